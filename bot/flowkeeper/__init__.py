@@ -1,0 +1,1 @@
+"""Flowkeeper: from an issue to a reviewed pull request with a proven fix."""

@@ -1,0 +1,1 @@
+"""Flow, role and configuration formats, and how they are loaded."""

@@ -1,0 +1,1 @@
+"""The pure core: run state, events and decide(). No I/O and no clock."""

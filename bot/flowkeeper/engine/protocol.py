@@ -1,0 +1,179 @@
+"""What a runner is given and what it gives back. Plain data, so that a runner can be anywhere."""
+
+from typing import Annotated, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from flowkeeper.definitions.format import Effort, Writes
+from flowkeeper.definitions.role import Tool
+
+MAX_ARTIFACT_BYTES = 1_000_000
+MAX_BUNDLE_BYTES = 50_000_000
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Snapshot(Data):
+    commit: str
+    tree: str
+
+
+class Toolchain(Data):
+    """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
+
+    setup: list[str] = []
+    test: str | None = None
+    format: list[str] = []
+    checks: list[str] = []
+    services: list[str] = []
+    env: dict[str, str] = {}
+    hosts: list[str] = []
+    test_paths: list[str] = []
+    # What detection found, for people: "Python, uv, pytest". Empty when the config gave every command.
+    detected: str = ""
+    # Programs that the commands need on the sandbox's PATH.
+    needs: list[str] = []
+    # Globs of the files that setup reads. None: unknown, so it runs again on every other tree.
+    setup_inputs: list[str] | None = None
+
+
+class Usage(Data):
+    """Input tokens include cached ones. `cost` leaves out the tokens whose price is unknown."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0
+    unpriced: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost=self.cost + other.cost,
+            unpriced=self.unpriced or other.unpriced,
+        )
+
+
+class Spec(Data):
+    # The trusted commit: only its setup may reach any public address.
+    origin: str
+    # What the workspace holds when the job starts.
+    commit: str
+    # Where the change under work begins, so that `git diff $FLOW_BASE` shows it.
+    base: str
+    toolchain: Toolchain
+    seconds: int
+    network: Literal["none", "setup"] = "none"
+    # Earlier artifacts by file name, laid in .workbench/artifacts/.
+    artifacts: dict[str, str] = {}
+
+
+class AgentSpec(Spec):
+    kind: Literal["agent"] = "agent"
+    stage: str
+    role: str
+    attempt: int
+    instructions: str
+    prompt: str
+    artifact: str
+    # A tier, or a name in the operator's `models`.
+    model: str
+    effort: Effort | None = None
+    tools: list[Tool]
+    writes: Writes
+    max_tokens: int
+    max_calls: int
+    max_cost: float
+
+
+class SuiteSpec(Spec):
+    kind: Literal["suite"] = "suite"
+    # Changed test files to narrow the run to. Empty: the whole suite.
+    files: list[str] = []
+
+
+class CommandSpec(Spec):
+    kind: Literal["command"] = "command"
+    commands: list[str]
+
+
+JobSpec = Annotated[AgentSpec | SuiteSpec | CommandSpec, Field(discriminator="kind")]
+
+
+class Problem(Data):
+    """Why a job could not do its work. The message is plain text that names the cause and the remedy."""
+
+    cause: Literal[
+        "sandbox", "toolchain", "setup", "agent", "model", "github", "git", "internal",
+        "cost", "daily-cost", "tokens", "calls", "time", "cancelled",
+    ]  # fmt: skip
+    message: str
+    log: str = ""
+
+
+class Case(Data):
+    # "error": it did not get as far as its own checks (an import, a fixture), so it shows no bug.
+    outcome: Literal["passed", "failed", "error", "skipped"]
+    file: str = ""
+    line: int | None = None
+    message: str = ""
+
+
+class SuiteReport(Data):
+    exit_code: int
+    # False when the run was narrowed to some files.
+    whole: bool = True
+    # By an id that is the same on every tree, narrowed or not. None: the runner gave an exit code only.
+    cases: dict[str, Case] | None = None
+    # Files or packages that failed to load or compile, each with its error.
+    unloadable: dict[str, str] = {}
+    log: str = ""
+
+
+class CommandReport(Data):
+    command: str
+    exit_code: int
+    log: str = ""
+
+
+class JobResult(Data):
+    """Untrusted: repository code or an agent had a hand in all of it."""
+
+    problem: Problem | None = None
+    artifact: str = ""
+    # A git bundle of one ref, whose tree is the workspace as the agent left it. None: nothing changed.
+    bundle: bytes | None = None
+    suite: SuiteReport | None = None
+    commands: list[CommandReport] = []
+    model: str = ""
+    usage: Usage = Usage()
+    transcript: str = ""
+
+
+class Progress(Data):
+    """An empty activity or an absent usage leaves the last one standing."""
+
+    activity: str = ""
+    usage: Usage | None = None
+
+
+class Guidance(Data):
+    # Every note left since the job was claimed, oldest first.
+    notes: list[str] = []
+    cancel: bool = False
+
+
+class Heartbeat(Protocol):
+    """Safe to call from any thread."""
+
+    def __call__(self, progress: Progress, /) -> Guidance: ...

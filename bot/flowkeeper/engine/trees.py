@@ -1,0 +1,47 @@
+"""What the host finds when it looks at git trees for the engine."""
+
+from flowkeeper.engine.protocol import Data, Snapshot
+
+
+class Accepted(Data):
+    """An agent's change, after policy."""
+
+    snapshot: Snapshot
+    changed: list[str] = []
+    # Paths left out, each with the reason.
+    dropped: dict[str, str] = {}
+    # The left-out changes to protected paths, for a person to apply.
+    withheld_patch: str = ""
+
+
+class Comparison(Data):
+    """The three trees of a proof, side by side: the base, the base with the new tests, and the fix."""
+
+    # Files that differ between the base and the tests.
+    new_tests: list[str]
+    # Those of them that the fix changed, or whose added lines it changed.
+    edited_tests: list[str] = []
+    # The test runner's configuration that the fix changed.
+    edited_config: list[str] = []
+    # When the fix changed other test files: the fix with those put back, which has to pass too.
+    with_tests_restored: Snapshot | None = None
+
+
+class Trees(Data):
+    base: Snapshot
+    # The base with the new tests and without the fix.
+    tests: Snapshot
+    work: Snapshot
+
+
+class Adoption(Data):
+    """A person's push, merged into the run's trees."""
+
+    head: str
+    # The pushed tree without our documents.
+    pushed_tree: str
+    trees: Trees
+    # Files where their change replaced our unpushed one.
+    conflicts: list[str] = []
+    # The new text of our documents that they edited, by path.
+    documents: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""What does an agent step: the built-in agent, or the operator's command."""

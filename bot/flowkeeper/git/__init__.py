@@ -1,0 +1,1 @@
+"""Trusted bare repositories on the host, and the policy on what enters them."""

@@ -1,0 +1,1 @@
+"""The App's identity and its one client."""

@@ -1,0 +1,1 @@
+"""From a webhook delivery to something the service can act on."""

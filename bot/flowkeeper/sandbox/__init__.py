@@ -1,0 +1,1 @@
+"""Where every repository command and agent tool runs."""

@@ -1,0 +1,1 @@
+"""Wiring: the web app, the queues and the jobs that they run."""

@@ -1,0 +1,1 @@
+"""Makes untrusted text safe to show to a model or to post."""

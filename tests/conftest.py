@@ -1,0 +1,21 @@
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+MODEL_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_model_variables():
+    """A test must never spend a developer's key or read their settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in filter(MODEL_VARIABLES.match, list(os.environ)):
+            patch.delenv(name)
+        yield

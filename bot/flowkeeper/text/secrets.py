@@ -1,0 +1,81 @@
+"""Finding and hiding credentials in text."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+REDACTED = "[redacted]"
+# A shorter value, such as the "none" given to a local model server, is also an ordinary word.
+MIN_KNOWN_LENGTH = 8
+
+# Each shape starts with a literal, which lets the regular expression engine skip ahead quickly.
+_TOKENS = [
+    (kind, re.compile(shape, re.ASCII))
+    for kind, shape in [
+        ("GitHub token", r"gh[pousr]_(?=[\w.-]{36})[\w-]+(?:\.[\w-]{16,})*"),
+        ("GitHub token", r"github_pat_\w{50,}"),
+        ("Anthropic key", r"sk-ant-[a-z]{2,10}\d\d-[\w-]{32,}"),
+        ("OpenRouter key", r"sk-or-v1-[0-9a-f]{48,}"),
+        ("OpenAI key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48,})"),
+        ("Google API key", r"AIza[\w-]{35,}"),
+        ("AWS access key", r"A[KS]IA[A-Z2-7]{16}\b"),
+        ("Slack token", r"xox[abeprs]-\d{8,}-[A-Za-z0-9-]{20,}"),
+        ("Stripe key", r"[rs]k_live_[A-Za-z0-9]{24,}"),
+        ("GitLab token", r"glpat-[\w-]{20,}(?:\.\w{2}\.\w{9})?"),
+        ("npm token", r"npm_[A-Za-z0-9]{36}\b"),
+        ("PyPI token", r"pypi-AgE[\w-]{50,}"),
+        ("Hugging Face token", r"hf_[A-Za-z]{34}\b"),
+    ]
+]
+_PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{9}")
+_INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<![0-9]m)")
+
+# Between a key's lines: real or escaped line ends, a string literal's quotes, a diff's signs.
+_GAP = r"""(?:\\[nr]|[\s"',>#+-]){0,200}+"""
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}){{0,4}}"
+    rf"(?:{_GAP}[A-Za-z0-9+/]{{40,}}+={{0,2}})++"
+    rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}{_GAP}END [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----)?"
+)
+_SIGNED_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}", re.ASCII)
+# A password that starts like a variable or a placeholder is code.
+_URL_PASSWORD = re.compile(r"""://[^\s/:@"'`]{0,200}+:(?![${<%*\[])([^\s/"'`]{1,2000})@(?=[\w\[])""")
+
+_Span = tuple[int, int]
+
+
+def find_secret(text: str, known: Iterable[str] = ()) -> str | None:
+    """Name the kind of a secret in the text. Only sure matches count, since one refuses a change."""
+    return next((kind for kind, _ in _sure_secrets(text, known)), None)
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """Hide all that `find_secret` finds, and also signed tokens and the passwords in URLs."""
+    spans = [span for _, span in _sure_secrets(text, known)]
+    spans += [match.span() for match in _SIGNED_TOKEN.finditer(text)]
+    spans += [match.span(1) for match in _URL_PASSWORD.finditer(text)]
+    parts = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            parts += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join([*parts, text[position:]])
+
+
+def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, _Span]]:
+    for value in map(str.strip, known):
+        if len(value) >= MIN_KNOWN_LENGTH:
+            for match in re.finditer(re.escape(value), text):
+                yield "configured secret", match.span()
+    for match in _PRIVATE_KEY.finditer(text):
+        yield "private key", match.span()
+    for kind, shape in _TOKENS:
+        for match in shape.finditer(text):
+            if _looks_random(match[0]) and not _INSIDE_WORD.match(text, match.start()):
+                yield kind, match.span()
+
+
+def _looks_random(token: str) -> bool:
+    """Documentation fills a token's shape with one repeated letter, or the word EXAMPLE."""
+    return not _PLACEHOLDER.search(token)

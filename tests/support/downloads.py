@@ -1,0 +1,34 @@
+"""Third-party material for tests, fetched once into the ignored `.cache/` folder."""
+
+import fcntl
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+CACHE = Path(__file__).parents[2] / ".cache"
+
+
+@contextmanager
+def cache_entry(name: str) -> Iterator[Path]:
+    """A path in the cache, which may not exist yet, locked against other pytest workers."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield CACHE / name
+
+
+def npm_package(name: str, version: str) -> Path:
+    """The unpacked package: the folder that holds its package.json. Treat it as read-only."""
+    with cache_entry(f"npm-{name.replace('/', '+')}-{version}") as folder:
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                pack = ["npm", "pack", "--ignore-scripts", "--loglevel=error", f"{name}@{version}"]
+                subprocess.run(pack, cwd=scratch, check=True)
+                [archive] = Path(scratch).glob("*.tgz")
+                unpacked = Path(scratch, "unpacked")
+                unpacked.mkdir()
+                subprocess.run(["tar", "-xzf", archive, "--strip-components=1", "-C", unpacked], check=True)
+                unpacked.rename(folder)
+        return folder

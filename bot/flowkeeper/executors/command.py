@@ -1,0 +1,57 @@
+"""The operator's own program as the agent, inside the sandbox."""
+
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, Problem, Usage
+from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, Step, Stopped
+from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
+
+LOG_TAIL = 4000
+NOT_FOUND = 127
+
+# An earlier attempt's artifact stays readable. Backdating it shows whether this attempt writes it again,
+# even with the same text.
+BACKDATE = 'mkdir -p "${FLOW_ARTIFACT%/*}" && touch -c -t 200001010000 "$FLOW_ARTIFACT"'
+WAS_WRITTEN = '[ -n "$(find "$FLOW_ARTIFACT" -prune -newermt 2000-01-02)" ]'
+
+
+def run_command(command: str, step: Step, shell: Shell) -> str:
+    spec = step.spec
+    path = f"{shell.workspace}/.workbench/artifacts/{spec.artifact}"
+    env = {
+        "FLOW_STAGE": spec.stage,
+        "FLOW_ROLE": spec.role,
+        "FLOW_ATTEMPT": str(spec.attempt),
+        "FLOW_ARTIFACT": path,
+    }
+    step.model, step.usage = "agent command", Usage(unpriced=True)
+    prompt = "\n\n".join([spec.instructions, spec.prompt, *step.take_notes()])
+    step.record("prompt", text=prompt)
+    step.report("running the agent command")
+
+    shell.run(BACKDATE, env=env)
+    # The room above the limit lets an oversized answer be seen as one, and not be cut to fit.
+    done = shell.run(command, stdin=prompt.encode(), env=env, limit=2 * MAX_ARTIFACT_BYTES, split_errors=True)
+    step.record("command", exit_code=done.exit_code, output=done.output, errors=done.errors)
+    if done.exit_code != 0:
+        raise Stopped(_failure(done))
+    return _read_artifact(shell, path) if shell.run(WAS_WRITTEN, env=env).exit_code == 0 else done.output
+
+
+def _failure(done: Completed) -> Problem:
+    message = f"The agent command exited with status {done.exit_code}."
+    if done.exit_code == NOT_FOUND:
+        message += (
+            " That means that a program wasn't found in the sandbox."
+            " Add its folder to FLOWKEEPER_SANDBOX_PATHS, and name it by its full path."
+        )
+    log = "\n".join(filter(None, [done.output.rstrip(), done.errors.rstrip()]))
+    return Problem(cause="agent", message=message, log=log[-LOG_TAIL:])
+
+
+def _read_artifact(shell: Shell, path: str) -> str:
+    try:
+        return shell.read(path, MAX_ARTIFACT_BYTES).decode("utf-8-sig", "replace")
+    except TooLarge:
+        raise Stopped(ARTIFACT_TOO_LARGE) from None
+    except OSError:
+        message = "The agent command left something at FLOW_ARTIFACT that isn't a readable file."
+        raise Stopped(Problem(cause="agent", message=message)) from None

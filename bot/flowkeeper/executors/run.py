@@ -1,0 +1,27 @@
+"""Runs one agent step."""
+
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult
+from flowkeeper.executors.command import run_command
+from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Step, Stopped
+from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
+from flowkeeper.settings import Settings
+
+
+def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, settings: Settings) -> JobResult:
+    """Blocks until the step ends. An expected failure is a `problem`, with the usage and transcript kept."""
+    step = Step(spec, heartbeat)
+    try:
+        artifact = _execute(step, shell, settings)
+    except Stopped as stop:
+        return step.result(problem=stop.problem)
+    except Cancelled:
+        return step.result(problem=CANCELLED)
+    except OutOfTime:
+        return step.result(problem=step.out_of_time)
+    if len(artifact.encode()) > MAX_ARTIFACT_BYTES:
+        return step.result(problem=ARTIFACT_TOO_LARGE)
+    return step.result(artifact=artifact)
+
+
+def _execute(step: Step, shell: Shell, settings: Settings) -> str:
+    return run_command(settings.agent_command or "", step, shell)

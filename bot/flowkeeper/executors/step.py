@@ -1,0 +1,88 @@
+"""An agent step under way: its limits, its line to the engine, and what it has to show if it stops."""
+
+import json
+import time
+
+from pydantic import JsonValue
+
+from flowkeeper.engine.protocol import (
+    MAX_ARTIFACT_BYTES,
+    AgentSpec,
+    Heartbeat,
+    JobResult,
+    Problem,
+    Progress,
+    Usage,
+)
+from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+
+CANCELLED = Problem(cause="cancelled", message="The stage was cancelled.")
+ARTIFACT_TOO_LARGE = Problem(
+    cause="agent",
+    message=f"The agent's artifact is over the limit of {MAX_ARTIFACT_BYTES:,} bytes. Ask for a shorter one.",
+)
+
+
+class Stopped(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+
+
+class Step:
+    def __init__(self, spec: AgentSpec, heartbeat: Heartbeat) -> None:
+        self.spec = spec
+        self.model = ""
+        self.usage = Usage()
+        self._heartbeat = heartbeat
+        self._deadline = time.monotonic() + spec.seconds
+        self._notes_taken = 0
+        self._transcript: list[dict[str, JsonValue]] = []
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    @property
+    def out_of_time(self) -> Problem:
+        return Problem(cause="time", message=f"The stage reached its limit of {self.spec.seconds:,} seconds.")
+
+    def report(self, activity: str = "") -> list[str]:
+        """Sends progress and returns every note so far. Raises when the step is cancelled or out of time."""
+        guidance = self._heartbeat(Progress(activity=activity, usage=self.usage))
+        if guidance.cancel:
+            raise Cancelled
+        if self.seconds_left <= 0:
+            raise OutOfTime
+        return guidance.notes
+
+    def take_notes(self) -> list[str]:
+        """The notes that the agent has yet to see, worded for it."""
+        fresh = self.report()[self._notes_taken :]
+        self._notes_taken += len(fresh)
+        return [f"A maintainer has left you a note:\n\n{note}" for note in fresh]
+
+    def check_budget(self) -> None:
+        """Raises when there is nothing left for another model call."""
+        spec, usage = self.spec, self.usage
+        if usage.cost >= spec.max_cost:
+            message = f"The stage spent ${usage.cost:.2f}, and its cost limit was ${spec.max_cost:.2f}."
+            raise Stopped(Problem(cause="cost", message=message))
+        if usage.tokens >= spec.max_tokens:
+            message = f"The stage reached its limit of {spec.max_tokens:,} tokens."
+            raise Stopped(Problem(cause="tokens", message=message))
+        if usage.calls >= spec.max_calls:
+            message = f"The stage reached its limit of {spec.max_calls:,} model calls."
+            raise Stopped(Problem(cause="calls", message=message))
+
+    def record(self, kind: str, **details: JsonValue) -> None:
+        self._transcript.append({"kind": kind, **details})
+
+    def result(self, *, artifact: str = "", problem: Problem | None = None) -> JobResult:
+        return JobResult(
+            artifact=artifact,
+            problem=problem,
+            model=self.model,
+            usage=self.usage,
+            transcript=json.dumps(self._transcript, indent=1),
+        )

@@ -1,6 +1,6 @@
 """What a runner is given and what it gives back. Plain data, so that a runner can be anywhere."""
 
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,10 @@ MAX_BUNDLE_BYTES = 50_000_000
 
 class Data(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        # Never changed once made, so copies of a run share it. Test reports can be large.
+        return self
 
 
 class Snapshot(Data):

@@ -1,0 +1,104 @@
+"""The engine's two doors: `start` makes a run, and `decide` applies one event to it."""
+
+from dataclasses import dataclass
+
+from flowkeeper.engine import delivery, events, results, rounds, steering
+from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.failures import stop
+from flowkeeper.engine.jobs import Job
+from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.routing import end
+from flowkeeper.engine.run import Branch, Run, StageRun
+from flowkeeper.engine.steps import advance
+from flowkeeper.engine.trees import Trees
+
+
+@dataclass(frozen=True)
+class Decision:
+    run: Run
+    jobs: list[Job]
+
+
+def start(run_id: str, charter: Charter, pull_branch: str | None = None) -> Decision:
+    """`pull_branch` is the head branch when the subject is a pull request that we can push to."""
+    base, subject = charter.base, charter.subject
+    branch = Branch(name="", parent=base.commit, tree=base.tree, own=subject.kind in ("issue", "fork"))
+    if pull_branch:
+        branch.name, branch.head, branch.pull = pull_branch, base.commit, subject.number
+    run = Run(
+        id=run_id,
+        charter=charter,
+        now=charter.started_at,
+        stages={stage.id: StageRun() for stage in Plan(charter).stages},
+        trees=Trees(base=base, tests=base, work=base),
+        branch=branch,
+    )
+    advance(run)
+    return Decision(run, list(run.jobs.values()))
+
+
+def decide(before: Run, event: events.Event) -> Decision:
+    run = before.model_copy(deep=True)
+    run.now = max(run.now, event.at)
+    if isinstance(event, events.Command):
+        _obey(run, event)
+    else:
+        _observe(run, event)
+    advance(run)
+    # The last gate's approval may be the starter's own.
+    if run.ending == "done" and not before.ending and run.reviews:
+        delivery.sweep(run)
+    return Decision(run, [job for key, job in run.jobs.items() if key not in before.jobs])
+
+
+def _obey(run: Run, command: events.Command) -> None:
+    # A command from before the trigger was meant for an earlier run.
+    if command.key in run.seen or command.at < run.charter.started_at:
+        return
+    run.seen.append(command.key)
+    match command:
+        case events.Approve():
+            rounds.approve(run, command)
+        case events.Revise():
+            steering.revise(run, command)
+        case events.AddNote():
+            steering.note(run, command)
+        case events.Status():
+            steering.reply(run, command, "status")
+        case events.Resume():
+            steering.resume(run, command)
+        case events.Retry():
+            steering.retry(run, command)
+        case events.Skip():
+            steering.skip(run, command)
+        case events.Cancel():
+            steering.cancel(run, command)
+
+
+def _observe(run: Run, event: events.Event) -> None:
+    match event:
+        case events.JobDone():
+            results.job_done(run, event)
+        case events.RoundPosted():
+            rounds.round_posted(run, event)
+        case events.ReviewsChanged():
+            run.reviews.setdefault(event.review, event.commit)
+            delivery.sweep(run)
+        case events.BranchMoved():
+            run.branch.suspect |= run.branch.head not in (None, event.head)
+        case events.Retargeted():
+            _retargeted(run, event.target)
+        case events.Closed():
+            if not run.ending and event.number in (run.charter.subject.number, run.branch.pull):
+                end(run, "merged" if event.merged else "closed")
+        case events.Tick():
+            if run.stop and run.stop.until and run.stop.until <= event.at:
+                steering.go_on(run)
+
+
+def _retargeted(run: Run, target: str) -> None:
+    run.branch.retargeted = target if target != run.charter.subject.target else None
+    if run.branch.retargeted and run.round:
+        stop(run, target)
+    elif not run.branch.retargeted and run.stop and run.stop.target:
+        run.waits = []

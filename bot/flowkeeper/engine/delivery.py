@@ -1,0 +1,129 @@
+"""Decides what is pushed and when, and what follows from a push: ours or a person's."""
+
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import Blocked, DiffWork, Need, Pushed, PushWork, SweepWork, Swept
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.rounds import close_round
+from flowkeeper.engine.routing import go_back
+from flowkeeper.engine.run import Branch, Run
+from flowkeeper.engine.trees import Adoption
+
+DOCUMENTS = ".flow/"
+
+
+def _has_new_code(run: Run) -> bool:
+    return run.trees.work.tree != run.branch.tree
+
+
+def _is_unpushed_fork(run: Run) -> bool:
+    return run.charter.subject.kind == "fork" and run.branch.head is None
+
+
+def _hold_due(run: Run) -> bool:
+    exposes_code = _has_new_code(run) or _is_unpushed_fork(run)
+    return run.charter.holds_code and exposes_code and not run.approver("hold", run.trees.work.tree)
+
+
+def _push(run: Run, documents: dict[str, str], *, hand_over: bool = False) -> PushWork:
+    return PushWork(work=run.trees.work, documents=documents, expected=run.branch.head, hand_over=hand_over)
+
+
+def _push_after_hold(run: Run, push: PushWork) -> Need:
+    if not _hold_due(run):
+        return Need(push)
+    since = run.charter.origin if run.charter.subject.kind == "fork" else run.trees.base.commit
+    return Need(DiffWork(since=since, to=run.trees.work))
+
+
+def show_for_gate(run: Run) -> None:
+    """Returns once the branch shows what the current stage's gate is about."""
+    branch, documents = run.branch, run.branch.documents
+    if not run.plan.changes_code or (_is_unpushed_fork(run) and not _has_new_code(run)):
+        return
+    is_document = run.plan.writes(run.stage) == "none" or run.trees.work.tree == run.trees.base.tree
+    if branch.own and not branch.handed_over and is_document:
+        documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): run.state.artifact}
+    if _has_new_code(run) or documents != branch.documents or (branch.own and not branch.pull):
+        raise _push_after_hold(run, _push(run, documents))
+
+
+def hand_over(run: Run) -> None:
+    """Returns once the branch holds the work and nothing else. The caller has verified that work."""
+    branch = run.branch
+    if _has_new_code(run) or branch.documents or branch.head is None or branch.handed_over != branch.head:
+        raise _push_after_hold(run, _push(run, {}, hand_over=True))
+
+
+def keep_work(run: Run) -> None:
+    """Unverified work goes only where nobody takes it for finished: our draft, or a local branch."""
+    is_draft = run.branch.own or run.charter.subject.kind == "checkout"
+    if is_draft and not run.branch.handed_over and _has_new_code(run) and not _hold_due(run):
+        run.add_job(_push(run, run.branch.documents))
+
+
+def pushed(run: Run, work: PushWork, result: Pushed) -> None:
+    branch = run.branch
+    branch.name, branch.head, branch.pull = result.branch, result.head, result.pull
+    branch.tree, branch.documents = work.work.tree, work.documents
+    if work.hand_over:
+        branch.handed_over = result.head
+    swept(run, result)
+
+
+def blocked(run: Run, result: Blocked) -> Problem | None:
+    if result.standing or (result.refusal and run.branch.pull and not run.branch.own):
+        _relocate(run, result.standing, result.refusal)
+        return None
+    return Problem(cause="git", message=f"The push to {run.branch.name} was refused.", log=result.refusal)
+
+
+def can_relocate(run: Run) -> bool:
+    return run.branch.replaces is None and not run.ending
+
+
+def swept(run: Run, result: Swept) -> None:
+    if not result.standing:
+        run.branch.standing = []
+    elif run.ending or not can_relocate(run):
+        if result.standing != run.branch.standing:
+            run.say("stays-draft", to=[run.charter.starter], text=", ".join(result.standing))
+        run.branch.standing = result.standing
+    elif not run.busy and run.current and run.step.action == "gate":
+        # Anywhere else, the next push finds the same approval.
+        _relocate(run, result.standing)
+
+
+def _relocate(run: Run, standing: list[str], refusal: str = "") -> None:
+    old = run.branch
+    run.say("relocated", to=standing, text=refusal)
+    close_round(run)
+    if old.own:
+        old.replaces, old.pull, old.handed_over = old.pull, None, None
+    else:
+        run.branch = Branch(name="", parent=old.head or old.parent, tree=old.tree, own=True)
+
+
+def sweep(run: Run) -> None:
+    if run.branch.pull and run.plan.changes_code:
+        run.add_job(SweepWork())
+
+
+def adopted(run: Run, adoption: Adoption) -> None:
+    branch, plan = run.branch, run.plan
+    changed = adoption.trees.work.tree != run.trees.work.tree
+    run.trees = adoption.trees
+    branch.head, branch.tree = adoption.head, adoption.pushed_tree
+    branch.documents = branch.documents | adoption.documents
+    for stage in plan.stages:
+        state = run.stages[stage.id]
+        state.artifact = adoption.documents.get(DOCUMENTS + plan.artifact(stage), state.artifact)
+        state.change_due &= not changed
+    close_round(run)
+    if run.ending or not run.current:
+        return
+    sweep(run)
+    begun = [stage for stage in plan.writers() if run.stages[stage.id].status != "pending"]
+    if adoption.conflicts and begun:
+        go_back(run, begun[0], Fault(name="conflict", names=adoption.conflicts))
+    elif changed and plan.verifier and run.stages[plan.verifier.id].status != "pending":
+        go_back(run, plan.verifier)

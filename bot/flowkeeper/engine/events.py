@@ -1,0 +1,104 @@
+"""What can happen to a run. A person's event has been authorised before it gets here."""
+
+from datetime import datetime
+from typing import Literal
+
+from flowkeeper.engine.jobs import Outcome
+from flowkeeper.engine.protocol import Data
+
+
+class Event(Data):
+    at: datetime
+
+
+class JobDone(Event):
+    job: str
+    outcome: Outcome
+
+
+class RoundPosted(Event):
+    """People can now see the round. `at` is GitHub's time on its comment."""
+
+    round: int
+    comment: int | None = None
+
+
+class ReviewsChanged(Event):
+    """Anyone approved, or a review was dismissed."""
+
+    review: int
+    commit: str | None
+
+
+class BranchMoved(Event):
+    head: str | None
+
+
+class Retargeted(Event):
+    target: str
+
+
+class Closed(Event):
+    number: int
+    merged: bool = False
+
+
+class Tick(Event):
+    pass
+
+
+class Command(Event):
+    # The same act always has the same key, however often it is delivered.
+    key: str
+    actor: str
+    # The issue or pull request to reply on.
+    where: int = 0
+    text: str = ""
+
+
+class Approve(Command):
+    via: Literal["command", "review", "button"] = "command"
+    comment: int | None = None
+    # A review's commit, and whether it has been dismissed since.
+    commit: str | None = None
+    dismissed: bool = False
+    # A button's round.
+    round: int | None = None
+
+
+class Thread(Data):
+    """An inline review comment. `id` is that of the comment that began its thread."""
+
+    id: int
+    path: str
+    line: int | None
+    text: str
+
+
+class Revise(Command):
+    review: bool = False
+    threads: list[Thread] = []
+
+
+class AddNote(Command):
+    pass
+
+
+class Status(Command):
+    pass
+
+
+class Resume(Command):
+    pass
+
+
+class Retry(Command):
+    """`text` names the stage; empty means the current one."""
+
+
+class Skip(Command):
+    pass
+
+
+class Cancel(Command):
+    pass

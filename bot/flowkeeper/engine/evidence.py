@@ -1,0 +1,76 @@
+"""What programs have found about each tree. Asking for what isn't here yet raises Need."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import CommandWork, CompareWork, Need, SuiteWork
+from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
+from flowkeeper.engine.trees import Comparison, Trees
+
+
+class Trial(Data):
+    tree: str
+    files: list[str]
+    report: SuiteReport
+
+
+class SuiteSummary(Data):
+    """The whole suite on one tree, beside the base. `passed` is None with exit codes only."""
+
+    passed: int | None
+    exit_code: int
+    failing_on_base: list[str] = []
+    flaky: list[str] = []
+    removed: list[str] = []
+
+
+class Proof(Data):
+    trees: Trees
+    # Tests that failed twice before the fix and passed twice after it.
+    witnesses: list[str] = []
+    # Why the fix is not proven.
+    fault: Fault | None = None
+    suite: SuiteSummary | None = None
+    waived_by: str | None = None
+
+
+class Checked(Data):
+    tree: str
+    suite: SuiteSummary | None
+    passed: list[str]
+    failing_on_base: list[str]
+
+
+class Evidence(BaseModel):
+    trials: list[Trial] = []
+    checks: dict[str, list[CommandReport]] = {}
+    comparisons: list[tuple[Trees, Comparison]] = []
+
+    def suite(self, on: Snapshot, files: Sequence[str] = (), times: int = 1) -> list[SuiteReport]:
+        reports = [
+            trial.report
+            for trial in self.trials
+            if trial.tree == on.tree and (trial.files == list(files) or trial.report.whole)
+        ]
+        if len(reports) < times:
+            raise Need(SuiteWork(on=on, files=list(files)))
+        return reports[:times]
+
+    def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
+        if commands and on.tree not in self.checks:
+            raise Need(CommandWork(purpose="checks", on=on, commands=commands))
+        return self.checks.get(on.tree, [])
+
+    def comparison(self, trees: Trees) -> Comparison:
+        for compared, comparison in self.comparisons:
+            if compared == trees:
+                return comparison
+        raise Need(CompareWork(trees=trees))
+
+    def keep_only(self, *snapshots: Snapshot) -> None:
+        trees = {snapshot.tree for snapshot in snapshots}
+        self.trials = [trial for trial in self.trials if trial.tree in trees]
+        self.checks = {tree: reports for tree, reports in self.checks.items() if tree in trees}
+        self.comparisons = []

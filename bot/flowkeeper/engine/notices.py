@@ -1,0 +1,29 @@
+"""Things that a run says once. `publish` has the words for each."""
+
+from typing import Literal
+
+from flowkeeper.engine.protocol import Data
+from flowkeeper.engine.waits import Round, Stop
+
+NoticeKind = Literal[
+    # The run's own news
+    "gate", "hold", "unproven", "stop", "artifact", "ended", "withheld", "relocated", "stays-draft",
+    "thread-reply", "review-request",
+    # Replies to a command
+    "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
+    "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable",
+]  # fmt: skip
+
+
+class Notice(Data):
+    kind: NoticeKind
+    # The issue or pull request that it goes on.
+    where: int
+    to: list[str] = []
+    stage: str | None = None
+    text: str = ""
+    # The job that made `text`, under whose key the whole of it is stored.
+    source: str = ""
+    round: Round | None = None
+    stop: Stop | None = None
+    thread: int | None = None

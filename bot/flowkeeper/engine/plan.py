@@ -1,0 +1,109 @@
+"""Questions about a run's flow that its progress doesn't change."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from flowkeeper.definitions.flow import BuiltinStep, RunStep, Stage
+from flowkeeper.definitions.format import GateMode, Tier, Writes
+from flowkeeper.engine.charter import Charter
+
+
+@dataclass(frozen=True)
+class Step:
+    action: BuiltinStep | RunStep | Literal["agent", "criteria", "gate"]
+    phase: Literal["pre", "work", "post", "done", "gate"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    charter: Charter
+
+    @property
+    def stages(self) -> list[Stage]:
+        flow, size = self.charter.flow, self.charter.options.size
+        left_out = flow.sizes[size].skip if size else []
+        return [stage for stage in flow.stages if stage.id not in left_out]
+
+    def stage(self, stage_id: str) -> Stage:
+        return next(stage for stage in self.charter.flow.stages if stage.id == stage_id)
+
+    def find(self, stage_id: str | None) -> Stage | None:
+        return next((stage for stage in self.stages if stage.id == stage_id), None)
+
+    def later(self, stage: Stage) -> list[Stage]:
+        stages = self.stages
+        return stages[stages.index(stage) + 1 :]
+
+    def after(self, stage: Stage | None) -> Stage | None:
+        """The stage that follows this one when it passes; with None, the first."""
+        if stage and (named := self.find(stage.next)):
+            return named
+        rest = self.later(stage) if stage else self.stages
+        return next((each for each in rest if not each.run_only_when_jumped_to), None)
+
+    def steps(self, stage: Stage) -> list[Step]:
+        return [
+            *(Step(action, "pre") for action in stage.pre),
+            *([Step("agent", "work")] if stage.agent else []),
+            *(Step(action, "post") for action in stage.post),
+            *(Step(action, "done") for action in stage.done if isinstance(action, RunStep)),
+            *([Step("criteria", "done")] if self.criteria(stage) else []),
+            Step("gate", "gate"),
+        ]
+
+    def criteria(self, stage: Stage) -> list[str]:
+        return [criterion for criterion in stage.done if isinstance(criterion, str)]
+
+    def writes(self, stage: Stage) -> Writes:
+        if stage.agent is None:
+            return "none"
+        return stage.writes or self.charter.roles[stage.agent].writes
+
+    def writers(self) -> list[Stage]:
+        return [stage for stage in self.stages if self.writes(stage) != "none"]
+
+    def naming(self, action: BuiltinStep) -> Stage | None:
+        return next((stage for stage in self.stages if action in (*stage.pre, *stage.post)), None)
+
+    @property
+    def changes_code(self) -> bool:
+        return bool(self.writers())
+
+    @property
+    def proves(self) -> bool:
+        return self.naming("proof") is not None
+
+    @property
+    def verifier(self) -> Stage | None:
+        return self.naming("proof") or self.naming("checks")
+
+    def reproduces(self, stage: Stage) -> bool:
+        """Such a stage works on the base with the new tests, where they must fail."""
+        return self.writes(stage) == "tests" and (self.proves or "fails-before" in stage.post)
+
+    def hands_over(self, stage: Stage) -> bool:
+        return self.changes_code and self.after(stage) is None
+
+    def gate(self, stage: Stage) -> GateMode:
+        fallback = self.charter.config.gate_mode or self.charter.flow.default_gate
+        if stage.gate == "default":
+            return self.charter.options.gates or fallback or "review"
+        own = stage.gate or fallback or "auto"
+        return own if own == "auto" else self.charter.options.gates or own
+
+    def artifact(self, stage: Stage) -> str:
+        return stage.artifact or f"{stage.id}.md"
+
+    def knows_model(self, name: str | None) -> bool:
+        return name in (*get_args(Tier), *self.charter.model_names)
+
+    def model(self, stage: Stage) -> str:
+        named = stage.model if self.knows_model(stage.model) else None
+        return self.charter.options.speed or named or self.charter.roles[stage.agent or "critic"].model
+
+    def verdicts(self, stage: Stage) -> tuple[str, str] | None:
+        """The passing and the failing word, for a stage whose agent judges."""
+        if stage.agent == "critic":
+            return "APPROVE", "REVISE"
+        asked = self.charter.roles[stage.agent].instructions + stage.prompt if stage.agent else ""
+        return ("PASS", "FAIL") if stage.agent == "tester" or "VERDICT: PASS" in asked else None

@@ -1,0 +1,159 @@
+"""Takes in what a job found."""
+
+from flowkeeper.engine import answers, delivery
+from flowkeeper.engine.events import JobDone
+from flowkeeper.engine.evidence import Trial
+from flowkeeper.engine.failures import fail, miss, stop
+from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.jobs import (
+    AgentWork,
+    Answered,
+    Blocked,
+    CommandWork,
+    CompareWork,
+    Diffed,
+    Job,
+    Moved,
+    Pushed,
+    PushWork,
+    Ran,
+    SuiteWork,
+    SweepWork,
+    Swept,
+)
+from flowkeeper.engine.protocol import Problem, SuiteReport
+from flowkeeper.engine.rounds import open_round
+from flowkeeper.engine.routing import finish_step, go_back, rework_stage
+from flowkeeper.engine.run import Run, Spend
+from flowkeeper.engine.steps import CRITIC_ROUNDS
+from flowkeeper.engine.trees import Adoption, Comparison, Trees
+
+
+def job_done(run: Run, event: JobDone) -> None:
+    outcome = event.outcome
+    # A cancelled job has still cost money.
+    if isinstance(outcome, Answered) and (outcome.usage.calls or outcome.usage.unpriced):
+        run.spend.setdefault(event.job, Spend(model=outcome.model, usage=outcome.usage))
+    job = run.jobs.pop(event.job, None)
+    if job is None:
+        return
+    match job.work, outcome:
+        case _, Problem():
+            _could_not_work(run, job, outcome)
+        case AgentWork(purpose="stage"), Answered():
+            _stage_answered(run, job, outcome)
+        case AgentWork(purpose=purpose), Answered():
+            _critic_answered(run, purpose, outcome)
+        case SuiteWork(on=on, files=files), SuiteReport():
+            run.evidence.trials.append(Trial(tree=on.tree, files=files, report=outcome))
+        case CommandWork() as work, Ran():
+            _commands_ran(run, work, outcome)
+        case CompareWork(trees=trees), Comparison():
+            run.evidence.comparisons.append((trees, outcome))
+        case _, Diffed():
+            open_round(run, "hold", outcome.patch, job.key)
+        case PushWork() as push, Pushed():
+            delivery.pushed(run, push, outcome)
+        case _, Blocked():
+            if not run.waits and not run.ending and (problem := delivery.blocked(run, outcome)):
+                stop(run, problem)
+        case _, Swept():
+            delivery.swept(run, outcome)
+        case _, Moved():
+            run.branch.suspect = True
+        case _, Adoption():
+            delivery.adopted(run, outcome)
+
+
+def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
+    if job.work.kind == "adopt":
+        run.branch.suspect = True
+    only_keeping_work = isinstance(job.work, PushWork) and run.waits
+    # After a failed sweep, the next review or push sweeps again.
+    if not (run.ending or only_keeping_work or isinstance(job.work, SweepWork)):
+        stop(run, problem)
+
+
+def _stage_answered(run: Run, job: Job, answer: Answered) -> None:
+    state = run.state
+    _take_change(run, job, answer)
+    if answer.problem:
+        if answer.change and answer.change.changed:
+            state.feedback = state.feedback or Fault(name="interrupted")
+        stop(run, answer.problem)
+        return
+    artifact, replies = answers.split_replies(answer.artifact)
+    run.replies.update(replies)
+    state.artifact, state.source = artifact, job.key
+
+    words = run.plan.verdicts(run.stage)
+    passed = answers.verdict(artifact, words) if words else True
+    if fault := _shortfall(run, answer, passed):
+        miss(run, fault)
+    elif passed:
+        finish_step(run)
+    else:
+        fail(run, Failed(Fault(name="verdict", log=artifact)))
+
+
+def _take_change(run: Run, job: Job, answer: Answered) -> None:
+    change, trees = answer.change, run.trees
+    run.state.dropped = change.dropped if change else {}
+    if change is None:
+        return
+    patch = change.withheld_patch
+    if patch and not any(notice.text == patch for notice in run.notices):
+        run.say("withheld", to=[run.charter.starter], stage=job.stage, text=patch, source=f"{job.key}.patch")
+    if not change.changed:
+        return
+    run.state.change_due = False
+    tests = change.snapshot if run.plan.reproduces(run.stage) else trees.tests
+    run.trees = Trees(base=trees.base, tests=tests, work=answer.merged or change.snapshot)
+    run.evidence.keep_only(run.trees.base, run.trees.tests, run.trees.work)
+
+
+def _shortfall(run: Run, answer: Answered, passed: bool | None) -> Fault | None:
+    if answer.refusal:
+        return Fault(name="refused", log=answer.refusal)
+    if not run.state.artifact.strip():
+        return Fault(name="empty-artifact")
+    if passed is None:
+        return Fault(name="no-verdict")
+    # With no new test, `fails-before` takes the loop that ends in asking a person.
+    if run.plan.writes(run.stage) != "none" and run.state.change_due and "fails-before" not in run.stage.post:
+        return Fault(name="no-change", names=list(run.state.dropped))
+    return None
+
+
+def _critic_answered(run: Run, purpose: str, answer: Answered) -> None:
+    approved = answers.verdict(answer.artifact, ("APPROVE", "REVISE"))
+    if answer.problem or approved is None:
+        stop(run, answer.problem or Fault(name="no-verdict", log=answer.artifact))
+    elif purpose == "criteria":
+        if approved:
+            finish_step(run)
+        else:
+            miss(run, Fault(name="criteria", log=answer.artifact))
+    elif approved:
+        run.state.critic_approved = True
+    else:
+        run.state.critic_rounds += 1
+        if run.state.critic_rounds < CRITIC_ROUNDS:
+            go_back(run, rework_stage(run), Fault(name="critic", log=answer.artifact))
+
+
+def _commands_ran(run: Run, work: CommandWork, ran: Ran) -> None:
+    if work.purpose == "checks":
+        run.evidence.checks[work.on.tree] = ran.reports
+        return
+    state = run.state
+    state.findings = [each for each in state.findings if each.command not in work.commands] + ran.reports
+    failure = next((report for report in ran.reports if report.exit_code), None)
+    if failure is None or work.purpose == "context":
+        finish_step(run)
+        return
+    fault = Fault(name="command-fails", names=[failure.command], log=failure.log)
+    if run.step.phase == "done":
+        miss(run, fault)
+    else:
+        fail(run, Failed(fault))

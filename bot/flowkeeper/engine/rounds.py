@@ -1,0 +1,112 @@
+"""Opens rounds and judges the approvals that answer them."""
+
+from typing import Literal
+
+from flowkeeper.engine.events import Approve, RoundPosted
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.notices import NoticeKind
+from flowkeeper.engine.routing import answer_requests, finish_step, fresh_loops
+from flowkeeper.engine.run import Approval, Note, Run
+from flowkeeper.engine.waits import Round
+
+
+def who_can_act(run: Run) -> list[str]:
+    requesters = [note.author for note in run.notes if note.open_request]
+    return list(dict.fromkeys([run.charter.starter, *requesters]))
+
+
+def open_round(
+    run: Run, kind: Literal["gate", "hold", "unproven"], text: str, source: str, fault: Fault | None = None
+) -> None:
+    run.rounds_made += 1
+    asks_about_tests = kind == "unproven" and run.step.action == "fails-before"
+    opened = Round(
+        kind=kind,
+        number=run.rounds_made,
+        stage=run.stage.id,
+        tree=(run.trees.tests if asks_about_tests else run.trees.work).tree,
+        commit=run.branch.head if kind == "gate" and run.branch.pull else None,
+        fault=fault,
+        who=who_can_act(run),
+    )
+    run.waits.append(opened)
+    shown = opened.model_copy(deep=True)
+    run.say(kind, to=opened.who, stage=opened.stage, text=text, source=source, round=shown)
+    if kind == "gate":
+        answer_requests(run)
+
+
+def close_round(run: Run) -> None:
+    if closed := run.round:
+        run.waits.remove(closed)
+        for approval in closed.undecided:
+            run.say("approved-earlier", approval.where, to=[approval.actor])
+
+
+def round_posted(run: Run, event: RoundPosted) -> None:
+    if run.round and run.round.number == event.round and not run.round.posted:
+        run.round.posted = event
+
+
+def approve(run: Run, event: Approve) -> None:
+    if run.round:
+        run.round.undecided.append(event)
+    elif event.via != "review":
+        run.say("has-ended" if run.ending else "no-gate", event.where, to=[event.actor])
+    elif not run.ending and not _approved_before(run, event):
+        run.say("no-gate", event.where, to=[event.actor])
+
+
+def _approved_before(run: Run, event: Approve) -> bool:
+    """A second reviewer of a round that has passed needs no reply."""
+    return any(approval.commit == event.commit for approval in run.approvals)
+
+
+def settle_approvals(run: Run) -> None:
+    """Judges waiting approvals, once the round's time is known and no push is in doubt."""
+    current = run.round
+    if current is None or current.posted is None or run.branch.suspect or _adopting(run):
+        return
+    while current.undecided:
+        approval = current.undecided.pop(0)
+        if objection := _objection(run, current, current.posted, approval):
+            run.say(objection, approval.where, to=[approval.actor])
+        else:
+            _pass_round(run, current, approval)
+            return
+
+
+def _adopting(run: Run) -> bool:
+    return any(job.work.kind == "adopt" for job in run.jobs.values())
+
+
+def _objection(run: Run, current: Round, posted: RoundPosted, approval: Approve) -> NoticeKind | None:
+    if approval.via == "button":
+        if approval.round != current.number:
+            return "approved-earlier"
+        return "needs-command" if current.kind == "hold" else None
+    if approval.via == "review":
+        if current.kind != "gate":
+            return "needs-command"
+        if approval.where != run.branch.pull or approval.commit is None or approval.commit != current.commit:
+            return "approved-earlier"
+        if approval.dismissed:
+            return "approved-dismissed"
+    # GitHub's times are whole seconds. Within one, comment ids still give the order.
+    overtaken = approval.comment and posted.comment and approval.comment < posted.comment
+    return "approved-earlier" if approval.at < posted.at or overtaken else None
+
+
+def _pass_round(run: Run, passed: Round, approval: Approve) -> None:
+    run.waits.remove(passed)
+    run.approvals.append(
+        Approval(
+            kind=passed.kind, stage=passed.stage, actor=approval.actor, tree=passed.tree, commit=passed.commit
+        )
+    )
+    if approval.text:
+        run.notes.append(Note(author=approval.actor, text=approval.text))
+    if passed.kind == "gate":
+        finish_step(run)
+    elif passed.kind == "unproven":
+        fresh_loops(run)

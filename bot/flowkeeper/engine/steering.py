@@ -1,0 +1,129 @@
+"""Carries out what a writer asks of a run, or says why not."""
+
+from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine import budget
+from flowkeeper.engine.events import AddNote, Cancel, Command, Resume, Retry, Revise, Skip
+from flowkeeper.engine.failures import mender
+from flowkeeper.engine.notices import NoticeKind
+from flowkeeper.engine.rounds import close_round
+from flowkeeper.engine.routing import end, fresh_loops, go_back, leave_stage, rework_stage
+from flowkeeper.engine.run import Ending, Note, Run
+
+
+def reply(run: Run, command: Command, kind: NoticeKind, text: str = "") -> None:
+    run.say(kind, command.where, to=[command.actor], text=text)
+
+
+def note(run: Run, event: AddNote) -> None:
+    if run.ending:
+        reply(run, event, "has-ended")
+        return
+    run.notes.append(Note(author=event.actor, text=event.text))
+    if run.waits:
+        reply(run, event, "noted")
+
+
+def revise(run: Run, event: Revise) -> None:
+    follows_up = run.ending == "done" and run.branch.pull and run.plan.changes_code
+    if run.ending and not follows_up:
+        if not event.review:
+            reply(run, event, "has-ended")
+        return
+    run.notes.append(
+        Note(
+            author=event.actor, text=event.text, threads=event.threads, open_request=True, review=event.review
+        )
+    )
+    if follows_up:
+        _reopen(run)
+        _start_again(run, run.plan.writers()[0])
+    elif current := run.round:
+        if current.fault:
+            _start_again(run, mender(run, current.fault) or run.stage)
+        else:
+            _start_again(run, run.plan.writers()[0] if current.kind == "hold" else rework_stage(run))
+    elif run.stop:
+        reply(run, event, "noted")
+
+
+def _reopen(run: Run) -> None:
+    run.ending = run.ended_by = None
+    run.branch.suspect = run.branch.head is not None
+
+
+def _start_again(run: Run, stage: Stage) -> None:
+    failure = run.state.failure
+    close_round(run)
+    fresh_loops(run)
+    go_back(run, stage, failure)
+
+
+def resume(run: Run, event: Resume) -> None:
+    stopped = run.stop
+    if run.ending == "cancelled":
+        _reopen(run)
+    elif run.round and run.round.fault:
+        _start_again(run, mender(run, run.round.fault) or run.stage)
+    elif stopped is None:
+        reply(run, event, "has-ended" if run.ending else "at-gate" if run.round else "is-running")
+    elif budget.exhausted(run) or (stopped.problem and stopped.problem.cause == "cost"):
+        if budget.can_grant_more(run):
+            run.budgets += 1
+            go_on(run)
+        else:
+            reply(run, event, "budget-cap")
+    else:
+        go_on(run)
+
+
+def go_on(run: Run) -> None:
+    """Takes up the step at which the run stopped, with fresh loops and fresh test runs."""
+    stopped, run.waits = run.stop, []
+    if stopped and stopped.fault:
+        fresh_loops(run)
+        run.evidence.keep_only(run.trees.base)
+    if run.current and run.step.action == "agent":
+        run.state.attempts += 1
+
+
+def retry(run: Run, event: Retry) -> None:
+    name = next(iter(event.text.lower().split()), "").strip("`'\".,")
+    begun = {each.id.lower(): each for each in run.plan.stages if run.stages[each.id].status != "pending"}
+    if run.ending and run.ending != "cancelled":
+        reply(run, event, "has-ended")
+    elif not run.ending and not run.waits:
+        reply(run, event, "is-running")
+    elif name and name not in begun:
+        reply(run, event, "unknown-stage", ", ".join(begun))
+    else:
+        if run.ending:
+            _reopen(run)
+        run.evidence.keep_only(run.trees.base)
+        if run.current:
+            _start_again(run, begun[name] if name else run.stage)
+        run.waits = []
+
+
+def skip(run: Run, event: Skip) -> None:
+    if run.ending:
+        reply(run, event, "has-ended")
+    elif not run.waits:
+        reply(run, event, "is-running")
+    elif not run.current or not run.stage.skippable or run.plan.hands_over(run.stage):
+        reply(run, event, "not-skippable")
+    else:
+        close_round(run)
+        run.waits = []
+        run.state.status = "skipped"
+        leave_stage(run)
+
+
+def cancel(run: Run, event: Cancel) -> None:
+    current = run.round
+    if run.ending:
+        reply(run, event, "has-ended")
+    elif current and current.fault:
+        ending: Ending = "not-reproduced" if current.fault.in_new_tests else "not-proven"
+        end(run, ending, event.actor, round=current, stage=(mender(run, current.fault) or run.stage).id)
+    else:
+        end(run, "cancelled", event.actor)

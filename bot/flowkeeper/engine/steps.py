@@ -1,0 +1,104 @@
+"""Takes a run forward until it needs a job or a person."""
+
+from flowkeeper.definitions.flow import RunStep
+from flowkeeper.engine import budget, delivery, verifying
+from flowkeeper.engine.failures import fail, stop
+from flowkeeper.engine.faults import Failed, Unproven
+from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
+from flowkeeper.engine.rounds import open_round, settle_approvals
+from flowkeeper.engine.routing import end, enter, finish_step
+from flowkeeper.engine.run import Run
+
+CRITIC_ROUNDS = 2
+CONTEXT_COMMANDS = [
+    "git log -12 --format='%h %s'",
+    "git -c core.quotePath=false ls-files | cut -d/ -f1-3 | uniq | head -n 200",
+]
+
+
+def advance(run: Run) -> None:
+    settle_approvals(run)
+    while not run.ending and not run.busy and not run.stop:
+        if run.branch.suspect:
+            run.branch.suspect = False
+            run.add_job(AdoptWork())
+        elif run.waits:
+            return
+        else:
+            _take_step(run)
+
+
+def _take_step(run: Run) -> None:
+    try:
+        if run.current:
+            _try_step(run)
+        else:
+            _begin(run)
+    except Need as need:
+        if isinstance(need.work, AgentWork) and (problem := budget.exhausted(run)):
+            stop(run, problem)
+        else:
+            run.add_job(need.work)
+    except Failed as failed:
+        is_input = run.step.phase == "pre" and run.plan.writes(run.stage) != "none"
+        if is_input and not isinstance(failed, Unproven):
+            # A writing stage that runs the checks first is there to mend what they find.
+            run.state.feedback = failed.fault
+            finish_step(run)
+        else:
+            fail(run, failed)
+
+
+def _begin(run: Run) -> None:
+    if problem := verifying.baseline_problem(run):
+        stop(run, problem)
+    elif first := run.plan.after(None):
+        enter(run, first)
+    else:
+        end(run, "done")
+
+
+def _try_step(run: Run) -> None:
+    on = run.trees.tests if run.plan.reproduces(run.stage) else run.trees.work
+    match run.step.action:
+        case "agent":
+            raise Need(AgentWork(purpose="stage", on=on))
+        case "criteria":
+            raise Need(AgentWork(purpose="criteria", on=on))
+        case "context":
+            raise Need(CommandWork(purpose="context", on=on, commands=CONTEXT_COMMANDS))
+        case RunStep(run=command):
+            raise Need(CommandWork(purpose="step", on=on, commands=[command]))
+        case "fails-before":
+            verifying.fails_before(run)
+        case "proof":
+            verifying.prove(run)
+        case "checks":
+            verifying.check(run)
+        case "gate":
+            _gate(run)
+    if not run.waits:
+        finish_step(run)
+
+
+def _gate(run: Run) -> None:
+    stage, state = run.stage, run.state
+    mode, hands_over = run.plan.gate(stage), run.plan.hands_over(stage)
+    if hands_over:
+        verifying.verify_for_hand_over(run)
+    if mode == "ai" and not state.critic_approved and state.critic_rounds < CRITIC_ROUNDS:
+        raise Need(AgentWork(purpose="gate", on=run.trees.work))
+    needs_person = mode != "auto" and not state.critic_approved
+    if run.branch.retargeted and (needs_person or hands_over):
+        stop(run, run.branch.retargeted)
+        return
+    if hands_over:
+        delivery.hand_over(run)
+    elif needs_person:
+        delivery.show_for_gate(run)
+
+    is_only_result = not run.plan.changes_code and run.plan.after(stage) is None
+    if needs_person:
+        open_round(run, "gate", state.artifact, state.source)
+    elif stage.publish == "comment" or is_only_result:
+        run.say("artifact", stage=stage.id, text=state.artifact, source=state.source)

@@ -1,0 +1,109 @@
+"""The built-in steps that test a run's trees."""
+
+from flowkeeper.engine.evidence import Checked, Proof
+from flowkeeper.engine.faults import Failed, Fault, Unproven
+from flowkeeper.engine.proof import Prover
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.run import Run
+from flowkeeper.engine.suite import judge_suite, with_outcome
+
+# The shell's codes for a program that is missing or can't be executed.
+CANNOT_EXECUTE = (126, 127)
+
+
+def baseline_problem(run: Run) -> Problem | None:
+    """Runs the base's tests and checks before anything is spent on a model."""
+    plan, toolchain = run.plan, run.charter.toolchain
+    if not plan.changes_code and not plan.verifier:
+        return None
+    if toolchain.test:
+        [report] = run.evidence.suite(run.trees.base)
+        nothing_ran = not with_outcome(report, "passed", "failed")
+        if nothing_ran and (
+            report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
+        ):
+            log = "\n".join([*report.unloadable.values(), report.log])
+            return Problem(cause="setup", message="The base's tests could not run.", log=log)
+    elif plan.proves or (plan.verifier and not toolchain.checks):
+        return Problem(cause="setup", message="No test command was found.")
+    for check in run.evidence.check_reports(run.trees.base, toolchain.checks):
+        if check.exit_code in CANNOT_EXECUTE:
+            return Problem(cause="setup", message=f"A check could not run: {check.command}", log=check.log)
+    return None
+
+
+def _prover(run: Run) -> Prover:
+    return Prover(run.evidence, run.trees, narrows="{TESTS}" in (run.charter.toolchain.test or ""))
+
+
+def _tests_waived_by(run: Run) -> str | None:
+    stage = run.plan.naming("fails-before")
+    return run.approver("unproven", run.trees.tests.tree, stage.id) if stage else None
+
+
+def fails_before(run: Run) -> None:
+    try:
+        _prover(run).fails_before()
+    except Failed as failed:
+        if not _tests_waived_by(run):
+            run.proof = Proof(trees=run.trees, fault=failed.fault)
+            raise Unproven(failed.fault) from None
+
+
+def prove(run: Run) -> None:
+    if run.current_proof and run.current_proof.suite:
+        return
+    try:
+        run.proof = _prover(run).prove()
+    except Failed as failed:
+        run.proof = Proof(trees=run.trees, fault=failed.fault)
+        run.proof = _without_proof(run, failed.fault)
+
+
+def _without_proof(run: Run, fault: Fault) -> Proof:
+    unproven = Proof(trees=run.trees, fault=fault)
+    if waiver := run.approver("unproven", run.trees.work.tree):
+        return unproven.model_copy(update={"waived_by": waiver})
+    waiver = _tests_waived_by(run)
+    if not waiver or not fault.in_new_tests:
+        raise Unproven(fault)
+    # Going on without a failing test waives that test alone: the fix still must not break the others.
+    try:
+        suite = judge_suite(run.evidence, run.trees.base, run.trees.work, may_remove=False)
+    except Failed as failed:
+        raise Unproven(failed.fault) from None
+    return unproven.model_copy(update={"waived_by": waiver, "suite": suite})
+
+
+def check(run: Run) -> None:
+    toolchain, base, work = run.charter.toolchain, run.trees.base, run.trees.work
+    if run.current_proof:
+        suite = run.current_proof.suite
+    elif toolchain.test:
+        suite = judge_suite(run.evidence, base, work, may_remove=True)
+    else:
+        suite = None
+
+    reports = run.evidence.check_reports(work, toolchain.checks)
+    failures = [report for report in reports if report.exit_code]
+    on_base = run.evidence.check_reports(base, toolchain.checks) if failures else []
+    # Where the work is the base, there is no change to excuse: a failure is the finding.
+    excused = {each.command for each in on_base if each.exit_code and work.tree != base.tree}
+    if new := [report for report in failures if report.command not in excused]:
+        log = "\n".join(report.log for report in new)
+        raise Failed(Fault(name="checks-fail", names=[report.command for report in new], log=log))
+    run.checked = Checked(
+        tree=work.tree,
+        suite=suite,
+        passed=[report.command for report in reports if not report.exit_code],
+        failing_on_base=[report.command for report in failures],
+    )
+
+
+def verify_for_hand_over(run: Run) -> None:
+    """Whatever the flow's stages did, the tree that is handed over has passed. Evidence is reused."""
+    if run.trees.work.tree == run.trees.base.tree:
+        raise Failed(Fault(name="no-change"))
+    if run.plan.proves:
+        prove(run)
+    check(run)

@@ -1,0 +1,49 @@
+"""What a run can wait for. While it waits it holds no thread and no workspace."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.engine.events import Approve, RoundPosted
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.protocol import Data, Problem
+
+BUDGET_CAUSES = ("cost", "daily-cost", "tokens", "calls", "time")
+
+
+class Round(BaseModel):
+    """One question to a writer about one stage, one tree and one artifact."""
+
+    kind: Literal["gate", "hold", "unproven"]
+    number: int
+    stage: str
+    tree: str
+    # The pull request's head, where a review can answer.
+    commit: str | None = None
+    fault: Fault | None = None
+    who: list[str]
+    posted: RoundPosted | None = None
+    # Approvals that can't be judged until the round's time and the branch's head are known.
+    undecided: list[Approve] = []
+
+
+class Stop(Data):
+    """Work has stopped and is kept. One of `problem`, `fault` and `target` says why."""
+
+    kind: Literal["stop"] = "stop"
+    stage: str | None
+    problem: Problem | None = None
+    fault: Fault | None = None
+    # The branch that someone pointed the pull request at.
+    target: str | None = None
+    who: list[str]
+    # When the run goes on by itself.
+    until: datetime | None = None
+
+    @property
+    def at_limit(self) -> bool:
+        return self.problem is not None and self.problem.cause in BUDGET_CAUSES
+
+
+Wait = Annotated[Round | Stop, Field(discriminator="kind")]

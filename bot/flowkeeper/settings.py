@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_paths: str = ""
     private_hosts: str = ""
+    sandbox_megabytes: int = Field(8192, ge=256)
+    sandbox_processes: int = Field(1024, ge=16)
 
     run_dollars: float = Field(10, gt=0)
     max_run_dollars: float = Field(50, gt=0)

@@ -1,0 +1,115 @@
+"""The command line that makes a sandbox."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.view import View
+
+# Who mounts an overlay: `unshare` around bubblewrap, or bubblewrap itself (from 0.11).
+Overlay = Literal["unshare", "bwrap"]
+
+WORKSPACE = "/workspace"
+HOME = "/home/sandbox"
+SCRATCH = "/scratch"
+# Not root, whoever starts us: PostgreSQL and some agents refuse to run as root.
+USER_ID = "1000"
+TEMPORARY_BYTES = {"/tmp": 4 << 30, "/var/tmp": 1 << 30, "/dev/shm": 1 << 30, SCRATCH: 1 << 30}
+GENERATED = {
+    "passwd": f"root:x:0:0::/root:/bin/false\nsandbox:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n"
+    "nobody:x:65534:65534::/:/bin/false\n",
+    "group": f"root:x:0:\nsandbox:x:{USER_ID}:\nnogroup:x:65534:\n",
+    "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+}
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: str
+    writable: bool = False
+    # With this, `source` holds only the changes to it.
+    lower: Path | None = None
+
+
+class Bubblewrap:
+    def __init__(self, view: View) -> None:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise SandboxError("bubblewrap (the program `bwrap`) is not installed.")
+        self._program = program
+        self._view = view
+        self._options = subprocess.run([program, "--help"], capture_output=True, text=True).stdout.split()
+
+    def command(
+        self, program: list[str], mounts: Sequence[Mount], overlay: Overlay | None, staging: Path
+    ) -> list[str]:
+        """To be run in `staging`, an empty folder on the mounts' file system that outlasts the sandbox."""
+        arguments = [self._program, *self._isolation(), *self._system(staging), *self._host(staging)]
+        before = []
+        for number, mount in enumerate(mounts):
+            source = str(mount.source)
+            if mount.lower is None:
+                arguments += ["--bind" if mount.writable else "--ro-bind", source, mount.target]
+                continue
+            work, merged = staging / f"work-{number}", staging / f"merged-{number}"
+            work.mkdir()
+            if overlay == "bwrap":
+                arguments += ["--overlay-src", str(mount.lower), "--overlay", source, str(work), mount.target]
+            else:
+                merged.mkdir()
+                before.append(_mount_overlay(mount.lower, mount.source, work, merged))
+                arguments += ["--bind", str(merged), mount.target]
+        arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE, "--", *program]
+        if not before:
+            return arguments
+        script = " && ".join([*before, 'exec "$@"'])
+        return ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh", *arguments]
+
+    def _isolation(self) -> Iterator[str]:
+        yield from ("--unshare-all", "--unshare-user", "--uid", USER_ID, "--gid", USER_ID)
+        yield from ("--hostname", "sandbox", "--cap-drop", "ALL")
+        yield from ("--as-pid-1", "--die-with-parent", "--new-session")
+        if "--disable-userns" in self._options:
+            yield "--disable-userns"
+
+    def _system(self, staging: Path) -> Iterator[str]:
+        # Started by root, the sandbox's user owns the kernel's settings under /proc.
+        yield from ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
+        for folder, size in TEMPORARY_BYTES.items():
+            if "--size" in self._options:
+                yield from ("--size", str(size))
+            yield from ("--tmpfs", folder)
+        for name, text in GENERATED.items():
+            (staging / name).write_text(text)
+            yield from ("--ro-bind", str(staging / name), f"/etc/{name}")
+
+    def _host(self, staging: Path) -> Iterator[str]:
+        view, empty = self._view, staging / "empty"
+        empty.touch()
+        # A folder goes before what lies in it, so a toolchain can be shown inside a hidden home.
+        for path in sorted(view.shown + view.hidden):
+            if path in view.shown:
+                yield from ("--ro-bind-try", str(path), str(path))
+            elif path.is_dir():
+                yield from ("--tmpfs", str(path))
+            elif path.exists():
+                yield from ("--ro-bind", str(empty), str(path))
+        for link, target in view.links.items():
+            yield from ("--symlink", target, str(link))
+
+
+def _mount_overlay(lower: Path, upper: Path, work: Path, merged: Path) -> str:
+    # Relative paths keep the commas and colons of a data folder's name out of the options.
+    folders = {"lowerdir": lower, "upperdir": upper, "workdir": work}
+    options = [f"{name}={os.path.relpath(path, work.parent)}" for name, path in folders.items()]
+    # Without `volatile`, every unmount waits for the whole disk to be flushed.
+    options += ["userxattr", "volatile"]
+    return shlex.join(["mount", "-n", "-t", "overlay", "-o", ",".join(options), "overlay", merged.name])

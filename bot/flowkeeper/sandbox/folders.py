@@ -1,0 +1,43 @@
+"""Folders that sandboxed code has written to. Nothing here follows a link out of one."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flowkeeper.sandbox.errors import SandboxError
+
+# The system's tools, unlike shutil, cope with any depth of nesting.
+SYSTEM_TOOLS = {"PATH": os.defpath + os.pathsep + os.environ.get("PATH", "")}
+
+
+def _run(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, env=SYSTEM_TOOLS, capture_output=True, text=True, errors="replace")
+
+
+def remove(folder: Path) -> None:
+    if _run("rm", "-rf", folder).returncode != 0:
+        # Go's module cache is read-only, and an overlay's work folder is closed even to its owner.
+        _run("chmod", "-R", "u+rwX", folder)
+        _run("rm", "-rf", folder)
+
+
+def copy(source: Path, target: Path) -> None:
+    done = _run("cp", "-a", source, target)
+    if done.returncode != 0:
+        raise SandboxError(f"The workspace could not be copied: {done.stderr[:500].strip()}")
+
+
+def disk_usage(folder: Path) -> int:
+    return int(_run("du", "-sk", folder).stdout.split()[0]) * 1024
+
+
+@contextmanager
+def temporary(parent: Path) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    try:
+        yield folder
+    finally:
+        remove(folder)

@@ -1,0 +1,132 @@
+"""Starts and ends sandboxes."""
+
+import os
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
+from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.folders import SYSTEM_TOOLS
+from flowkeeper.sandbox.network import AddressGuard, Allowance
+from flowkeeper.sandbox.programs import INTERPRETER
+from flowkeeper.sandbox.proxy import Proxy
+from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.view import host_view
+from flowkeeper.sandbox.watch import Watch
+from flowkeeper.settings import Settings
+
+SUPERVISOR = Mount(Path(__file__).with_name("supervisor.py"), "/run/flowkeeper/supervisor")
+# Yarn 2 and later reads only its own.
+PROXY_VARIABLES = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "YARN_HTTP_PROXY",
+    "YARN_HTTPS_PROXY",
+]
+LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
+START_SECONDS = 60
+STOP_SECONDS = 10
+
+
+class Launcher:
+    """Looks at the host once. Any number of threads can then open sandboxes."""
+
+    def __init__(self, settings: Settings, overlay: Overlay | None = None) -> None:
+        # It has to exist for the view to hide it.
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.overlay = overlay
+        self.view = host_view(settings)
+        self._bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view)
+        self._guard = AddressGuard(settings.private_hosts)
+        self._limits = [settings.sandbox_megabytes << 20, settings.sandbox_processes]
+
+    def inside(self, mount: Mount) -> str:
+        """Where commands find a mount."""
+        return mount.target if self._bubblewrap else str(mount.source)
+
+    @contextmanager
+    def open(
+        self,
+        folder: Path,
+        mounts: Sequence[Mount],
+        watch: Watch,
+        *,
+        allowance: Allowance | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> Iterator[Session]:
+        """The mounts include WORKSPACE and HOME. Files are left in `folder`, which the caller removes.
+
+        When the block ends, so has every process of the sandbox.
+        """
+        staging = Path(tempfile.mkdtemp(dir=folder))
+        paths = {mount.target: self.inside(mount) for mount in mounts}
+        scratch, temporary = (SCRATCH, "/tmp") if self._bubblewrap else (str(staging), tempfile.gettempdir())
+        base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
+        wants_proxy = bool(self._bubblewrap and allowance)
+        with ExitStack() as stack:
+            ours, theirs = socket.socketpair()
+            stack.enter_context(ours)
+            with theirs:
+                process = self._spawn(theirs, mounts, staging, wants_proxy)
+            stack.callback(_end, process, ours)
+            listener = _await_start(process, ours)
+            if listener and allowance:
+                base_env |= dict.fromkeys(PROXY_VARIABLES, f"http://127.0.0.1:{listener.getsockname()[1]}")
+                base_env |= {"NO_PROXY": LOOPBACK, "no_proxy": LOOPBACK}
+                stack.enter_context(Proxy(allowance, self._guard).serving(listener))
+            session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, env or {})
+            stack.callback(session.stop)
+            stack.enter_context(watch.on_cancel(session.stop))
+            yield session
+
+    def _spawn(
+        self, line: socket.socket, mounts: Sequence[Mount], staging: Path, wants_proxy: bool
+    ) -> subprocess.Popen[bytes]:
+        numbers = [line.fileno(), *self._limits, int(wants_proxy)]
+        command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
+        if self._bubblewrap:
+            command = self._bubblewrap.command(command, [*mounts, SUPERVISOR], self.overlay, staging)
+        workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
+        # A Python built with a shared library may need this to start at all.
+        libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        try:
+            return subprocess.Popen(
+                command,
+                cwd=staging if self._bubblewrap else workspace,
+                env=SYSTEM_TOOLS | libraries,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                pass_fds=[line.fileno()],
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SandboxError(f"The sandbox did not start: {error}") from error
+
+
+def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> socket.socket | None:
+    """Returns the socket that the sandbox's commands know as their proxy, if one was asked for."""
+    line.settimeout(START_SECONDS)
+    try:
+        greeting, descriptors, _, _ = socket.recv_fds(line, 1, 1)
+    except TimeoutError:
+        raise SandboxError(f"The sandbox did not start within {START_SECONDS} seconds.") from None
+    if not greeting:
+        errors = process.communicate()[1].decode(errors="replace").strip()
+        raise SandboxError(f"The sandbox did not start: {errors}")
+    return socket.socket(fileno=descriptors[0]) if descriptors else None
+
+
+def _end(process: subprocess.Popen[bytes], line: socket.socket) -> None:
+    line.close()
+    try:
+        process.communicate(timeout=STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

@@ -1,0 +1,131 @@
+"""The host's end of one command in a sandbox."""
+
+import marshal
+import os
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.output import Output
+
+Request = tuple[str | int | dict[str, str], ...]
+
+CHUNK = 1 << 16
+# No pipe holds more, so this much more reading sees all that a finished command wrote.
+PIPE_CAPACITY = 1 << 20
+POLL_SECONDS = 0.1
+KILLED = 137
+
+
+class Process:
+    def __init__(
+        self,
+        supervisor: socket.socket,
+        request: Request,
+        stdin: bytes,
+        output: Output,
+        errors: Output | None,
+        check: Callable[[], None],
+    ) -> None:
+        self.output = output
+        self._check = check
+        self._exit_code: int | None = None
+        self._unsent = memoryview(stdin)
+        self._selector = selectors.DefaultSelector()
+        self._outputs: dict[int, Output] = {}
+        self._line, their_line = socket.socketpair()
+        self._selector.register(self._line, selectors.EVENT_READ)
+        their_input, self._input = os.pipe()
+        os.set_blocking(self._input, False)
+        self._selector.register(self._input, selectors.EVENT_WRITE)
+        their_output = self._pipe_to(output)
+        their_errors = self._pipe_to(errors) if errors else os.dup(their_output)
+        theirs = [their_line.detach(), their_input, their_output, their_errors]
+        # A supervisor that has gone shows in wait(), as a closed line.
+        with suppress(OSError):
+            try:
+                socket.send_fds(supervisor, [b"."], theirs)
+            finally:
+                for descriptor in theirs:
+                    os.close(descriptor)
+            self._line.sendall(marshal.dumps(request))
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, or None while it still runs."""
+        deadline = time.monotonic() + seconds
+        while self._exit_code is None and (left := deadline - time.monotonic()) > 0:
+            self._check()
+            for key, _ in self._selector.select(min(left, POLL_SECONDS)):
+                if key.fileobj is self._line:
+                    self._finish()
+                    break
+                self._transfer(key.fd)
+        return self._exit_code
+
+    def kill(self) -> int:
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+        self.wait(5)
+        return KILLED
+
+    def release(self) -> None:
+        """Stops listening. What still runs keeps its streams, since a closed one would kill it."""
+        if self._exit_code is None or len(self._selector.get_map()) > 1:
+            threading.Thread(target=self._discard_output, daemon=True).start()
+        else:
+            self._discard_output()
+
+    def _pipe_to(self, output: Output) -> int:
+        ours, theirs = os.pipe()
+        os.set_blocking(ours, False)
+        self._outputs[ours] = output
+        self._selector.register(ours, selectors.EVENT_READ)
+        return theirs
+
+    def _transfer(self, descriptor: int) -> bool:
+        """Moves one chunk, and says whether there may be more at once."""
+        try:
+            if descriptor in self._outputs:
+                chunk = os.read(descriptor, CHUNK)
+                self._outputs[descriptor].add(chunk)
+                more = bool(chunk)
+            else:
+                self._unsent = self._unsent[os.write(descriptor, self._unsent[:CHUNK]) :]
+                more = bool(self._unsent)
+        except BlockingIOError:
+            return False
+        except BrokenPipeError:
+            more = False
+        if not more:
+            self._close(descriptor)
+        return more
+
+    def _finish(self) -> None:
+        answer = b""
+        with suppress(ConnectionError):
+            answer = self._line.recv(1)
+        if not answer:
+            self._check()
+            raise SandboxError("The sandbox ended in the middle of a command.")
+        self._exit_code = answer[0]
+        for descriptor, output in list(self._outputs.items()):
+            enough = output.size + PIPE_CAPACITY
+            while output.size < enough and self._transfer(descriptor):
+                pass
+
+    def _close(self, descriptor: int) -> None:
+        self._selector.unregister(descriptor)
+        self._outputs.pop(descriptor, None)
+        os.close(descriptor)
+
+    def _discard_output(self) -> None:
+        self._outputs = dict.fromkeys(self._outputs, Output(0))
+        self._selector.unregister(self._line)
+        with self._selector, self._line:
+            while self._selector.get_map():
+                for key, _ in self._selector.select():
+                    self._transfer(key.fd)

@@ -1,0 +1,91 @@
+"""A running sandbox, as a Shell."""
+
+import errno
+import math
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from flowkeeper.sandbox.output import Output
+from flowkeeper.sandbox.process import Process, Request
+from flowkeeper.sandbox.shell import Cancelled, Completed, OutOfTime, TooLarge
+from flowkeeper.sandbox.watch import Watch
+
+
+@dataclass(frozen=True)
+class Session:
+    workspace: str
+    scratch: str
+    supervisor: socket.socket
+    watch: Watch
+    base_env: Mapping[str, str]
+    # The repository's variables, which our own scripts run without.
+    project_env: Mapping[str, str]
+
+    def run(
+        self,
+        command: str,
+        *,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        limit: int = 100_000,
+        split_errors: bool = False,
+    ) -> Completed:
+        output, errors = Output(limit), Output(limit) if split_errors else None
+        request = ("run", command, {**self.base_env, **self.project_env, **(env or {})})
+        with self._start(request, stdin, output, errors) as process:
+            code = process.wait(math.inf if timeout is None else timeout)
+            exit_code = process.kill() if code is None else code
+        return Completed(exit_code, output.text, errors.text if errors else "", timed_out=code is None)
+
+    def read(self, path: str, limit: int) -> bytes:
+        output = Output(limit + 1)
+        self._use_file(("read", path, limit + 1), path, b"", output)
+        if output.size > limit:
+            raise TooLarge(f"{path} is over {limit:,} bytes.")
+        return output.content
+
+    def write(self, path: str, content: bytes) -> None:
+        self._use_file(("write", path), path, content, Output(0))
+
+    @contextmanager
+    def start(self, command: str, output: Output) -> Iterator[Process]:
+        """Starts one of the repository's commands. It may outlive the block, but not the sandbox."""
+        with self._start(("run", command, {**self.base_env, **self.project_env}), b"", output) as process:
+            yield process
+
+    def script(
+        self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
+    ) -> bool:
+        """Runs a script of ours, and says whether it succeeded."""
+        with self._start(("run", script, {**self.base_env, **env}), stdin, output, errors) as process:
+            return process.wait(math.inf) == 0
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self.supervisor.shutdown(socket.SHUT_RDWR)
+
+    def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
+        if "\0" in path:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
+        with self._start(request, stdin, output) as process:
+            if code := process.wait(math.inf):
+                raise OSError(code, "Not a regular file" if code == errno.EINVAL else os.strerror(code), path)
+
+    @contextmanager
+    def _start(
+        self, request: Request, stdin: bytes, output: Output, errors: Output | None = None
+    ) -> Iterator[Process]:
+        try:
+            self.watch.check()
+            process = Process(self.supervisor, request, stdin, output, errors, self.watch.check)
+            try:
+                yield process
+            finally:
+                process.release()
+        except (Cancelled, OutOfTime):
+            self.stop()
+            raise

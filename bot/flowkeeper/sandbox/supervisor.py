@@ -1,0 +1,219 @@
+"""The first process of a sandbox: it starts what the host asks for, and ends when the host hangs up.
+
+It runs as a script on a bare interpreter, so it imports nothing of ours. As process 1 it can't be killed
+from inside, and its exit takes every other process with it. The host trusts nothing that it says.
+"""
+
+# Importing pathlib would slow the start of every sandbox.
+# ruff: noqa: PTH
+
+import errno
+import marshal
+import os
+import resource
+import select
+import signal
+import socket
+import stat
+import sys
+from collections.abc import Callable
+
+PR_SET_DUMPABLE = 4
+CANNOT_RUN = 126
+THREADS_PER_PROCESS = 8
+PATROL_SECONDS = 0.25
+
+
+class Supervisor:
+    def __init__(self, host: socket.socket, memory: int, processes: int) -> None:
+        self.host = host
+        self.memory = memory
+        self.processes = processes
+        self.isolated = os.getpid() == 1
+        # The line that each running command's exit code goes back on, and its error stream.
+        self.running: dict[int, tuple[socket.socket, int]] = {}
+        self.groups: set[int] = set()
+
+    def serve(self) -> None:
+        signals, wakeup = socket.socketpair()
+        wakeup.setblocking(False)
+        signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, signal.SIGALRM):
+            signal.signal(number, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, PATROL_SECONDS, PATROL_SECONDS)
+        while True:
+            lines = {line: pid for pid, (line, _) in self.running.items()}
+            ready = select.select([self.host, signals, *lines], [], [])[0]
+            for line in lines.keys() & ready:
+                signal_group(lines[line], signal.SIGKILL)
+            if self.host in ready and not self.start_command():
+                return
+            if signals in ready:
+                numbers = signals.recv(4096)
+                self.reap()
+                if signal.SIGALRM in numbers:
+                    self.patrol()
+
+    def start_command(self) -> bool:
+        message, descriptors, _, _ = socket.recv_fds(self.host, 1, 4)
+        if not message:
+            return False
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        line, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        with line.makefile("rb") as reader:
+            action, *arguments = marshal.load(reader)
+        pid = os.fork()
+        if pid == 0:
+            try:
+                self.become_command(streams)
+                os._exit(ACTIONS[action](*arguments))
+            finally:
+                os._exit(CANNOT_RUN)
+        self.running[pid] = line, streams[2]
+        self.groups.add(pid)
+        os.close(streams[0])
+        os.close(streams[1])
+        return True
+
+    def become_command(self, streams: list[int]) -> None:
+        os.setsid()
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        lower_limit(resource.RLIMIT_CORE, 0)
+        if self.isolated:
+            # RLIMIT_AS would crash runtimes that reserve address space: Node, Go, Java.
+            lower_limit(resource.RLIMIT_DATA, self.memory)
+            lower_limit(resource.RLIMIT_NPROC, self.processes * THREADS_PER_PROCESS)
+
+    def reap(self) -> None:
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if pid == 0:
+                return
+            if pid in self.running:
+                line, errors = self.running.pop(pid)
+                os.close(errors)
+                code = os.waitstatus_to_exitcode(status)
+                tell(line.fileno(), bytes([code if code >= 0 else 128 - code]))
+                line.close()
+
+    def patrol(self) -> None:
+        """The kernel's limits are for each process, and spare root. These are for the whole sandbox."""
+        # An empty group's number may be given to a stranger.
+        self.groups = {group for group in self.groups if group in self.running or signal_group(group, 0)}
+        if not self.isolated:
+            return
+        pids = [name for name in os.listdir("/proc") if name.isdigit()]
+        if len(pids) > self.processes:
+            self.kill_all(f"{self.processes} processes (FLOWKEEPER_SANDBOX_PROCESSES)")
+        elif sum(map(private_memory, pids)) > self.memory:
+            self.kill_all(f"{self.memory >> 20} MB of memory (FLOWKEEPER_SANDBOX_MEGABYTES)")
+
+    def kill_all(self, limit: str) -> None:
+        os.kill(-1, signal.SIGKILL)
+        for _, errors in self.running.values():
+            os.set_blocking(errors, False)
+            tell(errors, f"\nKilled: the sandbox went over its limit of {limit}.\n".encode())
+
+
+def tell(descriptor: int, message: bytes) -> None:
+    try:
+        os.write(descriptor, message)
+    except OSError:
+        return
+
+
+def signal_group(group: int, number: int) -> bool:
+    try:
+        os.killpg(group, number)
+    except OSError:
+        return False
+    return True
+
+
+def lower_limit(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(kind, (value, value))
+
+
+def private_memory(pid: str) -> int:
+    try:
+        with open(f"/proc/{pid}/statm") as file:
+            _, resident, shared, *_ = map(int, file.read().split())
+    except OSError:
+        return 0
+    return (resident - shared) * resource.getpagesize()
+
+
+def run(command: str, env: dict[str, str]) -> int:
+    try:
+        os.execve("/bin/bash", ["bash", "-c", command], env)
+    except (OSError, ValueError) as error:
+        tell(2, f"The command could not start: {error}\n".encode())
+        return CANNOT_RUN
+
+
+def open_regular(path: str, flags: int) -> int:
+    # Without O_NONBLOCK, opening a named pipe would wait for ever.
+    descriptor = os.open(path, flags | os.O_NONBLOCK, 0o666)
+    mode = os.fstat(descriptor).st_mode
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EISDIR if stat.S_ISDIR(mode) else errno.EINVAL, path)
+    return descriptor
+
+
+def read(path: str, most: int) -> int:
+    try:
+        with open(path, "rb", opener=open_regular) as file, open(1, "wb") as output:
+            output.write(file.read(most))
+    except OSError as error:
+        return error.errno or errno.EIO
+    return 0
+
+
+def write(path: str) -> int:
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb", opener=open_regular) as file, open(0, "rb") as source:
+            file.write(source.read())
+    except OSError as error:
+        return error.errno or errno.EIO
+    return 0
+
+
+ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": write}
+
+
+def main(descriptor: int, memory: int, processes: int, wants_proxy: int) -> None:
+    host = socket.socket(fileno=descriptor)
+    host.set_inheritable(False)
+    supervisor = Supervisor(host, memory, processes)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if supervisor.isolated:
+        import ctypes
+
+        # Commands run as the same user, and could otherwise trace this process or take its descriptors.
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+    if wants_proxy:
+        # The host accepts on this socket itself, so the sandbox needs no route and no relay.
+        with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+            socket.send_fds(host, [b"."], [listener.fileno()])
+    else:
+        host.send(b".")
+    try:
+        supervisor.serve()
+    finally:
+        for group in supervisor.groups:
+            signal_group(group, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
+    os._exit(0)

@@ -1,0 +1,128 @@
+"""What a sandbox sees of the host: read-only paths, and a few variables."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.programs import Toolchains, find_toolchains, host_path
+from flowkeeper.settings import Settings
+
+SYSTEM = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store"]
+ETC = [
+    "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version", "localtime",
+    "timezone", "protocols", "services", "mime.types", "terminfo", "fonts", "java*", "python3*",
+    "maven/m2.conf", "maven/logging", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
+    "pki/tls/cert.pem", "pki/ca-trust", "ca-certificates", "crypto-policies",
+]  # fmt: skip
+CERTIFICATE_VARIABLES = [
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
+]  # fmt: skip
+TRUST_SWITCHES = ["UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "NODE_USE_SYSTEM_CA"]
+# What an unisolated command needs besides, to find its toolchain and the network as its user does.
+UNISOLATED_VARIABLES = [
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "DEVELOPER_DIR", "SDKROOT",
+]  # fmt: skip
+# Hidden at the top of each folder that is shown.
+CREDENTIALS = [
+    ".env", ".netrc", ".npmrc", "etc/npmrc", "local/etc/npmrc", ".yarnrc.yml", ".pypirc", "pip.conf",
+    ".condarc", "condarc", "credentials", "credentials.toml", ".git-credentials", ".git/config",
+    ".ssh", ".aws", ".gnupg", ".docker",
+]  # fmt: skip
+FIXED_ENV = {
+    "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+    "TERM": "dumb",
+    "CI": "true",
+    "SHELL": "/bin/bash",
+    "USER": "sandbox",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "UV_LINK_MODE": "copy",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    # Real paths.
+    shown: list[Path]
+    # Real paths beneath those, to be covered with something empty.
+    hidden: list[Path]
+    # Symbolic links to make, with their targets.
+    links: dict[Path, str]
+    env: dict[str, str]
+
+
+def host_view(settings: Settings) -> View:
+    toolchains, extra = find_toolchains(), _operator_paths(settings)
+    wanted = [
+        *(Path("/", name) for name in SYSTEM),
+        *(path for pattern in ETC for path in Path("/etc").glob(pattern)),
+        *(Path(part) for value in _passed(CERTIFICATE_VARIABLES).values() for part in value.split(":")),
+        *toolchains.shown,
+        *extra,
+    ]
+    wanted = [path for path in dict.fromkeys(wanted) if path.is_absolute() and os.access(path, os.R_OK)]
+    real = {path.resolve() for path in wanted}
+    private = _private_paths(settings) | {folder / name for folder in real for name in CREDENTIALS}
+    private = {path.resolve() for path in private if os.access(path, os.F_OK)}
+
+    def is_covered(path: Path) -> bool:
+        nearest = next((parent for parent in path.parents if parent in real or parent in private), None)
+        return nearest is not None and nearest not in private
+
+    links = dict(link for path in {*wanted, *toolchains.linked, *toolchains.path} for link in _links_to(path))
+    return View(
+        shown=sorted(path for path in real - private if not is_covered(path)),
+        hidden=sorted(filter(is_covered, private)),
+        links={link: target for link, target in sorted(links.items()) if not is_covered(link)},
+        env=_environment(settings, toolchains, extra),
+    )
+
+
+def _environment(settings: Settings, toolchains: Toolchains, extra: list[Path]) -> dict[str, str]:
+    path = [folder / "bin" for folder in extra if (folder / "bin").is_dir()]
+    path += [folder for folder in extra if folder.name == "bin"] + toolchains.path
+    env = FIXED_ENV | toolchains.env | _passed(CERTIFICATE_VARIABLES + TRUST_SWITCHES)
+    if settings.sandbox == "none":
+        path += [folder for folder in host_path() if folder.name != "shims"]
+        env |= _passed(UNISOLATED_VARIABLES)
+    return env | {"PATH": ":".join(map(str, dict.fromkeys(path)))}
+
+
+def _passed(names: list[str]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+def _private_paths(settings: Settings) -> set[Path]:
+    paths = [Path.home(), settings.data_dir, settings.private_key_file, os.environ.get("FLOWKEEPER_CONFIG")]
+    return {Path(path).resolve() for path in paths if path}
+
+
+def _operator_paths(settings: Settings) -> list[Path]:
+    entries = filter(None, map(str.strip, settings.sandbox_paths.split(":")))
+    paths = [Path(os.path.normpath(Path(entry).expanduser().absolute())) for entry in entries]
+    for path in paths:
+        if not os.access(path, os.R_OK):
+            fault = "doesn't exist or can't be read. Correct it or take it out"
+        elif path.resolve() in {Path("/"), *_private_paths(settings)}:
+            fault = "would show secrets to every agent. Name the toolchain's own folder"
+        else:
+            continue
+        raise SandboxError(f"FLOWKEEPER_SANDBOX_PATHS has {path}, which {fault}.")
+    return paths
+
+
+def _links_to(path: Path) -> Iterator[tuple[Path, str]]:
+    """Each symbolic link that is followed on the way to a path."""
+    if not os.access(path, os.F_OK):
+        return
+    for step in [path, *path.parents]:
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link, str(link.readlink())
+            yield from _links_to(link.parent / link.readlink())

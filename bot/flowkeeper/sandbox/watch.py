@@ -1,0 +1,44 @@
+"""What ends a job early."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+
+
+class Watch:
+    """A deadline, and a cancellation that may come from any thread."""
+
+    def __init__(self) -> None:
+        self._deadline = math.inf
+        self._cancelled = False
+        self._lock = threading.Lock()
+        self._stoppers: list[Callable[[], None]] = []
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            for stop in self._stoppers:
+                stop()
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise Cancelled
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+
+    @contextmanager
+    def on_cancel(self, stop: Callable[[], None]) -> Iterator[None]:
+        with self._lock:
+            self._stoppers.append(stop)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._stoppers.remove(stop)

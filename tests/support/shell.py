@@ -1,0 +1,26 @@
+"""A real sandbox around a folder."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
+from flowkeeper.sandbox.folders import temporary
+from flowkeeper.sandbox.launch import Launcher
+from flowkeeper.sandbox.network import Allowance
+from flowkeeper.sandbox.shell import Shell
+from flowkeeper.sandbox.watch import Watch
+from flowkeeper.settings import Settings
+
+
+@contextmanager
+def shell_in(folder, network=False, *, watch=None, **settings) -> Iterator[Shell]:
+    """`network` is True for any public host, or an Allowance. HOME starts empty. `watch` cancels it."""
+    with temporary(Path(tempfile.gettempdir())) as own:
+        (own / "home").mkdir()
+        launcher = Launcher(Settings(**{"data_dir": own / "data", **settings}))
+        mounts = [Mount(Path(folder).resolve(), WORKSPACE, True), Mount(own / "home", HOME, True)]
+        allowance = Allowance(None) if network is True else network or None
+        with launcher.open(own, mounts, watch or Watch(), allowance=allowance) as shell:
+            yield shell

@@ -30,6 +30,8 @@ class Toolchains:
     shown: list[Path] = field(default_factory=list)
     # Paths whose symbolic links must lead where they do on the host.
     linked: list[Path] = field(default_factory=list)
+    # Folders that a toolchain must be able to write to. They hold only what is shown in them.
+    blank: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
 
 
@@ -75,6 +77,7 @@ def _add_rustup(found: Toolchains) -> None:
         proxies = ("rustup", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver")
         found.shown += [Path(rustup).with_name(name) for name in proxies]
         found.shown += [home / "toolchains", home / "settings.toml"]
+        found.blank.append(home.resolve())
         found.env["RUSTUP_HOME"] = str(home)
 
 

@@ -5,7 +5,7 @@ from inside, and its exit takes every other process with it. The host trusts not
 """
 
 # Importing pathlib would slow the start of every sandbox.
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH120, PTH123, PTH208
 
 import errno
 import marshal

@@ -24,7 +24,8 @@ CERTIFICATE_VARIABLES = [
 TRUST_SWITCHES = ["UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "NODE_USE_SYSTEM_CA"]
 # What an unisolated command needs besides, to find its toolchain and the network as its user does.
 UNISOLATED_VARIABLES = [
-    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "DEVELOPER_DIR", "SDKROOT",
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+    "DEVELOPER_DIR", "SDKROOT",
 ]  # fmt: skip
 # Hidden at the top of each folder that is shown.
 CREDENTIALS = [
@@ -50,7 +51,7 @@ FIXED_ENV = {
 class View:
     # Real paths.
     shown: list[Path]
-    # Real paths beneath those, to be covered with something empty.
+    # Real paths to be covered with something empty.
     hidden: list[Path]
     # Symbolic links to make, with their targets.
     links: dict[Path, str]
@@ -69,7 +70,7 @@ def host_view(settings: Settings) -> View:
     wanted = [path for path in dict.fromkeys(wanted) if path.is_absolute() and os.access(path, os.R_OK)]
     real = {path.resolve() for path in wanted}
     private = _private_paths(settings) | {folder / name for folder in real for name in CREDENTIALS}
-    private = {path.resolve() for path in private if os.access(path, os.F_OK)}
+    private = {path.resolve() for path in [*private, *toolchains.blank] if os.access(path, os.F_OK)}
 
     def is_covered(path: Path) -> bool:
         nearest = next((parent for parent in path.parents if parent in real or parent in private), None)
@@ -78,7 +79,7 @@ def host_view(settings: Settings) -> View:
     links = dict(link for path in {*wanted, *toolchains.linked, *toolchains.path} for link in _links_to(path))
     return View(
         shown=sorted(path for path in real - private if not is_covered(path)),
-        hidden=sorted(filter(is_covered, private)),
+        hidden=sorted(path for path in private if is_covered(path) or path in toolchains.blank),
         links={link: target for link, target in sorted(links.items()) if not is_covered(link)},
         env=_environment(settings, toolchains, extra),
     )

@@ -21,6 +21,8 @@ class Provider:
     url_variable: str
     # Whether a server at `url_variable` may do without a key.
     self_hosted: bool = False
+    # None leaves it to the SDK.
+    default_url: str | None = None
     tiers: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -29,7 +31,7 @@ class Provider:
 
     @property
     def url(self) -> str | None:
-        return _variable(self.url_variable)
+        return _variable(self.url_variable) or self.default_url
 
 
 def _tiers(*names: str) -> dict[str, str]:
@@ -61,7 +63,11 @@ PROVIDERS = {
             "anthropic/claude-haiku-5.5", "anthropic/claude-sonnet-5.6", "anthropic/claude-opus-5.6"
         ),
     ),
-    "ollama": Provider(("OLLAMA_API_KEY",), "OLLAMA_BASE_URL", self_hosted=True),
+    "ollama": Provider(
+        ("OLLAMA_API_KEY",), "OLLAMA_BASE_URL", self_hosted=True, default_url="http://localhost:11434/v1"
+    ),
+    # For a gateway at OPENAI_BASE_URL that speaks the Responses API.
+    "openai-responses": Provider(("OPENAI_API_KEY",), "OPENAI_BASE_URL", self_hosted=True),
 }
 ALIASES = {"gemini": "google", "google-gla": "google"}
 
@@ -83,13 +89,16 @@ def resolve(name: str, settings: Settings) -> str:
     return f"{provider}:{model_name}"
 
 
+def provider_of(model: str) -> Provider:
+    return PROVIDERS[model.partition(":")[0]]
+
+
 def check_access(model: str) -> None:
     """Raises UnusableModel when the environment lacks what a resolved model's provider needs."""
-    name = model.partition(":")[0]
-    provider = PROVIDERS[name]
+    provider = provider_of(model)
     if provider.url and not provider.url.lower().startswith(("http://", "https://")):
         raise UnusableModel(f"{provider.url_variable} must start with http:// or https://.")
-    if not (provider.key or (provider.self_hosted and provider.url) or name == "ollama"):
+    if not (provider.key or (provider.self_hosted and provider.url)):
         raise UnusableModel(f"The model `{model}` needs a key. Set {' or '.join(provider.key_variables)}.")
 
 
@@ -107,12 +116,18 @@ def why_unusable(settings: Settings) -> str | None:
 
 def secret_values() -> list[str]:
     """The providers' keys in the environment, for redaction."""
-    names = (name for provider in PROVIDERS.values() for name in provider.key_variables)
-    return list(filter(None, map(_variable, names)))
+    names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
+    return sorted(filter(None, map(_variable, names)))
 
 
 def warm_up(settings: Settings) -> None:
     """Imports the providers in use, so that the first stage doesn't wait for them."""
+    if settings.agent_command or why_unusable(settings):
+        return
+    from flowkeeper.executors.builtin.providers import connect
+
+    for model in set(_configured(settings)):
+        connect(model)
 
 
 def _configured(settings: Settings) -> list[str]:

@@ -1,7 +1,8 @@
 """Runs one agent step."""
 
-from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult, Problem
 from flowkeeper.executors.command import run_command
+from flowkeeper.executors.models import UnusableModel, check_access, resolve
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Step, Stopped
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
 from flowkeeper.settings import Settings
@@ -24,4 +25,15 @@ def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, settings: Set
 
 
 def _execute(step: Step, shell: Shell, settings: Settings) -> str:
-    return run_command(settings.agent_command or "", step, shell)
+    if settings.agent_command:
+        return run_command(settings.agent_command, step, shell)
+    try:
+        step.model = resolve(step.spec.model, settings)
+        check_access(step.model)
+    except UnusableModel as error:
+        raise Stopped(Problem(cause="model", message=str(error))) from None
+
+    # pydantic-ai takes seconds to import, and most commands never need it.
+    from flowkeeper.executors.builtin.loop import run_builtin
+
+    return run_builtin(step, shell)

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from flowkeeper.engine.protocol import (
     MAX_ARTIFACT_BYTES,
     AgentSpec,
+    Guidance,
     Heartbeat,
     JobResult,
     Problem,
@@ -47,18 +48,28 @@ class Step:
     def out_of_time(self) -> Problem:
         return Problem(cause="time", message=f"The stage reached its limit of {self.spec.seconds:,} seconds.")
 
-    def report(self, activity: str = "") -> list[str]:
-        """Sends progress and returns every note so far. Raises when the step is cancelled or out of time."""
-        guidance = self._heartbeat(Progress(activity=activity, usage=self.usage))
-        if guidance.cancel:
-            raise Cancelled
-        if self.seconds_left <= 0:
-            raise OutOfTime
-        return guidance.notes
+    @property
+    def share_spent(self) -> float:
+        """How near the nearest limit is, from 0 to 1. Only for a step that has passed `check_budget`."""
+        spec, usage = self.spec, self.usage
+        return max(
+            usage.cost / spec.max_cost,
+            usage.tokens / spec.max_tokens,
+            usage.calls / spec.max_calls,
+            1 - self.seconds_left / spec.seconds,
+        )
+
+    def report(self, activity: str = "") -> None:
+        """Sends the usage so far. Like `check_in`, it raises when the step must stop."""
+        self._beat(Progress(activity=activity, usage=self.usage))
+
+    def check_in(self) -> None:
+        """Raises Cancelled or OutOfTime when the step must stop."""
+        self._beat(Progress())
 
     def take_notes(self) -> list[str]:
         """The notes that the agent has yet to see, worded for it."""
-        fresh = self.report()[self._notes_taken :]
+        fresh = self._beat(Progress()).notes[self._notes_taken :]
         self._notes_taken += len(fresh)
         return [f"A maintainer has left you a note:\n\n{note}" for note in fresh]
 
@@ -86,3 +97,11 @@ class Step:
             usage=self.usage,
             transcript=json.dumps(self._transcript, indent=1),
         )
+
+    def _beat(self, progress: Progress) -> Guidance:
+        guidance = self._heartbeat(progress)
+        if guidance.cancel:
+            raise Cancelled
+        if self.seconds_left <= 0:
+            raise OutOfTime
+        return guidance

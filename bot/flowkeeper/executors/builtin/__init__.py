@@ -1,0 +1,1 @@
+"""The built-in agent. Its loop and key stay on the host, and its tools work only through the sandbox."""

@@ -1,0 +1,77 @@
+"""OpenAI's Responses API."""
+
+import time
+from collections.abc import Iterator
+
+from starlette.responses import JSONResponse, Response
+
+from flowkeeper.playground.model import chat
+from flowkeeper.playground.model.script import Json, Reply, Request
+from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, new_id, require, text_of
+
+NAME = "responses"
+PATH = "/v1/responses"
+
+key = chat.key
+error = chat.error
+
+
+def entries(body: Json) -> list[Entry]:
+    require(not body.get("stream"), "The scripted model doesn't stream this protocol.")
+    found = [Entry("system", body.get("instructions") or "")]
+    for item in body["input"]:
+        kind = item.get("type", "message")
+        if kind == "message":
+            role = item["role"]
+            found.append(Entry("system" if role == "developer" else role, text_of(item["content"])))
+        elif kind == "function_call":
+            found.append(Entry("call", item["name"], item["call_id"]))
+        elif kind == "function_call_output":
+            found.append(chat.tool_result(text_of(item["output"]), item["call_id"]))
+    return found
+
+
+def tools(body: Json) -> list[str]:
+    return [tool["name"] for tool in body.get("tools", [])]
+
+
+def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
+    cut_short = reply.ending == "length"
+    return JSONResponse(
+        {
+            "id": new_id("resp"),
+            "object": "response",
+            "created_at": int(time.time()),
+            "model": request.model,
+            "status": "incomplete" if cut_short else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if cut_short else None,
+            "output": list(_output(reply)),
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": request.body.get("tools", []),
+            "usage": {
+                "input_tokens": tokens.input,
+                "input_tokens_details": {"cached_tokens": tokens.cached},
+                "output_tokens": tokens.output,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": tokens.input + tokens.output,
+            },
+        }
+    )
+
+
+def _output(reply: Reply) -> Iterator[Json]:
+    message = {"type": "message", "id": new_id("msg"), "role": "assistant", "status": "completed"}
+    if reply.ending == "refusal":
+        yield message | {"content": [{"type": "refusal", "refusal": reply.text}]}
+    elif reply.text:
+        yield message | {"content": [{"type": "output_text", "text": reply.text, "annotations": []}]}
+    for call in reply.calls:
+        yield {
+            "type": "function_call",
+            "id": new_id("fc"),
+            "call_id": new_id("call"),
+            "name": call.tool,
+            "arguments": arguments_text(call),
+            "status": "completed",
+        }

@@ -1,0 +1,90 @@
+"""What the protocols have in common."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from starlette.responses import Response
+
+from flowkeeper.playground.model.script import Call, Failure, Json, Reply, Request, Result
+
+
+class Invalid(Exception):
+    """A request that the real provider would refuse with a 400."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One piece of a conversation. For a call, `text` is the tool's name."""
+
+    kind: Literal["system", "user", "assistant", "call", "result"]
+    text: str
+    call_id: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`input` includes `cached`."""
+
+    input: int
+    cached: int
+    output: int
+
+
+class Dialect(Protocol):
+    NAME: str
+    PATH: str
+
+    def key(self, headers: Mapping[str, str]) -> str: ...
+
+    def entries(self, body: Json) -> list[Entry]: ...
+
+    def tools(self, body: Json) -> list[str]: ...
+
+    def answer(self, request: Request, reply: Reply, tokens: Tokens) -> Response: ...
+
+    def error(self, failure: Failure) -> Response: ...
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise Invalid(message)
+
+
+def bearer(headers: Mapping[str, str]) -> str:
+    return headers.get("authorization", "").removeprefix("Bearer ")
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    return content if isinstance(content, str) else "".join(part["text"] for part in content or [])
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+def arguments_text(call: Call) -> str:
+    return call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+
+
+def paired_results(entries: list[Entry]) -> list[Result]:
+    """Refuses a conversation unless each call has exactly one result before anything else is said."""
+    waiting: dict[str, str] = {}
+    results = []
+    previous = "system"
+    for entry in entries:
+        if entry.kind == "result":
+            require(entry.call_id in waiting, f"The tool result {entry.call_id} answers no open tool call.")
+            results.append(Result(waiting.pop(entry.call_id), entry.text, entry.failed))
+        elif entry.kind == "user" or previous == "result":
+            require(not waiting, f"These tool calls have no result: {', '.join(waiting)}.")
+        if entry.kind == "call":
+            require(entry.call_id not in waiting, f"The tool call id {entry.call_id} is used twice.")
+            waiting[entry.call_id] = entry.text
+        previous = entry.kind
+    require(not waiting, f"These tool calls have no result: {', '.join(waiting)}.")
+    require(previous in ("user", "result"), "The conversation must end with a turn of the user's.")
+    return results

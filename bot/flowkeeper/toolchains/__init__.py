@@ -1,1 +1,1 @@
-"""Detects how a project is set up and tested, and reads its test results."""
+"""How a project is set up and tested, and what its test runner reports."""

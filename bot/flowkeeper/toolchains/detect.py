@@ -1,0 +1,84 @@
+"""Fills the gaps in a repository's configuration from its files."""
+
+import re
+from collections.abc import Callable, Collection
+
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.toolchains.paths import DEFAULT_TEST_PATHS
+from flowkeeper.toolchains.projects import go, make, node, python, rust
+from flowkeeper.toolchains.projects.project import Files, Project
+
+# Each detector, with the programs by which a command shows that it needs that project set up.
+DETECTORS: dict[Callable[[Files], Project | None], str] = {
+    python.find: r"python[\d.]*|py\.?test|pip3?|uv|poetry|coverage|\.venv",
+    node.find: r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|node_modules",
+    go.find: r"go",
+    rust.find: r"cargo",
+}
+
+
+def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+    projects: list[Project] = []
+    test, runner = config.test, ""
+    if config.test is None or config.setup is None:
+        projects, test, runner = _choose(Files(paths, read), config)
+    needs = ["make"] if runner == "make" else []
+    detected = [project.stack for project in projects] + ([runner] if runner else [])
+    env = {name: value for project in projects for name, value in project.env.items()}
+    # A configured setup may install the programs itself.
+    if not config.setup:
+        needs += [program for project in projects for program in project.needs]
+    setup = [command for project in projects for command in project.setup]
+    return Toolchain(
+        setup=setup if config.setup is None else config.setup,
+        test=test,
+        format=config.format,
+        checks=config.checks,
+        services=config.services,
+        env=env | config.env,
+        hosts=config.hosts,
+        test_paths=config.test_paths or DEFAULT_TEST_PATHS,
+        detected=", ".join(detected),
+        needs=needs,
+        setup_inputs=_setup_inputs(projects) if config.setup is None else None,
+    )
+
+
+def _choose(files: Files, config: RepoConfig) -> tuple[list[Project], str | None, str]:
+    """The projects to set up, the test command, and the name of its runner where that was detected."""
+    found = {programs: project for find, programs in DETECTORS.items() if (project := find(files))}
+    target = make.find(files)
+    best = max((project for project in found.values() if project.test), key=lambda p: p.weight, default=None)
+    others = [*config.checks, *config.format]
+
+    def used_by(*commands: str) -> list[Project]:
+        text = "\n".join(commands)
+        return [p for programs, p in found.items() if re.search(rf"(?<![\w.-])({programs})(?![\w.-])", text)]
+
+    if config.test is not None:
+        recipe = target.recipe if target and re.search(r"\bmake\b", config.test) else ""
+        projects = used_by(config.test, recipe) or ([best] if best and best.weight else [])
+        test, runner = config.test, ""
+    elif target and _prefers_make(files, best, target):
+        projects, test, runner = used_by(target.recipe), target.command, "make"
+    elif best:
+        projects, test, runner = [best], best.test or "", best.runner
+    else:
+        return used_by(*others), None, ""
+    return projects + [project for project in used_by(*others) if project not in projects], test, runner
+
+
+def _prefers_make(files: Files, best: Project | None, target: make.Target) -> bool:
+    """A language's own runner can be narrowed and always reports each test, so it comes first."""
+    if best is None or not best.weight:
+        return True
+    # Python files beside a Makefile may be a C project's helpers, which the recipe builds for and runs.
+    loose_python = best.runner == "pytest" and not python.has_manifest(files)
+    return loose_python and "unittest" not in target.recipe
+
+
+def _setup_inputs(projects: list[Project]) -> list[str] | None:
+    if any(project.setup_inputs is None for project in projects):
+        return None
+    return [glob for project in projects for glob in project.setup_inputs or []]

@@ -1,0 +1,1 @@
+"""One module for each kind of project that needs no configuration."""

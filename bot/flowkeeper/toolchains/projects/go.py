@@ -1,0 +1,19 @@
+"""Go modules."""
+
+from flowkeeper.toolchains.projects.project import Files, Project
+
+
+def find(files: Files) -> Project | None:
+    if "go.mod" not in files:
+        return None
+    fetches = "require" in files.text("go.mod") and "vendor/modules.txt" not in files
+    return Project(
+        stack="Go",
+        runner="go test",
+        setup=["go mod download"] if fetches else [],
+        # Without -count, a second run would repeat the first one's cached result.
+        test="go test -json -count=1 {TESTS}",
+        needs=["go"],
+        setup_inputs=["go.mod", "go.sum", "go.work"],
+        weight=len(files.matching(r".*_test\.go")),
+    )

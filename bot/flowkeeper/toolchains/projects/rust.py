@@ -1,0 +1,26 @@
+"""Cargo packages and workspaces."""
+
+from flowkeeper.toolchains.projects.project import Files, Project
+
+
+def find(files: Files) -> Project | None:
+    if "Cargo.toml" not in files:
+        return None
+    scope = " --workspace" if files.manifest("Cargo.toml")["workspace"] else ""
+    return Project(
+        stack="Rust",
+        runner="cargo test",
+        # Building once spares every later run the dependencies. Cargo rebuilds whatever has changed.
+        setup=[f"cargo test{scope} --no-run"],
+        test=f"cargo test{scope} --no-fail-fast",
+        needs=["cargo", "cc"],
+        setup_inputs=["Cargo.toml", "Cargo.lock", "rust-toolchain*", "**/.cargo/config*"],
+        # Any source file may hold tests, but a Python or Node binding is tested from that language.
+        weight=len(files.matching(r"(.*/)?tests/.*\.rs"))
+        + (0 if _is_binding(files) else len(files.matching(r"(.*/)?src/.*\.rs"))),
+    )
+
+
+def _is_binding(files: Files) -> bool:
+    dependencies = files.manifest("Cargo.toml")["dependencies"]
+    return any(dependencies[name] for name in ("pyo3", "napi", "neon"))

@@ -1,0 +1,129 @@
+"""JUnit XML, with the habits of pytest and of node --test."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from xml.etree import ElementTree
+
+from flowkeeper.toolchains.reports.javascript import failure_outcome
+from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable
+
+MAX_DEPTH = 50
+# In order of precedence.
+OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+PYTHON_FRAME = re.compile(r"(?m)^(\S[^:\n]*\.py):(\d+):")
+SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
+
+
+@dataclass(frozen=True)
+class Entry:
+    suites: tuple[str, ...]
+    classname: str
+    name: str
+    file: str
+    line: int | None
+    outcome: Outcome
+    summary: str
+    details: str
+
+
+class NoEntities(ElementTree.TreeBuilder):
+    def doctype(self, name: str, pubid: str | None, system: str | None) -> None:
+        raise Unreadable("its report has a DOCTYPE, which JUnit XML does not use")
+
+
+def read(report: bytes, results: Results, *, from_pytest: bool) -> None:
+    try:
+        root = ElementTree.fromstring(report, ElementTree.XMLParser(target=NoEntities()))
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise Unreadable(f"its report is not valid XML ({error})") from error
+    if root.tag not in ("testsuites", "testsuite"):
+        raise Unreadable("its report is XML, but not JUnit")
+    for entry in _entries(root, ()):
+        (_add_pytest if from_pytest or entry.suites == ("pytest",) else _add)(entry, results)
+
+
+def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Entry]:
+    if len(suites) > MAX_DEPTH:
+        raise Unreadable(f"its report nests suites more than {MAX_DEPTH} deep")
+    if suite.tag == "testsuite":
+        suites += (suite.get("name", "")[:200],)
+    for child in suite:
+        if child.tag == "testsuite":
+            yield from _entries(child, suites)
+        elif child.tag == "testcase":
+            yield _entry(child, suites)
+
+
+def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> Entry:
+    result = next((found for tag in OUTCOMES if (found := case.find(tag)) is not None), None)
+    line = case.get("line", "")
+    return Entry(
+        suites=suites,
+        classname=case.get("classname", ""),
+        name=case.get("name", ""),
+        file=case.get("file", ""),
+        line=int(line) if line.isdecimal() and len(line) < 9 else None,
+        outcome="passed" if result is None else OUTCOMES[result.tag],
+        summary="" if result is None else result.get("message", ""),
+        details="" if result is None else result.text or "",
+    )
+
+
+def _add(entry: Entry, results: Results) -> None:
+    message = entry.details or entry.summary
+    # node --test and vitest report a file that did not load as a failed test named after it.
+    if SOURCE_FILE.fullmatch(entry.name) and (entry.classname == entry.name or not entry.suites):
+        if entry.outcome == "failed":
+            results.cannot_load(results.relative(entry.name) or entry.name, message)
+        return
+    file = results.relative(entry.file or (entry.classname if SOURCE_FILE.fullmatch(entry.classname) else ""))
+    parts = dict.fromkeys([file, *entry.suites, entry.classname])
+    name = "::".join([*filter(None, parts), entry.name])
+    outcome = failure_outcome(message, file, results) if entry.outcome == "failed" else entry.outcome
+    results.add(name, outcome, file, entry.line, message)
+
+
+def _add_pytest(entry: Entry, results: Results) -> None:
+    if not entry.classname or entry.summary == "collection failure":
+        # A module that skipped itself has no tests to report.
+        if entry.outcome != "skipped":
+            name = results.relative(entry.file) or entry.name or "pytest"
+            results.cannot_load(name, entry.details or "pytest stopped in the middle of a test.")
+        return
+    module, classes = _split_classname(entry)
+    file = results.relative(module)
+    name = "::".join([file or module, *classes, entry.name])
+    # pytest lists a test again for a teardown error or a re-run. The first fault stands.
+    if name in results.cases:
+        if results.cases[name].outcome in ("failed", "error"):
+            return
+        del results.cases[name]
+    outcome = "error" if entry.outcome == "failed" and _only_imported(entry, module) else entry.outcome
+    # pytest counts lines from zero.
+    line = entry.line + 1 if entry.line is not None and entry.file == module else None
+    message = entry.summary if outcome == "skipped" else f"{entry.summary}\n\n{entry.details}"
+    results.add(name, outcome, file, line, message)
+
+
+def _split_classname(entry: Entry) -> tuple[str, list[str]]:
+    """`file` is where the function was defined, which for an inherited test is another module."""
+    dotted = entry.file.removesuffix(".py").replace("/", ".")
+    if entry.file and f"{entry.classname}.".startswith(f"{dotted}."):
+        return entry.file, entry.classname[len(dotted) :].split(".")[1:]
+    parts = entry.classname.split(".")
+    classes = list(takewhile(lambda part: part[:1].isupper(), reversed(parts[1:])))[::-1]
+    return "/".join(parts[: len(parts) - len(classes)]) + ".py", classes
+
+
+def _only_imported(entry: Entry, module: str) -> bool:
+    """An import that fails in the code under test is a bug there. One in the test's own file shows none."""
+    if not re.match(r"(ImportError|ModuleNotFoundError)\b", entry.summary):
+        return False
+    frames = [path for path, _ in PYTHON_FRAME.findall(entry.details) if not _is_library(path)]
+    return not frames or frames[-1] == module or frames[-1].endswith("conftest.py")
+
+
+def _is_library(path: str) -> bool:
+    return "/lib/python" in path

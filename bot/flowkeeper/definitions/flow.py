@@ -1,35 +1,86 @@
 """The flow format."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from flowkeeper.definitions.format import Effort, Format, GateMode, Writes
+from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.format import (
+    Command,
+    DefaultGate,
+    Effort,
+    Format,
+    OneOrMore,
+    StageGate,
+    Writes,
+    shaped,
+)
+from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
+
+MAX_STAGES = 50
 
 BuiltinStep = Literal["context", "checks", "fails-before", "proof"]
 
+_SCRIPTS = {"scripts/collect-context.mjs": "context", "scripts/run-checks.mjs": "checks"}
+# Keys that have no effect yet, each with the only value that describes what a run does.
+_UNSUPPORTED: dict[str, tuple[object, str]] = {
+    "runsOn": ("host", "Stages run only on Flowkeeper's host. Use `runsOn: host`, or remove the key."),
+    "actor": ("agent", "Only an agent can do a stage. Remove `actor`; `gate: review` involves a person."),
+    "approvers": ([], "A gate can't be limited to `approvers`. Remove the key: any writer may approve."),
+}
+
 
 class RunStep(Format):
-    run: str
+    run: Command
+
+
+def _step(value: object) -> object:
+    if not isinstance(value, str):
+        return RunStep.model_validate(value)
+    step = _SCRIPTS.get(value, value)
+    if step not in get_args(BuiltinStep):
+        raise Fault(
+            f"{quoted(value)} is not a built-in step. {suggestion(value, get_args(BuiltinStep))} "
+            "For a command of your own, write `run: COMMAND`."
+        )
+    return step
+
+
+def _criterion(value: object) -> object:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, RunStep) or (isinstance(value, dict) and "run" in value):
+        return RunStep.model_validate(value)
+    raise Fault("A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes.")
+
+
+Steps = Annotated[list[Annotated[BuiltinStep | RunStep, BeforeValidator(_step)]], OneOrMore]
+Criteria = Annotated[list[Annotated[str | RunStep, BeforeValidator(_criterion)]], OneOrMore]
+StageId = Annotated[
+    str, shaped(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "a stage's id", "up to 64 letters, digits, `-` and `_`")
+]
+Artifact = Annotated[
+    str, shaped(r"\w[\w. -]{0,63}", "an artifact", "a short file name with no folder, such as `plan.md`")
+]
 
 
 class Size(Format):
-    skip: list[str] = []
+    skip: Annotated[list[str], OneOrMore] = []
 
 
 class Stage(Format):
-    id: str
+    id: StageId
     title: str = ""
     title_ar: str = ""
     agent: str | None = None
     model: str | None = None
     effort: Effort | None = None
     prompt: str = ""
-    pre: list[BuiltinStep | RunStep] = []
-    post: list[BuiltinStep | RunStep] = []
-    artifact: str | None = None
-    done: list[str | RunStep] = []
-    gate: GateMode | Literal["default"] | None = None
+    pre: Steps = []
+    post: Steps = []
+    artifact: Artifact | None = None
+    done: Criteria = []
+    gate: StageGate = None
     gate_question: str = ""
     gate_question_ar: str = ""
     on_fail: str | None = None
@@ -42,13 +93,34 @@ class Stage(Format):
     network: Literal["none", "setup"] = "none"
     skippable: bool = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _only_what_runs(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        for key, (supported, message) in _UNSUPPORTED.items():
+            if data.get(key) not in (None, "", supported):
+                raise Fault(message, key)
+        return {key: value for key, value in data.items() if key not in _UNSUPPORTED}
+
+
+def _stage_count(stages: object) -> object:
+    if stages is None or stages == []:
+        raise Fault("`stages` is empty. Add a stage with an `id` and an `agent`.")
+    if isinstance(stages, list) and len(stages) > MAX_STAGES:
+        raise Fault(f"A flow has at most {MAX_STAGES} stages, and this has {len(stages)}. Split it.")
+    return stages
+
+
+SizeName = Annotated[str, shaped(NAME, "a size's name", NAME_RULE)]
+
 
 class Flow(Format):
-    name: str
+    name: Annotated[str, shaped(NAME, "a flow's name", NAME_RULE)]
     title: str = ""
     title_ar: str = ""
     description: str = ""
-    default_gate: GateMode | None = None
-    providers: list[str] = []
-    sizes: dict[str, Size] = {}
-    stages: list[Stage]
+    default_gate: DefaultGate = None
+    providers: Annotated[list[str], OneOrMore] = []
+    sizes: dict[SizeName, Annotated[Size, BeforeValidator(lambda size: {} if size is None else size)]] = {}
+    stages: Annotated[list[Stage], BeforeValidator(_stage_count)]

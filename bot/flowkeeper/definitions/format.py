@@ -1,15 +1,62 @@
 """What the files that people write have in common."""
 
-from typing import Literal
+import re
+from collections.abc import Collection, Iterable
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
+
+from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.names import quoted, suggestion
 
 Tier = Literal["fast", "balanced", "quality"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 GateMode = Literal["auto", "ai", "review"]
 Writes = Literal["none", "tests", "all"]
 
+# FlowForge names the place where a person answers. Here that is wherever the run is.
+GATE_SPELLINGS: dict[str, GateMode] = {"terminal": "review", "dashboard": "review"}
+
 
 class Format(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, alias_generator=to_camel, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_and_filled_keys(cls, data: object) -> object:
+        """An optional key that is null or empty counts as absent."""
+        if not isinstance(data, dict):
+            return data
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        refuse_unknown_keys(data, fields)
+        return {k: value for k, value in data.items() if value not in (None, "") or fields[k].is_required()}
+
+
+def refuse_unknown_keys(keys: Iterable[str], valid: Collection[str]) -> None:
+    for key in keys:
+        if key not in valid:
+            raise Fault(f"Unknown key {quoted(key)}. {suggestion(key, valid)}", key)
+
+
+def shaped(pattern: str | re.Pattern[str], what: str, rule: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise Fault(f"{quoted(value)} can't be {what}. Use {rule}.")
+        return value
+
+    return AfterValidator(check)
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _gate(value: object) -> object:
+    return GATE_SPELLINGS.get(value, value) if isinstance(value, str) else value
+
+
+OneOrMore = BeforeValidator(_as_list)
+StageGate = Annotated[Literal["auto", "ai", "review", "default"] | None, BeforeValidator(_gate)]
+DefaultGate = Annotated[GateMode | None, BeforeValidator(lambda v: None if v == "default" else _gate(v))]
+Command = Annotated[str, shaped(r"\s*[^\s\0][^\0]*", "a command", "a line of shell")]

@@ -1,0 +1,159 @@
+"""A repository's flows, roles and configuration, over the built-in ones."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
+
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.config_file import read_config
+from flowkeeper.definitions.document import read_document
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.flow import Flow
+from flowkeeper.definitions.flow_file import read_flow
+from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.role import Role
+from flowkeeper.definitions.role_file import read_role
+from flowkeeper.definitions.syntax import MAX_FILE_BYTES as MAX_FILE_BYTES
+
+CONFIG_FILES = (".github/flowkeeper.yml", ".github/flowkeeper.yaml")
+FLOWS_FOLDER = ".github/flowkeeper/flows"
+ROLES_FOLDER = ".github/flowkeeper/agents"
+
+Kind = Literal["config", "flow", "role"]
+
+
+class _Source(NamedTuple):
+    file: str
+    content: bytes
+
+
+def kind_of(path: str) -> Kind | None:
+    """What a path from the repository's root holds."""
+    folder, _, name = path.rpartition("/")
+    if path in CONFIG_FILES:
+        return "config"
+    if name.startswith("."):
+        return None
+    if folder == FLOWS_FOLDER and name.lower().endswith((".yml", ".yaml", ".json")):
+        return "flow"
+    if folder == ROLES_FOLDER and name.lower().endswith(".md") and name.lower() != "readme.md":
+        return "role"
+    return None
+
+
+def is_definition(path: str) -> bool:
+    return kind_of(path) is not None
+
+
+class Catalog:
+    """Reads each file on first use, so that a broken one raises only for those who need it."""
+
+    def __init__(self, files: Mapping[str, bytes], builtin: "Catalog | None") -> None:
+        self._builtin = builtin
+        self._own: dict[Kind, dict[str, list[_Source]]] = {"config": {}, "flow": {}, "role": {}}
+        for path in sorted(files):
+            if kind := kind_of(path):
+                name = PurePosixPath(path).stem.lower()
+                self._own[kind].setdefault(name, []).append(_Source(path, files[path]))
+        self._flows: dict[str, tuple[Flow, list[str]]] = {}
+        self._roles: dict[str, tuple[Role, list[str]]] = {}
+
+    @property
+    def config(self) -> RepoConfig:
+        return self._config[0]
+
+    @property
+    def flow_names(self) -> list[str]:
+        return self._names("flow")
+
+    def is_builtin(self, flow_name: str) -> bool:
+        return flow_name not in self._own["flow"]
+
+    def flow(self, name: str) -> Flow:
+        """Raises unless the flow can run: the configuration and its roles must be sound too."""
+        self.warnings(name)
+        return self._flow(name)[0]
+
+    def roles_for(self, flow: Flow) -> dict[str, Role]:
+        """The stages' roles, and the critic, who judges criteria and `ai` gates."""
+        names = [stage.agent for stage in flow.stages if stage.agent]
+        return {name: self._role(name)[0] for name in [*names, "critic"]}
+
+    def warnings(self, name: str) -> list[str]:
+        """What has no effect in the configuration, the flow and its roles."""
+        of_config = self._config[1]
+        flow, of_flow = self._flow(name)
+        of_roles = [warning for role in self.roles_for(flow) for warning in self._role(role)[1]]
+        return of_config + of_flow + of_roles
+
+    def check(self, kind: Kind, file: str, content: bytes) -> list[str]:
+        """Read one file as if it were among these, and return its warnings."""
+        if kind == "role":
+            return self._read_role(_Source(file, content))[1]
+        if kind == "flow":
+            return self._read_flow(_Source(file, content))[1]
+        return read_config(read_document(file, content))[1]
+
+    def check_own(self, path: str) -> list[str]:
+        """Read one of the repository's files, and return its warnings."""
+        kind = kind_of(path)
+        assert kind
+        return self.check(kind, *self._source(kind, PurePosixPath(path).stem.lower()))
+
+    @cached_property
+    def _config(self) -> tuple[RepoConfig, list[str]]:
+        if not self._own["config"]:
+            return RepoConfig(), []
+        return read_config(read_document(*self._source("config", "flowkeeper")))
+
+    def _flow(self, name: str) -> tuple[Flow, list[str]]:
+        if name not in self._flows:
+            self._flows[name] = self._read_flow(self._source("flow", name))
+        return self._flows[name]
+
+    def _role(self, name: str) -> tuple[Role, list[str]]:
+        if self._builtin and name not in self._own["role"]:
+            return self._builtin._role(name)
+        if name not in self._roles:
+            self._roles[name] = self._read_role(self._source("role", name))
+        return self._roles[name]
+
+    def _read_flow(self, source: _Source) -> tuple[Flow, list[str]]:
+        return read_flow(read_document(*source), self._names("role"), lambda name: self._role(name)[0])
+
+    def _read_role(self, source: _Source) -> tuple[Role, list[str]]:
+        name = PurePosixPath(source.file).stem
+        if self._builtin and name in self._builtin._own["role"]:
+            return read_role(*source, self._builtin._role(name)[0])
+        return read_role(*source)
+
+    def _names(self, kind: Kind) -> list[str]:
+        return sorted({*self._own[kind], *(self._builtin._own[kind] if self._builtin else ())})
+
+    def _source(self, kind: Kind, name: str) -> _Source:
+        if name not in self._names(kind):
+            message = f"There is no {kind} {quoted(name)}. {suggestion(name, self._names(kind))}"
+            raise DefinitionError(FLOWS_FOLDER if kind == "flow" else ROLES_FOLDER, None, message)
+        if self._builtin and name not in self._own[kind]:
+            source = self._builtin._source(kind, name)
+            return source._replace(file=source.file.replace(".github/flowkeeper/", "built-in "))
+        first, *others = self._own[kind][name]
+        if others:
+            message = f"{quoted(others[0].file)} has the same name. Keep one of the two."
+            raise DefinitionError(first.file, None, message)
+        return first
+
+
+def load_catalog(files: Mapping[str, bytes]) -> Catalog:
+    """`files` maps paths from the repository's root to contents. Any but definitions are ignored."""
+    return Catalog(files, _builtin())
+
+
+@cache
+def _builtin() -> Catalog:
+    # Found from this file, not by import: an editable install also leaves a stale copy in site-packages.
+    package = Path(__file__).resolve().parents[1]
+    root = package / "builtin" if (package / "builtin").is_dir() else package.parents[1]
+    paths = [*root.glob("flows/*.yml"), *root.glob("agents/*.md")]
+    return Catalog({f".github/flowkeeper/{p.parent.name}/{p.name}": p.read_bytes() for p in paths}, None)

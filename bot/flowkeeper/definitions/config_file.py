@@ -1,0 +1,18 @@
+"""Reading a repository's configuration."""
+
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.document import Document
+
+_COMMAND_KEYS = ("setup", "test", "format", "checks", "services")
+_SWITCHES = ("true", "false", "yes", "no", "on", "off")
+
+
+def read_config(document: Document) -> tuple[RepoConfig, list[str]]:
+    """The configuration and its warnings."""
+    config = document.validate(RepoConfig)
+    warnings = [
+        document.warning((key,), f"`{key}` is not a switch: `{value}` will be run as a shell command.")
+        for key in _COMMAND_KEYS
+        if isinstance(value := document.data.get(key), str) and value.lower() in _SWITCHES
+    ]
+    return config, warnings

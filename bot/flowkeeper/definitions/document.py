@@ -1,0 +1,182 @@
+"""A YAML or JSON file that knows the line of each of its values, so that an error can name it."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import PurePath
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from flowkeeper.definitions.errors import DefinitionError, Fault, Location, located
+from flowkeeper.definitions.format import refuse_unknown_keys
+from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
+from flowkeeper.definitions.syntax import MAX_DEPTH, MAX_FILE_BYTES, TOO_DEEP, Event, json_events, yaml_events
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_EXPECTED = {
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "bool": "`true` or `false`",
+    "list": "a list",
+    "dict": "a set of `key: value` lines",
+    "model": "a set of `key: value` lines",
+}
+
+
+@dataclass(frozen=True)
+class Document:
+    """`data` holds only dicts, lists, strings and None: a model turns strings into numbers and flags."""
+
+    file: str
+    data: dict[str, object]
+    lines: dict[Location, int]
+
+    def validate(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            raise self.explain(error) from None
+
+    def check_keys(self, valid: Collection[str]) -> None:
+        """Refuse an unknown top-level key, for a model that is not a `Format`."""
+        try:
+            refuse_unknown_keys(self.data, valid)
+        except Fault as fault:
+            raise self.error(fault.at, str(fault)) from None
+
+    def check_name(self, name: str) -> None:
+        """A flow or role is found by its file's name, so the two must agree."""
+        stem = PurePath(self.file).stem
+        if not NAME.fullmatch(stem):
+            raise self.error(("name",), f"{quoted(stem)} can't be a name. Rename the file, with {NAME_RULE}.")
+        if name != stem:
+            message = f"{quoted(name)} is not the file's name. Write `name: {stem}`, or rename the file."
+            raise self.error(("name",), message)
+
+    def explain(self, error: ValidationError) -> DefinitionError:
+        """The fault nearest to the top of the file."""
+        at, message = min(map(_describe, error.errors()), key=lambda fault: self._line(fault[0]))
+        return self.error(at, message)
+
+    def error(self, at: Location, message: str) -> DefinitionError:
+        return DefinitionError(self.file, self._line(at), message)
+
+    def warning(self, at: Location, message: str) -> str:
+        return located(self.file, self._line(at), message)
+
+    def _line(self, at: Location) -> int:
+        while at and at not in self.lines:
+            at = at[:-1]
+        return self.lines.get(at, 1)
+
+
+def read_document(file: str, content: bytes) -> Document:
+    return parse_document(file, decode(file, content))
+
+
+def decode(file: str, content: bytes) -> str:
+    if len(content) > MAX_FILE_BYTES:
+        raise DefinitionError(file, None, f"The file is over {MAX_FILE_BYTES // 1024} KiB. Shorten it.")
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DefinitionError(file, line, "This is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse_document(file: str, text: str) -> Document:
+    is_json = file.lower().endswith(".json") and text.strip()
+    events = json_events(file, text) if is_json else yaml_events(file, text)
+    first = next(events, Event("null", 1))
+    builder = _Builder(file, events, {(): first.line})
+    data = builder.value(first, (), 0)
+    if not isinstance(data, dict | None):
+        raise DefinitionError(file, first.line, "Expected `key: value` lines, with a space after the colon.")
+    if extra := next((event for event in events if event.kind != "null"), None):
+        raise DefinitionError(file, extra.line, "A second document starts here. Remove the `---` above it.")
+    return Document(file, data or {}, builder.lines)
+
+
+@dataclass(frozen=True)
+class _Builder:
+    file: str
+    events: Iterator[Event]
+    lines: dict[Location, int]
+
+    def value(self, event: Event, at: Location, depth: int) -> object:
+        if depth > MAX_DEPTH:
+            raise DefinitionError(self.file, event.line, TOO_DEEP)
+        if event.kind == "mapping":
+            return self._mapping(at, depth + 1)
+        if event.kind == "list":
+            return self._list(at, depth + 1)
+        return None if event.kind == "null" else event.text
+
+    def _children(self) -> Iterator[Event]:
+        return takewhile(lambda event: event.kind != "end", self.events)
+
+    def _list(self, at: Location, depth: int) -> list[object]:
+        items = []
+        for index, event in enumerate(self._children()):
+            self.lines[*at, index] = event.line
+            items.append(self.value(event, (*at, index), depth))
+        return items
+
+    def _mapping(self, at: Location, depth: int) -> dict[str, object]:
+        own: dict[str, object] = {}
+        merged: dict[str, object] = {}
+        own_lines: dict[Location, int] = {}
+        for key in self._children():
+            place = (*at, key.text)
+            if key.kind in ("mapping", "list"):
+                raise DefinitionError(self.file, key.line, "A key must be text. Put `{...}` in quotes.")
+            if place in own_lines:
+                message = f"{quoted(key.text)} is already set on line {own_lines[place]}. Keep one of them."
+                raise DefinitionError(self.file, key.line, message)
+            own_lines[place] = key.line
+            value = self.value(next(self.events), place, depth)
+            if key.kind == "merge":
+                merged = self._merge(value, key.line)
+            else:
+                own[key.text] = value
+        self.lines.update(own_lines)
+        return merged | own
+
+    def _merge(self, value: object, line: int) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        for source in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(source, dict):
+                raise DefinitionError(self.file, line, "`<<` copies keys. Give it an `*alias` of some.")
+            merged |= source
+        return merged
+
+
+def _describe(detail: ErrorDetails) -> tuple[Location, str]:
+    at, context = detail["loc"], detail.get("ctx", {})
+    if isinstance(fault := context.get("error"), Fault):
+        return at + fault.at, str(fault)
+    key = quoted(next((part for part in reversed(at) if isinstance(part, str)), ""))
+    subject = f"An item of {key}" if at and isinstance(at[-1], int) else key
+    value, kind = detail["input"], detail["type"]
+    if kind == "missing":
+        return at, f"{key} is missing. Add it."
+    if kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", context["expected"])
+        return at, f"{subject} can't be {_shown(value)}. {suggestion(str(value), choices)}"
+    if kind == "string_type" and isinstance(value, dict | list):
+        return at, f"{subject} must be one piece of text, but reads as {_shown(value)}. Put it in quotes."
+    if expected := _EXPECTED.get(kind.partition("_")[0]):
+        return at, f"{subject} must be {expected}, not {_shown(value)}."
+    return at, f"{subject} {detail['msg'].removeprefix('Input ')}."
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a list" if isinstance(value, list) else "keys and values"
+    return "empty" if value is None else quoted(value)

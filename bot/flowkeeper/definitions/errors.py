@@ -1,0 +1,28 @@
+"""The one error that a broken flow, role or configuration raises."""
+
+Location = tuple[str | int, ...]
+
+
+class DefinitionError(Exception):
+    """A fault and its remedy. `line` is None when the fault is the file as a whole."""
+
+    def __init__(self, file: str, line: int | None, message: str) -> None:
+        super().__init__(file, line, message)
+        self.file = file
+        self.line = line
+        self.message = message
+
+    def __str__(self) -> str:
+        return located(self.file, self.line, self.message)
+
+
+class Fault(ValueError):
+    """Raised by a validator to point at a key or an item inside the value that it was given."""
+
+    def __init__(self, message: str, *at: str | int) -> None:
+        super().__init__(message)
+        self.at: Location = at
+
+
+def located(file: str, line: int | None, message: str) -> str:
+    return f"{file}, line {line}: {message}" if line else f"{file}: {message}"

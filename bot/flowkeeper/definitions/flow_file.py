@@ -1,0 +1,129 @@
+"""Reading a flow, and the rules that tie its stages to each other and to their roles."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from flowkeeper.definitions.document import Document
+from flowkeeper.definitions.errors import Location
+from flowkeeper.definitions.flow import Flow, Stage
+from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
+from flowkeeper.definitions.role import Role
+
+EXECUTORS = ("builtin", "command")
+
+_Findings = Iterator[tuple[Location, str]]
+_RoleOf = Callable[[str], Role]
+
+
+def read_flow(document: Document, role_names: Collection[str], role_of: _RoleOf) -> tuple[Flow, list[str]]:
+    """The flow and its warnings."""
+    flow = document.validate(Flow)
+    document.check_name(flow.name)
+    # In this order: each rule relies on the names that those before it checked.
+    for faults in (_naming(flow, role_names), _routing(flow), _proof(flow, role_of), _skipping(flow)):
+        for at, message in faults:
+            raise document.error(at, message)
+    warnings = [document.warning(at, message) for at, message in _without_effect(flow)]
+    return flow.model_copy(update={"providers": [p for p in flow.providers if p in EXECUTORS]}), warnings
+
+
+def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
+    if flow.name in COMMAND_WORDS:
+        yield ("name",), f"`/flow {flow.name}` is a command. Give the flow and its file another name."
+    ids = [stage.id for stage in flow.stages]
+    references: list[tuple[Location, str | None]] = []
+    for index, stage in enumerate(flow.stages):
+        at = ("stages", index)
+        # Ids become file names, and some file systems ignore letter case.
+        if stage.id.lower() in map(str.lower, ids[:index]):
+            yield (*at, "id"), f"An earlier stage is also called `{stage.id}`. Give each its own id."
+        if stage.agent is None and not stage.pre:
+            yield (*at, "agent"), f"`{stage.id}` has nothing to do. Give it an `agent`, or steps in `pre`."
+        if stage.agent is not None and stage.agent not in role_names:
+            yield (
+                (*at, "agent"),
+                f"There is no role {quoted(stage.agent)}. {suggestion(stage.agent, role_names)}",
+            )
+        references += [((*at, "onFail"), stage.on_fail), ((*at, "next"), stage.next)]
+    for name, size in flow.sizes.items():
+        references += [(("sizes", name, "skip", index), target) for index, target in enumerate(size.skip)]
+    for place, target in references:
+        if target is not None and target not in ids:
+            yield place, f"There is no stage {quoted(target)}. {suggestion(target, ids)}"
+
+
+def _routing(flow: Flow) -> _Findings:
+    if all(stage.run_only_when_jumped_to for stage in flow.stages):
+        yield (
+            ("stages", 0, "runOnlyWhenJumpedTo"),
+            "No stage can start. Remove `runOnlyWhenJumpedTo` from one.",
+        )
+    after = _successors(flow)
+    for index, stage in enumerate(flow.stages):
+        path = [stage.id]
+        while (following := after[path[-1]]) and following not in path:
+            path.append(following)
+        if stage.next and following == stage.id:
+            circle = " → ".join([*path, stage.id])
+            remedy = "Remove this `next`, or mark a stage that only repairs as `runOnlyWhenJumpedTo`."
+            yield ("stages", index, "next"), f"The run would never end: {circle}. {remedy}"
+
+
+def _successors(flow: Flow) -> dict[str, str | None]:
+    """Where a run goes when each stage succeeds."""
+    after = {}
+    in_order = None
+    for stage in reversed(flow.stages):
+        after[stage.id] = stage.next or in_order
+        if not stage.run_only_when_jumped_to:
+            in_order = stage.id
+    return after
+
+
+def _proof(flow: Flow, role_of: _RoleOf) -> _Findings:
+    sized_out = {target for size in flow.sizes.values() for target in size.skip}
+    has_tests = False
+    for index, stage in enumerate(flow.stages):
+        writes_tests = (stage.writes or (stage.agent and role_of(stage.agent).writes)) == "tests"
+        for key, steps in (("pre", stage.pre), ("post", stage.post)):
+            if "fails-before" in steps and not (writes_tests and key == "post"):
+                message = "`fails-before` runs new tests. Put it in `post` of a stage with `writes: tests`."
+                yield ("stages", index, key, steps.index("fails-before")), message
+            if "proof" in steps and not has_tests:
+                message = "`proof` needs an earlier stage with `writes: tests` that always runs. Add one."
+                yield ("stages", index, key, steps.index("proof")), message
+        optional = stage.skippable or stage.run_only_when_jumped_to or stage.id in sized_out
+        has_tests = has_tests or (writes_tests and not optional)
+
+
+def _skipping(flow: Flow) -> _Findings:
+    verifying = {stage.id for stage in flow.stages if _verifies(stage)}
+    for index, stage in enumerate(flow.stages):
+        if stage.skippable and stage.id in verifying:
+            yield ("stages", index, "skippable"), f"`{stage.id}` verifies the work. Remove `skippable`."
+    for name, size in flow.sizes.items():
+        at = ("sizes", name, "skip")
+        for index, target in enumerate(size.skip):
+            if target in verifying:
+                yield (*at, index), f"`{target}` verifies the work, so no size can skip it. Take it out."
+        if all(stage.run_only_when_jumped_to or stage.id in size.skip for stage in flow.stages):
+            yield at, f"The size `{name}` skips every stage. Leave one in."
+
+
+def _verifies(stage: Stage) -> bool:
+    steps = stage.pre + stage.post
+    return stage.agent == "tester" or any(step in steps for step in ("checks", "fails-before", "proof"))
+
+
+def _without_effect(flow: Flow) -> _Findings:
+    if unknown := [name for name in flow.providers if name not in EXECUTORS]:
+        yield ("providers",), f"Unknown providers are ignored: {', '.join(map(quoted, unknown))}."
+    targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
+    groups = set()
+    for index, stage in enumerate(flow.stages):
+        if stage.parallel and stage.parallel not in groups:
+            groups.add(stage.parallel)
+            message = f"The stages of the group {quoted(stage.parallel)} run in order, not side by side."
+            yield ("stages", index, "parallel"), message
+        if stage.run_only_when_jumped_to and stage.id not in targets:
+            message = f"`{stage.id}` never runs, because no `onFail` or `next` names it."
+            yield ("stages", index, "runOnlyWhenJumpedTo"), message

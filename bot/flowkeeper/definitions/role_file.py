@@ -1,0 +1,94 @@
+"""Reading a role: Markdown with front matter."""
+
+import re
+from pathlib import PurePath
+from typing import Annotated, get_args
+
+from pydantic import BeforeValidator, Field
+
+from flowkeeper.definitions.document import Document, decode, parse_document
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.format import Format, Tier, Writes
+from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.role import Role, Tool
+
+_FRONT_MATTER = re.compile(r"(\s*+---[ \t]*\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^()]*\))?")
+# Ours first, then what FlowForge and Claude Code call the same thing.
+_TOOL_NAMES: dict[Tool, tuple[str, ...]] = {
+    "read": ("read", "notebookread"),
+    "search": ("search", "grep", "glob", "ls"),
+    "edit": ("edit", "write", "multiedit", "notebookedit"),
+    "run": ("run", "exec", "bash", "shell"),
+}
+_TOOLS = {name: tool for tool, names in _TOOL_NAMES.items() for name in names}
+
+
+def _entries(value: object) -> object:
+    return _TOOL_ENTRY.findall(value) if isinstance(value, str) else value
+
+
+class _FrontMatter(Format):
+    name: str | None = None
+    description: str = ""
+    model: str | None = None
+    allowed_tools: Annotated[list[str], BeforeValidator(_entries)] | None = Field(None, alias="allowed-tools")
+    writes: Writes | None = None
+
+
+def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[Role, list[str]]:
+    """The role and its warnings. What the file leaves out comes from the built-in role that it replaces."""
+    parts = _FRONT_MATTER.match(decode(file, content))
+    if not parts:
+        raise DefinitionError(
+            file, 1, "A role starts with front matter. Put its keys between two `---` lines."
+        )
+    document = parse_document(file, parts[1])
+    written = document.validate(_FrontMatter)
+    name = PurePath(file).stem
+    document.check_name(written.name or name)
+    if not parts[2].strip():
+        line = parts[1].count("\n") + 1
+        raise DefinitionError(file, line, "The role has no instructions. Write them below this line.")
+
+    base = builtin or Role(name=name, tools=list(get_args(Tool)), instructions="")
+    tier, tier_warnings = _tier(document, written.model, base.model)
+    tools, tool_warnings = _tools(document, written.allowed_tools, base.tools)
+    role = Role(
+        name=name,
+        description=written.description,
+        model=tier,
+        tools=tools,
+        writes=written.writes or base.writes,
+        instructions=parts[2].strip(),
+    )
+    return role, tier_warnings + tool_warnings
+
+
+def _tier(document: Document, model: str | None, default: Tier) -> tuple[Tier, list[str]]:
+    for tier in get_args(Tier):
+        if tier == (model or default):
+            return tier, []
+    message = f"{quoted(model)} is not a tier, so the role uses `{default}`. "
+    return default, [document.warning(("model",), message + suggestion(str(model), get_args(Tier)))]
+
+
+def _tools(
+    document: Document, entries: list[str] | None, default: list[Tool]
+) -> tuple[list[Tool], list[str]]:
+    if entries is None:
+        return default, []
+    allowed = set()
+    warnings = []
+    for index, entry in enumerate(entries):
+        name, limited, _ = entry.partition("(")
+        tool = _TOOLS.get(name.strip().lower())
+        allowed.add(tool)
+        if tool is None:
+            message = f"There is no tool {quoted(entry)}, so it is ignored. {suggestion(name, _TOOL_NAMES)}"
+        elif limited:
+            message = f"{quoted(entry)} allows all of `{tool}`: the limit in brackets has no effect."
+        else:
+            continue
+        warnings.append(document.warning(("allowed-tools", index), message))
+    return [tool for tool in _TOOL_NAMES if tool in allowed], warnings

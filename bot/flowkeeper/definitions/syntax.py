@@ -1,0 +1,103 @@
+"""YAML and JSON as one bounded stream of parser events."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import yaml
+
+from flowkeeper.definitions.errors import DefinitionError
+
+MAX_FILE_BYTES = 128 * 1024
+MAX_ALIASES = 100
+MAX_DEPTH = 20
+TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep. Flatten them."
+
+Kind = Literal["mapping", "list", "end", "text", "null", "merge"]
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{}\n]|[^][{}\s,:]+')
+_JSON_KINDS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "end", "]": "end", "null": "null"}
+_YAML_REMEDY = (
+    "Check the indentation (spaces, not tabs), and put quotes around a value that has `: ` in it, "
+    "starts with punctuation, or has `{` or `[` inside a `[...]` list."
+)
+
+
+class Event(NamedTuple):
+    """Scalars stay as written, so that the format decides what `no`, `010` or `3.10` means."""
+
+    kind: Kind
+    line: int
+    text: str = ""
+
+
+def json_events(file: str, text: str) -> Iterator[Event]:
+    """The json module judges the syntax, but gives neither lines nor repeated keys."""
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        remedy = "Look for a missing or extra comma, quote or bracket; JSON has no comments."
+        raise DefinitionError(file, error.lineno, f"Invalid JSON: {error.msg}. {remedy}") from None
+    except RecursionError:
+        raise DefinitionError(file, None, TOO_DEEP) from None
+    line = 1
+    for token in _JSON_TOKEN.findall(text):
+        if token == "\n":
+            line += 1
+        else:
+            yield Event(_JSON_KINDS.get(token, "text"), line, json.loads(token) if token[0] == '"' else token)
+
+
+def yaml_events(file: str, text: str) -> Iterator[Event]:
+    try:
+        yield from _expand_aliases(file, yaml.parse(text, Loader=yaml.CSafeLoader))
+    except yaml.MarkedYAMLError as error:
+        # The parser trips over an unclosed quote, or a key with no colon, only on a later line.
+        mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
+        line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else None
+        raise DefinitionError(file, line, f"Invalid YAML: {error.problem}. {_YAML_REMEDY}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise DefinitionError(file, line, "This line has a control character. Remove it.") from None
+
+
+def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[Event]:
+    events: list[Event] = []
+    anchors: dict[str | None, slice] = {}
+    unfinished: list[tuple[str | None, int]] = []
+    aliases = repeated = 0
+    for raw in parsed:
+        start, line = len(events), raw.start_mark.line + 1 if raw.start_mark else 1
+        if isinstance(raw, yaml.AliasEvent):
+            if raw.anchor not in anchors:
+                raise DefinitionError(file, line, "This `*` names no earlier `&anchor`. Put text in quotes.")
+            events += events[anchors[raw.anchor]]
+            aliases += 1
+            repeated += sum(len(event.text) + 1 for event in events[start:])
+            if aliases > MAX_ALIASES or repeated > MAX_FILE_BYTES:
+                limit = f"{MAX_ALIASES} aliases, which repeat at most {MAX_FILE_BYTES // 1024} KiB in all"
+                raise DefinitionError(file, line, f"A file may have {limit}. Use fewer.")
+        elif isinstance(raw, yaml.ScalarEvent | yaml.CollectionStartEvent):
+            if raw.tag not in (None, "tag:yaml.org,2002:str"):
+                raise DefinitionError(
+                    file, line, "YAML reads a leading `!` as a tag. Put the value in quotes."
+                )
+            events.append(_opening(raw, line))
+            unfinished.append((raw.anchor, start))
+        elif isinstance(raw, yaml.CollectionEndEvent):
+            events.append(Event("end", line))
+        if isinstance(raw, yaml.ScalarEvent | yaml.CollectionEndEvent):
+            anchor, opened = unfinished.pop()
+            anchors[anchor] = slice(opened, len(events))
+        yield from events[start:]
+
+
+def _opening(raw: yaml.ScalarEvent | yaml.CollectionStartEvent, line: int) -> Event:
+    if not isinstance(raw, yaml.ScalarEvent):
+        return Event("mapping" if isinstance(raw, yaml.MappingStartEvent) else "list", line)
+    bare = not raw.style and not raw.tag
+    if bare and raw.value in _NULLS:
+        return Event("null", line, raw.value)
+    return Event("merge" if bare and raw.value == "<<" else "text", line, raw.value)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from flowkeeper.text.spans import Span, splice
+
 REDACTED = "[redacted]"
 # A shorter value, such as the "none" given to a local model server, is also an ordinary word.
 MIN_KNOWN_LENGTH = 8
@@ -41,8 +43,6 @@ _SIGNED_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{
 # A password that starts like a variable or a placeholder is code.
 _URL_PASSWORD = re.compile(r"""://[^\s/:@"'`]{0,200}+:(?![${<%*\[])([^\s/"'`]{1,2000})@(?=[\w\[])""")
 
-_Span = tuple[int, int]
-
 
 def find_secret(text: str, known: Iterable[str] = ()) -> str | None:
     """Name the kind of a secret in the text. Only sure matches count, since one refuses a change."""
@@ -54,16 +54,10 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     spans = [span for _, span in _sure_secrets(text, known)]
     spans += [match.span() for match in _SIGNED_TOKEN.finditer(text)]
     spans += [match.span(1) for match in _URL_PASSWORD.finditer(text)]
-    parts = []
-    position = 0
-    for start, end in sorted(spans):
-        if start >= position:
-            parts += [text[position:start], REDACTED]
-        position = max(position, end)
-    return "".join([*parts, text[position:]])
+    return splice(text, ((start, end, REDACTED) for start, end in spans))
 
 
-def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, _Span]]:
+def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, Span]]:
     for value in map(str.strip, known):
         if len(value) >= MIN_KNOWN_LENGTH:
             for match in re.finditer(re.escape(value), text):

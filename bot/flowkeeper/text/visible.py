@@ -1,0 +1,107 @@
+"""The gap between what a text holds and what a person sees of it."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from flowkeeper.text.raw_html import markup
+from flowkeeper.text.spans import Edit, splice
+from flowkeeper.text.structure import Node, normalize, parse_warily, region
+
+# Controls, and Unicode's default-ignorable characters: bidi marks, fillers, variation selectors and tags.
+INVISIBLE = (
+    "\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_FLAGS = "|".join("".join(chr(0xE0000 + ord(c)) for c in f"gb{land}\x7f") for land in ("eng", "sct", "wls"))
+# One joiner or selector after a character of another script shapes it: Persian, Indic scripts, emoji.
+_SHAPING = (
+    rf"(?<=[^\0-\x7f{INVISIBLE}])(?:[\ufe0e\ufe0f]\u200d?|[\u200c\u200d\u180b-\u180e])"
+    rf"|(?<=[0-9#*])\ufe0f(?=\u20e3)|(?<=\U0001f3f4)(?:{_FLAGS})"
+)
+_UNSEEN = re.compile(rf"(?=[{INVISIBLE}\u2028\u2029])(?:({_SHAPING})|.)")
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[A-Za-z]{2,30};)")
+_WORDS_IN_SYNTAX = re.compile(r"(?:\[|[^\W\d_]).*")
+_FENCE_REMARK = re.compile(r"(?:```+|~~~+)[ \t]*+[\w+#.-]{0,20}+(.*)")
+_SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
+
+
+def visible_text(markdown: str) -> str:
+    """The Markdown without what GitHub hides from a reader. Links keep their targets."""
+    source = normalize(markdown)
+    nodes = parse_warily(source)
+    edits = [
+        *(
+            (tag.start, tag.end, "" if tag.closes else _SEPARATORS.get(tag.name, ""))
+            for tag in markup(source, nodes)
+        ),
+        *_hidden_syntax(source, nodes),
+        *_invisible_entities(source, nodes),
+    ]
+    return _UNSEEN.sub(_shown_part, splice(source, edits))
+
+
+def reveal(text: str) -> str:
+    """Spell out invisible and control characters, as `<U+202E>`. Tabs and line ends, CRLF too, stay."""
+
+    def spell(match: re.Match[str]) -> str:
+        if match[1] or text.startswith("\r\n", match.start()):
+            return match[0]
+        return f"<U+{ord(match[0]):04X}>"
+
+    return _UNSEEN.sub(spell, text)
+
+
+def _shown_part(match: re.Match[str]) -> str:
+    return "\n" if match[0] in "\u2028\u2029" else match[1] or ""
+
+
+def _hidden_syntax(source: str, nodes: list[Node]) -> Iterator[Edit]:
+    """Words that belong to no node are definitions or surplus table cells, and are never shown."""
+    cited = {node.detail.casefold() for node in nodes if node.kind == "FootnoteReference"}
+    position = 0
+    for index, node in enumerate(nodes):
+        end = node.end
+        if node.kind == "Image":
+            yield node.start, end, f"![]({_target(node)})"
+        elif node.kind == "Link":
+            yield from _link_tail(source, nodes, index)
+        elif node.kind == "CodeBlock":
+            if node.detail != "Indented" and (fence := _FENCE_REMARK.match(source, node.start)):
+                yield *fence.span(1), ""
+        elif node.kind == "FootnoteDefinition" and node.detail.casefold() in cited:
+            cited.remove(node.detail.casefold())
+            end = source.index("]:", node.start)
+        elif node.kind == "FootnoteDefinition":
+            yield node.start, end, ""
+        elif node.kind not in ("Text", "Code", "HtmlBlock", "InlineHtml", "FootnoteReference"):
+            continue
+        yield from ((*m.span(), "") for m in _WORDS_IN_SYNTAX.finditer(source, position, node.start))
+        position = max(position, end)
+    yield from ((*m.span(), "") for m in _WORDS_IN_SYNTAX.finditer(source, position))
+
+
+def _link_tail(source: str, nodes: list[Node], index: int) -> Iterator[Edit]:
+    """Put the target in place of a link's title or label."""
+    link = nodes[index]
+    if source[link.start] == "<":
+        return
+    text_end = link.start + 1
+    while (index := index + 1) < len(nodes) and nodes[index].start < link.end:
+        text_end = max(text_end, nodes[index].end)
+    yield text_end, link.end, f"]({_target(link)})"
+
+
+def _target(node: Node) -> str:
+    """Cut where an address would turn into a sentence, and short, since many links may repeat one."""
+    return node.detail[:500].partition(" ")[0]
+
+
+def _invisible_entities(source: str, nodes: list[Node]) -> Iterator[Edit]:
+    """Decoded, they meet the same rule as the characters themselves."""
+    code = region(nodes, "Code", "CodeBlock")
+    for match in _ENTITY.finditer(source):
+        character = html.unescape(match[0])
+        if (not character or _UNSEEN.match(character)) and match.start() not in code:
+            yield *match.span(), character

@@ -42,6 +42,14 @@ def kind_of(path: str) -> Kind | None:
     return None
 
 
+def kind_by_content(file: str, content: bytes) -> Kind:
+    """What a file outside the usual folders is meant to be."""
+    if file.lower().endswith(".md"):
+        return "role"
+    keys = read_document(file, content).data.keys()
+    return "flow" if keys & {"name", "stages"} else "config"
+
+
 def is_definition(path: str) -> bool:
     return kind_of(path) is not None
 
@@ -95,11 +103,11 @@ class Catalog:
             return self._read_flow(_Source(file, content))[1]
         return read_config(read_document(file, content))[1]
 
-    def check_own(self, path: str) -> list[str]:
-        """Read one of the repository's files, and return its warnings."""
+    def check_own(self, path: str) -> tuple[Kind, list[str]]:
+        """Read one of the repository's files, and return its kind and its warnings."""
         kind = kind_of(path)
         assert kind
-        return self.check(kind, *self._source(kind, PurePosixPath(path).stem.lower()))
+        return kind, self.check(kind, *self._source(kind, PurePosixPath(path).stem.lower()))
 
     @cached_property
     def _config(self) -> tuple[RepoConfig, list[str]]:

@@ -1,0 +1,245 @@
+"""The commands that people write in comments."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import get_args
+
+from flowkeeper.definitions.format import GATE_SPELLINGS, GateMode, Tier
+from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
+from flowkeeper.text.prose import Prose
+from flowkeeper.text.spans import splice
+from flowkeeper.text.structure import normalize
+from flowkeeper.text.visible import INVISIBLE
+
+
+@dataclass(frozen=True)
+class Start:
+    flow: str
+    task: str = ""
+    gates: GateMode | None = None
+    speed: Tier | None = None
+    base: str | None = None
+    size: str | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Steer:
+    word: CommandWord
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`message` is Markdown, with the author's words in code spans."""
+
+    message: str
+
+
+_Command = Start | Steer | Mistake
+
+_OFFERED_WORDS = [word for word in COMMAND_WORDS if word != "export"]
+_NEEDS_TEXT = {"revise": "what to change", "note": "what the agent should know"}
+_GATES: dict[str, GateMode] = {mode: mode for mode in get_args(GateMode)} | GATE_SPELLINGS
+_SPEEDS: dict[str, Tier] = {tier: tier for tier in get_args(Tier)}
+_FLAGS = {
+    "gates": "--gates=review",
+    "speed": "--speed=balanced",
+    "base": "--base=BRANCH",
+    "size": "--size=NAME",
+    "dry-run": "--dry-run",
+}
+_UNUSED_FLAGS = ("depth", "rubric")
+_AS_TEXT = "If it is part of the task, put it in backticks."
+
+# Phones turn quotes curly and `--` into a long dash, and add no-break spaces and direction marks.
+_DASH = "\u2010-\u2015\u2212-"
+_DOUBLE = '"\u201c\u201d\u201e\xab\xbb'
+_SINGLE = "'\u2018\u2019"
+_SPACE = rf"(?:[^\S\n]|[{INVISIBLE}])"
+_QUOTED = (
+    rf"[{_DOUBLE}](?:[^{_DOUBLE}\\]|\\[^\n]?)*+[{_DOUBLE}]"
+    rf"|[{_SINGLE}](?:[^{_SINGLE}\n]|(?<=\w)[{_SINGLE}](?=\w))*+[{_SINGLE}]"
+)
+_WORD = rf"(?:{_QUOTED})?(?:(?<=[=(\[])(?:{_QUOTED})|[^\s{INVISIBLE}])*+"
+
+_TRIGGER = re.compile(
+    rf"^{_SPACE}*+(/flow)(?:(:)|([{_DASH}])(?=(?:{'|'.join(COMMAND_WORDS)})(?![\w/-]))|(?={_SPACE}|[.!?]?$))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_NEXT_WORD = re.compile(rf"{_SPACE}*+({_WORD})")
+_FLAG = re.compile(
+    rf"{_SPACE}*+([{_DASH}]{{1,3}})([A-Za-z][\w{_DASH}]*+)(?:{_SPACE}*+(=)|\.?(?![^\s{INVISIBLE}]))"
+)
+_WHOLE_QUOTE = re.compile(rf"({_QUOTED})\.?(?={_SPACE}*+(?:\n|\Z))")
+
+# Outlook repeats the earlier message with no `>`, so nothing below its header is the author's.
+_EMAIL_HISTORY = re.compile(
+    r"^(?:-{3,20} ?Original Message ?-{3,20}$|(?:_{10,}+\n+)?From: .*\n(?:Sent|Date): )", re.MULTILINE
+)
+_EMAIL_TRAILER = re.compile(
+    r"^(?:-- |Sent from my [\w ]{1,30}|Get Outlook for .{1,80}"
+    r"|On (?=.{0,40}\d).{1,200}(?:\n.{0,200})?wrote:)$",
+    re.MULTILINE,
+)
+
+
+class _Misuse(Exception):
+    """Ends the parsing with the reply."""
+
+
+def parse(body: str | None) -> _Command | None:
+    """The first command that starts a line of the author's own visible prose."""
+    if not body or "/flow" not in body.lower():
+        return None
+    text = normalize(body).removeprefix("\ufeff")
+    if not _TRIGGER.search(text):
+        return None
+    prose = Prose(text)
+    # Positions are found in the mask, where nothing in code or a quote looks like a flag or a trailer.
+    mask = prose.masked("x")
+    end = _start_of(_EMAIL_HISTORY, mask, 0, len(text))
+    trigger = next((m for m in _TRIGGER.finditer(text, 0, end) if m.start(1) in prose), None)
+    if not trigger:
+        return None
+    rest = slice(trigger.end(), _start_of(_EMAIL_TRAILER, mask, trigger.end(), end))
+    try:
+        command = _command(text[rest], mask[rest])
+    except _Misuse as misuse:
+        return Mistake(str(misuse))
+    if trigger[3] and isinstance(command, Steer) and command.word not in ("status", "resume"):
+        return Mistake(f"Did you mean `/flow {command.word}`? It takes a space, not a dash.")
+    return command
+
+
+def nearest_command(word: str, flow_names: Iterable[str]) -> str | None:
+    """The word after `/flow` that was most likely meant: a flow's name or a command."""
+    return nearest(word, [*flow_names, *_OFFERED_WORDS])
+
+
+def flow_of_label(name: str) -> str | None:
+    prefix, _, flow = (part.strip() for part in name.lower().partition(":"))
+    return flow if prefix == "flow" and NAME.fullmatch(flow) else None
+
+
+def _start_of(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
+    match = pattern.search(text, start, end)
+    return match.start() if match else end
+
+
+def _command(text: str, mask: str) -> _Command:
+    start, end = _next_word(mask, 0)
+    word = text[start:end].lower().rstrip(".,:;!")
+    if word in ("", "?", "--help", "\u2014help", "-h"):
+        return Steer("help")
+    for known in COMMAND_WORDS:
+        if word == known:
+            return _steer(known, _tidy(text[end:]))
+    return _start(text, mask)
+
+
+def _steer(word: CommandWord, text: str) -> Steer:
+    if word in _NEEDS_TEXT and not text:
+        raise _Misuse(f"`/flow {word}` needs some text. Write {_NEEDS_TEXT[word]} after it.")
+    return Steer(word, text)
+
+
+def _start(text: str, mask: str) -> Start:
+    flow = None
+    flags: dict[str, str] = {}
+    taken = []
+    position = 0
+    in_sentence = False
+    while (word := _next_word(mask, position))[0] < word[1]:
+        start, end = word
+        flag = _FLAG.match(mask, position)
+        is_quoted = bool(_WHOLE_QUOTE.fullmatch(mask, start, end))
+        if flag and (name := _flag_name(flag, in_sentence)):
+            value, end = _flag_value(name, flag, text, mask)
+            if flags.setdefault(name, value) != value:
+                raise _Misuse(f"`--{name}` is given twice. Keep one.")
+            taken.append((position, end, ""))
+        elif flow is None and not is_quoted:
+            flow = _flow_name(text[start:end])
+            taken.append((position, end, ""))
+        else:
+            flow = flow or "task"
+            in_sentence = in_sentence or not is_quoted
+        position = end
+    if flow is None:
+        raise _Misuse("Name the flow to start, as in `/flow bugfix`.")
+    return Start(
+        flow=flow,
+        task=_tidy(splice(text, taken)),
+        gates=_GATES[_choice("gates", flags["gates"], _GATES)] if "gates" in flags else None,
+        speed=_SPEEDS[_choice("speed", flags["speed"], _SPEEDS)] if "speed" in flags else None,
+        base=flags.get("base"),
+        size=flags.get("size", "").lower() or None,
+        dry_run="dry-run" in flags,
+    )
+
+
+def _next_word(mask: str, position: int) -> tuple[int, int]:
+    """An empty span at the end of the line."""
+    match = _NEXT_WORD.match(mask, position)
+    assert match
+    return match.span(1)
+
+
+def _flow_name(word: str) -> str:
+    name = word.lower().rstrip(".,:;!")
+    if name in COMMAND_WORDS:
+        raise _Misuse(f"Did you mean `/flow {name}`? It takes no options.")
+    if NAME.fullmatch(name):
+        return name
+    if match := nearest_command(name, ()):
+        raise _Misuse(f"{quoted(word)} is not a command. Did you mean `/flow {match}`?")
+    raise _Misuse(f'{quoted(word)} is not a flow\'s name. Write `/flow NAME`, or `/flow "a task in quotes"`.')
+
+
+def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
+    """None for a word of the task, which may well be about some program's `--verbose`."""
+    dashes, name = flag[1], re.sub(f"[{_DASH}]", "-", flag[2].lower())
+    if dashes != "-" and name in _FLAGS:
+        return name
+    if dashes != "-" and name in _UNUSED_FLAGS:
+        raise _Misuse(f"No flow takes `--{name}` yet. Leave it out. {_AS_TEXT}")
+    typed = quoted(dashes + flag[2])
+    if close := get_close_matches(name[:20], _FLAGS, n=1, cutoff=1 if dashes == "-" else 0.8):
+        raise _Misuse(f"{typed} is not an option. Did you mean `--{close[0]}`? {_AS_TEXT}")
+    if in_sentence or (dashes != "--" and not flag[3]):
+        return None
+    options = ", ".join(f"`--{known}`" for known in _FLAGS)
+    raise _Misuse(f"{typed} is not an option. The options are {options}. {_AS_TEXT}")
+
+
+def _flag_value(name: str, flag: re.Match[str], text: str, mask: str) -> tuple[str, int]:
+    """The value, and where it ends."""
+    if name == "dry-run":
+        if flag[3]:
+            raise _Misuse("`--dry-run` takes no value. Write it alone, or leave it out.")
+        return "", flag.end()
+    start, end = _next_word(mask, flag.end())
+    value = _tidy(text[start:end]).rstrip(".").strip("`")
+    if not value or re.match(f"[{_DASH}]", value):
+        raise _Misuse(f"`--{name}` needs a value, as in `{_FLAGS[name]}`.")
+    return value, end
+
+
+def _choice(name: str, value: str, choices: Iterable[str]) -> str:
+    if (choice := value.lower().rstrip(",")) in choices:
+        return choice
+    if match := nearest(value, choices):
+        raise _Misuse(f"`--{name}` can't be {quoted(value)}. Did you mean `--{name}={match}`?")
+    offered = ", ".join(f"`{choice}`" for choice in choices if choice not in GATE_SPELLINGS)
+    raise _Misuse(f"`--{name}` can't be {quoted(value)}. Use one of {offered}.")
+
+
+def _tidy(text: str) -> str:
+    """Without the space around it, or quotes around its opening line. A later line keeps its indentation."""
+    text = re.sub(rf"\A{_SPACE}*+(?:\s*\n)?", "", text).rstrip()
+    if quote := _WHOLE_QUOTE.match(text):
+        return (quote[1][1:-1].strip() + text[quote.end() :]).rstrip()
+    return text

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.errors import CannotStart
 from flowkeeper.sandbox.view import View
 
 # Who mounts an overlay: `unshare` around bubblewrap, or bubblewrap itself (from 0.11).
@@ -43,10 +43,14 @@ class Bubblewrap:
     def __init__(self, view: View) -> None:
         program = shutil.which("bwrap")
         if program is None:
-            raise SandboxError("bubblewrap (the program `bwrap`) is not installed.")
+            raise CannotStart("bubblewrap (the program `bwrap`) is not installed.")
         self._program = program
         self._view = view
         self._options = subprocess.run([program, "--help"], capture_output=True, text=True).stdout.split()
+
+    @property
+    def bounds_temporary_files(self) -> bool:
+        return "--size" in self._options
 
     def command(
         self, program: list[str], mounts: Sequence[Mount], overlay: Overlay | None, staging: Path
@@ -84,7 +88,7 @@ class Bubblewrap:
         # Started by root, the sandbox's user owns the kernel's settings under /proc.
         yield from ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
         for folder, size in TEMPORARY_BYTES.items():
-            if "--size" in self._options:
+            if self.bounds_temporary_files:
                 yield from ("--size", str(size))
             yield from ("--tmpfs", folder)
         for name, text in GENERATED.items():

@@ -1,5 +1,9 @@
-"""The failure that is the sandbox's own, not a command's."""
+"""Failures that are the sandbox's own, not a command's."""
 
 
 class SandboxError(Exception):
-    """The sandbox could not start, or broke. The message is for the operator."""
+    """The message is for the operator."""
+
+
+class CannotStart(SandboxError):
+    """The system refuses a sandbox. `remedies` knows why it may."""

@@ -36,7 +36,7 @@ def disk_usage(folder: Path) -> int:
 
 @contextmanager
 def temporary(parent: Path) -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(dir=parent))
+    folder = Path(tempfile.mkdtemp(dir=parent)).resolve()
     try:
         yield folder
     finally:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
-from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.errors import CannotStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
 from flowkeeper.sandbox.network import AddressGuard, Allowance
 from flowkeeper.sandbox.programs import INTERPRETER
@@ -37,18 +37,18 @@ STOP_SECONDS = 10
 class Launcher:
     """Looks at the host once. Any number of threads can then open sandboxes."""
 
-    def __init__(self, settings: Settings, overlay: Overlay | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         # It has to exist for the view to hide it.
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.overlay = overlay
+        self.overlay: Overlay | None = None
         self.view = host_view(settings)
-        self._bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view)
+        self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view)
         self._guard = AddressGuard(settings.private_hosts)
         self._limits = [settings.sandbox_megabytes << 20, settings.sandbox_processes]
 
     def inside(self, mount: Mount) -> str:
         """Where commands find a mount."""
-        return mount.target if self._bubblewrap else str(mount.source)
+        return mount.target if self.bubblewrap else str(mount.source)
 
     @contextmanager
     def open(
@@ -66,9 +66,9 @@ class Launcher:
         """
         staging = Path(tempfile.mkdtemp(dir=folder))
         paths = {mount.target: self.inside(mount) for mount in mounts}
-        scratch, temporary = (SCRATCH, "/tmp") if self._bubblewrap else (str(staging), tempfile.gettempdir())
+        scratch, temporary = (SCRATCH, "/tmp") if self.bubblewrap else (str(staging), tempfile.gettempdir())
         base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
-        wants_proxy = bool(self._bubblewrap and allowance)
+        wants_proxy = bool(self.bubblewrap and allowance)
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
@@ -90,15 +90,15 @@ class Launcher:
     ) -> subprocess.Popen[bytes]:
         numbers = [line.fileno(), *self._limits, int(wants_proxy)]
         command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
-        if self._bubblewrap:
-            command = self._bubblewrap.command(command, [*mounts, SUPERVISOR], self.overlay, staging)
+        if self.bubblewrap:
+            command = self.bubblewrap.command(command, [*mounts, SUPERVISOR], self.overlay, staging)
         workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
         # A Python built with a shared library may need this to start at all.
         libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
         try:
             return subprocess.Popen(
                 command,
-                cwd=staging if self._bubblewrap else workspace,
+                cwd=staging if self.bubblewrap else workspace,
                 env=SYSTEM_TOOLS | libraries,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -107,7 +107,7 @@ class Launcher:
                 start_new_session=True,
             )
         except OSError as error:
-            raise SandboxError(f"The sandbox did not start: {error}") from error
+            raise CannotStart(f"The sandbox did not start: {error}") from error
 
 
 def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> socket.socket | None:
@@ -116,10 +116,10 @@ def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> socke
     try:
         greeting, descriptors, _, _ = socket.recv_fds(line, 1, 1)
     except TimeoutError:
-        raise SandboxError(f"The sandbox did not start within {START_SECONDS} seconds.") from None
+        raise CannotStart(f"The sandbox did not start within {START_SECONDS} seconds.") from None
     if not greeting:
         errors = process.communicate()[1].decode(errors="replace").strip()
-        raise SandboxError(f"The sandbox did not start: {errors}")
+        raise CannotStart(f"The sandbox did not start: {errors}")
     return socket.socket(fileno=descriptors[0]) if descriptors else None
 
 

@@ -13,12 +13,14 @@ class Watch:
     """A deadline, and a cancellation that may come from any thread."""
 
     def __init__(self) -> None:
+        self.allowed = math.inf
         self._deadline = math.inf
         self._cancelled = False
         self._lock = threading.Lock()
         self._stoppers: list[Callable[[], None]] = []
 
     def allow(self, seconds: float) -> None:
+        self.allowed = seconds
         self._deadline = time.monotonic() + seconds
 
     def cancel(self) -> None:

@@ -1,0 +1,67 @@
+"""Turns a workspace into a bundle, without trusting its .git."""
+
+from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Problem
+from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
+from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.leftovers import Leftovers
+
+# The layer's index spares git from reading the files that nothing has touched.
+START = """
+cp -p "$INDEX" "$GIT_DIR/index"
+[ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
+"""
+BUNDLE = """
+git update-index -z --add --replace --stdin
+tree=$(git write-tree)
+[ "$tree" != "$(git rev-parse "$COMMIT^{tree}")" ] || exit 0
+git update-ref refs/heads/work "$(git commit-tree -p "$COMMIT" -m Work "$tree")"
+git bundle create --quiet - refs/heads/work "^$COMMIT"
+"""
+TOO_LARGE = Problem(
+    cause="agent",
+    message=f"The agent's change is over the limit of {MAX_BUNDLE_BYTES // 1_000_000} MB. "
+    "If it left generated files, add them to .gitignore.",
+)
+
+
+def make_bundle(
+    checkout: Checkout, index: str, origin: str, commit: str, leftovers: Leftovers
+) -> bytes | None:
+    """`checkout` has a git folder of its own, yet to be made. None: nothing changed."""
+    env = {"INDEX": index, "ORIGIN": origin, "COMMIT": commit}
+    checkout.script(CREATE + BORROW + START, env)
+    fields = checkout.listing("git diff-files -z --name-status --ignore-submodules=all")
+    changes = {
+        path: status
+        for status, path in zip(fields[::2], fields[1::2], strict=False)
+        if not leftovers.owns_change(path)
+    }
+    deleted = [path for path, status in changes.items() if status == b"D"]
+    written = [path for path, status in changes.items() if status != b"D"] + _new_files(checkout, leftovers)
+    if deleted:
+        checkout.script("git update-index -z --force-remove --stdin", stdin=_joined(deleted))
+    elif not written:
+        return None
+    bundle = checkout.script(BUNDLE, env, stdin=_joined(written), limit=MAX_BUNDLE_BYTES)
+    if bundle.cut:
+        raise Failed(TOO_LARGE)
+    return bundle.content or None
+
+
+def _new_files(checkout: Checkout, leftovers: Leftovers) -> list[bytes]:
+    # A path that ends in a slash is a repository of its own.
+    paths = checkout.listing("git ls-files -z --others --exclude-standard")
+    paths = [path for path in paths if not path.endswith(b"/")]
+    if any(b"target/" in path for path in paths):
+        manifests = [*checkout.listing("git ls-files -z -- Cargo.toml '*/Cargo.toml'"), *paths]
+        builds = [
+            path.removesuffix(b"Cargo.toml") + b"target/"
+            for path in manifests
+            if path.rpartition(b"/")[2] == b"Cargo.toml"
+        ]
+        leftovers |= Leftovers(frozenset(builds))
+    return [path for path in paths if not leftovers.owns_new(path)]
+
+
+def _joined(paths: list[bytes]) -> bytes:
+    return b"".join(path + b"\0" for path in paths)

@@ -1,0 +1,104 @@
+"""Git's work on a workspace. All of it runs inside the sandbox."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.runner.failure import Failed, new_log
+from flowkeeper.runner.leftovers import LITTER, Leftovers
+from flowkeeper.sandbox.output import Output
+from flowkeeper.sandbox.session import Session
+
+MAX_LISTING_BYTES = 64 << 20
+BACKDATE_SECONDS = 10
+
+PRELUDE = """
+set -eo pipefail
+export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null
+git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c submodule.recurse=false "$@"; }
+"""
+# With no conversion and no filter, a file in the workspace has exactly the bytes of its blob.
+CREATE = """
+git init --quiet --template=
+mkdir -p "$GIT_DIR/info"
+echo 'ref: refs/heads/work' > "$GIT_DIR/HEAD"
+printf '[user]\\nname = Flowkeeper\\nemail = flowkeeper@localhost\\n[gc]\\nauto = 0\\n' >> "$GIT_DIR/config"
+echo '* -text -eol -filter -ident -working-tree-encoding' > "$GIT_DIR/info/attributes"
+echo "$LITTER" > "$GIT_DIR/info/exclude"
+"""
+BORROW = """
+echo "$OBJECTS" > "$GIT_DIR/objects/info/alternates"
+if [ -f "$HISTORY/shallow" ]; then cp "$HISTORY/shallow" "$GIT_DIR"; fi
+"""
+# Python's bytecode and git's index tell versions of a file apart by size and whole seconds. Backdated,
+# the first version never shares its second with a later one.
+POPULATE = """
+cp "$HISTORY/packed-refs" .git
+git -c checkout.workers=0 read-tree --reset -u "$COMMIT"
+git update-ref HEAD "$COMMIT"
+git ls-files -z | TZ=UTC xargs -0 sh -c '[ $# = 0 ] || touch -ch -t "$EARLIER" -- "$@"' sh
+git update-index -q --refresh
+"""
+# Given both trees, git touches only the paths that differ.
+MOVE = """
+git read-tree --reset -u "$ORIGIN" "$COMMIT"
+git update-ref HEAD "$COMMIT"
+"""
+RESTORE = """
+git update-index -q --refresh || true
+git read-tree --reset -u "$COMMIT"
+git update-ref HEAD "$COMMIT"
+"""
+
+
+class Checkout:
+    """`histories` are the sandbox's paths to bare repositories, of which each adds to the one before."""
+
+    def __init__(self, session: Session, histories: Sequence[str], git_dir: str = ".git") -> None:
+        self._session = session
+        self._env = {
+            "GIT_DIR": git_dir,
+            "GIT_WORK_TREE": session.workspace,
+            "OBJECTS": "\n".join(f"{history}/objects" for history in histories),
+            "HISTORY": histories[-1],
+            "LITTER": "\n".join(LITTER),
+        }
+
+    def populate(self, commit: str) -> None:
+        earlier = time.strftime("%Y%m%d%H%M.%S", time.gmtime(time.time() - BACKDATE_SECONDS))
+        self.script(CREATE + BORROW + POPULATE, {"COMMIT": commit, "EARLIER": earlier})
+
+    def move(self, origin: str, commit: str) -> None:
+        self.script(BORROW + (MOVE if commit != origin else ""), {"ORIGIN": origin, "COMMIT": commit})
+
+    def restore(self, commit: str) -> Leftovers:
+        """Undoes what setup did to tracked files, and returns what else it left."""
+        self.script(RESTORE, {"COMMIT": commit})
+        untracked = self._untracked()
+        # Bytecode may be of a file that was just put back, or keep a deleted package importable.
+        if stale := [path for path in untracked if (b"/" + path).endswith(b"/__pycache__/")]:
+            self.script("xargs -0 rm -rf --", stdin=b"\0".join(path.rstrip(b"/") for path in stale))
+        return Leftovers(untracked)
+
+    def leftovers(self) -> Leftovers:
+        return Leftovers(self._untracked(), frozenset(self.listing("git ls-files -z --modified")))
+
+    def listing(self, script: str) -> list[bytes]:
+        output = self.script(script, limit=MAX_LISTING_BYTES)
+        if output.cut:
+            message = "The workspace holds too many new files. Add what is generated to .gitignore."
+            raise Failed(Problem(cause="git", message=message))
+        return output.content.split(b"\0")[:-1]
+
+    def script(
+        self, script: str, env: Mapping[str, str] | None = None, *, stdin: bytes = b"", limit: int = 0
+    ) -> Output:
+        output, log = Output(limit, head_share=1), new_log()
+        if not self._session.script(PRELUDE + script, {**self._env, **(env or {})}, stdin, output, log):
+            reason = log.text.strip().rpartition("\n")[2][:300]
+            raise Failed(Problem(cause="git", message=f"Git failed in the workspace: {reason}", log=log.text))
+        return output
+
+    def _untracked(self) -> frozenset[bytes]:
+        # Ignored files too, since an agent may change what is ignored.
+        return frozenset(self.listing("git ls-files -z --others --directory"))

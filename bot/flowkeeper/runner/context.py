@@ -1,0 +1,41 @@
+"""What every part of one job works with."""
+
+import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowkeeper.engine.protocol import CommandReport, JobSpec
+from flowkeeper.runner.failure import new_log
+from flowkeeper.runner.pulse import Pulse
+from flowkeeper.sandbox.bubblewrap import Mount
+from flowkeeper.sandbox.launch import Launcher
+from flowkeeper.sandbox.network import Allowance
+from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.watch import Watch
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: JobSpec
+    repository: Path
+    # The job's own, and gone when it ends.
+    folder: Path
+    launcher: Launcher
+    watch: Watch
+    pulse: Pulse
+
+    def sandbox(
+        self, mounts: Sequence[Mount], base: str, allowance: Allowance | None = None
+    ) -> AbstractContextManager[Session]:
+        env = self.spec.toolchain.env | {"FLOW_BASE": base}
+        return self.launcher.open(self.folder, mounts, self.watch, allowance=allowance, env=env)
+
+    def run(self, session: Session, purpose: str, command: str) -> CommandReport:
+        self.pulse.announce(f"{purpose}: {command}")
+        log = new_log()
+        with session.start(command, log) as process:
+            exit_code = process.wait(math.inf)
+        assert exit_code is not None
+        return CommandReport(command=command, exit_code=exit_code, log=log.text)

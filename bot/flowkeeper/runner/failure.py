@@ -1,0 +1,43 @@
+"""How a job's expected failures travel, and how much of a log they keep."""
+
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.git.program import GitError
+from flowkeeper.sandbox.errors import CannotStart, SandboxError
+from flowkeeper.sandbox.output import Output
+from flowkeeper.sandbox.remedies import remedy, this_system
+from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+
+LOG_BYTES = 8000
+
+
+class Failed(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+
+
+EXPECTED = (Failed, Cancelled, OutOfTime, SandboxError, GitError, OSError)
+
+
+def problem_of(error: Exception, activity: str, seconds: float) -> Problem:
+    match error:
+        case Failed():
+            return error.problem
+        case Cancelled():
+            return Problem(cause="cancelled", message="The job was cancelled.")
+        case OutOfTime():
+            message = f"The job reached its limit of {seconds:,.0f} seconds, at this step: {activity}"
+            return Problem(cause="time", message=message)
+        case CannotStart():
+            return Problem(cause="sandbox", message=f"{error}\n{remedy(this_system())}")
+        case SandboxError():
+            return Problem(cause="sandbox", message=str(error))
+        case GitError():
+            return Problem(cause="git", message=str(error))
+    message = f"The workspace could not be used: {error}. Check the data folder's free space and permissions."
+    return Problem(cause="sandbox", message=message)
+
+
+def new_log() -> Output:
+    """Mostly the tail, where tools put their verdict."""
+    return Output(LOG_BYTES, head_share=0.2)

@@ -1,0 +1,64 @@
+"""Runs jobs on this machine."""
+
+import threading
+from pathlib import Path
+
+from flowkeeper.engine.protocol import Heartbeat, JobResult, JobSpec
+from flowkeeper.runner.context import Job
+from flowkeeper.runner.failure import EXPECTED, problem_of
+from flowkeeper.runner.layers import LayerCache
+from flowkeeper.runner.locks import clear_abandoned, job_folder
+from flowkeeper.runner.pulse import Pulse
+from flowkeeper.runner.work import do_work
+from flowkeeper.runner.workspace import Workspace
+from flowkeeper.sandbox.launch import Launcher
+from flowkeeper.sandbox.probe import working_launcher
+from flowkeeper.sandbox.watch import Watch
+from flowkeeper.settings import Settings
+
+
+class Runner:
+    """Any number of threads, and of processes with the same data folder, may run jobs at once."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._root = settings.data_dir.resolve() / "workspaces"
+        self._layers = LayerCache(self._root / "layers")
+        self._starting = threading.Lock()
+        self._launcher: Launcher | None = None
+
+    def run(self, spec: JobSpec, repository: Path, heartbeat: Heartbeat) -> JobResult:
+        """`repository` is bare and trusted, and holds the spec's commits.
+
+        Preparing the workspace and doing the work may each take `spec.seconds`.
+        """
+        watch = Watch()
+        watch.allow(spec.seconds)
+        pulse = Pulse(heartbeat, watch)
+        with pulse.beating():
+            try:
+                pulse.announce("preparing the workspace")
+                watch.check()
+                launcher = self._ready_launcher()
+                with job_folder(self._root / "jobs") as folder:
+                    job = Job(spec, repository.resolve(), folder, launcher, watch, pulse)
+                    with self._layers.use(job) as layer:
+                        result = do_work(job, Workspace(job, layer), self._settings)
+            except EXPECTED as error:
+                result = JobResult(problem=problem_of(error, pulse.activity, watch.allowed))
+        if result.problem and result.problem.cause in ("sandbox", "toolchain"):
+            # Look at the host afresh next time, so that a remedy needs no restart.
+            self._launcher = None
+        return result
+
+    def _ready_launcher(self) -> Launcher:
+        with self._starting:
+            launcher = self._launcher
+            if launcher is None:
+                launcher = self._launcher = working_launcher(self._settings)
+                # What sandboxes write belongs to our user, and no other account should run it.
+                self._root.mkdir(mode=0o700, exist_ok=True)
+                clear_abandoned(self._root / "jobs")
+                with job_folder(self._root / "jobs") as trash:
+                    self._layers.evict(trash)
+            return launcher

@@ -1,0 +1,138 @@
+"""The frozen result of setup on a trusted commit, which every job on that commit starts from."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowkeeper.engine.protocol import Data
+from flowkeeper.runner.checkout import Checkout
+from flowkeeper.runner.context import Job
+from flowkeeper.runner.history import export_origin
+from flowkeeper.runner.locks import lock, try_lock
+from flowkeeper.runner.setup import check_programs, run_setup
+from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
+from flowkeeper.sandbox.folders import disk_usage, remove
+from flowkeeper.sandbox.network import Allowance
+
+MAX_CACHE_BYTES = 20 << 30
+MAX_AGE_SECONDS = 7 * 24 * 3600
+MAX_INDEX_BYTES = 1 << 30
+HISTORY = "/run/flowkeeper/history"
+# The folders that setup writes, with their places in a sandbox.
+WRITABLE = {"workspace": WORKSPACE, "home": HOME}
+
+
+class Record(Data):
+    hosts: list[str]
+    untracked: list[bytes]
+    size: int
+    built: float
+
+
+@dataclass(frozen=True)
+class Layer:
+    folder: Path
+    record: Record
+
+    @classmethod
+    def load(cls, entry: Path) -> "Layer | None":
+        with suppress(FileNotFoundError, ValueError):
+            return cls(entry / "layer", Record.model_validate_json((entry / "layer/record").read_bytes()))
+        return None
+
+
+class LayerCache:
+    """An entry is locked, shared, for as long as a job uses it. Its modification time is its last use."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    @contextmanager
+    def use(self, job: Job) -> Iterator[Layer]:
+        entry = self._root / _key(job)
+        with lock(entry, job.watch, shared=True):
+            os.utime(entry)
+            yield Layer.load(entry) or self._add(job, entry)
+
+    def _add(self, job: Job, entry: Path) -> Layer:
+        with lock(entry / "building", job.watch):
+            if layer := Layer.load(entry):
+                return layer
+            layer = Layer(entry / "layer", _build(job))
+            remove(layer.folder)
+            (job.folder / "layer").rename(layer.folder)
+        self.evict(job.folder)
+        return layer
+
+    def evict(self, trash: Path) -> None:
+        """Moves old entries into `trash`, then the least recently used until the rest fit."""
+        last_used = {}
+        for entry in self._root.glob("*"):
+            with suppress(FileNotFoundError):
+                last_used[entry] = entry.stat().st_mtime
+        kept = 0
+        for entry in sorted(last_used, key=last_used.__getitem__, reverse=True):
+            layer = Layer.load(entry)
+            size = layer.record.size if layer else 0
+            kept += size
+            if layer and kept <= MAX_CACHE_BYTES and time.time() - layer.record.built < MAX_AGE_SECONDS:
+                continue
+            with try_lock(entry) as unused:
+                if unused:
+                    entry.rename(trash / f"{entry.name}-{time.monotonic_ns()}")
+                    kept -= size
+
+
+def writable_mounts(job: Job, lower: Path | None = None) -> list[Mount]:
+    return [
+        Mount(job.folder / name, target, True, lower and lower / name) for name, target in WRITABLE.items()
+    ]
+
+
+def _key(job: Job) -> str:
+    spec, launcher = job.spec, job.launcher
+    # A virtual environment works only at the path where it was made.
+    place = launcher.inside(writable_mounts(job)[0])
+    parts = [
+        str(job.repository),
+        spec.origin,
+        spec.toolchain.setup,
+        spec.toolchain.env,
+        launcher.view.env,
+        place,
+    ]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _build(job: Job) -> Record:
+    """Leaves the layer in the job's folder. It is complete before anything else can see it."""
+    origin, layer = job.spec.origin, job.folder / "layer"
+    history = Mount(layer / "history", HISTORY)
+    export_origin(job.repository, origin, history.source)
+    for name in WRITABLE:
+        (job.folder / name).mkdir()
+    mounts, histories = [*writable_mounts(job), history], [job.launcher.inside(history)]
+    allowance = Allowance(hosts=None)
+    with job.sandbox(mounts, origin, allowance) as session:
+        check_programs(job, session)
+        Checkout(session, histories).populate(origin)
+        run_setup(job, session, allowance)
+    # In a new sandbox, nothing that setup started is still writing.
+    with job.sandbox(mounts, origin) as session:
+        leftovers = Checkout(session, histories).restore(origin)
+        (layer / "index").write_bytes(session.read(".git/index", MAX_INDEX_BYTES))
+    for name in WRITABLE:
+        (job.folder / name).rename(layer / name)
+    record = Record(
+        hosts=sorted(allowance.reached),
+        untracked=sorted(leftovers.untracked),
+        size=disk_usage(layer),
+        built=time.time(),
+    )
+    (layer / "record").write_text(record.model_dump_json())
+    return record

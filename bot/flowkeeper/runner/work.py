@@ -1,0 +1,62 @@
+"""The work of each kind of job, once its workspace is ready."""
+
+from contextlib import suppress
+
+from flowkeeper.engine.protocol import AgentSpec, JobResult
+from flowkeeper.executors.run import run_agent
+from flowkeeper.runner.context import Job
+from flowkeeper.runner.failure import EXPECTED, problem_of
+from flowkeeper.runner.workspace import Workspace
+from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import OutOfTime
+from flowkeeper.settings import Settings
+from flowkeeper.toolchains.suite import run_suite
+
+# An agent that stops for one of these may have done good work so far.
+KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model"}
+# For formatting, and again for collecting: neither may fail because the agent used up its time.
+FINISHING_SECONDS = 300
+
+
+def do_work(job: Job, workspace: Workspace, settings: Settings) -> JobResult:
+    spec = job.spec
+    if spec.kind == "agent":
+        return _agent(job, spec, workspace, settings)
+    with workspace.open() as session:
+        job.watch.allow(spec.seconds)
+        if spec.kind == "suite":
+            job.pulse.announce("running the tests")
+            return JobResult(suite=run_suite(session, spec.toolchain, spec.files))
+        reports = []
+        try:
+            for command in spec.commands:
+                reports.append(job.run(session, "running", command))
+        except OutOfTime as error:
+            return JobResult(commands=reports, problem=problem_of(error, job.pulse.activity, spec.seconds))
+        return JobResult(commands=reports)
+
+
+def _agent(job: Job, spec: AgentSpec, workspace: Workspace, settings: Settings) -> JobResult:
+    result = JobResult()
+    try:
+        with workspace.open() as session:
+            job.watch.allow(spec.seconds)
+            result = run_agent(spec, session, job.pulse, settings)
+            if spec.writes == "none" or (result.problem and result.problem.cause not in KEEPS_WORK):
+                return result
+            if not result.problem:
+                _format(job, session)
+        job.watch.allow(FINISHING_SECONDS)
+        job.pulse.announce("collecting the changes")
+        return result.model_copy(update={"bundle": workspace.bundle()})
+    except EXPECTED as error:
+        # What the agent has spent is still owed.
+        problem = problem_of(error, job.pulse.activity, job.watch.allowed)
+        return result.model_copy(update={"problem": problem})
+
+
+def _format(job: Job, session: Session) -> None:
+    job.watch.allow(FINISHING_SECONDS)
+    with suppress(OutOfTime):
+        for command in job.spec.toolchain.format:
+            job.run(session, "format", command)

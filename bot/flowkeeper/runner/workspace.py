@@ -1,0 +1,100 @@
+"""A job's throwaway workspace: its layer, moved to the job's commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.runner.bundle import make_bundle
+from flowkeeper.runner.checkout import Checkout
+from flowkeeper.runner.context import Job
+from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.history import export_rest
+from flowkeeper.runner.layers import HISTORY, WRITABLE, Layer, writable_mounts
+from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
+from flowkeeper.runner.services import start_services
+from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
+from flowkeeper.sandbox.bubblewrap import Mount
+from flowkeeper.sandbox.folders import copy
+from flowkeeper.sandbox.network import Allowance, host_name
+from flowkeeper.sandbox.session import Session
+
+# The repository may have put links or files in the way.
+MAKE_ARTIFACT_FOLDER = f"""
+for folder in {WORKBENCH} {WORKBENCH}/artifacts; do
+  if [ -L $folder ] || [ ! -d $folder ]; then rm -f $folder; mkdir $folder; fi
+done
+cd {WORKBENCH}/artifacts
+xargs -0 rm -rf --
+"""
+
+
+class Workspace:
+    def __init__(self, job: Job, layer: Layer) -> None:
+        self._job = job
+        self._layer = layer
+        self._leftovers = Leftovers(frozenset(layer.record.untracked))
+        self._histories = [Mount(layer.folder / "history", HISTORY)]
+        spec, overlay = job.spec, job.launcher.overlay
+        if commits := {spec.commit, spec.base} - {spec.origin}:
+            self._histories.append(Mount(job.folder / "history", f"{HISTORY}-of-job"))
+            export_rest(job.repository, commits, *(mount.source for mount in self._histories))
+        for name in WRITABLE:
+            if overlay:
+                (job.folder / name).mkdir()
+            else:
+                copy(layer.folder / name, job.folder / name)
+        self._mounts = [*writable_mounts(job, layer.folder if overlay else None), *self._histories]
+
+    @contextmanager
+    def open(self) -> Iterator[Session]:
+        """The sandbox for the job's work, with its services up."""
+        job, spec = self._job, self._job.spec
+        # Setup gets a sandbox of its own, so that its network and its processes end with it.
+        if set_up_again := setup_is_stale(job):
+            allowance = self._allowance(as_setup=True)
+            with job.sandbox(self._mounts, spec.base, allowance) as session:
+                self._enter(session)
+                run_setup(job, session, allowance)
+        allowance = self._allowance(as_setup=spec.network == "setup")
+        with job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session:
+            if set_up_again:
+                self._leftovers |= self._checkout(session).restore(spec.commit)
+            else:
+                self._enter(session)
+            self._lay_artifacts(session)
+            start_services(job, session)
+            if spec.toolchain.services and spec.kind == "agent":
+                self._leftovers |= self._checkout(session).leftovers()
+            yield session
+
+    def bundle(self) -> bytes | None:
+        """Call it after the work's sandbox has ended, so that nothing of the agent's still runs."""
+        job, spec = self._job, self._job.spec
+        index = Mount(self._layer.folder / "index", "/run/flowkeeper/index")
+        with job.sandbox([*self._mounts, index], spec.base) as session:
+            checkout = self._checkout(session, f"{session.scratch}/git")
+            return make_bundle(
+                checkout, job.launcher.inside(index), spec.origin, spec.commit, self._leftovers
+            )
+
+    def _enter(self, session: Session) -> None:
+        check_programs(self._job, session)
+        self._checkout(session).move(self._job.spec.origin, self._job.spec.commit)
+
+    def _checkout(self, session: Session, git_dir: str = ".git") -> Checkout:
+        return Checkout(session, [self._job.launcher.inside(mount) for mount in self._histories], git_dir)
+
+    def _allowance(self, *, as_setup: bool) -> Allowance:
+        listed = map(host_name, self._job.spec.toolchain.hosts)
+        return Allowance(frozenset([*listed, *(self._layer.record.hosts if as_setup else [])]))
+
+    def _lay_artifacts(self, session: Session) -> None:
+        spec = self._job.spec
+        if not spec.artifacts and spec.kind != "agent":
+            return
+        for name in spec.artifacts:
+            if name in ("", ".", "..") or "/" in name or "\0" in name:
+                raise Failed(Problem(cause="internal", message=f"The artifact {name!r} is not a file name."))
+        self._checkout(session).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
+        for name, text in spec.artifacts.items():
+            session.write(f"{WORKBENCH}/artifacts/{name}", text.encode())

@@ -1,0 +1,127 @@
+import pytest
+
+from flowkeeper.runner import bundle
+
+GITLINK = "1" * 40
+
+
+def test_every_kind_of_change_arrives_intact(any_project):
+    project = any_project
+    project.commit(
+        "echo a > edited; echo a > gone; echo a > script; echo 1 > one; echo 2 > two; echo a > was-file;"
+        "mkdir was-folder; echo a > was-folder/file; printf 'a\\r\\n' > dos.txt"
+    )
+    project.commit("printf '* text=auto\\n*.bin filter=lfs\\n' > .gitattributes; echo pointer > big.bin")
+    edits = r"""
+        echo b > edited; rm gone; chmod +x script; mv one swap; mv two one; mv swap two
+        rm was-file; mkdir was-file; echo a > was-file/new; rm -r was-folder; ln -s /etc was-folder
+        printf 'b\r\n' > new.txt; printf '\0\377' > binary; echo a > 'größe "1".txt'; echo a > ./-n
+    """
+
+    changes = project.changes(project.agent(edits))
+
+    assert changes == {
+        **dict.fromkeys(["edited", "script", "one", "two"], "M"),
+        **dict.fromkeys(["gone", "was-file", "was-folder/file"], "D"),
+        **dict.fromkeys(["was-file/new", "was-folder", "new.txt", "binary", 'größe "1".txt', "-n"], "A"),
+    }
+    expected = project.sh(
+        f"{edits}\nmkdir -p $GIT_DIR/info; echo '* -text' > $GIT_DIR/info/attributes; git add -A"
+    )
+    expected += project.sh("git write-tree")
+    assert project.sh("git rev-parse refs/result^{tree}") == expected
+
+
+def test_a_submodule_link_stays(project):
+    project.commit(f"mkdir vendor; echo a > file; git update-index --add --cacheinfo 160000,{GITLINK},vendor")
+
+    assert project.changes(project.agent("rmdir vendor; git init -q nested; echo b > file")) == {"file": "M"}
+    assert GITLINK in project.sh("git ls-tree refs/result vendor")
+
+
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        "git add -A; git commit -qm One; git checkout -qb other; git commit -qm Two --allow-empty",
+        "rm -rf .git",
+        "rm -rf .git; echo 'gitdir: /nowhere' > .git",
+        "git update-index --assume-unchanged file; echo new >> .git/info/exclude; touch .git/index.lock",
+        "echo new > ~/ignore; git config --global core.excludesFile ~/ignore",
+    ],
+)
+def test_the_bundle_is_the_workspace_whatever_became_of_git(project, afterwards):
+    project.commit("echo a > file")
+
+    result = project.agent(f"set -e; echo b > file; echo b > new; {afterwards}")
+
+    assert project.changes(result) == {"file": "M", "new": "A"}
+
+
+def test_litter_and_what_setup_and_services_left_stay_out(any_project):
+    project = any_project
+    project.commit(
+        "mkdir -p crate src; touch crate/Cargo.toml src/code lock config; echo '*.log' > .gitignore"
+    )
+    litter = (
+        "src/__pycache__/a.pyc .pytest_cache/v node_modules/a/b .venv/a crate/target/debug/a a.egg-info/PKG "
+        ".coverage debug.log .workbench/notes generated/more database/later"
+    )
+
+    result = project.agent(
+        f"for f in {litter} src/target/code; do mkdir -p $(dirname $f); echo a > $f; done",
+        setup=["mkdir generated; touch generated/file src/built; echo changed > lock"],
+        services=["mkdir database; echo changed > config"],
+        artifacts={"plan.md": "A plan"},
+    )
+
+    assert project.changes(result) == {"src/target/code": "A"}
+
+
+def test_dropping_the_ignore_file_does_not_sweep_in_what_setup_made(project):
+    project.commit("echo built > .gitignore")
+
+    assert project.changes(project.agent("rm .gitignore", setup=["touch built"])) == {".gitignore": "D"}
+
+
+def test_no_change_is_no_bundle(any_project):
+    any_project.commit("echo a > file")
+    any_project.commit("echo b > other")
+
+    result = any_project.agent("echo a > file; echo Done")
+
+    assert (result.problem, result.bundle, result.artifact) == (None, None, "Done\n")
+
+
+def test_a_stage_that_may_not_write_has_no_bundle(project):
+    project.commit("echo a > file")
+
+    result = project.agent("echo b > file", writes="none")
+
+    assert (result.problem, result.bundle) == (None, None)
+
+
+def test_formatters_run_and_a_failing_one_is_passed_over(project):
+    project.commit("echo a > file")
+
+    project.changes(project.agent("echo b > file", format=["exit 1", "echo formatted >> file"]))
+
+    assert project.sh("git show refs/result:file") == "b\nformatted\n"
+
+
+def test_work_is_kept_when_time_runs_out(project):
+    project.commit("echo a > file")
+    project.output("true")
+
+    result = project.agent("echo b > file; sleep 600", seconds=3)
+
+    assert result.problem.cause == "time"
+    assert project.changes(result) == {"file": "M"}
+
+
+def test_an_oversized_change_is_a_problem_that_keeps_the_artifact(project, monkeypatch):
+    monkeypatch.setattr(bundle, "MAX_BUNDLE_BYTES", 100_000)
+    project.commit("echo a > file")
+
+    result = project.agent("head -c 200000 /dev/urandom > big; echo Done")
+
+    assert (result.problem, result.bundle, result.artifact) == (bundle.TOO_LARGE, None, "Done\n")

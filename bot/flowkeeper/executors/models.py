@@ -1,14 +1,19 @@
-"""Which model a stage gets. Nothing here imports a provider's SDK, which takes seconds, but `warm_up`."""
+"""Which model a stage gets. A provider's SDK takes seconds to import, so that waits until it is asked for."""
 
 import os
+import threading
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cache
 from typing import get_args
+
+from pydantic import AnyHttpUrl, ValidationError
 
 from flowkeeper.definitions.format import Tier
 from flowkeeper.settings import Settings
 
 TIERS: tuple[str, ...] = get_args(Tier)
+_IMPORTING = threading.Lock()
 
 
 class UnusableModel(Exception):
@@ -96,10 +101,17 @@ def provider_of(model: str) -> Provider:
 def check_access(model: str) -> None:
     """Raises UnusableModel when the environment lacks what a resolved model's provider needs."""
     provider = provider_of(model)
-    if provider.url and not provider.url.lower().startswith(("http://", "https://")):
-        raise UnusableModel(f"{provider.url_variable} must start with http:// or https://.")
+    try:
+        if provider.url:
+            AnyHttpUrl(provider.url)
+    except ValidationError:
+        message = f"{provider.url_variable} isn't a valid address. Write it like http://localhost:8000/v1."
+        raise UnusableModel(message) from None
+    keys = " or ".join(provider.key_variables)
+    if provider.key and not (provider.key.isascii() and provider.key.isprintable()):
+        raise UnusableModel(f"{keys} holds a character that no key has, such as a curly quote. Set it again.")
     if not (provider.key or (provider.self_hosted and provider.url)):
-        raise UnusableModel(f"The model `{model}` needs a key. Set {' or '.join(provider.key_variables)}.")
+        raise UnusableModel(f"The model `{model}` needs a key. Set {keys}.")
 
 
 def why_unusable(settings: Settings) -> str | None:
@@ -124,10 +136,21 @@ def warm_up(settings: Settings) -> None:
     """Imports the providers in use, so that the first stage doesn't wait for them."""
     if settings.agent_command or why_unusable(settings):
         return
+    for model in _configured(settings):
+        import_provider(model)
+
+
+def import_provider(model: str) -> None:
+    # The SDKs have circular imports, which can deadlock threads that enter them at different points.
+    with _IMPORTING:
+        _import_provider(model)
+
+
+@cache
+def _import_provider(model: str) -> None:
     from flowkeeper.executors.builtin.providers import connect
 
-    for model in set(_configured(settings)):
-        connect(model)
+    connect(model)
 
 
 def _configured(settings: Settings) -> list[str]:

@@ -2,7 +2,7 @@
 
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult, Problem
 from flowkeeper.executors.command import run_command
-from flowkeeper.executors.models import UnusableModel, check_access, resolve
+from flowkeeper.executors.models import UnusableModel, check_access, import_provider, resolve
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Step, Stopped
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
 from flowkeeper.settings import Settings
@@ -34,6 +34,7 @@ def _execute(step: Step, shell: Shell, settings: Settings) -> str:
         raise Stopped(Problem(cause="model", message=str(error))) from None
 
     # pydantic-ai takes seconds to import, and most commands never need it.
+    import_provider(step.model)
     from flowkeeper.executors.builtin.loop import run_builtin
 
     return run_builtin(step, shell)

@@ -6,7 +6,7 @@ from collections.abc import Coroutine, Sequence
 from typing import Any, TypeVar
 
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import AgentRunError, ModelContextWindowExceededError
+from pydantic_ai.exceptions import AgentRunError, ModelContextWindowExceededError, UnexpectedModelBehavior
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
@@ -53,14 +53,8 @@ class Client:
     async def _request(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         delays = iter(RETRY_SECONDS)
         while True:
-            request = model_request(
-                self._model,
-                messages,
-                model_settings=self._settings,
-                model_request_parameters=self._parameters,
-            )
             try:
-                return await self._watch(request)
+                return await self._watch(self._send(messages))
             except ModelContextWindowExceededError:
                 raise ContextOverflow from None
             except AgentRunError as error:
@@ -71,6 +65,23 @@ class Client:
                     raise Stopped(problem) from None
             self._step.report(f"the model didn't answer; trying again in {wait:.0f} s")
             await self._watch(asyncio.sleep(wait))
+
+    async def _send(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        try:
+            response = await model_request(
+                self._model,
+                messages,
+                model_settings=self._settings,
+                model_request_parameters=self._parameters,
+            )
+        except AgentRunError:
+            raise
+        except Exception as error:
+            # The SDKs trust a 200, and fail in any number of ways on a body of the wrong shape.
+            raise UnexpectedModelBehavior(repr(error)) from error
+        if not (response.parts or response.finish_reason):
+            raise UnexpectedModelBehavior("The answer has no content and no reason for ending.")
+        return response
 
     async def _watch(self, work: Coroutine[Any, Any, T]) -> T:
         """Awaits the work, and abandons it as soon as the step is cancelled or out of time."""

@@ -1,6 +1,7 @@
 """Changing files, without disturbing a byte that the model didn't mean to change."""
 
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from difflib import get_close_matches
 
@@ -58,7 +59,10 @@ class Write(FileAction):
     def perform(self, shell: Shell) -> str:
         content = self.content.encode()
         with suppress(ToolError):
-            content = _newline_at(self.load(shell), 0).join(_encoded_lines(self.content))
+            before = self.load(shell)
+            content = _newline_at(before, 0).join(_encoded_lines(self.content))
+            if before.startswith(BOM_UTF8):
+                content = BOM_UTF8 + content.removeprefix(BOM_UTF8)
         shell.write(self.path, content)
         return f"Wrote {len(content)} bytes."
 

@@ -38,6 +38,8 @@ def explain(error: exceptions.AgentRunError, model: str) -> Problem:
             message = f"The provider of `{model}` is rate-limiting requests. Resume in a few minutes."
         case exceptions.ModelRequestRejectedError():
             message = f"The provider of `{model}` rejected the request. Check that the model can call tools."
+            if model.startswith("openai:gpt-") and provider.url:
+                message += " Behind a gateway, OpenAI's newer models need the prefix `openai-responses:`."
         case exceptions.ModelConnectionError():
             message = (
                 f"The provider of `{model}` couldn't be reached."

@@ -37,12 +37,18 @@ def connect(model: str) -> Model:
         # Other programs take this variable without the path of Ollama's OpenAI-compatible API.
         url = f"{str(url).rstrip('/').removesuffix('/v1')}/v1"
         return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
+    return _openai(name, key, url or "https://api.openai.com/v1", responses=prefix == "openai-responses")
 
+
+def _openai(name: str, key: str, url: str, *, responses: bool) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    url = url or "https://api.openai.com/v1"
+    provider = OpenAIProvider(api_key=key, base_url=url)
     # Only Responses keeps a model's reasoning between tool calls, but few other servers speak it.
-    responses = prefix == "openai-responses" or urlsplit(url).hostname == "api.openai.com"
-    protocol = OpenAIResponsesModel if responses else OpenAIChatModel
-    return protocol(name, provider=OpenAIProvider(api_key=key, base_url=url))
+    if responses or f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
+        return OpenAIResponsesModel(name, provider=provider)
+    # OpenAI's own Chat Completions refuses tools to its reasoning models. Other servers may not.
+    profile = OpenAIModelProfile(openai_chat_function_tools_require_reasoning_off=False)
+    return OpenAIChatModel(name, provider=provider, profile=profile)

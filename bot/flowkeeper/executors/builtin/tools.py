@@ -14,6 +14,8 @@ MAX_LINE = 1000
 MAX_FOUND_LINES = 200
 MAX_FOUND_LINE = 300
 SEARCH_SECONDS = 60
+# Linux refuses an argument over 128 KiB.
+MAX_COMMAND_BYTES = 100_000
 
 
 class ToolError(Exception):
@@ -127,8 +129,10 @@ class Run(Action):
         return self.command
 
     def perform(self, shell: Shell) -> str:
+        if len(self.command.encode()) > MAX_COMMAND_BYTES:
+            raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Write a file and run that.")
         done = shell.run(self.command, timeout=self.timeout, limit=MAX_OUTPUT)
-        ending = f"Killed after {self.timeout} seconds" if done.timed_out else f"Exit status {done.exit_code}"
+        ending = f"Killed after {self.timeout} s" if done.timed_out else f"Exit status {done.exit_code}"
         return f"{done.output.rstrip()}\n[{ending}]".lstrip("\n")
 
 

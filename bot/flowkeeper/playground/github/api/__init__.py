@@ -1,0 +1,85 @@
+"""The REST and GraphQL endpoints, and what happens around each: faults, errors and the log."""
+
+import json
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from flowkeeper.playground.github.api import apps, checks, graphql, issues, pulls, repos
+from flowkeeper.playground.github.api.call import Call, Endpoint
+from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.site import Site
+from flowkeeper.playground.github.traffic import ApiCall
+
+API_VERSION = "2022-11-28"
+METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+REST = [*apps.endpoints, *repos.endpoints, *issues.endpoints, *pulls.endpoints, *checks.endpoints]
+
+
+def api_routes(site: Site) -> list[Route]:
+    # Calls to endpoints that aren't here must reach the log too, not fall through to the pages.
+    areas = [site.api_prefix] if site.api_prefix else ["/app", "/installation", "/repos", "/users"]
+    return [
+        *(_route(site, site.api_prefix + endpoint.route, endpoint) for endpoint in REST),
+        _route(site, site.graphql_path, graphql.ENDPOINT),
+        *(_route(site, area + "/{rest:path}", None) for area in areas),
+    ]
+
+
+def _route(site: Site, path: str, endpoint: Endpoint | None) -> Route:
+    async def respond(request: Request) -> Response:
+        return await run_in_threadpool(_answer, Call(site, request, await request.body()), endpoint)
+
+    return Route(path, respond, methods=[endpoint.method] if endpoint else METHODS)
+
+
+def _answer(call: Call, endpoint: Endpoint | None) -> Response:
+    site, request = call.site, call.request
+    path = "/graphql" if endpoint is graphql.ENDPOINT else request.scope["path"].removeprefix(site.api_prefix)
+    with site.lock:
+        fault = site.traffic.take_fault(request.method, path)
+        if fault is None or fault.after_applying:
+            reply = _apply(call, endpoint)
+        if fault:
+            reply, call.status, call.headers = {"message": fault.message}, fault.status, dict(fault.headers)
+        record = ApiCall(
+            method=request.method,
+            path=path,
+            route=endpoint.route if endpoint else None,
+            query=dict(request.query_params),
+            headers=dict(request.headers),
+            body=_parsed(call.raw_body),
+            status=call.status,
+            response=reply,
+            faulted=fault is not None,
+        )
+        site.traffic.calls.append(record)
+    site.observe(record)
+    return JSONResponse(reply, call.status, call.headers)
+
+
+def _apply(call: Call, endpoint: Endpoint | None) -> Any:
+    try:
+        if (version := call.request.headers.get("x-github-api-version", API_VERSION)) != API_VERSION:
+            raise Refusal(400, f"The playground speaks API version {API_VERSION}, not {version}.")
+        endpoint = found(endpoint)
+        call.status = endpoint.status
+        return endpoint.handler(call)
+    except Refusal as refusal:
+        call.status = refusal.status
+        return {
+            "message": refusal.message,
+            **({"errors": [{"code": "custom", "message": refusal.detail}]} if refusal.detail else {}),
+            "documentation_url": "https://docs.github.com/rest",
+            "status": str(refusal.status),
+        }
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body) if body else None
+    except ValueError:
+        return body

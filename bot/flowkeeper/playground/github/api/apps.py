@@ -1,0 +1,84 @@
+"""Endpoints that an App calls as itself, and the one that creates it."""
+
+import secrets
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.playground.github.api.call import Call, Endpoints
+from flowkeeper.playground.github.apps import Installation
+from flowkeeper.playground.github.payloads.accounts import Json, app_json, installation_json, timestamp
+from flowkeeper.playground.github.payloads.repos import repo_json
+from flowkeeper.playground.github.refusal import Refusal, found
+
+endpoints = Endpoints()
+
+
+class HookChange(BaseModel):
+    url: str | None = None
+    secret: str | None = None
+    content_type: Literal["json"] = "json"
+
+
+class TokenScope(BaseModel):
+    repositories: list[str] = Field([], max_length=500)
+    repository_ids: list[int] = Field([], max_length=500)
+    permissions: dict[str, Literal["read", "write", "admin"]] = {}
+
+
+def _installations(call: Call) -> list[Installation]:
+    app = call.app()
+    return [installation for installation in call.site.installations if installation.app is app]
+
+
+@endpoints.on("GET", "/app")
+def get_app(call: Call) -> Json:
+    return app_json(call.app()) | {"installations_count": len(_installations(call))}
+
+
+@endpoints.on("GET", "/app/hook/config")
+def get_hook(call: Call) -> Json:
+    return {"url": call.app().webhook_url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
+
+
+@endpoints.on("PATCH", "/app/hook/config")
+def change_hook(call: Call) -> Json:
+    app, change = call.app(), call.body(HookChange)
+    app.webhook_url = change.url or app.webhook_url
+    app.webhook_secret = change.secret or app.webhook_secret
+    config: Json = get_hook(call)
+    return config
+
+
+@endpoints.on("GET", "/app/installations")
+def list_installations(call: Call) -> list[Json]:
+    return call.page(_installations(call), installation_json)
+
+
+@endpoints.on("POST", "/app/installations/{id:int}/access_tokens", 201)
+def mint_token(call: Call) -> Json:
+    installation = found(next((each for each in _installations(call) if each.id == call["id"]), None))
+    scope = call.body(TokenScope)
+    wanted = {*map(str.lower, scope.repositories), *scope.repository_ids}
+    if wanted - {key for repo in installation.repos for key in (repo.name.lower(), repo.id)}:
+        raise Refusal(422, "At least one repository does not exist or is not accessible to the installation.")
+    repos = [repo for repo in installation.repos if wanted & {repo.name.lower(), repo.id}]
+    token = installation.mint(repos or None, scope.permissions)
+    return {
+        "token": token.text,
+        "expires_at": timestamp(token.expires_at),
+        "permissions": token.permissions,
+        "repository_selection": "selected",
+        **({"repositories": [repo_json(repo) for repo in repos]} if repos else {}),
+    }
+
+
+@endpoints.on("POST", "/app-manifests/{code}/conversions", 201)
+def convert_manifest(call: Call) -> Json:
+    app = call.site.manifest_codes.redeem(call["code"])
+    return {
+        **app_json(app),
+        "pem": app.pem,
+        "webhook_secret": app.webhook_secret,
+        "client_secret": secrets.token_hex(20),
+    }

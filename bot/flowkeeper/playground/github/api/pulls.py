@@ -1,0 +1,141 @@
+"""Endpoints for pull requests and their reviews."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.playground.github.api.call import Call, Endpoints
+from flowkeeper.playground.github.api.issues import Since, Text
+from flowkeeper.playground.github.api.repos import REPO
+from flowkeeper.playground.github.payloads.accounts import Json
+from flowkeeper.playground.github.payloads.pulls import (
+    positioned_comment_json,
+    pull_json,
+    pull_summary_json,
+    review_comment_json,
+    review_json,
+)
+from flowkeeper.playground.github.pulls import Pull
+from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.reviews import Review
+
+endpoints = Endpoints(REPO + "/pulls")
+
+
+class PullFilter(BaseModel):
+    state: Literal["open", "closed", "all"] = "open"
+    head: str = ""
+    base: str = ""
+
+    def admits(self, pull: Pull) -> bool:
+        # GitHub ignores a head that lacks its `owner:`.
+        head_matches = ":" not in self.head or self.head == pull.head_label
+        return head_matches and self.state in ("all", pull.state) and self.base in ("", pull.base)
+
+
+class NewPull(BaseModel):
+    title: str = Field(min_length=1)
+    head: str
+    base: str = Field(min_length=1)
+    body: str = ""
+    draft: bool = False
+
+
+class PullChange(BaseModel):
+    title: str | None = None
+    body: str | None = None
+    base: str | None = None
+    state: Literal["open", "closed"] | None = None
+
+
+class Dismissal(BaseModel):
+    message: str
+
+
+class Reviewers(BaseModel):
+    reviewers: list[str]
+
+
+def _review(call: Call, level: str) -> Review:
+    return found(next((review for review in call.pull(level).reviews if review.id == call["id"]), None))
+
+
+@endpoints.on("GET", "")
+def list_pulls(call: Call) -> list[Json]:
+    newest_first = reversed(call.repo("pull_requests").pulls)
+    return call.page(list(filter(call.query(PullFilter).admits, newest_first)), pull_summary_json)
+
+
+@endpoints.on("POST", "", 201)
+def create_pull(call: Call) -> Json:
+    repo, new = call.repo("pull_requests", "write"), call.body(NewPull)
+    call.repo("contents")
+    head = new.head.removeprefix(f"{repo.owner.login}:")
+    return pull_json(
+        repo.open_pull(head, new.base, by=call.actor, title=new.title, body=new.body, draft=new.draft)
+    )
+
+
+@endpoints.on("GET", "/{number:int}")
+def get_pull(call: Call) -> Json:
+    return pull_json(call.pull("read"))
+
+
+@endpoints.on("PATCH", "/{number:int}")
+def change_pull(call: Call) -> Json:
+    pull, change = call.pull("write"), call.body(PullChange)
+    pull.edit(title=change.title, body=change.body, by=call.actor)
+    if change.state == "open":
+        pull.reopen(by=call.actor)
+    if change.base:
+        pull.change_base(change.base, by=call.actor)
+    if change.state == "closed":
+        pull.close(by=call.actor)
+    return pull_json(pull)
+
+
+@endpoints.on("GET", "/{number:int}/reviews")
+def list_reviews(call: Call) -> list[Json]:
+    return call.page(call.pull("read").reviews, review_json)
+
+
+@endpoints.on("GET", "/{number:int}/reviews/{id:int}")
+def get_review(call: Call) -> Json:
+    return review_json(_review(call, "read"))
+
+
+@endpoints.on("GET", "/{number:int}/reviews/{id:int}/comments")
+def list_comments_of_review(call: Call) -> list[Json]:
+    return call.page(_review(call, "read").comments, positioned_comment_json)
+
+
+@endpoints.on("PUT", "/{number:int}/reviews/{id:int}/dismissals")
+def dismiss_review(call: Call) -> Json:
+    review, message = _review(call, "write"), call.body(Dismissal).message
+    review.require_dismissable()
+    if review.repo.dismissals == "refused":
+        raise Refusal(403, "Branch protections do not permit dismissing this review")
+    if review.repo.dismissals == "allowed":
+        review.dismiss(message, by=call.actor)
+    return review_json(review) | {"state": "DISMISSED"}
+
+
+@endpoints.on("GET", "/{number:int}/comments")
+def list_review_comments(call: Call) -> list[Json]:
+    comments = call.pull("read").review_comments
+    return call.page(list(filter(call.query(Since).admits, comments)), review_comment_json)
+
+
+@endpoints.on("POST", "/{number:int}/comments/{id:int}/replies", 201)
+def reply_to_review_comment(call: Call) -> Json:
+    comment = found(
+        next((each for each in call.pull("write").review_comments if each.id == call["id"]), None)
+    )
+    return review_comment_json(comment.reply(call.body(Text).body, by=call.actor))
+
+
+@endpoints.on("POST", "/{number:int}/requested_reviewers", 201)
+def request_reviewers(call: Call) -> Json:
+    pull = call.pull("write")
+    pull.request_reviews(call.body(Reviewers).reviewers, by=call.actor)
+    return pull_summary_json(pull)

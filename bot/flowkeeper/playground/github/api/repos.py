@@ -1,0 +1,53 @@
+"""Endpoints for users, repositories, permissions and branches."""
+
+from flowkeeper.playground.github.api.call import Call, Endpoints
+from flowkeeper.playground.github.payloads.accounts import Json, profile_json, user_json
+from flowkeeper.playground.github.payloads.repos import branch_json, repo_json
+from flowkeeper.playground.github.refusal import Refusal, found
+
+REPO = "/repos/{owner}/{repo}"
+COARSE_PERMISSIONS = {"maintain": "write", "triage": "read"}
+
+endpoints = Endpoints()
+
+
+@endpoints.on("GET", "/users/{login}")
+def get_user(call: Call) -> Json:
+    # Public, but a credential that is sent must be good here, and an App's JWT is not.
+    if "authorization" in call.request.headers:
+        call.token()
+    return profile_json(call.site, found(call.site.find_user(call["login"])))
+
+
+@endpoints.on("GET", REPO)
+def get_repo(call: Call) -> Json:
+    return repo_json(call.repo())
+
+
+@endpoints.on("GET", REPO + "/collaborators/{login}/permission")
+def get_permission(call: Call) -> Json:
+    repo = call.repo()
+    account = call.site.find_user(call["login"])
+    if account is None:
+        raise Refusal(404, f"{call['login']} is not a user")
+    role = repo.role_of(account)
+    return {
+        "permission": COARSE_PERMISSIONS.get(role, role),
+        "role_name": role,
+        "user": user_json(call.site, account) | {"role_name": role},
+    }
+
+
+@endpoints.on("GET", REPO + "/branches/{branch:path}")
+def get_branch(call: Call) -> Json:
+    repo = call.repo("contents")
+    if call["branch"] not in repo.branches:
+        raise Refusal(404, "Branch not found")
+    return branch_json(repo, call["branch"])
+
+
+@endpoints.on("GET", REPO + "/rules/branches/{branch:path}")
+def list_branch_rules(call: Call) -> list[Json]:
+    repo = call.repo()
+    source = {"ruleset_source_type": "Repository", "ruleset_source": repo.full_name, "ruleset_id": repo.id}
+    return call.page(repo.branch_rules.rules_for(call["branch"]), lambda rule: rule | source)

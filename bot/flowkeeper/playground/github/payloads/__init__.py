@@ -1,0 +1,1 @@
+"""The JSON in which REST replies and webhooks describe each kind of record."""

@@ -1,0 +1,77 @@
+"""Repositories and branches."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from flowkeeper.playground.github.payloads.accounts import Json, identity, timestamp, user_json
+
+if TYPE_CHECKING:
+    from flowkeeper.playground.github.repos import Repo
+
+# The API's description requires all of these, though the playground serves few of them.
+LINKS = """
+    archive assignees blobs branches collaborators comments commits compare contents contributors deployments
+    downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels
+    languages merges milestones notifications pulls releases stargazers statuses subscribers subscription tags
+    teams trees
+"""
+COUNTS = "forks forks_count network_count size stargazers_count subscribers_count watchers watchers_count"
+TURNED_OFF = "archived disabled has_discussions has_downloads has_pages has_projects has_wiki"
+
+
+def repo_summary_json(repo: Repo) -> Json:
+    return {**identity("R", repo.id), "name": repo.name, "full_name": repo.full_name, "private": repo.private}
+
+
+def repo_json(repo: Repo) -> Json:
+    open_issues = sum(thread.state == "open" for thread in repo.threads)
+    return {
+        **repo_summary_json(repo),
+        **{f"{name}_url": f"{repo.api_url}/{name}" for name in LINKS.split()},
+        **dict.fromkeys(COUNTS.split(), 0),
+        **dict.fromkeys(TURNED_OFF.split(), False),
+        **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
+        **dict.fromkeys(("created_at", "updated_at", "pushed_at"), timestamp(repo.created_at)),
+        **dict.fromkeys(("clone_url", "git_url", "ssh_url", "svn_url"), repo.clone_url),
+        **dict.fromkeys(("open_issues", "open_issues_count"), open_issues),
+        "owner": user_json(repo.site, repo.owner),
+        "url": repo.api_url,
+        "html_url": repo.html_url,
+        "default_branch": repo.default_branch,
+        "fork": repo.parent is not None,
+        "has_issues": True,
+        "topics": [],
+        "visibility": "private" if repo.private else "public",
+    }
+
+
+def branch_json(repo: Repo, branch: str) -> Json:
+    [commit] = repo.git.log("-1", repo.branches[branch])
+    url, commit_url = f"{repo.api_url}/branches/{quote(branch)}", f"{repo.api_url}/commits/{commit.sha}"
+    return {
+        "name": branch,
+        "protected": repo.branch_rules.protects(branch),
+        "protection": {},
+        "protection_url": f"{url}/protection",
+        "_links": {"self": url, "html": repo.html_url},
+        "commit": {
+            "sha": commit.sha,
+            "node_id": f"C_{commit.sha}",
+            "url": commit_url,
+            "html_url": repo.html_url,
+            "comments_url": f"{commit_url}/comments",
+            "author": None,
+            "committer": None,
+            "parents": [{"sha": sha, "url": f"{repo.api_url}/commits/{sha}"} for sha in commit.parents],
+            "commit": {
+                "url": commit_url,
+                "author": {"name": commit.author},
+                "committer": {"name": commit.author},
+                "message": commit.message,
+                "comment_count": 0,
+                "tree": {"sha": commit.tree, "url": f"{repo.api_url}/git/trees/{commit.tree}"},
+            },
+        },
+    }

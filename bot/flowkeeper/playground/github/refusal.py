@@ -1,0 +1,38 @@
+"""The ways in which GitHub says no."""
+
+from typing import Self, TypeVar
+
+T = TypeVar("T")
+
+
+class Refusal(Exception):
+    """An error reply over HTTP, and an exception for a caller in the same process."""
+
+    def __init__(self, status: int, message: str, detail: str | None = None) -> None:
+        super().__init__(f"{message}: {detail}" if detail else message)
+        self.status = status
+        self.message = message
+        self.detail = detail
+
+    @classmethod
+    def not_found(cls) -> Self:
+        return cls(404, "Not Found")
+
+    @classmethod
+    def invalid(cls, detail: str) -> Self:
+        return cls(422, "Validation Failed", detail)
+
+    @classmethod
+    def not_accessible(cls) -> Self:
+        return cls(403, "Resource not accessible by integration")
+
+
+def found(value: T | None) -> T:
+    if value is None:
+        raise Refusal.not_found()
+    return value
+
+
+def check_length(name: str, text: str | None, limit: int) -> None:
+    if text and len(text) > limit:
+        raise Refusal.invalid(f"{name} is too long (maximum is {limit} characters)")

@@ -1,0 +1,211 @@
+"""A repository: its branches, its people, and the issues and pull requests in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from flowkeeper.playground.github.apps import App
+from flowkeeper.playground.github.bare import BareRepo, Files
+from flowkeeper.playground.github.branch_rules import BranchRules
+from flowkeeper.playground.github.checks import CheckRun, CheckSuite
+from flowkeeper.playground.github.issues import Issue
+from flowkeeper.playground.github.payloads.accounts import node_id, user_json
+from flowkeeper.playground.github.payloads.repos import repo_json
+from flowkeeper.playground.github.pulls import Pull
+from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.site import MAINTAINER, Account, Site, locked
+
+ROLES = ("none", "read", "triage", "write", "maintain", "admin")
+
+
+class Repo:
+    def __init__(
+        self,
+        site: Site,
+        owner: Account,
+        name: str,
+        default_branch: str,
+        private: bool,
+        roles: Mapping[str, str],
+    ) -> None:
+        self.site = site
+        self.id = site.next_id()
+        self.owner = owner
+        self.name = name
+        self.full_name = f"{owner.login}/{name}"
+        self.default_branch = default_branch
+        self.private = private
+        self.created_at = site.now()
+        self.parent: Repo | None = None
+        self.deleted = False
+        self.roles = {site.user(login).login: role for login, role in roles.items()}
+        # Overrides of `author_association`, which on GitHub says nothing about access.
+        self.associations: dict[str, str] = {}
+        self.drafts_supported = True
+        # An App's dismissal of a review may be refused, or reported as done with no effect.
+        self.dismissals: Literal["allowed", "refused", "ignored"] = "allowed"
+        self.branch_rules = BranchRules()
+        self.branches: dict[str, str] = {}
+        self.threads: list[Issue] = []
+        self.check_runs: list[CheckRun] = []
+        self._check_suites: dict[tuple[int, str], CheckSuite] = {}
+        self.git = BareRepo(site.folder / f"{self.id}.git", default_branch)
+        site.repos[self.full_name.lower()] = self
+
+    def __repr__(self) -> str:
+        return f"<Repo {self.full_name}>"
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.site.url}/{self.full_name}"
+
+    @property
+    def clone_url(self) -> str:
+        return f"{self.html_url}.git"
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.site.api_url}/repos/{self.full_name}"
+
+    @property
+    def issues(self) -> list[Issue]:
+        return [thread for thread in self.threads if not isinstance(thread, Pull)]
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [thread for thread in self.threads if isinstance(thread, Pull)]
+
+    def issue(self, number: int) -> Issue:
+        """As in GitHub's API, a pull request is an issue too."""
+        return found(next((thread for thread in self.threads if thread.number == number), None))
+
+    def pull(self, number: int) -> Pull:
+        return found(next((pull for pull in self.pulls if pull.number == number), None))
+
+    def role_of(self, account: Account) -> str:
+        return self.roles.get(account.login, "none" if self.private else "read")
+
+    def require_role(self, login: str, role: str) -> None:
+        """Bots pass: an App is held to its token's permissions instead."""
+        account = self.site.user(login)
+        if account.type != "Bot" and ROLES.index(self.role_of(account)) < ROLES.index(role):
+            raise Refusal(403, f"{login} needs the {role} role on {self.full_name} for that")
+
+    def resolve(self, ref: str) -> str:
+        sha = self.branches.get(ref) or self.git.find(f"{ref}^{{commit}}")
+        if sha is None:
+            raise Refusal(422, f"No commit found for SHA: {ref}")
+        return sha
+
+    def read(self, ref: str, path: str) -> str | None:
+        """A file's text, or None where the commit has no such file."""
+        blob = self.git.find(f"{self.resolve(ref)}:{path}")
+        return self.git.text("cat-file", "blob", blob) if blob else None
+
+    def paths(self, ref: str) -> list[str]:
+        return self.git.paths(self.resolve(ref))
+
+    def tree(self, ref: str) -> str:
+        """The id of a commit's tree."""
+        return found(self.git.find(f"{self.resolve(ref)}^{{tree}}"))
+
+    @locked
+    def commit(
+        self,
+        branch: str,
+        files: Files,
+        *,
+        by: str = MAINTAINER,
+        message: str = "Update files",
+        parent: str | None = None,
+    ) -> str:
+        """A person's push, which branch rules let by. None deletes a file; `parent` can force the push."""
+        self.require_role(by, "write")
+        tip = self.resolve(parent or (branch if branch in self.branches else self.default_branch))
+        self.git.commit(branch, tip, files, message=message, author=by, at=self.site.now())
+        self.notice_push(by)
+        return self.branches[branch]
+
+    @locked
+    def delete_branch(self, branch: str, *, by: str = MAINTAINER) -> None:
+        self.require_role(by, "write")
+        self.git.run("update-ref", "-d", f"refs/heads/{branch}")
+        self.notice_push(by)
+
+    @locked
+    def protect(self, pattern: str, *, refuse_pushes: bool = False) -> None:
+        """Classic protection, which an App sees only as `protected`."""
+        self.branch_rules.refuses_pushes[pattern] = refuse_pushes
+
+    @locked
+    def set_rules(self, pattern: str, *rules: str | dict[str, Any]) -> None:
+        """A ruleset. A rule is its type, such as `required_signatures`, or the whole of its JSON."""
+        self.branch_rules.rulesets[pattern] = [{"type": r} if isinstance(r, str) else r for r in rules]
+
+    @locked
+    def fork(self, *, by: str) -> Repo:
+        fork = Repo(
+            self.site, self.site.user(by), self.name, self.default_branch, self.private, {by: "admin"}
+        )
+        fork.parent = self
+        fork.git.run("fetch", str(self.git.path), "refs/heads/*:refs/heads/*")
+        fork.notice_push(by)
+        return fork
+
+    @locked
+    def delete(self) -> None:
+        """A pull request from a deleted fork keeps its commits, and its `head.repo` becomes null."""
+        self.deleted = True
+        del self.site.repos[self.full_name.lower()]
+
+    @locked
+    def open_issue(
+        self, title: str, body: str | None = None, *, by: str = "reporter", labels: Iterable[str] = ()
+    ) -> Issue:
+        """Anyone can bring `labels`, as an issue template does."""
+        issue = Issue(self, title, body, by)
+        issue.publish(labels)
+        return issue
+
+    @locked
+    def open_pull(
+        self,
+        head: str,
+        base: str | None = None,
+        *,
+        by: str = MAINTAINER,
+        title: str | None = None,
+        body: str | None = None,
+        draft: bool = False,
+        fork: Repo | None = None,
+    ) -> Pull:
+        pull = Pull(self, title or head, body, by, fork or self, head, base or self.default_branch, draft)
+        pull.publish()
+        return pull
+
+    def check_suite(self, app: App, sha: str) -> CheckSuite:
+        return self._check_suites.setdefault((app.id, sha), CheckSuite(self, app, sha))
+
+    def notice_push(self, by: str) -> None:
+        """Catch up with the bare repository, and tell pull requests and Apps what moved."""
+        before, self.branches = self.branches, self.git.branches()
+        for pull in [*self.pulls, *(self.parent.pulls if self.parent else [])]:
+            if pull.head_repo is self and pull.state == "open":
+                pull.follow_branch(by)
+        for _, sha in self.branches.items() - before.items():
+            for installation in self.site.installations:
+                if self in installation.repos and (installation.app.id, sha) not in self._check_suites:
+                    self.check_suite(installation.app, sha).announce("requested", by)
+
+    def emit(self, event: str, action: str, by: str, *, only_to: App | None = None, **fields: Any) -> None:
+        for installation in self.site.installations:
+            app = installation.app
+            reached = self in installation.repos and not installation.suspended_at
+            if reached and app.listens_to(event) and only_to in (None, app):
+                envelope = {
+                    "repository": repo_json(self),
+                    "sender": user_json(self.site, self.site.user(by)),
+                    "installation": {"id": installation.id, "node_id": node_id("I", installation.id)},
+                }
+                app.notify(event, {"action": action, **fields, **envelope})

@@ -1,0 +1,110 @@
+"""Each REST endpoint, in both layouts, held to GitHub's description of it."""
+
+import pytest
+from github import Auth, GithubIntegration
+
+from flowkeeper.playground.github.api import REST
+from tests.support.playground_stage import FIX, SHOP, staged
+
+
+@pytest.fixture(params=[False, True], ids=["github.com", "enterprise"])
+def stage(tmp_path, request):
+    with staged(tmp_path, enterprise=request.param) as stage:
+        yield stage
+
+
+def tour_the_app(stage):
+    hub, as_app = stage.hub, {"token": stage.jwt()}
+    assert stage.call("GET", "/app", **as_app)["slug"] == "flowkeeper"
+    moved = stage.app.webhook_url + "?moved"
+    stage.call("PATCH", "/app/hook/config", {"url": moved}, **as_app)
+    assert stage.call("GET", "/app/hook/config", **as_app)["url"] == moved
+    [installation] = stage.call("GET", "/app/installations", **as_app)
+    path = f"/app/installations/{installation['id']}/access_tokens"
+    stage.token = stage.call("POST", path, {"repositories": ["shop"]}, status=201, **as_app)["token"]
+    code = hub.manifest_codes.issue(stage.app)
+    assert stage.call("POST", f"/app-manifests/{code}/conversions", status=201)["pem"] == stage.app.pem
+    assert stage.call("GET", "/users/flowkeeper[bot]")["type"] == "Bot"
+
+
+def tour_the_repository(stage):
+    stage.repo.protect("main")
+    stage.repo.set_rules("flow/*", "non_fast_forward")
+    assert stage.call("GET", SHOP)["default_branch"] == "main"
+    assert stage.call("GET", f"{SHOP}/collaborators/maintainer/permission")["permission"] == "write"
+    assert stage.call("GET", f"{SHOP}/branches/main")["protected"]
+    assert [rule["type"] for rule in stage.call("GET", f"{SHOP}/rules/branches/flow/1")] == [
+        "non_fast_forward"
+    ]
+
+
+def tour_an_issue(stage):
+    issue = stage.repo.open_issue("Totals are off", labels=["bug", "flow:bugfix"])
+    path = f"{SHOP}/issues/{issue.number}"
+    assert stage.call("GET", path)["body"] is None
+    comment_path = f"{SHOP}/issues/comments/{stage.call('POST', f'{path}/comments', {'body': 'One'})['id']}"
+    stage.call("PATCH", comment_path, {"body": "Two"})
+    assert stage.call("GET", comment_path)["user"]["login"] == "flowkeeper[bot]"
+    assert [comment["body"] for comment in stage.call("GET", f"{path}/comments")] == ["Two"]
+    for target in (path, comment_path):
+        stage.call("POST", f"{target}/reactions", {"content": "eyes"}, status=201)
+        stage.call("POST", f"{target}/reactions", {"content": "eyes"}, status=200)
+    assert [label["name"] for label in stage.call("DELETE", f"{path}/labels/Flow:Bugfix")] == ["bug"]
+    stage.call("DELETE", f"{path}/labels/flow:bugfix", status=404)
+
+
+def tour_a_pull(stage):
+    stage.repo.commit("fix", FIX)
+    new = {"title": "Fix", "head": "fix", "base": "main", "draft": True}
+    pull = stage.repo.pull(stage.call("POST", f"{SHOP}/pulls", new, status=201)["number"])
+    path = f"{SHOP}/pulls/{pull.number}"
+    assert len(stage.call("GET", f"{SHOP}/pulls?head=acme:fix&state=all")) == 1
+    assert stage.call("GET", f"{SHOP}/pulls?head=acme:other") == []
+    stage.call("PATCH", path, {"body": "Fixes #1"})
+    assert stage.call("GET", path).items() >= {"body": "Fixes #1", "additions": 1, "commits": 1}.items()
+    review = pull.review("changes_requested", inline=[("cart.py", 2, "Round it.")])
+    review_path = f"{path}/reviews/{review.id}"
+    assert stage.call("GET", review_path)["commit_id"] == pull.head
+    [comment] = stage.call("GET", f"{review_path}/comments")
+    assert comment["diff_hunk"].endswith("+    return sum(prices)")
+    stage.call("POST", f"{path}/comments/{comment['id']}/replies", {"body": "Done."}, status=201)
+    listed = stage.call("GET", f"{path}/comments")
+    assert [(each["line"], each.get("in_reply_to_id")) for each in listed] == [(2, None), (2, comment["id"])]
+    stage.call("PUT", f"{review_path}/dismissals", {"message": "Addressed."})
+    assert [each["state"] for each in stage.call("GET", f"{path}/reviews")] == ["DISMISSED", "COMMENTED"]
+    stage.call("POST", f"{path}/requested_reviewers", {"reviewers": ["maintainer"]}, status=201)
+    assert pull.requested_reviewers == ["maintainer"]
+
+
+def tour_the_checks(stage):
+    new = {"name": "verify", "head_sha": stage.repo.branches["fix"], "status": "in_progress"}
+    stage.call("POST", f"{SHOP}/check-runs", new, status=201)
+    run = stage.call("POST", f"{SHOP}/check-runs", new, status=201)
+    done = {"conclusion": "success", "output": {"title": "Proven", "summary": "All pass."}}
+    assert stage.call("PATCH", f"{SHOP}/check-runs/{run['id']}", done)["status"] == "completed"
+    listing = f"{SHOP}/commits/fix/check-runs"
+    assert [each["id"] for each in stage.call("GET", listing)["check_runs"]] == [run["id"]]
+    assert stage.call("GET", f"{listing}?filter=all&check_name=verify")["total_count"] == 2
+    assert stage.call("GET", f"{listing}?check_name=other")["total_count"] == 0
+
+
+def test_every_endpoint_answers_as_github_describes(stage):
+    for tour in (tour_the_app, tour_the_repository, tour_an_issue, tour_a_pull, tour_the_checks):
+        tour(stage)
+
+    assert {(endpoint.method, endpoint.route) for endpoint in REST} <= stage.checker.seen
+
+
+def test_pygithub_signs_in_follows_pages_and_marks_a_draft_ready(stage):
+    pull = stage.open_pull(draft=True)
+    stage.hub.webhooks.hold()
+    for number in range(31):
+        pull.comment(f"Comment {number}")
+    auth = Auth.AppAuth(stage.app.id, stage.app.pem)
+    pace = {"seconds_between_requests": 0, "seconds_between_writes": 0}
+    app = GithubIntegration(auth=auth, base_url=stage.hub.api_url, **pace)
+    remote = app.get_github_for_installation(stage.installation.id).get_repo("acme/shop").get_pull(1)
+
+    assert [each.body for each in remote.get_issue_comments()] == [each.body for each in pull.comments]
+    remote.mark_ready_for_review()
+    assert not pull.draft

@@ -90,7 +90,7 @@ def checkout_definitions(root: Path) -> dict[str, bytes]:
 def _checkout(folder: Path) -> dict[str, bytes]:
     """The definitions of the checkout that holds this folder."""
     folders = [folder, *folder.parents]
-    root = next((f for f in folders if (f / ".git").exists() or (f / ".github").is_dir()), folder)
+    root = next((f for mark in (".git", ".github") for f in folders if (f / mark).exists()), folder)
     try:
         return checkout_definitions(root)
     except DefinitionError as error:
@@ -122,15 +122,12 @@ def _checkout_checks() -> dict[str, Callable[[], tuple[Kind, list[str]]]]:
 
 def _check_file(path: Path) -> tuple[Kind, list[str]]:
     """A flow may use the roles of this checkout, and those in an `agents` folder beside its own."""
-    from flowkeeper.definitions.catalog import ROLES_FOLDER, kind_by_content, kind_of
+    from flowkeeper.definitions.catalog import ROLES_FOLDER, guess_kind
 
     content = _read(path)
-    parts = path.absolute().parts
-    kind = (
-        kind_of("/".join(parts[-4:])) or kind_of("/".join(parts[-2:])) or kind_by_content(str(path), content)
-    )
+    kind = guess_kind(path, content)
     files = _checkout(Path.cwd())
-    if kind == "flow" and parts[-2] == "flows":
+    if path.absolute().parent.name == "flows":
         beside = path.absolute().parents[1].glob("agents/*.md")
         files |= {f"{ROLES_FOLDER}/{role.name}": _read(role) for role in beside}
     return kind, _catalog(files).check(kind, str(path), content)

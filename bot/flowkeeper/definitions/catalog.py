@@ -42,12 +42,15 @@ def kind_of(path: str) -> Kind | None:
     return None
 
 
-def kind_by_content(file: str, content: bytes) -> Kind:
-    """What a file outside the usual folders is meant to be."""
-    if file.lower().endswith(".md"):
+def guess_kind(path: Path, content: bytes) -> Kind:
+    """What a file that may lie anywhere is meant to be."""
+    if path.suffix.lower() == ".md":
         return "role"
-    keys = read_document(file, content).data.keys()
-    return "flow" if keys & {"name", "stages"} else "config"
+    if path.absolute().parent.name == "flows":
+        return "flow"
+    if path.stem == "flowkeeper":
+        return "config"
+    return "flow" if read_document(str(path), content).data.keys() & {"name", "stages"} else "config"
 
 
 def is_definition(path: str) -> bool:

@@ -97,7 +97,9 @@ def parse_document(file: str, text: str) -> Document:
     builder = _Builder(file, events, {(): first.line})
     data = builder.value(first, (), 0)
     if not isinstance(data, dict | None):
-        raise DefinitionError(file, first.line, "Expected `key: value` lines, with a space after the colon.")
+        raise DefinitionError(
+            file, first.line, "Expected `key: value` lines, with a plain space after each colon."
+        )
     if extra := next((event for event in events if event.kind != "null"), None):
         raise DefinitionError(file, extra.line, "A second document starts here. Remove the `---` above it.")
     return Document(file, data or {}, builder.lines)

@@ -59,4 +59,7 @@ def _gate(value: object) -> object:
 OneOrMore = BeforeValidator(_as_list)
 StageGate = Annotated[Literal["auto", "ai", "review", "default"] | None, BeforeValidator(_gate)]
 DefaultGate = Annotated[GateMode | None, BeforeValidator(lambda v: None if v == "default" else _gate(v))]
-Command = Annotated[str, shaped(r"\s*[^\s\0][^\0]*", "a command", "a line of shell")]
+# A command copied from a web page may hold no-break spaces, which a shell takes for letters.
+Command = Annotated[
+    str, shaped(r"(?=\s*\S)[^\0\xa0]+", "a command", "a line of shell with no no-break space")
+]

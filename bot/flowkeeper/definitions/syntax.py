@@ -18,9 +18,10 @@ Kind = Literal["mapping", "list", "end", "text", "null", "merge"]
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{}\n]|[^][{}\s,:]+')
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _JSON_KINDS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "end", "]": "end", "null": "null"}
 _YAML_REMEDY = (
-    "Check the indentation (spaces, not tabs), and put quotes around a value that has `: ` in it, "
+    "Use plain spaces, not tabs or no-break spaces, and put quotes around a value that has `: ` in it, "
     "starts with punctuation, or has `{` or `[` inside a `[...]` list."
 )
 
@@ -44,10 +45,13 @@ def json_events(file: str, text: str) -> Iterator[Event]:
         raise DefinitionError(file, None, TOO_DEEP) from None
     line = 1
     for token in _JSON_TOKEN.findall(text):
+        value = json.loads(token) if token[0] == '"' else token
         if token == "\n":
             line += 1
+        elif _HALF_CHARACTER.search(value):
+            raise DefinitionError(file, line, "A `\\u` escape here is half of a pair. Complete or remove it.")
         else:
-            yield Event(_JSON_KINDS.get(token, "text"), line, json.loads(token) if token[0] == '"' else token)
+            yield Event(_JSON_KINDS.get(token, "text"), line, value)
 
 
 def yaml_events(file: str, text: str) -> Iterator[Event]:
@@ -57,7 +61,11 @@ def yaml_events(file: str, text: str) -> Iterator[Event]:
         # The parser trips over an unclosed quote, or a key with no colon, only on a later line.
         mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else None
-        raise DefinitionError(file, line, f"Invalid YAML: {error.problem}. {_YAML_REMEDY}") from None
+        # Newer versions of libyaml look far enough ahead to meet their own limit on depth first.
+        message = (
+            TOO_DEEP if "nesting" in str(error.problem) else f"Invalid YAML: {error.problem}. {_YAML_REMEDY}"
+        )
+        raise DefinitionError(file, line, message) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise DefinitionError(file, line, "This line has a control character. Remove it.") from None

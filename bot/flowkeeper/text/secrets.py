@@ -13,7 +13,7 @@ MIN_KNOWN_LENGTH = 8
 _TOKENS = [
     (kind, re.compile(shape, re.ASCII))
     for kind, shape in [
-        ("GitHub token", r"gh[pousr]_(?=[\w.-]{36})[\w-]+(?:\.[\w-]{16,})*"),
+        ("GitHub token", r"gh[pousr]_(?=[a-z]{36}|(?=[\w.-]{36})[a-z_.-]{0,35}[A-Z0-9])[\w.-]*[\w-]"),
         ("GitHub token", r"github_pat_\w{50,}"),
         ("Anthropic key", r"sk-ant-[a-z]{2,10}\d\d-[\w-]{32,}"),
         ("OpenRouter key", r"sk-or-v1-[0-9a-f]{48,}"),
@@ -28,7 +28,7 @@ _TOKENS = [
         ("Hugging Face token", r"hf_[A-Za-z]{34}\b"),
     ]
 ]
-_PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{9}")
+_PLACEHOLDER = re.compile(r"EXAMPLE|[xX]{10}|0{10}")
 _INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<![0-9]m)")
 
 # Between a key's lines: real or escaped line ends, a string literal's quotes, a diff's signs.
@@ -71,5 +71,5 @@ def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, Span]]
 
 
 def _looks_random(token: str) -> bool:
-    """Documentation fills a token's shape with one repeated letter, or the word EXAMPLE."""
+    """Documentation fills a token's shape with noughts, crosses or the word EXAMPLE."""
     return not _PLACEHOLDER.search(token)

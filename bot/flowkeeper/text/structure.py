@@ -17,8 +17,9 @@ _INLINE = {
     *("Text", "Code", "InlineHtml", "SoftBreak", "HardBreak"),
     *("Emphasis", "Strong", "Link", "Image", "FootnoteReference"),
 }
-_BARE_URL = re.compile(r"(?:://|www\.)[^\s<]*", re.ASCII)
-_TABLE_RULE = re.compile(r"^[ \t>|:]*+-[ \t|:-]*$", re.MULTILINE)
+_BARE_URL = re.compile(r"(?:://|www\.)[^ \t\n<]*")
+_TABLE_RULE = re.compile(r"^(?=.*[|:])[ \t\v\f>|:]*+(-)[ \t\v\f|:-]*+$", re.MULTILINE)
+_TAB_AFTER_FENCE = re.compile(r"(?<=```|~~~)[ \t]++$", re.MULTILINE)
 _LONGEST_CODE_MARK = 80
 
 
@@ -45,7 +46,7 @@ def parse(markdown: str) -> list[Node]:
     offsets = _character_offsets(markdown)
     nodes = []
     raw_until = 0
-    for event, span in _PARSER.events_with_range(markdown):
+    for event, span in _PARSER.events_with_range(_as_github_reads(markdown)):
         kind, detail = _tag(event)
         if kind == "End" or span["start"] < raw_until:
             continue
@@ -66,6 +67,17 @@ def parse_warily(markdown: str) -> list[Node]:
     if not doubtful:
         return nodes
     return parse(splice(markdown, ((a, b, markdown[a:b].replace("`", "%")) for a, b in doubtful)))
+
+
+def missed_tables(markdown: str, nodes: list[Node]) -> Iterator[re.Match[str]]:
+    """Lines such as `|-|` that we read as text. GitHub asks less of the header above, and may see a table."""
+    text = region(nodes, "Text")
+    return (rule for rule in _TABLE_RULE.finditer(markdown) if rule.start(1) in text)
+
+
+def _as_github_reads(markdown: str) -> str:
+    """GitHub ends a fence that a tab follows, and takes no form feed for a blank. Lengths stay."""
+    return _TAB_AFTER_FENCE.sub(lambda space: " " * len(space[0]), re.sub("[\v\f]", "\x01", markdown))
 
 
 def _character_offsets(text: str) -> range | list[int]:

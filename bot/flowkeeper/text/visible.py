@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from flowkeeper.text.raw_html import markup
 from flowkeeper.text.spans import Edit, splice
-from flowkeeper.text.structure import Node, normalize, parse_warily, region
+from flowkeeper.text.structure import Node, missed_tables, normalize, parse_warily, region
 
 # Controls, and Unicode's default-ignorable characters: bidi marks, fillers, variation selectors and tags.
 INVISIBLE = (
@@ -24,6 +24,8 @@ _UNSEEN = re.compile(rf"(?=[{INVISIBLE}\u2028\u2029])(?:({_SHAPING})|.)")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[A-Za-z]{2,30};)")
 _WORDS_IN_SYNTAX = re.compile(r"(?:\[|[^\W\d_]).*")
 _FENCE_REMARK = re.compile(r"(?:```+|~~~+)[ \t]*+[\w+#.-]{0,20}+(.*)")
+_CELL = re.compile(r"(?:\\\||[^|])*+\|?")
+_ROW = re.compile(r"\n[ \t>]*+(?=.)\|?(.*)")
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 
 
@@ -32,11 +34,9 @@ def visible_text(markdown: str) -> str:
     source = normalize(markdown)
     nodes = parse_warily(source)
     edits = [
-        *(
-            (tag.start, tag.end, "" if tag.closes else _SEPARATORS.get(tag.name, ""))
-            for tag in markup(source, nodes)
-        ),
+        *((tag.start, tag.end, _SEPARATORS.get(tag.name, "")) for tag in markup(source, nodes)),
         *_hidden_syntax(source, nodes),
+        *_surplus_cells(source, nodes),
         *_invisible_entities(source, nodes),
     ]
     return _UNSEEN.sub(_shown_part, splice(source, edits))
@@ -80,6 +80,18 @@ def _hidden_syntax(source: str, nodes: list[Node]) -> Iterator[Edit]:
         yield from ((*m.span(), "") for m in _WORDS_IN_SYNTAX.finditer(source, position, node.start))
         position = max(position, end)
     yield from ((*m.span(), "") for m in _WORDS_IN_SYNTAX.finditer(source, position))
+
+
+def _surplus_cells(source: str, nodes: list[Node]) -> Iterator[Edit]:
+    """In a table that our parser missed, GitHub still drops the cells beyond the header's."""
+    position = 0
+    for rule in missed_tables(source, nodes):
+        columns = len(re.findall("-+", rule[0]))
+        position = max(position, rule.end())
+        while row := _ROW.match(source, position):
+            position = row.end()
+            if surplus := list(_CELL.finditer(source, *row.span(1)))[columns:]:
+                yield surplus[0].start(), position, ""
 
 
 def _link_tail(source: str, nodes: list[Node], index: int) -> Iterator[Edit]:

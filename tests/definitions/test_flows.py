@@ -1,0 +1,185 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.flow import MAX_STAGES, Flow, RunStep, Stage
+
+FILE = ".github/flowkeeper/flows/mine.yml"
+
+
+def catalog(*stages, top=""):
+    """`top` is on line 2, and the stages on the lines from 4."""
+    lines = "".join(f"  - {{{stage}}}\n" for stage in stages)
+    return load_catalog({FILE: f"name: mine\n{top}\nstages:\n{lines}".encode()})
+
+
+def test_flowforges_spellings_load():
+    written = {
+        "name": "mine",
+        "titleAr": "مهمة",
+        "defaultGate": "terminal",
+        "providers": ["devin", "builtin"],
+        "sizes": {"tiny": {"skip": ["scan"]}},
+        "stages": [
+            {"id": "scan", "agent": None, "prompt": None, "pre": ["scripts/collect-context.mjs"], "post": []},
+            {
+                "id": "code",
+                "agent": "coder",
+                "model": "vendor-5",
+                "effort": "max",
+                "artifact": "",
+                "parallel": "g",
+            },
+            {
+                "id": "test",
+                "agent": "tester",
+                "pre": ["scripts/run-checks.mjs"],
+                "onFail": "debug",
+                "maxLoops": 4,
+            },
+            {"id": "debug", "agent": "debugger", "runOnlyWhenJumpedTo": True, "next": "test"},
+            {"id": "ship", "agent": "shipper", "gate": "dashboard", "done": ["Short", {"run": "true"}]},
+        ],
+    }
+    loaded = load_catalog({FILE.replace(".yml", ".json"): json.dumps(written, indent=2).encode()})
+    flow = loaded.flow("mine")
+    scan, code, test, _, ship = flow.stages
+
+    assert (flow.default_gate, ship.gate, flow.providers) == ("review", "review", ["builtin"])
+    assert (scan.pre, scan.prompt, test.pre, test.max_loops) == (["context"], "", ["checks"], 4)
+    assert (code.model, code.artifact, ship.done) == ("vendor-5", None, ["Short", RunStep(run="true")])
+    providers, parallel = loaded.warnings("mine")
+    assert "`devin`" in providers
+    assert "run in order" in parallel
+    assert Flow.model_validate_json(flow.model_dump_json()) == flow
+
+
+def test_one_item_needs_no_list_and_what_runs_may_be_stated():
+    flow = catalog("id: 1, pre: {run: make}, post: checks, done: no, runsOn: host, actor: agent").flow("mine")
+    assert flow.stages == [Stage(id="1", pre=[RunStep(run="make")], post=["checks"], done=["no"])]
+
+
+def test_a_stage_that_nothing_reaches_gets_a_warning():
+    loaded = catalog("id: a, agent: coder", "id: b, agent: coder, runOnlyWhenJumpedTo: true")
+    assert loaded.warnings("mine") == [
+        f"{FILE}, line 5: `b` never runs, because no `onFail` or `next` names it."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ("agent: coder", "`id` is missing"),
+        ("id: First, agent: coder", "also called `First`"),
+        ("id: ../b, agent: coder", "can't be a stage's id"),
+        ("id: b, agent: codr", "Did you mean `coder`?"),
+        ("id: b, agent: null", "nothing to do"),
+        ("id: b, agent: coder, onfail: first", "Did you mean `onFail`?"),
+        ("id: b, agent: coder, onFail: frist", "Did you mean `first`?"),
+        ("id: b, agent: coder, next: z", "Use one of `first`, `b`"),
+        ("id: b, agent: coder, next: first", "never end: b → first → b"),
+        ("id: b, agent: coder, artifact: ../a.md", "no folder"),
+        ("id: b, agent: coder, maxLoops: 6", "less than or equal to 5"),
+        ("id: b, agent: coder, gate: human", "Use one of `auto`, `ai`, `review`, `default`"),
+        ("id: b, agent: coder, prompt: {TASK}", "Put it in quotes"),
+        ("id: b, agent: coder, done: [Verdict: given]", "a colon in quotes"),
+        ("id: b, pre: [check]", "Did you mean `checks`?"),
+        ("id: b, pre: [{rn: make}]", "Did you mean `run`?"),
+        ("id: b, pre: [proof]", "earlier stage with `writes: tests`"),
+        ("id: b, agent: coder, post: [fails-before]", "`post` of a stage with `writes: tests`"),
+        ("id: b, agent: coder, writes: tests, pre: [fails-before]", "`post` of a stage"),
+        ("id: b, pre: [checks], skippable: true", "Remove `skippable`"),
+        ("id: b, agent: tester, skippable: true", "Remove `skippable`"),
+        ("id: b, agent: coder, runsOn: actions", "`runsOn: host`"),
+        ("id: b, actor: human", "Remove `actor`"),
+        ("id: b, agent: coder, approvers: [maintainer]", "any writer may approve"),
+    ],
+)
+def test_a_fault_in_a_stage(stage, message):
+    with pytest.raises(DefinitionError) as caught:
+        catalog("id: first, agent: coder", stage).flow("mine")
+
+    assert str(caught.value).startswith(f"{FILE}, line 5: ")
+    assert message in caught.value.message
+
+
+@pytest.mark.parametrize(
+    ("skip", "message"),
+    [
+        ("tets", "line 2: There is no stage `tets`"),
+        ("prove", "line 2: `prove` verifies the work"),
+        ("tests", "line 5: `proof` needs an earlier stage"),
+    ],
+)
+def test_a_size_cannot_skip_the_proof(skip, message):
+    stages = ["id: tests, agent: coder, writes: tests", "id: prove, pre: proof"]
+    with pytest.raises(DefinitionError, match=message):
+        catalog(*stages, top=f"sizes: {{tiny: {{skip: {skip}}}}}").flow("mine")
+
+
+def test_some_stage_must_run():
+    with pytest.raises(DefinitionError, match="`stages` is empty"):
+        catalog().flow("mine")
+    with pytest.raises(DefinitionError, match="No stage can start"):
+        catalog("id: a, agent: coder, runOnlyWhenJumpedTo: yes").flow("mine")
+    with pytest.raises(DefinitionError, match="skips every stage"):
+        catalog("id: a, agent: coder", top="sizes: {tiny: {skip: a}}").flow("mine")
+
+
+def test_the_stage_limit():
+    stages = [f"id: s{n}, agent: coder" for n in range(MAX_STAGES + 1)]
+    assert len(catalog(*stages[1:]).flow("mine").stages) == MAX_STAGES
+    with pytest.raises(DefinitionError, match="at most 50 stages"):
+        catalog(*stages).flow("mine")
+
+
+@pytest.mark.parametrize(
+    ("stem", "name", "message"),
+    [("a", "b", "Write `name: a`"), ("retry", "retry", "is a command"), ("Big", "big", "Rename the file")],
+)
+def test_a_flow_is_named_by_its_file(stem, name, message):
+    files = {FILE.replace("mine", stem): f"name: {name}\nstages: [{{id: a, agent: coder}}]".encode()}
+    with pytest.raises(DefinitionError, match=message):
+        load_catalog(files).flow(stem.lower())
+
+
+keys = st.sampled_from([field.alias for model in (Stage, Flow) for field in model.model_fields.values()])
+values = st.recursive(
+    st.sampled_from([None, True, 3, "", "a", "coder", "checks", "\ud800", "`\n"]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["run", "skip", "\ud800"]), inner)
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=500)
+@given(keys, values, st.booleans())
+def test_any_value_loads_or_gets_one_located_line(key, value, in_stage):
+    written = {"name": "mine", "stages": [{"id": "a", "agent": "coder"}]}
+    (written["stages"][0] if in_stage else written)[key] = value
+    try:
+        flow = load_catalog({FILE.replace(".yml", ".json"): json.dumps(written).encode()}).flow("mine")
+    except DefinitionError as error:
+        assert error.line == 1
+        assert error.message.isprintable()
+    else:
+        assert Flow.model_validate_json(flow.model_dump_json()) == flow
+
+
+def test_the_manual_names_every_key_and_its_example_loads():
+    manual = (Path(__file__).parents[2] / "docs/flows.md").read_text()
+    examples = re.findall(r"(?s)`(\.github/flowkeeper/[\w/.]+)`:\n\n```\w+\n(.*?)```", manual)
+    loaded = load_catalog({path: text.encode() for path, text in examples})
+
+    assert loaded.warnings("docs") == []
+    assert "editor" in loaded.roles_for(loaded.flow("docs"))
+    assert [
+        f.alias for m in (Flow, Stage) for f in m.model_fields.values() if f"`{f.alias}`" not in manual
+    ] == []

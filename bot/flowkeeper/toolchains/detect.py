@@ -73,6 +73,8 @@ def _prefers_make(files: Files, best: Project | None, target: make.Target) -> bo
     """A language's own runner can be narrowed and always reports each test, so it comes first."""
     if best is None or not best.weight:
         return True
+    if best.runner == node.UNKNOWN_RUNNER:
+        return "{REPORT}" in target.command
     # Python files beside a Makefile may be a C project's helpers, which the recipe builds for and runs.
     loose_python = best.runner == "pytest" and not python.has_manifest(files)
     return loose_python and "unittest" not in target.recipe

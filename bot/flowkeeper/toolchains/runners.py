@@ -14,7 +14,7 @@ _PROGRAMS: dict[Runner, str] = {
     "vitest": r"vitest(\.mjs)?",
     "jest": r"jest(\.js)?|react-scripts +test",
     "node --test": r"(node|tsx) (?:[^;&|]* )?--test",
-    "go test": r"go +test",
+    "go test": r"go +test|gotestsum",
     "cargo test": r"cargo +(\+\S+ +)?test",
 }
 

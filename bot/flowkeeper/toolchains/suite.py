@@ -12,9 +12,10 @@ from flowkeeper.toolchains.reports import cargo, go, javascript, junit
 from flowkeeper.toolchains.reports.results import Results, Unreadable, readable
 from flowkeeper.toolchains.runners import NODE_TEST_FLAG, Runner, runner_in
 
-MAX_REPORT_BYTES = 20_000_000
+MAX_REPORT_BYTES = 30_000_000
 LOG_CHARACTERS = 8_000
 WHOLE_COMMAND = "the test command"
+PROJECT_PATH = 'PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$HOME/.tools/bin:$PATH"'
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
 # File and line for each test, ids that don't depend on the files given, and no stop at the first fault.
 PYTEST_OPTIONS = "-o junit_family=xunit1 --rootdir=. --continue-on-collection-errors --maxfail=0"
@@ -39,7 +40,8 @@ def run_suite(shell: Shell, toolchain: Toolchain, files: list[str]) -> SuiteRepo
     pytest_options = f"{toolchain.env.get('PYTEST_ADDOPTS', '')} {PYTEST_OPTIONS}"
     filled = filled.replace("PYTEST_ADDOPTS=--junitxml=", f"PYTEST_ADDOPTS='{PYTEST_OPTIONS} '--junitxml=")
     env = {"PYTEST_ADDOPTS": pytest_options} if runner == "pytest" and "{REPORT}" in command else {}
-    done = shell.run(filled, env=env, limit=MAX_REPORT_BYTES)
+    limit = 4 * LOG_CHARACTERS if "{REPORT}" in command else MAX_REPORT_BYTES
+    done = shell.run(f"{PROJECT_PATH}; {filled}", env=env, limit=limit)
 
     log, per_test = done.output, True
     try:

@@ -32,7 +32,11 @@ def find(files: Files) -> Target | None:
         )
         if rules:
             recipe = _expand(re.sub(r"(?m)^\t?#.*", "", "\n".join(rules)), makefile)
-            return Target(f"{_report_variable(recipe)}make {target}", recipe)
+            # A folder of the target's name would have make report success and run nothing.
+            shadowed = files.matching(rf"{target}/.*") and not re.search(
+                rf"\.PHONY *:.*\b{target}\b", makefile
+            )
+            return Target(f"{_report_variable(recipe)}make {'-B ' if shadowed else ''}{target}", recipe)
     return None
 
 

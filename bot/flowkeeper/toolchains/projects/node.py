@@ -8,6 +8,7 @@ from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.projects.project import Files, Project
 from flowkeeper.toolchains.runners import JAVASCRIPT_TEST, NODE_TEST_FLAG, Runner, runner_in
 
+UNKNOWN_RUNNER = "its test script"
 SETUP_INPUTS = [
     "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml",
     "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "/.yarn/", "/patches/",
@@ -42,10 +43,10 @@ def find(files: Files) -> Project | None:
     setup = list(manager.setup)
     builds = runner not in REPORT_OPTIONS and _needs_build(files, package)
     if builds:
-        setup.append(f"{manager.name} run build")
+        setup.append("npm run build")
     return Project(
         stack=f"Node, {manager.name}",
-        runner=runner or "its test script",
+        runner=runner or UNKNOWN_RUNNER,
         setup=setup,
         test=test,
         needs=["node", "npm"] if setup or not runner else ["node"],
@@ -61,7 +62,7 @@ def _manager(files: Files, package: Value) -> Manager:
         lock = re.match(r"lockfileVersion: '?([56])\.", files.text("pnpm-lock.yaml"))
         version = version or {"5": "7", "6": "8", "": "10"}[lock[1] if lock else ""]
         option = "--frozen-lockfile" if "pnpm-lock.yaml" in files else "--no-lockfile"
-        return Manager("pnpm", [_install_tool(f"pnpm@{version}"), f"pnpm install {option}"])
+        return Manager("pnpm", [_install_tool(f"pnpm@{version}"), f"~/.tools/bin/pnpm install {option}"])
     if name == "yarn" or "yarn.lock" in files:
         return _yarn(files, version)
     if not _has_dependencies(package):
@@ -75,13 +76,17 @@ def _yarn(files: Files, version: str) -> Manager:
     version = version or ("1" if not lock else "3" if int(lock[1]) < 8 else "4")
     if version.partition(".")[0] == "1":
         option = "--frozen-lockfile" if "yarn.lock" in files else "--no-lockfile"
-        return Manager("yarn", [_install_tool(f"yarn@{version}"), f"yarn install {option}"])
+        return Manager("yarn", [_install_tool(f"yarn@{version}"), f"~/.tools/bin/yarn install {option}"])
     option = "--immutable" if "yarn.lock" in files else "--no-immutable"
-    return Manager("yarn", [_install_tool(f"@yarnpkg/cli-dist@{version}"), f"yarn install {option}"], "yarn ")
+    return Manager(
+        "yarn",
+        [_install_tool(f"@yarnpkg/cli-dist@{version}"), f"~/.tools/bin/yarn install {option}"],
+        "yarn ",
+    )
 
 
 def _install_tool(package: str) -> str:
-    return f"npm install -g --prefix ~/.local {package}"
+    return f"npm install -g --prefix ~/.tools {package}"
 
 
 def _has_dependencies(package: Value) -> bool:

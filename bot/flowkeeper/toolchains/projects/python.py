@@ -40,7 +40,10 @@ def find(files: Files) -> Project | None:
     if not tests and "python_files" not in options and (tests := files.matching(UNITTEST_MODULE)):
         test += " -o 'python_files=test*.py'"
     has_tests = tests or "python_files" in options or files.matching(r"tests?/.*\.py")
-    import_path = "src:." if files.matching(r"src/.*\.py") else "."
+    env = {} if packaged else {"PYTHONPATH": "src:." if files.matching(r"src/.*\.py") else "."}
+    if installer == "uv":
+        # Otherwise `uv run` would want the network.
+        env["UV_NO_SYNC"] = "1"
     return Project(
         stack=f"Python, {installer}",
         runner="pytest",
@@ -49,7 +52,7 @@ def find(files: Files) -> Project | None:
         needs=["python3"],
         setup_inputs=_setup_inputs(files, packaged),
         weight=len(tests),
-        env={} if packaged else {"PYTHONPATH": import_path},
+        env=env,
     )
 
 
@@ -116,11 +119,11 @@ def _requirements_files(files: Files) -> list[str]:
 
 def _install_tool(name: str) -> str:
     """Outside .venv, which the tool may replace or prune."""
-    return f"python3 -m venv ~/.local && ~/.local/bin/pip install {name}"
+    return f"python3 -m venv ~/.tools && ~/.tools/bin/pip install {name}"
 
 
 def _with_uv(files: Files, pyproject: Value, runner: list[str]) -> list[str]:
-    sync = ["~/.local/bin/uv sync"]
+    sync = ["~/.tools/bin/uv sync"]
     if "uv.lock" in files:
         sync.append("--frozen")
     if pyproject["tool"]["uv"]["workspace"]:
@@ -129,11 +132,11 @@ def _with_uv(files: Files, pyproject: Value, runner: list[str]) -> list[str]:
     sync += [f"--group {name}" for name in _for_tests(pyproject["dependency-groups"].names) if name != "dev"]
     if "uv.lock" not in files:
         sync.append("&& rm uv.lock")
-    return [_install_tool("uv"), " ".join(sync), f"~/.local/bin/uv pip install {' '.join(runner)}"]
+    return [_install_tool("uv"), " ".join(sync), f"~/.tools/bin/uv pip install {' '.join(runner)}"]
 
 
 def _with_poetry(files: Files, pyproject: Value, runner: list[str]) -> list[str]:
-    install = ["~/.local/bin/poetry install"]
+    install = ["~/.tools/bin/poetry install"]
     groups = pyproject["tool"]["poetry"]["group"]
     install += [f"--with {name}" for name in _for_tests(groups.names) if groups[name]["optional"].raw]
     install += [f"--extras {name}" for name in _extras(files, pyproject)]

@@ -10,8 +10,8 @@ def find(files: Files) -> Project | None:
     return Project(
         stack="Rust",
         runner="cargo test",
-        # Building once spares every later run the dependencies. Cargo rebuilds whatever has changed.
-        setup=[f"cargo test{scope} --no-run"],
+        # Building once spares later runs the dependencies. A compile error is for the test run to report.
+        setup=[f"cargo test{scope} --no-run || cargo fetch"],
         test=f"cargo test{scope} --no-fail-fast",
         needs=["cargo", "cc"],
         setup_inputs=["Cargo.toml", "Cargo.lock", "rust-toolchain*", "**/.cargo/config*"],

@@ -8,10 +8,8 @@ from flowkeeper.toolchains.reports.results import Outcome, Results
 FIND_TESTS = r"grep -rn -A4 --include='*.rs' --exclude-dir=target -E '#\[(\w+::)?test\b' ."
 TARGET = re.compile(r"(?m)^ +(?:Running (?:unittests )?(\S+) \(\S*/(\S+)-[0-9a-f]{16}\)|Doc-tests (\S+))$")
 NOT_BUILT = re.compile(r"(?m)^error: could not compile `([^`]+)`")
-# Output that a test's child process prints lands between the name and the result.
-RESULT = re.compile(r"(?ms)^test (\S[^\n]*?) \.\.\. (?:(?!^test ).)*?(ok|FAILED|ignored(?:, [^\n]*)?)$")
+RESULT = re.compile(r"(?m)^test (\S.*?) \.\.\. (.*)")
 DOCTEST = re.compile(r"(\S+) - (.*?) ?\(line (\d+)\)(.*)")
-OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 
 Places = dict[str, list[tuple[str, int]]]
 
@@ -33,30 +31,43 @@ def _read_target(target: str, section: str, places: Places, results: Results) ->
         if re.search(r"(?m)^error\b", section):
             results.cannot_load(target, section)
         return
-    # What failed tests printed may look like results, so it is set apart first.
-    listing, messages = _split_failures(section)
-    outcomes = {name: OUTCOMES[word.partition(",")[0]] for name, word in RESULT.findall(listing)}
-    started = len(re.findall(r"(?m)^running \d+ tests?$", listing))
-    if len(re.findall(r"(?m)^test result: ", listing)) < started:
-        if overflowed := re.search(r"thread '(.+?)' (?:\(\d+\) )?has overflowed its stack", section):
-            outcomes[overflowed[1]], messages[overflowed[1]] = "failed", overflowed[0]
-        else:
-            results.cannot_load(target, f"The test program stopped before it had run every test.\n{section}")
-    for name in sorted(outcomes, key=_source_order):
-        bare = name.removesuffix(" - should panic")
-        _add(target, name, outcomes[name], messages.get(bare, ""), places, results)
-
-
-def _split_failures(section: str) -> tuple[str, dict[str, str]]:
+    outcomes: dict[str, Outcome] = {}
     messages: dict[str, str] = {}
-    listing: list[str] = []
-    # Doc-tests may run in two rounds, each with its own failures and summary.
-    for part in re.split(r"(?m)^(?=test result: )", section):
-        results, _, failures = part.partition("\nfailures:\n")
-        listing.append(results + "\n")
-        _, *printed = re.split(r"(?m)^---- (.+) stdout ----$", failures.rpartition("\nfailures:\n")[0])
-        messages.update(zip(printed[::2], printed[1::2], strict=True))
-    return "".join(listing), messages
+    # Doc-tests may run in two rounds.
+    for run in re.split(r"(?m)^running \d+ tests?$", section)[1:]:
+        if not _read_run(run, outcomes, messages):
+            results.cannot_load(target, f"The test program stopped before it had run every test.\n{run}")
+    for name in sorted(outcomes, key=_source_order):
+        _add(target, name, outcomes[name], messages.get(_bare(name), ""), places, results)
+
+
+def _read_run(run: str, outcomes: dict[str, Outcome], messages: dict[str, str]) -> bool:
+    """Says whether the run either finished or names the test that ended it."""
+    # What failed tests printed may look like results, so it is set apart first.
+    listing, _, failures = run.partition("\nfailures:\n")
+    printed, _, failed = failures.rpartition("\nfailures:\n")
+    _, *pieces = re.split(r"(?m)^---- (.+) stdout ----$", printed)
+    messages.update(zip(pieces[::2], pieces[1::2], strict=True))
+    failed_names = {line.strip() for line in failed.split("\n")}
+    finished = "\ntest result: " in run
+    # A child process's output can push a result off its line, so the closing list has the last word.
+    for name, word in RESULT.findall(listing):
+        if word == "FAILED" or _bare(name) in failed_names:
+            outcomes[name] = "failed"
+        elif word.startswith("ignored"):
+            outcomes[name] = "skipped"
+        elif word == "ok" or finished:
+            outcomes[name] = "passed"
+    overflow = re.search(r"(?m)^thread '(\S+)' (?:\(\d+\) )?has overflowed its stack", run)
+    if finished or not overflow:
+        return finished
+    outcomes[overflow[1]], messages[overflow[1]] = "failed", overflow[0]
+    return True
+
+
+def _bare(name: str) -> str:
+    """Without the mode, which only the line of the result shows."""
+    return re.sub(r" - (should panic|compile( fail)?)$", "", name)
 
 
 def _source_order(name: str) -> tuple[str, int]:
@@ -72,7 +83,7 @@ def _add(target: str, name: str, outcome: Outcome, message: str, places: Places,
             outcome = "error"
         results.add(f"{target}::{file} - {item}{mode}", outcome, results.relative(file), int(line), message)
         return
-    *modules, function = name.removesuffix(" - should panic").split("::")
+    *modules, function = _bare(name).split("::")
     words = {*modules, *re.split(r"[/.]", target)}
 
     def likeness(place: tuple[str, int]) -> int:

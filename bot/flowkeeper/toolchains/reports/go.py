@@ -2,18 +2,21 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from posixpath import dirname
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_pascal
 
-from flowkeeper.toolchains.reports.results import Outcome, Results
+from flowkeeper.toolchains.reports.results import MESSAGE_CHARACTERS, Outcome, Results, readable
 
 FIND_TESTS = r"grep -rnoE --include='*_test.go' --exclude-dir=vendor '^func (Test|Example|Fuzz)\w*' ."
 OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+EVENT = re.compile(r'(?m)^\{"(?:Time|Action|ImportPath)":.*\n?')
 # Before Go 1.24 this line, like the compiler's errors, is not JSON.
-NOT_BUILT = re.compile(r"(?m)^FAIL\s+(\S+) \[(?:build|setup) failed\]")
+NOT_BUILT = re.compile(r"(?m)^FAIL\t(\S+) \[(?:build|setup) failed\]")
 CHATTER = ("=== ", "--- PASS", "PASS\n")
 
 
@@ -37,33 +40,34 @@ class Run:
 def read(output: str, definitions: str, results: Results) -> str:
     """Takes the output of FIND_TESTS too, and returns the log as people know it."""
     packages: dict[str, dict[str, Run]] = defaultdict(lambda: defaultdict(Run))
+    build_log = [EVENT.sub("", output)]
     log: list[str] = []
-    build_log: list[str] = []
-    for event in map(_event, output.split("\n")):
-        if not event.output.lstrip().startswith(CHATTER):
-            log.append(event.output)
+    for event in _events(output):
         if not event.package:
             build_log.append(event.output)
             continue
+        if not event.output.lstrip().startswith(CHATTER):
+            log.append(event.output)
         run = packages[event.package][event.test]
         run.output.append(event.output)
         # With -count above 1 a test ends several times.
         if event.action in OUTCOMES and run.outcome != "failed":
             run.outcome = OUTCOMES[event.action]
-    build_errors = "".join(build_log)
+    build_output = "".join(build_log)
+    build_errors = readable(build_output, MESSAGE_CHARACTERS)
     places = _places(definitions)
     for package, runs in packages.items():
         _add_package(package, runs, places, build_errors, results)
-    for package in NOT_BUILT.findall(build_errors):
+    for package in set(NOT_BUILT.findall(build_output)):
         results.cannot_load(package, build_errors)
-    return "".join(log)
+    return build_output + "".join(log)
 
 
-def _event(line: str) -> Event:
-    try:
-        return Event.model_validate_json(line)
-    except ValidationError:
-        return Event.model_construct(action="output", output=f"{line}\n")
+def _events(output: str) -> Iterator[Event]:
+    for line in EVENT.finditer(output):
+        # The compiler's errors share the stream, and may land inside an event.
+        with suppress(ValidationError):
+            yield Event.model_validate_json(line[0])
 
 
 def _places(definitions: str) -> dict[str, list[tuple[str, int]]]:
@@ -89,10 +93,10 @@ def _add_package(
         ]
         file, line = max(candidates, key=lambda place: len(dirname(place[0])), default=("", None))
         # A test with no ending was running when the process died, unless it was waiting for its turn.
-        waiting = "".join(run.output[-2:]).startswith("=== RUN") and run.output[-1].startswith("=== PAUSE")
+        waiting = "".join(run.output).endswith(f"=== PAUSE {name}\n")
         outcome = run.outcome or ("error" if waiting else "failed")
         message = "".join(text for text in run.output if not text.startswith("=== "))
         results.add(f"{package}::{name}", outcome, file, line, "" if outcome == "passed" else message)
     blamed = any(run.outcome in ("failed", None) for run in runs.values())
     if own.outcome in ("failed", None) and not blamed:
-        results.cannot_load(package, build_errors + "".join(own.output))
+        results.cannot_load(package, f"{build_errors}\n{''.join(own.output)}")

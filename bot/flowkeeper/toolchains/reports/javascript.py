@@ -1,6 +1,7 @@
 """The JSON that jest and vitest share, and the lines that our reporter for node --test writes."""
 
 import re
+from io import BytesIO
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
@@ -17,6 +18,7 @@ IMPORTER = re.compile(
 )
 # jest and vitest fail a test whose hook threw, and only the stack shows it.
 HOOK_FRAME = re.compile(r"(?m)^ +at (?:async )?(_callCircusHook|callSuiteHook|TestHook\.run)\b")
+LIBRARY_FRAME = re.compile(r"\n +at (?=[^\n]*(node_modules/|\bnode:|\(<anonymous>\)))[^\n]*")
 
 
 class Model(BaseModel):
@@ -79,22 +81,29 @@ def read_jest(report: bytes | str, results: Results) -> None:
             if test.status == "failed":
                 outcome = failure_outcome(message, file, results)
             name = " > ".join([*filter(None, test.ancestor_titles), test.title])
-            results.add(f"{file}::{name}", outcome, file, test.location and test.location.line, message)
+            results.add(
+                f"{file}::{name}",
+                outcome,
+                file,
+                test.location and test.location.line,
+                LIBRARY_FRAME.sub("", message),
+            )
         if result.status == "failed" and all(test.status != "failed" for test in result.assertion_results):
             results.cannot_load(file or result.name, result.message or "A hook failed outside any test.")
 
 
 def read_node(report: bytes, results: Results) -> None:
     try:
-        tests = [NodeResult.model_validate_json(line) for line in report.splitlines()]
+        tests = [NodeResult.model_validate_json(line) for line in BytesIO(report)]
     except ValidationError as error:
         raise Unreadable("its report is cut short or damaged") from error
     for test in tests:
         file = results.relative(test.file)
+        message = LIBRARY_FRAME.sub("", test.message)
         if test.names:
             outcome = (
                 failure_outcome(test.message, file, results) if test.outcome == "failed" else test.outcome
             )
-            results.add(f"{file}::{' > '.join(test.names)}", outcome, file, test.line, test.message)
+            results.add(f"{file}::{' > '.join(test.names)}", outcome, file, test.line, message)
         elif test.outcome in ("failed", "error"):
-            results.cannot_load(file or test.file, test.message)
+            results.cannot_load(file or test.file, message)

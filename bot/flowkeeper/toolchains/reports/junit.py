@@ -7,12 +7,16 @@ from itertools import takewhile
 from xml.etree import ElementTree
 
 from flowkeeper.toolchains.reports.javascript import failure_outcome
-from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable
+from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable, identifier
 
 MAX_DEPTH = 50
+MAX_ELEMENTS = 500_000
 # In order of precedence.
 OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
 PYTHON_FRAME = re.compile(r"(?m)^(\S[^:\n]*\.py):(\d+):")
+# pytest counts unittest's fixture as part of the test.
+UNITTEST_SET_UP = re.compile(r"(?m)^[ >]   (async )?def (setUp|asyncSetUp)\(|: in (setUp|asyncSetUp)$")
+TEST_CODE = re.compile(r"(^|/)(tests?/|conftest\.py$)")
 SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
 
@@ -28,14 +32,24 @@ class Entry:
     details: str
 
 
-class NoEntities(ElementTree.TreeBuilder):
+class BoundedTree(ElementTree.TreeBuilder):
+    """Refuses the documents that would take far more memory than their size."""
+
+    elements = 0
+
     def doctype(self, name: str, pubid: str | None, system: str | None) -> None:
         raise Unreadable("its report has a DOCTYPE, which JUnit XML does not use")
+
+    def start(self, tag: str, attrs: dict[str, str], /) -> ElementTree.Element:
+        self.elements += 1
+        if self.elements > MAX_ELEMENTS:
+            raise Unreadable(f"its report has more than the limit of {MAX_ELEMENTS:,} elements")
+        return super().start(tag, attrs)
 
 
 def read(report: bytes, results: Results, *, from_pytest: bool) -> None:
     try:
-        root = ElementTree.fromstring(report, ElementTree.XMLParser(target=NoEntities()))
+        root = ElementTree.fromstring(report, ElementTree.XMLParser(target=BoundedTree()))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise Unreadable(f"its report is not valid XML ({error})") from error
     if root.tag not in ("testsuites", "testsuite"):
@@ -95,12 +109,14 @@ def _add_pytest(entry: Entry, results: Results) -> None:
     module, classes = _split_classname(entry)
     file = results.relative(module)
     name = "::".join([file or module, *classes, entry.name])
+    earlier = results.cases.get(identifier(name))
     # pytest lists a test again for a teardown error or a re-run. The first fault stands.
-    if name in results.cases:
-        if results.cases[name].outcome in ("failed", "error"):
-            return
-        del results.cases[name]
-    outcome = "error" if entry.outcome == "failed" and _only_imported(entry, module) else entry.outcome
+    if earlier and earlier.outcome in ("failed", "error"):
+        return
+    results.cases.pop(identifier(name), None)
+    outcome = entry.outcome
+    if outcome == "failed" and (_only_imported(entry, module) or UNITTEST_SET_UP.search(entry.details)):
+        outcome = "error"
     # pytest counts lines from zero.
     line = entry.line + 1 if entry.line is not None and entry.file == module else None
     message = entry.summary if outcome == "skipped" else f"{entry.summary}\n\n{entry.details}"
@@ -121,9 +137,5 @@ def _only_imported(entry: Entry, module: str) -> bool:
     """An import that fails in the code under test is a bug there. One in the test's own file shows none."""
     if not re.match(r"(ImportError|ModuleNotFoundError)\b", entry.summary):
         return False
-    frames = [path for path, _ in PYTHON_FRAME.findall(entry.details) if not _is_library(path)]
-    return not frames or frames[-1] == module or frames[-1].endswith("conftest.py")
-
-
-def _is_library(path: str) -> bool:
-    return "/lib/python" in path
+    frames = [path for path, _ in PYTHON_FRAME.findall(entry.details) if "/lib/python" not in path]
+    return not frames or frames[-1] == module or bool(TEST_CODE.search(frames[-1]))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from hashlib import sha256
 from posixpath import join, normpath
 from typing import Literal
 
@@ -10,6 +11,8 @@ from flowkeeper.engine.protocol import Case
 
 Outcome = Literal["passed", "failed", "error", "skipped"]
 
+MAX_CASES = 200_000
+NAME_CHARACTERS = 500
 MESSAGE_CHARACTERS = 2_000
 COLOURS_AND_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
@@ -26,6 +29,14 @@ def readable(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters cut]\n{text[-(limit // 2) :]}"
 
 
+def identifier(name: str) -> str:
+    """Printable and bounded, and different for different names."""
+    printable = COLOURS_AND_CONTROLS.sub(lambda control: ascii(control[0])[1:-1], name)
+    if len(printable) <= NAME_CHARACTERS:
+        return printable
+    return f"{printable[:NAME_CHARACTERS]}...{sha256(printable.encode()).hexdigest()[:12]}"
+
+
 @dataclass
 class Results:
     workspace: str
@@ -39,7 +50,9 @@ class Results:
         self, name: str, outcome: Outcome, file: str = "", line: int | None = None, message: str = ""
     ) -> None:
         """Tests that share a name are numbered in the order given."""
-        name = unique = COLOURS_AND_CONTROLS.sub("\ufffd", name)
+        if len(self.cases) >= MAX_CASES:
+            raise Unreadable(f"it reported more than the limit of {MAX_CASES:,} tests")
+        name = unique = identifier(name)
         while unique in self.cases:
             self._seen[name] += 1
             unique = f"{name} #{self._seen[name] + 1}"
@@ -48,7 +61,7 @@ class Results:
         )
 
     def cannot_load(self, name: str, message: str) -> None:
-        self.unloadable[COLOURS_AND_CONTROLS.sub("\ufffd", name)] = self._brief(message)
+        self.unloadable[identifier(name)] = self._brief(message)
 
     def relative(self, path: str) -> str:
         """A runner's path as the repository's. Empty for one outside it."""
@@ -58,4 +71,7 @@ class Results:
         )
 
     def _brief(self, message: str) -> str:
-        return readable(message.replace(f"{self.workspace}/", ""), MESSAGE_CHARACTERS)
+        return readable(
+            message.replace(f"file://{self.workspace}/", "").replace(f"{self.workspace}/", ""),
+            MESSAGE_CHARACTERS,
+        )

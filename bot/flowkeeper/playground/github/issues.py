@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -132,6 +133,12 @@ class Issue(Post):
     @property
     def html_url(self) -> str:
         return self.site.url + self.path
+
+    def mentions(self, other: Issue) -> bool:
+        return (
+            re.search(rf"(#|{re.escape(other.repo.full_name)}/issues/){other.number}\b", self.body or "")
+            is not None
+        )
 
     def publish(self, labels: Iterable[str] = ()) -> None:
         self.labels = list(labels)

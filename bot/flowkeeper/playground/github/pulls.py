@@ -81,9 +81,8 @@ class Pull(Issue):
 
     def publish(self, labels: Iterable[str] = ()) -> None:
         self._record_commits(self.commits, self.author)
-        mentioned = set(re.findall(r"#(\d+)\b", self.body or ""))
         for issue in self.repo.issues:
-            if str(issue.number) in mentioned:
+            if self.mentions(issue):
                 issue.record(self.author, "mentioned this in", f"pull request #{self.number}", self.path)
         super().publish(labels)
 

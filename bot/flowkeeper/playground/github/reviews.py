@@ -40,12 +40,17 @@ class Review(Post):
         pull.requested_reviewers = [login for login in pull.requested_reviewers if login != self.author]
         self._announce("submitted", self.author)
         for comment in self.comments:
-            fields = {"comment": review_comment_json(comment), "pull_request": pull_summary_json(pull)}
-            self.repo.emit("pull_request_review_comment", "created", self.author, only_to=None, **fields)
+            self.repo.emit(
+                "pull_request_review_comment",
+                "created",
+                self.author,
+                comment=review_comment_json(comment),
+                pull_request=pull_summary_json(pull),
+            )
 
     def require_dismissable(self) -> None:
         if self.state not in VERDICTS:
-            raise Refusal.invalid(f"Can not dismiss a {self.state.lower()} pull request review")
+            raise Refusal(422, f"Can not dismiss a {self.state.lower()} pull request review")
 
     @locked
     def dismiss(self, message: str = "No longer applies.", *, by: str = MAINTAINER) -> None:

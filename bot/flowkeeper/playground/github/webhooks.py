@@ -113,6 +113,10 @@ class Webhooks:
             return None if self._stopping else self._queue[0]
 
 
+def is_local(url: str) -> bool:
+    return httpx.URL(url).host in LOOPBACK_HOSTS
+
+
 def _post(client: httpx.Client, delivery: Delivery) -> None:
     app = delivery.app
     body = json.dumps(delivery.payload, separators=(",", ":")).encode()
@@ -128,7 +132,7 @@ def _post(client: httpx.Client, delivery: Delivery) -> None:
         digest = hmac.digest(app.webhook_secret.encode(), body, "sha256")
         headers["X-Hub-Signature-256"] = f"sha256={digest.hex()}"
     try:
-        if httpx.URL(app.webhook_url).host in LOOPBACK_HOSTS:
+        if is_local(app.webhook_url):
             delivery.status = client.post(app.webhook_url, content=body, headers=headers).status_code
         else:
             delivery.error = f"The playground delivers only to this machine, not to {app.webhook_url!r}."

@@ -1,10 +1,15 @@
-"""The playground's web pages."""
+"""The playground's web pages. Whoever opens them acts as `maintainer`."""
 
-from starlette.responses import PlainTextResponse
-from starlette.routing import BaseRoute, Route
+from pathlib import Path
+
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
 
 from flowkeeper.playground.github import Playground
+from flowkeeper.playground.pages import registration, repository
+from flowkeeper.playground.pages.visit import route
 
 
 def page_routes(hub: Playground) -> list[BaseRoute]:
-    return [Route("/", lambda _: PlainTextResponse("\n".join(hub.repos)))]
+    static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    return [static, *(route(hub, page) for page in (*registration.PAGES, *repository.PAGES))]

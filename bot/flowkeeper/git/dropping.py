@@ -1,0 +1,82 @@
+"""Which of an agent's changes are left out, and why."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+
+from flowkeeper.definitions.format import Writes
+from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change
+from flowkeeper.git.repository import Repository
+from flowkeeper.toolchains.paths import keeps_tests_inline, matcher_for_tests
+
+PROTECTED = "only a person may change it"
+_NOT_A_TEST = "this stage may only change tests"
+_PROTECTED_PATHS = (".github/", "codeowners/", "docs/codeowners/")
+_OWN_FOLDERS = (".flow/", ".workbench/")
+
+
+def reasons_to_drop(
+    repository: Repository, changes: list[Change], writes: Writes, toolchain: Toolchain
+) -> dict[str, str]:
+    is_test = matcher_for_tests(toolchain)
+    reasons = {change.path: reason for change in changes if (reason := _reason(change, writes, is_test))}
+    inline = [
+        change for change in changes if reasons.get(change.path) == _NOT_A_TEST and _may_add_tests(change)
+    ]
+    contents = repository.blobs(side for change in inline for side in (change.old, change.new))
+    for change in inline:
+        if _only_adds_lines(contents[change.old], contents[change.new]):
+            del reasons[change.path]
+        else:
+            reasons[change.path] = "this stage may only add test lines to it"
+    return reasons | _displacing(changes, reasons)
+
+
+def _reason(change: Change, writes: Writes, is_test: Callable[[str], bool]) -> str | None:
+    # The closing slash makes a file, a folder and a symlink of one name match alike.
+    folded = change.path.casefold() + "/"
+    # A symlink there would have docs/CODEOWNERS read from another folder.
+    redirects_docs = folded == "docs/" and change.new is not None and change.new.mode == SYMLINK
+    if writes == "none":
+        return "this stage may not change files"
+    if folded.startswith(_PROTECTED_PATHS) or redirects_docs:
+        return PROTECTED
+    if folded.startswith(_OWN_FOLDERS):
+        return "that folder is Flowkeeper's own"
+    if "/.gitmodules/" in f"/{folded}" or any(
+        side and side.mode == SUBMODULE for side in (change.old, change.new)
+    ):
+        return "an agent may not change submodules"
+    if writes == "tests" and not is_test(change.path):
+        return _NOT_A_TEST
+    return None
+
+
+def _may_add_tests(change: Change) -> bool:
+    path, old, new = change
+    return bool(old and new and old.is_file and old.mode == new.mode and keeps_tests_inline(path))
+
+
+def _only_adds_lines(old: bytes, new: bytes) -> bool:
+    remaining = iter(new.splitlines())
+    return all(line in remaining for line in old.splitlines())
+
+
+def _displacing(changes: list[Change], reasons: dict[str, str]) -> dict[str, str]:
+    """Additions that need a dropped deletion: a file where its folder was, or a folder where it was."""
+    staying = {
+        change.path: reasons[change.path] for change in changes if change.path in reasons and not change.new
+    }
+    folders = {folder: reason for path, reason in staying.items() for folder in _folders(path)}
+    displacing = {}
+    for change in changes:
+        if change.new and change.path not in reasons:
+            in_the_way = [folders.get(change.path), *map(staying.get, _folders(change.path))]
+            if reason := next(filter(None, in_the_way), None):
+                displacing[change.path] = reason
+    return displacing
+
+
+def _folders(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path

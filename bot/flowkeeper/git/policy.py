@@ -1,0 +1,114 @@
+"""Turns an agent's bundle into a commit of ours, holding only what the agent was allowed to change."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from flowkeeper.definitions.format import Writes
+from flowkeeper.engine.protocol import Snapshot, Toolchain
+from flowkeeper.engine.trees import Accepted
+from flowkeeper.git.committing import commit_on
+from flowkeeper.git.dropping import PROTECTED, reasons_to_drop
+from flowkeeper.git.objects import SYMLINK, Change, Content, Entry, printable
+from flowkeeper.git.quarantine import MAX_UNPACKED_BYTES, TOO_LARGE, Quarantine, Refused, quarantined
+from flowkeeper.git.repository import Repository
+from flowkeeper.git.symlinks import leaves_tree
+from flowkeeper.text.secrets import find_secret
+
+__all__ = ["MAX_FILE_BYTES", "Refused", "accept"]
+
+MAX_FILE_BYTES = 10_000_000
+# A new key is recognised by its first line, which an old key may share.
+_KEY_OPENING = re.compile(rb"-----BEGIN [A-Z ]+-----.{0,8}$")
+
+
+def accept(
+    repository: Repository,
+    bundle: bytes,
+    parent: Snapshot,
+    *,
+    writes: Writes,
+    toolchain: Toolchain,
+    message: str,
+    known_secrets: Iterable[str] = (),
+) -> Accepted:
+    """Raises Refused. Only the files that pass are copied into the repository."""
+    known = list(known_secrets)
+    with quarantined(repository, bundle, parent) as held:
+        # This comes first because every later message names a path.
+        if kind := find_secret("\n".join(change.path for change in held.changes if change.new), known):
+            raise Refused(f"A file's name holds a secret ({kind}). Rename the file.")
+        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain)
+        kept = [change for change in held.changes if change.path not in dropped]
+        withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]
+        leaving = kept + withheld
+        _check_sizes(held.repository, leaving)
+        contents = held.repository.blobs(side for change in leaving for side in (change.old, change.new))
+        _check_secrets(leaving, contents, known)
+        _check_symlinks(held, kept)
+        patch = _patch(held.repository, parent, withheld)
+    files = {path: Content(new.mode, contents[new]) if new else None for path, _, new in kept}
+    return Accepted(
+        snapshot=commit_on(repository, parent.commit, files, message),
+        changed=[printable(change.path) for change in kept],
+        dropped={printable(path): reason for path, reason in dropped.items()},
+        withheld_patch=patch,
+    )
+
+
+def _check_sizes(repository: Repository, changes: list[Change]) -> None:
+    sizes = repository.sizes(change.new for change in changes)
+    # A large file that was only moved, or made executable, adds nothing.
+    existing = {change.old.id for change in changes if change.old}
+    for path, _, new in changes:
+        if new and new.id not in existing and sizes[new] > MAX_FILE_BYTES:
+            raise Refused(
+                f"{printable(path)} is {sizes[new]:,} bytes, over the limit of"
+                f" {MAX_FILE_BYTES // 1_000_000} MB for a file. Remove it, or list it in .gitignore."
+            )
+    if sum(sizes[change.new] for change in changes) > MAX_UNPACKED_BYTES:
+        raise Refused(TOO_LARGE)
+
+
+def _check_secrets(changes: list[Change], contents: Mapping[Entry | None, bytes], known: list[str]) -> None:
+    # Lines of every changed file count as old, so that moving a fixture's dummy key is no offence.
+    old_lines = {line for change in changes for line in contents[change.old].splitlines()}
+    for path, _, new in changes:
+        added = b"\n".join(
+            line for line in contents[new].splitlines() if line not in old_lines or _KEY_OPENING.search(line)
+        )
+        if kind := find_secret(added.decode(errors="replace"), known):
+            raise Refused(
+                f"The change adds a secret ({kind}) to {printable(path)}."
+                " Remove it, or use a placeholder that doesn't look real."
+            )
+
+
+def _check_symlinks(held: Quarantine, changes: list[Change]) -> None:
+    """A link can lead out by way of another, so a change to any of them has all of them followed."""
+    if not any(side and side.mode == SYMLINK for change in changes for side in (change.old, change.new)):
+        return
+    before = _targets(held.repository, held.parent_files)
+    after = _targets(
+        held.repository, {**held.parent_files, **{change.path: change.new for change in changes}}
+    )
+    for path, target in after.items():
+        if leaves_tree(path, after) and not (before.get(path) == target and leaves_tree(path, before)):
+            raise Refused(
+                f"The symlink {printable(path)} points outside the repository's files."
+                " Remove it, or give it a relative target among them."
+            )
+
+
+def _targets(repository: Repository, files: Mapping[str, Entry | None]) -> dict[str, str]:
+    links = {path: entry for path, entry in files.items() if entry and entry.mode == SYMLINK}
+    contents = repository.blobs(links.values())
+    return {path: contents[entry].decode(errors="surrogateescape") for path, entry in links.items()}
+
+
+def _patch(repository: Repository, parent: Snapshot, changes: list[Change]) -> str:
+    if not changes:
+        return ""
+    changed = commit_on(
+        repository, parent.commit, {change.path: change.new for change in changes}, "Withheld"
+    )
+    return repository.diff(parent.tree, changed.tree)

@@ -1,0 +1,99 @@
+"""Runs the `git` program, cut off from this account's configuration, hooks and prompts."""
+
+import os
+import subprocess
+from collections.abc import Container, Mapping
+from pathlib import Path
+
+# `git merge-tree --write-tree` and `git cat-file -z` came with this release.
+OLDEST_VERSION = (2, 38)
+TIMEOUT_SECONDS = 1800
+
+_INHERITED = {
+    "PATH", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_PROXY_SSL_CAINFO",
+}  # fmt: skip
+_VARIABLES = {
+    "HOME": os.devnull,
+    "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_ALLOW_PROTOCOL": "file:http:https",
+}
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.quotePath": "false",
+    # `git init` turns these two on for macOS, where they would change paths.
+    "core.ignoreCase": "false",
+    "core.precomposeUnicode": "false",
+    "core.filesRefLockTimeout": "30000",
+    "core.packedRefsTimeout": "30000",
+    "gc.autoDetach": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
+    "merge.directoryRenames": "false",
+    "user.name": "Flowkeeper",
+    "user.email": "flowkeeper@localhost",
+}
+
+
+class GitError(Exception):
+    """Git could not do what was asked. The message is plain and holds no token."""
+
+
+def run(
+    folder: Path | None,
+    *args: str,
+    stdin: bytes = b"",
+    config: Mapping[str, str] | None = None,
+    ok: Container[int] = (0,),
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs git on the bare repository in `folder`. An exit code outside `ok` is a GitError."""
+    with _start(folder, args, config or {}) as process:
+        try:
+            output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS // 60} minutes.") from None
+    if process.returncode not in ok:
+        raise failure(args[0], errors)
+    return subprocess.CompletedProcess(args, process.returncode, output, errors)
+
+
+def run_capped(folder: Path, *args: str, limit: int, stdin: bytes = b"") -> bytes:
+    """The first `limit` bytes of the output. Git is stopped there, however much more it has to say."""
+    with _start(folder, args, {}) as process:
+        assert process.stdin and process.stdout and process.stderr
+        with process.stdin:
+            process.stdin.write(stdin)
+        output: bytes = process.stdout.read(limit)
+        if len(output) == limit:
+            process.kill()
+        elif process.wait():
+            raise failure(args[0], process.stderr.read())
+    return output
+
+
+def failure(command: str, errors: bytes) -> GitError:
+    lines = errors.decode(errors="replace").splitlines()
+    said = " ".join(line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in lines[-6:])
+    return GitError(f"git {command} failed: {said[:1000]}")
+
+
+def _start(folder: Path | None, args: tuple[str, ...], config: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    variables = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED} | _VARIABLES
+    # Configuration travels in the environment, where other accounts can't read a token.
+    settings = {**_CONFIG, **config}
+    variables["GIT_CONFIG_COUNT"] = str(len(settings))
+    for number, (key, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    if folder:
+        variables["GIT_DIR"] = str(folder)
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(["git", *args], env=variables, cwd="/", stdin=pipe, stdout=pipe, stderr=pipe)
+    except FileNotFoundError:
+        raise GitError("git is not installed. Install it, as with `sudo apt-get install git`.") from None

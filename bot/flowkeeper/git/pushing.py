@@ -1,0 +1,86 @@
+"""Makes the commits that people see, and moves a remote branch forward to them."""
+
+import os
+import re
+from datetime import datetime
+
+from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.git import program
+from flowkeeper.git.committing import commit_on
+from flowkeeper.git.objects import FILE, Author, Content
+from flowkeeper.git.repository import GitError, Remote, Repository, valid_branch
+
+__all__ = ["Author", "Moved", "PushRefused", "make_commit", "push"]
+
+# A person's own configuration could run a hook, or update their working tree, when we push to their checkout.
+_QUIET_RECEIVER = (
+    f"git -c core.hooksPath={os.devnull} -c receive.denyCurrentBranch=refuse"
+    " -c receive.autoGc=false receive-pack"
+)
+_REJECTION = re.compile(r"\[remote rejected\] \((.*)\)")
+_PASSING_FAULT = re.compile(r"internal server error|unpacker error|timed? ?out", re.IGNORECASE)
+
+
+class Moved(Exception):
+    """The branch is not where it was expected. `head` is None when it has been deleted."""
+
+    def __init__(self, head: str | None) -> None:
+        super().__init__(f"The branch has moved to {head}." if head else "The branch has been deleted.")
+        self.head = head
+
+
+class PushRefused(Exception):
+    """The remote's rules or permissions forbid the push, so trying again won't help."""
+
+
+def make_commit(
+    repository: Repository,
+    *,
+    tree: str,
+    documents: dict[str, str],
+    parent: str,
+    message: str,
+    author: Author,
+    when: datetime,
+) -> Snapshot:
+    """The tree plus the documents, on `parent`; or `parent` itself, if it already holds just that."""
+    edits = {path: Content(FILE, text.encode(errors="replace")) for path, text in documents.items()}
+    return commit_on(repository, parent, edits, message, tree=tree, author=author, when=when)
+
+
+def push(repository: Repository, remote: Remote, commit: str, branch: str, expected: str | None) -> None:
+    """Fast-forwards the branch from `expected` (None: it must not exist). Repeating it is harmless."""
+    if not valid_branch(branch):
+        raise PushRefused(f"Git does not allow a branch named {branch!r}.")
+    if expected and repository.merge_base(expected, commit) != expected:
+        raise GitError(f"Pushing {commit[:7]} would discard commits on {branch}, so it was not pushed.")
+    ref = f"refs/heads/{branch}"
+    # The lease only makes the comparison atomic: the check above has ruled out all but a fast-forward.
+    options = ["--porcelain", f"--force-with-lease={ref}:{expected or ''}"]
+    if remote.is_local:
+        options.append(f"--receive-pack={_QUIET_RECEIVER}")
+    done = program.run(
+        repository.path, "push", *options, remote.address, f"{commit}:{ref}",
+        config=remote.config, ok=(0, 1, 128),
+    )  # fmt: skip
+    if done.returncode == 0:
+        return
+    report, errors = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    if "returned error: 403" in errors:
+        raise PushRefused(_explain("no permission to push", errors))
+    head = repository.remote_branches(remote, branch).get(branch)
+    if head == commit:
+        return
+    if head != expected:
+        raise Moved(head)
+    rejection = _REJECTION.search(report)
+    if rejection and not _PASSING_FAULT.search(rejection[1]):
+        raise PushRefused(_explain(rejection[1], errors))
+    raise program.failure("push", done.stderr)
+
+
+def _explain(reason: str, errors: str) -> str:
+    said = [
+        line.removeprefix("remote:").strip() for line in errors.splitlines() if line.startswith("remote:")
+    ]
+    return "\n".join([f"The push was refused: {reason}.", *filter(None, said)])[:2000]

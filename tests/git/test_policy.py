@@ -1,0 +1,262 @@
+import hashlib
+import os
+import random
+import zlib
+
+import pytest
+
+from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Toolchain
+from flowkeeper.git.policy import MAX_FILE_BYTES, Refused, accept
+from flowkeeper.git.quarantine import MAX_CHANGED_FILES
+from tests.support.checkout import Link
+
+TOKEN = "ghp_" + hashlib.sha1(b"dummy").hexdigest()[:36]
+RUST = "fn one() -> u8 {\n    2\n}\n"
+BASE = {
+    "app.py": "".join(f"line {number}\n" for number in range(50)),
+    "lib.rs": RUST,
+    "tests/test_app.py": "old\n",
+    "tests/fixture.txt": f"{TOKEN}\n",
+    ".github/workflows/ci.yml": "on: push\n",
+    "docs/CODEOWNERS": "* @maintainer\n",
+}
+
+
+@pytest.fixture
+def base(commit):
+    return commit(BASE)
+
+
+@pytest.fixture
+def offer(repository, base):
+    def offer(bundle, writes="all", parent=base, **options):
+        return accept(
+            repository, bundle, parent, writes=writes, toolchain=Toolchain(), message="Fix", **options
+        )
+
+    return offer
+
+
+@pytest.fixture
+def change(checkout, offer):
+    def change(files, **options):
+        checkout.commit(files)
+        return offer(checkout.bundle("HEAD^..HEAD"), **options)
+
+    return change
+
+
+@pytest.fixture
+def offer_tree(checkout, base, offer):
+    def offer_tree(tree):
+        checkout.git(
+            "update-ref", "refs/heads/made", checkout.git("commit-tree", "-p", base.commit, "-m.", tree)
+        )
+        return offer(checkout.bundle("main..made"))
+
+    return offer_tree
+
+
+def stored(repository):
+    return repository.git("cat-file", "--batch-all-objects", "--batch-check")
+
+
+def make_tree(checkout, entries):
+    return checkout.git("mktree", "--missing", stdin="".join(f"{entry}\n" for entry in entries).encode())
+
+
+def make_blob(checkout, content):
+    return checkout.git("hash-object", "-w", "--stdin", stdin=content)
+
+
+def test_every_kind_of_change_arrives_as_the_same_tree(checkout, repository, base, change):
+    checkout.write({"run.sh": "#!/bin/sh\n"})
+    (checkout.path / "run.sh").chmod(0o755)
+    accepted = change({
+        "app.py": None,
+        "src/renamed.py": BASE["app.py"] + "edited\n",
+        "logo.png": bytes(range(256)) * 9,
+        "windows.txt": "one\r\ntwo\r\n",
+        "link": Link("src/renamed.py"),
+        "機能/é \"quoted\" \\ \n\t*.txt": "no newline",
+        os.fsdecode(b"latin-\xe9.txt"): "",
+        "lib.rs": None,
+        "lib.rs/mod.rs": RUST,
+        "big.bin": "version https://git-lfs.github.com/spec/v1\noid sha256:" + "ab" * 32 + "\nsize 9\n",
+    })  # fmt: skip
+
+    assert accepted.snapshot.tree == checkout.git("rev-parse", "HEAD^{tree}")
+    assert repository.describe(accepted.snapshot.commit, "%P %an %s") == f"{base.commit} Flowkeeper Fix"
+    assert not repository.has(checkout.git("rev-parse", "HEAD"))
+    assert "latin-\ufffd.txt" in accepted.model_dump_json()
+    assert repository.git("fsck", "--strict", "--unreachable") == b""
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".github/workflows/ci.yml": "on: evil\n"},
+        {".github/workflows/ci.yml": None},
+        {".GitHub/flowkeeper.yml": "test: true\n"},
+        {"CodeOwners": "* @reporter\n"},
+        {"CODEOWNERS/inside": "x\n"},
+        {"docs/CODEOWNERS": Link("../app.py")},
+        {"docs": "now a file\n"},
+        {"Docs": Link("tests")},
+        {".github": Link("tests")},
+    ],
+    ids=str,
+)
+def test_protected_paths_are_withheld(repository, base, change, files):
+    before = stored(repository)
+
+    accepted = change(files)
+
+    assert (accepted.snapshot, accepted.changed) == (base, [])
+    assert set(files) <= set(accepted.dropped)
+    assert f"b/{next(iter(files))}" in accepted.withheld_patch
+    assert stored(repository) == before
+
+
+def test_the_rest_is_kept_and_the_withheld_patch_applies(checkout, base, change, files):
+    accepted = change({"app.py": "fixed\n", ".github/workflows/ci.yml": "on: pull\n", ".flow/a.md": "x"})
+
+    assert files(accepted.snapshot) == BASE | {"app.py": "fixed\n"}
+    assert list(accepted.dropped) == [".flow/a.md", ".github/workflows/ci.yml"]
+    checkout.git("checkout", base.commit)
+    checkout.git("apply", stdin=accepted.withheld_patch.encode())
+    assert checkout.git("status", "--short") == "M .github/workflows/ci.yml"
+
+
+def test_submodule_links_stay_as_they_were(checkout, repository, commit, offer):
+    (checkout.path / "vendor").mkdir()
+    checkout.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    modules = '[submodule "vendor"]\npath = vendor\nurl = ../private.git\n'
+    parent = commit({".gitmodules": modules})
+    checkout.git("update-index", "--cacheinfo", f"160000,{'2' * 40},vendor")
+    checkout.commit({".gitmodules": modules.replace("private", "other"), "app.py": "fixed\n"})
+
+    accepted = offer(checkout.bundle("HEAD^..HEAD"), parent=parent)
+
+    assert (accepted.changed, list(accepted.dropped)) == (["app.py"], [".gitmodules", "vendor"])
+    assert repository.entries(accepted.snapshot.commit, ["vendor"])["vendor"].id == "1" * 40
+
+
+def test_a_tests_stage_keeps_only_tests_and_added_inline_lines(change):
+    edits = {"app.py": "fixed\n", "tests/test_app.py": "new\n", "lib.rs": RUST + "#[test]\n", "new.rs": "x\n"}
+
+    accepted = change(edits, writes="tests")
+
+    assert (accepted.changed, list(accepted.dropped)) == (
+        ["lib.rs", "tests/test_app.py"],
+        ["app.py", "new.rs"],
+    )
+
+
+def test_a_tests_stage_cannot_edit_a_line_of_an_inline_file(base, change):
+    accepted = change({"lib.rs": RUST.replace("2", "1") + "#[test]\n"}, writes="tests")
+    assert accepted.snapshot == base
+    assert "only add" in accepted.dropped["lib.rs"]
+
+
+def test_a_tests_stage_cannot_delete_source_by_putting_a_folder_in_its_place(base, change):
+    assert change({"app.py": None, "app.py/test_it.py": "x\n"}, writes="tests").snapshot == base
+
+
+def test_a_reading_stage_changes_nothing(base, change):
+    accepted = change({"tests/test_app.py": "new\n"}, writes="none")
+    assert (accepted.snapshot, list(accepted.dropped)) == (base, ["tests/test_app.py"])
+
+
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        ({"app.py": f"key = '{TOKEN}'\n"}, "secret (GitHub token) to app.py"),
+        ({"blob": b"\0\xff dummy-webhook-secret"}, "secret (configured secret) to blob"),
+        ({".github/env": f"key: {TOKEN}\n"}, "secret (GitHub token) to .github/env"),
+        ({TOKEN: ""}, "name holds a secret"),
+        ({"big": bytes(MAX_FILE_BYTES + 1)}, "over the limit of 10 MB"),
+        ({"out": Link("/etc/passwd")}, "symlink out points outside"),
+        ({"a/out": Link("../../x")}, "symlink a/out points outside"),
+        ({"a/up": Link(".."), "out": Link("a/up/..")}, "symlink out points outside"),
+        ({"hooks": Link(".git/hooks")}, "symlink hooks points outside"),
+    ],
+    ids=range(9),
+)
+def test_a_refused_change_leaves_nothing_behind(repository, change, files, says):
+    before = stored(repository)
+
+    with pytest.raises(Refused) as refusal:
+        change(files | {"fine.py": "fine\n"}, known_secrets=["dummy-webhook-secret"])
+
+    assert says in str(refusal.value)
+    assert TOKEN not in str(refusal.value)
+    assert stored(repository) == before
+
+
+def test_what_the_base_already_holds_is_not_held_against_the_agent(commit, change):
+    parent = commit({"system": Link("/usr/share"), "big": bytes(MAX_FILE_BYTES + 1)})
+    moved = {"tests/fixture.txt": None, "tests/keys.txt": f"{TOKEN}\nmore\n"}
+    moved |= {"big": None, "large": bytes(MAX_FILE_BYTES + 1), "loop": Link("loop")}
+
+    assert change(moved, parent=parent).changed == sorted(moved)
+
+
+@pytest.mark.parametrize("name", [".git", ".GIT", "git~1", ".git ", ".g\u200cit"])
+def test_a_git_folder_look_alike_is_refused(checkout, offer_tree, name):
+    inner = make_tree(checkout, [f"100644 blob {make_blob(checkout, b'[core]')}\tconfig"])
+    with pytest.raises(Refused, match=r"\.git folder"):
+        offer_tree(make_tree(checkout, [f"040000 tree {inner}\t{name}"]))
+
+
+def test_trees_that_repeat_each_other_are_refused_without_being_expanded(checkout, offer_tree):
+    tree = make_tree(checkout, [])
+    for _ in range(12):
+        tree = make_tree(checkout, [f"040000 tree {tree}\t{number}" for number in range(10)])
+    with pytest.raises(Refused, match="more than 5,000 files"):
+        offer_tree(tree)
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "says"), [(MAX_CHANGED_FILES + 1, 1, "5,000 files"), (300, 1_000_000, "200 MB")]
+)
+def test_one_file_under_very_many_names_is_refused(checkout, offer_tree, count, size, says):
+    blob = make_blob(checkout, bytes(size))
+    with pytest.raises(Refused, match=says):
+        offer_tree(make_tree(checkout, [f"100644 blob {blob}\t{number}" for number in range(count)]))
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        b"\xb0\xff\xff\xff\x7f" + zlib.compress(b""),
+        b"\x76" + bytes(20) + zlib.compress(b"\x01\xff\xff\xff\xff\x7f"),
+    ],
+    ids=["blob", "delta"],
+)
+def test_a_pack_that_would_unpack_to_gigabytes_is_refused(base, offer, packed):
+    with pytest.raises(Refused, match="200 MB"):
+        offer(f"# v2 git bundle\n{base.commit} HEAD\n\n".encode() + b"PACK\0\0\0\2\0\0\0\1" + packed)
+
+
+def test_only_one_ref_with_one_commit_on_the_parent_is_taken(checkout, base, offer):
+    checkout.commit({"app.py": "one\n"})
+    with pytest.raises(Refused, match="exactly one ref"):
+        offer(checkout.bundle("HEAD", "main", f"^{base.commit}"))
+    checkout.commit({"app.py": "two\n"})
+    with pytest.raises(Refused, match="one commit on top"):
+        offer(checkout.bundle(f"{base.commit}..HEAD"))
+    with pytest.raises(Refused, match="over 50 MB"):
+        offer(bytes(MAX_BUNDLE_BYTES + 1))
+
+
+def test_a_damaged_bundle_is_always_a_refusal(checkout, offer):
+    checkout.commit({"app.py": BASE["app.py"] + "more\n"})
+    bundle = checkout.bundle("HEAD^..HEAD")
+    for position in random.Random(1).sample(range(bundle.index(b"PACK"), len(bundle)), 20):
+        for damaged in (
+            bundle[:position],
+            bundle[:position] + bytes([bundle[position] ^ 255]) + bundle[position + 1 :],
+        ):
+            with pytest.raises(Refused):
+                offer(damaged)

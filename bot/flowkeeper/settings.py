@@ -1,15 +1,40 @@
 """The operator's settings: the environment, over the file at FLOWKEEPER_CONFIG."""
 
+import json
+import os
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AnyHttpUrl, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic.alias_generators import to_snake
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from flowkeeper.definitions.document import read_document
+from flowkeeper.definitions.errors import DefinitionError, located
+from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.syntax import MAX_FILE_BYTES
+
+_SQLITE = "sqlite:///"
+_LIST_SEPARATORS = {"sandbox_paths": ":", "private_hosts": ","}
+_KEY_SOURCES = {"private_key", "private_key_file"}
+
+
+class SettingsError(Exception):
+    """The message names the setting and the remedy. It never quotes a value, which may be a secret."""
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FLOWKEEPER_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FLOWKEEPER_",
+        env_ignore_empty=True,
+        enable_decoding=False,
+        frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
 
     app_id: int | None = None
     private_key: SecretStr | None = None
@@ -17,9 +42,10 @@ class Settings(BaseSettings):
     webhook_secret: SecretStr | None = None
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"
+    github_timeout: int = Field(15, ge=1)
 
     host: str = "127.0.0.1"
-    port: int = 8080
+    port: int = Field(8080, ge=1, le=65535)
     public_url: str | None = None
     data_dir: Path = Field(default_factory=lambda: user_data_path("flowkeeper"))
     database_url: str | None = None
@@ -42,3 +68,138 @@ class Settings(BaseSettings):
     stage_tokens: int = Field(8_000_000, gt=0)
     stage_calls: int = Field(150, gt=0)
     stage_seconds: int = Field(3600, gt=0)
+
+    @property
+    def local_url(self) -> str:
+        """Where this machine reaches the service."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def base_url(self) -> str:
+        return self.public_url or self.local_url
+
+    @property
+    def stored_url_file(self) -> Path:
+        """Where the setup page keeps the public URL that it was given."""
+        return self.data_dir / "app" / "public-url"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: dict[str, Any]) -> dict[str, Any]:
+        values = _filled(given)
+        web = str(values.get("github_url", "")).rstrip("/")
+        if web and web.lower().partition("://")[2] not in ("github.com", "www.github.com"):
+            values.setdefault("github_api_url", f"{web}/api/v3")
+        return values
+
+    @field_validator("github_url", "github_api_url", "public_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        return url and web_address(url)
+
+    @field_validator("private_key", mode="before")
+    @classmethod
+    def _real_line_ends(cls, key: object) -> object:
+        return key.replace("\\r", "").replace("\\n", "\n") if isinstance(key, str) else key
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _models_from_json(cls, models: object) -> object:
+        try:
+            return json.loads(models) if isinstance(models, str) else models
+        except ValueError:
+            raise ValueError('should map names to models, as in {"fast": "ollama:NAME"}') from None
+
+    @field_validator("database_url")
+    @classmethod
+    def _sqlite_file(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(f"{_SQLITE}(?!:memory:).+", url):
+            raise ValueError(f"should be like {_SQLITE}PATH, or unset: other databases are not supported yet")
+        return url
+
+
+def web_address(url: str) -> str:
+    """The address with no closing slash, so that a path can be added. Raises ValueError."""
+    try:
+        plain = AnyHttpUrl(url) and urlsplit(url).hostname and not re.search(r"[@?#\\\s]", url)
+    except ValueError:
+        plain = False
+    if not plain:
+        raise ValueError("should be an address like https://host.example.com, with no password or query")
+    return urlsplit(url).geturl().rstrip("/")
+
+
+def load_settings() -> Settings:
+    """Raises SettingsError."""
+    values, places = _read_file()
+    environment = _filled(EnvSettingsSource(Settings)())
+    if environment.keys() & _KEY_SOURCES:
+        values = {key: value for key, value in values.items() if key not in _KEY_SOURCES}
+    values |= {key: _anchored(key, value, Path()) for key, value in environment.items()}
+    places |= {key: f"FLOWKEEPER_{key.upper()}" for key in environment}
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        rule = fault["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
+        raise SettingsError(f"{places[str(fault['loc'][0])]} {rule}.") from None
+    if settings.public_url:
+        return settings
+    try:
+        return settings.model_copy(update={"public_url": settings.stored_url_file.read_text().strip()})
+    except OSError:
+        return settings
+
+
+def _read_file() -> tuple[dict[str, Any], dict[str, str]]:
+    """The values by field name, and where each was written."""
+    name = os.environ.get("FLOWKEEPER_CONFIG", "").strip()
+    if not name:
+        return {}, {}
+    path = _absolute(name, Path())
+    try:
+        with path.open("rb") as file:
+            document = read_document(str(path), file.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise SettingsError(
+            f"FLOWKEEPER_CONFIG names {path}, which can't be read: {error.strerror}."
+        ) from None
+    except DefinitionError as error:
+        raise SettingsError(str(error)) from None
+    values, places = {}, {}
+    for written, value in document.data.items():
+        key = to_snake(written).removeprefix("flowkeeper_")
+        place = located(str(path), document.lines.get((written,)), quoted(written))
+        if key not in Settings.model_fields:
+            raise SettingsError(f"{place} is not a setting. {suggestion(key, list(Settings.model_fields))}")
+        if key in values:
+            raise SettingsError(f"{place} is set twice, in two spellings. Keep one of them.")
+        if isinstance(value, list) and key in _LIST_SEPARATORS:
+            value = _LIST_SEPARATORS[key].join(map(str, filter(None, value)))
+        values[key], places[key] = value, place
+    return {key: _anchored(key, value, path.parent) for key, value in _filled(values).items()}, places
+
+
+def _filled(values: dict[str, Any]) -> dict[str, Any]:
+    """A value that is pasted, or read from a file, often brings a line end with it."""
+    stripped = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
+    return {key: value for key, value in stripped.items() if value not in (None, "")}
+
+
+def _anchored(key: str, value: object, folder: Path) -> object:
+    """The value with any path in it made absolute."""
+    if not isinstance(value, str):
+        return value
+    if key in ("data_dir", "private_key_file"):
+        return _absolute(value, folder)
+    if key == "sandbox_paths":
+        return ":".join(str(_absolute(path.strip(), folder)) for path in value.split(":") if path.strip())
+    if key == "database_url" and (file := re.fullmatch(f"{_SQLITE}([^:].*)", value)):
+        return f"{_SQLITE}{_absolute(file[1], folder)}"
+    return value
+
+
+def _absolute(path: str, folder: Path) -> Path:
+    # Path.expanduser raises for a name that only starts with a tilde.
+    return (folder / os.path.expanduser(path)).absolute()  # noqa: PTH111

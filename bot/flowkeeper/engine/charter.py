@@ -36,6 +36,8 @@ class Options(Data):
     gates: GateMode | None = None
     speed: Tier | None = None
     size: str | None = None
+    # From the command line, so that a resumed run keeps its agent.
+    agent_command: str | None = None
 
 
 class Limits(Data):

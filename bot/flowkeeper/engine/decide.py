@@ -59,6 +59,8 @@ def _obey(run: Run, command: events.Command) -> None:
     match command:
         case events.Approve():
             rounds.approve(run, command)
+        case _ if command.round not in (None, run.rounds_made):
+            steering.reply(run, command, "old-button")
         case events.Revise():
             steering.revise(run, command)
         case events.AddNote():

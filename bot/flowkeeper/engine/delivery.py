@@ -63,11 +63,20 @@ def keep_work(run: Run) -> None:
 
 def pushed(run: Run, work: PushWork, result: Pushed) -> None:
     branch = run.branch
-    branch.name, branch.head, branch.pull = result.branch, result.head, result.pull
+    _move_head(branch, result.head)
+    branch.name, branch.pull = result.branch, result.pull
     branch.tree, branch.documents = work.work.tree, work.documents
+    if result.problem:
+        return
     if work.hand_over:
         branch.handed_over = result.head
     swept(run, result)
+
+
+def _move_head(branch: Branch, head: str) -> None:
+    if head != branch.head:
+        branch.earlier.append(branch.head or branch.parent)
+    branch.head = head
 
 
 def blocked(run: Run, result: Blocked) -> Problem | None:
@@ -104,7 +113,7 @@ def _relocate(run: Run, standing: list[str], refusal: str = "") -> None:
 
 
 def sweep(run: Run) -> None:
-    if run.branch.pull and run.plan.changes_code:
+    if run.branch.pull and run.branch.earlier and run.plan.changes_code:
         run.add_job(SweepWork())
 
 
@@ -112,8 +121,8 @@ def adopted(run: Run, adoption: Adoption) -> None:
     branch, plan = run.branch, run.plan
     changed = adoption.trees.work.tree != run.trees.work.tree
     run.trees = adoption.trees
-    branch.head, branch.tree = adoption.head, adoption.pushed_tree
-    branch.documents = branch.documents | adoption.documents
+    _move_head(branch, adoption.head)
+    branch.tree, branch.documents = adoption.pushed_tree, branch.documents | adoption.documents
     for stage in plan.stages:
         state = run.stages[stage.id]
         state.artifact = adoption.documents.get(DOCUMENTS + plan.artifact(stage), state.artifact)

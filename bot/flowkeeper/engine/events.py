@@ -54,6 +54,8 @@ class Command(Event):
     # The issue or pull request to reply on.
     where: int = 0
     text: str = ""
+    # For a button: the latest round when it was made.
+    round: int | None = None
 
 
 class Approve(Command):
@@ -62,8 +64,6 @@ class Approve(Command):
     # A review's commit, and whether it has been dismissed since.
     commit: str | None = None
     dismissed: bool = False
-    # A button's round.
-    round: int | None = None
 
 
 class Thread(Data):

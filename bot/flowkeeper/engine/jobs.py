@@ -107,6 +107,8 @@ class Pushed(Swept):
     branch: str
     head: str
     pull: int | None = None
+    # The push landed, but what follows it did not finish.
+    problem: Problem | None = None
 
 
 class Blocked(Swept):

@@ -11,7 +11,7 @@ NoticeKind = Literal[
     "thread-reply", "review-request",
     # Replies to a command
     "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
-    "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable",
+    "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable", "old-button",
 ]  # fmt: skip
 
 

@@ -86,7 +86,7 @@ class Prover:
             if failed.fault.name == "tests-lost":
                 [before] = self.evidence.suite(self.trees.tests)
                 lost = set(failed.fault.names) - passing(before) - failing(before)
-                # A crash before the fix can hide tests too, so blame the new tests only if the fix left all alone.
+                # A crash can hide tests too, so the new tests are blamed only if the fix touched no test.
                 if lost and not self._comparison.with_tests_restored:
                     raise Failed(fault_in(before, "new-tests-remove", lost)) from None
             raise

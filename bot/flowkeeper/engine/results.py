@@ -54,6 +54,8 @@ def job_done(run: Run, event: JobDone) -> None:
             open_round(run, "hold", outcome.patch, job.key)
         case PushWork() as push, Pushed():
             delivery.pushed(run, push, outcome)
+            if outcome.problem:
+                _could_not_work(run, job, outcome.problem)
         case _, Blocked():
             if not run.waits and not run.ending and (problem := delivery.blocked(run, outcome)):
                 stop(run, problem)

@@ -37,11 +37,14 @@ def rework_stage(run: Run) -> Stage:
 
 
 def finish_step(run: Run) -> None:
-    if run.step.action != "gate":
-        run.state.step += 1
-        return
-    run.state.status, run.state.failure = "passed", None
-    leave_stage(run)
+    state, gate = run.state, len(run.plan.steps(run.stage)) - 1
+    if state.step >= gate - 1:
+        state.failure = None
+    if state.step < gate:
+        state.step += 1
+    else:
+        state.status = "passed"
+        leave_stage(run)
 
 
 def leave_stage(run: Run) -> None:

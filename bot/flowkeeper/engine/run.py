@@ -47,6 +47,7 @@ class Branch(BaseModel):
     # None until the branch exists; its first commit then goes on `parent`.
     head: str | None = None
     parent: str
+    earlier: list[str] = []
     # The work that the head holds, and our documents beside it, by path.
     tree: str
     documents: dict[str, str] = {}

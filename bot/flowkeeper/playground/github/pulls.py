@@ -126,6 +126,15 @@ class Pull(Issue):
             self.announce("ready_for_review", by)
 
     @locked
+    def make_draft(self, *, by: str = MAINTAINER) -> None:
+        self._require_author_or("write", by)
+        self._require_open()
+        if not self.draft:
+            self.draft = True
+            self.record(by, "marked this pull request as draft")
+            self.announce("converted_to_draft", by)
+
+    @locked
     def change_base(self, base: str, *, by: str = MAINTAINER) -> None:
         self._require_author_or("write", by)
         self._require_open()

@@ -1,0 +1,3 @@
+from flowkeeper.cli.main import app
+
+app(prog_name="flowkeeper")

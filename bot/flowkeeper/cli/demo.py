@@ -1,0 +1,128 @@
+"""`flowkeeper demo`: the real service, against the playground."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flowkeeper.cli.exits import DONE, FAILED, refuse
+
+if TYPE_CHECKING:
+    from flowkeeper.playground.github.issues import Issue
+    from flowkeeper.playground.service import ServiceProcess
+
+SCRIPTED_SECONDS, REAL_SECONDS = 300, 7200
+KEPT_SETTINGS = ("FLOWKEEPER_SANDBOX", "FLOWKEEPER_SANDBOX_PATHS")
+
+
+def demo(
+    auto: Annotated[
+        bool, typer.Option("--auto", help="Play the maintainer and print the conversation.")
+    ] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="Use a real model. This spends money.")
+    ] = None,
+) -> None:
+    """Try a whole run on a stand-in for GitHub, with a scripted model."""
+    from flowkeeper.github.credentials import EVENTS, PERMISSIONS
+    from flowkeeper.playground import sample
+    from flowkeeper.playground.github import Playground
+    from flowkeeper.playground.service import ServiceFailed, ServiceProcess
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowkeeper-demo-")))
+        environment = {name: os.environ[name] for name in KEPT_SETTINGS if name in os.environ}
+        environment |= _real_model(model) if model else _scripted_model(stack)
+        notice = _notice(model, sandboxed=environment.get("FLOWKEEPER_SANDBOX") != "none")
+        typer.echo(notice)
+        hub = stack.enter_context(Playground(folder / "github", banner=notice).running())
+        service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
+        stack.callback(service.kill)
+        try:
+            service.start()
+            repo = hub.create_repo("example/renewals", sample.FILES, roles={"teammate": "write"})
+            hub.install(service.app, repo)
+            issue = repo.open_issue(sample.ISSUE_TITLE, sample.ISSUE_BODY, by="teammate")
+            code = (
+                _play(issue, service, REAL_SECONDS if model else SCRIPTED_SECONDS)
+                if auto
+                else _host(issue, service)
+            )
+        except ServiceFailed as failure:
+            typer.echo(f"The service did not run:\n\n{failure}", err=True)
+            code = FAILED
+        except KeyboardInterrupt:
+            code = FAILED if auto else DONE
+    raise typer.Exit(code)
+
+
+def _scripted_model(stack: ExitStack) -> dict[str, str]:
+    from flowkeeper.playground import sample
+    from flowkeeper.playground.model import ScriptedModel
+    from flowkeeper.playground.server import serve_in_thread
+
+    scripted = ScriptedModel(sample.script)
+    environment = scripted.environment(stack.enter_context(serve_in_thread(scripted.app)))
+    # macOS has no bubblewrap, and a script's commands are known.
+    unsandboxed = {"FLOWKEEPER_SANDBOX": "none"} if sys.platform == "darwin" else {}
+    return environment | unsandboxed | {"FLOWKEEPER_MODEL": "anthropic:scripted"}
+
+
+def _real_model(model: str) -> dict[str, str]:
+    from flowkeeper.executors.models import why_unusable
+    from flowkeeper.settings import Settings
+
+    if reason := why_unusable(Settings.model_construct(model=model)):
+        refuse(reason)
+    theirs = {name: value for name, value in os.environ.items() if not name.startswith("FLOWKEEPER_")}
+    return theirs | {"FLOWKEEPER_MODEL": model}
+
+
+def _notice(model: str | None, *, sandboxed: bool) -> str:
+    agent = (
+        f"The model is {model}, and costs money." if model else "The model is scripted, and costs nothing."
+    )
+    rest = "So is the sandbox." if sandboxed else "Commands run without a sandbox."
+    return f"GitHub is a stand-in. {agent} The webhooks, database, git, tests and proof are real. {rest}"
+
+
+def _host(issue: Issue, service: ServiceProcess) -> int:
+    typer.echo(
+        f"\nOpen this issue and comment /flow bugfix on it:\n\n  {issue.html_url}\n\nCtrl-C ends the demo."
+    )
+    sys.stdout.flush()
+    while service.is_running:
+        time.sleep(0.5)
+    typer.echo(f"The service stopped:\n\n{service.log.read_text()}", err=True)
+    return FAILED
+
+
+def _play(issue: Issue, service: ServiceProcess, seconds: int) -> int:
+    from rich.console import Console
+    from rich.markdown import Markdown
+    from rich.panel import Panel
+    from rich.text import Text
+
+    from flowkeeper.playground.maintainer import Maintainer
+    from flowkeeper.text.visible import reveal
+
+    console, deadline = Console(), time.monotonic() + seconds
+
+    def say(who: str, where: str, text: str) -> None:
+        title = Text(f"{who} on {where}")
+        console.print(Panel(Markdown(reveal(text), code_theme="ansi_dark"), title=title, title_align="left"))
+
+    if Maintainer(issue, say).fix_the_bug(lambda: service.is_running and time.monotonic() < deadline):
+        console.print("The run ended proven.")
+        return DONE
+    typer.echo(f"The run did not end proven. The service's log:\n\n{service.log.read_text()}", err=True)
+    return FAILED

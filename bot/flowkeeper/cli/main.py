@@ -1,0 +1,34 @@
+"""The `flowkeeper` command. Each command imports what it needs when it runs, so that start-up stays quick."""
+
+from typing import Annotated
+
+import typer
+
+from flowkeeper.cli.definitions import flows, validate
+from flowkeeper.cli.demo import demo
+from flowkeeper.cli.doctor import doctor
+from flowkeeper.cli.run import run
+from flowkeeper.cli.serve import serve
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (serve, demo, run, flows, validate, doctor):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"flowkeeper {version('flowkeeper')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From an issue to a reviewed pull request with a proven fix."""

@@ -1,0 +1,68 @@
+"""`flowkeeper run`: its options."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from flowkeeper.cli.exits import refuse
+
+
+class Gates(StrEnum):
+    review = "review"
+    ai = "ai"
+    auto = "auto"
+
+
+class Speed(StrEnum):
+    fast = "fast"
+    balanced = "balanced"
+    quality = "quality"
+
+
+def run(
+    flow: Annotated[str | None, typer.Argument(help="See `flowkeeper flows`.")] = None,
+    task: Annotated[list[str] | None, typer.Argument(help="What to do, or the bug's report.")] = None,
+    gates: Annotated[Gates | None, typer.Option(case_sensitive=False, help="Who answers the gates.")] = None,
+    speed: Annotated[
+        Speed | None, typer.Option(case_sensitive=False, help="One tier for every stage.")
+    ] = None,
+    size: Annotated[str | None, typer.Option(help="One of the flow's sizes.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the stages and commands only.")] = False,
+    until_gate: Annotated[
+        bool, typer.Option("--until-gate", help="Exit at a gate instead of asking.")
+    ] = False,
+    agent_command: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Any program as the agent.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+    resume: Annotated[str | None, typer.Option(metavar="ID", help="Go on with an earlier run.")] = None,
+    approve: Annotated[bool, typer.Option("--approve", help="With --resume: approve the open gate.")] = False,
+    revise: Annotated[
+        str | None, typer.Option(metavar="NOTE", help="With --resume: ask for changes.")
+    ] = None,
+) -> None:
+    """Run a flow in this checkout. Its commits go on a new branch, and the working tree is left alone.
+
+    Exits with 0 when done, 1 when failed, 2 on bad input and 3 when waiting for a person.
+    """
+    text = " ".join(task or []).strip()
+    if resume and (flow or gates or speed or size or dry_run):
+        refuse(
+            "A resumed run keeps its flow, task and options. To answer its gate, add --approve or --revise."
+        )
+    if (approve or revise) and (not resume or (approve and revise)):
+        refuse("Give one of --approve and --revise, together with --resume ID.")
+    if not resume and not (flow and text):
+        refuse('Give a flow and a task, as in: flowkeeper run bugfix "Totals are off by one cent"')
+
+    from flowkeeper.cli.local import LocalRun
+    from flowkeeper.engine.charter import Options
+
+    local = LocalRun(json=json, asks=not until_gate)
+    if resume:
+        raise typer.Exit(local.resume(resume, agent_command, approve, revise))
+    options = Options.model_validate(
+        {"gates": gates, "speed": speed, "size": size, "agent_command": agent_command}
+    )
+    raise typer.Exit(local.start((flow or "").lower(), text, options, dry_run))

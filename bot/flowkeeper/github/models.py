@@ -1,0 +1,83 @@
+"""GitHub's objects, with only the fields that we use. Webhooks and the REST API share them."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+class User(BaseModel):
+    login: str
+    id: int = 0
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot"
+
+
+class Identified(BaseModel):
+    id: int
+
+
+class Repository(Identified):
+    full_name: str
+    default_branch: str = ""
+
+
+class Authored(BaseModel):
+    # None for a deleted account.
+    user: User | None = None
+    body: str | None = None
+
+    @property
+    def author(self) -> str:
+        return self.user.login if self.user else "ghost"
+
+
+class Comment(Authored, Identified):
+    created_at: datetime
+    updated_at: datetime | None = None
+
+
+class ReviewComment(Comment):
+    path: str = ""
+    line: int | None = None
+    original_line: int | None = None
+    in_reply_to_id: int | None = None
+    pull_request_review_id: int | None = None
+
+
+class Review(Authored, Identified):
+    # Lower case in webhooks, upper case in the REST API.
+    state: str
+    commit_id: str | None = None
+    submitted_at: datetime | None = None
+
+
+class Issue(Authored):
+    number: int
+    title: str = ""
+    state: str = "open"
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    # Present when the issue is a pull request.
+    pull_request: dict[str, object] | None = None
+
+
+class Tip(BaseModel):
+    ref: str
+    sha: str
+    # None for a deleted fork.
+    repo: Identified | None = None
+
+
+class Pull(Issue):
+    node_id: str = ""
+    draft: bool = False
+    merged_at: datetime | None = None
+    head: Tip
+    base: Tip
+
+
+class CheckRun(Identified):
+    external_id: str | None = None

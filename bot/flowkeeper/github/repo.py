@@ -1,0 +1,138 @@
+"""Everything that we ask of GitHub about one repository."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from flowkeeper.github.client import App, Installation, Refused, segment
+from flowkeeper.github.models import CheckRun, Comment, Pull, Review, ReviewComment, User
+
+
+@contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        if refused.status not in statuses:
+            raise
+
+
+class Repo:
+    def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
+        self.app, self.name = app, name
+        self.api = Installation(app, installation, repository_id)
+        self.url = f"{app.settings.github_url}/{name}"
+        self._path = f"/repos/{name}"
+
+    def _send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+        return self.api.send(method, self._path + path, body)
+
+    def can_write(self, user: User | None) -> bool:
+        """`author_association` names a relationship, not access, so this is asked every time."""
+        if user and not user.is_bot:
+            with ignoring(404):
+                answer = self._send("GET", f"/collaborators/{segment(user.login)}/permission")
+                return answer["permission"] in ("admin", "write")
+        return False
+
+    def bot(self) -> User:
+        with ignoring(404):
+            return User.model_validate(self.api.send("GET", f"/users/{segment(self.app.login)}"))
+        return User(login=self.app.login)
+
+    def rules(self, branch: str) -> set[str]:
+        """The types of the ruleset rules that apply to a branch, which need not exist."""
+        with ignoring(403, 404):
+            return {rule["type"] for rule in self.api.pages(f"{self._path}/rules/branches/{segment(branch)}")}
+        return set()
+
+    def is_protected(self, branch: str) -> bool:
+        return self._send("GET", f"/branches/{segment(branch)}")["protected"] or "pull_request" in self.rules(
+            branch
+        )
+
+    def comments(self, number: int) -> list[Comment]:
+        return [
+            Comment.model_validate(each) for each in self.api.pages(f"{self._path}/issues/{number}/comments")
+        ]
+
+    def comment(self, number: int, body: str) -> Comment:
+        return Comment.model_validate(self._send("POST", f"/issues/{number}/comments", {"body": body}))
+
+    def edit_comment(self, comment: int, body: str) -> None:
+        self._send("PATCH", f"/issues/comments/{comment}", {"body": body})
+
+    def acknowledge(self, kind: Literal["issues", "issues/comments", "pulls/comments"], key: int) -> None:
+        # A deleted comment or a locked issue takes no reaction, and the command still counts.
+        with ignoring(403, 404, 410, 422):
+            self._send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
+
+    def remove_label(self, number: int, label: str) -> None:
+        with ignoring(404):
+            self._send("DELETE", f"/issues/{number}/labels/{segment(label)}")
+
+    def pull(self, number: int) -> Pull:
+        return Pull.model_validate(self._send("GET", f"/pulls/{number}"))
+
+    def open_pull_from(self, branch: str) -> Pull | None:
+        found = self._send("GET", "/pulls", {"head": f"{self.name.split('/')[0]}:{branch}", "state": "open"})
+        return Pull.model_validate(found[0]) if found else None
+
+    def open_draft(self, branch: str, target: str, title: str, body: str) -> Pull:
+        pull = {"head": branch, "base": target, "title": title, "body": body}
+        try:
+            return Pull.model_validate(self._send("POST", "/pulls", {**pull, "draft": True}))
+        except Refused as refused:
+            # Some plans have no drafts in private repositories.
+            if refused.status != 422 or "draft" not in str(refused).lower():
+                raise
+        return Pull.model_validate(self._send("POST", "/pulls", pull))
+
+    def edit_pull(self, number: int, **fields: str) -> None:
+        self._send("PATCH", f"/pulls/{number}", fields)
+
+    def set_draft(self, pull: Pull, draft: bool) -> None:
+        mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+        query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+        answer = self.api.send(
+            "POST", self.app.graphql_url, {"query": query, "variables": {"id": pull.node_id}}
+        )
+        if answer.get("errors"):
+            raise Refused(422, answer["errors"][0].get("message", mutation))
+
+    def reviews(self, number: int) -> list[Review]:
+        return [
+            Review.model_validate(each) for each in self.api.pages(f"{self._path}/pulls/{number}/reviews")
+        ]
+
+    def review(self, number: int, review: int) -> Review:
+        return Review.model_validate(self._send("GET", f"/pulls/{number}/reviews/{review}"))
+
+    def dismiss(self, number: int, review: int, message: str) -> None:
+        """A refusal is not an error, and a success may have no effect: list the reviews again to know."""
+        with ignoring(403, 404, 422):
+            self._send("PUT", f"/pulls/{number}/reviews/{review}/dismissals", {"message": message})
+
+    def request_reviews(self, number: int, reviewers: list[str]) -> None:
+        with ignoring(422):
+            self._send("POST", f"/pulls/{number}/requested_reviewers", {"reviewers": reviewers})
+
+    def review_comments(self, number: int) -> list[ReviewComment]:
+        """All of them: the list for a single review leaves out line numbers."""
+        path = f"{self._path}/pulls/{number}/comments"
+        return [ReviewComment.model_validate(each) for each in self.api.pages(path)]
+
+    def reply_in_thread(self, number: int, thread: int, body: str) -> Comment:
+        return Comment.model_validate(
+            self._send("POST", f"/pulls/{number}/comments/{thread}/replies", {"body": body})
+        )
+
+    def check_runs(self, commit: str, name: str) -> list[CheckRun]:
+        path, query = f"{self._path}/commits/{commit}/check-runs", {"check_name": name, "filter": "all"}
+        return [CheckRun.model_validate(each) for each in self.api.pages(path, query, "check_runs")]
+
+    def create_check_run(self, fields: Mapping[str, object]) -> CheckRun:
+        return CheckRun.model_validate(self._send("POST", "/check-runs", fields))
+
+    def edit_check_run(self, check_run: int, fields: Mapping[str, object]) -> None:
+        self._send("PATCH", f"/check-runs/{check_run}", fields)

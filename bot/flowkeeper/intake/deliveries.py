@@ -1,0 +1,117 @@
+"""A webhook's payload, cut to the fields that we use, and whether it is worth storing."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ValidationError
+
+from flowkeeper.github.models import (
+    CheckRun,
+    Identified,
+    Issue,
+    Pull,
+    Repository,
+    Review,
+    ReviewComment,
+    User,
+)
+from flowkeeper.intake.commands import flow_of_label, parse
+
+ACTIONS = {
+    "issues": {"labeled", "closed", "deleted", "transferred"},
+    "issue_comment": {"created"},
+    "pull_request": {"labeled", "closed", "synchronize", "edited"},
+    "pull_request_review": {"submitted", "dismissed"},
+    "pull_request_review_comment": {"created"},
+    "check_run": {"requested_action", "rerequested"},
+    "check_suite": {"rerequested"},
+}
+
+
+class Label(BaseModel):
+    name: str
+
+
+class Button(BaseModel):
+    identifier: str
+
+
+class PullNumber(BaseModel):
+    number: int
+
+
+class CheckSuite(BaseModel):
+    pull_requests: list[PullNumber] = []
+
+
+class Changes(BaseModel):
+    base: dict[str, object] | None = None
+
+
+class Payload(BaseModel):
+    action: str
+    repository: Repository
+    installation: Identified
+    sender: User
+    issue: Issue | None = None
+    pull_request: Pull | None = None
+    comment: ReviewComment | None = None
+    review: Review | None = None
+    label: Label | None = None
+    changes: Changes | None = None
+    check_run: CheckRun | None = None
+    check_suite: CheckSuite | None = None
+    requested_action: Button | None = None
+
+    @property
+    def subject(self) -> Issue | None:
+        return self.pull_request or self.issue
+
+    @property
+    def number(self) -> int:
+        """The issue or pull request. A check run has none: its `external_id` names the run."""
+        pulls = self.check_suite.pull_requests if self.check_suite else []
+        return self.subject.number if self.subject else pulls[0].number if pulls else 0
+
+
+class Delivery(BaseModel):
+    guid: str
+    event: str
+    received_at: datetime
+    payload: Payload
+
+    @property
+    def lane(self) -> str:
+        return f"{self.payload.repository.id}#{self.payload.number}"
+
+
+class MalformedJson(Exception):
+    pass
+
+
+def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | None:
+    """None for a delivery that can have no effect."""
+    if event not in ACTIONS:
+        return None
+    try:
+        payload = Payload.model_validate_json(body)
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "json_invalid":
+            raise MalformedJson from None
+        return None
+    wanted = payload.action in ACTIONS[event] and payload.sender.login != own_login and _matters(payload)
+    return payload if wanted else None
+
+
+def _matters(payload: Payload) -> bool:
+    from_person = not payload.sender.is_bot
+    if payload.comment:
+        return from_person and payload.subject is not None and parse(payload.comment.body) is not None
+    if payload.review:
+        # Another App's approval moves no gate, but it can count toward merging.
+        is_remark = payload.review.state.lower() == "commented"
+        return not is_remark or (from_person and parse(payload.review.body) is not None)
+    if payload.action == "labeled":
+        return from_person and payload.label is not None and flow_of_label(payload.label.name) is not None
+    if payload.action == "edited":
+        return payload.changes is not None and payload.changes.base is not None
+    return True

@@ -1,0 +1,125 @@
+"""A stage as a check run."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.run import Run
+from flowkeeper.publish.standing import StageStatus, stage_status
+from flowkeeper.publish.view import View
+from flowkeeper.text.secrets import redact
+
+CONCLUSIONS = {
+    "waiting": "action_required",
+    "done": "success",
+    "proven": "success",
+    "not-proven": "neutral",
+    "failed": "failure",
+    "skipped": "skipped",
+    "cancelled": "cancelled",
+    "superseded": "neutral",
+}
+
+
+class Button(BaseModel):
+    label: str
+    description: str
+    identifier: str
+
+
+class Annotation(BaseModel):
+    path: str
+    start_line: int
+    end_line: int
+    annotation_level: Literal["failure"] = "failure"
+    message: str
+
+
+class Output(BaseModel):
+    title: str
+    summary: str
+    text: str | None = None
+    annotations: list[Annotation] | None = None
+
+
+class Check(BaseModel):
+    status: Literal["queued", "in_progress", "completed"]
+    conclusion: str | None
+    output: Output
+    actions: list[Button] = []
+
+
+def check_name(stage: Stage) -> str:
+    return f"flow / {stage.id}"
+
+
+def check_for(view: View, stage: Stage) -> Check:
+    run = view.run
+    status = stage_status(run, stage)
+    key = _key(run, stage, status)
+    title = view.render("checks", "title", key)
+    output = Output(
+        title=title,
+        summary=view.render("checks", "summary", stage, status) or title,
+        text=view.render("checks", "text", stage) or None,
+        annotations=_annotations(view, stage) if status in ("waiting", "failed") else None,
+    )
+    return Check(
+        status="completed" if key in CONCLUSIONS else "queued" if key == "pending" else "in_progress",
+        conclusion=CONCLUSIONS.get(key),
+        output=output,
+        actions=_buttons(run) if stage.id == run.current else [],
+    )
+
+
+def superseded(view: View) -> Check:
+    title = view.render("checks", "title", "superseded")
+    return Check(
+        status="completed", conclusion=CONCLUSIONS["superseded"], output=Output(title=title, summary=title)
+    )
+
+
+def _key(run: Run, stage: Stage, status: StageStatus) -> str:
+    if status == "done" and stage == run.plan.verifier:
+        # This check may be required for merging, so it passes only on the tree that passed.
+        if run.branch.tree != run.trees.work.tree:
+            return "cancelled" if run.ending else "unpushed"
+        if run.plan.proves:
+            return "proven" if run.proven else "not-proven"
+    return "cancelled" if status == "pending" and run.ending else status
+
+
+def _annotations(view: View, stage: Stage) -> list[Annotation] | None:
+    failure = view.run.stages[stage.id].failure
+    return [
+        Annotation(
+            path=case.file,
+            start_line=case.line or 1,
+            end_line=case.line or 1,
+            message=redact(case.message, view.secrets)[:4000] or case.outcome,
+        )
+        for case in (failure.cases if failure else [])
+        if case.file and case.outcome != "passed"
+    ] or None
+
+
+def _buttons(run: Run) -> list[Button]:
+    if not run.waits:
+        return []
+    # A button names the round that it was made for, so an old one can't answer a new question.
+    this = run.rounds_made
+    cancel = Button(label="Cancel", description="End this run", identifier=f"cancel:{this}")
+    retry = Button(label="Retry", description="Run this stage again", identifier=f"retry:{this}")
+    resume = Button(label="Resume", description="Go on from where it stopped", identifier=f"resume:{this}")
+    if run.round is None:
+        return [resume, retry, cancel]
+    if run.round.kind == "gate":
+        approve = Button(label="Approve", description="Approve this version", identifier=f"approve:{this}")
+        return [approve, retry, cancel]
+    if run.round.kind == "unproven":
+        waive = Button(
+            label="Go on unproven", description="Go on without proof", identifier=f"approve:{this}"
+        )
+        return [waive, resume, cancel]
+    return [cancel]

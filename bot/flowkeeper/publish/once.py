@@ -1,0 +1,63 @@
+"""Creates each thing on GitHub once, whatever is killed or times out."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from flowkeeper.github.client import Refused, Unavailable
+from flowkeeper.github.models import Comment, Identified
+from flowkeeper.github.repo import Repo
+from flowkeeper.store.writes import Writes, Written
+
+Made = TypeVar("Made", bound=Identified)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def create_once(
+    repo: Repo, writes: Writes, key: str, create: Callable[[], Made], find: Callable[[], Made | None]
+) -> tuple[Made, bool]:
+    """The object, and whether this call made it. The caller records its id."""
+    record = writes.get(key)
+    if record.intent is not None:
+        in_flight_for = record.intent + 2 * repo.app.settings.github_timeout - time.time()
+        if found := find():
+            return found, False
+        if in_flight_for > 0:
+            raise Unavailable("An earlier request may still land.", wait=in_flight_for)
+    writes.put(key, record.model_copy(update={"intent": time.time()}))
+    try:
+        return create(), True
+    except (Refused, Unavailable) as error:
+        if isinstance(error, Refused) or error.unsent:
+            writes.put(key, record.model_copy(update={"intent": None}))
+        raise
+
+
+def marked(writes: Writes, key: str, body: str) -> str:
+    return f"<!-- flowkeeper {writes.scope} {key} -->\n{body}"
+
+
+def comment_once(
+    repo: Repo, writes: Writes, key: str, number: int, body: str, thread: int | None = None
+) -> Written:
+    """With `thread`, a reply to that review comment."""
+    if writes.get(key).id:
+        return writes.get(key)
+
+    def create() -> Comment:
+        text = marked(writes, key, body)
+        return repo.reply_in_thread(number, thread, text) if thread else repo.comment(number, text)
+
+    def find() -> Comment | None:
+        comments: Iterable[Comment] = repo.review_comments(number) if thread else repo.comments(number)
+        # Anyone can copy a marker, so only the App's own comments count.
+        ours = (each for each in comments if each.author == repo.app.login)
+        return next((each for each in ours if (each.body or "").startswith(marked(writes, key, ""))), None)
+
+    comment, fresh = create_once(repo, writes, key, create, find)
+    writes.put(key, Written(id=comment.id, at=comment.created_at, digest=digest(body) if fresh else ""))
+    return writes.get(key)

@@ -1,0 +1,114 @@
+"""Writes the difference between a run's view and what was last written."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+
+from flowkeeper.engine.events import RoundPosted
+from flowkeeper.engine.notices import Notice
+from flowkeeper.github.client import Refused, Unavailable
+from flowkeeper.github.repo import Repo
+from flowkeeper.publish.check_writer import CheckWriter
+from flowkeeper.publish.once import comment_once, digest, marked
+from flowkeeper.publish.view import View
+from flowkeeper.store.writes import Writes, Written
+
+log = structlog.get_logger()
+DONE = Written(digest="done")
+
+
+@dataclass(frozen=True)
+class Publisher:
+    repo: Repo
+    writes: Writes
+    view: View
+    on_round_posted: Callable[[RoundPosted], object]
+
+    def publish(self) -> None:
+        """Raises Unavailable when something is left to write later."""
+        run, checks = self.view.run, CheckWriter(self.repo, self.writes, self.view)
+        # The status comment comes first in its thread, but a gate matters more than an edit to it.
+        is_new = not self.writes.get("status").id
+        parts = [self._status, self._notices] if is_new else [self._notices, self._status]
+        if run.branch.own and run.branch.pull:
+            parts.append(partial(self._describe, run.branch.pull))
+        if run.branch.pull and run.branch.head:
+            parts += [partial(checks.write, run.branch.head, stage) for stage in run.plan.stages]
+        delays = []
+        for part in (*parts, checks.close_old, self._take_label_off):
+            try:
+                part()
+            except Refused as refused:
+                log.warning("write refused", run=run.id, error=str(refused))
+            except Unavailable as error:
+                delays.append(error)
+                if error.unsent:
+                    break
+        if delays:
+            raise max(delays, key=lambda error: error.wait)
+
+    def _status(self) -> None:
+        body, number = self.view.status_comment(), self.view.run.charter.subject.number
+        record = comment_once(self.repo, self.writes, "status", number, body)
+        if record.id is None or record.digest == digest(body):
+            return
+        try:
+            self.repo.edit_comment(record.id, marked(self.writes, "status", body))
+            self.writes.put("status", record.model_copy(update={"digest": digest(body)}))
+        except Refused as refused:
+            if refused.status != 404:
+                raise
+            self.writes.put("status", Written())
+            comment_once(self.repo, self.writes, "status", number, body)
+
+    def _notices(self) -> None:
+        for index, notice in enumerate(self.view.run.notices):
+            key = f"notice-{index}"
+            if not self.writes.get(key).digest:
+                try:
+                    self._notice(key, notice)
+                except Refused as refused:
+                    log.warning("notice refused", run=self.view.run.id, kind=notice.kind, error=str(refused))
+                    # A deleted thread must not hold back the rest, but a question is asked until it is seen.
+                    if not notice.round:
+                        self.writes.put(key, DONE)
+            self._report_posted(notice, self.writes.get(key))
+
+    def _notice(self, key: str, notice: Notice) -> None:
+        if notice.kind == "review-request":
+            self.repo.request_reviews(notice.where, notice.to)
+            self.writes.put(key, DONE)
+            return
+        *earlier, last = self.view.comments(notice)
+        for part, body in enumerate(earlier):
+            comment_once(self.repo, self.writes, f"{key}-{part}", notice.where, body)
+        record = comment_once(self.repo, self.writes, key, notice.where, last, notice.thread)
+        if not record.digest:
+            self.writes.put(key, record.model_copy(update={"digest": DONE.digest}))
+
+    def _report_posted(self, notice: Notice, record: Written) -> None:
+        current = self.view.run.round
+        is_asked_here = current and notice.round and notice.round.number == current.number
+        if current and is_asked_here and record.at and not current.posted:
+            self.on_round_posted(RoundPosted(at=record.at, round=current.number, comment=record.id))
+
+    def _describe(self, pull: int) -> None:
+        # Each is written only when ours changes, so a person's edit to the other stays.
+        wanted = {"title": self.view.title(), "body": self.view.description()}
+        changed = {
+            field: text
+            for field, text in wanted.items()
+            if self.writes.get(f"{field}-{pull}").digest != digest(text)
+        }
+        if changed:
+            self.repo.edit_pull(pull, **changed)
+        for field, text in changed.items():
+            self.writes.put(f"{field}-{pull}", Written(digest=digest(text)))
+
+    def _take_label_off(self) -> None:
+        run = self.view.run
+        if run.ending and run.charter.label and not self.writes.get("label").digest:
+            self.repo.remove_label(run.charter.subject.number, run.charter.label)
+            self.writes.put("label", DONE)

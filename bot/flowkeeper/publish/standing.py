@@ -1,0 +1,50 @@
+"""Where a run and its stages stand, in the terms that people see."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.run import Run
+from flowkeeper.text.markdown import defuse_plain
+from flowkeeper.text.secrets import redact
+
+StageStatus = Literal["pending", "running", "waiting", "done", "failed", "skipped", "cancelled"]
+MAX_TITLE = 200
+_QUESTIONS = re.compile(r"^#+ *Questions for the reporter\W*?\n(.*?)(?=^#|\Z)", re.I | re.M | re.S)
+
+
+def title_of(stage: Stage) -> str:
+    return stage.title or stage.id
+
+
+def stage_status(run: Run, stage: Stage) -> StageStatus:
+    state = run.stages[stage.id]
+    if state.status == "passed":
+        return "done"
+    if state.status != "running":
+        return state.status
+    if run.ending == "merged" and run.plan.hands_over(stage):
+        return "done"
+    if run.status == "failed":
+        return "failed"
+    return "cancelled" if run.ending else "waiting" if run.waits else "running"
+
+
+def description(run: Run, secrets: Sequence[str]) -> tuple[str, str]:
+    """The change's title and description: the shipper's, or the task's title until there is one."""
+    written = [run.stages[stage.id].artifact for stage in run.plan.stages if stage.agent == "shipper"]
+    first, _, rest = redact(written[-1] if written else "", secrets).strip().partition("\n")
+    title = re.sub(r"^#+\s*|^(\*\*)?title:(\*\*)?\s*", "", first, flags=re.I).strip()
+    if not title or len(title) > MAX_TITLE or first.startswith(("##", "```", "~~~")):
+        title, rest = redact(run.charter.subject.title, secrets), f"{first}\n{rest}"
+    return defuse_plain(title[:MAX_TITLE]) or run.charter.flow.name, rest.strip()
+
+
+def questions(artifact: str) -> str:
+    found = _QUESTIONS.search(artifact)
+    return found[1].strip() if found else ""
+
+
+def models(run: Run) -> list[str]:
+    return list(dict.fromkeys(spend.model for spend in run.spend.values() if spend.model))

@@ -1,0 +1,69 @@
+"""What GitHub should show for a run. Pure: the publisher writes the difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from flowkeeper.engine.notices import Notice
+from flowkeeper.engine.run import Run
+from flowkeeper.publish import standing, wording
+from flowkeeper.text.markdown import fenced
+from flowkeeper.text.visible import reveal
+
+DIFF_PART_BYTES = 50_000
+MAX_DIFF_PARTS = 10
+
+
+@dataclass(frozen=True)
+class Links:
+    artifacts_url: str
+
+    def artifact(self, name: str) -> Markup:
+        return Markup(f"{self.artifacts_url}/{name}")
+
+
+@dataclass(frozen=True)
+class View:
+    run: Run
+    links: Links
+    secrets: Sequence[str]
+
+    def render(self, template: str, macro: str, *args: object) -> str:
+        return wording.body(self._render(template, macro, *args), self.secrets)
+
+    def _render(self, template: str, macro: str, *args: object) -> str:
+        return wording.render(template, macro, *args, run=self.run, links=self.links, secrets=self.secrets)
+
+    def status_comment(self) -> str:
+        return self.render("status", "comment")
+
+    def title(self) -> str:
+        return standing.description(self.run, self.secrets)[0]
+
+    def description(self) -> str:
+        return self.render("receipt", "pull_request")
+
+    def comments(self, notice: Notice) -> list[str]:
+        if notice.kind != "hold":
+            return [self.render("notices", notice.kind.replace("-", "_"), notice)]
+        # Redacting could hide code from the one person who has to read it. Policy has refused secrets.
+        parts = [Markup(fenced(part, "diff")) for part in _split(reveal(notice.text))]
+        if len(parts) > MAX_DIFF_PARTS or any(len(part.encode()) > wording.MAX_BODY_BYTES for part in parts):
+            parts = [Markup()]
+        return [
+            self._render("notices", "hold", notice, part, n, len(parts)) for n, part in enumerate(parts, 1)
+        ]
+
+
+def _split(diff: str) -> list[str]:
+    parts: list[list[str]] = [[]]
+    size = 0
+    for line in diff.rstrip("\n").split("\n"):
+        length = len(line.encode()) + 1
+        if size and size + length > DIFF_PART_BYTES:
+            parts.append([])
+            size = 0
+        parts[-1].append(line)
+        size += length
+    return ["\n".join(lines) for lines in parts]

@@ -1,0 +1,168 @@
+"""The App at work: takes deliveries in, and runs what the queues hand back."""
+
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+import structlog
+from sqlalchemy import Connection
+
+from flowkeeper.engine.decide import Decision
+from flowkeeper.engine.events import Tick
+from flowkeeper.engine.jobs import RunnerWork
+from flowkeeper.engine.run import Run
+from flowkeeper.executors import models
+from flowkeeper.git.repository import GitError, Repository
+from flowkeeper.github.client import App, GitHubError, Refused, Unavailable
+from flowkeeper.github.credentials import Credentials
+from flowkeeper.github.repo import Repo
+from flowkeeper.intake.deliveries import Delivery
+from flowkeeper.publish.publisher import Publisher
+from flowkeeper.publish.view import Links, View
+from flowkeeper.publish.wording import render
+from flowkeeper.runner.job import Runner
+from flowkeeper.service.desk import Desk
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.handling import Handler
+from flowkeeper.service.queues import Queue, Queues, Task
+from flowkeeper.service.runs import Runs
+from flowkeeper.service.worker import Worker
+from flowkeeper.settings import Settings
+from flowkeeper.store import inbox, runs
+from flowkeeper.store.database import Database
+from flowkeeper.store.writes import Writes
+
+log = structlog.get_logger()
+
+# An outage is waited out for as long as it lasts. Any other failure gets this many tries.
+TRIES = 4
+MAX_PAUSE = 60
+
+
+def _pause(failures: int, error: Exception) -> float:
+    return max(
+        min(2.0 ** min(failures, 10) / 2, MAX_PAUSE), error.wait if isinstance(error, Unavailable) else 0
+    )
+
+
+class Bot:
+    def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._app = App(settings, credentials)
+        self.secret = credentials.webhook_secret.encode()
+        self.own_login: str | None = None
+        self.known_secrets = [credentials.webhook_secret, *models.secret_values()]
+        self.runs = Runs(database, self)
+        self._desk, self._runner = Desk(self.runs), Runner(settings)
+        self._publish_failures: dict[str, int] = {}
+        tasks: dict[Queue, Task] = {
+            "deliveries": self._drain,
+            "stages": self._work,
+            "chores": self._work,
+            "publishing": self._publish,
+            "timers": self._tick,
+        }
+        self._queues = Queues(database, settings.workers, tasks)
+
+    def start(self) -> None:
+        self._queues.start()
+        threading.Thread(target=self._warm_up, daemon=True).start()
+
+    def _warm_up(self) -> None:
+        try:
+            self.own_login = self._app.login
+        except GitHubError as error:
+            log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
+        models.warm_up(self._settings)
+
+    def store(self, delivery: Delivery) -> None:
+        with self._database.writing() as connection:
+            if inbox.add(connection, delivery.guid, delivery.lane, delivery.model_dump_json()):
+                self._queues.put(connection, "deliveries", delivery.lane)
+        self._queues.wake("deliveries")
+
+    def dispatch(self, connection: Connection, decision: Decision) -> None:
+        run = decision.run
+        for job in decision.jobs:
+            queue: Queue = "stages" if isinstance(job.work, RunnerWork) else "chores"
+            self._queues.put(connection, queue, f"{run.id} {job.key}")
+        self._queues.put(connection, "publishing", run.id)
+        if run.stop and run.stop.until:
+            self._queues.put(connection, "timers", run.id, run.stop.until.timestamp() - time.time())
+
+    def wake(self) -> None:
+        self._queues.wake("stages", "chores", "publishing")
+
+    def _home(self, installation: int, repository_id: int, name: str) -> GitHubHome:
+        repository = Repository(self._settings.data_dir / "repositories" / f"{repository_id}.git")
+        return GitHubHome(repository, Repo(self._app, installation, repository_id, name), self._view)
+
+    def _home_of(self, run: Run) -> GitHubHome:
+        subject = run.charter.subject
+        return self._home(subject.installation, subject.repository_id, subject.repository)
+
+    def _view(self, run: Run) -> View:
+        with self._database.reading() as connection:
+            key = runs.link_key(connection, run.id)
+        return View(run, Links(f"{self._settings.base_url}/artifacts/{run.id}/{key}"), self.known_secrets)
+
+    def _drain(self, lane: str) -> float | None:
+        while True:
+            with self._database.reading() as connection:
+                letter = inbox.oldest(connection, lane)
+            if letter is None:
+                return None
+            pause = self._handle(letter)
+            with self._database.writing() as connection:
+                if pause is not None:
+                    inbox.count_failure(connection, letter)
+                    return pause
+                inbox.mark_handled(connection, letter)
+
+    def _handle(self, letter: inbox.Letter) -> float | None:
+        delivery = Delivery.model_validate_json(letter.delivery)
+        payload = delivery.payload
+        home = self._home(payload.installation.id, payload.repository.id, payload.repository.full_name)
+        handler = Handler(self._settings, self.runs, home, delivery, self.known_secrets)
+        try:
+            if letter.failures:
+                home.remote(fresh=True)
+            handler.handle()
+        except Exception as error:
+            is_expected = isinstance(error, GitHubError | GitError)
+            log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
+            if isinstance(error, Unavailable) or (letter.failures < TRIES and not isinstance(error, Refused)):
+                return _pause(letter.failures, error)
+            with suppress(GitHubError):
+                handler.reply(render("replies", "failed", str(error) if is_expected else ""))
+        return None
+
+    def _work(self, task_id: str) -> None:
+        claim = self._desk.claim(*task_id.split(" ", 1))
+        if claim:
+            log.info("job", run=claim.run.id, job=claim.job.key, kind=claim.job.work.kind)
+            home = self._home_of(claim.run)
+            Worker(self._settings, self._desk, self._runner, self.known_secrets, home, claim).work()
+
+    def _publish(self, run_id: str) -> float | None:
+        stored = self.runs.get(run_id)
+        if stored is None or stored.published_version == stored.version:
+            return None
+        writes, view = Writes(self._database, run_id), self._view(stored.run)
+        try:
+            Publisher(
+                self._home_of(stored.run).repo, writes, view, partial(self.runs.apply, run_id)
+            ).publish()
+        except Unavailable as error:
+            failures = self._publish_failures[run_id] = self._publish_failures.get(run_id, 0) + 1
+            log.warning("publishing is delayed", run=run_id, error=str(error))
+            return _pause(failures, error)
+        self._publish_failures.pop(run_id, None)
+        with self._database.writing() as connection:
+            runs.mark_published(connection, run_id, stored.version)
+        return None
+
+    def _tick(self, run_id: str) -> None:
+        self.runs.apply(run_id, Tick(at=datetime.now(UTC)))

@@ -1,0 +1,85 @@
+"""The runner protocol: claim a job, send heartbeats while it runs, and report its outcome."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from flowkeeper.engine.events import JobDone
+from flowkeeper.engine.jobs import Answered, Job, Outcome
+from flowkeeper.engine.protocol import Guidance, Progress, Usage
+from flowkeeper.engine.run import Run
+from flowkeeper.service.prompts import note_text
+from flowkeeper.service.runs import Runs
+from flowkeeper.store import blobs, claims, runs
+from flowkeeper.store.blobs import Blob
+
+
+@dataclass
+class Claim:
+    # As it was when the job was claimed.
+    run: Run
+    job: Job
+    fence: int
+    # What earlier claims of this job spent before they died, and this one so far.
+    carried: Usage
+    usage: Usage = field(default_factory=Usage)
+    activity: str = ""
+    version: int = 0
+    guidance: Guidance = field(default_factory=Guidance)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class Desk:
+    def __init__(self, all_runs: Runs) -> None:
+        self._runs, self._database = all_runs, all_runs.database
+
+    def claim(self, run_id: str, key: str) -> Claim | None:
+        """None when the job has been reported or cancelled. An earlier claim of it is void from now on."""
+        with self._database.writing() as connection:
+            stored = runs.get(connection, run_id)
+            if stored is None or key not in stored.run.jobs:
+                return None
+            run = stored.run
+            fence, carried = claims.take(connection, run_id, key, run.charter.subject.installation)
+        return Claim(run, run.jobs[key], fence, carried, version=stored.version)
+
+    def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
+        run, key = claim.run, claim.job.key
+        with claim.lock:
+            claim.activity = progress.activity or claim.activity
+            if progress.usage and progress.usage != claim.usage:
+                claim.usage = progress.usage
+                with self._database.writing() as connection:
+                    if not claims.renew(connection, run.id, key, claim.fence, claim.carried + claim.usage):
+                        return Guidance(cancel=True)
+            with self._database.reading() as connection:
+                changed = runs.version(connection, run.id) != claim.version
+                latest = runs.get(connection, run.id) if changed else None
+            if latest:
+                notes = [note_text(note) for note in latest.run.notes[len(run.notes) :]]
+                claim.version = latest.version
+                claim.guidance = Guidance(notes=notes, cancel=key not in latest.run.jobs)
+            return claim.guidance
+
+    def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
+        usage = claim.carried + (outcome.usage if isinstance(outcome, Answered) else claim.usage)
+        if isinstance(outcome, Answered):
+            outcome = outcome.model_copy(update={"usage": usage})
+        run_id, key = claim.run.id, claim.job.key
+        with self._runs.transaction() as connection:
+            if claims.renew(connection, run_id, key, claim.fence, usage):
+                for blob in results:
+                    blobs.add(connection, run_id, blob)
+                self._runs.apply_in(
+                    connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome)
+                )
+
+    def spent_today(self, installation: int) -> float:
+        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        with self._database.reading() as connection:
+            return claims.cost_since(connection, installation, midnight.timestamp())
+
+    def bundles(self, run_id: str) -> list[bytes]:
+        with self._database.reading() as connection:
+            return blobs.read(connection, run_id, "bundle")

@@ -1,0 +1,125 @@
+"""Pushes to GitHub, and keeps approvals of one tree from counting toward merging another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flowkeeper.engine.delivery import can_relocate
+from flowkeeper.engine.jobs import Blocked, Job, Moved, Pushed, PushWork, Swept
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.run import Run
+from flowkeeper.git.pushing import Author
+from flowkeeper.git.repository import Remote, Repository
+from flowkeeper.github.client import GitHubError
+from flowkeeper.github.models import Pull, Review
+from flowkeeper.github.repo import Repo
+from flowkeeper.publish.view import View
+from flowkeeper.publish.wording import render
+from flowkeeper.service.homes import Pusher
+
+
+def outage(error: Exception) -> Problem:
+    return Problem(cause="github", message=f"A request to GitHub failed. {error}")
+
+
+@dataclass(frozen=True)
+class GitHubHome:
+    repository: Repository
+    repo: Repo
+    view_of: Callable[[Run], View]
+
+    def remote(self, *, fresh: bool = False) -> Remote:
+        return Remote(f"{self.repo.url}.git", self.repo.api.token(fresh=fresh))
+
+    def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+        branch, pusher = run.branch, Pusher(self, run, job, work, self.view_of(run).secrets)
+        bot = self.repo.bot()
+        commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))
+        if branch.replaces and not branch.pull:
+            self.repo.edit_pull(branch.replaces, state="closed")
+        if branch.pull and (standing := self._dismiss_others(run, branch.pull, commit)):
+            if can_relocate(run):
+                return Blocked(standing=standing)
+            self._set_draft(self.repo.pull(branch.pull), True)
+        landed = pusher.push(commit)
+        if not isinstance(landed, str):
+            return landed
+
+        pushed = Pushed(branch=landed, head=commit, pull=branch.pull)
+        try:
+            pull = self.repo.pull(branch.pull) if branch.pull else self._open(run, landed)
+            pushed = pushed.model_copy(update={"pull": pull.number})
+            # Someone may have approved the old head while the push was on its way.
+            standing = self._dismiss_others(run, pull.number, commit) if branch.pull else []
+            if work.hand_over and branch.own:
+                self._set_draft(pull, bool(standing))
+        except GitHubError as error:
+            return pushed.model_copy(update={"problem": outage(error)})
+        return pushed.model_copy(update={"standing": standing})
+
+    def sweep(self, run: Run) -> Swept:
+        branch = run.branch
+        if not branch.pull or (pull := self.repo.pull(branch.pull)).state != "open":
+            return Swept()
+        reviews = self.repo.reviews(pull.number)
+        approvals = {review.id: _commit_of(run, review) for review in reviews if review.state == "APPROVED"}
+        # Once a run has ended, later commits and their reviews are other people's business.
+        stale = {
+            review
+            for review, commit in approvals.items()
+            if commit != pull.head.sha and (not run.ending or commit in branch.earlier)
+        }
+        own = {
+            review.id for review in reviews if review.id in approvals and review.author == run.charter.starter
+        }
+        if not (own and self._needs_second_person(run)):
+            own = set()
+        standing = self._dismiss(pull.number, reviews, stale, own - stale)
+        if branch.own and branch.handed_over and (standing or branch.standing):
+            self._set_draft(pull, bool(standing))
+        return Swept(standing=standing)
+
+    def _needs_second_person(self, run: Run) -> bool:
+        applies = run.ending == "done" and not run.charter.config.self_approval
+        return applies and self.repo.is_protected(run.charter.subject.target)
+
+    def _open(self, run: Run, branch: str) -> Pull:
+        view, target = self.view_of(run), run.charter.subject.target
+        return self.repo.open_pull_from(branch) or self.repo.open_draft(
+            branch, target, view.title(), view.description()
+        )
+
+    def _set_draft(self, pull: Pull, draft: bool) -> None:
+        if pull.draft != draft:
+            self.repo.set_draft(pull, draft)
+
+    def _dismiss_others(self, run: Run, pull: int, head: str) -> list[str]:
+        reviews = self.repo.reviews(pull)
+        stale = {each.id for each in reviews if each.state == "APPROVED" and _commit_of(run, each) != head}
+        return self._dismiss(pull, reviews, stale, set())
+
+    def _dismiss(self, pull: int, reviews: list[Review], stale: set[int], own: set[int]) -> list[str]:
+        """Returns the reviewers whose approval still counts afterwards."""
+        unwanted = {review.id for review in reviews if review.id in stale | own and self._counts(review)}
+        if not unwanted:
+            return []
+        for review in sorted(unwanted):
+            self.repo.dismiss(
+                pull, review, render("replies", "own_approval" if review in own else "stale_approval")
+            )
+        # Only a reviewer's latest verdict counts.
+        latest = {
+            each.author: each
+            for each in self.repo.reviews(pull)
+            if each.state not in ("COMMENTED", "PENDING")
+        }
+        return sorted(
+            login for login, each in latest.items() if each.id in unwanted and each.state == "APPROVED"
+        )
+
+    def _counts(self, review: Review) -> bool:
+        """A stranger's approval counts for nothing. Another App's may, and its access can't be looked up."""
+        return review.user is not None and (review.user.is_bot or self.repo.can_write(review.user))
+
+
+def _commit_of(run: Run, review: Review) -> str | None:
+    return run.reviews.get(review.id, review.commit_id)

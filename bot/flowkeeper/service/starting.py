@@ -1,0 +1,130 @@
+"""Starts a run on an issue or a pull request."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+from flowkeeper.definitions.catalog import Catalog
+from flowkeeper.engine.charter import Charter, Options, Passage, Subject
+from flowkeeper.engine.plan import Plan
+from flowkeeper.github.models import Authored, Issue, Pull, User
+from flowkeeper.intake.commands import Start, nearest_command, parse
+from flowkeeper.intake.deliveries import Payload
+from flowkeeper.service.charters import CannotStart, Request, catalog_at, make_charter
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.homes import BRANCH_PREFIX, branch_name
+from flowkeeper.settings import Settings
+from flowkeeper.text.visible import visible_text
+
+MAX_COMMENTS = 30
+MAX_COMMENT_CHARACTERS = 100_000
+RULES_THAT_REFUSE_US = {"required_signatures", "creation", "update"}
+
+
+@dataclass(frozen=True)
+class Starter:
+    settings: Settings
+    home: GitHubHome
+    payload: Payload
+    at: datetime
+
+    def catalog(self) -> tuple[Catalog, str]:
+        """The default branch's definitions, and its head."""
+        head = self._fetch(self.payload.repository.default_branch)
+        return catalog_at(self.home.repository, head), head
+
+    def prepare(self, issue: Issue, command: Start, label: str | None) -> tuple[Charter, str | None]:
+        """The charter, and the pull request's branch if the run works on that."""
+        if issue.state != "open":
+            raise CannotStart("closed")
+        catalog, default_head = self.catalog()
+        if command.flow not in (names := catalog.flow_names):
+            raise CannotStart("unknown_flow", command.flow, nearest_command(command.flow, names), names)
+        pull = self.home.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
+        if pull and command.base:
+            raise CannotStart("base_on_pull")
+        repository = self.payload.repository
+        target = pull.base.ref if pull else command.base or repository.default_branch
+        tip = default_head if target == repository.default_branch else self._fetch(target)
+        is_ours = pull is not None and pull.head.repo is not None and pull.head.repo.id == repository.id
+        origin, base = self._pull_commits(pull, tip, is_ours) if pull else (tip, tip)
+
+        subject = Subject(
+            kind="issue" if pull is None else "pull" if is_ours else "fork",
+            repository=repository.full_name,
+            repository_id=repository.id,
+            installation=self.payload.installation.id,
+            number=issue.number,
+            title=visible_text(issue.title),
+            author=issue.user.login if issue.user else "",
+            target=target,
+        )
+        options = Options(gates=command.gates, speed=command.speed, size=command.size)
+        task = self._task(issue, command.task)
+        request = Request(
+            command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label
+        )
+        charter = make_charter(self.settings, self.home.repository, catalog, request)
+        if Plan(charter).changes_code and not is_ours:
+            self._check_rules(branch_name(subject.number, subject.title))
+        return charter, pull.head.ref if pull and is_ours else None
+
+    def _fetch(self, branch: str) -> str:
+        head = self.home.repository.fetch(self.home.remote(), f"refs/heads/{branch}")
+        if head is None:
+            raise CannotStart("no_branch", branch)
+        return head
+
+    def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
+        """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""
+        repository = self.home.repository
+        if is_ours:
+            head = self._fetch(pull.head.ref)
+            if not pull.head.ref.startswith(BRANCH_PREFIX):
+                return head, head
+        else:
+            head = repository.fetch(self.home.remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
+        return repository.merge_base(target_tip, head) or target_tip, head
+
+    def _check_rules(self, branch: str) -> None:
+        if refusing := self.home.repo.rules(branch) & RULES_THAT_REFUSE_US:
+            raise CannotStart("blocking_rules", branch, sorted(refusing))
+
+    def _task(self, issue: Issue, request: str) -> list[Passage]:
+        sender = self.payload.sender.login
+
+        @cache
+        def can_write(login: str, kind: str) -> bool:
+            return login == sender or self.home.repo.can_write(User(login=login, type=kind))
+
+        def passage(source: str, said: Authored, text: str) -> Passage:
+            trusted = said.user is not None and can_write(said.user.login, said.user.type)
+            return Passage.model_validate(
+                {"source": source, "author": said.author, "text": text, "trusted": trusted}
+            )
+
+        report = passage(
+            "issue", issue, f"# {visible_text(issue.title)}\n\n{visible_text(issue.body or '')}".strip()
+        )
+        comments = [passage("comment", comment, text) for comment, text in self._discussion(issue.number)]
+        request = visible_text(request).strip()
+        asked = [Passage(source="command", author=sender, text=request, trusted=True)] if request else []
+        return [report, *comments, *asked]
+
+    def _discussion(self, number: int) -> list[tuple[Authored, str]]:
+        """The latest comments by people, as they stood at the trigger. One edited since is left out."""
+        kept: list[tuple[Authored, str]] = []
+        room = MAX_COMMENT_CHARACTERS
+        trigger = self.payload.comment
+        for comment in reversed(self.home.repo.comments(number)):
+            is_later = max(comment.created_at, comment.updated_at or comment.created_at) > self.at
+            is_later |= trigger is not None and self.payload.issue is not None and comment.id >= trigger.id
+            if is_later or (comment.user and comment.user.is_bot) or parse(comment.body):
+                continue
+            text = visible_text(comment.body or "").strip()
+            room -= len(text)
+            if room < 0 or len(kept) == MAX_COMMENTS:
+                break
+            if text:
+                kept.append((comment, text))
+        return kept[::-1]

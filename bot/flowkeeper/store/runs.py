@@ -1,0 +1,79 @@
+"""Runs as rows."""
+
+import secrets
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+
+from flowkeeper.engine.run import Run
+from flowkeeper.store.tables import runs
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run: Run
+    version: int
+    published_version: int
+
+
+def _first(connection: Connection, *conditions: ColumnElement[bool]) -> StoredRun | None:
+    newest = select(runs).where(*conditions).order_by(runs.c.active.desc(), runs.c.created_at.desc())
+    row = connection.execute(newest.limit(1)).first()
+    if row is None:
+        return None
+    return StoredRun(Run.model_validate_json(row.state), row.version, row.published_version)
+
+
+def get(connection: Connection, run_id: str) -> StoredRun | None:
+    return _first(connection, runs.c.id == run_id)
+
+
+def about(connection: Connection, repository_id: int, number: int) -> Run | None:
+    """The active run of an issue or pull request, or else its latest."""
+    on_it = (runs.c.number == number) | (runs.c.pull == number)
+    stored = _first(connection, runs.c.repository_id == repository_id, on_it)
+    return stored.run if stored else None
+
+
+def was_triggered(connection: Connection, trigger: str) -> bool:
+    return connection.scalar(select(runs.c.id).where(runs.c.trigger == trigger)) is not None
+
+
+def version(connection: Connection, run_id: str) -> int:
+    return int(connection.execute(select(runs.c.version).where(runs.c.id == run_id)).scalar_one())
+
+
+def link_key(connection: Connection, run_id: str) -> str | None:
+    key: str | None = connection.scalar(select(runs.c.link_key).where(runs.c.id == run_id))
+    return key
+
+
+def _changing(run: Run) -> dict[str, object]:
+    return {"pull": run.branch.pull, "active": run.ending is None, "state": run.model_dump_json()}
+
+
+def add(connection: Connection, run: Run, trigger: str) -> None:
+    connection.execute(
+        insert(runs).values(
+            id=run.id,
+            trigger=trigger,
+            repository_id=run.charter.subject.repository_id,
+            number=run.charter.subject.number,
+            created_at=time.time(),
+            link_key=secrets.token_urlsafe(16),
+            version=1,
+            published_version=0,
+            **_changing(run),
+        )
+    )
+
+
+def save(connection: Connection, run: Run) -> None:
+    connection.execute(
+        update(runs).where(runs.c.id == run.id).values(version=runs.c.version + 1, **_changing(run))
+    )
+
+
+def mark_published(connection: Connection, run_id: str, published: int) -> None:
+    connection.execute(update(runs).where(runs.c.id == run_id).values(published_version=published))

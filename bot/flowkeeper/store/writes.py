@@ -1,0 +1,44 @@
+"""What we last wrote to GitHub, or were about to."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import delete, insert, select
+
+from flowkeeper.store.database import Database
+from flowkeeper.store.tables import writes
+
+
+class Written(BaseModel):
+    # GitHub's id and time for the object. No id with an `intent`: a create may or may not have landed.
+    id: int | None = None
+    at: datetime | None = None
+    intent: float | None = None
+    digest: str = ""
+    # For a check run: how often it has been replaced, whether it is complete, whether it is pending or red,
+    # and its annotations' digest.
+    generation: int = 0
+    completed: bool = False
+    unsettled: bool = False
+    annotations: str = ""
+
+
+class Writes:
+    """The records of one run, or of one reply. Only one thread at a time uses a scope."""
+
+    def __init__(self, database: Database, scope: str) -> None:
+        self._database, self.scope = database, scope
+        with database.reading() as connection:
+            rows = connection.execute(select(writes).where(writes.c.scope == scope))
+            self.records = {row.key: Written.model_validate_json(row.record) for row in rows}
+
+    def get(self, key: str) -> Written:
+        return self.records.get(key) or Written()
+
+    def put(self, key: str, record: Written) -> None:
+        with self._database.writing() as connection:
+            connection.execute(delete(writes).where(writes.c.scope == self.scope, writes.c.key == key))
+            connection.execute(
+                insert(writes).values(scope=self.scope, key=key, record=record.model_dump_json())
+            )
+        self.records[key] = record

@@ -1,0 +1,203 @@
+"""`flowkeeper run`, as a person or a script calls it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from flowkeeper.playground import sample
+from flowkeeper.playground.model import ScriptedModel
+from flowkeeper.playground.server import serve_in_thread
+from tests.support import shop
+
+AGENT = """\
+heard=$(grep -o 'Think harder')
+case $FLOW_STAGE in
+  analyze) echo "Plan $FLOW_ATTEMPT by the $FLOW_ROLE. $heard" > "$FLOW_ARTIFACT" ;;
+  reproduce) cp "$(dirname "$0")/new_test" tests/test_total.py ;;
+  fix) sed -i 's/prices\\[1:\\]/prices/' shop.py ;;
+  verify) echo "VERDICT: PASS" ;;
+  ship) echo "# Count the first price" ;;
+esac
+echo "Done."
+"""
+
+
+class Checkout:
+    def __init__(self, folder, files):
+        self.root, self.tools = folder / "my shop", folder / "tools"
+        self.environment = os.environ | {
+            "FLOWKEEPER_DATA_DIR": str(folder / "data"),
+            "FLOWKEEPER_SANDBOX_PATHS": str(self.tools),
+            "COLUMNS": "200",
+        }
+        self.write(self.tools, {"agent.sh": AGENT, "new_test": shop.NEW_TEST})
+        self.write(self.root, files)
+        self.git("init", "-qb", "main")
+        self.git("add", ".")
+        self.git(
+            "-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com", "commit", "-qm", "Start"
+        )
+        self.agent = "--agent-command", f"bash {self.tools}/agent.sh"
+
+    @staticmethod
+    def write(folder, files):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+
+    def git(self, *args):
+        return subprocess.run(
+            ["git", *args], cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout
+
+    def launch(self, *args, cwd=None, stdin=subprocess.DEVNULL):
+        command = [sys.executable, "-m", "flowkeeper", "run", *args]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
+        return subprocess.Popen(command, cwd=cwd or self.root, env=self.environment, text=True, **pipes)
+
+    def run(self, *args, typed=None, cwd=None):
+        process = self.launch(
+            *args, "--json", cwd=cwd, stdin=subprocess.PIPE if typed else subprocess.DEVNULL
+        )
+        output, self.errors = process.communicate(typed)
+        assert "Traceback" not in self.errors, self.errors
+        return process.returncode, json.loads(output) if output else None
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path, shop.FILES)
+
+
+def test_a_fix_lands_on_a_new_branch_and_the_working_tree_is_untouched(checkout):
+    checkout.write(checkout.root, {"shop.py": "half typed", "notes.txt": "mine"})
+    before = checkout.git("status", "--porcelain", "--branch")
+
+    code, result = checkout.run(
+        "Bugfix", "Totals", "are wrong", "--gates=auto", *checkout.agent, cwd=checkout.root / "tests"
+    )
+
+    assert (code, result.pop("id") in checkout.errors) == (0, True)
+    assert result == {
+        "status": "done",
+        "branch": "flow/totals-are-wrong",
+        "proof": "proven",
+        "cost": None,
+        "stages": [
+            {"id": each, "status": "done", "attempts": 1}
+            for each in ("analyze", "reproduce", "fix", "verify", "ship")
+        ],
+    }
+    assert checkout.git("show", "flow/totals-are-wrong:shop.py") == shop.FIXED
+    assert checkout.git("log", "--format=%s", "main..flow/totals-are-wrong") == "Count the first price\n"
+    assert checkout.git("status", "--porcelain", "--branch") == before
+    assert (checkout.root / "shop.py").read_text() == "half typed"
+
+
+def test_a_run_waits_at_gates_and_is_resumed_with_answers(checkout):
+    code, result = checkout.run("bugfix", "Totals are wrong", "--until-gate", *checkout.agent, typed="a\na\n")
+    assert (code, result["status"], result["branch"]) == (3, "waiting", None)
+    assert "Plan 1 by the analyst." in checkout.errors
+    resume = "--resume", result["id"]
+
+    assert checkout.run(*resume)[0] == 3
+    assert checkout.run(*resume, "--revise", "Think harder")[0] == 3
+    assert "Plan 2 by the analyst. Think harder" in checkout.errors
+    code, result = checkout.run(*resume, typed="what?\napprove\nY\n")
+
+    assert (code, result["proof"]) == (0, "proven")
+
+
+def test_a_pipe_that_nobody_writes_to_does_not_hang_the_run(checkout):
+    with checkout.launch("bugfix", "Totals are wrong", *checkout.agent, stdin=subprocess.PIPE) as process:
+        assert "--approve" in process.stdout.read()
+        assert process.wait() == 3
+
+
+def test_spent_loops_wait_for_a_person_and_a_failing_agent_fails(checkout):
+    checkout.write(checkout.tools, {"new_test": shop.unit_test("nothing", "True")})
+
+    code, result = checkout.run("bugfix", "Totals are wrong", "--gates=auto", *checkout.agent)
+    assert (code, result["proof"], result["stages"][1]["attempts"]) == (3, "not-proven", 3)
+
+    code, result = checkout.run(
+        "task", "Tidy up", "--agent-command", r"printf 'out of \033[2Jcredit' >&2; exit 4"
+    )
+    assert (code, result["status"], result["proof"]) == (1, "failed", None)
+    assert "credit" in checkout.errors and "\033" not in checkout.errors
+
+
+def test_a_flaky_test_is_reported_and_uses_no_loop(tmp_path):
+    """The test reads a pipe, through which it is told to fail on its second run only."""
+    coin = tmp_path / "tools" / "coin"
+    checkout = Checkout(
+        tmp_path,
+        shop.FILES
+        | {"tests/test_luck.py": shop.unit_test("luck", f"open('{coin}', 'rb', 0).read(1) == b'y'")},
+    )
+    os.mkfifo(coin)
+    tosses = os.open(coin, os.O_RDWR)
+    os.write(tosses, b"yny")
+
+    code, result = checkout.run("bugfix", "Totals are wrong", "--gates=auto", *checkout.agent)
+    os.close(tosses)
+
+    assert (code, result["proof"], result["stages"][2]["attempts"]) == (0, "proven", 1)
+    assert "Flaky, as a re-run showed" in checkout.errors and "test_luck" in checkout.errors
+
+
+def test_the_built_in_agent_is_interrupted_and_goes_on(tmp_path):
+    checkout, reached, released = Checkout(tmp_path, sample.FILES), threading.Event(), threading.Event()
+
+    def script(request):
+        if request.stage == "fix" and not reached.is_set():
+            reached.set()
+            released.wait()
+        return sample.script(request)
+
+    model = ScriptedModel(script)
+    with serve_in_thread(model.app) as url:
+        checkout.environment |= model.environment(url)
+        process = checkout.launch("bugfix", sample.ISSUE_BODY, "--gates=auto", "--json")
+        assert reached.wait(120)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate()
+        released.set()
+        assert (process.returncode, "Interrupted" in errors) == (130, True), errors
+
+        code, result = checkout.run("--resume", json.loads(output)["id"])
+
+    assert (code, result["proof"], result["cost"] > 0) == (0, "proven", True)
+    assert sum(request.stage == "analyze" and request.turn == 0 for request in model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["bugfx", "Totals"], "bugfix"),
+        (["bugfix"], "Give a flow and a task"),
+        (["bugfix", "Totals", "--gates=never"], "never"),
+        (["bugfix", "Totals"], "no model is set up"),
+        (["--resume", "nothing"], "no run"),
+    ],
+)
+def test_bad_input_exits_with_2_and_names_the_cause(checkout, args, message):
+    assert checkout.run(*args) == (2, None)
+    assert message in checkout.errors
+
+
+def test_outside_a_checkout(checkout):
+    assert checkout.run("bugfix", "Totals", cwd=checkout.tools) == (2, None)
+    assert "git checkout" in checkout.errors
+
+
+def test_a_dry_run_needs_no_model_and_makes_no_branch(checkout):
+    code, result = checkout.run("bugfix", "Totals", "--dry-run")
+
+    assert (code, result["status"], checkout.git("branch")) == (0, "dry-run", "* main\n")
+    assert "run_tests.py" in checkout.errors

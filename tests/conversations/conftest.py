@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support.conversation import running_bench
+
+
+@pytest.fixture(scope="session")
+def bench(tmp_path_factory, no_model_variables):
+    with running_bench(tmp_path_factory.mktemp("bench"), github_timeout=3, stage_calls=6) as running:
+        yield running
+
+
+@pytest.fixture
+def new_repo(bench):
+    made = []
+    bench.service.log.write_text("")
+
+    def make(*args, **kwargs):
+        made.append(bench.repo(*args, **kwargs))
+        return made[-1]
+
+    yield make
+    bench.hub.outage = False
+    bench.hub.traffic.faults.clear()
+    bench.hub.webhooks.drop()
+    for conversation in made:
+        conversation.finish_test()
+
+
+@pytest.fixture
+def repo(new_repo):
+    return new_repo()

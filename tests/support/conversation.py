@@ -1,0 +1,236 @@
+"""Tests as conversations with the real service, through the playground and the scripted model."""
+
+import itertools
+import re
+import sqlite3
+import threading
+import time
+from contextlib import ExitStack, closing, contextmanager
+
+from flowkeeper.github.credentials import EVENTS, PERMISSIONS
+from flowkeeper.playground.github import Playground
+from flowkeeper.playground.model import Reply, ScriptedModel, call
+from flowkeeper.playground.server import serve_in_thread
+from flowkeeper.playground.service import ServiceProcess
+from tests.support import shop
+from tests.support.openapi import OpenApiChecker
+
+ROLES = {"maintainer": "write", "reviewer": "write", "triager": "triage"}
+PRICED_MODEL = "anthropic:claude-sonnet-4-5"
+UNFINISHED = "SELECT count(*) FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
+STAGE_WORK = f"{UNFINISHED} AND queue_name = 'stages'"
+OTHER_WORK = f"""
+    SELECT ({UNFINISHED} AND queue_name != 'stages')
+         + (SELECT count(*) FROM inbox WHERE delivery IS NOT NULL)
+         + (SELECT count(*) FROM runs WHERE version != published_version)
+"""
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Bench:
+    """One playground, model and service. Each test has a repository and an installation of its own."""
+
+    def __init__(self, hub, model, service):
+        self.hub, self.model, self.service = hub, model, service
+        self.api = OpenApiChecker.attach(hub)
+        self.agents = {}
+        self._numbers = itertools.count(1)
+        model.script = lambda request: self.agents[re.search(r"team\d+", request.instructions)[0]](request)
+
+    def repo(self, files=None, config="", **options):
+        owner = f"team{next(self._numbers)}"
+        own = {"AGENTS.md": f"This is the shop of {owner}.", ".github/flowkeeper.yml": shop.CONFIG + config}
+        files = {path: text for path, text in (shop.FILES | own | (files or {})).items() if text is not None}
+        github = self.hub.create_repo(f"{owner}/shop", files, roles=ROLES, **options)
+        self.hub.install(self.service.app, github)
+        self.agents[owner] = Agents()
+        return Conversation(self, github, self.agents[owner])
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.service.data_dir / "flowkeeper.db", timeout=30)) as database:
+            return database.execute(sql, values).fetchall()
+
+    def settle(self):
+        """Waits until the service has nothing left to do, but for a stage that the test is holding up."""
+
+        def is_quiet():
+            sent = len(self.hub.webhooks.log)
+            if self.hub.deliveries_pending:
+                return False
+            held = sum(agents.held for agents in self.agents.values())
+            [(stages, other)] = self.query(f"SELECT ({STAGE_WORK}), ({OTHER_WORK})")
+            return (
+                stages <= held
+                and not other
+                and not self.hub.deliveries_pending
+                and sent == len(self.hub.webhooks.log)
+            )
+
+        until(is_quiet)
+
+
+@contextmanager
+def running_bench(folder, enterprise=False, **settings):
+    with ExitStack() as stack:
+        hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running())
+        model = ScriptedModel(None)
+        environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
+        settings = {"model": PRICED_MODEL, **settings}
+        environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
+        service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
+        stack.callback(service.kill)
+        service.start()
+        yield Bench(hub, model, service)
+
+
+class Agents:
+    """Does good work, unless a test plans something else for a stage's next attempts."""
+
+    def __init__(self):
+        self.requests, self.plans, self.held = [], {}, 0
+        self._pauses, self._current = {}, {}
+
+    def plan(self, stage, *, say=None, write=None, run=None, answer=None, times=1):
+        """`say` may be a function of the request. `answer` is given as it is, on every turn."""
+        self.plans.setdefault(stage, []).extend([(say, write, run, answer)] * times)
+
+    def prompts(self, stage):
+        return [request.prompt for request in self.requests if request.stage == stage and request.turn == 0]
+
+    @contextmanager
+    def paused_in(self, stage):
+        self._pauses[stage] = threading.Event()
+        try:
+            yield
+        finally:
+            self.held = 0
+            self._pauses.pop(stage).set()
+
+    def __call__(self, request):
+        self.requests.append(request)
+        stage = request.stage
+        if pause := self._pauses.get(stage):
+            self.held = 1
+            pause.wait()
+        if "VERDICT: APPROVE" in request.instructions:
+            return "Sound.\n\nVERDICT: APPROVE"
+        if (stage, request.attempt) not in self._current:
+            planned = self.plans.get(stage)
+            self._current[stage, request.attempt] = planned.pop(0) if planned else (None,) * 4
+        say, write, run, answer = self._current[stage, request.attempt]
+        if answer:
+            return answer
+        files = shop.GOOD_WORK.get(stage, {}) if write is None else write
+        calls = [call("write", path=path, content=text) for path, text in files.items()]
+        calls += [call("run", command=run)] if run else []
+        if calls and request.turn == 0:
+            return Reply(calls=calls)
+        say = shop.GOOD_WORDS.get(stage, f"The {stage} stage is done.") if say is None else say
+        return say(request) if callable(say) else say
+
+
+class Settling:
+    """A playground object whose every action waits for the service to answer it."""
+
+    def __init__(self, target, bench):
+        self.__dict__.update(target=target, bench=bench)
+
+    def __getattr__(self, name):
+        found = getattr(self.target, name)
+        if not callable(found):
+            return found
+
+        def act(*args, **kwargs):
+            result = found(*args, **kwargs)
+            self.bench.settle()
+            return Settling(result, self.bench) if hasattr(result, "site") else result
+
+        return act
+
+
+class Conversation(Settling):
+    """A repository. A comment of the bot's that the test doesn't read fails the test."""
+
+    def __init__(self, bench, github, agents):
+        super().__init__(github, bench)
+        self.agents, self._read = agents, set()
+
+    def report_bug(self, body="It is one price short.", by="maintainer", **options):
+        return self.open_issue("Totals are wrong", body, by=by, **options)
+
+    @property
+    def pull(self):
+        return Settling(self.target.pulls[-1], self.bench)
+
+    def check(self, stage):
+        return Settling(self.pull.checks[f"flow / {stage}"], self.bench)
+
+    def click(self, stage, label, **options):
+        check = self.check(stage)
+        check.click(next(button.identifier for button in check.buttons if button.label == label), **options)
+
+    def _bot_comments(self):
+        comments = (comment for thread in self.target.threads for comment in thread.comments)
+        return sorted(
+            (each for each in comments if each.author == "flowkeeper[bot]"), key=lambda each: each.id
+        )
+
+    @property
+    def status_comments(self):
+        return [
+            comment
+            for comment in self._bot_comments()
+            if re.match(r"<!-- flowkeeper \S+ status -->", comment.body)
+        ]
+
+    @property
+    def status(self):
+        return self.status_comments[-1].body
+
+    def unread(self):
+        statuses = self.status_comments
+        return [each for each in self._bot_comments() if each.id not in self._read and each not in statuses]
+
+    def expect(self, *phrases):
+        """The bot has made exactly these comments since the test last looked. Returns the last one's text."""
+        comments = self.unread()
+        self._read.update(comment.id for comment in comments)
+        bodies = [comment.body for comment in comments]
+        assert len(bodies) == len(phrases), "\n=====\n".join(bodies)
+        for phrase, body in zip(phrases, bodies, strict=True):
+            assert phrase in body, body
+        return bodies[-1] if bodies else None
+
+    def start(self, command="/flow bugfix", **options):
+        """Takes a run as far as its first gate."""
+        issue = self.report_bug(**options)
+        issue.comment(command)
+        self.expect("is the plan right?")
+        return issue
+
+    def hand_over(self, **options):
+        """Takes a run as far as its last gate."""
+        issue = self.start(**options)
+        self.pull.comment("/flow approve")
+        self.expect("ready to merge?")
+        return issue
+
+    @property
+    def waiting_at(self):
+        waiting = [name for name, check in self.pull.checks.items() if check.conclusion == "action_required"]
+        return waiting[0].removeprefix("flow / ") if waiting else None
+
+    def finish_test(self):
+        self.bench.settle()
+        self.expect()
+        log = self.bench.service.log.read_text()
+        violations, self.bench.api.violations = self.bench.api.violations, []
+        assert "Traceback" not in log and "refused" not in log, log
+        assert violations == []

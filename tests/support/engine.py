@@ -1,0 +1,172 @@
+"""Drives the pure engine, with a make-believe world in place of runners and GitHub."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.engine import events, jobs
+from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
+from flowkeeper.engine.decide import decide, start
+from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain, Usage
+from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+LIMITS = Limits(
+    run_dollars=10, max_run_dollars=20, run_tokens=1000, stage_tokens=500, stage_calls=9, stage_seconds=60
+)
+
+
+def snapshot(tree):
+    return Snapshot(commit=f"commit of {tree}", tree=tree)
+
+
+def report(exit_code=None, unloadable=(), whole=True, **outcomes):
+    """A case whose name starts with `new` is in the new test file."""
+    cases = {
+        name: Case(outcome=outcome, file="test_new.py" if name.startswith("new") else "test_old.py")
+        for name, outcome in outcomes.items()
+    }
+    failed = int(bool(unloadable) or any(outcome in ("failed", "error") for outcome in outcomes.values()))
+    return SuiteReport(
+        exit_code=failed if exit_code is None else exit_code,
+        cases=cases,
+        whole=whole,
+        unloadable=dict.fromkeys(unloadable, "no such module"),
+    )
+
+
+def charter(flow="bugfix", files=None, kind="issue", trusted=True, test="run-tests {REPORT}", **options):
+    catalog = load_catalog({path: text.encode() for path, text in (files or {}).items()})
+    return Charter(
+        subject=Subject(kind=kind, repository="example/shop", number=1, title="A bug", target="main"),
+        starter="maintainer",
+        started_at=START,
+        task=[Passage(source="issue", author="reporter", text="It is off by one.", trusted=trusted)],
+        options=Options(**options),
+        flow=catalog.flow(flow),
+        roles=catalog.roles_for(catalog.flow(flow)),
+        config=catalog.config,
+        toolchain=Toolchain(test=test, checks=catalog.config.checks),
+        limits=LIMITS,
+        origin=snapshot("base").commit,
+        base=snapshot("base"),
+    )
+
+
+def custom_flow(stages):
+    return {
+        "flow": "custom",
+        "files": {".github/flowkeeper/flows/custom.yml": f"name: custom\nstages:\n{stages}"},
+    }
+
+
+class World:
+    """A tree's name lists its changes, such as `base+test1+fix2`, and its tests behave as the name says."""
+
+    def __init__(self, **settings):
+        self.run = start("run", charter(**settings), "topic" if settings.get("kind") == "pull" else None).run
+        self.now = START
+        self.ids = itertools.count(1)
+        self.head, self.head_tree = self.run.branch.head, "base"
+        self.done = []
+        # By stage, or by stage and purpose: the agent's next answers, in place of good ones.
+        self.answers = {}
+
+    def send(self, kind, **fields):
+        self.now += timedelta(seconds=1)
+        if issubclass(kind, events.Command):
+            fields = {
+                "key": f"act-{next(self.ids)}",
+                "actor": "maintainer",
+                "where": self.run.thread,
+                **fields,
+            }
+        event = kind(**{"at": self.now, **fields})
+        self.apply(event)
+        return event
+
+    def apply(self, event):
+        self.run = decide(self.run, event).run
+
+    def finish(self, job, outcome=None):
+        self.done.append(job)
+        return self.send(events.JobDone, job=job.key, outcome=outcome or self.outcome(job))
+
+    def settle(self):
+        while self.run.jobs:
+            self.finish(next(iter(self.run.jobs.values())))
+        if self.run.round and not self.run.round.posted:
+            self.send(events.RoundPosted, round=self.run.round.number, comment=next(self.ids))
+        return self.run
+
+    def command(self, kind, **fields):
+        self.send(kind, **fields)
+        return self.settle()
+
+    def person_pushes(self, change):
+        self.head, self.head_tree = f"head{next(self.ids)}", f"{self.head_tree}+{change}"
+
+    def outcome(self, job):
+        work = job.work
+        match work:
+            case jobs.AgentWork():
+                planned = self.answers.get(
+                    job.stage if work.purpose == "stage" else (job.stage, work.purpose)
+                )
+                return self.answer(job, **(planned.pop(0) if planned else {}))
+            case jobs.SuiteWork():
+                return self.suite(work.on.tree)
+            case jobs.CommandWork():
+                return jobs.Ran(
+                    reports=[
+                        CommandReport(command=each, exit_code=int(each == "false")) for each in work.commands
+                    ]
+                )
+            case jobs.CompareWork():
+                return Comparison(new_tests=["test_new.py"])
+            case jobs.DiffWork():
+                return jobs.Diffed(patch=f"the diff of {work.to.tree}")
+            case jobs.PushWork():
+                return self.push(work)
+            case jobs.AdoptWork():
+                return self.adopt()
+        return jobs.Swept()
+
+    def answer(self, job, change="", cost=0.01, **fields):
+        run, fields = self.run, {"artifact": "Done.\nVERDICT: PASS\nVERDICT: APPROVE", **fields}
+        fields.setdefault("usage", Usage(calls=1, input_tokens=10, cost=cost))
+        writes = run.plan.writes(run.plan.stage(job.stage)) if job.work.purpose == "stage" else "none"
+        if writes != "none" and change is not None:
+            name = change or f"{'test' if writes == 'tests' else 'fix'}{next(self.ids)}"
+            fields["change"] = Accepted(snapshot=snapshot(f"{job.work.on.tree}+{name}"), changed=[name])
+            if job.work.on != run.trees.work:
+                fields["merged"] = snapshot(f"{run.trees.work.tree}+{name}")
+        return jobs.Answered(model="a-model", **fields)
+
+    @staticmethod
+    def suite(tree):
+        outcomes = {"old": "failed" if tree.rfind("break") > tree.rfind("fix") else "passed"}
+        if "test" in tree or "vacuous" in tree:
+            outcomes["new"] = "passed" if "fix" in tree or "test" not in tree else "failed"
+        return report(**outcomes)
+
+    def push(self, work):
+        if work.expected != self.head:
+            return jobs.Moved()
+        if (work.work.tree, work.documents) != (self.run.branch.tree, self.run.branch.documents):
+            self.head, self.head_tree = f"head{next(self.ids)}", work.work.tree
+        return jobs.Pushed(branch="flow/1-a-bug", head=self.head, pull=self.run.branch.pull or 2)
+
+    def adopt(self):
+        run = self.run
+        if self.head == run.branch.head:
+            return jobs.Unmoved()
+        theirs = self.head_tree.removeprefix(run.branch.tree)
+        trees = Trees(base=run.trees.base, tests=run.trees.tests, work=snapshot(run.trees.work.tree + theirs))
+        return Adoption(head=self.head, pushed_tree=self.head_tree, trees=trees)
+
+    def said(self):
+        return [notice.kind for notice in self.run.notices]
+
+    def attempts(self):
+        return {stage: state.attempts for stage, state in self.run.stages.items()}

@@ -11,9 +11,11 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 def test_any_junit_report_is_read_and_a_duplicate_hides_no_failure(suite):
     xml = """\ufeff<?xml version="1.0"?>
         <testsuites><testsuite name="Cart">
-          <testcase classname="Cart" name="adds" file="/elsewhere/cart.rb"><failure message="got 2"/></testcase>
+          <testcase classname="Cart" name="adds" file="/other/cart.rb"><failure message="got 2"/></testcase>
           <testcase classname="Cart" name="adds"/>
-          <testsuite name="empty"><testcase name="sums" file="./spec/cart.rb" line="7"><error/></testcase></testsuite>
+          <testsuite name="empty">
+            <testcase name="sums" file="./spec/cart.rb" line="7"><error/></testcase>
+          </testsuite>
         </testsuite></testsuites>"""
 
     report = suite({"report": xml}, test=COPY)

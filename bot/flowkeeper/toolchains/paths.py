@@ -12,7 +12,7 @@ from flowkeeper.toolchains.manifests import Value, parse
 DEFAULT_TEST_PATHS = [
     "tests/", "test/", "__tests__/", "/spec/", "/testing/",
     "testdata/", "fixtures/", "__fixtures__/", "__mocks__/", "__snapshots__/", "*.snap", "*.golden",
-    "test_*.*", "test-*.*", "*_test.*", "*-test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*",
+    "test_*.*", "test-*.*", "*_test.*", "*-test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb",
     "test.*", "tests.*", "conftest.py", "!/.github/**",
 ]  # fmt: skip
 

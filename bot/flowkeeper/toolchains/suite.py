@@ -37,10 +37,11 @@ def run_suite(shell: Shell, toolchain: Toolchain, files: list[str]) -> SuiteRepo
 
     report = f"{shell.scratch}/report-{uuid4().hex}.{'json' if runner in ('jest', 'vitest') else 'xml'}"
     filled = _fill(command, arguments or (["./..."] if runner == "go test" else []), report)
-    pytest_options = f"{toolchain.env.get('PYTEST_ADDOPTS', '')} {PYTEST_OPTIONS}"
-    filled = filled.replace("PYTEST_ADDOPTS=--junitxml=", f"PYTEST_ADDOPTS='{PYTEST_OPTIONS} '--junitxml=")
-    env = {"PYTEST_ADDOPTS": pytest_options} if runner == "pytest" and "{REPORT}" in command else {}
-    limit = 4 * LOG_CHARACTERS if "{REPORT}" in command else MAX_REPORT_BYTES
+    env, limit = {}, MAX_REPORT_BYTES
+    if "{REPORT}" in command:
+        # Set whatever the runner, since a script or a Makefile may call pytest.
+        env["PYTEST_ADDOPTS"] = f"{toolchain.env.get('PYTEST_ADDOPTS', '')} {PYTEST_OPTIONS}"
+        limit = 4 * LOG_CHARACTERS
     done = shell.run(f"{PROJECT_PATH}; {filled}", env=env, limit=limit)
 
     log, per_test = done.output, True

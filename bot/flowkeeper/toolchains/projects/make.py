@@ -8,7 +8,7 @@ from flowkeeper.toolchains.runners import Runner, runner_in
 
 # These runners take options from the environment, which reaches them through make.
 REPORT_VARIABLES: dict[Runner | None, str] = {
-    "pytest": "PYTEST_ADDOPTS=--junitxml={REPORT} ",
+    "pytest": 'PYTEST_ADDOPTS+=" --junitxml={REPORT}" ',
     "node --test": 'NODE_OPTIONS="--test-reporter=junit --test-reporter-destination={REPORT}" ',
     "go test": "GOFLAGS='-json -count=1' ",
 }

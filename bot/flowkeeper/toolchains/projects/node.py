@@ -22,6 +22,7 @@ LINTER = re.compile(
     r"|(npm|pnpm|yarn) (run )?(lint|format)"
 )
 OTHER_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)")
+BEFORE_PROGRAM = re.compile(r"^(\w+=\S* +)*+(?!(yarn|npm|rm|mkdir|cp|cd) )")
 UNWANTED_OPTION = re.compile(r" --(watch(All)?(=\w+)?|(test-)?reporter(-destination)?[= ]\S+)(?!\S)")
 
 
@@ -112,9 +113,7 @@ def _test_command(package: Value, manager: Manager, has_tests: bool) -> tuple[Ru
         last += f" {REPORT_OPTIONS[runner]} {{TESTS}}"
     elif all(word.startswith("-") for word in NODE_TEST_FLAG.split(last)[-1].split()):
         last += " {TESTS}"
-    launched = [re.sub(r"^(\w+=\S* +)*", rf"\g<0>{manager.launcher}", step) for step in [*steps[:-1], last]]
-    if manager.launcher and len(steps) > 1:
-        return None, f"{manager.name} test"
+    launched = [BEFORE_PROGRAM.sub(rf"\g<0>{manager.launcher}", step) for step in [*steps[:-1], last]]
     return runner, " && ".join(launched)
 
 

@@ -85,7 +85,7 @@ def read_jest(report: bytes | str, results: Results) -> None:
                 f"{file}::{name}",
                 outcome,
                 file,
-                test.location and test.location.line,
+                test.location.line if test.location else None,
                 LIBRARY_FRAME.sub("", message),
             )
         if result.status == "failed" and all(test.status != "failed" for test in result.assertion_results):

@@ -127,7 +127,7 @@ def test_a_command_criterion_must_exit_with_zero():
 
 def test_only_a_skippable_stage_can_be_skipped():
     stages = "- {id: one, agent: thinker, gate: review, skippable: true}\n"
-        "- {id: two, agent: thinker, gate: review}"
+    stages += "- {id: two, agent: thinker, gate: review}"
     world = World(**custom_flow(stages))
     world.settle()
 

@@ -48,7 +48,13 @@ class Queues:
                 "log_level": "WARNING",
             }
         )
-        step = DBOS.step(name="run")(self._run)
+        launched = threading.Event()
+
+        @DBOS.step(name="run")
+        def step(queue: Queue, task_id: str) -> None:
+            # Interrupted tasks are taken up during the launch, before any queue can be woken.
+            launched.wait()
+            self._run(queue, task_id)
 
         @DBOS.workflow(name="task")
         def task(queue: Queue, task_id: str) -> None:
@@ -57,6 +63,7 @@ class Queues:
         DBOS.launch()
         for name, concurrency in self._concurrency.items():
             DBOS.register_queue(name, worker_concurrency=concurrency, polling_interval_sec=_POLL_SECONDS)
+        launched.set()
 
     def put(self, connection: Connection, queue: Queue, task_id: str, delay: float = 0) -> None:
         """Call `wake` once the transaction has committed."""

@@ -125,3 +125,27 @@ def test_an_oversized_change_is_a_problem_that_keeps_the_artifact(project, monke
     result = project.agent("head -c 200000 /dev/urandom > big; echo Done")
 
     assert (result.problem, result.bundle, result.artifact) == (bundle.TOO_LARGE, None, "Done\n")
+
+
+@pytest.mark.parametrize("crowd", [0, 150])
+def test_changes_are_found_in_replaced_moved_and_crowded_folders(project, crowd):
+    project.commit("mkdir -p a/b/c a/d '[e]'; touch a/b/c/old a/b/kept a/d/moved '[e]/old'")
+
+    result = project.agent(
+        "rm -r a/b; mkdir -p a/b/c; touch a/b/kept a/b/c/new; mv a/d a/f; echo b > '[e]/old';"
+        f"for n in $(seq {crowd}); do touch a/$n; done"
+    )
+
+    assert project.changes(result) == {
+        **dict.fromkeys(["a/b/c/old", "a/d/moved"], "D"),
+        **dict.fromkeys(["a/b/c/new", "a/f/moved", *(f"a/{n + 1}" for n in range(crowd))], "A"),
+        "[e]/old": "M",
+    }
+
+
+def test_a_name_that_is_not_utf8_arrives(project):
+    project.commit("echo a > file")
+
+    result = project.agent(r"echo b > $'caf\351'")
+
+    assert project.changes(result) == {"caf\udce9": "A"}

@@ -1,6 +1,8 @@
 """Turns a workspace into a bundle, without trusting its .git."""
 
-from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Problem
+import shlex
+
+from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Problem, Spec
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
 from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.leftovers import Leftovers
@@ -25,19 +27,24 @@ TOO_LARGE = Problem(
 
 
 def make_bundle(
-    checkout: Checkout, index: str, origin: str, commit: str, leftovers: Leftovers
+    checkout: Checkout, spec: Spec, index: str, leftovers: Leftovers, within: list[str]
 ) -> bytes | None:
-    """`checkout` has a git folder of its own, yet to be made. None: nothing changed."""
-    env = {"INDEX": index, "ORIGIN": origin, "COMMIT": commit}
+    """Takes the changes at or below the paths in `within`. None: there are none.
+
+    `checkout` has a git folder of its own, yet to be made.
+    """
+    env = {"INDEX": index, "ORIGIN": spec.origin, "COMMIT": spec.commit}
     checkout.script(CREATE + BORROW + START, env)
-    fields = checkout.listing("git diff-files -z --name-status --ignore-submodules=all")
+    scope = shlex.join(f":(literal){path}" for path in within)
+    fields = checkout.listing(f"git diff-files -z --name-status --ignore-submodules=all -- {scope}")
     changes = {
         path: status
         for status, path in zip(fields[::2], fields[1::2], strict=False)
         if not leftovers.owns_change(path)
     }
     deleted = [path for path, status in changes.items() if status == b"D"]
-    written = [path for path, status in changes.items() if status != b"D"] + _new_files(checkout, leftovers)
+    written = [path for path, status in changes.items() if status != b"D"]
+    written += _new_files(checkout, leftovers, scope)
     if deleted:
         checkout.script("git update-index -z --force-remove --stdin", stdin=_joined(deleted))
     elif not written:
@@ -48,9 +55,9 @@ def make_bundle(
     return bundle.content or None
 
 
-def _new_files(checkout: Checkout, leftovers: Leftovers) -> list[bytes]:
+def _new_files(checkout: Checkout, leftovers: Leftovers, scope: str) -> list[bytes]:
     # A path that ends in a slash is a repository of its own.
-    paths = checkout.listing("git ls-files -z --others --exclude-standard")
+    paths = checkout.listing(f"git ls-files -z --others --exclude-standard -- {scope}")
     paths = [path for path in paths if not path.endswith(b"/")]
     if any(b"target/" in path for path in paths):
         manifests = [*checkout.listing("git ls-files -z -- Cargo.toml '*/Cargo.toml'"), *paths]

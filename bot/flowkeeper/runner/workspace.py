@@ -16,6 +16,7 @@ from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.folders import copy
 from flowkeeper.sandbox.network import Allowance, host_name
+from flowkeeper.sandbox.overlay import touched_paths
 from flowkeeper.sandbox.session import Session
 
 # The repository may have put links or files in the way.
@@ -70,12 +71,15 @@ class Workspace:
     def bundle(self) -> bytes | None:
         """Call it after the work's sandbox has ended, so that nothing of the agent's still runs."""
         job, spec = self._job, self._job.spec
+        workspace = self._mounts[0]
+        touched = touched_paths(workspace.source, workspace.lower) if workspace.lower else ["."]
+        within = [path for path in touched if path.partition("/")[0] not in (".git", WORKBENCH)]
+        if not within:
+            return None
         index = Mount(self._layer.folder / "index", "/run/flowkeeper/index")
         with job.sandbox([*self._mounts, index], spec.base) as session:
             checkout = self._checkout(session, f"{session.scratch}/git")
-            return make_bundle(
-                checkout, job.launcher.inside(index), spec.origin, spec.commit, self._leftovers
-            )
+            return make_bundle(checkout, spec, job.launcher.inside(index), self._leftovers, within)
 
     def _enter(self, session: Session) -> None:
         check_programs(self._job, session)

@@ -192,8 +192,9 @@ ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": wri
 
 
 def main(descriptor: int, memory: int, processes: int, wants_proxy: int) -> None:
-    host = socket.socket(fileno=descriptor)
-    host.set_inheritable(False)
+    # A copy isn't inherited, and has a number low enough for select().
+    host = socket.socket(fileno=os.dup(descriptor))
+    os.close(descriptor)
     supervisor = Supervisor(host, memory, processes)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if supervisor.isolated:

@@ -21,7 +21,7 @@ CERTIFICATE_VARIABLES = [
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
 ]  # fmt: skip
-TRUST_SWITCHES = ["UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "NODE_USE_SYSTEM_CA"]
+TRUST_SWITCHES = ["UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "NODE_USE_SYSTEM_CA", "COREPACK_INTEGRITY_KEYS"]
 # What an unisolated command needs besides, to find its toolchain and the network as its user does.
 UNISOLATED_VARIABLES = [
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",

@@ -1,0 +1,37 @@
+# Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
+.PHONY: help demo serve test lint pins
+
+BIN := .venv/bin
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
+	--no-annotate pyproject.toml requirements/build.in
+
+help:
+	@echo 'make demo    try a whole run on a stand-in for GitHub, at no cost'
+	@echo 'make serve   run the GitHub App'
+	@echo 'make test    run the tests; ARGS="tests/git -x" goes to pytest'
+	@echo 'make lint    check style, types and layers'
+	@echo 'make pins    pin what pyproject.toml asks for; ARGS=--upgrade takes newer releases'
+
+demo:
+	@scripts/prepare run
+	@[ -t 0 ] && [ -t 1 ] || auto=--auto; exec $(BIN)/flowkeeper demo $$auto $(ARGS)
+
+serve:
+	@scripts/prepare run
+	@exec $(BIN)/flowkeeper serve
+
+test:
+	@scripts/prepare test
+	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+lint:
+	@scripts/prepare lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+pins:
+	@scripts/prepare lint
+	$(PIN) $(ARGS) --extra dev --output-file requirements/dev.txt
+	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt

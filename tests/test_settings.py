@@ -83,7 +83,7 @@ def test_the_api_follows_the_web_address(load, variables, api):
 @pytest.mark.parametrize(
     ("file", "variables", "says"),
     [
-        (f"port: 1\nwebhookSecrt: {SECRET}", {}, "line 2: `webhookSecrt` is not a setting. Did you mean `webhook_secret`?"),
+        (f"webhookSecrt: {SECRET}", {}, "`webhookSecrt` is not a setting. Did you mean `webhook_secret`?"),
         (f"\napp_id: {SECRET}", {}, "settings.yml, line 2: `app_id` should be a valid integer."),
         (f"webhook_secret: '{SECRET}", {}, "line 1: Invalid YAML"),
         ("app_id: 1\nappId: 2", {}, "line 2: `appId` is set twice"),

@@ -78,6 +78,9 @@ def run_capped(folder: Path, *args: str, limit: int, stdin: bytes = b"") -> byte
 
 
 def failure(command: str, errors: bytes) -> GitError:
+    # After a 401 git would ask a person, and complains only that it may not.
+    if b"could not read Username" in errors:
+        return GitError(f"git {command} failed: the remote did not accept the App's token.")
     lines = errors.decode(errors="replace").splitlines()
     said = " ".join(line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in lines[-6:])
     return GitError(f"git {command} failed: {said[:1000]}")

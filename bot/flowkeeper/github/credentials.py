@@ -69,7 +69,7 @@ def _file(settings: Settings) -> Path:
 
 def _stored(settings: Settings) -> Credentials | None:
     file = _file(settings)
-    damaged = f"{file} is damaged. Restore it, or delete it to register a new App."
+    damaged = f"{file} is damaged. Restore it, or delete its folder to register a new App."
     try:
         credentials = TypeAdapter(Credentials).validate_json(file.read_bytes())
     except FileNotFoundError:

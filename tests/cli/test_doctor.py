@@ -1,0 +1,105 @@
+import os
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from flowkeeper.cli.doctor import doctor
+from flowkeeper.github.credentials import EVENTS, PERMISSIONS
+from flowkeeper.playground.github import Playground
+from flowkeeper.sandbox import probe
+from tests.support.checkout import Checkout
+
+
+@pytest.fixture
+def examine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    app = typer.Typer()
+    app.command()(doctor)
+
+    def examine(**settings):
+        settings = {"DATA_DIR": tmp_path / "data", "MODEL": "ollama:small"} | settings
+        variables = {f"FLOWKEEPER_{name}": str(value) for name, value in settings.items()}
+        result = CliRunner().invoke(app, env=variables, catch_exceptions=False)
+        return result.exit_code, " ".join(result.output.split())
+
+    return examine
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    checkout = Checkout.create(tmp_path / "project")
+    checkout.commit({"go.mod": "module example.com/shop\n", "shop_test.go": "package shop\n"})
+    monkeypatch.chdir(checkout.path)
+    return checkout
+
+
+def test_a_sound_machine_passes_without_an_app(examine, checkout):
+    code, said = examine(MODLE="typo")
+
+    assert code == 0, said
+    for words in (
+        "ok sandbox bubblewrap",
+        "memory:",
+        "quality: ollama:small",
+        "note app none yet",
+        "go test",
+    ):
+        assert words in said
+    assert "Did you mean `FLOWKEEPER_MODEL`?" in said
+
+
+@pytest.mark.parametrize(
+    ("settings", "says"),
+    [
+        ({"MODEL": ""}, "FAIL model No model is configured. Set ANTHROPIC_API_KEY"),
+        ({"PORT": "web"}, "FAIL settings FLOWKEEPER_PORT should be a valid integer"),
+        (
+            {"DATA_DIR": f"{os.devnull}/data"},
+            "FAIL data /dev/null/data: Not a directory. Set FLOWKEEPER_DATA_DIR",
+        ),
+        ({"SANDBOX_PATHS": "missing"}, "FAIL sandbox FLOWKEEPER_SANDBOX_PATHS has"),
+        ({"APP_ID": "7"}, "FAIL app The App's settings lack"),
+    ],
+)
+def test_each_failure_names_its_remedy(examine, settings, says):
+    code, said = examine(**settings)
+    assert (code, says in said) == (1, True), said
+
+
+def test_an_old_git_fails(examine, tmp_path, monkeypatch):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.9.5\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    assert "FAIL git 2.9.5 is too old" in examine()[1]
+
+
+def test_a_missing_toolchain_fails(examine, checkout, monkeypatch):
+    monkeypatch.setattr(probe, "PROGRAMS", ["git"])
+    assert "FAIL toolchain The sandbox has no go." in examine()[1]
+
+
+def test_a_broken_configuration_is_located(examine, checkout):
+    checkout.write({".github/flowkeeper.yml": "\ntset: make\n"})
+    assert "FAIL flows .github/flowkeeper.yml, line 2" in examine()[1]
+
+
+def test_the_app_is_checked_against_github(examine, tmp_path):
+    with Playground(tmp_path / "github", enterprise=True).running() as hub:
+        hub.webhooks.hold()
+        app = hub.register_app(f"{hub.url}/webhook", PERMISSIONS, EVENTS)
+        settings = {
+            "GITHUB_URL": hub.url,
+            "APP_ID": app.id,
+            "PRIVATE_KEY": app.pem,
+            "WEBHOOK_SECRET": "dummy",
+        }
+
+        code, said = examine(**settings)
+        assert (code, f"Install it at {hub.url}/apps/flowkeeper/installations/new" in said) == (0, True), said
+
+        app.permissions["checks"] = "read"
+        app.events.remove("issue_comment")
+        assert "lacks the permission checks: write, the event issue_comment." in examine(**settings)[1]
+        assert "FAIL app GitHub answered 401" in examine(**settings | {"APP_ID": 1})[1]

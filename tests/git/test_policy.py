@@ -180,8 +180,9 @@ def test_a_reading_stage_changes_nothing(base, change):
         ({"a/out": Link("../../x")}, "symlink a/out points outside"),
         ({"a/up": Link(".."), "out": Link("a/up/..")}, "symlink out points outside"),
         ({"hooks": Link(".git/hooks")}, "symlink hooks points outside"),
+        ({"maze": Link("a/../" * 200)}, "symlink maze points outside"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_refused_change_leaves_nothing_behind(repository, change, files, says):
     before = stored(repository)

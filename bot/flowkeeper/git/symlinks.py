@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-# Linux gives up on a path after this many links, and reads no longer target.
+# Linux gives up on a path after this many links.
 _MAX_HOPS = 40
-_MAX_TARGET = 4096
+# No honest link goes this far round, and thousands that did would take minutes to follow.
+_MAX_STEPS = 300
 
 
 def leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
     """Whether following `path` through the links in `targets` gets out of the tree, or into .git."""
     reached: list[str] = []
     pending = path.split("/")[::-1]
-    hops = 0
+    hops = steps = 0
     while pending:
         part = pending.pop()
         if part == "..":
@@ -25,8 +26,8 @@ def leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
             if target is None:
                 reached.append(part)
                 continue
-            hops += 1
-            if target.startswith("/") or "\0" in target or len(target) > _MAX_TARGET:
+            hops, steps = hops + 1, steps + target.count("/")
+            if target.startswith("/") or "\0" in target or steps > _MAX_STEPS:
                 return True
             if hops > _MAX_HOPS:
                 return False

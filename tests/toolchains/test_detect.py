@@ -83,7 +83,7 @@ def test_the_projects_own_installer_is_used(files, command):
         (package("node --test --test-reporter=spec test/"), "node --test test/"),
         (
             package("npm run lint && npm run unit && tsd", {"unit": "TZ=UTC jest --watch"}),
-            "TZ=UTC jest --ci --json",
+            "TZ=UTC jest --ci",
         ),
         (package("vitest run", {"pretest": "npm run build"}), "npm run build && vitest run --run --reporter"),
         (package("jest", packageManager="yarn@4.5.0"), "yarn jest --ci"),

@@ -14,7 +14,8 @@ SETUP_INPUTS = [
     "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "/.yarn/", "/patches/",
 ]  # fmt: skip
 REPORT_OPTIONS = {
-    "jest": "--ci --json --outputFile={REPORT} --testLocationInResults",
+    # With no tests, jest would leave no report, as if it had crashed.
+    "jest": "--ci --passWithNoTests --json --outputFile={REPORT} --testLocationInResults",
     "vitest": "--run --reporter=default --reporter=json --outputFile={REPORT}",
 }
 LINTER = re.compile(

@@ -86,9 +86,9 @@ def _add(target: str, name: str, outcome: Outcome, message: str, places: Places,
     *modules, function = _bare(name).split("::")
     words = {*modules, *re.split(r"[/.]", target)}
 
-    def likeness(place: tuple[str, int]) -> int:
+    def likeness(place: tuple[str, int]) -> tuple[bool, int]:
         parts = set(re.split(r"[/.]", place[0].replace("-", "_"))) - {"lib", "main", "mod"}
-        return len(parts & words) - len(parts - words)
+        return f" at {place[0]}:" in message, len(parts & words) - len(parts - words)
 
     file, line = max(places.get(function, []), key=likeness, default=("", None))
     results.add(f"{target}::{name}", outcome, file, line, message)

@@ -96,7 +96,7 @@ def _environment(settings: Settings, toolchains: Toolchains, extra: list[Path]) 
 
 
 def _passed(names: list[str]) -> dict[str, str]:
-    return {name: os.environ[name] for name in names if os.environ.get(name)}
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 def _private_paths(settings: Settings) -> set[Path]:

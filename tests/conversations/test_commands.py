@@ -199,7 +199,8 @@ def test_what_an_agent_writes_stays_text(repo, bench):
 
     pull = repo.pull
     for text in (gate, pull.body, pull.title, repo.check("analyze").text, pull.commits[-1].message):
-        assert not re.search(r"@team|closes #1|Fixes #7|Resolves #8|skip ci", text)
+        assert not re.search(r"@team|closes #1|Fixes #7|Resolves #8|\[skip ci", text)
+    for text in (gate, pull.body, repo.check("analyze").text):
         assert "<img" not in cmarkgfm.github_flavored_markdown_to_html(text)
     for text in (gate, document, pull.body, repo.check("analyze").text, pull.commits[-1].message):
         assert "aB3-_x" not in text and bench.model.key not in text

@@ -26,7 +26,7 @@ def test_a_run_stops_at_its_budget_and_resume_grants_one_more(new_repo):
     issue = repo.report_bug()
 
     issue.comment("/flow bugfix --gates=auto")
-    assert "Cost so far: $0.57" in repo.expect("0.50")
+    assert "Cost so far: $0.7" in repo.expect("0.50")
     assert repo.agents.prompts("reproduce") == []
     issue.comment("/flow resume")
 

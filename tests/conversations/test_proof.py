@@ -40,6 +40,15 @@ def test_it_is_not_proven_and_a_person_is_asked(repo, reason):
     assert all(pull.draft for pull in repo.pulls)
 
 
+def test_a_crash_shows_a_bug_as_well_as_a_wrong_value_does(new_repo):
+    repo = new_repo({"shop.py": shop.BUGGY.replace("sum(prices[1:])", "prices[9]")})
+
+    repo.report_bug().comment("/flow bugfix --gates=auto")
+
+    repo.expect("The fix is proven")
+    assert "`tests/test_total.py::Shop::test_total`" in repo.pull.body
+
+
 def test_a_fix_that_edited_the_test_can_put_it_back(repo):
     repo.agents.plan("fix", write={"shop.py": shop.FIXED, **VACUOUS})
     repo.agents.plan("fix", run="git apply .workbench/artifacts/restore-tests.patch")

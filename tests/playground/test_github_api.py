@@ -66,6 +66,7 @@ def tour_a_pull(stage):
     review_path = f"{path}/reviews/{review.id}"
     assert stage.call("GET", review_path)["commit_id"] == pull.head
     [comment] = stage.call("GET", f"{review_path}/comments")
+    stage.call("POST", f"{SHOP}/pulls/comments/{comment['id']}/reactions", {"content": "eyes"})
     assert comment["diff_hunk"].endswith("+    return sum(prices)")
     stage.call("POST", f"{path}/comments/{comment['id']}/replies", {"body": "Done."}, status=201)
     listed = stage.call("GET", f"{path}/comments")

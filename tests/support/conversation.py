@@ -233,4 +233,4 @@ class Conversation(Settling):
         log = self.bench.service.log.read_text()
         violations, self.bench.api.violations = self.bench.api.violations, []
         assert "Traceback" not in log and "refused" not in log, log
-        assert violations == []
+        assert violations == [], violations

@@ -42,41 +42,10 @@ class Refused(GitHubError):
         self.status = status
 
 
-class App:
-    def __init__(self, settings: Settings, credentials: Credentials) -> None:
-        self.settings, self._credentials = settings, credentials
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self._threads = threading.local()
-        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
-
-    @cached_property
-    def login(self) -> str:
-        return f"{self.send('GET', '/app', self._jwt())['slug']}[bot]"
-
-    @cached_property
-    def _web_host(self) -> str:
-        return urlsplit(self.settings.github_url).hostname or ""
-
-    def email(self, user: User) -> str:
-        """The address by which GitHub credits a commit to the user."""
-        return f"{user.id}+{user.login}@users.noreply.{self._web_host}"
-
-    def token(self, installation: int, repository_id: int, *, fresh: bool = False) -> str:
-        """For one repository, minted when it is used: a run can wait for days."""
-        token, expires = self._tokens.get((installation, repository_id), ("", 0))
-        if fresh or expires < time.time() + TOKEN_MARGIN:
-            path = f"/app/installations/{installation}/access_tokens"
-            try:
-                minted = self.send("POST", path, self._jwt(), {"repository_ids": [repository_id]})
-            except Unavailable as error:
-                raise Unavailable(str(error), unsent=True, wait=error.wait) from None
-            token, expires = minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
-            self._tokens[installation, repository_id] = token, expires
-        return token
-
-    def _jwt(self) -> str:
-        now = int(time.time())
-        claims = {"iat": now - 60, "exp": now + 540, "iss": str(self._credentials.app_id)}
-        return jwt.encode(claims, self._credentials.private_key, algorithm="RS256")
 
     @property
     def graphql_url(self) -> str:
@@ -98,9 +67,13 @@ class App:
         requester: Requester = self._threads.requester
         return requester
 
-    def send(self, method: str, path: str, bearer: str, body: Mapping[str, object] | None = None) -> Any:
+    def send(
+        self, method: str, path: str, bearer: str | None, body: Mapping[str, object] | None = None
+    ) -> Any:
         """`body` is the query of a GET."""
-        headers = {"Authorization": f"Bearer {bearer}", "Accept": "application/vnd.github+json"}
+        headers = {"Accept": "application/vnd.github+json"}
+        if bearer:
+            headers["Authorization"] = f"Bearer {bearer}"
         query, content = (dict(body or {}), None) if method == "GET" else (None, body)
         try:
             answer_headers, answer = self._requester.requestJsonAndCheck(
@@ -109,8 +82,10 @@ class App:
         except GithubException as error:
             raise _meaning(error) from None
         except requests.RequestException as error:
-            unsent = isinstance(getattr(error.args[0], "reason", None), NewConnectionError)
-            raise Unavailable("GitHub could not be reached.", unsent=unsent) from None
+            unsent = isinstance(getattr(next(iter(error.args), None), "reason", None), NewConnectionError)
+            raise Unavailable(
+                f"GitHub could not be reached at {self.settings.github_api_url}.", unsent=unsent
+            ) from None
         # PyGithub takes a redirected write for a success.
         if isinstance(answer, dict) and "location" in answer_headers and answer.get("message"):
             raise Refused(307, "The repository has moved.")
@@ -130,6 +105,43 @@ def _meaning(error: GithubException) -> GitHubError:
         wait = float(headers.get("retry-after", until_reset if spent else 60))
         return Unavailable("GitHub's rate limit was reached.", unsent=True, wait=wait)
     return Refused(error.status, message)
+
+
+class App(Client):
+    def __init__(self, settings: Settings, credentials: Credentials) -> None:
+        super().__init__(settings)
+        self._credentials = credentials
+        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+
+    @cached_property
+    def login(self) -> str:
+        return f"{self.send_as_app('GET', '/app')['slug']}[bot]"
+
+    @cached_property
+    def _web_host(self) -> str:
+        return urlsplit(self.settings.github_url).hostname or ""
+
+    def email(self, user: User) -> str:
+        """The address by which GitHub credits a commit to the user."""
+        return f"{user.id}+{user.login}@users.noreply.{self._web_host}"
+
+    def token(self, installation: int, repository_id: int, *, fresh: bool = False) -> str:
+        """For one repository, minted when it is used: a run can wait for days."""
+        token, expires = self._tokens.get((installation, repository_id), ("", 0))
+        if fresh or expires < time.time() + TOKEN_MARGIN:
+            path = f"/app/installations/{installation}/access_tokens"
+            try:
+                minted = self.send_as_app("POST", path, {"repository_ids": [repository_id]})
+            except Unavailable as error:
+                raise Unavailable(str(error), unsent=True, wait=error.wait) from None
+            token, expires = minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
+            self._tokens[installation, repository_id] = token, expires
+        return token
+
+    def send_as_app(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+        now = int(time.time())
+        claims = {"iat": now - 60, "exp": now + 540, "iss": str(self._credentials.app_id)}
+        return self.send(method, path, jwt.encode(claims, self._credentials.private_key, "RS256"), body)
 
 
 class Installation:

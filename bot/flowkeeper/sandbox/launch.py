@@ -29,6 +29,7 @@ PROXY_VARIABLES = [
     "YARN_HTTP_PROXY",
     "YARN_HTTPS_PROXY",
 ]
+PROJECT_TOOLS = [(WORKSPACE, ".venv/bin"), (WORKSPACE, "node_modules/.bin"), (HOME, ".tools/bin")]
 LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
 START_SECONDS = 60
 STOP_SECONDS = 10
@@ -80,7 +81,9 @@ class Launcher:
                 base_env |= dict.fromkeys(PROXY_VARIABLES, f"http://127.0.0.1:{listener.getsockname()[1]}")
                 base_env |= {"NO_PROXY": LOOPBACK, "no_proxy": LOOPBACK}
                 stack.enter_context(Proxy(allowance, self._guard).serving(listener))
-            session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, env or {})
+            tools = [f"{paths[mount]}/{folder}" for mount, folder in PROJECT_TOOLS]
+            project_env = {"PATH": ":".join([*tools, base_env["PATH"]]), **(env or {})}
+            session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
             stack.callback(session.stop)
             stack.enter_context(watch.on_cancel(session.stop))
             yield session

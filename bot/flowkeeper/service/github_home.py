@@ -9,7 +9,7 @@ from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.run import Run
 from flowkeeper.git.pushing import Author
 from flowkeeper.git.repository import Remote, Repository
-from flowkeeper.github.client import GitHubError
+from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.view import View
@@ -17,8 +17,11 @@ from flowkeeper.publish.wording import render
 from flowkeeper.service.homes import Pusher
 
 
-def outage(error: Exception) -> Problem:
-    return Problem(cause="github", message=f"A request to GitHub failed. {error}")
+def failure(error: Exception, *, is_final: bool) -> Problem:
+    """Unless it is final, the run tries again by itself."""
+    if is_final:
+        return Problem(cause="git", message=str(error))
+    return Problem(cause="github", message=f"GitHub is not answering as it should. {error}")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class GitHubHome:
             if work.hand_over and branch.own:
                 self._set_draft(pull, bool(standing))
         except GitHubError as error:
-            return pushed.model_copy(update={"problem": outage(error)})
+            return pushed.model_copy(update={"problem": failure(error, is_final=isinstance(error, Refused))})
         return pushed.model_copy(update={"standing": standing})
 
     def sweep(self, run: Run) -> Swept:

@@ -16,7 +16,7 @@ from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.runner.job import Runner
 from flowkeeper.service.desk import Claim, Desk
-from flowkeeper.service.github_home import outage
+from flowkeeper.service.github_home import failure
 from flowkeeper.service.homes import Home
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
@@ -55,20 +55,28 @@ class Worker:
             return Problem(
                 cause="internal", message=f"Flowkeeper was stopped {MAX_CLAIMS} times during this step."
             )
-        pauses = list(RETRY_PAUSES)
-        while True:
-            try:
-                if len(pauses) < len(RETRY_PAUSES):
-                    self.home.remote(fresh=True)
-                return self._perform()
-            except (GitError, GitHubError) as error:
-                # An agent that has run is not paid for twice.
-                if pauses and not isinstance(error, Refused) and not self.claim.usage.calls:
-                    time.sleep(pauses.pop(0))
-                elif isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout":
-                    return Problem(cause="git", message=str(error))
-                else:
-                    return outage(error)
+        outcome, may_pass = self._try()
+        for pause in RETRY_PAUSES:
+            if may_pass:
+                time.sleep(pause)
+                again, may_pass = self._try(fresh_token=True)
+                # A push that has landed must be reported, whatever fails afterwards.
+                outcome = (
+                    outcome if isinstance(outcome, jobs.Pushed) and isinstance(again, Problem) else again
+                )
+        return outcome
+
+    def _try(self, *, fresh_token: bool = False) -> tuple[jobs.Outcome, bool]:
+        """The outcome, and whether it is a failure that may pass."""
+        try:
+            if fresh_token:
+                self.home.remote(fresh=True)
+            outcome = self._perform()
+        except (GitError, GitHubError) as error:
+            is_final = isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout"
+            # An agent that has run is not paid for twice.
+            return failure(error, is_final=is_final), not is_final and not self.claim.usage.calls
+        return outcome, isinstance(outcome, jobs.Pushed) and outcome.problem is not None
 
     def _perform(self) -> jobs.Outcome:
         run, job, repository = self.claim.run, self.claim.job, self.home.repository

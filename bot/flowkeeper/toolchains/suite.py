@@ -15,7 +15,6 @@ from flowkeeper.toolchains.runners import NODE_TEST_FLAG, Runner, runner_in
 MAX_REPORT_BYTES = 30_000_000
 LOG_CHARACTERS = 8_000
 WHOLE_COMMAND = "the test command"
-PROJECT_PATH = 'PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$HOME/.tools/bin:$PATH"'
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
 # File and line for each test, ids that don't depend on the files given, and no stop at the first fault.
 PYTEST_OPTIONS = "-o junit_family=xunit1 --rootdir=. --continue-on-collection-errors --maxfail=0"
@@ -42,7 +41,7 @@ def run_suite(shell: Shell, toolchain: Toolchain, files: list[str]) -> SuiteRepo
         # Set whatever the runner, since a script or a Makefile may call pytest.
         env["PYTEST_ADDOPTS"] = f"{toolchain.env.get('PYTEST_ADDOPTS', '')} {PYTEST_OPTIONS}"
         limit = 4 * LOG_CHARACTERS
-    done = shell.run(f"{PROJECT_PATH}; {filled}", env=env, limit=limit)
+    done = shell.run(filled, env=env, limit=limit)
 
     log, per_test = done.output, True
     try:

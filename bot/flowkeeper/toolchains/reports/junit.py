@@ -16,6 +16,10 @@ OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped"
 PYTHON_FRAME = re.compile(r"(?m)^(\S[^:\n]*\.py):(\d+):")
 # pytest counts unittest's fixture as part of the test.
 UNITTEST_SET_UP = re.compile(r"(?m)^[ >]   (async )?def (setUp|asyncSetUp)\(|: in (setUp|asyncSetUp)$")
+NEVER_RAN = re.compile(
+    r"(Import|ModuleNotFound|Syntax|Load|NoClassDefFound|initialization)Error"
+    r"|ClassNotFound|Cannot find module|(?i:set_?up|fixture|before_?(all|each)|compil)"
+)
 TEST_CODE = re.compile(r"(^|/)(tests?/|conftest\.py$)")
 SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
@@ -93,9 +97,16 @@ def _add(entry: Entry, results: Results) -> None:
             results.cannot_load(results.relative(entry.name) or entry.name, message)
         return
     file = results.relative(entry.file or (entry.classname if SOURCE_FILE.fullmatch(entry.classname) else ""))
-    parts = dict.fromkeys([file, *entry.suites, entry.classname])
-    name = "::".join([*filter(None, parts), entry.name])
+    within = _split_classname(entry)[1] if file.endswith(".py") else [*entry.suites, entry.classname]
+    name = "::".join([*filter(None, dict.fromkeys([file, *within])), entry.name])
     outcome = failure_outcome(message, file, results) if entry.outcome == "failed" else entry.outcome
+    # Outside pytest, <error> is any exception but an assertion's, which is how a crash shows.
+    if (
+        entry.outcome == "error"
+        and message
+        and not NEVER_RAN.search(f"{entry.name} {entry.summary} {message}")
+    ):
+        outcome = "failed"
     results.add(name, outcome, file, entry.line, message)
 
 

@@ -46,7 +46,7 @@ def _comment(call: Call, level: str) -> Comment:
     return comment
 
 
-def _react(call: Call, post: Post) -> Json:
+def react(call: Call, post: Post) -> Json:
     content = call.body(NewReaction).content
     if content not in REACTIONS:
         raise Refusal.invalid(f"content must be one of {', '.join(REACTIONS)}")
@@ -86,12 +86,12 @@ def edit_comment(call: Call) -> Json:
 
 @endpoints.on("POST", "/{number:int}/reactions")
 def react_to_issue(call: Call) -> Json:
-    return _react(call, _issue(call, "write"))
+    return react(call, _issue(call, "write"))
 
 
 @endpoints.on("POST", "/comments/{id:int}/reactions")
 def react_to_comment(call: Call) -> Json:
-    return _react(call, _comment(call, "write"))
+    return react(call, _comment(call, "write"))
 
 
 @endpoints.on("DELETE", "/{number:int}/labels/{name:path}")

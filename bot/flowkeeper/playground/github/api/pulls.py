@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from flowkeeper.playground.github.api.call import Call, Endpoints
-from flowkeeper.playground.github.api.issues import Since, Text
+from flowkeeper.playground.github.api.issues import Since, Text, react
 from flowkeeper.playground.github.api.repos import REPO
 from flowkeeper.playground.github.payloads.accounts import Json
 from flowkeeper.playground.github.payloads.pulls import (
@@ -124,6 +124,12 @@ def dismiss_review(call: Call) -> Json:
 def list_review_comments(call: Call) -> list[Json]:
     comments = call.pull("read").review_comments
     return call.page(list(filter(call.query(Since).admits, comments)), review_comment_json)
+
+
+@endpoints.on("POST", "/comments/{id:int}/reactions")
+def react_to_review_comment(call: Call) -> Json:
+    comments = (each for pull in call.repo("pull_requests", "write").pulls for each in pull.review_comments)
+    return react(call, found(next((each for each in comments if each.id == call["id"]), None)))
 
 
 @endpoints.on("POST", "/{number:int}/comments/{id:int}/replies", 201)

@@ -1,0 +1,85 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from flowkeeper.playground.model import ScriptedModel
+from flowkeeper.playground.server import serve_in_thread
+
+DEMO = [sys.executable, "-m", "flowkeeper", "demo"]
+# Set this to a path to take the README's screenshot again.
+SCREENSHOT = os.environ.get("SCREENSHOT")
+
+
+@contextmanager
+def browser_page():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        yield browser.new_page(viewport={"width": 1200, "height": 900})
+
+
+def test_a_person_takes_the_demo_from_a_comment_to_a_proven_fix_in_a_browser():
+    with tempfile.TemporaryDirectory() as scratch:
+        demo = subprocess.Popen(DEMO, env=os.environ | {"TMPDIR": scratch}, stdout=subprocess.PIPE, text=True)
+        try:
+            link = next(line.strip() for line in demo.stdout if "http://" in line)
+            with browser_page() as page:
+                play_in(page, link)
+        finally:
+            demo.terminate()
+            demo.communicate()
+        assert (demo.returncode, list(Path(scratch).iterdir())) == (0, [])
+
+
+def play_in(page, link):
+    def wait_for(text):
+        expect(page.locator("#timeline")).to_contain_text(text, timeout=120_000)
+
+    def approve():
+        page.get_by_role("link", name="Review changes").first.click()
+        page.get_by_role("radio", name=re.compile("^Approve")).check()
+        page.get_by_role("button", name="Submit review").click()
+
+    page.goto(link)
+    expect(page.locator("body")).to_contain_text("The model is scripted")
+    page.get_by_label("Add a comment").fill("/flow bugfix")
+    page.get_by_role("button", name="Comment", exact=True).click()
+    wait_for("Waiting for approval")
+    page.get_by_role("link", name="pull request #2").click()
+    wait_for("is the plan right?")
+    approve()
+    wait_for("Is this fix ready to merge?")
+    approve()
+    wait_for("The fix is proven")
+
+    expect(page.locator(".state").first).to_have_text("Open")
+    if SCREENSHOT:
+        page.screenshot(path=SCREENSHOT, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": 920})
+
+
+def test_the_automatic_demo_ends_proven_and_ignores_this_machines_model():
+    environment = os.environ | {"FLOWKEEPER_MODEL": "openai:costly", "OPENAI_API_KEY": "dummy"}
+
+    done = subprocess.run([*DEMO, "--auto"], env=environment, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert "Receipt: proven" in done.stdout and "anthropic:scripted" in done.stdout
+
+
+def test_the_automatic_demo_fails_when_the_run_does_not_end_proven():
+    model = ScriptedModel(lambda request: "")
+    with serve_in_thread(model.app) as url:
+        environment = os.environ | model.environment(url, "openai")
+        done = subprocess.run(
+            [*DEMO, "--auto", "--model", "openai:silent"], env=environment, capture_output=True, text=True
+        )
+
+    assert (done.returncode, "did not end proven" in done.stderr) == (1, True)
+    assert "costs money" in done.stdout and model.requests

@@ -43,6 +43,11 @@ class Settings(BaseSettings):
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"
     github_timeout: int = Field(15, ge=1)
+    oidc_issuer: str | None = None
+    actions_start_seconds: int = Field(1800, ge=1)
+    actions_silence_seconds: int = Field(180, ge=1)
+    ci_start_seconds: int = Field(180, ge=0)
+    ci_seconds: int = Field(3600, ge=1)
 
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=1, le=65535)

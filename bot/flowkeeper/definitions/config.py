@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from flowkeeper.definitions.format import Command, DefaultGate, Format, OneOrMore, shaped
+from flowkeeper.definitions.format import Command, DefaultGate, Format, OneOrMore, RunsOn, shaped
 
 Commands = Annotated[list[Command], OneOrMore]
 Variable = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "letters, digits and `_`")]
@@ -36,6 +36,8 @@ class RepoConfig(Format):
     services: Commands = []
     env: dict[Variable, Value] = {}
     hosts: Annotated[list[Host], OneOrMore] = []
+    runs_on: RunsOn = "host"
+    executor: str | None = None
     gate_mode: DefaultGate = None
     hold_outside_code: bool = True
     self_approval: bool = False

@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import (
     Effort,
     Format,
     OneOrMore,
+    RunsOn,
     StageGate,
     Writes,
     shaped,
@@ -19,12 +20,11 @@ from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 
 MAX_STAGES = 50
 
-BuiltinStep = Literal["context", "checks", "fails-before", "proof"]
+BuiltinStep = Literal["context", "checks", "fails-before", "proof", "ci"]
 
 _SCRIPTS = {"scripts/collect-context.mjs": "context", "scripts/run-checks.mjs": "checks"}
 # Keys that have no effect yet, each with the only value that describes what a run does.
 _UNSUPPORTED: dict[str, tuple[object, str]] = {
-    "runsOn": ("host", "Stages run only on Flowkeeper's host. Use `runsOn: host`, or remove the key."),
     "actor": ("agent", "Only an agent can do a stage. Remove `actor`; `gate: review` involves a person."),
     "approvers": ([], "A gate can't be limited to `approvers`. Remove the key: any writer may approve."),
 }
@@ -92,6 +92,8 @@ class Stage(Format):
     publish: Literal["comment", "check"] = "check"
     network: Literal["none", "setup"] = "none"
     skippable: bool = False
+    runs_on: RunsOn | None = None
+    executor: str | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -13,6 +13,7 @@ from flowkeeper.definitions.names import quoted, suggestion
 Tier = Literal["fast", "balanced", "quality"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 GateMode = Literal["auto", "ai", "review"]
+RunsOn = Literal["host", "actions"]
 Writes = Literal["none", "tests", "all"]
 
 # FlowForge names the place where a person answers. Here that is wherever the run is.

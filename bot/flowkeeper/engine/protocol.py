@@ -82,6 +82,36 @@ class Spec(Data):
     artifacts: dict[str, str] = {}
 
 
+class Route(Data):
+    """One way to reach a model. The key never enters a sandbox."""
+
+    # "provider:name"
+    model: str
+    key: str | None = Field(None, repr=False)
+    # As the provider's usual base-URL variable would hold it. None: the provider's own address.
+    url: str | None = None
+
+
+class McpServer(Data):
+    """A program that runs in the sandbox and speaks MCP on its standard streams."""
+
+    command: str
+    env: dict[str, str] = {}
+
+
+class Equipment(Data):
+    """What the operator's settings give one agent job, so that a runner needs no settings of its own."""
+
+    # "builtin", "command", or a preset's name.
+    executor: str = "builtin"
+    command: str | None = None
+    preset: dict[str, Any] | None = None
+    # Tried in order.
+    routes: list[Route] = []
+    mcp: dict[str, McpServer] = {}
+    web_search: bool = False
+
+
 class AgentSpec(Spec):
     kind: Literal["agent"] = "agent"
     stage: str
@@ -98,6 +128,7 @@ class AgentSpec(Spec):
     max_tokens: int
     max_calls: int
     max_cost: float
+    equipment: Equipment = Equipment()
 
 
 class SuiteSpec(Spec):
@@ -118,11 +149,14 @@ class Problem(Data):
     """Why a job could not do its work. The message is plain text that names the cause and the remedy."""
 
     cause: Literal[
-        "sandbox", "toolchain", "setup", "agent", "model", "github", "git", "internal",
+        "sandbox", "toolchain", "setup", "agent", "model", "model-busy", "github", "git", "actions",
+        "internal",
         "cost", "daily-cost", "tokens", "calls", "time", "cancelled",
     ]  # fmt: skip
     message: str
     log: str = ""
+    # For "model-busy": every route is rate-limited or down, and this is how many seconds to wait.
+    retry_after: int | None = Field(None, ge=0, le=86_400)
 
 
 class Case(Data):

@@ -4,7 +4,7 @@ import pytest
 from github import Auth, GithubIntegration
 
 from flowkeeper.playground.github.api import REST
-from tests.support.playground_stage import FIX, SHOP, staged
+from tests.support.playground_stage import FIX, SHOP, WORKFLOWS, staged
 
 
 @pytest.fixture(params=[False, True], ids=["github.com", "enterprise"])
@@ -89,8 +89,36 @@ def tour_the_checks(stage):
     assert stage.call("GET", f"{listing}?check_name=other")["total_count"] == 0
 
 
+def tour_actions(stage):
+    sha = stage.repo.commit("main", WORKFLOWS)
+    asked = {"ref": "main", "inputs": {"id": "7"}, "return_run_details": True}
+    status = 204 if stage.hub.enterprise else 200
+    details = stage.call("POST", f"{SHOP}/actions/workflows/stage.yml/dispatches", asked, status=status)
+    [listed] = stage.call("GET", f"{SHOP}/actions/runs?head_sha={sha}")["workflow_runs"]
+    assert stage.hub.enterprise or details["workflow_run_id"] == listed["id"]
+    assert (listed["display_title"], listed["actor"]["login"]) == ("Stage 7", "flowkeeper[bot]")
+    path = f"{SHOP}/actions/runs/{listed['id']}"
+    stage.call("POST", f"{path}/cancel", status=202)
+    stage.call("POST", f"{path}/cancel", status=409)
+    stage.call("POST", f"{path}/rerun-failed-jobs", status=201)
+    assert stage.call("GET", path)["run_attempt"] == 2
+    job = stage.repo.ci_job(sha, "tests", "failure")
+    assert stage.call("GET", f"{SHOP}/actions/jobs/{job.check.id}")["run_id"] == job.run.id
+    stage.call("GET", f"{SHOP}/actions/jobs/{job.id}/logs", status=302)
+    stage.repo.external_check(sha, "coverage", "success")
+    stage.repo.set_status(sha, "deploy", "error")
+    assert stage.call("GET", f"{SHOP}/commits/main/status")["state"] == "failure"
+
+
 def test_every_endpoint_answers_as_github_describes(stage):
-    for tour in (tour_the_app, tour_the_repository, tour_an_issue, tour_a_pull, tour_the_checks):
+    for tour in (
+        tour_the_app,
+        tour_the_repository,
+        tour_an_issue,
+        tour_a_pull,
+        tour_the_checks,
+        tour_actions,
+    ):
         tour(stage)
 
     assert {(endpoint.method, endpoint.route) for endpoint in REST} <= stage.checker.seen

@@ -17,10 +17,36 @@ from flowkeeper.playground.github.bare import git_environment
 from flowkeeper.playground.server import serve_in_thread
 from tests.support.openapi import OpenApiChecker
 
-PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "checks"), "write")
-EVENTS = ["issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment"]
+PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "checks", "actions"), "write") | {
+    "statuses": "read"
+}
+EVENTS = [
+    "issues",
+    "issue_comment",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+    "workflow_run",
+    "status",
+]
 FILES = {"README.md": "# Shop\n", "cart.py": "def total(prices):\n    return sum(prices[1:])\n"}
 FIX = {"cart.py": "def total(prices):\n    return sum(prices)\n"}
+WORKFLOW = """\
+name: Stage
+run-name: Stage ${{ inputs.id }}
+on:
+  workflow_dispatch:
+    inputs:
+      id: {required: true}
+      speed: {default: slow}
+  pull_request:
+permissions: {contents: read}
+jobs:
+  work:
+    permissions: {contents: write, pull-requests: write, id-token: write}
+  plain: {}
+"""
+WORKFLOWS = {".github/workflows/stage.yml": WORKFLOW}
 SHOP = "/repos/acme/shop"
 
 
@@ -44,7 +70,7 @@ class Stage:
         headers = {"Authorization": f"Bearer {token or self.token}"}
         reply = self.client.request(method, self.hub.api_url + path, json=body, headers=headers)
         assert reply.status_code == status if status else reply.is_success, reply.text
-        return reply.json()
+        return reply.json() if reply.content else None
 
     def open_pull(self, branch="fix", **options):
         self.repo.commit(branch, FIX)

@@ -1,5 +1,7 @@
 """A stateful stand-in for GitHub over real bare repositories. Start at `hub.Playground`."""
 
+from flowkeeper.playground.github.actions.jobs import Job
+from flowkeeper.playground.github.actions.runs import WorkflowRun
 from flowkeeper.playground.github.apps import App, Installation
 from flowkeeper.playground.github.checks import CheckRun
 from flowkeeper.playground.github.hub import Playground
@@ -19,9 +21,11 @@ __all__ = [
     "Delivery",
     "Installation",
     "Issue",
+    "Job",
     "Playground",
     "Pull",
     "Refusal",
     "Repo",
     "Review",
+    "WorkflowRun",
 ]

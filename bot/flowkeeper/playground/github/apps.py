@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 import secrets
 from collections.abc import Iterable, Mapping
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from flowkeeper.playground.github.keys import signing_key
 from flowkeeper.playground.github.payloads.accounts import installation_json, user_json
 from flowkeeper.playground.github.payloads.repos import repo_summary_json
 from flowkeeper.playground.github.refusal import Refusal, check_length
@@ -34,18 +34,13 @@ EVENT_PERMISSIONS = {
     "pull_request_review": "pull_requests",
     "pull_request_review_comment": "pull_requests",
     "push": "contents",
+    "status": "statuses",
     "workflow_run": "actions",
 }
 
 
 def grants(permissions: Mapping[str, str], name: str, level: str) -> bool:
     return LEVELS.get(permissions.get(name, ""), 0) >= LEVELS[level]
-
-
-@functools.cache
-def _nth_key(_position: int) -> rsa.RSAPrivateKey:
-    """Keys are slow to make, so the playgrounds of a process share them; no two Apps of one do."""
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
 class App:
@@ -72,7 +67,10 @@ class App:
         self.events = list(events)
         self.created_at = site.now()
         self._validate()
-        self.key = _nth_key(len(site.apps))
+
+    @property
+    def key(self) -> rsa.RSAPrivateKey:
+        return signing_key(f"app {self.site.apps.index(self)}")
 
     def _validate(self) -> None:
         check_length("Name", self.name, MAX_NAME)
@@ -112,6 +110,7 @@ class Installation:
     created_at: datetime
     repos: list[Repo]
     suspended_at: datetime | None = None
+    uninstalled: bool = False
 
     def announce(self, action: str, by: str) -> None:
         repos = [repo_summary_json(repo) for repo in self.repos]
@@ -142,6 +141,7 @@ class Installation:
     @locked
     def uninstall(self, *, by: str = MAINTAINER) -> None:
         self.site.installations.remove(self)
+        self.uninstalled = True
         self.announce("deleted", by)
 
     def require_active(self) -> None:
@@ -154,9 +154,12 @@ class Installation:
         permissions = permissions or self.app.permissions
         if not all(grants(self.app.permissions, name, level) for name, level in permissions.items()):
             raise Refusal(422, "The permissions requested are not granted to this installation.")
+        return self.issue(repos, permissions, TOKEN_LIFETIME)
+
+    def issue(self, repos: list[Repo] | None, permissions: Mapping[str, str], lifetime: timedelta) -> Token:
         # The long format, with dots, that replaced 40-character tokens.
         text = f"ghs_{self.app.id}_" + ".".join(secrets.token_urlsafe(size) for size in (27, 285, 64))
-        expires_at = self.site.now() + TOKEN_LIFETIME
+        expires_at = self.site.now() + lifetime
         self.site.tokens[text] = Token(text, self, repos, {"metadata": "read", **permissions}, expires_at)
         return self.site.tokens[text]
 

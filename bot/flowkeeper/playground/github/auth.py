@@ -27,7 +27,7 @@ def app_for_jwt(site: Site, text: str) -> App:
 
 def live_token(site: Site, text: str) -> Token:
     token = site.tokens.get(text)
-    if token is None or token.expires_at <= site.now() or token.installation not in site.installations:
+    if token is None or token.expires_at <= site.now() or token.installation.uninstalled:
         raise Refusal(401, "Bad credentials")
     token.installation.require_active()
     return token

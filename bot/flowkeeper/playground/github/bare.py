@@ -33,6 +33,7 @@ class Commit:
     tree: str
     parents: list[str]
     author: str
+    email: str
     message: str
 
 
@@ -79,11 +80,11 @@ class BareRepo:
         return self.text("ls-tree", "-rz", "--name-only", ref).split("\0")[:-1]
 
     def log(self, *revisions: str) -> list[Commit]:
-        listing = self.text("log", "-z", "--reverse", "--format=%H%n%T%n%P%n%an%n%B", *revisions, "--")
-        entries = (entry.split("\n", 4) for entry in listing.split("\0")[:-1])
+        listing = self.text("log", "-z", "--reverse", "--format=%H%n%T%n%P%n%an%n%ae%n%B", *revisions, "--")
+        entries = (entry.split("\n", 5) for entry in listing.split("\0")[:-1])
         return [
-            Commit(sha, tree, parents.split(), author, message.strip())
-            for sha, tree, parents, author, message in entries
+            Commit(sha, tree, parents.split(), author, email, message.strip())
+            for sha, tree, parents, author, email, message in entries
         ]
 
     def commits_between(self, base_sha: str, head_sha: str) -> list[Commit]:
@@ -123,12 +124,14 @@ class BareRepo:
                 stream += [f"M {mode} inline {quoted}\n".encode(), _data(raw)]
         self.run("fast-import", "--quiet", "--force", stdin=b"".join(stream))
 
-    def merge(self, branch: str, sha: str, *, message: str, author: str) -> None:
+    def merge(self, into: str, sha: str, *, message: str, author: str) -> str:
+        """The merge commit. A branch moves to it; given a commit for `into`, nothing moves."""
         identity = ("-c", f"user.name={author}", "-c", f"user.email={author}@playground.invalid")
         with tempfile.TemporaryDirectory() as folder:
-            self.run("worktree", "add", folder, branch)
+            self.run("worktree", "add", folder, into)
             try:
                 self.run("-C", folder, *identity, "merge", "--no-ff", "-m", message, sha)
+                return self.text("-C", folder, "rev-parse", "HEAD").strip()
             finally:
                 self.run("worktree", "remove", "--force", folder)
 

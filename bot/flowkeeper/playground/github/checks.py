@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -13,6 +14,7 @@ from flowkeeper.playground.github.site import MAINTAINER, locked
 
 if TYPE_CHECKING:
     from flowkeeper.playground.github.apps import App
+    from flowkeeper.playground.github.bare import Commit
     from flowkeeper.playground.github.repos import Repo
 
 MAX_OUTPUT_BYTES = 65_535
@@ -27,6 +29,19 @@ def _fits(text: str) -> str:
 
 LongText = Annotated[str, AfterValidator(_fits)]
 Conclusion = Literal["success", "failure", "neutral", "cancelled", "skipped", "timed_out", "action_required"]
+WORST_FIRST: list[Conclusion] = [
+    "action_required",
+    "failure",
+    "timed_out",
+    "cancelled",
+    "success",
+    "neutral",
+    "skipped",
+]
+
+
+def overall(conclusions: list[Conclusion]) -> Conclusion:
+    return min(conclusions, key=WORST_FIRST.index)
 
 
 class Button(BaseModel):
@@ -85,6 +100,24 @@ class CheckSuite:
         self.app = app
         self.head_sha = head_sha
         self.created_at = repo.site.now()
+
+    @functools.cached_property
+    def commit(self) -> Commit:
+        return self.repo.git.log("-1", self.head_sha)[0]
+
+    @property
+    def latest_runs(self) -> list[CheckRun]:
+        return list({run.name: run for run in self.repo.check_runs if run.suite is self}.values())
+
+    @property
+    def conclusion(self) -> Conclusion | None:
+        runs = self.latest_runs
+        conclusions = [run.conclusion for run in runs if run.conclusion]
+        return overall(conclusions) if runs and len(conclusions) == len(runs) else None
+
+    def announce_completion(self) -> None:
+        if self.conclusion:
+            self.repo.emit("check_suite", "completed", self.app.login, check_suite=check_suite_json(self))
 
     def announce(self, action: str, by: str) -> None:
         self.repo.emit("check_suite", action, by, only_to=self.app, check_suite=check_suite_json(self))

@@ -9,6 +9,7 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from flowkeeper.playground.github.actions.services import service_routes
 from flowkeeper.playground.github.api import api_routes
 from flowkeeper.playground.github.apps import App, Installation
 from flowkeeper.playground.github.bare import Files
@@ -29,6 +30,13 @@ class Playground(Site):
     def __init__(self, folder: Path, *, enterprise: bool = False, banner: str | None = None) -> None:
         super().__init__(folder, enterprise=enterprise)
         self.banner = banner
+        self.actions_app = self._built_in_app("GitHub Actions")
+        self.other_app = self._built_in_app("Other CI")
+
+    def _built_in_app(self, name: str) -> App:
+        app = App(self, name, self.user("github", "Organization"), "", {"checks": "write"}, [])
+        self.user(app.login)
+        return app
 
     @contextmanager
     def running(self, port: int = 0) -> Iterator[Self]:
@@ -36,7 +44,7 @@ class Playground(Site):
         from flowkeeper.playground.pages import page_routes
 
         app = Starlette(
-            routes=[*api_routes(self), git_route(self), *page_routes(self)],
+            routes=[*api_routes(self), *service_routes(self), git_route(self), *page_routes(self)],
             middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS)],
         )
         with serve_in_thread(app, port) as self._url, self.webhooks.running():

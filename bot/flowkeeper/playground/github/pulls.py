@@ -163,6 +163,13 @@ class Pull(Issue):
                 if str(thread.number) in named:
                     thread.close(by=by)
 
+    def test_merge(self) -> str:
+        """The commit that the pull request's workflows run on."""
+        base = self.repo.branches[self.base]
+        sha = self.repo.git.merge(base, self.head, message=f"Merge {self.head} into {base}", author="GitHub")
+        self.repo.git.run("update-ref", f"refs/pull/{self.number}/merge", sha)
+        return sha
+
     def follow_branch(self, by: str) -> None:
         tip = self.head_repo.branches.get(self.branch)
         if tip is None:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
+from flowkeeper.playground.github.actions import triggers
+from flowkeeper.playground.github.actions.jobs import Job
+from flowkeeper.playground.github.actions.runs import WorkflowRun
 from flowkeeper.playground.github.apps import App
 from flowkeeper.playground.github.bare import BareRepo, Files
 from flowkeeper.playground.github.branch_rules import BranchRules
-from flowkeeper.playground.github.checks import CheckRun, CheckSuite
+from flowkeeper.playground.github.checks import CheckChange, CheckRun, CheckSuite, Conclusion, Output
 from flowkeeper.playground.github.issues import Issue
 from flowkeeper.playground.github.payloads.accounts import node_id, user_json
 from flowkeeper.playground.github.payloads.repos import repo_json
+from flowkeeper.playground.github.payloads.statuses import status_event_json
 from flowkeeper.playground.github.pulls import Pull
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.site import MAINTAINER, Account, Site, locked
+from flowkeeper.playground.github.statuses import State, Status
 
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
@@ -49,6 +54,12 @@ class Repo:
         self.branches: dict[str, str] = {}
         self.threads: list[Issue] = []
         self.check_runs: list[CheckRun] = []
+        self.statuses: list[Status] = []
+        self.workflow_runs: list[WorkflowRun] = []
+        # These play the runner and the CI. Each call has a thread of its own, and doesn't hold the lock.
+        self.on_dispatch: Callable[[WorkflowRun], object] | None = None
+        self.on_rerun: Callable[[Job], object] | None = None
+        self.on_push: Callable[[str], object] | None = None
         self._check_suites: dict[tuple[int, str], CheckSuite] = {}
         self.git = BareRepo(site.folder / f"{self.id}.git", default_branch)
         site.repos[self.full_name.lower()] = self
@@ -82,6 +93,17 @@ class Repo:
 
     def pull(self, number: int) -> Pull:
         return found(next((pull for pull in self.pulls if pull.number == number), None))
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for run in self.workflow_runs for job in run.all_jobs]
+
+    def workflow_run(self, id: int) -> WorkflowRun:
+        return found(next((run for run in self.workflow_runs if run.id == id), None))
+
+    def statuses_of(self, sha: str) -> list[Status]:
+        """The latest of each context."""
+        return list({each.context.lower(): each for each in self.statuses if each.sha == sha}.values())
 
     def role_of(self, account: Account) -> str:
         return self.roles.get(account.login, "none" if self.private else "read")
@@ -184,6 +206,73 @@ class Repo:
         pull.publish()
         return pull
 
+    @locked
+    def dispatch(
+        self, file: str, inputs: Mapping[str, str], *, ref: str | None = None, by: str = MAINTAINER
+    ) -> WorkflowRun:
+        self.require_role(by, "write")
+        run = triggers.dispatch(self, file, ref or self.default_branch, inputs, by)
+        self.site.callbacks.start(self.on_dispatch, run)
+        return run
+
+    @locked
+    def trigger(
+        self, file: str, event: str, payload: Mapping[str, Any], *, by: str = MAINTAINER
+    ) -> WorkflowRun:
+        """Queue a run of a workflow for an event. `repository` and `sender` are added to the payload."""
+        return triggers.trigger(self, file, event, payload, by)
+
+    @locked
+    def ci_job(
+        self,
+        sha: str,
+        name: str,
+        conclusion: Conclusion | None = None,
+        log: str = "",
+        *,
+        beside: Job | None = None,
+    ) -> Job:
+        """A job in Actions, running unless it has a conclusion. `beside` puts it in that job's run."""
+        job = triggers.scripted_job(self, self.resolve(sha), name, beside)
+        job.output = log
+        job.start()
+        if conclusion:
+            job.finish(conclusion)
+        return job
+
+    @locked
+    def external_check(
+        self, sha: str, name: str, conclusion: Conclusion | None = None, *, summary: str = "", text: str = ""
+    ) -> CheckRun:
+        """Another App's check. Called again while that is in progress, it updates it."""
+        suite = self.check_suite(self.site.other_app, self.resolve(sha))
+        output = Output(title=name, summary=summary, text=text)
+        change = CheckChange(name=name, status="in_progress", conclusion=conclusion, output=output)
+        check = next((run for run in suite.latest_runs if run.name == name and not run.conclusion), None)
+        if check:
+            check.update(change)
+        else:
+            check = CheckRun(suite, change)
+        suite.announce_completion()
+        return check
+
+    @locked
+    def set_status(
+        self,
+        sha: str,
+        context: str,
+        state: State,
+        *,
+        description: str | None = None,
+        target_url: str | None = None,
+    ) -> None:
+        site = self.site
+        status = Status(
+            self, site.next_id(), self.resolve(sha), context, state, description, target_url, site.now()
+        )
+        self.statuses.append(status)
+        self.emit("status", None, site.other_app.login, **status_event_json(status))
+
     def check_suite(self, app: App, sha: str) -> CheckSuite:
         return self._check_suites.setdefault((app.id, sha), CheckSuite(self, app, sha))
 
@@ -197,8 +286,13 @@ class Repo:
             for installation in self.site.installations:
                 if self in installation.repos and (installation.app.id, sha) not in self._check_suites:
                     self.check_suite(installation.app, sha).announce("requested", by)
+            # What a job pushes with its own token starts no workflows.
+            if by != self.site.actions_app.login:
+                self.site.callbacks.start(self.on_push, sha)
 
-    def emit(self, event: str, action: str, by: str, *, only_to: App | None = None, **fields: Any) -> None:
+    def emit(
+        self, event: str, action: str | None, by: str, *, only_to: App | None = None, **fields: Any
+    ) -> None:
         for installation in self.site.installations:
             app = installation.app
             reached = self in installation.repos and not installation.suspended_at
@@ -208,4 +302,4 @@ class Repo:
                     "sender": user_json(self.site, self.site.user(by)),
                     "installation": {"id": installation.id, "node_id": node_id("I", installation.id)},
                 }
-                app.notify(event, {"action": action, **fields, **envelope})
+                app.notify(event, {**({"action": action} if action else {}), **fields, **envelope})

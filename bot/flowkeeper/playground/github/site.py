@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
+from flowkeeper.playground.github.actions.oidc import Issuer
+from flowkeeper.playground.github.callbacks import Callbacks
 from flowkeeper.playground.github.manifests import ManifestCodes
 from flowkeeper.playground.github.traffic import ApiCall, Traffic
 from flowkeeper.playground.github.webhooks import Delivery, Webhooks
@@ -17,6 +19,7 @@ from flowkeeper.playground.github.webhooks import Delivery, Webhooks
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from flowkeeper.playground.github.actions.jobs import Job
     from flowkeeper.playground.github.apps import App, Installation, Token
     from flowkeeper.playground.github.repos import Repo
 
@@ -39,8 +42,14 @@ class Account:
 
 
 class Site:
+    actions_app: App
+    """Owns the check runs and the tokens of jobs."""
+    other_app: App
+    """A CI service that reports with check runs."""
+
     def __init__(self, folder: Path, *, enterprise: bool) -> None:
         self.folder = folder.absolute()
+        self.enterprise = enterprise
         self.api_prefix = "/api/v3" if enterprise else ""
         self.graphql_path = "/api/graphql" if enterprise else "/graphql"
         self.lock = threading.RLock()
@@ -53,6 +62,9 @@ class Site:
         self.manifest_codes = ManifestCodes()
         self.traffic = Traffic()
         self.webhooks = Webhooks()
+        self.callbacks = Callbacks()
+        self.oidc = Issuer(self)
+        self.log_links: dict[str, tuple[Job, datetime]] = {}
         self._url: str | None = None
         self._ids = itertools.count(FIRST_ID)
         self._clock_lead = timedelta()

@@ -59,6 +59,10 @@ def show_check_run(visit: Visit) -> Response:
     return visit.show("check_run.html", repo=visit.repo, run=_check_run(visit))
 
 
+def show_workflow_run(visit: Visit) -> Response:
+    return visit.show("workflow_run.html", repo=visit.repo, run=visit.repo.workflow_run(visit["id"]))
+
+
 def comment(visit: Visit) -> Response:
     thread = _thread(visit)
     thread.comment(visit.field("body"), by=MAINTAINER)
@@ -100,4 +104,6 @@ PAGES = [
     Page("POST", PULL + "/reviews", review),
     Page("GET", REPO + "/runs/{id:int}", show_check_run),
     Page("POST", REPO + "/runs/{id:int}", press_check_button),
+    Page("GET", REPO + "/actions/runs/{id:int}", show_workflow_run),
+    Page("GET", REPO + "/actions/runs/{id:int}/job/{job:int}", show_workflow_run),
 ]

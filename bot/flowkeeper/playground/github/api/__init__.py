@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.playground.github.api import apps, checks, graphql, issues, pulls, repos
+from flowkeeper.playground.github.api import actions, apps, checks, graphql, issues, pulls, repos
 from flowkeeper.playground.github.api.call import Call, Endpoint
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.site import Site
@@ -16,7 +16,7 @@ from flowkeeper.playground.github.traffic import ApiCall
 
 API_VERSION = "2022-11-28"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-REST = [*apps.endpoints, *repos.endpoints, *issues.endpoints, *pulls.endpoints, *checks.endpoints]
+REST = [endpoint for area in (apps, repos, issues, pulls, checks, actions) for endpoint in area.endpoints]
 
 
 def api_routes(site: Site) -> list[Route]:
@@ -58,6 +58,8 @@ def _answer(call: Call, endpoint: Endpoint | None) -> Response:
         )
         site.traffic.calls.append(record)
     site.observe(record)
+    if reply is None:
+        return Response(None, call.status, call.headers)
     return JSONResponse(reply, call.status, call.headers)
 
 

@@ -1,4 +1,4 @@
-"""Endpoints for check runs."""
+"""Endpoints for check runs and commit statuses."""
 
 from typing import Literal
 
@@ -9,7 +9,10 @@ from flowkeeper.playground.github.api.repos import REPO
 from flowkeeper.playground.github.checks import CheckChange, CheckRun
 from flowkeeper.playground.github.payloads.accounts import Json
 from flowkeeper.playground.github.payloads.checks import check_run_json
+from flowkeeper.playground.github.payloads.repos import repo_json
+from flowkeeper.playground.github.payloads.statuses import status_json
 from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.statuses import combined_state
 
 endpoints = Endpoints(REPO)
 
@@ -58,3 +61,19 @@ def list_check_runs(call: Call) -> Json:
         runs = list({(run.suite, run.name): run for run in runs}.values())
     runs = sorted(filter(wanted.admits, runs), key=lambda run: -run.id)
     return {"total_count": len(runs), "check_runs": call.page(runs, check_run_json)}
+
+
+@endpoints.on("GET", "/commits/{ref:path}/status")
+def get_combined_status(call: Call) -> Json:
+    repo = call.repo("statuses")
+    sha = repo.resolve(call["ref"])
+    statuses = repo.statuses_of(sha)
+    return {
+        "state": combined_state(statuses),
+        "sha": sha,
+        "total_count": len(statuses),
+        "statuses": call.page(statuses, status_json),
+        "repository": repo_json(repo),
+        "commit_url": f"{repo.api_url}/commits/{sha}",
+        "url": f"{repo.api_url}/commits/{sha}/status",
+    }

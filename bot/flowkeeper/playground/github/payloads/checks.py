@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from flowkeeper.playground.github.checks import CheckRun, CheckSuite
 
 
-def _pulls_json(suite: CheckSuite) -> list[Json]:
+def suite_pulls_json(suite: CheckSuite) -> list[Json]:
     """GitHub leaves out pull requests from forks."""
     repo = suite.repo
     home = {"id": repo.id, "url": repo.api_url, "name": repo.name}
@@ -36,29 +36,33 @@ def _suite_summary_json(suite: CheckSuite) -> Json:
         "url": f"{suite.repo.api_url}/check-suites/{suite.id}",
         "head_sha": suite.head_sha,
         "head_branch": next((name for name, sha in branches.items() if sha == suite.head_sha), None),
-        "pull_requests": _pulls_json(suite),
+        "pull_requests": suite_pulls_json(suite),
     }
 
 
 def check_suite_json(suite: CheckSuite) -> Json:
-    summary = _suite_summary_json(suite)
-    [commit] = suite.repo.git.log("-1", suite.head_sha)
+    summary, commit = _suite_summary_json(suite), suite.commit
     return {
         **summary,
-        "status": "queued",
-        "conclusion": None,
+        "status": "completed" if suite.conclusion else "queued",
+        "conclusion": suite.conclusion,
         "before": next(iter(commit.parents), None),
         "after": commit.sha,
         "app": app_json(suite.app),
         "check_runs_url": f"{summary['url']}/check-runs",
-        "latest_check_runs_count": len({run.name for run in suite.repo.check_runs if run.suite is suite}),
-        "head_commit": {
-            **{role: {"name": commit.author, "email": None} for role in ("author", "committer")},
-            "id": commit.sha,
-            "tree_id": commit.tree,
-            "message": commit.message,
-            "timestamp": timestamp(suite.created_at),
-        },
+        "latest_check_runs_count": len(suite.latest_runs),
+        "head_commit": head_commit_json(suite),
+    }
+
+
+def head_commit_json(suite: CheckSuite) -> Json:
+    commit = suite.commit
+    return {
+        **{role: {"name": commit.author, "email": commit.email} for role in ("author", "committer")},
+        "id": commit.sha,
+        "tree_id": commit.tree,
+        "message": commit.message,
+        "timestamp": timestamp(suite.created_at),
     }
 
 
@@ -78,7 +82,7 @@ def check_run_json(run: CheckRun) -> Json:
         "completed_at": timestamp(run.completed_at),
         "check_suite": _suite_summary_json(run.suite),
         "app": app_json(run.suite.app),
-        "pull_requests": _pulls_json(run.suite),
+        "pull_requests": suite_pulls_json(run.suite),
         "output": {
             "title": run.title or None,
             "summary": run.summary or None,

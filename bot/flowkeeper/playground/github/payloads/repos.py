@@ -48,30 +48,45 @@ def repo_json(repo: Repo) -> Json:
 
 
 def branch_json(repo: Repo, branch: str) -> Json:
-    [commit] = repo.git.log("-1", repo.branches[branch])
-    url, commit_url = f"{repo.api_url}/branches/{quote(branch)}", f"{repo.api_url}/commits/{commit.sha}"
+    url = f"{repo.api_url}/branches/{quote(branch)}"
     return {
         "name": branch,
         "protected": repo.branch_rules.protects(branch),
         "protection": {},
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": repo.html_url},
+        "commit": commit_json(repo, repo.branches[branch]),
+    }
+
+
+def commit_json(repo: Repo, sha: str) -> Json:
+    [commit] = repo.git.log("-1", sha)
+    url = f"{repo.api_url}/commits/{sha}"
+    person = {"name": commit.author, "email": commit.email, "date": timestamp(repo.created_at)}
+    unsigned = {
+        "verified": False,
+        "reason": "unsigned",
+        **dict.fromkeys(("signature", "payload", "verified_at")),
+    }
+    return {
+        "sha": sha,
+        "node_id": f"C_{sha}",
+        "url": url,
+        "html_url": repo.html_url,
+        "comments_url": f"{url}/comments",
+        "author": None,
+        "committer": None,
+        "parents": [
+            {"sha": parent, "url": f"{repo.api_url}/commits/{parent}", "html_url": repo.html_url}
+            for parent in commit.parents
+        ],
         "commit": {
-            "sha": commit.sha,
-            "node_id": f"C_{commit.sha}",
-            "url": commit_url,
-            "html_url": repo.html_url,
-            "comments_url": f"{commit_url}/comments",
-            "author": None,
-            "committer": None,
-            "parents": [{"sha": sha, "url": f"{repo.api_url}/commits/{sha}"} for sha in commit.parents],
-            "commit": {
-                "url": commit_url,
-                "author": {"name": commit.author},
-                "committer": {"name": commit.author},
-                "message": commit.message,
-                "comment_count": 0,
-                "tree": {"sha": commit.tree, "url": f"{repo.api_url}/git/trees/{commit.tree}"},
-            },
+            "url": url,
+            "author": person,
+            "committer": person,
+            "message": commit.message,
+            "comment_count": 0,
+            "tree": {"sha": commit.tree, "url": f"{repo.api_url}/git/trees/{commit.tree}"},
+            "verification": unsigned,
         },
     }

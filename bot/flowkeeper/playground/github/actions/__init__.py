@@ -1,0 +1,1 @@
+"""GitHub's side of Actions. Whoever drives the playground plays the runner."""

@@ -18,15 +18,18 @@ CHUNK = 1 << 16
 # No pipe holds more, so this much more reading sees all that a finished command wrote.
 PIPE_CAPACITY = 1 << 20
 POLL_SECONDS = 0.1
+KILL_SECONDS = 5
 KILLED = 137
 
 
 class Process:
+    """A socket given as `stdin` is the standard output too, and `output` then gets only the errors."""
+
     def __init__(
         self,
         supervisor: socket.socket,
         request: Request,
-        stdin: bytes,
+        stdin: bytes | socket.socket,
         output: Output,
         errors: Output | None,
         check: Callable[[], None],
@@ -34,17 +37,16 @@ class Process:
         self.output = output
         self._check = check
         self._exit_code: int | None = None
-        self._unsent = memoryview(stdin)
         self._selector = selectors.DefaultSelector()
         self._outputs: dict[int, Output] = {}
         self._line, their_line = socket.socketpair()
         self._selector.register(self._line, selectors.EVENT_READ)
-        their_input, self._input = os.pipe()
-        os.set_blocking(self._input, False)
-        self._selector.register(self._input, selectors.EVENT_WRITE)
-        their_output = self._pipe_to(output)
-        their_errors = self._pipe_to(errors) if errors else os.dup(their_output)
-        theirs = [their_line.detach(), their_input, their_output, their_errors]
+        if isinstance(stdin, socket.socket):
+            streams = [os.dup(stdin.fileno()), stdin.detach(), self._pipe_to(output)]
+        else:
+            streams = [self._pipe_from(stdin), self._pipe_to(output)]
+            streams.append(self._pipe_to(errors) if errors else os.dup(streams[1]))
+        theirs = [their_line.detach(), *streams]
         # A supervisor that has gone shows in wait(), as a closed line.
         with suppress(OSError):
             try:
@@ -66,10 +68,14 @@ class Process:
                 self._transfer(key.fd)
         return self._exit_code
 
-    def kill(self) -> int:
+    def hang_up(self) -> None:
+        """Has the supervisor kill the command. Another thread may be waiting for it."""
         with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
-        self.wait(5)
+
+    def kill(self) -> int:
+        self.hang_up()
+        self.wait(KILL_SECONDS)
         return KILLED
 
     def release(self) -> None:
@@ -78,6 +84,13 @@ class Process:
             threading.Thread(target=self._discard_output, daemon=True).start()
         else:
             self._discard_output()
+
+    def _pipe_from(self, content: bytes) -> int:
+        theirs, ours = os.pipe()
+        os.set_blocking(ours, False)
+        self._unsent = memoryview(content)
+        self._selector.register(ours, selectors.EVENT_WRITE)
+        return theirs
 
     def _pipe_to(self, output: Output) -> int:
         ours, theirs = os.pipe()

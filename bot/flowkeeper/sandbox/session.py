@@ -8,10 +8,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from flowkeeper.sandbox.attached import Attached
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.process import Process, Request
-from flowkeeper.sandbox.shell import Cancelled, Completed, OutOfTime, TooLarge
+from flowkeeper.sandbox.shell import Cancelled, Completed, OutOfTime, Spawned, TooLarge
 from flowkeeper.sandbox.watch import Watch
+
+ERROR_TAIL_BYTES = 8000
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,34 @@ class Session:
         split_errors: bool = False,
     ) -> Completed:
         output, errors = Output(limit), Output(limit) if split_errors else None
-        request = ("run", command, {**self.base_env, **self.project_env, **(env or {})})
-        with self._start(request, stdin, output, errors) as process:
+        with self._start(self._command(command, env), stdin, output, errors) as process:
             code = process.wait(math.inf if timeout is None else timeout)
             exit_code = process.kill() if code is None else code
         return Completed(exit_code, output.text, errors.text if errors else "", timed_out=code is None)
+
+    @contextmanager
+    def spawn(self, command: str, env: Mapping[str, str] | None = None) -> Iterator[Spawned]:
+        ours, theirs = socket.socketpair()
+        errors = Output(ERROR_TAIL_BYTES, head_share=0)
+        with ours, theirs, self._start(self._command(command, env), theirs, errors) as process:
+            attached = Attached(process, ours, self.stop)
+            try:
+                yield attached
+            finally:
+                attached.end()
+                # What the caller made of a closed stream matters less than why it closed.
+                self.watch.check()
+
+    @contextmanager
+    def listen(self, port: int = 0) -> Iterator[socket.socket]:
+        ours, theirs = socket.socketpair()
+        with ours, theirs, self._start(("listen", port), theirs, Output(0)) as process:
+            if code := process.wait(math.inf):
+                raise OSError(code, f"Port {port} can't be opened in the sandbox: {os.strerror(code)}")
+            descriptors = socket.recv_fds(ours, 1, 1)[1]
+        with socket.socket(fileno=descriptors[0]) as listener:
+            listener.set_inheritable(False)
+            yield listener
 
     def read(self, path: str, limit: int) -> bytes:
         output = Output(limit + 1)
@@ -54,7 +80,7 @@ class Session:
     @contextmanager
     def start(self, command: str, output: Output) -> Iterator[Process]:
         """Starts one of the repository's commands. It may outlive the block, but not the sandbox."""
-        with self._start(("run", command, {**self.base_env, **self.project_env}), b"", output) as process:
+        with self._start(self._command(command), b"", output) as process:
             yield process
 
     def script(
@@ -68,6 +94,9 @@ class Session:
         with suppress(OSError):
             self.supervisor.shutdown(socket.SHUT_RDWR)
 
+    def _command(self, command: str, env: Mapping[str, str] | None = None) -> Request:
+        return "run", command, {**self.base_env, **self.project_env, **(env or {})}
+
     def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
         if "\0" in path:
             raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
@@ -77,7 +106,7 @@ class Session:
 
     @contextmanager
     def _start(
-        self, request: Request, stdin: bytes, output: Output, errors: Output | None = None
+        self, request: Request, stdin: bytes | socket.socket, output: Output, errors: Output | None = None
     ) -> Iterator[Process]:
         try:
             self.watch.check()

@@ -1,6 +1,8 @@
 """The one way into a job's sandbox."""
 
+import socket
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,6 +29,19 @@ class Completed:
     timed_out: bool = False
 
 
+class Spawned(Protocol):
+    @property
+    def stream(self) -> socket.socket:
+        """The process's standard input and output. `shutdown(SHUT_WR)` ends its input."""
+
+    @property
+    def errors(self) -> str:
+        """The end of its standard error so far."""
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status, or None while it still runs."""
+
+
 class Shell(Protocol):
     """Paths are the sandbox's own, and relative ones start at the workspace."""
 
@@ -48,6 +63,15 @@ class Shell(Protocol):
         split_errors: bool = False,
     ) -> Completed:
         """Runs a bash command in the workspace."""
+
+    def spawn(self, command: str, env: Mapping[str, str] | None = None) -> AbstractContextManager[Spawned]:
+        """Starts a bash command in the workspace, and kills it when the block or the job ends.
+
+        A job that ends early closes the stream, and leaving the block then raises Cancelled or OutOfTime.
+        """
+
+    def listen(self, port: int = 0) -> AbstractContextManager[socket.socket]:
+        """A socket on the sandbox's 127.0.0.1, for the host to accept on. 0 picks a port. Raises OSError."""
 
     def read(self, path: str, limit: int) -> bytes:
         """Raises OSError for anything but a readable regular file, and TooLarge."""

@@ -188,7 +188,17 @@ def write(path: str) -> int:
     return 0
 
 
-ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": write}
+def listen(port: int) -> int:
+    """The host accepts on this socket itself, so the sandbox needs no route and no relay."""
+    try:
+        with socket.create_server(("127.0.0.1", port), backlog=512) as listener:
+            socket.send_fds(socket.socket(fileno=1), [b"."], [listener.fileno()])
+    except OSError as error:
+        return error.errno or errno.EIO
+    return 0
+
+
+ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": write, "listen": listen}
 
 
 def main(descriptor: int, memory: int, processes: int, wants_proxy: int) -> None:

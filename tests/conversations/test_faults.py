@@ -46,8 +46,17 @@ def test_the_operators_limits_cap_the_repositorys_and_an_installation_has_a_dail
         other.start()
 
 
-def test_a_model_outage_leaves_the_run_resumable(repo):
-    repo.agents.plan("reproduce", answer=Failure(503))
+def test_a_model_outage_makes_the_run_wait_and_go_on_by_itself(repo):
+    repo.agents.plan("analyze", answer=Failure(503, retry_after=1))
+
+    repo.report_bug().comment("/flow bugfix")
+
+    until(lambda: len(repo.unread()) == 2)
+    repo.expect("goes on by itself at", "is the plan right?")
+
+
+def test_a_models_error_leaves_the_run_resumable(repo):
+    repo.agents.plan("reproduce", answer=Failure(400))
     repo.start()
 
     repo.pull.comment("/flow approve")

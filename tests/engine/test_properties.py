@@ -17,6 +17,7 @@ MOVES = (
     + ["approve", "review", "deliver"] * 3
     + ["post", "old review", "button", "late approve", "repeat", "revise", "note", "retry", "resume", "skip"]
     + ["cancel", "push", "bad push", "hear of push", "outage", "bad work", "retarget", "target back"]
+    + ["slow ci", "red ci", "hear of ci"]
 )
 
 
@@ -127,6 +128,10 @@ class Watched(World):
             self.apply(self.history[pick % len(self.history)])
         elif name in ("push", "bad push") and self.head:
             self.person_pushes("break" if name == "bad push" else "theirs")
+        elif name in ("slow ci", "red ci"):
+            self.ci = [jobs.CiSeen(pending=["build"]) if name == "slow ci" else jobs.CiSeen(failed=["build"])]
+        elif name == "hear of ci" and self.head:
+            self.send(events.CiChanged, commit=self.head)
         elif name == "hear of push":
             self.send(events.BranchMoved, head=self.head)
         elif name in ("retarget", "target back"):
@@ -164,6 +169,7 @@ def test_gates_and_hand_over_hold_under_any_order_of_events(world, random):
     assert Run.model_validate_json(run.model_dump_json()) == run
     if run.ending == "done":
         assert run.branch.tree == run.trees.work.tree == run.checked.tree
+        assert (run.ci.commit, run.ci.outcome) == (run.branch.head, "finished")
 
 
 @settings(max_examples=40)
@@ -175,7 +181,9 @@ def test_whatever_happened_a_run_can_still_be_finished(world, random):
     world.move("target back", 0)
     for _ in range(12):
         run = world.settle()
-        if run.ending in (None, "cancelled"):
+        if run.ci_wait:
+            world.move("hear of ci", 0)
+        elif run.ending in (None, "cancelled"):
             world.move("approve" if run.round and not run.round.fault else "resume", 0)
 
     assert world.run.ending in ("done", "not-proven", "not-reproduced")

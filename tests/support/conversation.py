@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shutil
 import sqlite3
 import threading
 import time
@@ -53,6 +54,12 @@ class Bench:
         self.agents[owner] = Agents()
         return Conversation(self, github, self.agents[owner])
 
+    @property
+    def runners(self):
+        """Workflow runs that something is playing the runner for."""
+        served = (repo for repo in list(self.hub.repos.values()) if repo.on_dispatch)
+        return sum(not run.conclusion for repo in served for run in repo.workflow_runs if run.inputs)
+
     def query(self, sql, *values):
         with closing(sqlite3.connect(self.service.data_dir / "flowkeeper.db", timeout=30)) as database:
             return database.execute(sql, values).fetchall()
@@ -69,6 +76,7 @@ class Bench:
             return (
                 stages <= held
                 and not other
+                and self.runners <= held
                 and not self.hub.deliveries_pending
                 and sent == len(self.hub.webhooks.log)
             )
@@ -77,13 +85,18 @@ class Bench:
 
 
 @contextmanager
-def running_bench(folder, enterprise=False, **settings):
+def running_bench(folder, enterprise=False, programs=(), **settings):
+    """With `programs`, the service finds only those."""
     with ExitStack() as stack:
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running())
         model = ScriptedModel(None)
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
-        settings = {"model": PRICED_MODEL, **settings}
+        settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, **settings}
         environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
+        for program in programs:
+            (folder / "bin").mkdir(exist_ok=True)
+            (folder / "bin" / program).symlink_to(shutil.which(program))
+            environment["PATH"] = str(folder / "bin")
         service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
         stack.callback(service.kill)
         service.start()

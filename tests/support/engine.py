@@ -12,7 +12,14 @@ from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 LIMITS = Limits(
-    run_dollars=10, max_run_dollars=20, run_tokens=1000, stage_tokens=500, stage_calls=9, stage_seconds=60
+    run_dollars=10,
+    max_run_dollars=20,
+    run_tokens=1000,
+    stage_tokens=500,
+    stage_calls=9,
+    stage_seconds=60,
+    ci_start_seconds=180,
+    ci_seconds=3600,
 )
 
 
@@ -69,6 +76,8 @@ class World:
         self.ids = itertools.count(1)
         self.head, self.head_tree = self.run.branch.head, "base"
         self.done = []
+        # What the repository's CI says next, before it passes.
+        self.ci = []
         # By stage, or by stage and purpose: the agent's next answers, in place of good ones.
         self.answers = {}
 
@@ -128,6 +137,8 @@ class World:
                 return jobs.Diffed(patch=f"the diff of {work.to.tree}")
             case jobs.PushWork():
                 return self.push(work)
+            case jobs.CiWork():
+                return self.ci.pop(0) if self.ci else jobs.CiSeen(passed=["build"])
             case jobs.AdoptWork():
                 return self.adopt()
         return jobs.Swept()

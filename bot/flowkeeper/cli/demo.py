@@ -42,6 +42,8 @@ def demo(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="flowkeeper-demo-")))
         environment = {name: os.environ[name] for name in KEPT_SETTINGS if name in os.environ}
         environment |= _real_model(model) if model else _scripted_model(stack)
+        # The sample repository has no CI to wait for.
+        environment["FLOWKEEPER_CI_START_SECONDS"] = "0"
         notice = _notice(model, sandboxed=environment.get("FLOWKEEPER_SANDBOX") != "none")
         typer.echo(notice)
         hub = stack.enter_context(Playground(folder / "github", banner=notice).running())

@@ -37,12 +37,12 @@ def serve() -> None:
         )
         listener = _listen(settings.host, settings.port)
         sandbox = probe(settings)
-        service = Service(settings, sandbox)
+        service = Service(settings)
     except (SettingsError, UnusableDatabase) as error:
         refuse(error)
 
     if not sandbox.works:
-        typer.echo(f"No run can start without a sandbox. {sandbox.cause}\n{sandbox.remedy}", err=True)
+        typer.echo(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}", err=True)
     if reason := why_unusable(settings):
         typer.echo(f"No run can start without a model. {reason}", err=True)
     if service.setup:

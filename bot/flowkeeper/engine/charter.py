@@ -21,6 +21,7 @@ class Subject(Data):
     author: str = ""
     # The branch that the change is meant for.
     target: str = ""
+    default_branch: str = ""
 
 
 class Passage(Data):
@@ -47,6 +48,8 @@ class Limits(Data):
     stage_tokens: int
     stage_calls: int
     stage_seconds: int
+    ci_start_seconds: int
+    ci_seconds: int
 
 
 class Charter(Data):

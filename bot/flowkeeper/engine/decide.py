@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flowkeeper.engine import delivery, events, results, rounds, steering
+from flowkeeper.engine import ci, delivery, events, results, rounds, steering
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
 from flowkeeper.engine.jobs import Job
@@ -93,9 +93,17 @@ def _observe(run: Run, event: events.Event) -> None:
         case events.Closed():
             if not run.ending and event.number in (run.charter.subject.number, run.branch.pull):
                 end(run, "merged" if event.merged else "closed")
-        case events.Tick():
-            if run.stop and run.stop.until and run.stop.until <= event.at:
+        case events.CiChanged():
+            ci.changed(run, event.commit)
+        case events.JobProgress():
+            run.progress = event
+            if run.current:
+                run.state.url = event.url
+        case events.Tick() if run.wakes_at and run.wakes_at <= event.at:
+            if run.stop:
                 steering.go_on(run)
+            else:
+                ci.look_again(run)
 
 
 def _retargeted(run: Run, target: str) -> None:

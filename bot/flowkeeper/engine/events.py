@@ -43,6 +43,17 @@ class Closed(Event):
     merged: bool = False
 
 
+class CiChanged(Event):
+    commit: str
+
+
+class JobProgress(Event):
+    """A runner elsewhere has the current stage."""
+
+    url: str
+    activity: str = ""
+
+
 class Tick(Event):
     pass
 

@@ -1,11 +1,13 @@
 """What programs have found about each tree. Asking for what isn't here yet raises Need."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
 from flowkeeper.engine.faults import Fault
-from flowkeeper.engine.jobs import CommandWork, CompareWork, Need, SuiteWork
+from flowkeeper.engine.jobs import CiSeen, CommandWork, CompareWork, Need, SuiteWork
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
@@ -41,6 +43,20 @@ class Checked(Data):
     suite: SuiteSummary | None
     passed: list[str]
     failing_on_base: list[str]
+
+
+CiOutcome = Literal["finished", "failed", "none", "unfinished"]
+
+
+class Ci(BaseModel):
+    """The repository's own CI on one commit."""
+
+    commit: str
+    since: datetime
+    seen: CiSeen | None = None
+    stale: bool = False
+    rerun: list[int] = []
+    outcome: CiOutcome | None = None
 
 
 class Evidence(BaseModel):

@@ -12,6 +12,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.waits import Stop
 
 OUTAGE_PAUSE = timedelta(minutes=5)
+SHORTEST_PAUSE = timedelta(seconds=5)
 
 
 def stop(run: Run, why: Problem | Fault | str) -> None:
@@ -35,13 +36,15 @@ def stop(run: Run, why: Problem | Fault | str) -> None:
     last = run.notices[-1].stop if run.notices else None
     if not (stopped.until and last and last.problem and last.problem.cause == cause):
         run.say("stop", to=stopped.who, stage=run.current, stop=stopped)
-    if cause not in ("github", "git") and not stopped.target and not run.busy:
+    if cause not in ("github", "git", "model-busy") and not stopped.target and not run.busy:
         keep_work(run)
 
 
 def _goes_on_at(now: datetime, problem: Problem | None) -> datetime | None:
     if problem and problem.cause == "github":
         return now + OUTAGE_PAUSE
+    if problem and problem.cause == "model-busy":
+        return now + max(timedelta(seconds=problem.retry_after or OUTAGE_PAUSE.seconds), SHORTEST_PAUSE)
     if problem and problem.cause == "daily-cost":
         return datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)
     return None

@@ -10,6 +10,7 @@ FaultName = Literal[
     # In the change
     "tests-edited", "config-edited", "still-failing", "tests-fail", "tests-lost", "needs-edited-tests",
     "unloadable", "suite-exit", "zero-tests", "checks-fail", "command-fails", "exit-codes-only",
+    "ci-fails",
     # In a stage's answer
     "empty-artifact", "no-verdict", "no-change", "refused", "verdict", "criteria", "critic",
     # Not the agent's doing

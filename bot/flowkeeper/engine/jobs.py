@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from flowkeeper.definitions.format import RunsOn
 from flowkeeper.engine.protocol import CommandReport, Data, Problem, Snapshot, SuiteReport, Usage
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 
@@ -60,14 +61,24 @@ class SweepWork(Data):
     kind: Literal["sweep"] = "sweep"
 
 
+class CiWork(Data):
+    kind: Literal["ci"] = "ci"
+    commit: str
+    # Whether a check that fails on the base too is let off.
+    excuse_base: bool
+    # Workflow runs that have had their one re-run.
+    rerun: list[int]
+
+
 RunnerWork = AgentWork | SuiteWork | CommandWork
-Work = RunnerWork | CompareWork | DiffWork | PushWork | AdoptWork | SweepWork
+Work = RunnerWork | CompareWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork
 
 
 class Job(Data):
     key: str
     stage: str | None
     created_at: datetime
+    runs_on: RunsOn
     work: Annotated[Work, Field(discriminator="kind")]
 
 
@@ -117,6 +128,19 @@ class Blocked(Swept):
     refusal: str = ""
 
 
+class CiSeen(Data):
+    """Checks and statuses by name, ours left out."""
+
+    passed: list[str] = []
+    pending: list[str] = []
+    failed: list[str] = []
+    failing_on_base: list[str] = []
+    log: str = ""
+    rerun: list[int] = []
+    # Whether the repository shows any sign of having CI.
+    expected: bool = False
+
+
 class Moved(Data):
     """Nothing was pushed: the branch is not where the run left it."""
 
@@ -127,4 +151,5 @@ class Unmoved(Data):
 
 Outcome = (
     Problem | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
+    | CiSeen
 )  # fmt: skip

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from flowkeeper.definitions.flow import BuiltinStep, RunStep, Stage
-from flowkeeper.definitions.format import GateMode, Tier, Writes
+from flowkeeper.definitions.format import GateMode, RunsOn, Tier, Writes
 from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.jobs import CommandWork, RunnerWork, SuiteWork, Work
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,20 @@ class Plan:
             return self.charter.options.gates or fallback or "review"
         own = stage.gate or fallback or "auto"
         return own if own == "auto" else self.charter.options.gates or own
+
+    def runs_on(self, stage: Stage | None, work: Work) -> RunsOn:
+        if not isinstance(work, RunnerWork) or not self.uses_actions:
+            return "host"
+        # Test results are compared with each other, so they all come from the same kind of machine.
+        if isinstance(work, SuiteWork) or (isinstance(work, CommandWork) and work.purpose == "checks"):
+            stage = self.verifier
+        return (stage and stage.runs_on) or self.charter.config.runs_on
+
+    @property
+    def uses_actions(self) -> bool:
+        """With no server there is nobody to dispatch a workflow, and everything runs where it is."""
+        places = {self.charter.config.runs_on, *(stage.runs_on for stage in self.stages)}
+        return "actions" in places and self.charter.subject.installation != 0
 
     def artifact(self, stage: Stage) -> str:
         return stage.artifact or f"{stage.id}.md"

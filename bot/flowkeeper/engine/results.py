@@ -1,6 +1,6 @@
 """Takes in what a job found."""
 
-from flowkeeper.engine import answers, delivery
+from flowkeeper.engine import answers, ci, delivery
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.evidence import Trial
 from flowkeeper.engine.failures import fail, miss, stop
@@ -9,6 +9,8 @@ from flowkeeper.engine.jobs import (
     AgentWork,
     Answered,
     Blocked,
+    CiSeen,
+    CiWork,
     CommandWork,
     CompareWork,
     Diffed,
@@ -37,6 +39,8 @@ def job_done(run: Run, event: JobDone) -> None:
     job = run.jobs.pop(event.job, None)
     if job is None:
         return
+    if job.runs_on == "actions":
+        run.progress = None
     match job.work, outcome:
         case _, Problem():
             _could_not_work(run, job, outcome)
@@ -61,6 +65,8 @@ def job_done(run: Run, event: JobDone) -> None:
                 stop(run, problem)
         case _, Swept():
             delivery.swept(run, outcome)
+        case CiWork() as look, CiSeen():
+            ci.saw(run, look, outcome)
         case _, Moved():
             run.branch.suspect = True
         case _, Adoption():

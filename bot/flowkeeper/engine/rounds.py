@@ -37,6 +37,9 @@ def open_round(
 
 
 def close_round(run: Run) -> None:
+    """Also ends a wait for CI, which is about the same commit."""
+    if run.ci_wait:
+        run.waits.remove(run.ci_wait)
     if closed := run.round:
         run.waits.remove(closed)
         for approval in closed.undecided:

@@ -7,15 +7,15 @@ from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.charter import Charter
-from flowkeeper.engine.events import Thread
-from flowkeeper.engine.evidence import Checked, Evidence, Proof
+from flowkeeper.engine.events import JobProgress, Thread
+from flowkeeper.engine.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Job, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
 from flowkeeper.engine.protocol import CommandReport, Data, Usage
 from flowkeeper.engine.trees import Trees
-from flowkeeper.engine.waits import Round, Stop, Wait
+from flowkeeper.engine.waits import CiWait, Round, Stop, Wait
 
 Ending = Literal["done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start"]
 RunStatus = Literal["running", "waiting", "failed", "cancelled", "done"]
@@ -40,6 +40,8 @@ class StageRun(BaseModel):
     artifact: str = ""
     # The job that wrote the artifact.
     source: str = ""
+    # The workflow run that last worked on the stage.
+    url: str | None = None
 
 
 class Branch(BaseModel):
@@ -106,6 +108,8 @@ class Run(BaseModel):
     evidence: Evidence = Evidence()
     proof: Proof | None = None
     checked: Checked | None = None
+    ci: Ci | None = None
+    progress: JobProgress | None = None
 
     approvals: list[Approval] = []
     # The commit that each review named when it was made. GitHub may later point it at another.
@@ -143,6 +147,23 @@ class Run(BaseModel):
         return next((wait for wait in self.waits if isinstance(wait, Stop)), None)
 
     @property
+    def ci_wait(self) -> CiWait | None:
+        return next((wait for wait in self.waits if isinstance(wait, CiWait)), None)
+
+    @property
+    def needs_person(self) -> bool:
+        return bool(self.round or self.stop)
+
+    @property
+    def wakes_at(self) -> datetime | None:
+        timed = self.stop or self.ci_wait
+        return timed.until if timed else None
+
+    @property
+    def attempt(self) -> str:
+        return f"{self.current}.{self.state.attempts}" if self.current else "start.1"
+
+    @property
     def busy(self) -> bool:
         return any(not isinstance(job.work, SweepWork) for job in self.jobs.values())
 
@@ -156,9 +177,9 @@ class Run(BaseModel):
             return "done"
         if self.ending in ("cancelled", "closed"):
             return "cancelled"
-        if self.ending or (self.stop and not self.stop.at_limit and not self.stop.target):
+        if self.ending or (self.stop and self.stop.is_failure):
             return "failed"
-        return "waiting" if self.waits else "running"
+        return "waiting" if self.needs_person else "running"
 
     @property
     def current_proof(self) -> Proof | None:
@@ -179,9 +200,9 @@ class Run(BaseModel):
 
     def add_job(self, work: Work) -> None:
         self.jobs_made += 1
-        attempt = f"{self.current}.{self.state.attempts}" if self.current else "start.1"
-        key = f"{attempt}.{self.jobs_made}"
-        self.jobs[key] = Job(key=key, stage=self.current, created_at=self.now, work=work)
+        key = f"{self.attempt}.{self.jobs_made}"
+        runs_on = self.plan.runs_on(self.stage if self.current else None, work)
+        self.jobs[key] = Job(key=key, stage=self.current, created_at=self.now, work=work, runs_on=runs_on)
 
     def say(self, kind: NoticeKind, where: int | None = None, **details: Any) -> None:
         self.notices.append(Notice(kind=kind, where=where or self.thread, **details))

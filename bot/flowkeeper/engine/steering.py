@@ -19,7 +19,7 @@ def note(run: Run, event: AddNote) -> None:
         reply(run, event, "has-ended")
         return
     run.notes.append(Note(author=event.actor, text=event.text))
-    if run.waits:
+    if run.needs_person:
         reply(run, event, "noted")
 
 
@@ -42,6 +42,8 @@ def revise(run: Run, event: Revise) -> None:
             _start_again(run, mender(run, current.fault) or run.stage)
         else:
             _start_again(run, run.plan.writers()[0] if current.kind == "hold" else rework_stage(run))
+    elif run.ci_wait:
+        _start_again(run, rework_stage(run))
     elif run.stop:
         reply(run, event, "noted")
 
@@ -81,9 +83,14 @@ def go_on(run: Run) -> None:
     stopped, run.waits = run.stop, []
     if stopped and stopped.fault:
         fresh_loops(run)
-        run.evidence.keep_only(run.trees.base)
+        _forget_results(run)
     if run.current and run.step.action == "agent":
         run.state.attempts += 1
+
+
+def _forget_results(run: Run) -> None:
+    run.evidence.keep_only(run.trees.base)
+    run.ci = None
 
 
 def retry(run: Run, event: Retry) -> None:
@@ -98,7 +105,7 @@ def retry(run: Run, event: Retry) -> None:
     else:
         if run.ending:
             _reopen(run)
-        run.evidence.keep_only(run.trees.base)
+        _forget_results(run)
         if run.current:
             _start_again(run, begun[name] if name else run.stage)
         run.waits = []
@@ -107,7 +114,7 @@ def retry(run: Run, event: Retry) -> None:
 def skip(run: Run, event: Skip) -> None:
     if run.ending:
         reply(run, event, "has-ended")
-    elif not run.waits:
+    elif not run.needs_person:
         reply(run, event, "is-running")
     elif not run.current or not run.stage.skippable or run.plan.hands_over(run.stage):
         reply(run, event, "not-skippable")

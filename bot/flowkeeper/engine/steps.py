@@ -1,7 +1,7 @@
 """Takes a run forward until it needs a job or a person."""
 
 from flowkeeper.definitions.flow import RunStep
-from flowkeeper.engine import budget, delivery, verifying
+from flowkeeper.engine import budget, ci, delivery, verifying
 from flowkeeper.engine.failures import fail, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
@@ -75,10 +75,20 @@ def _try_step(run: Run) -> None:
             verifying.prove(run)
         case "checks":
             verifying.check(run)
+        case "ci":
+            _find_ci_failure(run)
         case "gate":
             _gate(run)
-    if not run.waits:
+    if not run.waits and not run.ending:
         finish_step(run)
+
+
+def _find_ci_failure(run: Run) -> None:
+    """Once the stage has made a change, the CI after each push takes over."""
+    commit = run.branch.head or run.charter.base.commit
+    if run.state.change_due and ci.settled(run, commit, excuse_base=False):
+        run.state.status = "skipped"
+        end(run, "done")
 
 
 def _gate(run: Run) -> None:
@@ -94,6 +104,8 @@ def _gate(run: Run) -> None:
         return
     if hands_over:
         delivery.hand_over(run)
+        if run.branch.pull and run.branch.head and not ci.settled(run, run.branch.head, excuse_base=True):
+            return
     elif needs_person:
         delivery.show_for_gate(run)
 

@@ -45,5 +45,17 @@ class Stop(Data):
     def at_limit(self) -> bool:
         return self.problem is not None and self.problem.cause in BUDGET_CAUSES
 
+    @property
+    def is_failure(self) -> bool:
+        return not (self.at_limit or self.target or self.until)
 
-Wait = Annotated[Round | Stop, Field(discriminator="kind")]
+
+class CiWait(Data):
+    kind: Literal["ci"] = "ci"
+    # Empty while no check has appeared.
+    pending: list[str]
+    # When to look again, if no webhook comes first.
+    until: datetime
+
+
+Wait = Annotated[Round | Stop | CiWait, Field(discriminator="kind")]

@@ -18,6 +18,9 @@ PERMISSIONS = {
     "issues": "write",
     "pull_requests": "write",
     "checks": "write",
+    # To start our workflow, and to re-run the repository's and read its logs.
+    "actions": "write",
+    "statuses": "read",
     "metadata": "read",
 }
 EVENTS = [
@@ -28,6 +31,8 @@ EVENTS = [
     "pull_request_review_comment",
     "check_run",
     "check_suite",
+    "status",
+    "workflow_run",
 ]
 
 

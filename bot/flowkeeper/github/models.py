@@ -1,8 +1,12 @@
 """GitHub's objects, with only the fields that we use. Webhooks and the REST API share them."""
 
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
+
+# How the names of our check runs begin.
+OWN_CHECKS = "flow / "
 
 
 class User(BaseModel):
@@ -79,5 +83,37 @@ class Pull(Issue):
     base: Tip
 
 
+class CheckOutput(BaseModel):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+
+
+class AppName(BaseModel):
+    slug: str = ""
+
+
 class CheckRun(Identified):
+    name: str = ""
+    head_sha: str = ""
     external_id: str | None = None
+    conclusion: str | None = None
+    app: AppName | None = None
+    output: CheckOutput = CheckOutput()
+
+
+class Status(BaseModel):
+    context: str
+    state: str
+    description: str | None = None
+
+
+class WorkflowRun(Identified):
+    name: Annotated[str, BeforeValidator(lambda name: name or "a workflow")] = ""
+    display_title: str = ""
+    event: str = ""
+    head_sha: str = ""
+    status: str | None = None
+    conclusion: str | None = None
+    run_attempt: int = 1
+    actor: User | None = None

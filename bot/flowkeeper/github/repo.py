@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 from flowkeeper.github.client import App, Installation, Refused, segment
-from flowkeeper.github.models import CheckRun, Comment, Pull, Review, ReviewComment, User
+from flowkeeper.github.models import CheckRun, Comment, Pull, Review, ReviewComment, Status, User
 
 
 @contextmanager
@@ -19,19 +19,22 @@ def ignoring(*statuses: int) -> Iterator[None]:
 
 class Repo:
     def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
-        self.app, self.name = app, name
+        self.app, self.id, self.name = app, repository_id, name
         self.api = Installation(app, installation, repository_id)
         self.url = f"{app.settings.github_url}/{name}"
         self._path = f"/repos/{name}"
 
-    def _send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+    def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         return self.api.send(method, self._path + path, body)
+
+    def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
+        return self.api.pages(self._path + path, query, field)
 
     def can_write(self, user: User | None) -> bool:
         """`author_association` names a relationship, not access, so this is asked every time."""
         if user and not user.is_bot:
             with ignoring(404):
-                answer = self._send("GET", f"/collaborators/{segment(user.login)}/permission")
+                answer = self.send("GET", f"/collaborators/{segment(user.login)}/permission")
                 return answer["permission"] in ("admin", "write")
         return False
 
@@ -43,53 +46,51 @@ class Repo:
     def rules(self, branch: str) -> set[str]:
         """The types of the ruleset rules that apply to a branch, which need not exist."""
         with ignoring(403, 404):
-            return {rule["type"] for rule in self.api.pages(f"{self._path}/rules/branches/{segment(branch)}")}
+            return {rule["type"] for rule in self.pages(f"/rules/branches/{segment(branch)}")}
         return set()
 
     def is_protected(self, branch: str) -> bool:
-        return self._send("GET", f"/branches/{segment(branch)}")["protected"] or "pull_request" in self.rules(
+        return self.send("GET", f"/branches/{segment(branch)}")["protected"] or "pull_request" in self.rules(
             branch
         )
 
     def comments(self, number: int) -> list[Comment]:
-        return [
-            Comment.model_validate(each) for each in self.api.pages(f"{self._path}/issues/{number}/comments")
-        ]
+        return [Comment.model_validate(each) for each in self.pages(f"/issues/{number}/comments")]
 
     def comment(self, number: int, body: str) -> Comment:
-        return Comment.model_validate(self._send("POST", f"/issues/{number}/comments", {"body": body}))
+        return Comment.model_validate(self.send("POST", f"/issues/{number}/comments", {"body": body}))
 
     def edit_comment(self, comment: int, body: str) -> None:
-        self._send("PATCH", f"/issues/comments/{comment}", {"body": body})
+        self.send("PATCH", f"/issues/comments/{comment}", {"body": body})
 
     def acknowledge(self, kind: Literal["issues", "issues/comments", "pulls/comments"], key: int) -> None:
         # A deleted comment or a locked issue takes no reaction, and the command still counts.
         with ignoring(403, 404, 410, 422):
-            self._send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
+            self.send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
 
     def remove_label(self, number: int, label: str) -> None:
         with ignoring(404):
-            self._send("DELETE", f"/issues/{number}/labels/{segment(label)}")
+            self.send("DELETE", f"/issues/{number}/labels/{segment(label)}")
 
     def pull(self, number: int) -> Pull:
-        return Pull.model_validate(self._send("GET", f"/pulls/{number}"))
+        return Pull.model_validate(self.send("GET", f"/pulls/{number}"))
 
     def open_pull_from(self, branch: str) -> Pull | None:
-        found = self._send("GET", "/pulls", {"head": f"{self.name.split('/')[0]}:{branch}", "state": "open"})
+        found = self.send("GET", "/pulls", {"head": f"{self.name.split('/')[0]}:{branch}", "state": "open"})
         return Pull.model_validate(found[0]) if found else None
 
     def open_draft(self, branch: str, target: str, title: str, body: str) -> Pull:
         pull = {"head": branch, "base": target, "title": title, "body": body}
         try:
-            return Pull.model_validate(self._send("POST", "/pulls", {**pull, "draft": True}))
+            return Pull.model_validate(self.send("POST", "/pulls", {**pull, "draft": True}))
         except Refused as refused:
             # Some plans have no drafts in private repositories.
             if refused.status != 422 or "draft" not in str(refused).lower():
                 raise
-        return Pull.model_validate(self._send("POST", "/pulls", pull))
+        return Pull.model_validate(self.send("POST", "/pulls", pull))
 
     def edit_pull(self, number: int, **fields: str) -> None:
-        self._send("PATCH", f"/pulls/{number}", fields)
+        self.send("PATCH", f"/pulls/{number}", fields)
 
     def set_draft(self, pull: Pull, draft: bool) -> None:
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
@@ -101,38 +102,46 @@ class Repo:
             raise Refused(422, answer["errors"][0].get("message", mutation))
 
     def reviews(self, number: int) -> list[Review]:
-        return [
-            Review.model_validate(each) for each in self.api.pages(f"{self._path}/pulls/{number}/reviews")
-        ]
+        return [Review.model_validate(each) for each in self.pages(f"/pulls/{number}/reviews")]
 
     def review(self, number: int, review: int) -> Review:
-        return Review.model_validate(self._send("GET", f"/pulls/{number}/reviews/{review}"))
+        return Review.model_validate(self.send("GET", f"/pulls/{number}/reviews/{review}"))
 
     def dismiss(self, number: int, review: int, message: str) -> None:
         """A refusal is not an error, and a success may have no effect: list the reviews again to know."""
         with ignoring(403, 404, 422):
-            self._send("PUT", f"/pulls/{number}/reviews/{review}/dismissals", {"message": message})
+            self.send("PUT", f"/pulls/{number}/reviews/{review}/dismissals", {"message": message})
 
     def request_reviews(self, number: int, reviewers: list[str]) -> None:
         with ignoring(422):
-            self._send("POST", f"/pulls/{number}/requested_reviewers", {"reviewers": reviewers})
+            self.send("POST", f"/pulls/{number}/requested_reviewers", {"reviewers": reviewers})
 
     def review_comments(self, number: int) -> list[ReviewComment]:
         """All of them: the list for a single review leaves out line numbers."""
-        path = f"{self._path}/pulls/{number}/comments"
-        return [ReviewComment.model_validate(each) for each in self.api.pages(path)]
+        path = f"/pulls/{number}/comments"
+        return [ReviewComment.model_validate(each) for each in self.pages(path)]
 
     def reply_in_thread(self, number: int, thread: int, body: str) -> Comment:
         return Comment.model_validate(
-            self._send("POST", f"/pulls/{number}/comments/{thread}/replies", {"body": body})
+            self.send("POST", f"/pulls/{number}/comments/{thread}/replies", {"body": body})
         )
 
-    def check_runs(self, commit: str, name: str) -> list[CheckRun]:
-        path, query = f"{self._path}/commits/{commit}/check-runs", {"check_name": name, "filter": "all"}
-        return [CheckRun.model_validate(each) for each in self.api.pages(path, query, "check_runs")]
+    def check_runs(self, ref: str, name: str | None = None) -> list[CheckRun]:
+        """The latest of each name, or all of one."""
+        query = {"check_name": name, "filter": "all"} if name else {}
+        return [
+            CheckRun.model_validate(each)
+            for each in self.pages(f"/commits/{segment(ref)}/check-runs", query, "check_runs")
+        ]
+
+    def statuses(self, ref: str) -> list[Status]:
+        return [
+            Status.model_validate(each)
+            for each in self.pages(f"/commits/{segment(ref)}/status", None, "statuses")
+        ]
 
     def create_check_run(self, fields: Mapping[str, object]) -> CheckRun:
-        return CheckRun.model_validate(self._send("POST", "/check-runs", fields))
+        return CheckRun.model_validate(self.send("POST", "/check-runs", fields))
 
     def edit_check_run(self, check_run: int, fields: Mapping[str, object]) -> None:
-        self._send("PATCH", f"/check-runs/{check_run}", fields)
+        self.send("PATCH", f"/check-runs/{check_run}", fields)

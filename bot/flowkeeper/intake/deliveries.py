@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, ValidationError
 
 from flowkeeper.github.models import (
+    OWN_CHECKS,
     CheckRun,
     Identified,
     Issue,
@@ -13,6 +14,7 @@ from flowkeeper.github.models import (
     Review,
     ReviewComment,
     User,
+    WorkflowRun,
 )
 from flowkeeper.intake.commands import flow_of_label, parse
 
@@ -22,8 +24,10 @@ ACTIONS = {
     "pull_request": {"labeled", "closed", "synchronize", "edited"},
     "pull_request_review": {"submitted", "dismissed"},
     "pull_request_review_comment": {"created"},
-    "check_run": {"requested_action", "rerequested"},
+    "check_run": {"requested_action", "rerequested", "completed"},
     "check_suite": {"rerequested"},
+    "workflow_run": {"completed"},
+    "status": {""},
 }
 
 
@@ -48,7 +52,7 @@ class Changes(BaseModel):
 
 
 class Payload(BaseModel):
-    action: str
+    action: str = ""
     repository: Repository
     installation: Identified
     sender: User
@@ -61,6 +65,17 @@ class Payload(BaseModel):
     check_run: CheckRun | None = None
     check_suite: CheckSuite | None = None
     requested_action: Button | None = None
+    workflow_run: WorkflowRun | None = None
+    # A commit status's commit.
+    sha: str | None = None
+
+    @property
+    def ci_commit(self) -> str | None:
+        """The commit on which somebody's CI has a new result."""
+        finished = self.workflow_run or self.check_run
+        if finished is None or self.action != "completed":
+            return self.sha
+        return None if finished.conclusion in ("skipped", "neutral") else finished.head_sha
 
     @property
     def subject(self) -> Issue | None:
@@ -98,7 +113,11 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
         if error.errors()[0]["type"] == "json_invalid":
             raise MalformedJson from None
         return None
-    wanted = payload.action in ACTIONS[event] and payload.sender.login != own_login and _matters(payload)
+    # A workflow that our push or dispatch started has us as its sender.
+    is_own = payload.sender.login == own_login and not payload.workflow_run
+    if payload.check_run and payload.action == "completed":
+        is_own = payload.check_run.name.startswith(OWN_CHECKS)
+    wanted = payload.action in ACTIONS[event] and not is_own and _matters(payload)
     return payload if wanted else None
 
 

@@ -7,9 +7,10 @@ from typing import Protocol
 from urllib.parse import parse_qs
 
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from flowkeeper.intake.bodies import read_body
 from flowkeeper.intake.deliveries import Delivery, MalformedJson, read_payload
 
 MAX_BODY_BYTES = 25 * 1024 * 1024
@@ -27,16 +28,14 @@ class Recipient(Protocol):
 
 
 async def receive(request: Request, recipient: Recipient | None) -> Response:
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return _too_large()
-    signature = request.headers.get("x-hub-signature-256")
+    body = await read_body(request, MAX_BODY_BYTES)
+    if body is None:
+        return PlainTextResponse("A delivery is at most 25 MB.", 413, {"connection": "close"})
     if recipient is None:
         return PlainTextResponse("No App is set up, so there is no secret to check this against.", 401)
-    body = await _read(request)
-    if body is None:
-        return _too_large()
+    signature = request.headers.get("x-hub-signature-256", "")
     expected = "sha256=" + hmac.new(recipient.secret, body, hashlib.sha256).hexdigest()
-    if not hmac.compare_digest(expected.encode(), (signature or "").encode()):
+    if not hmac.compare_digest(expected.encode(), signature.encode()):
         return PlainTextResponse("The signature does not match the webhook secret.", 401)
 
     if body.startswith(b"payload="):
@@ -52,20 +51,3 @@ async def receive(request: Request, recipient: Recipient | None) -> Response:
     delivery = Delivery(guid=guid, event=event, received_at=datetime.now(UTC), payload=payload)
     await run_in_threadpool(recipient.store, delivery)
     return PlainTextResponse("Accepted.", 202)
-
-
-async def _read(request: Request) -> bytes | None:
-    """None once a body of undeclared length passes the limit."""
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                return None
-    except ClientDisconnect:
-        return b""
-    return bytes(body)
-
-
-def _too_large() -> Response:
-    return PlainTextResponse("A delivery is at most 25 MB.", 413, {"connection": "close"})

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.run import Run
+from flowkeeper.github.models import OWN_CHECKS
 from flowkeeper.publish.standing import StageStatus, stage_status
 from flowkeeper.publish.view import View
 from flowkeeper.text.secrets import redact
@@ -48,10 +49,11 @@ class Check(BaseModel):
     conclusion: str | None
     output: Output
     actions: list[Button] = []
+    details_url: str | None = None
 
 
 def check_name(stage: Stage) -> str:
-    return f"flow / {stage.id}"
+    return OWN_CHECKS + stage.id
 
 
 def check_for(view: View, stage: Stage) -> Check:
@@ -70,6 +72,7 @@ def check_for(view: View, stage: Stage) -> Check:
         conclusion=CONCLUSIONS.get(key),
         output=output,
         actions=_buttons(run) if stage.id == run.current else [],
+        details_url=run.stages[stage.id].url,
     )
 
 
@@ -105,7 +108,7 @@ def _annotations(view: View, stage: Stage) -> list[Annotation] | None:
 
 
 def _buttons(run: Run) -> list[Button]:
-    if not run.waits:
+    if not run.needs_person:
         return []
     # A button names the round that it was made for, so an old one can't answer a new question.
     this = run.rounds_made

@@ -28,7 +28,7 @@ def stage_status(run: Run, stage: Stage) -> StageStatus:
         return "done"
     if run.status == "failed":
         return "failed"
-    return "cancelled" if run.ending else "waiting" if run.waits else "running"
+    return "cancelled" if run.ending else "waiting" if run.needs_person else "running"
 
 
 def description(run: Run, secrets: Sequence[str]) -> tuple[str, str]:

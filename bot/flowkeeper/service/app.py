@@ -2,13 +2,16 @@
 
 import hmac
 from datetime import UTC, datetime
+from functools import partial
 
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 
+from flowkeeper.executors.gateway import gateway_app
 from flowkeeper.github.credentials import Credentials, load_credentials
 from flowkeeper.intake.webhook import receive
-from flowkeeper.sandbox.probe import SandboxStatus
+from flowkeeper.service.actions.grants import grant_for
+from flowkeeper.service.actions.routes import runner_routes
 from flowkeeper.service.bot import Bot
 from flowkeeper.service.setup import Setup
 from flowkeeper.settings import Settings, load_settings
@@ -25,10 +28,9 @@ AS_TEXT = {
 
 
 class Service:
-    def __init__(self, settings: Settings, sandbox: SandboxStatus) -> None:
+    def __init__(self, settings: Settings) -> None:
         credentials = load_credentials(settings)
         self._database = Database(settings.database_url or f"sqlite:///{settings.data_dir / 'flowkeeper.db'}")
-        self._sandbox = sandbox
         self._bot: Bot | None = None
         self._first_delivery: datetime | None = None
 
@@ -50,6 +52,8 @@ class Service:
     def _start(self, settings: Settings, credentials: Credentials) -> None:
         bot = Bot(settings, credentials, self._database)
         bot.start()
+        self.app.router.routes += runner_routes(bot.counter)
+        self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database)))
         self._bot = bot
 
     async def _webhook(self, request: Request) -> Response:
@@ -62,11 +66,7 @@ class Service:
         return PlainTextResponse("ok")
 
     async def _ready(self) -> Response:
-        if self._bot is None:
-            return PlainTextResponse("No App is set up.", 503)
-        return (
-            PlainTextResponse("ok") if self._sandbox.works else PlainTextResponse("No working sandbox.", 503)
-        )
+        return PlainTextResponse("ok") if self._bot else PlainTextResponse("No App is set up.", 503)
 
     def _artifact(self, run_id: str, key: str, name: str) -> Response:
         """What did not fit in a comment. The link is the permission: only the repository shows it."""

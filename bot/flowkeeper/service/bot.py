@@ -10,20 +10,24 @@ import structlog
 from sqlalchemy import Connection
 
 from flowkeeper.engine.decide import Decision
-from flowkeeper.engine.events import Tick
+from flowkeeper.engine.events import CiChanged, Tick
 from flowkeeper.engine.jobs import RunnerWork
 from flowkeeper.engine.run import Run
 from flowkeeper.executors import models
 from flowkeeper.git.repository import GitError, Repository
+from flowkeeper.github.actions import Actions
 from flowkeeper.github.client import App, GitHubError, Refused, Unavailable
 from flowkeeper.github.credentials import Credentials
+from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.publish.publisher import Publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from flowkeeper.runner.job import Runner
-from flowkeeper.service.desk import Desk
+from flowkeeper.service.actions.counter import Counter
+from flowkeeper.service.actions.dispatcher import Dispatcher
+from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.handling import Handler
 from flowkeeper.service.queues import Queue, Queues, Task
@@ -39,6 +43,8 @@ log = structlog.get_logger()
 # An outage is waited out for as long as it lasts. Any other failure gets this many tries.
 TRIES = 4
 MAX_PAUSE = 60
+# A timer that fired a moment early would wake nothing.
+TIMER_MARGIN = 0.1
 
 
 def _pause(failures: int, error: Exception) -> float:
@@ -56,6 +62,16 @@ class Bot:
         self.known_secrets = [credentials.webhook_secret, *models.secret_values()]
         self.runs = Runs(database, self)
         self._desk, self._runner = Desk(self.runs), Runner(settings)
+        self._dispatcher = Dispatcher(
+            settings,
+            self.runs,
+            self._desk,
+            lambda run: Actions(self._repo_of(run)),
+            lambda connection, run_id, delay: self._queues.put(
+                connection, "actions", run_id, delay and delay + TIMER_MARGIN
+            ),
+        )
+        self.counter = Counter(self._dispatcher, Verifier(settings), self._worker)
         self._publish_failures: dict[str, int] = {}
         tasks: dict[Queue, Task] = {
             "deliveries": self._drain,
@@ -63,6 +79,7 @@ class Bot:
             "chores": self._work,
             "publishing": self._publish,
             "timers": self._tick,
+            "actions": self._dispatcher.reconcile,
         }
         self._queues = Queues(database, settings.workers, tasks)
 
@@ -87,21 +104,31 @@ class Bot:
         run = decision.run
         for job in decision.jobs:
             queue: Queue = "stages" if isinstance(job.work, RunnerWork) else "chores"
-            self._queues.put(connection, queue, f"{run.id} {job.key}")
+            if job.runs_on == "host":
+                self._queues.put(connection, queue, f"{run.id} {job.key}")
+        if run.plan.uses_actions:
+            self._queues.put(connection, "actions", run.id)
         self._queues.put(connection, "publishing", run.id)
-        if run.stop and run.stop.until:
-            self._queues.put(connection, "timers", run.id, run.stop.until.timestamp() - time.time())
+        if run.wakes_at:
+            self._queues.put(
+                connection, "timers", run.id, run.wakes_at.timestamp() - time.time() + TIMER_MARGIN
+            )
 
     def wake(self) -> None:
-        self._queues.wake("stages", "chores", "publishing")
+        self._queues.wake("stages", "chores", "publishing", "actions")
 
-    def _home(self, installation: int, repository_id: int, name: str) -> GitHubHome:
-        repository = Repository(self._settings.data_dir / "repositories" / f"{repository_id}.git")
-        return GitHubHome(repository, Repo(self._app, installation, repository_id, name), self._view)
+    def _home(self, repo: Repo) -> GitHubHome:
+        return GitHubHome(
+            Repository(self._settings.data_dir / "repositories" / f"{repo.id}.git"), repo, self._view
+        )
 
-    def _home_of(self, run: Run) -> GitHubHome:
+    def _repo_of(self, run: Run) -> Repo:
         subject = run.charter.subject
-        return self._home(subject.installation, subject.repository_id, subject.repository)
+        return Repo(self._app, subject.installation, subject.repository_id, subject.repository)
+
+    def _worker(self, claim: Claim) -> Worker:
+        home = self._home(self._repo_of(claim.run))
+        return Worker(self._settings, self._desk, self._runner, self.known_secrets, home, claim)
 
     def _view(self, run: Run) -> View:
         with self._database.reading() as connection:
@@ -124,7 +151,12 @@ class Bot:
     def _handle(self, letter: inbox.Letter) -> float | None:
         delivery = Delivery.model_validate_json(letter.delivery)
         payload = delivery.payload
-        home = self._home(payload.installation.id, payload.repository.id, payload.repository.full_name)
+        if payload.action in ("completed", ""):
+            self._ci_reported(delivery)
+            return None
+        home = self._home(
+            Repo(self._app, payload.installation.id, payload.repository.id, payload.repository.full_name)
+        )
         handler = Handler(self._settings, self.runs, home, delivery, self.known_secrets)
         try:
             if letter.failures:
@@ -139,12 +171,20 @@ class Bot:
                 handler.reply(render("replies", "failed", str(error) if is_expected else ""))
         return None
 
+    def _ci_reported(self, delivery: Delivery) -> None:
+        payload = delivery.payload
+        if payload.workflow_run:
+            self._dispatcher.workflow_ended(payload.repository.id, payload.workflow_run)
+        if commit := payload.ci_commit:
+            with self.runs.transaction() as connection:
+                for run_id in runs.following_ci(connection, payload.repository.id, commit):
+                    self.runs.apply_in(connection, run_id, CiChanged(at=delivery.received_at, commit=commit))
+
     def _work(self, task_id: str) -> None:
         claim = self._desk.claim(*task_id.split(" ", 1))
         if claim:
             log.info("job", run=claim.run.id, job=claim.job.key, kind=claim.job.work.kind)
-            home = self._home_of(claim.run)
-            Worker(self._settings, self._desk, self._runner, self.known_secrets, home, claim).work()
+            self._worker(claim).work()
 
     def _publish(self, run_id: str) -> float | None:
         stored = self.runs.get(run_id)
@@ -152,9 +192,7 @@ class Bot:
             return None
         writes, view = Writes(self._database, run_id), self._view(stored.run)
         try:
-            Publisher(
-                self._home_of(stored.run).repo, writes, view, partial(self.runs.apply, run_id)
-            ).publish()
+            Publisher(self._repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
         except Unavailable as error:
             failures = self._publish_failures[run_id] = self._publish_failures.get(run_id, 0) + 1
             log.warning("publishing is delayed", run=run_id, error=str(error))

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from sqlalchemy import Connection
+
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.jobs import Answered, Job, Outcome
-from flowkeeper.engine.protocol import Guidance, Progress, Usage
+from flowkeeper.engine.protocol import Guidance, Problem, Progress, Usage
 from flowkeeper.engine.run import Run
 from flowkeeper.service.prompts import note_text
 from flowkeeper.service.runs import Runs
@@ -28,6 +30,10 @@ class Claim:
     version: int = 0
     guidance: Guidance = field(default_factory=Guidance)
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def notes_since(run: Run, known: int) -> list[str]:
+    return [note_text(note) for note in run.notes[known:]]
 
 
 class Desk:
@@ -57,23 +63,36 @@ class Desk:
                 changed = runs.version(connection, run.id) != claim.version
                 latest = runs.get(connection, run.id) if changed else None
             if latest:
-                notes = [note_text(note) for note in latest.run.notes[len(run.notes) :]]
+                notes = notes_since(latest.run, len(run.notes))
                 claim.version = latest.version
                 claim.guidance = Guidance(notes=notes, cancel=key not in latest.run.jobs)
             return claim.guidance
 
+    def held(self, connection: Connection, run: Run, key: str, fence: int) -> Claim:
+        """A claim that a runner elsewhere made in an earlier request."""
+        return Claim(run, run.jobs[key], fence, claims.usage(connection, run.id, key))
+
     def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
         usage = claim.carried + (outcome.usage if isinstance(outcome, Answered) else claim.usage)
+        with self._runs.transaction() as connection:
+            if claims.renew(connection, claim.run.id, claim.job.key, claim.fence, usage):
+                for blob in results:
+                    blobs.add(connection, claim.run.id, blob)
+                self._finish(connection, claim.run.id, claim.job.key, outcome, usage)
+
+    def abandon(self, connection: Connection, run_id: str, key: str, problem: Problem) -> None:
+        """Reports in the place of a runner that never will."""
+        _, usage = claims.take(
+            connection, run_id, key, runs.require(connection, run_id).charter.subject.installation
+        )
+        self._finish(connection, run_id, key, problem, usage)
+
+    def _finish(self, connection: Connection, run_id: str, key: str, outcome: Outcome, usage: Usage) -> None:
         if isinstance(outcome, Answered):
             outcome = outcome.model_copy(update={"usage": usage})
-        run_id, key = claim.run.id, claim.job.key
-        with self._runs.transaction() as connection:
-            if claims.renew(connection, run_id, key, claim.fence, usage):
-                for blob in results:
-                    blobs.add(connection, run_id, blob)
-                self._runs.apply_in(
-                    connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome)
-                )
+        elif isinstance(outcome, Problem) and usage != Usage():
+            outcome = Answered(problem=outcome, usage=usage)
+        self._runs.apply_in(connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome))
 
     def spent_today(self, installation: int) -> float:
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flowkeeper.engine.delivery import can_relocate
-from flowkeeper.engine.jobs import Blocked, Job, Moved, Pushed, PushWork, Swept
+from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.run import Run
 from flowkeeper.git.pushing import Author
 from flowkeeper.git.repository import Remote, Repository
+from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.view import View
 from flowkeeper.publish.wording import render
+from flowkeeper.service.ci_reading import read_ci
 from flowkeeper.service.homes import Pusher
 
 
@@ -80,6 +82,10 @@ class GitHubHome:
         if branch.own and branch.handed_over and (standing or branch.standing):
             self._set_draft(pull, bool(standing))
         return Swept(standing=standing)
+
+    def ci(self, run: Run, work: CiWork) -> CiSeen:
+        workflows = self.repository.entries(work.commit, [".github/workflows/"]).keys() - {WORKFLOW_PATH}
+        return read_ci(self.repo, work, run.charter.subject.target, has_workflows=bool(workflows))
 
     def _needs_second_person(self, run: Run) -> bool:
         applies = run.ending == "done" and not run.charter.config.self_approval

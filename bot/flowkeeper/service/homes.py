@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from flowkeeper.engine.jobs import Blocked, Job, Moved, Pushed, PushWork, Swept
+from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.run import Run
 from flowkeeper.git import pushing
 from flowkeeper.git.repository import Remote, Repository
@@ -28,6 +28,8 @@ class Home(Protocol):
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved: ...
 
     def sweep(self, run: Run) -> Swept: ...
+
+    def ci(self, run: Run, work: CiWork) -> CiSeen: ...
 
 
 def branch_name(number: int, title: str) -> str:
@@ -108,3 +110,7 @@ class CheckoutHome:
     def sweep(self, run: Run) -> Swept:
         """A checkout has no reviews."""
         return Swept()
+
+    def ci(self, run: Run, work: CiWork) -> CiSeen:
+        """Nor has it any CI."""
+        return CiSeen()

@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from flowkeeper.store.database import Database
 
 # Stages have a queue of their own, so a cancel never waits behind the stage that it stops.
-Queue = Literal["deliveries", "stages", "chores", "publishing", "timers"]
+Queue = Literal["deliveries", "stages", "chores", "publishing", "timers", "actions"]
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
 
 # DBOS runs only work of its own version, and the default changes with the code.
 _VERSION = "1"
-_CONCURRENCY: dict[Queue, int] = {"deliveries": 8, "chores": 8, "publishing": 8, "timers": 2}
+_CONCURRENCY: dict[Queue, int] = {"deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4}
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30
 

@@ -55,10 +55,9 @@ class Runs:
                 self.apply_in(connection, run_id, event)
 
     def apply_in(self, connection: Connection, run_id: str, event: Event) -> None:
-        stored = runs.get(connection, run_id)
-        assert stored
-        decision = decide(stored.run, event)
-        if stored.run.ending and not decision.run.ending:
+        before = runs.require(connection, run_id)
+        decision = decide(before, event)
+        if before.ending and not decision.run.ending:
             _check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
         self._dispatch(connection, decision)

@@ -7,6 +7,7 @@ from functools import cache
 from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
+from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.models import Authored, Issue, Pull, User
 from flowkeeper.intake.commands import Start, nearest_command, parse
 from flowkeeper.intake.deliveries import Payload
@@ -58,6 +59,7 @@ class Starter:
             title=visible_text(issue.title),
             author=issue.user.login if issue.user else "",
             target=target,
+            default_branch=repository.default_branch,
         )
         options = Options(gates=command.gates, speed=command.speed, size=command.size)
         task = self._task(issue, command.task)
@@ -65,6 +67,8 @@ class Starter:
             command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label
         )
         charter = make_charter(self.settings, self.home.repository, catalog, request)
+        if Plan(charter).uses_actions and not self.home.repository.entries(default_head, [WORKFLOW_PATH]):
+            raise CannotStart("no_workflow", WORKFLOW_PATH)
         if Plan(charter).changes_code and not is_ours:
             self._check_rules(branch_name(subject.number, subject.title))
         return charter, pull.head.ref if pull and is_ours else None

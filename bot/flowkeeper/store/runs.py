@@ -29,11 +29,22 @@ def get(connection: Connection, run_id: str) -> StoredRun | None:
     return _first(connection, runs.c.id == run_id)
 
 
+def require(connection: Connection, run_id: str) -> Run:
+    stored = get(connection, run_id)
+    assert stored
+    return stored.run
+
+
 def about(connection: Connection, repository_id: int, number: int) -> Run | None:
     """The active run of an issue or pull request, or else its latest."""
     on_it = (runs.c.number == number) | (runs.c.pull == number)
     stored = _first(connection, runs.c.repository_id == repository_id, on_it)
     return stored.run if stored else None
+
+
+def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:
+    following = runs.c.ci_commit == commit, runs.c.repository_id == repository_id, runs.c.active
+    return list(connection.scalars(select(runs.c.id).where(*following)))
 
 
 def was_triggered(connection: Connection, trigger: str) -> bool:
@@ -50,7 +61,12 @@ def link_key(connection: Connection, run_id: str) -> str | None:
 
 
 def _changing(run: Run) -> dict[str, object]:
-    return {"pull": run.branch.pull, "active": run.ending is None, "state": run.model_dump_json()}
+    return {
+        "pull": run.branch.pull,
+        "ci_commit": run.ci and run.ci.commit,
+        "active": run.ending is None,
+        "state": run.model_dump_json(),
+    }
 
 
 def add(connection: Connection, run: Run, trigger: str) -> None:

@@ -25,6 +25,8 @@ runs = Table(
     Column("repository_id", BigInteger, nullable=False),
     Column("number", Integer, nullable=False),
     Column("pull", Integer),
+    # The commit whose CI the run follows.
+    Column("ci_commit", Text),
     Column("active", Boolean, nullable=False),
     Column("created_at", Float, nullable=False),
     # Makes the links to the run's whole artifacts unguessable.
@@ -34,6 +36,7 @@ runs = Table(
     Column("state", Text, nullable=False),
     Index("runs_by_number", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),
+    Index("runs_by_ci_commit", "ci_commit"),
 )
 
 claims = Table(
@@ -48,6 +51,15 @@ claims = Table(
     Column("usage", Text, nullable=False),
     Column("cost", Float, nullable=False),
     Index("claims_by_day", "installation", "updated_at"),
+)
+
+dispatches = Table(
+    "dispatches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False, unique=True),
+    Column("workflow_run", BigInteger),
+    Column("record", Text, nullable=False),
 )
 
 blobs = Table(

@@ -15,6 +15,7 @@ def upgrade() -> None:
         Column("repository_id", BigInteger, nullable=False),
         Column("number", Integer, nullable=False),
         Column("pull", Integer),
+        Column("ci_commit", Text),
         Column("active", Boolean, nullable=False),
         Column("created_at", Float, nullable=False),
         Column("link_key", Text, nullable=False),
@@ -23,6 +24,7 @@ def upgrade() -> None:
         Column("state", Text, nullable=False),
         Index("runs_by_number", "repository_id", "number"),
         Index("runs_by_pull", "repository_id", "pull"),
+        Index("runs_by_ci_commit", "ci_commit"),
     )
 
     op.create_table(
@@ -35,6 +37,14 @@ def upgrade() -> None:
         Column("usage", Text, nullable=False),
         Column("cost", Float, nullable=False),
         Index("claims_by_day", "installation", "updated_at"),
+    )
+
+    op.create_table(
+        "dispatches",
+        Column("id", Text, primary_key=True),
+        Column("run_id", Text, ForeignKey("runs.id"), nullable=False, unique=True),
+        Column("workflow_run", BigInteger),
+        Column("record", Text, nullable=False),
     )
 
     op.create_table(

@@ -1,0 +1,1 @@
+"""Stages that run in the repository's own workflow."""

@@ -1,0 +1,144 @@
+"""Keeps one workflow run going for each stage that needs one, and notices when it won't report."""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection
+
+from flowkeeper.engine.events import JobProgress
+from flowkeeper.engine.jobs import AgentWork, Job
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.run import Run
+from flowkeeper.github.actions import Actions
+from flowkeeper.github.client import GitHubError, Refused
+from flowkeeper.github.models import WorkflowRun
+from flowkeeper.service.desk import Desk
+from flowkeeper.service.github_home import failure
+from flowkeeper.service.runs import Runs
+from flowkeeper.settings import Settings
+from flowkeeper.store import dispatches, runs
+from flowkeeper.store.dispatches import Dispatch
+
+
+def remote_job(run: Run) -> Job | None:
+    return next((job for job in run.jobs.values() if job.runs_on == "actions"), None)
+
+
+def can_take(dispatch: Dispatch, run: Run) -> bool:
+    """Tests that count toward a proof never run on a machine where an agent has been."""
+    job = remote_job(run)
+    is_clean_enough = job is None or isinstance(job.work, AgentWork) or not dispatch.ran_agent
+    return dispatch.attempt == run.attempt and not run.ending and not run.waits and is_clean_enough
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    settings: Settings
+    runs: Runs
+    desk: Desk
+    actions_of: Callable[[Run], Actions]
+    # Has `reconcile` called for a run after so many seconds.
+    schedule: Callable[[Connection, str, float], None]
+
+    def reconcile(self, run_id: str) -> None:
+        """Only one thread at a time calls this for a run."""
+        with self.runs.transaction() as connection:
+            run, dispatch = runs.require(connection, run_id), dispatches.of_run(connection, run_id)
+            if dispatch and not self._retire(connection, dispatch, run):
+                self.watch(connection, dispatch)
+                return
+            run = runs.require(connection, run_id)
+            new = self._plan(connection, run) if remote_job(run) else None
+        try:
+            if dispatch and dispatch.workflow_run and _was_cut_short(dispatch):
+                self.actions_of(run).cancel(dispatch.workflow_run)
+        except GitHubError:
+            # Its next request is refused, which ends it too.
+            pass
+        if new:
+            self._dispatch(run, new)
+
+    def workflow_ended(self, repository_id: int, ended: WorkflowRun) -> None:
+        with self.runs.transaction() as connection:
+            dispatch = dispatches.of_workflow_run(connection, ended.id)
+            for word in ended.display_title.split() if dispatch is None else []:
+                named = dispatches.get(connection, word)
+                dispatch = named if named and named.workflow_run is None else dispatch
+            if (
+                dispatch
+                and runs.require(connection, dispatch.run_id).charter.subject.repository_id == repository_id
+            ):
+                dispatch.conclusion = ended.conclusion or "unknown"
+                dispatches.save(connection, dispatch)
+                self.schedule(connection, dispatch.run_id, 0)
+
+    def watch(self, connection: Connection, dispatch: Dispatch) -> None:
+        """Saves the dispatch, with a timer that fires by its deadline."""
+        now = time.time()
+        if not now < dispatch.timer <= dispatch.deadline:
+            dispatch.timer = dispatch.deadline
+            self.schedule(connection, dispatch.run_id, dispatch.deadline - now)
+        dispatches.save(connection, dispatch)
+
+    def show(self, connection: Connection, run: Run, workflow_run: int, activity: str = "") -> None:
+        url = self.actions_of(run).url_of(workflow_run)
+        self.runs.apply_in(connection, run.id, JobProgress(at=datetime.now(UTC), url=url, activity=activity))
+
+    def _retire(self, connection: Connection, dispatch: Dispatch, run: Run) -> bool:
+        """Whether it is over. Its tokens stop working, and a job that it owed fails."""
+        job, held = remote_job(run), dispatch.held
+        is_wanted = held.key in run.jobs if held else can_take(dispatch, run)
+        if is_wanted and not dispatch.conclusion and time.time() < dispatch.deadline:
+            return False
+        dispatches.remove(connection, dispatch)
+        if held and not is_wanted:
+            # What it has spent still counts.
+            self.desk.abandon(connection, run.id, held.key, Problem(cause="cancelled", message="Cancelled."))
+        elif job and is_wanted:
+            self.desk.abandon(
+                connection, run.id, job.key, Problem(cause="actions", message=self._why_over(dispatch))
+            )
+        return True
+
+    def _why_over(self, dispatch: Dispatch) -> str:
+        job = f"The Actions job{f' (run {dispatch.workflow_run})' if dispatch.workflow_run else ''}"
+        if dispatch.conclusion:
+            return f"{job} ended as {dispatch.conclusion} before it reported. Its log has the cause."
+        if dispatch.secret:
+            return f"{job} went silent for {self.settings.actions_silence_seconds} seconds."
+        return f"{job} did not start within {self.settings.actions_start_seconds} seconds."
+
+    def _plan(self, connection: Connection, run: Run) -> Dispatch:
+        # Stored first and never sent twice. If the request is lost in a crash, the deadline says so.
+        deadline = time.time() + self.settings.actions_start_seconds
+        dispatch = Dispatch(id=secrets.token_hex(16), run_id=run.id, attempt=run.attempt, deadline=deadline)
+        self.watch(connection, dispatch)
+        return dispatch
+
+    def _dispatch(self, run: Run, planned: Dispatch) -> None:
+        workflow_run, problem = None, None
+        try:
+            workflow_run = self.actions_of(run).dispatch(run.charter.subject.default_branch, planned.id)
+        except Refused as refused:
+            problem = Problem(cause="actions", message=f"The workflow could not be started. {refused}")
+        except GitHubError as error:
+            problem = failure(error, is_final=False)
+        with self.runs.transaction() as connection:
+            dispatch, job = dispatches.get(connection, planned.id), remote_job(run)
+            if dispatch is None or dispatch.secret or job is None:
+                return
+            if problem:
+                dispatches.remove(connection, dispatch)
+                self.desk.abandon(connection, run.id, job.key, problem)
+            elif workflow_run:
+                dispatch.workflow_run = workflow_run
+                dispatches.save(connection, dispatch)
+                self.show(connection, run, workflow_run, "waiting for a runner")
+
+
+def _was_cut_short(dispatch: Dispatch) -> bool:
+    """One that is between jobs ends by itself, and stays green."""
+    return not dispatch.conclusion and (dispatch.held is not None or dispatch.secret is None)

@@ -1,0 +1,54 @@
+"""What a stage's token may do at the model gateway."""
+
+import hmac
+from dataclasses import dataclass
+
+from flowkeeper.engine.jobs import AgentWork
+from flowkeeper.engine.protocol import AgentSpec, Route, Usage
+from flowkeeper.service.actions.counter import model_token
+from flowkeeper.service.prompts import spec_for
+from flowkeeper.settings import Settings
+from flowkeeper.store import claims, dispatches, runs
+from flowkeeper.store.database import Database
+from flowkeeper.store.dispatches import Held
+
+
+@dataclass(frozen=True)
+class StageGrant:
+    database: Database
+    run_id: str
+    held: Held
+    route: Route
+    web_search: bool
+
+    def refusal(self) -> str | None:
+        with self.database.reading() as connection:
+            spent, allowed = claims.usage(connection, self.run_id, self.held.key), self.held.allowed
+        for limit in ("cost", "tokens", "calls"):
+            if getattr(spent, limit) >= getattr(allowed, limit):
+                return f"The stage has reached its limit on {limit}."
+        return None
+
+    def record(self, usage: Usage) -> None:
+        with self.database.writing() as connection:
+            total = claims.usage(connection, self.run_id, self.held.key) + usage
+            claims.renew(connection, self.run_id, self.held.key, self.held.fence, total)
+
+
+def grant_for(settings: Settings, database: Database, token: str) -> StageGrant | None:
+    """None unless the token's job is running now."""
+    with database.reading() as connection:
+        dispatch = dispatches.get(connection, token.partition(".")[0])
+        if dispatch is None or dispatch.held is None or dispatch.conclusion:
+            return None
+        run, held = runs.require(connection, dispatch.run_id), dispatch.held
+    job = run.jobs.get(held.key)
+    if job is None or not isinstance(job.work, AgentWork):
+        return None
+    # Keys are never stored, so the routes are worked out again.
+    spec = spec_for(settings, run, job.work)
+    assert isinstance(spec, AgentSpec)
+    for number, route in enumerate(spec.equipment.routes):
+        if hmac.compare_digest(model_token(dispatch, held, number).encode(), token.encode()):
+            return StageGrant(database, run.id, held, route, spec.equipment.web_search)
+    return None

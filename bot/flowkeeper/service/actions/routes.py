@@ -1,0 +1,76 @@
+"""The HTTP face of the counter."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from flowkeeper.github.client import GitHubError, Unavailable
+from flowkeeper.github.oidc import Untrusted
+from flowkeeper.intake.bodies import read_body
+from flowkeeper.service.actions.counter import Counter, Turned
+from flowkeeper.service.actions.wire import MAX_REPORT_BYTES, Beat, Introduction, Report
+
+SMALL = 100_000
+Message = TypeVar("Message", bound=BaseModel)
+Handle = Callable[[Counter, str, Request], Awaitable[BaseModel | None]]
+
+
+def runner_routes(counter: Counter) -> list[Route]:
+    handlers: dict[str, Handle] = {"claim": _claim, "next": _next, "heartbeat": _heartbeat, "report": _report}
+    return [
+        Route(f"/runner/{name}", partial(_answer, counter, handle), methods=["POST"])
+        for name, handle in handlers.items()
+    ]
+
+
+async def _answer(counter: Counter, handle: Handle, request: Request) -> Response:
+    try:
+        answer = await handle(
+            counter, request.headers.get("authorization", "").removeprefix("Bearer "), request
+        )
+    except Turned as turned:
+        return PlainTextResponse(str(turned), turned.status)
+    except Untrusted as error:
+        return PlainTextResponse(str(error), 401)
+    except GitHubError as error:
+        return PlainTextResponse(str(error), 503 if isinstance(error, Unavailable) else 403)
+    return (
+        Response(answer.model_dump_json(), media_type="application/json")
+        if answer
+        else Response(status_code=204)
+    )
+
+
+async def _message(request: Request, kind: type[Message], limit: int) -> Message:
+    body = await read_body(request, limit)
+    if body is None:
+        raise Turned(413, f"This request is at most {limit:,} bytes.")
+    try:
+        return await run_in_threadpool(kind.model_validate_json, body)
+    except ValidationError as error:
+        raise Turned(422, f"The request is malformed: {error.errors()[0]['msg']}.") from None
+
+
+async def _claim(counter: Counter, token: str, request: Request) -> BaseModel:
+    return await run_in_threadpool(counter.claim, token, await _message(request, Introduction, SMALL))
+
+
+async def _next(counter: Counter, token: str, request: Request) -> BaseModel | None:
+    return await run_in_threadpool(counter.next, await run_in_threadpool(counter.authenticate, token))
+
+
+async def _heartbeat(counter: Counter, token: str, request: Request) -> BaseModel:
+    dispatch = await run_in_threadpool(counter.authenticate, token)
+    return await run_in_threadpool(counter.heartbeat, dispatch, await _message(request, Beat, SMALL))
+
+
+async def _report(counter: Counter, token: str, request: Request) -> None:
+    # The token is checked first, so that a stranger can't make us read a large body.
+    dispatch = await run_in_threadpool(counter.authenticate, token)
+    await run_in_threadpool(counter.report, dispatch, await _message(request, Report, MAX_REPORT_BYTES))

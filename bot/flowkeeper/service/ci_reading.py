@@ -1,0 +1,100 @@
+"""Reads the repository's own checks and statuses on a commit, and gives a failure one re-run."""
+
+import re
+from dataclasses import dataclass
+
+from flowkeeper.engine.jobs import CiSeen, CiWork
+from flowkeeper.github.actions import Actions
+from flowkeeper.github.models import CheckRun, WorkflowRun
+from flowkeeper.github.repo import Repo
+from flowkeeper.text.visible import visible_text
+
+FAILED = ("failure", "timed_out", "startup_failure", "error")
+# These pass a required check on GitHub, but nothing was shown to work.
+NO_RESULT = ("skipped", "neutral")
+MAX_LOGS = 3
+LINES_BEFORE_ERROR = 120
+MAX_EXCERPT = 6_000
+_DECORATION = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]", re.M)
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    # A check run's conclusion or a status's state. None while it runs.
+    state: str | None
+    words: str
+    # Set for a job of GitHub Actions.
+    job: int | None = None
+
+
+def read_ci(repo: Repo, work: CiWork, target: str, *, has_workflows: bool) -> CiSeen:
+    # In this order, so that the results are never older than what is known of their workflows.
+    actions = Actions(repo)
+    workflows = {each.id: each for each in actions.runs_on(work.commit) if each.event != "workflow_dispatch"}
+    results = _results(repo, work.commit)
+    passed = [each.name for each in results if each.state == "success"]
+    failed = [each for each in results if each.state in FAILED]
+    pending = [each.name for each in results if each.state not in ("success", *FAILED, *NO_RESULT)]
+    # A job that needs another has no check run yet, and neither has a workflow that waits for approval.
+    pending = pending or [each.name for each in workflows.values() if _is_unfinished(each)]
+    failed += [
+        Result(each.name, each.conclusion, "The workflow could not start.")
+        for each in workflows.values()
+        if each.conclusion == "startup_failure"
+    ]
+
+    on_base = _results(repo, target) if failed or not results else []
+    excused = {each.name for each in on_base if each.state in FAILED and work.excuse_base}
+    seen = CiSeen(
+        passed=passed,
+        pending=pending,
+        failed=[each.name for each in failed if each.name not in excused],
+        failing_on_base=[each.name for each in failed if each.name in excused],
+        expected=has_workflows or bool(results or on_base),
+    )
+    failed = [each for each in failed if each.name not in excused]
+    if pending or not failed:
+        return seen
+
+    runs = {actions.run_of_job(each.job) for each in failed if each.job}
+    first_tries = [run for run in runs if run in workflows and workflows[run].run_attempt == 1]
+    if again := [run for run in first_tries if run in work.rerun or actions.rerun_failed_jobs(run)]:
+        return seen.model_copy(update={"pending": seen.failed, "failed": [], "rerun": again})
+    logs = (
+        f"{each.name}:\n{excerpt(actions.log(each.job)) if each.job else each.words}"
+        for each in failed[:MAX_LOGS]
+    )
+    return seen.model_copy(update={"log": "\n\n".join(logs)})
+
+
+def _is_unfinished(workflow: WorkflowRun) -> bool:
+    return workflow.status != "completed" or workflow.conclusion == "action_required"
+
+
+def _results(repo: Repo, ref: str) -> list[Result]:
+    own = repo.app.login.removesuffix("[bot]")
+    checks = [_of_check(each) for each in repo.check_runs(ref) if not each.app or each.app.slug != own]
+    return checks + [Result(each.context, each.state, each.description or "") for each in repo.statuses(ref)]
+
+
+def _of_check(check: CheckRun) -> Result:
+    words = "\n".join(filter(None, (check.output.title, check.output.summary, check.output.text)))
+    is_job = check.app is not None and check.app.slug == "github-actions"
+    return Result(
+        check.name, check.conclusion, visible_text(words[:MAX_EXCERPT]), check.id if is_job else None
+    )
+
+
+def excerpt(log: str) -> str:
+    """The failing step's command and the end of its output, without the steps around it."""
+    lines = _DECORATION.sub("", log).splitlines()
+    errors = [number for number, line in enumerate(lines) if line.startswith("##[error]")]
+    exits = [number for number in errors if "exit code" in lines[number]]
+    end = (exits[0] if exits else errors[-1] if errors else len(lines) - 1) + 1
+    step = next(
+        (number for number in reversed(range(end)) if lines[number].startswith("##[group]Run ")), None
+    )
+    start = max(end - LINES_BEFORE_ERROR, 0 if step is None else step + 1)
+    command = "" if step is None else lines[step].removeprefix("##[group]")[:500] + "\n"
+    return command + "\n".join(lines[start:end])[-MAX_EXCERPT:]

@@ -1,0 +1,61 @@
+"""Workflow runs that we have asked for, until they end."""
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
+
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.store.tables import dispatches
+
+
+class Held(BaseModel):
+    """The job that a workflow run is doing, and what it may spend."""
+
+    key: str
+    fence: int
+    # How many notes its prompt already holds.
+    notes: int
+    allowed: Usage = Usage()
+
+
+class Dispatch(BaseModel):
+    id: str
+    run_id: str
+    # One workflow run serves one attempt at one stage.
+    attempt: str
+    workflow_run: int | None = None
+    # Set by the claim. The workflow run's tokens are derived from it.
+    secret: str | None = None
+    held: Held | None = None
+    ran_agent: bool = False
+    deadline: float
+    timer: float = 0
+    progress_shown: float = 0
+    # Why the workflow run is over, once GitHub has said so.
+    conclusion: str | None = None
+
+
+def _where(connection: Connection, condition: ColumnElement[bool]) -> Dispatch | None:
+    record = connection.scalar(select(dispatches.c.record).where(condition))
+    return Dispatch.model_validate_json(record) if record else None
+
+
+def get(connection: Connection, dispatch_id: str) -> Dispatch | None:
+    return _where(connection, dispatches.c.id == dispatch_id)
+
+
+def of_run(connection: Connection, run_id: str) -> Dispatch | None:
+    return _where(connection, dispatches.c.run_id == run_id)
+
+
+def of_workflow_run(connection: Connection, workflow_run: int) -> Dispatch | None:
+    return _where(connection, dispatches.c.workflow_run == workflow_run)
+
+
+def remove(connection: Connection, dispatch: Dispatch) -> None:
+    connection.execute(delete(dispatches).where(dispatches.c.id == dispatch.id))
+
+
+def save(connection: Connection, dispatch: Dispatch) -> None:
+    remove(connection, dispatch)
+    columns = dispatch.model_dump(include={"id", "run_id", "workflow_run"})
+    connection.execute(insert(dispatches).values(**columns, record=dispatch.model_dump_json()))

@@ -1,0 +1,91 @@
+from datetime import timedelta
+
+import pytest
+
+from flowkeeper.engine import events
+from flowkeeper.engine.jobs import CiSeen
+from flowkeeper.engine.protocol import Problem
+from tests.support.engine import World
+
+PENDING, FAILED = CiSeen(pending=["build"]), CiSeen(failed=["build"], log="error: no newline")
+
+
+def at_hand_over(*ci):
+    world = World()
+    world.ci = list(ci)
+    world.settle()
+    world.command(events.Approve)
+    return world
+
+
+def wait_out(world):
+    """Lets timers fire until the wait for CI ends, and returns how long it took."""
+    since = world.run.ci.since
+    while world.run.ci_wait:
+        world.now = world.run.ci_wait.until
+        world.command(events.Tick)
+    return world.run.now - since
+
+
+def test_the_last_gate_waits_for_ci_and_hears_of_its_end():
+    world = at_hand_over(PENDING)
+    assert (world.run.round, world.run.ci_wait.pending, world.run.status) == (None, ["build"], "running")
+    assert world.command(events.CiChanged, commit="another commit").ci_wait
+
+    run = world.command(events.CiChanged, commit=world.head)
+
+    assert (run.round.stage, run.ci.outcome) == ("ship", "finished")
+
+
+@pytest.mark.parametrize(
+    ("seen", "outcome", "seconds"),
+    [(CiSeen(expected=True), "none", 180), (CiSeen(), "none", 20), (PENDING, "unfinished", 3600)],
+)
+def test_ci_is_polled_but_not_waited_on_for_ever(seen, outcome, seconds):
+    world = at_hand_over(*[seen] * 99)
+
+    waited = wait_out(world)
+
+    assert timedelta(seconds=seconds) <= waited < timedelta(seconds=seconds + 10)
+    assert (world.run.ci.outcome, world.run.round.stage) == (outcome, "ship")
+
+
+def test_ci_that_turns_up_late_shuts_the_gate_again():
+    world = at_hand_over(CiSeen(), CiSeen(), FAILED)
+    wait_out(world)
+
+    world.command(events.CiChanged, commit=world.head)
+
+    assert (world.attempts()["fix"], world.run.round.number) == (2, 3)
+
+
+def test_a_failure_goes_to_the_debugger_within_the_loops():
+    world = at_hand_over(*[FAILED] * 4)
+
+    assert (world.attempts()["fix"], world.run.stop.fault.name) == (4, "ci-fails")
+    assert world.run.stages["fix"].feedback.log == FAILED.log
+    assert world.command(events.Resume).round.stage == "ship"
+
+
+def test_while_ci_runs_an_approval_does_not_count_and_a_request_for_changes_does():
+    world = at_hand_over(PENDING)
+
+    assert world.command(events.Approve).ending is None
+    assert world.command(events.Revise, text="Rename it.").round.stage == "ship"
+    assert world.attempts()["reproduce"] == 2
+
+
+def test_fix_ci_changes_nothing_where_nothing_fails():
+    world = World(flow="fix-ci", kind="pull")
+
+    assert (world.settle().ending, world.run.spend) == ("done", {})
+
+
+def test_when_every_model_is_busy_the_run_waits_and_goes_on_by_itself():
+    world = World(gates="auto")
+    world.answers = {"analyze": [{"problem": Problem(cause="model-busy", message="Busy.", retry_after=90)}]}
+
+    run = world.settle()
+
+    assert (run.status, run.stop.until) == ("waiting", run.now + timedelta(seconds=90))
+    assert world.command(events.Tick, at=run.stop.until).ending == "done"

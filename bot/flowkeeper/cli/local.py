@@ -2,12 +2,11 @@
 
 import getpass
 import hashlib
-import subprocess
 import uuid
 from datetime import UTC, datetime
-from pathlib import Path
 
 from flowkeeper.cli import exits
+from flowkeeper.cli.checkout import checkout_root, fork_point
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import lock_or_refuse, refuse
 from flowkeeper.cli.terminal import Terminal
@@ -19,12 +18,10 @@ from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.runner.job import Runner
 from flowkeeper.service import charters
-from flowkeeper.service.desk import Desk
+from flowkeeper.service.driving import Driver
 from flowkeeper.service.homes import CheckoutHome
 from flowkeeper.service.runs import Runs
-from flowkeeper.service.worker import Worker
 from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database, UnusableDatabase
 
@@ -45,16 +42,19 @@ class LocalRun:
         except OSError as error:
             exits.refuse_data_folder(error)
 
-    def start(self, flow: str, task: str, options: Options, dry_run: bool) -> int:
-        root, settings = _checkout_root(), self._with_agent(options.agent_command)
+    def start(self, flow: str, task: str, options: Options, dry_run: bool, against: str | None) -> int:
+        root, settings = checkout_root("run"), self._with_agent(options.agent_command)
+        # A checkout has no CI to wait for.
+        settings = settings.model_copy(update={"ci_start_seconds": 0})
         home, person = self._home(str(root)), getpass.getuser()
         try:
             catalog = load_catalog(checkout_definitions(root))
             head = home.repository.fetch(home.remote(), "HEAD") or refuse("This checkout has no commit yet.")
             subject = Subject(kind="checkout", repository=str(root), title=task.splitlines()[0][:120])
             passage = Passage(source="command", author=person, text=task, trusted=True)
+            now, fork = datetime.now(UTC), fork_point(root, against)
             request = charters.Request(
-                flow, options, subject, person, datetime.now(UTC), [passage], head, head
+                flow, options, subject, person, now, [passage], head, head, against=fork
             )
             charter = charters.make_charter(settings, home.repository, catalog, request)
             decision = start(charters.new_run_id(), charter)
@@ -86,22 +86,15 @@ class LocalRun:
         return self._drive(run_id, self._with_agent(agent_command or run.charter.options.agent_command))
 
     def _drive(self, run_id: str, settings: Settings) -> int:
-        desk, runner = Desk(self._runs), Runner(settings)
+        home = self._home(self._get(run_id).charter.subject.repository)
+        driver = Driver(settings, self._runs, home, self._secrets, self._terminal, self._terminal.patience)
         try:
-            while True:
-                run = self._get(run_id)
-                self._terminal.progress(run)
-                if run.jobs and (claim := desk.claim(run_id, next(iter(run.jobs)))):
-                    home = self._home(run.charter.subject.repository)
-                    with self._terminal.working(claim):
-                        Worker(settings, desk, runner, self._secrets, home, claim).work()
-                elif run.round and not run.round.posted:
-                    self._runs.apply(run_id, events.RoundPosted(at=run.now, round=run.round.number))
-                elif run.round and (answer := self._terminal.ask(run)):
-                    self._answer(run, *answer)
-                else:
-                    self._terminal.finished(run)
-                    return EXIT_CODES.get(run.status, exits.FAILED)
+            run = driver.drive(run_id)
+            while run.round and (answer := self._terminal.ask(run)):
+                self._answer(run, *answer)
+                run = driver.drive(run_id)
+            self._terminal.finished(run)
+            return EXIT_CODES.get(run.status, exits.FAILED)
         except KeyboardInterrupt:
             self._terminal.finished(self._get(run_id))
             return exits.INTERRUPTED
@@ -132,10 +125,3 @@ class LocalRun:
         return CheckoutHome(
             Repository(self._settings.data_dir / "repositories" / f"{name}.git"), folder, self._secrets
         )
-
-
-def _checkout_root() -> Path:
-    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True, text=True)
-    if found.returncode:
-        refuse(f"`flowkeeper run` works in a git checkout. Git says: {found.stderr.strip()}")
-    return Path(found.stdout.removesuffix("\n"))

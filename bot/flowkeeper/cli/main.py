@@ -4,17 +4,20 @@ from typing import Annotated
 
 import typer
 
+from flowkeeper.cli.action import action
 from flowkeeper.cli.definitions import flows, validate
 from flowkeeper.cli.demo import demo
 from flowkeeper.cli.doctor import doctor
+from flowkeeper.cli.init import init
 from flowkeeper.cli.run import run
 from flowkeeper.cli.serve import serve
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (serve, demo, run, flows, validate, doctor):
+for command in (serve, demo, run, init, flows, validate, doctor):
     app.command()(command)
+app.command(hidden=True)(action)
 
 
 def _print_version(wanted: bool) -> None:

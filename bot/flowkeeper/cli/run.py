@@ -28,6 +28,9 @@ def run(
         Speed | None, typer.Option(case_sensitive=False, help="One tier for every stage.")
     ] = None,
     size: Annotated[str | None, typer.Option(help="One of the flow's sizes.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="BRANCH", help="For a review: what to compare HEAD with.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the stages and commands only.")] = False,
     until_gate: Annotated[
         bool, typer.Option("--until-gate", help="Exit at a gate instead of asking.")
@@ -46,8 +49,9 @@ def run(
 
     Exits with 0 when done, 1 when failed, 2 on bad input and 3 when waiting for a person.
     """
-    text = " ".join(task or []).strip()
-    if resume and (flow or gates or speed or size or dry_run):
+    flow = (flow or "").lower()
+    text = " ".join(task or []).strip() or ("Review this change." if flow == "review" else "")
+    if resume and (flow or gates or speed or size or against or dry_run):
         refuse(
             "A resumed run keeps its flow, task and options. To answer its gate, add --approve or --revise."
         )
@@ -65,4 +69,4 @@ def run(
     options = Options.model_validate(
         {"gates": gates, "speed": speed, "size": size, "agent_command": agent_command}
     )
-    raise typer.Exit(local.start((flow or "").lower(), text, options, dry_run))
+    raise typer.Exit(local.start(flow, text, options, dry_run, against))

@@ -5,6 +5,7 @@ import select
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cached_property
 
 from rich.console import Console
@@ -58,6 +59,14 @@ class Terminal:
 
     def started(self, run: Run) -> None:
         self._show(self._errors, "started", run)
+
+    @property
+    def patience(self) -> timedelta:
+        """A person sees the wait and can interrupt it. A script is better told to come back."""
+        return timedelta(hours=1) if self._errors.is_terminal else timedelta(minutes=2)
+
+    def pausing(self, run: Run) -> None:
+        self._show(self._errors, "pausing", run)
 
     def resumed(self, run: Run) -> None:
         self._notices = len(run.notices)

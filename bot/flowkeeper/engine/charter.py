@@ -71,6 +71,8 @@ class Charter(Data):
     # The newest commit that holds no outsider's or agent's unreviewed code: see Spec.origin.
     origin: str
     base: Snapshot
+    # For a review: where the change that ends at `base` begins.
+    since: Snapshot | None = None
     # The origin's AGENTS.md or CLAUDE.md, and its pull request template.
     conventions: str = ""
     pull_template: str = ""

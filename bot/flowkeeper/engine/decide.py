@@ -30,7 +30,7 @@ def start(run_id: str, charter: Charter, pull_branch: str | None = None) -> Deci
         charter=charter,
         now=charter.started_at,
         stages={stage.id: StageRun() for stage in Plan(charter).stages},
-        trees=Trees(base=base, tests=base, work=base),
+        trees=Trees(base=charter.since or base, tests=charter.since or base, work=base),
         branch=branch,
     )
     advance(run)

@@ -76,6 +76,10 @@ def fail(run: Run, failed: Failed) -> None:
         source = run.stages[target.id] if target else state
         open_round(run, "unproven", source.artifact, source.source, fault)
         keep_work(run)
+    elif run.plan.reviews and state.artifact:
+        # The review is the result, and a run left waiting would keep the next one from starting.
+        run.say("artifact", stage=run.current, text=state.artifact, source=state.source)
+        end(run, "needs-changes")
     else:
         stop(run, fault)
 

@@ -71,6 +71,11 @@ class Plan:
         return bool(self.writers())
 
     @property
+    def reviews(self) -> bool:
+        """Such a flow judges a change that is already there."""
+        return not self.changes_code and any(stage.agent == "reviewer" for stage in self.stages)
+
+    @property
     def proves(self) -> bool:
         return self.naming("proof") is not None
 

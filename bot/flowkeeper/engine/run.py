@@ -17,7 +17,9 @@ from flowkeeper.engine.protocol import CommandReport, Data, Usage
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.waits import CiWait, Round, Stop, Wait
 
-Ending = Literal["done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start"]
+Ending = Literal[
+    "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes"
+]
 RunStatus = Literal["running", "waiting", "failed", "cancelled", "done"]
 
 

@@ -40,9 +40,12 @@ def _take_step(run: Run) -> None:
         else:
             run.add_job(need.work)
     except Failed as failed:
-        is_input = run.step.phase == "pre" and run.plan.writes(run.stage) != "none"
+        is_input = run.step.phase == "pre" and (
+            run.plan.writes(run.stage) != "none" or run.step.action in run.stage.post
+        )
         if is_input and not isinstance(failed, Unproven):
             # A writing stage that runs the checks first is there to mend what they find.
+            # Any other that runs them again afterwards is told first, and fails then.
             run.state.feedback = failed.fault
             finish_step(run)
         else:

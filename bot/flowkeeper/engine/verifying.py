@@ -14,7 +14,7 @@ CANNOT_EXECUTE = (126, 127)
 def baseline_problem(run: Run) -> Problem | None:
     """Runs the base's tests and checks before anything is spent on a model."""
     plan, toolchain = run.plan, run.charter.toolchain
-    if not plan.changes_code and not plan.verifier:
+    if plan.reviews or not (plan.changes_code or plan.verifier):
         return None
     if toolchain.test:
         [report] = run.evidence.suite(run.trees.base)
@@ -75,11 +75,17 @@ def _without_proof(run: Run, fault: Fault) -> Proof:
     return unproven.model_copy(update={"waived_by": waiver, "suite": suite})
 
 
+def _reviews_untested_code(run: Run) -> bool:
+    """A project with no tests still gets its review, which says that none ran."""
+    reports = (run.evidence.suite(tree)[0] for tree in (run.trees.base, run.trees.work))
+    return run.plan.reviews and all(report.cases == {} and not report.unloadable for report in reports)
+
+
 def check(run: Run) -> None:
     toolchain, base, work = run.charter.toolchain, run.trees.base, run.trees.work
     if run.current_proof:
         suite = run.current_proof.suite
-    elif toolchain.test:
+    elif toolchain.test and not _reviews_untested_code(run):
         suite = judge_suite(run.evidence, base, work, may_remove=True)
     else:
         suite = None

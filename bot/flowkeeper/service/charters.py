@@ -9,6 +9,7 @@ from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definitio
 from flowkeeper.definitions.config import Budget
 from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.executors import models
 from flowkeeper.git.repository import Repository
 from flowkeeper.publish.wording import render
@@ -47,6 +48,8 @@ class Request:
     origin: str
     base: str
     label: str | None = None
+    # For a review: the tip of the branch that `base` is compared with.
+    against: str | None = None
 
 
 def make_charter(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> Charter:
@@ -81,9 +84,19 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         conventions=text_of("AGENTS.md", "CLAUDE.md"),
         pull_template=text_of(*filter(_PULL_TEMPLATE.fullmatch, paths)),
     )
+    if Plan(charter).reviews:
+        charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
     return charter.model_copy(
         update={"warnings": catalog.warnings(flow.name) + _model_warnings(Plan(charter))}
     )
+
+
+def _start_of_change(repository: Repository, request: Request) -> Snapshot | None:
+    """With no commits of its own, a branch's last commit is the change."""
+    fork = repository.merge_base(request.against, request.base) if request.against else None
+    if fork in (None, request.base):
+        fork = repository.describe(request.base, "%P").partition(" ")[0]
+    return repository.snapshot(fork) if fork else None
 
 
 def check_model(settings: Settings, charter: Charter) -> None:

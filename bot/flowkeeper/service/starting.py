@@ -64,7 +64,7 @@ class Starter:
         options = Options(gates=command.gates, speed=command.speed, size=command.size)
         task = self._task(issue, command.task)
         request = Request(
-            command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label
+            command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label, tip
         )
         charter = make_charter(self.settings, self.home.repository, catalog, request)
         if Plan(charter).uses_actions and not self.home.repository.entries(default_head, [WORKFLOW_PATH]):

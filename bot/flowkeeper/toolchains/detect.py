@@ -19,6 +19,16 @@ DETECTORS: dict[Callable[[Files], Project | None], str] = {
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+    # Commands written as they were detected keep what detection knows, such as the files that setup reads.
+    may_be_detected = config.setup or (config.setup is None and config.test)
+    for test in dict.fromkeys([None, config.test]) if may_be_detected else ():
+        found = _fill(paths, read, config.model_copy(update={"setup": None, "test": test}))
+        if config.setup in (None, found.setup) and config.test in (None, found.test):
+            return found
+    return _fill(paths, read, config)
+
+
+def _fill(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
     projects: list[Project] = []
     test, runner = config.test, ""
     if config.test is None or config.setup is None:

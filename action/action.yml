@@ -1,0 +1,66 @@
+name: Flowkeeper
+description: Runs a Flowkeeper flow in this job, or the stage that a Flowkeeper server dispatched to it.
+
+inputs:
+  flow:
+    description: The flow to run here with no server, such as review or bugfix.
+    default: ""
+  task:
+    description: What to do. It adds to the event's issue or pull request, and is required where there is none.
+    default: ""
+  gates:
+    description: "Who answers the flow's gates: review (the step stops there), ai or auto. Empty: as the flow says."
+    default: ""
+  speed:
+    description: "One tier of model for every stage: fast, balanced or quality. Empty: as the flow says."
+    default: ""
+  server:
+    description: The address of the Flowkeeper server that dispatched this workflow.
+    default: ""
+  job:
+    description: The id that the server dispatched this workflow with.
+    default: ""
+  ports:
+    description: Ports on this runner that the sandbox may reach, besides those of the job's services.
+    default: ""
+  github-token:
+    description: The token for fetching, commenting and pushing. It never enters the sandbox.
+    default: ${{ github.token }}
+
+outputs:
+  status:
+    description: done, waiting (for a person, at a gate) or failed.
+    value: ${{ steps.work.outputs.status }}
+  proof:
+    description: proven or not-proven. Empty for a flow without a proof.
+    value: ${{ steps.work.outputs.proof }}
+  branch:
+    description: The branch that was pushed. Empty when nothing was.
+    value: ${{ steps.work.outputs.branch }}
+  cost:
+    description: What the models cost, in US dollars. Empty when a price is unknown.
+    value: ${{ steps.work.outputs.cost }}
+
+runs:
+  using: composite
+  steps:
+    - id: prepare
+      name: Prepare Flowkeeper and its sandbox
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/prepare"'
+    - id: work
+      name: Run Flowkeeper
+      shell: bash
+      env:
+        FLOWKEEPER_ACTION_PROGRAM: ${{ steps.prepare.outputs.flowkeeper }}
+        FLOWKEEPER_ACTION_FLOW: ${{ inputs.flow }}
+        FLOWKEEPER_ACTION_TASK: ${{ inputs.task }}
+        FLOWKEEPER_ACTION_GATES: ${{ inputs.gates }}
+        FLOWKEEPER_ACTION_SPEED: ${{ inputs.speed }}
+        FLOWKEEPER_ACTION_SERVER: ${{ inputs.server }}
+        FLOWKEEPER_ACTION_JOB: ${{ inputs.job }}
+        FLOWKEEPER_ACTION_PORTS: ${{ inputs.ports }}
+        FLOWKEEPER_ACTION_SERVICES: ${{ toJSON(job.services) }}
+        FLOWKEEPER_ACTION_TOKEN: ${{ inputs.github-token }}
+      # With exec, the signal that cancels the job reaches Flowkeeper itself.
+      run: exec "$FLOWKEEPER_ACTION_PROGRAM" action

@@ -1,0 +1,71 @@
+"""The Action's inputs, which action.yml passes in the environment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from flowkeeper.definitions.format import GateMode, Tier
+from flowkeeper.engine.charter import Options
+from flowkeeper.settings import web_address
+from flowkeeper.text.visible import visible_text
+
+
+class BadStep(Exception):
+    """The workflow asks for something that can't be done. The message names the remedy."""
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    server: str
+    job: str
+
+
+@dataclass(frozen=True)
+class Wanted:
+    flow: str
+    task: str
+    options: Options
+
+
+def read_inputs(environ: Mapping[str, str]) -> Dispatch | Wanted:
+    names = "flow", "task", "gates", "speed", "server", "job"
+    given = {name: text for name in names if (text := environ.get(_variable(name), "").strip())}
+    if given.keys() & {"server", "job"}:
+        return _dispatch(given)
+    if "flow" not in given:
+        raise BadStep(
+            "Give `flow`, as in `with: {flow: review}`, or `server` and `job` for a dispatched stage."
+        )
+    choices = {"gates": get_args(GateMode), "speed": get_args(Tier)}
+    options = {name: given[name].lower() for name in choices if name in given}
+    for name, choice in options.items():
+        if choice not in choices[name]:
+            raise BadStep(f"`{name}` should be one of {', '.join(choices[name])}, not {choice[:50]!r}.")
+    task = visible_text(given.get("task", "")).strip()
+    return Wanted(given["flow"].lower(), task, Options.model_validate(options))
+
+
+def read_token(environ: Mapping[str, str]) -> str:
+    if token := environ.get(_variable("token"), "").strip():
+        return token
+    raise BadStep("`github-token` is empty. Leave it out to use the job's own, or check the secret's name.")
+
+
+def _variable(name: str) -> str:
+    return f"FLOWKEEPER_ACTION_{name.upper()}"
+
+
+def _dispatch(given: dict[str, str]) -> Dispatch:
+    if others := [f"`{name}`" for name in given if name not in ("server", "job")]:
+        raise BadStep(
+            f"{', '.join(others)} can't go with `server` or `job`: the server says what a dispatched stage "
+            "does. Remove one or the other."
+        )
+    if "job" not in given:
+        raise BadStep("`server` needs `job`: the input of that name that the workflow was dispatched with.")
+    if "server" not in given:
+        raise BadStep("`job` needs `server`: the address of the Flowkeeper that dispatches this workflow.")
+    try:
+        return Dispatch(web_address(given["server"]), given["job"])
+    except ValueError as error:
+        raise BadStep(f"`server` {error}.") from None

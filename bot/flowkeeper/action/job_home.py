@@ -1,0 +1,69 @@
+"""The repository as a job sees it, with the job's own token in the App's place."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork
+from flowkeeper.engine.run import Run
+from flowkeeper.git.pushing import Author
+from flowkeeper.github.client import App, Client, Refused
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.homes import Pusher
+from flowkeeper.settings import Settings
+
+
+class JobToken(App):
+    def __init__(self, settings: Settings, token: str) -> None:
+        # There are no credentials to mint a token with.
+        Client.__init__(self, settings)
+        self._token = token
+
+    @cached_property
+    def login(self) -> str:
+        return "github-actions[bot]"
+
+    @cached_property
+    def person(self) -> str | None:
+        """Whose token this is, if the workflow gave a person's."""
+        with suppress(Refused):
+            return str(self.send("GET", "/user", self._token)["login"])
+        return None
+
+    def token(self, installation: int, repository_id: int, *, fresh: bool = False) -> str:
+        return self._token
+
+
+@dataclass(frozen=True)
+class JobHome(GitHubHome):
+    """What the token may not do is noted for the report, and fails nothing."""
+
+    # GitHub's words, by what it refused: "push" or "pull".
+    refusals: dict[str, str] = field(default_factory=dict)
+
+    def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+        unpushed = Pushed(branch="", head=work.work.commit)
+        if work.hand_over or not run.branch.own:
+            result = super().push(run, job, work)
+        elif work.work.tree == run.branch.tree:
+            # No later job takes this run up, so a plan gets no pull request to be approved on.
+            return unpushed
+        else:
+            result = self._keep(run, job, work.model_copy(update={"documents": {}}))
+        if isinstance(result, Blocked) and result.refusal:
+            self.refusals["push"] = result.refusal
+            return unpushed
+        if isinstance(result, Pushed) and result.problem and result.problem.cause == "git":
+            self.refusals["pull"] = result.problem.message
+            return result.model_copy(update={"problem": None})
+        return result
+
+    def ci(self, run: Run, work: CiWork) -> CiSeen:
+        """A push with the job's token starts no workflow, and this job is itself a pending check."""
+        return CiSeen()
+
+    def _keep(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+        pusher, bot = Pusher(self, run, job, work), self.repo.bot()
+        commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))
+        landed = pusher.push(commit)
+        return Pushed(branch=landed, head=commit) if isinstance(landed, str) else landed

@@ -1,0 +1,96 @@
+"""What the step shows of its run: the summary, one comment, and the outputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from markupsafe import Markup
+
+from flowkeeper.action.job_home import JobToken
+from flowkeeper.engine.run import Run
+from flowkeeper.github.client import Refused
+from flowkeeper.github.repo import Repo
+from flowkeeper.publish import wording
+from flowkeeper.text import markdown
+from flowkeeper.text.secrets import redact
+from flowkeeper.text.visible import reveal
+
+# GitHub drops a summary of more than 1 MiB.
+MAX_SUMMARY_BYTES = 1_000_000
+CUT = "*Cut to fit.*"
+
+
+@dataclass(frozen=True)
+class Report:
+    run: Run
+    secrets: Sequence[str]
+    job_url: str
+    refusals: Mapping[str, str]
+    # The change, where it was not pushed.
+    diff: str
+
+    @property
+    def status(self) -> Literal["done", "waiting", "failed"]:
+        """No later job resumes this run, so a spent budget or a fix with no proof is a failure."""
+        if self.run.round and not self.run.round.fault:
+            return "waiting"
+        return "done" if self.run.status == "done" else "failed"
+
+    @property
+    def pushed(self) -> str:
+        branch = self.run.branch
+        return branch.name if branch.earlier and self.run.plan.changes_code else ""
+
+    def outputs(self) -> dict[str, str]:
+        run = self.run
+        return {
+            "status": self.status,
+            "proof": ("proven" if run.proven else "not-proven") if run.plan.proves else "",
+            "branch": self.pushed,
+            "cost": "" if run.usage.unpriced else f"{run.usage.cost:.4f}",
+        }
+
+    def headline(self) -> str:
+        return self._render("headline")
+
+    def summary(self) -> str:
+        return self._document(MAX_SUMMARY_BYTES, CUT)
+
+    def comment(self) -> str:
+        return self._document(wording.MAX_BODY_BYTES, f"{CUT} [The job's summary has more.]({self.job_url})")
+
+    def _render(self, macro: str, *args: object) -> str:
+        return wording.render("step", macro, *args, run=self.run, secrets=self.secrets, report=self)
+
+    def _document(self, limit: int, cut: str) -> str:
+        """The artifacts and the diff share the room that the outcome and the receipt leave."""
+        run = self.run
+        texts = {
+            stage.id: markdown.defuse(redact(text, self.secrets))
+            for stage in run.plan.stages
+            if (text := run.stages[stage.id].artifact).strip()
+        }
+        if self.diff:
+            # Redacting could hide code from the person who has to read it. Policy has refused secrets.
+            texts[""] = markdown.fenced(reveal(self.diff), "diff")
+        room = limit - len(self._render("document", dict.fromkeys(texts, Markup("…"))).encode())
+        fitted = {}
+        for done, (name, text) in enumerate(sorted(texts.items(), key=lambda item: len(item[1]))):
+            fitted[name] = Markup(markdown.fit(text, max(room // (len(texts) - done), 1000), cut))
+            room -= len(fitted[name].encode())
+        return markdown.fit(self._render("document", fitted), limit, cut)
+
+
+def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str) -> None:
+    """Edits the comment of this name if an earlier job left one. Anyone can copy its marker."""
+    marker = f"<!-- flowkeeper step: {name} -->"
+    for comment in repo.comments(number):
+        is_marked = (comment.body or "").startswith(marker)
+        if is_marked and comment.user and (comment.user.is_bot or comment.author == token.person):
+            try:
+                repo.edit_comment(comment.id, f"{marker}\n{body}")
+                return
+            except Refused as refused:
+                if refused.status != 404:
+                    raise
+    repo.comment(number, f"{marker}\n{body}")

@@ -1,0 +1,84 @@
+"""The step with no server: a whole flow in one job, on the same engine and worker as the service."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from flowkeeper.action import trigger
+from flowkeeper.action.inputs import BadStep, Wanted
+from flowkeeper.action.job_home import JobHome, JobToken
+from flowkeeper.action.job_log import JobLog, plain
+from flowkeeper.action.report import Report, post_once
+from flowkeeper.engine.decide import start
+from flowkeeper.engine.run import Run
+from flowkeeper.git.repository import Repository
+from flowkeeper.github.client import GitHubError, Refused
+from flowkeeper.github.repo import Repo
+from flowkeeper.publish.view import Links, View
+from flowkeeper.publish.wording import render
+from flowkeeper.service import charters
+from flowkeeper.service.driving import Driver
+from flowkeeper.service.runs import Runs
+from flowkeeper.settings import Settings
+from flowkeeper.store.database import Database
+
+# A runner is paid for by the minute.
+PATIENCE = timedelta(minutes=10)
+
+
+class Step:
+    def __init__(
+        self, environ: Mapping[str, str], settings: Settings, token: str, secrets: Sequence[str], log: JobLog
+    ) -> None:
+        self._environ, self._secrets, self._log = environ, secrets, log
+        self._settings = settings.model_copy(update={"ci_start_seconds": 0})
+        self._token = JobToken(settings, token)
+        self._repo = Repo(self._token, 0, 0, environ["GITHUB_REPOSITORY"])
+        self._job_url = f"{self._repo.url}/actions/runs/{environ['GITHUB_RUN_ID']}"
+        self._home = JobHome(Repository(settings.data_dir / "step.git"), self._repo, self._view)
+
+    def run(self, wanted: Wanted) -> Report:
+        event = trigger.read_event(self._environ)
+        charter, branch = trigger.prepare(
+            self._settings, self._home, wanted, event, self._environ["GITHUB_REF"]
+        )
+        try:
+            charters.check_model(self._settings, charter)
+        except charters.CannotStart as refusal:
+            raise BadStep(f"{plain(str(refusal))} {render('step', 'where_keys_go')}") from None
+        decision = start(charters.new_run_id(), charter, branch)
+        runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{decision.run.id}.db'}"))
+        runs.add(decision, decision.run.id)
+        with self._log.commands_off():
+            driver = Driver(self._settings, runs, self._home, self._secrets, self._log, PATIENCE)
+            run = driver.drive(decision.run.id)
+        return Report(run, self._secrets, self._job_url, self._home.refusals, self._unpushed_diff(run))
+
+    def publish(self, report: Report) -> list[str]:
+        """Returns a sentence for each thing that GitHub would not take."""
+        run, shortfalls = report.run, []
+        number, pull = run.charter.subject.number, run.branch.pull
+        try:
+            if run.branch.own and pull:
+                self._repo.edit_pull(pull, body=self._view(run).description())
+        except GitHubError as error:
+            shortfalls.append(f"The pull request's description could not be written. {error}")
+        try:
+            if number:
+                name = f"{self._environ['GITHUB_JOB']} {run.charter.flow.name}"
+                post_once(self._repo, self._token, number, name, report.comment())
+        except GitHubError as error:
+            is_denied = isinstance(error, Refused) and error.status in (403, 404)
+            remedy = f" {render('step', 'comment_permission', run=run)}" if is_denied else ""
+            shortfalls.append(
+                f"No comment was posted, so the result is only in the summary. {error}.{remedy}"
+            )
+        return shortfalls
+
+    def _view(self, run: Run) -> View:
+        return View(run, Links(self._job_url), self._secrets)
+
+    def _unpushed_diff(self, run: Run) -> str:
+        base, work, branch = run.charter.base, run.trees.work, run.branch
+        if work.tree == base.tree or (branch.name and branch.tree == work.tree):
+            return ""
+        return self._home.repository.diff(base.commit, work.commit)

@@ -1,0 +1,93 @@
+"""Makes a run's charter from the event that started the job."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from flowkeeper.action.inputs import BadStep, Wanted
+from flowkeeper.engine.charter import Charter, Passage, Subject
+from flowkeeper.engine.plan import Plan
+from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
+from flowkeeper.github.repo import Repo
+from flowkeeper.intake.commands import Start
+from flowkeeper.intake.deliveries import Payload
+from flowkeeper.service import charters
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.starting import Starter
+from flowkeeper.settings import Settings
+
+# Whoever caused the event may be a stranger. No account has this name, so it lends nobody its trust.
+WORKFLOW = "the workflow"
+
+
+class Event(BaseModel):
+    issue: Issue | None = None
+    pull_request: Pull | None = None
+    comment: Authored | None = None
+    review: Authored | None = None
+    discussion: Authored | None = None
+
+    @property
+    def subject(self) -> Issue | None:
+        return self.pull_request or self.issue
+
+
+def read_event(environ: Mapping[str, str]) -> Event:
+    try:
+        return Event.model_validate_json(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+    except (OSError, ValidationError):
+        raise BadStep("The file at GITHUB_EVENT_PATH doesn't hold one of GitHub's events.") from None
+
+
+def prepare(
+    settings: Settings, home: GitHubHome, wanted: Wanted, event: Event, ref: str
+) -> tuple[Charter, str | None]:
+    """The charter, and the pull request's branch if the run works on that."""
+    # A schedule's event doesn't describe the repository.
+    repository = Repository.model_validate(home.repo.send("GET", ""))
+    payload = Payload(
+        action="", repository=repository, installation=Identified(id=0), sender=User(login=WORKFLOW)
+    )
+    starter, options = Starter(settings, home, payload, datetime.now(UTC)), wanted.options
+    if event.subject:
+        command = Start(flow=wanted.flow, task="", gates=options.gates, speed=options.speed)
+        charter, branch = starter.prepare(event.subject, command, None)
+    else:
+        charter, branch = _on_ref(starter, wanted, ref), None
+    if Plan(charter).naming("ci"):
+        raise BadStep(f"`{wanted.flow}` waits for the repository's CI, which needs a Flowkeeper server.")
+    if wanted.task:
+        trusted = _only_writers_spoke(home.repo, event)
+        asked = Passage(source="command", author=WORKFLOW, text=wanted.task, trusted=trusted)
+        charter = charter.model_copy(update={"task": [*charter.task, asked]})
+    if not charter.task and not Plan(charter).reviews:
+        raise BadStep("This event has no issue or pull request to take the task from. Give `task`.")
+    return charter, branch
+
+
+def _only_writers_spoke(repo: Repo, event: Event) -> bool:
+    """A workflow may have put any of these texts into `task`."""
+    return all(repo.can_write(said.user) for said in (event.comment, event.review, event.discussion) if said)
+
+
+def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> Charter:
+    home, repository = starter.home, starter.payload.repository
+    catalog, default_head = starter.catalog()
+    head = home.repository.fetch(home.remote(), ref)
+    if head is None:
+        raise charters.CannotStart("no_branch", ref)
+    subject = Subject(
+        kind="issue",
+        repository=repository.full_name,
+        repository_id=repository.id,
+        title=(wanted.task or wanted.flow).splitlines()[0][:120],
+        target=ref.removeprefix("refs/heads/")
+        if ref.startswith("refs/heads/")
+        else repository.default_branch,
+    )
+    request = charters.Request(
+        wanted.flow, wanted.options, subject, WORKFLOW, starter.at, [], head, head, against=default_head
+    )
+    return charters.make_charter(starter.settings, home.repository, catalog, request)

@@ -1,0 +1,113 @@
+"""The ASGI app: who may call, what they may ask for, and whether there is anything left to spend."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+from starlette import routing
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from flowkeeper.engine.protocol import Route, Usage
+from flowkeeper.executors.gateway.addresses import family
+from flowkeeper.executors.gateway.endpoints import (
+    ENDPOINTS,
+    Endpoint,
+    caller_token,
+    hides_usage,
+    upstream_request,
+)
+from flowkeeper.executors.gateway.meter import Meter
+from flowkeeper.executors.gateway.refusals import Refused, error_response
+from flowkeeper.executors.gateway.relay import Relay, Setback
+from flowkeeper.executors.gateway.vetting import vetted
+
+MAX_REQUEST_BYTES = 32_000_000
+# A call's cost is known only at its end, so this is also how many calls a token can overspend by.
+CALLS_AT_ONCE = 4
+NOT_AN_ENDPOINT = "The gateway passes on only model calls, in the protocol of this stage's provider."
+
+
+class Grant(Protocol):
+    """What a token may do. The methods may block."""
+
+    @property
+    def route(self) -> Route: ...
+
+    @property
+    def web_search(self) -> bool: ...
+
+    def refusal(self) -> str | None:
+        """Why no more may be spent."""
+
+    def record(self, usage: Usage, /) -> None:
+        """Adds one call's usage."""
+
+
+def gateway_app(
+    grant_for: Callable[[str], Grant | None], watch: Callable[[Setback], None] = lambda _: None
+) -> ASGIApp:
+    """`grant_for` may block. `watch` hears of each call that the provider failed, and must not block."""
+    gateway = _Gateway(grant_for, watch)
+    routes = [routing.Route(each.own_path, _Door(gateway, each)) for each in ENDPOINTS]
+    return routing.Router(routes, redirect_slashes=False, default=error_response(404, NOT_AN_ENDPOINT))
+
+
+@dataclass
+class _Gateway:
+    grant_for: Callable[[str], Grant | None]
+    watch: Callable[[Setback], None]
+    _turns: WeakValueDictionary[str, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
+
+    async def serve(self, endpoint: Endpoint, request: Request, send: Send) -> None:
+        token = caller_token(request.headers, request.query_params)
+        async with self._turns.setdefault(token, asyncio.Semaphore(CALLS_AT_ONCE)):
+            grant = await asyncio.to_thread(self.grant_for, token) if token else None
+            if grant is None:
+                raise Refused("The gateway doesn't know this token, or its stage has ended.", 401)
+            if request.method != "POST" or endpoint.family != family(grant.route):
+                raise Refused(NOT_AN_ENDPOINT, 404)
+            content = await _content(request)
+            body = await asyncio.to_thread(vetted, content, endpoint.family, grant.web_search)
+            if reason := await asyncio.to_thread(grant.refusal):
+                raise Refused(reason)
+            relay = Relay(
+                key=grant.route.key,
+                meter=Meter(endpoint, grant.route, len(content)),
+                record=grant.record if endpoint.flavor else None,
+                watch=self.watch,
+                drop_usage=hides_usage(endpoint, body),
+                send=send,
+            )
+            headers, query = request.headers, request.query_params
+            await relay.run(
+                await asyncio.to_thread(upstream_request, endpoint, grant.route, body, headers, query)
+            )
+
+
+@dataclass
+class _Door:
+    gateway: _Gateway
+    endpoint: Endpoint
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            with suppress(ClientDisconnect):
+                await self.gateway.serve(self.endpoint, Request(scope, receive), send)
+        except Refused as refused:
+            await error_response(refused.status, str(refused))(scope, receive, send)
+
+
+async def _content(request: Request) -> bytes:
+    too_large = Refused(f"The request is over the gateway's limit of {MAX_REQUEST_BYTES:,} bytes.", 413)
+    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+        raise too_large
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > MAX_REQUEST_BYTES:
+            raise too_large
+    return bytes(content)

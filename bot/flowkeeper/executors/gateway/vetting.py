@@ -1,0 +1,97 @@
+"""Refuses a request that would have the provider reach the network, or spend out of the gateway's sight."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_snake
+
+from flowkeeper.executors.gateway.endpoints import Json
+from flowkeeper.executors.gateway.refusals import Refused
+
+# Tools that the caller runs, or that only look among those. Any other kind is taken to reach the network.
+CALLERS_TOOL = re.compile(
+    r"function|function_declarations|custom|namespace|local_shell|apply_patch|tool_search"
+    r"|(bash|text_editor|memory|tool_search_tool_[a-z0-9]+)(_\d{8})?"
+)
+SEARCH_TOOL = re.compile(r"(openrouter:)?web_search(_preview)?[\d_]*|google_search(_retrieval)?")
+SEARCH_FIELDS = {"web_search_options", "search_parameters", "enable_search"}
+# Remote tools; stored settings, which may hold tools; other models; work that is billed after the reply.
+REFUSED_FIELDS = {
+    *("mcp_servers", "container", "plugins"),
+    *("prompt", "preset", "conversation", "cached_content"),
+    *("models", "fallbacks"),
+    "background",
+}
+LINK_FIELDS = {"url", "image_url", "video_url", "file_url", "file_uri"}
+# A tool's schema, arguments and result are the caller's own data, in which any key may appear.
+OWN_DATA = {
+    *("input_schema", "input_examples", "parameters", "schema", "json_schema", "function_declarations"),
+    *("generation_config", "args", "response", "metadata", "client_metadata"),
+    # These give back what a search found. Their addresses are not fetched.
+    *("citations", "annotations", "action"),
+}
+FOUND_BY_SEARCH = ("web_search_tool_result", "web_search_call")
+
+
+def vetted(content: bytes, family: str, web_search: bool) -> Json:
+    """The request's body. Raises Refused."""
+    try:
+        body = json.loads(content)
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise Refused("The request's body must be a JSON object.")
+    for field in (to_snake(key) for key, value in body.items() if value or value == {}):
+        if field in REFUSED_FIELDS or (field in SEARCH_FIELDS and not web_search):
+            raise Refused(f"The gateway doesn't pass on `{field}`. Leave it out.")
+    for field, value in _fields(body):
+        if field == "tools":
+            _check_tools(value, family, web_search)
+        elif _is_link(field, value):
+            raise Refused("The gateway doesn't let the provider fetch an address. Send the content itself.")
+    return body
+
+
+def _fields(body: Json) -> Iterator[tuple[str, object]]:
+    """Each field of the protocol, at any depth. Google takes a name in either spelling."""
+    names: dict[str, str] = {}
+    waiting: list[object] = [body]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, list):
+            waiting += node
+        elif isinstance(node, dict) and (node is body or node.get("type") not in FOUND_BY_SEARCH):
+            is_call = node is not body and node.get("type") in ("tool_use", "server_tool_use")
+            for key, value in node.items():
+                field = names.get(key) or names.setdefault(key, to_snake(key))
+                if field not in OWN_DATA and not (is_call and field == "input"):
+                    yield field, value
+                    waiting.append(value)
+
+
+def _is_link(field: str, value: object) -> bool:
+    if not isinstance(value, str):
+        return False
+    if field == "file_data":
+        # OpenRouter takes an address here as well as base64, which has no colon.
+        return ":" in value and not value.startswith("data:")
+    return field in LINK_FIELDS and not value.startswith("data:")
+
+
+def _check_tools(tools: object, family: str, web_search: bool) -> None:
+    for tool in tools if isinstance(tools, list) else [tools]:
+        for kind in _kinds(tool, family) if isinstance(tool, dict) else ():
+            if SEARCH_TOOL.fullmatch(kind):
+                if not web_search:
+                    raise Refused("Web search is not allowed for this stage.")
+            elif not CALLERS_TOOL.fullmatch(kind):
+                raise Refused(f"The gateway doesn't allow `{kind[:80]}`, a tool that the provider would run.")
+
+
+def _kinds(tool: Json, family: str) -> list[str]:
+    if family == "google":
+        return [to_snake(key) for key, value in tool.items() if value is not None]
+    if tool.get("type") == "shell" and tool.get("environment") == {"type": "local"}:
+        return ["local_shell"]
+    return [str(tool.get("type") or "custom")]

@@ -57,6 +57,7 @@ class WorkflowRun:
         self.suite = CheckSuite(repo, self.site.actions_app, self.head_sha)
         self.created_at = self.site.now()
         self.attempt = 0
+        self.status = "queued"
         self.jobs: dict[str, Job] = {}
         """The latest of each, by its key in the workflow file."""
         self.all_jobs: list[Job] = []

@@ -12,18 +12,31 @@ from pydantic import AnyHttpUrl, Field, SecretStr, ValidationError, field_valida
 from pydantic.alias_generators import to_snake
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from flowkeeper.definitions.config import Value, Variable
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError, located
+from flowkeeper.definitions.format import Command, Format
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
 _SQLITE = "sqlite:///"
-_LIST_SEPARATORS = {"sandbox_paths": ":", "private_hosts": ","}
+_LIST_SEPARATORS = {"sandbox_paths": ":", "private_hosts": ",", "model": ","}
 _KEY_SOURCES = {"private_key", "private_key_file"}
 
 
 class SettingsError(Exception):
     """The message names the setting and the remedy. It never quotes a value, which may be a secret."""
+
+
+class McpProgram(Format):
+    command: Command
+    env: dict[Variable, Value] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _command_alone(cls, given: object) -> object:
+        return {"command": given} if isinstance(given, str) else given
 
 
 class Settings(BaseSettings):
@@ -59,6 +72,9 @@ class Settings(BaseSettings):
     model: str | None = None
     models: dict[str, str] = {}
     agent_command: str | None = None
+    executor: str = "builtin"
+    mcp_servers: dict[McpName, McpProgram] = {}
+    web_search: bool = False
 
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_paths: str = ""
@@ -112,9 +128,20 @@ class Settings(BaseSettings):
     @classmethod
     def _models_from_json(cls, models: object) -> object:
         try:
-            return json.loads(models) if isinstance(models, str) else models
+            models = json.loads(models) if isinstance(models, str) else models
         except ValueError:
             raise ValueError('should map names to models, as in {"fast": "ollama:NAME"}') from None
+        if not isinstance(models, dict):
+            return models
+        return {name: _joined("model", listed) for name, listed in models.items()}
+
+    @field_validator("mcp_servers", mode="before")
+    @classmethod
+    def _servers_from_json(cls, servers: object) -> object:
+        try:
+            return json.loads(servers) if isinstance(servers, str) else servers
+        except ValueError:
+            raise ValueError('should map names to commands, as in {"docs": "docs-server"}') from None
 
     @field_validator("database_url")
     @classmethod
@@ -180,10 +207,15 @@ def _read_file() -> tuple[dict[str, Any], dict[str, str]]:
             raise SettingsError(f"{place} is not a setting. {suggestion(key, list(Settings.model_fields))}")
         if key in values:
             raise SettingsError(f"{place} is set twice, in two spellings. Keep one of them.")
-        if isinstance(value, list) and key in _LIST_SEPARATORS:
-            value = _LIST_SEPARATORS[key].join(map(str, filter(None, value)))
-        values[key], places[key] = value, place
+        values[key], places[key] = _joined(key, value), place
     return {key: _anchored(key, value, path.parent) for key, value in _filled(values).items()}, places
+
+
+def _joined(key: str, value: object) -> object:
+    """A list of texts as the environment would hold it."""
+    if key in _LIST_SEPARATORS and isinstance(value, list) and not any(isinstance(v, dict) for v in value):
+        return _LIST_SEPARATORS[key].join(map(str, filter(None, value)))
+    return value
 
 
 def _filled(values: dict[str, Any]) -> dict[str, Any]:

@@ -51,18 +51,22 @@ def test_flowforges_spellings_load():
     flow = loaded.flow("mine")
     scan, code, test, _, ship = flow.stages
 
-    assert (flow.default_gate, ship.gate, flow.providers) == ("review", "review", ["builtin"])
+    assert (flow.default_gate, ship.gate, flow.providers) == ("review", "review", ["devin", "builtin"])
     assert (scan.pre, scan.prompt, test.pre, test.max_loops) == (["context"], "", ["checks"], 4)
     assert (code.model, code.artifact, ship.done) == ("vendor-5", None, ["Short", RunStep(run="true")])
-    providers, parallel = loaded.warnings("mine")
-    assert "`devin`" in providers
+    [parallel] = loaded.warnings("mine")
     assert "run in order" in parallel
     assert Flow.model_validate_json(flow.model_dump_json()) == flow
 
 
 def test_one_item_needs_no_list_and_what_runs_may_be_stated():
-    flow = catalog("id: 1, pre: {run: make}, post: checks, done: no, runsOn: host, actor: agent").flow("mine")
+    flow = catalog("id: 1, pre: {run: make}, post: checks, done: no, actor: agent").flow("mine")
     assert flow.stages == [Stage(id="1", pre=[RunStep(run="make")], post=["checks"], done=["no"])]
+
+
+def test_a_stage_says_where_and_by_whom_it_is_done():
+    [stage] = catalog("id: a, agent: coder, pre: ci, runsOn: actions, executor: codex").flow("mine").stages
+    assert (stage.pre, stage.runs_on, stage.executor) == (["ci"], "actions", "codex")
 
 
 def test_a_stage_that_nothing_reaches_gets_a_warning():
@@ -96,7 +100,10 @@ def test_a_stage_that_nothing_reaches_gets_a_warning():
         ("id: b, agent: coder, writes: tests, pre: [fails-before]", "`post` of a stage"),
         ("id: b, pre: [checks], skippable: true", "Remove `skippable`"),
         ("id: b, agent: tester, skippable: true", "Remove `skippable`"),
-        ("id: b, agent: coder, runsOn: actions", "`runsOn: host`"),
+        ("id: b, agent: coder, runsOn: external", "Use one of `host`, `actions`"),
+        ("id: b, agent: coder, post: ci", "`pre` of a stage whose agent writes"),
+        ("id: b, agent: analyst, pre: ci", "`pre` of a stage whose agent writes"),
+        ("id: b, writes: all, pre: ci", "`pre` of a stage whose agent writes"),
         ("id: b, actor: human", "Remove `actor`"),
         ("id: b, agent: coder, approvers: [maintainer]", "any writer may approve"),
     ],

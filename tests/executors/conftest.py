@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from flowkeeper.engine.protocol import AgentSpec, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentSpec, Equipment, Guidance, Toolchain
+from flowkeeper.executors.equipment import equip
 from flowkeeper.executors.run import run_agent
 from flowkeeper.playground.model import ScriptedModel, in_turn
 from flowkeeper.playground.server import serve_in_thread
@@ -29,7 +30,6 @@ SPEC = AgentSpec(
     instructions="You fix bugs.",
     prompt="Stage: fix (attempt 1)\n\nFix it.",
     artifact="fix.md",
-    model="balanced",
     tools=["read", "search", "edit", "run"],
     writes="all",
     max_tokens=10_000_000,
@@ -58,7 +58,11 @@ class Bench:
 
     def run(self, script, **spec):
         self.model.script = script
-        return run_agent(SPEC.model_copy(update=spec), self.shell, self.heartbeat, self.settings)
+        equipment = equip(self.settings, "balanced").model_copy(update=spec.pop("extras", {}))
+        return self._run(equipment, spec)
+
+    def _run(self, equipment, spec):
+        return run_agent(SPEC.model_copy(update={"equipment": equipment, **spec}), self.shell, self.heartbeat)
 
     def play(self, *answers, **spec):
         return self.run(in_turn(*answers), **spec)
@@ -69,8 +73,7 @@ class Bench:
         return self.model.requests[-1].results[0]
 
     def command(self, command, **spec):
-        settings = Settings(agent_command=command)
-        return run_agent(SPEC.model_copy(update=spec), self.shell, self.heartbeat, settings)
+        return self._run(Equipment(executor="command", command=command), spec)
 
     def put(self, path, content):
         file = self.folder / path

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from genai_prices import Usage, calc_price
 
-from flowkeeper.executors.models import PROVIDERS, TIERS, resolve, secret_values, why_unusable
+from flowkeeper.executors.models import resolve, secret_values, why_unusable
+from flowkeeper.executors.providers import PROVIDERS, TIERS
 from flowkeeper.settings import Settings
 
 
@@ -23,7 +24,7 @@ def test_a_key_alone_gives_every_tier_a_priced_model(monkeypatch, variable, prov
     monkeypatch.setenv(variable, "dummy-key\n")
 
     assert why_unusable(Settings()) is None
-    assert secret_values() == ["dummy-key"]
+    assert secret_values(Settings()) == ["dummy-key"]
     prices = []
     for tier in TIERS:
         prefix, _, name = resolve(tier, Settings()).partition(":")
@@ -32,7 +33,9 @@ def test_a_key_alone_gives_every_tier_a_priced_model(monkeypatch, variable, prov
     assert 0 < prices[0] < prices[1] < prices[2]
 
 
-def test_models_overrides_the_one_model():
+def test_models_overrides_the_one_model(monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy")
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     settings = Settings(model="ollama:qwen3:8b", models={"quality": "Gemini: big", "local": "openai:ours"})
     resolved = [resolve(name, settings) for name in ("fast", "quality", "local")]
     assert resolved == ["ollama:qwen3:8b", "google:big", "openai:ours"]
@@ -62,12 +65,6 @@ def test_unusable_settings_name_the_remedy(monkeypatch, settings, environment, w
 def test_some_agents_need_no_key(monkeypatch, settings):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1")
     assert why_unusable(Settings(**settings)) is None
-
-
-def test_a_step_without_a_model_is_a_problem(bench):
-    bench.settings = Settings(model="anthropic:claude")
-    problem = bench.play("Done.").problem
-    assert problem.cause == "model" and "ANTHROPIC_API_KEY" in problem.message
 
 
 def test_only_warming_up_imports_a_provider_and_only_its_own():

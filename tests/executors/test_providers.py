@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from starlette.responses import Response
 
+from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.builtin import client
 from flowkeeper.executors.builtin.providers import connect
 from flowkeeper.playground.model import Call, Failure, Reply, call
@@ -75,7 +76,7 @@ def test_every_provider_takes_the_extremes_of_effort(bench, each_provider, effor
 )
 def test_an_empty_address_means_the_usual_one(monkeypatch, model, kind, url):
     monkeypatch.setenv(f"{model.partition(':')[0].upper()}_BASE_URL", "")
-    built = connect(model)
+    built = connect(Route(model=model))
     assert (type(built).__name__, built.base_url.rstrip("/")) == (kind, url)
 
 
@@ -117,7 +118,7 @@ def test_a_passing_outage_is_retried(bench, each_protocol):
 )
 def test_a_models_failure_is_named(bench, each_protocol, answer, words, requests):
     problem = bench.play(answer).problem
-    assert problem.cause == "model"
+    assert problem.cause == ("model-busy" if words in ("unavailable", "rate-limiting") else "model")
     assert words in problem.message
     assert len(bench.model.requests) == requests
 
@@ -177,7 +178,7 @@ def test_a_server_that_is_no_model_is_a_problem(
     monkeypatch.setattr(client, "RETRY_SECONDS", ())
     _, url_variable = bench.model.environment(bench.url, each_provider)
     monkeypatch.setenv(url_variable, impostor(Response(body, status, media_type=kind)))
-    assert bench.play("Done.").problem.cause == "model"
+    assert bench.play("Done.").problem.cause == ("model" if status == 200 else "model-busy")
 
 
 @pytest.fixture(scope="module")

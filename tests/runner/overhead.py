@@ -18,13 +18,13 @@ def measure(project, files):
         path.write_text(f"x = {number}\n" * 40)
     project.commit("git config gc.auto 0")
     project.commit("echo >> p0/m0/f0.py; git repack -adq")
-    runner = project.runner(agent_command="echo >> p0/m0/f1.py")
+    runner = project.runner()
     on_origin = CommandSpec(commands=["true"], **project.spec(commit=project.origin))
     for name, spec, times in [
         ("first job", on_origin, 1),
         ("command on the base", on_origin, 9),
         ("command on a later commit", CommandSpec(commands=["true"], **project.spec()), 9),
-        ("agent, with its bundle", project.agent_spec(), 9),
+        ("agent, with its bundle", project.agent_spec("echo >> p0/m0/f1.py"), 9),
     ]:
         seconds = []
         for _ in range(times):

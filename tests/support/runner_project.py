@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from flowkeeper.engine.protocol import AgentSpec, CommandSpec, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentSpec, CommandSpec, Equipment, Guidance, Toolchain
 from flowkeeper.runner.job import Runner
 from flowkeeper.settings import Settings
 
@@ -60,17 +60,17 @@ class Project:
         assert result.commands[0].exit_code == 0, result.commands[0].log
         return result.commands[0].log
 
-    def agent_spec(self, **fields):
+    def agent_spec(self, script, **fields):
         defaults = {
             "stage": "fix", "role": "coder", "attempt": 1, "instructions": "", "prompt": "Fix it.",
-            "artifact": "fix.md", "model": "fast", "tools": [], "writes": "all",
+            "artifact": "fix.md", "tools": [], "writes": "all",
             "max_tokens": 1000, "max_calls": 10, "max_cost": 1,
         }  # fmt: skip
-        return AgentSpec(**defaults | self.spec(**fields))
+        return AgentSpec(**defaults | self.spec(**fields), equipment=Equipment(executor="command", command=script))
 
     def agent(self, script, settings=None, **fields):
-        spec = self.agent_spec(**fields)
-        return self.runner(agent_command=script, **settings or {}).run(spec, self.bare, self.heartbeat)
+        spec = self.agent_spec(script, **fields)
+        return self.runner(**settings or {}).run(spec, self.bare, self.heartbeat)
 
     def changes(self, result):
         """Takes the bundle in as `refs/result`, and returns its status for each changed path."""

@@ -32,6 +32,7 @@ def main(environ: Mapping[str, str]) -> bool:
         if missing := [name for name in RUNNER_VARIABLES if not environ.get(name)]:
             raise BadStep(f"This command is for a GitHub Actions job, and {missing[0]} is not set.")
         settings = runner_settings(environ)
+        secrets += secret_values(settings)
         if isinstance(inputs, Dispatch):
             dispatched.work(inputs.server, inputs.job, token, settings)
             return True

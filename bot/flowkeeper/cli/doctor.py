@@ -98,7 +98,8 @@ def _sandbox(status: SandboxStatus) -> Finding:
 
 
 def _model(settings: Settings) -> Finding:
-    from flowkeeper.executors.models import TIERS, resolve, why_unusable
+    from flowkeeper.executors.models import resolve, why_unusable
+    from flowkeeper.executors.providers import TIERS
 
     if reason := why_unusable(settings):
         return Finding("FAIL", "model", reason)

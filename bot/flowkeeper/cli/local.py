@@ -30,8 +30,6 @@ EXIT_CODES = {"done": exits.DONE, "waiting": exits.WAITING}
 
 class LocalRun:
     def __init__(self, *, json: bool, asks: bool) -> None:
-        self._secrets = secret_values()
-        self._terminal = Terminal(json=json, asks=asks, secrets=self._secrets)
         try:
             self._settings = load_settings()
             self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -41,6 +39,8 @@ class LocalRun:
             refuse(error)
         except OSError as error:
             exits.refuse_data_folder(error)
+        self._secrets = secret_values(self._settings)
+        self._terminal = Terminal(json=json, asks=asks, secrets=self._secrets)
 
     def start(self, flow: str, task: str, options: Options, dry_run: bool, against: str | None) -> int:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)

@@ -8,8 +8,6 @@ from flowkeeper.definitions.flow import Flow, Stage
 from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
 from flowkeeper.definitions.role import Role
 
-EXECUTORS = ("builtin", "command")
-
 _Findings = Iterator[tuple[Location, str]]
 _RoleOf = Callable[[str], Role]
 
@@ -19,11 +17,10 @@ def read_flow(document: Document, role_names: Collection[str], role_of: _RoleOf)
     flow = document.validate(Flow)
     document.check_name(flow.name)
     # In this order: each rule relies on the names that those before it checked.
-    for faults in (_naming(flow, role_names), _routing(flow), _proof(flow, role_of), _skipping(flow)):
+    for faults in (_naming(flow, role_names), _routing(flow), _steps(flow, role_of), _skipping(flow)):
         for at, message in faults:
             raise document.error(at, message)
-    warnings = [document.warning(at, message) for at, message in _without_effect(flow)]
-    return flow.model_copy(update={"providers": [p for p in flow.providers if p in EXECUTORS]}), warnings
+    return flow, [document.warning(at, message) for at, message in _without_effect(flow)]
 
 
 def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
@@ -79,15 +76,19 @@ def _successors(flow: Flow) -> dict[str, str | None]:
     return after
 
 
-def _proof(flow: Flow, role_of: _RoleOf) -> _Findings:
+def _steps(flow: Flow, role_of: _RoleOf) -> _Findings:
     sized_out = {target for size in flow.sizes.values() for target in size.skip}
     has_tests = False
     for index, stage in enumerate(flow.stages):
-        writes_tests = (stage.writes or (stage.agent and role_of(stage.agent).writes)) == "tests"
+        writes = (stage.writes or role_of(stage.agent).writes) if stage.agent else stage.writes
+        writes_tests = writes == "tests"
         for key, steps in (("pre", stage.pre), ("post", stage.post)):
             if "fails-before" in steps and not (writes_tests and key == "post"):
                 message = "`fails-before` runs new tests. Put it in `post` of a stage with `writes: tests`."
                 yield ("stages", index, key, steps.index("fails-before")), message
+            if "ci" in steps and not (key == "pre" and stage.agent and writes != "none"):
+                message = "`ci` finds failures to fix. Put it in `pre` of a stage whose agent writes."
+                yield ("stages", index, key, steps.index("ci")), message
             if "proof" in steps and not has_tests:
                 message = "`proof` needs an earlier stage with `writes: tests` that always runs. Add one."
                 yield ("stages", index, key, steps.index("proof")), message
@@ -115,8 +116,6 @@ def _verifies(stage: Stage) -> bool:
 
 
 def _without_effect(flow: Flow) -> _Findings:
-    if unknown := [name for name in flow.providers if name not in EXECUTORS]:
-        yield ("providers",), f"Unknown providers are ignored: {', '.join(map(quoted, unknown))}."
     targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
     groups = set()
     for index, stage in enumerate(flow.stages):

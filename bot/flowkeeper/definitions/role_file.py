@@ -10,7 +10,7 @@ from flowkeeper.definitions.document import Document, decode, parse_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Format, Tier, Writes
 from flowkeeper.definitions.names import quoted, suggestion
-from flowkeeper.definitions.role import Role, Tool
+from flowkeeper.definitions.role import MCP_NAME, Role, Tool
 
 _FRONT_MATTER = re.compile(r"(\s*+---[ \t]*\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^()]*\))?")
@@ -22,6 +22,7 @@ _TOOL_NAMES: dict[Tool, tuple[str, ...]] = {
     "run": ("run", "exec", "bash", "shell"),
 }
 _TOOLS = {name: tool for tool, names in _TOOL_NAMES.items() for name in names}
+_WEB_SEARCH = ("web-search", "websearch", "web_search")
 
 
 def _entries(value: object) -> object:
@@ -54,15 +55,34 @@ def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[R
     base = builtin or Role(name=name, tools=list(get_args(Tool)), instructions="")
     tier, tier_warnings = _tier(document, written.model, base.model)
     tools, tool_warnings = _tools(document, written.allowed_tools, base.tools)
+    entries = written.allowed_tools or []
     role = Role(
         name=name,
         description=written.description,
         model=tier,
         tools=tools,
+        mcp=_servers(entries),
+        webSearch=any(entry.lower() in _WEB_SEARCH for entry in entries),
         writes=written.writes or base.writes,
         instructions=parts[2].strip(),
     )
     return role, tier_warnings + tool_warnings
+
+
+def _mcp_entry(entry: str) -> tuple[str, str] | None:
+    """The server and the tool, which is `*` for all."""
+    prefix, _, rest = entry.partition("__")
+    server, _, tool = rest.partition("__")
+    if prefix.lower() == "mcp" and re.fullmatch(MCP_NAME, server) and re.fullmatch(r"[\w.-]*|\*", tool):
+        return server, tool or "*"
+    return None
+
+
+def _servers(entries: list[str]) -> dict[str, list[str]]:
+    servers: dict[str, list[str]] = {}
+    for server, tool in filter(None, map(_mcp_entry, entries)):
+        servers.setdefault(server, []).append(tool)
+    return {server: [] if "*" in tools else tools for server, tools in servers.items()}
 
 
 def _tier(document: Document, model: str | None, default: Tier) -> tuple[Tier, list[str]]:
@@ -81,11 +101,14 @@ def _tools(
     allowed = set()
     warnings = []
     for index, entry in enumerate(entries):
+        if _mcp_entry(entry) or entry.lower() in _WEB_SEARCH:
+            continue
         name, limited, _ = entry.partition("(")
         tool = _TOOLS.get(name.strip().lower())
         allowed.add(tool)
         if tool is None:
-            message = f"There is no tool {quoted(entry)}, so it is ignored. {suggestion(name, _TOOL_NAMES)}"
+            hint = suggestion(name, [*_TOOL_NAMES, "web-search", "mcp__NAME"])
+            message = f"There is no tool {quoted(entry)}, so it is ignored. {hint}"
         elif limited:
             message = f"{quoted(entry)} allows all of `{tool}`: the limit in brackets has no effect."
         else:

@@ -88,6 +88,8 @@ class Route(Data):
     # "provider:name"
     model: str
     key: str | None = Field(None, repr=False)
+    # Where the operator keeps the key, for messages.
+    key_variable: str = ""
     # As the provider's usual base-URL variable would hold it. None: the provider's own address.
     url: str | None = None
 
@@ -97,6 +99,8 @@ class McpServer(Data):
 
     command: str
     env: dict[str, str] = {}
+    # Those that the role may use. Empty: all.
+    tools: list[str] = []
 
 
 class Equipment(Data):
@@ -120,8 +124,6 @@ class AgentSpec(Spec):
     instructions: str
     prompt: str
     artifact: str
-    # A tier, or a name in the operator's `models`.
-    model: str
     effort: Effort | None = None
     tools: list[Tool]
     writes: Writes

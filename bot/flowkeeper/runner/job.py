@@ -43,7 +43,7 @@ class Runner:
                 with job_folder(self._root / "jobs") as folder:
                     job = Job(spec, repository.resolve(), folder, launcher, watch, pulse)
                     with self._layers.use(job) as layer:
-                        result = do_work(job, Workspace(job, layer), self._settings)
+                        result = do_work(job, Workspace(job, layer))
             except EXPECTED as error:
                 result = JobResult(problem=problem_of(error, pulse.activity, watch.allowed))
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):

@@ -9,19 +9,18 @@ from flowkeeper.runner.failure import EXPECTED, problem_of
 from flowkeeper.runner.workspace import Workspace
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import OutOfTime
-from flowkeeper.settings import Settings
 from flowkeeper.toolchains.suite import run_suite
 
 # An agent that stops for one of these may have done good work so far.
-KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model"}
+KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy"}
 # For formatting, and again for collecting: neither may fail because the agent used up its time.
 FINISHING_SECONDS = 300
 
 
-def do_work(job: Job, workspace: Workspace, settings: Settings) -> JobResult:
+def do_work(job: Job, workspace: Workspace) -> JobResult:
     spec = job.spec
     if spec.kind == "agent":
-        return _agent(job, spec, workspace, settings)
+        return _agent(job, spec, workspace)
     with workspace.open() as session:
         job.watch.allow(spec.seconds)
         if spec.kind == "suite":
@@ -36,12 +35,12 @@ def do_work(job: Job, workspace: Workspace, settings: Settings) -> JobResult:
         return JobResult(commands=reports)
 
 
-def _agent(job: Job, spec: AgentSpec, workspace: Workspace, settings: Settings) -> JobResult:
+def _agent(job: Job, spec: AgentSpec, workspace: Workspace) -> JobResult:
     result = JobResult()
     try:
         with workspace.open() as session:
             job.watch.allow(spec.seconds)
-            result = run_agent(spec, session, job.pulse, settings)
+            result = run_agent(spec, session, job.pulse)
             if spec.writes == "none" or (result.problem and result.problem.cause not in KEEPS_WORK):
                 return result
             if not result.problem:

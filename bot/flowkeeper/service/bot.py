@@ -59,7 +59,7 @@ class Bot:
         self._app = App(settings, credentials)
         self.secret = credentials.webhook_secret.encode()
         self.own_login: str | None = None
-        self.known_secrets = [credentials.webhook_secret, *models.secret_values()]
+        self.known_secrets = [credentials.webhook_secret, *models.secret_values(settings)]
         self.runs = Runs(database, self)
         self._desk, self._runner = Desk(self.runs), Runner(settings)
         self._dispatcher = Dispatcher(

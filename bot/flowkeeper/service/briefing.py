@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flowkeeper.engine import budget, jobs
 from flowkeeper.engine.protocol import JobResult, JobSpec, Problem, Snapshot
-from flowkeeper.executors.models import UnusableModel
+from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git import merging, policy
 from flowkeeper.service.materials import Materials
 from flowkeeper.service.prompts import spec_for
@@ -30,7 +30,7 @@ class Briefing:
             dollars = min(left_today, budget.dollars_left(claim.run) - claim.carried.cost)
             restore_patch = self._restore_patch()
         try:
-            return spec_for(claim.run, self.work, dollars, restore_patch)
+            return spec_for(self.settings, claim.run, self.work, dollars, restore_patch)
         except UnusableModel as error:
             return Problem(cause="model", message=str(error))
 

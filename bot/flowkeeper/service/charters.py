@@ -7,10 +7,13 @@ from datetime import datetime
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
 from flowkeeper.definitions.config import Budget
+from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.protocol import Snapshot
-from flowkeeper.executors import models
+from flowkeeper.engine.protocol import Equipment, Snapshot
+from flowkeeper.executors.equipment import equip, missing_tools, unknown_providers
+from flowkeeper.executors.models import describe
+from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.repository import Repository
 from flowkeeper.publish.wording import render
 from flowkeeper.settings import Settings
@@ -86,9 +89,10 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     )
     if Plan(charter).reviews:
         charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
-    return charter.model_copy(
-        update={"warnings": catalog.warnings(flow.name) + _model_warnings(Plan(charter))}
-    )
+    warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
+    warnings += unknown_providers(settings, flow.providers)
+    warnings += [warning for role in charter.roles.values() for warning in missing_tools(settings, role)]
+    return charter.model_copy(update={"warnings": warnings})
 
 
 def _start_of_change(repository: Repository, request: Request) -> Snapshot | None:
@@ -99,22 +103,45 @@ def _start_of_change(repository: Repository, request: Request) -> Snapshot | Non
     return repository.snapshot(fork) if fork else None
 
 
+def model_for(plan: Plan, stage: Stage, purpose: str) -> str:
+    """The tier, or the operator's name, for the stage's own work or for the critic's look at it."""
+    if purpose == "stage":
+        return plan.model(stage)
+    return (
+        "fast" if purpose == "criteria" else plan.charter.options.speed or plan.charter.roles["critic"].model
+    )
+
+
+def equipment_for(settings: Settings, charter: Charter, stage: Stage, model: str) -> Equipment:
+    """Raises UnusableModel."""
+    return equip(settings, model, stage.executor or charter.config.executor, charter.flow.providers)
+
+
 def check_model(settings: Settings, charter: Charter) -> None:
-    if any(stage.agent for stage in Plan(charter).stages) and (reason := models.why_unusable(settings)):
-        raise CannotStart("no_model", reason)
+    """Raises CannotStart unless every agent job that the run may need can be equipped."""
+    plan = Plan(charter)
+    for stage in plan.stages:
+        due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
+        try:
+            for purpose in filter(due.get, due):
+                equipment_for(settings, charter, stage, model_for(plan, stage, purpose))
+        except UnusableModel as error:
+            raise CannotStart("no_model", str(error)) from None
 
 
 def dry_run(settings: Settings, charter: Charter) -> str:
     plan = Plan(charter)
-
-    def model_for(name: str) -> str:
-        if settings.agent_command:
-            return "the agent command"
-        return name if models.why_unusable(settings) else models.resolve(name, settings)
-
-    return render(
-        "replies", "dry_run", plan, {stage.id: model_for(plan.model(stage)) for stage in plan.stages}
-    )
+    agents, reasons = {}, []
+    for stage in plan.stages:
+        if stage.agent:
+            try:
+                equipment = equipment_for(settings, charter, stage, plan.model(stage))
+                agents[stage.id] = equipment.executor, describe(equipment.routes) or "the agent command"
+            except UnusableModel as error:
+                wanted = stage.executor or charter.config.executor or settings.executor
+                agents[stage.id] = wanted, plan.model(stage)
+                reasons.append(str(error))
+    return render("replies", "dry_run", plan, agents, reasons[:1])
 
 
 def _limits(settings: Settings, wanted: Budget) -> Limits:

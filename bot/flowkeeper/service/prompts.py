@@ -7,7 +7,10 @@ from flowkeeper.engine import budget
 from flowkeeper.engine.jobs import AgentWork, CommandWork, RunnerWork
 from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobSpec, SuiteSpec
 from flowkeeper.engine.run import Note, Run
+from flowkeeper.executors.equipment import with_tools
 from flowkeeper.publish.wording import render
+from flowkeeper.service.charters import equipment_for, model_for
+from flowkeeper.settings import Settings
 
 RESTORE_PATCH = "restore-tests.patch"
 
@@ -16,8 +19,10 @@ def note_text(note: Note) -> str:
     return render("prompt", "guidance", note)
 
 
-def spec_for(run: Run, work: RunnerWork, dollars: float = 0, restore_patch: str = "") -> JobSpec:
-    """`dollars` and `restore_patch` are for an agent."""
+def spec_for(
+    settings: Settings, run: Run, work: RunnerWork, dollars: float = 0, restore_patch: str = ""
+) -> JobSpec:
+    """`dollars` and `restore_patch` are for an agent. Raises UnusableModel."""
     charter = run.charter
     common: dict[str, Any] = {
         "origin": charter.origin,
@@ -37,9 +42,12 @@ def spec_for(run: Run, work: RunnerWork, dollars: float = 0, restore_patch: str 
         }
     if isinstance(work, CommandWork):
         return CommandSpec(**common, commands=work.commands)
+    task = _own_work(run, bool(restore_patch)) if work.purpose == "stage" else _criticism(run, work)
+    equipment = equipment_for(settings, charter, run.stage, model_for(run.plan, run.stage, work.purpose))
     return AgentSpec(
         **common,
-        **(_own_work(run, bool(restore_patch)) if work.purpose == "stage" else _criticism(run, work)),
+        **task,
+        equipment=with_tools(equipment, settings, charter.roles[task["role"]]),
         stage=run.stage.id,
         attempt=run.state.attempts,
         max_tokens=budget.tokens_left(run),
@@ -64,7 +72,6 @@ def _own_work(run: Run, has_restore_patch: bool) -> dict[str, Any]:
     return _role(run, stage.agent) | {
         "prompt": render("prompt", "stage", stage, _request(run), with_task, patch, run=run),
         "artifact": plan.artifact(stage),
-        "model": plan.model(stage),
         "effort": stage.effort,
         "writes": plan.writes(stage),
     }
@@ -75,7 +82,6 @@ def _criticism(run: Run, work: AgentWork) -> dict[str, Any]:
     return _role(run, "critic") | {
         "prompt": render("prompt", "critic", run.stage, run.stage.prompt, criteria, run=run),
         "artifact": f"{run.stage.id}-critique.md",
-        "model": "fast" if criteria else run.charter.options.speed or run.charter.roles["critic"].model,
         "writes": "none",
     }
 

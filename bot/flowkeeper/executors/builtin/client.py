@@ -1,12 +1,18 @@
-"""One model call: paid for within the step's budget, retried when that can help, and cancellable."""
+"""One model call: paid for within the step's budget, retried or rerouted when that can help, cancellable."""
 
 import asyncio
 import random
 from collections.abc import Coroutine, Sequence
+from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import AgentRunError, ModelContextWindowExceededError, UnexpectedModelBehavior
+from pydantic_ai.exceptions import (
+    AgentRunError,
+    ContentFilterError,
+    ModelContextWindowExceededError,
+    UnexpectedModelBehavior,
+)
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
@@ -14,13 +20,19 @@ from pydantic_ai.tools import ToolDefinition
 
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.executors.builtin import failures
+from flowkeeper.executors.builtin.providers import connect
+from flowkeeper.executors.fallbacks import Fallbacks
+from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.step import Step, Stopped
 
 T = TypeVar("T")
 
 RETRY_SECONDS = (1, 2, 4, 8, 16)
-# Past this, a person is better served by a run that says it has stopped.
+# Past this, a person is better served by a run that says it is waiting.
 LONGEST_WAIT = 120
+# While another route is left.
+HASTY_RETRY_SECONDS = (1,)
+HASTY_LONGEST_WAIT = 3
 CHECK_IN_SECONDS = 0.25
 
 
@@ -28,41 +40,78 @@ class ContextOverflow(Exception):
     """The model can't take a request this long."""
 
 
+class ForeignHistory(Exception):
+    """A route refuses a conversation that began on another, such as for its signed reasoning."""
+
+
 class Client:
-    def __init__(self, model: Model, step: Step, tools: list[ToolDefinition]) -> None:
-        self._model = model
+    """`connections` closes the models that it opens."""
+
+    def __init__(
+        self, step: Step, fallbacks: Fallbacks, tools: list[ToolDefinition], connections: AsyncExitStack
+    ) -> None:
         self._step = step
+        self._fallbacks = fallbacks
+        self._connections = connections
         self._parameters = ModelRequestParameters(function_tools=tools)
         # The SDKs' own retries would be invisible to people, and differ between providers.
         self._settings = ModelSettings(cache=True, max_retries=0)
         if effort := step.spec.effort:
             self._settings["thinking"] = False if effort == "none" else effort
+        self._is_new_route = False
+
+    @property
+    def model_name(self) -> str:
+        return self._fallbacks.route.model
+
+    @property
+    def context_window(self) -> int | None:
+        return self._model.context_window
+
+    async def connect(self) -> None:
+        import_provider(self.model_name)
+        self._model: Model = await self._connections.enter_async_context(connect(self._fallbacks.route))
 
     async def ask(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         step = self._step
         step.check_budget()
-        response = await self._request(messages)
+        response = await self._from_any_route(messages)
+        self._is_new_route = False
         usage = _usage(response)
         step.usage += usage
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
         step.report()
         if response.finish_reason == "content_filter":
-            raise Stopped(failures.refusal(step.model))
+            raise Stopped(failures.refusal(self.model_name))
         return response
 
-    async def _request(self, messages: Sequence[ModelMessage]) -> ModelResponse:
-        delays = iter(RETRY_SECONDS)
+    async def _from_any_route(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        while True:
+            try:
+                return await self._with_retries(messages)
+            except ModelContextWindowExceededError:
+                raise ContextOverflow from None
+            except ContentFilterError:
+                raise Stopped(failures.refusal(self.model_name)) from None
+            except AgentRunError as error:
+                if self._is_new_route and len(messages) > 1 and failures.is_bad_request(error):
+                    raise ForeignHistory from None
+                self._fallbacks.move_on(failures.explain(error, self._fallbacks.route))
+            self._is_new_route = True
+            await self.connect()
+
+    async def _with_retries(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        hasty = self._fallbacks.has_another
+        delays = iter(HASTY_RETRY_SECONDS if hasty else RETRY_SECONDS)
         while True:
             try:
                 return await self._watch(self._send(messages))
-            except ModelContextWindowExceededError:
-                raise ContextOverflow from None
             except AgentRunError as error:
-                problem = failures.explain(error, self._step.model)
+                problem = failures.explain(error, self._fallbacks.route)
                 self._step.record("error", text=problem.message, log=problem.log)
-                wait = _wait_after(error, next(delays, None))
+                wait = _wait_after(error, next(delays, None), HASTY_LONGEST_WAIT if hasty else LONGEST_WAIT)
                 if wait is None:
-                    raise Stopped(problem) from None
+                    raise
             self._step.report(f"the model didn't answer; trying again in {wait:.0f} s")
             await self._watch(asyncio.sleep(wait))
 
@@ -95,15 +144,15 @@ class Client:
             await asyncio.gather(task, return_exceptions=True)
 
 
-def _wait_after(error: AgentRunError, delay: float | None) -> float | None:
+def _wait_after(error: AgentRunError, delay: float | None, longest: float) -> float | None:
     """Seconds until the next try, or None to give up."""
     if delay is None or not failures.is_transient(error):
         return None
-    asked: float | None = getattr(error, "retry_after", None)
+    asked = failures.retry_after(error)
     if asked is None:
         # Steps that failed together shouldn't all come back together.
         return delay * random.uniform(0.75, 1.25)
-    return asked if asked <= LONGEST_WAIT else None
+    return asked if asked <= longest else None
 
 
 def _usage(response: ModelResponse) -> Usage:

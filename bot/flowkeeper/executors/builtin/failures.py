@@ -1,58 +1,78 @@
 """What to tell a person when a model fails."""
 
+import math
+
 from pydantic_ai import exceptions
 
-from flowkeeper.engine.protocol import Problem
-from flowkeeper.executors.models import provider_of, secret_values
+from flowkeeper.engine.protocol import Problem, Route
+from flowkeeper.executors.providers import provider_of
 from flowkeeper.text.secrets import redact
 
 LOG_LIMIT = 2000
+LONGEST_RETRY_AFTER = 86_400
 PERMANENT = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
     exceptions.ContentFilterError,
 )
+OF_THE_ROUTE = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
 
 
 def is_transient(error: exceptions.AgentRunError) -> bool:
     return not isinstance(error, PERMANENT)
 
 
-def explain(error: exceptions.AgentRunError, model: str) -> Problem:
-    provider = provider_of(model)
+def is_bad_request(error: exceptions.AgentRunError) -> bool:
+    return isinstance(error, exceptions.ModelRequestRejectedError) and not isinstance(error, OF_THE_ROUTE)
+
+
+def retry_after(error: exceptions.AgentRunError) -> float | None:
+    asked: float | None = getattr(error, "retry_after", None)
+    return None if asked is None else max(0, min(asked, LONGEST_RETRY_AFTER))
+
+
+def explain(error: exceptions.AgentRunError, route: Route) -> Problem:
+    message = _cause_and_remedy(error, route)
+    if isinstance(error, exceptions.ModelAuthenticationError):
+        # No log: providers quote part of the key, which redaction wouldn't recognise.
+        return _problem(message)
+    log = redact(str(error), [route.key or ""])[:LOG_LIMIT]
+    # Waiting doesn't turn a wrong address into a model.
+    if not is_transient(error) or isinstance(error, exceptions.UnexpectedModelBehavior):
+        return _problem(message, log)
+    asked = retry_after(error)
+    wait = None if asked is None else math.ceil(asked)
+    return Problem(cause="model-busy", message=message, log=log, retry_after=wait)
+
+
+def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
+    model, provider = route.model, provider_of(route.model)
+    keys = route.key_variable or " or ".join(provider.key_variables)
+    address = f"its `url=` or {provider.url_variable}, if set"
     match error:
         case exceptions.ModelAuthenticationError():
-            # No log: providers quote part of the key, which redaction wouldn't recognise.
-            keys = " or ".join(provider.key_variables)
-            return _problem(f"The provider of `{model}` refused the key. Check {keys}, and what it may use.")
+            return f"The provider of `{model}` refused the key. Check {keys}, and what it may use."
         case exceptions.ContentFilterError():
-            return refusal(model)
+            return refusal(model).message
         case exceptions.ModelNotFoundError():
-            message = (
+            return (
                 f"The provider doesn't know the model `{model}`."
-                f" Check the name in FLOWKEEPER_MODEL or `models`, and {provider.url_variable} if it is set."
+                f" Check the name in FLOWKEEPER_MODEL or `models`, and {address}."
             )
         case exceptions.ModelQuotaExceededError():
-            message = f"The account for `{model}` is out of credit or quota. Add some, then resume."
+            return f"The account of {keys} for `{model}` is out of credit or quota. Add some, then resume."
         case exceptions.ModelRateLimitError():
-            message = f"The provider of `{model}` is rate-limiting requests. Resume in a few minutes."
+            return f"The provider of `{model}` is rate-limiting requests."
         case exceptions.ModelRequestRejectedError():
             message = f"The provider of `{model}` rejected the request. Check that the model can call tools."
-            if model.startswith("openai:gpt-") and provider.url:
+            if model.startswith("openai:gpt-") and route.url:
                 message += " Behind a gateway, OpenAI's newer models need the prefix `openai-responses:`."
+            return message
         case exceptions.ModelConnectionError():
-            message = (
-                f"The provider of `{model}` couldn't be reached."
-                f" Check the network, and {provider.url_variable} if it is set, then resume."
-            )
+            return f"The provider of `{model}` couldn't be reached. Check the network, and {address}."
         case exceptions.UnexpectedModelBehavior():
-            message = (
-                f"The provider of `{model}` sent an answer that couldn't be read."
-                f" Check {provider.url_variable} if it is set, then resume."
-            )
-        case _:
-            message = f"The provider of `{model}` is unavailable, even after retries. Resume when it is back."
-    return _problem(message, log=redact(str(error), secret_values())[:LOG_LIMIT])
+            return f"The provider of `{model}` sent an answer that couldn't be read. Check {address}."
+    return f"The provider of `{model}` is unavailable, even after retries."
 
 
 def refusal(model: str) -> Problem:

@@ -28,9 +28,9 @@ REMEMBERED_STEPS = 60
 
 
 class History:
-    def __init__(self, instructions: str, prompt: str, context_window: int | None) -> None:
+    def __init__(self, instructions: str, prompt: str) -> None:
         self._opening: list[ModelRequestPart] = [SystemPromptPart(instructions), UserPromptPart(prompt)]
-        self._limit = min(MOST_TOKENS, USABLE_SHARE * (context_window or ASSUMED_WINDOW))
+        self._limit: float = MOST_TOKENS
         self._steps: deque[str] = deque(maxlen=REMEMBERED_STEPS)
         self._summary = ""
         self._start()
@@ -39,10 +39,10 @@ class History:
     def is_fresh(self) -> bool:
         return len(self.messages) == 1
 
-    @property
-    def is_long(self) -> bool:
+    def is_long(self, context_window: int | None) -> bool:
+        limit = min(self._limit, USABLE_SHARE * (context_window or ASSUMED_WINDOW))
         # Where the opening alone is near the limit, starting afresh would gain too little.
-        return self._tokens > max(self._limit, 1.5 * self._opening_tokens)
+        return self._tokens > max(limit, 1.5 * self._opening_tokens)
 
     def tell(self, text: str, *, lasting: bool = False) -> None:
         """A lasting message survives a fresh start word for word."""
@@ -78,7 +78,7 @@ class History:
         self._start()
         steps = "\n".join(self._steps)
         self.tell(
-            "You have been working on this already. The conversation grew too long and was cleared; the files"
+            "You have been working on this already. The conversation had to be cleared; the files"
             f" are as you left them. Carry on from there.\n\nYour notes:\n{self._summary or '(none)'}"
             f"\n\nYour latest steps:\n{steps}"
         )

@@ -1,16 +1,15 @@
 """Ask the model, run the tools that it calls, and repeat until it answers."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from pydantic_ai.messages import ModelResponse
-from pydantic_ai.models import Model
 
 from flowkeeper.executors.builtin import failures
-from flowkeeper.executors.builtin.client import Client, ContextOverflow
+from flowkeeper.executors.builtin.client import Client, ContextOverflow, ForeignHistory
 from flowkeeper.executors.builtin.history import History
-from flowkeeper.executors.builtin.providers import connect
 from flowkeeper.executors.builtin.toolbox import Toolbox
+from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.step import Step, Stopped
 from flowkeeper.sandbox.shell import Shell
 
@@ -32,10 +31,14 @@ WRAP_UP_SHARE = 0.85
 MOST_BROKEN_ANSWERS = 3
 
 
-def run_builtin(step: Step, shell: Shell) -> str:
+def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks) -> str:
+    toolbox = Toolbox(step, shell)
+
     async def converse() -> str:
-        async with connect(step.model) as model:
-            return await Agent(model, step, shell).work()
+        async with AsyncExitStack() as connections:
+            client = Client(step, fallbacks, toolbox.definitions, connections)
+            await client.connect()
+            return await Agent(step, client, toolbox).work()
 
     return asyncio.run(converse())
 
@@ -43,13 +46,13 @@ def run_builtin(step: Step, shell: Shell) -> str:
 class Agent:
     """Tools block the event loop, which is this step's own and has nothing else to do."""
 
-    def __init__(self, model: Model, step: Step, shell: Shell) -> None:
+    def __init__(self, step: Step, client: Client, toolbox: Toolbox) -> None:
         instructions = f"{step.spec.instructions}\n\n{WORKING_RULES}"
         step.record("prompt", instructions=instructions, text=step.spec.prompt)
         self._step = step
-        self._toolbox = Toolbox(step, shell)
-        self._client = Client(model, step, self._toolbox.definitions)
-        self._history = History(instructions, step.spec.prompt, model.context_window)
+        self._toolbox = toolbox
+        self._client = client
+        self._history = History(instructions, step.spec.prompt)
         self._warned = False
 
     async def work(self) -> str:
@@ -68,7 +71,7 @@ class Agent:
                 if broken_answers < MOST_BROKEN_ANSWERS:
                     self._tell(BROKEN_OFF)
                 elif cut_short:
-                    raise Stopped(failures.unfinished(self._step.model))
+                    raise Stopped(failures.unfinished(self._client.model_name))
                 else:
                     return ""
             elif self._pass_on_notes():
@@ -78,7 +81,7 @@ class Agent:
 
     async def _next_response(self) -> ModelResponse:
         self._step.check_budget()
-        if self._history.is_long:
+        if self._history.is_long(self._client.context_window):
             await self._compact()
         self._pass_on_notes()
         if not self._warned and self._step.share_spent >= WRAP_UP_SHARE:
@@ -89,8 +92,10 @@ class Agent:
                 response = await self._client.ask(self._history.messages)
             except ContextOverflow:
                 if self._history.is_fresh:
-                    raise Stopped(failures.overflow(self._step.model)) from None
+                    raise Stopped(failures.overflow(self._client.model_name)) from None
                 self._history.learn_limit()
+                self._restart(summary=None)
+            except ForeignHistory:
                 self._restart(summary=None)
             else:
                 self._history.add_response(response)
@@ -100,7 +105,7 @@ class Agent:
         self._step.report("summarizing its work so far")
         self._tell(SUMMARIZE)
         summary = None
-        with suppress(ContextOverflow):
+        with suppress(ContextOverflow, ForeignHistory):
             summary = (await self._client.ask(self._history.messages)).text
         self._restart(summary)
 

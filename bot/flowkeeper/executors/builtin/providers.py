@@ -4,21 +4,21 @@ from urllib.parse import urlsplit
 
 from pydantic_ai.models import Model
 
-from flowkeeper.executors.models import provider_of
+from flowkeeper.engine.protocol import Route
+from flowkeeper.executors.providers import PROVIDERS
 
 
-def connect(model: str) -> Model:
+def connect(route: Route) -> Model:
     """A client belongs to one event loop, so each step makes its own. It sends nothing yet."""
-    prefix, _, name = model.partition(":")
-    provider = provider_of(model)
+    prefix, _, name = route.model.partition(":")
     # The SDKs insist on a key even for a server that takes none.
-    key, url = provider.key or "no-key", provider.url
+    key = route.key or "no-key"
+    # Given no address, an SDK would look for one in the environment.
+    url = route.url or PROVIDERS[prefix].own_url
     if prefix == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        # Given no URL, an SDK reads the variable itself, and takes an empty one for an address.
-        url = url or "https://api.anthropic.com"
         return AnthropicModel(name, provider=AnthropicProvider(api_key=key, base_url=url))
     if prefix == "google":
         from pydantic_ai.models.google import GoogleModel
@@ -35,9 +35,9 @@ def connect(model: str) -> Model:
         from pydantic_ai.providers.ollama import OllamaProvider
 
         # Other programs take this variable without the path of Ollama's OpenAI-compatible API.
-        url = f"{str(url).rstrip('/').removesuffix('/v1')}/v1"
+        url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
         return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
-    return _openai(name, key, url or "https://api.openai.com/v1", responses=prefix == "openai-responses")
+    return _openai(name, key, url, responses=prefix == "openai-responses")
 
 
 def _openai(name: str, key: str, url: str, *, responses: bool) -> Model:

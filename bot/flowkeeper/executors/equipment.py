@@ -1,0 +1,84 @@
+"""Chooses who does an agent job, and with which models and tools."""
+
+from collections.abc import Collection
+
+from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.role import Role
+from flowkeeper.engine.protocol import Equipment, McpServer
+from flowkeeper.executors.providers import PROVIDERS
+from flowkeeper.executors.routes import UnusableModel, routes_for
+from flowkeeper.settings import Settings
+
+ALWAYS_ALLOWED = ("builtin", "command")
+
+
+def equip(
+    settings: Settings, model: str, executor: str | None = None, allowed: Collection[str] = ()
+) -> Equipment:
+    """`executor` is the stage's or the repository's, and `allowed` the flow's. Raises UnusableModel."""
+    if settings.agent_command:
+        return Equipment(executor="command", command=settings.agent_command)
+    name = (executor or settings.executor).lower()
+    if name == "command":
+        raise UnusableModel("The executor `command` has no command. Set FLOWKEEPER_AGENT_COMMAND.")
+    if name == "builtin":
+        return Equipment(routes=routes_for(model, settings))
+    return _vendor(settings, model, name, allowed)
+
+
+def with_tools(equipment: Equipment, settings: Settings, role: Role) -> Equipment:
+    """Adds what the role lists and the operator provides."""
+    servers = {
+        name: McpServer(command=program.command, env=program.env, tools=role.mcp[name])
+        for name, program in settings.mcp_servers.items()
+        if name in role.mcp
+    }
+    return equipment.model_copy(
+        update={"mcp": servers, "web_search": role.web_search and settings.web_search}
+    )
+
+
+def missing_tools(settings: Settings, role: Role) -> list[str]:
+    warnings = [
+        f"The role {role.name} lists the MCP server {name}, which the operator has not named."
+        for name in role.mcp
+        if name not in settings.mcp_servers
+    ]
+    if role.web_search and not settings.web_search:
+        warnings.append(f"The role {role.name} lists web search, which the operator has not allowed.")
+    return warnings
+
+
+def unknown_providers(settings: Settings, providers: Collection[str]) -> list[str]:
+    """A warning, if a flow's `providers` has names that mean nothing here."""
+    names = [name for name in providers if name.lower() not in ALWAYS_ALLOWED]
+    known = _presets(settings) if names else {}
+    if unknown := [name for name in names if name.lower() not in known]:
+        return [f"Unknown providers are ignored: {', '.join(map(quoted, unknown))}."]
+    return []
+
+
+def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str]) -> Equipment:
+    known = _presets(settings)
+    if name not in known:
+        raise UnusableModel(f"There is no executor {quoted(name)}. {suggestion(name, ['builtin', *known])}")
+    if allowed and name not in map(str.lower, allowed):
+        raise UnusableModel(
+            f"This flow's `providers` doesn't allow the executor `{name}`."
+            " Add it there, or set `executor: builtin`."
+        )
+    preset = known[name]
+    routes = routes_for(model, settings, preset.providers)
+    if not routes:
+        keys = dict.fromkeys(key for each in preset.providers for key in PROVIDERS[each].key_variables)
+        raise UnusableModel(
+            f"The executor `{name}` needs a model of {' or '.join(preset.providers)}, and `{model}` has none."
+            f" Set {' or '.join(keys)}, or list such a model in `models`."
+        )
+    return Equipment(executor=name, preset=preset.model_dump(mode="json"), routes=routes)
+
+
+def _presets(settings: Settings):
+    from flowkeeper.executors.vendors import presets
+
+    return presets.load(settings)

@@ -1,0 +1,145 @@
+"""The routes of a tier, from the operator's settings and the keys in the environment."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pydantic import AnyHttpUrl, ValidationError
+
+from flowkeeper.definitions.names import nearest, quoted
+from flowkeeper.engine.protocol import Route
+from flowkeeper.executors.providers import ALIASES, PROVIDERS, provider_name, variable
+from flowkeeper.settings import Settings
+
+_BETWEEN_ENTRIES = re.compile(r"[,\n]")
+_OPTION = re.compile(r"\s(\w+)\s*=\s*")
+_VARIABLE = re.compile(r"\$?\{?([A-Z_][A-Z0-9_]*)\}?")
+_EXAMPLE = f"anthropic:{PROVIDERS['anthropic'].tiers['balanced']}"
+_NO_MODEL = (
+    "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY;"
+    " or name a model of your own server, as in FLOWKEEPER_MODEL=ollama:NAME;"
+    " or set FLOWKEEPER_AGENT_COMMAND."
+)
+
+
+class UnusableModel(Exception):
+    """The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model of a list, written as `provider:name [key=VARIABLE]... [url=ADDRESS]`."""
+
+    model: str
+    key_variables: tuple[str, ...] = ()
+    url: str | None = None
+
+
+def routes_for(name: str, settings: Settings, providers: Collection[str] | None = None) -> list[Route]:
+    """For a tier or a name in `settings.models`. Raises UnusableModel.
+
+    With `providers`, only theirs, or else their default models. That may leave none.
+    """
+    listed = entries(settings.models.get(name) or settings.model or "")
+    if providers is None:
+        chosen = listed or _defaults(name, PROVIDERS)
+        if not chosen:
+            raise UnusableModel(_NO_MODEL)
+    else:
+        chosen = [entry for entry in listed if provider_name(entry.model) in providers]
+        chosen = chosen or _defaults(name, providers)
+    return list(dict.fromkeys(route for entry in chosen for route in _routes(entry)))
+
+
+def entries(written: str) -> list[Entry]:
+    """Raises UnusableModel, which never quotes an option's value: a key may have been pasted there."""
+    return [_entry(text) for text in _BETWEEN_ENTRIES.split(written) if text.strip()]
+
+
+def named_variables(settings: Settings) -> set[str]:
+    """Every variable that the settings name as a key, even beside a mistake."""
+    written = " ".join(["", settings.model or "", *settings.models.values()])
+    return {found[1] for value in _OPTION.split(written)[2::2] if (found := _VARIABLE.match(value))}
+
+
+def _entry(text: str) -> Entry:
+    head, *options = _OPTION.split(f" {text}")
+    model = _model(head.strip())
+    variables, url = [], None
+    for option, value in zip(options[::2], map(str.strip, options[1::2]), strict=True):
+        if option == "key":
+            variables.append(_key_variable(model, value))
+        elif option == "url" and url is None:
+            url = _address(value, f"The `url=` of `{model}`")
+        else:
+            raise UnusableModel(f"After `{model}`, write only `key=VARIABLE` and at most one `url=ADDRESS`.")
+    return Entry(model, tuple(variables), url)
+
+
+def _model(written: str) -> str:
+    prefix, _, name = (part.strip() for part in written.partition(":"))
+    if not name:
+        shown = quoted(written.partition(" ")[0])
+        raise UnusableModel(f"The model {shown} isn't written as provider:name, such as `{_EXAMPLE}`.")
+    first_word, *more = name.split()
+    provider = ALIASES.get(prefix.lower(), prefix.lower())
+    shown = quoted(f"{prefix}:{first_word}")
+    if provider not in PROVIDERS:
+        hint = f" Did you mean `{near}`?" if (near := nearest(provider, PROVIDERS)) else ""
+        raise UnusableModel(
+            f"The model {shown} names an unknown provider.{hint} Use one of {', '.join(PROVIDERS)};"
+            " for any other OpenAI-compatible server, use `openai:NAME` and set OPENAI_BASE_URL."
+        )
+    if more:
+        raise UnusableModel(f"Put a comma after the model {shown}, or `key=VARIABLE` or `url=ADDRESS`.")
+    return f"{provider}:{name}"
+
+
+def _key_variable(model: str, value: str) -> str:
+    if found := _VARIABLE.fullmatch(value):
+        return found[1]
+    raise UnusableModel(
+        f"The `key=` of `{model}` takes the name of one variable, in capitals, and not the key itself."
+    )
+
+
+def _address(url: str, source: str) -> str:
+    try:
+        AnyHttpUrl(url)
+    except ValidationError:
+        raise UnusableModel(
+            f"{source} isn't a valid address. Write it like http://localhost:8000/v1."
+        ) from None
+    return url
+
+
+def _defaults(name: str, providers: Collection[str]) -> list[Entry]:
+    """Only the first provider with a key: no code goes to a second one unless the operator lists it."""
+    for prefix, provider in PROVIDERS.items():
+        if prefix in providers and provider.key and name in provider.tiers:
+            return [Entry(f"{prefix}:{provider.tiers[name]}")]
+    return []
+
+
+def _routes(entry: Entry) -> list[Route]:
+    provider = PROVIDERS[provider_name(entry.model)]
+    url = entry.url or (provider.url and _address(provider.url, provider.url_variable))
+    if entry.key_variables:
+        return [_keyed(entry.model, (name,), url) for name in entry.key_variables]
+    # The provider's usual key is for its usual address, and goes to no other unless it is named.
+    is_own_server = provider.self_hosted and (url or provider_name(entry.model) == "ollama")
+    if is_own_server and (entry.url or not provider.key):
+        return [Route(model=entry.model, url=url)]
+    if entry.url:
+        raise UnusableModel(f"The model `{entry.model}` has a `url=`, so name its key with `key=VARIABLE`.")
+    return [_keyed(entry.model, provider.key_variables, url)]
+
+
+def _keyed(model: str, variables: tuple[str, ...], url: str | None) -> Route:
+    for name in variables:
+        if key := variable(name):
+            if not (key.isascii() and key.isprintable()):
+                message = f"{name} holds a character that no key has, such as a curly quote. Set it again."
+                raise UnusableModel(message)
+            return Route(model=model, key=key, key_variable=name, url=url)
+    raise UnusableModel(f"The model `{model}` needs a key. Set {' or '.join(variables)}.")

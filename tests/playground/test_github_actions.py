@@ -81,6 +81,14 @@ def test_dispatches_that_github_refuses(stage):
     assert stage.repo.workflow_runs == []
 
 
+@pytest.mark.parametrize(("enterprise", "limit"), [(False, 25), (True, 10)])
+def test_the_number_of_inputs_is_limited(tmp_path, enterprise, limit):
+    with staged(tmp_path, enterprise=enterprise) as stage:
+        stage.repo.commit("main", WORKFLOWS)
+        with pytest.raises(Refusal, match=f"No more than {limit} "):
+            stage.repo.dispatch("stage.yml", dict.fromkeys(map(str, range(limit + 1)), ""))
+
+
 def test_a_running_job_is_only_asked_to_stop(stage):
     run = stage.repo.dispatch("stage.yml", {"id": "7"})
     run.start()
@@ -113,6 +121,16 @@ def test_wrong_claims_can_be_signed_with_the_right_key(stage):
     assert (claims["run_id"], "jti" in claims) == ("1", False)
     with pytest.raises(jwt.ExpiredSignatureError):
         verified(stage, run.oidc_token("https://bot", exp=1))
+
+
+def test_the_issuers_key_can_be_rotated(stage):
+    run = stage.repo.dispatch("stage.yml", {"id": "7"})
+    earlier = run.oidc_token("https://bot")
+    stage.hub.oidc.key_id = "second"
+
+    assert verified(stage, run.oidc_token("https://bot"))["run_id"] == str(run.id)
+    with pytest.raises(KeyError):
+        verified(stage, earlier)
 
 
 def test_a_jobs_token_has_its_permissions_until_the_job_ends(stage, tmp_path):

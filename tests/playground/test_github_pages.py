@@ -71,6 +71,21 @@ def test_a_newcomer_comments_follows_the_link_reviews_and_merges(stage, page):
     expect(page.locator(".state")).to_have_text("Merged")
 
 
+def test_a_review_carries_comments_on_lines(stage, page):
+    pull = stage.open_pull()
+    page.goto(f"{pull.html_url}/files")
+    page.get_by_role("button", name="Comment on cart.py, line 1").click()
+    page.get_by_role("button", name="Comment on cart.py, line 2").click()
+    page.keyboard.type("Round it.")
+    page.get_by_role("radio", name="Request changes").check()
+    page.get_by_role("button", name="Submit review").click()
+
+    expect(page.locator("#timeline")).to_contain_text("Round it.")
+    assert [(each.path, each.line, each.body) for each in pull.review_comments] == [
+        ("cart.py", 2, "Round it.")
+    ]
+
+
 def test_an_update_keeps_typed_text_and_open_details(stage, page):
     issue = stage.repo.open_issue("Bug")
     status = issue.comment("<details><summary>Log</summary>\n\nStep one\n\n</details>")

@@ -1,5 +1,7 @@
 """The pages of a repository, and what their forms do."""
 
+import re
+
 from starlette.responses import Response
 
 from flowkeeper.playground.github import CheckRun, Issue, Pull
@@ -10,6 +12,7 @@ from flowkeeper.playground.pages.visit import Page, Visit, go_to
 REPO = "/{owner}/{repo}"
 ISSUE = REPO + "/issues/{number:int}"
 PULL = REPO + "/pull/{number:int}"
+LINE_FIELD = re.compile(r"line:(?P<number>\d{1,9}):(?P<path>.+)")
 
 
 def show_repositories(visit: Visit) -> Response:
@@ -80,7 +83,13 @@ def change_state(visit: Visit) -> Response:
 
 def review(visit: Visit) -> Response:
     pull = visit.repo.pull(visit["number"])
-    pull.review(visit.field("state"), visit.field("body"), by=MAINTAINER, commit=visit.field("commit"))
+    lines = (line for name in visit.form if (line := LINE_FIELD.fullmatch(name)))
+    inline = [
+        (line["path"], int(line["number"]), text) for line in lines if (text := visit.field(line[0]).strip())
+    ]
+    pull.review(
+        visit.field("state"), visit.field("body"), by=MAINTAINER, commit=visit.field("commit"), inline=inline
+    )
     return go_to(pull.path)
 
 

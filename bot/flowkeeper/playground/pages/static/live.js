@@ -73,6 +73,18 @@ async function send(form, submitter) {
   else location.assign(`${reply.url}#readiness`);
 }
 
+// The comment is typed in the review form, where a refresh of the diff can't discard it.
+function commentOnLine(button) {
+  const form = document.getElementById("review");
+  const name = button.dataset.line;
+  if (!form.elements[name]) {
+    const label = Object.assign(document.createElement("label"), { textContent: button.ariaLabel });
+    label.append(Object.assign(document.createElement("textarea"), { name, rows: 2 }));
+    document.getElementById("line-comments").before(label);
+  }
+  form.elements[name].focus();
+}
+
 if (regions.length) {
   for (const region of regions) for (const child of region.children) servedHtml.set(child, child.outerHTML);
   setTimeout(poll, POLL_MILLISECONDS);
@@ -83,6 +95,10 @@ if (regions.length) {
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
     await send(form, event.submitter).finally(() => (form.ariaBusy = null));
+  });
+
+  document.addEventListener("click", (event) => {
+    if (event.target.dataset.line) commentOnLine(event.target);
   });
 
   document.addEventListener("keydown", (event) => {

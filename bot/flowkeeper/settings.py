@@ -21,7 +21,13 @@ from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
 _SQLITE = "sqlite:///"
-_LIST_SEPARATORS = {"sandbox_paths": ":", "private_hosts": ",", "model": ","}
+_LIST_SEPARATORS = {
+    "sandbox_paths": ":",
+    "sandbox_hidden": ":",
+    "sandbox_ports": ",",
+    "private_hosts": ",",
+    "model": ",",
+}
 _KEY_SOURCES = {"private_key", "private_key_file"}
 
 
@@ -73,11 +79,16 @@ class Settings(BaseSettings):
     models: dict[str, str] = {}
     agent_command: str | None = None
     executor: str = "builtin"
+    presets_dir: Path | None = None
     mcp_servers: dict[McpName, McpProgram] = {}
     web_search: bool = False
 
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sandbox_paths: str = ""
+    sandbox_hidden: str = ""
+    sandbox_env: dict[str, str] = {}
+    sandbox_caches: dict[str, Path] = {}
+    sandbox_ports: str = Field("", coerce_numbers_to_str=True)
     private_hosts: str = ""
     sandbox_megabytes: int = Field(8192, ge=256)
     sandbox_processes: int = Field(1024, ge=16)
@@ -142,6 +153,14 @@ class Settings(BaseSettings):
             return json.loads(servers) if isinstance(servers, str) else servers
         except ValueError:
             raise ValueError('should map names to commands, as in {"docs": "docs-server"}') from None
+
+    @field_validator("sandbox_env", "sandbox_caches", mode="before")
+    @classmethod
+    def _mapping_from_json(cls, mapping: object) -> object:
+        try:
+            return json.loads(mapping) if isinstance(mapping, str) else mapping
+        except ValueError:
+            raise ValueError('should be a JSON object, as in {"name": "value"}') from None
 
     @field_validator("database_url")
     @classmethod
@@ -228,9 +247,9 @@ def _anchored(key: str, value: object, folder: Path) -> object:
     """The value with any path in it made absolute."""
     if not isinstance(value, str):
         return value
-    if key in ("data_dir", "private_key_file"):
+    if key in ("data_dir", "private_key_file", "presets_dir"):
         return _absolute(value, folder)
-    if key == "sandbox_paths":
+    if key in ("sandbox_paths", "sandbox_hidden"):
         return ":".join(str(_absolute(path.strip(), folder)) for path in value.split(":") if path.strip())
     if key == "database_url" and (file := re.fullmatch(f"{_SQLITE}([^:].*)", value)):
         return f"{_SQLITE}{_absolute(file[1], folder)}"

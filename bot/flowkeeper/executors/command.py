@@ -14,26 +14,39 @@ WAS_WRITTEN = '[ -n "$(find "$FLOW_ARTIFACT" -prune -newermt 2000-01-02)" ]'
 
 
 def run_command(command: str, step: Step, shell: Shell) -> str:
-    spec = step.spec
-    path = f"{shell.workspace}/.workbench/artifacts/{spec.artifact}"
-    env = {
-        "FLOW_STAGE": spec.stage,
-        "FLOW_ROLE": spec.role,
-        "FLOW_ATTEMPT": str(spec.attempt),
-        "FLOW_ARTIFACT": path,
-    }
+    spec, env = step.spec, flow_variables(step, shell)
     step.model, step.usage = "agent command", Usage(unpriced=True)
     prompt = "\n\n".join([spec.instructions, spec.prompt, *step.take_notes()])
     step.record("prompt", text=prompt)
     step.report("running the agent command")
 
-    shell.run(BACKDATE, env=env)
+    watch_artifact(shell, env)
     # The room above the limit lets an oversized answer be seen as one, and not be cut to fit.
     done = shell.run(command, stdin=prompt.encode(), env=env, limit=2 * MAX_ARTIFACT_BYTES, split_errors=True)
     step.record("command", exit_code=done.exit_code, output=done.output, errors=done.errors)
     if done.exit_code != 0:
         raise Stopped(_failure(done))
-    return _read_artifact(shell, path) if shell.run(WAS_WRITTEN, env=env).exit_code == 0 else done.output
+    written = written_artifact(shell, env)
+    return done.output if written is None else written
+
+
+def flow_variables(step: Step, shell: Shell) -> dict[str, str]:
+    spec = step.spec
+    return {
+        "FLOW_STAGE": spec.stage,
+        "FLOW_ROLE": spec.role,
+        "FLOW_ATTEMPT": str(spec.attempt),
+        "FLOW_ARTIFACT": f"{shell.workspace}/.workbench/artifacts/{spec.artifact}",
+    }
+
+
+def watch_artifact(shell: Shell, env: dict[str, str]) -> None:
+    shell.run(BACKDATE, env=env)
+
+
+def written_artifact(shell: Shell, env: dict[str, str]) -> str | None:
+    """The file at FLOW_ARTIFACT, if it has been written since `watch_artifact`."""
+    return None if shell.run(WAS_WRITTEN, env=env).exit_code else _read_artifact(shell, env["FLOW_ARTIFACT"])
 
 
 def _failure(done: Completed) -> Problem:

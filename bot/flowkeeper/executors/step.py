@@ -73,6 +73,11 @@ class Step:
         self._notes_taken += len(fresh)
         return [f"A maintainer has left you a note:\n\n{note}" for note in fresh]
 
+    def all_notes(self) -> list[str]:
+        """For an agent that starts afresh."""
+        self._notes_taken = 0
+        return self.take_notes()
+
     def check_budget(self) -> None:
         """Raises when there is nothing left for another model call."""
         spec, usage = self.spec, self.usage
@@ -95,6 +100,7 @@ class Step:
             problem=problem,
             model=self.model,
             usage=self.usage,
+            notes_heard=self._notes_taken,
             transcript=json.dumps(self._transcript, indent=1),
         )
 

@@ -3,19 +3,7 @@
 from urllib.parse import urlsplit
 
 from flowkeeper.engine.protocol import Route
-
-OWN_ADDRESSES = {
-    "anthropic": "https://api.anthropic.com",
-    "google": "https://generativelanguage.googleapis.com",
-    "openai": "https://api.openai.com/v1",
-    "openai-responses": "https://api.openai.com/v1",
-    "openrouter": "https://openrouter.ai/api/v1",
-    "ollama": "http://localhost:11434/v1",
-}
-
-
-def provider_name(route: Route) -> str:
-    return route.model.partition(":")[0]
+from flowkeeper.executors.providers import provider_name, provider_of
 
 
 def model_name(route: Route) -> str:
@@ -24,20 +12,21 @@ def model_name(route: Route) -> str:
 
 def family(route: Route) -> str:
     """Whose protocol the route's provider speaks."""
-    return provider_name(route) if provider_name(route) in ("anthropic", "google") else "openai"
+    provider = provider_name(route.model)
+    return provider if provider in ("anthropic", "google") else "openai"
 
 
 def base_url(route: Route) -> str:
-    url = (route.url or OWN_ADDRESSES[provider_name(route)]).rstrip("/")
+    url = (route.url or provider_of(route.model).own_url).rstrip("/")
     # Other programs take Ollama's address without the path of its OpenAI-compatible API.
-    return f"{url.removesuffix('/v1')}/v1" if provider_name(route) == "ollama" else url
+    return f"{url.removesuffix('/v1')}/v1" if provider_name(route.model) == "ollama" else url
 
 
 def speaks_responses(route: Route) -> bool:
     """Only Responses keeps a model's reasoning between tool calls, but few servers but OpenAI's speak it."""
-    if provider_name(route) == "openai":
+    if provider_name(route.model) == "openai":
         return f".{urlsplit(base_url(route)).hostname}".endswith(".api.openai.com")
-    return provider_name(route) == "openai-responses"
+    return provider_name(route.model) == "openai-responses"
 
 
 def through(route: Route, gateway_url: str, token: str) -> Route:
@@ -45,5 +34,6 @@ def through(route: Route, gateway_url: str, token: str) -> Route:
     return Route(
         model=f"openai-responses:{model_name(route)}" if speaks_responses(route) else route.model,
         key=token,
+        key_variable=route.key_variable,
         url=gateway_url.rstrip("/") + ("/v1" if family(route) == "openai" else ""),
     )

@@ -47,10 +47,14 @@ class Grant(Protocol):
         """Adds one call's usage."""
 
 
+def _ignore(setback: Setback) -> None:
+    pass
+
+
 def gateway_app(
-    grant_for: Callable[[str], Grant | None], watch: Callable[[Setback], None] = lambda _: None
+    grant_for: Callable[[str], Grant | None], watch: Callable[[Setback], None] = _ignore
 ) -> ASGIApp:
-    """`grant_for` may block. `watch` hears of each call that the provider failed, and must not block."""
+    """`grant_for` may block. `watch` hears of each paid call that the provider failed, and must not block."""
     gateway = _Gateway(grant_for, watch)
     routes = [routing.Route(each.own_path, _Door(gateway, each)) for each in ENDPOINTS]
     return routing.Router(routes, redirect_slashes=False, default=error_response(404, NOT_AN_ENDPOINT))
@@ -78,7 +82,7 @@ class _Gateway:
                 key=grant.route.key,
                 meter=Meter(endpoint, grant.route, len(content)),
                 record=grant.record if endpoint.flavor else None,
-                watch=self.watch,
+                watch=self.watch if endpoint.flavor else _ignore,
                 drop_usage=hides_usage(endpoint, body),
                 send=send,
             )

@@ -106,7 +106,9 @@ class Relay:
     async def _settle(self, *, whole: bool) -> None:
         owed, self._owed = self._owed, False
         if owed and (record := self.record):
-            await asyncio.shield(asyncio.to_thread(lambda: record(self.meter.usage(whole=whole))))
+            # Not a task, so a loop that shuts down waits for it and can't cancel it.
+            loop = asyncio.get_running_loop()
+            await asyncio.shield(loop.run_in_executor(None, lambda: record(self.meter.usage(whole=whole))))
 
     def _hidden(self, content: bytes) -> bytes:
         if not self.key or len(self.key) < SHORTEST_SECRET:

@@ -1,0 +1,1 @@
+"""Other vendors' command-line agents as executors, each described by a preset."""

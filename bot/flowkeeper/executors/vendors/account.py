@@ -1,0 +1,86 @@
+"""A program's grant at its gateway: what it spends, and when the program must be ended."""
+
+import math
+import re
+import threading
+import time
+
+from flowkeeper.engine.protocol import Problem, Route, Usage
+from flowkeeper.executors.gateway.relay import Setback
+from flowkeeper.executors.providers import provider_of
+from flowkeeper.executors.step import Step, Stopped
+
+# Ending a program loses its conversation. Once it has one, it may retry for this many seconds.
+PATIENCE_WITH_FALLBACK = 5
+PATIENCE_WITHOUT = 120
+LONGEST_RETRY_AFTER = 86_400
+LOG_LIMIT = 2000
+GOOGLES_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+
+
+class Account:
+    """The gateway calls it from its own threads."""
+
+    def __init__(self, route: Route, step: Step) -> None:
+        self.route = route
+        self.web_search = step.spec.equipment.web_search
+        # Set once the program must be ended.
+        self.stop: Problem | None = None
+        # Why the last call failed, if it did.
+        self.trouble: Problem | None = None
+        self._step = step
+        self._adding = threading.Lock()
+        self._patience = 0
+        self._busy_since: float | None = None
+
+    def refusal(self) -> str | None:
+        try:
+            self._step.check_budget()
+        except Stopped as stopped:
+            self.stop = self.stop or stopped.problem
+        return self.stop.message if self.stop else None
+
+    def record(self, usage: Usage) -> None:
+        with self._adding:
+            self._step.usage += usage
+        has_fallback = len(self._step.spec.equipment.routes) > 1
+        self._patience = PATIENCE_WITH_FALLBACK if has_fallback else PATIENCE_WITHOUT
+        self.trouble = self._busy_since = None
+
+    def watch(self, setback: Setback) -> None:
+        self.trouble = problem = _explain(setback, self.route)
+        if problem.cause == "model-busy":
+            self._busy_since = self._busy_since or time.monotonic()
+            hopeless = time.monotonic() - self._busy_since + (problem.retry_after or 0) >= self._patience
+        else:
+            # A program can mend a rejected request, such as one that is too long.
+            hopeless = setback.status in (401, 402, 403, 404, 429)
+        if hopeless:
+            self.stop = self.stop or problem
+
+
+def _explain(setback: Setback, route: Route) -> Problem:
+    status, log, model = setback.status, setback.text[:LOG_LIMIT], route.model
+    keys = route.key_variable or " or ".join(provider_of(model).key_variables)
+    if status == 402 or "insufficient_quota" in log:
+        message = f"The account of {keys} for `{model}` is out of credit or quota. Add some, then resume."
+    elif status in (408, 429) or status >= 500:
+        state = "is rate-limiting requests" if status == 429 else "is unavailable"
+        message = f"The provider of `{model}` {state}."
+        return Problem(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
+    elif status in (401, 403) or "API_KEY_INVALID" in log:
+        message = f"The provider of `{model}` refused the key. Check {keys}, and what it may use."
+    elif status == 404:
+        message = f"The provider doesn't know the model `{model}`, or this program's protocol. Check both."
+    else:
+        message = f"The provider of `{model}` rejected the request. Check that the model suits this executor."
+    return Problem(cause="model", message=message, log=log)
+
+
+def _retry_after(setback: Setback) -> int | None:
+    in_body = GOOGLES_DELAY.search(setback.text)
+    try:
+        seconds = math.ceil(float(setback.retry_after or (in_body[1] if in_body else "")))
+    except (ValueError, OverflowError):
+        return None
+    return max(0, min(seconds, LONGEST_RETRY_AFTER))

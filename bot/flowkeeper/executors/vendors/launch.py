@@ -1,0 +1,53 @@
+"""Turns a preset into the files, variables and command line for one job."""
+
+import shlex
+from dataclasses import dataclass
+
+from jinja2 import TemplateError
+
+from flowkeeper.engine.protocol import AgentSpec, Problem, Route
+from flowkeeper.executors.gateway.addresses import family, model_name, speaks_responses
+from flowkeeper.executors.providers import provider_name
+from flowkeeper.executors.step import Stopped
+from flowkeeper.executors.vendors.presets import Preset
+from flowkeeper.executors.vendors.templates import Facts, render
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: str
+    env: dict[str, str]
+    files: dict[str, str]
+
+
+def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> Launch:
+    """`route` leads to the job's gateway."""
+    facts = _facts(route, spec, folder)
+    try:
+        arguments = filter(None, (render(argument, facts) for argument in preset.arguments))
+        env = {name: render(value, facts) for name, value in preset.env.items()}
+        files = {f"{folder}/{path}": render(text, facts) for path, text in preset.files.items()}
+    except (TemplateError, TypeError) as error:
+        message = f"A template in the preset `{spec.equipment.executor}` failed: {error}. Correct its file."
+        raise Stopped(Problem(cause="agent", message=message)) from None
+    return Launch(shlex.join([preset.program, *arguments]), env, files)
+
+
+def _facts(route: Route, spec: AgentSpec, folder: str) -> Facts:
+    protocols = {"anthropic": "messages", "google": "gemini", "openai": "chat"}
+    servers = spec.equipment.mcp
+    return Facts(
+        model=model_name(route),
+        provider=provider_name(route.model).removesuffix("-responses"),
+        protocol="responses" if speaks_responses(route) else protocols[family(route)],
+        url=str(route.url),
+        key=str(route.key),
+        folder=folder,
+        effort=spec.effort or "",
+        web_search=spec.equipment.web_search,
+        mcp={
+            name: {"command": "bash", "args": ["-c", server.command], "env": server.env}
+            for name, server in servers.items()
+        },
+        mcp_tools={name: list(server.tools) for name, server in servers.items() if server.tools},
+    )

@@ -1,0 +1,65 @@
+"""A preset's texts are Jinja templates, and its rules for reading output are Jinja expressions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from jinja2 import ChainableUndefined, StrictUndefined, TemplateSyntaxError, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.names import quoted, suggestion
+
+_TEXTS = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+# TOML can't read the surrogate pairs that JSON would use for an emoji.
+_TEXTS.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+# Most events lack most fields.
+_RULES = ImmutableSandboxedEnvironment(undefined=ChainableUndefined)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a template may use."""
+
+    model: str
+    provider: str
+    protocol: str
+    url: str
+    key: str
+    folder: str
+    effort: str
+    web_search: bool
+    # By name: `command`, `args` and `env`.
+    mcp: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By name, for the servers of which the role may use only some tools.
+    mcp_tools: dict[str, list[str]] = field(default_factory=dict)
+
+
+def render(template: str, facts: Facts) -> str:
+    """Raises jinja2.TemplateError."""
+    return _TEXTS.from_string(template).render(vars(facts))
+
+
+@cache
+def rule(expression: str) -> Callable[..., Any]:
+    return _RULES.compile_expression(expression)
+
+
+def check_template(template: str) -> str:
+    _check_names(template, list(Facts.__dataclass_fields__))
+    return template
+
+
+def check_rule(expression: str) -> str:
+    _check_names(f"{{{{ {expression} }}}}", ["event"])
+    return expression
+
+
+def _check_names(template: str, known: list[str]) -> None:
+    try:
+        used = meta.find_undeclared_variables(_TEXTS.parse(template))
+    except TemplateSyntaxError as error:
+        raise Fault(f"This isn't valid Jinja: {str(error.message).rstrip('.')}.") from None
+    for name in sorted(used - set(known)):
+        raise Fault(f"There is no variable {quoted(name)}. {suggestion(name, known)}")

@@ -23,6 +23,9 @@ inputs:
   ports:
     description: Ports on this runner that the sandbox may reach, besides those of the job's services.
     default: ""
+  python:
+    description: An interpreter that has Flowkeeper installed already, which spares installing it.
+    default: ""
   github-token:
     description: The token for fetching, commenting and pushing. It never enters the sandbox.
     default: ${{ github.token }}
@@ -47,6 +50,8 @@ runs:
     - id: prepare
       name: Prepare Flowkeeper and its sandbox
       shell: bash
+      env:
+        FLOWKEEPER_ACTION_PYTHON: ${{ inputs.python }}
       run: '"$GITHUB_ACTION_PATH/prepare"'
     - id: work
       name: Run Flowkeeper

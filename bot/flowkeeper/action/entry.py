@@ -1,7 +1,7 @@
 """What action.yml runs: a dispatched stage, or a flow with no server."""
 
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import structlog
@@ -23,20 +23,19 @@ RUNNER_VARIABLES = "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_JOB", "GITHUB_R
 
 def main(environ: Mapping[str, str]) -> bool:
     """Whether the step passes."""
-    secrets = secret_values()
-    log = JobLog(secrets)
+    log = JobLog(secret_values())
     _log_through(log)
     try:
         inputs, token = read_inputs(environ), read_token(environ)
-        secrets.append(token)
         if missing := [name for name in RUNNER_VARIABLES if not environ.get(name)]:
             raise BadStep(f"This command is for a GitHub Actions job, and {missing[0]} is not set.")
         settings = runner_settings(environ)
+        log.secrets = [*secret_values(settings), token]
         secrets += secret_values(settings)
         if isinstance(inputs, Dispatch):
             dispatched.work(inputs.server, inputs.job, token, settings)
             return True
-        return _run_flow(environ, settings, inputs, token, secrets, log)
+        return _run_flow(environ, settings, inputs, token, log)
     except CannotStart as refusal:
         log.annotate("error", plain(str(refusal)))
     except (BadStep, dispatched.Abandoned, DefinitionError, SettingsError) as error:
@@ -54,17 +53,12 @@ def main(environ: Mapping[str, str]) -> bool:
 
 
 def _run_flow(
-    environ: Mapping[str, str],
-    settings: Settings,
-    wanted: Wanted,
-    token: str,
-    secrets: Sequence[str],
-    log: JobLog,
+    environ: Mapping[str, str], settings: Settings, wanted: Wanted, token: str, log: JobLog
 ) -> bool:
     # A dispatched stage shouldn't wait for the database and the worker to load.
     from flowkeeper.action.step import Step
 
-    step = Step(environ, settings, token, secrets, log)
+    step = Step(environ, settings, token, log)
     report = step.run(wanted)
     _set_outputs(environ, report.outputs())
     summary = report.summary()

@@ -21,11 +21,11 @@ ACTIVITIES = {"suite": "Running the tests", "command": "Running commands", "push
 
 class JobLog:
     def __init__(self, secrets: Sequence[str]) -> None:
-        self._secrets = secrets
+        self.secrets = secrets
         self._attempt: str | None = None
 
     def _inert(self, text: str) -> str:
-        shown = reveal(redact(text.replace(BREAK, ""), self._secrets))
+        shown = reveal(redact(text.replace(BREAK, ""), self.secrets))
         return _COMMAND.sub(r"\g<0> ", "\n".join(shown.splitlines()))
 
     def say(self, text: str) -> None:

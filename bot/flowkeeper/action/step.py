@@ -1,6 +1,6 @@
 """The step with no server: a whole flow in one job, on the same engine and worker as the service."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import timedelta
 
 from flowkeeper.action import trigger
@@ -26,10 +26,8 @@ PATIENCE = timedelta(minutes=10)
 
 
 class Step:
-    def __init__(
-        self, environ: Mapping[str, str], settings: Settings, token: str, secrets: Sequence[str], log: JobLog
-    ) -> None:
-        self._environ, self._secrets, self._log = environ, secrets, log
+    def __init__(self, environ: Mapping[str, str], settings: Settings, token: str, log: JobLog) -> None:
+        self._environ, self._secrets, self._log = environ, log.secrets, log
         self._settings = settings.model_copy(update={"ci_start_seconds": 0})
         self._token = JobToken(settings, token)
         self._repo = Repo(self._token, 0, 0, environ["GITHUB_REPOSITORY"])

@@ -11,7 +11,7 @@ import yaml
 
 from flowkeeper.engine.protocol import Toolchain
 
-PLACEHOLDER = "OWNER/REPOSITORY/action@COMMIT"
+PLACEHOLDER = f"OWNER/REPOSITORY/action@{'0' * 40}"
 _GITHUB = re.compile(r"(?:https|ssh)://(?:[^/@]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 
 _DISPATCHED = """\
@@ -28,6 +28,9 @@ on:
         type: string
 
 permissions: {{}}
+
+concurrency:
+  group: flowkeeper-${{{{ inputs.job }}}}
 
 jobs:
   stage:

@@ -10,7 +10,7 @@ import typer
 from flowkeeper.cli.exits import refuse
 
 CONFIG = ".github/flowkeeper.yml"
-_USES = re.compile(r"\./[\w./-]+|\w[\w.-]*/[\w./-]+@[\w./-]+", re.ASCII)
+_USES = re.compile(r"\w[\w.-]*/[\w./-]+@[\w./-]+", re.ASCII)
 _KEYS = "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"
 
 
@@ -28,7 +28,7 @@ def init(
     from flowkeeper.github.actions import WORKFLOW_PATH
 
     if action is not None and not _USES.fullmatch(action := action.strip()):
-        refuse(f"--action should be like {workflows.PLACEHOLDER}, or ./FOLDER for a copy in this repository.")
+        refuse("--action should be like OWNER/REPOSITORY/action@COMMIT, where Flowkeeper's source is kept.")
     root, server = checkout_root("init"), _server(server)
     uses = action or workflows.installed_action() or workflows.PLACEHOLDER
     key = next((name for name in _KEYS if os.environ.get(name)), _KEYS[0])
@@ -37,8 +37,8 @@ def init(
     wrote_workflow = _write(root, WORKFLOW_PATH, workflows.workflow(uses, server, key))
 
     steps = {
-        f"Replace the placeholder {uses} in {WORKFLOW_PATH} with the GitHub repository and commit of your "
-        "copy of Flowkeeper. This one was not installed from GitHub, and --action was not given.": (
+        f"Replace the placeholder after `uses:` in {WORKFLOW_PATH} with the GitHub repository and commit "
+        "of your copy of Flowkeeper. This one was not installed from GitHub, and --action was not given.": (
             wrote_workflow and uses == workflows.PLACEHOLDER
         ),
         f"Set `test` in {CONFIG}: no tests were found.": wrote_config and not toolchain.test,

@@ -214,6 +214,26 @@ def test_the_starters_own_approval_ends_the_run_but_is_no_second_pair_of_eyes(
     assert review.state == state
 
 
+def test_cancelling_first_is_no_way_round_a_second_pair_of_eyes(repo):
+    repo.protect("main")
+    repo.hand_over()
+    repo.pull.comment("/flow cancel")
+
+    review = repo.pull.review("approved")
+
+    repo.expect("cancelled")
+    assert review.state == "DISMISSED"
+
+
+def test_a_request_for_changes_that_says_only_revise_is_a_revision(repo):
+    repo.start()
+
+    repo.pull.review("changes_requested", "/flow revise", inline=[(".flow/analysis.md", 1, "Which slice?")])
+
+    repo.expect("is the plan right?")
+    assert "Which slice?" in repo.agents.prompts("analyze")[1]
+
+
 def test_a_forged_or_edited_comment_changes_nothing(repo):
     repo.start()
     [gate] = repo.pull.comments

@@ -119,6 +119,16 @@ def test_a_check_that_the_fix_breaks_takes_the_loop(new_repo):
     assert "7:print()" in repo.agents.prompts("fix")[1]
 
 
+def test_a_fix_that_breaks_setup_is_mended_by_the_agent(new_repo):
+    repo = new_repo({".github/flowkeeper.yml": shop.CONFIG.replace("[]", "[python3 -B -c 'import shop']")})
+    repo.agents.plan("fix", write={"shop.py": "def broken(:"})
+
+    repo.report_bug().comment("/flow bugfix --gates=auto")
+
+    repo.expect("The fix is proven")
+    assert "SyntaxError" in repo.agents.prompts("fix")[1]
+
+
 def test_exit_codes_alone_are_not_proof(new_repo):
     repo = new_repo({".github/flowkeeper.yml": "setup: []\ntest: python3 -m unittest"})
 

@@ -97,6 +97,30 @@ def test_on_a_persons_pull_request_the_flow_works_on_their_branch(repo):
     assert sorted(file.path for file in pull.files) == ["NOTES", "shop.py", "tests/test_total.py"]
 
 
+def test_a_review_of_the_plan_does_not_approve_a_persons_own_code(repo):
+    pull = persons_pull(repo)
+    pull.comment("/flow bugfix")
+    assert "Approve this pull request" not in repo.expect("is the plan right?")
+
+    with repo.agents.paused_in("reproduce"):
+        review = pull.review("approved", by="reviewer")
+        assert review.state == "DISMISSED"
+    repo.bench.settle()
+
+    repo.expect("ready to merge?")
+
+
+def test_after_the_run_a_review_of_a_persons_later_work_is_for_them(repo):
+    pull = persons_pull(repo)
+    pull.comment("/flow bugfix --gates=auto")
+    repo.expect("The fix is proven")
+    repo.commit(pull.branch, {"NOTES": "More of mine."})
+
+    pull.review("changes_requested", "Please reword your notes.", by="reviewer")
+
+    assert len(repo.agents.prompts("fix")) == 1
+
+
 def test_where_their_branch_refuses_the_change_is_offered_in_a_new_pull_request(repo):
     pull = persons_pull(repo)
     repo.protect("#12-fix", refuse_pushes=True)
@@ -135,6 +159,8 @@ def test_a_deleted_forks_main_branch_is_read_by_number_and_held_before_the_push(
     pull.comment("/flow approve")
     repo.expect("The fix is proven")
     assert repo.pull.commits[0].sha == theirs
+    pull.review("changes_requested", "Please sign the agreement.")
+    assert len(repo.agents.prompts("fix")) == 1
 
 
 def test_an_outsiders_text_holds_the_code_until_a_writer_has_seen_the_diff(repo):

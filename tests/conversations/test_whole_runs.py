@@ -125,6 +125,14 @@ def test_another_base_and_a_taken_branch_name(repo):
     assert repo.read("flow/1-totals-are-wrong", "NOTES") == "someone else's"
 
 
+def test_a_branch_named_flow_is_not_in_the_way(repo):
+    repo.commit("flow", {"NOTES": ""})
+
+    repo.start()
+
+    assert repo.pull.branch == "flow-1-totals-are-wrong"
+
+
 def test_a_repository_without_drafts_still_gets_its_pull_request(repo):
     repo.target.drafts_supported = False
 

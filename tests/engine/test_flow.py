@@ -92,6 +92,74 @@ def test_a_project_with_no_tests_yet_can_start_but_one_with_no_test_command_cann
     assert World(test=None).run.ending == "cannot-start"
 
 
+def test_a_waiver_covers_only_the_fault_that_was_shown():
+    world = World(gates="auto")
+    world.answers = {"fix": [{"change": "edit+fix+break"}] + [{"change": None}] * 6}
+    assert world.settle().round.fault.name == "tests-edited"
+
+    assert world.command(events.Approve).round.fault.name == "tests-fail"
+    run = world.command(events.Approve)
+
+    assert (run.ending, run.proof.fault.name, run.proof.suite_fault.names) == (
+        "done",
+        "tests-edited",
+        ["old"],
+    )
+
+
+def test_a_hint_at_the_question_about_proof_goes_over_the_tests_too():
+    world = World(gates="auto")
+    world.answers = {"fix": [{"change": "idle"}] * 4}
+    assert world.settle().round.fault.name == "still-failing"
+
+    assert world.command(events.Revise, text="The test is wrong.").proven
+    assert world.attempts()["reproduce"] == 2
+
+
+@pytest.mark.parametrize(("stage", "mender"), [("verify", "fix"), ("reproduce", "reproduce")])
+@pytest.mark.parametrize("cause", ["setup", "time"])
+def test_a_change_that_breaks_setup_or_hangs_the_tests_goes_back_to_its_agent(stage, mender, cause):
+    world = World(gates="auto")
+
+    world.finish(world.run_until("suite", stage), Problem(cause=cause, message="It went wrong."))
+
+    assert "It went wrong." in world.run.state.feedback.log
+    assert (world.settle().proven, world.attempts()[mender]) == (True, 2)
+
+
+@pytest.mark.parametrize(("kind", "stage"), [("agent", "verify"), ("push", "ship"), ("ci", "ship")])
+def test_a_request_for_changes_that_no_writing_stage_heard_is_not_lost(kind, stage):
+    world = World(gates="auto")
+    world.run_until(kind, stage)
+
+    run = world.command(events.Revise, text="Rename it.", review=True)
+
+    assert (run.ending, world.attempts()["fix"], world.said().count("review-request")) == ("done", 2, 1)
+
+
+def test_a_repair_stage_returns_to_the_stage_that_sent_for_it():
+    stages = ["{id: code, agent: coder}", "{id: test, agent: tester, onFail: debug}"]
+    stages += [
+        "{id: ship, agent: shipper, gate: review}",
+        "{id: debug, agent: debugger, runOnlyWhenJumpedTo: true}",
+    ]
+    world = World(**custom_flow("".join(f"- {stage}\n" for stage in stages)))
+    world.answers = {"test": [{"artifact": "VERDICT: FAIL"}]}
+
+    assert (world.settle().round.stage, world.attempts()["test"]) == ("ship", 2)
+
+
+def test_a_sweep_that_fails_is_tried_again_even_after_the_end():
+    world = World(gates="auto")
+    world.settle()
+    world.send(events.ReviewsChanged, review=1, commit="an old plan")
+
+    world.finish(world.run_until("sweep"), Problem(cause="github", message="Down."))
+    world.send(events.Tick, at=world.run.wakes_at)
+
+    assert [job.work.kind for job in world.run.jobs.values()] == ["sweep"]
+
+
 def test_a_flow_without_a_verifying_stage_is_checked_before_hand_over():
     world = World(**custom_flow("- {id: code, agent: coder}"))
     world.answers = {"code": [{"change": "break"}]}
@@ -172,8 +240,7 @@ def test_tokens_are_capped_when_the_price_is_unknown():
 
 def test_a_cancelled_job_still_counts_toward_the_cost_once():
     world = World()
-    while (job := next(iter(world.run.jobs.values()))).work.kind != "agent":
-        world.finish(job)
+    job = world.run_until("agent")
     late = world.answer(job, cost=2)
 
     world.send(events.Cancel)
@@ -196,8 +263,7 @@ def test_an_outage_is_said_once_and_the_run_goes_on_by_itself():
 
 def test_a_push_that_landed_is_remembered_when_opening_the_pull_request_fails():
     world = World()
-    while (job := next(iter(world.run.jobs.values()))).work.kind != "push":
-        world.finish(job)
+    job = world.run_until("push")
     landed = world.outcome(job).model_copy(
         update={"pull": None, "problem": Problem(cause="github", message="Down.")}
     )
@@ -238,8 +304,7 @@ def test_an_approval_that_overtakes_the_news_of_its_round_is_kept():
 
 def test_a_refused_push_to_our_own_branch_stops_the_run():
     world = World()
-    while (job := next(iter(world.run.jobs.values()))).work.kind != "push":
-        world.finish(job)
+    job = world.run_until("push")
 
     world.finish(job, jobs.Blocked(refusal="Names must start with a ticket."))
 

@@ -70,6 +70,7 @@ def test_a_loop_whose_new_test_still_fails_does_not_run_the_whole_suite():
         ),
         ("new-tests-pass", {"tests": [report(old="failed", new="passed")]}),
         ("new-tests-pass", {"base": [report(new="failed")], "tests": [report(new="failed", new2="passed")]}),
+        ("new-tests-failed-already", {"base": [report(new="failed")], "tests": [report(new="failed")]}),
         ("new-tests-unloadable", {"tests": [report(old="passed", unloadable=["test_new.py"])]}),
         ("new-tests-unloadable", {"tests": [report(old="passed", new="error")]}),
         ("new-tests-not-run", {"tests": [report()]}),
@@ -105,6 +106,20 @@ def test_a_fix_that_passes_by_weakening_other_test_files_is_not_proven(restored)
     fault, _ = judge({"with_tests_restored": snapshot("restored")}, restored=[restored])
 
     assert fault.name == "needs-edited-tests"
+
+
+def test_new_tests_may_add_a_fixture_but_not_hide_a_broken_test():
+    unmasked = {"with_base_config": snapshot("unmasked")}
+
+    assert judge(unmasked, unmasked=[report(old="passed", new="error")])[0].witnesses == ["new"]
+    assert judge(unmasked, unmasked=[report(old="failed", new="passed")])[0].name == "new-tests-mask"
+
+
+def test_a_whole_run_does_not_stand_in_for_a_narrowed_one():
+    evidence = Evidence(trials=[Trial(tree="work", files=[], report=report(new="passed"))])
+
+    with pytest.raises(Need):
+        evidence.suite(TREES.work, ["test_new.py"])
 
 
 def test_a_fix_may_add_further_tests():

@@ -26,7 +26,7 @@ class Watched(World):
 
     def __init__(self, **settings):
         super().__init__(**settings)
-        self.history, self.in_transit = [], []
+        self.history, self.in_transit, self.tested = [], [], set()
         self.heads, self.green, self.approved, self.posted = [], set(), [], {}
 
     def apply(self, happened):
@@ -47,6 +47,8 @@ class Watched(World):
         outcome = super().outcome(job)
         if isinstance(job.work, jobs.SuiteWork) and outcome.exit_code == 0:
             self.green.add(job.work.on.tree)
+        if isinstance(job.work, jobs.SuiteWork):
+            self.tested.add(job.work.on.tree)
         self.heads.append(self.head)
         return outcome
 
@@ -93,7 +95,8 @@ class Watched(World):
             assert any((kind, held) == ("hold", tree) for _, kind, _, held, _ in self.approved)
         if push.hand_over:
             waived = any((kind, held) == ("unproven", tree) for _, kind, _, held, _ in self.approved)
-            assert tree in self.green or waived
+            assert tree in self.green or (waived and tree in self.tested)
+            assert all(note.heard_by_writer for note in run.notes if note.open_request)
             assert push.documents == {}
             if run.plan.gate(run.plan.stages[0]) == "review":
                 assert any(stage == run.plan.stages[0].id for _, _, stage, _, _ in self.approved)

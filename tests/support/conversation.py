@@ -69,7 +69,7 @@ class Bench:
 
         def is_quiet():
             sent = len(self.hub.webhooks.log)
-            if self.hub.deliveries_pending:
+            if self.hub.deliveries_pending or self.hub.callbacks.pending > self.runners:
                 return False
             held = sum(agents.held for agents in self.agents.values())
             [(stages, other)] = self.query(f"SELECT ({STAGE_WORK}), ({OTHER_WORK})")

@@ -108,6 +108,14 @@ class World:
             self.send(events.RoundPosted, round=self.run.round.number, comment=next(self.ids))
         return self.run
 
+    def run_until(self, kind, stage=None):
+        """Finishes jobs up to the next one of this kind, and returns that."""
+        while True:
+            job = next(iter(self.run.jobs.values()))
+            if job.work.kind == kind and stage in (None, job.stage):
+                return job
+            self.finish(job)
+
     def command(self, kind, **fields):
         self.send(kind, **fields)
         return self.settle()
@@ -132,7 +140,9 @@ class World:
                     ]
                 )
             case jobs.CompareWork():
-                return Comparison(new_tests=["test_new.py"])
+                return Comparison(
+                    new_tests=["test_new.py"], edited_tests=["test_new.py"] * ("edit" in work.trees.work.tree)
+                )
             case jobs.DiffWork():
                 return jobs.Diffed(patch=f"the diff of {work.to.tree}")
             case jobs.PushWork():

@@ -1,11 +1,12 @@
 """The engine's two doors: `start` makes a run, and `decide` applies one event to it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from flowkeeper.engine import ci, delivery, events, results, rounds, steering
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
-from flowkeeper.engine.jobs import Job
+from flowkeeper.engine.jobs import Job, SweepWork
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.routing import end
 from flowkeeper.engine.run import Branch, Run, StageRun
@@ -45,9 +46,6 @@ def decide(before: Run, event: events.Event) -> Decision:
     else:
         _observe(run, event)
     advance(run)
-    # The last gate's approval may be the starter's own.
-    if run.ending == "done" and not before.ending and run.reviews:
-        delivery.sweep(run)
     return Decision(run, [job for key, job in run.jobs.items() if key not in before.jobs])
 
 
@@ -56,6 +54,7 @@ def _obey(run: Run, command: events.Command) -> None:
     if command.key in run.seen or command.at < run.charter.started_at:
         return
     run.seen.append(command.key)
+    run.retrying = None
     match command:
         case events.Approve():
             rounds.approve(run, command)
@@ -99,11 +98,19 @@ def _observe(run: Run, event: events.Event) -> None:
             run.progress = event
             if run.current:
                 run.state.url = event.url
-        case events.Tick() if run.wakes_at and run.wakes_at <= event.at:
-            if run.stop:
-                steering.go_on(run)
-            else:
-                ci.look_again(run)
+        case events.Tick():
+            _tick(run, event.at)
+
+
+def _tick(run: Run, now: datetime) -> None:
+    if run.sweep_at and run.sweep_at <= now:
+        run.sweep_at = None
+        run.add_job(SweepWork())
+    if run.ci_wait and run.ci_wait.until <= now:
+        ci.look_again(run)
+    if run.stop and run.stop.problem and run.stop.until and run.stop.until <= now:
+        run.retrying = run.stop.problem.cause
+        steering.go_on(run)
 
 
 def _retargeted(run: Run, target: str) -> None:

@@ -83,7 +83,13 @@ def blocked(run: Run, result: Blocked) -> Problem | None:
     if result.standing or (result.refusal and run.branch.pull and not run.branch.own):
         _relocate(run, result.standing, result.refusal)
         return None
-    return Problem(cause="git", message=f"The push to {run.branch.name} was refused.", log=result.refusal)
+    return Problem(cause="git", message=_refusal(run), log=result.refusal)
+
+
+def _refusal(run: Run) -> str:
+    if run.charter.subject.kind == "checkout":
+        return "Git refused to move the run's branch. If it is checked out, switch to another branch first."
+    return "GitHub refused the push to the run's branch."
 
 
 def can_relocate(run: Run) -> bool:

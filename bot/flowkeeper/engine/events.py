@@ -72,7 +72,8 @@ class Command(Event):
 class Approve(Command):
     via: Literal["command", "review", "button"] = "command"
     comment: int | None = None
-    # A review's commit, and whether it has been dismissed since.
+    # A review's id and commit, and whether it has been dismissed since.
+    review: int | None = None
     commit: str | None = None
     dismissed: bool = False
 
@@ -81,6 +82,7 @@ class Thread(Data):
     """An inline review comment. `id` is that of the comment that began its thread."""
 
     id: int
+    pull: int
     path: str
     line: int | None
     text: str

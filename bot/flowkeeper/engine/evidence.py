@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import CiSeen, CommandWork, CompareWork, Need, SuiteWork
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
@@ -36,6 +36,8 @@ class Proof(Data):
     fault: Fault | None = None
     suite: SuiteSummary | None = None
     waived_by: str | None = None
+    # What else the whole suite showed, once `fault` had been waived.
+    suite_fault: Fault | None = None
 
 
 class Checked(Data):
@@ -62,22 +64,27 @@ class Ci(BaseModel):
 class Evidence(BaseModel):
     trials: list[Trial] = []
     checks: dict[str, list[CommandReport]] = {}
+    cannot_run: dict[str, Fault] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
 
     def suite(self, on: Snapshot, files: Sequence[str] = (), times: int = 1) -> list[SuiteReport]:
         reports = [
             trial.report
             for trial in self.trials
-            if trial.tree == on.tree and (trial.files == list(files) or trial.report.whole)
+            if trial.tree == on.tree and (trial.files == list(files) or (trial.report.whole and not files))
         ]
         if len(reports) < times:
-            raise Need(SuiteWork(on=on, files=list(files)))
+            raise self._lack(SuiteWork(on=on, files=list(files)))
         return reports[:times]
 
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
         if commands and on.tree not in self.checks:
-            raise Need(CommandWork(purpose="checks", on=on, commands=commands))
+            raise self._lack(CommandWork(purpose="checks", on=on, commands=commands))
         return self.checks.get(on.tree, [])
+
+    def _lack(self, work: SuiteWork | CommandWork) -> Exception:
+        fault = self.cannot_run.get(work.on.tree)
+        return Failed(fault) if fault else Need(work)
 
     def comparison(self, trees: Trees) -> Comparison:
         for compared, comparison in self.comparisons:
@@ -89,4 +96,4 @@ class Evidence(BaseModel):
         trees = {snapshot.tree for snapshot in snapshots}
         self.trials = [trial for trial in self.trials if trial.tree in trees]
         self.checks = {tree: reports for tree, reports in self.checks.items() if tree in trees}
-        self.comparisons = []
+        self.cannot_run, self.comparisons = {}, []

@@ -33,8 +33,7 @@ def stop(run: Run, why: Problem | Fault | str) -> None:
         return
     close_round(run)
     run.waits = [stopped]
-    last = run.notices[-1].stop if run.notices else None
-    if not (stopped.until and last and last.problem and last.problem.cause == cause):
+    if cause is None or cause != run.retrying:
         run.say("stop", to=stopped.who, stage=run.current, stop=stopped)
     if cause not in ("github", "git", "model-busy") and not stopped.target and not run.busy:
         keep_work(run)

@@ -7,10 +7,11 @@ from flowkeeper.engine.protocol import Case, Data
 FaultName = Literal[
     # In the new tests
     "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-remove",
+    "new-tests-cannot-run", "new-tests-failed-already", "new-tests-mask",
     # In the change
     "tests-edited", "config-edited", "still-failing", "tests-fail", "tests-lost", "needs-edited-tests",
     "unloadable", "suite-exit", "zero-tests", "checks-fail", "command-fails", "exit-codes-only",
-    "ci-fails",
+    "cannot-run", "ci-fails",
     # In a stage's answer
     "empty-artifact", "no-verdict", "no-change", "refused", "verdict", "criteria", "critic",
     # Not the agent's doing

@@ -79,6 +79,8 @@ class Job(Data):
     stage: str | None
     created_at: datetime
     runs_on: RunsOn
+    # How many of the run's notes there were then.
+    notes: int
     work: Annotated[Work, Field(discriminator="kind")]
 
 
@@ -94,6 +96,8 @@ class Answered(Data):
     model: str = ""
     usage: Usage = Usage()
     problem: Problem | None = None
+    # How many notes reached the agent while it worked.
+    notes_heard: int = 0
     change: Accepted | None = None
     # For a change to the new tests: the work with that change merged in.
     merged: Snapshot | None = None

@@ -39,6 +39,10 @@ class Plan:
         """The stage that follows this one when it passes; with None, the first."""
         if stage and (named := self.find(stage.next)):
             return named
+        if stage and stage.run_only_when_jumped_to:
+            # A repair is judged by the stage that asked for it.
+            if judge := next((each for each in self.stages if each.on_fail == stage.id != each.id), None):
+                return judge
         rest = self.later(stage) if stage else self.stages
         return next((each for each in rest if not each.run_only_when_jumped_to), None)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from flowkeeper.engine.evidence import Evidence, Proof, SuiteSummary
 from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.protocol import SuiteReport
-from flowkeeper.engine.suite import failing, fault_in, judge_suite, passing, with_outcome
+from flowkeeper.engine.suite import failing, fault_in, judge_suite, never_passing, passing, with_outcome
 from flowkeeper.engine.trees import Comparison, Trees
 
 
@@ -47,12 +47,14 @@ class Prover:
         if not shown & passing(first):
             raise Failed(fault_in(first, "still-failing", shown))
         suite = self._whole_suite()
-        second = self.evidence.suite(self.trees.work, times=2 if first.whole else 1)[-1]
-        witnesses = shown & passing(first) & passing(second)
+        whole_runs = self.evidence.suite(self.trees.work, times=2 if first.whole else 1)
+        second = whole_runs[-1]
+        witnesses = shown.intersection(*map(passing, (first, *whole_runs)))
         left_failing = shown - passing(first) - passing(second) - set(suite.flaky)
         if left_failing or not witnesses:
             raise Failed(fault_in(second, "still-failing", left_failing or shown))
         self._holds_with_tests_restored(witnesses)
+        self._holds_with_base_config()
         return Proof(trees=self.trees, witnesses=sorted(witnesses), suite=suite)
 
     @property
@@ -77,6 +79,11 @@ class Prover:
             return fault_in(report, "new-tests-unloadable", broken)
         if not passing(report) and not failing(report):
             return fault_in(report, "new-tests-not-run", self._comparison.new_tests)
+        in_files = {
+            name for name, case in (report.cases or {}).items() if case.file in self._comparison.new_tests
+        }
+        if in_files <= (base.cases or {}).keys() and (old := in_files & failing(report) & failing(base)):
+            return fault_in(report, "new-tests-failed-already", old)
         return fault_in(report, "new-tests-pass", self._comparison.new_tests)
 
     def _whole_suite(self) -> SuiteSummary:
@@ -90,6 +97,18 @@ class Prover:
                 if lost and not self._comparison.with_tests_restored:
                     raise Failed(fault_in(before, "new-tests-remove", lost)) from None
             raise
+
+    def _holds_with_base_config(self) -> None:
+        """The new tests may add a fixture, but not a hook that hides what the fix breaks."""
+        unmasked = self._comparison.with_base_config
+        if unmasked is None:
+            return
+        [base], [report] = self.evidence.suite(self.trees.base), self.evidence.suite(unmasked)
+        untouched = {
+            name for name, case in (base.cases or {}).items() if case.file not in self._comparison.new_tests
+        }
+        if hidden := never_passing(self.evidence, unmasked, untouched & passing(base) & failing(report)):
+            raise Failed(fault_in(report, "new-tests-mask", hidden))
 
     def _holds_with_tests_restored(self, witnesses: set[str]) -> None:
         """A fix may add to the other tests, but not pass by weakening them or their helpers."""

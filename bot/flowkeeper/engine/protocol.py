@@ -198,6 +198,8 @@ class JobResult(Data):
     model: str = ""
     usage: Usage = Usage()
     transcript: str = ""
+    # How many of the notes in its heartbeats' guidance the agent was given.
+    notes_heard: int = Field(0, ge=0)
 
 
 class Progress(Data):

@@ -1,5 +1,7 @@
 """Takes in what a job found."""
 
+from datetime import timedelta
+
 from flowkeeper.engine import answers, ci, delivery
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.evidence import Trial
@@ -29,6 +31,8 @@ from flowkeeper.engine.routing import finish_step, go_back, rework_stage
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.steps import CRITIC_ROUNDS
 from flowkeeper.engine.trees import Adoption, Comparison, Trees
+
+SWEEP_PAUSE = timedelta(minutes=1)
 
 
 def job_done(run: Run, event: JobDone) -> None:
@@ -77,9 +81,30 @@ def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
     if job.work.kind == "adopt":
         run.branch.suspect = True
     only_keeping_work = isinstance(job.work, PushWork) and run.waits
-    # After a failed sweep, the next review or push sweeps again.
-    if not (run.ending or only_keeping_work or isinstance(job.work, SweepWork)):
+    if isinstance(job.work, SweepWork):
+        run.sweep_at = run.now + SWEEP_PAUSE if problem.cause == "github" else None
+    elif not (run.ending or only_keeping_work or _blamed_on_change(run, job, problem)):
         stop(run, problem)
+
+
+def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
+    """A change that breaks setup or hangs the tests goes back to an agent, as one that fails them does."""
+    work = job.work
+    if not isinstance(work, SuiteWork | CommandWork) or problem.cause not in ("setup", "time"):
+        return False
+    if work.on.tree == run.trees.base.tree:
+        return False
+    in_tests = work.on.tree == run.trees.tests.tree
+    fault = Fault(
+        name="new-tests-cannot-run" if in_tests else "cannot-run", log=f"{problem.message}\n{problem.log}"
+    )
+    if isinstance(work, SuiteWork) or work.purpose == "checks":
+        run.evidence.cannot_run[work.on.tree] = fault
+    elif work.purpose == "context":
+        finish_step(run)
+    else:
+        fail(run, Failed(fault))
+    return True
 
 
 def _stage_answered(run: Run, job: Job, answer: Answered) -> None:
@@ -90,6 +115,10 @@ def _stage_answered(run: Run, job: Job, answer: Answered) -> None:
             state.feedback = state.feedback or Fault(name="interrupted")
         stop(run, answer.problem)
         return
+    for note in run.notes[: job.notes + answer.notes_heard]:
+        note.heard = True
+        note.heard_by_writer |= run.plan.writes(run.stage) != "none"
+    run.retrying = None
     artifact, replies = answers.split_replies(answer.artifact)
     run.replies.update(replies)
     state.artifact, state.source = artifact, job.key

@@ -4,6 +4,7 @@ from typing import Literal
 
 from flowkeeper.engine.events import Approve, RoundPosted
 from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import SweepWork
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.routing import answer_requests, finish_step, fresh_loops
 from flowkeeper.engine.run import Approval, Note, Run
@@ -26,6 +27,7 @@ def open_round(
         stage=run.stage.id,
         tree=(run.trees.tests if asks_about_tests else run.trees.work).tree,
         commit=run.branch.head if kind == "gate" and run.branch.pull else None,
+        invites_review=_invites_review(run),
         fault=fault,
         who=who_can_act(run),
     )
@@ -34,6 +36,12 @@ def open_round(
     run.say(kind, to=opened.who, stage=opened.stage, text=text, source=source, round=shown)
     if kind == "gate":
         answer_requests(run)
+
+
+def _invites_review(run: Run) -> bool:
+    is_our_draft = run.branch.own and not run.branch.handed_over
+    is_about_code = run.plan.hands_over(run.stage) or run.plan.writes(run.stage) != "none"
+    return run.branch.pull is not None and (is_our_draft or is_about_code)
 
 
 def close_round(run: Run) -> None:
@@ -104,9 +112,18 @@ def _pass_round(run: Run, passed: Round, approval: Approve) -> None:
     run.waits.remove(passed)
     run.approvals.append(
         Approval(
-            kind=passed.kind, stage=passed.stage, actor=approval.actor, tree=passed.tree, commit=passed.commit
+            kind=passed.kind,
+            stage=passed.stage,
+            actor=approval.actor,
+            tree=passed.tree,
+            commit=passed.commit,
+            waives=passed.fault and passed.fault.name,
         )
     )
+    if approval.review and passed.kind == "gate" and not passed.invites_review:
+        # It approved a document, so it stands for no commit.
+        run.reviews[approval.review] = None
+        run.add_job(SweepWork())
     if approval.text:
         run.notes.append(Note(author=approval.actor, text=approval.text))
     if passed.kind == "gate":

@@ -56,9 +56,9 @@ def leave_stage(run: Run) -> None:
 
 def answer_requests(run: Run) -> None:
     """Replies in each thread, and asks each reviewer to look again."""
-    requests = [note for note in run.notes if note.open_request]
-    for thread in dict.fromkeys(thread.id for note in requests for thread in note.threads):
-        run.say("thread-reply", thread=thread, text=run.replies.pop(thread, ""))
+    requests = [note for note in run.notes if note.open_request and note.heard]
+    for thread, pull in {thread.id: thread.pull for note in requests for thread in note.threads}.items():
+        run.say("thread-reply", pull, thread=thread, text=run.replies.pop(thread, ""))
     if reviewers := sorted({note.author for note in requests if note.review}):
         run.say("review-request", to=reviewers)
     for note in requests:

@@ -9,7 +9,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.events import JobProgress, Thread
 from flowkeeper.engine.evidence import Checked, Ci, Evidence, Proof
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.faults import Fault, FaultName
 from flowkeeper.engine.jobs import Job, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
@@ -75,6 +75,8 @@ class Note(BaseModel):
     # A request for changes that the run has yet to come back to.
     open_request: bool = False
     review: bool = False
+    heard: bool = False
+    heard_by_writer: bool = False
 
 
 class Approval(Data):
@@ -83,6 +85,7 @@ class Approval(Data):
     actor: str
     tree: str
     commit: str | None
+    waives: FaultName | None = None
 
 
 class Spend(Data):
@@ -116,6 +119,10 @@ class Run(BaseModel):
     approvals: list[Approval] = []
     # The commit that each review named when it was made. GitHub may later point it at another.
     reviews: dict[int, str | None] = {}
+    # When to try again after a sweep that failed.
+    sweep_at: datetime | None = None
+    # The cause of the stop that the run is trying to get past by itself, which has been said once.
+    retrying: str | None = None
     notes: list[Note] = []
     replies: dict[int, str] = {}
     notices: list[Notice] = []
@@ -159,7 +166,7 @@ class Run(BaseModel):
     @property
     def wakes_at(self) -> datetime | None:
         timed = self.stop or self.ci_wait
-        return timed.until if timed else None
+        return min(filter(None, (timed.until if timed else None, self.sweep_at)), default=None)
 
     @property
     def attempt(self) -> str:
@@ -204,7 +211,14 @@ class Run(BaseModel):
         self.jobs_made += 1
         key = f"{self.attempt}.{self.jobs_made}"
         runs_on = self.plan.runs_on(self.stage if self.current else None, work)
-        self.jobs[key] = Job(key=key, stage=self.current, created_at=self.now, work=work, runs_on=runs_on)
+        self.jobs[key] = Job(
+            key=key,
+            stage=self.current,
+            created_at=self.now,
+            work=work,
+            runs_on=runs_on,
+            notes=len(self.notes),
+        )
 
     def say(self, kind: NoticeKind, where: int | None = None, **details: Any) -> None:
         self.notices.append(Notice(kind=kind, where=where or self.thread, **details))

@@ -38,10 +38,7 @@ def revise(run: Run, event: Revise) -> None:
         _reopen(run)
         _start_again(run, run.plan.writers()[0])
     elif current := run.round:
-        if current.fault:
-            _start_again(run, mender(run, current.fault) or run.stage)
-        else:
-            _start_again(run, run.plan.writers()[0] if current.kind == "hold" else rework_stage(run))
+        _start_again(run, rework_stage(run) if current.kind == "gate" else run.plan.writers()[0])
     elif run.ci_wait:
         _start_again(run, rework_stage(run))
     elif run.stop:

@@ -6,7 +6,7 @@ from flowkeeper.engine.failures import fail, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
 from flowkeeper.engine.rounds import open_round, settle_approvals
-from flowkeeper.engine.routing import end, enter, finish_step
+from flowkeeper.engine.routing import end, enter, finish_step, fresh_loops, go_back
 from flowkeeper.engine.run import Run
 
 CRITIC_ROUNDS = 2
@@ -81,7 +81,8 @@ def _try_step(run: Run) -> None:
         case "ci":
             _find_ci_failure(run)
         case "gate":
-            _gate(run)
+            if not _gate(run):
+                return
     if not run.waits and not run.ending:
         finish_step(run)
 
@@ -94,9 +95,15 @@ def _find_ci_failure(run: Run) -> None:
         end(run, "done")
 
 
-def _gate(run: Run) -> None:
+def _gate(run: Run) -> bool:
+    """Whether the stage may be left."""
     stage, state = run.stage, run.state
     mode, hands_over = run.plan.gate(stage), run.plan.hands_over(stage)
+    if hands_over and any(note.open_request and not note.heard_by_writer for note in run.notes):
+        # The request came mid-stage, after the last agent that could have acted on it.
+        fresh_loops(run)
+        go_back(run, run.plan.writers()[0])
+        return False
     if hands_over:
         verifying.verify_for_hand_over(run)
     if mode == "ai" and not state.critic_approved and state.critic_rounds < CRITIC_ROUNDS:
@@ -104,11 +111,11 @@ def _gate(run: Run) -> None:
     needs_person = mode != "auto" and not state.critic_approved
     if run.branch.retargeted and (needs_person or hands_over):
         stop(run, run.branch.retargeted)
-        return
+        return False
     if hands_over:
         delivery.hand_over(run)
         if run.branch.pull and run.branch.head and not ci.settled(run, run.branch.head, excuse_base=True):
-            return
+            return False
     elif needs_person:
         delivery.show_for_gate(run)
 
@@ -117,3 +124,4 @@ def _gate(run: Run) -> None:
         open_round(run, "gate", state.artifact, state.source)
     elif stage.publish == "comment" or is_only_result:
         run.say("artifact", stage=stage.id, text=state.artifact, source=state.source)
+    return not needs_person

@@ -38,7 +38,7 @@ def judge_suite(evidence: Evidence, base: Snapshot, work: Snapshot, *, may_remov
 
     removed = passing(before) - passing(after) - failing(after)
     suspects = (failing(after) - failing(before)) | (set() if may_remove else removed)
-    unsettled = _never_passing(evidence, work, suspects)
+    unsettled = never_passing(evidence, work, suspects)
     if unsettled & passing(before):
         unsettled -= passing(before) - passing(evidence.suite(base, times=2)[1])
     if failures := unsettled - removed:
@@ -58,7 +58,7 @@ def judge_suite(evidence: Evidence, base: Snapshot, work: Snapshot, *, may_remov
     )
 
 
-def _never_passing(evidence: Evidence, work: Snapshot, suspects: set[str]) -> set[str]:
+def never_passing(evidence: Evidence, work: Snapshot, suspects: set[str]) -> set[str]:
     # Re-runs are of the whole suite: a test that passes only alone has been broken by another.
     if suspects:
         suspects = suspects - passing(evidence.suite(work, times=2)[1])

@@ -25,6 +25,8 @@ class Comparison(Data):
     edited_config: list[str] = []
     # When the fix changed other test files: the fix with those put back, which has to pass too.
     with_tests_restored: Snapshot | None = None
+    # When the new tests changed the runner's configuration: the fix with the base's.
+    with_base_config: Snapshot | None = None
 
 
 class Trees(Data):

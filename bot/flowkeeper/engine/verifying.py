@@ -60,19 +60,29 @@ def prove(run: Run) -> None:
         run.proof = _without_proof(run, failed.fault)
 
 
+def _waiver(run: Run, fault: Fault) -> str | None:
+    """A waiver is for the fault that its giver was shown, on the tree that it was found in."""
+    given = (
+        each.actor for each in run.approvals if (each.waives, each.tree) == (fault.name, run.trees.work.tree)
+    )
+    return next(given, _tests_waived_by(run) if fault.in_new_tests else None)
+
+
 def _without_proof(run: Run, fault: Fault) -> Proof:
-    unproven = Proof(trees=run.trees, fault=fault)
-    if waiver := run.approver("unproven", run.trees.work.tree):
-        return unproven.model_copy(update={"waived_by": waiver})
-    waiver = _tests_waived_by(run)
-    if not waiver or not fault.in_new_tests:
+    waiver = _waiver(run, fault)
+    if waiver is None:
         raise Unproven(fault)
-    # Going on without a failing test waives that test alone: the fix still must not break the others.
+    unproven = Proof(trees=run.trees, fault=fault, waived_by=waiver)
     try:
         suite = judge_suite(run.evidence, run.trees.base, run.trees.work, may_remove=False)
     except Failed as failed:
-        raise Unproven(failed.fault) from None
-    return unproven.model_copy(update={"waived_by": waiver, "suite": suite})
+        further = failed.fault
+        if further.name == fault.name or (further.names and set(further.names) <= set(fault.names)):
+            return unproven
+        if not _waiver(run, further):
+            raise Unproven(further) from None
+        return unproven.model_copy(update={"suite_fault": further})
+    return unproven.model_copy(update={"suite": suite})
 
 
 def _reviews_untested_code(run: Run) -> bool:
@@ -83,14 +93,16 @@ def _reviews_untested_code(run: Run) -> bool:
 
 def check(run: Run) -> None:
     toolchain, base, work = run.charter.toolchain, run.trees.base, run.trees.work
-    if run.current_proof:
-        suite = run.current_proof.suite
+    proof = run.current_proof
+    if proof and (proof.suite or proof.waived_by):
+        suite = proof.suite
     elif toolchain.test and not _reviews_untested_code(run):
         suite = judge_suite(run.evidence, base, work, may_remove=True)
     else:
         suite = None
 
-    reports = run.evidence.check_reports(work, toolchain.checks)
+    waived_whole = proof and proof.waived_by and work.tree in run.evidence.cannot_run
+    reports = [] if waived_whole else run.evidence.check_reports(work, toolchain.checks)
     failures = [report for report in reports if report.exit_code]
     on_base = run.evidence.check_reports(base, toolchain.checks) if failures else []
     # Where the work is the base, there is no change to excuse: a failure is the finding.

@@ -21,6 +21,8 @@ class Round(BaseModel):
     tree: str
     # The pull request's head, where a review can answer.
     commit: str | None = None
+    # False where a review would also approve merging code that the round isn't about.
+    invites_review: bool = False
     fault: Fault | None = None
     who: list[str]
     posted: RoundPosted | None = None

@@ -17,6 +17,7 @@ from flowkeeper.engine.protocol import (
 )
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime
 
+CHECK_IN_SECONDS = 0.25
 CANCELLED = Problem(cause="cancelled", message="The stage was cancelled.")
 ARTIFACT_TOO_LARGE = Problem(
     cause="agent",

@@ -24,7 +24,14 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
         return not (inline and _added_lines_stand(repository, new_tests[change.path], change))
 
     other_tests = {path: old for path, old, _ in fix if path not in new_tests and is_test(path)}
+    reconfigured = runner_config_changes(repository, list(new_tests.values()), toolchain)
+    base_config = {path: new_tests[path].old for path in reconfigured if fix}
     return Comparison(
+        with_base_config=(
+            commit_on(repository, trees.work.commit, base_config, "Put the configuration back")
+            if base_config
+            else None
+        ),
         new_tests=list(map(printable, new_tests)),
         edited_tests=[printable(change.path) for change in fix if edits_new_test(change)],
         edited_config=list(map(printable, runner_config_changes(repository, fix, toolchain))),

@@ -1,7 +1,7 @@
 """A job's throwaway workspace: its layer, moved to the job's commit."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.runner.bundle import make_bundle
@@ -9,7 +9,7 @@ from flowkeeper.runner.checkout import Checkout
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.history import export_rest
-from flowkeeper.runner.layers import HISTORY, WRITABLE, Layer, writable_mounts
+from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
 from flowkeeper.runner.services import start_services
 from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
@@ -39,12 +39,13 @@ class Workspace:
         if commits := {spec.commit, spec.base} - {spec.origin}:
             self._histories.append(Mount(job.folder / "history", f"{HISTORY}-of-job"))
             export_rest(job.repository, commits, *(mount.source for mount in self._histories))
-        for name in WRITABLE:
+        writable = writable_mounts(job, layer.folder if overlay else None)
+        for mount in writable:
             if overlay:
-                (job.folder / name).mkdir()
+                mount.source.mkdir()
             else:
-                copy(layer.folder / name, job.folder / name)
-        self._mounts = [*writable_mounts(job, layer.folder if overlay else None), *self._histories]
+                copy(layer.folder / mount.source.name, mount.source)
+        self._mounts = [*writable, *self._histories]
 
     @contextmanager
     def open(self) -> Iterator[Session]:
@@ -55,7 +56,8 @@ class Workspace:
             allowance = self._allowance(as_setup=True)
             with job.sandbox(self._mounts, spec.base, allowance) as session:
                 self._enter(session)
-                run_setup(job, session, allowance)
+                with self._mendable():
+                    run_setup(job, session, allowance)
         allowance = self._allowance(as_setup=spec.network == "setup")
         with job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session:
             if set_up_again:
@@ -63,7 +65,8 @@ class Workspace:
             else:
                 self._enter(session)
             self._lay_artifacts(session)
-            start_services(job, session)
+            with self._mendable():
+                start_services(job, session)
             if spec.toolchain.services and spec.kind == "agent":
                 self._leftovers |= self._checkout(session).leftovers()
             yield session
@@ -72,7 +75,7 @@ class Workspace:
         """Call it after the work's sandbox has ended, so that nothing of the agent's still runs."""
         job, spec = self._job, self._job.spec
         workspace = self._mounts[0]
-        touched = touched_paths(workspace.source, workspace.lower) if workspace.lower else ["."]
+        touched = touched_paths(workspace.source, workspace.lower[0]) if workspace.lower else ["."]
         within = [path for path in touched if path.partition("/")[0] not in (".git", WORKBENCH)]
         if not within:
             return None
@@ -80,6 +83,11 @@ class Workspace:
         with job.sandbox([*self._mounts, index], spec.base) as session:
             checkout = self._checkout(session, f"{session.scratch}/git")
             return make_bundle(checkout, spec, job.launcher.inside(index), self._leftovers, within)
+
+    def _mendable(self) -> AbstractContextManager[None]:
+        """An agent must be able to start on a change that broke setup, or nothing could mend it."""
+        spec = self._job.spec
+        return suppress(Failed) if spec.kind == "agent" and spec.commit != spec.origin else nullcontext()
 
     def _enter(self, session: Session) -> None:
         check_programs(self._job, session)

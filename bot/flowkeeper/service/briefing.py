@@ -7,6 +7,7 @@ from flowkeeper.engine import budget, jobs
 from flowkeeper.engine.protocol import JobResult, JobSpec, Problem, Snapshot
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git import merging, policy
+from flowkeeper.git.repository import GitError
 from flowkeeper.service.materials import Materials
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
@@ -48,11 +49,19 @@ class Briefing:
         ):
             problem = self._spent_for_today
         answer = jobs.Answered(
-            artifact=result.artifact, model=result.model, usage=result.usage, problem=problem
+            artifact=result.artifact,
+            model=result.model,
+            usage=result.usage,
+            problem=problem,
+            notes_heard=result.notes_heard,
         )
         if self.work.purpose != "stage" or run.plan.writes(run.stage) == "none" or not result.bundle:
             return answer
-        return answer.model_copy(update=self._accept(result.bundle, self.work.on))
+        try:
+            return answer.model_copy(update=self._accept(result.bundle, self.work.on))
+        except GitError as error:
+            # This is no outage to wait out: each new try would pay for the agent again.
+            return answer.model_copy(update={"problem": Problem(cause="git", message=str(error))})
 
     @property
     def _spent_for_today(self) -> Problem:

@@ -51,7 +51,8 @@ def read_ci(repo: Repo, work: CiWork, target: str, *, has_workflows: bool) -> Ci
         pending=pending,
         failed=[each.name for each in failed if each.name not in excused],
         failing_on_base=[each.name for each in failed if each.name in excused],
-        expected=has_workflows or bool(results or on_base),
+        # A job on the base may be one of our own dispatched ones.
+        expected=has_workflows or bool(results) or any(each.job is None for each in on_base),
     )
     failed = [each for each in failed if each.name not in excused]
     if pending or not failed:

@@ -71,11 +71,13 @@ class GitHubHome:
         stale = {
             review
             for review, commit in approvals.items()
-            if commit != pull.head.sha and (not run.ending or commit in branch.earlier)
+            if commit != pull.head.sha and (not run.ending or commit in (*branch.earlier, None))
         }
         own = {
             review.id for review in reviews if review.id in approvals and review.author == run.charter.starter
         }
+        # One that the engine has yet to hear of may be the answer to its gate.
+        own = own if run.ending else own & run.reviews.keys()
         if not (own and self._needs_second_person(run)):
             own = set()
         standing = self._dismiss(pull.number, reviews, stale, own - stale)
@@ -88,7 +90,7 @@ class GitHubHome:
         return read_ci(self.repo, work, run.charter.subject.target, has_workflows=bool(workflows))
 
     def _needs_second_person(self, run: Run) -> bool:
-        applies = run.ending == "done" and not run.charter.config.self_approval
+        applies = run.branch.tree != run.charter.base.tree and not run.charter.config.self_approval
         return applies and self.repo.is_protected(run.charter.subject.target)
 
     def _open(self, run: Run, branch: str) -> Pull:

@@ -10,7 +10,7 @@ from flowkeeper.engine import events
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
-from flowkeeper.github.models import Review, ReviewComment
+from flowkeeper.github.models import Pull, Review, ReviewComment
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.publish.once import comment_once
@@ -160,29 +160,37 @@ class Handler:
             )
 
     def _reviewed(self, review: Review) -> None:
-        run, state, pull = self._run, review.state.lower(), self._payload.pull_request
-        is_its_pull = run is not None and pull is not None and run.branch.pull == pull.number
-        if run and is_its_pull and state in ("approved", "dismissed"):
+        run, pull = self._run, self._payload.pull_request
+        if pull and self._payload.action == "submitted" and (run or parse(review.body)) and self._from_writer:
+            self._answered_by_review(review, pull)
+        # After the answer, since the sweep that follows may dismiss this very review.
+        if (
+            run
+            and pull
+            and run.branch.pull == pull.number
+            and review.state.lower() in ("approved", "dismissed")
+        ):
             self._runs.apply(
                 run.id, events.ReviewsChanged(at=self._at, review=review.id, commit=review.commit_id)
             )
-        if self._payload.action != "submitted" or pull is None:
-            return
-        command = parse(review.body)
-        if not (command or run) or not self._from_writer:
-            return
+
+    def _answered_by_review(self, review: Review, pull: Pull) -> None:
+        run, state, command = self._run, review.state.lower(), parse(review.body)
         word = command.word if isinstance(command, Steer) else None
-        text = command.text if isinstance(command, Steer) else review.body or ""
-        says_approve = (
-            word == "approve" and review.commit_id == pull.head.sha and state != "changes_requested"
-        )
-        if run and state == "changes_requested" and (not command or word in ("revise", "note", "approve")):
-            self._command(run, "revise", review.body or "", review=True, threads=self._threads())
-        elif run and ((state == "approved" and not command) or word == "approve"):
+        if run is None or isinstance(command, Start) or word not in (None, "approve", "revise", "note"):
+            self._commanded(command)
+        elif state == "changes_requested":
+            if command or _is_for_the_run(run, review, pull):
+                self._command(run, "revise", review.body or "", review=True, threads=self._threads())
+        elif word == "approve" or (state == "approved" and not command and run.branch.pull == pull.number):
             # The dismissal may have been delivered first.
             dismissed = self._repo.review(pull.number, review.id).state == "DISMISSED"
-            via = "command" if says_approve and not dismissed else "review"
-            self._command(run, "approve", text, via=via, commit=review.commit_id, dismissed=dismissed)
+            is_command = word == "approve" and review.commit_id == pull.head.sha and not dismissed
+            text = command.text if isinstance(command, Steer) else review.body or ""
+            via = "command" if is_command else "review"
+            self._command(
+                run, "approve", text, via=via, review=review.id, commit=review.commit_id, dismissed=dismissed
+            )
         else:
             self._commanded(command)
 
@@ -197,6 +205,7 @@ class Handler:
         return [
             events.Thread(
                 id=each.in_reply_to_id or each.id,
+                pull=payload.number,
                 path=each.path,
                 line=each.line or each.original_line,
                 text=visible_text(each.body or ""),
@@ -245,6 +254,12 @@ class Handler:
                 self._runs.apply(
                     run.id, events.Retargeted(at=self._at, target=self._repo.pull(payload.number).base.ref)
                 )
+
+
+def _is_for_the_run(run: Run, review: Review, pull: Pull) -> bool:
+    """A fork's reviews are for its author. So are those of a person's own work, once the run is over."""
+    is_persons = run.ending and not run.branch.own and review.commit_id != run.branch.handed_over
+    return run.branch.pull == pull.number and not is_persons
 
 
 def _descriptions(catalog: Catalog) -> dict[str, str]:

@@ -15,8 +15,6 @@ from flowkeeper.publish.standing import description
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
 
-BRANCH_PREFIX = "flow/"
-
 
 class Home(Protocol):
     @property
@@ -35,7 +33,7 @@ class Home(Protocol):
 def branch_name(number: int, title: str) -> str:
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     words = re.findall(r"[a-z0-9]+", plain)[:6]
-    return BRANCH_PREFIX + ("-".join([str(number), *words] if number else words)[:50].rstrip("-") or "task")
+    return "flow/" + ("-".join([str(number), *words] if number else words)[:50].rstrip("-") or "task")
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,9 @@ class Pusher:
     def _free_name(self, commit: str) -> str:
         subject = self.run.charter.subject
         wanted = branch_name(subject.number, subject.title)
-        taken = self.home.repository.remote_branches(self.home.remote(), wanted)
+        taken = self.home.repository.remote_branches(self.home.remote(), "flow")
+        # Git can't have both a branch `flow` and branches under it.
+        wanted = wanted.replace("/", "-") if "flow" in taken else wanted
         names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
         # A branch that is already at our commit is ours, from before a crash.
         return next(name for name in names if taken.get(name, commit) == commit)

@@ -13,7 +13,7 @@ from flowkeeper.intake.commands import Start, nearest_command, parse
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.service.charters import CannotStart, Request, catalog_at, make_charter
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.homes import BRANCH_PREFIX, branch_name
+from flowkeeper.service.homes import branch_name
 from flowkeeper.settings import Settings
 from flowkeeper.text.visible import visible_text
 
@@ -84,7 +84,7 @@ class Starter:
         repository = self.home.repository
         if is_ours:
             head = self._fetch(pull.head.ref)
-            if not pull.head.ref.startswith(BRANCH_PREFIX):
+            if not pull.head.ref.startswith(("flow/", "flow-")):
                 return head, head
         else:
             head = repository.fetch(self.home.remote(), f"refs/pull/{pull.number}/head") or pull.head.sha

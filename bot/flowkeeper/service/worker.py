@@ -89,8 +89,7 @@ class Worker:
             outcome = action()
         except (GitError, GitHubError) as error:
             is_final = isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout"
-            # An agent that has run is not paid for twice.
-            return failure(error, is_final=is_final), not is_final and not self.claim.usage.calls
+            return failure(error, is_final=is_final), not is_final
         except Exception:
             log.exception("job failed", run=self.claim.run.id, job=self.claim.job.key)
             return OWN_ERROR, False
@@ -107,7 +106,7 @@ class Worker:
                 return self._run(self._briefing(job.work))
             case jobs.CompareWork(trees=trees):
                 comparison = comparing.compare(repository, trees, run.charter.toolchain)
-                self.materials.keep(comparison.with_tests_restored)
+                self.materials.keep(comparison.with_tests_restored, comparison.with_base_config)
                 return comparison
             case jobs.DiffWork(since=since, to=to):
                 patch = repository.diff(since, to.commit)

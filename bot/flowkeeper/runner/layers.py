@@ -16,15 +16,13 @@ from flowkeeper.runner.history import export_origin
 from flowkeeper.runner.locks import lock, try_lock
 from flowkeeper.runner.setup import check_programs, run_setup
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
-from flowkeeper.sandbox.folders import disk_usage, remove
+from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
 
 MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
 MAX_INDEX_BYTES = 1 << 30
 HISTORY = "/run/flowkeeper/history"
-# The folders that setup writes, with their places in a sandbox.
-WRITABLE = {"workspace": WORKSPACE, "home": HOME}
 
 
 class Record(Data):
@@ -88,10 +86,25 @@ class LayerCache:
                     kept -= size
 
 
-def writable_mounts(job: Job, lower: Path | None = None) -> list[Mount]:
+def writable_mounts(job: Job, layer: Path | None = None) -> list[Mount]:
+    """The folders that setup writes, the workspace first. Each lies on its namesake in `layer`."""
+
+    def mount(name: str, target: str, *beneath: Path) -> Mount:
+        return Mount(job.folder / name, target, True, [layer / name, *beneath] if layer else beneath)
+
+    caches = sorted(job.launcher.view.caches.items()) if job.launcher.overlay else []
     return [
-        Mount(job.folder / name, target, True, lower and lower / name) for name, target in WRITABLE.items()
+        mount("workspace", WORKSPACE),
+        mount("home", HOME),
+        *(mount(f"cache-{number}", f"{HOME}/{place}", cache) for number, (place, cache) in enumerate(caches)),
     ]
+
+
+def _copy_caches(job: Job) -> None:
+    for place, cache in job.launcher.view.caches.items():
+        target = job.folder / "home" / place
+        target.parent.mkdir(parents=True, exist_ok=True)
+        copy(cache, target)
 
 
 def _key(job: Job) -> str:
@@ -105,6 +118,8 @@ def _key(job: Job) -> str:
         spec.toolchain.env,
         launcher.view.env,
         place,
+        # With overlays, a layer holds only its changes to the caches.
+        [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],
     ]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
@@ -114,9 +129,12 @@ def _build(job: Job) -> Record:
     origin, layer = job.spec.origin, job.folder / "layer"
     history = Mount(layer / "history", HISTORY)
     export_origin(job.repository, origin, history.source)
-    for name in WRITABLE:
-        (job.folder / name).mkdir()
-    mounts, histories = [*writable_mounts(job), history], [job.launcher.inside(history)]
+    writable = writable_mounts(job)
+    for mount in writable:
+        mount.source.mkdir()
+    if job.spec.toolchain.setup and not job.launcher.overlay:
+        _copy_caches(job)
+    mounts, histories = [*writable, history], [job.launcher.inside(history)]
     allowance = Allowance(hosts=None)
     with job.sandbox(mounts, origin, allowance) as session:
         check_programs(job, session)
@@ -126,8 +144,8 @@ def _build(job: Job) -> Record:
     with job.sandbox(mounts, origin) as session:
         leftovers = Checkout(session, histories).restore(origin)
         (layer / "index").write_bytes(session.read(".git/index", MAX_INDEX_BYTES))
-    for name in WRITABLE:
-        (job.folder / name).rename(layer / name)
+    for mount in writable:
+        mount.source.rename(layer / mount.source.name)
     record = Record(
         hosts=sorted(allowance.reached),
         untracked=sorted(leftovers.untracked),

@@ -35,8 +35,8 @@ class Mount:
     source: Path
     target: str
     writable: bool = False
-    # With this, `source` holds only the changes to it.
-    lower: Path | None = None
+    # With these, `source` holds only the changes to them. Each lies on the next.
+    lower: Sequence[Path] = ()
 
 
 class Bubblewrap:
@@ -60,13 +60,14 @@ class Bubblewrap:
         before = []
         for number, mount in enumerate(mounts):
             source = str(mount.source)
-            if mount.lower is None:
+            if not mount.lower:
                 arguments += ["--bind" if mount.writable else "--ro-bind", source, mount.target]
                 continue
             work, merged = staging / f"work-{number}", staging / f"merged-{number}"
             work.mkdir()
             if overlay == "bwrap":
-                arguments += ["--overlay-src", str(mount.lower), "--overlay", source, str(work), mount.target]
+                arguments += [word for lower in mount.lower[::-1] for word in ("--overlay-src", str(lower))]
+                arguments += ["--overlay", source, str(work), mount.target]
             else:
                 merged.mkdir()
                 before.append(_mount_overlay(mount.lower, mount.source, work, merged))
@@ -110,10 +111,13 @@ class Bubblewrap:
             yield from ("--symlink", target, str(link))
 
 
-def _mount_overlay(lower: Path, upper: Path, work: Path, merged: Path) -> str:
-    # Relative paths keep the commas and colons of a data folder's name out of the options.
-    folders = {"lowerdir": lower, "upperdir": upper, "workdir": work}
-    options = [f"{name}={os.path.relpath(path, work.parent)}" for name, path in folders.items()]
+def _mount_overlay(lower: Sequence[Path], upper: Path, work: Path, merged: Path) -> str:
+    # Links and relative paths keep the commas and colons of a folder's name out of the options.
+    links = {f"{merged.name}-lower-{number}": folder for number, folder in enumerate(lower)}
+    for name, folder in links.items():
+        merged.with_name(name).symlink_to(folder)
+    upper_name = os.path.relpath(upper, work.parent)
+    options = [f"lowerdir={':'.join(links)}", f"upperdir={upper_name}", f"workdir={work.name}"]
     # Without `volatile`, every unmount waits for the whole disk to be flushed.
     options += ["userxattr", "volatile"]
     return shlex.join(["mount", "-n", "-t", "overlay", "-o", ",".join(options), "overlay", merged.name])

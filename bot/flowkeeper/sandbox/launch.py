@@ -11,9 +11,10 @@ from pathlib import Path
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
 from flowkeeper.sandbox.errors import CannotStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
-from flowkeeper.sandbox.network import AddressGuard, Allowance
+from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
 from flowkeeper.sandbox.proxy import Proxy
+from flowkeeper.sandbox.relay import serving, to_host_port
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.view import host_view
 from flowkeeper.sandbox.watch import Watch
@@ -45,6 +46,7 @@ class Launcher:
         self.view = host_view(settings)
         self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view)
         self._guard = AddressGuard(settings.private_hosts)
+        self._ports = forwarded_ports(settings.sandbox_ports)
         self._limits = [settings.sandbox_megabytes << 20, settings.sandbox_processes]
 
     def inside(self, mount: Mount) -> str:
@@ -69,29 +71,43 @@ class Launcher:
         paths = {mount.target: self.inside(mount) for mount in mounts}
         scratch, temporary = (SCRATCH, "/tmp") if self.bubblewrap else (str(staging), tempfile.gettempdir())
         base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
-        wants_proxy = bool(self.bubblewrap and allowance)
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
             with theirs:
-                process = self._spawn(theirs, mounts, staging, wants_proxy)
+                process = self._spawn(theirs, mounts, staging)
             stack.callback(_end, process, ours)
-            listener = _await_start(process, ours)
-            if listener and allowance:
-                base_env |= dict.fromkeys(PROXY_VARIABLES, f"http://127.0.0.1:{listener.getsockname()[1]}")
-                base_env |= {"NO_PROXY": LOOPBACK, "no_proxy": LOOPBACK}
-                stack.enter_context(Proxy(allowance, self._guard).serving(listener))
+            _await_start(process, ours)
             tools = [f"{paths[mount]}/{folder}" for mount, folder in PROJECT_TOOLS]
             project_env = {"PATH": ":".join([*tools, base_env["PATH"]]), **(env or {})}
             session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
             stack.callback(session.stop)
             stack.enter_context(watch.on_cancel(session.stop))
+            if self.bubblewrap:
+                base_env.update(stack.enter_context(self._connected(session, allowance)))
             yield session
 
-    def _spawn(
-        self, line: socket.socket, mounts: Sequence[Mount], staging: Path, wants_proxy: bool
-    ) -> subprocess.Popen[bytes]:
-        numbers = [line.fileno(), *self._limits, int(wants_proxy)]
+    @contextmanager
+    def _connected(self, session: Session, allowance: Allowance | None) -> Iterator[dict[str, str]]:
+        """Opens the ways out of a sandbox, and gives the variables that name its proxy."""
+        with ExitStack() as stack:
+            # These go first, so that the proxy's free port can't be one of them.
+            for inside, outside in self._ports.items():
+                with session.listen(inside) as listener:
+                    stack.enter_context(serving(listener, to_host_port(outside)))
+            variables = {}
+            if allowance:
+                with session.listen() as listener:
+                    proxy = f"http://127.0.0.1:{listener.getsockname()[1]}"
+                    stack.enter_context(serving(listener, Proxy(allowance, self._guard).handle))
+                variables = dict.fromkeys(PROXY_VARIABLES, proxy) | {
+                    "NO_PROXY": LOOPBACK,
+                    "no_proxy": LOOPBACK,
+                }
+            yield variables
+
+    def _spawn(self, line: socket.socket, mounts: Sequence[Mount], staging: Path) -> subprocess.Popen[bytes]:
+        numbers = [line.fileno(), *self._limits]
         command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
         if self.bubblewrap:
             command = self.bubblewrap.command(command, [*mounts, SUPERVISOR], self.overlay, staging)
@@ -113,17 +129,15 @@ class Launcher:
             raise CannotStart(f"The sandbox did not start: {error}") from error
 
 
-def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> socket.socket | None:
-    """Returns the socket that the sandbox's commands know as their proxy, if one was asked for."""
+def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> None:
     line.settimeout(START_SECONDS)
     try:
-        greeting, descriptors, _, _ = socket.recv_fds(line, 1, 1)
+        greeting = line.recv(1)
     except TimeoutError:
         raise CannotStart(f"The sandbox did not start within {START_SECONDS} seconds.") from None
     if not greeting:
         errors = process.communicate()[1].decode(errors="replace").strip()
         raise CannotStart(f"The sandbox did not start: {errors}")
-    return socket.socket(fileno=descriptors[0]) if descriptors else None
 
 
 def _end(process: subprocess.Popen[bytes], line: socket.socket) -> None:

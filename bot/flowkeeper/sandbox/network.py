@@ -1,5 +1,6 @@
 """Which hosts and addresses a sandbox may reach."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
@@ -33,6 +34,23 @@ PRIVATE_RANGES = [
 ]
 NAT64 = IPv6Network("64:ff9b::/96")
 MAX_RECORDED_HOSTS = 200
+# Nothing in a sandbox has the privilege to open a lower one.
+OPEN_PORTS = range(1024, 65536)
+
+
+def forwarded_ports(setting: str) -> dict[int, int]:
+    """The host's port, by the sandbox's."""
+    ports = {}
+    for entry in setting.replace(",", " ").split():
+        pair = re.fullmatch("([0-9]{1,5})(?::([0-9]{1,5}))?", entry)
+        inside, outside = (int(pair[1]), int(pair[2] or pair[1])) if pair else (0, 0)
+        if inside not in OPEN_PORTS or not 0 < outside < OPEN_PORTS.stop:
+            raise SandboxError(
+                f"FLOWKEEPER_SANDBOX_PORTS has {entry!r}. Write it like 5432,8080:80, where the port "
+                "inside the sandbox comes first and is from 1024 to 65535."
+            )
+        ports[inside] = outside
+    return ports
 
 
 def host_name(text: str) -> str:

@@ -75,7 +75,7 @@ def locate(shell: Shell, names: Iterable[str]) -> dict[str, str]:
     return {name: path for name, path in zip(names, listing.output.splitlines(), strict=False) if path}
 
 
-def _mounts(folder: Path, lower: Path | None = None) -> list[Mount]:
+def _mounts(folder: Path, *lower: Path) -> list[Mount]:
     for name in ("workspace", "home"):
         (folder / name).mkdir()
     return [Mount(folder / "workspace", WORKSPACE, True, lower), Mount(folder / "home", HOME, True)]

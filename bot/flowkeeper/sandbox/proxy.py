@@ -3,23 +3,18 @@
 import asyncio
 import re
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from flowkeeper.sandbox.network import AddressGuard, Allowance, host_name
+from flowkeeper.sandbox.relay import Streams, relay
 
-MAX_CONNECTIONS = 128
 CONNECT_SECONDS = 10
 HEAD_SECONDS = 60
-CHUNK = 1 << 18
 HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 REPLACED_HEADERS = (b"host:", b"connection:", b"keep-alive:", b"proxy-")
-
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Refusal(Exception):
@@ -60,40 +55,20 @@ class Proxy:
         self._allowance = allowance
         self._guard = guard
 
-    @contextmanager
-    def serving(self, listener: socket.socket) -> Iterator[None]:
-        ours, theirs = socket.socketpair()
-        threading.Thread(target=lambda: asyncio.run(self._serve(listener, theirs)), daemon=True).start()
-        with ours:
-            yield
-
-    async def _serve(self, listener: socket.socket, until_closed: socket.socket) -> None:
-        with listener, until_closed:
-            listener.setblocking(False)
-            until_closed.setblocking(False)
-            accepting = asyncio.create_task(self._accept(listener))
-            await asyncio.get_running_loop().sock_recv(until_closed, 1)
-            accepting.cancel()
-            await asyncio.wait([accepting])
-
-    async def _accept(self, listener: socket.socket) -> None:
-        # Further connections wait in the listener's queue, where they use none of our descriptors.
-        room = asyncio.Semaphore(MAX_CONNECTIONS)
-        async with asyncio.TaskGroup() as clients:
-            while await room.acquire():
-                connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-                clients.create_task(self._handle(connection)).add_done_callback(lambda _: room.release())
-
-    async def _handle(self, connection: socket.socket) -> None:
-        with suppress(OSError, EOFError, asyncio.LimitOverrunError):
-            reader, writer = await asyncio.open_connection(sock=connection)
-            with closing(writer):
-                head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), HEAD_SECONDS)
-                try:
-                    request = parse_request(head)
-                    await _relay(request, (reader, writer), await self._dial(request.host, request.port))
-                except Refusal as refusal:
-                    writer.write(refusal.response)
+    async def handle(self, client: Streams) -> None:
+        reader, writer = client
+        head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), HEAD_SECONDS)
+        try:
+            request = parse_request(head)
+            server = await self._dial(request.host, request.port)
+        except Refusal as refusal:
+            writer.write(refusal.response)
+            return
+        if request.head is None:
+            writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        else:
+            server[1].write(request.head)
+        await relay(client, server)
 
     async def _dial(self, host: str, port: int) -> Streams:
         # The name is judged before it is looked up: a look-up alone can carry data out.
@@ -116,27 +91,3 @@ class Proxy:
     def _forbid(self, host: str, reason: str) -> Refusal:
         self._allowance.note_refused(host, reason)
         return Refusal(HTTPStatus.FORBIDDEN, f"The sandbox may not reach {host}: {reason}.")
-
-
-async def _relay(request: Request, client: Streams, server: Streams) -> None:
-    with closing(server[1]):
-        if request.head is None:
-            client[1].write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        else:
-            server[1].write(request.head)
-        upload = asyncio.create_task(_copy(client[0], server[1]))
-        try:
-            await _copy(server[0], client[1])
-        finally:
-            upload.cancel()
-
-
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    try:
-        while chunk := await reader.read(CHUNK):
-            writer.write(chunk)
-            await writer.drain()
-        if not writer.is_closing():
-            writer.write_eof()
-    except OSError:
-        writer.close()

@@ -201,7 +201,7 @@ def listen(port: int) -> int:
 ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": write, "listen": listen}
 
 
-def main(descriptor: int, memory: int, processes: int, wants_proxy: int) -> None:
+def main(descriptor: int, memory: int, processes: int) -> None:
     # A copy isn't inherited, and has a number low enough for select().
     host = socket.socket(fileno=os.dup(descriptor))
     os.close(descriptor)
@@ -212,12 +212,7 @@ def main(descriptor: int, memory: int, processes: int, wants_proxy: int) -> None
 
         # Commands run as the same user, and could otherwise trace this process or take its descriptors.
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
-    if wants_proxy:
-        # The host accepts on this socket itself, so the sandbox needs no route and no relay.
-        with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
-            socket.send_fds(host, [b"."], [listener.fileno()])
-    else:
-        host.send(b".")
+    host.send(b".")
     try:
         supervisor.serve()
     finally:

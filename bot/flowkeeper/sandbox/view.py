@@ -56,6 +56,8 @@ class View:
     # Symbolic links to make, with their targets.
     links: dict[Path, str]
     env: dict[str, str]
+    # Real paths of package caches, by their places in the sandbox's home.
+    caches: dict[str, Path]
 
 
 def host_view(settings: Settings) -> View:
@@ -82,17 +84,35 @@ def host_view(settings: Settings) -> View:
         hidden=sorted(path for path in private if is_covered(path) or path in toolchains.blank),
         links={link: target for link, target in sorted(links.items()) if not is_covered(link)},
         env=_environment(settings, toolchains, extra),
+        caches=dict(_caches(settings)),
     )
 
 
 def _environment(settings: Settings, toolchains: Toolchains, extra: list[Path]) -> dict[str, str]:
     path = [folder / "bin" for folder in extra if (folder / "bin").is_dir()]
-    path += [folder for folder in extra if folder.name == "bin"] + toolchains.path
+    on_path = host_path()
+    path += [folder for folder in extra if folder.name == "bin" or folder in on_path] + toolchains.path
     env = FIXED_ENV | toolchains.env | _passed(CERTIFICATE_VARIABLES + TRUST_SWITCHES)
     if settings.sandbox == "none":
-        path += [folder for folder in host_path() if folder.name != "shims"]
+        path += [folder for folder in on_path if folder.name != "shims"]
         env |= _passed(UNISOLATED_VARIABLES)
-    return env | {"PATH": ":".join(map(str, dict.fromkeys(path)))}
+    return env | {"PATH": ":".join(map(str, dict.fromkeys(path)))} | settings.sandbox_env
+
+
+def _caches(settings: Settings) -> Iterator[tuple[str, Path]]:
+    """A folder that holds a login or anything hidden is more than a cache, and is left out."""
+    private = _private_paths(settings)
+    for place, folder in settings.sandbox_caches.items():
+        if Path(place).is_absolute() or ".." in Path(place).parts or not Path(place).parts:
+            raise SandboxError(
+                f"FLOWKEEPER_SANDBOX_CACHES has {place!r}. Name a folder beneath the home, like .cache/pip."
+            )
+        real = folder.expanduser().resolve()
+        holds_secrets = any(path.is_relative_to(real) for path in private) or any(
+            os.access(real / name, os.F_OK) for name in CREDENTIALS
+        )
+        if os.access(real, os.R_OK) and real.is_dir() and not holds_secrets:
+            yield place, real
 
 
 def _passed(names: list[str]) -> dict[str, str]:
@@ -101,7 +121,7 @@ def _passed(names: list[str]) -> dict[str, str]:
 
 def _private_paths(settings: Settings) -> set[Path]:
     paths = [Path.home(), settings.data_dir, settings.private_key_file, os.environ.get("FLOWKEEPER_CONFIG")]
-    return {Path(path).resolve() for path in paths if path}
+    return {Path(path).resolve() for path in [*paths, *settings.sandbox_hidden.split(":")] if path}
 
 
 def _operator_paths(settings: Settings) -> list[Path]:

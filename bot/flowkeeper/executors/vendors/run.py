@@ -58,7 +58,7 @@ def run_vendor(preset: dict[str, Any], route: Route, step: Step, shell: Shell) -
 def _require(preset: Preset, step: Step, shell: Shell) -> None:
     if shell.run(f"command -v -- {shlex.quote(preset.program)}").exit_code:
         message = (
-            f"The executor `{step.spec.equipment.executor}` needs `{preset.program}`, and the sandbox has none."
+            f"The sandbox has no `{preset.program}` for the executor `{step.spec.equipment.executor}`."
             f" Install it with `{preset.install}`."
             " If it is installed, add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         )

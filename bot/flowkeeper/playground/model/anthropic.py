@@ -6,10 +6,19 @@ from collections.abc import Iterator, Mapping
 from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model.script import Failure, Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, bearer, new_id, require, text_of
+from flowkeeper.playground.model.wire import (
+    Entry,
+    Tokens,
+    arguments_text,
+    bearer,
+    new_id,
+    require,
+    stream,
+    text_of,
+)
 
 NAME = "anthropic"
-PATH = "/v1/messages"
+PATHS: tuple[str, ...] = ("/v1/messages",)
 
 ERROR_TYPES = {
     400: "invalid_request_error",
@@ -63,10 +72,8 @@ def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
         "stop_sequence": None,
         "usage": _usage(request, tokens),
     }
-    if request.body.get("stream"):
-        events = _events(message, reply, stop_reason, tokens)
-        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        return Response(stream, media_type="text/event-stream")
+    if request.streamed:
+        return stream(_events(message, reply, stop_reason, tokens))
     content = [
         block | ({"text": delta["text"]} if "text" in delta else {"input": json.loads(delta["partial_json"])})
         for block, delta in _blocks(reply)

@@ -2,14 +2,25 @@
 
 import json
 import time
+from collections.abc import Iterator
 
 from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model.script import Failure, Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, bearer, new_id, require, text_of
+from flowkeeper.playground.model.wire import (
+    Entry,
+    Tokens,
+    arguments_text,
+    bearer,
+    halves,
+    new_id,
+    require,
+    stream,
+    text_of,
+)
 
 NAME = "chat"
-PATH = "/v1/chat/completions"
+PATHS: tuple[str, ...] = ("/v1/chat/completions",)
 
 ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 FINISH_REASONS = {"complete": "stop", "length": "length", "refusal": "content_filter"}
@@ -18,7 +29,6 @@ key = bearer
 
 
 def entries(body: Json) -> list[Entry]:
-    require(not body.get("stream"), "The scripted model doesn't stream this protocol.")
     found = []
     for message in body["messages"]:
         role, text, calls = message["role"], text_of(message.get("content")), message.get("tool_calls", [])
@@ -56,23 +66,36 @@ def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
             for call in reply.calls
         ]
     finish = "tool_calls" if reply.calls and reply.ending == "complete" else FINISH_REASONS[reply.ending]
-    return JSONResponse(
-        {
-            "id": new_id("chatcmpl"),
-            "object": "chat.completion",
-            "created": int(time.time()),
-            "model": request.model,
-            # OpenRouter's addition, which its client requires.
-            "provider": "Scripted",
-            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-            "usage": {
-                "prompt_tokens": tokens.input,
-                "prompt_tokens_details": {"cached_tokens": tokens.cached},
-                "completion_tokens": tokens.output,
-                "total_tokens": tokens.input + tokens.output,
-            },
-        }
-    )
+    head: Json = {
+        "id": new_id("chatcmpl"),
+        "object": "chat.completion.chunk" if request.streamed else "chat.completion",
+        "created": int(time.time()),
+        "model": request.model,
+        # OpenRouter's addition, which its client requires.
+        "provider": "Scripted",
+    }
+    usage = {
+        "prompt_tokens": tokens.input,
+        "prompt_tokens_details": {"cached_tokens": tokens.cached},
+        "completion_tokens": tokens.output,
+        "total_tokens": tokens.input + tokens.output,
+    }
+    if not request.streamed:
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return JSONResponse(head | {"choices": [choice], "usage": usage})
+    chunks = [head | {"choices": [{"index": 0, **choice}]} for choice in _pieces(message, finish)]
+    if request.body.get("stream_options", {}).get("include_usage"):
+        chunks.append(head | {"choices": [], "usage": usage})
+    return stream(chunks, closing="data: [DONE]\n\n")
+
+
+def _pieces(message: Json, finish: str) -> Iterator[Json]:
+    yield {"delta": {"role": "assistant"}, "finish_reason": None}
+    for text in halves(message["content"] or ""):
+        yield {"delta": {"content": text}, "finish_reason": None}
+    for index, call in enumerate(message.get("tool_calls", [])):
+        yield {"delta": {"tool_calls": [call | {"index": index}]}, "finish_reason": None}
+    yield {"delta": {}, "finish_reason": finish}
 
 
 def error(failure: Failure) -> Response:

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model.script import Failure, Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, new_id, require, text_of
+from flowkeeper.playground.model.wire import Entry, Tokens, halves, new_id, require, stream, text_of
 
 NAME = "gemini"
-PATH = "/v1beta/models/{model}:generateContent"
+PATHS: tuple[str, ...] = (
+    "/v1beta/models/{model}:generateContent",
+    "/v1beta/models/{model}:streamGenerateContent",
+)
 
 SIGNATURE = base64.b64encode(b"scripted thought").decode()
 STATUSES = {
@@ -39,7 +42,7 @@ def entries(body: Json) -> list[Entry]:
             if call := part.get("functionCall"):
                 found.append(Entry("call", call["name"], call["id"]))
             elif result := part.get("functionResponse"):
-                [(field, text)] = result["response"].items()
+                *_, (field, text) = result["response"].items()
                 found.append(Entry("result", text, result["id"], failed=field == "error"))
             else:
                 found.append(Entry("assistant" if content["role"] == "model" else "user", part["text"]))
@@ -47,7 +50,11 @@ def entries(body: Json) -> list[Entry]:
 
 
 def tools(body: Json) -> list[str]:
-    return [function["name"] for tool in body.get("tools", []) for function in tool["functionDeclarations"]]
+    return [
+        function["name"]
+        for tool in body.get("tools", [])
+        for function in tool.get("functionDeclarations", [])
+    ]
 
 
 def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
@@ -63,18 +70,22 @@ def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
     # Gemini never passes on broken arguments.
     if any(isinstance(call.arguments, str) for call in reply.calls):
         candidate = {"finishReason": "MALFORMED_FUNCTION_CALL"}
-    return JSONResponse(
-        {
-            "responseId": new_id("response"),
-            "modelVersion": request.model,
-            "candidates": [candidate],
-            "usageMetadata": {
-                "promptTokenCount": tokens.input,
-                "cachedContentTokenCount": tokens.cached,
-                "candidatesTokenCount": tokens.output,
-                "totalTokenCount": tokens.input + tokens.output,
-            },
-        }
+    head: Json = {"responseId": new_id("response"), "modelVersion": request.model}
+    usage = {
+        "promptTokenCount": tokens.input,
+        "cachedContentTokenCount": tokens.cached,
+        "candidatesTokenCount": tokens.output,
+        "totalTokenCount": tokens.input + tokens.output,
+    }
+    last = head | {"candidates": [candidate], "usageMetadata": usage}
+    if not request.streamed:
+        return JSONResponse(last)
+    if len(pieces := halves(reply.text)) < 2:
+        return stream([last])
+    parts[0] = {"text": pieces[1]}
+    opening = {"content": {"role": "model", "parts": [{"text": pieces[0]}]}}
+    return stream(
+        [head | {"candidates": [opening], "usageMetadata": {"promptTokenCount": tokens.input}}, last]
     )
 
 

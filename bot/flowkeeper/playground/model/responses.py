@@ -7,17 +7,16 @@ from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model import chat
 from flowkeeper.playground.model.script import Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, new_id, require, text_of
+from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, halves, new_id, stream, text_of
 
 NAME = "responses"
-PATH = "/v1/responses"
+PATHS: tuple[str, ...] = ("/v1/responses",)
 
 key = chat.key
 error = chat.error
 
 
 def entries(body: Json) -> list[Entry]:
-    require(not body.get("stream"), "The scripted model doesn't stream this protocol.")
     found = [Entry("system", body.get("instructions") or "")]
     for item in body["input"]:
         kind = item.get("type", "message")
@@ -32,32 +31,48 @@ def entries(body: Json) -> list[Entry]:
 
 
 def tools(body: Json) -> list[str]:
-    return [tool["name"] for tool in body.get("tools", [])]
+    return [tool.get("name") or tool["type"] for tool in body.get("tools", [])]
 
 
 def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
     cut_short = reply.ending == "length"
-    return JSONResponse(
-        {
-            "id": new_id("resp"),
-            "object": "response",
-            "created_at": int(time.time()),
-            "model": request.model,
-            "status": "incomplete" if cut_short else "completed",
-            "incomplete_details": {"reason": "max_output_tokens"} if cut_short else None,
-            "output": list(_output(reply)),
-            "parallel_tool_calls": True,
-            "tool_choice": "auto",
-            "tools": request.body.get("tools", []),
-            "usage": {
-                "input_tokens": tokens.input,
-                "input_tokens_details": {"cached_tokens": tokens.cached},
-                "output_tokens": tokens.output,
-                "output_tokens_details": {"reasoning_tokens": 0},
-                "total_tokens": tokens.input + tokens.output,
-            },
-        }
-    )
+    response = {
+        "id": new_id("resp"),
+        "object": "response",
+        "created_at": int(time.time()),
+        "model": request.model,
+        "status": "incomplete" if cut_short else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if cut_short else None,
+        "output": list(_output(reply)),
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": request.body.get("tools", []),
+        "usage": {
+            "input_tokens": tokens.input,
+            "input_tokens_details": {"cached_tokens": tokens.cached},
+            "output_tokens": tokens.output,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": tokens.input + tokens.output,
+        },
+    }
+    if not request.streamed:
+        return JSONResponse(response)
+    return stream(event | {"sequence_number": number} for number, event in enumerate(_events(response)))
+
+
+def _events(response: Json) -> Iterator[Json]:
+    opening = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    yield {"type": "response.created", "response": response | opening}
+    for index, item in enumerate(response["output"]):
+        place = {"output_index": index, "item_id": item["id"]}
+        empty: Json = {"content": []} if item["type"] == "message" else {"arguments": ""}
+        yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
+        for text in halves(text_of(item.get("content"))):
+            yield {"type": "response.output_text.delta", **place, "content_index": 0, "delta": text}
+        for text in halves(item.get("arguments", "")):
+            yield {"type": "response.function_call_arguments.delta", **place, "delta": text}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    yield {"type": f"response.{response['status']}", "response": response}
 
 
 def _output(reply: Reply) -> Iterator[Json]:

@@ -30,6 +30,7 @@ class Request:
     # How many replies of the model's the conversation already holds.
     turn: int
     body: Json = field(repr=False)
+    streamed: bool = False
 
     @property
     def stage(self) -> str:

@@ -37,8 +37,14 @@ class ScriptedModel:
         self.script = script
         self.key = key
         self.requests: list[Request] = []
+        # What each reply said that it had used.
+        self.billed: list[Tokens] = []
         self.app = Starlette(
-            routes=[Route(each.PATH, partial(self._handle, each), methods=["POST"]) for each in DIALECTS]
+            routes=[
+                Route(path, partial(self._handle, each), methods=["POST"])
+                for each in DIALECTS
+                for path in each.PATHS
+            ]
         )
         self._cached: set[bytes] = set()
 
@@ -54,7 +60,8 @@ class ScriptedModel:
                 return dialect.error(Failure(401, f"Incorrect API key provided: {key}."))
             body = await http.json()
             entries = dialect.entries(body)
-            request = _view(dialect, http.path_params.get("model") or body["model"], body, entries)
+            streamed = bool(body.get("stream")) or http.url.path.endswith(":streamGenerateContent")
+            request = _view(dialect, http.path_params.get("model") or body["model"], body, entries, streamed)
         except (Invalid, LookupError, TypeError, ValueError) as fault:
             return dialect.error(Failure(400, f"Invalid request: {fault!r}"))
         self.requests.append(request)
@@ -65,7 +72,8 @@ class ScriptedModel:
                 response.headers["retry-after"] = str(answer.retry_after)
             return response
         await asyncio.sleep(answer.delay)
-        return dialect.answer(request, answer, self._count(request, entries, answer))
+        self.billed.append(tokens := self._count(request, entries, answer))
+        return dialect.answer(request, answer, tokens)
 
     def _play(self, request: Request) -> Reply | Failure:
         try:
@@ -93,7 +101,7 @@ class ScriptedModel:
         return Tokens(total, min(total, cached // CHARACTERS_PER_TOKEN), 1 + written // CHARACTERS_PER_TOKEN)
 
 
-def _view(dialect: Dialect, model: str, body: Json, entries: list[Entry]) -> Request:
+def _view(dialect: Dialect, model: str, body: Json, entries: list[Entry], streamed: bool) -> Request:
     results = paired_results(entries)
     prompt, *messages = (entry.text for entry in entries if entry.kind == "user")
     sides = groupby(entry.kind in ("assistant", "call") for entry in entries)
@@ -107,4 +115,5 @@ def _view(dialect: Dialect, model: str, body: Json, entries: list[Entry]) -> Req
         results=results,
         turn=sum(is_models for is_models, _ in sides),
         body=body,
+        streamed=streamed,
     )

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -36,7 +36,7 @@ class Tokens:
 
 class Dialect(Protocol):
     NAME: str
-    PATH: str
+    PATHS: tuple[str, ...]
 
     def key(self, headers: Mapping[str, str]) -> str: ...
 
@@ -59,7 +59,21 @@ def bearer(headers: Mapping[str, str]) -> str:
 
 
 def text_of(content: str | list[Json] | None) -> str:
-    return content if isinstance(content, str) else "".join(part["text"] for part in content or [])
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or [])
+
+
+def stream(events: Iterable[Json], closing: str = "") -> Response:
+    """Server-sent events. Those that have a `type` are named after it."""
+    lines = (
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        for event in events
+    )
+    return Response("".join(lines) + closing, media_type="text/event-stream")
+
+
+def halves(text: str) -> list[str]:
+    """So that a client has to join a stream's pieces."""
+    return list(filter(None, [text[: len(text) // 2], text[len(text) // 2 :]]))
 
 
 def new_id(prefix: str) -> str:
@@ -84,7 +98,7 @@ def paired_results(entries: list[Entry]) -> list[Result]:
         if entry.kind == "call":
             require(entry.call_id not in waiting, f"The tool call id {entry.call_id} is used twice.")
             waiting[entry.call_id] = entry.text
-        previous = entry.kind
+        previous = previous if entry.kind == "system" else entry.kind
     require(not waiting, f"These tool calls have no result: {', '.join(waiting)}.")
     require(previous in ("user", "result"), "The conversation must end with a turn of the user's.")
     return results

@@ -31,7 +31,6 @@ def main(environ: Mapping[str, str]) -> bool:
             raise BadStep(f"This command is for a GitHub Actions job, and {missing[0]} is not set.")
         settings = runner_settings(environ)
         log.secrets = [*secret_values(settings), token]
-        secrets += secret_values(settings)
         if isinstance(inputs, Dispatch):
             dispatched.work(inputs.server, inputs.job, token, settings)
             return True

@@ -18,7 +18,10 @@ from flowkeeper.service.charters import CannotStart
 from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.text.markdown import literal
 
-RUNNER_VARIABLES = "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_JOB", "GITHUB_REF", "GITHUB_EVENT_PATH"
+RUNNER_VARIABLES = [
+    "GITHUB_SERVER_URL", "GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_JOB", "GITHUB_REF",
+    "GITHUB_EVENT_PATH",
+]  # fmt: skip
 
 
 def main(environ: Mapping[str, str]) -> bool:
@@ -27,9 +30,7 @@ def main(environ: Mapping[str, str]) -> bool:
     _log_through(log)
     try:
         inputs, token = read_inputs(environ), read_token(environ)
-        if missing := [name for name in RUNNER_VARIABLES if not environ.get(name)]:
-            raise BadStep(f"This command is for a GitHub Actions job, and {missing[0]} is not set.")
-        settings = runner_settings(environ)
+        settings = job_settings(environ)
         log.secrets = [*secret_values(settings), token]
         if isinstance(inputs, Dispatch):
             dispatched.work(inputs.server, inputs.job, token, settings)
@@ -40,7 +41,7 @@ def main(environ: Mapping[str, str]) -> bool:
     except (BadStep, dispatched.Abandoned, DefinitionError, SettingsError) as error:
         log.annotate("error", str(error))
     except (GitError, GitHubError) as error:
-        log.annotate("error", f"The repository could not be read, which needs `contents: read`. {error}")
+        log.annotate("error", f"The repository could not be read. The token needs `contents: read`. {error}")
     except KeyboardInterrupt:
         log.annotate("error", "The job was cancelled.")
     except Exception:
@@ -49,6 +50,14 @@ def main(environ: Mapping[str, str]) -> bool:
         log.annotate("error", "Flowkeeper hit an error of its own, which is in the log above.")
     _set_outputs(environ, {"status": "failed"})
     return False
+
+
+def job_settings(environ: Mapping[str, str]) -> Settings:
+    """The job's token goes only to the GitHub that issued it."""
+    if missing := [name for name in RUNNER_VARIABLES if not environ.get(name)]:
+        raise BadStep(f"This command is for a GitHub Actions job, and {missing[0]} is not set.")
+    urls = {"github_url": environ["GITHUB_SERVER_URL"], "github_api_url": environ["GITHUB_API_URL"]}
+    return runner_settings(environ).model_copy(update=urls)
 
 
 def _run_flow(

@@ -194,7 +194,9 @@ def load_settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         rule = fault["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
-        raise SettingsError(f"{places[str(fault['loc'][0])]} {rule}.") from None
+        key, *inner = map(str, fault["loc"])
+        at = f" at {'.'.join(inner).removesuffix('.[key]')}:" if inner else ""
+        raise SettingsError(f"{places[key]}{at} {rule.removesuffix('.')}.") from None
     if settings.public_url:
         return settings
     try:

@@ -6,6 +6,10 @@ from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 
 LOG_TAIL = 4000
 NOT_FOUND = 127
+NOT_FOUND_REMEDY = (
+    "That means that a program wasn't found in the sandbox."
+    " Add its folder to FLOWKEEPER_SANDBOX_PATHS, and name it by its full path."
+)
 
 # An earlier attempt's artifact stays readable. Backdating it shows whether this attempt writes it again,
 # even with the same text.
@@ -52,10 +56,7 @@ def written_artifact(shell: Shell, env: dict[str, str]) -> str | None:
 def _failure(done: Completed) -> Problem:
     message = f"The agent command exited with status {done.exit_code}."
     if done.exit_code == NOT_FOUND:
-        message += (
-            " That means that a program wasn't found in the sandbox."
-            " Add its folder to FLOWKEEPER_SANDBOX_PATHS, and name it by its full path."
-        )
+        message += f" {NOT_FOUND_REMEDY}"
     log = "\n".join(filter(None, [done.output.rstrip(), done.errors.rstrip()]))
     return Problem(cause="agent", message=message, log=log[-LOG_TAIL:])
 

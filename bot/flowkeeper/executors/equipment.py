@@ -7,9 +7,8 @@ from flowkeeper.definitions.role import Role
 from flowkeeper.engine.protocol import Equipment, McpServer
 from flowkeeper.executors.providers import PROVIDERS
 from flowkeeper.executors.routes import UnusableModel, routes_for
+from flowkeeper.executors.vendors import presets
 from flowkeeper.settings import Settings
-
-ALWAYS_ALLOWED = ("builtin", "command")
 
 
 def equip(
@@ -51,15 +50,18 @@ def missing_tools(settings: Settings, role: Role) -> list[str]:
 
 def unknown_providers(settings: Settings, providers: Collection[str]) -> list[str]:
     """A warning, if a flow's `providers` has names that mean nothing here."""
-    names = [name for name in providers if name.lower() not in ALWAYS_ALLOWED]
-    known = _presets(settings) if names else {}
+    names = [name for name in providers if name.lower() not in presets.RESERVED]
+    try:
+        known = presets.load(settings) if names else {}
+    except UnusableModel as error:
+        return [str(error)]
     if unknown := [name for name in names if name.lower() not in known]:
         return [f"Unknown providers are ignored: {', '.join(map(quoted, unknown))}."]
     return []
 
 
 def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str]) -> Equipment:
-    known = _presets(settings)
+    known = presets.load(settings)
     if name not in known:
         raise UnusableModel(f"There is no executor {quoted(name)}. {suggestion(name, ['builtin', *known])}")
     if allowed and name not in map(str.lower, allowed):
@@ -76,9 +78,3 @@ def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str])
             f" Set {' or '.join(keys)}, or list such a model in `models`."
         )
     return Equipment(executor=name, preset=preset.model_dump(mode="json"), routes=routes)
-
-
-def _presets(settings: Settings):
-    from flowkeeper.executors.vendors import presets
-
-    return presets.load(settings)

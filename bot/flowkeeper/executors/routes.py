@@ -79,8 +79,10 @@ def _entry(text: str) -> Entry:
 def _model(written: str) -> str:
     prefix, _, name = (part.strip() for part in written.partition(":"))
     if not name:
-        shown = quoted(written.partition(" ")[0])
-        raise UnusableModel(f"The model {shown} isn't written as provider:name, such as `{_EXAMPLE}`.")
+        raise UnusableModel(
+            f"Each model in FLOWKEEPER_MODEL and `models` is written as provider:name, such as `{_EXAMPLE}`."
+            " For a second key, repeat `key=`."
+        )
     first_word, *more = name.split()
     provider = ALIASES.get(prefix.lower(), prefix.lower())
     shown = quoted(f"{prefix}:{first_word}")

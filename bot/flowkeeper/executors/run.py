@@ -1,5 +1,7 @@
 """Runs one agent step."""
 
+from typing import Any
+
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult
 from flowkeeper.executors.command import run_command
 from flowkeeper.executors.fallbacks import Fallbacks
@@ -30,10 +32,25 @@ def _execute(step: Step, shell: Shell) -> str:
         return run_command(equipment.command, step, shell)
     fallbacks = Fallbacks(step)
     try:
+        if equipment.preset:
+            return _by_vendor(equipment.preset, step, shell, fallbacks)
         # pydantic-ai takes seconds to import, and most commands never need it.
         import_provider(fallbacks.route.model)
         from flowkeeper.executors.builtin.loop import run_builtin
 
         return run_builtin(step, shell, fallbacks)
     finally:
-        step.model = fallbacks.used
+        step.model = f"{equipment.executor} with {fallbacks.used}" if equipment.preset else fallbacks.used
+
+
+def _by_vendor(preset: dict[str, Any], step: Step, shell: Shell, fallbacks: Fallbacks) -> str:
+    # Only these executors need the gateway's web server.
+    from flowkeeper.executors.vendors.run import run_vendor
+
+    while True:
+        try:
+            return run_vendor(preset, fallbacks.route, step, shell)
+        except Stopped as stop:
+            if stop.problem.cause not in ("model", "model-busy"):
+                raise
+            fallbacks.move_on(stop.problem)

@@ -15,15 +15,16 @@ from pydantic_ai.exceptions import (
 )
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.executors.builtin import failures
-from flowkeeper.executors.builtin.providers import connect
+from flowkeeper.executors.builtin.providers import can_search, connect
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import CHECK_IN_SECONDS, Step, Stopped
 
 T = TypeVar("T")
 
@@ -33,7 +34,6 @@ LONGEST_WAIT = 120
 # While another route is left.
 HASTY_RETRY_SECONDS = (1,)
 HASTY_LONGEST_WAIT = 3
-CHECK_IN_SECONDS = 0.25
 
 
 class ContextOverflow(Exception):
@@ -53,7 +53,7 @@ class Client:
         self._step = step
         self._fallbacks = fallbacks
         self._connections = connections
-        self._parameters = ModelRequestParameters(function_tools=tools)
+        self._tools = tools
         # The SDKs' own retries would be invisible to people, and differ between providers.
         self._settings = ModelSettings(cache=True, max_retries=0)
         if effort := step.spec.effort:
@@ -71,6 +71,13 @@ class Client:
     async def connect(self) -> None:
         import_provider(self.model_name)
         self._model: Model = await self._connections.enter_async_context(connect(self._fallbacks.route))
+        self._parameters = ModelRequestParameters(function_tools=self._tools)
+        if not self._step.spec.equipment.web_search:
+            return
+        if can_search(self._model):
+            self._parameters.native_tools.append(WebSearchTool())
+        else:
+            self._step.record("warning", text=f"`{self.model_name}` has no web search of its own.")
 
     async def ask(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         step = self._step
@@ -80,6 +87,8 @@ class Client:
         usage = _usage(response)
         step.usage += usage
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
+        for search, _ in response.native_tool_calls:
+            step.record("search", arguments=search.args_as_json_str())
         step.report()
         if response.finish_reason == "content_filter":
             raise Stopped(failures.refusal(self.model_name))
@@ -128,7 +137,7 @@ class Client:
         except Exception as error:
             # The SDKs trust a 200, and fail in any number of ways on a body of the wrong shape.
             raise UnexpectedModelBehavior(repr(error)) from error
-        if not (response.parts or response.finish_reason):
+        if not (response.parts or response.finish_reason or response.state == "suspended"):
             raise UnexpectedModelBehavior("The answer has no content and no reason for ending.")
         return response
 

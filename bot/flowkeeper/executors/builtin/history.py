@@ -55,7 +55,7 @@ class History:
             self._opening_tokens = response.usage.input_tokens
         self._tokens = response.usage.total_tokens
         # Providers refuse an empty turn of their own making.
-        if response.text or response.tool_calls:
+        if response.text or response.tool_calls or response.state == "suspended":
             self.messages.append(response)
 
     def add_outcome(self, call: ToolCallPart, outcome: Outcome) -> None:

@@ -1,9 +1,10 @@
 """Ask the model, run the tools that it calls, and repeat until it answers."""
 
 import asyncio
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
+from itertools import takewhile
 
-from pydantic_ai.messages import ModelResponse
+from pydantic_ai.messages import ModelResponse, NativeToolReturnPart
 
 from flowkeeper.executors.builtin import failures
 from flowkeeper.executors.builtin.client import Client, ContextOverflow, ForeignHistory
@@ -32,15 +33,26 @@ MOST_BROKEN_ANSWERS = 3
 
 
 def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks) -> str:
-    toolbox = Toolbox(step, shell)
-
-    async def converse() -> str:
+    async def converse(toolbox: Toolbox) -> str:
         async with AsyncExitStack() as connections:
             client = Client(step, fallbacks, toolbox.definitions, connections)
             await client.connect()
             return await Agent(step, client, toolbox).work()
 
-    return asyncio.run(converse())
+    with ExitStack() as servers:
+        mcp_tools = []
+        if step.spec.equipment.mcp:
+            # The MCP library takes a second to import, and most roles list no server.
+            from flowkeeper.executors.builtin.mcp_tools import start_servers
+
+            mcp_tools = start_servers(step, shell, servers)
+        return asyncio.run(converse(Toolbox(step, shell, mcp_tools)))
+
+
+def _answer(response: ModelResponse) -> str:
+    """Without what the model said on its way to a web search."""
+    last = takewhile(lambda part: not isinstance(part, NativeToolReturnPart), reversed(response.parts))
+    return (ModelResponse(list(last)[::-1]).text or response.text or "").strip()
 
 
 class Agent:
@@ -60,12 +72,15 @@ class Agent:
         broken_answers = 0
         while True:
             response = await self._next_response()
-            answer = (response.text or "").strip()
+            answer = _answer(response)
             cut_short = response.finish_reason in ("length", "error")
             if response.tool_calls:
                 broken_answers = 0
                 for call in response.tool_calls:
                     self._history.add_outcome(call, self._toolbox.use(call))
+            elif response.state == "suspended":
+                # A provider pauses a long run of its own searches, and goes on when it gets the turn back.
+                continue
             elif cut_short or not answer:
                 broken_answers += 1
                 if broken_answers < MOST_BROKEN_ANSWERS:

@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from pydantic_ai.models import Model
+from pydantic_ai.native_tools import WebSearchTool
 
 from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.providers import PROVIDERS
@@ -38,6 +39,13 @@ def connect(route: Route) -> Model:
         url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
         return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
     return _openai(name, key, url, responses=prefix == "openai-responses")
+
+
+def can_search(model: Model) -> bool:
+    """Whether the provider's own web search can go beside our tools, which older Gemini models refuse."""
+    profile = model.profile
+    combines = model.system != "google" or bool(profile.get("google_supports_tool_combination"))
+    return combines and WebSearchTool in profile.get("supported_native_tools", ())
 
 
 def _openai(name: str, key: str, url: str, *, responses: bool) -> Model:

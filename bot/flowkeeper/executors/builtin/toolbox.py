@@ -1,8 +1,11 @@
 """Offers a role its tools, and turns each call, however malformed, into an answer for the model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
@@ -12,6 +15,9 @@ from flowkeeper.executors.builtin.tools import Action, Read, Run, Search, ToolEr
 from flowkeeper.executors.step import Step
 from flowkeeper.sandbox.shell import Shell
 
+if TYPE_CHECKING:
+    from flowkeeper.executors.builtin.mcp_tools import McpTool
+
 ACTIONS: dict[Tool, list[type[Action]]] = {
     "read": [Read],
     "search": [Search],
@@ -19,6 +25,7 @@ ACTIONS: dict[Tool, list[type[Action]]] = {
     "run": [Run],
 }
 ACTIVITY_LENGTH = 100
+_ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,11 @@ class Outcome:
 
 
 class Toolbox:
-    def __init__(self, step: Step, shell: Shell) -> None:
+    def __init__(self, step: Step, shell: Shell, mcp_tools: Sequence["McpTool"]) -> None:
         self._step = step
         self._shell = shell
         self._actions = {action.name(): action for tool in step.spec.tools for action in ACTIONS[tool]}
+        self._mcp_tools = {tool.definition.name: tool for tool in mcp_tools}
 
     @property
     def definitions(self) -> list[ToolDefinition]:
@@ -45,15 +53,15 @@ class Toolbox:
                     name=name, description=description, parameters_json_schema=schema, strict=False
                 )
             )
-        return definitions
+        return definitions + [tool.definition for tool in self._mcp_tools.values()]
 
     def use(self, call: ToolCallPart) -> Outcome:
         activity = _one_line(call.tool_name)
         try:
-            action = self._parse(call)
-            activity = _one_line(f"{action.name()} {action.subject}")
+            subject, perform = self._parse(call)
+            activity = _one_line(f"{call.tool_name} {subject}")
             self._step.report(activity)
-            outcome = Outcome(activity, action.perform(self._shell))
+            outcome = Outcome(activity, perform())
         except (ToolError, OSError) as error:
             outcome = Outcome(activity, str(error), failed=True)
         self._step.record(
@@ -61,11 +69,18 @@ class Toolbox:
         )
         return outcome
 
-    def _parse(self, call: ToolCallPart) -> Action:
-        if call.tool_name not in self._actions:
-            raise ToolError(f"There is no such tool. You have: {', '.join(self._actions) or 'none'}.")
+    def _parse(self, call: ToolCallPart) -> tuple[str, Callable[[], str]]:
+        """What the call acts on, and how to make it."""
+        names = [*self._actions, *self._mcp_tools]
+        if call.tool_name not in names:
+            raise ToolError(f"There is no such tool. You have: {', '.join(names) or 'none'}.")
         try:
-            return self._actions[call.tool_name].model_validate_json(call.args_as_json_str())
+            if tool := self._mcp_tools.get(call.tool_name):
+                # Broken JSON would come back wrapped in an object, which a server might accept.
+                written = call.args if isinstance(call.args, str) else call.args_as_json_str()
+                return "", partial(tool.call, _ARGUMENTS.validate_json(written or "{}"))
+            action = self._actions[call.tool_name].model_validate_json(call.args_as_json_str())
+            return action.subject, partial(action.perform, self._shell)
         except ValidationError as error:
             faults = (": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()[:5])
             raise ToolError(f"Nothing was done. Correct the arguments: {'; '.join(faults)}.") from None

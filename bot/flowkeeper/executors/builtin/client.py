@@ -19,11 +19,12 @@ from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.builtin import failures
 from flowkeeper.executors.builtin.providers import can_search, connect
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
+from flowkeeper.executors.prices import priced
 from flowkeeper.executors.step import CHECK_IN_SECONDS, Step, Stopped
 
 T = TypeVar("T")
@@ -84,7 +85,7 @@ class Client:
         step.check_budget()
         response = await self._from_any_route(messages)
         self._is_new_route = False
-        usage = _usage(response)
+        usage = _usage(response, self._fallbacks.route)
         step.usage += usage
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
         for search, _ in response.native_tool_calls:
@@ -164,23 +165,10 @@ def _wait_after(error: AgentRunError, delay: float | None, longest: float) -> fl
     return asked if asked <= longest else None
 
 
-def _usage(response: ModelResponse) -> Usage:
-    cost = _cost(response)
-    return Usage(
-        calls=1,
-        input_tokens=response.usage.input_tokens,
-        cached_tokens=response.usage.cache_read_tokens,
-        output_tokens=response.usage.output_tokens,
-        cost=cost or 0,
-        unpriced=cost is None,
-    )
-
-
-def _cost(response: ModelResponse) -> float | None:
-    """What the provider says that it charged, or else the list price."""
-    if response.usage.cost is not None:
-        return float(response.usage.cost)
-    try:
-        return float(response.cost().total_price)
-    except (LookupError, ValueError):
-        return None
+def _usage(response: ModelResponse, route: Route) -> Usage:
+    usage = response.usage
+    if usage.unmeasured_requests and usage.cost is None:
+        return Usage(calls=1, unpriced=True)
+    charged = None if usage.cost is None else float(usage.cost)
+    terms = response.provider_details or {}
+    return priced(usage, route, answered_by=response.model_name, terms=terms, charged=charged)

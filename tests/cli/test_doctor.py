@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 import typer
@@ -103,3 +104,24 @@ def test_the_app_is_checked_against_github(examine, tmp_path):
         app.events.remove("issue_comment")
         assert "lacks the permission checks: write, the event issue_comment." in examine(**settings)[1]
         assert "FAIL app GitHub answered 401" in examine(**settings | {"APP_ID": 1})[1]
+
+
+def test_each_executor_is_shown_with_its_program_and_its_key(examine, tmp_path, monkeypatch):
+    (tmp_path / "presets").mkdir()
+    for name, program in {"present": "cat", "absent": "no-such-agent"}.items():
+        preset = f"program: {program}\ninstall: get {name}\nproviders: anthropic\n"
+        (tmp_path / "presets" / f"{name}.yml").write_text(preset)
+
+    code, said = examine(PRESETS_DIR="presets")
+    assert code == 0, said
+    assert "note executor absent is not installed (get absent), and has no key (ANTHROPIC_API_KEY)" in said
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    code, said = examine(PRESETS_DIR="presets", EXECUTOR="absent")
+    assert (code, "FAIL executor absent is not installed" in said) == (1, True), said
+    assert re.search(r"ok executor present is at \S+/cat, and uses anthropic:", said)
+
+
+def test_a_broken_preset_is_located(examine, tmp_path):
+    (tmp_path / "mine.yml").write_text("program: cat\nprovider: openai\n")
+    assert f"FAIL executor {tmp_path}/mine.yml, line 2" in examine(PRESETS_DIR=tmp_path)[1]

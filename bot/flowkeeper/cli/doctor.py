@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from flowkeeper.git import program
 
 if TYPE_CHECKING:
     from flowkeeper.definitions.config import RepoConfig
+    from flowkeeper.executors.vendors.presets import Preset
     from flowkeeper.sandbox.probe import SandboxStatus
     from flowkeeper.settings import Settings
 
@@ -33,7 +35,7 @@ class Finding(NamedTuple):
 
 
 def doctor() -> None:
-    """Check git, the sandbox, the model, the App and this checkout, and say how to mend them."""
+    """Check git, the sandbox, the model, the executors, the App and this checkout, and say how to mend them."""
     failed = False
     for verdict, subject, text in _findings():
         failed |= verdict == "FAIL"
@@ -44,6 +46,8 @@ def doctor() -> None:
 
 
 def _findings() -> Iterator[Finding]:
+    from flowkeeper.executors.routes import UnusableModel
+    from flowkeeper.executors.vendors import presets
     from flowkeeper.sandbox.probe import probe
     from flowkeeper.settings import SettingsError, load_settings
 
@@ -58,9 +62,16 @@ def _findings() -> Iterator[Finding]:
         if name.startswith("FLOWKEEPER_") and name not in known:
             yield Finding("note", "settings", f"{name} is not a setting. {suggestion(name, known)}")
     yield _data_folder(settings.data_dir)
-    sandbox = probe(settings)
+    try:
+        known_presets = presets.load(settings)
+    except UnusableModel as error:
+        known_presets = {}
+        yield Finding("FAIL", "executor", str(error))
+    sandbox = probe(settings, [preset.program for preset in known_presets.values()])
     yield _sandbox(sandbox)
     yield _model(settings)
+    if sandbox.works:
+        yield from (_executor(name, preset, settings, sandbox) for name, preset in known_presets.items())
     yield from _app(settings)
     if git.verdict == "ok":
         yield from _checkout(sandbox)
@@ -107,6 +118,30 @@ def _model(settings: Settings) -> Finding:
         return Finding("ok", "model", "none needed: FLOWKEEPER_AGENT_COMMAND plays every role")
     chosen = (f"{name}: {resolve(name, settings)}\n" for name in dict.fromkeys([*TIERS, *settings.models]))
     return Finding("ok", "model", "".join(chosen) + "No request was sent to the provider.")
+
+
+def _executor(name: str, preset: Preset, settings: Settings, sandbox: SandboxStatus) -> Finding:
+    from flowkeeper.executors.models import describe
+    from flowkeeper.executors.providers import PROVIDERS
+    from flowkeeper.executors.routes import UnusableModel, routes_for
+
+    try:
+        routes = routes_for("balanced", settings, preset.providers)
+    except UnusableModel:
+        routes = []
+    keys = dict.fromkeys(PROVIDERS[provider].key_variables[-1] for provider in preset.providers)
+    access = f"uses {describe(routes)}" if routes else f"has no key ({' or '.join(keys)})"
+    if path := sandbox.programs.get(preset.program):
+        place = f"is at {path}"
+    elif outside := shutil.which(preset.program):
+        place = f"is at {outside}, but not in the sandbox (add its installation to FLOWKEEPER_SANDBOX_PATHS)"
+    else:
+        place = f"is not installed ({preset.install})"
+    text = f"{name} {place}, and {access}"
+    if path and routes:
+        return Finding("ok", "executor", text)
+    is_chosen = name == settings.executor.lower() and not settings.agent_command
+    return Finding("FAIL" if is_chosen else "note", "executor", text)
 
 
 def _app(settings: Settings) -> Iterator[Finding]:

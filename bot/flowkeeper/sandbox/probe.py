@@ -36,11 +36,11 @@ class SandboxStatus:
     programs: dict[str, str] = field(default_factory=dict)
 
 
-def probe(settings: Settings) -> SandboxStatus:
+def probe(settings: Settings, more_programs: Iterable[str] = ()) -> SandboxStatus:
     try:
         launcher = working_launcher(settings)
         with temporary(settings.data_dir) as folder, launcher.open(folder, _mounts(folder), Watch()) as shell:
-            programs = locate(shell, PROGRAMS)
+            programs = locate(shell, [*PROGRAMS, *more_programs])
     except CannotStart as error:
         return SandboxStatus(works=False, cause=str(error), remedy=remedy(this_system()))
     except SandboxError as error:

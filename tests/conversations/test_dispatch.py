@@ -8,10 +8,12 @@ import httpx
 import pytest
 
 from flowkeeper.action.dispatched import work
+from flowkeeper.action.workflows import workflow
 from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
 from flowkeeper.playground.model import Failure, Reply
 from flowkeeper.settings import Settings
 from tests.support import shop
+from tests.support.act import PREINSTALLED, serve_dispatches
 from tests.support.conversation import running_bench, until
 
 WORKFLOW = """\
@@ -115,6 +117,21 @@ def test_a_whole_fix_runs_in_actions_for_a_server_with_no_sandbox(tmp_path):
         repo.finish_test()
 
 
+def test_the_real_action_and_the_generated_workflow_run_a_whole_fix(new_repo, bench):
+    generated = workflow(f"example/flowkeeper/action@{'0' * 40}", bench.service.url)
+    repo = new_repo({".github/workflows/flowkeeper.yml": generated}, config="runsOn: actions", private=True)
+
+    with serve_dispatches(repo.target, env=PREINSTALLED) as runner:
+        repo.report_bug().target.comment("/flow bugfix --gates=auto")
+        until(repo.unread, seconds=500)
+        bench.settle()
+
+    repo.expect("The fix is proven")
+    assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
+    assert [result.conclusion for result in runner.results] == ["success"] * 7
+    assert not any(bench.model.key in result.log for result in runner.results)
+
+
 def test_a_missing_workflow_is_said_before_the_run_starts(new_repo):
     repo = new_repo(config="runsOn: actions")
 
@@ -187,7 +204,7 @@ def test_a_stage_token_spends_only_within_its_budget_and_its_stage(agent_job, be
     agent_job.report(problem={"cause": "agent", "message": "Gave up."}, usage={"cost": 0})
     bench.settle()
 
-    assert "Cost so far: $1.4" in repo.expect("Gave up.")
+    assert "Cost so far: $1.14" in repo.expect("Gave up.")
     assert agent_job.ask_model().status_code == 401
 
 
@@ -199,7 +216,7 @@ def test_cancel_cancels_the_job_counts_its_spend_and_refuses_its_late_result(age
     repo.issue(1).comment("/flow cancel")
 
     repo.expect("cancelled")
-    assert agent_job.run.cancel_requested and "Cost: $0.7" in repo.status
+    assert agent_job.run.cancel_requested and "Cost: $0.57" in repo.status
     assert (agent_job.report(artifact="Done.").status_code, agent_job.ask_model().status_code) == (410, 401)
 
 
@@ -260,7 +277,7 @@ def test_a_job_that_never_starts_or_goes_silent_meets_a_deadline_even_across_a_r
 
 
 def test_a_rate_limit_in_actions_moves_to_the_next_model(tmp_path):
-    with running_bench(tmp_path, model="anthropic:busy, anthropic:claude-sonnet-4-5") as bench:
+    with running_bench(tmp_path, model="anthropic:busy, anthropic:claude-sonnet-4-6") as bench:
         repo = bench.repo(FILES | ONE_STAGE)
         agents = bench.model.script
         bench.model.script = lambda request: Failure(429) if request.model == "busy" else agents(request)
@@ -269,6 +286,6 @@ def test_a_rate_limit_in_actions_moves_to_the_next_model(tmp_path):
         repo.report_bug().comment("/flow tidy")
 
         repo.expect("**Done**")
-        assert "claude-sonnet-4-5" in repo.pull.body and "busy" in {
+        assert "claude-sonnet-4-6" in repo.pull.body and "busy" in {
             each.model for each in bench.model.requests
         }

@@ -17,7 +17,7 @@ from tests.support import shop
 from tests.support.openapi import OpenApiChecker
 
 ROLES = {"maintainer": "write", "reviewer": "write", "triager": "triage"}
-PRICED_MODEL = "anthropic:claude-sonnet-4-5"
+PRICED_MODEL = "anthropic:claude-sonnet-4-6"
 UNFINISHED = "SELECT count(*) FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
 STAGE_WORK = f"{UNFINISHED} AND queue_name = 'stages'"
 OTHER_WORK = f"""

@@ -39,12 +39,16 @@ class Plan:
         """The stage that follows this one when it passes; with None, the first."""
         if stage and (named := self.find(stage.next)):
             return named
-        if stage and stage.run_only_when_jumped_to:
-            # A repair is judged by the stage that asked for it.
-            if judge := next((each for each in self.stages if each.on_fail == stage.id != each.id), None):
-                return judge
+        if stage and stage.run_only_when_jumped_to and (judge := self._judge_of(stage)):
+            return judge
         rest = self.later(stage) if stage else self.stages
         return next((each for each in rest if not each.run_only_when_jumped_to), None)
+
+    def _judge_of(self, repair: Stage) -> Stage | None:
+        """A stage that only failures lead to goes back to the one that failed."""
+        if any(stage.next == repair.id for stage in self.stages):
+            return None
+        return next((stage for stage in self.stages if stage.on_fail == repair.id != stage.id), None)
 
     def steps(self, stage: Stage) -> list[Step]:
         return [

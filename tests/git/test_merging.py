@@ -97,3 +97,19 @@ def test_update_branch_moves_the_base_and_the_tests(checkout, commit, trees, tak
 
     assert (moved.base.tree, moved.work.tree) == (target.tree, updated.tree)
     assert files(moved.tests) == files(target) | {"tests/test_new.py": "new\n"}
+
+
+def test_their_edit_of_an_inline_test_is_taken_without_their_edit_of_the_fix(repository, commit, files):
+    def library(value, expected=None):
+        module = f"#[cfg(test)]\nmod tests {{\n    #[test]\n    fn a() {{\n        {expected};\n    }}\n}}\n"
+        return {"lib.rs": f"fn one() -> u8 {{\n    {value}\n}}\n{module if expected else ''}fn last() {{}}\n"}
+
+    base = commit(library("0"))
+    trees = Trees(base=base, tests=commit(library("0", "loose()")), work=commit(library("1", "loose()")))
+    new = commit(library("2 - 1", "strict()"))
+    heads = {"old_head": trees.work.commit, "new_head": new.commit, "target_tip": base.commit}
+
+    adopted = adopt(repository, trees, **heads, documents=[], toolchain=Toolchain()).trees
+
+    assert files(adopted.tests) == library("0", "strict()")
+    assert compare(repository, adopted, Toolchain()).edited_tests == []

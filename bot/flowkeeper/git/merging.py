@@ -5,9 +5,9 @@ from flowkeeper.engine.trees import Adoption, Trees
 from flowkeeper.git import objects, program
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.comparing import runner_config_changes
-from flowkeeper.git.objects import Entry
+from flowkeeper.git.objects import Change, Content, Entry
 from flowkeeper.git.repository import Repository
-from flowkeeper.toolchains.paths import matcher_for_tests
+from flowkeeper.toolchains.paths import inline_tests, keeps_tests_inline, matcher_for_tests
 
 _THEIR_STAGE = "3"
 
@@ -81,7 +81,9 @@ def adopt(
     copied = [change.path for change in their_own if is_test(change.path)]
     copied += runner_config_changes(repository, their_own, toolchain)
     edits = dict.fromkeys(copied) | repository.entries(work.commit, copied)
-    tests = commit_on(repository, tests.commit, edits, "Take in pushed tests")
+    inline = [change for change in their_own if keeps_tests_inline(change.path) and change.path not in edits]
+    modules = _their_test_modules(repository, inline, tests, work)
+    tests = commit_on(repository, tests.commit, {**edits, **modules}, "Take in pushed tests")
     return Adoption(
         head=new_head,
         pushed_tree=new.tree,
@@ -89,6 +91,27 @@ def adopt(
         conflicts=conflicts,
         documents=_edited_documents(repository, old_head, new_head, documents),
     )
+
+
+def _their_test_modules(
+    repository: Repository, changes: list[Change], tests: Snapshot, work: Snapshot
+) -> dict[str, Content]:
+    """The files of `tests` with the test modules that the push edited. The code around them stays unfixed."""
+    paths = [change.path for change in changes]
+    in_tests, in_work = (repository.entries(snapshot.commit, paths) for snapshot in (tests, work))
+    files = {}
+    for path, old, new in changes:
+        sides = [side for side in (old, new, in_tests.get(path), in_work.get(path)) if side and side.is_file]
+        if len(sides) < 4:
+            continue
+        contents = repository.blobs(sides)
+        before, after, ours, merged = (inline_tests(contents[side]) for side in sides)
+        if before != after and ours and len(ours) == len(merged):
+            source = contents[sides[2]]
+            for our_module, module in zip(ours, merged, strict=True):
+                source = source.replace(our_module, module, 1)
+            files[path] = Content(sides[2].mode, source)
+    return files
 
 
 def _edited_documents(repository: Repository, old: str, new: str, documents: list[str]) -> dict[str, str]:

@@ -32,6 +32,7 @@ SHADOWS_RUNNER = re.compile(
     r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml)"
     r"(\.pyc?|/__(init|main)__\.pyc?)"
 )
+TEST_MODULE = re.compile(rb"(?m)^#\[cfg\(test\)\]\s+(?:#.*\n)*(?:pub )?mod \w+ \{\r?\n(?:(?![}#]).*\n)*+\}")
 MAKEFILE = re.compile(r"(GNUm|M|m)akefile|.*\.mk")
 NAMED_SCRIPT = re.compile(
     r"(?:^|[;&|(]|\b(?:sh|bash|python[\d.]*|node|ruby|perl)(?: +-\w+)* "
@@ -46,6 +47,11 @@ def matcher_for_tests(toolchain: Toolchain) -> Callable[[str], bool]:
 
 def keeps_tests_inline(path: str) -> bool:
     return path.endswith(".rs")
+
+
+def inline_tests(source: bytes) -> list[bytes]:
+    """The test modules of a Rust file, as rustfmt lays them out."""
+    return TEST_MODULE.findall(source)
 
 
 def may_configure_runner(path: str, toolchain: Toolchain) -> bool:

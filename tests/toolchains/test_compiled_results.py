@@ -1,6 +1,9 @@
 """Against the real Go and Rust toolchains."""
 
-from tests.support.projects import outcomes
+import pytest
+
+from tests.support.projects import outcomes, toolchain_of, write_files
+from tests.support.runner_project import Project
 
 GO_MOD = {"go.mod": "module example.com/shop\n\ngo 1.19\n"}
 CARGO_TOML = {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'}
@@ -54,6 +57,35 @@ def test_go_narrows_to_packages(suite):
     report = suite(GO_MOD | {"a_test.go": passing, "cart/a_test.go": passing}, ["a_test.go"])
 
     assert (report.whole, outcomes(report)) == (False, {"example.com/shop::TestOk": "passed"})
+
+
+def test_a_configured_go_test_gives_results_unasked(suite):
+    files = GO_MOD | {"a_test.go": go_test("func TestOk(t *testing.T) {}")}
+
+    assert outcomes(suite(files, test="go test ./...", setup=[])) == {"example.com/shop::TestOk": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "compiling"),
+    [
+        (
+            GO_MOD | {"a_test.go": go_test("var _ testing.T\nvar one = 1")},
+            "go test -x ./...",
+            "/compile .*a_test.go",
+        ),
+        (CARGO_TOML | {"src/lib.rs": "#[test] fn ok() {}"}, "cargo test --lib", "Compiling"),
+    ],
+)
+def test_a_job_compiles_only_what_changed_since_setup(tmp_path, files, command, compiling):
+    project = Project(tmp_path, "bubblewrap")
+    write_files(project.files, files)
+    project.commit("true")
+    setup, source = toolchain_of(files).setup, list(files)[-1]
+    count = f"{command} 2>&1 | grep -c '{compiling}'"
+
+    counts = project.output(f"{count}; sed -i s/1/2/\\;s/ok/other/ {source}; {count}", setup=setup).split()
+
+    assert counts[0] == "0" != counts[1]
 
 
 def test_go_reports_through_make(suite):

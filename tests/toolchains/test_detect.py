@@ -46,10 +46,8 @@ def package(test=None, scripts=None, **fields):
 def test_pip_installs_what_the_tests_need(files, installs):
     toolchain = toolchain_of(files | PYTHON_TESTS)
 
-    assert toolchain.setup == [
-        "python3 -m venv .venv",
-        *(f".venv/bin/pip install {words}" for words in installs),
-    ]
+    assert toolchain.setup[0].endswith("python3 -m venv .venv")
+    assert toolchain.setup[1:] == [f".venv/bin/pip install {words}" for words in installs]
     assert (toolchain.detected, toolchain.needs) == ("Python, pip, pytest", ["python3"])
 
 

@@ -131,3 +131,9 @@ def test_pytest_reports_through_make(run):
 
     assert outcomes(report) == {"test_a.py::test_ok": "passed"}
     assert report.cases["test_a.py::test_ok"].line == 1
+
+
+def test_a_configured_pytest_gives_results_unasked(run):
+    report = run({"test_a.py": PASSING}, test="python -m pytest -q")
+
+    assert list(outcomes(report).values()) == ["passed"]

@@ -17,10 +17,31 @@ _PROGRAMS: dict[Runner, str] = {
     "go test": r"go +test|gotestsum",
     "cargo test": r"cargo +(\+\S+ +)?test",
 }
+_REPORT_OPTIONS: dict[Runner, str] = {"pytest": " --junitxml={REPORT}", "go test": " -json -count=1"}
+# What may stand before a runner that is being run, rather than installed or named to another program.
+_ENDS_IN_A_CALL = re.compile(
+    r"(?!.*\b(?:do|xargs)\s)(?:.*(?:&&|;|\n))? *(?:\w+=\S* +)*(?:(?:uv|poetry|pdm|pipenv|hatch) run +)?"
+    r"(?:\S*(?:python[\d.]*|coverage run) +-m +|\S*/)?",
+    re.DOTALL,
+)
 
 
 def runner_in(command: str) -> Runner | None:
-    for runner, program in _PROGRAMS.items():
-        if re.search(rf"(?<![^\s/;&|(@\"'])({program})(?![^\s;&|)\"'])", command):
-            return runner
-    return None
+    return next((runner for runner in _PROGRAMS if _mentions(runner, command)), None)
+
+
+def with_results(command: str) -> str:
+    """Has pytest or `go test` report each test, where the command plainly runs one of them once."""
+    mentions = [(runner, found) for runner in _PROGRAMS for found in _mentions(runner, command)]
+    if len(mentions) != 1 or re.search(r"\{REPORT\}|junit|-json\b|GOFLAGS|gotestsum", command):
+        return command
+    runner, found = mentions[0]
+    before, after = command[: found.end()], command[found.end() :]
+    # In a loop, a later run would overwrite the report. A pipe or a file may expect the plain output.
+    if not _ENDS_IN_A_CALL.fullmatch(before[: found.start()]) or re.search(r"[|>]", after):
+        return command
+    return before + _REPORT_OPTIONS.get(runner, "") + after
+
+
+def _mentions(runner: Runner, command: str) -> list[re.Match[str]]:
+    return list(re.finditer(rf"(?<![^\s/;&|(@\"'])({_PROGRAMS[runner]})(?![^\s;&|)\"'])", command))

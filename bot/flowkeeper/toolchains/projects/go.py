@@ -2,6 +2,9 @@
 
 from flowkeeper.toolchains.projects.project import Files, Project
 
+# Fills the build cache for every later job, and runs no test. A compile error is for the test run to report.
+COMPILE = "go test -exec true ./... || true"
+
 
 def find(files: Files) -> Project | None:
     if "go.mod" not in files:
@@ -10,7 +13,7 @@ def find(files: Files) -> Project | None:
     return Project(
         stack="Go",
         runner="go test",
-        setup=["go mod download"] if fetches else [],
+        setup=["go mod download", COMPILE] if fetches else [COMPILE],
         # Without -count, a second run would repeat the first one's cached result.
         test="go test -json -count=1 {TESTS}",
         needs=["go"],

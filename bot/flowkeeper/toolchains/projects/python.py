@@ -19,6 +19,11 @@ PLUGIN_OPTIONS = {
     r"\basyncio_mode\b": "pytest-asyncio",
     r"-n ?auto\b": "pytest-xdist",
 }
+# `venv` spends nearly all of its time compiling pip. The base interpreter's pip, if it has one, skips that.
+QUICK_VENV = (
+    'python3 -m venv --without-pip .venv && "$(readlink -f .venv/bin/python)" -m pip --python .venv'
+    " install --no-compile pip || python3 -m venv .venv"
+)
 
 
 def find(files: Files) -> Project | None:
@@ -106,7 +111,9 @@ def _with_pip(files: Files, pyproject: Value, runner: list[str], packaged: bool)
         lists = [project["dependencies"], *(project["optional-dependencies"][extra] for extra in extras)]
         own = [entry.text for listed in lists for entry in listed.entries if entry.text[:1].isalnum()]
     installs.append([*own, *(f"--group={group}" for group in groups), *runner])
-    return ["python3 -m venv .venv", *(f".venv/bin/pip install {shlex.join(words)}" for words in installs)]
+    # Before 3.12 the usual way brings setuptools too, which dependencies may import without saying so.
+    create = QUICK_VENV if installs == [runner] else "python3 -m venv .venv"
+    return [create, *(f".venv/bin/pip install {shlex.join(words)}" for words in installs)]
 
 
 def _requirements_files(files: Files) -> list[str]:

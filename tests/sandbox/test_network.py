@@ -1,7 +1,7 @@
 import pytest
 
 from flowkeeper.sandbox.errors import SandboxError
-from flowkeeper.sandbox.network import AddressGuard, Allowance, host_name
+from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports, host_name
 from flowkeeper.sandbox.proxy import Refusal, parse_request
 from tests.support.loopback import fetch, recording_server
 from tests.support.shell import shell_in
@@ -95,3 +95,9 @@ def test_a_private_or_unlisted_host_is_refused(tmp_path, server, style, hosts, p
     assert "403" in done.output
     assert reason in allowance.refused["localhost"]
     assert (server.requests, allowance.reached) == ([], set())
+
+
+@pytest.mark.parametrize("ports", ["80", "5432:0", "db", "5432:70000"])
+def test_a_port_that_cannot_be_forwarded_is_named(ports):
+    with pytest.raises(SandboxError, match=f"FLOWKEEPER_SANDBOX_PORTS has '{ports}'"):
+        forwarded_ports(f"6379, {ports}")

@@ -35,6 +35,13 @@ def checkout(tmp_path, monkeypatch):
     return root
 
 
+def test_validate_warns_of_a_provider_that_has_no_preset(checkout):
+    write(checkout / ".github/flowkeeper/flows/audit.yml", f"providers: [codex, devin, builtin]\n{FLOW}")
+    result = run("validate")
+    assert result.exit_code == 0
+    assert "line 1: Unknown providers are ignored: `devin`." in result.stderr
+
+
 def test_flows_lists_the_checkouts_flows_from_any_folder():
     listed = {flow["name"]: flow for flow in json.loads(run("flows", "--json").stdout)}
 

@@ -101,7 +101,17 @@ def _checkout(folder: Path) -> dict[str, bytes]:
 def _catalog(files: Mapping[str, bytes]) -> Catalog:
     from flowkeeper.definitions.catalog import load_catalog
 
-    return load_catalog(files)
+    return load_catalog(files, _check_providers)
+
+
+def _check_providers(providers: list[str]) -> list[str]:
+    from flowkeeper.executors.equipment import unknown_providers
+    from flowkeeper.settings import SettingsError, load_settings
+
+    try:
+        return unknown_providers(load_settings(), providers)
+    except SettingsError as error:
+        return [f"The providers can't be checked: {error}"]
 
 
 def _read(path: Path) -> bytes:

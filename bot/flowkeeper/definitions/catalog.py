@@ -10,7 +10,7 @@ from flowkeeper.definitions.config_file import read_config
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import Flow
-from flowkeeper.definitions.flow_file import read_flow
+from flowkeeper.definitions.flow_file import ProviderCheck, read_flow
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.role_file import read_role
@@ -60,7 +60,13 @@ def is_definition(path: str) -> bool:
 class Catalog:
     """Reads each file on first use, so that a broken one raises only for those who need it."""
 
-    def __init__(self, files: Mapping[str, bytes], builtin: "Catalog | None") -> None:
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        builtin: "Catalog | None",
+        check_providers: ProviderCheck | None = None,
+    ) -> None:
+        self._check_providers = check_providers
         self._builtin = builtin
         self._own: dict[Kind, dict[str, list[_Source]]] = {"config": {}, "flow": {}, "role": {}}
         for path in sorted(files):
@@ -131,7 +137,8 @@ class Catalog:
         return self._roles[name]
 
     def _read_flow(self, source: _Source) -> tuple[Flow, list[str]]:
-        return read_flow(read_document(*source), self._names("role"), lambda name: self._role(name)[0])
+        document, roles = read_document(*source), self._names("role")
+        return read_flow(document, roles, lambda name: self._role(name)[0], self._check_providers)
 
     def _read_role(self, source: _Source) -> tuple[Role, list[str]]:
         name = PurePosixPath(source.file).stem
@@ -156,9 +163,9 @@ class Catalog:
         return first
 
 
-def load_catalog(files: Mapping[str, bytes]) -> Catalog:
+def load_catalog(files: Mapping[str, bytes], check_providers: ProviderCheck | None = None) -> Catalog:
     """`files` maps paths from the repository's root to contents. Any but definitions are ignored."""
-    return Catalog(files, _builtin())
+    return Catalog(files, _builtin(), check_providers)
 
 
 @cache

@@ -10,9 +10,13 @@ from flowkeeper.definitions.role import Role
 
 _Findings = Iterator[tuple[Location, str]]
 _RoleOf = Callable[[str], Role]
+# Gives warnings about a flow's `providers`. Which names exist depends on the operator's settings.
+ProviderCheck = Callable[[list[str]], list[str]]
 
 
-def read_flow(document: Document, role_names: Collection[str], role_of: _RoleOf) -> tuple[Flow, list[str]]:
+def read_flow(
+    document: Document, role_names: Collection[str], role_of: _RoleOf, check_providers: ProviderCheck | None
+) -> tuple[Flow, list[str]]:
     """The flow and its warnings."""
     flow = document.validate(Flow)
     document.check_name(flow.name)
@@ -20,7 +24,9 @@ def read_flow(document: Document, role_names: Collection[str], role_of: _RoleOf)
     for faults in (_naming(flow, role_names), _routing(flow), _steps(flow, role_of), _skipping(flow)):
         for at, message in faults:
             raise document.error(at, message)
-    return flow, [document.warning(at, message) for at, message in _without_effect(flow)]
+    of_providers = check_providers(flow.providers) if check_providers and flow.providers else []
+    warnings = [document.warning(("providers",), message) for message in of_providers]
+    return flow, warnings + [document.warning(at, message) for at, message in _without_effect(flow)]
 
 
 def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:

@@ -14,7 +14,7 @@ _IMPORTING = threading.Lock()
 
 def resolve(name: str, settings: Settings) -> str:
     """What a tier or a name in `settings.models` gives, for people. Raises UnusableModel."""
-    return describe(equip(settings, name).routes)
+    return describe(_equipment(name, settings).routes)
 
 
 def describe(routes: list[Route]) -> str:
@@ -37,7 +37,7 @@ def why_unusable(settings: Settings) -> str | None:
 
 
 def secret_values(settings: Settings | None = None) -> list[str]:
-    """The providers' keys in the environment, for redaction."""
+    """The providers' usual keys and those that the settings name, for redaction."""
     names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
     return sorted(
         set(filter(None, map(variable, names | (named_variables(settings) if settings else set()))))
@@ -67,6 +67,9 @@ def _import_provider(model: str) -> None:
 
 
 def _configured(settings: Settings) -> list[Equipment]:
-    # An agent program need not speak to every model that has a name of its own.
-    names = (*TIERS, *settings.models) if settings.executor == "builtin" else TIERS
-    return [equip(settings, name) for name in names]
+    return [_equipment(name, settings) for name in (*TIERS, *settings.models)]
+
+
+def _equipment(name: str, settings: Settings) -> Equipment:
+    # A model with a name of its own may be meant for another executor, and the built-in one speaks to all.
+    return equip(settings, name, None if name in TIERS else "builtin")

@@ -94,6 +94,8 @@ def _model(written: str) -> str:
         )
     if more:
         raise UnusableModel(f"Put a comma after the model {shown}, or `key=VARIABLE` or `url=ADDRESS`.")
+    if provider == "openrouter" and "/" not in name:
+        raise UnusableModel(f"The model {shown} lacks its maker. Write it as `openrouter:MAKER/NAME`.")
     return f"{provider}:{name}"
 
 

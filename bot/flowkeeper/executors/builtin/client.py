@@ -13,7 +13,7 @@ from pydantic_ai.exceptions import (
     ModelContextWindowExceededError,
     UnexpectedModelBehavior,
 )
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse, NativeToolCallPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.settings import ModelSettings
@@ -88,8 +88,9 @@ class Client:
         usage = _usage(response, self._fallbacks.route)
         step.usage += usage
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
-        for search, _ in response.native_tool_calls:
-            step.record("search", arguments=search.args_as_json_str())
+        for part in response.parts:
+            if isinstance(part, NativeToolCallPart):
+                step.record("search", arguments=part.args_as_json_str())
         step.report()
         if response.finish_reason == "content_filter":
             raise Stopped(failures.refusal(self.model_name))

@@ -15,6 +15,13 @@ PERMANENT = (
     exceptions.ModelQuotaExceededError,
     exceptions.ContentFilterError,
 )
+BUSY = (
+    exceptions.ModelRateLimitError,
+    exceptions.ModelUnavailableError,
+    exceptions.ModelServerError,
+    exceptions.ModelConnectionError,
+    exceptions.ModelRequestTimeout,
+)
 OF_THE_ROUTE = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
 
 
@@ -37,12 +44,17 @@ def explain(error: exceptions.AgentRunError, route: Route) -> Problem:
         # No log: providers quote part of the key, which redaction wouldn't recognise.
         return _problem(message)
     log = redact(str(error), [route.key or ""])[:LOG_LIMIT]
-    # Waiting doesn't turn a wrong address into a model.
-    if not is_transient(error) or isinstance(error, exceptions.UnexpectedModelBehavior):
+    if not _is_busy(error):
         return _problem(message, log)
     asked = retry_after(error)
     wait = None if asked is None else math.ceil(asked)
     return Problem(cause="model-busy", message=message, log=log, retry_after=wait)
+
+
+def _is_busy(error: exceptions.AgentRunError) -> bool:
+    """Whether a run should wait. An unreadable answer is retried, but suggests a wrong address."""
+    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else 0
+    return is_transient(error) and (isinstance(error, BUSY) or status >= 500)
 
 
 def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
@@ -70,9 +82,9 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
             return message
         case exceptions.ModelConnectionError():
             return f"The provider of `{model}` couldn't be reached. Check the network, and {address}."
-        case exceptions.UnexpectedModelBehavior():
-            return f"The provider of `{model}` sent an answer that couldn't be read. Check {address}."
-    return f"The provider of `{model}` is unavailable, even after retries."
+        case _ if _is_busy(error):
+            return f"The provider of `{model}` is unavailable, even after retries."
+    return f"The provider of `{model}` sent an answer that couldn't be read. Check {address}."
 
 
 def refusal(model: str) -> Problem:

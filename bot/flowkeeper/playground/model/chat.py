@@ -51,7 +51,7 @@ def tool_result(text: str, call_id: str) -> Entry:
 
 
 def tools(body: Json) -> list[str]:
-    return [tool["function"]["name"] for tool in body.get("tools", [])]
+    return [tool["function"]["name"] for tool in body.get("tools", []) if tool["type"] == "function"]
 
 
 def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:

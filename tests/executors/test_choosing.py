@@ -1,0 +1,111 @@
+"""From a repository's files and the operator's settings to what each stage is given."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from flowkeeper.engine.charter import Options, Subject
+from flowkeeper.engine.decide import start
+from flowkeeper.engine.jobs import AgentWork
+from flowkeeper.git.repository import Repository
+from flowkeeper.service import charters
+from flowkeeper.service.prompts import spec_for
+from flowkeeper.settings import Settings
+from tests.support.checkout import Checkout
+
+FLOW = """\
+name: mine
+{top}
+stages:
+  - {{id: own, agent: analyst, executor: {executor}}}
+  - {{id: plain, agent: shipper}}
+  - {{id: steps, pre: context}}
+"""
+
+
+@pytest.fixture
+def charter_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    checkout = Checkout.create(tmp_path / "shop")
+
+    def make(settings, executor="null", top="", files=None):
+        flow = {".github/flowkeeper/flows/mine.yml": FLOW.format(top=top, executor=executor)}
+        commit = checkout.commit(flow | (files or {}))
+        repository = Repository(checkout.path / ".git")
+        subject = Subject(kind="checkout", repository="shop", title="Totals")
+        request = charters.Request(
+            "mine", Options(), subject, "maintainer", datetime.now(UTC), [], commit, commit
+        )
+        return charters.make_charter(settings, repository, charters.catalog_at(repository, commit), request)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("operator", "config", "own", "plain"),
+    [
+        ({}, "", "`codex` | `openai:gpt-6.2-sol`", "`builtin` | `anthropic:claude-haiku-5-5`"),
+        ({"executor": "claude"}, "", "`codex`", "`claude` | `anthropic:claude-haiku-5-5`"),
+        ({"executor": "claude"}, "executor: opencode", "`codex`", "`opencode`"),
+        ({"agent_command": "true"}, "executor: opencode", "`command`", "`command`"),
+        ({"model": "anthropic:a, openai:b"}, "", "`codex` | `openai:b`", "`anthropic:a, then openai:b`"),
+    ],
+)
+def test_a_dry_run_shows_the_nearest_choice(charter_for, operator, config, own, plain):
+    settings = Settings(**operator)
+    charter = charter_for(settings, "codex", files={".github/flowkeeper.yml": config})
+
+    charters.check_model(settings, charter)
+    rows = [line for line in charters.dry_run(settings, charter).splitlines() if line.startswith("| ")]
+
+    assert own in rows[1] and plain in rows[2]
+    assert {row.count("|") for row in rows} == {6}
+
+
+@pytest.mark.parametrize(
+    ("executor", "top", "words"),
+    [
+        ("codx", "", "There is no executor"),
+        ("codex", "providers: claude", "doesn't allow the executor"),
+        ("gemini", "", "GEMINI_API_KEY"),
+    ],
+)
+def test_a_stage_that_nobody_can_do_is_said_before_the_run(charter_for, executor, top, words):
+    charter = charter_for(Settings(), executor, top)
+
+    with pytest.raises(charters.CannotStart) as refusal:
+        charters.check_model(Settings(), charter)
+
+    assert words in str(refusal.value)
+    assert words in charters.dry_run(Settings(), charter)
+
+
+def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):
+    role = {".github/flowkeeper/agents/analyst.md": "---\nallowed-tools: mcp__docs, web-search\n---\nLook."}
+    settings = Settings(
+        models={"quality": "openai:a", "fast": "openai:b"}, mcp_servers={"docs": "c"}, web_search=True
+    )
+    run = start("run", charter_for(settings, files=role)).run
+
+    def equipment(purpose):
+        return spec_for(settings, run, AgentWork(purpose=purpose, on=run.trees.work)).equipment
+
+    own, critics = equipment("stage"), equipment("criteria")
+    assert (own.routes[0].model, own.routes[0].key, list(own.mcp), own.web_search) == (
+        "openai:a",
+        "dummy",
+        ["docs"],
+        True,
+    )
+    assert (critics.routes[0].model, critics.mcp, critics.web_search) == ("openai:b", {}, False)
+
+
+def test_what_the_operator_lacks_is_a_warning(charter_for):
+    role = {".github/flowkeeper/agents/analyst.md": "---\nallowed-tools: read, mcp__browser\n---\nLook."}
+    charter = charter_for(Settings(), top="providers: [devin, codex]", files=role)
+
+    charters.check_model(Settings(), charter)
+    providers, server = charter.warnings
+    assert providers == "Unknown providers are ignored: `devin`."
+    assert "analyst lists the MCP server browser" in server

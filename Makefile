@@ -1,5 +1,5 @@
 # Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
-.PHONY: help demo serve test lint pins
+.PHONY: help demo serve test test-agents lint pins
 
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
@@ -9,6 +9,7 @@ help:
 	@echo 'make demo    try a whole run on a stand-in for GitHub, at no cost'
 	@echo 'make serve   run the GitHub App'
 	@echo 'make test    run the tests; ARGS="tests/git -x" goes to pytest'
+	@echo 'make test-agents   run the four real agent programs (a 1.2 GB install) against the scripted model'
 	@echo 'make lint    check style, types and layers'
 	@echo 'make pins    pin what pyproject.toml asks for; ARGS=--upgrade takes newer releases'
 
@@ -23,6 +24,10 @@ serve:
 test:
 	@scripts/prepare test
 	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+test-agents:
+	@scripts/prepare agents
+	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 tests/agents $(ARGS)
 
 lint:
 	@scripts/prepare lint

@@ -40,13 +40,18 @@ def entries(body: Json) -> list[Entry]:
         )
         for part in content["parts"]:
             if call := part.get("functionCall"):
-                found.append(Entry("call", call["name"], call["id"]))
+                found.append(Entry("call", call["name"], _id(call)))
             elif result := part.get("functionResponse"):
                 *_, (field, text) = result["response"].items()
-                found.append(Entry("result", text, result["id"], failed=field == "error"))
+                found.append(Entry("result", text, _id(result), failed=field == "error"))
             else:
                 found.append(Entry("assistant" if content["role"] == "model" else "user", part["text"]))
     return found
+
+
+def _id(call: Json) -> str:
+    """Without ids, a result answers the call of its name."""
+    return str(call.get("id") or call["name"])
 
 
 def tools(body: Json) -> list[str]:

@@ -23,15 +23,27 @@ def entries(body: Json) -> list[Entry]:
         if kind == "message":
             role = item["role"]
             found.append(Entry("system" if role == "developer" else role, text_of(item["content"])))
-        elif kind == "function_call":
+        elif kind in ("function_call", "custom_tool_call"):
             found.append(Entry("call", item["name"], item["call_id"]))
-        elif kind == "function_call_output":
+        elif kind in ("function_call_output", "custom_tool_call_output"):
             found.append(chat.tool_result(text_of(item["output"]), item["call_id"]))
     return found
 
 
 def tools(body: Json) -> list[str]:
-    return [tool.get("name") or tool["type"] for tool in body.get("tools", [])]
+    return list(_offered(body))
+
+
+def _offered(body: Json) -> dict[str, Json]:
+    """By name. Tools may come among the input too, and in namespaces."""
+    listed = [tool for holder in [body, *body["input"]] for tool in holder.get("tools", [])]
+    found = {}
+    for tool in listed:
+        if tool["type"] == "namespace":
+            found |= {inner["name"]: inner | {"namespace": tool["name"]} for inner in tool["tools"]}
+        else:
+            found[tool.get("name") or tool["type"]] = tool
+    return found
 
 
 def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
@@ -43,7 +55,7 @@ def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
         "model": request.model,
         "status": "incomplete" if cut_short else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if cut_short else None,
-        "output": list(_output(reply)),
+        "output": list(_output(reply, _offered(request.body))),
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": request.body.get("tools", []),
@@ -65,7 +77,7 @@ def _events(response: Json) -> Iterator[Json]:
     yield {"type": "response.created", "response": response | opening}
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}
-        empty: Json = {"content": []} if item["type"] == "message" else {"arguments": ""}
+        empty = {key: type(item[key])() for key in ("content", "arguments", "input") if key in item}
         yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
         for text in halves(text_of(item.get("content"))):
             yield {"type": "response.output_text.delta", **place, "content_index": 0, "delta": text}
@@ -75,18 +87,18 @@ def _events(response: Json) -> Iterator[Json]:
     yield {"type": f"response.{response['status']}", "response": response}
 
 
-def _output(reply: Reply) -> Iterator[Json]:
+def _output(reply: Reply, offered: dict[str, Json]) -> Iterator[Json]:
     message = {"type": "message", "id": new_id("msg"), "role": "assistant", "status": "completed"}
     if reply.ending == "refusal":
         yield message | {"content": [{"type": "refusal", "refusal": reply.text}]}
     elif reply.text:
         yield message | {"content": [{"type": "output_text", "text": reply.text, "annotations": []}]}
     for call in reply.calls:
-        yield {
-            "type": "function_call",
-            "id": new_id("fc"),
-            "call_id": new_id("call"),
-            "name": call.tool,
-            "arguments": arguments_text(call),
-            "status": "completed",
-        }
+        tool = offered.get(call.tool, {})
+        item = {"id": new_id("fc"), "call_id": new_id("call"), "name": call.tool, "status": "completed"}
+        if "namespace" in tool:
+            item["namespace"] = tool["namespace"]
+        if tool.get("type") == "custom":
+            yield item | {"type": "custom_tool_call", "input": arguments_text(call)}
+        else:
+            yield item | {"type": "function_call", "arguments": arguments_text(call)}

@@ -261,6 +261,15 @@ def test_an_outage_is_said_once_and_the_run_goes_on_by_itself():
     assert world.settle().round.stage == "analyze"
 
 
+def test_an_outage_that_never_ends_is_handed_to_a_person():
+    world = World()
+    while world.run.jobs:
+        world.finish(*world.run.jobs.values(), Problem(cause="github", message="Down."))
+        world.send(events.Tick, at=world.run.stop.until or world.now)
+
+    assert (world.said(), world.run.status, len(world.done)) == (["stop", "stop"], "failed", 73)
+
+
 def test_a_push_that_landed_is_remembered_when_opening_the_pull_request_fails():
     world = World()
     job = world.run_until("push")

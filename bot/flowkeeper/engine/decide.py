@@ -109,7 +109,8 @@ def _tick(run: Run, now: datetime) -> None:
     if run.ci_wait and run.ci_wait.until <= now:
         ci.look_again(run)
     if run.stop and run.stop.problem and run.stop.until and run.stop.until <= now:
-        run.retrying = run.stop.problem.cause
+        cause = run.stop.problem.cause
+        run.retrying, run.retries = cause, run.retries + 1 if cause == run.retrying else 1
         steering.go_on(run)
 
 

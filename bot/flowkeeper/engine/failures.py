@@ -12,28 +12,32 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.waits import Stop
 
 OUTAGE_PAUSE = timedelta(minutes=5)
+# What has failed this often in a row is more likely a wrong setting than an outage.
+MAX_RETRIES = 72
 SHORTEST_PAUSE = timedelta(seconds=5)
 
 
 def stop(run: Run, why: Problem | Fault | str) -> None:
     """`why` as a string is the branch that the pull request now points at."""
     problem = why if isinstance(why, Problem) else None
+    cause = problem.cause if problem else None
+    is_repeat = cause is not None and cause == run.retrying
+    gives_up = is_repeat and run.retries >= MAX_RETRIES
     stopped = Stop(
         stage=run.current,
         problem=problem,
         fault=why if isinstance(why, Fault) else None,
         target=why if isinstance(why, str) else None,
         who=who_can_act(run),
-        until=_goes_on_at(run.now, problem),
+        until=None if gives_up else _goes_on_at(run.now, problem),
     )
-    cause = problem.cause if problem else None
     if run.current is None and cause in ("sandbox", "toolchain", "setup"):
         # The remedy is usually a change to the repository, which only a new run reads.
         end(run, "cannot-start", stop=stopped)
         return
     close_round(run)
     run.waits = [stopped]
-    if cause is None or cause != run.retrying:
+    if gives_up or not is_repeat:
         run.say("stop", to=stopped.who, stage=run.current, stop=stopped)
     if cause not in ("github", "git", "model-busy") and not stopped.target and not run.busy:
         keep_work(run)

@@ -123,6 +123,7 @@ class Run(BaseModel):
     sweep_at: datetime | None = None
     # The cause of the stop that the run is trying to get past by itself, which has been said once.
     retrying: str | None = None
+    retries: int = 0
     notes: list[Note] = []
     replies: dict[int, str] = {}
     notices: list[Notice] = []

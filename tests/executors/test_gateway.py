@@ -167,11 +167,12 @@ def test_the_usage_chunk_goes_only_to_a_caller_who_asked_for_it(rig):
 
 
 def test_two_gateways_count_what_the_built_in_agent_counts(rig, bench, each_provider):
-    outer = rig.grant(bench.settings.model, token="outer")
-    inner = rig.grants["inner"] = Allowance(through(outer.route, f"{rig.url}/gateway", "outer"))
+    outer = rig.grant(bench.settings.model, token="outer", web_search=True)
+    inner = rig.grants["inner"] = Allowance(through(outer.route, f"{rig.url}/gateway", "outer"), True)
+    route = through(inner.route, f"{rig.url}/gateway/", "inner")
     rig.model.script = in_turn(call("run", command="true"), "Done.")
 
-    result = bench.play(equipment=Equipment(routes=[through(inner.route, f"{rig.url}/gateway/", "inner")]))
+    result = bench.play(equipment=Equipment(routes=[route], web_search=True))
 
     assert (result.problem, result.artifact, result.usage.calls) == (None, "Done.", 2)
     assert sum(inner.recorded, Usage()) == sum(outer.recorded, Usage()) == result.usage
@@ -337,6 +338,25 @@ def test_a_rate_limit_is_passed_on_and_costs_nothing(rig):
 
     assert (reply.status_code, reply.headers["retry-after"], grant.recorded) == (429, "30", [])
     assert [(setback.status, setback.retry_after) for setback in rig.setbacks] == [(429, "30")]
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [("rate_limit_exceeded", 429), ("context_length_exceeded", 400), ("server_error", 502)],
+)
+def test_an_error_inside_a_stream_is_told_apart_and_costs_nothing(rig, code, status):
+    failed = event(type="response.failed", response={"error": {"code": code}, "usage": None})
+    grant = rig.grant(CALLS["responses"][0], streaming(failed))
+
+    assert rig.ask("responses", True).text == failed
+    assert ([setback.status for setback in rig.setbacks], grant.recorded) == ([status], [])
+
+
+def test_even_a_short_key_is_struck_from_an_error(rig):
+    grant = rig.grant(CALLS["chat"][0], answering(Response("sk-1234 is over its limit", 429)))
+    grant.route = grant.route.model_copy(update={"key": "sk-1234"})
+
+    assert rig.ask("chat").text == "[redacted] is over its limit"
 
 
 def test_a_provider_that_is_down_is_an_outage(rig):

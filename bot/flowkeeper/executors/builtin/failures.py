@@ -5,11 +5,11 @@ import math
 from pydantic_ai import exceptions
 
 from flowkeeper.engine.protocol import Problem, Route
+from flowkeeper.executors import complaints
+from flowkeeper.executors.complaints import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.providers import provider_of
 from flowkeeper.text.secrets import redact
 
-LOG_LIMIT = 2000
-LONGEST_RETRY_AFTER = 86_400
 PERMANENT = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
@@ -59,11 +59,10 @@ def _is_busy(error: exceptions.AgentRunError) -> bool:
 
 def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
     model, provider = route.model, provider_of(route.model)
-    keys = route.key_variable or " or ".join(provider.key_variables)
     address = f"its `url=` or {provider.url_variable}, if set"
     match error:
         case exceptions.ModelAuthenticationError():
-            return f"The provider of `{model}` refused the key. Check {keys}, and what it may use."
+            return complaints.key_refused(route)
         case exceptions.ContentFilterError():
             return refusal(model).message
         case exceptions.ModelNotFoundError():
@@ -72,9 +71,9 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
                 f" Check the name in FLOWKEEPER_MODEL or `models`, and {address}."
             )
         case exceptions.ModelQuotaExceededError():
-            return f"The account of {keys} for `{model}` is out of credit or quota. Add some, then resume."
+            return complaints.out_of_credit(route)
         case exceptions.ModelRateLimitError():
-            return f"The provider of `{model}` is rate-limiting requests."
+            return complaints.rate_limited(route)
         case exceptions.ModelRequestRejectedError():
             message = f"The provider of `{model}` rejected the request. Check that the model can call tools."
             if model.startswith("openai:gpt-") and route.url:

@@ -1,12 +1,10 @@
 """Builds the client for a `provider:name`. Each SDK is imported only when it is used."""
 
-from urllib.parse import urlsplit
-
 from pydantic_ai.models import Model
 from pydantic_ai.native_tools import WebSearchTool
 
 from flowkeeper.engine.protocol import Route
-from flowkeeper.executors.providers import PROVIDERS
+from flowkeeper.executors.gateway.addresses import base_url, speaks_responses
 
 
 def connect(route: Route) -> Model:
@@ -15,7 +13,7 @@ def connect(route: Route) -> Model:
     # The SDKs insist on a key even for a server that takes none.
     key = route.key or "no-key"
     # Given no address, an SDK would look for one in the environment.
-    url = route.url or PROVIDERS[prefix].own_url
+    url = base_url(route)
     if prefix == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -35,10 +33,8 @@ def connect(route: Route) -> Model:
         from pydantic_ai.models.ollama import OllamaModel
         from pydantic_ai.providers.ollama import OllamaProvider
 
-        # Other programs take this variable without the path of Ollama's OpenAI-compatible API.
-        url = f"{url.rstrip('/').removesuffix('/v1')}/v1"
         return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
-    return _openai(name, key, url, responses=prefix == "openai-responses")
+    return _openai(name, key, url, responses=speaks_responses(route))
 
 
 def can_search(model: Model) -> bool:
@@ -54,8 +50,7 @@ def _openai(name: str, key: str, url: str, *, responses: bool) -> Model:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(api_key=key, base_url=url)
-    # Only Responses keeps a model's reasoning between tool calls, but few other servers speak it.
-    if responses or f".{urlsplit(url).hostname}".endswith(".api.openai.com"):
+    if responses:
         return OpenAIResponsesModel(name, provider=provider)
     # OpenAI's own Chat Completions refuses tools to its reasoning models. Other servers may not.
     profile = OpenAIModelProfile(openai_chat_function_tools_require_reasoning_off=False)

@@ -35,6 +35,10 @@ class Meter:
         """For a stream that has closed. Google's has no last event, but running totals in each."""
         return self.ended or self._endpoint.family == "google"
 
+    @property
+    def only_failed(self) -> bool:
+        return bool(self.error) and not (self._reported or self._written)
+
     def read(self, data: bytes) -> Json:
         """Takes a whole reply or one event's data, and returns the last object in it."""
         self.ended |= data.strip() == b"[DONE]"

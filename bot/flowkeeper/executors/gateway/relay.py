@@ -1,6 +1,7 @@
 """One call to the provider: passes the reply on without the key, and pays for it whatever the caller does."""
 
 import asyncio
+import json
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -18,8 +19,10 @@ MAX_REPLY_BYTES = 64_000_000
 # A model may think for minutes before its first word.
 TIMEOUT = httpx.Timeout(900, connect=15)
 PASSED_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
-# A shorter key is a placeholder for a server that takes any, and may well be a word in the answer.
+# A shorter key may well be a word in a model's answer, so it is struck only from errors.
 SHORTEST_SECRET = 12
+# For an error that comes after the status has said 200: what the status would have been.
+LATE_STATUSES = {"rate_limit": 429, "context_length": 400, "invalid_": 400}
 KEY_REFUSED = "The provider refused the gateway's key, or what it was used for."
 
 
@@ -47,6 +50,7 @@ class Relay:
 
     async def run(self, request: httpx.Request) -> None:
         """A caller's hanging up doesn't end this: most providers give the usage last."""
+        reply = None
         try:
             async with httpx.AsyncClient(verify=_trust(), timeout=TIMEOUT) as client:
                 request.extensions["timeout"] = TIMEOUT.as_dict()
@@ -58,7 +62,7 @@ class Relay:
                 else:
                     await self._pass_whole(reply)
         except httpx.HTTPError as error:
-            self._owed &= self._started or isinstance(error, httpx.ReadTimeout)
+            self._owed &= reply is not None or isinstance(error, httpx.ReadTimeout)
             await self._settle(whole=False)
             # The error's own text may quote a header, and so the key.
             message = f"The gateway's connection to the provider failed ({type(error).__name__})."
@@ -74,6 +78,7 @@ class Relay:
         if reply.is_success:
             self.meter.read(content)
             await self._settle(whole=True)
+            self._report_late_error()
         elif status in (401, 403) or status < 400:
             # Providers quote a part of a wrong key, which a search for the whole would miss.
             message = KEY_REFUSED if status >= 400 else "The provider's address redirects. Use the final one."
@@ -81,6 +86,7 @@ class Relay:
             await self._answer(max(status, 400), message)
             return
         else:
+            content = self._hidden(content, shortest=1)
             self.watch(Setback(status, content.decode(errors="replace"), reply.headers.get("retry-after")))
         await self._start(reply)
         await self._emit({"type": "http.response.body", "body": content})
@@ -94,9 +100,14 @@ class Relay:
                 await self._settle(whole=True)
             await self._emit({"type": "http.response.body", "body": b"".join(kept), "more_body": True})
         await self._settle(whole=self.meter.complete)
-        if self.meter.error:
-            self.watch(Setback(502, str(self.meter.error)))
+        self._report_late_error()
         await self._emit({"type": "http.response.body"})
+
+    def _report_late_error(self) -> None:
+        if self.meter.error:
+            text = json.dumps(self.meter.error)
+            status = next((status for word, status in LATE_STATUSES.items() if word in text), 502)
+            self.watch(Setback(status, text))
 
     def _read(self, line: bytes) -> bool:
         """Meters the line, and says whether the caller gets it."""
@@ -105,13 +116,13 @@ class Relay:
 
     async def _settle(self, *, whole: bool) -> None:
         owed, self._owed = self._owed, False
-        if owed and (record := self.record):
+        if owed and not self.meter.only_failed and (record := self.record):
             # Not a task, so a loop that shuts down waits for it and can't cancel it.
             loop = asyncio.get_running_loop()
             await asyncio.shield(loop.run_in_executor(None, lambda: record(self.meter.usage(whole=whole))))
 
-    def _hidden(self, content: bytes) -> bytes:
-        if not self.key or len(self.key) < SHORTEST_SECRET:
+    def _hidden(self, content: bytes, shortest: int = SHORTEST_SECRET) -> bytes:
+        if not self.key or len(self.key) < shortest:
             return content
         return content.replace(self.key.encode(), b"[redacted]")
 

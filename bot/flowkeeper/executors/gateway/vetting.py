@@ -27,7 +27,7 @@ LINK_FIELDS = {"url", "image_url", "video_url", "file_url", "file_uri"}
 # A tool's schema, arguments and result are the caller's own data, in which any key may appear.
 OWN_DATA = {
     *("input_schema", "input_examples", "parameters", "schema", "json_schema", "function_declarations"),
-    *("generation_config", "args", "response", "metadata", "client_metadata"),
+    *("generation_config", "args", "arguments", "response", "metadata", "client_metadata"),
     # These give back what a search found. Their addresses are not fetched.
     *("citations", "annotations", "action"),
 }

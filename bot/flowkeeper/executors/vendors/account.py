@@ -6,15 +6,14 @@ import threading
 import time
 
 from flowkeeper.engine.protocol import Problem, Route, Usage
+from flowkeeper.executors import complaints
+from flowkeeper.executors.complaints import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.gateway.relay import Setback
-from flowkeeper.executors.providers import provider_of
 from flowkeeper.executors.step import Step, Stopped
 
 # Ending a program loses its conversation. Once it has one, it may retry for this many seconds.
 PATIENCE_WITH_FALLBACK = 5
 PATIENCE_WITHOUT = 120
-LONGEST_RETRY_AFTER = 86_400
-LOG_LIMIT = 2000
 GOOGLES_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 
 
@@ -61,15 +60,15 @@ class Account:
 
 def _explain(setback: Setback, route: Route) -> Problem:
     status, log, model = setback.status, setback.text[:LOG_LIMIT], route.model
-    keys = route.key_variable or " or ".join(provider_of(model).key_variables)
     if status == 402 or "insufficient_quota" in log:
-        message = f"The account of {keys} for `{model}` is out of credit or quota. Add some, then resume."
+        message = complaints.out_of_credit(route)
     elif status in (408, 429) or status >= 500:
-        state = "is rate-limiting requests" if status == 429 else "is unavailable"
-        message = f"The provider of `{model}` {state}."
+        message = (
+            complaints.rate_limited(route) if status == 429 else f"The provider of `{model}` is unavailable."
+        )
         return Problem(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
     elif status in (401, 403) or "API_KEY_INVALID" in log:
-        message = f"The provider of `{model}` refused the key. Check {keys}, and what it may use."
+        message = complaints.key_refused(route)
     elif status == 404:
         message = f"The provider doesn't know the model `{model}`, or this program's protocol. Check both."
     else:

@@ -37,7 +37,7 @@ def tools(body: Json) -> list[str]:
 def _offered(body: Json) -> dict[str, Json]:
     """By name. Tools may come among the input too, and in namespaces."""
     listed = [tool for holder in [body, *body["input"]] for tool in holder.get("tools", [])]
-    found = {}
+    found: dict[str, Json] = {}
     for tool in listed:
         if tool["type"] == "namespace":
             found |= {inner["name"]: inner | {"namespace": tool["name"]} for inner in tool["tools"]}
@@ -73,7 +73,7 @@ def answer(request: Request, reply: Reply, tokens: Tokens) -> Response:
 
 
 def _events(response: Json) -> Iterator[Json]:
-    opening = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    opening: Json = {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
     yield {"type": "response.created", "response": response | opening}
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item["id"]}

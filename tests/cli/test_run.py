@@ -201,3 +201,20 @@ def test_a_dry_run_needs_no_model_and_makes_no_branch(checkout):
 
     assert (code, result["status"], checkout.git("branch")) == (0, "dry-run", "* main\n")
     assert "run_tests.py" in checkout.errors
+
+
+def test_a_review_compares_head_with_the_default_branch_or_the_one_named(checkout):
+    checkout.git("switch", "-qc", "change")
+    for name in ("first.txt", "second.txt"):
+        checkout.write(checkout.root, {name: name})
+        checkout.git("add", ".")
+        checkout.git("-c", "user.name=maintainer", "-c", "user.email=m@example.com", "commit", "-qm", name)
+    agent = "--agent-command", 'git diff --name-only "$FLOW_BASE"; echo "VERDICT: FAIL"'
+
+    code, result = checkout.run("review", *agent)
+    assert (code, result["status"], result["branch"]) == (1, "failed", None)
+    assert "first.txt second.txt" in checkout.errors
+
+    checkout.run("review", "--against", "HEAD~", *agent)
+    assert "second.txt" in checkout.errors and "first.txt" not in checkout.errors
+    assert checkout.run("review", "--against", "nowhere", *agent) == (2, None)

@@ -42,17 +42,11 @@ class JobHome(GitHubHome):
     refusals: dict[str, str] = field(default_factory=dict)
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
-        unpushed = Pushed(branch="", head=work.work.commit)
-        if work.hand_over or not run.branch.own:
-            result = super().push(run, job, work)
-        elif work.work.tree == run.branch.tree:
-            # No later job takes this run up, so a plan gets no pull request to be approved on.
-            return unpushed
-        else:
-            result = self._keep(run, job, work.model_copy(update={"documents": {}}))
+        is_unfinished = run.branch.own and not work.hand_over
+        result = self._keep(run, job, work) if is_unfinished else super().push(run, job, work)
         if isinstance(result, Blocked) and result.refusal:
             self.refusals["push"] = result.refusal
-            return unpushed
+            return Pushed(branch="", head=work.work.commit)
         if isinstance(result, Pushed) and result.problem and result.problem.cause == "git":
             self.refusals["pull"] = result.problem.message
             return result.model_copy(update={"problem": None})
@@ -63,6 +57,7 @@ class JobHome(GitHubHome):
         return CiSeen()
 
     def _keep(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+        """On a branch alone: no later job would finish a draft pull request."""
         pusher, bot = Pusher(self, run, job, work), self.repo.bot()
         commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))
         landed = pusher.push(commit)

@@ -64,7 +64,7 @@ def prepare(
         charter = charter.model_copy(update={"task": [*charter.task, asked]})
     if not charter.task and not Plan(charter).reviews:
         raise BadStep("This event has no issue or pull request to take the task from. Give `task`.")
-    return charter, branch
+    return charter.model_copy(update={"single_job": True}), branch
 
 
 def _only_writers_spoke(repo: Repo, event: Event) -> bool:

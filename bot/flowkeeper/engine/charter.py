@@ -57,6 +57,8 @@ class Charter(Data):
     starter: str
     started_at: datetime
     label: str | None = None
+    # The run lasts for one Actions job, so nobody can answer its gates.
+    single_job: bool = False
     task: list[Passage]
     options: Options = Options()
 

@@ -41,9 +41,10 @@ def show_for_gate(run: Run) -> None:
     if not run.plan.changes_code or (_is_unpushed_fork(run) and not _has_new_code(run)):
         return
     is_document = run.plan.writes(run.stage) == "none" or run.trees.work.tree == run.trees.base.tree
-    if branch.own and not branch.handed_over and is_document:
+    asks_on_pull = branch.own and not run.charter.single_job
+    if asks_on_pull and not branch.handed_over and is_document:
         documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): run.state.artifact}
-    if _has_new_code(run) or documents != branch.documents or (branch.own and not branch.pull):
+    if _has_new_code(run) or documents != branch.documents or (asks_on_pull and not branch.pull):
         raise _push_after_hold(run, _push(run, documents))
 
 

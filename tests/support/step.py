@@ -1,0 +1,86 @@
+"""A playground repository whose workflow has the Action's step, and a scripted model for it."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import yaml
+
+from flowkeeper.action.workflows import PLACEHOLDER
+from flowkeeper.playground.github import Playground
+from flowkeeper.playground.model import ScriptedModel
+from flowkeeper.playground.server import serve_in_thread
+from tests.support import shop
+from tests.support.conversation import PRICED_MODEL, ROLES, Agents
+
+WRITE = {"contents": "write", "issues": "write", "pull-requests": "write"}
+EVENTS = ["push", "issues", "issue_comment", "pull_request", "workflow_dispatch"]
+PASS = "Nothing blocks this.\n\nVERDICT: PASS"
+FAIL = "- **Blocking**, `shop.py:2`: an empty cart divides by zero.\n\nVERDICT: FAIL"
+HOSTILE = (
+    "::error::forged\n \t::set-output name=status::forged\nx\r::add-mask::forged\n"
+    "\u200b::warning::forged\ntext ##[error]forged\n##[set-output name=branch;]forged\n"
+    "::stop-commands::forged"
+)
+
+
+@dataclass
+class Ended:
+    code: int
+    log: str
+    summary: str
+    outputs: dict[str, str]
+
+
+class Shop:
+    def __init__(self, folder, hub, model, url):
+        self.folder, self.hub, self.model, self.agents = folder, hub, model, Agents()
+        self.env = model.environment(url) | {"FLOWKEEPER_MODEL": PRICED_MODEL}
+        model.script = self.agents
+
+    def create(self, files=None, permissions=WRITE, **inputs):
+        env = self.env | {"ANTHROPIC_API_KEY": "${{ secrets.KEY }}"}
+        steps = [{"id": "flow", "uses": PLACEHOLDER, "with": inputs, "env": env}]
+        job = {"runs-on": "ubuntu-24.04", "permissions": permissions, "steps": steps}
+        workflow = yaml.safe_dump({"on": EVENTS, "jobs": {"flow": job}})
+        files = shop.FILES | {".github/workflows/step.yml": workflow} | (files or {})
+        self.repo = self.hub.create_repo("team/shop", files, roles=ROLES)
+        return self.repo
+
+    def propose(self, files, **options):
+        self.repo.commit("change", files)
+        return self.repo.open_pull("change", title="Count the first price", **options)
+
+    def step(self, event="push", payload=None, *, by="maintainer", env=None, **inputs):
+        """Runs `flowkeeper action` as action.yml does."""
+        run = self.repo.trigger("step.yml", event, payload or {}, by=by)
+        folder = self.folder / str(run.id)
+        folder.mkdir()
+        files = {name: folder / name for name in ("EVENT_PATH", "OUTPUT", "STEP_SUMMARY")}
+        for name, path in files.items():
+            path.write_text(json.dumps(run.cause.payload) if name == "EVENT_PATH" else "")
+        runner = run.environment() | {f"GITHUB_{name}": str(path) for name, path in files.items()}
+        inputs = {"token": runner.pop("GITHUB_TOKEN"), "services": "null", **inputs}
+        runner |= {f"FLOWKEEPER_ACTION_{name.upper()}": value for name, value in inputs.items()}
+        runner |= {"PATH": os.environ["PATH"], "HOME": str(folder), "RUNNER_TEMP": str(folder)}
+        done = subprocess.run(
+            [sys.executable, "-m", "flowkeeper", "action"],
+            env=runner | self.env | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=240,
+        )
+        log = done.stdout.decode()
+        assert "Traceback" not in log, log
+        outputs = dict(line.split("=", 1) for line in files["OUTPUT"].read_text().splitlines())
+        return Ended(done.returncode, log, files["STEP_SUMMARY"].read_text(), outputs)
+
+
+@contextmanager
+def open_shop(folder):
+    model = ScriptedModel(None)
+    with Playground(folder / "github").running() as hub, serve_in_thread(model.app) as url:
+        yield Shop(folder, hub, model, url)

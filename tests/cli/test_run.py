@@ -113,6 +113,32 @@ def test_a_run_waits_at_gates_and_is_resumed_with_answers(checkout):
     assert (code, result["proof"]) == (0, "proven")
 
 
+def test_a_stage_can_be_run_again_but_not_jumped_to(checkout):
+    _, result = checkout.run("bugfix", "Totals are wrong", *checkout.agent)
+    resume = "--resume", result["id"]
+
+    assert checkout.run(*resume, "--retry", "ship") == (2, None)
+    code, result = checkout.run(*resume, "--retry", "analyze")
+
+    assert (code, result["stages"][0]["attempts"]) == (3, 2)
+
+
+def test_keys_typed_ahead_in_a_terminal_answer_nothing(checkout):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\ny\n")
+
+    with checkout.launch("bugfix", "Totals are wrong", "--json", *checkout.agent, stdin=terminal) as process:
+        shown = ""
+        while "(l)ater?" not in shown and process.poll() is None:
+            shown += process.stderr.read(1)
+        os.write(keyboard, b"later\n")
+        result = json.loads(process.stdout.read())
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert result["stages"][0] == {"id": "analyze", "status": "waiting", "attempts": 1}
+
+
 def test_a_pipe_that_nobody_writes_to_does_not_hang_the_run(checkout):
     with checkout.launch("bugfix", "Totals are wrong", *checkout.agent, stdin=subprocess.PIPE) as process:
         assert "--approve" in process.stdout.read()

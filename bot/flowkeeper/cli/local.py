@@ -71,15 +71,24 @@ class LocalRun:
         self._terminal.started(decision.run)
         return self._drive(decision.run.id, settings)
 
-    def resume(self, run_id: str, agent_command: str | None, approve: bool, revise: str | None) -> int:
+    def resume(
+        self, run_id: str, agent_command: str | None, approve: bool, revise: str | None, retry: str | None
+    ) -> int:
         if self._runs.get(run_id) is None:
             refuse(f"There is no run {run_id!r} in {self._settings.data_dir}.")
         self._lock(run_id)
         run = self._get(run_id)
         self._terminal.resumed(run)
-        if approve or revise:
+        if retry:
+            self._answer(run, events.Retry, retry)
+            if (unmoved := self._get(run_id)).attempt == run.attempt:
+                begun = ", ".join(
+                    stage for stage, state in unmoved.stages.items() if state.status != "pending"
+                )
+                refuse(f"--retry takes a run that has stopped, and a stage that it has reached: {begun}.")
+        elif approve or revise:
             if run.round is None:
-                refuse(f"Run {run_id} has no open gate to answer.")
+                refuse(f"Run {run_id} has no open gate to answer. To run a stage again, use --retry STAGE.")
             self._answer(run, events.Revise if revise else events.Approve, revise or "")
         elif run.stop or run.ending == "cancelled":
             self._answer(run, events.Resume)

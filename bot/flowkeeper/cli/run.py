@@ -44,6 +44,9 @@ def run(
     revise: Annotated[
         str | None, typer.Option(metavar="NOTE", help="With --resume: ask for changes.")
     ] = None,
+    retry: Annotated[
+        str | None, typer.Option(metavar="STAGE", help="With --resume: run a stage again.")
+    ] = None,
 ) -> None:
     """Run a flow in this checkout. Its commits go on a new branch, and the working tree is left alone.
 
@@ -55,8 +58,8 @@ def run(
         refuse(
             "A resumed run keeps its flow, task and options. To answer its gate, add --approve or --revise."
         )
-    if (approve or revise) and (not resume or (approve and revise)):
-        refuse("Give one of --approve and --revise, together with --resume ID.")
+    if sum(map(bool, (approve, revise, retry))) > bool(resume):
+        refuse("Give one of --approve, --revise and --retry, together with --resume ID.")
     if not resume and not (flow and text):
         refuse('Give a flow and a task, as in: flowkeeper run bugfix "Totals are off by one cent"')
 
@@ -65,7 +68,7 @@ def run(
 
     local = LocalRun(json=json, asks=not until_gate)
     if resume:
-        raise typer.Exit(local.resume(resume, agent_command, approve, revise))
+        raise typer.Exit(local.resume(resume, agent_command, approve, revise, retry))
     options = Options.model_validate(
         {"gates": gates, "speed": speed, "size": size, "agent_command": agent_command}
     )

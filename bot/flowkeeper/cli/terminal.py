@@ -3,6 +3,7 @@
 import json
 import select
 import sys
+import termios
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -106,6 +107,9 @@ class Terminal:
     def ask(self, run: Run) -> Answer | None:
         """None leaves the run waiting."""
         self._show(self._errors, "question", run)
+        if self._asks and self._has_answers and sys.stdin.isatty():
+            # A key pressed before the question was shown is no answer to it.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
         while self._asks and self._has_answers:
             line = self._read("(a)pprove, (r)evise, (c)ancel, or (l)ater? ")
             word, _, text = (line or "").partition(" ")

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from flowkeeper.playground.github.payloads.issues import comment_json, issue_json
+from flowkeeper.playground.model import Failure
 from tests.support import shop
 from tests.support.act import pull_request_event
 from tests.support.step import FAIL, HOSTILE, PASS, open_shop
@@ -105,6 +106,24 @@ def test_a_fix_without_proof_fails_and_is_kept_on_a_branch_with_no_pull_request(
 
     assert (ended.code, ended.outputs["status"], ended.outputs["proof"]) == (1, "failed", "not-proven")
     assert "tests/test_total.py" in repo.paths(ended.outputs["branch"]) and repo.pulls == []
+
+
+def test_a_short_rate_limit_is_waited_out(team):
+    team.create()
+    team.model.script = lambda request: Failure(429, retry_after=1) if request.attempt == 1 else PASS
+
+    ended = team.step(flow="review")
+
+    assert (ended.code, ended.outputs["status"]) == (0, "done") and "Waiting until" in ended.log
+
+
+def test_a_long_rate_limit_fails_the_step(team):
+    team.create()
+    team.model.script = lambda request: Failure(429, retry_after=7200)
+
+    ended = team.step(flow="review")
+
+    assert (ended.code, ended.outputs["status"]) == (1, "failed") and "Stopped at Review" in ended.summary
 
 
 def test_a_huge_hostile_review_fits_and_holds_no_command_or_key(team):

@@ -1,4 +1,6 @@
-"""The real action.yml with no server, run by act against the playground."""
+"""The real action.yml with no server, run by act against the playground. The first test also installs it."""
+
+import sys
 
 import pytest
 
@@ -8,18 +10,18 @@ from tests.support.act import Runner, pull_request_event
 from tests.support.step import HOSTILE, PASS, open_shop
 
 
-@pytest.fixture(scope="module")
-def runner(tmp_path_factory):
-    """One runner, so that the Action is installed once."""
-    return Runner(tmp_path_factory.mktemp("runner"))
+@pytest.fixture
+def team(tmp_path):
+    with open_shop(tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture
-def team(tmp_path, runner):
-    with open_shop(tmp_path) as opened:
-        runner.secrets = dict.fromkeys(("KEY", "ANTHROPIC_API_KEY"), opened.model.key)
-        runner.env = {name: value for name, value in opened.env.items() if name != "ANTHROPIC_API_KEY"}
-        yield opened
+def runner(tmp_path, team):
+    (tmp_path / "runner").mkdir()
+    secrets = dict.fromkeys(("KEY", "ANTHROPIC_API_KEY"), team.model.key)
+    env = {name: value for name, value in team.env.items() if name != "ANTHROPIC_API_KEY"}
+    return Runner(tmp_path / "runner", secrets, env=env)
 
 
 def test_the_generated_workflow_reviews_a_pull_request_against_its_base(team, runner):
@@ -32,14 +34,14 @@ def test_the_generated_workflow_reviews_a_pull_request_against_its_base(team, ru
 
     assert (result.conclusion, result.outputs["status"]) == ("success", "done"), result.log
     [diff] = team.agents.requests[-1].results
-    assert "+    return sum(prices)" in diff and "later.txt" not in diff
+    assert "+    return sum(prices)" in diff.text and "later.txt" not in diff.text
     [comment] = pull.comments
     assert "Nothing blocks this." in comment.body and "Nothing blocks this." in result.summary
 
 
 def test_a_bugfix_with_a_task_ends_in_a_proven_pull_request(team, runner):
     task = 'Totals are "wrong"; $(exit 1) `exit 1`\nIt\'s one price short.'
-    repo = team.create(flow="bugfix", task=task, gates="auto")
+    repo = team.create(flow="bugfix", task=task, gates="auto", python=sys.executable)
 
     result = runner.run(repo.dispatch("step.yml", {}))
 
@@ -54,7 +56,7 @@ def test_a_bugfix_with_a_task_ends_in_a_proven_pull_request(team, runner):
 
 
 def test_a_human_gate_stops_the_step_and_says_so(team, runner):
-    repo = team.create(flow="bugfix", task="Totals are wrong")
+    repo = team.create(flow="bugfix", task="Totals are wrong", python=sys.executable)
 
     result = runner.run(repo.dispatch("step.yml", {}))
 
@@ -68,7 +70,7 @@ def test_a_human_gate_stops_the_step_and_says_so(team, runner):
 
 
 def test_a_broken_test_fails_the_step_whatever_is_said_and_no_text_issues_a_command(team, runner):
-    repo = team.create(flow="review")
+    repo = team.create(flow="review", python=sys.executable)
     broken = shop.unit_test("count", f"False, {HOSTILE!r}")
     pull = team.propose({"tests/test_count.py": broken}, body=HOSTILE)
     team.agents.plan("review", say=f"{HOSTILE}\n\n{PASS}")

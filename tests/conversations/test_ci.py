@@ -12,7 +12,7 @@ DOCUMENTED = '"""Prices."""\n' + shop.FIXED
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory, no_model_variables):
-    with running_bench(tmp_path_factory.mktemp("ci"), ci_start_seconds=4, ci_seconds=12) as running:
+    with running_bench(tmp_path_factory.mktemp("ci"), ci_start_seconds=4, ci_seconds=30) as running:
         yield running
 
 
@@ -44,6 +44,7 @@ def test_the_last_review_is_asked_for_once_checks_and_statuses_have_passed(repo)
     assert "`coverage`" in repo.status and repo.unread() == []
     repo.set_status(repo.pull.head, "coverage", "success")
 
+    until(repo.unread)
     assert "CI: passed: `lint`, `coverage`" in repo.expect("ready to merge?")
 
 
@@ -58,6 +59,8 @@ def test_a_failure_is_run_again_once_and_then_goes_to_the_debugger(repo):
     finish("failure")
     finish("success")
 
+    until(repo.unread)
+    repo.bench.settle()
     repo.expect("The fix is proven")
     prompt = repo.agents.prompts("fix")[1]
     assert "D100 Missing docstring" in prompt and prompt.count("Collecting") < 200 and "cleanup" not in prompt
@@ -71,8 +74,28 @@ def test_a_failure_that_passes_its_re_run_uses_no_loop(repo):
     finish("failure")
     finish("success")
 
+    until(repo.unread)
+    repo.bench.settle()
     repo.expect("The fix is proven")
     assert "after a re-run" in repo.pull.body and len(repo.agents.prompts("fix")) == 1
+
+
+def test_jobs_that_a_failure_cancelled_do_not_hide_it(repo):
+    def matrix(commit):
+        first = repo.target.ci_job(commit, "test (1)")
+        second = repo.target.ci_job(commit, "test (2)", beside=first)
+        first.finish("failure")
+        second.finish("cancelled")
+
+    repo.target.on_push = matrix
+    repo.target.on_rerun = lambda job: job.finish("success")
+
+    repo.report_bug().comment("/flow bugfix --gates=auto")
+
+    until(repo.unread)
+    repo.bench.settle()
+    repo.expect("The fix is proven")
+    assert "passed: `test (1)`, `test (2)`; after a re-run" in repo.pull.body
 
 
 def test_a_failure_that_the_base_has_too_is_only_reported(repo):
@@ -82,6 +105,8 @@ def test_a_failure_that_the_base_has_too_is_only_reported(repo):
 
     finish("failure")
 
+    until(repo.unread)
+    repo.bench.settle()
     repo.expect("The fix is proven")
     assert "nothing passed; failing on the base too: `lint`" in repo.pull.body
     assert repo.workflow_runs[-1].attempt == 1
@@ -127,6 +152,7 @@ def test_fix_ci_spends_nothing_where_ci_passes(repo):
 
     repo.open_pull("topic").comment("/flow fix-ci")
 
+    until(repo.unread)
     repo.expect("No failing check was found")
     assert repo.agents.requests == []
 

@@ -2,6 +2,7 @@
 
 import base64
 import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 
 import httpx
@@ -218,6 +219,19 @@ def test_cancel_cancels_the_job_counts_its_spend_and_refuses_its_late_result(age
     repo.expect("cancelled")
     assert agent_job.run.cancel_requested and "Cost: $0.57" in repo.status
     assert (agent_job.report(artifact="Done.").status_code, agent_job.ask_model().status_code) == (410, 401)
+
+
+def test_a_call_that_outlives_its_job_is_still_counted(agent_job):
+    repo = agent_job.repo
+    repo.agents.plan("code", answer=Reply("Thinking.", input_tokens=190_000))
+
+    with ThreadPoolExecutor() as pool, repo.agents.paused_in("code"):
+        pool.submit(agent_job.ask_model)
+        until(lambda: repo.agents.held)
+        repo.issue(1).comment("/flow cancel")
+
+    repo.expect("cancelled")
+    until(lambda: "Cost: $0.57" in repo.status)
 
 
 def test_progress_and_notes_travel_with_the_heartbeat(repo, tmp_path):

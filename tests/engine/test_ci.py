@@ -11,7 +11,7 @@ PENDING, FAILED = CiSeen(pending=["build"]), CiSeen(failed=["build"], log="error
 
 
 def at_hand_over(*ci):
-    world = World()
+    world = World(ci_start_seconds=180)
     world.ci = list(ci)
     world.settle()
     world.command(events.Approve)
@@ -32,6 +32,7 @@ def test_the_last_gate_waits_for_ci_and_hears_of_its_end():
     assert (world.run.round, world.run.ci_wait.pending, world.run.status) == (None, ["build"], "running")
     assert world.command(events.CiChanged, commit="another commit").ci_wait
 
+    world.now += timedelta(seconds=20)
     run = world.command(events.CiChanged, commit=world.head)
 
     assert (run.round.stage, run.ci.outcome) == ("ship", "finished")
@@ -39,7 +40,12 @@ def test_the_last_gate_waits_for_ci_and_hears_of_its_end():
 
 @pytest.mark.parametrize(
     ("seen", "outcome", "seconds"),
-    [(CiSeen(expected=True), "none", 180), (CiSeen(), "none", 20), (PENDING, "unfinished", 3600)],
+    [
+        (CiSeen(passed=["cla"]), "finished", 20),
+        (CiSeen(expected=True), "none", 180),
+        (CiSeen(), "none", 20),
+        (PENDING, "unfinished", 3600),
+    ],
 )
 def test_ci_is_polled_but_not_waited_on_for_ever(seen, outcome, seconds):
     world = at_hand_over(*[seen] * 99)
@@ -50,11 +56,15 @@ def test_ci_is_polled_but_not_waited_on_for_ever(seen, outcome, seconds):
     assert (world.run.ci.outcome, world.run.round.stage) == (outcome, "ship")
 
 
-def test_ci_that_turns_up_late_shuts_the_gate_again():
-    world = at_hand_over(CiSeen(), CiSeen(), FAILED)
+@pytest.mark.parametrize("first", [CiSeen(), CiSeen(passed=["cla"]), PENDING])
+def test_a_failure_that_turns_up_late_shuts_the_gate_again(first):
+    world = at_hand_over(*[first] * 99)
     wait_out(world)
+    assert world.command(events.CiChanged, commit=world.head).round.number == 2
+    world.ci = [FAILED]
 
     world.command(events.CiChanged, commit=world.head)
+    wait_out(world)
 
     assert (world.attempts()["fix"], world.run.round.number) == (2, 3)
 
@@ -64,14 +74,43 @@ def test_a_failure_goes_to_the_debugger_within_the_loops():
 
     assert (world.attempts()["fix"], world.run.stop.fault.name) == (4, "ci-fails")
     assert world.run.stages["fix"].feedback.log == FAILED.log
-    assert world.command(events.Resume).round.stage == "ship"
+    world.command(events.Resume)
+    wait_out(world)
+    assert world.run.round.stage == "ship"
+
+
+def test_a_failure_beside_a_check_that_never_ends_is_still_a_failure():
+    world = at_hand_over(*[CiSeen(pending=["deploy"], failed=["build"])] * 61)
+
+    wait_out(world)
+
+    assert world.attempts()["fix"] == 2
+
+
+def test_a_look_that_fails_is_repeated_before_anything_is_concluded():
+    world = at_hand_over(CiSeen(expected=True), FAILED)
+    world.send(events.Tick, at=world.run.wakes_at)
+    world.finish(world.run_until("ci"), Problem(cause="github", message="Down."))
+
+    world.command(events.Tick, at=world.run.wakes_at)
+
+    assert world.attempts()["fix"] == 2
+
+
+def test_fix_ci_is_never_let_off_by_the_base():
+    world = World(flow="fix-ci", kind="pull")
+    world.ci = [FAILED]
+
+    world.settle()
+
+    assert [job.work.excuse_base for job in world.done if job.work.kind == "ci"] == [False, False]
 
 
 def test_while_ci_runs_an_approval_does_not_count_and_a_request_for_changes_does():
     world = at_hand_over(PENDING)
 
     assert world.command(events.Approve).ending is None
-    assert world.command(events.Revise, text="Rename it.").round.stage == "ship"
+    world.command(events.Revise, text="Rename it.")
     assert world.attempts()["reproduce"] == 2
 
 

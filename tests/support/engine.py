@@ -18,7 +18,7 @@ LIMITS = Limits(
     stage_tokens=500,
     stage_calls=9,
     stage_seconds=60,
-    ci_start_seconds=180,
+    ci_start_seconds=0,
     ci_seconds=3600,
 )
 
@@ -42,7 +42,15 @@ def report(exit_code=None, unloadable=(), whole=True, **outcomes):
     )
 
 
-def charter(flow="bugfix", files=None, kind="issue", trusted=True, test="run-tests {REPORT}", **options):
+def charter(
+    flow="bugfix",
+    ci_start_seconds=0,
+    files=None,
+    kind="issue",
+    trusted=True,
+    test="run-tests {REPORT}",
+    **options,
+):
     catalog = load_catalog({path: text.encode() for path, text in (files or {}).items()})
     return Charter(
         subject=Subject(kind=kind, repository="example/shop", number=1, title="A bug", target="main"),
@@ -54,7 +62,7 @@ def charter(flow="bugfix", files=None, kind="issue", trusted=True, test="run-tes
         roles=catalog.roles_for(catalog.flow(flow)),
         config=catalog.config,
         toolchain=Toolchain(test=test, checks=catalog.config.checks),
-        limits=LIMITS,
+        limits=LIMITS.model_copy(update={"ci_start_seconds": ci_start_seconds}),
         origin=snapshot("base").commit,
         base=snapshot("base"),
     )

@@ -66,7 +66,9 @@ class Project:
             "artifact": "fix.md", "tools": [], "writes": "all",
             "max_tokens": 1000, "max_calls": 10, "max_cost": 1,
         }  # fmt: skip
-        return AgentSpec(**defaults | self.spec(**fields), equipment=Equipment(executor="command", command=script))
+        return AgentSpec(
+            **defaults | self.spec(**fields), equipment=Equipment(executor="command", command=script)
+        )
 
     def agent(self, script, settings=None, **fields):
         spec = self.agent_spec(script, **fields)

@@ -15,6 +15,7 @@ from flowkeeper.intake.commands import Start
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.service import charters
 from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.homes import OUR_BRANCHES
 from flowkeeper.service.starting import Starter
 from flowkeeper.settings import Settings
 
@@ -87,7 +88,9 @@ def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> Charter:
         if ref.startswith("refs/heads/")
         else repository.default_branch,
     )
+    is_agents = ref.removeprefix("refs/heads/").startswith(OUR_BRANCHES)
+    origin = (home.repository.merge_base(default_head, head) or default_head) if is_agents else head
     request = charters.Request(
-        wanted.flow, wanted.options, subject, WORKFLOW, starter.at, [], head, head, against=default_head
+        wanted.flow, wanted.options, subject, WORKFLOW, starter.at, [], origin, head, against=default_head
     )
     return charters.make_charter(starter.settings, home.repository, catalog, request)

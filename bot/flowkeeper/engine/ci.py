@@ -11,18 +11,19 @@ from flowkeeper.engine.waits import CiWait
 
 # Webhooks get lost, so CI is also polled.
 POLL = timedelta(seconds=60)
-# With no sign of any CI, the gate opens early. It shuts again if some turns up.
+# A quick bot may report before the real CI has begun, so even a pass waits this long. So does a repository
+# that shows no sign of CI. Whatever turns up later shuts the gate again.
 GLANCE_SECONDS = 20
 
 
-def settled(run: Run, commit: str, *, excuse_base: bool) -> bool:
+def settled(run: Run, commit: str) -> bool:
     """False while the run waits. Raises Failed when CI has failed."""
     if run.ci is None or run.ci.commit != commit:
         run.ci = Ci(commit=commit, since=run.now)
     ci = run.ci
-    if ci.outcome is None and (ci.stale or ci.seen is None):
-        ci.stale = False
-        raise Need(CiWork(commit=commit, excuse_base=excuse_base, rerun=ci.rerun))
+    if ci.stale or ci.seen is None:
+        ci.outcome = None
+        raise Need(next_look(run, ci))
     assert ci.seen
     ci.outcome = ci.outcome or _outcome(run, ci, ci.seen)
     if ci.outcome == "failed":
@@ -30,24 +31,52 @@ def settled(run: Run, commit: str, *, excuse_base: bool) -> bool:
     return ci.outcome is not None
 
 
+def next_look(run: Run, ci: Ci) -> CiWork:
+    ci.stale = False
+    # A flow that is there to mend CI can't be let off by the base.
+    return CiWork(commit=ci.commit, excuse_base=not run.plan.naming("ci"), rerun=ci.rerun)
+
+
+def at_open_gate(run: Run) -> bool:
+    """Whether a person is being asked about the commit that CI has judged."""
+    return (
+        run.ci is not None
+        and run.round is not None
+        and run.round.commit == run.ci.commit
+        and run.plan.hands_over(run.stage)
+    )
+
+
+def _verdict(seen: CiSeen) -> CiOutcome:
+    if seen.pending:
+        return "unfinished"
+    return "failed" if seen.failed else "finished" if seen.passed or seen.failing_on_base else "none"
+
+
 def _outcome(run: Run, ci: Ci, seen: CiSeen) -> CiOutcome | None:
-    limits = run.charter.limits
-    if not seen.pending and seen.failed:
-        return "failed"
-    if not seen.pending and (seen.passed or seen.failing_on_base):
-        return "finished"
-    to_start = limits.ci_start_seconds if seen.expected else min(limits.ci_start_seconds, GLANCE_SECONDS)
-    deadline = ci.since + timedelta(seconds=limits.ci_seconds if seen.pending else to_start)
+    limits, verdict = run.charter.limits, _verdict(seen)
+    glance = min(limits.ci_start_seconds, GLANCE_SECONDS)
+    to_start = limits.ci_start_seconds if seen.expected else glance
+    patience = {"failed": 0, "finished": glance, "none": to_start, "unfinished": limits.ci_seconds}
+    deadline = ci.since + timedelta(seconds=patience[verdict])
     if run.now >= deadline:
-        return "unfinished" if seen.pending else "none"
+        return "failed" if seen.failed else verdict
     run.waits.append(CiWait(until=min(run.now + POLL, deadline), pending=seen.pending))
     return None
 
 
 def saw(run: Run, work: CiWork, seen: CiSeen) -> None:
-    if run.ci and run.ci.commit == work.commit:
-        run.ci.seen = seen
-        run.ci.rerun += seen.rerun
+    ci = run.ci
+    if ci is None or ci.commit != work.commit:
+        return
+    ci.seen = seen
+    ci.rerun += seen.rerun
+    verdict = _verdict(seen)
+    if at_open_gate(run) and verdict in ("failed", "unfinished") and verdict != ci.outcome:
+        close_round(run)
+        ci.outcome, ci.since = None, run.now
+    elif at_open_gate(run):
+        ci.outcome = verdict
 
 
 def look_again(run: Run) -> None:
@@ -57,9 +86,5 @@ def look_again(run: Run) -> None:
 
 
 def changed(run: Run, commit: str) -> None:
-    if run.ci is None or run.ci.commit != commit:
-        return
-    if run.ci.outcome == "none" and run.round and run.plan.hands_over(run.stage):
-        close_round(run)
-        run.ci.outcome, run.ci.since = None, run.now
-    look_again(run)
+    if run.ci and run.ci.commit == commit:
+        look_again(run)

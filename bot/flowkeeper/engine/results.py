@@ -37,9 +37,11 @@ SWEEP_PAUSE = timedelta(minutes=1)
 
 def job_done(run: Run, event: JobDone) -> None:
     outcome = event.outcome
-    # A cancelled job has still cost money.
+    # A cancelled job has still cost money, and its last call may end later still.
     if isinstance(outcome, Answered) and (outcome.usage.calls or outcome.usage.unpriced):
-        run.spend.setdefault(event.job, Spend(model=outcome.model, usage=outcome.usage))
+        known = run.spend.get(event.job)
+        if known is None or known.usage.calls < outcome.usage.calls:
+            run.spend[event.job] = Spend(model=outcome.model, usage=outcome.usage)
     job = run.jobs.pop(event.job, None)
     if job is None:
         return
@@ -80,6 +82,8 @@ def job_done(run: Run, event: JobDone) -> None:
 def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
     if job.work.kind == "adopt":
         run.branch.suspect = True
+    if job.work.kind == "ci":
+        ci.look_again(run)
     only_keeping_work = isinstance(job.work, PushWork) and run.waits
     if isinstance(job.work, SweepWork):
         run.sweep_at = run.now + SWEEP_PAUSE if problem.cause == "github" else None

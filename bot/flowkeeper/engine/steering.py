@@ -48,6 +48,7 @@ def revise(run: Run, event: Revise) -> None:
 def _reopen(run: Run) -> None:
     run.ending = run.ended_by = None
     run.branch.suspect = run.branch.head is not None
+    run.ci = None
 
 
 def _start_again(run: Run, stage: Stage) -> None:

@@ -22,6 +22,8 @@ def advance(run: Run) -> None:
         if run.branch.suspect:
             run.branch.suspect = False
             run.add_job(AdoptWork())
+        elif run.ci and run.ci.stale and ci.at_open_gate(run):
+            run.add_job(ci.next_look(run, run.ci))
         elif run.waits:
             return
         else:
@@ -90,7 +92,7 @@ def _try_step(run: Run) -> None:
 def _find_ci_failure(run: Run) -> None:
     """Once the stage has made a change, the CI after each push takes over."""
     commit = run.branch.head or run.charter.base.commit
-    if run.state.change_due and ci.settled(run, commit, excuse_base=False):
+    if run.state.change_due and ci.settled(run, commit):
         run.state.status = "skipped"
         end(run, "done")
 
@@ -114,7 +116,7 @@ def _gate(run: Run) -> bool:
         return False
     if hands_over:
         delivery.hand_over(run)
-        if run.branch.pull and run.branch.head and not ci.settled(run, run.branch.head, excuse_base=True):
+        if run.branch.pull and run.branch.head and not ci.settled(run, run.branch.head):
             return False
     elif needs_person:
         delivery.show_for_gate(run)

@@ -53,7 +53,7 @@ class Service:
         bot = Bot(settings, credentials, self._database)
         bot.start()
         self.app.router.routes += runner_routes(bot.counter)
-        self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database)))
+        self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
         self._bot = bot
 
     async def _webhook(self, request: Request) -> Response:

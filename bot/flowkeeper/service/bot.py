@@ -61,11 +61,11 @@ class Bot:
         self.own_login: str | None = None
         self.known_secrets = [credentials.webhook_secret, *models.secret_values(settings)]
         self.runs = Runs(database, self)
-        self._desk, self._runner = Desk(self.runs), Runner(settings)
+        self.desk, self._runner = Desk(self.runs), Runner(settings)
         self._dispatcher = Dispatcher(
             settings,
             self.runs,
-            self._desk,
+            self.desk,
             lambda run: Actions(self._repo_of(run)),
             lambda connection, run_id, delay: self._queues.put(
                 connection, "actions", run_id, delay and delay + TIMER_MARGIN
@@ -128,7 +128,7 @@ class Bot:
 
     def _worker(self, claim: Claim) -> Worker:
         home = self._home(self._repo_of(claim.run))
-        return Worker(self._settings, self._desk, self._runner, self.known_secrets, home, claim)
+        return Worker(self._settings, self.desk, self._runner, self.known_secrets, home, claim)
 
     def _view(self, run: Run) -> View:
         with self._database.reading() as connection:
@@ -181,7 +181,7 @@ class Bot:
                     self.runs.apply_in(connection, run_id, CiChanged(at=delivery.received_at, commit=commit))
 
     def _work(self, task_id: str) -> None:
-        claim = self._desk.claim(*task_id.split(" ", 1))
+        claim = self.desk.claim(*task_id.split(" ", 1))
         if claim:
             log.info("job", run=claim.run.id, job=claim.job.key, kind=claim.job.work.kind)
             self._worker(claim).work()

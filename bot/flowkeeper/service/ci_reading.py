@@ -35,7 +35,14 @@ def read_ci(repo: Repo, work: CiWork, target: str, *, has_workflows: bool) -> Ci
     results = _results(repo, work.commit)
     passed = [each.name for each in results if each.state == "success"]
     failed = [each for each in results if each.state in FAILED]
-    pending = [each.name for each in results if each.state not in ("success", *FAILED, *NO_RESULT)]
+    # A failure cancels the rest of its matrix, and a newer run the older. Any other cancelled check is owed.
+    ended = ("success", *FAILED, *NO_RESULT)
+    decided = {each.name for each in results if each.state in ended}
+    pending = [
+        each.name
+        for each in results
+        if each.state not in ended and not (each.state == "cancelled" and (failed or each.name in decided))
+    ]
     # A job that needs another has no check run yet, and neither has a workflow that waits for approval.
     pending = pending or [each.name for each in workflows.values() if _is_unfinished(each)]
     failed += [

@@ -13,7 +13,7 @@ from flowkeeper.engine.protocol import Guidance, Problem, Progress, Usage
 from flowkeeper.engine.run import Run
 from flowkeeper.service.prompts import note_text
 from flowkeeper.service.runs import Runs
-from flowkeeper.store import blobs, claims, runs
+from flowkeeper.store import blobs, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
 
 
@@ -72,10 +72,26 @@ class Desk:
         """A claim that a runner elsewhere made in an earlier request."""
         return Claim(run, run.jobs[key], fence, claims.usage(connection, run.id, key))
 
-    def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
-        usage = claim.carried + (outcome.usage if isinstance(outcome, Answered) else claim.usage)
+    def charge(self, run_id: str, key: str, model: str, usage: Usage) -> None:
+        """Counts a call that the gateway has metered, even one that outlived its job."""
         with self._runs.transaction() as connection:
+            total = claims.charge(connection, run_id, key, usage)
+            if key not in runs.require(connection, run_id).jobs:
+                self._finish(connection, run_id, key, Answered(model=model), total)
+
+    def usage(self, run_id: str, key: str) -> Usage:
+        with self._database.reading() as connection:
+            return claims.usage(connection, run_id, key)
+
+    def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
+        own = outcome.usage if isinstance(outcome, Answered) else claim.usage
+        with self._runs.transaction() as connection:
+            is_remote = claim.job.runs_on == "actions"
+            usage = own + (
+                claims.usage(connection, claim.run.id, claim.job.key) if is_remote else claim.carried
+            )
             if claims.renew(connection, claim.run.id, claim.job.key, claim.fence, usage):
+                dispatches.release(connection, claim.run.id, claim.job.key)
                 for blob in results:
                     blobs.add(connection, claim.run.id, blob)
                 self._finish(connection, claim.run.id, claim.job.key, outcome, usage)

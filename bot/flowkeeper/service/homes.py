@@ -15,6 +15,9 @@ from flowkeeper.publish.standing import description
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
 
+# Branches that may hold an agent's unreviewed code.
+OUR_BRANCHES = ("flow/", "flow-")
+
 
 class Home(Protocol):
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 
-from flowkeeper.definitions.catalog import Catalog
+from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.github.actions import WORKFLOW_PATH
@@ -13,7 +13,7 @@ from flowkeeper.intake.commands import Start, nearest_command, parse
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.service.charters import CannotStart, Request, catalog_at, make_charter
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.homes import branch_name
+from flowkeeper.service.homes import OUR_BRANCHES, branch_name
 from flowkeeper.settings import Settings
 from flowkeeper.text.visible import visible_text
 
@@ -67,7 +67,7 @@ class Starter:
             command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label, tip
         )
         charter = make_charter(self.settings, self.home.repository, catalog, request)
-        if Plan(charter).uses_actions and not self.home.repository.entries(default_head, [WORKFLOW_PATH]):
+        if Plan(charter).uses_actions and not self._can_dispatch(default_head):
             raise CannotStart("no_workflow", WORKFLOW_PATH)
         if Plan(charter).changes_code and not is_ours:
             self._check_rules(branch_name(subject.number, subject.title))
@@ -84,11 +84,15 @@ class Starter:
         repository = self.home.repository
         if is_ours:
             head = self._fetch(pull.head.ref)
-            if not pull.head.ref.startswith(("flow/", "flow-")):
+            if not pull.head.ref.startswith(OUR_BRANCHES):
                 return head, head
         else:
             head = repository.fetch(self.home.remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
         return repository.merge_base(target_tip, head) or target_tip, head
+
+    def _can_dispatch(self, default_head: str) -> bool:
+        workflow = self.home.repository.read(default_head, WORKFLOW_PATH, MAX_FILE_BYTES)
+        return b"workflow_dispatch" in (workflow or b"")
 
     def _check_rules(self, branch: str) -> None:
         if refusing := self.home.repo.rules(branch) & RULES_THAT_REFUSE_US:

@@ -31,6 +31,15 @@ def usage(connection: Connection, run_id: str, job: str) -> Usage:
     return Usage.model_validate_json(connection.execute(spent).scalar_one())
 
 
+def charge(connection: Connection, run_id: str, job: str, more: Usage) -> Usage:
+    """For calls metered at the gateway, which count whoever holds the job by now. Returns the total."""
+    total = usage(connection, run_id, job) + more
+    connection.execute(
+        update(claims).where(claims.c.run_id == run_id, claims.c.job == job).values(**_spent(total))
+    )
+    return total
+
+
 def _spent(usage: Usage) -> dict[str, object]:
     return {"updated_at": time.time(), "usage": usage.model_dump_json(), "cost": usage.cost}
 

@@ -55,6 +55,12 @@ def remove(connection: Connection, dispatch: Dispatch) -> None:
     connection.execute(delete(dispatches).where(dispatches.c.id == dispatch.id))
 
 
+def release(connection: Connection, run_id: str, job: str) -> None:
+    dispatch = of_run(connection, run_id)
+    if dispatch and dispatch.held and dispatch.held.key == job:
+        save(connection, dispatch.model_copy(update={"held": None}))
+
+
 def save(connection: Connection, dispatch: Dispatch) -> None:
     remove(connection, dispatch)
     columns = dispatch.model_dump(include={"id", "run_id", "workflow_run"})

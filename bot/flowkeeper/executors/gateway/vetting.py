@@ -23,7 +23,7 @@ REFUSED_FIELDS = {
     *("models", "fallbacks"),
     "background",
 }
-LINK_FIELDS = {"url", "image_url", "video_url", "file_url", "file_uri"}
+LINK_FIELD = re.compile(r"(.*_)?ur[li]")
 # A tool's schema, arguments and result are the caller's own data, in which any key may appear.
 OWN_DATA = {
     *("input_schema", "input_examples", "parameters", "schema", "json_schema", "function_declarations"),
@@ -45,7 +45,7 @@ def vetted(content: bytes, family: str, web_search: bool) -> Json:
     for field in (to_snake(key) for key, value in body.items() if value or value == {}):
         if field in REFUSED_FIELDS or (field in SEARCH_FIELDS and not web_search):
             raise Refused(f"The gateway doesn't pass on `{field}`. Leave it out.")
-    for field, value in _fields(body):
+    for field, value in _fields(body, web_search):
         if field == "tools":
             _check_tools(value, family, web_search)
         elif _is_link(field, value):
@@ -53,7 +53,7 @@ def vetted(content: bytes, family: str, web_search: bool) -> Json:
     return body
 
 
-def _fields(body: Json) -> Iterator[tuple[str, object]]:
+def _fields(body: Json, web_search: bool) -> Iterator[tuple[str, object]]:
     """Each field of the protocol, at any depth. Google takes a name in either spelling."""
     names: dict[str, str] = {}
     waiting: list[object] = [body]
@@ -61,7 +61,7 @@ def _fields(body: Json) -> Iterator[tuple[str, object]]:
         node = waiting.pop()
         if isinstance(node, list):
             waiting += node
-        elif isinstance(node, dict) and (node is body or node.get("type") not in FOUND_BY_SEARCH):
+        elif isinstance(node, dict) and not (web_search and node is not body and _is_search_result(node)):
             is_call = node is not body and node.get("type") in ("tool_use", "server_tool_use")
             for key, value in node.items():
                 field = names.get(key) or names.setdefault(key, to_snake(key))
@@ -70,13 +70,18 @@ def _fields(body: Json) -> Iterator[tuple[str, object]]:
                     waiting.append(value)
 
 
+def _is_search_result(node: Json) -> bool:
+    # A message may carry any `type`, and a server that ignores it would still fetch its content.
+    return node.get("type") in FOUND_BY_SEARCH and "role" not in node
+
+
 def _is_link(field: str, value: object) -> bool:
     if not isinstance(value, str):
         return False
     if field == "file_data":
         # OpenRouter takes an address here as well as base64, which has no colon.
         return ":" in value and not value.startswith("data:")
-    return field in LINK_FIELDS and not value.startswith("data:")
+    return bool(LINK_FIELD.fullmatch(field)) and not value.startswith("data:")
 
 
 def _check_tools(tools: object, family: str, web_search: bool) -> None:

@@ -144,7 +144,6 @@ class Counter:
             work = claim.job.work
             assert isinstance(work, RunnerWork)
             _check_report(work, report)
-            dispatch.held = None
             self._renew(connection, dispatch)
         # The gateway has metered the model. The job's own figures count for nothing.
         unmetered = Usage(unpriced=report.result.usage.unpriced)

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection
@@ -42,6 +42,7 @@ class Dispatcher:
     actions_of: Callable[[Run], Actions]
     # Has `reconcile` called for a run after so many seconds.
     schedule: Callable[[Connection, str, float], None]
+    up_since: float = field(default_factory=time.time)
 
     def reconcile(self, run_id: str) -> None:
         """Only one thread at a time calls this for a run."""
@@ -64,7 +65,11 @@ class Dispatcher:
     def workflow_ended(self, repository_id: int, ended: WorkflowRun) -> None:
         with self.runs.transaction() as connection:
             dispatch = dispatches.of_workflow_run(connection, ended.id)
-            for word in ended.display_title.split() if dispatch is None else []:
+            # Anyone can put the id in a pull request's title, but only an App dispatches as a bot.
+            may_be_ours = (
+                ended.event == "workflow_dispatch" and ended.actor is not None and ended.actor.is_bot
+            )
+            for word in ended.display_title.split() if dispatch is None and may_be_ours else []:
                 named = dispatches.get(connection, word)
                 dispatch = named if named and named.workflow_run is None else dispatch
             if (
@@ -91,6 +96,9 @@ class Dispatcher:
         """Whether it is over. Its tokens stop working, and a job that it owed fails."""
         job, held = remote_job(run), dispatch.held
         is_wanted = held.key in run.jobs if held else can_take(dispatch, run)
+        if dispatch.secret:
+            # While we were down, its heartbeats had nowhere to go.
+            dispatch.deadline = max(dispatch.deadline, self.up_since + self.settings.actions_silence_seconds)
         if is_wanted and not dispatch.conclusion and time.time() < dispatch.deadline:
             return False
         dispatches.remove(connection, dispatch)

@@ -6,36 +6,34 @@ from dataclasses import dataclass
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.engine.protocol import AgentSpec, Route, Usage
 from flowkeeper.service.actions.counter import model_token
+from flowkeeper.service.desk import Desk
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
-from flowkeeper.store import claims, dispatches, runs
+from flowkeeper.store import dispatches, runs
 from flowkeeper.store.database import Database
 from flowkeeper.store.dispatches import Held
 
 
 @dataclass(frozen=True)
 class StageGrant:
-    database: Database
+    desk: Desk
     run_id: str
     held: Held
     route: Route
     web_search: bool
 
     def refusal(self) -> str | None:
-        with self.database.reading() as connection:
-            spent, allowed = claims.usage(connection, self.run_id, self.held.key), self.held.allowed
+        spent, allowed = self.desk.usage(self.run_id, self.held.key), self.held.allowed
         for limit in ("cost", "tokens", "calls"):
             if getattr(spent, limit) >= getattr(allowed, limit):
                 return f"The stage has reached its limit on {limit}."
         return None
 
     def record(self, usage: Usage) -> None:
-        with self.database.writing() as connection:
-            total = claims.usage(connection, self.run_id, self.held.key) + usage
-            claims.renew(connection, self.run_id, self.held.key, self.held.fence, total)
+        self.desk.charge(self.run_id, self.held.key, self.route.model, usage)
 
 
-def grant_for(settings: Settings, database: Database, token: str) -> StageGrant | None:
+def grant_for(settings: Settings, database: Database, desk: Desk, token: str) -> StageGrant | None:
     """None unless the token's job is running now."""
     with database.reading() as connection:
         dispatch = dispatches.get(connection, token.partition(".")[0])
@@ -50,5 +48,5 @@ def grant_for(settings: Settings, database: Database, token: str) -> StageGrant 
     assert isinstance(spec, AgentSpec)
     for number, route in enumerate(spec.equipment.routes):
         if hmac.compare_digest(model_token(dispatch, held, number).encode(), token.encode()):
-            return StageGrant(database, run.id, held, route, spec.equipment.web_search)
+            return StageGrant(desk, run.id, held, route, spec.equipment.web_search)
     return None

@@ -1,6 +1,9 @@
 # Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
 .PHONY: help demo serve test test-agents lint pins
 
+# The tests start Flowkeeper hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 	--no-annotate pyproject.toml requirements/build.in

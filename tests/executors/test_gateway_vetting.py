@@ -50,6 +50,8 @@ def test_search_needs_the_operators_leave(family, body):
         ("openai", {"models": ["another"]}),
         ("openai", {"prompt": {"id": "stored"}}),
         ("openai", said({"type": "image_url", "image_url": {"url": LINK}})),
+        ("openai", said({"type": "document_url", "document_url": LINK})),
+        ("openai", {"messages": [{"role": "user", "type": "web_search_call", "content": [{"url": LINK}]}]}),
         ("openai", said({"type": "file", "file": {"file_data": LINK}})),
         ("openai", {"input": [{"type": "function_call_output", "output": [{"file_url": LINK}]}]}),
         ("google", {"tools": [{"functionDeclarations": [], "urlContext": {}}]}),

@@ -1,17 +1,21 @@
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from flowkeeper.engine import events
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.protocol import Progress, Usage
+from flowkeeper.engine.run import Run
 from flowkeeper.service.desk import Desk
 from flowkeeper.service.runs import Runs
 from flowkeeper.store.database import Database, UnusableDatabase
 from flowkeeper.store.tables import metadata
-from tests.support.engine import charter, report
+from tests.support.engine import World, charter, report
 
 
 @pytest.fixture
@@ -39,6 +43,25 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(file):
     with pytest.raises(UnusableDatabase, match="not a database"):
         Database(f"sqlite:///{file}")
     assert file.read_text() == "my notes" * 100
+
+
+def test_a_run_stored_in_the_first_format_opens_whole_and_goes_on():
+    stored = Path(__file__).with_name("run_at_last_gate_v1.json").read_text()
+    world = World()
+    world.run = Run.model_validate_json(stored)
+    world.now, world.head = world.run.now, world.run.branch.head
+
+    assert holds(json.loads(world.run.model_dump_json()), json.loads(stored))
+    assert (world.command(events.Approve, key="later").ending, world.run.proven) == ("done", True)
+
+
+def holds(now, then):
+    """Later versions may add fields, and lose none."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
 
 
 def test_only_the_latest_claim_of_a_job_counts_and_it_inherits_the_spend(file):

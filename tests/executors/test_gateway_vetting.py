@@ -23,6 +23,7 @@ def said(*parts):
     ("family", "body"),
     [
         ("anthropic", {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
+        ("anthropic", said({"type": "web_search_tool_result", "content": [{"url": LINK}]})),
         ("openai", {"tools": [{"type": "web_search_preview"}]}),
         ("openai", {"tools": [{"type": "openrouter:web_search"}]}),
         ("openai", {"web_search_options": {}}),
@@ -69,7 +70,6 @@ def test_nothing_else_may_reach_the_network_from_the_provider(family, body):
     [
         ("anthropic", {"tools": [{"name": "web_search", "input_schema": {"examples": [{"url": LINK}]}}]}),
         ("anthropic", said({"type": "tool_use", "input": {"url": LINK, "tools": [{"type": "mcp"}]}})),
-        ("anthropic", said({"type": "web_search_tool_result", "content": [{"url": LINK}]})),
         ("openai", said({"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}})),
         ("openai", {"background": False, "tools": [{"type": "function", "function": {"name": "fetch"}}]}),
         ("google", {"contents": [{"parts": [{"functionCall": {"args": {"url": LINK}}}]}]}),

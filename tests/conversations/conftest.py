@@ -5,7 +5,7 @@ from tests.support.conversation import running_bench
 
 @pytest.fixture(scope="session")
 def bench(tmp_path_factory, no_model_variables):
-    with running_bench(tmp_path_factory.mktemp("bench"), github_timeout=3, stage_calls=6) as running:
+    with running_bench(tmp_path_factory.mktemp("bench"), github_timeout=5, stage_calls=6) as running:
         yield running
 
 

@@ -45,7 +45,7 @@ def test_the_last_review_is_asked_for_once_checks_and_statuses_have_passed(repo)
     repo.set_status(repo.pull.head, "coverage", "success")
 
     until(repo.unread)
-    assert "CI: passed: `lint`, `coverage`" in repo.expect("ready to merge?")
+    assert "CI: passed: `coverage`, `lint`" in repo.expect("ready to merge?")
 
 
 def test_a_failure_is_run_again_once_and_then_goes_to_the_debugger(repo):

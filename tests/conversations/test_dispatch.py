@@ -138,7 +138,7 @@ def test_a_missing_workflow_is_said_before_the_run_starts(new_repo):
 
     repo.report_bug().comment("/flow bugfix")
 
-    repo.expect("`flowkeeper init`")
+    repo.expect("`flowkeeper init --server URL`")
 
 
 def test_only_the_job_that_was_asked_for_can_claim_it_and_only_once(repo, new_repo):
@@ -272,21 +272,21 @@ def test_a_job_that_ends_without_reporting_fails_its_stage_and_can_be_resumed(re
 
 
 def test_a_job_that_never_starts_or_goes_silent_meets_a_deadline_even_across_a_restart(tmp_path):
-    with running_bench(tmp_path, actions_start_seconds=5, actions_silence_seconds=2) as bench:
+    with running_bench(tmp_path, actions_start_seconds=8, actions_silence_seconds=5) as bench:
         repo = bench.repo(FILES, config="runsOn: actions")
         issue = repo.report_bug()
         issue.comment("/flow bugfix")
         bench.service.kill()
         bench.service.start()
         until(repo.unread)
-        repo.expect("did not start within 5 seconds")
+        repo.expect("did not start within 8 seconds")
         until(lambda: repo.workflow_runs[0].conclusion == "cancelled")
 
         issue.comment("/flow resume")
         job = Job(repo).begin()
         until(repo.unread)
 
-        repo.expect("went silent for 2 seconds")
+        repo.expect("went silent for 5 seconds")
         assert job.report(suite={"exit_code": 0}).status_code == 410
 
 

@@ -45,7 +45,7 @@ class Supervisor:
             lines = {line: pid for pid, (line, _) in self.running.items()}
             ready = select.select([self.host, signals, *lines], [], [])[0]
             for line in lines.keys() & ready:
-                signal_group(lines[line], signal.SIGKILL)
+                self.kill(lines[line])
             if self.host in ready and not self.start_command():
                 return
             if signals in ready:
@@ -75,6 +75,15 @@ class Supervisor:
         os.close(streams[0])
         os.close(streams[1])
         return True
+
+    def kill(self, group: int) -> None:
+        # A command that has only just been forked has no group of its own yet.
+        if group in self.running:
+            try:
+                os.kill(group, signal.SIGKILL)
+            except OSError:
+                return
+        signal_group(group, signal.SIGKILL)
 
     def become_command(self, streams: list[int]) -> None:
         os.setsid()
@@ -217,7 +226,7 @@ def main(descriptor: int, memory: int, processes: int) -> None:
         supervisor.serve()
     finally:
         for group in supervisor.groups:
-            signal_group(group, signal.SIGKILL)
+            supervisor.kill(group)
 
 
 if __name__ == "__main__":

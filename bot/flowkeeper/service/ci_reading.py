@@ -83,7 +83,8 @@ def _is_unfinished(workflow: WorkflowRun) -> bool:
 def _results(repo: Repo, ref: str) -> list[Result]:
     own = repo.app.login.removesuffix("[bot]")
     checks = [_of_check(each) for each in repo.check_runs(ref) if not each.app or each.app.slug != own]
-    return checks + [Result(each.context, each.state, each.description or "") for each in repo.statuses(ref)]
+    statuses = [Result(each.context, each.state, each.description or "") for each in repo.statuses(ref)]
+    return sorted(checks + statuses, key=lambda each: each.name)
 
 
 def _of_check(check: CheckRun) -> Result:

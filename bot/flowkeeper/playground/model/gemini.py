@@ -10,8 +10,8 @@ from flowkeeper.playground.model.wire import Entry, Tokens, halves, new_id, requ
 
 NAME = "gemini"
 PATHS: tuple[str, ...] = (
-    "/v1beta/models/{model}:generateContent",
-    "/v1beta/models/{model}:streamGenerateContent",
+    "/v1beta/models/{model:path}:generateContent",
+    "/v1beta/models/{model:path}:streamGenerateContent",
 )
 
 SIGNATURE = base64.b64encode(b"scripted thought").decode()

@@ -208,7 +208,7 @@ def test_the_built_in_agent_is_interrupted_and_goes_on(tmp_path):
         (["bugfx", "Totals"], "bugfix"),
         (["bugfix"], "Give a flow and a task"),
         (["bugfix", "Totals", "--gates=never"], "never"),
-        (["bugfix", "Totals"], "no model is set up"),
+        (["bugfix", "Totals"], "No model is configured"),
         (["--resume", "nothing"], "no run"),
     ],
 )

@@ -35,7 +35,7 @@ class Finding(NamedTuple):
 
 
 def doctor() -> None:
-    """Check git, the sandbox, the model, the executors, the App and this checkout, and name remedies."""
+    """Check this machine, the App and this checkout, and name remedies."""
     failed = False
     for verdict, subject, text in _findings():
         failed |= verdict == "FAIL"

@@ -44,7 +44,7 @@ def serve() -> None:
     if not sandbox.works:
         typer.echo(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}", err=True)
     if reason := why_unusable(settings):
-        typer.echo(f"No run can start without a model. {reason}", err=True)
+        typer.echo(f"No run can start yet. {reason}", err=True)
     if service.setup:
         typer.echo(
             f"There is no GitHub App yet. This one-time link registers one:\n\n  {service.setup.link}\n"

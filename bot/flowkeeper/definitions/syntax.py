@@ -17,7 +17,7 @@ TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep. Flatten them."
 Kind = Literal["mapping", "list", "end", "text", "null", "merge"]
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{}\n]|[^][{}\s,:]+')
+_JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"|[][{}\n]|[^][{}\s,:]+')
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _JSON_KINDS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "end", "]": "end", "null": "null"}
 _YAML_REMEDY = (

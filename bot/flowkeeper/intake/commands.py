@@ -59,21 +59,22 @@ _DASH = "\u2010-\u2015\u2212-"
 _DOUBLE = '"\u201c\u201d\u201e\xab\xbb'
 _SINGLE = "'\u2018\u2019"
 _SPACE = rf"(?:[^\S\n]|[{INVISIBLE}])"
+_SPACES = rf"(?>{_SPACE}*)"
 _QUOTED = (
-    rf"[{_DOUBLE}](?:[^{_DOUBLE}\\]|\\[^\n]?)*+[{_DOUBLE}]"
-    rf"|[{_SINGLE}](?:[^{_SINGLE}\n]|(?<=\w)[{_SINGLE}](?=\w))*+[{_SINGLE}]"
+    rf"[{_DOUBLE}](?>(?:[^{_DOUBLE}\\]|\\[^\n]?)*)[{_DOUBLE}]"
+    rf"|[{_SINGLE}](?>(?:[^{_SINGLE}\n]|(?<=\w)[{_SINGLE}](?=\w))*)[{_SINGLE}]"
 )
-_WORD = rf"(?:{_QUOTED})?(?:(?<=[=(\[])(?:{_QUOTED})|[^\s{INVISIBLE}])*+"
+_WORD = rf"(?:{_QUOTED})?(?>(?:(?<=[=(\[])(?:{_QUOTED})|[^\s{INVISIBLE}])*)"
 
 _TRIGGER = re.compile(
-    rf"^{_SPACE}*+(/flow)(?:(:)|([{_DASH}])(?=(?:{'|'.join(COMMAND_WORDS)})(?![\w/-]))|(?={_SPACE}|[.!?]?$))",
+    rf"^{_SPACES}(/flow)(?:(:)|([{_DASH}])(?=(?:{'|'.join(COMMAND_WORDS)})(?![\w/-]))|(?={_SPACE}|[.!?]?$))",
     re.IGNORECASE | re.MULTILINE,
 )
-_NEXT_WORD = re.compile(rf"{_SPACE}*+({_WORD})")
+_NEXT_WORD = re.compile(rf"{_SPACES}({_WORD})")
 _FLAG = re.compile(
-    rf"{_SPACE}*+([{_DASH}]{{1,3}})([A-Za-z][\w{_DASH}]*+)(?:{_SPACE}*+(=)|\.?(?![^\s{INVISIBLE}]))"
+    rf"{_SPACES}([{_DASH}]{{1,3}})([A-Za-z][\w{_DASH}]*+)(?:{_SPACES}(=)|\.?(?![^\s{INVISIBLE}]))"
 )
-_WHOLE_QUOTE = re.compile(rf"({_QUOTED})\.?(?={_SPACE}*+(?:\n|\Z))")
+_WHOLE_QUOTE = re.compile(rf"({_QUOTED})\.?(?={_SPACES}(?:\n|\Z))")
 
 # Outlook repeats the earlier message with no `>`, so nothing below its header is the author's.
 _EMAIL_HISTORY = re.compile(
@@ -239,7 +240,7 @@ def _choice(name: str, value: str, choices: Iterable[str]) -> str:
 
 def _tidy(text: str) -> str:
     """Without the space around it, or quotes around its opening line. A later line keeps its indentation."""
-    text = re.sub(rf"\A{_SPACE}*+(?:\s*\n)?", "", text).rstrip()
+    text = re.sub(rf"\A{_SPACES}(?:\s*\n)?", "", text).rstrip()
     if quote := _WHOLE_QUOTE.match(text):
         return (quote[1][1:-1].strip() + text[quote.end() :]).rstrip()
     return text

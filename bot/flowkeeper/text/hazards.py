@@ -27,11 +27,11 @@ _INLINE = [
     re.compile(r"&(?:#[0-9]++|#[xX][0-9A-Fa-f]++|commat|num|sol);?"),
     re.compile(r"^[ \t]*+/(?=[A-Za-z][\w:-]*+(?!/|\.\w))", re.MULTILINE),
 ]
-_LINE_LEAD = r"^(?:[ \t>*+.)\d-]|\[[ xX]\] )*+"
+_LINE_LEAD = r"^(?>(?:[ \t>*+.)\d-]|\[[ xX]\] )*)"
 # These start a block, so they do that even in the middle of a code span.
 _BLOCK = [
     re.compile(_LINE_LEAD + r"<(?=[A-Za-z/!?])(?!https?://)", re.MULTILINE),
-    re.compile(_LINE_LEAD + r"\[(?:[^\[\]\\]|\\[\s\S])*+\](?=:)", re.MULTILINE),
+    re.compile(_LINE_LEAD + r"\[(?>(?:[^\[\]\\]|\\[\s\S])*)\](?=:)", re.MULTILINE),
     re.compile(_LINE_LEAD + r"\[\^[^\]\s]*+\](?=:)", re.MULTILINE),
     # GitHub reads an empty task as an empty item, and our parser reads it as a paragraph.
     re.compile(r"\[[ xX]\][ \t\v\f]++$", re.MULTILINE),

@@ -9,7 +9,7 @@ from flowkeeper.text.structure import Node
 
 _MARKUP = re.compile(
     r"""<!--(?:-?>|.*?(?:--!?>|\Z))
-      | <(/?)([A-Za-z][^\s/>]*+)(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+>?
+      | <(/?)([A-Za-z][^\s/>]*+)(?>(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*)>?
       | <[!?/][^>]*+>?""",
     re.DOTALL | re.VERBOSE | re.ASCII,
 )

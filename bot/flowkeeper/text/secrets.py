@@ -32,11 +32,11 @@ _PLACEHOLDER = re.compile(r"EXAMPLE|[xX]{10}|0{10}")
 _INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<![0-9]m)")
 
 # Between a key's lines: real or escaped line ends, a string literal's quotes, a diff's signs.
-_GAP = r"""(?:\\[nr]|[\s"',>#+-]){0,200}+"""
+_GAP = r"""(?>(?:\\[nr]|[\s"',>#+-]){0,200})"""
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}){{0,4}}"
-    rf"(?:{_GAP}[A-Za-z0-9+/]{{40,}}+={{0,2}})++"
+    rf"(?>(?:{_GAP}[A-Za-z0-9+/]{{40,}}+={{0,2}})+)"
     rf"(?:(?:{_GAP}[A-Za-z0-9+/=]++){{0,2}}{_GAP}END [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----)?"
 )
 _SIGNED_TOKEN = re.compile(r"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}", re.ASCII)

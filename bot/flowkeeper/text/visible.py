@@ -24,7 +24,7 @@ _UNSEEN = re.compile(rf"(?=[{INVISIBLE}\u2028\u2029])(?:({_SHAPING})|.)")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[A-Za-z]{2,30};)")
 _WORDS_IN_SYNTAX = re.compile(r"(?:\[|[^\W\d_]).*")
 _FENCE_REMARK = re.compile(r"(?:```+|~~~+)[ \t]*+[\w+#.-]{0,20}+(.*)")
-_CELL = re.compile(r"(?:\\\||[^|])*+\|?")
+_CELL = re.compile(r"(?>(?:\\\||[^|])*)\|?")
 _ROW = re.compile(r"\n[ \t>]*+(?=.)\|?(.*)")
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 

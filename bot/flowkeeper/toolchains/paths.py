@@ -32,7 +32,9 @@ SHADOWS_RUNNER = re.compile(
     r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml)"
     r"(\.pyc?|/__(init|main)__\.pyc?)"
 )
-TEST_MODULE = re.compile(rb"(?m)^#\[cfg\(test\)\]\s+(?:#.*\n)*(?:pub )?mod \w+ \{\r?\n(?:(?![}#]).*\n)*+\}")
+TEST_MODULE = re.compile(
+    rb"(?m)^#\[cfg\(test\)\]\s+(?:#.*\n)*(?:pub )?mod \w+ \{\r?\n(?>(?:(?![}#]).*\n)*)\}"
+)
 MAKEFILE = re.compile(r"(GNUm|M|m)akefile|.*\.mk")
 NAMED_SCRIPT = re.compile(
     r"(?:^|[;&|(]|\b(?:sh|bash|python[\d.]*|node|ruby|perl)(?: +-\w+)* "

@@ -23,7 +23,7 @@ LINTER = re.compile(
     r"|(npm|pnpm|yarn) (run )?(lint|format)"
 )
 OTHER_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)")
-BEFORE_PROGRAM = re.compile(r"^(\w+=\S* +)*+(?!(yarn|npm|rm|mkdir|cp|cd) )")
+BEFORE_PROGRAM = re.compile(r"^(?>(\w+=\S* +)*)(?!(yarn|npm|rm|mkdir|cp|cd) )")
 UNWANTED_OPTION = re.compile(r" --(watch(All)?(=\w+)?|(test-)?reporter(-destination)?[= ]\S+)(?!\S)")
 
 

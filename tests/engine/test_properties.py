@@ -14,8 +14,8 @@ from tests.support.engine import World
 MOVES = (
     ["settle"] * 6
     + ["finish"] * 6
-    + ["approve", "review", "deliver"] * 3
-    + ["post", "old review", "button", "late approve", "repeat", "revise", "note", "retry", "resume", "skip"]
+    + ["approve", "review", "old review", "deliver"] * 3
+    + ["post", "button", "late approve", "repeat", "revise", "note", "retry", "resume", "skip"]
     + ["cancel", "push", "bad push", "hear of push", "outage", "bad work", "retarget", "target back"]
     + ["slow ci", "red ci", "hear of ci"]
 )
@@ -49,7 +49,8 @@ class Watched(World):
             self.green.add(job.work.on.tree)
         if isinstance(job.work, jobs.SuiteWork):
             self.tested.add(job.work.on.tree)
-        self.heads.append(self.head)
+        if self.head and self.head not in self.heads:
+            self.heads.append(self.head)
         return outcome
 
     def approval(self, **fields):

@@ -54,8 +54,7 @@ def test_flowforges_spellings_load():
     assert (flow.default_gate, ship.gate, flow.providers) == ("review", "review", ["devin", "builtin"])
     assert (scan.pre, scan.prompt, test.pre, test.max_loops) == (["context"], "", ["checks"], 4)
     assert (code.model, code.artifact, ship.done) == ("vendor-5", None, ["Short", RunStep(run="true")])
-    [parallel] = loaded.warnings("mine")
-    assert "run in order" in parallel
+    assert loaded.warnings("mine") == []
     assert Flow.model_validate_json(flow.model_dump_json()) == flow
 
 
@@ -104,8 +103,22 @@ def test_a_stage_that_nothing_reaches_gets_a_warning():
         ("id: b, agent: coder, post: ci", "`pre` of a stage whose agent writes"),
         ("id: b, agent: analyst, pre: ci", "`pre` of a stage whose agent writes"),
         ("id: b, writes: all, pre: ci", "`pre` of a stage whose agent writes"),
-        ("id: b, actor: human", "Remove `actor`"),
-        ("id: b, agent: coder, approvers: [maintainer]", "any writer may approve"),
+        ("id: b, actor: human, agent: coder", "Remove its `agent`"),
+        ("id: b, agent: coder, approvers: {users: [maintainer], count: 2}", "fewer users are listed"),
+        ("id: b, agent: coder, approvers: [not a login!]", "can't be a user"),
+        ("id: b, agent: coder, post: can-fail", "`writes: tests`"),
+        ("id: b, agent: tester, pre: pinned", "needs an earlier stage with `passes-before`"),
+        ("id: b, pre: findings", "reads an agent's answer"),
+        ("id: b, agent: coder, subtasks: true", "No earlier stage lists subtasks"),
+        ("id: b, agent: planner, pre: subtasks", "`reads: approved-plan`"),
+        ("id: b, agent: reviewer, publish: review", "Put `findings`"),
+        ("id: b, agent: reviewer, secondOpinion: b", "names an earlier stage"),
+        ("id: b, agent: coder, keep: plan", "`writes: none`"),
+        ("id: b, agent: coder, continueOnFail: true, onFail: b", "Keep one of the two"),
+        ("id: b, agent: coder, scope: ../elsewhere", "not a path in the repository"),
+        ("uses: task", "Write FLOW/STAGE"),
+        ("uses: task/shipp", "Did you mean `ship`?"),
+        ("uses: tsak/ship", "Did you mean `task`?"),
     ],
 )
 def test_a_fault_in_a_stage(stage, message):

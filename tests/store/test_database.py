@@ -74,7 +74,7 @@ def test_only_the_latest_claim_of_a_job_counts_and_it_inherits_the_spend(file):
 
     live = desk.claim("run", job.key)
 
-    assert (live.carried.cost, desk.spent_today(0)) == (2, 2)
+    assert (live.carried.cost, desk.spent_today(1)) == (2, 2)
     assert desk.heartbeat(dead, Progress(usage=Usage(calls=2, cost=3))).cancel
     desk.report(dead, report(old="passed"), [])
     assert job.key in runs.get("run").run.jobs

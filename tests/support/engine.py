@@ -9,6 +9,9 @@ from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.decide import decide, start
 from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain, Usage
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+from flowkeeper.publish.view import Links, View
+from flowkeeper.service.prompts import spec_for
+from flowkeeper.settings import Settings
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 LIMITS = Limits(
@@ -49,19 +52,33 @@ def charter(
     kind="issue",
     trusted=True,
     test="run-tests {REPORT}",
+    config=None,
+    plan=None,
+    tools=None,
+    private=False,
     **options,
 ):
-    catalog = load_catalog({path: text.encode() for path, text in (files or {}).items()})
+    files = (files or {}) | ({".github/flowkeeper.yml": config} if config else {})
+    catalog = load_catalog({path: text.encode() for path, text in files.items()})
+    given = [Passage(source="plan", author="maintainer", text=plan, trusted=True)] if plan else []
     return Charter(
-        subject=Subject(kind=kind, repository="example/shop", number=1, title="A bug", target="main"),
+        subject=Subject(
+            kind=kind,
+            repository="example/shop",
+            installation=int(kind != "checkout"),
+            number=1,
+            title="A bug",
+            target="main",
+            private=private,
+        ),
         starter="maintainer",
         started_at=START,
-        task=[Passage(source="issue", author="reporter", text="It is off by one.", trusted=trusted)],
+        task=[Passage(source="issue", author="reporter", text="It is off by one.", trusted=trusted), *given],
         options=Options(**options),
         flow=catalog.flow(flow),
         roles=catalog.roles_for(catalog.flow(flow)),
         config=catalog.config,
-        toolchain=Toolchain(test=test, checks=catalog.config.checks),
+        toolchain=Toolchain(test=test, checks=catalog.config.checks, tools=tools or {}),
         limits=LIMITS.model_copy(update={"ci_start_seconds": ci_start_seconds}),
         origin=snapshot("base").commit,
         base=snapshot("base"),
@@ -88,6 +105,8 @@ class World:
         self.ci = []
         # By stage, or by stage and purpose: the agent's next answers, in place of good ones.
         self.answers = {}
+        # Gives the fields of a command's report.
+        self.command_result = lambda command, tree: {"exit_code": int(command == "false")}
 
     def send(self, kind, **fields):
         self.now += timedelta(seconds=1)
@@ -104,6 +123,18 @@ class World:
 
     def apply(self, event):
         self.run = decide(self.run, event).run
+
+    def shown(self):
+        """Everything that is posted for the run as it stands."""
+        view = View(self.run, Links("https://bot.example"), [])
+        notices = (each for each in self.run.notices if each.kind != "review-request")
+        return "\n".join([view.status_comment(), *(body for each in notices for body in view.comments(each))])
+
+    def prompt(self, job):
+        return spec_for(Settings(agent_command="agent"), self.run.seen_by(job), job, job.work).prompt
+
+    def agents(self):
+        return [job for job in self.run.jobs.values() if job.work.kind == "agent"]
 
     def finish(self, job, outcome=None):
         self.done.append(job)
@@ -136,7 +167,7 @@ class World:
         match work:
             case jobs.AgentWork():
                 planned = self.answers.get(
-                    job.stage if work.purpose == "stage" else (job.stage, work.purpose)
+                    (job.subtask or job.stage) if work.purpose == "stage" else (job.stage, work.purpose)
                 )
                 return self.answer(job, **(planned.pop(0) if planned else {}))
             case jobs.SuiteWork():
@@ -144,13 +175,24 @@ class World:
             case jobs.CommandWork():
                 return jobs.Ran(
                     reports=[
-                        CommandReport(command=each, exit_code=int(each == "false")) for each in work.commands
+                        CommandReport(command=each, **self.command_result(each, work.on.tree))
+                        for each in work.commands
                     ]
                 )
             case jobs.CompareWork():
                 return Comparison(
                     new_tests=["test_new.py"], edited_tests=["test_new.py"] * ("edit" in work.trees.work.tree)
                 )
+            case jobs.MergeWork():
+                change = work.theirs.tree.removeprefix(work.base.tree)
+                clashes = "clash" in change and "clash" in work.on.tree
+                return jobs.Merged(snapshot=snapshot(work.on.tree + change), conflicts=["shop.py"] * clashes)
+            case jobs.MutateWork():
+                return jobs.Mutated(
+                    mutants=[snapshot(f"{work.on.tree}+{each.replace}") for each in work.mutations]
+                )
+            case jobs.LocateWork():
+                return jobs.Located(ranges={"shop.py": [(1, 5)]})
             case jobs.DiffWork():
                 return jobs.Diffed(patch=f"the diff of {work.to.tree}")
             case jobs.PushWork():
@@ -168,7 +210,7 @@ class World:
         if writes != "none" and change is not None:
             name = change or f"{'test' if writes == 'tests' else 'fix'}{next(self.ids)}"
             fields["change"] = Accepted(snapshot=snapshot(f"{job.work.on.tree}+{name}"), changed=[name])
-            if job.work.on != run.trees.work:
+            if run.plan.reproduces(run.plan.stage(job.stage)) and job.work.on != run.trees.work:
                 fields["merged"] = snapshot(f"{run.trees.work.tree}+{name}")
         return jobs.Answered(model="a-model", **fields)
 
@@ -177,6 +219,8 @@ class World:
         outcomes = {"old": "failed" if tree.rfind("break") > tree.rfind("fix") else "passed"}
         if "test" in tree or "vacuous" in tree:
             outcomes["new"] = "passed" if "fix" in tree or "test" not in tree else "failed"
+        if "pin" in tree:
+            outcomes["new_pin"] = "failed" if tree.rfind("bug") > tree.rfind("fix") else "passed"
         return report(**outcomes)
 
     def push(self, work):

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
+from flowkeeper.definitions.borrowing import filled_in
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.config_file import read_config
 from flowkeeper.definitions.document import read_document
@@ -19,6 +20,7 @@ from flowkeeper.definitions.syntax import MAX_FILE_BYTES as MAX_FILE_BYTES
 CONFIG_FILES = (".github/flowkeeper.yml", ".github/flowkeeper.yaml")
 FLOWS_FOLDER = ".github/flowkeeper/flows"
 ROLES_FOLDER = ".github/flowkeeper/agents"
+_BUILT_IN = "built-in "
 
 Kind = Literal["config", "flow", "role"]
 
@@ -87,6 +89,9 @@ class Catalog:
     def is_builtin(self, flow_name: str) -> bool:
         return flow_name not in self._own["flow"]
 
+    def is_builtin_role(self, name: str) -> bool:
+        return name not in self._own["role"]
+
     def flow(self, name: str) -> Flow:
         """Raises unless the flow can run: the configuration and its roles must be sound too."""
         self.warnings(name)
@@ -124,9 +129,9 @@ class Catalog:
             return RepoConfig(), []
         return read_config(read_document(*self._source("config", "flowkeeper")))
 
-    def _flow(self, name: str) -> tuple[Flow, list[str]]:
+    def _flow(self, name: str, borrowers: tuple[str, ...] = ()) -> tuple[Flow, list[str]]:
         if name not in self._flows:
-            self._flows[name] = self._read_flow(self._source("flow", name))
+            self._flows[name] = self._read_flow(self._source("flow", name), borrowers)
         return self._flows[name]
 
     def _role(self, name: str) -> tuple[Role, list[str]]:
@@ -136,8 +141,17 @@ class Catalog:
             self._roles[name] = self._read_role(self._source("role", name))
         return self._roles[name]
 
-    def _read_flow(self, source: _Source) -> tuple[Flow, list[str]]:
-        document, roles = read_document(*source), self._names("role")
+    def _read_flow(self, source: _Source, borrowers: tuple[str, ...] = ()) -> tuple[Flow, list[str]]:
+        own = PurePosixPath(source.file).stem.lower()
+
+        def lend(name: str) -> Flow | None:
+            # A built-in flow is made of built-in parts, and a file can extend the flow that it replaces.
+            wants_builtin = name == own or source.file.startswith(_BUILT_IN)
+            if wants_builtin and self._builtin and name in self._builtin.flow_names:
+                return self._builtin._flow(name)[0]
+            return None if name in (own, *borrowers) else self._flow(name, (*borrowers, own))[0]
+
+        document, roles = filled_in(read_document(*source), self.flow_names, lend), self._names("role")
         return read_flow(document, roles, lambda name: self._role(name)[0], self._check_providers)
 
     def _read_role(self, source: _Source) -> tuple[Role, list[str]]:
@@ -155,7 +169,7 @@ class Catalog:
             raise DefinitionError(FLOWS_FOLDER if kind == "flow" else ROLES_FOLDER, None, message)
         if self._builtin and name not in self._own[kind]:
             source = self._builtin._source(kind, name)
-            return source._replace(file=source.file.replace(".github/flowkeeper/", "built-in "))
+            return source._replace(file=source.file.replace(".github/flowkeeper/", _BUILT_IN))
         first, *others = self._own[kind][name]
         if others:
             message = f"{quoted(others[0].file)} has the same name. Keep one of the two."

@@ -1,8 +1,9 @@
 """The flow format."""
 
+from itertools import groupby
 from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from flowkeeper.definitions.errors import Fault
 from flowkeeper.definitions.format import (
@@ -17,17 +18,21 @@ from flowkeeper.definitions.format import (
     shaped,
 )
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
+from flowkeeper.definitions.people import Approvers
+from flowkeeper.definitions.scopes import Scope
 
 MAX_STAGES = 50
 
-BuiltinStep = Literal["context", "checks", "fails-before", "proof", "ci"]
+SurveyStep = Literal["lint", "audit", "scan"]
+BuiltinStep = Literal[
+    "context", "checks", "fails-before", "proof", "ci", "lint", "audit", "scan", "passes-before", "pinned",
+    "can-fail", "benchmark", "subtasks", "findings", "rubric", "rerun",
+]  # fmt: skip
+SURVEY_STEPS: tuple[SurveyStep, ...] = get_args(SurveyStep)
+# Steps that say something about a change. They hold again at hand-over, and can't be skipped.
+VERIFYING_STEPS = ("checks", "fails-before", "proof", "passes-before", "pinned", "can-fail", "benchmark")
 
 _SCRIPTS = {"scripts/collect-context.mjs": "context", "scripts/run-checks.mjs": "checks"}
-# Keys that have no effect yet, each with the only value that describes what a run does.
-_UNSUPPORTED: dict[str, tuple[object, str]] = {
-    "actor": ("agent", "Only an agent can do a stage. Remove `actor`; `gate: review` involves a person."),
-    "approvers": ([], "A gate can't be limited to `approvers`. Remove the key: any writer may approve."),
-}
 
 
 class RunStep(Format):
@@ -70,6 +75,7 @@ class Size(Format):
 
 class Stage(Format):
     id: StageId
+    uses: str | None = None
     title: str = ""
     title_ar: str = ""
     agent: str | None = None
@@ -89,21 +95,23 @@ class Stage(Format):
     run_only_when_jumped_to: bool = False
     parallel: str | None = None
     writes: Writes | None = None
-    publish: Literal["comment", "check"] = "check"
+    publish: Literal["comment", "check", "review"] = "check"
     network: Literal["none", "setup"] = "none"
     skippable: bool = False
     runs_on: RunsOn | None = None
     executor: str | None = None
+    actor: Literal["agent", "human"] = "agent"
+    approvers: Approvers = Approvers()
+    scope: Scope = []
+    subtasks: bool = False
+    second_opinion: str | None = None
+    continue_on_fail: bool = False
+    restate: bool = False
+    keep: Literal["plan", "note"] | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _only_what_runs(cls, data: object) -> object:
-        if not isinstance(data, dict):
-            return data
-        for key, (supported, message) in _UNSUPPORTED.items():
-            if data.get(key) not in (None, "", supported):
-                raise Fault(message, key)
-        return {key: value for key, value in data.items() if key not in _UNSUPPORTED}
+    @property
+    def steps(self) -> list[BuiltinStep | RunStep]:
+        return [*self.pre, *self.post]
 
 
 def _stage_count(stages: object) -> object:
@@ -119,10 +127,27 @@ SizeName = Annotated[str, shaped(NAME, "a size's name", NAME_RULE)]
 
 class Flow(Format):
     name: Annotated[str, shaped(NAME, "a flow's name", NAME_RULE)]
+    extends: str | None = None
     title: str = ""
     title_ar: str = ""
     description: str = ""
     default_gate: DefaultGate = None
+    model: str | None = None
+    effort: Effort | None = None
+    reads: Literal["plan", "approved-plan"] | None = None
+    disclosure: Literal["public", "confirm", "private"] = "public"
     providers: Annotated[list[str], OneOrMore] = []
     sizes: dict[SizeName, Annotated[Size, BeforeValidator(lambda size: {} if size is None else size)]] = {}
     stages: Annotated[list[Stage], BeforeValidator(_stage_count)]
+
+    def group_of(self, stage: Stage) -> list[Stage]:
+        """The stage, and its neighbours of the same `parallel` group."""
+        if not stage.parallel or stage.run_only_when_jumped_to:
+            return [stage]
+        in_order = (each for each in self.stages if not each.run_only_when_jumped_to)
+        groups = (list(group) for _, group in groupby(in_order, lambda each: each.parallel))
+        return next(group for group in groups if any(each.id == stage.id for each in group))
+
+    @property
+    def takes_depth(self) -> bool:
+        return any("{DEPTH}" in stage.prompt for stage in self.stages)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 
 from flowkeeper.definitions.document import Document
 from flowkeeper.definitions.errors import Location
-from flowkeeper.definitions.flow import Flow, Stage
+from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
 from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
 from flowkeeper.definitions.role import Role
+from flowkeeper.definitions.stage_rules import misplaced
 
 _Findings = Iterator[tuple[Location, str]]
 _RoleOf = Callable[[str], Role]
@@ -21,7 +22,7 @@ def read_flow(
     flow = document.validate(Flow)
     document.check_name(flow.name)
     # In this order: each rule relies on the names that those before it checked.
-    for faults in (_naming(flow, role_names), _routing(flow), _steps(flow, role_of), _skipping(flow)):
+    for faults in (_naming(flow, role_names), _routing(flow), misplaced(flow, role_of), _skipping(flow)):
         for at, message in faults:
             raise document.error(at, message)
     of_providers = check_providers(flow.providers) if check_providers and flow.providers else []
@@ -39,7 +40,7 @@ def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
         # Ids become file names, and some file systems ignore letter case.
         if stage.id.lower() in map(str.lower, ids[:index]):
             yield (*at, "id"), f"An earlier stage is also called `{stage.id}`. Give each its own id."
-        if stage.agent is None and not stage.pre:
+        if stage.agent is None and not stage.pre and stage.actor == "agent":
             yield (*at, "agent"), f"`{stage.id}` has nothing to do. Give it an `agent`, or steps in `pre`."
         if stage.agent is not None and stage.agent not in role_names:
             yield (
@@ -47,6 +48,7 @@ def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
                 f"There is no role {quoted(stage.agent)}. {suggestion(stage.agent, role_names)}",
             )
         references += [((*at, "onFail"), stage.on_fail), ((*at, "next"), stage.next)]
+        references.append(((*at, "secondOpinion"), stage.second_opinion))
     for name, size in flow.sizes.items():
         references += [(("sizes", name, "skip", index), target) for index, target in enumerate(size.skip)]
     for place, target in references:
@@ -82,26 +84,6 @@ def _successors(flow: Flow) -> dict[str, str | None]:
     return after
 
 
-def _steps(flow: Flow, role_of: _RoleOf) -> _Findings:
-    sized_out = {target for size in flow.sizes.values() for target in size.skip}
-    has_tests = False
-    for index, stage in enumerate(flow.stages):
-        writes = (stage.writes or role_of(stage.agent).writes) if stage.agent else stage.writes
-        writes_tests = writes == "tests"
-        for key, steps in (("pre", stage.pre), ("post", stage.post)):
-            if "fails-before" in steps and not (writes_tests and key == "post"):
-                message = "`fails-before` runs new tests. Put it in `post` of a stage with `writes: tests`."
-                yield ("stages", index, key, steps.index("fails-before")), message
-            if "ci" in steps and not (key == "pre" and stage.agent and writes != "none"):
-                message = "`ci` finds failures to fix. Put it in `pre` of a stage whose agent writes."
-                yield ("stages", index, key, steps.index("ci")), message
-            if "proof" in steps and not has_tests:
-                message = "`proof` needs an earlier stage with `writes: tests` that always runs. Add one."
-                yield ("stages", index, key, steps.index("proof")), message
-        optional = stage.skippable or stage.run_only_when_jumped_to or stage.id in sized_out
-        has_tests = has_tests or (writes_tests and not optional)
-
-
 def _skipping(flow: Flow) -> _Findings:
     verifying = {stage.id for stage in flow.stages if _verifies(stage)}
     for index, stage in enumerate(flow.stages):
@@ -117,18 +99,12 @@ def _skipping(flow: Flow) -> _Findings:
 
 
 def _verifies(stage: Stage) -> bool:
-    steps = stage.pre + stage.post
-    return stage.agent == "tester" or any(step in steps for step in ("checks", "fails-before", "proof"))
+    return stage.agent == "tester" or any(step in VERIFYING_STEPS for step in stage.steps)
 
 
 def _without_effect(flow: Flow) -> _Findings:
     targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
-    groups = set()
     for index, stage in enumerate(flow.stages):
-        if stage.parallel and stage.parallel not in groups:
-            groups.add(stage.parallel)
-            message = f"The stages of the group {quoted(stage.parallel)} run in order, not side by side."
-            yield ("stages", index, "parallel"), message
         if stage.run_only_when_jumped_to and stage.id not in targets:
             message = f"`{stage.id}` never runs, because no `onFail` or `next` names it."
             yield ("stages", index, "runOnlyWhenJumpedTo"), message

@@ -13,11 +13,15 @@ from flowkeeper.definitions.names import quoted, suggestion
 Tier = Literal["fast", "balanced", "quality"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 GateMode = Literal["auto", "ai", "review"]
+# A mode for every gate, or a preset that chooses for each.
+Gates = Literal["auto", "ai", "review", "balanced", "strict"]
+Depth = Literal["short", "standard", "deep"]
+Language = Literal["en", "ar"]
 RunsOn = Literal["host", "actions"]
 Writes = Literal["none", "tests", "all"]
 
 # FlowForge names the place where a person answers. Here that is wherever the run is.
-GATE_SPELLINGS: dict[str, GateMode] = {"terminal": "review", "dashboard": "review"}
+GATE_SPELLINGS: dict[str, GateMode] = {"terminal": "review", "dashboard": "review", "off": "auto"}
 
 
 class Format(BaseModel):
@@ -59,7 +63,7 @@ def _gate(value: object) -> object:
 
 OneOrMore = BeforeValidator(_as_list)
 StageGate = Annotated[Literal["auto", "ai", "review", "default"] | None, BeforeValidator(_gate)]
-DefaultGate = Annotated[GateMode | None, BeforeValidator(lambda v: None if v == "default" else _gate(v))]
+DefaultGate = Annotated[Gates | None, BeforeValidator(lambda v: None if v == "default" else _gate(v))]
 # A command copied from a web page may hold no-break spaces, which a shell takes for letters.
 Command = Annotated[
     str, shaped(r"(?=\s*\S)[^\0\xa0]+", "a command", "a line of shell with no no-break space")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
-from flowkeeper.definitions.format import GateMode, Tier
+from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.protocol import Data, Snapshot, Toolchain
 
@@ -22,21 +22,27 @@ class Subject(Data):
     # The branch that the change is meant for.
     target: str = ""
     default_branch: str = ""
+    private: bool = False
 
 
 class Passage(Data):
-    """A piece of the task. It is trusted when its author has write access."""
+    """A piece of the task. It is trusted when its author has write access.
 
-    source: Literal["issue", "comment", "command"]
+    A plan or a note comes from an earlier run, and is trusted when all that that run read was.
+    """
+
+    source: Literal["issue", "comment", "command", "plan", "note"]
     author: str
     text: str
     trusted: bool
 
 
 class Options(Data):
-    gates: GateMode | None = None
+    gates: Gates | None = None
     speed: Tier | None = None
     size: str | None = None
+    depth: Depth | None = None
+    rubric: bool = False
     # From the command line, so that a resumed run keeps its agent.
     agent_command: str | None = None
 
@@ -78,8 +84,25 @@ class Charter(Data):
     # The origin's AGENTS.md or CLAUDE.md, and its pull request template.
     conventions: str = ""
     pull_template: str = ""
+    # Where the task's plan was read from, when that was a file.
+    plan_file: str | None = None
+    # Where a stage with `keep: plan` is committed, in a repository that keeps its plans.
+    plan_path: str | None = None
+
+    @property
+    def given_plan(self) -> str:
+        return next((passage.text for passage in self.task if passage.source == "plan"), "")
+
+    @property
+    def is_confidential(self) -> bool:
+        """The flow's findings must not be shown where its comments go."""
+        is_public = not self.subject.private and self.subject.kind != "checkout"
+        return is_public and self.flow.disclosure != "public"
+
+    @property
+    def has_outside_text(self) -> bool:
+        return self.subject.kind == "fork" or not all(passage.trusted for passage in self.task)
 
     @property
     def holds_code(self) -> bool:
-        outside = self.subject.kind == "fork" or not all(passage.trusted for passage in self.task)
-        return outside and self.config.hold_outside_code
+        return self.has_outside_text and self.config.hold_outside_code

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from flowkeeper.engine import ci, delivery, events, results, rounds, steering
+from flowkeeper.engine import ci, delivery, events, patience, results, rounds, steering
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
 from flowkeeper.engine.jobs import Job, SweepWork
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.progress import StageRun
 from flowkeeper.engine.routing import end
-from flowkeeper.engine.run import Branch, Run, StageRun
+from flowkeeper.engine.run import Branch, Run
 from flowkeeper.engine.steps import advance
 from flowkeeper.engine.trees import Trees
 
@@ -18,6 +19,8 @@ from flowkeeper.engine.trees import Trees
 class Decision:
     run: Run
     jobs: list[Job]
+    # When to send a Tick, unless an earlier decision has asked for that one.
+    timer: datetime | None = None
 
 
 def start(run_id: str, charter: Charter, pull_branch: str | None = None) -> Decision:
@@ -46,7 +49,9 @@ def decide(before: Run, event: events.Event) -> Decision:
     else:
         _observe(run, event)
     advance(run)
-    return Decision(run, [job for key, job in run.jobs.items() if key not in before.jobs])
+    is_set = run.wakes_at == before.wakes_at and not isinstance(event, events.Tick)
+    new_jobs = [job for key, job in run.jobs.items() if key not in before.jobs]
+    return Decision(run, new_jobs, None if is_set else run.wakes_at)
 
 
 def _obey(run: Run, command: events.Command) -> None:
@@ -84,6 +89,7 @@ def _observe(run: Run, event: events.Event) -> None:
             rounds.round_posted(run, event)
         case events.ReviewsChanged():
             run.reviews.setdefault(event.review, event.commit)
+            rounds.withdraw(run, event)
             delivery.sweep(run)
         case events.BranchMoved():
             run.branch.suspect |= run.branch.head not in (None, event.head)
@@ -103,6 +109,7 @@ def _observe(run: Run, event: events.Event) -> None:
 
 
 def _tick(run: Run, now: datetime) -> None:
+    patience.tick(run, now)
     if run.sweep_at and run.sweep_at <= now:
         run.sweep_at = None
         run.add_job(SweepWork())

@@ -4,7 +4,7 @@ from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Blocked, DiffWork, Need, Pushed, PushWork, SweepWork, Swept
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.rounds import close_round
-from flowkeeper.engine.routing import go_back
+from flowkeeper.engine.routing import finish_step, go_back
 from flowkeeper.engine.run import Branch, Run
 from flowkeeper.engine.trees import Adoption
 
@@ -29,21 +29,21 @@ def _push(run: Run, documents: dict[str, str], *, hand_over: bool = False) -> Pu
 
 
 def _push_after_hold(run: Run, push: PushWork) -> Need:
-    if not _hold_due(run):
+    if not _hold_due(run) and not run.is_embargoed:
         return Need(push)
     since = run.charter.origin if run.charter.subject.kind == "fork" else run.trees.base.commit
     return Need(DiffWork(since=since, to=run.trees.work))
 
 
-def show_for_gate(run: Run) -> None:
+def show_for_gate(run: Run, document: str) -> None:
     """Returns once the branch shows what the current stage's gate is about."""
     branch, documents = run.branch, run.branch.documents
-    if not run.plan.changes_code or (_is_unpushed_fork(run) and not _has_new_code(run)):
+    if not run.plan.changes_code or run.is_embargoed or (_is_unpushed_fork(run) and not _has_new_code(run)):
         return
-    is_document = run.plan.writes(run.stage) == "none" or run.trees.work.tree == run.trees.base.tree
+    is_document = run.stage not in run.plan.writers() or run.trees.work.tree == run.trees.base.tree
     asks_on_pull = branch.own and not run.charter.single_job
     if asks_on_pull and not branch.handed_over and is_document:
-        documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): run.state.artifact}
+        documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): document}
     if _has_new_code(run) or documents != branch.documents or (asks_on_pull and not branch.pull):
         raise _push_after_hold(run, _push(run, documents))
 
@@ -58,7 +58,8 @@ def hand_over(run: Run) -> None:
 def keep_work(run: Run) -> None:
     """Unverified work goes only where nobody takes it for finished: our draft, or a local branch."""
     is_draft = run.branch.own or run.charter.subject.kind == "checkout"
-    if is_draft and not run.branch.handed_over and _has_new_code(run) and not _hold_due(run):
+    may_push = not (run.branch.handed_over or _hold_due(run) or run.is_embargoed)
+    if is_draft and may_push and _has_new_code(run):
         run.add_job(_push(run, run.branch.documents))
 
 
@@ -134,6 +135,11 @@ def adopted(run: Run, adoption: Adoption) -> None:
         state = run.stages[stage.id]
         state.artifact = adoption.documents.get(DOCUMENTS + plan.artifact(stage), state.artifact)
         state.change_due &= not changed
+    does_stage = run.round is not None and run.round.kind == "human" and not run.round.approvers.limits
+    if run.round and does_stage:
+        run.waits.remove(run.round)
+        run.state.artifact = run.state.artifact or f"Done by the push of {adoption.head[:7]}."
+        finish_step(run)
     close_round(run)
     if run.ending or not run.current:
         return

@@ -28,6 +28,7 @@ class ReviewsChanged(Event):
 
     review: int
     commit: str | None
+    dismissed: bool = False
 
 
 class BranchMoved(Event):
@@ -65,12 +66,14 @@ class Command(Event):
     # The issue or pull request to reply on.
     where: int = 0
     text: str = ""
+    # Of the teams that the run names as approvers, those that the actor is in.
+    teams: list[str] = []
     # For a button: the latest round when it was made.
     round: int | None = None
 
 
 class Approve(Command):
-    via: Literal["command", "review", "button"] = "command"
+    via: Literal["command", "review", "button", "note"] = "command"
     comment: int | None = None
     # A review's id and commit, and whether it has been dismissed since.
     review: int | None = None

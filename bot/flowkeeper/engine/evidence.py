@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
 from flowkeeper.engine.faults import Failed, Fault
-from flowkeeper.engine.jobs import CiSeen, CommandWork, CompareWork, Need, SuiteWork
+from flowkeeper.engine.jobs import (
+    CiSeen,
+    CommandWork,
+    CompareWork,
+    Located,
+    LocateWork,
+    Measure,
+    Mutated,
+    MutateWork,
+    Need,
+    SuiteWork,
+)
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
+
+Answer = TypeVar("Answer", Mutated, Located)
 
 
 class Trial(Data):
@@ -66,6 +79,8 @@ class Evidence(BaseModel):
     checks: dict[str, list[CommandReport]] = {}
     cannot_run: dict[str, Fault] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
+    measured: list[tuple[CommandWork, list[CommandReport]]] = []
+    answers: list[tuple[MutateWork, Mutated] | tuple[LocateWork, Located]] = []
 
     def suite(self, on: Snapshot, files: Sequence[str] = (), times: int = 1) -> list[SuiteReport]:
         reports = [
@@ -82,6 +97,23 @@ class Evidence(BaseModel):
             raise self._lack(CommandWork(purpose="checks", on=on, commands=commands))
         return self.checks.get(on.tree, [])
 
+    def commands(
+        self, purpose: Measure, on: Snapshot, commands: list[str], nth: int = 1
+    ) -> list[CommandReport]:
+        if not commands:
+            return []
+        wanted = purpose, on.tree, commands
+        found = [ran for work, ran in self.measured if (work.purpose, work.on.tree, work.commands) == wanted]
+        if len(found) < nth:
+            raise self._lack(CommandWork(purpose=purpose, on=on, commands=commands))
+        return found[nth - 1]
+
+    def answer(self, work: MutateWork | LocateWork, kind: type[Answer]) -> Answer:
+        for asked, found in self.answers:
+            if asked == work and isinstance(found, kind):
+                return found
+        raise Need(work)
+
     def _lack(self, work: SuiteWork | CommandWork) -> Exception:
         fault = self.cannot_run.get(work.on.tree)
         return Failed(fault) if fault else Need(work)
@@ -96,4 +128,10 @@ class Evidence(BaseModel):
         trees = {snapshot.tree for snapshot in snapshots}
         self.trials = [trial for trial in self.trials if trial.tree in trees]
         self.checks = {tree: reports for tree, reports in self.checks.items() if tree in trees}
-        self.cannot_run, self.comparisons = {}, []
+        # Timings count only when taken in turn, so none is kept for a later tree.
+        self.measured = [
+            (work, ran)
+            for work, ran in self.measured
+            if work.on.tree in trees and work.purpose != "benchmark"
+        ]
+        self.cannot_run, self.comparisons, self.answers = {}, [], []

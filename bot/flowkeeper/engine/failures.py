@@ -7,7 +7,7 @@ from flowkeeper.engine.delivery import keep_work
 from flowkeeper.engine.faults import Failed, Fault, Unproven
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.rounds import close_round, open_round, who_can_act
-from flowkeeper.engine.routing import end, go_back
+from flowkeeper.engine.routing import end, finish_step, go_back
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.waits import Stop
 
@@ -19,6 +19,9 @@ SHORTEST_PAUSE = timedelta(seconds=5)
 
 def stop(run: Run, why: Problem | Fault | str) -> None:
     """`why` as a string is the branch that the pull request now points at."""
+    if run.stop:
+        # Another job beside this one got here first. Going on tries both again.
+        return
     problem = why if isinstance(why, Problem) else None
     cause = problem.cause if problem else None
     is_repeat = cause is not None and cause == run.retrying
@@ -53,9 +56,9 @@ def _goes_on_at(now: datetime, problem: Problem | None) -> datetime | None:
     return None
 
 
-def miss(run: Run, fault: Fault) -> None:
+def miss(run: Run, fault: Fault, subtask: str | None = None) -> None:
     """The stage's agent gets one more try."""
-    state = run.state
+    state = run.lane(run.stage.id, subtask)
     state.failure = fault
     if run.stage.agent:
         state.step, state.feedback = len(run.stage.pre), fault
@@ -63,7 +66,8 @@ def miss(run: Run, fault: Fault) -> None:
         stop(run, fault)
     else:
         state.missed = True
-        state.attempts += 1
+        # A subtask's attempts are counted as they start.
+        state.attempts += not subtask
 
 
 def fail(run: Run, failed: Failed) -> None:
@@ -71,7 +75,12 @@ def fail(run: Run, failed: Failed) -> None:
     fault, state = failed.fault, run.state
     target = mender(run, fault)
     state.failure = fault
-    if target and state.loops < _judge(run).max_loops:
+    if fault.in_answer and run.step.action != "gate":
+        miss(run, fault)
+    elif run.stage.continue_on_fail and run.step.action != "gate" and not isinstance(failed, Unproven):
+        state.shortfall = fault if fault.name == "blocking-findings" else state.shortfall or fault
+        finish_step(run)
+    elif target and state.loops < _judge(run).max_loops:
         state.loops += 1
         run.stages[target.id].change_due = False
         go_back(run, target, fault)
@@ -95,8 +104,8 @@ def _judge(run: Run) -> Stage:
 def mender(run: Run, fault: Fault) -> Stage | None:
     """The stage that a fault of the current step goes back to."""
     plan = run.plan
-    if fault.in_new_tests:
-        return next(filter(plan.reproduces, plan.stages), None)
+    if fault.in_new_tests and (author := next(filter(plan.reproduces, plan.stages), None)):
+        return author
     if named := plan.find(_judge(run).on_fail):
         return named
     begun = [stage for stage in plan.writers() if run.stages[stage.id].status != "pending"]

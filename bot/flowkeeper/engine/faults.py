@@ -2,21 +2,25 @@
 
 from typing import Literal
 
-from flowkeeper.engine.protocol import Case, Data
+from flowkeeper.engine.protocol import Case, CommandReport, Data
 
 FaultName = Literal[
     # In the new tests
     "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-remove",
-    "new-tests-cannot-run", "new-tests-failed-already", "new-tests-mask",
+    "new-tests-cannot-run", "new-tests-failed-already", "new-tests-mask", "new-tests-fail",
+    "new-tests-no-benchmark", "new-tests-benchmark-fails",
     # In the change
     "tests-edited", "config-edited", "still-failing", "tests-fail", "tests-lost", "needs-edited-tests",
     "unloadable", "suite-exit", "zero-tests", "checks-fail", "command-fails", "exit-codes-only",
-    "cannot-run", "ci-fails",
+    "cannot-run", "ci-fails", "tests-failing", "pins-edited", "pins-fail", "not-faster", "cannot-fail",
+    "new-advisories", "advisories-remain", "blocking-findings", "low-score",
     # In a stage's answer
     "empty-artifact", "no-verdict", "no-change", "refused", "verdict", "criteria", "critic",
+    "bad-list", "lines-astray", "no-score", "no-script", "output-differs",
     # Not the agent's doing
-    "conflict", "interrupted",
+    "conflict", "collided", "interrupted",
 ]  # fmt: skip
+MAX_CASES_SHOWN = 50
 
 
 class Fault(Data):
@@ -25,10 +29,26 @@ class Fault(Data):
     names: list[str] = []
     cases: list[Case] = []
     log: str = ""
+    # A second fault that the same step found.
+    also: "Fault | None" = None
+
+    @property
+    def in_answer(self) -> bool:
+        """The work may be sound, but a program can't use what the agent wrote about it."""
+        return self.name in ("bad-list", "lines-astray", "no-score", "no-script", "output-differs")
 
     @property
     def in_new_tests(self) -> bool:
         return self.name == "no-new-test" or self.name.startswith("new-tests-")
+
+
+def of_commands(name: FaultName, failures: list[CommandReport]) -> Fault:
+    return Fault(
+        name=name,
+        names=[report.command for report in failures],
+        cases=[place for report in failures for place in report.places][:MAX_CASES_SHOWN],
+        log="\n".join(report.log for report in failures),
+    )
 
 
 class Failed(Exception):

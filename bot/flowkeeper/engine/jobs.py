@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowkeeper.definitions.format import RunsOn
+from flowkeeper.definitions.flow import SurveyStep
+from flowkeeper.definitions.format import Format, RunsOn
 from flowkeeper.engine.protocol import CommandReport, Data, Problem, Snapshot, SuiteReport, Usage
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 
@@ -15,6 +16,8 @@ class AgentWork(Data):
     # The stage's own work, or the critic on its `done` criteria or at its gate.
     purpose: Literal["stage", "criteria", "gate"]
     on: Snapshot
+    # What the change is measured from, when `on` also holds the stage's earlier edits to protected paths.
+    parent: Snapshot | None = None
 
 
 class SuiteWork(Data):
@@ -23,9 +26,13 @@ class SuiteWork(Data):
     files: list[str] = []
 
 
+# Their reports are evidence about a tree, and no step's own result.
+Measure = SurveyStep | Literal["benchmark", "script"]
+
+
 class CommandWork(Data):
     kind: Literal["command"] = "command"
-    purpose: Literal["checks", "context", "step"]
+    purpose: Literal["checks", "context", "step"] | Measure
     on: Snapshot
     commands: list[str]
 
@@ -33,6 +40,36 @@ class CommandWork(Data):
 class CompareWork(Data):
     kind: Literal["compare"] = "compare"
     trees: Trees
+
+
+class Mutation(Format):
+    path: str
+    find: str = Field(min_length=1)
+    replace: str = ""
+
+
+class MutateWork(Data):
+    """Make one commit for each mutation."""
+
+    kind: Literal["mutate"] = "mutate"
+    on: Snapshot
+    mutations: list[Mutation]
+
+
+class LocateWork(Data):
+    """Find the lines of these files that a finding may cite: the diff's hunks, or with no `since`, all."""
+
+    kind: Literal["locate"] = "locate"
+    on: Snapshot
+    since: Snapshot | None
+    paths: list[str]
+
+
+class MergeWork(Data):
+    kind: Literal["merge"] = "merge"
+    on: Snapshot
+    base: Snapshot
+    theirs: Snapshot
 
 
 class DiffWork(Data):
@@ -71,17 +108,27 @@ class CiWork(Data):
 
 
 RunnerWork = AgentWork | SuiteWork | CommandWork
-Work = RunnerWork | CompareWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork
+# These belong to one attempt at one stage, and are dropped with it.
+StageWork = RunnerWork | CompareWork | MutateWork | LocateWork
+Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork
 
 
 class Job(Data):
     key: str
     stage: str | None
+    subtask: str | None = None
     created_at: datetime
     runs_on: RunsOn
     # How many of the run's notes there were then.
     notes: int
     work: Annotated[Work, Field(discriminator="kind")]
+    # An agent's share of the budget, where others spend beside it.
+    dollars: float | None = None
+
+    @property
+    def attempt(self) -> str:
+        """Shared by the jobs of one attempt at one stage or subtask."""
+        return self.key.rpartition(".")[0]
 
 
 class Need(Exception):
@@ -107,6 +154,22 @@ class Answered(Data):
 
 class Ran(Data):
     reports: list[CommandReport]
+
+
+class Mutated(Data):
+    mutants: list[Snapshot]
+    # Why some could not be made. There are then no mutants.
+    objections: list[str] = []
+
+
+class Located(Data):
+    # First and last lines, by path.
+    ranges: dict[str, list[tuple[int, int]]]
+
+
+class Merged(Data):
+    snapshot: Snapshot
+    conflicts: list[str]
 
 
 class Diffed(Data):
@@ -155,5 +218,5 @@ class Unmoved(Data):
 
 Outcome = (
     Problem | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
-    | CiSeen
+    | CiSeen | Mutated | Located | Merged
 )  # fmt: skip

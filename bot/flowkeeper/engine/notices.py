@@ -8,10 +8,11 @@ from flowkeeper.engine.waits import Round, Stop
 NoticeKind = Literal[
     # The run's own news
     "gate", "hold", "unproven", "stop", "artifact", "ended", "withheld", "relocated", "stays-draft",
-    "thread-reply", "review-request",
+    "thread-reply", "review-request", "question", "human", "disclose", "reminder", "review",
     # Replies to a command
     "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
     "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable", "old-button",
+    "not-an-approver", "approval-counted",
 ]  # fmt: skip
 
 
@@ -27,3 +28,5 @@ class Notice(Data):
     round: Round | None = None
     stop: Stop | None = None
     thread: int | None = None
+    # Made while the run was confidential, so only its kind may be shown in public.
+    private: bool = False

@@ -5,13 +5,14 @@ from typing import Literal, get_args
 
 from flowkeeper.definitions.flow import BuiltinStep, RunStep, Stage
 from flowkeeper.definitions.format import GateMode, RunsOn, Tier, Writes
+from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.jobs import CommandWork, RunnerWork, SuiteWork, Work
 
 
 @dataclass(frozen=True)
 class Step:
-    action: BuiltinStep | RunStep | Literal["agent", "criteria", "gate"]
+    action: BuiltinStep | RunStep | Literal["agent", "human", "criteria", "gate"]
     phase: Literal["pre", "work", "post", "done", "gate"]
 
 
@@ -35,6 +36,13 @@ class Plan:
         stages = self.stages
         return stages[stages.index(stage) + 1 :]
 
+    def group(self, stage: Stage) -> list[Stage]:
+        """The stages that run side by side with this one, itself among them. Hand-over runs alone."""
+        if not stage.parallel or self.hands_over(stage):
+            return [stage]
+        neighbours = self.charter.flow.group_of(stage)
+        return [each for each in neighbours if self.find(each.id) and not self.hands_over(each)]
+
     def after(self, stage: Stage | None) -> Stage | None:
         """The stage that follows this one when it passes; with None, the first."""
         if stage and (named := self.find(stage.next)):
@@ -54,6 +62,7 @@ class Plan:
         return [
             *(Step(action, "pre") for action in stage.pre),
             *([Step("agent", "work")] if stage.agent else []),
+            *([Step("human", "work")] if stage.actor == "human" else []),
             *(Step(action, "post") for action in stage.post),
             *(Step(action, "done") for action in stage.done if isinstance(action, RunStep)),
             *([Step("criteria", "done")] if self.criteria(stage) else []),
@@ -65,14 +74,31 @@ class Plan:
 
     def writes(self, stage: Stage) -> Writes:
         if stage.agent is None:
-            return "none"
+            return stage.writes or "none" if stage.actor == "human" else "none"
         return stage.writes or self.charter.roles[stage.agent].writes
 
+    def saves(self, stage: Stage) -> str | None:
+        """The path at which the stage's artifact is committed."""
+        return self.charter.plan_path if stage.keep == "plan" else None
+
     def writers(self) -> list[Stage]:
-        return [stage for stage in self.stages if self.writes(stage) != "none"]
+        return [stage for stage in self.stages if self.writes(stage) != "none" or self.saves(stage)]
+
+    @property
+    def only_plans(self) -> bool:
+        return self.changes_code and all(map(self.saves, self.writers()))
+
+    @property
+    def only_documents(self) -> bool:
+        """Nothing that a test could be about can be changed, so none is run."""
+        scopes = (stage.scope or ["*"] for stage in self.writers() if not self.saves(stage))
+        is_prose = all(
+            path.endswith(".md") or path.startswith(".github/") for scope in scopes for path in scope
+        )
+        return self.changes_code and is_prose and self.verifier is None
 
     def naming(self, action: BuiltinStep) -> Stage | None:
-        return next((stage for stage in self.stages if action in (*stage.pre, *stage.post)), None)
+        return next((stage for stage in self.stages if action in stage.steps), None)
 
     @property
     def changes_code(self) -> bool:
@@ -81,7 +107,14 @@ class Plan:
     @property
     def reviews(self) -> bool:
         """Such a flow judges a change that is already there."""
-        return not self.changes_code and any(stage.agent == "reviewer" for stage in self.stages)
+        return not self.changes_code and any(
+            stage.agent == "reviewer" or stage.publish == "review" for stage in self.stages
+        )
+
+    @property
+    def narrows(self) -> bool:
+        """Whether the test command can run some files alone."""
+        return "{TESTS}" in (self.charter.toolchain.test or "")
 
     @property
     def proves(self) -> bool:
@@ -92,18 +125,38 @@ class Plan:
         return self.naming("proof") or self.naming("checks")
 
     def reproduces(self, stage: Stage) -> bool:
-        """Such a stage works on the base with the new tests, where they must fail."""
-        return self.writes(stage) == "tests" and (self.proves or "fails-before" in stage.post)
+        """Such a stage works on the base with the new tests, and later stages may not edit those."""
+        runs_before = "fails-before" in stage.post or "passes-before" in stage.post
+        return self.writes(stage) == "tests" and (self.proves or runs_before)
 
     def hands_over(self, stage: Stage) -> bool:
         return self.changes_code and self.after(stage) is None
 
+    def approvers(self, stage: Stage) -> Approvers:
+        """In a checkout there is one person, and no login."""
+        if self.charter.subject.kind == "checkout":
+            return Approvers()
+        return stage.approvers if stage.approvers.limits else self.charter.config.approvers
+
     def gate(self, stage: Stage) -> GateMode:
-        fallback = self.charter.config.gate_mode or self.charter.flow.default_gate
+        if stage.approvers.limits and stage.actor == "agent":
+            return "review"
+        fallback, asked = (
+            self.charter.config.gate_mode or self.charter.flow.default_gate,
+            self.charter.options.gates,
+        )
+        if self.approvers(stage).limits and asked not in ("review", "strict"):
+            asked = None
+        if (asked or fallback) == "strict" and stage.agent:
+            return "review"
         if stage.gate == "default":
-            return self.charter.options.gates or fallback or "review"
-        own = stage.gate or fallback or "auto"
-        return own if own == "auto" else self.charter.options.gates or own
+            mode = asked or fallback or "review"
+        else:
+            own = stage.gate or (fallback if stage.actor == "agent" else None) or "auto"
+            mode = own if own == "auto" else asked or own
+        if mode == "balanced":
+            return "ai" if self.after(stage) else "review"
+        return "review" if mode == "strict" else mode
 
     def runs_on(self, stage: Stage | None, work: Work) -> RunsOn:
         if not isinstance(work, RunnerWork) or not self.uses_actions:
@@ -117,7 +170,9 @@ class Plan:
     def uses_actions(self) -> bool:
         """With no server there is nobody to dispatch a workflow, and everything runs where it is."""
         places = {self.charter.config.runs_on, *(stage.runs_on for stage in self.stages)}
-        return "actions" in places and self.charter.subject.installation != 0
+        # A public repository's workflow logs are public too.
+        is_allowed = self.charter.subject.installation != 0 and not self.charter.is_confidential
+        return "actions" in places and is_allowed
 
     def artifact(self, stage: Stage) -> str:
         return stage.artifact or f"{stage.id}.md"
@@ -126,8 +181,11 @@ class Plan:
         return name in (*get_args(Tier), *self.charter.model_names)
 
     def model(self, stage: Stage) -> str:
-        named = stage.model if self.knows_model(stage.model) else None
+        named = next(filter(self.knows_model, (stage.model, self.charter.flow.model)), None)
         return self.charter.options.speed or named or self.charter.roles[stage.agent or "critic"].model
+
+    def is_audited(self, stage: Stage) -> bool:
+        return any(each.second_opinion == stage.id for each in self.stages)
 
     def verdicts(self, stage: Stage) -> tuple[str, str] | None:
         """The passing and the failing word, for a stage whose agent judges."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Effort, Writes
 from flowkeeper.definitions.role import Tool
 
@@ -41,6 +42,8 @@ class Toolchain(Data):
     needs: list[str] = []
     # Globs of the files that setup reads. None: unknown, so it runs again on every other tree.
     setup_inputs: list[str] | None = None
+    # The commands of the steps `lint`, `audit` and `scan`. One whose program is missing exits with 127.
+    tools: dict[SurveyStep, list[str]] = {}
 
 
 class Usage(Data):
@@ -119,6 +122,7 @@ class Equipment(Data):
 class AgentSpec(Spec):
     kind: Literal["agent"] = "agent"
     stage: str
+    subtask: str | None = None
     role: str
     attempt: int
     instructions: str
@@ -184,6 +188,10 @@ class CommandReport(Data):
     command: str
     exit_code: int
     log: str = ""
+    seconds: float = Field(0, ge=0, allow_inf_nan=False)
+    # From the whole output, which the log may not hold: the advisories that it names, and lines at fault.
+    advisories: list[str] = []
+    places: list[Case] = []
 
 
 class JobResult(Data):

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from flowkeeper.engine import answers, ci, delivery
+from flowkeeper.engine import answers, budget, ci, delivery, landing
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.evidence import Trial
 from flowkeeper.engine.failures import fail, miss, stop
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.faults import Failed, Fault, of_commands
 from flowkeeper.engine.jobs import (
     AgentWork,
     Answered,
@@ -17,10 +17,16 @@ from flowkeeper.engine.jobs import (
     CompareWork,
     Diffed,
     Job,
+    Located,
+    LocateWork,
+    Merged,
     Moved,
+    Mutated,
+    MutateWork,
     Pushed,
     PushWork,
     Ran,
+    StageWork,
     SuiteWork,
     SweepWork,
     Swept,
@@ -30,9 +36,11 @@ from flowkeeper.engine.rounds import open_round
 from flowkeeper.engine.routing import finish_step, go_back, rework_stage
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.steps import CRITIC_ROUNDS
-from flowkeeper.engine.trees import Adoption, Comparison, Trees
+from flowkeeper.engine.trees import Adoption, Comparison
 
 SWEEP_PAUSE = timedelta(minutes=1)
+# After this many rounds of questions in one stage, its agent has to decide for itself.
+QUESTION_ROUNDS = 2
 
 
 def job_done(run: Run, event: JobDone) -> None:
@@ -47,11 +55,13 @@ def job_done(run: Run, event: JobDone) -> None:
         return
     if job.runs_on == "actions":
         run.progress = None
+    if isinstance(job.work, StageWork):
+        run.current = job.stage
     match job.work, outcome:
         case _, Problem():
             _could_not_work(run, job, outcome)
-        case AgentWork(purpose="stage"), Answered():
-            _stage_answered(run, job, outcome)
+        case AgentWork(purpose="stage") as asked, Answered():
+            _stage_answered(run, job, asked, outcome)
         case AgentWork(purpose=purpose), Answered():
             _critic_answered(run, purpose, outcome)
         case SuiteWork(on=on, files=files), SuiteReport():
@@ -60,8 +70,14 @@ def job_done(run: Run, event: JobDone) -> None:
             _commands_ran(run, work, outcome)
         case CompareWork(trees=trees), Comparison():
             run.evidence.comparisons.append((trees, outcome))
+        case MutateWork() as mutate, Mutated():
+            run.evidence.answers.append((mutate, outcome))
+        case LocateWork() as locate, Located():
+            run.evidence.answers.append((locate, outcome))
+        case _, Merged():
+            landing.merged(run, outcome)
         case _, Diffed():
-            open_round(run, "hold", outcome.patch, job.key)
+            open_round(run, "disclose" if run.is_embargoed else "hold", outcome.patch, job.key)
         case PushWork() as push, Pushed():
             delivery.pushed(run, push, outcome)
             if outcome.problem:
@@ -102,7 +118,7 @@ def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
     fault = Fault(
         name="new-tests-cannot-run" if in_tests else "cannot-run", log=f"{problem.message}\n{problem.log}"
     )
-    if isinstance(work, SuiteWork) or work.purpose == "checks":
+    if isinstance(work, SuiteWork) or work.purpose not in ("context", "step"):
         run.evidence.cannot_run[work.on.tree] = fault
     elif work.purpose == "context":
         finish_step(run)
@@ -111,58 +127,61 @@ def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
     return True
 
 
-def _stage_answered(run: Run, job: Job, answer: Answered) -> None:
-    state = run.state
-    _take_change(run, job, answer)
+def may_ask(run: Run, job: Job) -> bool:
+    return not run.charter.single_job and run.state_of(job).asked < QUESTION_ROUNDS
+
+
+def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
+    state = run.state_of(job)
+    landing.take_change(run, job, work, answer)
     if answer.problem:
         if answer.change and answer.change.changed:
             state.feedback = state.feedback or Fault(name="interrupted")
-        stop(run, answer.problem)
+        if not _spent_only_its_share(run, job, answer):
+            stop(run, answer.problem)
         return
     for note in run.notes[: job.notes + answer.notes_heard]:
         note.heard = True
-        note.heard_by_writer |= run.plan.writes(run.stage) != "none"
+        # A subtask's agent may change only its own files.
+        note.heard_by_writer |= run.stage in run.plan.writers() and not job.subtask
     run.retrying = None
     artifact, replies = answers.split_replies(answer.artifact)
     run.replies.update(replies)
     state.artifact, state.source = artifact, job.key
+    state.questions = answers.questions(artifact) if may_ask(run, job) else []
+    if state.questions:
+        return
 
-    words = run.plan.verdicts(run.stage)
+    words = None if job.subtask else run.plan.verdicts(run.stage)
     passed = answers.verdict(artifact, words) if words else True
-    if fault := _shortfall(run, answer, passed):
-        miss(run, fault)
+    if fault := _shortfall(run, job, answer, passed):
+        miss(run, fault, job.subtask)
+    elif job.subtask:
+        state.status, state.failure = "passed", None
     elif passed:
         finish_step(run)
     else:
         fail(run, Failed(Fault(name="verdict", log=artifact)))
 
 
-def _take_change(run: Run, job: Job, answer: Answered) -> None:
-    change, trees = answer.change, run.trees
-    run.state.dropped = change.dropped if change else {}
-    if change is None:
-        return
-    patch = change.withheld_patch
-    if patch and not any(notice.text == patch for notice in run.notices):
-        run.say("withheld", to=[run.charter.starter], stage=job.stage, text=patch, source=f"{job.key}.patch")
-    if not change.changed:
-        return
-    run.state.change_due = False
-    tests = change.snapshot if run.plan.reproduces(run.stage) else trees.tests
-    run.trees = Trees(base=trees.base, tests=tests, work=answer.merged or change.snapshot)
-    run.evidence.keep_only(run.trees.base, run.trees.tests, run.trees.work)
+def _spent_only_its_share(run: Run, job: Job, answer: Answered) -> bool:
+    """It then goes on with a share of what the others have left."""
+    is_over = answer.problem is not None and answer.problem.cause == "cost" and answer.usage.cost > 0
+    had_part = job.dollars is not None and job.dollars < budget.dollars_left(run) + answer.usage.cost - 1e-9
+    return is_over and had_part and not budget.exhausted(run)
 
 
-def _shortfall(run: Run, answer: Answered, passed: bool | None) -> Fault | None:
+def _shortfall(run: Run, job: Job, answer: Answered, passed: bool | None) -> Fault | None:
+    state = run.state_of(job)
     if answer.refusal:
         return Fault(name="refused", log=answer.refusal)
-    if not run.state.artifact.strip():
+    if not state.artifact.strip():
         return Fault(name="empty-artifact")
     if passed is None:
         return Fault(name="no-verdict")
     # With no new test, `fails-before` takes the loop that ends in asking a person.
-    if run.plan.writes(run.stage) != "none" and run.state.change_due and "fails-before" not in run.stage.post:
-        return Fault(name="no-change", names=list(run.state.dropped))
+    if run.plan.writes(run.stage) != "none" and state.change_due and "fails-before" not in run.stage.post:
+        return Fault(name="no-change", names=list(state.dropped))
     return None
 
 
@@ -187,13 +206,16 @@ def _commands_ran(run: Run, work: CommandWork, ran: Ran) -> None:
     if work.purpose == "checks":
         run.evidence.checks[work.on.tree] = ran.reports
         return
+    if work.purpose not in ("context", "step"):
+        run.evidence.measured.append((work, ran.reports))
+        return
     state = run.state
     state.findings = [each for each in state.findings if each.command not in work.commands] + ran.reports
     failure = next((report for report in ran.reports if report.exit_code), None)
     if failure is None or work.purpose == "context":
         finish_step(run)
         return
-    fault = Fault(name="command-fails", names=[failure.command], log=failure.log)
+    fault = of_commands("command-fails", [failure])
     if run.step.phase == "done":
         miss(run, fault)
     else:

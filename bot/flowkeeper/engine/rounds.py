@@ -1,14 +1,14 @@
 """Opens rounds and judges the approvals that answer them."""
 
-from typing import Literal
-
-from flowkeeper.engine.events import Approve, RoundPosted
+from flowkeeper.definitions.people import Approvers
+from flowkeeper.engine.events import Approve, ReviewsChanged, RoundPosted
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import SweepWork
 from flowkeeper.engine.notices import NoticeKind
+from flowkeeper.engine.progress import StageRun
 from flowkeeper.engine.routing import answer_requests, finish_step, fresh_loops
 from flowkeeper.engine.run import Approval, Note, Run
-from flowkeeper.engine.waits import Round
+from flowkeeper.engine.waits import Round, RoundKind
 
 
 def who_can_act(run: Run) -> list[str]:
@@ -16,10 +16,14 @@ def who_can_act(run: Run) -> list[str]:
     return list(dict.fromkeys([run.charter.starter, *requesters]))
 
 
-def open_round(
-    run: Run, kind: Literal["gate", "hold", "unproven"], text: str, source: str, fault: Fault | None = None
-) -> None:
+def _named(run: Run, approvers: Approvers) -> list[str]:
+    owner = run.charter.subject.repository.partition("/")[0]
+    return [*approvers.users, *(team if "/" in team else f"{owner}/{team}" for team in approvers.teams)]
+
+
+def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: Fault | None = None) -> None:
     run.rounds_made += 1
+    approvers = Approvers() if kind == "question" else run.plan.approvers(run.stage)
     asks_about_tests = kind == "unproven" and run.step.action == "fails-before"
     opened = Round(
         kind=kind,
@@ -29,7 +33,8 @@ def open_round(
         commit=run.branch.head if kind == "gate" and run.branch.pull else None,
         invites_review=_invites_review(run),
         fault=fault,
-        who=who_can_act(run),
+        who=_named(run, approvers) or who_can_act(run),
+        approvers=approvers,
     )
     run.waits.append(opened)
     shown = opened.model_copy(deep=True)
@@ -51,7 +56,18 @@ def close_round(run: Run) -> None:
     if closed := run.round:
         run.waits.remove(closed)
         for approval in closed.undecided:
-            run.say("approved-earlier", approval.where, to=[approval.actor])
+            _turn_down(run, approval, "approved-earlier")
+
+
+def _turn_down(run: Run, approval: Approve, why: NoticeKind) -> None:
+    if approval.via == "note":
+        run.notes.append(Note(author=approval.actor, text=approval.text))
+    run.say("noted" if approval.via == "note" else why, approval.where, to=[approval.actor])
+
+
+def withdraw(run: Run, event: ReviewsChanged) -> None:
+    if run.round and event.dismissed:
+        run.round.approved = [each for each in run.round.approved if each.review != event.review]
 
 
 def round_posted(run: Run, event: RoundPosted) -> None:
@@ -81,10 +97,13 @@ def settle_approvals(run: Run) -> None:
     while current.undecided:
         approval = current.undecided.pop(0)
         if objection := _objection(run, current, current.posted, approval):
-            run.say(objection, approval.where, to=[approval.actor])
-        else:
-            _pass_round(run, current, approval)
+            _turn_down(run, approval, objection)
+            continue
+        _count(run, current, approval)
+        if len(current.approved) >= current.approvers.count:
+            _pass_round(run, current)
             return
+        run.say("approval-counted", approval.where, to=[approval.actor])
 
 
 def _adopting(run: Run) -> bool:
@@ -92,10 +111,12 @@ def _adopting(run: Run) -> bool:
 
 
 def _objection(run: Run, current: Round, posted: RoundPosted, approval: Approve) -> NoticeKind | None:
+    if not current.approvers.includes(approval.actor, approval.teams):
+        return "not-an-approver"
     if approval.via == "button":
         if approval.round != current.number:
             return "approved-earlier"
-        return "needs-command" if current.kind == "hold" else None
+        return "needs-command" if current.kind in ("hold", "disclose") else None
     if approval.via == "review":
         if current.kind != "gate":
             return "needs-command"
@@ -108,9 +129,25 @@ def _objection(run: Run, current: Round, posted: RoundPosted, approval: Approve)
     return "approved-earlier" if approval.at < posted.at or overtaken else None
 
 
-def _pass_round(run: Run, passed: Round, approval: Approve) -> None:
+def _count(run: Run, current: Round, approval: Approve) -> None:
+    others = [each for each in current.approved if each.actor.lower() != approval.actor.lower()]
+    current.approved = [*others, approval]
+    if approval.review and current.kind == "gate" and not current.invites_review:
+        # It approved a document, so it stands for no commit.
+        run.reviews[approval.review] = None
+        run.add_job(SweepWork())
+    if current.kind == "question":
+        run.notes.append(Note(author=approval.actor, text=approval.text, questions=open_questions(run)))
+    elif approval.text:
+        run.notes.append(Note(author=approval.actor, text=approval.text))
+
+
+def _pass_round(run: Run, passed: Round) -> None:
     run.waits.remove(passed)
-    run.approvals.append(
+    if passed.kind == "question":
+        _take_answers(run)
+        return
+    run.approvals += [
         Approval(
             kind=passed.kind,
             stage=passed.stage,
@@ -119,14 +156,27 @@ def _pass_round(run: Run, passed: Round, approval: Approve) -> None:
             commit=passed.commit,
             waives=passed.fault and passed.fault.name,
         )
-    )
-    if approval.review and passed.kind == "gate" and not passed.invites_review:
-        # It approved a document, so it stands for no commit.
-        run.reviews[approval.review] = None
-        run.add_job(SweepWork())
-    if approval.text:
-        run.notes.append(Note(author=approval.actor, text=approval.text))
-    if passed.kind == "gate":
+        for approval in passed.approved
+    ]
+    if passed.kind == "human":
+        said = "\n\n".join(each.text for each in passed.approved if each.text)
+        run.state.artifact = said or f"Done by {passed.approved[-1].actor}."
+    if passed.kind in ("gate", "human"):
         finish_step(run)
     elif passed.kind == "unproven":
         fresh_loops(run)
+
+
+def _askers(run: Run) -> list[StageRun]:
+    parts = run.breakdown.states.values() if run.breakdown and run.stage.subtasks else ()
+    return [state for state in (run.state, *parts) if state.questions]
+
+
+def open_questions(run: Run) -> list[str]:
+    return [question for state in _askers(run) for question in state.questions]
+
+
+def _take_answers(run: Run) -> None:
+    run.state.attempts += bool(run.state.questions)
+    for state in _askers(run):
+        state.questions, state.asked = [], state.asked + 1

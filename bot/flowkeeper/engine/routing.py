@@ -2,7 +2,7 @@
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import Fault
-from flowkeeper.engine.jobs import AdoptWork, PushWork, SweepWork
+from flowkeeper.engine.jobs import AdoptWork, PushWork, StageWork, SweepWork
 from flowkeeper.engine.run import Ending, Run
 
 
@@ -12,21 +12,36 @@ def enter(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
     state.status, state.step, state.feedback = "running", 0, feedback
     state.attempts += 1
     state.missed = state.critic_approved = False
-    state.findings = []
+    state.findings, state.questions, state.shortfall = [], [], None
+
+
+def enter_group(run: Run, stage: Stage) -> None:
+    for member in reversed(run.plan.group(stage)):
+        enter(run, member)
+
+
+def _drop_jobs(run: Run, stage: Stage) -> None:
+    run.jobs = {
+        key: job
+        for key, job in run.jobs.items()
+        if job.stage != stage.id or not isinstance(job.work, StageWork)
+    }
 
 
 def go_back(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
     """Everything after the stage has to run, and be approved, again."""
     run.waits = []
-    if run.current:
-        run.state.status = "pending"
-    for later in run.plan.later(stage):
-        run.stages[later.id].status = "pending"
+    group = run.plan.group(stage)
+    # What runs beside the stage doesn't build on it, and carries on.
+    at_work = [each for each in run.running if each not in group or each.id in (run.current, stage.id)]
+    for other in (*at_work, *run.plan.later(group[-1])):
+        run.stages[other.id].status = "pending"
+        _drop_jobs(run, other)
     enter(run, stage, feedback)
 
 
 def fresh_loops(run: Run) -> None:
-    for state in run.stages.values():
+    for state in (*run.stages.values(), *(run.breakdown.states.values() if run.breakdown else ())):
         state.loops = state.critic_rounds = 0
         state.missed = False
 
@@ -44,14 +59,38 @@ def finish_step(run: Run) -> None:
         state.step += 1
     else:
         state.status = "passed"
+        _show_result(run)
         leave_stage(run)
 
 
+def _show_result(run: Run) -> None:
+    """A review is posted once its gate is passed. Any other artifact was shown at its gate, if it had one."""
+    stage, state = run.stage, run.state
+    is_only_result = not run.plan.changes_code and run.plan.after(stage) is None and state.artifact
+    was_shown = any(each.kind == "gate" and each.source == state.source != "" for each in run.notices)
+    if stage.publish == "review":
+        run.say("review", stage=stage.id, text=state.artifact, source=state.source)
+    elif (stage.publish == "comment" or is_only_result) and not was_shown:
+        run.say("artifact", stage=stage.id, text=state.artifact, source=state.source)
+
+
 def leave_stage(run: Run) -> None:
-    if following := run.plan.after(run.stage):
-        enter(run, following)
+    _drop_jobs(run, run.stage)
+    group = run.plan.group(run.stage)
+    if run.running:
+        run.current = run.running[0].id
+    elif owed := [each for each in group if run.stages[each.id].status == "pending"]:
+        enter(run, owed[0])
+    elif following := run.plan.after(group[-1]):
+        enter_group(run, following)
     else:
-        end(run, "done")
+        end(run, "needs-changes" if shortfalls(run) and not run.plan.changes_code else "done")
+
+
+def shortfalls(run: Run) -> list[Fault]:
+    """The failures that were passed over. One under a second opinion is that stage's to uphold."""
+    found = (run.stages[stage.id].shortfall for stage in run.plan.stages if not run.plan.is_audited(stage))
+    return list(filter(None, found))
 
 
 def answer_requests(run: Run) -> None:
@@ -76,6 +115,8 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
         for state in run.stages.values():
             if state.status == "pending":
                 state.status = "skipped"
-    if ending not in ("merged", "closed"):
+    # A posted review has said it all.
+    is_said = ending in ("done", "needs-changes") and any(each.kind == "review" for each in run.notices[-1:])
+    if ending not in ("merged", "closed") and not is_said:
         where = run.charter.subject.number if ending == "not-reproduced" else None
         run.say("ended", where, to=[run.charter.starter], text=ending, **details)

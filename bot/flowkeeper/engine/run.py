@@ -1,49 +1,31 @@
 """A run's whole state: one row."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from flowkeeper.definitions.config import seconds_in
 from flowkeeper.definitions.flow import Stage
+from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.events import JobProgress, Thread
 from flowkeeper.engine.evidence import Checked, Ci, Evidence, Proof
-from flowkeeper.engine.faults import Fault, FaultName
-from flowkeeper.engine.jobs import Job, SweepWork, Work
+from flowkeeper.engine.faults import FaultName
+from flowkeeper.engine.jobs import Job, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
-from flowkeeper.engine.protocol import CommandReport, Data, Usage
+from flowkeeper.engine.progress import Breakdown, Landing, StageRun
+from flowkeeper.engine.protocol import Data, Snapshot, Usage
+from flowkeeper.engine.shown import Shown
 from flowkeeper.engine.trees import Trees
-from flowkeeper.engine.waits import CiWait, Round, Stop, Wait
+from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
 Ending = Literal[
-    "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes"
-]
+    "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes",
+    "expired",
+]  # fmt: skip
 RunStatus = Literal["running", "waiting", "failed", "cancelled", "done"]
-
-
-class StageRun(BaseModel):
-    status: Literal["pending", "running", "passed", "skipped"] = "pending"
-    attempts: int = 0
-    # An index into the plan's steps.
-    step: int = 0
-    loops: int = 0
-    missed: bool = False
-    # Whether an attempt that leaves the work as it is counts as a failure.
-    change_due: bool = True
-    critic_rounds: int = 0
-    critic_approved: bool = False
-    # Why this attempt is being made, and why the last one failed.
-    feedback: Fault | None = None
-    failure: Fault | None = None
-    findings: list[CommandReport] = []
-    dropped: dict[str, str] = {}
-    artifact: str = ""
-    # The job that wrote the artifact.
-    source: str = ""
-    # The workflow run that last worked on the stage.
-    url: str | None = None
 
 
 class Branch(BaseModel):
@@ -72,6 +54,8 @@ class Note(BaseModel):
     author: str
     text: str
     threads: list[Thread] = []
+    # An agent's questions that this answers.
+    questions: list[str] = []
     # A request for changes that the run has yet to come back to.
     open_request: bool = False
     review: bool = False
@@ -80,7 +64,7 @@ class Note(BaseModel):
 
 
 class Approval(Data):
-    kind: Literal["gate", "hold", "unproven"]
+    kind: RoundKind
     stage: str
     actor: str
     tree: str
@@ -101,18 +85,22 @@ class Run(BaseModel):
     ending: Ending | None = None
     ended_by: str | None = None
 
+    # The stage that is being decided about. Others of its `parallel` group may be running too.
     current: str | None = None
     stages: dict[str, StageRun]
+    breakdown: Breakdown | None = None
     jobs: dict[str, Job] = {}
     waits: list[Wait] = []
     jobs_made: int = 0
     rounds_made: int = 0
 
     trees: Trees
+    landings: list[Landing] = []
     branch: Branch
     evidence: Evidence = Evidence()
     proof: Proof | None = None
     checked: Checked | None = None
+    shown: Shown = Shown()
     ci: Ci | None = None
     progress: JobProgress | None = None
 
@@ -145,6 +133,41 @@ class Run(BaseModel):
         return self.stages[self.stage.id]
 
     @property
+    def running(self) -> list[Stage]:
+        return [stage for stage in self.plan.stages if self.stages[stage.id].status == "running"]
+
+    def lane(self, stage: str, subtask: str | None) -> StageRun:
+        return self.breakdown.states[subtask] if subtask and self.breakdown else self.stages[stage]
+
+    def state_of(self, job: Job) -> StageRun:
+        return self.lane(job.stage or self.stage.id, job.subtask)
+
+    def scope_of(self, job: Job) -> list[str]:
+        return (
+            self.breakdown.subtask(job.subtask).files if job.subtask and self.breakdown else self.stage.scope
+        )
+
+    def writes_of(self, job: Job) -> Writes:
+        return "none" if job.subtask and not self.scope_of(job) else self.plan.writes(self.stage)
+
+    def lints_proposal(self, job: Job) -> bool:
+        """Whether the job's changes to protected paths are linted before they are offered."""
+        return "lint" in self.stage.post and not job.subtask
+
+    def seen_by(self, job: Job) -> "Run":
+        """With the job's own stage as the current one."""
+        return self.model_copy(update={"current": job.stage}) if isinstance(job.work, StageWork) else self
+
+    def proposed(self, stage: Stage) -> Snapshot:
+        """The work, with the stage's changes to protected paths."""
+        withheld = self.stages[stage.id].withheld
+        return withheld.proposed if withheld and withheld.on.tree == self.trees.work.tree else self.trees.work
+
+    @property
+    def is_embargoed(self) -> bool:
+        return self.charter.is_confidential and not any(each.kind == "disclose" for each in self.approvals)
+
+    @property
     def step(self) -> Step:
         return self.plan.steps(self.stage)[self.state.step]
 
@@ -167,7 +190,27 @@ class Run(BaseModel):
     @property
     def wakes_at(self) -> datetime | None:
         timed = self.stop or self.ci_wait
-        return min(filter(None, (timed.until if timed else None, self.sweep_at)), default=None)
+        times = timed.until if timed else None, self.sweep_at, self.reminds_at, self.expires_at
+        return min(filter(None, times), default=None)
+
+    @property
+    def reminds_at(self) -> datetime | None:
+        return None if self.round and self.round.reminded else self._after(self.charter.config.remind_after)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self._after(self.charter.config.expire_after)
+
+    def _after(self, span: str) -> datetime | None:
+        """Counted from when the open round was posted. With no server, nothing keeps time."""
+        current = self.round
+        if current and current.posted and self.charter.subject.installation and (seconds := seconds_in(span)):
+            return current.posted.at + timedelta(seconds=seconds)
+        return None
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.ending in ("cancelled", "expired")
 
     @property
     def attempt(self) -> str:
@@ -185,7 +228,7 @@ class Run(BaseModel):
     def status(self) -> RunStatus:
         if self.ending in ("done", "merged"):
             return "done"
-        if self.ending in ("cancelled", "closed"):
+        if self.ending in ("cancelled", "closed", "expired"):
             return "cancelled"
         if self.ending or (self.stop and self.stop.is_failure):
             return "failed"
@@ -208,13 +251,15 @@ class Run(BaseModel):
         matching = (each for each in self.approvals if (each.kind, each.tree) == (kind, tree))
         return next((each.actor for each in matching if stage in (None, each.stage)), None)
 
-    def add_job(self, work: Work) -> None:
+    def add_job(self, work: Work, subtask: str | None = None) -> None:
         self.jobs_made += 1
-        key = f"{self.attempt}.{self.jobs_made}"
+        part = f".{subtask}.{self.lane(self.stage.id, subtask).attempts}" if subtask else ""
+        key = f"{self.attempt}{part}.{self.jobs_made}"
         runs_on = self.plan.runs_on(self.stage if self.current else None, work)
         self.jobs[key] = Job(
             key=key,
             stage=self.current,
+            subtask=subtask,
             created_at=self.now,
             work=work,
             runs_on=runs_on,
@@ -222,4 +267,6 @@ class Run(BaseModel):
         )
 
     def say(self, kind: NoticeKind, where: int | None = None, **details: Any) -> None:
-        self.notices.append(Notice(kind=kind, where=where or self.thread, **details))
+        self.notices.append(
+            Notice(kind=kind, where=where or self.thread, private=self.is_embargoed, **details)
+        )

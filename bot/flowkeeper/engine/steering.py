@@ -1,13 +1,14 @@
 """Carries out what a writer asks of a run, or says why not."""
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine import budget
-from flowkeeper.engine.events import AddNote, Cancel, Command, Resume, Retry, Revise, Skip
+from flowkeeper.engine import budget, subtasks
+from flowkeeper.engine.events import AddNote, Approve, Cancel, Command, Resume, Retry, Revise, Skip
 from flowkeeper.engine.failures import mender
 from flowkeeper.engine.notices import NoticeKind
-from flowkeeper.engine.rounds import close_round
+from flowkeeper.engine.rounds import approve, close_round
 from flowkeeper.engine.routing import end, fresh_loops, go_back, leave_stage, rework_stage
 from flowkeeper.engine.run import Ending, Note, Run
+from flowkeeper.engine.waits import Round
 
 
 def reply(run: Run, command: Command, kind: NoticeKind, text: str = "") -> None:
@@ -17,10 +18,16 @@ def reply(run: Run, command: Command, kind: NoticeKind, text: str = "") -> None:
 def note(run: Run, event: AddNote) -> None:
     if run.ending:
         reply(run, event, "has-ended")
-        return
-    run.notes.append(Note(author=event.actor, text=event.text))
-    if run.needs_person:
-        reply(run, event, "noted")
+    elif run.round and run.round.kind in ("question", "human"):
+        _answer(run, event)
+    else:
+        run.notes.append(Note(author=event.actor, text=event.text))
+        if run.needs_person:
+            reply(run, event, "noted")
+
+
+def _answer(run: Run, event: Command) -> None:
+    approve(run, Approve(**event.model_dump(include=set(Command.model_fields)), via="note"))
 
 
 def revise(run: Run, event: Revise) -> None:
@@ -28,6 +35,9 @@ def revise(run: Run, event: Revise) -> None:
     if run.ending and not follows_up:
         if not event.review:
             reply(run, event, "has-ended")
+        return
+    if run.round and run.round.kind == "question" and not event.threads:
+        _answer(run, event)
         return
     run.notes.append(
         Note(
@@ -38,11 +48,17 @@ def revise(run: Run, event: Revise) -> None:
         _reopen(run)
         _start_again(run, run.plan.writers()[0])
     elif current := run.round:
-        _start_again(run, rework_stage(run) if current.kind == "gate" else run.plan.writers()[0])
+        _start_again(run, _reworked_at(run, current))
     elif run.ci_wait:
         _start_again(run, rework_stage(run))
     elif run.stop:
         reply(run, event, "noted")
+
+
+def _reworked_at(run: Run, current: Round) -> Stage:
+    if current.kind == "gate":
+        return rework_stage(run)
+    return run.stage if current.kind in ("question", "human") else run.plan.writers()[0]
 
 
 def _reopen(run: Run) -> None:
@@ -60,7 +76,7 @@ def _start_again(run: Run, stage: Stage) -> None:
 
 def resume(run: Run, event: Resume) -> None:
     stopped = run.stop
-    if run.ending == "cancelled":
+    if run.is_resumable:
         _reopen(run)
     elif run.round and run.round.fault:
         _start_again(run, mender(run, run.round.fault) or run.stage)
@@ -82,19 +98,20 @@ def go_on(run: Run) -> None:
     if stopped and stopped.fault:
         fresh_loops(run)
         _forget_results(run)
-    if run.current and run.step.action == "agent":
+    if run.current and run.step.action == "agent" and not subtasks.under_way(run, run.current):
         run.state.attempts += 1
 
 
 def _forget_results(run: Run) -> None:
     run.evidence.keep_only(run.trees.base)
+    run.shown.timing = None
     run.ci = None
 
 
 def retry(run: Run, event: Retry) -> None:
     name = next(iter(event.text.lower().split()), "").strip("`'\".,")
     begun = {each.id.lower(): each for each in run.plan.stages if run.stages[each.id].status != "pending"}
-    if run.ending and run.ending != "cancelled":
+    if run.ending and not run.is_resumable:
         reply(run, event, "has-ended")
     elif not run.ending and not run.waits:
         reply(run, event, "is-running")
@@ -116,6 +133,11 @@ def skip(run: Run, event: Skip) -> None:
         reply(run, event, "is-running")
     elif not run.current or not run.stage.skippable or run.plan.hands_over(run.stage):
         reply(run, event, "not-skippable")
+    elif (approvers := run.plan.approvers(run.stage)).count > 1 or not approvers.includes(
+        event.actor, event.teams
+    ):
+        # Skipping a stage passes its gate.
+        reply(run, event, "not-an-approver")
     else:
         close_round(run)
         run.waits = []

@@ -1,12 +1,14 @@
 """Takes a run forward until it needs a job or a person."""
 
 from flowkeeper.definitions.flow import RunStep
-from flowkeeper.engine import budget, ci, delivery, verifying
+from flowkeeper.engine import budget, ci, delivery, landing, lanes, subtasks, verifying
 from flowkeeper.engine.failures import fail, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
-from flowkeeper.engine.rounds import open_round, settle_approvals
-from flowkeeper.engine.routing import end, enter, finish_step, fresh_loops, go_back
+from flowkeeper.engine.promises import keeping
+from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.rounds import open_questions, open_round, settle_approvals
+from flowkeeper.engine.routing import end, enter_group, finish_step, fresh_loops, go_back, leave_stage
 from flowkeeper.engine.run import Run
 
 CRITIC_ROUNDS = 2
@@ -17,17 +19,35 @@ CONTEXT_COMMANDS = [
 
 
 def advance(run: Run) -> None:
+    lanes.rest_cursor(run)
     settle_approvals(run)
-    while not run.ending and not run.busy and not run.stop:
-        if run.branch.suspect:
-            run.branch.suspect = False
-            run.add_job(AdoptWork())
-        elif run.ci and run.ci.stale and ci.at_open_gate(run):
-            run.add_job(ci.next_look(run, run.ci))
-        elif run.waits:
-            return
-        else:
-            _take_step(run)
+    while not run.ending and not run.stop and _move(run):
+        pass
+    lanes.rest_cursor(run)
+    budget.share(run)
+
+
+def _move(run: Run) -> bool:
+    """Whether anything could be done."""
+    if run.busy and not lanes.can_move_beside(run):
+        return False
+    if run.landings:
+        landing.merge_next(run)
+    elif run.branch.suspect:
+        run.branch.suspect = False
+        run.add_job(AdoptWork())
+    elif run.ci and run.ci.stale and ci.at_open_gate(run):
+        run.add_job(ci.next_look(run, run.ci))
+    elif run.waits:
+        return False
+    else:
+        stage = lanes.free_stage(run)
+        if run.busy and not stage:
+            return False
+        stage = stage or lanes.next_to_wait(run)
+        run.current = stage.id if stage else run.current
+        _take_step(run)
+    return True
 
 
 def _take_step(run: Run) -> None:
@@ -58,7 +78,7 @@ def _begin(run: Run) -> None:
     if problem := verifying.baseline_problem(run):
         stop(run, problem)
     elif first := run.plan.after(None):
-        enter(run, first)
+        enter_group(run, first)
     else:
         end(run, "done")
 
@@ -67,7 +87,12 @@ def _try_step(run: Run) -> None:
     on = run.trees.tests if run.plan.reproduces(run.stage) else run.trees.work
     match run.step.action:
         case "agent":
-            raise Need(AgentWork(purpose="stage", on=on))
+            _work(run, on)
+            return
+        case "human":
+            delivery.show_for_gate(run, run.stage.prompt or run.stage.id)
+            run.state.artifact = ""
+            open_round(run, "human", run.stage.prompt, "")
         case "criteria":
             raise Need(AgentWork(purpose="criteria", on=on))
         case "context":
@@ -82,11 +107,45 @@ def _try_step(run: Run) -> None:
             verifying.check(run)
         case "ci":
             _find_ci_failure(run)
+        case "subtasks":
+            if _takes_given_list(run):
+                return
         case "gate":
             if not _gate(run):
                 return
+        case step:
+            keeping.check(run, run.stage, step, informs=run.step.phase == "pre" and bool(run.stage.agent))
     if not run.waits and not run.ending:
         finish_step(run)
+
+
+def _work(run: Run, on: Snapshot) -> None:
+    breakdown = subtasks.under_way(run, run.stage.id)
+    if breakdown and subtasks.ready(run, breakdown):
+        if problem := budget.exhausted(run):
+            stop(run, problem)
+        else:
+            subtasks.launch(run, breakdown)
+    elif asked := open_questions(run):
+        open_round(run, "question", "\n".join(f"{n}. {each}" for n, each in enumerate(asked, 1)), "")
+    elif breakdown:
+        subtasks.join(run, breakdown)
+        finish_step(run)
+    elif (proposed := run.proposed(run.stage)) != run.trees.work and on == run.trees.work:
+        raise Need(AgentWork(purpose="stage", on=proposed, parent=on))
+    else:
+        raise Need(AgentWork(purpose="stage", on=on))
+
+
+def _takes_given_list(run: Run) -> bool:
+    """A stage that would split the given plan has nothing to do when that plan is split already."""
+    if run.step.phase == "post":
+        subtasks.take_list(run, run.state.artifact)
+    elif run.state.attempts == 1 and subtasks.take_list(run, run.charter.given_plan):
+        run.state.status = "skipped"
+        leave_stage(run)
+        return True
+    return False
 
 
 def _find_ci_failure(run: Run) -> None:
@@ -106,6 +165,10 @@ def _gate(run: Run) -> bool:
         fresh_loops(run)
         go_back(run, run.plan.writers()[0])
         return False
+    if state.withheld:
+        landing.offer(run, state.withheld.patch, state.withheld.source)
+    if hands_over and _is_only_a_patch(run):
+        return True
     if hands_over:
         verifying.verify_for_hand_over(run)
     if mode == "ai" and not state.critic_approved and state.critic_rounds < CRITIC_ROUNDS:
@@ -119,11 +182,13 @@ def _gate(run: Run) -> bool:
         if run.branch.pull and run.branch.head and not ci.settled(run, run.branch.head):
             return False
     elif needs_person:
-        delivery.show_for_gate(run)
+        delivery.show_for_gate(run, state.artifact)
 
-    is_only_result = not run.plan.changes_code and run.plan.after(stage) is None
     if needs_person:
         open_round(run, "gate", state.artifact, state.source)
-    elif stage.publish == "comment" or is_only_result:
-        run.say("artifact", stage=stage.id, text=state.artifact, source=state.source)
     return not needs_person
+
+
+def _is_only_a_patch(run: Run) -> bool:
+    """Everything that the run changed is protected, so a person applies it and nothing is pushed."""
+    return run.trees.work.tree == run.trees.base.tree and any(each.withheld for each in run.stages.values())

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from flowkeeper.engine.evidence import Evidence, SuiteSummary
-from flowkeeper.engine.faults import Failed, Fault, FaultName
+from flowkeeper.engine.faults import MAX_CASES_SHOWN, Failed, Fault, FaultName
 from flowkeeper.engine.protocol import Snapshot, SuiteReport
 
 # More failures than this are not all bad luck, so they get one re-run instead of two.
 FEW_FAILURES = 3
-MAX_CASES_SHOWN = 50
 
 
 def with_outcome(report: SuiteReport, *outcomes: str) -> set[str]:

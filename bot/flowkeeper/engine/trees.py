@@ -12,6 +12,8 @@ class Accepted(Data):
     dropped: dict[str, str] = {}
     # The left-out changes to protected paths, for a person to apply.
     withheld_patch: str = ""
+    # The snapshot with that patch applied. It is only ever linted and worked on, never pushed.
+    proposed: Snapshot | None = None
 
 
 class Comparison(Data):
@@ -19,7 +21,9 @@ class Comparison(Data):
 
     # Files that differ between the base and the tests.
     new_tests: list[str]
-    # Those of them that the fix changed, or whose added lines it changed.
+    # Files that differ between the tests and the fix.
+    changed: list[str] = []
+    # Those of the new tests that the fix changed, or whose added lines it changed.
     edited_tests: list[str] = []
     # The test runner's configuration that the fix changed.
     edited_config: list[str] = []

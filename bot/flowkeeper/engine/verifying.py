@@ -1,11 +1,12 @@
 """The built-in steps that test a run's trees."""
 
-from flowkeeper.engine.evidence import Checked, Proof
-from flowkeeper.engine.faults import Failed, Fault, Unproven
+from flowkeeper.engine.evidence import Checked, Proof, SuiteSummary
+from flowkeeper.engine.faults import Failed, Fault, Unproven, of_commands
+from flowkeeper.engine.promises import keeping
 from flowkeeper.engine.proof import Prover
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import CommandReport, Problem
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.suite import judge_suite, with_outcome
+from flowkeeper.engine.suite import failing, fault_in, judge_suite, never_passing, with_outcome
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)
@@ -14,7 +15,8 @@ CANNOT_EXECUTE = (126, 127)
 def baseline_problem(run: Run) -> Problem | None:
     """Runs the base's tests and checks before anything is spent on a model."""
     plan, toolchain = run.plan, run.charter.toolchain
-    if plan.reviews or not (plan.changes_code or plan.verifier):
+    only_reports = plan.verifier is None or plan.verifier.continue_on_fail
+    if plan.reviews or plan.only_documents or (only_reports and not plan.changes_code):
         return None
     if toolchain.test:
         [report] = run.evidence.suite(run.trees.base)
@@ -24,7 +26,12 @@ def baseline_problem(run: Run) -> Problem | None:
         ):
             log = "\n".join([*report.unloadable.values(), report.log])
             return Problem(cause="setup", message="The base's tests could not run.", log=log)
-    elif plan.proves or (plan.verifier and not toolchain.checks):
+    elif (
+        plan.proves
+        or plan.naming("passes-before")
+        or plan.naming("can-fail")
+        or (plan.verifier and not toolchain.checks)
+    ):
         return Problem(cause="setup", message="No test command was found.")
     for check in run.evidence.check_reports(run.trees.base, toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
@@ -33,7 +40,7 @@ def baseline_problem(run: Run) -> Problem | None:
 
 
 def _prover(run: Run) -> Prover:
-    return Prover(run.evidence, run.trees, narrows="{TESTS}" in (run.charter.toolchain.test or ""))
+    return Prover(run.evidence, run.trees, narrows=run.plan.narrows)
 
 
 def _tests_waived_by(run: Run) -> str | None:
@@ -92,30 +99,56 @@ def _reviews_untested_code(run: Run) -> bool:
 
 
 def check(run: Run) -> None:
-    toolchain, base, work = run.charter.toolchain, run.trees.base, run.trees.work
-    proof = run.current_proof
-    if proof and (proof.suite or proof.waived_by):
-        suite = proof.suite
-    elif toolchain.test and not _reviews_untested_code(run):
-        suite = judge_suite(run.evidence, base, work, may_remove=True)
-    else:
-        suite = None
-
-    waived_whole = proof and proof.waived_by and work.tree in run.evidence.cannot_run
-    reports = [] if waived_whole else run.evidence.check_reports(work, toolchain.checks)
-    failures = [report for report in reports if report.exit_code]
-    on_base = run.evidence.check_reports(base, toolchain.checks) if failures else []
-    # Where the work is the base, there is no change to excuse: a failure is the finding.
-    excused = {each.command for each in on_base if each.exit_code and work.tree != base.tree}
-    if new := [report for report in failures if report.command not in excused]:
-        log = "\n".join(report.log for report in new)
-        raise Failed(Fault(name="checks-fail", names=[report.command for report in new], log=log))
+    try:
+        suite = _suite(run)
+    except Failed as failed:
+        # Nothing here will mend the tests first, so the checks are reported with them.
+        also = None if run.plan.changes_code else _new_failures(run, _check_reports(run))
+        raise Failed(failed.fault.model_copy(update={"also": also})) from None
+    reports = _check_reports(run)
+    if fault := _new_failures(run, reports):
+        raise Failed(fault)
+    if _judges_base(run) and not (suite or reports):
+        raise Failed(Fault(name="zero-tests"))
     run.checked = Checked(
-        tree=work.tree,
+        tree=run.trees.work.tree,
         suite=suite,
         passed=[report.command for report in reports if not report.exit_code],
-        failing_on_base=[report.command for report in failures],
+        failing_on_base=[report.command for report in reports if report.exit_code],
     )
+
+
+def _judges_base(run: Run) -> bool:
+    """There is no change to excuse: a failure is the finding."""
+    return run.trees.work.tree == run.trees.base.tree and not (run.plan.changes_code or run.plan.reviews)
+
+
+def _suite(run: Run) -> SuiteSummary | None:
+    base, work, proof = run.trees.base, run.trees.work, run.current_proof
+    if proof and (proof.suite or proof.waived_by):
+        return proof.suite
+    if not run.charter.toolchain.test or _reviews_untested_code(run):
+        return None
+    if _judges_base(run):
+        [report] = run.evidence.suite(work)
+        broken = never_passing(run.evidence, work, failing(report)) | report.unloadable.keys()
+        if broken or (report.exit_code and not failing(report)):
+            raise Failed(fault_in(report, "tests-failing", broken))
+    return judge_suite(run.evidence, base, work, may_remove=True)
+
+
+def _check_reports(run: Run) -> list[CommandReport]:
+    proof, work = run.current_proof, run.trees.work
+    is_waived = proof and proof.waived_by and work.tree in run.evidence.cannot_run
+    return [] if is_waived else run.evidence.check_reports(work, run.charter.toolchain.checks)
+
+
+def _new_failures(run: Run, reports: list[CommandReport]) -> Fault | None:
+    base, failures = run.trees.base, [report for report in reports if report.exit_code]
+    on_base = run.evidence.check_reports(base, run.charter.toolchain.checks) if failures else []
+    excused = {each.command for each in on_base if each.exit_code and run.trees.work.tree != base.tree}
+    new = [report for report in failures if report.command not in excused]
+    return of_commands("checks-fail", new) if new else None
 
 
 def verify_for_hand_over(run: Run) -> None:
@@ -124,4 +157,14 @@ def verify_for_hand_over(run: Run) -> None:
         raise Failed(Fault(name="no-change"))
     if run.plan.proves:
         prove(run)
-    check(run)
+    keeping.hold_at_hand_over(run)
+    if run.plan.only_documents and _holds_only_prose(run):
+        run.checked = Checked(tree=run.trees.work.tree, suite=None, passed=[], failing_on_base=[])
+    else:
+        check(run)
+
+
+def _holds_only_prose(run: Run) -> bool:
+    """A person may have pushed code as well."""
+    comparison = run.evidence.comparison(run.trees)
+    return all(path.endswith(".md") for path in (*comparison.new_tests, *comparison.changed))

@@ -5,17 +5,19 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.events import Approve, RoundPosted
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.protocol import Data, Problem
 
 BUDGET_CAUSES = ("cost", "daily-cost", "tokens", "calls", "time")
+RoundKind = Literal["gate", "hold", "unproven", "question", "human", "disclose"]
 
 
 class Round(BaseModel):
     """One question to a writer about one stage, one tree and one artifact."""
 
-    kind: Literal["gate", "hold", "unproven"]
+    kind: RoundKind
     number: int
     stage: str
     tree: str
@@ -28,6 +30,10 @@ class Round(BaseModel):
     posted: RoundPosted | None = None
     # Approvals that can't be judged until the round's time and the branch's head are known.
     undecided: list[Approve] = []
+    approvers: Approvers = Approvers()
+    # Valid approvals, while more are needed.
+    approved: list[Approve] = []
+    reminded: bool = False
 
 
 class Stop(Data):

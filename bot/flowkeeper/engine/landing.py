@@ -1,0 +1,69 @@
+"""Brings an agent's change into the run's work, which may have moved on while the agent worked."""
+
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import AgentWork, Answered, Job, Merged, MergeWork
+from flowkeeper.engine.progress import Landing, Withheld
+from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.run import Run
+from flowkeeper.engine.trees import Accepted, Trees
+
+
+def take_change(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
+    change, state = answer.change, run.state_of(job)
+    state.dropped = change.dropped if change else {}
+    if change is None:
+        return
+    _take_withheld(run, job, change)
+    if not change.changed:
+        return
+    state.change_due = run.state.change_due = False
+    parent = work.parent or work.on
+    if run.plan.reproduces(run.stage):
+        _move(run, answer.merged or change.snapshot, tests=change.snapshot)
+    elif parent.tree == run.trees.work.tree and not run.landings:
+        _move(run, change.snapshot)
+    else:
+        run.landings.append(
+            Landing(stage=run.stage.id, subtask=job.subtask, base=parent, change=change.snapshot)
+        )
+
+
+def _take_withheld(run: Run, job: Job, change: Accepted) -> None:
+    state, patch, source = run.state_of(job), change.withheld_patch, f"{job.key}.patch"
+    if not run.lints_proposal(job):
+        offer(run, patch, source)
+    elif change.proposed:
+        state.withheld = Withheld(patch=patch, source=source, on=change.snapshot, proposed=change.proposed)
+        state.change_due = False
+    else:
+        state.withheld = None
+
+
+def offer(run: Run, patch: str, source: str) -> None:
+    if patch and not any(notice.text == patch for notice in run.notices):
+        run.say("withheld", to=[run.charter.starter], stage=run.current, text=patch, source=source)
+
+
+def _move(run: Run, work: Snapshot, tests: Snapshot | None = None) -> None:
+    run.trees = Trees(base=run.trees.base, tests=tests or run.trees.tests, work=work)
+    run.evidence.keep_only(run.trees.base, run.trees.tests, work)
+
+
+def merge_next(run: Run) -> None:
+    first = run.landings[0]
+    run.add_job(MergeWork(base=first.base, on=run.trees.work, theirs=first.change))
+
+
+def merged(run: Run, result: Merged) -> None:
+    landed = run.landings.pop(0)
+    if not result.conflicts:
+        _move(run, result.snapshot)
+        return
+    # The change is made again, on the work as it is now.
+    state = run.lane(landed.stage, landed.subtask)
+    state.feedback, state.change_due = Fault(name="collided", names=result.conflicts), False
+    if landed.subtask:
+        state.status = "pending"
+    else:
+        state.step = len(run.plan.stage(landed.stage).pre)
+        state.attempts += 1

@@ -1,0 +1,66 @@
+"""How far each stage and each subtask has come."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from flowkeeper.definitions.subtasks import Subtask, Subtasks
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.protocol import CommandReport, Data, Snapshot
+
+
+class Withheld(Data):
+    """Changes to protected paths. They are offered once they have been linted."""
+
+    patch: str
+    source: str
+    # The work without them, and with them.
+    on: Snapshot
+    proposed: Snapshot
+
+
+class StageRun(BaseModel):
+    status: Literal["pending", "running", "passed", "skipped"] = "pending"
+    attempts: int = 0
+    # An index into the plan's steps.
+    step: int = 0
+    loops: int = 0
+    missed: bool = False
+    # Whether an attempt that leaves the work as it is counts as a failure.
+    change_due: bool = True
+    critic_rounds: int = 0
+    critic_approved: bool = False
+    # Why this attempt is being made, and why the last one failed.
+    feedback: Fault | None = None
+    failure: Fault | None = None
+    findings: list[CommandReport] = []
+    dropped: dict[str, str] = {}
+    artifact: str = ""
+    # The job that wrote the artifact.
+    source: str = ""
+    # The workflow run that last worked on the stage.
+    url: str | None = None
+    # What the agent is waiting to be told, and how often it has asked.
+    questions: list[str] = []
+    asked: int = 0
+    # The failure that a stage with `continueOnFail` went on from.
+    shortfall: Fault | None = None
+    withheld: Withheld | None = None
+
+
+class Breakdown(BaseModel):
+    plan: Subtasks
+    states: dict[str, StageRun]
+    joined: bool = False
+
+    def subtask(self, name: str) -> Subtask:
+        return next(each for each in self.plan.subtasks if each.id == name)
+
+
+class Landing(Data):
+    """A change that was made on `base` while the work moved on, and has yet to be merged."""
+
+    stage: str
+    subtask: str | None
+    base: Snapshot
+    change: Snapshot

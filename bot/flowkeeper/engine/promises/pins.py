@@ -1,0 +1,48 @@
+"""`passes-before` and `pinned`: tests that hold today's behaviour still, through a change."""
+
+from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.run import Run
+from flowkeeper.engine.shown import Pins
+from flowkeeper.engine.suite import fault_in, judge_suite, never_passing, passing
+
+
+def passes_before(run: Run) -> set[str]:
+    """The tests in the pinned files that pass on the unchanged code. Empty with exit codes only."""
+    trees, evidence = run.trees, run.evidence
+    if trees.tests.tree == trees.base.tree:
+        raise Failed(Fault(name="no-new-test"))
+    [base], [report] = evidence.suite(trees.base), evidence.suite(trees.tests)
+    try:
+        judge_suite(evidence, trees.base, trees.tests, may_remove=False)
+    except Failed as failed:
+        raise Failed(failed.fault.model_copy(update={"name": "new-tests-fail"})) from None
+    if report.cases is None:
+        return set()
+    files = evidence.comparison(trees).new_tests
+    pins = {name for name in passing(report) if report.cases[name].file in files or name not in passing(base)}
+    if not pins:
+        raise Failed(fault_in(report, "new-tests-not-run", files))
+    return pins
+
+
+def pinned(run: Run) -> None:
+    trees = run.trees
+    if run.shown.pins and run.shown.pins.trees == trees:
+        return
+    pins, comparison = passes_before(run), run.evidence.comparison(trees)
+    if comparison.edited_tests:
+        raise Failed(Fault(name="pins-edited", names=comparison.edited_tests))
+    if comparison.edited_config:
+        raise Failed(Fault(name="config-edited", names=comparison.edited_config))
+    # Other tests may follow a renamed function, but the pins must not lean on those edits.
+    for tree in filter(None, (trees.work, comparison.with_tests_restored)):
+        _hold(run, pins, tree)
+    run.shown.pins = Pins(trees=trees, files=comparison.new_tests, tests=sorted(pins))
+
+
+def _hold(run: Run, pins: set[str], on: Snapshot) -> None:
+    [report] = run.evidence.suite(on)
+    broken = never_passing(run.evidence, on, pins - passing(report))
+    if broken or (not pins and report.exit_code):
+        raise Failed(fault_in(report, "pins-fail", broken))

@@ -1,0 +1,118 @@
+"""What programs have shown of a flow's promises, for the receipt."""
+
+from statistics import median
+from typing import Literal
+
+from pydantic import BaseModel
+
+from flowkeeper.definitions.flow import SurveyStep
+from flowkeeper.engine.protocol import CommandReport, Data
+from flowkeeper.engine.trees import Trees
+
+# The shell's code for a program that it can't find.
+NOT_AVAILABLE = 127
+RUBRIC = {
+    "architecture": 30,
+    "code": 40,
+    "tests": 40,
+    "errors": 25,
+    "security": 30,
+    "docs": 20,
+    "observability": 15,
+}
+SHIP_FROM, REWORK_UNDER = 180, 150
+
+Severity = Literal["blocking", "important", "optional"]
+
+
+class Survey(Data):
+    """The same tools on one tree and, where that differs from it, on the base."""
+
+    tree: str
+    after: list[CommandReport]
+    before: list[CommandReport] = []
+
+    @property
+    def resolved(self) -> list[str]:
+        """A tool that fails and names no advisory may not have looked, so it resolves none."""
+        left = {name for report in self.after for name in report.advisories}
+        pairs = zip(self.before, self.after, strict=False)
+        looked = (old for old, new in pairs if not new.exit_code or new.advisories)
+        return sorted({name for old in looked for name in old.advisories} - left)
+
+
+class Pins(Data):
+    trees: Trees
+    files: list[str]
+    # Empty with exit codes only.
+    tests: list[str]
+
+
+class CanFail(Data):
+    tree: str
+    # Each new test, and the file whose mutation made it fail. None with exit codes only.
+    tests: dict[str, str] | None
+
+
+class Timing(Data):
+    trees: Trees
+    command: str
+    # Seconds, in the order of the pairs.
+    before: list[float]
+    after: list[float]
+
+    @property
+    def ratios(self) -> list[float]:
+        return sorted(old / max(new, 1e-6) for old, new in zip(self.before, self.after, strict=True))
+
+    @property
+    def ratio(self) -> float:
+        return median(self.ratios)
+
+    @property
+    def medians(self) -> tuple[float, float]:
+        return median(self.before), median(self.after)
+
+
+class Finding(Data):
+    severity: Severity
+    # Markdown, which may hold a `suggestion` block.
+    text: str
+    path: str = ""
+    first: int = 0
+    last: int = 0
+    # Whether those lines are in one hunk of the diff or, with no diff, in the file.
+    located: bool = False
+
+
+class Findings(Data):
+    stage: str
+    # The answer without its findings and its verdict.
+    summary: str
+    kept: list[Finding]
+    # How many the stage under audit had.
+    proposed: int | None = None
+
+
+class Scores(Data):
+    tree: str
+    points: dict[str, int]
+
+    @property
+    def total(self) -> int:
+        return sum(self.points.values())
+
+    @property
+    def band(self) -> Literal["ship", "improve", "rework"]:
+        return "ship" if self.total >= SHIP_FROM else "improve" if self.total >= REWORK_UNDER else "rework"
+
+
+class Shown(BaseModel):
+    surveys: dict[SurveyStep, Survey] = {}
+    pins: Pins | None = None
+    can_fail: CanFail | None = None
+    timing: Timing | None = None
+    findings: Findings | None = None
+    scores: Scores | None = None
+    # Stages whose script, on a clean checkout, printed what their answer says.
+    reproduced: list[str] = []

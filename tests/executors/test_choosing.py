@@ -8,7 +8,7 @@ from flowkeeper.engine.charter import Options, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.git.repository import Repository
-from flowkeeper.service import charters
+from flowkeeper.service import charters, staffing
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
 from tests.support.checkout import Checkout
@@ -56,8 +56,8 @@ def test_a_dry_run_shows_the_nearest_choice(charter_for, operator, config, own, 
     settings = Settings(**operator)
     charter = charter_for(settings, "codex", files={".github/flowkeeper.yml": config})
 
-    charters.check_model(settings, charter)
-    rows = [line for line in charters.dry_run(settings, charter).splitlines() if line.startswith("| ")]
+    staffing.check_model(settings, charter)
+    rows = [line for line in staffing.dry_run(settings, charter).splitlines() if line.startswith("| ")]
 
     assert own in rows[1] and plain in rows[2]
     assert {row.count("|") for row in rows} == {6}
@@ -75,10 +75,10 @@ def test_a_stage_that_nobody_can_do_is_said_before_the_run(charter_for, executor
     charter = charter_for(Settings(), executor, top)
 
     with pytest.raises(charters.CannotStart) as refusal:
-        charters.check_model(Settings(), charter)
+        staffing.check_model(Settings(), charter)
 
     assert words in str(refusal.value)
-    assert words in charters.dry_run(Settings(), charter)
+    assert words in staffing.dry_run(Settings(), charter)
 
 
 def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):
@@ -89,7 +89,9 @@ def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):
     run = start("run", charter_for(settings, files=role)).run
 
     def equipment(purpose):
-        return spec_for(settings, run, AgentWork(purpose=purpose, on=run.trees.work)).equipment
+        run.add_job(AgentWork(purpose=purpose, on=run.trees.work))
+        *_, job = run.jobs.values()
+        return spec_for(settings, run, job, job.work).equipment
 
     own, critics = equipment("stage"), equipment("criteria")
     assert (own.routes[0].model, own.routes[0].key, list(own.mcp), own.web_search) == (
@@ -105,7 +107,7 @@ def test_what_the_operator_lacks_is_a_warning(charter_for):
     role = {".github/flowkeeper/agents/analyst.md": "---\nallowed-tools: read, mcp__browser\n---\nLook."}
     charter = charter_for(Settings(), top="providers: [devin, codex]", files=role)
 
-    charters.check_model(Settings(), charter)
+    staffing.check_model(Settings(), charter)
     providers, server = charter.warnings
     assert providers == "Unknown providers are ignored: `devin`."
     assert "analyst lists the MCP server browser" in server

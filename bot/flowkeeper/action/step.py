@@ -15,7 +15,7 @@ from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
-from flowkeeper.service import charters
+from flowkeeper.service import charters, staffing
 from flowkeeper.service.driving import Driver
 from flowkeeper.service.runs import Runs
 from flowkeeper.settings import Settings
@@ -40,7 +40,7 @@ class Step:
             self._settings, self._home, wanted, event, self._environ["GITHUB_REF"]
         )
         try:
-            charters.check_model(self._settings, charter)
+            staffing.check_model(self._settings, charter)
         except charters.CannotStart as refusal:
             raise BadStep(f"{plain(str(refusal))} {render('step', 'where_keys_go')}") from None
         decision = start(charters.new_run_id(), charter, branch)

@@ -18,7 +18,7 @@ from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.service import charters
+from flowkeeper.service import charters, staffing
 from flowkeeper.service.driving import Driver
 from flowkeeper.service.homes import CheckoutHome
 from flowkeeper.service.runs import Runs
@@ -59,9 +59,9 @@ class LocalRun:
             charter = charters.make_charter(settings, home.repository, catalog, request)
             decision = start(charters.new_run_id(), charter)
             if dry_run:
-                self._terminal.dry_run(decision.run, charters.dry_run(settings, charter))
+                self._terminal.dry_run(decision.run, staffing.dry_run(settings, charter))
                 return exits.DONE
-            charters.check_model(settings, charter)
+            staffing.check_model(settings, charter)
         except charters.CannotStart as refusal:
             refuse(self._terminal.plain(str(refusal)))
         except (DefinitionError, GitError) as error:
@@ -90,7 +90,7 @@ class LocalRun:
             if run.round is None:
                 refuse(f"Run {run_id} has no open gate to answer. To run a stage again, use --retry STAGE.")
             self._answer(run, events.Revise if revise else events.Approve, revise or "")
-        elif run.stop or run.ending == "cancelled":
+        elif run.stop or run.is_resumable:
             self._answer(run, events.Resume)
         return self._drive(run_id, self._with_agent(agent_command or run.charter.options.agent_command))
 

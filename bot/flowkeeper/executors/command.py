@@ -38,6 +38,7 @@ def flow_variables(step: Step, shell: Shell) -> dict[str, str]:
     spec = step.spec
     return {
         "FLOW_STAGE": spec.stage,
+        "FLOW_SUBTASK": spec.subtask or "",
         "FLOW_ROLE": spec.role,
         "FLOW_ATTEMPT": str(spec.attempt),
         "FLOW_ARTIFACT": f"{shell.workspace}/.workbench/artifacts/{spec.artifact}",

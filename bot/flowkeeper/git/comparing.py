@@ -33,6 +33,7 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
             else None
         ),
         new_tests=list(map(printable, new_tests)),
+        changed=[printable(change.path) for change in fix],
         edited_tests=[printable(change.path) for change in fix if edits_new_test(change)],
         edited_config=list(map(printable, runner_config_changes(repository, fix, toolchain))),
         with_tests_restored=(

@@ -1,9 +1,10 @@
 """Which of an agent's changes are left out, and why."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from flowkeeper.definitions.format import Writes
+from flowkeeper.definitions.scopes import covers
 from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change
 from flowkeeper.git.repository import Repository
@@ -16,7 +17,11 @@ _OWN_FOLDERS = (".flow/", ".workbench/")
 
 
 def reasons_to_drop(
-    repository: Repository, changes: list[Change], writes: Writes, toolchain: Toolchain
+    repository: Repository,
+    changes: list[Change],
+    writes: Writes,
+    toolchain: Toolchain,
+    scopes: Sequence[list[str]],
 ) -> dict[str, str]:
     is_test = matcher_for_tests(toolchain)
     reasons = {change.path: reason for change in changes if (reason := _reason(change, writes, is_test))}
@@ -29,6 +34,9 @@ def reasons_to_drop(
             del reasons[change.path]
         else:
             reasons[change.path] = "this stage may only add test lines to it"
+    for change in changes:
+        if not all(covers(scope, change.path) for scope in scopes):
+            reasons[change.path] = "it is outside the files given to this work"
     return reasons | _displacing(changes, reasons)
 
 

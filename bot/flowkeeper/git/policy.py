@@ -1,7 +1,7 @@
 """Turns an agent's bundle into a commit of ours, holding only what the agent was allowed to change."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.protocol import Snapshot, Toolchain
@@ -30,28 +30,39 @@ def accept(
     toolchain: Toolchain,
     message: str,
     known_secrets: Iterable[str] = (),
+    scopes: Sequence[list[str]] = (),
+    propose_onto: Snapshot | None = None,
 ) -> Accepted:
-    """Raises Refused. Only the files that pass are copied into the repository."""
+    """Raises Refused. Only the files that pass are copied into the repository.
+
+    A file must be in every one of `scopes`. With `propose_onto`, which is the parent without any earlier
+    changes to protected paths, such changes are copied too, into a commit of their own.
+    """
     known = list(known_secrets)
     with quarantined(repository, bundle, parent) as held:
         # This comes first because every later message names a path.
         if kind := find_secret("\n".join(change.path for change in held.changes if change.new), known):
             raise Refused(f"A file's name holds a secret ({kind}). Rename the file.")
-        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain)
+        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain, scopes)
         kept = [change for change in held.changes if change.path not in dropped]
         withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]
         leaving = kept + withheld
         _check_sizes(held.repository, leaving)
         contents = held.repository.blobs(side for change in leaving for side in (change.old, change.new))
         _check_secrets(leaving, contents, known)
-        _check_symlinks(held, kept)
-        patch = _patch(held.repository, parent, withheld)
-    files = {path: Content(new.mode, contents[new]) if new else None for path, _, new in kept}
+        _check_symlinks(held, leaving if propose_onto else kept)
+        patch = "" if propose_onto else _patch(held.repository, parent, withheld)
+    files = {path: Content(new.mode, contents[new]) if new else None for path, _, new in leaving}
+    allowed = {change.path: files[change.path] for change in kept}
+    snapshot = commit_on(repository, (propose_onto or parent).commit, allowed, message)
+    proposed = commit_on(repository, parent.commit, files, message) if propose_onto else snapshot
+    is_withheld = proposed.tree != snapshot.tree
     return Accepted(
-        snapshot=commit_on(repository, parent.commit, files, message),
+        snapshot=snapshot,
         changed=[printable(change.path) for change in kept],
         dropped={printable(path): reason for path, reason in dropped.items()},
-        withheld_patch=patch,
+        withheld_patch=repository.diff(snapshot.tree, proposed.tree) if is_withheld else patch,
+        proposed=proposed if is_withheld else None,
     )
 
 

@@ -26,6 +26,7 @@ class Identified(BaseModel):
 class Repository(Identified):
     full_name: str
     default_branch: str = ""
+    private: bool = False
 
 
 class Authored(BaseModel):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import get_args
 
-from flowkeeper.definitions.format import GATE_SPELLINGS, GateMode, Tier
+from flowkeeper.definitions.format import GATE_SPELLINGS, Depth, Gates, Tier
 from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
 from flowkeeper.text.prose import Prose
 from flowkeeper.text.spans import splice
@@ -18,10 +18,12 @@ from flowkeeper.text.visible import INVISIBLE
 class Start:
     flow: str
     task: str = ""
-    gates: GateMode | None = None
+    gates: Gates | None = None
     speed: Tier | None = None
     base: str | None = None
     size: str | None = None
+    depth: Depth | None = None
+    rubric: bool = False
     dry_run: bool = False
 
 
@@ -42,16 +44,18 @@ _Command = Start | Steer | Mistake
 
 _OFFERED_WORDS = [word for word in COMMAND_WORDS if word != "export"]
 _NEEDS_TEXT = {"revise": "what to change", "note": "what the agent should know"}
-_GATES: dict[str, GateMode] = {mode: mode for mode in get_args(GateMode)} | GATE_SPELLINGS
+_GATES: dict[str, Gates] = {**{mode: mode for mode in get_args(Gates)}, **GATE_SPELLINGS}
+_DEPTHS: dict[str, Depth] = {depth: depth for depth in get_args(Depth)}
 _SPEEDS: dict[str, Tier] = {tier: tier for tier in get_args(Tier)}
 _FLAGS = {
     "gates": "--gates=review",
     "speed": "--speed=balanced",
     "base": "--base=BRANCH",
     "size": "--size=NAME",
+    "depth": "--depth=deep",
+    "rubric": "--rubric",
     "dry-run": "--dry-run",
 }
-_UNUSED_FLAGS = ("depth", "rubric")
 _AS_TEXT = "If it is part of the task, put it in backticks."
 
 # Phones turn quotes curly and `--` into a long dash, and add no-break spaces and direction marks.
@@ -178,6 +182,8 @@ def _start(text: str, mask: str) -> Start:
         speed=_SPEEDS[_choice("speed", flags["speed"], _SPEEDS)] if "speed" in flags else None,
         base=flags.get("base"),
         size=flags.get("size", "").lower() or None,
+        depth=_DEPTHS[_choice("depth", flags["depth"], _DEPTHS)] if "depth" in flags else None,
+        rubric="rubric" in flags,
         dry_run="dry-run" in flags,
     )
 
@@ -205,8 +211,6 @@ def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
     dashes, name = flag[1], re.sub(f"[{_DASH}]", "-", flag[2].lower())
     if dashes != "-" and name in _FLAGS:
         return name
-    if dashes != "-" and name in _UNUSED_FLAGS:
-        raise _Misuse(f"No flow takes `--{name}` yet. Leave it out. {_AS_TEXT}")
     typed = quoted(dashes + flag[2])
     if close := get_close_matches(name[:20], _FLAGS, n=1, cutoff=1 if dashes == "-" else 0.8):
         raise _Misuse(f"{typed} is not an option. Did you mean `--{close[0]}`? {_AS_TEXT}")
@@ -218,9 +222,9 @@ def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
 
 def _flag_value(name: str, flag: re.Match[str], text: str, mask: str) -> tuple[str, int]:
     """The value, and where it ends."""
-    if name == "dry-run":
+    if "=" not in _FLAGS[name]:
         if flag[3]:
-            raise _Misuse("`--dry-run` takes no value. Write it alone, or leave it out.")
+            raise _Misuse(f"`--{name}` takes no value. Write it alone, or leave it out.")
         return "", flag.end()
     start, end = _next_word(mask, flag.end())
     value = _tidy(text[start:end]).rstrip(".").strip("`")
@@ -234,7 +238,7 @@ def _choice(name: str, value: str, choices: Iterable[str]) -> str:
         return choice
     if match := nearest(value, choices):
         raise _Misuse(f"`--{name}` can't be {quoted(value)}. Did you mean `--{name}={match}`?")
-    offered = ", ".join(f"`{choice}`" for choice in choices if choice not in GATE_SPELLINGS)
+    offered = ", ".join(f"`{choice}`" for choice in choices if GATE_SPELLINGS.get(choice) != "review")
     raise _Misuse(f"`--{name}` can't be {quoted(value)}. Use one of {offered}.")
 
 

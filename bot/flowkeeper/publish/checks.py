@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.faults import MAX_CASES_SHOWN
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import OWN_CHECKS
 from flowkeeper.publish.standing import StageStatus, stage_status
@@ -94,7 +95,9 @@ def _key(run: Run, stage: Stage, status: StageStatus) -> str:
 
 
 def _annotations(view: View, stage: Stage) -> list[Annotation] | None:
-    failure = view.run.stages[stage.id].failure
+    state = view.run.stages[stage.id]
+    failure = state.shortfall or state.failure
+    cases = [*failure.cases, *(failure.also.cases if failure.also else [])] if failure else []
     return [
         Annotation(
             path=case.file,
@@ -102,7 +105,7 @@ def _annotations(view: View, stage: Stage) -> list[Annotation] | None:
             end_line=case.line or 1,
             message=redact(case.message, view.secrets)[:4000] or case.outcome,
         )
-        for case in (failure.cases if failure else [])
+        for case in cases[:MAX_CASES_SHOWN]
         if case.file and case.outcome != "passed"
     ] or None
 
@@ -120,6 +123,8 @@ def _buttons(run: Run) -> list[Button]:
     if run.round.kind == "gate":
         approve = Button(label="Approve", description="Approve this version", identifier=f"approve:{this}")
         return [approve, retry, cancel]
+    if run.round.kind == "human":
+        return [Button(label="Done", description="This stage is done", identifier=f"approve:{this}"), cancel]
     if run.round.kind == "unproven":
         waive = Button(
             label="Go on unproven", description="Go on without proof", identifier=f"approve:{this}"

@@ -34,7 +34,7 @@ class Publisher:
         parts = [self._status, self._notices] if is_new else [self._notices, self._status]
         if run.branch.own and run.branch.pull:
             parts.append(partial(self._describe, run.branch.pull))
-        if run.branch.pull and run.branch.head:
+        if run.branch.pull and run.branch.head and not run.is_embargoed:
             parts += [partial(checks.write, run.branch.head, stage) for stage in run.plan.stages]
         delays = []
         for part in (*parts, checks.close_old, self._take_label_off):
@@ -81,7 +81,11 @@ class Publisher:
             self.repo.request_reviews(notice.where, notice.to)
             self.writes.put(key, DONE)
             return
-        *earlier, last = self.view.comments(notice)
+        bodies = self.view.comments(notice)
+        if not bodies:
+            self.writes.put(key, DONE)
+            return
+        *earlier, last = bodies
         for part, body in enumerate(earlier):
             comment_once(self.repo, self.writes, f"{key}-{part}", notice.where, body)
         record = comment_once(self.repo, self.writes, key, notice.where, last, notice.thread)

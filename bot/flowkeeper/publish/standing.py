@@ -21,14 +21,35 @@ def title_of(stage: Stage) -> str:
 def stage_status(run: Run, stage: Stage) -> StageStatus:
     state = run.stages[stage.id]
     if state.status == "passed":
-        return "done"
+        return "failed" if state.shortfall and not run.plan.is_audited(stage) else "done"
     if state.status != "running":
         return state.status
     if run.ending == "merged" and run.plan.hands_over(stage):
         return "done"
+    if stage.id != run.current:
+        return "cancelled" if run.ending else "running"
     if run.status == "failed":
         return "failed"
     return "cancelled" if run.ending else "waiting" if run.needs_person else "running"
+
+
+def subtask_status(run: Run, name: str) -> Literal["pending", "running", "done"]:
+    if any(job.subtask == name for job in run.jobs.values()):
+        return "running"
+    return "done" if run.lane(run.stage.id, name).status == "passed" else "pending"
+
+
+def trees_in_view(run: Run) -> set[str]:
+    """The work, alone and with each patch that is on offer."""
+    return {run.proposed(stage).tree for stage in run.plan.stages} | {run.trees.work.tree}
+
+
+def model_of(run: Run, stage_id: str) -> str:
+    """The model that last did the stage, or one of its subtasks."""
+    stage = run.plan.stage(stage_id)
+    parts = run.breakdown.states.values() if run.breakdown and stage.subtasks else ()
+    states = filter(None, (run.stages.get(stage_id), *parts))
+    return next((run.spend[state.source].model for state in states if state.source in run.spend), "")
 
 
 def description(run: Run, secrets: Sequence[str]) -> tuple[str, str]:

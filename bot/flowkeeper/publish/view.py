@@ -9,6 +9,7 @@ from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import standing, wording
 from flowkeeper.text.markdown import fenced
+from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
 DIFF_PART_BYTES = 50_000
@@ -28,6 +29,8 @@ class View:
     run: Run
     links: Links
     secrets: Sequence[str]
+    # The private draft advisory that holds a confidential run's findings.
+    advisory: str | None = None
 
     def render(self, template: str, macro: str, *args: object) -> str:
         return wording.body(self._render(template, macro, *args), self.secrets)
@@ -36,7 +39,13 @@ class View:
         return wording.render(template, macro, *args, run=self.run, links=self.links, secrets=self.secrets)
 
     def status_comment(self) -> str:
+        if self.run.is_embargoed:
+            return self.render("embargo", "comment", self.advisory)
         return self.render("status", "comment")
+
+    def whole_story(self) -> str:
+        """Never for a public place."""
+        return redact(self._render("story", "document"), self.secrets)
 
     def title(self) -> str:
         return standing.description(self.run, self.secrets)[0]
@@ -45,6 +54,10 @@ class View:
         return self.render("receipt", "pull_request")
 
     def comments(self, notice: Notice) -> list[str]:
+        if notice.private:
+            # Only news that is for somebody is given at all, and none of what it says.
+            is_due = notice.to and notice.kind not in ("withheld", "review-request")
+            return [self.render("embargo", "notice", notice, self.advisory)] if is_due else []
         if notice.kind != "hold":
             return [self.render("notices", notice.kind.replace("-", "_"), notice)]
         # Redacting could hide code from the one person who has to read it. Policy has refused secrets.

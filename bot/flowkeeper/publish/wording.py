@@ -8,8 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from flowkeeper.engine import budget
+from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
+from flowkeeper.engine import budget, routing
 from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.shown import RUBRIC
 from flowkeeper.publish import standing
 from flowkeeper.text import markdown, secrets
 
@@ -47,8 +49,13 @@ def _codes(names: Iterable[str]) -> Markup:
     return Markup(", ".join(map(_code, names[:MAX_NAMES_SHOWN])) + more)
 
 
+def _tool(command: str) -> str:
+    """A built-in command is a small script, which a closing comment names."""
+    return command.rpartition(" # ")[2]
+
+
 def _mentions(logins: Iterable[str]) -> Markup:
-    return Markup(" ".join(f"@{login}" for login in logins if re.fullmatch(r"[\w-]+", login)))
+    return Markup(" ".join(f"@{login}" for login in logins if re.fullmatch(r"[\w-]+(/[\w.-]+)?", login)))
 
 
 @pass_context
@@ -92,11 +99,19 @@ def _environment() -> Environment:
         mentions=_mentions,
         prose=_prose,
         fence=_fence,
-        quoted=lambda text: Markup(markdown.fenced(text.strip("\n"))),
+        quoted=lambda text, language="": Markup(markdown.fenced(text.strip("\n"), language)),
         cost=lambda usage: Markup(cost(usage)),
         dollars=lambda amount: Markup(f"${amount:.2f}"),
         short=lambda commit: Markup(commit[:7]),
         title_of=standing.title_of,
+        tool=_tool,
     )
-    environment.globals.update(standing=standing, budget=budget)
+    environment.globals.update(
+        standing=standing,
+        budget=budget,
+        shortfalls=routing.shortfalls,
+        rubric=RUBRIC,
+        phases=PHASES,
+        max_subtasks=MAX_SUBTASKS,
+    )
     return environment

@@ -109,9 +109,9 @@ class Bot:
         if run.plan.uses_actions:
             self._queues.put(connection, "actions", run.id)
         self._queues.put(connection, "publishing", run.id)
-        if run.wakes_at:
+        if decision.timer:
             self._queues.put(
-                connection, "timers", run.id, run.wakes_at.timestamp() - time.time() + TIMER_MARGIN
+                connection, "timers", run.id, decision.timer.timestamp() - time.time() + TIMER_MARGIN
             )
 
     def wake(self) -> None:

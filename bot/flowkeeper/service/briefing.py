@@ -1,14 +1,17 @@
 """What a runner is given for a job, and what is made of its result. Both are the same for every runner."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from flowkeeper.engine import budget, jobs
-from flowkeeper.engine.protocol import JobResult, JobSpec, Problem, Snapshot
+from flowkeeper.engine.protocol import JobResult, JobSpec, Problem
+from flowkeeper.engine.run import Run
 from flowkeeper.executors.routes import UnusableModel
-from flowkeeper.git import merging, policy
 from flowkeeper.git.repository import GitError
+from flowkeeper.service.accepting import Acceptor
 from flowkeeper.service.materials import Materials
+from flowkeeper.service.memory import PlanTooLong, read_plan
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
 
@@ -28,10 +31,12 @@ class Briefing:
             left_today = self.settings.daily_dollars - spent_today
             if left_today <= 0:
                 return self._spent_for_today
-            dollars = min(left_today, budget.dollars_left(claim.run) - claim.carried.cost)
+            dollars = min(left_today, self._allowed - claim.carried.cost)
             restore_patch = self._restore_patch()
         try:
-            return spec_for(self.settings, claim.run, self.work, dollars, restore_patch)
+            return spec_for(
+                self.settings, self._with_plan_reread(), claim.job, self.work, dollars, restore_patch
+            )
         except UnusableModel as error:
             return Problem(cause="model", message=str(error))
 
@@ -42,11 +47,7 @@ class Briefing:
         run, claim.usage = claim.run, result.usage
         self.materials.store("artifact", result.artifact)
         self.materials.store("transcript", result.transcript)
-        if (
-            problem
-            and problem.cause == "cost"
-            and (claim.carried + result.usage).cost < budget.dollars_left(run)
-        ):
+        if problem and problem.cause == "cost" and (claim.carried + result.usage).cost < self._allowed:
             problem = self._spent_for_today
         answer = jobs.Answered(
             artifact=result.artifact,
@@ -55,13 +56,21 @@ class Briefing:
             problem=problem,
             notes_heard=result.notes_heard,
         )
-        if self.work.purpose != "stage" or run.plan.writes(run.stage) == "none" or not result.bundle:
-            return answer
+        acceptor, path = Acceptor(self.materials, self.work, self.secrets), run.plan.saves(run.stage)
         try:
-            return answer.model_copy(update=self._accept(result.bundle, self.work.on))
+            if self.work.purpose == "stage" and path and result.artifact.strip() and not problem:
+                return answer.model_copy(update=acceptor.document(path, result.artifact))
+            if self.work.purpose == "stage" and run.writes_of(claim.job) != "none" and result.bundle:
+                return answer.model_copy(update=acceptor.change(result.bundle))
+            return answer
         except GitError as error:
             # This is no outage to wait out: each new try would pay for the agent again.
             return answer.model_copy(update={"problem": Problem(cause="git", message=str(error))})
+
+    @property
+    def _allowed(self) -> float:
+        claim = self.materials.claim
+        return budget.dollars_left(claim.run) if claim.job.dollars is None else claim.job.dollars
 
     @property
     def _spent_for_today(self) -> Problem:
@@ -69,34 +78,25 @@ class Briefing:
             cause="daily-cost", message=f"Today's budget of ${self.settings.daily_dollars:.2f} is spent."
         )
 
-    def _accept(self, bundle: bytes, parent: Snapshot) -> dict[str, object]:
-        run, repository = self.materials.claim.run, self.materials.home.repository
-        try:
-            change = policy.accept(
-                repository,
-                bundle,
-                parent,
-                writes=run.plan.writes(run.stage),
-                toolchain=run.charter.toolchain,
-                message=f"Stage {run.stage.id}, attempt {run.state.attempts}",
-                known_secrets=self.secrets,
-            )
-        except policy.Refused as refused:
-            return {"refusal": str(refused)}
-        merged = None
-        if change.changed and parent != run.trees.work:
-            merged, _ = merging.merge(
-                repository, parent.commit, run.trees.work.commit, change.snapshot.commit
-            )
-        self.materials.keep(change.snapshot, merged)
-        self.materials.store("artifact", change.withheld_patch, ".patch")
-        return {"change": change, "merged": merged}
+    def _with_plan_reread(self) -> Run:
+        """A person may have pushed an edit to the plan since the last job."""
+        run, path = self.materials.claim.run, self.materials.claim.run.charter.plan_file
+        text = ""
+        with suppress(PlanTooLong):
+            text = read_plan(self.materials.home.repository, self.work.on.commit, path) if path else ""
+        if not text:
+            return run
+        task = [
+            each.model_copy(update={"text": text}) if each.source == "plan" else each
+            for each in run.charter.task
+        ]
+        return run.model_copy(update={"charter": run.charter.model_copy(update={"task": task})})
 
     def _restore_patch(self) -> str:
         """An agent can't undo its edits to frozen files without knowing what they held."""
         run = self.materials.claim.run
         feedback = run.state.feedback
-        if not feedback or feedback.name not in ("tests-edited", "config-edited"):
+        if not feedback or feedback.name not in ("tests-edited", "config-edited", "pins-edited"):
             return ""
         between = run.trees.work.commit, run.trees.tests.commit
         patch = self.materials.home.repository.git(

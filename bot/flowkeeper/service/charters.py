@@ -2,20 +2,22 @@
 
 import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
 from flowkeeper.definitions.config import Budget
-from flowkeeper.definitions.flow import Stage
+from flowkeeper.definitions.scoring import with_rubric
 from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.protocol import Equipment, Snapshot
-from flowkeeper.executors.equipment import equip, missing_tools, unknown_providers
-from flowkeeper.executors.models import describe
-from flowkeeper.executors.routes import UnusableModel
+from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.run import Run
+from flowkeeper.executors.equipment import missing_tools, unknown_providers
 from flowkeeper.git.repository import Repository
 from flowkeeper.publish.wording import render
+from flowkeeper.service import memory
+from flowkeeper.service.homes import branch_name
 from flowkeeper.settings import Settings
 from flowkeeper.toolchains.detect import detect
 
@@ -53,6 +55,8 @@ class Request:
     label: str | None = None
     # For a review: the tip of the branch that `base` is compared with.
     against: str | None = None
+    # The runs that the subject has had, newest first.
+    earlier: Sequence[Run] = ()
 
 
 def make_charter(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> Charter:
@@ -60,6 +64,8 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     flow, size = catalog.flow(request.flow), request.options.size
     if size and size not in flow.sizes:
         raise CannotStart("unknown_size", size, list(flow.sizes))
+    if request.options.depth and not flow.takes_depth:
+        raise CannotStart("no_depth", flow.name)
 
     def read(path: str, limit: int = MAX_MANIFEST_BYTES) -> bytes:
         return repository.read(request.origin, path, limit) or b""
@@ -87,12 +93,52 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         conventions=text_of("AGENTS.md", "CLAUDE.md"),
         pull_template=text_of(*filter(_PULL_TEMPLATE.fullmatch, paths)),
     )
-    if Plan(charter).reviews:
+    charter = _with_rubric(_with_memory(charter, repository, request), catalog)
+    if Plan(charter).reviews and not charter.given_plan:
         charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
     warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
     warnings += unknown_providers(settings, flow.providers)
-    warnings += [warning for role in charter.roles.values() for warning in missing_tools(settings, role)]
+    # The built-in roles that list web search work without it.
+    own_roles = [role for role in charter.roles.values() if not catalog.is_builtin_role(role.name)]
+    warnings += [warning for role in own_roles for warning in missing_tools(settings, role)]
     return charter.model_copy(update={"warnings": warnings})
+
+
+def _with_memory(charter: Charter, repository: Repository, request: Request) -> Charter:
+    subject, reads, folder = charter.subject, charter.flow.reads, charter.config.plans
+    asked = next((passage.text for passage in request.task if passage.source == "command"), "")
+    try:
+        file = memory.named_plan(repository, request.base, asked, charter.config) if reads else None
+    except memory.NoSuchPlan as missing:
+        raise CannotStart("no_plan_file", str(missing)) from None
+    except memory.PlanTooLong as long:
+        raise CannotStart("long_plan_file", str(long), memory.MAX_PLAN_BYTES // 1000) from None
+    plan: Passage | None
+    if file:
+        plan = Passage(source="plan", author=request.starter, text=file.text, trusted=subject.kind != "fork")
+    else:
+        plan = memory.kept(request.earlier, "plan", approved=reads != "plan") if reads else None
+    # On a pull request, the plan under review may be its own diff.
+    if reads and not (plan and plan.text) and not (reads == "plan" and subject.kind in ("pull", "fork")):
+        raise CannotStart("no_plan", charter.flow.name, reads == "approved-plan")
+    name = branch_name(subject.number, subject.title).removeprefix("flow/")
+    return charter.model_copy(
+        update={
+            "task": [*charter.task, *filter(None, (memory.kept(request.earlier, "note"), plan))],
+            "plan_file": file and file.path,
+            "plan_path": folder and f"{folder}/{name}.md",
+        }
+    )
+
+
+def _with_rubric(charter: Charter, catalog: Catalog) -> Charter:
+    plan = Plan(charter)
+    if not charter.options.rubric:
+        return charter
+    if plan.only_plans or not (plan.changes_code or plan.reviews):
+        raise CannotStart("no_rubric", charter.flow.name)
+    flow = with_rubric(charter.flow, plan.writers())
+    return charter.model_copy(update={"flow": flow, "roles": catalog.roles_for(flow)})
 
 
 def _start_of_change(repository: Repository, request: Request) -> Snapshot | None:
@@ -101,47 +147,6 @@ def _start_of_change(repository: Repository, request: Request) -> Snapshot | Non
     if fork in (None, request.base):
         fork = repository.describe(request.base, "%P").partition(" ")[0]
     return repository.snapshot(fork) if fork else None
-
-
-def model_for(plan: Plan, stage: Stage, purpose: str) -> str:
-    """The tier, or the operator's name, for the stage's own work or for the critic's look at it."""
-    if purpose == "stage":
-        return plan.model(stage)
-    return (
-        "fast" if purpose == "criteria" else plan.charter.options.speed or plan.charter.roles["critic"].model
-    )
-
-
-def equipment_for(settings: Settings, charter: Charter, stage: Stage, model: str) -> Equipment:
-    """Raises UnusableModel."""
-    return equip(settings, model, stage.executor or charter.config.executor, charter.flow.providers)
-
-
-def check_model(settings: Settings, charter: Charter) -> None:
-    """Raises CannotStart unless every agent job that the run may need can be equipped."""
-    plan = Plan(charter)
-    for stage in plan.stages:
-        due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
-        try:
-            for purpose in filter(due.get, due):
-                equipment_for(settings, charter, stage, model_for(plan, stage, purpose))
-        except UnusableModel as error:
-            raise CannotStart("no_model", str(error)) from None
-
-
-def dry_run(settings: Settings, charter: Charter) -> str:
-    plan = Plan(charter)
-    agents, reasons = {}, []
-    for stage in plan.stages:
-        if stage.agent:
-            try:
-                equipment = equipment_for(settings, charter, stage, plan.model(stage))
-                agents[stage.id] = equipment.executor, describe(equipment.routes) or "the agent command"
-            except UnusableModel as error:
-                wanted = stage.executor or charter.config.executor or settings.executor
-                agents[stage.id] = wanted, plan.model(stage)
-                reasons.append(str(error))
-    return render("replies", "dry_run", plan, agents, reasons[:1])
 
 
 def _limits(settings: Settings, wanted: Budget) -> Limits:

@@ -48,7 +48,7 @@ class Desk:
                 return None
             run = stored.run
             fence, carried = claims.take(connection, run_id, key, run.charter.subject.installation)
-        return Claim(run, run.jobs[key], fence, carried, version=stored.version)
+        return Claim(run.seen_by(run.jobs[key]), run.jobs[key], fence, carried, version=stored.version)
 
     def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
         run, key = claim.run, claim.job.key
@@ -70,7 +70,7 @@ class Desk:
 
     def held(self, connection: Connection, run: Run, key: str, fence: int) -> Claim:
         """A claim that a runner elsewhere made in an earlier request."""
-        return Claim(run, run.jobs[key], fence, claims.usage(connection, run.id, key))
+        return Claim(run.seen_by(run.jobs[key]), run.jobs[key], fence, claims.usage(connection, run.id, key))
 
     def charge(self, run_id: str, key: str, model: str, usage: Usage) -> None:
         """Counts a call that the gateway has metered, even one that outlived its job."""

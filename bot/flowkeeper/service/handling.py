@@ -15,9 +15,10 @@ from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, par
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.publish.once import comment_once
 from flowkeeper.publish.wording import body, render
-from flowkeeper.service.charters import CannotStart, check_model, dry_run, new_run_id
+from flowkeeper.service.charters import CannotStart, new_run_id
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.runs import AlreadyActive, Runs
+from flowkeeper.service.staffing import check_model, dry_run
 from flowkeeper.service.starting import Starter
 from flowkeeper.settings import Settings
 from flowkeeper.store.writes import Writes
@@ -130,7 +131,8 @@ class Handler:
             return
         if self._run and not self._run.ending and not command.dry_run:
             raise AlreadyActive(self._run)
-        charter, pull_branch = self._starter.prepare(issue, command, label.name if label else None)
+        earlier = self._runs.all_about(self._payload.repository.id, issue.number)
+        charter, pull_branch = self._starter.prepare(issue, command, label.name if label else None, earlier)
         if command.dry_run:
             self.reply(dry_run(self._settings, charter))
             return
@@ -170,9 +172,11 @@ class Handler:
             and run.branch.pull == pull.number
             and review.state.lower() in ("approved", "dismissed")
         ):
-            self._runs.apply(
-                run.id, events.ReviewsChanged(at=self._at, review=review.id, commit=review.commit_id)
+            dismissed = review.state.lower() == "dismissed"
+            changed = events.ReviewsChanged(
+                at=self._at, review=review.id, commit=review.commit_id, dismissed=dismissed
             )
+            self._runs.apply(run.id, changed)
 
     def _answered_by_review(self, review: Review, pull: Pull) -> None:
         run, state, command = self._run, review.state.lower(), parse(review.body)

@@ -27,7 +27,10 @@ class Materials:
     def restore_commits(self) -> None:
         """The host's copy of the repository is only a cache of the remote and of the stored bundles."""
         run, repository = self.claim.run, self.home.repository
-        if all(map(repository.has, {run.trees.work.commit, run.branch.head or run.trees.work.commit})):
+        named = {value.commit for _, value in self.claim.job.work if isinstance(value, Snapshot)}
+        if all(
+            map(repository.has, {*named, run.trees.work.commit, run.branch.head or run.trees.work.commit})
+        ):
             return
         for ref in self.refs:
             repository.fetch(self.home.remote(), ref)

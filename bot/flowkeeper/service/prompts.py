@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from flowkeeper.engine import budget
-from flowkeeper.engine.jobs import AgentWork, CommandWork, RunnerWork
+from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobSpec, SuiteSpec
+from flowkeeper.engine.results import may_ask
 from flowkeeper.engine.run import Note, Run
 from flowkeeper.executors.equipment import with_tools
 from flowkeeper.publish.wording import render
-from flowkeeper.service.charters import equipment_for, model_for
+from flowkeeper.service.staffing import equipment_of_job
 from flowkeeper.settings import Settings
 
 RESTORE_PATCH = "restore-tests.patch"
@@ -20,7 +21,7 @@ def note_text(note: Note) -> str:
 
 
 def spec_for(
-    settings: Settings, run: Run, work: RunnerWork, dollars: float = 0, restore_patch: str = ""
+    settings: Settings, run: Run, job: Job, work: RunnerWork, dollars: float = 0, restore_patch: str = ""
 ) -> JobSpec:
     """`dollars` and `restore_patch` are for an agent. Raises UnusableModel."""
     charter = run.charter
@@ -33,23 +34,32 @@ def spec_for(
     }
     if not isinstance(work, AgentWork | CommandWork):
         return SuiteSpec(**common, files=work.files)
-    if work.purpose != "checks":
+    if work.purpose in ("audit", "scan"):
+        # These tools look advisories up, usually where the packages came from.
+        common["network"] = "setup"
+    elif work.purpose == "script":
+        common["network"] = run.stage.network
+    elif work.purpose not in ("checks", "lint", "benchmark"):
         texts = {run.plan.artifact(stage): run.stages[stage.id].artifact for stage in run.plan.stages}
         texts[RESTORE_PATCH] = restore_patch
+        texts["withheld.patch"] = "".join(
+            each.withheld.patch for each in run.stages.values() if each.withheld
+        )
         common |= {
             "network": run.stage.network,
             "artifacts": {name: text for name, text in texts.items() if text},
         }
     if isinstance(work, CommandWork):
         return CommandSpec(**common, commands=work.commands)
-    task = _own_work(run, bool(restore_patch)) if work.purpose == "stage" else _criticism(run, work)
-    equipment = equipment_for(settings, charter, run.stage, model_for(run.plan, run.stage, work.purpose))
+    task = _own_work(run, job, bool(restore_patch)) if work.purpose == "stage" else _criticism(run, work)
+    equipment = equipment_of_job(settings, run, work.purpose)
     return AgentSpec(
         **common,
         **task,
         equipment=with_tools(equipment, settings, charter.roles[task["role"]]),
         stage=run.stage.id,
-        attempt=run.state.attempts,
+        subtask=job.subtask,
+        attempt=run.state_of(job).attempts,
         max_tokens=budget.tokens_left(run),
         max_calls=charter.limits.stage_calls,
         max_cost=dollars,
@@ -65,15 +75,24 @@ def _role(run: Run, name: str) -> dict[str, Any]:
     }
 
 
-def _own_work(run: Run, has_restore_patch: bool) -> dict[str, Any]:
+def _own_work(run: Run, job: Job, has_restore_patch: bool) -> dict[str, Any]:
     stage, plan = run.stage, run.plan
     assert stage.agent
-    with_task, patch = "{TASK}" not in stage.prompt, RESTORE_PATCH if has_restore_patch else ""
+    brief = {
+        "request": _request(run),
+        "with_task": "{TASK}" not in stage.prompt,
+        "restore_patch": RESTORE_PATCH if has_restore_patch else "",
+        "progress": run.state_of(job),
+        "subtask": run.breakdown.subtask(job.subtask) if run.breakdown and job.subtask else None,
+        "scope": run.scope_of(job),
+        "writes": run.writes_of(job),
+        "may_ask": may_ask(run, job),
+    }
     return _role(run, stage.agent) | {
-        "prompt": render("prompt", "stage", stage, _request(run), with_task, patch, run=run),
+        "prompt": render("prompt", "stage", stage, brief, run=run),
         "artifact": plan.artifact(stage),
-        "effort": stage.effort,
-        "writes": plan.writes(stage),
+        "effort": stage.effort or run.charter.flow.effort,
+        "writes": run.writes_of(job),
     }
 
 
@@ -94,6 +113,7 @@ def _request(run: Run) -> str:
         if subject.kind == "checkout"
         else subject.repository,
         "SHIP_MODE": "branch" if subject.kind == "checkout" else "pr",
+        "DEPTH": run.charter.options.depth or "standard",
     }
     # One pass, so that braces in the task stay text.
-    return re.sub(r"\{(TASK|PROJECT|SHIP_MODE)\}", lambda found: values[found[1]], run.stage.prompt)
+    return re.sub(r"\{(TASK|PROJECT|SHIP_MODE|DEPTH)\}", lambda found: values[found[1]], run.stage.prompt)

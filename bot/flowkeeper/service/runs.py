@@ -39,6 +39,10 @@ class Runs:
         with self.database.reading() as connection:
             return runs.about(connection, repository_id, number)
 
+    def all_about(self, repository_id: int, number: int) -> list[Run]:
+        with self.database.reading() as connection:
+            return runs.all_about(connection, repository_id, number)
+
     def was_triggered(self, trigger: str) -> bool:
         with self.database.reading() as connection:
             return runs.was_triggered(connection, trigger)

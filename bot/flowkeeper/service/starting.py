@@ -1,5 +1,6 @@
 """Starts a run on an issue or a pull request."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.run import Run
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.models import Authored, Issue, Pull, User
 from flowkeeper.intake.commands import Start, nearest_command, parse
@@ -34,7 +36,9 @@ class Starter:
         head = self._fetch(self.payload.repository.default_branch)
         return catalog_at(self.home.repository, head), head
 
-    def prepare(self, issue: Issue, command: Start, label: str | None) -> tuple[Charter, str | None]:
+    def prepare(
+        self, issue: Issue, command: Start, label: str | None, earlier: Sequence[Run] = ()
+    ) -> tuple[Charter, str | None]:
         """The charter, and the pull request's branch if the run works on that."""
         if issue.state != "open":
             raise CannotStart("closed")
@@ -60,11 +64,28 @@ class Starter:
             author=issue.user.login if issue.user else "",
             target=target,
             default_branch=repository.default_branch,
+            private=repository.private,
         )
-        options = Options(gates=command.gates, speed=command.speed, size=command.size)
+        options = Options(
+            gates=command.gates,
+            speed=command.speed,
+            size=command.size,
+            depth=command.depth,
+            rubric=command.rubric,
+        )
         task = self._task(issue, command.task)
         request = Request(
-            command.flow, options, subject, self.payload.sender.login, self.at, task, origin, base, label, tip
+            command.flow,
+            options,
+            subject,
+            self.payload.sender.login,
+            self.at,
+            task,
+            origin,
+            base,
+            label,
+            tip,
+            earlier,
         )
         charter = make_charter(self.settings, self.home.repository, catalog, request)
         if Plan(charter).uses_actions and not self._can_dispatch(default_head):

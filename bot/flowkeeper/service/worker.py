@@ -12,7 +12,7 @@ from flowkeeper.engine import jobs
 from flowkeeper.engine.delivery import DOCUMENTS
 from flowkeeper.engine.protocol import JobResult, JobSpec, Problem
 from flowkeeper.engine.trees import Adoption
-from flowkeeper.git import comparing, merging
+from flowkeeper.git import comparing, locating, merging, mutating
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.runner.job import Runner
@@ -108,6 +108,16 @@ class Worker:
                 comparison = comparing.compare(repository, trees, run.charter.toolchain)
                 self.materials.keep(comparison.with_tests_restored, comparison.with_base_config)
                 return comparison
+            case jobs.MutateWork():
+                mutated = mutating.mutate(repository, job.work, run.charter.toolchain)
+                self.materials.keep(*mutated.mutants)
+                return mutated
+            case jobs.LocateWork():
+                return locating.locate(repository, job.work)
+            case jobs.MergeWork(base=base, on=ours, theirs=theirs):
+                merged, conflicts = merging.merge(repository, base.commit, ours.commit, theirs.commit)
+                self.materials.keep(merged)
+                return jobs.Merged(snapshot=merged, conflicts=conflicts)
             case jobs.DiffWork(since=since, to=to):
                 patch = repository.diff(since, to.commit)
                 self.materials.store("diff", patch)

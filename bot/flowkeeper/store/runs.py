@@ -9,6 +9,8 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 from flowkeeper.engine.run import Run
 from flowkeeper.store.tables import runs
 
+RUNS_REMEMBERED = 50
+
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -40,6 +42,13 @@ def about(connection: Connection, repository_id: int, number: int) -> Run | None
     on_it = (runs.c.number == number) | (runs.c.pull == number)
     stored = _first(connection, runs.c.repository_id == repository_id, on_it)
     return stored.run if stored else None
+
+
+def all_about(connection: Connection, repository_id: int, number: int) -> list[Run]:
+    """The latest runs of an issue or pull request, newest first."""
+    on_it = runs.c.repository_id == repository_id, (runs.c.number == number) | (runs.c.pull == number)
+    newest = select(runs.c.state).where(*on_it).order_by(runs.c.created_at.desc()).limit(RUNS_REMEMBERED)
+    return list(map(Run.model_validate_json, connection.scalars(newest)))
 
 
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:

@@ -44,7 +44,7 @@ def grant_for(settings: Settings, database: Database, desk: Desk, token: str) ->
     if job is None or not isinstance(job.work, AgentWork):
         return None
     # Keys are never stored, so the routes are worked out again.
-    spec = spec_for(settings, run, job.work)
+    spec = spec_for(settings, run.seen_by(job), job, job.work)
     assert isinstance(spec, AgentSpec)
     for number, route in enumerate(spec.equipment.routes):
         if hmac.compare_digest(model_token(dispatch, held, number).encode(), token.encode()):

@@ -1,0 +1,70 @@
+"""Turns what an agent left behind into a change that the engine can take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flowkeeper.definitions.catalog import is_definition
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.engine import answers
+from flowkeeper.engine.jobs import AgentWork
+from flowkeeper.engine.trees import Accepted
+from flowkeeper.git import merging, policy
+from flowkeeper.git.committing import commit_on
+from flowkeeper.git.objects import Content
+from flowkeeper.service.charters import catalog_at
+from flowkeeper.service.materials import Materials
+from flowkeeper.text.secrets import redact
+
+
+@dataclass(frozen=True)
+class Acceptor:
+    """Each method gives fields of the agent's outcome."""
+
+    materials: Materials
+    work: AgentWork
+    secrets: Sequence[str]
+
+    def change(self, bundle: bytes) -> dict[str, object]:
+        claim, repository, parent = self.materials.claim, self.materials.home.repository, self.work.on
+        run = claim.run
+        scopes = [scope for scope in (run.stage.scope, run.scope_of(claim.job)) if scope]
+        try:
+            change = policy.accept(
+                repository,
+                bundle,
+                parent,
+                writes=run.writes_of(claim.job),
+                toolchain=run.charter.toolchain,
+                message=f"Stage {run.stage.id}, attempt {run.state.attempts}",
+                known_secrets=self.secrets,
+                scopes=scopes,
+                propose_onto=(self.work.parent or parent) if run.lints_proposal(claim.job) else None,
+            )
+            self._check_definitions(change)
+        except (policy.Refused, DefinitionError) as refused:
+            return {"refusal": str(refused)}
+        merged = None
+        if change.changed and run.plan.reproduces(run.stage) and parent != run.trees.work:
+            merged, _ = merging.merge(
+                repository, parent.commit, run.trees.work.commit, change.snapshot.commit
+            )
+        self.materials.keep(change.snapshot, merged, change.proposed)
+        self.materials.store("artifact", change.withheld_patch, ".patch")
+        return {"change": change, "merged": merged}
+
+    def document(self, path: str, artifact: str) -> dict[str, object]:
+        text = redact(answers.split_replies(artifact)[0], self.secrets).strip() + "\n"
+        file = {path: Content("100644", text.encode(errors="replace"))}
+        saved = commit_on(self.materials.home.repository, self.work.on.commit, file, "Keep the plan")
+        self.materials.keep(saved)
+        return {"change": Accepted(snapshot=saved, changed=[path] if saved != self.work.on else [])}
+
+    def _check_definitions(self, change: Accepted) -> None:
+        """A configuration, flow or role that wouldn't load is not worth offering."""
+        repository = self.materials.home.repository
+        withheld = repository.changes(change.snapshot.tree, change.proposed.tree) if change.proposed else []
+        paths = [each.path for each in withheld if each.new and is_definition(each.path)]
+        if paths and change.proposed:
+            catalog = catalog_at(repository, change.proposed.commit)
+            for path in paths:
+                catalog.check_own(path)

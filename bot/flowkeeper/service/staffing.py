@@ -1,0 +1,79 @@
+"""Which executor and models do each of a run's agent jobs."""
+
+from contextlib import suppress
+
+from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.protocol import Equipment
+from flowkeeper.engine.run import Run
+from flowkeeper.executors.equipment import equip
+from flowkeeper.executors.models import describe
+from flowkeeper.executors.routes import UnusableModel
+from flowkeeper.publish.standing import model_of
+from flowkeeper.publish.wording import render
+from flowkeeper.service.charters import CannotStart
+from flowkeeper.settings import Settings
+
+# The operator's name for a model to give second opinions.
+SECOND = "second"
+
+
+def model_for(plan: Plan, stage: Stage, purpose: str) -> str:
+    """The tier, or the operator's name, for the stage's own work or for the critic's look at it."""
+    if purpose == "stage":
+        return plan.model(stage)
+    return (
+        "fast" if purpose == "criteria" else plan.charter.options.speed or plan.charter.roles["critic"].model
+    )
+
+
+def equipment_for(settings: Settings, charter: Charter, stage: Stage, model: str) -> Equipment:
+    """Raises UnusableModel."""
+    return equip(settings, model, stage.executor or charter.config.executor, charter.flow.providers)
+
+
+def equipment_of_job(settings: Settings, run: Run, purpose: str) -> Equipment:
+    """Raises UnusableModel."""
+    stage, model = run.stage, model_for(run.plan, run.stage, purpose)
+    if purpose == "stage" and stage.second_opinion:
+        return _other_than(settings, run.charter, stage, model_of(run, stage.second_opinion))
+    return equipment_for(settings, run.charter, stage, model)
+
+
+def _other_than(settings: Settings, charter: Charter, stage: Stage, first: str) -> Equipment:
+    """The stage's own model where no other is to be had."""
+    own = Plan(charter).model(stage)
+    for name in (*([SECOND] if SECOND in settings.models else []), own, "balanced", "quality", "fast"):
+        with suppress(UnusableModel):
+            equipment = equipment_for(settings, charter, stage, name)
+            if others := [route for route in equipment.routes if route.model != first]:
+                return equipment.model_copy(update={"routes": others})
+    return equipment_for(settings, charter, stage, own)
+
+
+def check_model(settings: Settings, charter: Charter) -> None:
+    """Raises CannotStart unless every agent job that the run may need can be equipped."""
+    plan = Plan(charter)
+    for stage in plan.stages:
+        due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
+        try:
+            for purpose in filter(due.get, due):
+                equipment_for(settings, charter, stage, model_for(plan, stage, purpose))
+        except UnusableModel as error:
+            raise CannotStart("no_model", str(error)) from None
+
+
+def dry_run(settings: Settings, charter: Charter) -> str:
+    plan = Plan(charter)
+    agents, reasons = {}, []
+    for stage in plan.stages:
+        if stage.agent:
+            try:
+                equipment = equipment_for(settings, charter, stage, plan.model(stage))
+                agents[stage.id] = equipment.executor, describe(equipment.routes) or "the agent command"
+            except UnusableModel as error:
+                wanted = stage.executor or charter.config.executor or settings.executor
+                agents[stage.id] = wanted, plan.model(stage)
+                reasons.append(str(error))
+    return render("replies", "dry_run", plan, agents, reasons[:1])

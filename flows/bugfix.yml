@@ -1,10 +1,12 @@
 name: bugfix
 title: Fix a bug
+titleAr: إصلاح خلل
 description: Finds the cause, shows the bug with a failing test, fixes it and proves the fix.
 defaultGate: review
 stages:
   - id: analyze
     title: Analyze
+    titleAr: التحليل
     agent: analyst
     pre: [context]
     artifact: analysis.md
@@ -13,9 +15,11 @@ stages:
       will show the bug and the smallest fix that removes its cause.
     gate: default
     gateQuestion: Is this the cause, and is the plan right?
+    gateQuestionAr: هل هذا هو السبب، وهل الخطة صحيحة؟
 
   - id: reproduce
     title: Reproduce
+    titleAr: إعادة إنتاج الخلل
     agent: coder
     writes: tests
     artifact: reproduction.md
@@ -30,6 +34,7 @@ stages:
 
   - id: fix
     title: Fix
+    titleAr: الإصلاح
     agent: debugger
     artifact: fix.md
     prompt: >-
@@ -39,6 +44,7 @@ stages:
 
   - id: verify
     title: Verify
+    titleAr: التحقق
     agent: tester
     pre: [proof, checks]
     artifact: verification.md
@@ -49,10 +55,7 @@ stages:
     maxLoops: 3
     gate: auto
 
-  - id: ship
-    title: Ship
-    agent: shipper
-    artifact: pull-request.md
+  - uses: task/ship
     prompt: Write the title and description for this fix. Say what was wrong, why, and what changes for users.
-    gate: default
     gateQuestion: Is this fix ready to merge?
+    gateQuestionAr: هل هذا الإصلاح جاهز للدمج؟

@@ -1,10 +1,12 @@
 name: fix-ci
 title: Fix failing CI
+titleAr: إصلاح فحوص CI الفاشلة
 description: Reads the log of a pull request's failing checks, and fixes their cause.
 defaultGate: review
 stages:
   - id: debug
     title: Debug
+    titleAr: تتبّع الخلل
     agent: debugger
     pre: [ci]
     artifact: debugging.md
@@ -13,10 +15,7 @@ stages:
       intent of the change under review, and never skip or weaken a check to get it to pass.
     gate: auto
 
-  - id: ship
-    title: Ship
-    agent: shipper
-    artifact: pull-request.md
+  - uses: task/ship
     prompt: Write the title and description for this fix to the failing checks.
-    gate: default
     gateQuestion: Is this the right fix?
+    gateQuestionAr: هل هذا هو الإصلاح الصحيح؟

@@ -1,0 +1,3 @@
+name: impl-review
+extends: review
+description: Another name for `review`.

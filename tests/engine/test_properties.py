@@ -1,168 +1,44 @@
 """No order or repetition of events opens a gate without a valid approval, or ships an unverified tree."""
 
-from datetime import timedelta
-
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
-from flowkeeper.engine import events, jobs
-from flowkeeper.engine.decide import decide
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine import budget
 from flowkeeper.engine.run import Run
-from tests.support.engine import World
+from tests.support.engine import custom_flow
+from tests.support.watched import MOVES, Watched
 
-MOVES = (
-    ["settle"] * 6
-    + ["finish"] * 6
-    + ["approve", "review", "old review", "deliver"] * 3
-    + ["post", "button", "late approve", "repeat", "revise", "note", "retry", "resume", "skip"]
-    + ["cancel", "push", "bad push", "hear of push", "outage", "bad work", "retarget", "target back"]
-    + ["slow ci", "red ci", "hear of ci"]
-)
-
-
-class Watched(World):
-    """Keeps its own account of what people did and what tests ran, and holds every decision to it."""
-
-    def __init__(self, **settings):
-        super().__init__(**settings)
-        self.history, self.in_transit, self.tested = [], [], set()
-        self.heads, self.green, self.approved, self.posted = [], set(), [], {}
-
-    def apply(self, happened):
-        before = self.run
-        untouched = before.model_dump_json()
-        decision = decide(before, happened)
-        assert before.model_dump_json() == untouched
-        self.run = decision.run
-        self.history.append(happened)
-        self.check_approvals(before)
-        for job in decision.jobs:
-            if isinstance(job.work, jobs.PushWork):
-                self.check_push(job.work)
-        assert self.run.ending or self.run.jobs or self.run.waits, "the run is stuck"
-        assert len(self.run.waits) <= 1
-
-    def outcome(self, job):
-        outcome = super().outcome(job)
-        if isinstance(job.work, jobs.SuiteWork) and outcome.exit_code == 0:
-            self.green.add(job.work.on.tree)
-        if isinstance(job.work, jobs.SuiteWork):
-            self.tested.add(job.work.on.tree)
-        if self.head and self.head not in self.heads:
-            self.heads.append(self.head)
-        return outcome
-
-    def approval(self, **fields):
-        """Notes which round, if any, a person was really answering."""
-        self.now += timedelta(seconds=1)
-        made = events.Approve(
-            at=self.now,
-            key=f"act-{next(self.ids)}",
-            actor=f"writer{next(self.ids)}",
-            where=self.run.thread,
-            **fields,
-        )
-        current = self.run.round
-        if current and current.posted:
-            is_valid = {
-                "command": True,
-                "review": current.kind == "gate"
-                and made.commit is not None
-                and made.commit == current.commit,
-                "button": current.kind != "hold" and made.round == current.number,
-            }[made.via]
-            if is_valid:
-                self.approved.append((made.actor, current.kind, current.stage, current.tree, current.number))
-        return made
-
-    def check_approvals(self, before):
-        for approval in self.run.approvals[len(before.approvals) :]:
-            answered = (approval.actor, approval.kind, approval.stage, approval.tree, before.round.number)
-            assert answered in self.approved
-        for stage in self.run.plan.stages:
-            passes = self.run.stages[stage.id].status == "passed" != before.stages[stage.id].status
-            if passes and self.run.plan.gate(stage) == "review":
-                [approval] = self.run.approvals[len(before.approvals) :]
-                assert (approval.kind, approval.stage, approval.tree) == (
-                    "gate",
-                    stage.id,
-                    self.run.trees.work.tree,
-                )
-
-    def check_push(self, push):
-        run, tree = self.run, push.work.tree
-        if run.charter.holds_code and tree != run.branch.tree:
-            assert any((kind, held) == ("hold", tree) for _, kind, _, held, _ in self.approved)
-        if push.hand_over:
-            waived = any((kind, held) == ("unproven", tree) for _, kind, _, held, _ in self.approved)
-            assert tree in self.green or (waived and tree in self.tested)
-            assert all(note.heard_by_writer for note in run.notes if note.open_request)
-            assert push.documents == {}
-            if run.plan.gate(run.plan.stages[0]) == "review":
-                assert any(stage == run.plan.stages[0].id for _, _, stage, _, _ in self.approved)
-
-    def move(self, name, pick):
-        run, waiting = self.run, list(self.run.jobs.values())
-        job = waiting[pick % len(waiting)] if waiting else None
-        if name == "settle":
-            self.settle()
-        elif name == "finish" and job:
-            self.finish(job)
-        elif name == "outage" and job:
-            self.finish(job, Problem(cause="github", message="Down."))
-        elif name == "bad work" and job and isinstance(job.work, jobs.AgentWork):
-            self.finish(job, self.answer(job, change=["break", "vacuous", None][pick % 3]))
-        elif name == "post" and run.round:
-            self.send(events.RoundPosted, round=run.round.number)
-        elif name == "approve":
-            self.apply(self.approval())
-        elif name == "late approve":
-            self.in_transit.append(self.approval())
-        elif name == "review":
-            self.in_transit.append(self.approval(via="review", commit=self.head))
-        elif name == "old review" and self.heads:
-            self.apply(self.approval(via="review", commit=self.heads[pick % len(self.heads)]))
-        elif name == "button" and any(notice.round for notice in run.notices):
-            shown = run.rounds_made - (run.round is not None and not run.round.posted)
-            self.apply(self.approval(via="button", round=shown - pick % 2))
-        elif name == "deliver" and self.in_transit:
-            self.apply(self.in_transit.pop(pick % len(self.in_transit)))
-        elif name == "repeat" and self.history:
-            self.apply(self.history[pick % len(self.history)])
-        elif name in ("push", "bad push") and self.head:
-            self.person_pushes("break" if name == "bad push" else "theirs")
-        elif name in ("slow ci", "red ci"):
-            self.ci = [jobs.CiSeen(pending=["build"]) if name == "slow ci" else jobs.CiSeen(failed=["build"])]
-        elif name == "hear of ci" and self.head:
-            self.send(events.CiChanged, commit=self.head)
-        elif name == "hear of push":
-            self.send(events.BranchMoved, head=self.head)
-        elif name in ("retarget", "target back"):
-            self.send(events.Retargeted, target="release" if name == "retarget" else "main")
-        elif name == "retry":
-            self.send(events.Retry, text=["", *run.stages][pick % (len(run.stages) + 1)])
-        elif kind := COMMANDS.get(name):
-            self.send(kind, text="More, please.")
-
-
-COMMANDS = {
-    "revise": events.Revise,
-    "note": events.AddNote,
-    "resume": events.Resume,
-    "skip": events.Skip,
-    "cancel": events.Cancel,
-}
+SUBTASKS = """```yaml
+subtasks:
+  - {id: a, title: A, files: [a]}
+  - {id: b, title: B, files: [b]}
+  - {id: c, title: C, files: [a], needs: a}
+```"""
+GROUPS = """
+  - {id: draw, actor: human}
+  - {id: one, agent: coder, parallel: g, gate: default, skippable: true}
+  - {id: two, agent: coder, parallel: g, pre: [context]}
+  - {id: judge, agent: tester, parallel: h, pre: [checks], onFail: one}
+  - {id: read, agent: analyst, parallel: h, gate: default}
+  - {id: ship, agent: shipper, gate: default}
+"""
+FLOWS = [
+    {"flow": "bugfix"},
+    {"flow": "task"},
+    {"flow": "secfix"},
+    {"flow": "work", "plan": SUBTASKS},
+    custom_flow(GROUPS),
+]
 worlds = st.builds(
-    Watched,
-    flow=st.sampled_from(["bugfix", "task"]),
+    lambda flow, **settings: Watched(**flow, **settings),
+    st.sampled_from(FLOWS),
     kind=st.sampled_from(["issue", "issue", "pull", "fork"]),
     trusted=st.booleans(),
     gates=st.sampled_from([None, None, "auto"]),
 )
 
 
-@settings(max_examples=120)
+@settings(max_examples=200)
 @given(worlds, st.randoms(use_true_random=True))
 def test_gates_and_hand_over_hold_under_any_order_of_events(world, random):
     for _ in range(70):
@@ -176,18 +52,19 @@ def test_gates_and_hand_over_hold_under_any_order_of_events(world, random):
         assert (run.ci.commit, run.ci.outcome) == (run.branch.head, "finished")
 
 
-@settings(max_examples=40)
+@settings(max_examples=80)
 @given(worlds, st.randoms(use_true_random=True))
 def test_whatever_happened_a_run_can_still_be_finished(world, random):
     for _ in range(30):
         world.move(random.choice(MOVES), random.randrange(1000))
 
     world.move("target back", 0)
-    for _ in range(12):
+    for _ in range(16):
         run = world.settle()
         if run.ci_wait:
-            world.move("hear of ci", 0)
-        elif run.ending in (None, "cancelled"):
+            world.move("time passes", 0)
+        elif run.ending is None or run.is_resumable:
             world.move("approve" if run.round and not run.round.fault else "resume", 0)
 
-    assert world.run.ending in ("done", "not-proven", "not-reproduced")
+    is_spent = budget.exhausted(world.run) and not budget.can_grant_more(world.run)
+    assert is_spent or world.run.ending in ("done", "not-proven", "not-reproduced")

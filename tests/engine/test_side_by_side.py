@@ -73,8 +73,8 @@ def test_writers_in_a_group_are_merged_and_their_gates_come_in_turn():
 def test_a_change_that_collides_is_made_again_on_the_merged_work():
     world = World(**custom_flow(GROUP))
     world.answers = {"a": [{"change": "clash1"}], "b": [{"change": "clash2"}, {"change": "mended"}]}
-    [context] = [job for job in world.run.jobs.values() if job.stage == "b"]
-    world.finish(context)
+    world.run_until("agent")
+    world.finish(list(world.run.jobs.values())[-1])
 
     assert world.settle().trees.work.tree == "base+clash1+mended"
 
@@ -185,6 +185,17 @@ def test_a_subtask_that_spends_only_its_share_goes_on_with_another():
     world.finish(first, world.answer(first, cost=5, problem=Problem(cause="cost", message="Spent.")))
 
     assert world.run_until("agent").subtask == "a" and "stop" not in world.said()
+
+
+def test_it_waits_for_that_share_while_the_others_hold_the_rest():
+    world = at_subtasks()
+    first, second = world.agents()
+
+    world.finish(first, world.answer(first, cost=5, problem=Problem(cause="cost", message="Spent.")))
+    assert at_work(world) == ["b"]
+    world.finish(second, world.answer(second, cost=1))
+
+    assert world.run_until("agent").dollars == 4
 
 
 def test_a_subtasks_question_waits_for_the_others_and_only_it_runs_again():

@@ -27,6 +27,15 @@ def tokens_left(run: Run) -> int:
     return min(limits.stage_tokens, (limits.run_tokens * run.budgets - run.usage.tokens) // max(agents, 1))
 
 
+def _unreserved(run: Run) -> float:
+    return dollars_left(run) - sum(job.dollars or 0 for job in run.jobs.values())
+
+
+def is_all_reserved(run: Run) -> bool:
+    """Another agent would have next to nothing, until one of those at work gives back what it has left."""
+    return any(job.dollars for job in run.jobs.values()) and _unreserved(run) < dollars_left(run) / 100
+
+
 def share(run: Run) -> None:
     """Gives each new agent job a part of what is left, so that together they can't spend more."""
     agents = [job for job in run.jobs.values() if isinstance(job.work, AgentWork)]
@@ -34,7 +43,7 @@ def share(run: Run) -> None:
     # A stage beside these that is between two steps will want a part too.
     to_come = [each for each in run.running if each.agent and all(job.stage != each.id for job in agents)]
     to_come = [each for each in to_come if run.stages[each.id].step <= len(each.pre)]
-    free = dollars_left(run) - sum(job.dollars or 0 for job in agents)
+    free = _unreserved(run)
     for job in unshared:
         run.jobs[job.key] = job.model_copy(update={"dollars": max(free, 0) / (len(unshared) + len(to_come))})
 

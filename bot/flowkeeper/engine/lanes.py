@@ -1,7 +1,7 @@
 """Chooses which stage moves next, where several run side by side."""
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine import subtasks
+from flowkeeper.engine import budget, subtasks
 from flowkeeper.engine.jobs import StageWork, SweepWork
 from flowkeeper.engine.run import Run
 
@@ -14,7 +14,7 @@ def free_stage(run: Run) -> Stage | None:
 def can_move_beside(run: Run) -> bool:
     """Not while the branch or the work is about to change."""
     is_ordinary = all(isinstance(job.work, StageWork | SweepWork) for job in run.jobs.values())
-    return is_ordinary and not (run.waits or run.branch.suspect)
+    return is_ordinary and not (run.waits or run.branch.suspect or budget.is_all_reserved(run))
 
 
 def next_to_wait(run: Run) -> Stage | None:

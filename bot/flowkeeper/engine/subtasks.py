@@ -23,7 +23,7 @@ def take_list(run: Run, plan_text: str) -> bool:
         states={
             each.id: old.states[each.id]
             if old and each in finished
-            else StageRun(change_due=bool(each.files))
+            else StageRun(change_due=bool(each.files) and not finished)
             for each in listed.subtasks
         },
     )

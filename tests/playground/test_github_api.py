@@ -75,6 +75,9 @@ def tour_a_pull(stage):
     assert [each["state"] for each in stage.call("GET", f"{path}/reviews")] == ["DISMISSED", "COMMENTED"]
     stage.call("POST", f"{path}/requested_reviewers", {"reviewers": ["maintainer"]}, status=201)
     assert pull.requested_reviewers == ["maintainer"]
+    span = {"path": "cart.py", "start_line": 1, "line": 2, "body": "Name it."}
+    stage.call("POST", f"{path}/reviews", {"event": "COMMENT", "body": "One remark.", "comments": [span]})
+    assert stage.call("GET", f"{path}/comments")[-1].items() >= span.items()
 
 
 def tour_the_checks(stage):

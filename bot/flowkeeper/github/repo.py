@@ -107,6 +107,10 @@ class Repo:
     def review(self, number: int, review: int) -> Review:
         return Review.model_validate(self.send("GET", f"/pulls/{number}/reviews/{review}"))
 
+    def create_review(self, number: int, fields: Mapping[str, object]) -> Review:
+        """One comment on a line outside the diff has the whole review refused, with 422."""
+        return Review.model_validate(self.send("POST", f"/pulls/{number}/reviews", fields))
+
     def dismiss(self, number: int, review: int, message: str) -> None:
         """A refusal is not an error, and a success may have no effect: list the reviews again to know."""
         with ignoring(403, 404, 422):

@@ -94,7 +94,7 @@ class BareRepo:
 
     def diff(self, base_sha: str, head_sha: str) -> list[FileDiff]:
         if (base_sha, head_sha) not in self._diffs:
-            command = ("diff", "--no-renames", f"{base_sha}...{head_sha}")
+            command = ("diff", "--find-renames", f"{base_sha}...{head_sha}")
             paths = self.text(*command, "--name-only", "-z").split("\0")[:-1]
             # A change of type is two patches under one header, so patches are grouped by header.
             patches: dict[str, str] = {}

@@ -26,6 +26,12 @@ class FileDiff:
     def position_of(self, new_line: int) -> int | None:
         return next((at for at, line in enumerate(self.lines) if line.new == new_line), None)
 
+    def span(self, first: int, last: int) -> list[DiffLine] | None:
+        """The new file's lines from `first` to `last`, if one hunk shows them all."""
+        shown = [line for line in self.lines if line.new and first <= line.new <= last]
+        # Git joins hunks that touch, so a span over two always has a gap.
+        return shown if len(shown) == last - first + 1 else None
+
     def hunk_up_to(self, position: int) -> str:
         start = max(at for at in range(position) if self.lines[at].kind == "hunk")
         return "\n".join(line.text for line in self.lines[start : position + 1])

@@ -94,11 +94,14 @@ class Pull(Issue):
         *,
         by: str = MAINTAINER,
         commit: str | None = None,
-        inline: Iterable[tuple[str, int, str]] = (),
+        inline: Iterable[tuple[str, int, str] | tuple[str, int, str, int | None]] = (),
     ) -> Review:
-        """`state` is approved, changes_requested or commented; `inline` holds (path, line, text)."""
+        """`state` is approved, changes_requested or commented.
+
+        `inline` holds (path, line, text) and, for a range, the line at which it starts.
+        """
         review = Review(self, state.upper(), body, by, self.repo.resolve(commit) if commit else self.head)
-        review.comments = [ReviewComment(review, path, line, text) for path, line, text in inline]
+        review.comments = [ReviewComment(review, *comment) for comment in inline]
         review.submit()
         return review
 

@@ -70,19 +70,30 @@ class Review(Post):
 
 class ReviewComment(Post):
     def __init__(
-        self, review: Review, path: str, line: int, body: str, in_reply_to: ReviewComment | None = None
+        self,
+        review: Review,
+        path: str,
+        line: int,
+        body: str,
+        start_line: int | None = None,
+        in_reply_to: ReviewComment | None = None,
     ) -> None:
         super().__init__(review.repo, review.author)
         self.review = review
         self.path = path
         self.line = line
+        self.start_line = start_line
         self.body = checked_comment(body)
         self.in_reply_to = in_reply_to
         self.commit: str = in_reply_to.commit if in_reply_to else review.commit
         self.position: int
         self.diff_hunk: str
-        self.position, self.diff_hunk = (
-            (in_reply_to.position, in_reply_to.diff_hunk) if in_reply_to else self._locate()
+        # The lines that a suggestion would replace.
+        self.quoted: tuple[str, ...]
+        self.position, self.diff_hunk, self.quoted = (
+            (in_reply_to.position, in_reply_to.diff_hunk, in_reply_to.quoted)
+            if in_reply_to
+            else self._locate()
         )
 
     def __repr__(self) -> str:
@@ -99,12 +110,17 @@ class ReviewComment(Post):
             raise Refusal.invalid("Replies to replies are not supported")
         pull = self.review.pull
         review = Review(pull, "COMMENTED", "", by, pull.head)
-        review.comments = [ReviewComment(review, self.path, self.line, text, in_reply_to=self)]
+        review.comments = [ReviewComment(review, self.path, self.line, text, self.start_line, self)]
         review.submit()
         return review.comments[0]
 
-    def _locate(self) -> tuple[int, str]:
+    def _locate(self) -> tuple[int, str, tuple[str, ...]]:
+        if self.start_line is not None and self.start_line >= self.line:
+            raise Refusal.invalid("start line must precede the end line")
         for file in self.repo.git.diff(self.review.pull.base_sha, self.commit):
             if file.path == self.path and (position := file.position_of(self.line)):
-                return position, file.hunk_up_to(position)
+                span = file.span(self.start_line or self.line, self.line)
+                if span is None:
+                    raise Refusal.invalid("start line must be part of the same hunk as the line")
+                return position, file.hunk_up_to(position), tuple(line.text[1:] for line in span)
         raise Refusal.invalid(f"line must be part of the diff: {self.path}:{self.line}")

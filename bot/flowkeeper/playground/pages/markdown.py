@@ -53,15 +53,18 @@ def _cell(renderer: RendererHTML, tokens: Sequence[Token], index: int, *rest: An
     return renderer.renderToken(tokens, index, *rest)
 
 
-def _fence(renderer: RendererHTML, tokens: Sequence[Token], index: int, *rest: Any) -> str:
-    if tokens[index].info.strip() != "diff":
-        return RendererHTML.fence(renderer, tokens, index, *rest)
+def _fence(renderer: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    language, lines = tokens[index].info.strip(), tokens[index].content.splitlines(keepends=True)
+    if language == "suggestion" and env["quoted"]:
+        change = [*(f"-{line}\n" for line in env["quoted"]), *(f"+{line}" for line in lines)]
+        return f'<p class="muted">Suggested change</p>\n{_patch(change)}'
+    return _patch(lines) if language == "diff" else RendererHTML.fence(renderer, tokens, index, options, env)
+
+
+def _patch(lines: list[str]) -> str:
     kinds = {"+": "added", "-": "removed", "@": "hunk"}
-    lines = (
-        f'<span class="{kinds.get(line[0], "context")}">{escape(line)}</span>'
-        for line in tokens[index].content.splitlines(keepends=True)
-    )
-    return f'<pre class="patch"><code>{"".join(lines)}</code></pre>\n'
+    spans = (f'<span class="{kinds.get(line[0], "context")}">{escape(line)}</span>' for line in lines)
+    return f'<pre class="patch"><code>{"".join(spans)}</code></pre>\n'
 
 
 _PARSER = MarkdownIt("commonmark", {"breaks": True}).enable(["table", "strikethrough"])
@@ -77,8 +80,9 @@ _PARSER.add_render_rule("fence", _fence)
 
 
 @functools.lru_cache(maxsize=512)
-def render_markdown(text: str, repository: str) -> Markup:
-    html: str = _PARSER.render(text, {"repository": repository, "in_link": False})
+def render_markdown(text: str, repository: str, quoted: tuple[str, ...] = ()) -> Markup:
+    """`quoted` holds the lines that a review comment is on."""
+    html: str = _PARSER.render(text, {"repository": repository, "in_link": False, "quoted": quoted})
     return Markup(html + _forgotten_closing_tags(html))
 
 

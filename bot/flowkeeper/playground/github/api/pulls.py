@@ -19,6 +19,8 @@ from flowkeeper.playground.github.pulls import Pull
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.reviews import Review
 
+REVIEW_STATES = {"APPROVE": "approved", "REQUEST_CHANGES": "changes_requested", "COMMENT": "commented"}
+
 endpoints = Endpoints(REPO + "/pulls")
 
 
@@ -46,6 +48,24 @@ class PullChange(BaseModel):
     body: str | None = None
     base: str | None = None
     state: Literal["open", "closed"] | None = None
+
+
+class LineComment(BaseModel):
+    path: str
+    body: str
+    line: int
+    start_line: int | None = None
+    # The playground takes no comments on deleted lines.
+    side: Literal["RIGHT"] = "RIGHT"
+    start_side: Literal["RIGHT"] = "RIGHT"
+
+
+class NewReview(BaseModel):
+    # Without an event GitHub keeps the review pending, where nobody sees it.
+    event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"]
+    commit_id: str | None = None
+    body: str = ""
+    comments: list[LineComment] = []
 
 
 class Dismissal(BaseModel):
@@ -97,6 +117,18 @@ def change_pull(call: Call) -> Json:
 @endpoints.on("GET", "/{number:int}/reviews")
 def list_reviews(call: Call) -> list[Json]:
     return call.page(call.pull("read").reviews, review_json)
+
+
+@endpoints.on("POST", "/{number:int}/reviews")
+def create_review(call: Call) -> Json:
+    pull, new = call.pull("write"), call.body(NewReview)
+    if new.event != "APPROVE" and not new.body:
+        raise Refusal.invalid(f"body is required for {new.event}")
+    if new.commit_id not in (None, *(commit.sha for commit in pull.commits)):
+        raise Refusal.invalid("The commit is not part of the pull request")
+    inline = [(each.path, each.line, each.body, each.start_line) for each in new.comments]
+    state = REVIEW_STATES[new.event]
+    return review_json(pull.review(state, new.body, by=call.actor, commit=new.commit_id, inline=inline))
 
 
 @endpoints.on("GET", "/{number:int}/reviews/{id:int}")

@@ -121,6 +121,7 @@ def review_comment_json(comment: ReviewComment) -> Json:
     return {
         **positioned_comment_json(comment),
         **dict.fromkeys(("line", "original_line"), comment.line),
-        **dict.fromkeys(("start_line", "original_start_line", "start_side")),
+        **dict.fromkeys(("start_line", "original_start_line"), comment.start_line),
+        "start_side": "RIGHT" if comment.start_line else None,
         "side": "RIGHT",
     }

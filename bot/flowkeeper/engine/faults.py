@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from flowkeeper.engine.protocol import Case, CommandReport, Data
+from flowkeeper.engine.protocol import Case, CommandReport, Data, command_name
 
 FaultName = Literal[
     # In the new tests
@@ -45,7 +45,7 @@ class Fault(Data):
 def of_commands(name: FaultName, failures: list[CommandReport]) -> Fault:
     return Fault(
         name=name,
-        names=[report.command for report in failures],
+        names=[command_name(report.command) for report in failures],
         cases=[place for report in failures for place in report.places][:MAX_CASES_SHOWN],
         log="\n".join(report.log for report in failures),
     )

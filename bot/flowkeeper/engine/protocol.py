@@ -10,6 +10,9 @@ from flowkeeper.definitions.role import Tool
 
 MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000
+MAX_PLACES = 200
+# All that a built-in linter prints when there is no file of its kind.
+NOTHING_TO_CHECK = "Nothing to check."
 
 
 class Data(BaseModel):
@@ -192,6 +195,15 @@ class CommandReport(Data):
     # From the whole output, which the log may not hold: the advisories that it names, and lines at fault.
     advisories: list[str] = []
     places: list[Case] = []
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.exit_code and self.log.strip() == NOTHING_TO_CHECK
+
+
+def command_name(command: str) -> str:
+    """A built-in command is a small script, which a closing comment names."""
+    return command.rpartition(" # ")[2]
 
 
 class JobResult(Data):

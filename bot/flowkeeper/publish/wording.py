@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
 from flowkeeper.engine import budget, routing
-from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.protocol import Usage, command_name
 from flowkeeper.engine.shown import RUBRIC
 from flowkeeper.publish import standing
 from flowkeeper.text import markdown, secrets
@@ -47,11 +47,6 @@ def _codes(names: Iterable[str]) -> Markup:
     names = list(names)
     more = f" and {len(names) - MAX_NAMES_SHOWN} more" if len(names) > MAX_NAMES_SHOWN else ""
     return Markup(", ".join(map(_code, names[:MAX_NAMES_SHOWN])) + more)
-
-
-def _tool(command: str) -> str:
-    """A built-in command is a small script, which a closing comment names."""
-    return command.rpartition(" # ")[2]
 
 
 def _mentions(logins: Iterable[str]) -> Markup:
@@ -104,7 +99,7 @@ def _environment() -> Environment:
         dollars=lambda amount: Markup(f"${amount:.2f}"),
         short=lambda commit: Markup(commit[:7]),
         title_of=standing.title_of,
-        tool=_tool,
+        tool=command_name,
     )
     environment.globals.update(
         standing=standing,

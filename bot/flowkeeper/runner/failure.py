@@ -1,5 +1,7 @@
 """How a job's expected failures travel, and how much of a log they keep."""
 
+from collections.abc import Callable
+
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.git.program import GitError
 from flowkeeper.sandbox.errors import CannotStart, SandboxError
@@ -38,6 +40,6 @@ def problem_of(error: Exception, activity: str, seconds: float) -> Problem:
     return Problem(cause="sandbox", message=message)
 
 
-def new_log() -> Output:
+def new_log(reader: Callable[[bytes], None] | None = None) -> Output:
     """Mostly the tail, where tools put their verdict."""
-    return Output(LOG_BYTES, head_share=0.2)
+    return Output(LOG_BYTES, head_share=0.2, reader=reader)

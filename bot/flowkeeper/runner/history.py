@@ -29,6 +29,11 @@ def export_rest(repository: Path, commits: set[str], origin_history: Path, targe
     borrowed.unlink()
 
 
+def all_paths(repository: Path, commit: str) -> set[str]:
+    listing = git.run(repository, "ls-tree", "-r", "-z", "--name-only", commit).stdout
+    return set(os.fsdecode(listing).split("\0")[:-1])
+
+
 def changed_paths(repository: Path, before: str, after: str) -> list[str]:
     listing = git.run(repository, "diff-tree", "-r", "-z", "--name-only", before, after).stdout
     return os.fsdecode(listing).split("\0")[:-1]

@@ -1,14 +1,18 @@
 """The work of each kind of job, once its workspace is ready."""
 
 from contextlib import suppress
+from functools import partial
 
-from flowkeeper.engine.protocol import AgentSpec, JobResult
+from flowkeeper.engine.protocol import AgentSpec, CommandReport, JobResult
 from flowkeeper.executors.run import run_agent
 from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import EXPECTED, problem_of
+from flowkeeper.runner.failure import EXPECTED, new_log, problem_of
+from flowkeeper.runner.history import all_paths
 from flowkeeper.runner.workspace import Workspace
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import OutOfTime
+from flowkeeper.toolchains.reports.remarks import Remarks
+from flowkeeper.toolchains.runners import folder_of
 from flowkeeper.toolchains.suite import run_suite
 
 # An agent that stops for one of these may have done good work so far.
@@ -29,10 +33,19 @@ def do_work(job: Job, workspace: Workspace) -> JobResult:
         reports = []
         try:
             for command in spec.commands:
-                reports.append(job.run(session, "running", command))
+                reports.append(_report(job, session, command))
         except OutOfTime as error:
             return JobResult(commands=reports, problem=problem_of(error, job.pulse.activity, spec.seconds))
         return JobResult(commands=reports)
+
+
+def _report(job: Job, session: Session, command: str) -> CommandReport:
+    remarks = Remarks()
+    report = job.run(session, "running", command, new_log(remarks.add))
+    remarks.end()
+    files = partial(all_paths, job.repository, job.spec.commit)
+    places = remarks.places(session.workspace, folder_of(command), files)
+    return report.model_copy(update={"advisories": remarks.advisories, "places": places})
 
 
 def _agent(job: Job, spec: AgentSpec, workspace: Workspace) -> JobResult:

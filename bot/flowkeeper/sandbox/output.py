@@ -1,17 +1,25 @@
 """Bounded output."""
 
+from collections.abc import Callable
+
 
 class Output:
     """Keeps the start and the end of a stream, in memory that doesn't grow with it."""
 
-    def __init__(self, limit: int, head_share: float = 0.5) -> None:
+    def __init__(
+        self, limit: int, head_share: float = 0.5, reader: Callable[[bytes], None] | None = None
+    ) -> None:
+        """`reader` is shown all of it."""
         self.size = 0
+        self._reader = reader
         self._head_limit = int(limit * head_share)
         self._tail_limit = limit - self._head_limit
         self._head = bytearray()
         self._tail = bytearray()
 
     def add(self, chunk: bytes) -> None:
+        if self._reader:
+            self._reader(chunk)
         self.size += len(chunk)
         room = self._head_limit - len(self._head)
         self._head += chunk[:room]

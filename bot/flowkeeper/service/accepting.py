@@ -1,10 +1,12 @@
 """Turns what an agent left behind into a change that the engine can take."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flowkeeper.definitions.catalog import is_definition
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.syntax import yaml_events
 from flowkeeper.engine import answers
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.engine.trees import Accepted
@@ -14,6 +16,8 @@ from flowkeeper.git.objects import Content
 from flowkeeper.service.charters import catalog_at
 from flowkeeper.service.materials import Materials
 from flowkeeper.text.secrets import redact
+
+_GITHUB_YAML = re.compile(r"\.github/.*\.ya?ml")
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Acceptor:
         return {"change": Accepted(snapshot=saved, changed=[path] if saved != self.work.on else [])}
 
     def _check_definitions(self, change: Accepted) -> None:
-        """A configuration, flow or role that wouldn't load is not worth offering."""
+        """What wouldn't load is not worth offering. No linter need be installed to see that."""
         repository = self.materials.home.repository
         withheld = repository.changes(change.snapshot.tree, change.proposed.tree) if change.proposed else []
         paths = [each.path for each in withheld if each.new and is_definition(each.path)]
@@ -68,3 +72,8 @@ class Acceptor:
             catalog = catalog_at(repository, change.proposed.commit)
             for path in paths:
                 catalog.check_own(path)
+        written = {each.path: each.new for each in withheld if each.new and _GITHUB_YAML.fullmatch(each.path)}
+        contents = repository.blobs(written.values())
+        for path, entry in written.items():
+            for _ in yaml_events(path, contents[entry].decode("utf-8-sig", "replace")):
+                pass

@@ -8,6 +8,7 @@ from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.toolchains.paths import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.projects import go, make, node, python, rust
 from flowkeeper.toolchains.projects.project import Files, Project
+from flowkeeper.toolchains.tools import tools_for
 
 # Each detector, with the programs by which a command shows that it needs that project set up.
 DETECTORS: dict[Callable[[Files], Project | None], str] = {
@@ -19,20 +20,25 @@ DETECTORS: dict[Callable[[Files], Project | None], str] = {
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+    files = Files(paths, read)
+    return _commands(files, config).model_copy(update={"tools": tools_for(files, config)})
+
+
+def _commands(files: Files, config: RepoConfig) -> Toolchain:
     # Commands written as they were detected keep what detection knows, such as the files that setup reads.
     may_be_detected = config.setup or (config.setup is None and config.test)
     for test in dict.fromkeys([None, config.test]) if may_be_detected else ():
-        found = _fill(paths, read, config.model_copy(update={"setup": None, "test": test}))
+        found = _fill(files, config.model_copy(update={"setup": None, "test": test}))
         if config.setup in (None, found.setup) and config.test in (None, found.test):
             return found
-    return _fill(paths, read, config)
+    return _fill(files, config)
 
 
-def _fill(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+def _fill(files: Files, config: RepoConfig) -> Toolchain:
     projects: list[Project] = []
     test, runner = config.test, ""
     if config.test is None or config.setup is None:
-        projects, test, runner = _choose(Files(paths, read), config)
+        projects, test, runner = _choose(files, config)
     needs = ["make"] if runner == "make" else []
     detected = [project.stack for project in projects] + ([runner] if runner else [])
     env = {name: value for project in projects for name, value in project.env.items()}

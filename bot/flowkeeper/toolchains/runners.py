@@ -30,6 +30,12 @@ def runner_in(command: str) -> Runner | None:
     return next((runner for runner in _PROGRAMS if _mentions(runner, command)), None)
 
 
+def folder_of(command: str) -> str:
+    """Where the paths that it prints start, from the repository's root."""
+    changes_folder = re.match(r"cd +([\w./-]+) *&&", command)
+    return changes_folder[1] if changes_folder else ""
+
+
 def with_results(command: str) -> str:
     """Has pytest or `go test` report each test, where the command plainly runs one of them once."""
     mentions = [(runner, found) for runner in _PROGRAMS for found in _mentions(runner, command)]

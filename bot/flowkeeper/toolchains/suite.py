@@ -10,7 +10,7 @@ from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 from flowkeeper.toolchains.narrowing import narrow
 from flowkeeper.toolchains.reports import cargo, go, javascript, junit
 from flowkeeper.toolchains.reports.results import Results, Unreadable, readable
-from flowkeeper.toolchains.runners import NODE_TEST_FLAG, Runner, runner_in, with_results
+from flowkeeper.toolchains.runners import NODE_TEST_FLAG, Runner, folder_of, runner_in, with_results
 
 MAX_REPORT_BYTES = 30_000_000
 LOG_CHARACTERS = 8_000
@@ -26,8 +26,7 @@ def run_suite(shell: Shell, toolchain: Toolchain, files: list[str]) -> SuiteRepo
         reason = "No test command was found. Set `test` in .github/flowkeeper.yml."
         return SuiteReport(exit_code=127, cases={}, unloadable={WHOLE_COMMAND: reason})
     command, runner = with_results(toolchain.test), runner_in(toolchain.test)
-    changes_folder = re.match(r"cd +([\w./-]+) *&&", command)
-    results = Results(shell.workspace, changes_folder[1] if changes_folder else "")
+    results = Results(shell.workspace, folder_of(command))
     # Node's own JUnit names no files, so its ids are only comparable between whole runs.
     can_narrow = "{TESTS}" in command and not (runner == "node --test" and "{REPORT}" in command)
     arguments = narrow(shell, runner, files, results.folder) if can_narrow else []

@@ -30,6 +30,7 @@ from flowkeeper.service.actions.dispatcher import Dispatcher
 from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.handling import Handler
+from flowkeeper.service.periodic import Periodic
 from flowkeeper.service.queues import Queue, Queues, Task
 from flowkeeper.service.runs import Runs
 from flowkeeper.service.worker import Worker
@@ -73,6 +74,8 @@ class Bot:
         )
         self.counter = Counter(self._dispatcher, Verifier(settings), self._worker)
         self._publish_failures: dict[str, int] = {}
+        # Register with `self.periodic.every(seconds, name, task)`, before `start`.
+        self.periodic = Periodic()
         tasks: dict[Queue, Task] = {
             "deliveries": self._drain,
             "stages": self._work,
@@ -80,11 +83,13 @@ class Bot:
             "publishing": self._publish,
             "timers": self._tick,
             "actions": self._dispatcher.reconcile,
+            "periodic": self.periodic.run,
         }
         self._queues = Queues(database, settings.workers, tasks)
 
     def start(self) -> None:
         self._queues.start()
+        self.periodic.start(self._database, self._queues)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
     def _warm_up(self) -> None:

@@ -11,13 +11,15 @@ from sqlalchemy import Connection
 from flowkeeper.store.database import Database
 
 # Stages have a queue of their own, so a cancel never waits behind the stage that it stops.
-Queue = Literal["deliveries", "stages", "chores", "publishing", "timers", "actions"]
+Queue = Literal["deliveries", "stages", "chores", "publishing", "timers", "actions", "periodic"]
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
 
 # DBOS runs only work of its own version, and the default changes with the code.
 _VERSION = "1"
-_CONCURRENCY: dict[Queue, int] = {"deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4}
+_CONCURRENCY: dict[Queue, int] = {
+    "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4,
+}  # fmt: skip
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30
 
@@ -65,9 +67,13 @@ class Queues:
             DBOS.register_queue(name, worker_concurrency=concurrency, polling_interval_sec=_POLL_SECONDS)
         launched.set()
 
-    def put(self, connection: Connection, queue: Queue, task_id: str, delay: float = 0) -> None:
-        """Call `wake` once the transaction has committed."""
+    def put(
+        self, connection: Connection, queue: Queue, task_id: str, delay: float = 0, once: str | None = None
+    ) -> None:
+        """Call `wake` after the commit. Of puts with the same `once`, only the first counts."""
         options: EnqueueOptions = {"queue_name": queue, "workflow_name": "task", "app_version": _VERSION}
+        if once:
+            options["workflow_id"] = once
         if delay > 0:
             options["delay_seconds"] = delay
         self._client.enqueue_in_transaction(connection, options, queue, task_id)

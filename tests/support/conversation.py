@@ -111,7 +111,10 @@ class Agents:
         self._pauses, self._current = {}, {}
 
     def plan(self, stage, *, say=None, write=None, run=None, answer=None, times=1):
-        """`say` may be a function of the request. `answer` is given as it is, on every turn."""
+        """`say` may be a function of the request. `answer` is given as it is, on every turn.
+
+        A subtask is planned as `stage/subtask`.
+        """
         self.plans.setdefault(stage, []).extend([(say, write, run, answer)] * times)
 
     def prompts(self, stage):
@@ -134,10 +137,11 @@ class Agents:
             pause.wait()
         if "VERDICT: APPROVE" in request.instructions:
             return "Sound.\n\nVERDICT: APPROVE"
-        if (stage, request.attempt) not in self._current:
-            planned = self.plans.get(stage)
-            self._current[stage, request.attempt] = planned.pop(0) if planned else (None,) * 4
-        say, write, run, answer = self._current[stage, request.attempt]
+        lane = "/".join([stage, *re.findall(r"(?m)^Subtask: (.*)", request.prompt)])
+        if (lane, request.attempt) not in self._current:
+            planned = self.plans.get(lane)
+            self._current[lane, request.attempt] = planned.pop(0) if planned else (None,) * 4
+        say, write, run, answer = self._current[lane, request.attempt]
         if answer:
             return answer
         files = shop.GOOD_WORK.get(stage, {}) if write is None else write

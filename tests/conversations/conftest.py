@@ -5,7 +5,8 @@ from tests.support.conversation import running_bench
 
 @pytest.fixture(scope="session")
 def bench(tmp_path_factory, no_model_variables):
-    with running_bench(tmp_path_factory.mktemp("bench"), github_timeout=5, stage_calls=6) as running:
+    settings = {"github_timeout": 5, "stage_calls": 6, "models": '{"second": "anthropic:claude-haiku-4-5"}'}
+    with running_bench(tmp_path_factory.mktemp("bench"), **settings) as running:
         yield running
 
 

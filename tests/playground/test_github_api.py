@@ -113,6 +113,23 @@ def tour_actions(stage):
     assert stage.call("GET", f"{SHOP}/commits/main/status")["state"] == "failure"
 
 
+def tour_an_advisory(stage):
+    path, new = (
+        f"{SHOP}/security-advisories",
+        {"summary": "A flaw", "description": "One", "vulnerabilities": []},
+    )
+    if stage.hub.enterprise:
+        stage.call("POST", path, new, status=404)
+    name = "GHSA-2222-2222-2222" if stage.hub.enterprise else stage.call("POST", path, new)["ghsa_id"]
+    status = 404 if stage.hub.enterprise else 200
+    stage.call("PATCH", f"{path}/{name}", {"collaborating_users": ["maintainer"]}, status=status)
+    stage.call("GET", f"{path}/{name}", status=status)
+    assert len(stage.call("GET", f"{path}?state=draft")) == (not stage.hub.enterprise)
+    for advisory in stage.repo.advisories:
+        assert advisory.is_readable_by("maintainer") and not advisory.is_readable_by("lead")
+        assert "A flaw" in stage.client.get(stage.hub.url + advisory.path).text
+
+
 def test_every_endpoint_answers_as_github_describes(stage):
     for tour in (
         tour_the_app,
@@ -121,6 +138,7 @@ def test_every_endpoint_answers_as_github_describes(stage):
         tour_a_pull,
         tour_the_checks,
         tour_actions,
+        tour_an_advisory,
     ):
         tour(stage)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from flowkeeper.definitions.config import Budget, RepoConfig
 from flowkeeper.definitions.document import parse_document
-from flowkeeper.github.credentials import EVENTS, PERMISSIONS
+from flowkeeper.github.credentials import EVENTS, OPTIONAL_PERMISSIONS, PERMISSIONS
 from flowkeeper.settings import Settings, load_settings
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,4 +44,4 @@ def test_the_examples_load(tmp_path, monkeypatch):
 
 def test_the_apps_permissions_and_events_are_documented():
     rows = re.findall(r"^\| (?:\w+ permission|Events) \|.*", (DOCS / "setup.md").read_text(), re.MULTILINE)
-    assert re.findall(r"`(\w+)`", "".join(rows)) == [*PERMISSIONS, *EVENTS]
+    assert re.findall(r"`(\w+)`", "".join(rows)) == [*PERMISSIONS, *OPTIONAL_PERMISSIONS, *EVENTS]

@@ -117,6 +117,10 @@ class Agents:
         """
         self.plans.setdefault(stage, []).extend([(say, write, run, answer)] * times)
 
+    def forget_attempts(self):
+        """Before another run whose stages have the same names."""
+        self._current.clear()
+
     def prompts(self, stage):
         return [request.prompt for request in self.requests if request.stage == stage and request.turn == 0]
 

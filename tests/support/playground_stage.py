@@ -18,7 +18,8 @@ from flowkeeper.playground.server import serve_in_thread
 from tests.support.openapi import OpenApiChecker
 
 PERMISSIONS = dict.fromkeys(("contents", "issues", "pull_requests", "checks", "actions"), "write") | {
-    "statuses": "read"
+    "statuses": "read",
+    "repository_advisories": "write",
 }
 EVENTS = [
     "issues",

@@ -100,6 +100,11 @@ class Charter(Data):
         return is_public and self.flow.disclosure != "public"
 
     @property
+    def relies_on_privacy(self) -> bool:
+        """The run would be confidential if its repository were made public."""
+        return self.subject.private and self.flow.disclosure != "public"
+
+    @property
     def has_outside_text(self) -> bool:
         return self.subject.kind == "fork" or not all(passage.trusted for passage in self.task)
 

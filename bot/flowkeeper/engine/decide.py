@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from flowkeeper.engine import ci, delivery, events, patience, results, rounds, steering
+from flowkeeper.engine import ci, delivery, embargo, events, patience, results, rounds, steering
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
 from flowkeeper.engine.jobs import Job, SweepWork
@@ -95,6 +95,8 @@ def _observe(run: Run, event: events.Event) -> None:
             run.branch.suspect |= run.branch.head not in (None, event.head)
         case events.Retargeted():
             _retargeted(run, event.target)
+        case events.MadePublic():
+            embargo.begin(run)
         case events.Closed():
             if not run.ending and event.number in (run.charter.subject.number, run.branch.pull):
                 end(run, "merged" if event.merged else "closed")

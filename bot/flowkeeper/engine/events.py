@@ -59,6 +59,10 @@ class Tick(Event):
     pass
 
 
+class MadePublic(Event):
+    """The repository was private when the run began."""
+
+
 class Command(Event):
     # The same act always has the same key, however often it is delivered.
     key: str

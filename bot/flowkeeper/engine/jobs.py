@@ -190,9 +190,10 @@ class Pushed(Swept):
 
 
 class Blocked(Swept):
-    """Nothing was pushed: an approval stands, or the branch refused."""
+    """Nothing was pushed: an approval stands, the branch refused, or the push would disclose the work."""
 
     refusal: str = ""
+    made_public: bool = False
 
 
 class CiSeen(Data):

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from flowkeeper.engine import answers, budget, ci, delivery, landing
+from flowkeeper.engine import answers, budget, ci, delivery, embargo, landing
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.evidence import Trial
 from flowkeeper.engine.failures import fail, miss, stop
@@ -82,6 +82,8 @@ def job_done(run: Run, event: JobDone) -> None:
             delivery.pushed(run, push, outcome)
             if outcome.problem:
                 _could_not_work(run, job, outcome.problem)
+        case _, Blocked(made_public=True):
+            embargo.begin(run)
         case _, Blocked():
             if not run.waits and not run.ending and (problem := delivery.blocked(run, outcome)):
                 stop(run, problem)

@@ -116,7 +116,9 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
             if state.status == "pending":
                 state.status = "skipped"
     # A posted review has said it all.
-    is_said = ending in ("done", "needs-changes") and any(each.kind == "review" for each in run.notices[-1:])
+    is_said = ending in ("done", "needs-changes") and any(
+        each.kind == "review" and not each.private for each in run.notices[-1:]
+    )
     if ending not in ("merged", "closed") and not is_said:
         where = run.charter.subject.number if ending == "not-reproduced" else None
         run.say("ended", where, to=[run.charter.starter], text=ending, **details)

@@ -33,6 +33,10 @@ class Survey(Data):
     before: list[CommandReport] = []
 
     @property
+    def is_idle(self) -> bool:
+        return all(report.exit_code == NOT_AVAILABLE or report.is_idle for report in self.after)
+
+    @property
     def resolved(self) -> list[str]:
         """A tool that fails and names no advisory may not have looked, so it resolves none."""
         left = {name for report in self.after for name in report.advisories}

@@ -23,6 +23,8 @@ PERMISSIONS = {
     "statuses": "read",
     "metadata": "read",
 }
+# For the findings of confidential runs, which stay with the operator without it.
+OPTIONAL_PERMISSIONS = {"repository_advisories": "write"}
 EVENTS = [
     "issues",
     "issue_comment",
@@ -41,6 +43,12 @@ class Credentials:
     app_id: int
     private_key: str = field(repr=False)
     webhook_secret: str = field(repr=False)
+
+
+def permissions_to_ask_for(settings: Settings) -> dict[str, str]:
+    """Enterprise Server has no repository advisories."""
+    is_enterprise_server = settings.github_api_url.endswith("/api/v3")
+    return PERMISSIONS if is_enterprise_server else PERMISSIONS | OPTIONAL_PERMISSIONS
 
 
 def load_credentials(settings: Settings) -> Credentials | None:

@@ -84,6 +84,14 @@ class Pull(Issue):
     base: Tip
 
 
+class Advisory(BaseModel):
+    ghsa_id: str
+    state: str
+    description: str | None = None
+    author: User | None = None
+    collaborating_users: list[User] | None = None
+
+
 class CheckOutput(BaseModel):
     title: str | None = None
     summary: str | None = None

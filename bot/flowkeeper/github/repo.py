@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from flowkeeper.github.client import App, Installation, Refused, segment
-from flowkeeper.github.models import CheckRun, Comment, Pull, Review, ReviewComment, Status, User
+from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, segment
+from flowkeeper.github.models import Advisory, CheckRun, Comment, Pull, Review, ReviewComment, Status, User
 
 
 @contextmanager
@@ -37,6 +37,9 @@ class Repo:
                 answer = self.send("GET", f"/collaborators/{segment(user.login)}/permission")
                 return answer["permission"] in ("admin", "write")
         return False
+
+    def is_private(self) -> bool:
+        return bool(self.send("GET", "")["private"])
 
     def bot(self) -> User:
         with ignoring(404):
@@ -129,6 +132,28 @@ class Repo:
         return Comment.model_validate(
             self.send("POST", f"/pulls/{number}/comments/{thread}/replies", {"body": body})
         )
+
+    def create_advisory(self, summary: str, description: str) -> Advisory:
+        """A draft. GitHub requires a list of affected packages, which whoever publishes it can fill in."""
+        affected = [{"package": {"ecosystem": "other", "name": self.name}}]
+        fields = {"summary": summary, "description": description, "vulnerabilities": affected}
+        return Advisory.model_validate(self.send("POST", "/security-advisories", fields))
+
+    def newest_draft_advisories(self) -> list[Advisory]:
+        found = self.send("GET", "/security-advisories", {"state": "draft", "per_page": PAGE_SIZE})
+        return [Advisory.model_validate(each) for each in found]
+
+    def advisory(self, name: str) -> Advisory:
+        return Advisory.model_validate(self.send("GET", f"/security-advisories/{name}"))
+
+    def edit_advisory(self, name: str, description: str) -> None:
+        self.send("PATCH", f"/security-advisories/{name}", {"description": description})
+
+    def share_advisory(self, name: str, login: str) -> None:
+        """The list replaces the one that is there. An organisation may forbid a collaborator."""
+        with ignoring(403, 404, 422):
+            readers = {login, *(user.login for user in self.advisory(name).collaborating_users or [])}
+            self.send("PATCH", f"/security-advisories/{name}", {"collaborating_users": sorted(readers)})
 
     def check_runs(self, ref: str, name: str | None = None) -> list[CheckRun]:
         """The latest of each name, or all of one."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.github.models import CheckRun
 from flowkeeper.github.repo import Repo
-from flowkeeper.publish.checks import Check, check_for, check_name, superseded
+from flowkeeper.publish.checks import Check, check_for, check_name, commit_for_checks, superseded
 from flowkeeper.publish.once import create_once, digest
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
@@ -74,7 +74,7 @@ class CheckWriter:
         for key, record in list(self.writes.records.items()):
             kind, _, rest = key.partition(" ")
             head, _, stage_id = rest.partition(" ")
-            if kind != "check" or head == run.branch.head:
+            if kind != "check" or head == commit_for_checks(run):
                 continue
             if record.id and record.unsettled:
                 self._edit(key, record.id, superseded(self.view))

@@ -8,7 +8,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import MAX_CASES_SHOWN
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import OWN_CHECKS
-from flowkeeper.publish.standing import StageStatus, stage_status
+from flowkeeper.publish.standing import StageStatus, ran_nothing, stage_status
 from flowkeeper.publish.view import View
 from flowkeeper.text.secrets import redact
 
@@ -21,6 +21,7 @@ CONCLUSIONS = {
     "skipped": "skipped",
     "cancelled": "cancelled",
     "superseded": "neutral",
+    "nothing-ran": "neutral",
 }
 
 
@@ -57,6 +58,16 @@ def check_name(stage: Stage) -> str:
     return OWN_CHECKS + stage.id
 
 
+def commit_for_checks(run: Run) -> str | None:
+    if run.is_embargoed:
+        return None
+    if run.branch.pull:
+        return run.branch.head
+    # An issue's commit is its branch's head. Only programs' results belong there, not an agent's opinions.
+    is_about_commit = run.charter.subject.kind == "fork" or not any(each.agent for each in run.plan.stages)
+    return run.charter.base.commit if is_about_commit and not run.plan.changes_code else None
+
+
 def check_for(view: View, stage: Stage) -> Check:
     run = view.run
     status = stage_status(run, stage)
@@ -85,6 +96,8 @@ def superseded(view: View) -> Check:
 
 
 def _key(run: Run, stage: Stage, status: StageStatus) -> str:
+    if ran_nothing(run, stage):
+        return "nothing-ran"
     if status == "done" and stage == run.plan.verifier:
         # This check may be required for merging, so it passes only on the tree that passed.
         if run.branch.tree != run.trees.work.tree:

@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from flowkeeper.github.client import Refused, Unavailable
-from flowkeeper.github.models import Comment, Identified
+from flowkeeper.github.models import Authored, Comment
 from flowkeeper.github.repo import Repo
 from flowkeeper.store.writes import Writes, Written
 
-Made = TypeVar("Made", bound=Identified)
+Made = TypeVar("Made", bound=BaseModel)
+Post = TypeVar("Post", bound=Authored)
 
 
 def digest(text: str) -> str:
@@ -41,6 +44,12 @@ def marked(writes: Writes, key: str, body: str) -> str:
     return f"<!-- flowkeeper {writes.scope} {key} -->\n{body}"
 
 
+def find_marked(repo: Repo, writes: Writes, key: str, posts: Iterable[Post]) -> Post | None:
+    # Anyone can copy a marker, so only the App's own posts count.
+    ours = (each for each in posts if each.author == repo.app.login)
+    return next((each for each in ours if (each.body or "").startswith(marked(writes, key, ""))), None)
+
+
 def comment_once(
     repo: Repo, writes: Writes, key: str, number: int, body: str, thread: int | None = None
 ) -> Written:
@@ -54,9 +63,7 @@ def comment_once(
 
     def find() -> Comment | None:
         comments: Iterable[Comment] = repo.review_comments(number) if thread else repo.comments(number)
-        # Anyone can copy a marker, so only the App's own comments count.
-        ours = (each for each in comments if each.author == repo.app.login)
-        return next((each for each in ours if (each.body or "").startswith(marked(writes, key, ""))), None)
+        return find_marked(repo, writes, key, comments)
 
     comment, fresh = create_once(repo, writes, key, create, find)
     writes.put(key, Written(id=comment.id, at=comment.created_at, digest=digest(body) if fresh else ""))

@@ -1,17 +1,20 @@
 """Writes the difference between a run's view and what was last written."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
 
-from flowkeeper.engine.events import RoundPosted
+from flowkeeper.engine.events import Event, MadePublic, RoundPosted
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.client import Refused, Unavailable
 from flowkeeper.github.repo import Repo
+from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
+from flowkeeper.publish.checks import commit_for_checks
 from flowkeeper.publish.once import comment_once, digest, marked
+from flowkeeper.publish.review_writer import review_once
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
 
@@ -24,18 +27,38 @@ class Publisher:
     repo: Repo
     writes: Writes
     view: View
-    on_round_posted: Callable[[RoundPosted], object]
+    tell_run: Callable[[Event], object]
 
     def publish(self) -> None:
         """Raises Unavailable when something is left to write later."""
+        run = self.view.run
+        if run.charter.is_confidential:
+            # The comments link to it, and a writer must be able to read what they are asked about.
+            advisory = AdvisoryWriter(self.repo, self.writes, self.view)
+            advisory.write()
+            replace(self, view=replace(self.view, advisory=advisory.url))._write()
+        elif not run.charter.relies_on_privacy or self._is_still_private():
+            self._write()
+
+    def _is_still_private(self) -> bool:
+        """If it isn't, the run becomes confidential, and is published again."""
+        try:
+            if self.repo.is_private():
+                return True
+            self.tell_run(MadePublic(at=self.view.run.now))
+        except Refused as refused:
+            log.warning("read refused", run=self.view.run.id, error=str(refused))
+        return False
+
+    def _write(self) -> None:
         run, checks = self.view.run, CheckWriter(self.repo, self.writes, self.view)
         # The status comment comes first in its thread, but a gate matters more than an edit to it.
         is_new = not self.writes.get("status").id
         parts = [self._status, self._notices] if is_new else [self._notices, self._status]
-        if run.branch.own and run.branch.pull:
+        if run.branch.own and run.branch.pull and not run.is_embargoed:
             parts.append(partial(self._describe, run.branch.pull))
-        if run.branch.pull and run.branch.head and not run.is_embargoed:
-            parts += [partial(checks.write, run.branch.head, stage) for stage in run.plan.stages]
+        if commit := commit_for_checks(run):
+            parts += [partial(checks.write, commit, stage) for stage in run.plan.stages]
         delays = []
         for part in (*parts, checks.close_old, self._take_label_off):
             try:
@@ -81,7 +104,10 @@ class Publisher:
             self.repo.request_reviews(notice.where, notice.to)
             self.writes.put(key, DONE)
             return
-        bodies = self.view.comments(notice)
+        is_reviewed = notice.kind == "review" and review_once(
+            self.repo, self.writes, f"{key}-review", self.view, notice
+        )
+        bodies = [] if is_reviewed else self.view.comments(notice)
         if not bodies:
             self.writes.put(key, DONE)
             return
@@ -96,7 +122,7 @@ class Publisher:
         current = self.view.run.round
         is_asked_here = current and notice.round and notice.round.number == current.number
         if current and is_asked_here and record.at and not current.posted:
-            self.on_round_posted(RoundPosted(at=record.at, round=current.number, comment=record.id))
+            self.tell_run(RoundPosted(at=record.at, round=current.number, comment=record.id))
 
     def _describe(self, pull: int) -> None:
         # Each is written only when ours changes, so a person's edit to the other stays.

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.shown import Finding
+from flowkeeper.publish import suggestions
 from flowkeeper.publish.view import View
 
 
@@ -26,13 +27,23 @@ class ReviewToPost(BaseModel):
     comments: list[InlineComment]
 
 
+def forms_of_review(view: View, notice: Notice) -> list[ReviewToPost]:
+    """Best first. With none, what was reviewed is on no pull request, and a comment has to do."""
+    run, subject = view.run, view.run.charter.subject
+    is_on_pull = run.branch.pull or subject.kind in ("pull", "fork")
+    if notice.private or not is_on_pull or run.branch.tree != run.trees.work.tree:
+        return []
+    fullest = review_for(view, notice, inline=run.trees.base.tree != run.trees.work.tree)
+    return [fullest, review_for(view, notice, inline=False)] if fullest.comments else [fullest]
+
+
 def review_for(view: View, notice: Notice, *, inline: bool) -> ReviewToPost:
     """Without `inline`, every finding is in the body."""
     findings = view.run.shown.findings
     on_lines = [each for each in findings.kept if each.located] if findings and inline else []
     return ReviewToPost(
-        commit_id=view.run.charter.base.commit,
-        body=view.render("notices", "review", notice, on_lines),
+        commit_id=view.run.branch.head or view.run.charter.base.commit,
+        body=suggestions.as_plain_code(view.render("notices", "review", notice, on_lines)),
         comments=[_inline(view, each) for each in on_lines],
     )
 
@@ -44,5 +55,5 @@ def _inline(view: View, finding: Finding) -> InlineComment:
         line=finding.last,
         start_line=finding.first if spans else None,
         start_side="RIGHT" if spans else None,
-        body=view.render("promises", "inline", finding),
+        body=suggestions.kept_if_exact(view.render("promises", "inline", finding), finding.text),
     )

@@ -20,6 +20,8 @@ def title_of(stage: Stage) -> str:
 
 def stage_status(run: Run, stage: Stage) -> StageStatus:
     state = run.stages[stage.id]
+    if ran_nothing(run, stage):
+        return "skipped"
     if state.status == "passed":
         return "failed" if state.shortfall and not run.plan.is_audited(stage) else "done"
     if state.status != "running":
@@ -31,6 +33,19 @@ def stage_status(run: Run, stage: Stage) -> StageStatus:
     if run.status == "failed":
         return "failed"
     return "cancelled" if run.ending else "waiting" if run.needs_person else "running"
+
+
+def ran_nothing(run: Run, stage: Stage) -> bool:
+    """The stage is only a project's tools or tests, and passed for want of any."""
+    state = run.stages[stage.id]
+    if state.status != "passed" or state.shortfall or stage.agent or not stage.steps:
+        return False
+    checked, surveys = run.checked, run.shown.surveys
+    idle = (
+        {"checks"} if checked and not (checked.suite or checked.passed or checked.failing_on_base) else set()
+    )
+    idle |= {kind for kind, found in surveys.items() if found.is_idle}
+    return all(isinstance(step, str) and step in idle for step in stage.steps)
 
 
 def subtask_status(run: Run, name: str) -> Literal["pending", "running", "done"]:

@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.run import Run
-from flowkeeper.publish import standing, wording
-from flowkeeper.text.markdown import fenced
+from flowkeeper.publish import standing, suggestions, wording
+from flowkeeper.text.markdown import fenced, fit
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
@@ -47,6 +47,9 @@ class View:
         """Never for a public place."""
         return redact(self._render("story", "document"), self.secrets)
 
+    def fitted_story(self) -> str:
+        return fit(self.whole_story(), wording.MAX_BODY_BYTES, self.render("embargo", "cut"))
+
     def title(self) -> str:
         return standing.description(self.run, self.secrets)[0]
 
@@ -59,7 +62,8 @@ class View:
             is_due = notice.to and notice.kind not in ("withheld", "review-request")
             return [self.render("embargo", "notice", notice, self.advisory)] if is_due else []
         if notice.kind != "hold":
-            return [self.render("notices", notice.kind.replace("-", "_"), notice)]
+            body = self.render("notices", notice.kind.replace("-", "_"), notice)
+            return [suggestions.as_plain_code(body)]
         # Redacting could hide code from the one person who has to read it. Policy has refused secrets.
         parts = [Markup(fenced(part, "diff")) for part in _split(reveal(notice.text))]
         if len(parts) > MAX_DIFF_PARTS or any(len(part.encode()) > wording.MAX_BODY_BYTES for part in parts):

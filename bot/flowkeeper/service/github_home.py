@@ -36,6 +36,8 @@ class GitHubHome:
         return Remote(f"{self.repo.url}.git", self.repo.api.token(fresh=fresh))
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+        if run.is_embargoed or (run.charter.relies_on_privacy and not self.repo.is_private()):
+            return Blocked(made_public=True)
         branch, pusher = run.branch, Pusher(self, run, job, work, self.view_of(run).secrets)
         bot = self.repo.bot()
         commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))

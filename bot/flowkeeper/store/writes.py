@@ -15,6 +15,8 @@ class Written(BaseModel):
     at: datetime | None = None
     intent: float | None = None
     digest: str = ""
+    # An advisory has a name in place of an id.
+    name: str = ""
     # For a check run: how often it has been replaced, whether it is complete, whether it is pending or red,
     # and its annotations' digest.
     generation: int = 0

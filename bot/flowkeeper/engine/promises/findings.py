@@ -1,7 +1,6 @@
 """`findings`: each finding in a review has a severity, and cites lines that are really there."""
 
 import re
-from textwrap import dedent
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine import answers
@@ -37,8 +36,17 @@ def read(artifact: str) -> tuple[str, list[Finding]]:
         else:
             is_outdented = part.code is None and part.raw[:1].strip()
             into = rest if is_outdented else into
-            into.append(dedent(part.raw) if into is not rest else part.raw)
+            into.append(_out_of_list(part.raw) if into is not rest else part.raw)
     return "\n".join(rest).strip(), [_finding(*item) for item in items]
+
+
+def _out_of_list(raw: str) -> str:
+    """A block's code loses its fence's indentation, unless it was written without that."""
+    first, *more = raw.split("\n")
+    margin = first[: len(first) - len(first.lstrip())]
+    if all(line.startswith(margin) for line in more[:-1] if line.strip()):
+        more = [line.removeprefix(margin) for line in more]
+    return "\n".join([first.lstrip(), *more[:-1], *(line.lstrip() for line in more[-1:])])
 
 
 def _finding(item: re.Match[str], more: list[str]) -> Finding:

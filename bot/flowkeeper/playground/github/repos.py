@@ -8,6 +8,7 @@ from typing import Any, Literal
 from flowkeeper.playground.github.actions import triggers
 from flowkeeper.playground.github.actions.jobs import Job
 from flowkeeper.playground.github.actions.runs import WorkflowRun
+from flowkeeper.playground.github.advisories import Advisory
 from flowkeeper.playground.github.apps import App
 from flowkeeper.playground.github.bare import BareRepo, Files
 from flowkeeper.playground.github.branch_rules import BranchRules
@@ -55,6 +56,7 @@ class Repo:
         self.threads: list[Issue] = []
         self.check_runs: list[CheckRun] = []
         self.statuses: list[Status] = []
+        self.advisories: list[Advisory] = []
         self.workflow_runs: list[WorkflowRun] = []
         # These play the runner and the CI. Each call has a thread of its own, and doesn't hold the lock.
         self.on_dispatch: Callable[[WorkflowRun], object] | None = None

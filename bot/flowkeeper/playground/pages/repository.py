@@ -66,6 +66,12 @@ def show_workflow_run(visit: Visit) -> Response:
     return visit.show("workflow_run.html", repo=visit.repo, run=visit.repo.workflow_run(visit["id"]))
 
 
+def show_advisory(visit: Visit) -> Response:
+    readable = (each for each in visit.repo.advisories if each.is_readable_by(MAINTAINER))
+    advisory = found(next((each for each in readable if each.ghsa_id == visit["id"]), None))
+    return visit.show("advisory.html", repo=visit.repo, advisory=advisory)
+
+
 def comment(visit: Visit) -> Response:
     thread = _thread(visit)
     thread.comment(visit.field("body"), by=MAINTAINER)
@@ -111,6 +117,7 @@ PAGES = [
     Page("GET", PULL + "/files", show_files),
     Page("GET", PULL + "/checks", show_checks),
     Page("POST", PULL + "/reviews", review),
+    Page("GET", REPO + "/security/advisories/{id}", show_advisory),
     Page("GET", REPO + "/runs/{id:int}", show_check_run),
     Page("POST", REPO + "/runs/{id:int}", press_check_button),
     Page("GET", REPO + "/actions/runs/{id:int}", show_workflow_run),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from flowkeeper.github.credentials import EVENTS, PERMISSIONS
+from flowkeeper.github.credentials import EVENTS
 from flowkeeper.settings import web_address
 
 MAX_NAME = 34
@@ -49,7 +49,7 @@ class Choices:
         owner = f"/organizations/{self.organization}" if self.organization else ""
         return f"{github_url}{owner}/settings/apps/new?state={state}"
 
-    def manifest(self, redirect_url: str) -> str:
+    def manifest(self, redirect_url: str, permissions: dict[str, str]) -> str:
         return json.dumps({
             "name": self.name,
             "description": "Turns an issue into a reviewed pull request with a proven fix.",
@@ -57,7 +57,7 @@ class Choices:
             "hook_attributes": {"url": f"{self.public_url}/webhook", "active": True},
             "redirect_url": redirect_url,
             "public": False,
-            "default_permissions": PERMISSIONS,
+            "default_permissions": permissions,
             "default_events": EVENTS,
         })  # fmt: skip
 

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import FormData
 
 from flowkeeper.github.client import GitHubError, Refused
-from flowkeeper.github.credentials import PERMISSIONS, Credentials, store_credentials
+from flowkeeper.github.credentials import Credentials, permissions_to_ask_for, store_credentials
 from flowkeeper.service.setup.choices import MAX_NAME, Choices
 from flowkeeper.service.setup.registration import NewRegistration, credentials_for, redeem
 from flowkeeper.settings import Settings
@@ -75,11 +75,12 @@ class Setup:
         self._sent[state] = choices
         # Only the browser knows by which scheme, host and prefix it reaches us.
         here = request.headers.get("referer", str(request.url)).partition("/setup/")[0]
+        permissions = permissions_to_ask_for(self._settings)
         return self._page(
             "create",
             action=choices.registration_url(self._settings.github_url, state),
-            manifest=choices.manifest(f"{here}{self._path}/created"),
-            permissions=PERMISSIONS,
+            manifest=choices.manifest(f"{here}{self._path}/created", permissions),
+            permissions=permissions,
         )
 
     def _created(self, code: str = "", state: str = "") -> Response:

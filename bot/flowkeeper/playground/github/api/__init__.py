@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.playground.github.api import actions, apps, checks, graphql, issues, pulls, repos
+from flowkeeper.playground.github.api import actions, advisories, apps, checks, graphql, issues, pulls, repos
 from flowkeeper.playground.github.api.call import Call, Endpoint
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.site import Site
@@ -16,7 +16,8 @@ from flowkeeper.playground.github.traffic import ApiCall
 
 API_VERSION = "2022-11-28"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-REST = [endpoint for area in (apps, repos, issues, pulls, checks, actions) for endpoint in area.endpoints]
+AREAS = apps, repos, issues, pulls, checks, actions, advisories
+REST = [endpoint for area in AREAS for endpoint in area.endpoints]
 
 
 def api_routes(site: Site) -> list[Route]:

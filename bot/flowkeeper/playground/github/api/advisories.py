@@ -1,0 +1,67 @@
+"""Endpoints for repository security advisories."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.playground.github.advisories import Advisory
+from flowkeeper.playground.github.api.call import Call, Endpoints
+from flowkeeper.playground.github.api.repos import REPO
+from flowkeeper.playground.github.payloads.accounts import Json
+from flowkeeper.playground.github.payloads.advisories import advisory_json
+from flowkeeper.playground.github.refusal import Refusal, found
+
+PERMISSION = "repository_advisories"
+
+Description = Annotated[str, Field(min_length=1, max_length=65_535)]
+
+endpoints = Endpoints(REPO + "/security-advisories")
+
+
+class AdvisoryFilter(BaseModel):
+    state: Literal["triage", "draft", "published", "closed"] | None = None
+
+
+class NewAdvisory(BaseModel):
+    summary: str = Field(min_length=1, max_length=1024)
+    description: Description
+    vulnerabilities: list[Json]
+
+
+class AdvisoryChange(BaseModel):
+    description: Description | None = None
+    collaborating_users: list[str] | None = None
+
+
+def _advisory(call: Call, level: str) -> Advisory:
+    advisories = call.repo(PERMISSION, level).advisories
+    return found(next((each for each in advisories if each.ghsa_id == call["ghsa_id"]), None))
+
+
+@endpoints.on("GET", "")
+def list_advisories(call: Call) -> list[Json]:
+    state, newest_first = call.query(AdvisoryFilter).state, reversed(call.repo(PERMISSION).advisories)
+    return call.page([each for each in newest_first if state in (None, each.state)], advisory_json)
+
+
+@endpoints.on("POST", "", 201)
+def create_advisory(call: Call) -> Json:
+    repo, new = call.repo(PERMISSION, "write"), call.body(NewAdvisory)
+    return advisory_json(Advisory(repo, new.summary, new.description, call.actor))
+
+
+@endpoints.on("GET", "/{ghsa_id}")
+def get_advisory(call: Call) -> Json:
+    return advisory_json(_advisory(call, "read"))
+
+
+@endpoints.on("PATCH", "/{ghsa_id}")
+def change_advisory(call: Call) -> Json:
+    advisory, change = _advisory(call, "write"), call.body(AdvisoryChange)
+    if change.collaborating_users is not None:
+        accounts = [call.site.find_user(login) for login in change.collaborating_users]
+        if not all(account and account.type == "User" for account in accounts):
+            raise Refusal.invalid("Only users can collaborate on an advisory")
+        advisory.collaborators = list(filter(None, accounts))
+    advisory.description = change.description or advisory.description
+    return advisory_json(advisory)

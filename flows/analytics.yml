@@ -13,8 +13,8 @@ stages:
       the size of its sample, and say what it can't show. Every number in your answer is one that your script prints.
 
   - id: recheck
-    title: Re-run
-    titleAr: إعادة الحساب
+    title: Checked answer
+    titleAr: الإجابة بعد التحقق
     agent: auditor
     secondOpinion: measure
     artifact: answer.md

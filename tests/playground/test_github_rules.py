@@ -267,3 +267,24 @@ def test_the_checker_notices_what_github_would_let_pass(stage):
     for fragment, violation in zip(expected, stage.checker.violations, strict=True):
         assert fragment in violation
     stage.checker.violations.clear()
+
+
+def test_one_comment_off_the_diff_or_across_hunks_fails_the_whole_review(stage):
+    lines = "".join(f"line {number}\n" for number in range(1, 31))
+    stage.repo.commit("main", {"old.txt": lines})
+    edited = lines.replace("line 2\n", "two\n").replace("line 29\n", "twenty-nine\n")
+    stage.repo.commit("topic", {"old.txt": None, "new.txt": edited})
+    pull = stage.repo.open_pull("topic")
+    good = {"path": "new.txt", "start_line": 2, "line": 3, "body": "```suggestion\nboth\n```"}
+
+    def review(status, *comments):
+        new = {"event": "COMMENT", "body": "Remarks.", "comments": comments}
+        stage.call("POST", f"{SHOP}/pulls/{pull.number}/reviews", new, status=status)
+
+    for fault in ({"start_line": 14, "line": 15}, {"line": 29}, {"line": 2}, {"path": "old.txt"}):
+        review(422, good, good | fault)
+    review(200, good)
+
+    page = stage.client.get(stage.hub.url + pull.path).text
+    assert len(pull.review_comments) == 1 and "new.txt:2-3" in page
+    assert all(text in page for text in ('"removed">-two', '"removed">-line 3', '"added">+both'))

@@ -1,54 +1,31 @@
 """The publisher and a confidential run, against the playground's API."""
 
-from dataclasses import dataclass
-
 import pytest
 
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.protocol import Problem
-from flowkeeper.github.client import App, Unavailable
-from flowkeeper.github.credentials import Credentials, permissions_to_ask_for
-from flowkeeper.github.repo import Repo
-from flowkeeper.publish.publisher import Publisher
+from flowkeeper.git.repository import Repository
+from flowkeeper.github.client import Unavailable
+from flowkeeper.github.credentials import permissions_to_ask_for
 from flowkeeper.publish.view import Links, View
+from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.settings import Settings
-from flowkeeper.store.database import Database
-from flowkeeper.store.writes import Writes
 from tests.support.engine import World
 from tests.support.exposure import public_text
-from tests.support.playground_stage import Stage, staged
+from tests.support.publishing import publishing_scene
 
 MARKER = "quicksilver"
 
 
-@dataclass
-class Scene:
-    stage: Stage
-    database: Database
-
-    def publish(self, world):
-        stage, hub = self.stage, self.stage.hub
-        settings = Settings(github_url=hub.url, github_api_url=hub.api_url)
-        app = App(settings, Credentials(stage.app.id, stage.app.pem, "unused"))
-        repo = Repo(app, stage.installation.id, stage.repo.id, stage.repo.full_name)
-        view = View(world.run, Links("https://bot.example/artifacts/key"), [])
-        Publisher(repo, Writes(self.database, "run"), view, world.apply).publish()
-
-    @property
-    def comments(self):
-        return [comment.body for comment in self.stage.repo.issue(1).comments]
-
-    @property
-    def leaks(self):
-        return [word for word in (MARKER, "/artifacts/") if word in public_text(self.stage.repo)]
-
-
 @pytest.fixture
 def scene(tmp_path):
-    with staged(tmp_path) as stage:
-        stage.hub.webhooks.hold()
-        stage.repo.open_issue("Look for flaws")
-        yield Scene(stage, Database(f"sqlite:///{tmp_path / 'writes.db'}"))
+    with publishing_scene(tmp_path) as scene:
+        scene.stage.repo.open_issue("Look for flaws")
+        yield scene
+
+
+def leaks(scene):
+    return [word for word in (MARKER, "/artifacts/") if word in public_text(scene.stage.repo)]
 
 
 def security(**settings):
@@ -68,7 +45,7 @@ def test_one_draft_survives_a_lost_reply_and_is_left_alone_once_it_is_published(
     scene.publish(world)
     [advisory] = scene.stage.repo.advisories
     assert f"{MARKER} in threats" in advisory.description and advisory.is_readable_by("maintainer")
-    assert advisory.path in scene.comments[0] and not scene.leaks
+    assert advisory.path in scene.comments[0] and not leaks(scene)
 
     scene.stage.repo.roles["owner"] = "admin"
     advisory.publish(by="owner")
@@ -86,9 +63,19 @@ def test_without_the_permission_a_stop_and_its_log_stay_with_the_operator(scene)
 
     scene.publish(world)
 
-    assert len(scene.comments) == 3 and not scene.leaks
+    assert len(scene.comments) == 3 and not leaks(scene)
     assert all("`flowkeeper status run`" in comment for comment in scene.comments)
     assert MARKER in View(world.run, Links(""), []).whole_story()
+
+
+def test_the_story_says_why_a_run_could_not_start_and_hides_nothing_in_the_diff_to_confirm():
+    broken, waiting = World(flow="secfix"), World(flow="secfix")
+
+    broken.finish(broken.run_until("suite"), Problem(cause="setup", message="Setup failed.", log=MARKER))
+    waiting.finish(waiting.run_until("diff"), jobs.Diffed(patch="+allowed = '\u202eadmin'"))
+
+    assert MARKER in View(broken.run, Links(""), []).whole_story() and MARKER not in broken.shown()
+    assert "'<U+202E>admin'" in View(waiting.run, Links(""), []).whole_story()
 
 
 def test_a_long_story_is_cut_to_what_an_advisory_holds(scene):
@@ -112,14 +99,16 @@ def test_a_repository_that_is_made_public_midway_is_shown_nothing_more(scene):
     scene.publish(world)
     scene.publish(world)
 
-    assert world.run.is_embargoed and not scene.leaks
+    assert world.run.is_embargoed and not leaks(scene)
     assert f"{MARKER} in verify" in scene.stage.repo.advisories[0].description
 
 
-def test_a_push_that_finds_the_repository_public_asks_a_writer_first():
+def test_a_push_that_finds_the_repository_public_asks_a_writer_first(scene, tmp_path):
     world = World(flow="secfix", private=True)
+    home = GitHubHome(Repository(tmp_path / "host.git"), scene.client, lambda run: View(run, Links(""), []))
+    push = world.run_until("push")
 
-    world.finish(world.run_until("push"), jobs.Blocked(made_public=True))
+    world.finish(push, home.push(world.run, push, push.work))
 
     assert world.settle().round.kind == "disclose" and world.run.branch.head is None
 

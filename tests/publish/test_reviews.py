@@ -7,17 +7,23 @@ from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import MAX_BODY_BYTES
 from tests.support.engine import World, charter, snapshot
+from tests.support.publishing import publishing_scene
 
 SECRET = "a-configured-secret"
 FIX = "```suggestion\n    return sum(prices)\n```"
 
 
-def reviewed(answer, kind="pull"):
+def reviewing(*answers, kind="pull"):
     world = World(flow="review", kind=kind)
     given = charter("review", kind=kind).model_copy(update={"since": snapshot("older")})
     world.run = start("run", given, "topic" if kind == "pull" else None).run
-    world.answers["audit"] = [{"artifact": f"{answer}\n\nVERDICT: PASS"}]
-    run = world.settle()
+    world.answers["audit"] = [{"artifact": answer} for answer in answers]
+    world.settle()
+    return world
+
+
+def reviewed(answer, kind="pull"):
+    run = reviewing(f"{answer}\n\nVERDICT: PASS", kind=kind).run
     view = View(run, Links("https://bot.example"), [SECRET])
     return view, run.notices[-1]
 
@@ -84,3 +90,22 @@ def test_a_body_that_cannot_hold_every_finding_links_to_them_and_keeps_its_recei
 
     assert len(body_only.body.encode()) <= MAX_BODY_BYTES
     assert "(https://bot.example/audit." in body_only.body and "Cost:" in body_only.body
+
+
+def test_the_verdict_is_that_of_the_answer_that_is_posted():
+    world = reviewing(
+        "- **Blocking** `shop.py:99`: Wrong.\n\nVERDICT: FAIL", "It was not there.\n\nVERDICT: PASS"
+    )
+
+    assert world.run.ending == "done" and "## Nothing blocks this" in world.shown()
+
+
+def test_a_review_of_a_commit_that_has_left_the_pull_request_becomes_one_comment(tmp_path):
+    world = reviewing("- **Optional** `shop.py:2`: Simpler.\n\nVERDICT: PASS", kind="fork")
+    with publishing_scene(tmp_path) as scene:
+        pull = scene.stage.open_pull()
+
+        scene.publish(world)
+        scene.publish(world)
+
+        assert not pull.reviews and ["Simpler." in each for each in scene.comments] == [False, True]

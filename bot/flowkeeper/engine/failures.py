@@ -62,6 +62,9 @@ def miss(run: Run, fault: Fault, subtask: str | None = None) -> None:
     state.failure = fault
     if run.stage.agent:
         state.step, state.feedback = len(run.stage.pre), fault
+        if state.shortfall and state.shortfall.is_opinion:
+            # It came from the answer that is being replaced.
+            state.shortfall = None
     if state.missed or not run.stage.agent:
         stop(run, fault)
     else:

@@ -38,6 +38,10 @@ class Fault(Data):
         return self.name in ("bad-list", "lines-astray", "no-score", "no-script", "output-differs")
 
     @property
+    def is_opinion(self) -> bool:
+        return self.name in ("verdict", "blocking-findings", "low-score")
+
+    @property
     def in_new_tests(self) -> bool:
         return self.name == "no-new-test" or self.name.startswith("new-tests-")
 

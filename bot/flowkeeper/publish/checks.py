@@ -18,6 +18,7 @@ CONCLUSIONS = {
     "proven": "success",
     "not-proven": "neutral",
     "failed": "failure",
+    "fell-short": "failure",
     "skipped": "skipped",
     "cancelled": "cancelled",
     "superseded": "neutral",
@@ -98,6 +99,8 @@ def superseded(view: View) -> Check:
 def _key(run: Run, stage: Stage, status: StageStatus) -> str:
     if ran_nothing(run, stage):
         return "nothing-ran"
+    if status == "failed" and run.stages[stage.id].shortfall:
+        return "fell-short"
     if status == "done" and stage == run.plan.verifier:
         # This check may be required for merging, so it passes only on the tree that passed.
         if run.branch.tree != run.trees.work.tree:

@@ -13,7 +13,7 @@ from flowkeeper.engine import budget, routing
 from flowkeeper.engine.protocol import Usage, command_name
 from flowkeeper.engine.shown import RUBRIC
 from flowkeeper.publish import standing
-from flowkeeper.text import markdown, secrets
+from flowkeeper.text import markdown, secrets, visible
 
 # GitHub takes 65,536 characters or, for a check run, bytes. The rest is room for a marker.
 MAX_BODY_BYTES = 60_000
@@ -99,6 +99,7 @@ def _environment() -> Environment:
         dollars=lambda amount: Markup(f"${amount:.2f}"),
         short=lambda commit: Markup(commit[:7]),
         title_of=standing.title_of,
+        revealed=visible.reveal,
         tool=command_name,
     )
     environment.globals.update(

@@ -33,6 +33,8 @@ class Call:
     raw_body: bytes
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+    # Some endpoints list their errors as strings, where most give objects.
+    has_plain_errors: bool = False
 
     def __getitem__(self, name: str) -> Any:
         return self.request.path_params[name]

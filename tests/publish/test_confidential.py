@@ -55,6 +55,15 @@ def test_one_draft_survives_a_lost_reply_and_is_left_alone_once_it_is_published(
     assert all("`flowkeeper status run`" in comment for comment in scene.comments)
 
 
+def test_the_draft_is_not_shared_with_a_starter_who_cannot_write(scene):
+    world = security()
+    world.run.charter = world.run.charter.model_copy(update={"starter": "triager"})
+
+    scene.publish(world)
+
+    assert not scene.stage.repo.advisories[0].is_readable_by("triager")
+
+
 def test_without_the_permission_a_stop_and_its_log_stay_with_the_operator(scene):
     del scene.stage.app.permissions["repository_advisories"]
     world = security()

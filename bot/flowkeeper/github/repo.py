@@ -1,11 +1,14 @@
 """Everything that we ask of GitHub about one repository."""
 
+import base64
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
 from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, segment
-from flowkeeper.github.models import Advisory, CheckRun, Comment, Pull, Review, ReviewComment, Status, User
+from flowkeeper.github.models import Advisory, CheckRun, Comment, Issue, Pull, Review, ReviewComment, Status, User
+
+MAX_FILES_LISTED = 3000
 
 
 @contextmanager
@@ -56,6 +59,28 @@ class Repo:
         return self.send("GET", f"/branches/{segment(branch)}")["protected"] or "pull_request" in self.rules(
             branch
         )
+
+    def file(self, path: str) -> bytes | None:
+        """From the default branch, with no fetch."""
+        with ignoring(404):
+            found = self.send("GET", f"/contents/{path}")
+            return base64.b64decode(found["content"]) if "content" in found else None
+        return None
+
+    def issue(self, number: int) -> Issue:
+        return Issue.model_validate(self.send("GET", f"/issues/{number}"))
+
+    def open_issue(self, title: str, body: str) -> Issue:
+        return Issue.model_validate(self.send("POST", "/issues", {"title": title, "body": body}))
+
+    def own_issues(self) -> Iterator[Issue]:
+        """The newest first."""
+        return map(Issue.model_validate, self.pages("/issues", {"creator": self.app.login, "state": "all"}))
+
+    def changed_paths(self, pull: int) -> Iterator[tuple[str, str]]:
+        """Each file's old and new path. GitHub lists at most MAX_FILES_LISTED."""
+        for file in self.pages(f"/pulls/{pull}/files"):
+            yield file.get("previous_filename") or file["filename"], file["filename"]
 
     def comments(self, number: int) -> list[Comment]:
         return [Comment.model_validate(each) for each in self.pages(f"/issues/{number}/comments")]
@@ -150,10 +175,9 @@ class Repo:
         self.send("PATCH", f"/security-advisories/{name}", {"description": description})
 
     def share_advisory(self, name: str, login: str) -> None:
-        """The list replaces the one that is there. An organisation may forbid a collaborator."""
-        with ignoring(403, 404, 422):
-            readers = {login, *(user.login for user in self.advisory(name).collaborating_users or [])}
-            self.send("PATCH", f"/security-advisories/{name}", {"collaborating_users": sorted(readers)})
+        # The list replaces the one that is there.
+        readers = {login, *(user.login for user in self.advisory(name).collaborating_users or [])}
+        self.send("PATCH", f"/security-advisories/{name}", {"collaborating_users": sorted(readers)})
 
     def check_runs(self, ref: str, name: str | None = None) -> list[CheckRun]:
         """The latest of each name, or all of one."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import structlog
 
 from flowkeeper.github.client import Refused
-from flowkeeper.github.models import Advisory
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.models import Advisory, User
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.publish.once import create_once, digest, marked
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
@@ -43,8 +43,15 @@ class AdvisoryWriter:
             log.info("the findings stay with the operator", run=self.view.run.id, error=str(refused))
             self.writes.put(KEY, NONE_TO_BE_HAD)
         if self.url and not self.writes.get("advisory-reader").digest:
-            self.repo.share_advisory(self.writes.get(KEY).name, self.view.run.charter.starter)
-            self.writes.put("advisory-reader", Written(digest="done"))
+            self._share()
+
+    def _share(self) -> None:
+        starter = self.view.run.charter.starter
+        # A run that began by itself may be in the name of a pull request's author, or of nobody.
+        with ignoring(403, 404, 422):
+            if self.repo.can_write(User(login=starter)):
+                self.repo.share_advisory(self.writes.get(KEY).name, starter)
+        self.writes.put("advisory-reader", Written(digest="done"))
 
     def _create(self, story: str) -> None:
         title = self.view.render("embargo", "title")

@@ -7,17 +7,18 @@ from typing import Literal
 from markupsafe import Markup
 
 from flowkeeper.action.job_home import JobToken
+from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import Refused
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish import wording
+from flowkeeper.publish.phrases import phrases
 from flowkeeper.text import markdown
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
 # GitHub drops a summary of more than 1 MiB.
 MAX_SUMMARY_BYTES = 1_000_000
-CUT = "*Cut to fit.*"
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,16 @@ class Report:
         return self._render("headline")
 
     def summary(self) -> str:
-        return self._document(MAX_SUMMARY_BYTES, CUT)
+        return self._document(MAX_SUMMARY_BYTES, phrases(self._language).t("*Cut to fit.*"))
 
     def comment(self) -> str:
-        return self._document(wording.MAX_BODY_BYTES, f"{CUT} [The job's summary has more.]({self.job_url})")
+        t = phrases(self._language).t
+        more = t("[The job's summary has more.]({url})", url=self.job_url)
+        return self._document(wording.MAX_BODY_BYTES, f"{t('*Cut to fit.*')} {more}")
+
+    @property
+    def _language(self) -> Language:
+        return self.run.charter.config.language
 
     def _render(self, macro: str, *args: object) -> str:
         return wording.render("step", macro, *args, run=self.run, secrets=self.secrets, report=self)
@@ -78,7 +85,7 @@ class Report:
         for done, (name, text) in enumerate(sorted(texts.items(), key=lambda item: len(item[1]))):
             fitted[name] = Markup(markdown.fit(text, max(room // (len(texts) - done), 1000), cut))
             room -= len(fitted[name].encode())
-        return markdown.fit(self._render("document", fitted), limit, cut)
+        return markdown.fit(wording.directed(self._render("document", fitted), self._language), limit, cut)
 
 
 def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str) -> None:

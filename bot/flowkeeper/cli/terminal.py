@@ -17,6 +17,7 @@ from rich.text import Text
 
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
+from flowkeeper.publish.phrases import phrases
 from flowkeeper.publish.standing import stage_status
 from flowkeeper.publish.wording import render
 from flowkeeper.service.desk import Claim
@@ -110,20 +111,21 @@ class Terminal:
         if self._asks and self._has_answers and sys.stdin.isatty():
             # A key pressed before the question was shown is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        t = phrases(run.charter.config.language).t
         while self._asks and self._has_answers:
-            line = self._read("(a)pprove, (r)evise, (c)ancel, or (l)ater? ")
+            line = self._read(t("(a)pprove, (r)evise, (c)ancel, or (l)ater?"))
             word, _, text = (line or "").partition(" ")
             if line is None or word.lower() in ("l", "later", "q", "quit"):
                 break
             command = ANSWERS.get(word.lower())
             if command is events.Revise and not text:
-                text = self._read("What should change? ") or ""
+                text = self._read(t("What should change?")) or ""
             if command and (text or command is not events.Revise):
                 return command, text
         return None
 
     def _read(self, prompt: str) -> str | None:
-        self._errors.print(prompt, end="", markup=False, style="bold")
+        self._errors.print(prompt, end=" ", markup=False, style="bold")
         line = sys.stdin.readline()
         return line.strip() if line else None
 

@@ -8,6 +8,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import MAX_CASES_SHOWN
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import OWN_CHECKS
+from flowkeeper.publish.phrases import phrases
 from flowkeeper.publish.standing import StageStatus, ran_nothing, stage_status
 from flowkeeper.publish.view import View
 from flowkeeper.text.secrets import redact
@@ -130,20 +131,20 @@ def _buttons(run: Run) -> list[Button]:
     if not run.needs_person:
         return []
     # A button names the round that it was made for, so an old one can't answer a new question.
-    this = run.rounds_made
-    cancel = Button(label="Cancel", description="End this run", identifier=f"cancel:{this}")
-    retry = Button(label="Retry", description="Run this stage again", identifier=f"retry:{this}")
-    resume = Button(label="Resume", description="Go on from where it stopped", identifier=f"resume:{this}")
+    this, t = run.rounds_made, phrases(run.charter.config.language).t
+
+    def button(command: str, label: str, description: str) -> Button:
+        return Button(label=label, description=description, identifier=f"{command}:{this}")
+
+    cancel = button("cancel", t("Cancel"), t("End this run"))
+    retry = button("retry", t("Retry"), t("Run this stage again"))
+    resume = button("resume", t("Resume"), t("Go on from where it stopped"))
     if run.round is None:
         return [resume, retry, cancel]
     if run.round.kind == "gate":
-        approve = Button(label="Approve", description="Approve this version", identifier=f"approve:{this}")
-        return [approve, retry, cancel]
+        return [button("approve", t("Approve"), t("Approve this version")), retry, cancel]
     if run.round.kind == "human":
-        return [Button(label="Done", description="This stage is done", identifier=f"approve:{this}"), cancel]
+        return [button("approve", t("Done"), t("This stage is done")), cancel]
     if run.round.kind == "unproven":
-        waive = Button(
-            label="Go on unproven", description="Go on without proof", identifier=f"approve:{this}"
-        )
-        return [waive, resume, cancel]
+        return [button("approve", t("Go on unproven"), t("Go on without proof")), resume, cancel]
     return [cancel]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from flowkeeper.definitions.format import Language
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import standing, suggestions, wording
@@ -32,8 +33,12 @@ class View:
     # The private draft advisory that holds a confidential run's findings.
     advisory: str | None = None
 
+    @property
+    def language(self) -> Language:
+        return self.run.charter.config.language
+
     def render(self, template: str, macro: str, *args: object) -> str:
-        return wording.body(self._render(template, macro, *args), self.secrets)
+        return wording.body(self._render(template, macro, *args), self.secrets, self.language)
 
     def _render(self, template: str, macro: str, *args: object) -> str:
         return wording.render(template, macro, *args, run=self.run, links=self.links, secrets=self.secrets)
@@ -48,7 +53,8 @@ class View:
         return redact(self._render("story", "document"), self.secrets)
 
     def fitted_story(self) -> str:
-        return fit(self.whole_story(), wording.MAX_BODY_BYTES, self.render("embargo", "cut"))
+        story = wording.directed(self.whole_story(), self.language)
+        return fit(story, wording.MAX_BODY_BYTES, self.render("embargo", "cut"))
 
     def title(self) -> str:
         return standing.description(self.run, self.secrets)[0]
@@ -68,9 +74,10 @@ class View:
         parts = [Markup(fenced(part, "diff")) for part in _split(reveal(notice.text))]
         if len(parts) > MAX_DIFF_PARTS or any(len(part.encode()) > wording.MAX_BODY_BYTES for part in parts):
             parts = [Markup()]
-        return [
-            self._render("notices", "hold", notice, part, n, len(parts)) for n, part in enumerate(parts, 1)
-        ]
+        texts = (
+            self._render("notices", "hold", notice, each, n, len(parts)) for n, each in enumerate(parts, 1)
+        )
+        return [wording.directed(text, self.language) for text in texts]
 
 
 def _split(diff: str) -> list[str]:

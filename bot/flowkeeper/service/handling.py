@@ -6,6 +6,7 @@ from typing import Any
 
 from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.flow import Flow
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
@@ -148,7 +149,7 @@ class Handler:
     def _steer(self, command: Steer) -> None:
         comment = self._payload.comment
         if command.word == "help":
-            self.reply(render("replies", "help", _descriptions(self._starter.catalog()[0])))
+            self.reply(render("replies", "help", _flows(self._starter.catalog()[0])))
         elif command.word == "export":
             self.reply(render("replies", "no_export"))
         elif self._run is None:
@@ -266,11 +267,12 @@ def _is_for_the_run(run: Run, review: Review, pull: Pull) -> bool:
     return run.branch.pull == pull.number and not is_persons
 
 
-def _descriptions(catalog: Catalog) -> dict[str, str]:
-    descriptions = {}
+def _flows(catalog: Catalog) -> dict[str, Flow | str]:
+    """Each flow, or why it can't run."""
+    flows: dict[str, Flow | str] = {}
     for name in catalog.flow_names:
         try:
-            descriptions[name] = catalog.flow(name).description
+            flows[name] = catalog.flow(name)
         except DefinitionError as error:
-            descriptions[name] = f"Can't run: {error}"
-    return descriptions
+            flows[name] = str(error)
+    return flows

@@ -61,7 +61,7 @@ def parse_warily(markdown: str) -> list[Node]:
     nodes = parse(markdown)
     doubtful = [
         (run[0].start, max(node.end for node in run))
-        for run in _inline_runs(nodes)
+        for run in inline_runs(nodes)
         if _is_doubtful(markdown, run)
     ]
     if not doubtful:
@@ -98,7 +98,7 @@ def _tag(event: Any) -> tuple[str, str]:
     return kind, value if isinstance(value, str) else ""
 
 
-def _inline_runs(nodes: list[Node]) -> Iterator[list[Node]]:
+def inline_runs(nodes: list[Node]) -> Iterator[list[Node]]:
     run: list[Node] = []
     for node in nodes:
         if node.kind in _INLINE:

@@ -1,0 +1,86 @@
+- en: These are the commands. Each needs write access, and goes at the start of a line.
+  ar: هذه هي الأوامر. يتطلب كل منها صلاحية الكتابة، ويُكتب في بداية السطر.
+- en: Command
+  ar: الأمر
+- en: Does
+  ar: ما يفعله
+- en: "Can't run: {error}"
+  ar: لا يمكن تشغيله. {error}
+- en: Answers a gate, as a review does
+  ar: يجيب عند البوابة، كما تفعل المراجعة
+- en: Reaches the agent at its next step, and answers its questions
+  ar: يصل إلى الوكيل في خطوته التالية، ويجيب عن أسئلته
+- en: Says where the run is and what it has cost
+  ar: يبيّن أين وصل التشغيل وكم كلّف
+- en: Goes on after a stop, or runs a stage again
+  ar: يستأنف بعد توقف، أو يعيد تنفيذ مرحلة
+- en: Skips a skippable stage, or ends the run
+  ar: يتخطى مرحلة تقبل التخطي، أو ينهي التشغيل
+- en: A flow takes more words for its task, and `--gates=review|ai|auto|off|balanced|strict`, `--speed=fast|balanced|quality`, `--base=BRANCH`, `--size=NAME`, `--depth=short|standard|deep`, `--rubric` and `--dry-run`. The label `flow:NAME` starts one too.
+  ar: "يمكنك أن تكتب بعد اسم المسار وصفًا لمهمته، وهذه الخيارات: `--gates=review|ai|auto|off|balanced|strict`، `--speed=fast|balanced|quality`، `--base=BRANCH`، `--size=NAME`، `--depth=short|standard|deep`، `--rubric`، `--dry-run`. ويبدأ المسار أيضًا بإضافة الوسم `flow:NAME`."
+- en: This is what {flow} would do, within a budget of {dollars}. Nothing was started.
+  ar: هذا ما سيفعله المسار {flow} ضمن ميزانية قدرها {dollars}. لم يبدأ أي تشغيل.
+- en: Role
+  ar: الدور
+- en: Executor
+  ar: المنفِّذ
+- en: Model
+  ar: النموذج
+- en: It can't start yet.
+  ar: لا يمكن البدء بعد.
+- en: There is no flow or command {name}.
+  ar: لا يوجد مسار أو أمر باسم {name}.
+- en: Did you mean {command}?
+  ar: هل تقصد {command}؟
+- en: The flows are {names}. To give a task in your own words, write `/flow task` and then the words.
+  ar: المسارات هي {names}. ولوصف مهمة بكلماتك، اكتب `/flow task` ثم الوصف.
+- en: This flow has no size {size}.
+  ar: ليس لهذا المسار حجم باسم {size}.
+- en: Its sizes are {sizes}.
+  ar: أحجامه هي {sizes}.
+- en: "Nothing was started: {flow} has no use for `--depth`. It is for flows that plan, such as `plan`."
+  ar: "لم يبدأ أي تشغيل: المسار {flow} لا يستخدم الخيار `--depth`، فهو للمسارات التي تخطط، مثل `plan`."
+- en: "Nothing was started: `--rubric` scores a change, and {flow} neither makes nor reviews one."
+  ar: "لم يبدأ أي تشغيل: الخيار `--rubric` يقيّم تغييرًا، والمسار {flow} لا يُجري تغييرًا ولا يراجعه."
+- en: "Nothing was started: {flow} needs a plan, and there is no approved one here."
+  ar: "لم يبدأ أي تشغيل: يحتاج المسار {flow} إلى خطة، ولا توجد هنا خطة موافَق عليها."
+- en: "Nothing was started: {flow} needs a plan, and there is no one here."
+  ar: "لم يبدأ أي تشغيل: يحتاج المسار {flow} إلى خطة، ولا توجد خطة هنا."
+- en: Make one with `/flow plan`, or name a file, as in {example}.
+  ar: أنشئ خطة بالأمر `/flow plan`، أو اذكر ملفًا، مثل {example}.
+- en: "Nothing was started: there is no plan at {path}. Give the path of a committed file, from the repository's root."
+  ar: "لم يبدأ أي تشغيل: لا توجد خطة في {path}. اذكر موضع ملف مودَع، بدءًا من جذر المستودع."
+- en: "Nothing was started: {path} is over {kilobytes} kB. Split the plan."
+  ar: "لم يبدأ أي تشغيل: يتجاوز حجم الملف {path} حد {kilobytes} كيلوبايت. قسّم الخطة."
+- en: "Nothing was started, because of a mistake in a file on the default branch:"
+  ar: "لم يبدأ أي تشغيل بسبب خطأ في ملف على الفرع الافتراضي، وهذا نصه بالإنجليزية:"
+- en: Nothing was started.
+  ar: لم يبدأ أي تشغيل.
+- en: There is no branch {name} with a commit on it, so nothing was started.
+  ar: لا يوجد فرع باسم {name} فيه إيداع، لذا لم يبدأ أي تشغيل.
+- en: On a pull request, a flow works on that pull request's branch, so `--base` doesn't apply. Nothing was started.
+  ar: في طلب السحب يعمل المسار على فرع الطلب نفسه، فلا ينطبق الخيار `--base`. لم يبدأ أي تشغيل.
+- en: "Nothing was started: the rules for {branch} would refuse Flowkeeper's pushes ({rules}). Leave `flow/**` out of that ruleset."
+  ar: "لم يبدأ أي تشغيل: قواعد الفرع {branch} سترفض ما يدفعه Flowkeeper، وهي {rules}. استثنِ `flow/**` من مجموعة القواعد تلك."
+- en: "Nothing was started: stages are set to run in Actions, but the default branch has no {path} that can be dispatched. `flowkeeper init --server URL` writes it; rename any other workflow of that name first."
+  ar: "لم يبدأ أي تشغيل: المراحل مضبوطة لتُنفَّذ في Actions، لكن ليس في الفرع الافتراضي ملف {path} يمكن إطلاقه. ينشئه الأمر `flowkeeper init --server URL`؛ وإن وُجد سير عمل آخر بهذا الاسم فغيّر اسمه أولًا."
+- en: Flowkeeper can't push to a fork. It will offer its change as a new pull request that keeps these commits.
+  ar: لا يستطيع Flowkeeper الدفع إلى مستودع متفرّع. سيقدّم تغييره في طلب سحب جديد يحتفظ بهذه الإيداعات.
+- en: This is closed. Reopen it first.
+  ar: هذا مغلق. أعد فتحه أولًا.
+- en: A {name} run is already active here, and there can be only one. See `/flow status`, or end it with `/flow cancel`.
+  ar: يوجد هنا تشغيل نشط للمسار {name}، ولا يُسمح بأكثر من واحد. اعرض حالته بالأمر `/flow status`، أو أنهِه بالأمر `/flow cancel`.
+- en: No run has been started here. Start one with `/flow bugfix` or `/flow task`, or see `/flow help`.
+  ar: لم يبدأ هنا أي تشغيل. ابدأ تشغيلًا بالأمر `/flow bugfix` أو `/flow task`، أو اعرض المساعدة بالأمر `/flow help`.
+- en: This version can't export a run. Each stage's artifact is in its check run.
+  ar: لا يستطيع هذا الإصدار تصدير التشغيل. تجد مُخرَج كل مرحلة في صفحة فحصها.
+- en: Flowkeeper could not carry out that command.
+  ar: لم يتمكن Flowkeeper من تنفيذ هذا الأمر.
+- en: The cause is in its log.
+  ar: السبب مذكور في سجله.
+- en: Please try again.
+  ar: يُرجى المحاولة مرة أخرى.
+- en: This approval was for an earlier version. It is dismissed so that it doesn't count toward merging code that its author has not seen.
+  ar: كانت هذه الموافقة على نسخة سابقة، وقد أُسقطت كي لا تُحتسب لدمج شيفرة لم يرها صاحبها.
+- en: The base is protected and you started this run, so your approval can pass its gate, but merging needs another person's review.
+  ar: الفرع الأساسي محمي وأنت من بدأ هذا التشغيل، لذا تكفي موافقتك لاجتياز بوابته، أما الدمج فيحتاج إلى مراجعة من شخص آخر.

@@ -1,0 +1,36 @@
+- en: "Run {run}: {flow} on commit {commit} against {base}, without any uncommitted changes."
+  ar: "التشغيل {run}: المسار {flow} على الإيداع {commit} مقارنةً بالإيداع {base}، دون التغييرات غير المودَعة."
+- en: "Run {run}: {flow} on commit {commit}, without any uncommitted changes."
+  ar: "التشغيل {run}: المسار {flow} على الإيداع {commit}، دون التغييرات غير المودَعة."
+- en: "Detected: {toolchain}."
+  ar: "المكتشَف: {toolchain}."
+- en: "Warning: {warning}"
+  ar: "تحذير: {warning}"
+- en: Waiting until {time}.
+  ar: الانتظار حتى {time}.
+- en: The branch has moved since you were asked, so that approval doesn't count.
+  ar: تغيّر الفرع منذ طُرح عليك السؤال، لذا لا تُحتسب هذه الموافقة.
+- en: "No more budget can be granted: `FLOWKEEPER_MAX_RUN_DOLLARS` capped this run at {dollars}."
+  ar: لا يمكن منح ميزانية إضافية، فقد جعل `FLOWKEEPER_MAX_RUN_DOLLARS` سقف هذا التشغيل {dollars}.
+- en: "**Approve to go on without proof, revise to try again, or cancel to end the run.**"
+  ar: "**وافق للمتابعة دون إثبات، أو اطلب تعديلًا لإعادة المحاولة، أو ألغِ لإنهاء التشغيل.**"
+- en: See the change with {command}.
+  ar: اعرض التغيير بالأمر {command}.
+- en: "**Cancelled.** {command} takes it up again."
+  ar: "**أُلغي التشغيل.** يمكن استئنافه بالأمر {command}."
+- en: The work is kept. Go on with {command} after {time} UTC on {date}.
+  ar: العمل محفوظ. تابع بالأمر {command} بعد الساعة {time} بالتوقيت العالمي يوم {date}.
+- en: The work is kept. Go on with {command}.
+  ar: العمل محفوظ. تابع بالأمر {command}.
+- en: Add `--retry STAGE` to run a stage again.
+  ar: أضف `--retry STAGE` لإعادة تنفيذ مرحلة.
+- en: "**Waiting for your approval** of {subject}. Answer with {command}, or `--revise NOTE` in its place."
+  ar: "**بانتظار موافقتك** على «{subject}». أجب بالأمر {command}، أو ضع `--revise NOTE` مكان الخيار الأخير."
+- en: "**Interrupted.** Go on with {command}."
+  ar: "**انقطع التشغيل.** تابع بالأمر {command}."
+- en: "Branch: {branch}."
+  ar: "الفرع: {branch}."
+- en: (a)pprove, (r)evise, (c)ancel, or (l)ater?
+  ar: موافقة (a)، أم تعديل (r)، أم إلغاء (c)، أم لاحقًا (l)؟
+- en: What should change?
+  ar: ما الذي تريد تغييره؟

@@ -1,0 +1,119 @@
+"""What a template can say that a value is. Any other value is plain text."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from flowkeeper.definitions.flow import Flow, Stage
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.publish import standing
+from flowkeeper.publish.phrases import Phrases
+from flowkeeper.text import markdown, secrets
+
+MAX_ARTIFACT_SHOWN = 40_000
+MAX_LOG_SHOWN = 6_000
+MAX_NAMES_SHOWN = 10
+
+
+def as_text(value: object) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    return Markup(value if isinstance(value, int) else markdown.literal(str(value)))
+
+
+def code(text: object, in_table: bool = False) -> Markup:
+    return Markup(markdown.code_span(str(text)[:500], in_table=in_table))
+
+
+def mentions(logins: Iterable[str]) -> Markup:
+    return Markup(" ".join(f"@{login}" for login in logins if re.fullmatch(r"[\w-]+(/[\w.-]+)?", login)))
+
+
+@dataclass(frozen=True)
+class Worded:
+    """The filters whose result depends on the language."""
+
+    phrases: Phrases
+
+    def t(self, english: str, /, **values: object) -> Markup:
+        escaped = {name: each if isinstance(each, int) else as_text(each) for name, each in values.items()}
+        return Markup(self.phrases.t(english, **escaped))
+
+    def is_translatable(self, text: str) -> bool:
+        return not self._is_arabic or self.phrases.recognize(text) is not None
+
+    def retold(self, text: str, in_table: bool = False) -> str:
+        """English that was made elsewhere: translated if the catalogue knows it, or else shown as English."""
+        if not self._is_arabic:
+            return text
+        found = self.phrases.recognize(text)
+        if found is None:
+            return self.t("In English: {detail}", detail=Markup(markdown.code_span(text, in_table=in_table)))
+        english, parts = found
+        # A part of Markdown is Markdown, and a part of plain text is plain.
+        values = {name: type(text)(part) for name, part in parts.items()}
+        if "detail" in parts:
+            values["detail"] = Markup(markdown.code_span(parts["detail"], in_table=in_table))
+        return self.t(english, **values)
+
+    def title_of(self, stage: Stage) -> str:
+        return self._own(stage.title_ar) or standing.title_of(stage)
+
+    def question_of(self, stage: Stage) -> str:
+        return self._own(stage.gate_question_ar) or stage.gate_question
+
+    def summary_of(self, flow: Flow) -> str:
+        return self._own(flow.title_ar) or flow.description
+
+    def flow_name(self, flow: Flow) -> Markup:
+        title = self._own(flow.title_ar)
+        return Markup(f"{as_text(title)} ({code(flow.name)})") if title else code(flow.name)
+
+    def codes(self, names: Iterable[str]) -> Markup:
+        names = list(names)
+        shown, more = self.t(", ").join(map(code, names[:MAX_NAMES_SHOWN])), len(names) - MAX_NAMES_SHOWN
+        return self.t("{names} and {count} more", names=shown, count=more) if more > 0 else shown
+
+    def listed(self, names: Iterable[str], separator: str = "") -> str:
+        """Plain text, which Jinja's `join` would escape as HTML around a translated separator."""
+        return str.join(separator or self.phrases.t(", "), names)
+
+    def dollars(self, amount: float) -> Markup:
+        return Markup(self.phrases.t("${amount}", amount=f"{amount:.2f}"))
+
+    def cost(self, usage: Usage) -> Markup:
+        dollars = self.dollars(usage.cost)
+        if not usage.unpriced:
+            return dollars
+        known = (
+            self.t("{dollars} plus an unknown amount", dollars=dollars) if usage.cost else self.t("unknown")
+        )
+        return self.t("{cost} ({count:,} tokens)", cost=known, count=usage.tokens) if usage.tokens else known
+
+    @pass_context
+    def prose(self, context: Context, text: str, whole: str = "") -> Markup:
+        """An agent's Markdown. Secrets go first, since a cut or an escape could hide one from the redactor."""
+        safe = markdown.defuse(secrets.redact(text, context["secrets"]))
+        return Markup(markdown.fit(safe, MAX_ARTIFACT_SHOWN, self.cut(whole)).strip())
+
+    @pass_context
+    def fence(self, context: Context, text: str, language: str = "", whole: str = "") -> Markup:
+        text = secrets.redact(text, context["secrets"]).strip("\n")
+        if not whole:
+            return Markup(markdown.fenced(text[-MAX_LOG_SHOWN:], language))
+        return Markup(markdown.fit(markdown.fenced(text, language), MAX_ARTIFACT_SHOWN, self.cut(whole)))
+
+    def cut(self, whole: str = "") -> str:
+        t = self.phrases.t
+        return t("*Cut to fit.*") + (" " + t("[Read all of it.]({url})", url=whole) if whole else "")
+
+    @property
+    def _is_arabic(self) -> bool:
+        return self.phrases.language == "ar"
+
+    def _own(self, arabic: str) -> str:
+        return arabic if self._is_arabic else ""

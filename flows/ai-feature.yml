@@ -25,6 +25,8 @@ stages:
 
   - uses: task/code
     id: build
+    title: Build
+    titleAr: البناء
     prompt: Build the feature in spec.md until the evals pass. Leave the evals and the runner's configuration as they are.
 
   - uses: bugfix/verify

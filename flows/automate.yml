@@ -11,6 +11,8 @@ stages:
 
   - uses: task/code
     id: write
+    title: Write the automation
+    titleAr: كتابة الأتمتة
     prompt: >-
       Write the automation that plan.md describes. Give a workflow the least permissions and a timeout, pin its actions
       as the project does, and pass outside text through `env`, never into a script. A script stops at its first error

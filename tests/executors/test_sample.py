@@ -4,7 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.playground.sample import FILES, script
+from flowkeeper.playground.sample.part import FLOWS, STAGES
 
 CRITIC = (Path(__file__).parents[2] / "agents/critic.md").read_text()
 
@@ -60,5 +62,16 @@ def test_a_later_attempt_changes_nothing_twice_and_admits_to_being_a_script(benc
     assert bench.shell.run("git diff").output == change
 
 
+def test_the_flows_that_it_offers_are_those_whose_every_stage_it_plays():
+    catalog = load_catalog({})
+    stages = {
+        name: {each.id for each in catalog.flow(name).stages if each.agent} for name in catalog.flow_names
+    }
+
+    assert {name for name, needed in stages.items() if needed <= STAGES.keys()} == set(FLOWS)
+
+
 def test_a_stage_without_a_part_says_so(bench):
-    assert "no part" in bench.run(script, prompt="Stage: translate (attempt 1)").problem.log
+    message = bench.run(script, prompt="Stage: translate (attempt 1)").problem.message
+
+    assert "no part for the stage `translate`" in message and "demo --model" in message

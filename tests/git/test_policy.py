@@ -261,3 +261,34 @@ def test_a_damaged_bundle_is_always_a_refusal(checkout, offer):
         ):
             with pytest.raises(Refused):
                 offer(damaged)
+
+
+def test_a_file_must_be_in_every_scope(change):
+    edits = {"app.py": "new\n", "lib.rs": None, "src/a.py": "a\n", "src/b.txt": "b\n"}
+
+    accepted = change(edits, scopes=[["src", "lib.rs"], ["*.py", "src/*.py"]])
+
+    assert accepted.changed == ["src/a.py"]
+    assert set(accepted.dropped) == {"app.py", "lib.rs", "src/b.txt"}
+
+
+def test_a_proposal_grows_over_attempts_and_never_enters_the_work(change, base, files, checkout, repository):
+    workflow, owners = ".github/workflows/ci.yml", "docs/CODEOWNERS"
+    first = change({workflow: "on: pull_request\n", "a.sh": "a\n"}, propose_onto=base)
+    assert (first.changed, first.dropped) == (["a.sh"], {})
+
+    checkout.git("fetch", "-q", str(repository.path), first.proposed.commit)
+    checkout.git("checkout", "-q", first.proposed.commit)
+    second = change({owners: None, "b.sh": "b\n"}, parent=first.proposed, propose_onto=first.snapshot)
+
+    assert files(second.snapshot) == BASE | {"a.sh": "a\n", "b.sh": "b\n"}
+    assert files(second.proposed)[workflow] == "on: pull_request\n" and owners not in files(second.proposed)
+    assert workflow in second.withheld_patch and owners in second.withheld_patch
+    assert ".sh" not in second.withheld_patch
+
+
+def test_a_protected_file_outside_the_scope_is_not_proposed(change, base):
+    accepted = change({".github/workflows/ci.yml": "on: fork\n"}, scopes=[["app.py"]], propose_onto=base)
+
+    assert (accepted.proposed, accepted.withheld_patch) == (None, "")
+    assert list(accepted.dropped) == [".github/workflows/ci.yml"]

@@ -5,6 +5,10 @@ from tests.support.conda import conda_program
 from tests.support.projects import toolchain_of
 
 LINT = toolchain_of({}).tools["lint"]
+ONE_OF_EACH = """
+    a.py ruff.toml .flake8 mypy.ini requirements.txt .semgrep.yml go.mod .golangci.yml eslint.config.js a.sh
+    tsconfig.json package-lock.json pnpm-lock.yaml yarn.lock Cargo.toml clippy.toml .github/workflows/a.yml
+"""
 
 
 def lint(project, **settings):
@@ -48,11 +52,7 @@ def test_scripts_and_workflows_are_all_linted_or_only_those_of_a_change(project)
 
 
 def test_a_tool_that_is_not_installed_is_never_clean(project):
-    files = dict.fromkeys(
-        ["a.py", "ruff.toml", ".flake8", "mypy.ini", "requirements.txt", ".semgrep.yml", "go.mod", ".golangci.yml",
-         "eslint.config.js", "tsconfig.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "Cargo.toml",
-         "clippy.toml", "a.sh", ".github/workflows/a.yml"], "",
-    )  # fmt: skip
+    files = dict.fromkeys(ONE_OF_EACH.split(), "")
     project.commit(f"mkdir -p .github/workflows; touch {' '.join(files)}")
     commands = [each for step in toolchain_of(files).tools.values() for each in step]
     # Cargo is there, but none of its subcommands.

@@ -8,17 +8,37 @@ PRINTED = {
     "flake8": ("./a.py:1:1: F401 'os' unused", "a.py", 1, "F401 'os' unused"),
     "mypy": ("a.py:3: error: Bad  [assignment]\na.py:3: note: See", "a.py", 3, "error: Bad [assignment]"),
     "ruff": ("F401 [*] `os` unused\n --> a.py:1:8\n  |\n1 | import os", "a.py", 1, "F401 [*] `os` unused"),
-    "clippy": ("error: needless `return`\n  --> src/main.rs:2:5", "src/main.rs", 2, "error: needless `return`"),
-    "eslint": ("/work/web/my app.ts\n  4:7  error  Unused  no-unused", "web/my app.ts", 4, "Unused no-unused"),
+    "clippy": (
+        "error: needless `return`\n  --> src/main.rs:2:5",
+        "src/main.rs",
+        2,
+        "error: needless `return`",
+    ),
+    "eslint": (
+        "/work/web/my app.ts\n  4:7  error  Unused  no-unused",
+        "web/my app.ts",
+        4,
+        "Unused no-unused",
+    ),
     "tsc": ("web/my app.ts(2,7): error TS2322: Bad.", "web/my app.ts", 2, "error TS2322: Bad."),
-    "tsc --pretty": ("\x1b[96mweb/my app.ts\x1b[0m:2:7 - error TS1: Bad.", "web/my app.ts", 2, "error TS1: Bad."),
+    "tsc --pretty": (
+        "\x1b[96mweb/my app.ts\x1b[0m:2:7 - error TS1: Bad.",
+        "web/my app.ts",
+        2,
+        "error TS1: Bad.",
+    ),
     "go vet": ("# shop\nvet: ./a.go:5:2: undefined: x\r", "a.go", 5, "undefined: x"),
-    "shellcheck": ("In go.sh line 2:\ncd a\n^--^ SC2164 (warning): Exit.", "go.sh", 2, "SC2164 (warning): Exit."),
+    "shellcheck": (
+        "In go.sh line 2:\ncd a\n^--^ SC2164 (warning): Exit.",
+        "go.sh",
+        2,
+        "SC2164 (warning): Exit.",
+    ),
     "shellcheck -f gcc": ("go.sh:2:1: note: Quote. [SC2086]", "go.sh", 2, "note: Quote. [SC2086]"),
     "bash": ("./go.sh: line 3: syntax error\n./go.sh: line 3: `fi'", "go.sh", 3, "syntax error"),
     "actionlint": (".github/workflows/ci.yml:3:1: no jobs [x]", ".github/workflows/ci.yml", 3, "no jobs [x]"),
     "gitleaks": ("Secret:      REDACTED\nFingerprint: a.py:github-pat:7", "a.py", 7, "github-pat"),
-}  # fmt: skip
+}
 
 
 def read(text, size=1 << 16):

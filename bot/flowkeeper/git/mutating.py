@@ -1,5 +1,7 @@
 """Commits that each break the code in one place, to show that tests can fail."""
 
+from posixpath import normpath
+
 from flowkeeper.engine.jobs import Mutated, MutateWork, Mutation
 from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.git.committing import commit_on
@@ -10,10 +12,11 @@ from flowkeeper.toolchains import paths
 
 def mutate(repository: Repository, work: MutateWork, toolchain: Toolchain) -> Mutated:
     files = set(repository.paths(work.on.commit))
-    entries = repository.entries(work.on.commit, {each.path for each in work.mutations} & files)
+    mutations = [each.model_copy(update={"path": normpath(each.path)}) for each in work.mutations]
+    entries = repository.entries(work.on.commit, {each.path for each in mutations} & files)
     contents = repository.blobs(entry for entry in entries.values() if entry.is_file)
     edits, objections = [], []
-    for number, mutation in enumerate(work.mutations, 1):
+    for number, mutation in enumerate(mutations, 1):
         entry = entries.get(mutation.path)
         changed = _applied(mutation, contents.get(entry) if entry else None, toolchain)
         if isinstance(changed, str):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.protocol import Snapshot, Toolchain
 from flowkeeper.engine.trees import Accepted
+from flowkeeper.git import lfs
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.dropping import PROTECTED, reasons_to_drop
 from flowkeeper.git.objects import SYMLINK, Change, Content, Entry, printable
@@ -44,6 +45,7 @@ def accept(
         if kind := find_secret("\n".join(change.path for change in held.changes if change.new), known):
             raise Refused(f"A file's name holds a secret ({kind}). Rename the file.")
         dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain, scopes)
+        dropped = lfs.reasons_to_drop(held, parent.commit) | dropped
         kept = [change for change in held.changes if change.path not in dropped]
         withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]
         leaving = kept + withheld
@@ -57,10 +59,12 @@ def accept(
     snapshot = commit_on(repository, (propose_onto or parent).commit, allowed, message)
     proposed = commit_on(repository, parent.commit, files, message) if propose_onto else snapshot
     is_withheld = proposed.tree != snapshot.tree
+    # These are not lost: their author finds them in its next checkout.
+    offered = {change.path for change in withheld if propose_onto}
     return Accepted(
         snapshot=snapshot,
         changed=[printable(change.path) for change in kept],
-        dropped={printable(path): reason for path, reason in dropped.items()},
+        dropped={printable(path): reason for path, reason in dropped.items() if path not in offered},
         withheld_patch=repository.diff(snapshot.tree, proposed.tree) if is_withheld else patch,
         proposed=proposed if is_withheld else None,
     )

@@ -51,6 +51,17 @@ class Runner:
             self._launcher = None
         return result
 
+    def tidy(self, room: int) -> None:
+        """Removes what killed jobs left, and keeps the layers within so many bytes from now on."""
+        self._layers.room = room
+        if self._root.exists():
+            self._clear()
+
+    def _clear(self) -> None:
+        clear_abandoned(self._root / "jobs")
+        with job_folder(self._root / "jobs") as trash:
+            self._layers.evict(trash)
+
     def _ready_launcher(self) -> Launcher:
         with self._starting:
             launcher = self._launcher
@@ -58,7 +69,5 @@ class Runner:
                 launcher = self._launcher = working_launcher(self._settings)
                 # What sandboxes write belongs to our user, and no other account should run it.
                 self._root.mkdir(mode=0o700, exist_ok=True)
-                clear_abandoned(self._root / "jobs")
-                with job_folder(self._root / "jobs") as trash:
-                    self._layers.evict(trash)
+                self._clear()
             return launcher

@@ -49,6 +49,7 @@ class LayerCache:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.room: int | None = None
 
     @contextmanager
     def use(self, job: Job) -> Iterator[Layer]:
@@ -73,12 +74,12 @@ class LayerCache:
         for entry in self._root.glob("*"):
             with suppress(FileNotFoundError):
                 last_used[entry] = entry.stat().st_mtime
-        kept = 0
+        kept, room = 0, MAX_CACHE_BYTES if self.room is None else self.room
         for entry in sorted(last_used, key=last_used.__getitem__, reverse=True):
             layer = Layer.load(entry)
             size = layer.record.size if layer else 0
             kept += size
-            if layer and kept <= MAX_CACHE_BYTES and time.time() - layer.record.built < MAX_AGE_SECONDS:
+            if layer and kept <= room and time.time() - layer.record.built < MAX_AGE_SECONDS:
                 continue
             with try_lock(entry) as unused:
                 if unused:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Collection
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.definitions.projects import ProjectConfig
+from flowkeeper.engine.protocol import Subproject, Toolchain
 from flowkeeper.toolchains.paths import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.projects import go, make, node, python, rust
 from flowkeeper.toolchains.projects.project import Files, Project
@@ -21,7 +22,22 @@ DETECTORS: dict[Callable[[Files], Project | None], str] = {
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
     files = Files(paths, read)
-    return _commands(files, config).model_copy(update={"tools": tools_for(files, config)})
+    commands = _of_monorepo(paths, read, config) if config.projects else _commands(files, config)
+    return commands.model_copy(update={"tools": tools_for(files, config)})
+
+
+def _of_monorepo(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+    def subproject(listed: ProjectConfig) -> Subproject:
+        folder = "" if listed.path == "." else f"{listed.path}/"
+        inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
+        own = RepoConfig(**listed.model_dump(exclude={"path", "build", "uses"}))
+        found = _commands(Files(inside, lambda path: read(folder + path)), own)
+        toolchain = found.model_copy(update={"build": listed.build})
+        return Subproject(path=listed.path, uses=listed.uses, toolchain=toolchain)
+
+    # Nothing is detected for the root, unless that is listed as a project.
+    shared = _fill(Files([], read), config)
+    return shared.model_copy(update={"projects": list(map(subproject, config.projects))})
 
 
 def _commands(files: Files, config: RepoConfig) -> Toolchain:

@@ -1,11 +1,12 @@
 """Which files are tests, and which configure the test runner."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from posixpath import basename, normpath
 
 from pathspec import GitIgnoreSpec
 
+from flowkeeper.engine.projects import holds
 from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.toolchains.manifests import Value, parse
 
@@ -44,7 +45,16 @@ NAMED_SCRIPT = re.compile(
 
 
 def matcher_for_tests(toolchain: Toolchain) -> Callable[[str], bool]:
-    return GitIgnoreSpec.from_lines(toolchain.test_paths or DEFAULT_TEST_PATHS).match_file
+    matches = GitIgnoreSpec.from_lines(toolchain.test_paths or DEFAULT_TEST_PATHS).match_file
+    return lambda path: any(matches(seen) for seen, _ in _views(path, toolchain))
+
+
+def _views(path: str, toolchain: Toolchain) -> Iterator[tuple[str, Toolchain]]:
+    """The path from the root and, in a monorepo, from each project that holds it."""
+    yield path, toolchain
+    for project in toolchain.projects:
+        if holds(project.path, path):
+            yield path.removeprefix(f"{project.path}/"), project.toolchain
 
 
 def keeps_tests_inline(path: str) -> bool:
@@ -60,7 +70,7 @@ def may_configure_runner(path: str, toolchain: Toolchain) -> bool:
     """False where `changes_runner_config` is false whatever the file holds."""
     return (
         basename(path) in RUNNER_SECTIONS
-        or SHADOWS_RUNNER.fullmatch(path) is not None
+        or _shadows_runner(path, toolchain)
         or _is_runner_file(path, toolchain)
     )
 
@@ -73,11 +83,18 @@ def changes_runner_config(path: str, before: bytes | None, after: bytes | None, 
         old, new = (parse(path, content or b"") for content in (before, after))
         # The runner's own parser may accept what ours does not.
         return bool(after and not new) or sections(old) != sections(new)
-    return _is_runner_file(path, toolchain) or (before is None and bool(SHADOWS_RUNNER.fullmatch(path)))
+    return _is_runner_file(path, toolchain) or (before is None and _shadows_runner(path, toolchain))
+
+
+def _shadows_runner(path: str, toolchain: Toolchain) -> bool:
+    return any(SHADOWS_RUNNER.fullmatch(seen) for seen, _ in _views(path, toolchain))
 
 
 def _is_runner_file(path: str, toolchain: Toolchain) -> bool:
-    command = toolchain.test or ""
+    return any(_is_read_by(own.test or "", seen) for seen, own in _views(path, toolchain))
+
+
+def _is_read_by(command: str, path: str) -> bool:
     if MAKEFILE.fullmatch(basename(path)) and re.search(r"\bg?make\b", command):
         return True
     return RUNNER_FILES.match_file(path) or path in map(normpath, NAMED_SCRIPT.findall(command))

@@ -32,8 +32,8 @@ def runner_in(command: str) -> Runner | None:
 
 def folder_of(command: str) -> str:
     """Where the paths that it prints start, from the repository's root."""
-    changes_folder = re.match(r"cd +([\w./-]+) *&&", command)
-    return changes_folder[1] if changes_folder else ""
+    changes_folder = re.match(r"(?:cd +[\w./-]+ *&& *)+", command)
+    return "/".join(re.findall(r"cd +([\w./-]+)", changes_folder[0])) if changes_folder else ""
 
 
 def with_results(command: str) -> str:

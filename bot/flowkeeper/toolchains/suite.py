@@ -25,6 +25,14 @@ def run_suite(shell: Shell, toolchain: Toolchain, files: list[str]) -> SuiteRepo
     if toolchain.test is None:
         reason = "No test command was found. Set `test` in .github/flowkeeper.yml."
         return SuiteReport(exit_code=127, cases={}, unloadable={WHOLE_COMMAND: reason})
+    for step in toolchain.build:
+        built = shell.run(step, limit=4 * LOG_CHARACTERS)
+        if built.exit_code:
+            output = readable(built.output, LOG_CHARACTERS)
+            reason = f"`{step}` exited with {built.exit_code}."
+            return SuiteReport(
+                exit_code=built.exit_code, cases={}, unloadable={"the build": reason}, log=output
+            )
     command, runner = with_results(toolchain.test), runner_in(toolchain.test)
     results = Results(shell.workspace, folder_of(command))
     # Node's own JUnit names no files, so its ids are only comparable between whole runs.

@@ -131,7 +131,7 @@ TOOLS = [
     Tool("audit", "cargo audit", _has(r"Cargo\.toml"), _cargo("audit")),
     Tool("scan", "bandit", _has(r".*\.py"), _BANDIT),
     *map(_semgrep, (".semgrep.yml", ".semgrep.yaml", ".semgrep")),
-    Tool("scan", "gosec", _has(r"go\.mod"), "gosec -quiet -fmt golint ./..."),
+    Tool("scan", "gosec", _has(r"go\.mod"), "gosec -fmt golint ./..."),
     Tool("scan", "gitleaks", _always, "gitleaks detect --no-git --redact --verbose --no-banner"),
 ]
 

@@ -10,6 +10,7 @@ from flowkeeper.executors.complaints import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.providers import provider_of
 from flowkeeper.text.secrets import redact
 
+REASON_CHARACTERS = 300
 PERMANENT = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
@@ -75,7 +76,8 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
         case exceptions.ModelRateLimitError():
             return complaints.rate_limited(route)
         case exceptions.ModelRequestRejectedError():
-            message = f"The provider of `{model}` rejected the request. Check that the model can call tools."
+            advice = _own_reason(error, route) or "Check that the model can call tools."
+            message = f"The provider of `{model}` rejected the request. {advice}"
             if model.startswith("openai:gpt-") and route.url:
                 message += " Behind a gateway, OpenAI's newer models need the prefix `openai-responses:`."
             return message
@@ -84,6 +86,13 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
         case _ if _is_busy(error):
             return f"The provider of `{model}` is unavailable, even after retries."
     return f"The provider of `{model}` sent an answer that couldn't be read. Check {address}."
+
+
+def _own_reason(error: exceptions.AgentRunError, route: Route) -> str:
+    match getattr(error, "body", None):
+        case {"error": {"message": str(reason)}} | {"message": str(reason)}:
+            return f"It says: {redact(reason, [route.key or ''])[:REASON_CHARACTERS]}"
+    return ""
 
 
 def refusal(model: str) -> Problem:

@@ -52,6 +52,11 @@ CANNOT_ADAPT = (
     "_This model is a script. It can't act on feedback or notes in free text, so its work is the same as"
     " it would have been without them. A real model would take them into account._"
 )
+FLOWS = ("bugfix", "task", "quality", "cheap", "fast", "fix-ci", "check")
+NO_PART = (
+    "The demo's script has no part for the stage `{stage}`. It plays the flows {flows}."
+    " For the others, start `flowkeeper demo --model PROVIDER:NAME`."
+)
 
 # The tool calls of each turn before the report.
 Turns = list[list[Call]]
@@ -61,7 +66,7 @@ def script(request: Request) -> Reply | Failure:
     # A critic is asked under the name of the stage that it judges.
     name = "critic" if "VERDICT: APPROVE" in request.instructions else request.stage
     if name not in STAGES:
-        return Failure(400, f"The demo's script has no part for the stage `{name}`. Use a real model for it.")
+        return Failure(400, NO_PART.format(stage=name, flows=", ".join(FLOWS)))
     work, artifact = STAGES[name]
     turns = work(request)
     if request.turn < len(turns):
@@ -127,6 +132,7 @@ STAGES: dict[str, tuple[Callable[[Request], Turns], str]] = {
     "code": (_code, "code"),
     "verify": (_review, "review"),
     "test": (_review, "review"),
+    "review": (_review, "review"),
     "ship": (_ship, "ship"),
     "critic": (_criticize, "critic"),
 }

@@ -10,6 +10,8 @@
   ar: نُفّذ السكربت الوارد في {artifact} في نسخة عمل نظيفة، فطبع المخرجات نفسها
 - en: "Findings: {proposed} proposed, {kept} after the audit"
   ar: "الملاحظات: اقتُرح منها {proposed}، وبقي بعد التدقيق {kept}"
+- en: "Not in this change: its part in protected paths, which is offered as a patch"
+  ar: "خارج هذا التغيير: جزؤه الواقع في المسارات المحمية، وهو معروض في رقعة مستقلة"
 - en: "Subtasks: {count}, each held to its own files, then merged"
   ar: "المهام الفرعية: {count}، قُصرت كل منها على ملفاتها ثم دُمجت"
 - en: "Benchmark {command}: **{ratio} times as fast** ({lowest} to {highest} over {count} pairs run in turn; medians {before} s before and {after} s after)"

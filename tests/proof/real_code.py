@@ -1,0 +1,64 @@
+"""Runs `flowkeeper run` on a checkout of a project, with an agent whose edits are scripted."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.downloads import CACHE, cache_entry
+from tests.support.projects import write_files
+
+
+def source_archive(release):
+    name, version = release.split("==")
+    with cache_entry(f"pypi-{name}-{version}.tar.gz") as archive:
+        if not archive.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                options = ["--quiet", "--no-deps", f"--no-binary={name}", f"--dest={scratch}"]
+                subprocess.run([sys.executable, "-m", "pip", "download", *options, release], check=True)
+                [fetched] = Path(scratch).iterdir()
+                fetched.rename(archive)
+        return archive
+
+
+def git(checkout, *arguments):
+    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+    return subprocess.check_output(["git", *arguments], cwd=checkout, env=env, text=True)
+
+
+def check_out(bug, folder):
+    checkout = folder / "checkout"
+    checkout.mkdir()
+    if bug.release:
+        archive = source_archive(bug.release)
+        unpack = ["tar", "-xzf", archive, "--strip-components=1", "--no-same-owner", "-C", checkout]
+        subprocess.run(unpack, check=True)
+    write_files(checkout, bug.files)
+    git(checkout, "init", "--quiet", "--initial-branch=main")
+    git(checkout, "config", "user.name", "maintainer")
+    git(checkout, "config", "user.email", "maintainer@example.com")
+    git(checkout, "add", "--all")
+    git(checkout, "commit", "--quiet", "--message=Release")
+    return checkout
+
+
+def run_flow(checkout, script, *arguments):
+    """What it printed. `script` gives stages their `edits` and what to `say`."""
+    agent, data = checkout.with_name("agent"), checkout.with_name("data")
+    agent.mkdir()
+    program = shutil.copy(Path(__file__).with_name("scripted_edits.py"), agent)
+    (agent / "edits.json").write_text(json.dumps(script))
+    options = ["--gates=auto", "--agent-command", f"python3 {program}"]
+    done = subprocess.run(
+        [Path(sys.executable).with_name("flowkeeper"), "run", *arguments, *options],
+        cwd=checkout,
+        env=os.environ | {"FLOWKEEPER_DATA_DIR": str(data), "FLOWKEEPER_SANDBOX_PATHS": str(agent)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

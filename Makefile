@@ -26,7 +26,7 @@ serve:
 
 test:
 	@scripts/prepare test
-	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 --databases=sqlite,postgresql $(ARGS)
 
 test-agents:
 	@scripts/prepare agents

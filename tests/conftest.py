@@ -12,6 +12,10 @@ settings.load_profile("seeded")
 MODEL_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--databases", default="sqlite", help="for the conversations: sqlite,postgresql")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_model_variables():
     """A test must never spend a developer's key or read their settings."""
@@ -19,3 +23,12 @@ def no_model_variables():
         for name in filter(MODEL_VARIABLES.match, list(os.environ)):
             patch.delenv(name)
         yield
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    from tests.support import databases
+
+    with databases.fresh(tmp_path / "database", request.param) as url:
+        yield url

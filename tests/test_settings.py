@@ -93,7 +93,8 @@ def test_the_api_follows_the_web_address(load, variables, api):
         (None, {"MODELS": "fast=x"}, "FLOWKEEPER_MODELS should map names"),
         (None, {"GITHUB_URL": "git.example.com"}, "FLOWKEEPER_GITHUB_URL should be an address"),
         (None, {"PUBLIC_URL": f"https://a:{SECRET}@example.com"}, "with no password"),
-        (None, {"DATABASE_URL": f"postgresql://a:{SECRET}@db/runs"}, "not supported yet"),
+        (None, {"DATABASE_URL": f"mysql://a:{SECRET}@db/runs"}, "should be like sqlite:///PATH or postgres"),
+        (None, {"DATABASE_URL": f"postgresql://a:b@{SECRET}@db/runs"}, "written as %40"),
     ],
 )  # fmt: skip
 def test_a_mistake_is_located_and_no_value_is_quoted(load, file, variables, says):

@@ -21,11 +21,13 @@ from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
 _SQLITE = "sqlite:///"
+_POSTGRES = r"postgres(ql)?(\+psycopg2?)?://([^@]*@)?([\w.-]*|\[[\w:.]+\])(:\d+)?(/[^@?]*)?(\?[^@]*)?"
 _LIST_SEPARATORS = {
     "sandbox_paths": ":",
     "sandbox_hidden": ":",
     "sandbox_ports": ",",
     "private_hosts": ",",
+    "allowed_owners": ",",
     "model": ",",
 }
 _KEY_SOURCES = {"private_key", "private_key_file"}
@@ -59,6 +61,8 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
+    next_webhook_secret: SecretStr | None = None
+    allowed_owners: str = Field("", coerce_numbers_to_str=True)
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"
     github_timeout: int = Field(15, ge=1)
@@ -73,7 +77,16 @@ class Settings(BaseSettings):
     public_url: str | None = None
     data_dir: Path = Field(default_factory=lambda: user_data_path("flowkeeper"))
     database_url: str | None = None
-    workers: int = Field(4, ge=1)
+    workers: int = Field(4, ge=0)
+    concurrency: int | None = Field(None, ge=1)
+    repository_concurrency: int | None = Field(None, ge=1)
+    takeover_seconds: int = Field(30, ge=1)
+    drain_seconds: int = Field(300, ge=0)
+    worker_port: int | None = Field(None, ge=1, le=65535)
+    metrics_token: SecretStr | None = None
+    log_level: Literal["info", "warning", "error"] = "info"
+    keep_days: int = Field(30, ge=1)
+    disk_gigabytes: float = Field(40, gt=0)
 
     model: str | None = None
     models: dict[str, str] = {}
@@ -108,8 +121,21 @@ class Settings(BaseSettings):
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
     @property
+    def is_enterprise_server(self) -> bool:
+        return self.github_api_url.endswith("/api/v3")
+
+    @property
     def base_url(self) -> str:
         return self.public_url or self.local_url
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"{_SQLITE}{self.data_dir / 'flowkeeper.db'}"
+
+    @property
+    def database_file(self) -> Path | None:
+        """None on PostgreSQL."""
+        return Path(self.database.removeprefix(_SQLITE)) if self.database.startswith(_SQLITE) else None
 
     @property
     def stored_url_file(self) -> Path:
@@ -164,10 +190,18 @@ class Settings(BaseSettings):
 
     @field_validator("database_url")
     @classmethod
-    def _sqlite_file(cls, url: str | None) -> str | None:
-        if url and not re.fullmatch(f"{_SQLITE}(?!:memory:).+", url):
-            raise ValueError(f"should be like {_SQLITE}PATH, or unset: other databases are not supported yet")
-        return url
+    def _database_address(cls, url: str | None) -> str | None:
+        return url and database_address(url)
+
+
+def database_address(url: str) -> str:
+    """Raises ValueError."""
+    if not re.fullmatch(f"{_SQLITE}(?!:memory:).+|{_POSTGRES}", url):
+        raise ValueError(
+            f"should be like {_SQLITE}PATH or postgresql://USER:PASSWORD@HOST/NAME, with any @ in the"
+            " password written as %40"
+        )
+    return url
 
 
 def web_address(url: str) -> str:

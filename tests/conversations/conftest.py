@@ -1,10 +1,27 @@
 import pytest
 
+from tests.support import databases
 from tests.support.conversation import running_bench
 
 
+def pytest_generate_tests(metafunc):
+    """The library's tests are about what flows say, and the cluster's choose their own databases."""
+    kinds = metafunc.config.getoption("databases").split(",")
+    is_once = metafunc.definition.path.name.startswith(("test_library_", "test_cluster"))
+    metafunc.parametrize("database", kinds[:1] if is_once else kinds, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def database(request):
+    """The kind that every bench gets. A bench that outlives one test must depend on this."""
+    assert request.param in databases.KINDS
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(databases, "default_kind", request.param)
+        yield
+
+
 @pytest.fixture(scope="session")
-def bench(tmp_path_factory, no_model_variables):
+def bench(tmp_path_factory, no_model_variables, database):
     settings = {"github_timeout": 5, "stage_calls": 6, "models": '{"second": "anthropic:claude-haiku-4-5"}'}
     with running_bench(tmp_path_factory.mktemp("bench"), **settings) as running:
         yield running

@@ -11,7 +11,7 @@ DOCUMENTED = '"""Prices."""\n' + shop.FIXED
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory, no_model_variables):
+def bench(tmp_path_factory, no_model_variables, database):
     with running_bench(tmp_path_factory.mktemp("ci"), ci_start_seconds=4, ci_seconds=30) as running:
         yield running
 

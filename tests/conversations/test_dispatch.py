@@ -13,7 +13,7 @@ from flowkeeper.action.workflows import workflow
 from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
 from flowkeeper.playground.model import Failure, Reply
 from flowkeeper.settings import Settings
-from tests.support import shop
+from tests.support import shop, subtasks
 from tests.support.act import PREINSTALLED, serve_dispatches
 from tests.support.conversation import running_bench, until
 
@@ -51,10 +51,10 @@ def play_the_runner(repo, folder):
 
 
 class Job:
-    """Speaks the runner protocol by hand, for the latest workflow run."""
+    """Speaks the runner protocol by hand, by default for the latest workflow run."""
 
-    def __init__(self, repo):
-        self.repo, self.run, self.server = repo, repo.workflow_runs[-1], repo.bench.service.url
+    def __init__(self, repo, run=None):
+        self.repo, self.run, self.server = repo, run or repo.workflow_runs[-1], repo.bench.service.url
         self.run.start()
 
     def post(self, path, token, **body):
@@ -303,3 +303,26 @@ def test_a_rate_limit_in_actions_moves_to_the_next_model(tmp_path):
         assert "claude-sonnet-4-6" in repo.pull.body and "busy" in {
             each.model for each in bench.model.requests
         }
+
+
+def test_each_subtask_has_a_workflow_run_of_its_own_at_the_same_time(new_repo):
+    flow = subtasks.FLOW.replace("subtasks: true", "subtasks: true, runsOn: actions")
+    repo = new_repo(FILES | dict.fromkeys(subtasks.FILES, flow))
+    repo.agents.plan("split", say=subtasks.plan_of("ab"))
+    issue = repo.report_bug()
+    issue.comment("/flow spread")
+
+    first, second = (Job(repo, run).begin() for run in repo.workflow_runs)
+    assert "Subtask: a" in first.spec["prompt"] and "Subtask: b" in second.spec["prompt"]
+    assert first.ask_model().is_success and second.ask_model().is_success
+    first.assignment, own = second.assignment, first.assignment
+    assert first.report(artifact="Another's job.").status_code == 410
+
+    first.assignment = own
+    assert first.report(artifact="I changed nothing.").is_success
+    repo.bench.settle()
+    assert (len(repo.workflow_runs), second.run.cancel_requested) == (3, False)
+
+    issue.comment("/flow cancel")
+    repo.expect("is cancelled")
+    assert [run.cancel_requested for run in repo.workflow_runs] == [False, True, True]

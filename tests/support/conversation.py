@@ -3,25 +3,25 @@
 import itertools
 import re
 import shutil
-import sqlite3
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.model import Reply, ScriptedModel, call
 from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.playground.service import ServiceProcess
-from tests.support import shop
+from flowkeeper.store.database import Database
+from tests.support import databases, shop
 from tests.support.openapi import OpenApiChecker
 
 ROLES = {"maintainer": "write", "reviewer": "write", "triager": "triage"}
 PRICED_MODEL = "anthropic:claude-sonnet-4-6"
 UNFINISHED = "SELECT count(*) FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
-STAGE_WORK = f"{UNFINISHED} AND queue_name = 'stages'"
+STAGE_WORK = "SELECT count(*) FROM turns"
 OTHER_WORK = f"""
-    SELECT ({UNFINISHED} AND queue_name != 'stages')
+    SELECT ({UNFINISHED})
          + (SELECT count(*) FROM inbox WHERE delivery IS NOT NULL)
          + (SELECT count(*) FROM runs WHERE version != published_version)
 """
@@ -38,8 +38,8 @@ def until(condition, seconds=90):
 class Bench:
     """One playground, model and service. Each test has a repository and an installation of its own."""
 
-    def __init__(self, hub, model, service):
-        self.hub, self.model, self.service = hub, model, service
+    def __init__(self, hub, model, service, database):
+        self.hub, self.model, self.service, self.database = hub, model, service, database
         self.api = OpenApiChecker.attach(hub)
         self.agents = {}
         self._numbers = itertools.count(1)
@@ -60,9 +60,11 @@ class Bench:
         served = (repo for repo in list(self.hub.repos.values()) if repo.on_dispatch)
         return sum(not run.conclusion for repo in served for run in repo.workflow_runs if run.inputs)
 
-    def query(self, sql, *values):
-        with closing(sqlite3.connect(self.service.data_dir / "flowkeeper.db", timeout=30)) as database:
-            return database.execute(sql, values).fetchall()
+    def query(self, sql):
+        with self.database.reading() as connection:
+            if self.database.is_shared:
+                connection.exec_driver_sql("SET LOCAL search_path = public, dbos")
+            return connection.exec_driver_sql(sql).all()
 
     def settle(self):
         """Waits until the service has nothing left to do, but for a stage that the test is holding up."""
@@ -85,7 +87,7 @@ class Bench:
 
 
 @contextmanager
-def running_bench(folder, enterprise=False, programs=(), **settings):
+def running_bench(folder, enterprise=False, programs=(), database=None, **settings):
     """With `programs`, the service finds only those."""
     with ExitStack() as stack:
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running())
@@ -97,17 +99,21 @@ def running_bench(folder, enterprise=False, programs=(), **settings):
             (folder / "bin").mkdir(exist_ok=True)
             (folder / "bin" / program).symlink_to(shutil.which(program))
             environment["PATH"] = str(folder / "bin")
+        url = stack.enter_context(databases.fresh(folder / "data", database))
+        environment["FLOWKEEPER_DATABASE_URL"] = url
         service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
         stack.callback(service.kill)
         service.start()
-        yield Bench(hub, model, service)
+        bench = Bench(hub, model, service, Database(url, revision=None))
+        stack.callback(lambda: bench.database.engine.dispose())
+        yield bench
 
 
 class Agents:
     """Does good work, unless a test plans something else for a stage's next attempts."""
 
     def __init__(self):
-        self.requests, self.plans, self.held = [], {}, 0
+        self.requests, self.plans, self._held = [], {}, set()
         self._pauses, self._current = {}, {}
 
     def plan(self, stage, *, say=None, write=None, run=None, answer=None, times=1):
@@ -121,6 +127,10 @@ class Agents:
         """Before another run whose stages have the same names."""
         self._current.clear()
 
+    @property
+    def held(self):
+        return len(self._held)
+
     def prompts(self, stage):
         return [request.prompt for request in self.requests if request.stage == stage and request.turn == 0]
 
@@ -130,18 +140,18 @@ class Agents:
         try:
             yield
         finally:
-            self.held = 0
+            self._held.clear()
             self._pauses.pop(stage).set()
 
     def __call__(self, request):
         self.requests.append(request)
         stage = request.stage
+        lane = "/".join([stage, *re.findall(r"(?m)^Subtask: (.*)", request.prompt)])
         if pause := self._pauses.get(stage):
-            self.held = 1
+            self._held.add(lane)
             pause.wait()
         if "VERDICT: APPROVE" in request.instructions:
             return "Sound.\n\nVERDICT: APPROVE"
-        lane = "/".join([stage, *re.findall(r"(?m)^Subtask: (.*)", request.prompt)])
         if (lane, request.attempt) not in self._current:
             planned = self.plans.get(lane)
             self._current[lane, request.attempt] = planned.pop(0) if planned else (None,) * 4

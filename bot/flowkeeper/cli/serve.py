@@ -1,50 +1,38 @@
-"""`flowkeeper serve`."""
+"""`flowkeeper serve` and `flowkeeper worker`."""
 
 import os
 import signal
 import socket
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import typer
 
-from flowkeeper.cli.exits import lock_or_refuse, refuse
+from flowkeeper.cli.exits import lock_or_refuse, refuse, refuse_data_folder
+from flowkeeper.cli.stopping import stop_on_signal
+
+if TYPE_CHECKING:
+    from flowkeeper.settings import Settings
 
 
 def serve() -> None:
     """Run the GitHub App. With no App yet, print a link that sets one up."""
-    import structlog
+    import threading
+
     import uvicorn
 
-    from flowkeeper.executors.models import why_unusable
-    from flowkeeper.sandbox.probe import probe
     from flowkeeper.service.app import Service
-    from flowkeeper.settings import SettingsError, load_settings
-    from flowkeeper.store.database import UnusableDatabase
+    from flowkeeper.store.database import Database
 
-    # The default traceback shows local variables, and with them keys.
-    formatter = structlog.dev.ConsoleRenderer(
-        colors=sys.stdout.isatty(), exception_formatter=structlog.dev.plain_traceback
-    )
-    structlog.configure(
-        [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), formatter]
-    )
-    # The database holds private repositories' code.
-    os.umask(0o077)
-    try:
-        settings = load_settings()
-        lock_or_refuse(
-            settings.data_dir / "serve.lock", f"Another Flowkeeper is serving from {settings.data_dir}."
-        )
+    with _starting() as settings:
+        if settings.database_file and not settings.workers:
+            refuse("With FLOWKEEPER_WORKERS at 0, nothing would run stages: on SQLite there is one process.")
+        claim_sqlite(settings)
         listener = _listen(settings.host, settings.port)
-        sandbox = probe(settings)
-        service = Service(settings)
-    except (SettingsError, UnusableDatabase) as error:
-        refuse(error)
+        _warn_of_lacks(settings)
+        service = Service(settings, Database(settings.database))
 
-    if not sandbox.works:
-        typer.echo(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}", err=True)
-    if reason := why_unusable(settings):
-        typer.echo(f"No run can start yet. {reason}", err=True)
     if service.setup:
         typer.echo(
             f"There is no GitHub App yet. This one-time link registers one:\n\n  {service.setup.link}\n"
@@ -53,17 +41,95 @@ def serve() -> None:
         typer.echo(
             f"Listening on {settings.host}:{settings.port} for webhooks to {settings.base_url}/webhook"
         )
+    config = uvicorn.Config(service.app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
+    # In the main thread it would take the signals, and stop answering while the stages drain.
+    answering = threading.Thread(target=server.run, args=[[listener]], daemon=True)
 
-    # Uvicorn raises the signal again once it has stopped. Running stages are not waited for: the next start
-    # takes them up.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: os._exit(0))
-    config = uvicorn.Config(service.app, log_level="warning", access_log=False, timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([listener])
+    def stop(*, drain: bool) -> None:
+        service.stop(drain=drain)
+        server.should_exit = True
+        answering.join()
+
+    stop_on_signal(stop, answering.start)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def worker() -> None:
+    """Share the work of the App's other processes, through PostgreSQL."""
+    from flowkeeper.service.bot import Bot
+    from flowkeeper.service.health import Health
+    from flowkeeper.service.identity import find_app, wait_for_app
+    from flowkeeper.store.database import Database
+
+    with _starting() as settings:
+        if settings.database_file:
+            refuse(
+                "A worker needs the PostgreSQL database of `flowkeeper serve`, in FLOWKEEPER_DATABASE_URL."
+                " On SQLite, `serve` does all the work: raise FLOWKEEPER_WORKERS."
+            )
+        _warn_of_lacks(settings)
+        database = Database(settings.database)
+        health = Health(settings, database)
+        if settings.worker_port:
+            health.answer_on(_listen(settings.host, settings.worker_port, "WORKER_PORT"))
+        if not (found := find_app(settings, database)):
+            typer.echo("There is no GitHub App yet. Waiting for `flowkeeper serve` to register one.")
+        settings, credentials = found or wait_for_app(settings, database)
+        bot = Bot(settings, credentials, database)
+        bot.start()
+        health.settings, health.phase = settings, "working"
+
+    def stop(*, drain: bool) -> None:
+        health.phase = "stopping"
+        bot.stop(drain=drain)
+
+    stop_on_signal(stop, lambda: typer.echo(f"Working on {database.name}, {settings.workers} at a time"))
+
+
+def claim_sqlite(settings: "Settings") -> None:
+    if file := settings.database_file:
+        lock_or_refuse(
+            file.resolve().with_name("serve.lock"),
+            f"Another Flowkeeper is serving from {file.parent}. Stop it first: only one can use SQLite.",
+        )
+
+
+@contextmanager
+def _starting() -> Iterator["Settings"]:
+    from flowkeeper.settings import SettingsError, load_settings
+    from flowkeeper.store.database import UnusableDatabase
+    from flowkeeper.telemetry import logs
+
+    # The database holds private repositories' code.
+    os.umask(0o077)
+    # A container's first process would otherwise ignore it while it waits for an App.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    try:
+        settings = load_settings()
+        logs.configure(settings)
+        settings.data_dir.mkdir(parents=True, exist_ok=True)
+        yield settings
+    except (SettingsError, UnusableDatabase) as error:
+        refuse(error)
+    except OSError as error:
+        refuse_data_folder(error)
+
+
+def _warn_of_lacks(settings: "Settings") -> None:
+    import structlog
+
+    from flowkeeper.executors.models import why_unusable
+    from flowkeeper.sandbox.probe import probe
+
+    if settings.workers and not (sandbox := probe(settings)).works:
+        structlog.get_logger().warning(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}")
+    if reason := why_unusable(settings):
+        structlog.get_logger().warning(f"No run can start yet. {reason}")
+
+
+def _listen(host: str, port: int, setting: str = "PORT") -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        refuse(f"Can't listen on {host}:{port}: {error.strerror}. Set FLOWKEEPER_HOST or FLOWKEEPER_PORT.")
+        remedy = f"Set FLOWKEEPER_HOST or FLOWKEEPER_{setting}."
+        refuse(f"Can't listen on {host}:{port}: {error.strerror}. {remedy}")

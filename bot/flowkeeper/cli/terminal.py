@@ -9,18 +9,21 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
 from flowkeeper.engine import events
+from flowkeeper.engine.rounds import open_questions
 from flowkeeper.engine.run import Run
-from flowkeeper.publish.phrases import phrases
+from flowkeeper.publish.news import News
+from flowkeeper.publish.phrases import Phrases, phrases
 from flowkeeper.publish.standing import stage_status
 from flowkeeper.publish.wording import render
 from flowkeeper.service.desk import Claim
+from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
@@ -30,23 +33,36 @@ ANSWERS: dict[str, type[events.Command]] = {
     **dict.fromkeys(("r", "revise"), events.Revise),
     **dict.fromkeys(("c", "cancel"), events.Cancel),
 }
-SHOWN_NOTICES = ("artifact", "withheld", "approved-earlier", "budget-cap")
+ENDS_OF_STAGE: dict[str, type[events.Command]] = {
+    **dict.fromkeys(("d", "done", "a", "approve", "y", "yes"), events.Approve),
+    **dict.fromkeys(("c", "cancel"), events.Cancel),
+}
+LATER = ("l", "later", "q", "quit")
+SHOWN_NOTICES = ("artifact", "review", "withheld", "approved-earlier", "budget-cap")
+
+
+def inert(text: str, secrets: Sequence[str]) -> str:
+    """An agent's text must not drive the terminal. Only GitHub needs the breaks in mentions."""
+    return reveal(redact(text.replace(BREAK, ""), secrets))
 
 
 class Terminal:
     def __init__(self, *, json: bool, asks: bool, secrets: Sequence[str]) -> None:
         self._json, self._asks, self._secrets = json, asks, secrets
         self._errors, self._output = Console(stderr=True, highlight=False), Console(highlight=False)
-        self._attempt: tuple[str | None, int] = (None, 0)
+        self._news = News()
         self._notices = 0
+        self._spinners: dict[str, tuple[Claim, Spinner]] = {}
+        self._live: Live | None = None
 
     def _safe(self, text: str) -> str:
-        """An agent's text must not drive the terminal."""
-        return reveal(redact(text, self._secrets))
+        return inert(text, self._secrets)
 
     def _show(self, console: Console, macro: str, run: Run, *args: object) -> None:
-        text = self._safe(render("terminal", macro, *args, run=run))
-        console.print(Markdown(text, hyperlinks=False, code_theme="ansi_dark"))
+        self._print(console, render("terminal", macro, *args, run=run))
+
+    def _print(self, console: Console, markdown: str) -> None:
+        console.print(Markdown(self._safe(markdown), hyperlinks=False, code_theme="ansi_dark"))
 
     def plain(self, markdown: str) -> str:
         console = Console(width=10_000, color_system=None)
@@ -61,6 +77,9 @@ class Terminal:
 
     def started(self, run: Run) -> None:
         self._show(self._errors, "started", run)
+
+    def takes_plan(self, earlier: Run) -> None:
+        self._show(self._errors, "takes_plan", earlier)
 
     @property
     def patience(self) -> timedelta:
@@ -78,25 +97,33 @@ class Terminal:
             if notice.kind in SHOWN_NOTICES:
                 self._show(self._errors, notice.kind.replace("-", "_"), run, notice)
         self._notices = len(run.notices)
-        attempt = run.current, run.state.attempts if run.current else 0
-        if attempt != self._attempt and not run.ending:
-            self._attempt = attempt
-            self._show(self._errors, "attempt", run)
+        for line in self._news.since_last(run):
+            self._print(self._errors, line)
 
     @contextmanager
     def working(self, claim: Claim) -> Iterator[None]:
-        spinner = Spinner("dots")
+        self._spinners[claim.job.key] = claim, Spinner("dots")
+        if self._errors.is_terminal and not self._live:
+            self._live = Live(
+                get_renderable=self._activities, console=self._errors, transient=True, refresh_per_second=10
+            )
+            self._live.start()
+        try:
+            yield
+        finally:
+            del self._spinners[claim.job.key]
+            if self._live and not self._spinners:
+                self._live.stop()
+                self._live = None
 
-        def line() -> Spinner:
-            activity = self._safe(" ".join((claim.activity or claim.job.work.kind).split()))
+    def _activities(self) -> Group:
+        """One line for each job."""
+        working = list(self._spinners.values())
+        for claim, spinner in working:
+            name = f"{claim.job.subtask or claim.job.stage}: " if len(working) > 1 else ""
+            activity = self._safe(" ".join((name + (claim.activity or claim.job.work.kind)).split()))
             spinner.text = Text(activity[: self._errors.width - 4], style="dim")
-            return spinner
-
-        if not self._errors.is_terminal:
-            yield
-            return
-        with Live(get_renderable=line, console=self._errors, transient=True, refresh_per_second=10):
-            yield
+        return Group(*(spinner for _, spinner in working))
 
     @cached_property
     def _has_answers(self) -> bool:
@@ -107,22 +134,49 @@ class Terminal:
 
     def ask(self, run: Run) -> Answer | None:
         """None leaves the run waiting."""
-        self._show(self._errors, "question", run)
-        if self._asks and self._has_answers and sys.stdin.isatty():
+        assert run.round
+        kind, words = run.round.kind, phrases(run.charter.config.language)
+        self._show(self._errors, kind if kind in ("question", "human") else "gate", run)
+        if not (self._asks and self._has_answers):
+            return None
+        if sys.stdin.isatty():
             # A key pressed before the question was shown is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        t = phrases(run.charter.config.language).t
-        while self._asks and self._has_answers:
-            line = self._read(t("(a)pprove, (r)evise, (c)ancel, or (l)ater?"))
-            word, _, text = (line or "").partition(" ")
-            if line is None or word.lower() in ("l", "later", "q", "quit"):
+        if kind == "question":
+            return self._answers(words, len(open_questions(run)))
+        if kind == "human":
+            return self._choice(
+                words, words.t("(d)one and what you did, (c)ancel, or (l)ater?"), ENDS_OF_STAGE
+            )
+        return self._choice(words, words.t("(a)pprove, (r)evise, (c)ancel, or (l)ater?"), ANSWERS)
+
+    def _choice(self, words: Phrases, prompt: str, choices: dict[str, type[events.Command]]) -> Answer | None:
+        while (line := self._read(prompt)) is not None:
+            word, _, text = line.partition(" ")
+            if word.lower() in LATER:
                 break
-            command = ANSWERS.get(word.lower())
+            command = choices.get(word.lower())
             if command is events.Revise and not text:
-                text = self._read(t("What should change?")) or ""
+                text = self._read(words.t("What should change?")) or ""
             if command and (text or command is not events.Revise):
                 return command, text
         return None
+
+    def _answers(self, words: Phrases, questions: int) -> Answer | None:
+        """Only a whole word stops: `c` or `l` may well be an answer."""
+        given = []
+        for number in range(1, questions + 1):
+            line = self._read(
+                words.t(
+                    "Answer {number} (empty lets the agent decide; `later` or `cancel` stops)?", number=number
+                )
+            )
+            if line is None or line.lower() == "later":
+                return None
+            if line.lower() == "cancel":
+                return events.Cancel, ""
+            given += [f"{number}. {line}"] if line else []
+        return events.AddNote, "\n".join(given)
 
     def _read(self, prompt: str) -> str | None:
         self._errors.print(prompt, end=" ", markup=False, style="bold")

@@ -1,21 +1,24 @@
 """A repository's `.github/flowkeeper.yml`."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
+from flowkeeper.definitions.commits import DEFAULT_PREFIX, BranchPrefix, CommitPrefix, SignOff
+from flowkeeper.definitions.errors import Fault
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, OneOrMore, RunsOn, shaped
 from flowkeeper.definitions.people import Approvers
+from flowkeeper.definitions.projects import Commands, Projects
 
 _SPAN = re.compile(r"([1-9]\d{0,3}) ?(s|seconds?|m|minutes?|h|hours?|d|days?|w|weeks?)|never")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
-Commands = Annotated[list[Command], OneOrMore]
 Variable = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "letters, digits and `_`")]
 Value = Annotated[
     str,
-    BeforeValidator(lambda value: "" if value is None else value),
+    BeforeValidator(lambda value: "" if value is None else value, json_schema_input_type=str | None),
     shaped(r"[^\0]*", "a variable's value", "text without a NUL character"),
 ]
 Host = Annotated[
@@ -70,4 +73,25 @@ class RepoConfig(Format):
     language: Language = "en"
     hold_outside_code: bool = True
     self_approval: bool = False
+    projects: Projects = []
+    branch_prefix: BranchPrefix = DEFAULT_PREFIX
+    commit_prefix: CommitPrefix | None = None
+    sign_off: SignOff = False
+    sign_commits: bool = False
+    keep_up_to_date: bool = False
+    concurrency: int | None = Field(None, ge=1, le=10_000)
     budget: Budget = Budget()
+    starters: Starters = {}
+    labels: dict[str, Launch] = {}
+    on_pull_request: OnPullRequest | None = None
+    schedules: dict[Name, Schedule] = {}
+
+    @model_validator(mode="after")
+    def _tests_in_one_place(self) -> Self:
+        if self.projects and self.test:
+            raise Fault("With `projects`, each has its own `test`. Give this one the path `.`.", "test")
+        return self
+
+    def launch_of_label(self, label: str) -> Launch | None:
+        wanted = label.strip().casefold()
+        return next((each for name, each in self.labels.items() if name.strip().casefold() == wanted), None)

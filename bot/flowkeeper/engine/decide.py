@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from flowkeeper.engine import ci, delivery, embargo, events, patience, results, rounds, steering
+from flowkeeper.engine import access, ci, delivery, embargo, events, patience, results, rounds, steering
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
 from flowkeeper.engine.jobs import Job, SweepWork
@@ -100,12 +100,18 @@ def _observe(run: Run, event: events.Event) -> None:
         case events.Closed():
             if not run.ending and event.number in (run.charter.subject.number, run.branch.pull):
                 end(run, "merged" if event.merged else "closed")
+        case events.BaseMoved():
+            run.upstream.moved = True
+        case events.AccessChanged():
+            access.changed(run, event)
         case events.CiChanged():
             ci.changed(run, event.commit)
         case events.JobProgress():
             run.progress = event
-            if run.current:
-                run.state.url = event.url
+            if event.stage:
+                run.stages[event.stage].url = event.url
+        case events.Queued():
+            run.queued = event if event.place else None
         case events.Tick():
             _tick(run, event.at)
 

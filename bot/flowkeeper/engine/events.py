@@ -49,10 +49,18 @@ class CiChanged(Event):
 
 
 class JobProgress(Event):
-    """A runner elsewhere has the current stage."""
+    """A runner elsewhere has a stage."""
 
+    stage: str | None = None
     url: str
     activity: str = ""
+
+
+class Queued(Event):
+    """A job waits for a worker or, with no place, has got one."""
+
+    job: str
+    place: int | None
 
 
 class Tick(Event):
@@ -61,6 +69,22 @@ class Tick(Event):
 
 class MadePublic(Event):
     """The repository was private when the run began."""
+
+
+class BaseMoved(Event):
+    """Someone pushed to the branch that the change is meant for."""
+
+
+# Why the App can't work on a repository.
+Barrier = Literal["suspended", "archived", "removed"]
+
+
+class AccessChanged(Event):
+    """Where the repository is now, and what keeps the App from it."""
+
+    repository: str
+    installation: int
+    barrier: Barrier | None = None
 
 
 class Command(Event):

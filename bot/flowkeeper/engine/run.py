@@ -9,22 +9,25 @@ from flowkeeper.definitions.config import seconds_in
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.charter import Charter
-from flowkeeper.engine.events import JobProgress, Thread
+from flowkeeper.engine.events import Barrier, JobProgress, Queued, Thread
 from flowkeeper.engine.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.faults import FaultName
 from flowkeeper.engine.jobs import Job, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
 from flowkeeper.engine.progress import Breakdown, Landing, StageRun
-from flowkeeper.engine.protocol import Data, Snapshot, Usage
+from flowkeeper.engine.projects import commands_for
+from flowkeeper.engine.protocol import Data, Snapshot, Toolchain, Usage
 from flowkeeper.engine.shown import Shown
 from flowkeeper.engine.trees import Trees
+from flowkeeper.engine.upstream import Upstream
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
 Ending = Literal[
     "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes",
     "expired",
 ]  # fmt: skip
+RESUMABLE: tuple[Ending, ...] = ("cancelled", "expired")
 RunStatus = Literal["running", "waiting", "failed", "cancelled", "done"]
 
 
@@ -97,12 +100,16 @@ class Run(BaseModel):
     trees: Trees
     landings: list[Landing] = []
     branch: Branch
+    upstream: Upstream = Upstream()
+    # While it stands, no job is made and nothing is published.
+    barrier: Barrier | None = None
     evidence: Evidence = Evidence()
     proof: Proof | None = None
     checked: Checked | None = None
     shown: Shown = Shown()
     ci: Ci | None = None
     progress: JobProgress | None = None
+    queued: Queued | None = None
 
     approvals: list[Approval] = []
     # The commit that each review named when it was made. GitHub may later point it at another.
@@ -122,6 +129,16 @@ class Run(BaseModel):
     @property
     def plan(self) -> Plan:
         return Plan(self.charter)
+
+    @property
+    def toolchain(self) -> Toolchain:
+        """In a monorepo, with the commands of the projects that the change concerns."""
+        choice = self.evidence.choice
+        return commands_for(self.charter.toolchain, choice.projects if choice else [])
+
+    @property
+    def has_tests(self) -> bool:
+        return bool(self.evidence.choice.tested if self.evidence.choice else self.charter.toolchain.test)
 
     @property
     def stage(self) -> Stage:
@@ -210,7 +227,7 @@ class Run(BaseModel):
 
     @property
     def is_resumable(self) -> bool:
-        return self.ending in ("cancelled", "expired")
+        return self.ending in RESUMABLE
 
     @property
     def attempt(self) -> str:

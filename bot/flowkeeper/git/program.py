@@ -31,6 +31,8 @@ _CONFIG = {
     "core.precomposeUnicode": "false",
     "core.filesRefLockTimeout": "30000",
     "core.packedRefsTimeout": "30000",
+    # A pack appears whole. Loose, a commit is there before its files, where another job could find it.
+    "fetch.unpackLimit": "1",
     "gc.autoDetach": "false",
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",

@@ -1,13 +1,14 @@
 """A bare repository that only the host writes."""
 
 import base64
+import fcntl
 import io
 import posixpath
 import re
 import tempfile
-import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +23,6 @@ __all__ = ["GitError", "Remote", "Repository", "valid_branch"]
 _KEPT = "refs/kept/"
 _BLOB_HEADER = re.compile(rb"[0-9a-f]{40} blob (\d+)\n")
 _HEADER_ROOM = 100
-_locks: dict[Path, threading.Lock] = {}
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,18 @@ def _valid_ref(ref: str) -> bool:
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        # Git fails, rather than waits, when two fetches both update the list of shallow commits.
-        self._fetching = _locks.setdefault(self.path, threading.Lock())
         # `git init` makes this folder last, so one that was killed is run again.
         if not (self.path / "objects" / "info").is_dir():
-            with self._fetching:
-                self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self._alone():
                 self.git("init", "--quiet", "--bare", "--template=")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Git fails, rather than waits, when two fetches both update the list of shallow commits."""
+        with (self.path / "fetching").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def git(self, *args: str, stdin: bytes = b"") -> bytes:
         return program.run(self.path, *args, stdin=stdin).stdout
@@ -80,7 +85,7 @@ class Repository:
         landing = f"refs/fetching/{uuid.uuid4().hex}"
         # Tags in the history come too, since some builds read their version from them.
         options = "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow"
-        with self._fetching:
+        with self._alone():
             done = program.run(
                 self.path, "fetch", *options, remote.address, f"{ref}:{landing}",
                 config=remote.config, ok=(0, 1, 128),
@@ -105,6 +110,10 @@ class Repository:
     def has(self, commit: str) -> bool:
         asked = "rev-parse", "--quiet", "--verify", "--end-of-options", f"{commit}^{{commit}}"
         return program.run(self.path, *asked, ok=(0, 1)).returncode == 0
+
+    def has_all(self, commits: Iterable[str]) -> bool:
+        asked = "".join(f"{commit}\n" for commit in commits).encode()
+        return b"missing" not in self.git("cat-file", "--batch-check=%(objecttype)", stdin=asked)
 
     def snapshot(self, commit: str) -> Snapshot:
         found, tree = self.describe(commit, "%H %T").split()
@@ -157,9 +166,9 @@ class Repository:
             self.git("cat-file", f"{option}=%(objectsize)", stdin=asked) if stored else b""
         )
 
-    def merge_base(self, a: str, b: str) -> str | None:
-        """None when the two share no history."""
-        return program.run(self.path, "merge-base", a, b, ok=(0, 1)).stdout.decode().strip() or None
+    def merge_base(self, a: str, *others: str) -> str | None:
+        """Of `a` and a merge of the others. None when they share no history."""
+        return program.run(self.path, "merge-base", a, *others, ok=(0, 1)).stdout.decode().strip() or None
 
     def changes(self, a: str, b: str) -> list[Change]:
         return objects.parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", a, b, "--"))

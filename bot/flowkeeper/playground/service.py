@@ -40,12 +40,13 @@ class ServiceProcess:
             folder / "service.log",
         )
         self.app = hub.register_app(f"{self.url}/webhook", permissions, events)
-        self._environment = {
+        self.environment = {
             **{name: value for name, value in os.environ.items() if not _OWN_VARIABLES.match(name)},
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
             "FLOWKEEPER_APP_ID": str(self.app.id),
             "FLOWKEEPER_PRIVATE_KEY": self.app.pem,
             "FLOWKEEPER_WEBHOOK_SECRET": self.app.webhook_secret,
+            "FLOWKEEPER_ALLOWED_OWNERS": "*",
             "FLOWKEEPER_GITHUB_URL": hub.url,
             "FLOWKEEPER_GITHUB_API_URL": hub.api_url,
             "FLOWKEEPER_PORT": str(port),
@@ -58,21 +59,24 @@ class ServiceProcess:
     def is_running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
-    def start(self) -> None:
+    def launch(self, *arguments: str, **variables: str) -> "subprocess.Popen[bytes]":
+        """Any command of Flowkeeper's, with the service's settings and log."""
         with self.log.open("ab") as log:
-            command = [sys.executable, "-u", "-m", "flowkeeper", "serve"]
-            self._process = subprocess.Popen(
-                command,
-                env=self._environment,
+            return subprocess.Popen(
+                [sys.executable, "-u", "-m", "flowkeeper", *arguments],
+                env=self.environment | variables,
                 cwd=self.log.parent,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
+
+    def start(self) -> None:
+        self._process = self.launch("serve")
         deadline = time.monotonic() + _START_SECONDS
         while self.is_running and time.monotonic() < deadline:
             with suppress(httpx.TransportError):
-                if httpx.get(f"{self.url}/readyz", timeout=_START_SECONDS, trust_env=False).is_success:
+                if httpx.get(f"{self.url}/healthz", timeout=_START_SECONDS, trust_env=False).is_success:
                     return
                 break
             time.sleep(0.05)

@@ -1,6 +1,8 @@
 """The web app: the webhook, health, whole artifacts and, until there is an App, the setup page."""
 
 import hmac
+import threading
+import time
 from datetime import UTC, datetime
 from functools import partial
 
@@ -8,15 +10,18 @@ from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 
 from flowkeeper.executors.gateway import gateway_app
-from flowkeeper.github.credentials import Credentials, load_credentials
+from flowkeeper.github.credentials import Credentials
 from flowkeeper.intake.webhook import receive
 from flowkeeper.service.actions.grants import grant_for
 from flowkeeper.service.actions.routes import runner_routes
 from flowkeeper.service.bot import Bot
+from flowkeeper.service.health import Health
+from flowkeeper.service.identity import find_app, wait_for_app
 from flowkeeper.service.setup import Setup
 from flowkeeper.settings import Settings, load_settings
 from flowkeeper.store import blobs, runs
 from flowkeeper.store.database import Database
+from flowkeeper.telemetry import meters
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
@@ -28,45 +33,55 @@ AS_TEXT = {
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        credentials = load_credentials(settings)
-        self._database = Database(settings.database_url or f"sqlite:///{settings.data_dir / 'flowkeeper.db'}")
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._database = database
+        self._starting, self._health = threading.Lock(), Health(settings, database)
         self._bot: Bot | None = None
         self._first_delivery: datetime | None = None
 
         self.app = FastAPI(openapi_url=None)
         self.app.add_route("/webhook", self._webhook, ["POST"])
-        self.app.get("/healthz")(self._alive)
-        self.app.get("/readyz")(self._ready)
+        self.app.router.routes += self._health.routes
         self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
         self.setup: Setup | None = None
-        if credentials:
-            self._start(settings, credentials)
-        else:
-            # The setup page also stores the public address, so the settings are read again.
-            self.setup = Setup(
-                settings, lambda new: self._start(load_settings(), new), lambda: self._first_delivery
-            )
-            self.app.include_router(self.setup.router)
+        if found := find_app(settings, database):
+            self._start(*found)
+            return
+        self.setup = Setup(settings, self._registered, lambda: self._first_delivery)
+        self.app.include_router(self.setup.router)
+        if database.is_shared:
+            # The App may be registered through another process's page.
+            threading.Thread(
+                target=lambda: self._start(*wait_for_app(settings, database)), daemon=True
+            ).start()
+
+    def _registered(self, _: Credentials) -> None:
+        # The setup page also stores the public address, so the settings are read again.
+        self._start(*wait_for_app(load_settings(), self._database))
 
     def _start(self, settings: Settings, credentials: Credentials) -> None:
-        bot = Bot(settings, credentials, self._database)
-        bot.start()
-        self.app.router.routes += runner_routes(bot.counter)
-        self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
-        self._bot = bot
+        with self._starting:
+            if self._bot:
+                return
+            bot = Bot(settings, credentials, self._database)
+            bot.start()
+            self.app.router.routes += runner_routes(bot.counter)
+            self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
+            self._bot, self._health.settings, self._health.phase = bot, settings, "working"
+
+    def stop(self, *, drain: bool) -> None:
+        """Deliveries are still taken meanwhile, since GitHub doesn't send them twice."""
+        self._health.phase = "stopping"
+        if self._bot:
+            self._bot.stop(drain=drain)
 
     async def _webhook(self, request: Request) -> Response:
+        began = time.time()
         response = await receive(request, self._bot)
+        meters.WEBHOOKS.labels(response.status_code).observe(meters.seconds_since(began))
         if response.status_code < 300:
             self._first_delivery = self._first_delivery or datetime.now(UTC)
         return response
-
-    async def _alive(self) -> Response:
-        return PlainTextResponse("ok")
-
-    async def _ready(self) -> Response:
-        return PlainTextResponse("ok") if self._bot else PlainTextResponse("No App is set up.", 503)
 
     def _artifact(self, run_id: str, key: str, name: str) -> Response:
         """What did not fit in a comment. The link is the permission: only the repository shows it."""

@@ -28,6 +28,8 @@ class Claim:
     usage: Usage = field(default_factory=Usage)
     activity: str = ""
     version: int = 0
+    # Set when the runner is to stop, and leave the job for a later claim.
+    withdrawn: bool = False
     guidance: Guidance = field(default_factory=Guidance)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -60,6 +62,8 @@ class Desk:
                     if not claims.renew(connection, run.id, key, claim.fence, claim.carried + claim.usage):
                         return Guidance(cancel=True)
             with self._database.reading() as connection:
+                if claim.withdrawn or not claims.is_held(connection, run.id, key, claim.fence):
+                    return Guidance(cancel=True)
                 changed = runs.version(connection, run.id) != claim.version
                 latest = runs.get(connection, run.id) if changed else None
             if latest:
@@ -84,6 +88,8 @@ class Desk:
             return claims.usage(connection, run_id, key)
 
     def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
+        if claim.withdrawn:
+            return
         own = outcome.usage if isinstance(outcome, Answered) else claim.usage
         with self._runs.transaction() as connection:
             is_remote = claim.job.runs_on == "actions"

@@ -1,13 +1,16 @@
-"""Does a run's jobs one by one in this process, where there is no server to queue them."""
+"""Does a run's jobs in this process, where there is no server to queue them."""
 
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 from flowkeeper.engine import events
+from flowkeeper.engine.jobs import RunnerWork
 from flowkeeper.engine.run import Run
 from flowkeeper.runner.job import Runner
 from flowkeeper.service.desk import Claim, Desk
@@ -16,13 +19,24 @@ from flowkeeper.service.runs import Runs
 from flowkeeper.service.worker import Worker
 from flowkeeper.settings import Settings
 
+# Merges, pushes and the like never wait for a worker.
+CHORE_THREADS = 4
+
 
 class Display(Protocol):
+    """Called from one thread only. Several jobs may be working at once."""
+
     def progress(self, run: Run) -> None: ...
 
     def working(self, claim: Claim) -> AbstractContextManager[None]: ...
 
     def pausing(self, run: Run) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Busy:
+    claim: Claim
+    shown: ExitStack
 
 
 @dataclass
@@ -34,18 +48,32 @@ class Driver:
     display: Display
     # How long, in all, to sit out waits that end by themselves, such as a model's rate limit.
     patience: timedelta
+    _busy: dict[Future[None], _Busy] = field(default_factory=dict, init=False)
 
     def drive(self, run_id: str) -> Run:
         """Returns once the run has ended, needs a person, or would outlast the patience."""
+        with ThreadPoolExecutor(self.settings.workers + CHORE_THREADS) as pool:
+            try:
+                return self._drive(run_id, pool)
+            finally:
+                # After Ctrl-C the jobs stop unreported, so that a resumed run does them again.
+                for busy in self._busy.values():
+                    busy.claim.withdrawn = True
+                while self._busy:
+                    self._busy.popitem()[1].shown.close()
+
+    def _drive(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
         desk, runner = Desk(self.runs), Runner(self.settings)
         while True:
             stored = self.runs.get(run_id)
             assert stored
             run = stored.run
             self.display.progress(run)
-            if run.jobs and (claim := desk.claim(run_id, next(iter(run.jobs)))):
-                with self.display.working(claim):
-                    Worker(self.settings, desk, runner, self.secrets, self.home, claim).work()
+            for key in self._startable(run):
+                if claim := desk.claim(run_id, key):
+                    self._start(pool, Worker(self.settings, desk, runner, self.secrets, self.home, claim))
+            if self._busy:
+                self._wait_for_one()
             elif run.round and not run.round.posted:
                 self.runs.apply(run_id, events.RoundPosted(at=run.now, round=run.round.number))
             elif run.wakes_at and (pause := run.wakes_at - datetime.now(UTC)) <= self.patience:
@@ -55,3 +83,21 @@ class Driver:
                 self.runs.apply(run_id, events.Tick(at=max(datetime.now(UTC), run.wakes_at)))
             else:
                 return run
+
+    def _startable(self, run: Run) -> list[str]:
+        running = [busy.claim.job for busy in self._busy.values()]
+        limit = min(self.settings.workers or 1, run.charter.config.concurrency or sys.maxsize)
+        room = max(limit - sum(isinstance(job.work, RunnerWork) for job in running), 0)
+        waiting = [job for job in run.jobs.values() if all(job.key != each.key for each in running)]
+        stages = [job.key for job in waiting if isinstance(job.work, RunnerWork)]
+        return [job.key for job in waiting if job.key not in stages[room:]]
+
+    def _start(self, pool: ThreadPoolExecutor, worker: Worker) -> None:
+        shown = ExitStack()
+        shown.enter_context(self.display.working(worker.claim))
+        self._busy[pool.submit(worker.work)] = _Busy(worker.claim, shown)
+
+    def _wait_for_one(self) -> None:
+        for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
+            self._busy.pop(future).shown.close()
+            future.result()

@@ -1,8 +1,13 @@
 """A claimed job's commits and large results, on their way between the host's repository and the database."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel
+
 from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.git.repository import GitError
 from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.homes import Home
 from flowkeeper.store.blobs import Blob, Kind
@@ -27,15 +32,23 @@ class Materials:
     def restore_commits(self) -> None:
         """The host's copy of the repository is only a cache of the remote and of the stored bundles."""
         run, repository = self.claim.run, self.home.repository
-        named = {value.commit for _, value in self.claim.job.work if isinstance(value, Snapshot)}
-        if all(
-            map(repository.has, {*named, run.trees.work.commit, run.branch.head or run.trees.work.commit})
-        ):
+        wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.charter.base.commit}
+        wanted |= {run.charter.origin, run.branch.head or run.charter.origin}
+        if repository.has_all(wanted):
             return
+        # After a job on another machine, the bundles are usually all that is lacking.
+        if repository.has(run.charter.base.commit):
+            with suppress(GitError):
+                self._restore_bundles()
+            if repository.has_all(wanted):
+                return
         for ref in self.refs:
             repository.fetch(self.home.remote(), ref)
-        for bundle in self.desk.bundles(run.id):
-            repository.restore(bundle)
+        self._restore_bundles()
+
+    def _restore_bundles(self) -> None:
+        for bundle in self.desk.bundles(self.claim.run.id):
+            self.home.repository.restore(bundle)
 
     def keep(self, *snapshots: Snapshot | None) -> None:
         commits = [snapshot.commit for snapshot in snapshots if snapshot]
@@ -45,3 +58,11 @@ class Materials:
         if content:
             data = content.encode(errors="replace") if isinstance(content, str) else content
             self.results.append(Blob(kind, self.claim.job.key + suffix, data))
+
+
+def _commits_in(value: object) -> Iterator[str]:
+    if isinstance(value, Snapshot):
+        yield value.commit
+    elif isinstance(value, BaseModel | list):
+        for part in value if isinstance(value, list) else vars(value).values():
+            yield from _commits_in(part)

@@ -1,27 +1,37 @@
 """Durable queues, on DBOS. Every task is short, holds only ids, and is safe to repeat."""
 
 import threading
+import time
+import uuid
 from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
 from typing import Literal
 
 import structlog
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
+from flowkeeper.store import leases
 from flowkeeper.store.database import Database
+from flowkeeper.store.leases import Lease
+from flowkeeper.telemetry import logs
 
-# Stages have a queue of their own, so a cancel never waits behind the stage that it stops.
-Queue = Literal["deliveries", "stages", "chores", "publishing", "timers", "actions", "periodic"]
+# Stages wait in `store/turns.py`, so a cancel never waits behind the stage that it stops.
+Queue = Literal["deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories"]
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
 
 # DBOS runs only work of its own version, and the default changes with the code.
 _VERSION = "1"
 _CONCURRENCY: dict[Queue, int] = {
-    "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4,
+    "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4, "access": 2,
+    "repositories": 2,
 }  # fmt: skip
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30
+_HISTORY_BATCH = 500
 
 log = structlog.get_logger()
 
@@ -29,43 +39,55 @@ log = structlog.get_logger()
 class Queues:
     """One to a process."""
 
-    def __init__(self, database: Database, workers: int, tasks: Mapping[Queue, Task]) -> None:
-        self._database, self._tasks = database, tasks
-        self._concurrency: dict[Queue, int] = {**_CONCURRENCY, "stages": workers}
-        self._lock = threading.Lock()
-        # The ids being worked on, each with whether it was asked for again meanwhile.
-        self._running: dict[tuple[Queue, str], bool] = {}
+    def __init__(self, database: Database, process: str, tasks: Mapping[Queue, Task]) -> None:
+        self._database, self._process, self._tasks = database, process, tasks
+        self._changed = threading.Condition()
+        self._is_open, self._running = False, 0
         self._client = DBOSClient(
             system_database_engine=database.engine, serializer=DBOSPortableJSONSerializer(), lazy=True
         )
 
     def start(self) -> None:
-        DBOS(
-            config={
-                "name": "flowkeeper",
-                "system_database_url": self._database.url,
-                "application_version": _VERSION,
-                "serializer": DBOSPortableJSONSerializer(),
-                "max_executor_threads": 2 * sum(self._concurrency.values()),
-                "log_level": "WARNING",
-            }
-        )
-        launched = threading.Event()
+        with self._database.writing() as connection:
+            leases.release_all(connection, self._process)
+        DBOS(config=self._config())
 
         @DBOS.step(name="run")
         def step(queue: Queue, task_id: str) -> None:
-            # Interrupted tasks are taken up during the launch, before any queue can be woken.
-            launched.wait()
-            self._run(queue, task_id)
+            # An earlier version kept stages here too.
+            if queue in self._tasks:
+                self._run(queue, task_id)
 
         @DBOS.workflow(name="task")
         def task(queue: Queue, task_id: str) -> None:
             step(queue, task_id)
 
         DBOS.launch()
-        for name, concurrency in self._concurrency.items():
+        for name, concurrency in _CONCURRENCY.items():
             DBOS.register_queue(name, worker_concurrency=concurrency, polling_interval_sec=_POLL_SECONDS)
-        launched.set()
+        with self._changed:
+            self._is_open = True
+            self._changed.notify_all()
+
+    def _config(self) -> DBOSConfig:
+        config: DBOSConfig = {
+            "name": "flowkeeper",
+            "application_version": _VERSION,
+            "executor_id": self._process,
+            "serializer": DBOSPortableJSONSerializer(),
+            "max_executor_threads": 2 * sum(_CONCURRENCY.values()),
+            "log_level": "WARNING",
+        }
+        if self._database.is_shared:
+            return config | {"system_database_engine": self._database.engine, "use_listen_notify": False}
+        # On SQLite it begins transactions in a way of its own.
+        return config | {"system_database_url": self._database.url}
+
+    def close(self, seconds: float) -> None:
+        """Waits for the tasks under way. Later ones are left to whoever takes over from this process."""
+        with self._changed:
+            self._is_open = False
+            self._changed.wait_for(lambda: not self._running, seconds)
 
     def put(
         self, connection: Connection, queue: Queue, task_id: str, delay: float = 0, once: str | None = None
@@ -82,21 +104,59 @@ class Queues:
         for queue in queues:
             DBOS.wake_queue(queue)
 
+    def take_over(self, process: str) -> None:
+        """Queues again the tasks that a dead process had begun."""
+        with self._database.writing() as connection:
+            leases.release_all(connection, process)
+        DBOS.recover_workflows([process])
+
+    def forget(self, before: datetime) -> None:
+        """Deletes the history of finished tasks."""
+        while finished := self._client.list_workflows(
+            completed_before=before.isoformat(), limit=_HISTORY_BATCH, load_input=False, load_output=False
+        ):
+            self._client.delete_workflows([each.workflow_id for each in finished])
+
     def _run(self, queue: Queue, task_id: str) -> None:
+        with self._changed:
+            # Interrupted tasks are taken up during the launch, before any queue can be woken.
+            self._changed.wait_for(lambda: self._is_open)
+            self._running += 1
+        try:
+            with logs.about_task(queue, task_id):
+                self._run_alone(queue, task_id)
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify_all()
+
+    def _run_alone(self, queue: Queue, task_id: str) -> None:
         """One thread at a time works on an id. A second request makes that thread go round again."""
-        key = queue, task_id
-        with self._lock:
-            self._running[key] = is_taken = key in self._running
-        while not is_taken:
+        lease = Lease(f"{queue} {task_id}", self._process, uuid.uuid4().hex)
+
+        def go_round(delay: float | None, connection: Connection) -> bool:
+            if delay is not None:
+                self.put(connection, queue, task_id, delay)
+            elif leases.renew_if_asked(connection, lease):
+                return True
+            leases.release(connection, lease)
+            return False
+
+        is_ours = self._insist(partial(leases.take, lease=lease))
+        while is_ours:
             try:
                 delay = self._tasks[queue](task_id)
             except Exception:
                 log.exception("task failed", queue=queue, task=task_id)
                 delay = _PAUSE_AFTER_ERROR
-            if delay is not None:
+            is_ours = self._insist(partial(go_round, delay))
+
+    def _insist(self, write: Callable[[Connection], bool]) -> bool:
+        """Nobody takes a lease from a live process, so an outage must be waited out."""
+        while True:
+            try:
                 with self._database.writing() as connection:
-                    self.put(connection, queue, task_id, delay)
-            with self._lock:
-                if not self._running.pop(key) or delay is not None:
-                    return
-                self._running[key] = False
+                    return write(connection)
+            except DBAPIError as error:
+                log.warning("the database is not answering", error=str(error.orig))
+                time.sleep(1)

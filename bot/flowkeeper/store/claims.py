@@ -26,6 +26,11 @@ def renew(connection: Connection, run_id: str, job: str, fence: int, usage: Usag
     return connection.execute(update(claims).where(*held).values(**_spent(usage))).rowcount == 1
 
 
+def is_held(connection: Connection, run_id: str, job: str, fence: int) -> bool:
+    latest = select(claims.c.fence).where(claims.c.run_id == run_id, claims.c.job == job)
+    return bool(connection.scalar(latest) == fence)
+
+
 def usage(connection: Connection, run_id: str, job: str) -> Usage:
     spent = select(claims.c.usage).where(claims.c.run_id == run_id, claims.c.job == job)
     return Usage.model_validate_json(connection.execute(spent).scalar_one())

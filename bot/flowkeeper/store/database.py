@@ -1,15 +1,28 @@
-"""Opens the database and brings its schema up to date."""
+"""Opens the database, SQLite or PostgreSQL, and brings its schema up to date."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import DBAPIError
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+# The server ends the session of a process that freezes while it holds the lock.
+_TAKE_POSTGRES_LOCK = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '20s', true),"
+    " pg_advisory_xact_lock(hashtext('flowkeeper'))"
+)
+# A server that has vanished closes no connection, and the system's own limits are hours.
+_POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 
 
 class UnusableDatabase(Exception):
@@ -17,34 +30,89 @@ class UnusableDatabase(Exception):
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, revision: str | None = "head") -> None:
+        """With no revision, the schema is left as it is."""
         self.url = url
-        self.engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
-        event.listen(self.engine, "connect", _configure)
-        config = Config()
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        # Whether other processes may be using it.
+        self.is_shared = not url.startswith("sqlite:")
+        self.engine = _postgres(url) if self.is_shared else _sqlite(url)
+        # A password may also be among the options.
+        self.name = make_url(url).difference_update_query(["password"]).render_as_string()
+        # Threads wait here, where they hold no connection and SQLite doesn't make them poll.
+        self._one_writer = threading.RLock()
+        if revision:
+            self.migrate(revision)
+
+    def migrate(self, revision: str) -> None:
+        with self.explaining(), self.writing() as connection:
+            upgrade(connection, revision, self.name)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
         try:
-            with self.writing() as connection:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
-        except CommandError:
-            raise UnusableDatabase(f"{url} was written by a newer Flowkeeper. Upgrade this one.") from None
-        except DatabaseError as error:
-            raise UnusableDatabase(f"{url} can't be opened: {error.orig}.") from None
+            yield
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0].rstrip(".")
+            raise UnusableDatabase(f"{self.name} can't be used: {cause}.") from None
 
     def reading(self) -> Connection:
         return self.engine.connect()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            # Takes the write lock first, so that what the transaction reads still holds when it writes.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        """One at a time across all processes, so what the transaction reads still holds when it writes."""
+        with self._one_writer, self.engine.begin() as connection:
+            connection.exec_driver_sql(_TAKE_POSTGRES_LOCK if self.is_shared else "BEGIN IMMEDIATE")
             yield connection
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA foreign_keys=ON")
+def upgrade(connection: Connection, revision: str, name: str) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        raise UnusableDatabase(f"{name} was written by a newer Flowkeeper. Upgrade this one.") from None
+
+
+def newest_revision() -> str:
+    return ScriptDirectory(_MIGRATIONS).get_heads()[0]
+
+
+def revision_of(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def _sqlite(url: str) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode=WAL")
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    return engine
+
+
+def _postgres(url: str) -> Engine:
+    address = make_url(url).set(drivername="postgresql+psycopg")
+    engine = create_engine(
+        address,
+        connect_args={name: value for name, value in _POSTGRES_OPTIONS.items() if name not in address.query},
+        isolation_level="READ COMMITTED",
+        pool_size=8,
+        max_overflow=-1,
+        pool_pre_ping=True,
+    )
+    event.listen(engine, "before_cursor_execute", _without_nul, retval=True, named=True)
+    return engine
+
+
+def _without_nul(statement: str, parameters: object, **_: Any) -> tuple[str, object]:
+    """PostgreSQL's text can't hold one, and a stranger can put one in an id that we look up."""
+    if isinstance(parameters, dict):
+        parameters = {
+            name: value.replace("\0", "\ufffd") if isinstance(value, str) else value
+            for name, value in parameters.items()
+        }
+    return statement, parameters

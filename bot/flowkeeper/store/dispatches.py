@@ -20,7 +20,7 @@ class Held(BaseModel):
 class Dispatch(BaseModel):
     id: str
     run_id: str
-    # One workflow run serves one attempt at one stage.
+    # One workflow run serves one attempt at one stage or subtask.
     attempt: str
     workflow_run: int | None = None
     # Set by the claim. The workflow run's tokens are derived from it.
@@ -43,8 +43,9 @@ def get(connection: Connection, dispatch_id: str) -> Dispatch | None:
     return _where(connection, dispatches.c.id == dispatch_id)
 
 
-def of_run(connection: Connection, run_id: str) -> Dispatch | None:
-    return _where(connection, dispatches.c.run_id == run_id)
+def of_run(connection: Connection, run_id: str) -> list[Dispatch]:
+    records = connection.scalars(select(dispatches.c.record).where(dispatches.c.run_id == run_id))
+    return list(map(Dispatch.model_validate_json, records))
 
 
 def of_workflow_run(connection: Connection, workflow_run: int) -> Dispatch | None:
@@ -56,9 +57,9 @@ def remove(connection: Connection, dispatch: Dispatch) -> None:
 
 
 def release(connection: Connection, run_id: str, job: str) -> None:
-    dispatch = of_run(connection, run_id)
-    if dispatch and dispatch.held and dispatch.held.key == job:
-        save(connection, dispatch.model_copy(update={"held": None}))
+    for dispatch in of_run(connection, run_id):
+        if dispatch.held and dispatch.held.key == job:
+            save(connection, dispatch.model_copy(update={"held": None}))
 
 
 def save(connection: Connection, dispatch: Dispatch) -> None:

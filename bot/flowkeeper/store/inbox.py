@@ -13,6 +13,7 @@ class Letter:
     id: int
     delivery: str
     failures: int
+    received_at: float
 
 
 def add(connection: Connection, guid: str, lane: str, delivery: str) -> bool:
@@ -27,7 +28,11 @@ def add(connection: Connection, guid: str, lane: str, delivery: str) -> bool:
 def oldest(connection: Connection, lane: str) -> Letter | None:
     waiting = select(inbox).where(inbox.c.lane == lane, inbox.c.delivery.is_not(None)).order_by(inbox.c.id)
     row = connection.execute(waiting.limit(1)).first()
-    return Letter(row.id, row.delivery, row.failures) if row else None
+    return Letter(row.id, row.delivery, row.failures, row.received_at) if row else None
+
+
+def waiting_lanes(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(inbox.c.lane).where(inbox.c.delivery.is_not(None)).distinct()))
 
 
 def count_failure(connection: Connection, letter: Letter) -> None:

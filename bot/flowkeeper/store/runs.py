@@ -51,6 +51,17 @@ def all_about(connection: Connection, repository_id: int, number: int) -> list[R
     return list(map(Run.model_validate_json, connection.scalars(newest)))
 
 
+def latest(connection: Connection, most: int) -> list[Run]:
+    """Active runs first, and then the newest."""
+    newest = select(runs.c.state).order_by(runs.c.active.desc(), runs.c.created_at.desc()).limit(most)
+    return list(map(Run.model_validate_json, connection.scalars(newest)))
+
+
+def active(connection: Connection, repository_id: int | None = None) -> list[Run]:
+    within = [runs.c.repository_id == repository_id] if repository_id else []
+    return list(map(Run.model_validate_json, connection.scalars(select(runs.c.state).where(runs.c.active, *within))))
+
+
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:
     following = runs.c.ci_commit == commit, runs.c.repository_id == repository_id, runs.c.active
     return list(connection.scalars(select(runs.c.id).where(*following)))
@@ -74,6 +85,11 @@ def _changing(run: Run) -> dict[str, object]:
         "pull": run.branch.pull,
         "ci_commit": run.ci and run.ci.commit,
         "active": run.ending is None,
+        "ending": run.ending,
+        "status": run.status,
+        "cost": run.usage.cost,
+        "due": bool(run.jobs or run.wakes_at),
+        "updated_at": time.time(),
         "state": run.model_dump_json(),
     }
 
@@ -101,4 +117,18 @@ def save(connection: Connection, run: Run) -> None:
 
 
 def mark_published(connection: Connection, run_id: str, published: int) -> None:
-    connection.execute(update(runs).where(runs.c.id == run_id).values(published_version=published))
+    this = update(runs).where(runs.c.id == run_id)
+    connection.execute(this.values(published_version=published, publish_failures=0))
+
+
+def count_publish_failure(connection: Connection, run_id: str) -> int:
+    this = update(runs).where(runs.c.id == run_id).values(publish_failures=runs.c.publish_failures + 1)
+    return int(connection.execute(this.returning(runs.c.publish_failures)).scalar_one())
+
+
+def unpublished(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(runs.c.id).where(runs.c.version != runs.c.published_version)))
+
+
+def due(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(runs.c.id).where(runs.c.due).order_by(runs.c.created_at)))

@@ -12,9 +12,12 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
+# SQLite numbers rows only in a column of its own integer type, which has 64 bits.
+RowId = BigInteger().with_variant(Integer, "sqlite")
 
 runs = Table(
     "runs",
@@ -34,6 +37,14 @@ runs = Table(
     Column("version", Integer, nullable=False),
     Column("published_version", Integer, nullable=False),
     Column("state", Text, nullable=False),
+    Column("ending", Text),
+    # Whether it has a job or a timer.
+    Column("due", Boolean, nullable=False, server_default=false()),
+    Column("updated_at", Float, nullable=False, server_default="0"),
+    Column("publish_failures", Integer, nullable=False, server_default="0"),
+    Column("status", Text, nullable=False, server_default="running"),
+    Column("cost", Float, nullable=False, server_default="0"),
+    Index("runs_by_status", "status", "cost"),
     Index("runs_by_number", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),
     Index("runs_by_ci_commit", "ci_commit"),
@@ -57,7 +68,7 @@ dispatches = Table(
     "dispatches",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("run_id", Text, ForeignKey("runs.id"), nullable=False, unique=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
     Column("workflow_run", BigInteger),
     Column("record", Text, nullable=False),
 )
@@ -65,7 +76,7 @@ dispatches = Table(
 blobs = Table(
     "blobs",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
     Column("kind", Text, nullable=False),
     Column("name", Text, nullable=False),
@@ -76,7 +87,7 @@ blobs = Table(
 inbox = Table(
     "inbox",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", RowId, primary_key=True),
     Column("guid", Text, nullable=False, unique=True),
     # Deliveries in one lane are handled in order.
     Column("lane", Text, nullable=False),
@@ -87,10 +98,91 @@ inbox = Table(
     Index("inbox_by_lane", "lane"),
 )
 
+# Triggers refuse any change to a row.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("repository", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("actor", Text),
+    Column("action", Text, nullable=False),
+    Column("detail", Text),
+    Column("stage", Text),
+    Column("tree", Text, nullable=False),
+    Column("commit", Text),
+)
+
 writes = Table(
     "writes",
     metadata,
     Column("scope", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     Column("record", Text, nullable=False),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
+    Column("job", Text, nullable=False),
+    Column("repository_id", BigInteger, nullable=False),
+    Column("repository_limit", BigInteger),
+    # The same for all of a repository's rows. It goes to the back each time that the repository is served.
+    Column("rotation", BigInteger, nullable=False),
+    # None while the job waits.
+    Column("process", Text),
+    # The place that its run has been told.
+    Column("place", Integer),
+    Column("changed_at", Float, nullable=False),
+    Index("turns_by_job", "run_id", "job", unique=True),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("task", Text, primary_key=True),
+    Column("process", Text, nullable=False),
+    Column("token", Text, nullable=False),
+    # Whether the task was asked for again while it ran.
+    Column("again", Boolean, nullable=False),
+)
+
+processes = Table(
+    "processes", metadata, Column("id", Text, primary_key=True), Column("beat", BigInteger, nullable=False)
+)
+
+# What the setup page registered, where several machines share the database. At most one row.
+app = Table(
+    "app",
+    metadata,
+    Column("app_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("private_key", Text, nullable=False),
+    Column("webhook_secret", Text, nullable=False),
+    Column("public_url", Text, nullable=False),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("installation", BigInteger, nullable=False),
+    Column("name", Text, nullable=False),
+    # When a schedule next fires, or a reading that failed is tried again.
+    Column("due", Float),
+    # None until its configuration has been read.
+    Column("record", Text),
+    Index("repositories_by_due", "due"),
+)
+
+outside_pulls = Table(
+    "outside_pulls",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("author", Text, nullable=False),
+    Column("admitted_at", Float, nullable=False),
 )

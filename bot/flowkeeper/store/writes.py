@@ -25,6 +25,10 @@ class Written(BaseModel):
     annotations: str = ""
 
 
+class Superseded(Exception):
+    """We were taken for dead, and another process has written since. Going on could repeat its writes."""
+
+
 class Writes:
     """The records of one run, or of one reply. Only one thread at a time uses a scope."""
 
@@ -39,7 +43,10 @@ class Writes:
 
     def put(self, key: str, record: Written) -> None:
         with self._database.writing() as connection:
-            connection.execute(delete(writes).where(writes.c.scope == self.scope, writes.c.key == key))
+            this = delete(writes).where(writes.c.scope == self.scope, writes.c.key == key)
+            stored = connection.scalar(this.returning(writes.c.record))
+            if (stored and Written.model_validate_json(stored)) != self.records.get(key):
+                raise Superseded(f"{self.scope} {key}")
             connection.execute(
                 insert(writes).values(scope=self.scope, key=key, record=record.model_dump_json())
             )

@@ -74,7 +74,7 @@ class Counter:
             dispatch = self._unclaimed(connection, introduction.job)
             dispatch.secret, dispatch.workflow_run = secrets.token_hex(32), identity.run_id
             self._renew(connection, dispatch)
-            self.dispatcher.show(connection, run, identity.run_id)
+            self.dispatcher.show(connection, run, dispatch)
         return Admission(token=token_for(dispatch, "runner"))
 
     def authenticate(self, token: str) -> str:
@@ -94,7 +94,7 @@ class Counter:
             dispatch = self._live(connection, dispatch_id)
             run = runs.require(connection, dispatch.run_id)
             self._renew(connection, dispatch)
-        job = remote_job(run)
+        job = remote_job(run, dispatch.attempt)
         claim = self.dispatcher.desk.claim(run.id, job.key) if job and can_take(dispatch, run) else None
         if claim is None or not isinstance(claim.job.work, RunnerWork):
             return None
@@ -126,13 +126,11 @@ class Counter:
             dispatch = self._live(connection, dispatch_id)
             run, held = self._holding(connection, dispatch, beat.key)
             activity = beat.progress.activity[:200]
-            if (
-                activity
-                and dispatch.workflow_run
-                and time.time() > dispatch.progress_shown + PROGRESS_SECONDS
-            ):
+            # A run's dispatches all show in the same place.
+            last_shown = max(each.progress_shown for each in dispatches.of_run(connection, run.id))
+            if activity and time.time() > last_shown + PROGRESS_SECONDS:
                 dispatch.progress_shown = time.time()
-                self.dispatcher.show(connection, run, dispatch.workflow_run, activity)
+                self.dispatcher.show(connection, run, dispatch, activity)
             self._renew(connection, dispatch)
         return Guidance(notes=notes_since(run, held.notes))
 

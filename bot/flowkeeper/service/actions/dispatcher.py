@@ -1,8 +1,9 @@
-"""Keeps one workflow run going for each stage that needs one, and notices when it won't report."""
+"""Keeps one workflow run going for each stage or subtask that needs one, and notices when it won't report."""
 
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -23,15 +24,19 @@ from flowkeeper.store import dispatches, runs
 from flowkeeper.store.dispatches import Dispatch
 
 
-def remote_job(run: Run) -> Job | None:
-    return next((job for job in run.jobs.values() if job.runs_on == "actions"), None)
+def remote_job(run: Run, attempt: str) -> Job | None:
+    return next(
+        (job for job in run.jobs.values() if (job.runs_on, job.attempt) == ("actions", attempt)), None
+    )
 
 
 def can_take(dispatch: Dispatch, run: Run) -> bool:
     """Tests that count toward a proof never run on a machine where an agent has been."""
-    job = remote_job(run)
-    is_clean_enough = job is None or isinstance(job.work, AgentWork) or not dispatch.ran_agent
-    return dispatch.attempt == run.attempt and not run.ending and not run.waits and is_clean_enough
+    if job := remote_job(run, dispatch.attempt):
+        return isinstance(job.work, AgentWork) or not dispatch.ran_agent
+    # It waits while the host does a step of the same attempt.
+    is_under_way = any(job.attempt == dispatch.attempt for job in run.jobs.values())
+    return is_under_way and not run.ending and not run.waits
 
 
 @dataclass(frozen=True)
@@ -47,20 +52,21 @@ class Dispatcher:
     def reconcile(self, run_id: str) -> None:
         """Only one thread at a time calls this for a run."""
         with self.runs.transaction() as connection:
-            run, dispatch = runs.require(connection, run_id), dispatches.of_run(connection, run_id)
-            if dispatch and not self._retire(connection, dispatch, run):
-                self.watch(connection, dispatch)
-                return
+            retired = []
+            for dispatch in dispatches.of_run(connection, run_id):
+                if self._retire(connection, dispatch, runs.require(connection, run_id)):
+                    retired.append(dispatch)
+                else:
+                    self.watch(connection, dispatch)
             run = runs.require(connection, run_id)
-            new = self._plan(connection, run) if remote_job(run) else None
-        try:
-            if dispatch and dispatch.workflow_run and _was_cut_short(dispatch):
-                self.actions_of(run).cancel(dispatch.workflow_run)
-        except GitHubError:
-            # Its next request is refused, which ends it too.
-            pass
-        if new:
-            self._dispatch(run, new)
+        for dispatch in retired:
+            if dispatch.workflow_run and _was_cut_short(dispatch):
+                # Its next request is refused, which ends it too.
+                with suppress(GitHubError):
+                    self.actions_of(run).cancel(dispatch.workflow_run)
+        for attempt in dict.fromkeys(job.attempt for job in run.jobs.values() if job.runs_on == "actions"):
+            if planned := self._plan(run_id, attempt):
+                self._dispatch(run, planned)
 
     def workflow_ended(self, repository_id: int, ended: WorkflowRun) -> None:
         with self.runs.transaction() as connection:
@@ -88,13 +94,15 @@ class Dispatcher:
             self.schedule(connection, dispatch.run_id, dispatch.deadline - now)
         dispatches.save(connection, dispatch)
 
-    def show(self, connection: Connection, run: Run, workflow_run: int, activity: str = "") -> None:
-        url = self.actions_of(run).url_of(workflow_run)
-        self.runs.apply_in(connection, run.id, JobProgress(at=datetime.now(UTC), url=url, activity=activity))
+    def show(self, connection: Connection, run: Run, dispatch: Dispatch, activity: str = "") -> None:
+        if dispatch.workflow_run and (job := remote_job(run, dispatch.attempt)):
+            url = self.actions_of(run).url_of(dispatch.workflow_run)
+            progress = JobProgress(at=datetime.now(UTC), stage=job.stage, url=url, activity=activity)
+            self.runs.apply_in(connection, run.id, progress)
 
     def _retire(self, connection: Connection, dispatch: Dispatch, run: Run) -> bool:
         """Whether it is over. Its tokens stop working, and a job that it owed fails."""
-        job, held = remote_job(run), dispatch.held
+        job, held = remote_job(run, dispatch.attempt), dispatch.held
         is_wanted = held.key in run.jobs if held else can_take(dispatch, run)
         if dispatch.secret:
             # While we were down, its heartbeats had nowhere to go.
@@ -119,11 +127,15 @@ class Dispatcher:
             return f"{job} went silent for {self.settings.actions_silence_seconds} seconds."
         return f"{job} did not start within {self.settings.actions_start_seconds} seconds."
 
-    def _plan(self, connection: Connection, run: Run) -> Dispatch:
-        # Stored first and never sent twice. If the request is lost in a crash, the deadline says so.
+    def _plan(self, run_id: str, attempt: str) -> Dispatch | None:
+        """Stored first and never sent twice. If the request is lost in a crash, the deadline says so."""
         deadline = time.time() + self.settings.actions_start_seconds
-        dispatch = Dispatch(id=secrets.token_hex(16), run_id=run.id, attempt=run.attempt, deadline=deadline)
-        self.watch(connection, dispatch)
+        dispatch = Dispatch(id=secrets.token_hex(16), run_id=run_id, attempt=attempt, deadline=deadline)
+        with self.runs.transaction() as connection:
+            is_served = any(each.attempt == attempt for each in dispatches.of_run(connection, run_id))
+            if is_served or not remote_job(runs.require(connection, run_id), attempt):
+                return None
+            self.watch(connection, dispatch)
         return dispatch
 
     def _dispatch(self, run: Run, planned: Dispatch) -> None:
@@ -135,7 +147,7 @@ class Dispatcher:
         except GitHubError as error:
             problem = failure(error, is_final=False)
         with self.runs.transaction() as connection:
-            dispatch, job = dispatches.get(connection, planned.id), remote_job(run)
+            dispatch, job = dispatches.get(connection, planned.id), remote_job(run, planned.attempt)
             if dispatch is None or dispatch.secret or job is None:
                 return
             if problem:
@@ -144,7 +156,7 @@ class Dispatcher:
             elif workflow_run:
                 dispatch.workflow_run = workflow_run
                 dispatches.save(connection, dispatch)
-                self.show(connection, run, workflow_run, "waiting for a runner")
+                self.show(connection, run, dispatch, "waiting for a runner")
 
 
 def _was_cut_short(dispatch: Dispatch) -> bool:

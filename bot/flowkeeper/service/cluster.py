@@ -1,0 +1,76 @@
+"""Shows the other processes on the database that this one lives, and takes over from those that don't."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+import structlog
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from flowkeeper.store import processes
+from flowkeeper.store.database import Database, revision_of
+
+log = structlog.get_logger()
+
+# Silence is counted in our own beats, so an outage of the database makes nobody look dead.
+MISSED_BEATS = 6
+
+
+class Cluster:
+    def __init__(self, database: Database, process: str, take_over: Callable[[str], None]) -> None:
+        self._database, self._process, self._take_over = database, process, take_over
+        # How many of our beats have found each process at each beat of its own.
+        self._unchanged: dict[tuple[str, int], int] = {}
+        self._left, self._beating = threading.Event(), threading.Lock()
+        with database.reading() as connection:
+            self._revision = revision_of(connection)
+
+    def join(self, silence_seconds: float) -> None:
+        """Before this process takes any work."""
+        self._beat()
+        threading.Thread(target=self._keep_watch, args=[silence_seconds / MISSED_BEATS], daemon=True).start()
+
+    def leave(self) -> None:
+        """The others take over at their next beat."""
+        self._left.set()
+        with self._beating, self._unlocked() as connection:
+            processes.leave(connection, self._process)
+
+    def _keep_watch(self, interval: float) -> None:
+        while not self._left.wait(interval):
+            try:
+                self.look()
+                self._stop_if_outdated()
+            except DBAPIError as error:
+                log.warning("the database is not answering", error=str(error.orig))
+            except Exception:
+                log.exception("taking over failed")
+
+    def _unlocked(self) -> Connection:
+        """A frozen process may hold the write lock, and one that freezes here must hold none."""
+        return self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+    def _beat(self) -> dict[str, int]:
+        with self._beating, self._unlocked() as connection:
+            if not self._left.is_set():
+                processes.beat(connection, self._process)
+            return processes.beats(connection)
+
+    def look(self) -> None:
+        others = (each for each in self._beat().items() if each[0] != self._process)
+        self._unchanged = {each: self._unchanged.get(each, -1) + 1 for each in others}
+        for (process, beat), missed in self._unchanged.items():
+            if missed >= MISSED_BEATS or beat == processes.LEFT:
+                log.warning("taking over", process=process)
+                self._take_over(process)
+                with self._database.writing() as connection:
+                    processes.forget(connection, process, beat)
+
+    def _stop_if_outdated(self) -> None:
+        """Our code would drop whatever it doesn't know from the runs that it saves."""
+        with self._database.reading() as connection:
+            if revision_of(connection) != self._revision:
+                log.error("a newer Flowkeeper has upgraded the database, so this one stops")
+                os.kill(os.getpid(), signal.SIGINT)

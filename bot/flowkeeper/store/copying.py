@@ -1,0 +1,67 @@
+"""Copies what a database holds at one moment into an empty one, of either kind."""
+
+from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, null, select
+
+from flowkeeper.store.database import Database, UnusableDatabase, revision_of, upgrade
+
+# These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
+_LEFT_BEHIND = {"alembic_version", "processes", "leases"}
+# A row of `blobs` may be a bundle of many megabytes.
+_ROWS_AT_ONCE = {"blobs": 1}
+
+
+def copy(source: Database, target: Database) -> int:
+    """The number of runs. The source is only read, so it may be serving, and of an earlier version."""
+    with source.explaining(), source.reading() as reading:
+        if source.is_shared:
+            reading.execution_options(isolation_level="REPEATABLE READ")
+        else:
+            reading.exec_driver_sql("BEGIN")
+        if not (revision := revision_of(reading)):
+            raise UnusableDatabase(f"{source.name} holds nothing of Flowkeeper's.")
+        ours = _tables_at(revision, source)
+        _prepare(target, revision)
+        with target.explaining(), target.writing() as writing:
+            theirs = _reflected(reading, ours)
+            tables = _reflected(writing, ours).sorted_tables
+            if any(writing.scalar(select(func.count()).select_from(table)) for table in tables):
+                raise _in_use(target)
+            for table in tables:
+                _copy_rows(reading, theirs.tables[table.name], writing, table)
+            return int(writing.scalar(select(func.count()).select_from(theirs.tables["runs"])) or 0)
+
+
+def _tables_at(revision: str, source: Database) -> list[str]:
+    """Either database may hold others' tables too."""
+    with create_engine("sqlite://").begin() as blank:
+        upgrade(blank, revision, source.name)
+        return sorted(set(inspect(blank).get_table_names()) - _LEFT_BEHIND)
+
+
+def _prepare(target: Database, revision: str) -> None:
+    with target.explaining(), target.reading() as connection:
+        found = revision_of(connection)
+    if found not in (None, revision):
+        raise _in_use(target)
+    target.migrate(revision)
+
+
+def _in_use(target: Database) -> UnusableDatabase:
+    return UnusableDatabase(f"{target.name} is not empty. Copy into a new database.")
+
+
+def _reflected(connection: Connection, names: list[str]) -> MetaData:
+    metadata = MetaData()
+    metadata.reflect(connection, only=names)
+    return metadata
+
+
+def _copy_rows(reading: Connection, source: Table, writing: Connection, target: Table) -> None:
+    # No process of the copy's has taken a job yet.
+    columns = [null().label("process") if each is source.c.get("process") else each for each in source.c]
+    query = select(*columns).execution_options(yield_per=_ROWS_AT_ONCE.get(source.name, 100))
+    for rows in reading.execute(query).mappings().partitions():
+        writing.execute(insert(target), [dict(row) for row in rows])
+    if writing.dialect.name == "postgresql" and (counter := target.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(target.name, counter.name)
+        writing.execute(select(func.setval(sequence, func.max(counter))))

@@ -1,0 +1,92 @@
+"""Several processes on PostgreSQL, and the move there from SQLite."""
+
+import signal
+import threading
+from contextlib import ExitStack
+
+import httpx
+
+from flowkeeper.store.database import Database
+from tests.support import databases, shop
+from tests.support.conversation import running_bench, until
+
+
+def start_worker(stack, bench, folder):
+    """With a disk of its own, and a log in common."""
+    ready = bench.service.log.read_text().count("Working on")
+    worker = bench.service.launch("worker", FLOWKEEPER_DATA_DIR=str(folder), FLOWKEEPER_WORKERS="1")
+    stack.callback(worker.wait)
+    stack.callback(worker.kill)
+    until(lambda: worker.poll() is not None or bench.service.log.read_text().count("Working on") > ready)
+    assert worker.poll() is None, bench.service.log.read_text()
+    return worker
+
+
+def held_answer(text):
+    """An agent's last words, with events for reaching them and for letting them go."""
+    reached, released = threading.Event(), threading.Event()
+    return (lambda _: reached.set() or (released.wait(120) and text)), reached, released
+
+
+def test_a_frozen_workers_stage_is_taken_over_and_a_stopped_one_finishes_its_own(tmp_path):
+    with (
+        running_bench(tmp_path, database="postgresql", workers=0, takeover_seconds=6) as bench,
+        ExitStack() as stack,
+    ):
+        repo, first = bench.repo(), start_worker(stack, bench, tmp_path / "first")
+        late, first_is_at_it, let_first_go = held_answer("Too late.")
+        in_time, second_is_at_it, let_second_go = held_answer("In time.")
+        stack.callback(let_first_go.set)
+        stack.callback(let_second_go.set)
+        repo.agents.plan("fix", say=lambda request: (in_time if first_is_at_it.is_set() else late)(request))
+        repo.report_bug().target.comment("/flow bugfix --gates=auto")
+        assert first_is_at_it.wait(120)
+
+        second = start_worker(stack, bench, tmp_path / "second")
+        first.send_signal(signal.SIGSTOP)
+        assert second_is_at_it.wait(120)
+        let_first_go.set()
+        first.send_signal(signal.SIGCONT)
+
+        second.terminate()
+        until(lambda: "Stopping once" in bench.service.log.read_text())
+        let_second_go.set()
+        assert second.wait(120) == 0
+        bench.settle()
+
+        repo.expect("The fix is proven")
+        assert [len(repo.agents.prompts(stage)) for stage in ("reproduce", "fix", "verify")] == [1, 2, 1]
+        assert "In time." in repo.check("fix").text and "Too late." not in str(bench.query("TABLE runs"))
+        assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
+        assert httpx.get(f"{bench.service.url}/artifacts/%00/a/b", trust_env=False).status_code == 404
+        repo.finish_test()
+
+
+def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema(tmp_path):
+    def flowkeeper(*arguments, **variables):
+        return bench.service.launch(*arguments, **variables).wait(120)
+
+    with databases.fresh(tmp_path, "postgresql") as url, running_bench(tmp_path, database="sqlite") as bench:
+        at_gate, at_work, backup = bench.repo(), bench.repo(), tmp_path / "backup.db"
+        at_gate.start()
+        with at_work.agents.paused_in("analyze"):
+            at_work.report_bug().comment("/flow bugfix")
+            assert flowkeeper("db", "backup", str(backup)) == 0
+            assert (flowkeeper("db", "copy", url), flowkeeper("serve")) == (2, 2)
+            assert bench.service.log.read_text().count("Another Flowkeeper is serving") == 2
+            bench.service.kill()
+
+        old = f"sqlite:///{tmp_path / 'old.db'}"
+        databases.store_as_of("1", Database(f"sqlite:///{backup}"), old)
+        assert flowkeeper("db", "copy", url, FLOWKEEPER_DATABASE_URL=old) == 0
+        bench.database = Database(url, revision=None)
+        bench.service.environment |= {"FLOWKEEPER_DATABASE_URL": url, "FLOWKEEPER_DATA_DIR": "new"}
+        bench.service.start()
+        bench.settle()
+        at_work.expect("is the plan right?")
+        at_gate.pull.comment("/flow approve")
+
+        at_gate.expect("ready to merge?")
+        assert [len(repo.agents.prompts("analyze")) for repo in (at_gate, at_work)] == [1, 2]
+        assert [len(repo.status_comments) for repo in (at_gate, at_work)] == [1, 1]
+        at_gate.finish_test()

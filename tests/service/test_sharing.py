@@ -1,0 +1,88 @@
+"""What keeps processes on one database out of each other's way."""
+
+import pytest
+
+from flowkeeper.engine.protocol import Progress
+from flowkeeper.github.credentials import Credentials, store_credentials
+from flowkeeper.playground.github import Playground
+from flowkeeper.service.cluster import MISSED_BEATS, Cluster
+from flowkeeper.service.desk import Desk
+from flowkeeper.service.identity import find_app, process_name
+from flowkeeper.settings import Settings
+from flowkeeper.store import leases
+from flowkeeper.store.database import Database
+from flowkeeper.store.writes import Superseded, Writes, Written
+from tests.support import databases
+from tests.support.engine import report
+
+
+@pytest.fixture
+def shared(tmp_path):
+    with databases.fresh(tmp_path, "postgresql") as url:
+        yield Database(url)
+
+
+def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
+    taken = []
+    watcher, live, silent, leaving = (Cluster(shared, name, taken.append) for name in "abcd")
+    for each in (silent, leaving):
+        each.look()
+    leaving.leave()
+    for _ in range(MISSED_BEATS):
+        watcher.look()
+        live.look()
+    assert taken == ["d"]
+
+    for _ in range(2 * MISSED_BEATS):
+        watcher.look()
+        live.look()
+    assert taken == ["d", "c"]
+
+
+def test_a_task_asked_for_while_it_runs_goes_round_again_in_its_holder(database_url):
+    holder, other = leases.Lease("task", "a", "1"), leases.Lease("task", "b", "2")
+    with Database(database_url).writing() as connection:
+        assert (leases.take(connection, holder), leases.take(connection, other)) == (True, False)
+        assert [leases.renew_if_asked(connection, each) for each in (other, holder, holder)] == [0, 1, 0]
+
+        leases.release_all(connection, "a")
+        assert leases.take(connection, other)
+        leases.release(connection, holder)
+        assert not leases.take(connection, holder)
+
+
+def test_a_worker_that_wakes_late_is_stopped_and_its_result_is_discarded(database_url):
+    runs = databases.queued_runs(Database(database_url))
+    desk, [job] = Desk(runs), databases.add_run(runs, "run").jobs
+    late, live = desk.claim("run", job), desk.claim("run", job)
+
+    assert [desk.heartbeat(each, Progress()).cancel for each in (late, live)] == [True, False]
+    desk.report(late, report(old="passed"), [])
+    assert job in runs.get("run").run.jobs
+
+
+def test_a_publisher_that_wakes_late_cannot_begin_a_comment_again(database_url):
+    database = Database(database_url)
+    late, live = Writes(database, "run"), Writes(database, "run")
+    live.put("status", Written(id=1))
+
+    with pytest.raises(Superseded):
+        late.put("status", Written(intent=1))
+    assert Writes(database, "run").get("status").id == 1
+
+
+def test_an_app_registered_on_one_machine_reaches_another(shared, tmp_path):
+    here, there = Settings(data_dir=tmp_path / "here"), Settings(data_dir=tmp_path / "there")
+    assert find_app(there, shared) is None
+    app = Playground(tmp_path / "github").register_app("http://127.0.0.1/webhook", {"metadata": "read"}, [])
+    credentials = Credentials(app.id, app.pem, app.webhook_secret)
+    store_credentials(here, credentials, "https://bot.example.com")
+
+    find_app(here.model_copy(update={"public_url": "https://bot.example.com"}), shared)
+
+    settings, found = find_app(there, shared)
+    assert (found, settings.base_url) == (credentials, "https://bot.example.com")
+
+
+def test_processes_with_one_data_folder_have_different_names(shared, tmp_path):
+    assert len({process_name(Settings(data_dir=tmp_path), shared) for _ in range(3)}) == 3

@@ -1,0 +1,135 @@
+"""Migrations, copies and backups, on both kinds of database."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import select, text, update
+
+from flowkeeper import store
+from flowkeeper.engine import events
+from flowkeeper.engine.decide import Decision
+from flowkeeper.engine.run import Run
+from flowkeeper.service.agenda import Agenda
+from flowkeeper.service.desk import Desk
+from flowkeeper.store import blobs, copying, dispatches, inbox, tables, turns
+from flowkeeper.store.database import Database, UnusableDatabase
+from tests.support import databases
+from tests.support.engine import report
+
+MIGRATIONS = ScriptDirectory(str(Path(store.__file__).with_name("migrations")))
+AT_GATE = Path(__file__).with_name("run_at_last_gate_v1.json").read_text()
+DISPATCH = dispatches.Dispatch(id="d", run_id="working", attempt="fix.1", workflow_run=2**40, deadline=1.5)
+BUNDLE = blobs.Blob("bundle", "job", bytes(range(256)))
+
+
+@pytest.fixture
+def source(tmp_path):
+    """With a run at a gate, one in mid-stage, and a delivery that waits."""
+    runs = databases.queued_runs(Database(f"sqlite:///{tmp_path / 'source.db'}"))
+    runs.add(Decision(Run.model_validate_json(AT_GATE), []), "trigger")
+    [job] = databases.add_run(runs, "working", 2**40).jobs
+    Desk(runs).claim("working", job)
+    with runs.transaction() as connection:
+        connection.execute(update(tables.runs).where(tables.runs.c.id != "working").values(state=AT_GATE))
+        turns.take(connection, *turns.everything(connection), "local")
+        dispatches.save(connection, DISPATCH)
+        blobs.add(connection, "working", BUNDLE)
+        inbox.add(connection, "guid", "lane", "{}")
+    return runs.database
+
+
+def check_that_it_goes_on(database):
+    queues, runs, gate = (
+        databases.NotedQueues(),
+        databases.queued_runs(database),
+        Run.model_validate_json(AT_GATE),
+    )
+    Agenda(database, queues, lambda: None).refill()
+    with database.reading() as connection:
+        [turn] = turns.everything(connection)
+        assert dispatches.of_run(connection, "working") == [DISPATCH]
+        assert blobs.read(connection, "working", "bundle") == [BUNDLE.content]
+    assert {("deliveries", "lane"), ("publishing", "working")} <= set(queues.tasks)
+
+    claim = Desk(runs).claim(turn.run_id, turn.job)
+    Desk(runs).report(claim, report(old="passed"), [])
+    runs.apply(gate.id, events.Approve(at=gate.now, key="later", actor="maintainer"))
+    assert (claim.fence, runs.get("working").run.current) == (2, "analyze")
+    assert runs.get(gate.id).run.ending == "done"
+
+
+@pytest.mark.parametrize("revision", [each.revision for each in MIGRATIONS.walk_revisions()])
+def test_runs_go_on_from_a_database_of_every_version(source, database_url, revision):
+    databases.store_as_of(revision, source, database_url)
+
+    database = Database(database_url)
+
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    check_that_it_goes_on(database)
+
+
+def test_a_copy_and_a_copy_of_it_go_on_and_take_new_rows(source, database_url, tmp_path):
+    first, second = Database(database_url, None), Database(f"sqlite:///{tmp_path / 'again.db'}", None)
+
+    assert (copying.copy(source, first), copying.copy(first, second)) == (2, 2)
+
+    for database in (first, second):
+        with database.reading() as connection:
+            assert list(connection.scalars(select(tables.turns.c.process))) == [None]
+        check_that_it_goes_on(database)
+        with database.writing() as connection:
+            blobs.add(connection, "working", BUNDLE)
+            assert inbox.add(connection, "next", "lane", "{}")
+    with pytest.raises(UnusableDatabase, match="not empty"):
+        copying.copy(source, first)
+
+
+def test_a_copy_is_of_one_moment(source, database_url, tmp_path, monkeypatch):
+    serving, backup = Database(database_url, None), Database(f"sqlite:///{tmp_path / 'backup.db'}", None)
+    copying.copy(source, serving)
+    migrate = backup.migrate
+
+    def write_meanwhile(revision):
+        databases.add_run(databases.queued_runs(serving), "later")
+        migrate(revision)
+
+    monkeypatch.setattr(backup, "migrate", write_meanwhile)
+    assert copying.copy(serving, backup) == 2
+
+
+def test_processes_that_start_together_migrate_once_and_write_in_turn(database_url):
+    def start_and_count(_):
+        database = Database(database_url)
+        for _ in range(10):
+            with database.writing() as connection:
+                count = connection.scalar(text("SELECT count(*) FROM inbox"))
+                assert inbox.add(connection, str(count), "lane", "{}")
+
+    # SQLite's switch to its write-ahead log takes no turns, and only one process may use it anyway.
+    Database(database_url, None).reading().close()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(start_and_count, range(4)))
+
+
+def test_a_newer_database_is_refused_for_use_and_for_copying(database_url, tmp_path):
+    newer = Database(database_url)
+    with newer.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
+
+    with pytest.raises(UnusableDatabase, match="newer Flowkeeper"):
+        Database(database_url)
+    with pytest.raises(UnusableDatabase, match="newer Flowkeeper"):
+        copying.copy(newer, Database(f"sqlite:///{tmp_path / 'copy.db'}", None))
+
+
+def test_a_wrong_password_is_reported_and_not_shown():
+    url = databases.postgres().url("postgres").replace("flowkeeper:", "flowkeeper:mistyped")
+
+    with pytest.raises(UnusableDatabase, match="password authentication failed") as refusal:
+        Database(url)
+    assert "mistyped" not in str(refusal.value)

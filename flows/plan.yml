@@ -33,7 +33,7 @@ stages:
 
   - id: gaps
     title: Gap analysis
-    titleAr: تحليل الثغرات
+    titleAr: تحليل الفجوات
     agent: gap-analyst
     artifact: gaps.md
     prompt: Hold the task against the scouts' reports, and find what a plan would otherwise miss.

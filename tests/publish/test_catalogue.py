@@ -22,6 +22,7 @@ FOR_AGENTS = ("prompt", "formats")
 NOT_PROSE = re.compile(r"Flowkeeper:|`[^`]*`|</?\w+|\bopen\b(?=$|>)")
 # Where a sentence that is made in Python must have an entry of its own. Elsewhere its cause is translated.
 RETOLD_IN_FULL = ("intake/commands.py", "engine/", "service/")
+EXAMPLE = '{{ "No {name} here." | t(name=name) }}'
 ENTRIES = [(path, english, arabic) for path in catalogue_files("ar") for english, arabic in entries(path)]
 MARKED = {english for path, english, _ in ENTRIES if path.stem != "retold"}
 RETOLD = {english for path, english, _ in ENTRIES if path.stem == "retold"}
@@ -167,7 +168,7 @@ def unmarked(tree):
 
 def test_no_template_has_english_that_is_not_marked():
     refuse(
-        f'{path.name}:{line}: write {text!r} as whole sentences, each like {{{{ "No {{name}}." | t(name=name) }}}}'
+        f"{path.name}:{line}: mark {text!r} in whole sentences, as in {EXAMPLE}"
         for path, tree in templates().items()
         for line, text in unmarked(tree)
     )

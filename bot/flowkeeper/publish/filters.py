@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
@@ -17,12 +18,24 @@ from flowkeeper.text import markdown, secrets
 MAX_ARTIFACT_SHOWN = 40_000
 MAX_LOG_SHOWN = 6_000
 MAX_NAMES_SHOWN = 10
+MAX_NAME = 100
 
 
 def as_text(value: object) -> Markup:
     if isinstance(value, Markup):
         return value
-    return Markup(value if isinstance(value, int) else markdown.literal(str(value)))
+    if isinstance(value, int):
+        return Markup(value)
+    text = str(value)
+    return _literal_name(text) if len(text) <= MAX_NAME else _literal(text)
+
+
+def _literal(text: str) -> Markup:
+    return Markup(markdown.literal(text))
+
+
+# The same titles and logins come up in every rendering.
+_literal_name = lru_cache(maxsize=1024)(_literal)
 
 
 def code(text: object, in_table: bool = False) -> Markup:
@@ -96,7 +109,7 @@ class Worded:
 
     @pass_context
     def prose(self, context: Context, text: str, whole: str = "") -> Markup:
-        """An agent's Markdown. Secrets go first, since a cut or an escape could hide one from the redactor."""
+        """An agent's Markdown. Secrets go first: a cut or an escape could hide one from the redactor."""
         safe = markdown.defuse(secrets.redact(text, context["secrets"]))
         return Markup(markdown.fit(safe, MAX_ARTIFACT_SHOWN, self.cut(whole)).strip())
 

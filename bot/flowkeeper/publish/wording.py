@@ -1,19 +1,20 @@
 """Renders the templates. A value stays plain text unless a filter says what else it is.
 
 To add a message, write a whole sentence as {{ "No {name} here." | t(name=name | code) }}, or in Python as
-phrases(language).t("..."). Add its `en` and `ar` to ar/TEMPLATE.yml. Pass English that was made elsewhere through
+phrases(language).t("..."). Add its `en` and `ar` to ar/TEMPLATE.yml. Put English from elsewhere through
 `| retold`. With no `run`, give `render` the `language`. tests/publish/test_catalogue.py says what is missing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from flowkeeper.definitions.format import Language
 from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
-from flowkeeper.engine import budget, routing
+from flowkeeper.engine import budget, choosing, routing
 from flowkeeper.engine.protocol import command_name
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.shown import RUBRIC
@@ -28,7 +29,7 @@ MAX_BODY_BYTES = 60_000
 
 
 def render(template: str, macro: str, *args: object, language: Language = "en", **context: object) -> str:
-    """The context may hold `run`, `links` and `secrets`. A run has its own language, but prompts are English."""
+    """The context may hold `run`, `links` and `secrets`. A run sets the language, except for prompts."""
     if isinstance(run := context.get("run"), Run) and template != "prompt":
         language = run.charter.config.language
     module = _environment(language).get_template(f"{template}.md").make_module({"secrets": (), **context})
@@ -45,10 +46,16 @@ def directed(text: str, language: Language) -> str:
     return right_to_left(text) if language == "ar" else text
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Each import in each rendering copies these, and Jinja's own ChainMap is slow to copy."""
+        return {**self.globals, **(d or {})}
+
+
 @cache
 def _environment(language: Language) -> Environment:
     """One for each language, so that Jinja translates a sentence with no values as it compiles."""
-    environment = Environment(
+    environment = _Environment(
         loader=PackageLoader("flowkeeper.publish"),
         # With autoescape, a macro's output is Markup, so `finalize` leaves it alone.
         autoescape=True,
@@ -82,6 +89,7 @@ def _environment(language: Language) -> Environment:
     environment.tests.update(translatable=worded.is_translatable)
     environment.globals.update(
         standing=standing,
+        projects_for_agent=choosing.for_agent,
         budget=budget,
         shortfalls=routing.shortfalls,
         rubric=RUBRIC,

@@ -1,8 +1,8 @@
 """Makes Markdown that has Arabic in it read from right to left on GitHub.
 
 GitHub gives a paragraph, a heading or a list the direction of its first letter, and leaves tables and code
-blocks left to right. One `dir` around everything would turn the code blocks too. The marks are entities, which
-show in the source, and none goes inside code, which people copy.
+blocks left to right. One `dir` around everything would turn the code blocks too. The marks are entities,
+which show in the source, and none goes inside code, which people copy.
 """
 
 import re
@@ -14,7 +14,8 @@ from flowkeeper.text.structure import Node, inline_runs, normalize, parse_warily
 RIGHT, LEFT = "&rlm;", "&lrm;"
 _ARABIC = re.compile("[\u0620-\u064a]")
 _LETTER = re.compile(r"[^\W\d_]")
-_MENTION = re.compile(r"(?<!\S)@[\w-]+(?:/[\w.-]+)?")
+# A mention, or a word such as a commit's id, whose leading digits would be moved to its other end.
+_FRAGILE = re.compile(r"(?<!\S)(?:@[\w-]+(?:/[\w.-]+)?|[0-9]+[A-Za-z][A-Za-z0-9]*(?![^\s.,\u060c)]|\.\S))")
 _TASK_BOX = re.compile(r"\[[ x]\] ")
 _SUMMARY = re.compile(r"<summary(?=>[^<]*[\u0620-\u064a])")
 
@@ -57,8 +58,8 @@ def _marks(text: str, run: list[Node], needs_lead: bool) -> Iterator[Edit]:
         if node.kind == "Code":
             yield from _kept_left_to_right(node.start, node.end, node.detail)
         elif node.kind == "Text":
-            for mention in _MENTION.finditer(text, node.start, node.end):
-                yield from _kept_left_to_right(*mention.span(), mention[0])
+            for word in _FRAGILE.finditer(text, node.start, node.end):
+                yield from _kept_left_to_right(*word.span(), word[0])
 
 
 def _start_of_words(text: str, start: int) -> int:

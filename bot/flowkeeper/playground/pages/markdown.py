@@ -12,10 +12,12 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markupsafe import Markup
 
-PAIRED_TAGS = "details|summary|sub|sup|b|code"
+PAIRED_TAGS = "details|summary|sub|sup|b|code|div"
 COMMENT_OR_TAG = re.compile(
-    rf"(<!--.*?(?:-->|\Z)|</?(?:{PAIRED_TAGS})>|<details open>|<br ?/?>)", re.DOTALL | re.IGNORECASE
+    rf'(<!--.*?(?:-->|\Z)|</?(?:{PAIRED_TAGS})>|<details open>|<(?:div|summary) dir="rtl">|<br ?/?>)',
+    re.DOTALL | re.IGNORECASE,
 )
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 URL_OR_REFERENCE = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)]|(?<!\w)#\d+\b)")
 
 
@@ -83,6 +85,9 @@ _PARSER.add_render_rule("fence", _fence)
 def render_markdown(text: str, repository: str, quoted: tuple[str, ...] = ()) -> Markup:
     """`quoted` holds the lines that a review comment is on."""
     html: str = _PARSER.render(text, {"repository": repository, "in_link": False, "quoted": quoted})
+    if RIGHT_TO_LEFT.search(text):
+        # GitHub always adds this, but only here does it change anything.
+        html = re.sub(r"<(p|h[1-6]|ul|ol)>", r'<\1 dir="auto">', html)
     return Markup(html + _forgotten_closing_tags(html))
 
 

@@ -132,3 +132,5 @@
   ar: أُلغي العمل.
 - en: Flowkeeper hit an error of its own.
   ar: وقع خطأ داخلي في Flowkeeper.
+- en: "the base branch was merged in, and conflicts are left in {names}"
+  ar: "دُمج الفرع الأساسي وبقيت تعارضات في {names}"

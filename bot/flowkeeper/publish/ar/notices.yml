@@ -122,3 +122,17 @@
   ar: لا يمكن تخطي هذه المرحلة. لا تُتخطى إلا المراحل التي يضع لها المسار `skippable`، ولا يُتخطى التحقق أبدًا.
 - en: That button belongs to an earlier version, so nothing was done.
   ar: هذا الزر يخص نسخة سابقة، لذا لم يُنفَّذ شيء.
+- en: "{base} has moved, and conflicts with this change in {names}. It has been merged in. An agent resolves the conflicts, and the result is verified again."
+  ar: "تقدّم الفرع {base} وصار يتعارض مع هذا التغيير في {names}، وقد دُمج فيه. سيحل أحد الوكلاء التعارضات، ثم يُتحقَّق من النتيجة من جديد."
+- en: "This change needs the latest {base}, which Flowkeeper can't merge in."
+  ar: "يحتاج هذا التغيير إلى أحدث ما في الفرع {base}، ولا يستطيع Flowkeeper دمجه."
+- en: "That would bring in changes to {names}, and the App may not push workflows."
+  ar: "فالدمج يجلب تغييرات في {names}، وليس للتطبيق أن يدفع ملفات سير العمل."
+- en: "There are conflicts in {names}, which an agent may not change."
+  ar: "فهناك تعارضات في {names}، وليس للوكيل أن يغيّرها."
+- en: "The rules for this branch forbid merge commits."
+  ar: "فقواعد هذا الفرع تمنع إيداعات الدمج."
+- en: "Update the branch yourself before you approve, and the run verifies the result."
+  ar: "حدّث الفرع بنفسك قبل أن توافق، وسيتحقق التشغيل من النتيجة."
+- en: "The App lost its access to this repository for a time, which cancelled the run. Its work was kept, for `/flow resume`."
+  ar: "فقد التطبيق الوصول إلى هذا المستودع مدةً، فأُلغي التشغيل. عمله محفوظ، ويستأنفه الأمر `/flow resume`."

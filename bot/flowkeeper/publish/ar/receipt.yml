@@ -84,3 +84,5 @@
   ar: "إضافة إلى ذلك: {reason}"
 - en: "{person} chose to go on without proof"
   ar: جرت المتابعة دون إثبات بقرار من {person}
+- en: "Not touched by the change, and not tested: {names}"
+  ar: "لم يمسّها التغيير ولم تُختبر: {names}"

@@ -60,8 +60,6 @@
   ar: لا يوجد فرع باسم {name} فيه إيداع، لذا لم يبدأ أي تشغيل.
 - en: On a pull request, a flow works on that pull request's branch, so `--base` doesn't apply. Nothing was started.
   ar: في طلب السحب يعمل المسار على فرع الطلب نفسه، فلا ينطبق الخيار `--base`. لم يبدأ أي تشغيل.
-- en: "Nothing was started: the rules for {branch} would refuse Flowkeeper's pushes ({rules}). Leave `flow/**` out of that ruleset."
-  ar: "لم يبدأ أي تشغيل: قواعد الفرع {branch} سترفض ما يدفعه Flowkeeper، وهي {rules}. استثنِ `flow/**` من مجموعة القواعد تلك."
 - en: "Nothing was started: stages are set to run in Actions, but the default branch has no {path} that can be dispatched. `flowkeeper init --server URL` writes it; rename any other workflow of that name first."
   ar: "لم يبدأ أي تشغيل: المراحل مضبوطة لتُنفَّذ في Actions، لكن ليس في الفرع الافتراضي ملف {path} يمكن إطلاقه. ينشئه الأمر `flowkeeper init --server URL`؛ وإن وُجد سير عمل آخر بهذا الاسم فغيّر اسمه أولًا."
 - en: Flowkeeper can't push to a fork. It will offer its change as a new pull request that keeps these commits.
@@ -84,3 +82,33 @@
   ar: كانت هذه الموافقة على نسخة سابقة، وقد أُسقطت كي لا تُحتسب لدمج شيفرة لم يرها صاحبها.
 - en: The base is protected and you started this run, so your approval can pass its gate, but merging needs another person's review.
   ar: الفرع الأساسي محمي وأنت من بدأ هذا التشغيل، لذا تكفي موافقتك لاجتياز بوابته، أما الدمج فيحتاج إلى مراجعة من شخص آخر.
+- en: "Nothing was started: {flow} needs a plan. Make one in this checkout with `flowkeeper run plan \"TASK\"` and approve it, or name a file, as in {example}."
+  ar: "لم يبدأ أي تشغيل: يحتاج المسار {flow} إلى خطة. أنشئ خطة في نسخة العمل هذه بالأمر `flowkeeper run plan \"TASK\"` ووافق عليها، أو اذكر ملفًا، مثل {example}."
+- en: "Nothing was started: {flow} needs a plan, and a job remembers no earlier run. Give the path of a committed plan as `task`."
+  ar: "لم يبدأ أي تشغيل: يحتاج المسار {flow} إلى خطة، والوظيفة لا تتذكر أي تشغيل سابق. اذكر في `task` موضع خطة مودَعة."
+- en: "Nothing was started: only {names} may start {flow} here. Ask one of them, or change `starters` in `.github/flowkeeper.yml`."
+  ar: "لم يبدأ أي تشغيل: بدء المسار {flow} هنا مقصور على {names}. اطلب ذلك من أحدهم، أو عدّل `starters` في `.github/flowkeeper.yml`."
+- en: "Nothing was done, because Flowkeeper can't see who is in {teams}. Check that the team is one of this organisation's. If it is, an owner must give the App the organisation permission `Members: read`. Then try again."
+  ar: "لم يُنفَّذ شيء، لأن Flowkeeper لا يستطيع الاطلاع على أعضاء {teams}. تحقق من أن الفريق تابع لهذه المؤسسة. فإن كان كذلك، فعلى أحد مالكيها أن يمنح التطبيق إذن المؤسسة `Members: read`. ثم أعد المحاولة."
+- en: "Nothing was started: `onPullRequest` names {flow}, which changes files. Name a flow that changes nothing, such as `review` or `check`."
+  ar: "لم يبدأ أي تشغيل: يذكر `onPullRequest` المسار {flow}، وهو يغيّر الملفات. اختر مسارًا لا يغيّر شيئًا، مثل `review` أو `check`."
+- en: "Nothing was started: this Flowkeeper does not serve {owner}. Its operator can add the account to `FLOWKEEPER_ALLOWED_OWNERS`."
+  ar: "لم يبدأ أي تشغيل: هذه النسخة من Flowkeeper لا تخدم الحساب {owner}. يستطيع مشغّلها إضافته إلى `FLOWKEEPER_ALLOWED_OWNERS`."
+- en: "Nothing was started: this needs {permissions}, which the App has not been given here. The App's owner asks for permissions in its settings, and an owner of this account then accepts them on the installation's page."
+  ar: "لم يبدأ أي تشغيل: تلزم الصلاحيات {permissions}، ولم تُمنح للتطبيق هنا. يطلبها مالك التطبيق في إعداداته، ثم يقبلها أحد مالكي هذا الحساب في صفحة التثبيت."
+- en: "Nothing was started: commits must be signed here, and this server does not sign the App's. A site administrator can turn on web commit signing."
+  ar: "لم يبدأ أي تشغيل: يجب توقيع الإيداعات هنا، وهذا الخادم لا يوقّع إيداعات التطبيق. يستطيع مدير الخادم تفعيل توقيع إيداعات الويب."
+- en: "Nothing was started, because a ruleset would refuse Flowkeeper's commits."
+  ar: "لم يبدأ أي تشغيل، لأن إحدى مجموعات القواعد سترفض إيداعات Flowkeeper."
+- en: "{rule}, on {branch}."
+  ar: "القاعدة {rule} على الفرع {branch}."
+- en: "It refuses {text}, by the test {test}."
+  ar: "ترفض {text} بسبب الشرط {test}."
+- en: "Set `branchPrefix` in `.github/flowkeeper.yml` to fit."
+  ar: "اضبط `branchPrefix` في `.github/flowkeeper.yml` بما يوافقها."
+- en: "Set `commitPrefix` or `signOff` in `.github/flowkeeper.yml` to fit."
+  ar: "اضبط `commitPrefix` أو `signOff` في `.github/flowkeeper.yml` بما يوافقها."
+- en: "Let the rule accept that address."
+  ar: "عدّل القاعدة لتقبل ذلك العنوان."
+- en: "Leave the branch out of the ruleset, put the App on its bypass list, or set another `branchPrefix`."
+  ar: "استثنِ الفرع من مجموعة القواعد، أو أضف التطبيق إلى قائمة تجاوزها، أو اختر قيمة أخرى للمفتاح `branchPrefix`."

@@ -89,3 +89,9 @@
   ar: يطلب الدور {role} البحث في الويب، ولم يسمح به مسؤول الخادم.
 - en: "Unknown providers are ignored: {names}."
   ar: "جرى تجاهل مزوّدين غير معروفين: {names}."
+- en: This comment is over {number} characters. Write a shorter one.
+  ar: يتجاوز هذا التعليق الحد الأقصى لعدد المحارف، وهو {number}. اكتب تعليقًا أقصر.
+- en: "Submodules are not checked out. If the tests need them, fetch them in `setup`."
+  ar: "لا تُجلب الوحدات الفرعية. إن احتاجتها الاختبارات فاجلبها في `setup`."
+- en: "Agents and tests see only the pointers of files in Git LFS, and can't change them."
+  ar: "لا يرى الوكلاء والاختبارات من ملفات Git LFS إلا مؤشراتها، ولا يمكنهم تغييرها."

@@ -36,3 +36,17 @@
   ar: في سير العمل يوضع المفتاح تحت `env` في الخطوة، ويؤخذ من أحد الأسرار. ولا تُمنح الأسرار لطلب سحب من مستودع متفرّع.
 - en: "A comment needs `{scope}: write`, which a fork's pull request is never given."
   ar: "يتطلب التعليق `{scope}: write`، وهي صلاحية لا تُمنح أبدًا لطلب سحب من مستودع متفرّع."
+- en: The pull request's description could not be written. {error}
+  ar: "تعذرت كتابة وصف طلب السحب. النص بالإنجليزية: {error}"
+- en: No comment was posted, so the result is only in the summary. {error}.
+  ar: "لم يُنشر أي تعليق، فالنتيجة في الملخص وحده. النص بالإنجليزية: {error}."
+- en: To go past that stage, run this flow with a Flowkeeper server or with `flowkeeper run`.
+  ar: لاجتياز تلك المرحلة، نفّذ هذا المسار عبر خادم Flowkeeper أو بالأمر `flowkeeper run`.
+- en: "{flow} keeps its findings private, but a public repository's logs and summaries are public. Run it with a Flowkeeper server, or with `flowkeeper run`."
+  ar: يُبقي المسار {flow} نتائجه سرية، لكن سجلات المستودع العام وملخصاته علنية. نفّذه عبر خادم Flowkeeper أو بالأمر `flowkeeper run`.
+- en: "No review was posted, so its findings are in the summary. A review needs `pull-requests: write`."
+  ar: "لم تُنشر المراجعة، فملاحظاتها في الملخص. تتطلب المراجعة `pull-requests: write`."
+- en: '**Stopped at {stage},** which is for a person to do. A job can''t wait for one.'
+  ar: '**توقف التشغيل عند مرحلة «{stage}»**، وهي مرحلة ينجزها شخص، ولا تستطيع الوظيفة انتظاره.'
+- en: This gate has approvers, so `gates` doesn't change it. Only a run with a Flowkeeper server can wait for them.
+  ar: لهذه البوابة موافقون محددون، فلا يغيّرها `gates`. ولا ينتظرهم إلا تشغيل عبر خادم Flowkeeper.

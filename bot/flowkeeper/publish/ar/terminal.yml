@@ -34,3 +34,15 @@
   ar: موافقة (a)، أم تعديل (r)، أم إلغاء (c)، أم لاحقًا (l)؟
 - en: What should change?
   ar: ما الذي تريد تغييره؟
+- en: "The plan is that of the run {run}: {title}"
+  ar: "الخطة مأخوذة من التشغيل {run}: {title}"
+- en: Commit any change to {branch}, then switch to another branch so that the run can add to it.
+  ar: أودِع أي تغيير في الفرع {branch}، ثم انتقل إلى فرع آخر ليتمكن التشغيل من الإضافة إليه.
+- en: (d)one and what you did, (c)ancel, or (l)ater?
+  ar: تمّت (d) متبوعةً بما فعلت، أم إلغاء (c)، أم لاحقًا (l)؟
+- en: Answer {number} (empty lets the agent decide; `later` or `cancel` stops)?
+  ar: ما الإجابة {number} (اتركها فارغة ليقرر الوكيل، أو اكتب `later` أو `cancel` للتوقف)؟
+- en: '**Waiting for your answers.** Give them with {command}, or let the agent decide with `--approve`.'
+  ar: '**بانتظار إجاباتك.** قدّمها بالأمر {command}، أو اترك القرار للوكيل بالخيار `--approve`.'
+- en: '**Waiting for you** to do {stage}. Then say what you did with {command}.'
+  ar: '**بانتظارك** لتنجز مرحلة «{stage}». ثم اذكر ما فعلته بالأمر {command}.'

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import get_args
 
-from flowkeeper.definitions.format import GATE_SPELLINGS, Depth, Gates, Tier
+from flowkeeper.definitions.format import GATE_CHOICES, GATE_SPELLINGS, Depth, Gates, Tier
 from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
 from flowkeeper.text.prose import Prose
 from flowkeeper.text.spans import splice
@@ -42,9 +42,11 @@ class Mistake:
 
 _Command = Start | Steer | Mistake
 
+# Four times what GitHub lets a person type.
+MAX_COMMENT_LENGTH = 4 * 65_536
+
 _OFFERED_WORDS = [word for word in COMMAND_WORDS if word != "export"]
 _NEEDS_TEXT = {"revise": "what to change", "note": "what the agent should know"}
-_GATES: dict[str, Gates] = {**{mode: mode for mode in get_args(Gates)}, **GATE_SPELLINGS}
 _DEPTHS: dict[str, Depth] = {depth: depth for depth in get_args(Depth)}
 _SPEEDS: dict[str, Tier] = {tier: tier for tier in get_args(Tier)}
 _FLAGS = {
@@ -102,13 +104,16 @@ def parse(body: str | None) -> _Command | None:
     text = normalize(body).removeprefix("\ufeff")
     if not _TRIGGER.search(text):
         return None
+    if len(text) > MAX_COMMENT_LENGTH:
+        return Mistake(f"This comment is over {MAX_COMMENT_LENGTH:,} characters. Write a shorter one.")
     prose = Prose(text)
     # Positions are found in the mask, where nothing in code or a quote looks like a flag or a trailer.
     mask = prose.masked("x")
     end = _start_of(_EMAIL_HISTORY, mask, 0, len(text))
-    trigger = next((m for m in _TRIGGER.finditer(text, 0, end) if m.start(1) in prose), None)
-    if not trigger:
+    triggers = {match.end(1) - 1: match for match in _TRIGGER.finditer(text, 0, end)}
+    if not (shown := prose.among(triggers)):
         return None
+    trigger = triggers[min(shown)]
     rest = slice(trigger.end(), _start_of(_EMAIL_TRAILER, mask, trigger.end(), end))
     try:
         command = _command(text[rest], mask[rest])
@@ -178,7 +183,7 @@ def _start(text: str, mask: str) -> Start:
     return Start(
         flow=flow,
         task=_tidy(splice(text, taken)),
-        gates=_GATES[_choice("gates", flags["gates"], _GATES)] if "gates" in flags else None,
+        gates=GATE_CHOICES[_choice("gates", flags["gates"], GATE_CHOICES)] if "gates" in flags else None,
         speed=_SPEEDS[_choice("speed", flags["speed"], _SPEEDS)] if "speed" in flags else None,
         base=flags.get("base"),
         size=flags.get("size", "").lower() or None,

@@ -1,11 +1,17 @@
 """Which parts of a comment are its author's own visible words."""
 
+import re
+import secrets
+from collections.abc import Iterable
+
 from flowkeeper.text.raw_html import elements, markup
+from flowkeeper.text.rendered import SET_APART_IN_HTML, rendered
 from flowkeeper.text.spans import Region, splice
 from flowkeeper.text.structure import parse, region
 
 _SET_APART = ("Code", "CodeBlock", "BlockQuote", "Image", "FootnoteDefinition")
-_SET_APART_IN_HTML = ("code", "pre", "blockquote", "kbd", "samp", "tt")
+# GitHub drops some of what follows a `[^` that is closed on a later line of its paragraph.
+_BROKEN_FOOTNOTE = re.compile(r"\[\^(?![^\[\]\n]*+\]).*(?>(?:\n[ \t]*+.+)*)")
 
 
 class Prose:
@@ -19,12 +25,19 @@ class Prose:
         self._apart = [
             *((node.start, node.end) for node in nodes if node.kind in _SET_APART),
             *((tag.start, tag.end) for tag in tags),
-            *(span for name in _SET_APART_IN_HTML for span in elements(tags, name, len(markdown))),
+            *(span for name in SET_APART_IN_HTML for span in elements(tags, name, len(markdown))),
         ]
-        self._excluded = Region(self._apart)
+        doubtful = (m.span() for m in _BROKEN_FOOTNOTE.finditer(self.masked("x")))
+        self._excluded = Region([*self._apart, *doubtful])
 
-    def __contains__(self, position: int) -> bool:
-        return position in self._text and position not in self._excluded
+    def among(self, letters: Iterable[int]) -> set[int]:
+        """Of these positions of letters, those that are prose both to our parser and to GitHub's."""
+        ours = [at for at in letters if at in self._text and at not in self._excluded]
+        # A label among letters changes no syntax, and the author can't guess this one.
+        label = secrets.token_hex(8)
+        page = rendered(splice(self._markdown, ((at, at, f"x{label}{at}x") for at in ours)))
+        shown = " ".join(stretch.text for stretch in page if not stretch.is_set_apart)
+        return set(map(int, re.findall(rf"{label}(\d+)", shown)))
 
     def masked(self, filler: str) -> str:
         """The Markdown at its own length, with `filler` for each character that is set apart."""

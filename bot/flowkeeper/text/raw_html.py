@@ -29,7 +29,11 @@ def markup(markdown: str, nodes: Iterable[Node]) -> list[Markup]:
     if not raw:
         return []
     only_raw = splice(" " * len(markdown), ((start, end, markdown[start:end]) for start, end in raw))
-    return [Markup(*m.span(), (m[2] or "").lower(), bool(m[1])) for m in _MARKUP.finditer(only_raw)]
+    return tags_in(only_raw)
+
+
+def tags_in(html: str) -> list[Markup]:
+    return [Markup(*m.span(), (m[2] or "").lower(), bool(m[1])) for m in _MARKUP.finditer(html)]
 
 
 def elements(tags: Iterable[Markup], name: str, length: int) -> Iterator[Span]:

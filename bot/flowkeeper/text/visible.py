@@ -2,9 +2,12 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from flowkeeper.text.raw_html import markup
+from flowkeeper.text.rendered import Stretch, rendered
 from flowkeeper.text.spans import Edit, splice
 from flowkeeper.text.structure import Node, missed_tables, normalize, parse_warily, region
 
@@ -26,6 +29,9 @@ _WORDS_IN_SYNTAX = re.compile(r"(?:\[|[^\W\d_]).*")
 _FENCE_REMARK = re.compile(r"(?:```+|~~~+)[ \t]*+[\w+#.-]{0,20}+(.*)")
 _CELL = re.compile(r"(?>(?:\\\||[^|])*)\|?")
 _ROW = re.compile(r"\n[ \t>]*+(?=.)\|?(.*)")
+# Not a bare number, which may be a list item's.
+_WORD = re.compile(r"[^\W\d_][^\W_]*")
+_KEPT_ATTRIBUTE = re.compile(r'^<(?:a href|img src|pre lang)="([^"]*)')
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 
 
@@ -39,7 +45,9 @@ def visible_text(markdown: str) -> str:
         *_surplus_cells(source, nodes),
         *_invisible_entities(source, nodes),
     ]
-    return _UNSEEN.sub(_shown_part, splice(source, edits))
+    kept, page = _seen(splice(source, edits)), list(rendered(source))
+    # Where our parser was misled, the page's plain text is safe, at the cost of the formatting.
+    return _plain(page) if _words(kept) - _words_on(page, nodes) else kept
 
 
 def reveal(text: str) -> str:
@@ -51,6 +59,28 @@ def reveal(text: str) -> str:
         return f"<U+{ord(match[0]):04X}>"
 
     return _UNSEEN.sub(spell, text)
+
+
+def _seen(text: str) -> str:
+    return _UNSEEN.sub(_shown_part, text)
+
+
+def _plain(page: list[Stretch]) -> str:
+    return _seen("".join(each.text + _SEPARATORS.get(each.tag_name, "") for each in page)).strip()
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(_seen(html.unescape(text))))
+
+
+def _words_on(page: list[Stretch], nodes: list[Node]) -> Counter[str]:
+    """With what is kept on purpose: addresses, a block's language, ticks and footnotes' labels."""
+    # A tag may stand for emphasis, which parts two words in the source, or for HTML, which was cut out.
+    shown = _words(" ".join(each.text for each in page)) | _words(_plain(page))
+    attributes = " ".join(value for each in page for value in _KEPT_ATTRIBUTE.findall(each.tag))
+    ticks = " x X" * sum(each.tag_name == "input" for each in page)
+    labels = " ".join(node.detail for node in nodes if node.kind.startswith("Footnote"))
+    return shown + (_words(attributes) | _words(unquote(attributes))) + _words(labels + ticks)
 
 
 def _shown_part(match: re.Match[str]) -> str:

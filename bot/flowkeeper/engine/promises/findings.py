@@ -16,7 +16,8 @@ _SEVERITIES: dict[str, Severity] = {
     **dict.fromkeys(("optional", "minor", "low", "nit"), "optional"),
 }
 _GAP = r"[ ,:\u2014-]{0,4}"
-_SEVERITY = rf"(?:\*\*|__|\[)({'|'.join(_SEVERITIES)})[:.,]?(?:\*\*|__|\])"
+# In ASCII, since a Turkish dotless i would match too, and then not be found in the table.
+_SEVERITY = rf"(?:\*\*|__|\[)((?a:{'|'.join(_SEVERITIES)}))[:.,]?(?:\*\*|__|\])"
 _PATH = r"(?:`([^`]{1,400}?)|([^`\s]{1,400}?))"
 _LINES = r":L?(\d{1,7})(?:[\u2013-]L?(\d{1,7}))?(?::\d{1,5})?\b`?"
 _ITEM = re.compile(rf" ?(?:[-*+]|\d{{1,3}}[.)]) {{1,4}}{_SEVERITY}{_GAP}(?:{_PATH}{_LINES}{_GAP})?(.*)", re.I)

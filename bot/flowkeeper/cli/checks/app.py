@@ -1,0 +1,120 @@
+"""The App as GitHub has it: its permissions, its installations and its webhook."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, paged
+from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
+from flowkeeper.service.setup.registration import Registration, look_up
+from flowkeeper.settings import SettingsError
+
+_DELIVERY_REMEDIES = {
+    401: "Give the App and FLOWKEEPER_WEBHOOK_SECRET the same secret.",
+    404: "See that the App's webhook URL ends in /webhook, and that the proxy passes it on.",
+    413: "Let the proxy take bodies of 25 MB.",
+}
+_UNREACHED = "See that the service is running, and that the internet reaches it with a valid certificate."
+
+
+class _Account(BaseModel):
+    # An enterprise has none.
+    login: str = ""
+
+
+class _Installation(BaseModel):
+    account: _Account | None
+    html_url: str
+    permissions: dict[str, str]
+    suspended_at: datetime | None = None
+
+
+class _Delivery(BaseModel):
+    delivered_at: datetime
+    # 0 when nothing answered.
+    status_code: int
+
+    @property
+    def failed(self) -> bool:
+        return not 200 <= self.status_code < 300
+
+
+def registration(site: Site) -> Iterator[Finding]:
+    try:
+        if not (credentials := load_credentials(site.settings)):
+            text = "none yet. `flowkeeper serve` registers one; `flowkeeper run` needs none."
+            yield Finding("note", "app", text)
+            return
+        app, registered = App(site.settings, credentials), look_up(site.settings, credentials)
+        yield _permissions(registered)
+        yield from _installations(app, registered)
+        yield _address(app)
+        yield _deliveries(app)
+    except SettingsError as error:
+        yield Finding("FAIL", "app", str(error))
+    except GitHubError as error:
+        remedy = "Check the App's id and private key, FLOWKEEPER_GITHUB_URL and this machine's clock."
+        yield Finding("FAIL", "app", f"{error}\n{remedy}")
+
+
+def _lacking(given: Mapping[str, str]) -> list[str]:
+    return [
+        f"the permission {name}: {level}"
+        for name, level in PERMISSIONS.items()
+        if given.get(name) not in (level, "write")
+    ]
+
+
+def _permissions(app: Registration) -> Finding:
+    # An App that may write checks gets their events without subscribing.
+    events = [f"the event {name}" for name in EVENTS if name not in app.events and "check_" not in name]
+    if lacking := _lacking(app.permissions) + events:
+        remedy = "Add them under Permissions & events in its settings on GitHub."
+        return Finding("FAIL", "app", f"{app.name} lacks {', '.join(lacking)}.\n{remedy}")
+    return Finding("ok", "app", f"{app.name}, with the permissions and events that it needs")
+
+
+def _installations(app: App, registered: Registration) -> Iterator[Finding]:
+    listed = paged(lambda page: app.send_as_app("GET", "/app/installations", page))
+    installations = list(map(_Installation.model_validate, listed))
+    if not installations:
+        yield Finding("note", "app", f"It is not installed anywhere. Install it at {registered.install_url}")
+    for each in installations:
+        if each.suspended_at:
+            yield Finding("note", "app", f"An installation is suspended. Unsuspend it at {each.html_url}")
+        elif (owner := each.account and each.account.login) and not app.serves(owner):
+            remedy = "To serve them, list them in FLOWKEEPER_ALLOWED_OWNERS."
+            yield Finding("note", "app", f"The repositories of {owner} are not served. {remedy}")
+        elif lacking := _lacking(each.permissions):
+            remedy = f"Its owner must accept the App's new permissions at {each.html_url}"
+            yield Finding("FAIL", "app", f"An installation lacks {', '.join(lacking)}.\n{remedy}")
+
+
+def _address(app: App) -> Finding:
+    url, public_url = app.send_as_app("GET", "/app/hook/config").get("url"), app.settings.public_url
+    if url == f"{app.settings.base_url}/webhook":
+        return Finding("ok", "webhook", url)
+    if not url:
+        return Finding("FAIL", "webhook", "The App has no webhook URL. Set it in its settings on GitHub.")
+    # A relay may stand between them, so only the deliveries can tell whether it is wrong.
+    ours = f"FLOWKEEPER_PUBLIC_URL is {public_url or 'unset'}"
+    return Finding("note", "webhook", f"GitHub sends to {url}, but {ours}. Change the one that is wrong.")
+
+
+def _deliveries(app: App) -> Finding:
+    listed = app.send_as_app("GET", "/app/hook/deliveries", {"per_page": PAGE_SIZE})
+    recent = list(map(_Delivery.model_validate, listed))
+    if not recent:
+        return Finding("note", "deliveries", "GitHub has sent none lately. Comment `/flow help` on an issue.")
+    latest = max(recent, key=lambda each: each.delivered_at)
+    when, failures = f"{latest.delivered_at:%Y-%m-%d %H:%M} UTC", sum(each.failed for each in recent)
+    if latest.failed:
+        answer = f"the answer {latest.status_code}" if latest.status_code else "no answer"
+        remedy = _DELIVERY_REMEDIES.get(latest.status_code, _UNREACHED)
+        return Finding("FAIL", "deliveries", f"The latest, at {when}, got {answer}.\n{remedy}")
+    if failures:
+        remedy = "They are under Advanced in the App's settings on GitHub, where they can be sent again."
+        return Finding("note", "deliveries", f"{failures} of the last {len(recent)} failed. {remedy}")
+    return Finding("ok", "deliveries", f"the last {len(recent)} arrived, the latest at {when}")

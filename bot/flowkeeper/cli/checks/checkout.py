@@ -1,0 +1,52 @@
+"""The checkout that the command is run in, if there is one."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.definitions import checkout_definitions
+from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.git.objects import split_records
+from flowkeeper.sandbox.probe import SandboxStatus
+from flowkeeper.toolchains.detect import detect
+
+
+def definitions(site: Site) -> Iterator[Finding]:
+    if not site.has_git:
+        return
+    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True)
+    if found.returncode:
+        return
+    root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
+    try:
+        files = checkout_definitions(root)
+        catalog = load_catalog(files)
+        warnings = [warning for path in files for warning in catalog.check_own(path)[1]]
+    except DefinitionError as error:
+        yield Finding("FAIL", "flows", str(error))
+        return
+    yield Finding("ok", "flows", ", ".join(catalog.flow_names))
+    yield from (Finding("note", "flows", warning) for warning in warnings)
+    yield from _commands(root, catalog.config, site.sandbox)
+
+
+def _commands(root: Path, config: RepoConfig, sandbox: SandboxStatus) -> Iterator[Finding]:
+    def read(path: str) -> bytes:
+        return (root / path).read_bytes() if (root / path).is_file() else b""
+
+    paths = split_records(subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True).stdout)
+    toolchain = detect(paths, read, config)
+    if toolchain.test:
+        commands = [*(f"setup: {command}" for command in toolchain.setup), f"test: {toolchain.test}"]
+        yield Finding("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))
+    else:
+        yield Finding("note", "project", "No tests were detected. Set `test` in .github/flowkeeper.yml.")
+    if sandbox.works and (missing := [name for name in toolchain.needs if name not in sandbox.programs]):
+        remedy = "Install what is missing, or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
+        yield Finding(
+            "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"
+        )

@@ -1,0 +1,78 @@
+"""The database, and the processes that work on it. Nothing here creates or upgrades one."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect
+
+from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.settings import Settings
+from flowkeeper.store import figures, processes
+from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of
+
+_NONE_YET = "`flowkeeper serve` makes it."
+
+
+def database(site: Site) -> Iterator[Finding]:
+    settings = site.settings
+    if settings.database_file and not settings.database_file.exists():
+        yield Finding("note", "database", f"none yet at {settings.database_file}. {_NONE_YET}")
+        return
+    opened = Database(settings.database, revision=None)
+    try:
+        with opened.explaining(), opened.reading() as connection:
+            yield (schema := _schema(connection, opened.name))
+            if schema.verdict == "ok":
+                yield from _work(connection, settings)
+    except UnusableDatabase as error:
+        remedy = "Correct FLOWKEEPER_DATABASE_URL, start its server, or restore a backup."
+        yield Finding("FAIL", "database", f"{error}\n{remedy}")
+    finally:
+        opened.engine.dispose()
+
+
+def _schema(connection: Connection, name: str) -> Finding:
+    found, ours = revision_of(connection), newest_revision()
+    if found is None:
+        return Finding("note", "database", f"{name} has no schema yet. {_NONE_YET}")
+    if found == ours:
+        return Finding("ok", "database", f"{name}, at schema {found}")
+    if found.isdecimal() and int(found) < int(ours):
+        return Finding("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
+    return Finding("FAIL", "database", f"{name} was written by a newer Flowkeeper. Upgrade this one.")
+
+
+def _work(connection: Connection, settings: Settings) -> Iterator[Finding]:
+    if settings.database_file:
+        alive = int(_is_locked(settings.database_file.resolve().with_name("serve.lock")))
+    else:
+        recently = time.time_ns() - settings.takeover_seconds * 10**9
+        alive = sum(beat > recently for beat in processes.beats(connection).values())
+    if not alive:
+        yield Finding("note", "processes", "None is running. Start `flowkeeper serve`.")
+        return
+    yield Finding("ok", "processes", f"{alive} running")
+    # DBOS makes its tables only once there is an App.
+    has_tasks = inspect(connection).has_table("workflow_status", None if settings.database_file else "dbos")
+    queues = figures.task_queues(connection) if has_tasks else {}
+    if stalled := [name for name, backlog in queues.items() if backlog.is_stalled]:
+        remedy = "Look in the log for the cause, and restart Flowkeeper."
+        yield Finding("FAIL", "queues", f"Nothing takes from {', '.join(stalled)}. {remedy}")
+    stages = figures.stage_queue(connection)
+    if stages.is_stalled:
+        remedy = "Start `flowkeeper worker`, or set FLOWKEEPER_WORKERS above 0."
+        yield Finding("FAIL", "workers", f"Nothing takes the stages that wait. {remedy}")
+    else:
+        yield Finding("ok", "workers", f"stages running: {stages.running}, waiting: {stages.waiting}")
+
+
+def _is_locked(path: Path) -> bool:
+    with suppress(FileNotFoundError), path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False

@@ -1,0 +1,36 @@
+"""What every check is given, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from flowkeeper.executors.routes import UnusableModel
+from flowkeeper.executors.vendors.presets import Preset, load
+from flowkeeper.sandbox.probe import SandboxStatus, probe
+from flowkeeper.settings import Settings
+
+
+class Finding(NamedTuple):
+    """The text of a failure names its remedy."""
+
+    verdict: Literal["ok", "note", "FAIL"]
+    subject: str
+    text: str
+
+
+@dataclass
+class Site:
+    settings: Settings
+    has_git: bool
+
+    @cached_property
+    def presets(self) -> dict[str, Preset] | UnusableModel:
+        try:
+            return load(self.settings)
+        except UnusableModel as error:
+            return error
+
+    @cached_property
+    def sandbox(self) -> SandboxStatus:
+        presets = self.presets.values() if isinstance(self.presets, dict) else ()
+        return probe(self.settings, [preset.program for preset in presets])

@@ -2,6 +2,7 @@ name: deps
 title: Upgrade dependencies
 titleAr: ترقية الاعتماديات
 description: Audits the dependencies, upgrades them in one batch, and audits them again.
+defaultTask: Upgrade the dependencies that most need it.
 defaultGate: review
 stages:
   - id: audit

@@ -2,6 +2,7 @@ name: review
 title: Review a change
 titleAr: مراجعة تغيير
 description: Runs the checks, reviews each hunk, has another model audit the findings, and posts one review.
+defaultTask: Review this change.
 stages:
   - id: checks
     title: Repository checks

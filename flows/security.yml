@@ -2,6 +2,7 @@ name: security
 title: Review security
 titleAr: مراجعة أمنية
 description: Makes a threat model, runs the installed scanners and verifies the findings. They are never posted in public.
+defaultTask: Review the security of the whole project.
 disclosure: private
 stages:
   - id: threats

@@ -2,6 +2,7 @@ name: tests
 title: Add tests
 titleAr: إضافة اختبارات
 description: Finds what is untested and writes tests for it, each shown to fail when the code is broken.
+defaultTask: Add the tests that this project most lacks.
 defaultGate: review
 stages:
   - uses: bugfix/analyze

@@ -2,6 +2,7 @@ name: understand
 title: Learn the project
 titleAr: فهم المشروع
 description: Learns how the project is built and tested, and proposes its AGENTS.md and Flowkeeper configuration.
+defaultTask: Learn this project.
 defaultGate: review
 stages:
   - id: learn

@@ -143,11 +143,11 @@ def test_other_agents_names_for_tools(tools):
 
 
 def test_what_has_no_effect_in_a_role_gets_a_warning():
-    loaded, warnings = role("model: opus\nallowed-tools: WebFetch, Bash(git diff:*)")
+    loaded, warnings = role("model: vast\nallowed-tools: WebFetch, Bash(git diff:*)")
 
     assert (loaded.model, loaded.tools) == ("balanced", ["run"])
     assert [warning.split(", ", 1)[1][:28] for warning in warnings] == [
-        "line 2: `opus` is not a tier",
+        "line 2: `vast` is not a tier",
         "line 3: There is no tool `We",
         "line 3: `Bash(git diff:*)` a",
     ]

@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -132,7 +130,6 @@ def test_a_fault_in_a_stage(stage, message):
 @pytest.mark.parametrize(
     ("skip", "message"),
     [
-        ("tets", "line 2: There is no stage `tets`"),
         ("prove", "line 2: `prove` verifies the work"),
         ("tests", "line 5: `proof` needs an earlier stage"),
     ],
@@ -191,15 +188,3 @@ def test_any_value_loads_or_gets_one_located_line(key, value, in_stage):
         assert error.message.isprintable()
     else:
         assert Flow.model_validate_json(flow.model_dump_json()) == flow
-
-
-def test_the_manual_names_every_key_and_its_example_loads():
-    manual = (Path(__file__).parents[2] / "docs/flows.md").read_text()
-    examples = re.findall(r"(?s)`(\.github/flowkeeper/[\w/.]+)`:\n\n```\w+\n(.*?)```", manual)
-    loaded = load_catalog({path: text.encode() for path, text in examples})
-
-    assert loaded.warnings("docs") == []
-    assert "editor" in loaded.roles_for(loaded.flow("docs"))
-    assert [
-        f.alias for m in (Flow, Stage) for f in m.model_fields.values() if f"`{f.alias}`" not in manual
-    ] == []

@@ -37,3 +37,10 @@ def filled_in(document: Document, names: Collection[str], lend: Lender) -> Docum
     if isinstance(parent := data.get("extends"), str) and parent:
         data = flow_named(parent, ("extends",)).model_dump(exclude_defaults=True, exclude={"name"}) | data
     return replace(document, data=data)
+
+
+def in_place_of(document: Document, builtin: Flow) -> Document:
+    """Whoever starts `security` counts on its findings staying private, whichever file it comes from."""
+    kept = builtin.model_dump(include={"disclosure", "default_task"})
+    unset = {key: value for key, value in kept.items() if not document.data.get(key)}
+    return replace(document, data=document.data | unset)

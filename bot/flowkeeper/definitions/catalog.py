@@ -5,14 +5,17 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from flowkeeper.definitions.borrowing import filled_in
+from flowkeeper.definitions.automation import EVERY
+from flowkeeper.definitions.automation_rules import unknown_flows, unsuitable_flows
+from flowkeeper.definitions.borrowing import filled_in, in_place_of
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.config_file import read_config
-from flowkeeper.definitions.document import read_document
+from flowkeeper.definitions.config_file import read_config, refuse_any
+from flowkeeper.definitions.document import Document, read_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.flow_file import ProviderCheck, read_flow
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.people import People
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.role_file import read_role
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES as MAX_FILE_BYTES
@@ -97,6 +100,19 @@ class Catalog:
         self.warnings(name)
         return self._flow(name)[0]
 
+    def role(self, name: str) -> Role:
+        return self._role(name)[0]
+
+    @property
+    def role_names(self) -> list[str]:
+        return self._names("role")
+
+    def starters(self, name: str) -> People:
+        """A flow with no list of its own has that of the flow that it extends."""
+        lists = self.config.starters
+        names = [*self._lineage(name), EVERY] if lists else []
+        return next((lists[each] for each in names if each in lists), People())
+
     def roles_for(self, flow: Flow) -> dict[str, Role]:
         """The stages' roles, and the critic, who judges criteria and `ai` gates."""
         names = [stage.agent for stage in flow.stages if stage.agent]
@@ -115,7 +131,10 @@ class Catalog:
             return self._read_role(_Source(file, content))[1]
         if kind == "flow":
             return self._read_flow(_Source(file, content))[1]
-        return read_config(read_document(file, content))[1]
+        document = read_document(file, content)
+        config, warnings = self._read_config(document)
+        refuse_any(document, unsuitable_flows(config, lambda name: self._flow(name)[0], self.roles_for))
+        return warnings
 
     def check_own(self, path: str) -> tuple[Kind, list[str]]:
         """Read one of the repository's files, and return its kind and its warnings."""
@@ -127,7 +146,18 @@ class Catalog:
     def _config(self) -> tuple[RepoConfig, list[str]]:
         if not self._own["config"]:
             return RepoConfig(), []
-        return read_config(read_document(*self._source("config", "flowkeeper")))
+        return self._read_config(read_document(*self._source("config", "flowkeeper")))
+
+    def _read_config(self, document: Document) -> tuple[RepoConfig, list[str]]:
+        config, warnings = read_config(document)
+        refuse_any(document, unknown_flows(config, self.flow_names))
+        return config, warnings
+
+    def _lineage(self, name: str) -> list[str]:
+        """The flow, the one that it extends, and so on."""
+        parent = self._flow(name)[0].extends if name in self.flow_names else None
+        lender = self._builtin if self._builtin and (parent == name or self.is_builtin(name)) else self
+        return [name, *(lender._lineage(parent) if parent else ())]
 
     def _flow(self, name: str, borrowers: tuple[str, ...] = ()) -> tuple[Flow, list[str]]:
         if name not in self._flows:
@@ -152,6 +182,8 @@ class Catalog:
             return None if name in (own, *borrowers) else self._flow(name, (*borrowers, own))[0]
 
         document, roles = filled_in(read_document(*source), self.flow_names, lend), self._names("role")
+        if self._builtin and not source.file.startswith(_BUILT_IN) and own in self._builtin.flow_names:
+            document = in_place_of(document, self._builtin._flow(own)[0])
         return read_flow(document, roles, lambda name: self._role(name)[0], self._check_providers)
 
     def _read_role(self, source: _Source) -> tuple[Role, list[str]]:

@@ -102,7 +102,8 @@ def parse_document(file: str, text: str) -> Document:
         )
     if extra := next((event for event in events if event.kind != "null"), None):
         raise DefinitionError(file, extra.line, "A second document starts here. Remove the `---` above it.")
-    return Document(file, data or {}, builder.lines)
+    # `$schema` is how a JSON file speaks to its editor.
+    return Document(file, {k: value for k, value in (data or {}).items() if k != "$schema"}, builder.lines)
 
 
 @dataclass(frozen=True)

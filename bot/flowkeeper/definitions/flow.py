@@ -59,7 +59,8 @@ def _criterion(value: object) -> object:
     raise Fault("A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes.")
 
 
-Steps = Annotated[list[Annotated[BuiltinStep | RunStep, BeforeValidator(_step)]], OneOrMore]
+_Step = BeforeValidator(_step, json_schema_input_type=BuiltinStep | Literal[*_SCRIPTS] | RunStep)
+Steps = Annotated[list[Annotated[BuiltinStep | RunStep, _Step]], OneOrMore]
 Criteria = Annotated[list[Annotated[str | RunStep, BeforeValidator(_criterion)]], OneOrMore]
 StageId = Annotated[
     str, shaped(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "a stage's id", "up to 64 letters, digits, `-` and `_`")
@@ -123,6 +124,9 @@ def _stage_count(stages: object) -> object:
 
 
 SizeName = Annotated[str, shaped(NAME, "a size's name", NAME_RULE)]
+# FlowForge takes these for any flow. One that the flow doesn't list leaves nothing out.
+COMMON_SIZES = ("tiny", "small", "full", "auto")
+_MayBeEmpty = BeforeValidator(lambda size: {} if size is None else size, json_schema_input_type=Size | None)
 
 
 class Flow(Format):
@@ -131,14 +135,17 @@ class Flow(Format):
     title: str = ""
     title_ar: str = ""
     description: str = ""
+    default_task: str = ""
     default_gate: DefaultGate = None
     model: str | None = None
     effort: Effort | None = None
     reads: Literal["plan", "approved-plan"] | None = None
     disclosure: Literal["public", "confirm", "private"] = "public"
     providers: Annotated[list[str], OneOrMore] = []
-    sizes: dict[SizeName, Annotated[Size, BeforeValidator(lambda size: {} if size is None else size)]] = {}
+    sizes: dict[SizeName, Annotated[Size, _MayBeEmpty]] = {}
     stages: Annotated[list[Stage], BeforeValidator(_stage_count)]
+    # Where FlowForge's canvas drew each stage.
+    ui: Annotated[None, BeforeValidator(lambda _: None, json_schema_input_type=dict)] = None
 
     def group_of(self, stage: Stage) -> list[Stage]:
         """The stage, and its neighbours of the same `parallel` group."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from flowkeeper.definitions import flowforge
 from flowkeeper.definitions.document import Document
 from flowkeeper.definitions.errors import Location
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
@@ -21,13 +22,15 @@ def read_flow(
     """The flow and its warnings."""
     flow = document.validate(Flow)
     document.check_name(flow.name)
+    flow, unskipped = flowforge.with_sound_sizes(flow)
     # In this order: each rule relies on the names that those before it checked.
     for faults in (_naming(flow, role_names), _routing(flow), misplaced(flow, role_of), _skipping(flow)):
         for at, message in faults:
             raise document.error(at, message)
     of_providers = check_providers(flow.providers) if check_providers and flow.providers else []
     warnings = [document.warning(("providers",), message) for message in of_providers]
-    return flow, warnings + [document.warning(at, message) for at, message in _without_effect(flow)]
+    warnings += [document.warning(at, message) for at, message in (*unskipped, *_without_effect(flow))]
+    return flowforge.with_audited_reports(flow, role_of), warnings
 
 
 def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
@@ -49,8 +52,6 @@ def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
             )
         references += [((*at, "onFail"), stage.on_fail), ((*at, "next"), stage.next)]
         references.append(((*at, "secondOpinion"), stage.second_opinion))
-    for name, size in flow.sizes.items():
-        references += [(("sizes", name, "skip", index), target) for index, target in enumerate(size.skip)]
     for place, target in references:
         if target is not None and target not in ids:
             yield place, f"There is no stage {quoted(target)}. {suggestion(target, ids)}"
@@ -91,9 +92,9 @@ def _skipping(flow: Flow) -> _Findings:
             yield ("stages", index, "skippable"), f"`{stage.id}` verifies the work. Remove `skippable`."
     for name, size in flow.sizes.items():
         at = ("sizes", name, "skip")
-        for index, target in enumerate(size.skip):
+        for target in size.skip:
             if target in verifying:
-                yield (*at, index), f"`{target}` verifies the work, so no size can skip it. Take it out."
+                yield at, f"`{target}` verifies the work, so no size can skip it. Take it out."
         if all(stage.run_only_when_jumped_to or stage.id in size.skip for stage in flow.stages):
             yield at, f"The size `{name}` skips every stage. Leave one in."
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
@@ -62,8 +62,19 @@ def _gate(value: object) -> object:
 
 
 OneOrMore = BeforeValidator(_as_list)
-StageGate = Annotated[Literal["auto", "ai", "review", "default"] | None, BeforeValidator(_gate)]
-DefaultGate = Annotated[Gates | None, BeforeValidator(lambda v: None if v == "default" else _gate(v))]
+StageGate = Annotated[
+    Literal["auto", "ai", "review", "default"] | None,
+    BeforeValidator(_gate, json_schema_input_type=Literal[GateMode, "default", *GATE_SPELLINGS]),
+]
+DefaultGate = Annotated[
+    Gates | None,
+    BeforeValidator(
+        lambda gate: None if gate == "default" else _gate(gate),
+        json_schema_input_type=Literal[Gates, "default", *GATE_SPELLINGS],
+    ),
+]
+# Each word that may be given for a run's gates.
+GATE_CHOICES: dict[str, Gates] = {gates: gates for gates in get_args(Gates)} | GATE_SPELLINGS
 # A command copied from a web page may hold no-break spaces, which a shell takes for letters.
 Command = Annotated[
     str, shaped(r"(?=\s*\S)[^\0\xa0]+", "a command", "a line of shell with no no-break space")

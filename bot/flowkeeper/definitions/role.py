@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from flowkeeper.definitions.format import Format, Tier, Writes, shaped
+from flowkeeper.definitions.format import Effort, Format, Tier, Writes, shaped
 
 Tool = Literal["read", "search", "edit", "run"]
 # Two underscores would blur where the server's name ends in `mcp__NAME__TOOL`.
@@ -14,6 +14,7 @@ class Role(Format):
     name: str
     description: str = ""
     model: Tier = "balanced"
+    effort: Effort | None = None
     tools: list[Tool]
     # The tools of each MCP server. Empty: all of that server's.
     mcp: dict[str, list[str]] = {}

@@ -1,5 +1,6 @@
 """Reading a role: Markdown with front matter."""
 
+import json
 import re
 from pathlib import PurePath
 from typing import Annotated, get_args
@@ -8,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from flowkeeper.definitions.document import Document, decode, parse_document
 from flowkeeper.definitions.errors import DefinitionError
-from flowkeeper.definitions.format import Format, Tier, Writes
+from flowkeeper.definitions.format import Effort, Format, Tier, Writes
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import MCP_NAME, Role, Tool
 
@@ -22,18 +23,26 @@ _TOOL_NAMES: dict[Tool, tuple[str, ...]] = {
     "run": ("run", "exec", "bash", "shell"),
 }
 _TOOLS = {name: tool for tool, names in _TOOL_NAMES.items() for name in names}
-_WEB_SEARCH = ("web-search", "websearch", "web_search")
+_WEB_SEARCH = ("web-search", "websearch", "web_search", "web")
+# FlowForge's and Claude Code's roles name a family of models, alone or as in `claude-opus-5-high`.
+_FAMILIES: dict[str, Tier] = {"opus": "quality", "sonnet": "balanced", "haiku": "fast", "swe": "fast"}
+# FlowForge reads the rest of the line as text, and writes it with no quotes. YAML would refuse its colon.
+_BARE_DESCRIPTION = re.compile(r"^(description:[ \t]++)(?![>|'\"])(?=.*:\s)(.*)", re.MULTILINE)
 
 
 def _entries(value: object) -> object:
     return _TOOL_ENTRY.findall(value) if isinstance(value, str) else value
 
 
-class _FrontMatter(Format):
+_Tools = Annotated[list[str], BeforeValidator(_entries, json_schema_input_type=list[str] | str)]
+
+
+class FrontMatter(Format):
     name: str | None = None
     description: str = ""
     model: str | None = None
-    allowed_tools: Annotated[list[str], BeforeValidator(_entries)] | None = Field(None, alias="allowed-tools")
+    effort: Effort | None = None
+    allowed_tools: _Tools | None = Field(None, alias="allowed-tools")
     writes: Writes | None = None
 
 
@@ -44,8 +53,11 @@ def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[R
         raise DefinitionError(
             file, 1, "A role starts with front matter. Put its keys between two `---` lines."
         )
-    document = parse_document(file, parts[1])
-    written = document.validate(_FrontMatter)
+    keys = _BARE_DESCRIPTION.sub(
+        lambda line: line[1] + json.dumps(line[2].strip(), ensure_ascii=False), parts[1]
+    )
+    document = parse_document(file, keys)
+    written = document.validate(FrontMatter)
     name = PurePath(file).stem
     document.check_name(written.name or name)
     if not parts[2].strip():
@@ -60,6 +72,7 @@ def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[R
         name=name,
         description=written.description,
         model=tier,
+        effort=written.effort or base.effort,
         tools=tools,
         mcp=_servers(entries),
         webSearch=any(entry.lower() in _WEB_SEARCH for entry in entries),
@@ -89,6 +102,8 @@ def _tier(document: Document, model: str | None, default: Tier) -> tuple[Tier, l
     for tier in get_args(Tier):
         if tier == (model or default):
             return tier, []
+    if family := next((word for word in str(model).lower().split("-") if word in _FAMILIES), None):
+        return _FAMILIES[family], []
     message = f"{quoted(model)} is not a tier, so the role uses `{default}`. "
     return default, [document.warning(("model",), message + suggestion(str(model), get_args(Tier)))]
 

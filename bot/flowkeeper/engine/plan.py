@@ -23,7 +23,7 @@ class Plan:
     @property
     def stages(self) -> list[Stage]:
         flow, size = self.charter.flow, self.charter.options.size
-        left_out = flow.sizes[size].skip if size else []
+        left_out = flow.sizes[size].skip if size in flow.sizes else []
         return [stage for stage in flow.stages if stage.id not in left_out]
 
     def stage(self, stage_id: str) -> Stage:
@@ -70,7 +70,19 @@ class Plan:
         ]
 
     def criteria(self, stage: Stage) -> list[str]:
-        return [criterion for criterion in stage.done if isinstance(criterion, str)]
+        """Where built-in steps are a stage's whole work, they have judged it already."""
+        has_work = stage.agent or stage.actor == "human" or any(isinstance(s, RunStep) for s in stage.steps)
+        return [criterion for criterion in stage.done if isinstance(criterion, str) and has_work]
+
+    def owes_change(self, stage: Stage) -> bool:
+        """A stage may only prepare, if its role takes up the same document again later."""
+        later = (each for each in self.later(stage) if each.artifact and not each.run_only_when_jumped_to)
+        prepares = any((each.agent, each.artifact) == (stage.agent, stage.artifact) for each in later)
+        return self.writes(stage) != "none" and not prepares
+
+    @property
+    def needs_task(self) -> bool:
+        return not self.reviews and any(stage.agent for stage in self.stages)
 
     def writes(self, stage: Stage) -> Writes:
         if stage.agent is None:
@@ -107,14 +119,13 @@ class Plan:
     @property
     def reviews(self) -> bool:
         """Such a flow judges a change that is already there."""
-        return not self.changes_code and any(
-            stage.agent == "reviewer" or stage.publish == "review" for stage in self.stages
-        )
+        judges = any(stage.agent == "reviewer" or stage.publish == "review" for stage in self.stages)
+        return not self.changes_code and (judges or self.charter.flow.name == "review")
 
     @property
     def narrows(self) -> bool:
         """Whether the test command can run some files alone."""
-        return "{TESTS}" in (self.charter.toolchain.test or "")
+        return "{TESTS}" in (self.charter.toolchain.test or "") or bool(self.charter.toolchain.projects)
 
     @property
     def proves(self) -> bool:

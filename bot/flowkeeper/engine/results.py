@@ -1,8 +1,9 @@
 """Takes in what a job found."""
 
 from datetime import timedelta
+from textwrap import indent
 
-from flowkeeper.engine import answers, budget, ci, delivery, embargo, landing
+from flowkeeper.engine import answers, budget, catching_up, ci, delivery, embargo, landing
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.evidence import Trial
 from flowkeeper.engine.failures import fail, miss, stop
@@ -10,6 +11,7 @@ from flowkeeper.engine.faults import Failed, Fault, of_commands
 from flowkeeper.engine.jobs import (
     AgentWork,
     Answered,
+    BaseWork,
     Blocked,
     CiSeen,
     CiWork,
@@ -37,6 +39,7 @@ from flowkeeper.engine.routing import finish_step, go_back, rework_stage
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.steps import CRITIC_ROUNDS
 from flowkeeper.engine.trees import Adoption, Comparison
+from flowkeeper.engine.upstream import Markers
 
 SWEEP_PAUSE = timedelta(minutes=1)
 # After this many rounds of questions in one stage, its agent has to decide for itself.
@@ -64,8 +67,12 @@ def job_done(run: Run, event: JobDone) -> None:
             _stage_answered(run, job, asked, outcome)
         case AgentWork(purpose=purpose), Answered():
             _critic_answered(run, purpose, outcome)
-        case SuiteWork(on=on, files=files), SuiteReport():
-            run.evidence.trials.append(Trial(tree=on.tree, files=files, report=outcome))
+        case SuiteWork(on=on, files=files, project=project), SuiteReport():
+            run.evidence.trials.append(Trial(tree=on.tree, files=files, report=outcome, project=project))
+        case BaseWork() as base, _:
+            catching_up.looked(run, base, outcome)
+        case _, Markers():
+            catching_up.examined(run, outcome)
         case CommandWork() as work, Ran():
             _commands_ran(run, work, outcome)
         case CompareWork(trees=trees), Comparison():
@@ -102,10 +109,10 @@ def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
         run.branch.suspect = True
     if job.work.kind == "ci":
         ci.look_again(run)
-    only_keeping_work = isinstance(job.work, PushWork) and run.waits
+    is_aside = isinstance(job.work, PushWork | BaseWork) and run.waits
     if isinstance(job.work, SweepWork):
         run.sweep_at = run.now + SWEEP_PAUSE if problem.cause == "github" else None
-    elif not (run.ending or only_keeping_work or _blamed_on_change(run, job, problem)):
+    elif not (run.ending or is_aside or _blamed_on_change(run, job, problem)):
         stop(run, problem)
 
 
@@ -182,7 +189,7 @@ def _shortfall(run: Run, job: Job, answer: Answered, passed: bool | None) -> Fau
     if passed is None:
         return Fault(name="no-verdict")
     # With no new test, `fails-before` takes the loop that ends in asking a person.
-    if run.plan.writes(run.stage) != "none" and state.change_due and "fails-before" not in run.stage.post:
+    if run.plan.owes_change(run.stage) and state.change_due and "fails-before" not in run.stage.post:
         return Fault(name="no-change", names=list(state.dropped))
     return None
 
@@ -213,6 +220,9 @@ def _commands_ran(run: Run, work: CommandWork, ran: Ran) -> None:
         return
     state = run.state
     state.findings = [each for each in state.findings if each.command not in work.commands] + ran.reports
+    if run.stage.artifact and not run.stage.agent and run.stage.actor == "agent":
+        printed = "\n\n".join(f"$ {each.command}\n{each.log.rstrip()}" for each in state.findings)
+        state.artifact = indent(printed, "    ")
     failure = next((report for report in ran.reports if report.exit_code), None)
     if failure is None or work.purpose == "context":
         finish_step(run)

@@ -71,7 +71,7 @@ def description(run: Run, secrets: Sequence[str]) -> tuple[str, str]:
     """The change's title and description: the shipper's, or the task's title until there is one."""
     written = [run.stages[stage.id].artifact for stage in run.plan.stages if stage.agent == "shipper"]
     first, _, rest = redact(written[-1] if written else "", secrets).strip().partition("\n")
-    title = re.sub(r"^#+\s*|^(\*\*)?title:(\*\*)?\s*", "", first, flags=re.I).strip()
+    title = re.sub(r"^#+\s*(ship:\s*)?|^(\*\*)?title:(\*\*)?\s*", "", first, flags=re.I).strip()
     if not title or len(title) > MAX_TITLE or first.startswith(("##", "```", "~~~")):
         title, rest = redact(run.charter.subject.title, secrets), f"{first}\n{rest}"
     return defuse_plain(title[:MAX_TITLE]) or run.charter.flow.name, rest.strip()

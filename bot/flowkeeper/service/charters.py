@@ -8,12 +8,14 @@ from datetime import datetime
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
 from flowkeeper.definitions.config import Budget
+from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.scoring import with_rubric
 from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.equipment import missing_tools, unknown_providers
+from flowkeeper.git import lfs
 from flowkeeper.git.repository import Repository
 from flowkeeper.publish.wording import render
 from flowkeeper.service import memory
@@ -27,19 +29,24 @@ _PULL_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template\.(md|txt)"
 
 
 class CannotStart(Exception):
-    """Its text is the reply, in Markdown."""
+    """`reply` names a macro, which takes `values`. Its text is that reply in English, in Markdown."""
 
     def __init__(self, reply: str, *values: object) -> None:
         super().__init__(render("replies", reply, *values))
+        self.reply, self.values = reply, values
 
 
 def new_run_id() -> str:
     return secrets.token_hex(5)
 
 
-def catalog_at(repository: Repository, commit: str) -> Catalog:
+def definitions_at(repository: Repository, commit: str) -> dict[str, bytes]:
     paths = filter(is_definition, repository.paths(commit))
-    return load_catalog({path: repository.read(commit, path, MAX_FILE_BYTES) or b"" for path in paths})
+    return {path: repository.read(commit, path, MAX_FILE_BYTES) or b"" for path in paths}
+
+
+def catalog_at(repository: Repository, commit: str) -> Catalog:
+    return load_catalog(definitions_at(repository, commit))
 
 
 @dataclass(frozen=True)
@@ -57,12 +64,14 @@ class Request:
     against: str | None = None
     # The runs that the subject has had, newest first.
     earlier: Sequence[Run] = ()
+    # The text of a plan that the starter named, which is in no commit.
+    loose_plan: str = ""
 
 
 def make_charter(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> Charter:
     """Raises CannotStart or DefinitionError."""
     flow, size = catalog.flow(request.flow), request.options.size
-    if size and size not in flow.sizes:
+    if size and size not in (*flow.sizes, *COMMON_SIZES):
         raise CannotStart("unknown_size", size, list(flow.sizes))
     if request.options.depth and not flow.takes_depth:
         raise CannotStart("no_depth", flow.name)
@@ -75,12 +84,13 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         return found.decode("utf-8-sig", errors="replace").strip()
 
     paths = repository.paths(request.origin)
+    by_default = Passage(source="command", author=request.starter, text=flow.default_task, trusted=True)
     charter = Charter(
         subject=request.subject,
         starter=request.starter,
         started_at=request.at,
         label=request.label,
-        task=request.task,
+        task=request.task or ([by_default] if flow.default_task else []),
         options=request.options,
         flow=flow,
         roles=catalog.roles_for(flow),
@@ -97,6 +107,7 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     if Plan(charter).reviews and not charter.given_plan:
         charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
     warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
+    warnings += _checkout_warnings(repository, request.origin, paths)
     warnings += unknown_providers(settings, flow.providers)
     # The built-in roles that list web search work without it.
     own_roles = [role for role in charter.roles.values() if not catalog.is_builtin_role(role.name)]
@@ -108,18 +119,22 @@ def _with_memory(charter: Charter, repository: Repository, request: Request) -> 
     subject, reads, folder = charter.subject, charter.flow.reads, charter.config.plans
     asked = next((passage.text for passage in request.task if passage.source == "command"), "")
     try:
-        file = memory.named_plan(repository, request.base, asked, charter.config) if reads else None
+        is_named = reads and not request.loose_plan
+        file = memory.named_plan(repository, request.base, asked, charter.config) if is_named else None
     except memory.NoSuchPlan as missing:
         raise CannotStart("no_plan_file", str(missing)) from None
     except memory.PlanTooLong as long:
         raise CannotStart("long_plan_file", str(long), memory.MAX_PLAN_BYTES // 1000) from None
     plan: Passage | None
-    if file:
-        plan = Passage(source="plan", author=request.starter, text=file.text, trusted=subject.kind != "fork")
+    if file or request.loose_plan:
+        text = file.text if file else request.loose_plan
+        plan = Passage(source="plan", author=request.starter, text=text, trusted=subject.kind != "fork")
     else:
         plan = memory.kept(request.earlier, "plan", approved=reads != "plan") if reads else None
     # On a pull request, the plan under review may be its own diff.
     if reads and not (plan and plan.text) and not (reads == "plan" and subject.kind in ("pull", "fork")):
+        if not subject.installation:
+            raise CannotStart("no_plan_without_server", charter.flow.name, subject.kind == "checkout")
         raise CannotStart("no_plan", charter.flow.name, reads == "approved-plan")
     name = branch_name(subject.number, subject.title).removeprefix("flow/")
     return charter.model_copy(
@@ -152,6 +167,15 @@ def _start_of_change(repository: Repository, request: Request) -> Snapshot | Non
 def _limits(settings: Settings, wanted: Budget) -> Limits:
     capped = {name: min(value, getattr(settings, name)) for name, value in wanted if value is not None}
     return Limits(**{name: getattr(settings, name) for name in Limits.model_fields} | capped)
+
+
+def _checkout_warnings(repository: Repository, commit: str, paths: list[str]) -> list[str]:
+    warnings = []
+    if ".gitmodules" in paths:
+        warnings.append("Submodules are not checked out. If the tests need them, fetch them in `setup`.")
+    if lfs.is_used(repository, commit, paths):
+        warnings.append("Agents and tests see only the pointers of files in Git LFS, and can't change them.")
+    return warnings
 
 
 def _model_warnings(plan: Plan) -> list[str]:

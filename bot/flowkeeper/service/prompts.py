@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from flowkeeper.engine import budget
+from flowkeeper.engine import budget, choosing
 from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobSpec, SuiteSpec
 from flowkeeper.engine.results import may_ask
@@ -29,7 +29,7 @@ def spec_for(
         "origin": charter.origin,
         "commit": work.on.commit,
         "base": run.trees.base.commit,
-        "toolchain": charter.toolchain,
+        "toolchain": choosing.toolchain_of(run, work),
         "seconds": charter.limits.stage_seconds,
     }
     if not isinstance(work, AgentWork | CommandWork):
@@ -40,7 +40,9 @@ def spec_for(
     elif work.purpose == "script":
         common["network"] = run.stage.network
     elif work.purpose not in ("checks", "lint", "benchmark"):
-        texts = {run.plan.artifact(stage): run.stages[stage.id].artifact for stage in run.plan.stages}
+        # Stages may share a document. It is then the last one's that has written it.
+        written = ((run.plan.artifact(stage), run.stages[stage.id].artifact) for stage in run.plan.stages)
+        texts = {name: text for name, text in written if text}
         texts[RESTORE_PATCH] = restore_patch
         texts["withheld.patch"] = "".join(
             each.withheld.patch for each in run.stages.values() if each.withheld
@@ -91,7 +93,7 @@ def _own_work(run: Run, job: Job, has_restore_patch: bool) -> dict[str, Any]:
     return _role(run, stage.agent) | {
         "prompt": render("prompt", "stage", stage, brief, run=run),
         "artifact": plan.artifact(stage),
-        "effort": stage.effort or run.charter.flow.effort,
+        "effort": stage.effort or run.charter.flow.effort or run.charter.roles[stage.agent].effort,
         "writes": run.writes_of(job),
     }
 

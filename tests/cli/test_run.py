@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
@@ -13,60 +12,7 @@ from flowkeeper.playground import sample
 from flowkeeper.playground.model import ScriptedModel
 from flowkeeper.playground.server import serve_in_thread
 from tests.support import shop
-
-AGENT = """\
-heard=$(grep -o 'Think harder')
-case $FLOW_STAGE in
-  analyze) echo "Plan $FLOW_ATTEMPT by the $FLOW_ROLE. $heard" > "$FLOW_ARTIFACT" ;;
-  reproduce) cp "$(dirname "$0")/new_test" tests/test_total.py ;;
-  fix) sed -i 's/prices\\[1:\\]/prices/' shop.py ;;
-  verify) echo "VERDICT: PASS" ;;
-  ship) echo "# Count the first price" ;;
-esac
-echo "Done."
-"""
-
-
-class Checkout:
-    def __init__(self, folder, files):
-        self.root, self.tools = folder / "my shop", folder / "tools"
-        self.environment = os.environ | {
-            "FLOWKEEPER_DATA_DIR": str(folder / "data"),
-            "FLOWKEEPER_SANDBOX_PATHS": str(self.tools),
-            "COLUMNS": "200",
-        }
-        self.write(self.tools, {"agent.sh": AGENT, "new_test": shop.NEW_TEST})
-        self.write(self.root, files)
-        self.git("init", "-qb", "main")
-        self.git("add", ".")
-        self.git(
-            "-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com", "commit", "-qm", "Start"
-        )
-        self.agent = "--agent-command", f"bash {self.tools}/agent.sh"
-
-    @staticmethod
-    def write(folder, files):
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text)
-
-    def git(self, *args):
-        return subprocess.run(
-            ["git", *args], cwd=self.root, check=True, capture_output=True, text=True
-        ).stdout
-
-    def launch(self, *args, cwd=None, stdin=subprocess.DEVNULL):
-        command = [sys.executable, "-m", "flowkeeper", "run", *args]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
-        return subprocess.Popen(command, cwd=cwd or self.root, env=self.environment, text=True, **pipes)
-
-    def run(self, *args, typed=None, cwd=None):
-        process = self.launch(
-            *args, "--json", cwd=cwd, stdin=subprocess.PIPE if typed else subprocess.DEVNULL
-        )
-        output, self.errors = process.communicate(typed)
-        assert "Traceback" not in self.errors, self.errors
-        return process.returncode, json.loads(output) if output else None
+from tests.support.local_run import Checkout
 
 
 @pytest.fixture
@@ -210,6 +156,8 @@ def test_the_built_in_agent_is_interrupted_and_goes_on(tmp_path):
         (["bugfix", "Totals", "--gates=never"], "never"),
         (["bugfix", "Totals"], "No model is configured"),
         (["--resume", "nothing"], "no run"),
+        (["bugfix", "Totals", "--depth=deep"], "no use for --depth"),
+        (["work"], "flowkeeper run work docs/plans/NAME.md"),
     ],
 )
 def test_bad_input_exits_with_2_and_names_the_cause(checkout, args, message):
@@ -232,14 +180,13 @@ def test_a_dry_run_needs_no_model_and_makes_no_branch(checkout):
 def test_a_review_compares_head_with_the_default_branch_or_the_one_named(checkout):
     checkout.git("switch", "-qc", "change")
     for name in ("first.txt", "second.txt"):
-        checkout.write(checkout.root, {name: name})
-        checkout.git("add", ".")
-        checkout.git("-c", "user.name=maintainer", "-c", "user.email=m@example.com", "commit", "-qm", name)
-    agent = "--agent-command", 'git diff --name-only "$FLOW_BASE"; echo "VERDICT: FAIL"'
+        checkout.commit({name: name})
+    finding = "- **Blocking** `second.txt:1`: Odd.\n\nVERDICT: FAIL"
+    agent = "--agent-command", f"git diff --name-only $FLOW_BASE; echo '{finding}'"
 
     code, result = checkout.run("review", *agent)
     assert (code, result["status"], result["branch"]) == (1, "failed", None)
-    assert "first.txt second.txt" in checkout.errors
+    assert "first.txt second.txt" in checkout.errors and "Blocking, second.txt:1" in checkout.errors
 
     checkout.run("review", "--against", "HEAD~", *agent)
     assert "second.txt" in checkout.errors and "first.txt" not in checkout.errors

@@ -10,45 +10,79 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from flowkeeper.cli.exits import BAD_INPUT, refuse
 from flowkeeper.definitions.errors import DefinitionError
 
 # The catalog is imported on use, so that `--help` and the other commands don't wait for pydantic.
 if TYPE_CHECKING:
     from flowkeeper.definitions.catalog import Catalog, Kind
-
-BAD_INPUT = 2
+    from flowkeeper.definitions.flow import Flow
 
 
 def flows(
+    name: Annotated[str | None, typer.Argument(help="Show this flow's stages.")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print a JSON list instead.")] = False,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print the flow as a Mermaid graph.")] = False,
 ) -> None:
-    """List the flows that this checkout can run."""
-    catalog = _catalog(_checkout(Path.cwd()))
+    """List the flows that this checkout can run, or show one."""
+    if mermaid and (json or not name):
+        refuse("--mermaid draws one flow, and goes without --json: flowkeeper flows bugfix --mermaid")
+    catalog = catalog_here()
     listed = []
     errors: dict[str, None] = {}
-    for name in catalog.flow_names:
+    for each in [name.lower()] if name else catalog.flow_names:
         try:
-            listed.append(catalog.flow(name))
+            listed.append(catalog.flow(each))
         except DefinitionError as error:
             errors[str(error)] = None
-    sources = {flow.name: "built-in" if catalog.is_builtin(flow.name) else "repository" for flow in listed}
     if json:
         entries = [
             flow.model_dump(include={"name", "title", "description"})
-            | {"source": sources[flow.name], "stages": [stage.id for stage in flow.stages]}
+            | {
+                "source": "built-in" if catalog.is_builtin(flow.name) else "repository",
+                "stages": [stage.id for stage in flow.stages],
+            }
             for flow in listed
         ]
         typer.echo(json_format.dumps(entries, indent=2))
-    else:
-        for flow in listed:
-            typer.echo(f"{typer.style(flow.name, bold=True)} ({sources[flow.name]})")
-            if summary := " ".join((flow.description or flow.title).split()):
-                typer.echo(f"  {summary}")
-            typer.echo(f"  Stages: {', '.join(stage.id for stage in flow.stages)}")
-    for message in errors:
-        typer.echo(message, err=True)
+    elif not name:
+        _list(catalog, listed)
+    elif listed:
+        _show(catalog, listed[0], mermaid)
     if errors:
-        raise typer.Exit(BAD_INPUT)
+        refuse("\n".join(errors))
+
+
+def _list(catalog: Catalog, listed: list[Flow]) -> None:
+    for heading, is_builtin in (("Built in", True), ("This repository's", False)):
+        part = [flow for flow in listed if catalog.is_builtin(flow.name) == is_builtin]
+        if part:
+            _table(heading, [(flow.name, flow.title or flow.description) for flow in part])
+            typer.echo()
+    typer.echo("`flowkeeper flows NAME` shows a flow's stages.")
+
+
+def _show(catalog: Catalog, flow: Flow, mermaid: bool) -> None:
+    from flowkeeper.cli import outline
+
+    plan = outline.plan_of(catalog, flow.name)
+    if mermaid:
+        typer.echo(outline.mermaid(plan))
+        return
+    sizes = [(f"--size={name}", f"leaves out {', '.join(size.skip)}") for name, size in flow.sizes.items()]
+    _table(f"{flow.name}: {flow.description or flow.title}", [*outline.stage_rows(plan), *sizes])
+
+
+def _table(heading: str, rows: list[tuple[str, str]]) -> None:
+    width = max(len(name) for name, _ in rows)
+    typer.echo(_one_line(heading))
+    for name, text in rows:
+        typer.echo(f"  {typer.style(name.ljust(width), bold=True)}  {_one_line(text)}")
+
+
+def _one_line(text: str) -> str:
+    """A checkout's files may be a stranger's, and must not drive the terminal."""
+    return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
 def validate(
@@ -87,15 +121,21 @@ def checkout_definitions(root: Path) -> dict[str, bytes]:
     return {name: _read(path) for name, path in paths.items() if is_definition(name)}
 
 
-def _checkout(folder: Path) -> dict[str, bytes]:
-    """The definitions of the checkout that holds this folder."""
-    folders = [folder, *folder.parents]
-    root = next((f for mark in (".git", ".github") for f in folders if (f / mark).exists()), folder)
+def root_here() -> Path:
+    """Of the checkout that holds the current folder."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    return next((f for mark in (".git", ".github") for f in folders if (f / mark).exists()), folders[0])
+
+
+def catalog_here() -> Catalog:
+    return _catalog(_files_here())
+
+
+def _files_here() -> dict[str, bytes]:
     try:
-        return checkout_definitions(root)
+        return checkout_definitions(root_here())
     except DefinitionError as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(BAD_INPUT) from None
+        refuse(error)
 
 
 def _catalog(files: Mapping[str, bytes]) -> Catalog:
@@ -125,7 +165,7 @@ def _read(path: Path) -> bytes:
 
 
 def _checkout_checks() -> dict[str, Callable[[], tuple[Kind, list[str]]]]:
-    files = _checkout(Path.cwd())
+    files = _files_here()
     catalog = _catalog(files)
     return {path: partial(catalog.check_own, path) for path in files}
 
@@ -136,7 +176,7 @@ def _check_file(path: Path) -> tuple[Kind, list[str]]:
 
     content = _read(path)
     kind = guess_kind(path, content)
-    files = _checkout(Path.cwd())
+    files = _files_here()
     if path.absolute().parent.name == "flows":
         beside = path.absolute().parents[1].glob("agents/*.md")
         files |= {f"{ROLES_FOLDER}/{role.name}": _read(role) for role in beside}

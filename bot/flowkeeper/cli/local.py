@@ -4,21 +4,25 @@ import getpass
 import hashlib
 import uuid
 from datetime import UTC, datetime
+from pathlib import Path
 
-from flowkeeper.cli import exits
+from flowkeeper.cli import exits, plans
 from flowkeeper.cli.checkout import checkout_root, fork_point
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import lock_or_refuse, refuse
-from flowkeeper.cli.terminal import Terminal
+from flowkeeper.cli.records import LOCAL_DATABASE
+from flowkeeper.cli.terminal import Answer, Terminal
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine import events
-from flowkeeper.engine.charter import Options, Passage, Subject
+from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.decide import start
+from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.service import charters, staffing
+from flowkeeper.publish.wording import render
+from flowkeeper.service import charters, previewing, staffing
 from flowkeeper.service.driving import Driver
 from flowkeeper.service.homes import CheckoutHome
 from flowkeeper.service.runs import Runs
@@ -28,13 +32,17 @@ from flowkeeper.store.database import Database, UnusableDatabase
 EXIT_CODES = {"done": exits.DONE, "waiting": exits.WAITING}
 
 
+def _look(run: Run) -> events.BranchMoved:
+    """The person may have committed to the branch meanwhile."""
+    return events.BranchMoved(at=max(datetime.now(UTC), run.now), head=None)
+
+
 class LocalRun:
     def __init__(self, *, json: bool, asks: bool) -> None:
         try:
             self._settings = load_settings()
             self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Apart from the service's database, whose queues would take these runs' jobs.
-            self._runs = Runs(Database(f"sqlite:///{self._settings.data_dir / 'local.db'}"))
+            self._runs = Runs(Database(f"sqlite:///{self._settings.data_dir / LOCAL_DATABASE}"))
         except (SettingsError, UnusableDatabase) as error:
             refuse(error)
         except OSError as error:
@@ -46,24 +54,19 @@ class LocalRun:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)
         # A checkout has no CI to wait for.
         settings = settings.model_copy(update={"ci_start_seconds": 0})
-        home, person = self._home(str(root)), getpass.getuser()
         try:
-            catalog = load_catalog(checkout_definitions(root))
-            head = home.repository.fetch(home.remote(), "HEAD") or refuse("This checkout has no commit yet.")
-            subject = Subject(kind="checkout", repository=str(root), title=task.splitlines()[0][:120])
-            passage = Passage(source="command", author=person, text=task, trusted=True)
-            now, fork = datetime.now(UTC), fork_point(root, against)
-            request = charters.Request(
-                flow, options, subject, person, now, [passage], head, head, against=fork
-            )
-            charter = charters.make_charter(settings, home.repository, catalog, request)
+            charter = self._charter(settings, root, flow, task, options, against)
             decision = start(charters.new_run_id(), charter)
             if dry_run:
-                self._terminal.dry_run(decision.run, staffing.dry_run(settings, charter))
+                self._terminal.dry_run(
+                    decision.run, previewing.dry_run(settings, charter, self._runs.database)
+                )
                 return exits.DONE
             staffing.check_model(settings, charter)
         except charters.CannotStart as refusal:
-            refuse(self._terminal.plain(str(refusal)))
+            language = load_catalog(checkout_definitions(root)).config.language
+            said = render("replies", refusal.reply, *refusal.values, language=language)
+            refuse(self._terminal.plain(said))
         except (DefinitionError, GitError) as error:
             refuse(error)
         self._lock(decision.run.id)
@@ -71,28 +74,68 @@ class LocalRun:
         self._terminal.started(decision.run)
         return self._drive(decision.run.id, settings)
 
-    def resume(
-        self, run_id: str, agent_command: str | None, approve: bool, revise: str | None, retry: str | None
-    ) -> int:
+    def _charter(
+        self, settings: Settings, root: Path, name: str, task: str, options: Options, against: str | None
+    ) -> Charter:
+        home, person = self._home(str(root)), getpass.getuser()
+        catalog = load_catalog(checkout_definitions(root))
+        flow = catalog.flow(name)
+        head = home.repository.fetch(home.remote(), "HEAD") or refuse("This checkout has no commit yet.")
+        found = plans.Found()
+        if flow.reads:
+            found = plans.find(flow, task, root, catalog.config, self._runs, home.repository, head)
+        title = found.title or (task or flow.title or name).splitlines()[0]
+        request = charters.Request(
+            name,
+            options,
+            Subject(kind="checkout", repository=str(root), title=title[:120]),
+            person,
+            datetime.now(UTC),
+            [Passage(source="command", author=person, text=task, trusted=True)] if task else [],
+            head,
+            head,
+            against=fork_point(root, against),
+            earlier=[found.run] if found.run else [],
+            loose_plan=found.loose,
+        )
+        charter = charters.make_charter(settings, home.repository, catalog, request)
+        if not charter.task and Plan(charter).needs_task:
+            refuse(f'Give a flow and a task, as in: flowkeeper run {name} "What is to be done"')
+        if found.run:
+            self._terminal.takes_plan(found.run)
+        return charter
+
+    def resume(self, run_id: str, agent_command: str | None, answer: Answer | None) -> int:
         if self._runs.get(run_id) is None:
-            refuse(f"There is no run {run_id!r} in {self._settings.data_dir}.")
+            refuse(
+                f"There is no run {run_id!r} in {self._settings.data_dir}. `flowkeeper status` lists them."
+            )
         self._lock(run_id)
         run = self._get(run_id)
         self._terminal.resumed(run)
-        if retry:
-            self._answer(run, events.Retry, retry)
-            if (unmoved := self._get(run_id)).attempt == run.attempt:
-                begun = ", ".join(
-                    stage for stage, state in unmoved.stages.items() if state.status != "pending"
-                )
-                refuse(f"--retry takes a run that has stopped, and a stage that it has reached: {begun}.")
-        elif approve or revise:
-            if run.round is None:
-                refuse(f"Run {run_id} has no open gate to answer. To run a stage again, use --retry STAGE.")
-            self._answer(run, events.Revise if revise else events.Approve, revise or "")
-        elif run.stop or run.is_resumable:
+        if answer:
+            self._steer(run, *answer)
+        if (run.stop or run.is_resumable) and (answer is None or answer[0] is events.AddNote):
             self._answer(run, events.Resume)
+        elif run.round and answer is None:
+            self._runs.apply(run_id, _look(run))
         return self._drive(run_id, self._with_agent(agent_command or run.charter.options.agent_command))
+
+    def _steer(self, run: Run, command: type[events.Command], text: str) -> None:
+        if command in (events.Approve, events.Revise) and run.round is None:
+            refuse(f"Run {run.id} has no open gate to answer. To run a stage again, use --retry STAGE.")
+        if command is events.AddNote and run.ending:
+            refuse(f"Run {run.id} has ended, so no agent would read a note.")
+        if command is events.Approve and run.round and run.round.kind == "human":
+            # Commits on the branch do that stage, and an approval would then seem to come too late.
+            command = events.AddNote
+        self._answer(run, command, text)
+        after = self._get(run.id)
+        if command is events.Retry and after.attempt == run.attempt:
+            begun = ", ".join(stage for stage, state in after.stages.items() if state.status != "pending")
+            refuse(f"--retry takes a run that has stopped, and a stage that it has reached: {begun}.")
+        if command is events.Skip and not (run.current and after.stages[run.current].status == "skipped"):
+            refuse("--skip takes a run that waits at a stage which its flow marks `skippable`.")
 
     def _drive(self, run_id: str, settings: Settings) -> int:
         home = self._home(self._get(run_id).charter.subject.repository)
@@ -100,7 +143,7 @@ class LocalRun:
         try:
             run = driver.drive(run_id)
             while run.round and (answer := self._terminal.ask(run)):
-                self._answer(run, *answer)
+                self._steer(run, *answer)
                 run = driver.drive(run_id)
             self._terminal.finished(run)
             return EXIT_CODES.get(run.status, exits.FAILED)
@@ -109,11 +152,9 @@ class LocalRun:
             return exits.INTERRUPTED
 
     def _answer(self, run: Run, command: type[events.Command], text: str = "") -> None:
-        now = max(datetime.now(UTC), run.now)
-        # The person may have committed to the branch meanwhile.
-        look = events.BranchMoved(at=now, head=None)
+        look = _look(run)
         self._runs.apply(
-            run.id, look, command(at=now, key=uuid.uuid4().hex, actor=getpass.getuser(), text=text)
+            run.id, look, command(at=look.at, key=uuid.uuid4().hex, actor=getpass.getuser(), text=text)
         )
 
     def _get(self, run_id: str) -> Run:

@@ -12,6 +12,17 @@ class Gates(StrEnum):
     review = "review"
     ai = "ai"
     auto = "auto"
+    off = "off"
+    balanced = "balanced"
+    strict = "strict"
+    terminal = "terminal"
+    dashboard = "dashboard"
+
+
+class Depth(StrEnum):
+    short = "short"
+    standard = "standard"
+    deep = "deep"
 
 
 class Speed(StrEnum):
@@ -23,11 +34,18 @@ class Speed(StrEnum):
 def run(
     flow: Annotated[str | None, typer.Argument(help="See `flowkeeper flows`.")] = None,
     task: Annotated[list[str] | None, typer.Argument(help="What to do, or the bug's report.")] = None,
-    gates: Annotated[Gates | None, typer.Option(case_sensitive=False, help="Who answers the gates.")] = None,
+    gates: Annotated[
+        Gates | None,
+        typer.Option(
+            case_sensitive=False, metavar="review|ai|off|balanced|strict", help="Who answers the gates."
+        ),
+    ] = None,
     speed: Annotated[
         Speed | None, typer.Option(case_sensitive=False, help="One tier for every stage.")
     ] = None,
     size: Annotated[str | None, typer.Option(help="One of the flow's sizes.")] = None,
+    depth: Annotated[Depth | None, typer.Option(case_sensitive=False, help="How deep a plan goes.")] = None,
+    rubric: Annotated[bool, typer.Option("--rubric", help="Also score the change, out of 200.")] = False,
     against: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="For a review: what to compare HEAD with.")
     ] = None,
@@ -44,6 +62,13 @@ def run(
     revise: Annotated[
         str | None, typer.Option(metavar="NOTE", help="With --resume: ask for changes.")
     ] = None,
+    note: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="With --resume: answer questions, report on your stage, or add a note."
+        ),
+    ] = None,
+    skip: Annotated[bool, typer.Option("--skip", help="With --resume: pass over a skippable stage.")] = False,
     retry: Annotated[
         str | None, typer.Option(metavar="STAGE", help="With --resume: run a stage again.")
     ] = None,
@@ -52,24 +77,42 @@ def run(
 
     Exits with 0 when done, 1 when failed, 2 on bad input and 3 when waiting for a person.
     """
-    flow = (flow or "").lower()
-    text = " ".join(task or []).strip() or ("Review this change." if flow == "review" else "")
-    if resume and (flow or gates or speed or size or against or dry_run):
+    if resume and (flow or gates or speed or size or depth or rubric or against or dry_run):
         refuse(
-            "A resumed run keeps its flow, task and options. To answer its gate, add --approve or --revise."
+            "A resumed run keeps its flow, task and options. To answer it, add --approve, --revise or --note."
         )
-    if sum(map(bool, (approve, revise, retry))) > bool(resume):
-        refuse("Give one of --approve, --revise and --retry, together with --resume ID.")
-    if not resume and not (flow and text):
+    if sum(map(bool, (approve or note, revise, retry, skip))) > bool(resume):
+        refuse("Give one of --approve, --revise, --note, --retry and --skip, together with --resume ID.")
+    if not resume and not flow:
         refuse('Give a flow and a task, as in: flowkeeper run bugfix "Totals are off by one cent"')
 
     from flowkeeper.cli.local import LocalRun
+    from flowkeeper.definitions.format import GATE_CHOICES
+    from flowkeeper.engine import events
     from flowkeeper.engine.charter import Options
 
     local = LocalRun(json=json, asks=not until_gate)
     if resume:
-        raise typer.Exit(local.resume(resume, agent_command, approve, revise, retry))
+        given: dict[type[events.Command], object] = {
+            events.Approve: approve,
+            events.AddNote: note,
+            events.Revise: revise,
+            events.Retry: retry,
+            events.Skip: skip,
+        }
+        command = next(filter(given.get, given), None)
+        answer = command and (command, note or revise or retry or "")
+        raise typer.Exit(local.resume(resume.strip(), agent_command, answer))
     options = Options.model_validate(
-        {"gates": gates, "speed": speed, "size": size, "agent_command": agent_command}
+        {
+            "gates": gates and GATE_CHOICES[gates],
+            "speed": speed,
+            "size": size and size.lower(),
+            "depth": depth,
+            "rubric": rubric,
+            "agent_command": agent_command,
+        }
     )
-    raise typer.Exit(local.start(flow, text, options, dry_run, against))
+    raise typer.Exit(
+        local.start((flow or "").lower(), " ".join(task or []).strip(), options, dry_run, against)
+    )

@@ -1,0 +1,81 @@
+"""Reads the runs that this machine has stored: the service's, and those of `flowkeeper run`."""
+
+import json
+
+from flowkeeper.cli.exits import refuse
+from flowkeeper.cli.terminal import inert, result
+from flowkeeper.definitions.names import quoted
+from flowkeeper.engine.run import Run
+from flowkeeper.executors.models import secret_values
+from flowkeeper.publish.view import Links, View
+from flowkeeper.settings import SettingsError, load_settings
+from flowkeeper.store import runs
+from flowkeeper.store.database import Database, UnusableDatabase
+from flowkeeper.text.secrets import redact
+
+# Apart from the service's database, whose queues would take a local run's jobs.
+LOCAL_DATABASE = "local.db"
+
+
+class Records:
+    def __init__(self) -> None:
+        try:
+            self._settings = settings = load_settings()
+            local = settings.data_dir / LOCAL_DATABASE
+            files = {settings.database: settings.database_file, f"sqlite:///{local}": local}
+            # Opening a file that isn't there would create it.
+            self._databases = [Database(url) for url, file in files.items() if not file or file.exists()]
+        except (SettingsError, UnusableDatabase, OSError) as error:
+            refuse(error)
+        self._secrets = secret_values(settings)
+
+    def listing(self, most: int, as_json: bool) -> str:
+        found: list[Run] = []
+        for database in self._databases:
+            with database.reading() as connection:
+                found += runs.latest(connection, most)
+        found = sorted(found, key=lambda run: (not run.ending, run.charter.started_at), reverse=True)[:most]
+        if as_json:
+            return json.dumps([self._facts(run) for run in found], indent=2)
+        if not found:
+            return f"There are no runs in {self._settings.data_dir}."
+        rows = [("RUN", "STARTED (UTC)", "FLOW", "STATUS", "ABOUT"), *map(self._row, found)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def story(self, run_id: str, as_json: bool) -> str:
+        """As Markdown source: a renderer would drop any HTML that a finding quotes."""
+        view = self._view(run_id)
+        run, story = view.run, inert(view.whole_story(), self._secrets)
+        if not as_json:
+            return "  ".join(self._row(run)) + f"\n\n{story}"
+        artifacts = {name: redact(state.artifact, self._secrets) for name, state in run.stages.items()}
+        return json.dumps(self._facts(run) | {"story": story, "artifacts": artifacts}, indent=2)
+
+    def _view(self, run_id: str) -> View:
+        for database in self._databases:
+            with database.reading() as connection:
+                if stored := runs.get(connection, run_id):
+                    url = f"{self._settings.base_url}/artifacts/{run_id}/{runs.link_key(connection, run_id)}"
+                    return View(stored.run, Links(url), self._secrets)
+        return refuse(
+            f"There is no run {quoted(run_id)} in {self._settings.data_dir}. `flowkeeper status` lists them."
+        )
+
+    def _facts(self, run: Run) -> dict[str, object]:
+        subject = run.charter.subject
+        return result(run) | {
+            "flow": run.charter.flow.name,
+            "started": run.charter.started_at.isoformat(),
+            "repository": subject.repository,
+            "number": subject.number or None,
+            "title": redact(subject.title, self._secrets),
+            "confidential": run.is_embargoed,
+        }
+
+    def _row(self, run: Run) -> tuple[str, ...]:
+        charter, subject = run.charter, run.charter.subject
+        where = f"{subject.repository}#{subject.number}" if subject.number else subject.repository
+        about = " ".join(inert(f"{where}: {subject.title}", self._secrets).split())
+        status = f"{run.status} at {run.current}" if run.current and not run.ending else run.status
+        return run.id, f"{charter.started_at:%Y-%m-%d %H:%M}", charter.flow.name, status, about

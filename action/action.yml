@@ -9,10 +9,19 @@ inputs:
     description: What to do. It adds to the event's issue or pull request, and is required where there is none.
     default: ""
   gates:
-    description: "Who answers the flow's gates: review (the step stops there), ai or auto. Empty: as the flow says."
+    description: "Who answers the flow's gates: review (the step stops there), ai, off, balanced or strict. Empty: as the flow says."
     default: ""
   speed:
     description: "One tier of model for every stage: fast, balanced or quality. Empty: as the flow says."
+    default: ""
+  size:
+    description: One of the flow's sizes, which leaves some stages out.
+    default: ""
+  depth:
+    description: "How deep a plan goes: short, standard or deep."
+    default: ""
+  rubric:
+    description: With true, a model also scores the change out of 200.
     default: ""
   server:
     description: The address of the Flowkeeper server that dispatched this workflow.
@@ -62,6 +71,9 @@ runs:
         FLOWKEEPER_ACTION_TASK: ${{ inputs.task }}
         FLOWKEEPER_ACTION_GATES: ${{ inputs.gates }}
         FLOWKEEPER_ACTION_SPEED: ${{ inputs.speed }}
+        FLOWKEEPER_ACTION_SIZE: ${{ inputs.size }}
+        FLOWKEEPER_ACTION_DEPTH: ${{ inputs.depth }}
+        FLOWKEEPER_ACTION_RUBRIC: ${{ inputs.rubric }}
         FLOWKEEPER_ACTION_SERVER: ${{ inputs.server }}
         FLOWKEEPER_ACTION_JOB: ${{ inputs.job }}
         FLOWKEEPER_ACTION_PORTS: ${{ inputs.ports }}

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from flowkeeper.action.entry import RUNNER_VARIABLES, job_settings
 from flowkeeper.action.inputs import BadStep, Dispatch, read_inputs
 from flowkeeper.action.job_log import JobLog
+from flowkeeper.publish.checks import Annotation
 
 PIECES = [
     ":",
@@ -41,6 +42,8 @@ def test_inputs_are_read_as_people_type_them():
     )
     wanted = inputs(flow="Bugfix", gates="AI\n", task="Totals<!-- hidden -->\r\n")
     assert (wanted.flow, wanted.options.gates, wanted.task) == ("bugfix", "ai", "Totals")
+    options = inputs(flow="plan", gates="off", size="Small", depth="Deep", rubric="True").options
+    assert (options.gates, options.size, options.depth, options.rubric) == ("auto", "small", "deep", True)
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,7 @@ def test_inputs_are_read_as_people_type_them():
         ({"server": "bot.example.com", "job": "a1"}, "`server` should be an address"),
         ({"server": "https://bot.example.com", "job": "a1", "flow": "review"}, "`flow` can't go with"),
         ({"flow": "review", "gates": "none"}, "`gates` should be one of .*auto"),
+        ({"flow": "review", "rubric": "maybe"}, "`rubric` should be one of true, false"),
     ],
 )
 def test_a_bad_combination_is_named(given, said):
@@ -69,6 +73,13 @@ def test_the_token_goes_to_the_runners_github_or_nowhere(tmp_path):
     assert [settings.github_url, settings.github_api_url] == list(urls.values())
     with pytest.raises(BadStep, match="GITHUB_API_URL is not set"):
         job_settings(environ | {"GITHUB_API_URL": ""})
+
+
+def test_a_files_name_cannot_add_to_its_annotation(capsys):
+    JobLog([]).mark(Annotation(path="a,line=9::b\n.py", start_line=2, end_line=2, message="50%\n::stop"))
+    assert capsys.readouterr().out == (
+        "::error file=a%2Cline=9%3A%3Ab%0A.py,line=2,endLine=2,title=Flowkeeper::50%25%0A: :stop\n"
+    )
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))

@@ -28,14 +28,14 @@ def test_the_generated_workflow_reviews_a_pull_request_against_its_base(team, ru
     repo = team.create({".github/workflows/flowkeeper.yml": workflow(PLACEHOLDER)})
     pull = team.propose({"shop.py": shop.FIXED})
     repo.commit("main", {"later.txt": "Not part of the change."})
-    team.agents.plan("review", run="git diff $FLOW_BASE", say=PASS)
+    team.reviews(PASS, run="git diff $FLOW_BASE")
 
     result = runner.run(repo.trigger("flowkeeper.yml", "pull_request", pull_request_event(pull)))
 
     assert (result.conclusion, result.outputs["status"]) == ("success", "done"), result.log
     [diff] = team.agents.requests[-1].results
     assert "+    return sum(prices)" in diff.text and "later.txt" not in diff.text
-    [comment] = pull.comments
+    [comment] = pull.reviews
     assert "Nothing blocks this." in comment.body and "Nothing blocks this." in result.summary
 
 
@@ -73,12 +73,12 @@ def test_a_broken_test_fails_the_step_whatever_is_said_and_no_text_issues_a_comm
     repo = team.create(flow="review", python=sys.executable)
     broken = shop.unit_test("count", f"False, {HOSTILE!r}")
     pull = team.propose({"tests/test_count.py": broken}, body=HOSTILE)
-    team.agents.plan("review", say=f"{HOSTILE}\n\n{PASS}")
+    team.reviews(f"{HOSTILE}\n\n{PASS}")
 
     result = runner.run(repo.trigger("step.yml", "pull_request", pull_request_event(pull)))
 
     assert (result.conclusion, result.outputs["status"]) == ("failure", "failed"), result.log
     assert "forged" in result.log and "forged" not in str((result.commands, result.outputs))
     assert any(name == "error" and "test_count" in text for name, text in result.commands)
-    assert "Nothing blocks this." in pull.comments[0].body
+    assert "Changes are needed" in pull.reviews[0].body
     assert "tests fail that did not fail on the base" in team.agents.prompts("review")[0]

@@ -50,6 +50,11 @@ class Shop:
         self.repo = self.hub.create_repo("team/shop", files, roles=ROLES)
         return self.repo
 
+    def reviews(self, text, **work):
+        """The auditor agrees with the reviewer."""
+        self.agents.plan("review", say=text)
+        self.agents.plan("audit", say=text, **work)
+
     def propose(self, files, **options):
         self.repo.commit("change", files)
         return self.repo.open_pull("change", title="Count the first price", **options)

@@ -79,6 +79,9 @@ def _run_flow(
     if report.refusals:
         log.annotate("warning", "GitHub refused the push or the pull request. The summary has the remedy.")
     log.annotate("error" if report.status == "failed" else "notice", plain(report.headline()))
+    # These come last, since GitHub shows only a step's first ten errors.
+    for place in step.places_at_fault(report.run):
+        log.mark(place)
     return report.status != "failed"
 
 

@@ -4,10 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from flowkeeper.definitions.format import GateMode, Tier
+from flowkeeper.definitions.format import GATE_CHOICES, Depth, Tier
 from flowkeeper.engine.charter import Options
 from flowkeeper.settings import web_address
 from flowkeeper.text.visible import visible_text
+
+_CHOICES: dict[str, Mapping[str, object]] = {
+    "gates": GATE_CHOICES,
+    "speed": {tier: tier for tier in get_args(Tier)},
+    "depth": {depth: depth for depth in get_args(Depth)},
+    "rubric": {"true": True, "false": False},
+}
 
 
 class BadStep(Exception):
@@ -28,7 +35,7 @@ class Wanted:
 
 
 def read_inputs(environ: Mapping[str, str]) -> Dispatch | Wanted:
-    names = "flow", "task", "gates", "speed", "server", "job"
+    names = "flow", "task", "gates", "speed", "size", "depth", "rubric", "server", "job"
     given = {name: text for name in names if (text := environ.get(_variable(name), "").strip())}
     if given.keys() & {"server", "job"}:
         return _dispatch(given)
@@ -36,11 +43,12 @@ def read_inputs(environ: Mapping[str, str]) -> Dispatch | Wanted:
         raise BadStep(
             "Give `flow`, as in `with: {flow: review}`, or `server` and `job` for a dispatched stage."
         )
-    choices = {"gates": get_args(GateMode), "speed": get_args(Tier)}
-    options = {name: given[name].lower() for name in choices if name in given}
-    for name, choice in options.items():
-        if choice not in choices[name]:
-            raise BadStep(f"`{name}` should be one of {', '.join(choices[name])}, not {choice[:50]!r}.")
+    options: dict[str, object] = {"size": given.get("size", "").lower() or None}
+    for name in filter(given.get, _CHOICES):
+        choice, choices = given[name].lower(), _CHOICES[name]
+        if choice not in choices:
+            raise BadStep(f"`{name}` should be one of {', '.join(choices)}, not {choice[:50]!r}.")
+        options[name] = choices[choice]
     task = visible_text(given.get("task", "")).strip()
     return Wanted(given["flow"].lower(), task, Options.model_validate(options))
 

@@ -7,6 +7,8 @@ from secrets import token_hex
 from typing import Literal
 
 from flowkeeper.engine.run import Run
+from flowkeeper.publish.checks import Annotation
+from flowkeeper.publish.news import News
 from flowkeeper.publish.wording import render
 from flowkeeper.service.desk import Claim
 from flowkeeper.text.hazards import BREAK
@@ -22,7 +24,7 @@ ACTIVITIES = {"suite": "Running the tests", "command": "Running commands", "push
 class JobLog:
     def __init__(self, secrets: Sequence[str]) -> None:
         self.secrets = secrets
-        self._attempt: str | None = None
+        self._news = News()
 
     def _inert(self, text: str) -> str:
         shown = reveal(redact(text.replace(BREAK, ""), self.secrets))
@@ -32,8 +34,15 @@ class JobLog:
         print(self._inert(text), flush=True)
 
     def annotate(self, level: Literal["notice", "warning", "error"], text: str) -> None:
-        data = self._inert(text).replace("%", "%25").replace("\n", "%0A")
-        print(f"::{level} title=Flowkeeper::{data}", flush=True)
+        print(f"::{level} title=Flowkeeper::{self._escaped(text)}", flush=True)
+
+    def mark(self, place: Annotation) -> None:
+        file = self._escaped(place.path).replace(":", "%3A").replace(",", "%2C")
+        where = f"file={file},line={place.start_line},endLine={place.end_line}"
+        print(f"::error {where},title=Flowkeeper::{self._escaped(place.message)}", flush=True)
+
+    def _escaped(self, text: str) -> str:
+        return self._inert(text).replace("%", "%25").replace("\n", "%0A")
 
     @contextmanager
     def commands_off(self) -> Iterator[None]:
@@ -46,9 +55,8 @@ class JobLog:
             print(f"\n::{token}::", flush=True)
 
     def progress(self, run: Run) -> None:
-        if run.current and not run.ending and run.attempt != self._attempt:
-            self._attempt = run.attempt
-            self.say(plain(render("terminal", "attempt", run=run)))
+        for line in self._news.since_last(run):
+            self.say(plain(line))
 
     @contextmanager
     def working(self, claim: Claim) -> Iterator[None]:

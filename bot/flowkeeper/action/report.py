@@ -88,7 +88,7 @@ class Report:
         return markdown.fit(wording.directed(self._render("document", fitted), self._language), limit, cut)
 
 
-def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str) -> None:
+def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str, *, only_edit: bool) -> None:
     """Edits the comment of this name if an earlier job left one. Anyone can copy its marker."""
     marker = f"<!-- flowkeeper step: {name} -->"
     for comment in repo.comments(number):
@@ -100,4 +100,5 @@ def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str) ->
             except Refused as refused:
                 if refused.status != 404:
                     raise
-    repo.comment(number, f"{marker}\n{body}")
+    if not only_edit:
+        repo.comment(number, f"{marker}\n{body}")

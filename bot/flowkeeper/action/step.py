@@ -12,7 +12,10 @@ from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, ignoring
+from flowkeeper.publish.checks import Annotation, check_for
+from flowkeeper.publish.phrases import phrases
+from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from flowkeeper.service import charters, staffing
@@ -42,35 +45,58 @@ class Step:
         try:
             staffing.check_model(self._settings, charter)
         except charters.CannotStart as refusal:
-            raise BadStep(f"{plain(str(refusal))} {render('step', 'where_keys_go')}") from None
+            language = charter.config.language
+            said = render("replies", refusal.reply, *refusal.values, language=language)
+            raise BadStep(f"{plain(said)} {render('step', 'where_keys_go', language=language)}") from None
         decision = start(charters.new_run_id(), charter, branch)
         runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{decision.run.id}.db'}"))
         runs.add(decision, decision.run.id)
         with self._log.commands_off():
             driver = Driver(self._settings, runs, self._home, self._secrets, self._log, PATIENCE)
             run = driver.drive(decision.run.id)
+        # The repository may have been made public meanwhile.
+        trigger.check_privacy(run.charter)
         return Report(run, self._secrets, self._job_url, self._home.refusals, self._unpushed_diff(run))
 
     def publish(self, report: Report) -> list[str]:
         """Returns a sentence for each thing that GitHub would not take."""
         run, shortfalls = report.run, []
-        number, pull = run.charter.subject.number, run.branch.pull
+        number, pull, t = run.charter.subject.number, run.branch.pull, phrases(run.charter.config.language).t
         try:
             if run.branch.own and pull:
                 self._repo.edit_pull(pull, body=self._view(run).description())
         except GitHubError as error:
-            shortfalls.append(f"The pull request's description could not be written. {error}")
+            shortfalls.append(t("The pull request's description could not be written. {error}", error=error))
+        reviewed = False
+        try:
+            reviewed = self._post_review(run)
+        except GitHubError as error:
+            shortfalls.append(plain(render("step", "no_review", str(error), run=run)))
         try:
             if number:
                 name = f"{self._environ['GITHUB_JOB']} {run.charter.flow.name}"
-                post_once(self._repo, self._token, number, name, report.comment())
+                post_once(self._repo, self._token, number, name, report.comment(), only_edit=reviewed)
         except GitHubError as error:
             is_denied = isinstance(error, Refused) and error.status in (403, 404)
             remedy = f" {render('step', 'comment_permission', run=run)}" if is_denied else ""
             shortfalls.append(
-                f"No comment was posted, so the result is only in the summary. {error}.{remedy}"
+                t("No comment was posted, so the result is only in the summary. {error}.", error=error)
+                + remedy
             )
         return shortfalls
+
+    def places_at_fault(self, run: Run) -> list[Annotation]:
+        checks = (check_for(self._view(run), stage) for stage in run.plan.stages)
+        return [place for check in checks for place in check.output.annotations or []]
+
+    def _post_review(self, run: Run) -> bool:
+        """In the fullest form that GitHub takes. False when the run has none, or it is on no pull request."""
+        for notice in [each for each in run.notices if each.kind == "review"][-1:]:
+            for review in forms_of_review(self._view(run), notice):
+                with ignoring(422):
+                    self._repo.create_review(notice.where, review.model_dump(exclude_none=True))
+                    return True
+        return False
 
     def _view(self, run: Run) -> View:
         return View(run, Links(self._job_url), self._secrets)

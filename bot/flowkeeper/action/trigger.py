@@ -13,9 +13,10 @@ from flowkeeper.github.models import Authored, Identified, Issue, Pull, Reposito
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.commands import Start
 from flowkeeper.intake.deliveries import Payload
-from flowkeeper.service import charters
+from flowkeeper.publish.wording import render
+from flowkeeper.service import charters, preflight
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.homes import OUR_BRANCHES
+from flowkeeper.service.homes import is_our_branch
 from flowkeeper.service.starting import Starter
 from flowkeeper.settings import Settings
 
@@ -51,21 +52,28 @@ def prepare(
     payload = Payload(
         action="", repository=repository, installation=Identified(id=0), sender=User(login=WORKFLOW)
     )
-    starter, options = Starter(settings, home, payload, datetime.now(UTC)), wanted.options
+    starter = Starter(settings, home, payload, datetime.now(UTC))
     if event.subject:
-        command = Start(flow=wanted.flow, task="", gates=options.gates, speed=options.speed)
-        charter, branch = starter.prepare(event.subject, command, None)
+        options = wanted.options.model_dump(include={"gates", "speed", "size", "depth", "rubric"})
+        charter, branch = starter.prepare(event.subject, Start(wanted.flow, wanted.task, **options), None)
     else:
         charter, branch = _on_ref(starter, wanted, ref), None
+    check_privacy(charter)
     if Plan(charter).naming("ci"):
         raise BadStep(f"`{wanted.flow}` waits for the repository's CI, which needs a Flowkeeper server.")
-    if wanted.task:
-        trusted = _only_writers_spoke(home.repo, event)
-        asked = Passage(source="command", author=WORKFLOW, text=wanted.task, trusted=trusted)
-        charter = charter.model_copy(update={"task": [*charter.task, asked]})
-    if not charter.task and not Plan(charter).reviews:
+    if not charter.task and Plan(charter).needs_task:
         raise BadStep("This event has no issue or pull request to take the task from. Give `task`.")
-    return charter.model_copy(update={"single_job": True}), branch
+    task = charter.task
+    if wanted.task and not _only_writers_spoke(home.repo, event):
+        task = [
+            each.model_copy(update={"trusted": False}) if each.source == "command" else each for each in task
+        ]
+    return charter.model_copy(update={"single_job": True, "task": task}), branch
+
+
+def check_privacy(charter: Charter) -> None:
+    if charter.is_confidential:
+        raise BadStep(render("step", "confidential", charter.flow.name, language=charter.config.language))
 
 
 def _only_writers_spoke(repo: Repo, event: Event) -> bool:
@@ -87,10 +95,13 @@ def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> Charter:
         target=ref.removeprefix("refs/heads/")
         if ref.startswith("refs/heads/")
         else repository.default_branch,
+        default_branch=repository.default_branch,
+        private=repository.private,
     )
-    is_agents = ref.removeprefix("refs/heads/").startswith(OUR_BRANCHES)
+    is_agents = is_our_branch(ref.removeprefix("refs/heads/"), catalog.config)
     origin = (home.repository.merge_base(default_head, head) or default_head) if is_agents else head
+    task = [Passage(source="command", author=WORKFLOW, text=wanted.task, trusted=True)] if wanted.task else []
     request = charters.Request(
-        wanted.flow, wanted.options, subject, WORKFLOW, starter.at, [], origin, head, against=default_head
+        wanted.flow, wanted.options, subject, WORKFLOW, starter.at, task, origin, head, against=default_head
     )
-    return charters.make_charter(starter.settings, home.repository, catalog, request)
+    return preflight.cleared(home, charters.make_charter(starter.settings, home.repository, catalog, request))

@@ -91,7 +91,7 @@
 - en: "**Expired:** nobody answered within {period}. The work is kept, and `/flow resume` takes it up again."
   ar: "**انتهت المهلة:** لم يردّ أحد خلال {period}. العمل محفوظ، ويمكن استئنافه بالأمر `/flow resume`."
 - en: "**Ended,** because its issue or pull request was closed."
-  ar: "**انتهى التشغيل** لإغلاق البلاغ أو طلب السحب الخاص به."
+  ar: "**انتهى التشغيل** لإغلاق مسألته أو طلب السحب الخاص به."
 - en: "**Ended:** could not reproduce."
   ar: "**انتهى التشغيل:** تعذرت إعادة إنتاج الخلل."
 - en: "**Changes are needed:**"

@@ -1,14 +1,20 @@
+import fcntl
 import os
 import re
+import shutil
 
 import pytest
 import typer
+from sqlalchemy import text
 from typer.testing import CliRunner
 
 from flowkeeper.cli.doctor import doctor
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS
 from flowkeeper.playground.github import Playground
+from flowkeeper.playground.github.webhooks import Delivery
 from flowkeeper.sandbox import probe
+from flowkeeper.store.database import Database
+from tests.support import databases
 from tests.support.checkout import Checkout
 
 
@@ -68,6 +74,35 @@ def test_each_failure_names_its_remedy(examine, settings, says):
     assert (code, says in said) == (1, True), said
 
 
+def test_the_database_is_examined_and_never_changed(examine, tmp_path, monkeypatch):
+    file = tmp_path / "data/flowkeeper.db"
+    monkeypatch.setenv("FLOWKEEPER_SANDBOX", "none")
+    assert "note database none yet" in examine()[1] and not file.exists()
+
+    Database(f"sqlite:///{file}", revision="1")
+    assert "is at schema 1. The next start" in examine()[1]
+
+    database = Database(f"sqlite:///{file}")
+    assert "note processes None is running" in examine()[1]
+
+    databases.add_run(databases.queued_runs(database), "run", 1)
+    with database.writing() as connection:
+        connection.execute(text("UPDATE turns SET changed_at = 1"))
+    with file.with_name("serve.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert "ok processes 1 running FAIL workers Nothing takes the stages" in examine()[1]
+
+    with database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
+    assert "was written by a newer Flowkeeper" in examine()[1]
+
+
+def test_a_full_disk_fails(examine, monkeypatch):
+    full = shutil.disk_usage(".")._replace(free=1 << 29)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _folder: full)
+    assert "FAIL disk Only 0.5 GB free. Enlarge" in examine(SANDBOX="none")[1]
+
+
 def test_an_old_git_fails(examine, tmp_path, monkeypatch):
     (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.9.5\n")
     (tmp_path / "git").chmod(0o755)
@@ -100,9 +135,16 @@ def test_the_app_is_checked_against_github(examine, tmp_path):
         code, said = examine(**settings)
         assert (code, f"Install it at {hub.url}/apps/flowkeeper/installations/new" in said) == (0, True), said
 
+        assert f"note webhook GitHub sends to {hub.url}/webhook, but FLOWKEEPER_PUBLIC_URL is unset" in said
+
+        hub.install(app, hub.create_repo("example/shop", {"README.md": "A shop."}))
+        hub.webhooks.log.append(Delivery(app, "issues", {}, status=401))
         app.permissions["checks"] = "read"
         app.events.remove("issue_comment")
-        assert "lacks the permission checks: write, the event issue_comment." in examine(**settings)[1]
+        said = examine(**settings, PUBLIC_URL=hub.url, ALLOWED_OWNERS="example")[1]
+        assert "lacks the permission checks: write, the event issue_comment." in said
+        assert "An installation lacks the permission checks: write. Its owner must accept" in said
+        assert "ok webhook" in said and "got the answer 401. Give the App and" in said
         assert "FAIL app GitHub answered 401" in examine(**settings | {"APP_ID": 1})[1]
 
 

@@ -19,7 +19,7 @@ failed = False
 for name in options.targets or TARGETS:
     result = search(TARGETS[name], options.seed, options.seconds)
     counts = f"{result.cases:,} cases, {result.shapes:,} timed shapes, {len(result.failures)} failures"
-    print(f"{name}: seed {options.seed}, {counts}", flush=True)
+    print(f"{name}: seed {options.seed}, {result.seconds:.0f} s, {counts}", flush=True)
     for text in sorted(result.failures, key=len):
         print(f"  {text!r}\n      {result.failures[text]}", flush=True)
     failed |= bool(result.failures)

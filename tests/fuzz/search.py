@@ -4,6 +4,7 @@ import random
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 # Of the time, this share goes to looking for work that grows faster than its input.
@@ -28,6 +29,7 @@ class Target:
 class Result:
     cases: int = 0
     shapes: int = 0
+    seconds: float = 0
     # What went wrong, by input.
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -85,9 +87,15 @@ def try_shape(target, chance, result):
 
 
 def search(target, seed, seconds):
-    chance, result = random.Random(seed), Result()
-    for attempt, share in ((try_case, 1 - GROWTH_SHARE), (try_shape, GROWTH_SHARE)):
-        deadline = time.process_time() + share * seconds
-        while time.process_time() < deadline:
-            attempt(target, chance, result)
+    # Two streams, so that a seed gives the same cases on a machine of any speed.
+    chance, timed, result = random.Random(seed), random.Random(f"shapes {seed}"), Result()
+    began, timing = time.process_time(), 0
+    # Ctrl-C ends this search, and keeps what it has found.
+    with suppress(KeyboardInterrupt):
+        while result.seconds < seconds:
+            is_timing = timing < GROWTH_SHARE * result.seconds
+            (try_shape if is_timing else try_case)(target, timed if is_timing else chance, result)
+            step = time.process_time() - began - result.seconds
+            result.seconds += step
+            timing += step * is_timing
     return result

@@ -9,8 +9,10 @@ from sqlalchemy import Connection
 from flowkeeper.engine.decide import Decision, decide
 from flowkeeper.engine.events import Event
 from flowkeeper.engine.run import Run
-from flowkeeper.store import runs
+from flowkeeper.service import auditing
+from flowkeeper.store import audit, runs
 from flowkeeper.store.database import Database
+from flowkeeper.telemetry import logs
 
 
 class Dispatcher(Protocol):
@@ -50,7 +52,9 @@ class Runs:
     def add(self, decision: Decision, trigger: str) -> None:
         with self.transaction() as connection:
             _check_only_active(connection, decision.run)
+            logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
+            audit.add(connection, auditing.started(decision.run))
             self._dispatch(connection, decision)
 
     def apply(self, run_id: str, *events: Event) -> None:
@@ -60,10 +64,12 @@ class Runs:
 
     def apply_in(self, connection: Connection, run_id: str, event: Event) -> None:
         before = runs.require(connection, run_id)
+        logs.about_run(before)
         decision = decide(before, event)
         if before.ending and not decision.run.ending:
             _check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
+        audit.add(connection, auditing.acts(before, event, decision.run))
         self._dispatch(connection, decision)
 
     @contextmanager

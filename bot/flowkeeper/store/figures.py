@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, func, inspect, select, text
 
 from flowkeeper.store.tables import runs, turns
 from flowkeeper.telemetry.meters import seconds_since
@@ -12,7 +12,7 @@ STALL_SECONDS = 60
 # SQLite uses DBOS's partial index only when the condition is written as in the index.
 _TASKS = """
     SELECT queue_name, status, count(*), min(coalesce(delay_until_epoch_ms, created_at))
-    FROM {schema}workflow_status WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status
+    FROM {schema}.workflow_status WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status
 """
 
 
@@ -38,8 +38,11 @@ def by_status(connection: Connection) -> dict[str, Tally]:
 
 def task_queues(connection: Connection) -> dict[str, Backlog]:
     """Those that hold work. A task whose time has not come is left out."""
-    schema = "dbos." if connection.dialect.name == "postgresql" else ""
+    schema = "dbos" if connection.dialect.name == "postgresql" else "main"
     queues: dict[str, Backlog] = {}
+    # DBOS makes it only once there is an App.
+    if not inspect(connection).has_table("workflow_status", schema):
+        return queues
     for name, status, count, since in connection.execute(text(_TASKS.format(schema=schema))):
         known = queues.get(name, Backlog())
         if status == "PENDING":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection
 
 from flowkeeper.cli.checks.site import Finding, Site
 from flowkeeper.settings import Settings
@@ -55,9 +55,7 @@ def _work(connection: Connection, settings: Settings) -> Iterator[Finding]:
         yield Finding("note", "processes", "None is running. Start `flowkeeper serve`.")
         return
     yield Finding("ok", "processes", f"{alive} running")
-    # DBOS makes its tables only once there is an App.
-    has_tasks = inspect(connection).has_table("workflow_status", None if settings.database_file else "dbos")
-    queues = figures.task_queues(connection) if has_tasks else {}
+    queues = figures.task_queues(connection)
     if stalled := [name for name, backlog in queues.items() if backlog.is_stalled]:
         remedy = "Look in the log for the cause, and restart Flowkeeper."
         yield Finding("FAIL", "queues", f"Nothing takes from {', '.join(stalled)}. {remedy}")

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -27,6 +28,7 @@ class Delivery:
     event: str
     payload: dict[str, Any] = field(repr=False)
     guid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     status: int | None = None
     error: str | None = None
 
@@ -58,7 +60,7 @@ class Webhooks:
             self._changed.notify_all()
 
     def redeliver(self, delivery: Delivery) -> None:
-        self.send(replace(delivery, status=None, error=None))
+        self.send(replace(delivery, sent_at=datetime.now(UTC), status=None, error=None))
 
     def hold(self) -> None:
         """Keep new deliveries in `held` until `release` or `drop`."""

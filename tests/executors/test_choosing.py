@@ -8,7 +8,7 @@ from flowkeeper.engine.charter import Options, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.git.repository import Repository
-from flowkeeper.service import charters, staffing
+from flowkeeper.service import charters, previewing, staffing
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
 from tests.support.checkout import Checkout
@@ -57,10 +57,10 @@ def test_a_dry_run_shows_the_nearest_choice(charter_for, operator, config, own, 
     charter = charter_for(settings, "codex", files={".github/flowkeeper.yml": config})
 
     staffing.check_model(settings, charter)
-    rows = [line for line in staffing.dry_run(settings, charter).splitlines() if line.startswith("| ")]
+    rows = [line for line in previewing.preview(settings, charter).splitlines() if line.startswith("| ")]
 
     assert own in rows[1] and plain in rows[2]
-    assert {row.count("|") for row in rows} == {6}
+    assert {row.count("|") for row in rows} == {7}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_stage_that_nobody_can_do_is_said_before_the_run(charter_for, executor
         staffing.check_model(Settings(), charter)
 
     assert words in str(refusal.value)
-    assert words in staffing.dry_run(Settings(), charter)
+    assert words in previewing.preview(Settings(), charter)
 
 
 def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):

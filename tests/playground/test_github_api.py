@@ -38,6 +38,25 @@ def tour_the_repository(stage):
     ]
 
 
+def tour_files_and_teams(stage):
+    stage.repo.commit("main", {"NOTES": "Read me."})
+    assert stage.call("GET", f"{SHOP}/contents/NOTES")["content"] == "UmVhZCBtZS4=\n"
+    stage.repo.commit("moved", {"NOTES": None, "README": "Read me."})
+    pull = stage.repo.open_pull("moved")
+    [file] = stage.call("GET", f"{SHOP}/pulls/{pull.number}/files")
+    assert (file["previous_filename"], file["filename"]) == ("NOTES", "README")
+    made = stage.call("POST", f"{SHOP}/issues", {"title": "Weekly"}, status=201)
+    assert stage.call("GET", f"{SHOP}/issues?creator=flowkeeper[bot]")[0] == made
+    assert stage.call("GET", "/installation/repositories")["total_count"] == 1
+
+    stage.hub.teams["acme/core"] = {"maintainer": "active", "invited": "pending"}
+    stage.call("GET", "/orgs/acme/teams/core/members", status=403)
+    stage.app.permissions["members"] = "read"
+    allowed = {"token": stage.hub.installations[0].mint().text}
+    assert len(stage.call("GET", "/orgs/acme/teams/core/members", **allowed)) == 1
+    assert stage.call("GET", "/orgs/acme/teams/core/memberships/invited", **allowed)["state"] == "pending"
+
+
 def tour_an_issue(stage):
     issue = stage.repo.open_issue("Totals are off", labels=["bug", "flow:bugfix"])
     path = f"{SHOP}/issues/{issue.number}"
@@ -139,6 +158,7 @@ def test_every_endpoint_answers_as_github_describes(stage):
         tour_the_checks,
         tour_actions,
         tour_an_advisory,
+        tour_files_and_teams,
     ):
         tour(stage)
 

@@ -1,5 +1,6 @@
 """Reading a repository's configuration."""
 
+from flowkeeper.definitions.automation_rules import Findings, ill_formed
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.document import Document
 
@@ -10,9 +11,15 @@ _SWITCHES = ("true", "false", "yes", "no", "on", "off")
 def read_config(document: Document) -> tuple[RepoConfig, list[str]]:
     """The configuration and its warnings."""
     config = document.validate(RepoConfig)
+    refuse_any(document, ill_formed(config))
     warnings = [
         document.warning((key,), f"`{key}` is not a switch: `{value}` will be run as a shell command.")
         for key in _COMMAND_KEYS
         if isinstance(value := document.data.get(key), str) and value.lower() in _SWITCHES
     ]
     return config, warnings
+
+
+def refuse_any(document: Document, faults: Findings) -> None:
+    for at, message in faults:
+        raise document.error(at, message)

@@ -34,6 +34,10 @@ class People(Format):
     def names(self) -> list[str]:
         return [*self.users, *self.teams]
 
+    def handles(self, repository: str) -> list[str]:
+        """As they are mentioned in `owner/name`."""
+        return [*self.users, *(with_organisation(team, repository) for team in self.teams)]
+
     def includes(self, login: str, teams: Collection[str]) -> bool:
         """`teams` are those that the person is in. With nobody named, every writer is included."""
         return not self.names or login.lower() in self.users or any(team in teams for team in self.teams)
@@ -55,3 +59,7 @@ class Approvers(People):
 
 def teams_in(lists: Iterable[People]) -> list[str]:
     return sorted({team for people in lists for team in people.teams})
+
+
+def with_organisation(team: str, repository: str) -> str:
+    return team if "/" in team else f"{repository.partition('/')[0]}/{team}"

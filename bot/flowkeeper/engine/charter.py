@@ -58,9 +58,28 @@ class Limits(Data):
     ci_seconds: int
 
 
+class Pattern(Data):
+    """A ruleset's demand on a branch's name, a commit's message or an email address."""
+
+    operator: Literal["starts_with", "ends_with", "contains", "regex"]
+    pattern: str
+    negate: bool = False
+
+
+class BranchRules(Data):
+    """What the rulesets and the configuration ask of the run's commits."""
+
+    signed: bool = False
+    up_to_date: bool = False
+    linear: bool = False
+    messages: list[Pattern] = []
+
+
 class Charter(Data):
     subject: Subject
     starter: str
+    # Mentioned in place of the starter, when that is the App itself.
+    notify: list[str] = []
     started_at: datetime
     label: str | None = None
     # The run lasts for one Actions job, so nobody can answer its gates.
@@ -75,6 +94,7 @@ class Charter(Data):
     limits: Limits
     model_names: list[str] = []
     warnings: list[str] = []
+    rules: BranchRules = BranchRules()
 
     # The newest commit that holds no outsider's or agent's unreviewed code: see Spec.origin.
     origin: str
@@ -88,6 +108,10 @@ class Charter(Data):
     plan_file: str | None = None
     # Where a stage with `keep: plan` is committed, in a repository that keeps its plans.
     plan_path: str | None = None
+
+    @property
+    def audience(self) -> list[str]:
+        return self.notify or [self.starter]
 
     @property
     def given_plan(self) -> str:

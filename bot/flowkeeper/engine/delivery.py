@@ -12,7 +12,7 @@ DOCUMENTS = ".flow/"
 
 
 def _has_new_code(run: Run) -> bool:
-    return run.trees.work.tree != run.branch.tree
+    return run.trees.work.tree != run.branch.tree or run.upstream.unpushed is not None
 
 
 def _is_unpushed_fork(run: Run) -> bool:
@@ -25,7 +25,17 @@ def _hold_due(run: Run) -> bool:
 
 
 def _push(run: Run, documents: dict[str, str], *, hand_over: bool = False) -> PushWork:
-    return PushWork(work=run.trees.work, documents=documents, expected=run.branch.head, hand_over=hand_over)
+    return PushWork(
+        work=run.trees.work,
+        documents=documents,
+        expected=run.branch.head,
+        hand_over=hand_over,
+        merges=run.upstream.unpushed,
+    )
+
+
+def _is_half_merged(run: Run) -> bool:
+    return run.upstream.markers is not None or run.upstream.owed
 
 
 def _push_after_hold(run: Run, push: PushWork) -> Need:
@@ -39,6 +49,8 @@ def show_for_gate(run: Run, document: str) -> None:
     """Returns once the branch shows what the current stage's gate is about."""
     branch, documents = run.branch, run.branch.documents
     if not run.plan.changes_code or run.is_embargoed or (_is_unpushed_fork(run) and not _has_new_code(run)):
+        return
+    if _is_half_merged(run):
         return
     is_document = run.stage not in run.plan.writers() or run.trees.work.tree == run.trees.base.tree
     asks_on_pull = branch.own and not run.charter.single_job
@@ -58,7 +70,7 @@ def hand_over(run: Run) -> None:
 def keep_work(run: Run) -> None:
     """Unverified work goes only where nobody takes it for finished: our draft, or a local branch."""
     is_draft = run.branch.own or run.charter.subject.kind == "checkout"
-    may_push = not (run.branch.handed_over or _hold_due(run) or run.is_embargoed)
+    may_push = not (run.branch.handed_over or _hold_due(run) or run.is_embargoed or _is_half_merged(run))
     if is_draft and may_push and _has_new_code(run):
         run.add_job(_push(run, run.branch.documents))
 
@@ -68,6 +80,10 @@ def pushed(run: Run, work: PushWork, result: Pushed) -> None:
     _move_head(branch, result.head)
     branch.name, branch.pull = result.branch, result.pull
     branch.tree, branch.documents = work.work.tree, work.documents
+    if work.merges == run.upstream.unpushed:
+        run.upstream.unpushed = None
+    if work.hand_over:
+        run.upstream.conflicts = []
     if result.problem:
         return
     if work.hand_over:
@@ -103,7 +119,7 @@ def swept(run: Run, result: Swept) -> None:
         run.branch.standing = []
     elif run.ending or not can_relocate(run):
         if result.standing != run.branch.standing:
-            run.say("stays-draft", to=[run.charter.starter], text=", ".join(result.standing))
+            run.say("stays-draft", to=run.charter.audience, text=", ".join(result.standing))
         run.branch.standing = result.standing
     elif not run.busy and run.current and run.step.action == "gate":
         # Anywhere else, the next push finds the same approval.
@@ -129,6 +145,9 @@ def adopted(run: Run, adoption: Adoption) -> None:
     branch, plan = run.branch, run.plan
     changed = adoption.trees.work.tree != run.trees.work.tree
     run.trees = adoption.trees
+    if adoption.conflicts and run.upstream.unpushed:
+        # Their files may lack the base's changes, which a merge commit would then undo unseen.
+        run.upstream.unpushed, run.upstream.owed, run.upstream.seen = None, True, False
     _move_head(branch, adoption.head)
     branch.tree, branch.documents = adoption.pushed_tree, branch.documents | adoption.documents
     for stage in plan.stages:

@@ -41,7 +41,7 @@ def _take_withheld(run: Run, job: Job, change: Accepted) -> None:
 
 def offer(run: Run, patch: str, source: str) -> None:
     if patch and not any(notice.text == patch for notice in run.notices):
-        run.say("withheld", to=[run.charter.starter], stage=run.current, text=patch, source=source)
+        run.say("withheld", to=run.charter.audience, stage=run.current, text=patch, source=source)
 
 
 def _move(run: Run, work: Snapshot, tests: Snapshot | None = None) -> None:

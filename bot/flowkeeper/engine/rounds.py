@@ -13,12 +13,7 @@ from flowkeeper.engine.waits import Round, RoundKind
 
 def who_can_act(run: Run) -> list[str]:
     requesters = [note.author for note in run.notes if note.open_request]
-    return list(dict.fromkeys([run.charter.starter, *requesters]))
-
-
-def _named(run: Run, approvers: Approvers) -> list[str]:
-    owner = run.charter.subject.repository.partition("/")[0]
-    return [*approvers.users, *(team if "/" in team else f"{owner}/{team}" for team in approvers.teams)]
+    return list(dict.fromkeys([*run.charter.audience, *requesters]))
 
 
 def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: Fault | None = None) -> None:
@@ -33,7 +28,7 @@ def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: Fault |
         commit=run.branch.head if kind == "gate" and run.branch.pull else None,
         invites_review=_invites_review(run),
         fault=fault,
-        who=_named(run, approvers) or who_can_act(run),
+        who=approvers.handles(run.charter.subject.repository) or who_can_act(run),
         approvers=approvers,
     )
     run.waits.append(opened)

@@ -30,7 +30,7 @@ def _drop_jobs(run: Run, stage: Stage) -> None:
 
 def go_back(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
     """Everything after the stage has to run, and be approved, again."""
-    run.waits = []
+    run.waits, run.upstream.seen = [], False
     group = run.plan.group(stage)
     # What runs beside the stage doesn't build on it, and carries on.
     at_work = [each for each in run.running if each not in group or each.id in (run.current, stage.id)]
@@ -121,4 +121,4 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
     )
     if ending not in ("merged", "closed") and not is_said:
         where = run.charter.subject.number if ending == "not-reproduced" else None
-        run.say("ended", where, to=[run.charter.starter], text=ending, **details)
+        run.say("ended", where, to=run.charter.audience, text=ending, **details)

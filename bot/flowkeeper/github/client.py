@@ -2,10 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from datetime import datetime
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import jwt
@@ -14,14 +13,21 @@ from github import Github, GithubException
 from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
 
+from flowkeeper.engine.events import Barrier
 from flowkeeper.github.credentials import Credentials
-from flowkeeper.github.models import User
+from flowkeeper.github.models import Grant, User
 from flowkeeper.settings import Settings
+from flowkeeper.telemetry import meters
 
 API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
 # Long enough for a slow clone or push that starts with the token.
 TOKEN_MARGIN = 600
+_BARRIERS: dict[Barrier, str] = {
+    "suspended": "The App's installation is suspended.",
+    "archived": "The repository is archived.",
+    "removed": "The App is no longer installed on the repository.",
+}
 
 
 class GitHubError(Exception):
@@ -40,6 +46,21 @@ class Refused(GitHubError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"GitHub answered {status}: {message}")
         self.status = status
+
+
+class NoAccess(Unavailable):
+    """Lasts until a person undoes it, so it is not to be waited out as an outage is."""
+
+    def __init__(self, barrier: Barrier) -> None:
+        super().__init__(_BARRIERS[barrier], unsent=True)
+        self.barrier = barrier
+
+
+class Scope(NamedTuple):
+    installation: int
+    repository_id: int
+    # The name last heard of. A new one gets a token of its own, which says which is right.
+    name: str
 
 
 class Client:
@@ -68,24 +89,33 @@ class Client:
         return requester
 
     def send(
-        self, method: str, path: str, bearer: str | None, body: Mapping[str, object] | None = None
+        self,
+        method: str,
+        path: str,
+        bearer: str | None,
+        body: Mapping[str, object] | None = None,
+        installation: int | None = None,
     ) -> Any:
         """`body` is the query of a GET."""
         headers = {"Accept": "application/vnd.github+json"}
         if bearer:
             headers["Authorization"] = f"Bearer {bearer}"
         query, content = (dict(body or {}), None) if method == "GET" else (None, body)
+        count = partial(meters.github_answered, method, time.time(), installation)
         try:
             answer_headers, answer = self._requester.requestJsonAndCheck(
                 method, path, query, headers, content
             )
         except GithubException as error:
+            count(str(error.status), error.headers or {})
             raise _meaning(error) from None
         except requests.RequestException as error:
+            count("unreachable", {})
             unsent = isinstance(getattr(next(iter(error.args), None), "reason", None), NewConnectionError)
             raise Unavailable(
                 f"GitHub could not be reached at {self.settings.github_api_url}.", unsent=unsent
             ) from None
+        count("ok", answer_headers)
         # PyGithub takes a redirected write for a success.
         if isinstance(answer, dict) and "location" in answer_headers and answer.get("message"):
             raise Refused(307, "The repository has moved.")
@@ -104,6 +134,10 @@ def _meaning(error: GithubException) -> GitHubError:
         spent = headers.get("x-ratelimit-remaining") == "0"
         wait = float(headers.get("retry-after", until_reset if spent else 60))
         return Unavailable("GitHub's rate limit was reached.", unsent=True, wait=wait)
+    if error.status == 403 and "suspended" in message.lower():
+        return NoAccess("suspended")
+    if error.status == 403 and "archived" in message.lower():
+        return NoAccess("archived")
     return Refused(error.status, message)
 
 
@@ -111,11 +145,29 @@ class App(Client):
     def __init__(self, settings: Settings, credentials: Credentials) -> None:
         super().__init__(settings)
         self._credentials = credentials
-        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._grants: dict[Scope, Grant] = {}
+
+    @cached_property
+    def _itself(self) -> Any:
+        return self.send_as_app("GET", "/app")
 
     @cached_property
     def login(self) -> str:
-        return f"{self.send_as_app('GET', '/app')['slug']}[bot]"
+        return f"{self._itself['slug']}[bot]"
+
+    def serves(self, owner: str) -> bool:
+        """Whether the operator lets this account's repositories spend its keys."""
+        if listed := self.settings.allowed_owners.lower().replace(",", " ").replace("@", "").split():
+            return "*" in listed or owner.lower() in listed
+        if owner.lower() != self._owner:
+            # The account may have been renamed.
+            self._itself = self.send_as_app("GET", "/app")
+        return owner.lower() == self._owner
+
+    @property
+    def _owner(self) -> str:
+        """An enterprise has no login, and owns no repository."""
+        return str((self._itself["owner"] or {}).get("login", "")).lower()
 
     @cached_property
     def _web_host(self) -> str:
@@ -125,18 +177,27 @@ class App(Client):
         """The address by which GitHub credits a commit to the user."""
         return f"{user.id}+{user.login}@users.noreply.{self._web_host}"
 
-    def token(self, installation: int, repository_id: int, *, fresh: bool = False) -> str:
-        """For one repository, minted when it is used: a run can wait for days."""
-        token, expires = self._tokens.get((installation, repository_id), ("", 0))
-        if fresh or expires < time.time() + TOKEN_MARGIN:
-            path = f"/app/installations/{installation}/access_tokens"
-            try:
-                minted = self.send_as_app("POST", path, {"repository_ids": [repository_id]})
-            except Unavailable as error:
-                raise Unavailable(str(error), unsent=True, wait=error.wait) from None
-            token, expires = minted["token"], datetime.fromisoformat(minted["expires_at"]).timestamp()
-            self._tokens[installation, repository_id] = token, expires
-        return token
+    def grant(self, scope: Scope, *, fresh: bool = False) -> Grant:
+        """Minted when it is used: a run can wait for days."""
+        grant = self._grants.get(scope)
+        if fresh or grant is None or grant.expires_at.timestamp() < time.time() + TOKEN_MARGIN:
+            grant = self._grants[scope] = self._mint(scope)
+        return grant
+
+    def _mint(self, scope: Scope) -> Grant:
+        path = f"/app/installations/{scope.installation}/access_tokens"
+        try:
+            minted = self.send_as_app("POST", path, {"repository_ids": [scope.repository_id]})
+        except Unavailable as error:
+            # Whatever needed the token has not been sent.
+            error.unsent = True
+            raise
+        except Refused as refused:
+            if refused.status in (404, 422):
+                self._grants.pop(scope, None)
+                raise NoAccess("removed") from None
+            raise
+        return Grant.model_validate(minted)
 
     def send_as_app(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         now = int(time.time())
@@ -147,30 +208,40 @@ class App(Client):
 class Installation:
     """Requests made for one repository."""
 
-    def __init__(self, app: App, installation: int, repository_id: int) -> None:
-        self.app, self._scope = app, (installation, repository_id)
+    def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
+        self.app, self.name, self._scope = app, name, Scope(installation, repository_id, name)
+
+    def grant(self, *, fresh: bool = False) -> Grant:
+        grant = self.app.grant(self._scope, fresh=fresh)
+        self.name = grant.repositories[0].full_name if grant.repositories else self.name
+        return grant
 
     def token(self, *, fresh: bool = False) -> str:
-        return self.app.token(*self._scope, fresh=fresh)
+        return self.grant(fresh=fresh).token
 
     def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
         token = self.token()
         try:
-            return self.app.send(method, path, token, body)
+            return self.app.send(method, path, token, body, self._scope.installation)
         except Refused as refused:
             if refused.status != 401:
                 raise
-        return self.app.send(method, path, self.token(fresh=True), body)
+        return self.app.send(method, path, self.token(fresh=True), body, self._scope.installation)
 
     def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
-        page = 1
-        while True:
-            answer = self.send("GET", path, {**(query or {}), "per_page": PAGE_SIZE, "page": page})
-            items = answer[field] if field else answer
-            yield from items
-            if len(items) < PAGE_SIZE:
-                return
-            page += 1
+        return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
+
+
+def paged(get: Callable[[Mapping[str, object]], Any], field: str = "") -> Iterator[Any]:
+    """`get` takes a page's query."""
+    page = 1
+    while True:
+        answer = get({"per_page": PAGE_SIZE, "page": page})
+        items = answer[field] if field else answer
+        yield from items
+        if len(items) < PAGE_SIZE:
+            return
+        page += 1
 
 
 def segment(text: str) -> str:

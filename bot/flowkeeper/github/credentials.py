@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -23,8 +23,12 @@ PERMISSIONS = {
     "statuses": "read",
     "metadata": "read",
 }
-# For the findings of confidential runs, which stay with the operator without it.
-OPTIONAL_PERMISSIONS = {"repository_advisories": "write"}
+OPTIONAL_PERMISSIONS = {
+    # For the findings of confidential runs, which stay with the operator without it.
+    "repository_advisories": "write",
+    # For teams among a repository's approvers and starters.
+    "members": "read",
+}
 EVENTS = [
     "issues",
     "issue_comment",
@@ -35,6 +39,8 @@ EVENTS = [
     "check_suite",
     "status",
     "workflow_run",
+    "push",
+    "repository",
 ]
 
 
@@ -47,8 +53,10 @@ class Credentials:
 
 def permissions_to_ask_for(settings: Settings) -> dict[str, str]:
     """Enterprise Server has no repository advisories."""
-    is_enterprise_server = settings.github_api_url.endswith("/api/v3")
-    return PERMISSIONS if is_enterprise_server else PERMISSIONS | OPTIONAL_PERMISSIONS
+    wanted = PERMISSIONS | OPTIONAL_PERMISSIONS
+    if settings.is_enterprise_server:
+        del wanted["repository_advisories"]
+    return wanted
 
 
 def load_credentials(settings: Settings) -> Credentials | None:
@@ -62,6 +70,8 @@ def load_credentials(settings: Settings) -> Credentials | None:
     missing = [name for name, value in given.items() if not value]
     if len(missing) == len(given):
         return _stored(settings)
+    if settings.webhook_secret and len(missing) == len(given) - 1 and (stored := _stored(settings)):
+        return replace(stored, webhook_secret=settings.webhook_secret.get_secret_value())
     if missing or not (settings.app_id and settings.webhook_secret):
         raise SettingsError(
             f"The App's settings lack {' and '.join(missing)}. Set its id, private key and webhook secret"

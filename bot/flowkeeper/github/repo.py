@@ -5,8 +5,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, segment
-from flowkeeper.github.models import Advisory, CheckRun, Comment, Issue, Pull, Review, ReviewComment, Status, User
+from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, paged, segment
+from flowkeeper.github.models import (
+    Advisory,
+    CheckRun,
+    Comment,
+    Issue,
+    Pull,
+    Review,
+    ReviewComment,
+    Status,
+    User,
+)
+from flowkeeper.github.rules import Rule
 
 MAX_FILES_LISTED = 3000
 
@@ -22,16 +33,28 @@ def ignoring(*statuses: int) -> Iterator[None]:
 
 class Repo:
     def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
-        self.app, self.id, self.name = app, repository_id, name
-        self.api = Installation(app, installation, repository_id)
-        self.url = f"{app.settings.github_url}/{name}"
-        self._path = f"/repos/{name}"
+        self.app, self.id = app, repository_id
+        self.api = Installation(app, installation, repository_id, name)
+
+    @property
+    def name(self) -> str:
+        """As GitHub gave it with the last token."""
+        return self.api.name
+
+    @property
+    def url(self) -> str:
+        return f"{self.app.settings.github_url}/{self.name}"
 
     def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
-        return self.api.send(method, self._path + path, body)
+        self.api.grant()
+        # After a rename, a read is redirected and a write is only told so.
+        with ignoring(307):
+            return self.api.send(method, f"/repos/{self.name}{path}", body)
+        self.api.grant(fresh=True)
+        return self.api.send(method, f"/repos/{self.name}{path}", body)
 
     def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
-        return self.api.pages(self._path + path, query, field)
+        return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
 
     def can_write(self, user: User | None) -> bool:
         """`author_association` names a relationship, not access, so this is asked every time."""
@@ -49,16 +72,20 @@ class Repo:
             return User.model_validate(self.api.send("GET", f"/users/{segment(self.app.login)}"))
         return User(login=self.app.login)
 
-    def rules(self, branch: str) -> set[str]:
-        """The types of the ruleset rules that apply to a branch, which need not exist."""
+    def rules(self, branch: str) -> list[Rule]:
+        """The rulesets' rules for a branch, which need not exist. Some plans and servers have none."""
         with ignoring(403, 404):
-            return {rule["type"] for rule in self.pages(f"/rules/branches/{segment(branch)}")}
-        return set()
+            return [Rule.model_validate(rule) for rule in self.pages(f"/rules/branches/{segment(branch)}")]
+        return []
+
+    def may_bypass(self, ruleset: int) -> bool:
+        with ignoring(403, 404):
+            return self.send("GET", f"/rulesets/{ruleset}").get("current_user_can_bypass") in ("always", "exempt")
+        return False
 
     def is_protected(self, branch: str) -> bool:
-        return self.send("GET", f"/branches/{segment(branch)}")["protected"] or "pull_request" in self.rules(
-            branch
-        )
+        is_flagged: bool = self.send("GET", f"/branches/{segment(branch)}")["protected"]
+        return is_flagged or any(rule.type == "pull_request" for rule in self.rules(branch))
 
     def file(self, path: str) -> bytes | None:
         """From the default branch, with no fetch."""

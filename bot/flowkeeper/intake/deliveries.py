@@ -16,12 +16,12 @@ from flowkeeper.github.models import (
     User,
     WorkflowRun,
 )
-from flowkeeper.intake.commands import flow_of_label, parse
+from flowkeeper.intake.commands import parse
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
     "issue_comment": {"created"},
-    "pull_request": {"labeled", "closed", "synchronize", "edited"},
+    "pull_request": {"opened", "reopened", "ready_for_review", "labeled", "closed", "synchronize", "edited"},
     "pull_request_review": {"submitted", "dismissed"},
     "pull_request_review_comment": {"created"},
     "check_run": {"requested_action", "rerequested", "completed"},
@@ -130,7 +130,7 @@ def _matters(payload: Payload) -> bool:
         is_remark = payload.review.state.lower() == "commented"
         return not is_remark or (from_person and parse(payload.review.body) is not None)
     if payload.action == "labeled":
-        return from_person and payload.label is not None and flow_of_label(payload.label.name) is not None
+        return from_person and payload.label is not None
     if payload.action == "edited":
         return payload.changes is not None and payload.changes.base is not None
     return True

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Protocol
 from urllib.parse import parse_qs
@@ -11,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from flowkeeper.intake.bodies import read_body
+from flowkeeper.intake.changes import Change, read_change
 from flowkeeper.intake.deliveries import Delivery, MalformedJson, read_payload
 
 MAX_BODY_BYTES = 25 * 1024 * 1024
@@ -18,13 +20,16 @@ MAX_BODY_BYTES = 25 * 1024 * 1024
 
 class Recipient(Protocol):
     @property
-    def secret(self) -> bytes: ...
+    def webhook_secrets(self) -> Sequence[bytes]:
+        """Two while one is being replaced."""
 
     @property
     def own_login(self) -> str | None:
         """None until GitHub has told us."""
 
     def store(self, delivery: Delivery) -> None: ...
+
+    def hear(self, change: Change) -> None: ...
 
 
 async def receive(request: Request, recipient: Recipient | None) -> Response:
@@ -34,8 +39,8 @@ async def receive(request: Request, recipient: Recipient | None) -> Response:
     if recipient is None:
         return PlainTextResponse("No App is set up, so there is no secret to check this against.", 401)
     signature = request.headers.get("x-hub-signature-256", "")
-    expected = "sha256=" + hmac.new(recipient.secret, body, hashlib.sha256).hexdigest()
-    if not hmac.compare_digest(expected.encode(), signature.encode()):
+    digests = (hmac.new(secret, body, hashlib.sha256).hexdigest() for secret in recipient.webhook_secrets)
+    if not any(hmac.compare_digest(f"sha256={each}".encode(), signature.encode()) for each in digests):
         return PlainTextResponse("The signature does not match the webhook secret.", 401)
 
     if body.startswith(b"payload="):
@@ -45,9 +50,11 @@ async def receive(request: Request, recipient: Recipient | None) -> Response:
         payload = read_payload(event, body, recipient.own_login)
     except MalformedJson:
         return PlainTextResponse("The body is not valid JSON.", 400)
+    if change := read_change(event, body):
+        await run_in_threadpool(recipient.hear, change)
     if payload is None:
         return PlainTextResponse("Ignored.")
-    guid = request.headers.get("x-github-delivery", expected)
+    guid = request.headers.get("x-github-delivery", signature)
     delivery = Delivery(guid=guid, event=event, received_at=datetime.now(UTC), payload=payload)
     await run_in_threadpool(recipient.store, delivery)
     return PlainTextResponse("Accepted.", 202)

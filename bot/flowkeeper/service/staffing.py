@@ -8,10 +8,8 @@ from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import Equipment
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.equipment import equip
-from flowkeeper.executors.models import describe
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.publish.standing import model_of
-from flowkeeper.publish.wording import render
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.settings import Settings
 
@@ -52,28 +50,26 @@ def _other_than(settings: Settings, charter: Charter, stage: Stage, first: str) 
     return equipment_for(settings, charter, stage, own)
 
 
+def purposes(plan: Plan, stage: Stage) -> list[str]:
+    """The agent jobs that the stage may need, its own first."""
+    due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
+    return list(filter(due.get, due))
+
+
+def planned_equipment(settings: Settings, plan: Plan, stage: Stage, purpose: str) -> Equipment:
+    """As it will be if no model has to be fallen back from. Raises UnusableModel."""
+    if purpose == "stage" and (first := plan.find(stage.second_opinion)) and first.agent:
+        routes = equipment_for(settings, plan.charter, first, plan.model(first)).routes
+        return _other_than(settings, plan.charter, stage, routes[0].model if routes else "")
+    return equipment_for(settings, plan.charter, stage, model_for(plan, stage, purpose))
+
+
 def check_model(settings: Settings, charter: Charter) -> None:
     """Raises CannotStart unless every agent job that the run may need can be equipped."""
     plan = Plan(charter)
-    for stage in plan.stages:
-        due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
-        try:
-            for purpose in filter(due.get, due):
-                equipment_for(settings, charter, stage, model_for(plan, stage, purpose))
-        except UnusableModel as error:
-            raise CannotStart("no_model", str(error)) from None
-
-
-def dry_run(settings: Settings, charter: Charter) -> str:
-    plan = Plan(charter)
-    agents, reasons = {}, []
-    for stage in plan.stages:
-        if stage.agent:
-            try:
-                equipment = equipment_for(settings, charter, stage, plan.model(stage))
-                agents[stage.id] = equipment.executor, describe(equipment.routes) or "the agent command"
-            except UnusableModel as error:
-                wanted = stage.executor or charter.config.executor or settings.executor
-                agents[stage.id] = wanted, plan.model(stage)
-                reasons.append(str(error))
-    return render("replies", "dry_run", plan, agents, reasons[:1])
+    try:
+        for stage in plan.stages:
+            for purpose in purposes(plan, stage):
+                planned_equipment(settings, plan, stage, purpose)
+    except UnusableModel as error:
+        raise CannotStart("no_model", str(error)) from None

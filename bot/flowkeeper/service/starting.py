@@ -3,25 +3,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 
+from flowkeeper.definitions.automation import Launch, Unattended
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.models import Authored, Issue, Pull, User
+from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
+from flowkeeper.github.repo import Repo
 from flowkeeper.intake.commands import Start, nearest_command, parse
 from flowkeeper.intake.deliveries import Payload
+from flowkeeper.service import preflight
 from flowkeeper.service.charters import CannotStart, Request, catalog_at, make_charter
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.homes import OUR_BRANCHES, branch_name
+from flowkeeper.service.homes import is_our_branch
 from flowkeeper.settings import Settings
 from flowkeeper.text.visible import visible_text
 
 MAX_COMMENTS = 30
 MAX_COMMENT_CHARACTERS = 100_000
-RULES_THAT_REFUSE_US = {"required_signatures", "creation", "update"}
+
+
+def command_for(launch: Launch, base: str | None = None) -> Start:
+    return Start(**launch.model_dump(include=set(Launch.model_fields), by_alias=False), base=base)
+
+
+def app_as_sender(repo: Repo, repository: Repository, installation: Identified) -> Payload:
+    """For a run that the configuration starts."""
+    sender = User(login=repo.app.login, type="Bot")
+    return Payload(repository=repository, installation=installation, sender=sender)
+
+
+def mentioning(charter: Charter, launch: Unattended, nearest: Sequence[str] = ()) -> Charter:
+    """Whom the configuration names, else `nearest`, else the repository's approvers."""
+    repository = charter.subject.repository
+    named = launch.notify.handles(repository) or list(nearest) or charter.config.approvers.handles(repository)
+    return charter.model_copy(update={"notify": named})
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,11 @@ class Starter:
 
     def catalog(self) -> tuple[Catalog, str]:
         """The default branch's definitions, and its head."""
+        return self._catalog
+
+    @cached_property
+    def _catalog(self) -> tuple[Catalog, str]:
+        preflight.admit(self.home)
         head = self._fetch(self.payload.repository.default_branch)
         return catalog_at(self.home.repository, head), head
 
@@ -90,9 +114,8 @@ class Starter:
         charter = make_charter(self.settings, self.home.repository, catalog, request)
         if Plan(charter).uses_actions and not self._can_dispatch(default_head):
             raise CannotStart("no_workflow", WORKFLOW_PATH)
-        if Plan(charter).changes_code and not is_ours:
-            self._check_rules(branch_name(subject.number, subject.title))
-        return charter, pull.head.ref if pull and is_ours else None
+        pull_branch = pull.head.ref if pull and is_ours else None
+        return preflight.cleared(self.home, charter, pull_branch), pull_branch
 
     def _fetch(self, branch: str) -> str:
         head = self.home.repository.fetch(self.home.remote(), f"refs/heads/{branch}")
@@ -105,7 +128,9 @@ class Starter:
         repository = self.home.repository
         if is_ours:
             head = self._fetch(pull.head.ref)
-            if not pull.head.ref.startswith(OUR_BRANCHES):
+            # The author still tells once the prefix has been changed.
+            is_agents = pull.author == self.home.repo.app.login
+            if not (is_agents or is_our_branch(pull.head.ref, self.catalog()[0].config)):
                 return head, head
         else:
             head = repository.fetch(self.home.remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
@@ -115,10 +140,6 @@ class Starter:
         workflow = self.home.repository.read(default_head, WORKFLOW_PATH, MAX_FILE_BYTES)
         return b"workflow_dispatch" in (workflow or b"")
 
-    def _check_rules(self, branch: str) -> None:
-        if refusing := self.home.repo.rules(branch) & RULES_THAT_REFUSE_US:
-            raise CannotStart("blocking_rules", branch, sorted(refusing))
-
     def _task(self, issue: Issue, request: str) -> list[Passage]:
         sender = self.payload.sender.login
 
@@ -127,7 +148,9 @@ class Starter:
             return login == sender or self.home.repo.can_write(User(login=login, type=kind))
 
         def passage(source: str, said: Authored, text: str) -> Passage:
-            trusted = said.user is not None and can_write(said.user.login, said.user.type)
+            trusted = said.user is not None and (
+                can_write(said.user.login, said.user.type) or (said is issue and self._is_scheduled(issue))
+            )
             return Passage.model_validate(
                 {"source": source, "author": said.author, "text": text, "trusted": trusted}
             )
@@ -139,6 +162,16 @@ class Starter:
         request = visible_text(request).strip()
         asked = [Passage(source="command", author=sender, text=request, trusted=True)] if request else []
         return [report, *comments, *asked]
+
+    def _is_scheduled(self, issue: Issue) -> bool:
+        """The App's issues hold the configuration's words. Its pull requests hold an agent's."""
+        is_bots_issue = (
+            issue.user and issue.user.is_bot and not (isinstance(issue, Pull) or issue.pull_request)
+        )
+        # With no installation, the bot is whichever workflow has the job's token.
+        return (
+            bool(is_bots_issue and self.payload.installation.id) and issue.author == self.home.repo.app.login
+        )
 
     def _discussion(self, number: int) -> list[tuple[Authored, str]]:
         """The latest comments by people, as they stood at the trigger. One edited since is left out."""

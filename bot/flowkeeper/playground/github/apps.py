@@ -34,6 +34,7 @@ EVENT_PERMISSIONS = {
     "pull_request_review": "pull_requests",
     "pull_request_review_comment": "pull_requests",
     "push": "contents",
+    "repository": "metadata",
     "status": "statuses",
     "workflow_run": "actions",
 }
@@ -111,6 +112,12 @@ class Installation:
     repos: list[Repo]
     suspended_at: datetime | None = None
     uninstalled: bool = False
+    # Permissions that the App has asked for since, and the account has yet to accept.
+    unaccepted: set[str] = field(default_factory=set)
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        return {name: level for name, level in self.app.permissions.items() if name not in self.unaccepted}
 
     def announce(self, action: str, by: str) -> None:
         repos = [repo_summary_json(repo) for repo in self.repos]
@@ -118,13 +125,21 @@ class Installation:
 
     def add(self, repo: Repo, by: str) -> None:
         self.repos.append(repo)
+        self._announce_selection("added", repo, by)
+
+    @locked
+    def remove(self, repo: Repo, *, by: str = MAINTAINER) -> None:
+        self.repos.remove(repo)
+        self._announce_selection("removed", repo, by)
+
+    def _announce_selection(self, action: str, repo: Repo, by: str) -> None:
         self._notify(
             "installation_repositories",
             by,
-            action="added",
+            action=action,
             repository_selection="selected",
-            repositories_added=[repo_summary_json(repo)],
-            repositories_removed=[],
+            repositories_added=[repo_summary_json(repo)] if action == "added" else [],
+            repositories_removed=[repo_summary_json(repo)] if action == "removed" else [],
             requester=None,
         )
 
@@ -151,8 +166,8 @@ class Installation:
     @locked
     def mint(self, repos: list[Repo] | None = None, permissions: Mapping[str, str] | None = None) -> Token:
         self.require_active()
-        permissions = permissions or self.app.permissions
-        if not all(grants(self.app.permissions, name, level) for name, level in permissions.items()):
+        permissions = permissions or self.permissions
+        if not all(grants(self.permissions, name, level) for name, level in permissions.items()):
             raise Refusal(422, "The permissions requested are not granted to this installation.")
         return self.issue(repos, permissions, TOKEN_LIFETIME)
 
@@ -178,7 +193,9 @@ class Token:
     expires_at: datetime
 
     def require(self, repo: Repo, permission: str, level: str) -> None:
-        if repo not in (self.repos or self.installation.repos):
+        if repo not in self.installation.repos or repo not in (self.repos or [repo]):
             raise Refusal.not_found() if repo.private else Refusal.not_accessible()
         if not grants(self.permissions, permission, level):
             raise Refusal.not_accessible()
+        if repo.archived and level != "read":
+            raise Refusal(403, "Repository was archived so is read-only.")

@@ -15,6 +15,7 @@ from flowkeeper.playground.github.branch_rules import BranchRules
 from flowkeeper.playground.github.checks import CheckChange, CheckRun, CheckSuite, Conclusion, Output
 from flowkeeper.playground.github.issues import Issue
 from flowkeeper.playground.github.payloads.accounts import node_id, user_json
+from flowkeeper.playground.github.payloads.files import push_json
 from flowkeeper.playground.github.payloads.repos import repo_json
 from flowkeeper.playground.github.payloads.statuses import status_event_json
 from flowkeeper.playground.github.pulls import Pull
@@ -44,7 +45,7 @@ class Repo:
         self.private = private
         self.created_at = site.now()
         self.parent: Repo | None = None
-        self.deleted = False
+        self.deleted = self.archived = False
         self.roles = {site.user(login).login: role for login, role in roles.items()}
         # Overrides of `author_association`, which on GitHub says nothing about access.
         self.associations: dict[str, str] = {}
@@ -182,6 +183,9 @@ class Repo:
         """A pull request from a deleted fork keeps its commits, and its `head.repo` becomes null."""
         self.deleted = True
         del self.site.repos[self.full_name.lower()]
+        for installation in self.site.installations:
+            if self in installation.repos:
+                installation.remove(self)
 
     @locked
     def open_issue(
@@ -275,12 +279,22 @@ class Repo:
         self.statuses.append(status)
         self.emit("status", None, site.other_app.login, **status_event_json(status))
 
+    def push_refusal(self, branch: str, head: str) -> str | None:
+        if not self.branch_rules.protects(branch):
+            return None
+        commits = self.git.log(head, "--not", "--branches") if head.strip("0") else []
+        return self.branch_rules.push_refusal(branch, commits, exists=branch in self.branches)
+
     def check_suite(self, app: App, sha: str) -> CheckSuite:
         return self._check_suites.setdefault((app.id, sha), CheckSuite(self, app, sha))
 
     def notice_push(self, by: str) -> None:
         """Catch up with the bare repository, and tell pull requests and Apps what moved."""
         before, self.branches = self.branches, self.git.branches()
+        if any(self in each.repos and each.app.listens_to("push") for each in self.site.installations):
+            for branch in sorted({name for name, _ in self.branches.items() ^ before.items()}):
+                push = push_json(self, branch, before.get(branch), self.branches.get(branch), by)
+                self.emit("push", None, by, **push)
         for pull in [*self.pulls, *(self.parent.pulls if self.parent else [])]:
             if pull.head_repo is self and pull.state == "open":
                 pull.follow_branch(by)

@@ -55,6 +55,11 @@ class Site:
         self.lock = threading.RLock()
         self.accounts: dict[str, Account] = {}
         self.repos: dict[str, Repo] = {}
+        # By `org/team`: each member's state, `active` or `pending`.
+        self.teams: dict[str, dict[str, str]] = {}
+        self.former_names: dict[str, Repo] = {}
+        # Enterprise Server signs commits only once it has been given a key.
+        self.signs_commits = not enterprise
         self.apps: list[App] = []
         self.installations: list[Installation] = []
         self.tokens: dict[str, Token] = {}
@@ -105,6 +110,9 @@ class Site:
 
     def find_repo(self, owner: str, name: str) -> Repo | None:
         return self.repos.get(f"{owner}/{name}".lower())
+
+    def find_moved(self, owner: str, name: str) -> Repo | None:
+        return self.former_names.get(f"{owner}/{name}".lower())
 
     def observe(self, message: ApiCall | Delivery) -> None:
         for observer in self.observers:

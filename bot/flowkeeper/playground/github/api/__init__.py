@@ -8,7 +8,18 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.playground.github.api import actions, advisories, apps, checks, graphql, issues, pulls, repos
+from flowkeeper.playground.github.api import (
+    actions,
+    advisories,
+    apps,
+    checks,
+    git_data,
+    graphql,
+    issues,
+    pulls,
+    repos,
+    teams,
+)
 from flowkeeper.playground.github.api.call import Call, Endpoint
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.site import Site
@@ -16,13 +27,13 @@ from flowkeeper.playground.github.traffic import ApiCall
 
 API_VERSION = "2022-11-28"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-AREAS = apps, repos, issues, pulls, checks, actions, advisories
+AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, teams
 REST = [endpoint for area in AREAS for endpoint in area.endpoints]
 
 
 def api_routes(site: Site) -> list[Route]:
     # Calls to endpoints that aren't here must reach the log too, not fall through to the pages.
-    areas = [site.api_prefix] if site.api_prefix else ["/app", "/installation", "/repos", "/users"]
+    areas = [site.api_prefix] if site.api_prefix else ["/app", "/installation", "/orgs", "/repos", "/users"]
     return [
         *(_route(site, site.api_prefix + endpoint.route, endpoint) for endpoint in REST),
         _route(site, site.graphql_path, graphql.ENDPOINT),
@@ -73,9 +84,10 @@ def _apply(call: Call, endpoint: Endpoint | None) -> Any:
         return endpoint.handler(call)
     except Refusal as refusal:
         call.status = refusal.status
+        error = refusal.detail if call.has_plain_errors else {"code": "custom", "message": refusal.detail}
         return {
             "message": refusal.message,
-            **({"errors": [{"code": "custom", "message": refusal.detail}]} if refusal.detail else {}),
+            **({"errors": [error]} if refusal.detail else {}),
             "documentation_url": "https://docs.github.com/rest",
             "status": str(refusal.status),
         }

@@ -1,6 +1,7 @@
 """Endpoints that an App calls as itself, and the one that creates it."""
 
 import secrets
+from http import HTTPStatus
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,6 +11,7 @@ from flowkeeper.playground.github.apps import Installation
 from flowkeeper.playground.github.payloads.accounts import Json, app_json, installation_json, timestamp
 from flowkeeper.playground.github.payloads.repos import repo_json
 from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.webhooks import Delivery
 
 endpoints = Endpoints()
 
@@ -50,9 +52,40 @@ def change_hook(call: Call) -> Json:
     return config
 
 
+@endpoints.on("GET", "/app/hook/deliveries")
+def list_deliveries(call: Call) -> list[Json]:
+    """Only the first page: GitHub's later ones go by cursor."""
+    app, log = call.app(), call.site.webhooks.log
+    own = [(number, each) for number, each in enumerate(log, 1) if each.app is app]
+    firsts = {each.guid: number for number, each in reversed(own)}
+    return call.page(own[::-1], lambda pair: _delivery_json(*pair, firsts[pair[1].guid] != pair[0]))
+
+
+def _delivery_json(number: int, delivery: Delivery, is_repeat: bool) -> Json:
+    return {
+        "id": number,
+        "guid": delivery.guid,
+        "delivered_at": timestamp(delivery.sent_at),
+        "redelivery": is_repeat,
+        "duration": 0,
+        "status": HTTPStatus(delivery.status).phrase if delivery.status else "failed to connect to host",
+        "status_code": delivery.status or 0,
+        "event": delivery.event,
+        "action": delivery.payload.get("action"),
+        "installation_id": delivery.payload.get("installation", {}).get("id"),
+        "repository_id": delivery.payload.get("repository", {}).get("id"),
+    }
+
+
 @endpoints.on("GET", "/app/installations")
 def list_installations(call: Call) -> list[Json]:
     return call.page(_installations(call), installation_json)
+
+
+@endpoints.on("GET", "/repos/{owner}/{repo}/installation")
+def get_installation_of(call: Call) -> Json:
+    installations, repo = _installations(call), call.named_repo()
+    return installation_json(found(next((each for each in installations if repo in each.repos), None)))
 
 
 @endpoints.on("POST", "/app/installations/{id:int}/access_tokens", 201)
@@ -71,6 +104,13 @@ def mint_token(call: Call) -> Json:
         "repository_selection": "selected",
         **({"repositories": [repo_json(repo) for repo in repos]} if repos else {}),
     }
+
+
+@endpoints.on("GET", "/installation/repositories")
+def list_repositories(call: Call) -> Json:
+    token = call.token()
+    repos = token.repos or token.installation.repos
+    return {"total_count": len(repos), "repositories": call.page(repos, repo_json)}
 
 
 @endpoints.on("POST", "/app-manifests/{code}/conversions", 201)

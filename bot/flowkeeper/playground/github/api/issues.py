@@ -22,6 +22,19 @@ class Text(BaseModel):
     body: str
 
 
+class NewIssue(BaseModel):
+    title: str
+    body: str = ""
+
+
+class IssueFilter(BaseModel):
+    state: str = "open"
+    creator: str = ""
+
+    def admits(self, issue: Issue) -> bool:
+        return self.state in ("all", issue.state) and self.creator in ("", issue.author)
+
+
 class NewReaction(BaseModel):
     content: str
 
@@ -54,6 +67,18 @@ def react(call: Call, post: Post) -> Json:
     reaction = post.react(content, by=call.actor)
     call.status = 200 if reaction in earlier else 201
     return reaction_json(call.site, reaction)
+
+
+@endpoints.on("GET", "")
+def list_issues(call: Call) -> list[Json]:
+    newest_first = reversed(call.repo("issues").threads)
+    return call.page(list(filter(call.query(IssueFilter).admits, newest_first)), issue_json)
+
+
+@endpoints.on("POST", "", 201)
+def create_issue(call: Call) -> Json:
+    new = call.body(NewIssue)
+    return issue_json(call.repo("issues", "write").open_issue(new.title, new.body, by=call.actor))
 
 
 @endpoints.on("GET", "/{number:int}")

@@ -8,6 +8,7 @@ from flowkeeper.playground.github.api.call import Call, Endpoints
 from flowkeeper.playground.github.api.issues import Since, Text, react
 from flowkeeper.playground.github.api.repos import REPO
 from flowkeeper.playground.github.payloads.accounts import Json
+from flowkeeper.playground.github.payloads.files import changed_files_json
 from flowkeeper.playground.github.payloads.pulls import (
     positioned_comment_json,
     pull_json,
@@ -101,6 +102,12 @@ def get_pull(call: Call) -> Json:
     return pull_json(call.pull("read"))
 
 
+@endpoints.on("GET", "/{number:int}/files")
+def list_files(call: Call) -> list[Json]:
+    pull = call.pull("read")
+    return call.page(changed_files_json(pull), dict)
+
+
 @endpoints.on("PATCH", "/{number:int}")
 def change_pull(call: Call) -> Json:
     pull, change = call.pull("write"), call.body(PullChange)
@@ -121,6 +128,7 @@ def list_reviews(call: Call) -> list[Json]:
 
 @endpoints.on("POST", "/{number:int}/reviews")
 def create_review(call: Call) -> Json:
+    call.has_plain_errors = True
     pull, new = call.pull("write"), call.body(NewReview)
     if new.event != "APPROVE" and not new.body:
         raise Refusal.invalid(f"body is required for {new.event}")

@@ -2,6 +2,7 @@
 
 from flowkeeper.playground.github.api.call import Call, Endpoints
 from flowkeeper.playground.github.payloads.accounts import Json, profile_json, user_json
+from flowkeeper.playground.github.payloads.files import file_json
 from flowkeeper.playground.github.payloads.repos import branch_json, repo_json
 from flowkeeper.playground.github.refusal import Refusal, found
 
@@ -38,6 +39,11 @@ def get_permission(call: Call) -> Json:
     }
 
 
+@endpoints.on("GET", REPO + "/contents/{path:path}")
+def get_file(call: Call) -> Json:
+    return file_json(call.repo("contents"), call["path"])
+
+
 @endpoints.on("GET", REPO + "/branches/{branch:path}")
 def get_branch(call: Call) -> Json:
     repo = call.repo("contents")
@@ -49,5 +55,14 @@ def get_branch(call: Call) -> Json:
 @endpoints.on("GET", REPO + "/rules/branches/{branch:path}")
 def list_branch_rules(call: Call) -> list[Json]:
     repo = call.repo()
-    source = {"ruleset_source_type": "Repository", "ruleset_source": repo.full_name, "ruleset_id": repo.id}
+    source = {"ruleset_source_type": "Repository", "ruleset_source": repo.full_name}
     return call.page(repo.branch_rules.rules_for(call["branch"]), lambda rule: rule | source)
+
+
+@endpoints.on("GET", REPO + "/rulesets/{id:int}")
+def get_ruleset(call: Call) -> Json:
+    repo = call.repo()
+    name = found(dict(enumerate(repo.branch_rules.rulesets, 1)).get(call["id"]))
+    bypass = "always" if name in repo.branch_rules.bypassed else "never"
+    ruleset = {"id": call["id"], "name": name, "source": repo.full_name, "enforcement": "active"}
+    return ruleset | {"current_user_can_bypass": bypass}

@@ -1,0 +1,74 @@
+"""The rules for a configuration's labels, starters and schedules, and for the flows that they name."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+from flowkeeper.definitions.automation import EVERY, Launch
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.errors import Fault, Location
+from flowkeeper.definitions.flow import COMMON_SIZES, Flow
+from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.role import Role
+from flowkeeper.definitions.timetable import check_timing
+
+MAX_SCHEDULES = 20
+
+Findings = Iterator[tuple[Location, str]]
+
+
+def ill_formed(config: RepoConfig) -> Findings:
+    if len(config.schedules) > MAX_SCHEDULES:
+        yield ("schedules",), f"A repository has at most {MAX_SCHEDULES} schedules. Remove some."
+    for name, schedule in config.schedules.items():
+        try:
+            check_timing(schedule)
+        except Fault as fault:
+            yield ("schedules", name, *fault.at), str(fault)
+    for label, launch in config.labels.items():
+        if label.strip().lower().startswith("flow:"):
+            yield ("labels", label), f"{quoted(label)} already starts the flow that it names. Take it out."
+        elif config.launch_of_label(label) is not launch:
+            yield ("labels", label), f"{quoted(label)} is listed twice: letter case is ignored. Keep one."
+
+
+def unknown_flows(config: RepoConfig, names: Collection[str]) -> Findings:
+    named: list[tuple[Location, str]] = [((*at, "flow"), launch.flow) for at, launch in _launches(config)]
+    named += [(("starters", name), name) for name in config.starters if name != EVERY]
+    for at, name in named:
+        if name not in names:
+            yield at, f"There is no flow {quoted(name)}. {suggestion(name, names)}"
+
+
+def unsuitable_flows(
+    config: RepoConfig, flow_of: Callable[[str], Flow], roles_for: Callable[[Flow], Mapping[str, Role]]
+) -> Findings:
+    for at, launch in _launches(config):
+        flow = flow_of(launch.flow)
+        sizes = dict.fromkeys([*flow.sizes, *COMMON_SIZES])
+        if launch.size and launch.size not in sizes:
+            yield (
+                (*at, "size"),
+                f"`{flow.name}` has no size `{launch.size}`. {suggestion(launch.size, sizes)}",
+            )
+        if launch.depth and not flow.takes_depth:
+            yield (*at, "depth"), f"`{flow.name}` has no use for `depth`. Remove it."
+        if launch is config.on_pull_request and _writes(flow, roles_for(flow), config):
+            remedy = "Name one that changes nothing, such as `review` or `check`."
+            yield (
+                (*at, "flow"),
+                f"`{flow.name}` changes files, so it can't run on every pull request. {remedy}",
+            )
+
+
+def _launches(config: RepoConfig) -> Iterator[tuple[Location, Launch]]:
+    yield from ((("labels", label), launch) for label, launch in config.labels.items())
+    yield from ((("schedules", name), schedule) for name, schedule in config.schedules.items())
+    if config.on_pull_request:
+        yield ("onPullRequest",), config.on_pull_request
+
+
+def _writes(flow: Flow, roles: Mapping[str, Role], config: RepoConfig) -> bool:
+    return any(
+        (stage.writes or (roles[stage.agent].writes if stage.agent else "none")) != "none"
+        or (stage.keep == "plan" and config.plans)
+        for stage in flow.stages
+    )

@@ -1,0 +1,105 @@
+"""One delivery as something that somebody did: who, when, to which run, and how to answer them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.format import Language
+from flowkeeper.engine.run import Run
+from flowkeeper.git.program import GitError
+from flowkeeper.github.client import GitHubError
+from flowkeeper.github.repo import Repo
+from flowkeeper.intake.deliveries import Delivery, Payload
+from flowkeeper.publish.once import comment_once
+from flowkeeper.publish.wording import body, render
+from flowkeeper.service.charters import CannotStart
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.learning import read_remote_config
+from flowkeeper.service.runs import Runs
+from flowkeeper.service.starting import Starter
+from flowkeeper.settings import Settings
+from flowkeeper.store import repositories
+from flowkeeper.store.writes import Writes
+
+
+@dataclass(frozen=True)
+class Act:
+    settings: Settings
+    runs: Runs
+    home: GitHubHome
+    delivery: Delivery
+    secrets: list[str]
+
+    @property
+    def payload(self) -> Payload:
+        return self.delivery.payload
+
+    @property
+    def repo(self) -> Repo:
+        return self.home.repo
+
+    @cached_property
+    def from_writer(self) -> bool:
+        return self.repo.can_write(self.payload.sender)
+
+    @cached_property
+    def run(self) -> Run | None:
+        payload = self.payload
+        if payload.check_run is None:
+            return self.runs.about(payload.repository.id, payload.number)
+        stored = self.runs.get((payload.check_run.external_id or "").partition(":")[0])
+        is_here = stored and stored.run.charter.subject.repository_id == payload.repository.id
+        return stored.run if stored and is_here else None
+
+    @property
+    def key(self) -> str:
+        """Names the act rather than the delivery, where GitHub gives it an id."""
+        made = self.payload.review or self.payload.comment
+        return f"{self.delivery.event}-{self.payload.repository.id}-{made.id if made else self.delivery.guid}"
+
+    @property
+    def at(self) -> datetime:
+        """GitHub's time for the act, where it gives one."""
+        payload, received = self.payload, self.delivery.received_at
+        if payload.review:
+            return payload.review.submitted_at or received
+        if payload.comment:
+            return payload.comment.created_at
+        if payload.subject and payload.subject.updated_at:
+            return payload.subject.updated_at
+        return max(received, self.run.now) if self.run else received
+
+    @cached_property
+    def starter(self) -> Starter:
+        return Starter(self.settings, self.home, self.payload, self.at)
+
+    @cached_property
+    def known_config(self) -> RepoConfig:
+        """As last learnt. It says cheaply whether an event can matter; a run reads the default branch."""
+        with self.runs.database.reading() as connection:
+            installed = repositories.get(connection, self.repo.id)
+        if installed and installed.record:
+            return installed.record.config
+        return read_remote_config(self.repo) or RepoConfig()
+
+    @cached_property
+    def language(self) -> Language:
+        if self.run and not self.run.ending:
+            return self.run.charter.config.language
+        try:
+            return self.starter.catalog()[0].config.language
+        except (CannotStart, DefinitionError, GitError, GitHubError):
+            return "en"
+
+    def say(self, reply: str, *values: object) -> None:
+        """With a macro of replies.md. Only for a writer is the language looked up."""
+        if self.from_writer:
+            self.reply(render("replies", reply, *values, language=self.language))
+
+    def reply(self, text: str) -> None:
+        number = self.payload.number or (self.run.thread if self.run else 0)
+        if number and self.from_writer:
+            text = body(render("replies", "to", self.payload.sender.login, text), self.secrets, self.language)
+            comment_once(self.repo, Writes(self.runs.database, self.key), "reply", number, text)

@@ -1,0 +1,41 @@
+"""Questions about many of a repository's runs."""
+
+from collections.abc import Iterator
+
+from pydantic import AliasPath, BaseModel, Field
+from sqlalchemy import Connection, select
+
+from flowkeeper.engine.charter import Subject
+from flowkeeper.engine.run import Spend
+from flowkeeper.store.tables import runs
+
+RUNS_READ = 200
+
+
+class StageStatus(BaseModel):
+    status: str
+
+
+class Bill(BaseModel):
+    """The part of a stored run that says what it cost."""
+
+    repository: str = Field(validation_alias=AliasPath("charter", "subject", "repository"))
+    flow: str = Field(validation_alias=AliasPath("charter", "flow", "name"))
+    stages: dict[str, StageStatus]
+    spend: dict[str, Spend]
+
+
+def bills(connection: Connection, subject: Subject, flow: str) -> Iterator[Bill]:
+    """Those of the flow among the repository's latest runs, newest first."""
+    latest = select(runs.c.id).where(runs.c.repository_id == subject.repository_id)
+    for run_id in connection.scalars(latest.order_by(runs.c.created_at.desc()).limit(RUNS_READ)).all():
+        state = connection.scalar(select(runs.c.state).where(runs.c.id == run_id))
+        bill = Bill.model_validate_json(state) if state else None
+        # Checkouts have no id, and are told apart by their folders.
+        if bill and bill.flow == flow and (subject.repository_id or bill.repository == subject.repository):
+            yield bill
+
+
+def has_active(connection: Connection, repository_id: int, trigger_prefix: str) -> bool:
+    triggers = select(runs.c.trigger).where(runs.c.repository_id == repository_id, runs.c.active)
+    return any(trigger.startswith(trigger_prefix) for trigger in connection.scalars(triggers))

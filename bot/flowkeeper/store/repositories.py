@@ -1,0 +1,81 @@
+"""The repositories that the App is installed on, with what their configuration last said."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, delete, insert, select, update
+
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.store.tables import repositories
+
+
+class Timer(BaseModel):
+    # None when the schedule will not fire again.
+    due: datetime | None
+    # The issue of the last firing, if its run could not start.
+    stalled: int | None = None
+
+
+class Record(BaseModel):
+    config: RepoConfig = RepoConfig()
+    # One for each of the configuration's schedules.
+    timers: dict[str, Timer] = {}
+
+
+@dataclass(frozen=True)
+class Installed:
+    installation: int
+    name: str
+    record: Record | None
+
+
+def get(connection: Connection, repository_id: int) -> Installed | None:
+    row = connection.execute(select(repositories).where(repositories.c.id == repository_id)).first()
+    if row is None:
+        return None
+    return Installed(
+        row.installation, row.name, Record.model_validate_json(row.record) if row.record else None
+    )
+
+
+def note(connection: Connection, repository_id: int, installation: int, name: str) -> bool:
+    """Whether the repository is new."""
+    place = {"installation": installation, "name": name}
+    if connection.execute(
+        update(repositories).where(repositories.c.id == repository_id).values(place)
+    ).rowcount:
+        return False
+    connection.execute(insert(repositories).values(id=repository_id, **place))
+    return True
+
+
+def save(connection: Connection, repository_id: int, record: Record) -> None:
+    due = min((timer.due.timestamp() for timer in record.timers.values() if timer.due), default=None)
+    row = {"due": due, "record": record.model_dump_json(exclude_defaults=True)}
+    connection.execute(update(repositories).where(repositories.c.id == repository_id).values(row))
+
+
+def try_again(connection: Connection, repository_id: int, at: float) -> None:
+    connection.execute(update(repositories).where(repositories.c.id == repository_id).values(due=at))
+
+
+def keep_only(connection: Connection, installation: int, kept: Collection[int]) -> None:
+    known = connection.scalars(select(repositories.c.id).where(repositories.c.installation == installation))
+    for repository_id in set(known) - set(kept):
+        forget(connection, repository_id)
+
+
+def forget(connection: Connection, repository_id: int) -> None:
+    connection.execute(delete(repositories).where(repositories.c.id == repository_id))
+
+
+def due(connection: Connection, now: float) -> list[int]:
+    return list(connection.scalars(select(repositories.c.id).where(repositories.c.due <= now)))
+
+
+def installations(connection: Connection) -> dict[int, int]:
+    """Each repository's."""
+    rows = connection.execute(select(repositories.c.id, repositories.c.installation))
+    return {row.id: row.installation for row in rows}

@@ -81,7 +81,7 @@ class Settings(BaseSettings):
     concurrency: int | None = Field(None, ge=1)
     repository_concurrency: int | None = Field(None, ge=1)
     takeover_seconds: int = Field(30, ge=1)
-    drain_seconds: int = Field(300, ge=0)
+    drain_seconds: int = Field(90, ge=0)
     worker_port: int | None = Field(None, ge=1, le=65535)
     metrics_token: SecretStr | None = None
     log_level: Literal["info", "warning", "error"] = "info"

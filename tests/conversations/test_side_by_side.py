@@ -1,11 +1,14 @@
 """Several jobs at once, and the queue in which the rest wait."""
 
 import threading
+from datetime import UTC, datetime
 
+from flowkeeper.service.queues import Queues
 from tests.support import subtasks
 from tests.support.conversation import running_bench, until
 
 NAMES = list("abcdefgh")
+FINISHED_TASKS = "SELECT count(*) FROM workflow_status WHERE status = 'SUCCESS'"
 
 
 def test_subtasks_overlap_others_queue_and_finished_ones_survive_a_kill(tmp_path):
@@ -33,6 +36,9 @@ def test_subtasks_overlap_others_queue_and_finished_ones_survive_a_kill(tmp_path
 
         bench.service.kill()
         restarted.set()
+        assert bench.query(FINISHED_TASKS) != [(0,)]
+        Queues(bench.database, "test", {}).forget(datetime.now(UTC))
+        assert bench.query(FINISHED_TASKS) == [(0,)]
         bench.service.start()
         bench.settle()
 

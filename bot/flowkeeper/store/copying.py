@@ -15,6 +15,8 @@ def copy(source: Database, target: Database) -> int:
     with source.explaining(), source.reading() as reading:
         if source.is_shared:
             reading.execution_options(isolation_level="REPEATABLE READ")
+            # It waits for the target, and holds nobody up.
+            reading.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         else:
             reading.exec_driver_sql("BEGIN")
         if not (revision := revision_of(reading)):

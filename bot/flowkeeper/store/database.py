@@ -13,14 +13,11 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import DBAPIError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-# The server ends the session of a process that freezes while it holds the lock.
-_TAKE_POSTGRES_LOCK = (
-    "SELECT set_config('idle_in_transaction_session_timeout', '20s', true),"
-    " pg_advisory_xact_lock(hashtext('flowkeeper'))"
-)
+_TAKE_POSTGRES_LOCK = "SELECT pg_advisory_xact_lock(hashtext('flowkeeper'))"
 # A server that has vanished closes no connection, and the system's own limits are hours.
 _POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 
@@ -104,6 +101,13 @@ def _postgres(url: str) -> Engine:
         max_overflow=-1,
         pool_pre_ping=True,
     )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: DBAPIConnection, _record: object) -> None:
+        # The server ends the session of a process that freezes while it holds a lock.
+        connection.cursor().execute("SET idle_in_transaction_session_timeout = '20s'")
+        connection.commit()
+
     event.listen(engine, "before_cursor_execute", _without_nul, retval=True, named=True)
     return engine
 

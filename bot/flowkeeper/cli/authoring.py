@@ -58,9 +58,12 @@ def new(
     _write(root, path, text, "x")
     if not role and not (root / SCHEMAS_FOLDER / "flow.json").exists():
         _write(root, f"{SCHEMAS_FOLDER}/flow.json", _schema_text("flow"), "x")
-    typer.echo(
-        f"Give a stage `agent: {name}`." if role else f'Try it: flowkeeper run {name} "TASK" --dry-run'
-    )
+    if role:
+        typer.echo(
+            f"Give a stage `agent: {name}`. To change files, it needs `writes: all` and the tool `edit`."
+        )
+    else:
+        typer.echo(f'Try it: flowkeeper run {name} "TASK" --dry-run')
 
 
 def schema(

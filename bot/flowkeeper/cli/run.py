@@ -101,7 +101,7 @@ def run(
             events.Skip: skip,
         }
         command = next(filter(given.get, given), None)
-        answer = command and (command, note or revise or retry or "")
+        answer = (command, note or revise or retry or "") if command else None
         raise typer.Exit(local.resume(resume.strip(), agent_command, answer))
     options = Options.model_validate(
         {

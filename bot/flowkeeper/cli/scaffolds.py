@@ -1,6 +1,7 @@
 """The text of the files that `flowkeeper new` writes."""
 
 import yaml
+from pydantic.main import IncEx
 
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.role import Role
@@ -65,7 +66,7 @@ def _dump(keys: dict[str, object]) -> str:
 
 def flow(name: str, source: Flow | None) -> str:
     """A copy spells out what its source borrows, so that all of it can be edited."""
-    borrowed = {"name": True, "extends": True, "stages": {"__all__": {"uses"}}}
+    borrowed: IncEx = {"name": True, "extends": True, "stages": {"__all__": {"uses": True}}}
     keys = _dump(source.model_dump(exclude_defaults=True, exclude=borrowed)) if source else _FLOW
     return _FOR_EDITORS + _dump({"name": name}) + keys
 

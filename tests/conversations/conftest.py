@@ -34,6 +34,8 @@ def new_repo(bench):
 
     def make(*args, **kwargs):
         made.append(bench.repo(*args, **kwargs))
+        # The service reads a new repository's configuration.
+        bench.settle()
         return made[-1]
 
     yield make

@@ -98,7 +98,7 @@ class Handler:
         elif issue.state == "open" and act.known_config.launch_of_label(label) and act.from_writer:
             # Such a label means something of its own, so it stays on when the run ends.
             launch = act.starter.catalog()[0].config.launch_of_label(label)
-            self._commanded(launch and command_for(launch), "issues", issue.number)
+            self._commanded(command_for(launch) if launch else None, "issues", issue.number)
 
     def _start(self, command: Start, label: str | None = None) -> None:
         act, issue = self._act, self._payload.subject

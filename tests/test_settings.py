@@ -126,6 +126,12 @@ def test_unusable_credentials_are_an_error(load, variables, says):
     assert SECRET not in str(error.value)
 
 
+def test_a_webhook_secret_alone_replaces_the_stored_one(load, pem):
+    store_credentials(load(), Credentials(7, pem, "the first"), "https://bot.example")
+
+    assert load_credentials(load(WEBHOOK_SECRET=SECRET)) == Credentials(7, pem, SECRET)
+
+
 def test_stored_credentials_are_private_and_come_back_with_their_url(load, pem):
     settings = load()
     assert load_credentials(settings) is None

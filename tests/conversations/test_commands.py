@@ -79,11 +79,11 @@ def test_configuration_comes_only_from_the_default_branch(repo):
 
 
 def test_rules_that_would_refuse_the_push_are_found_before_any_spending(repo):
-    repo.set_rules("*", "required_signatures")
+    repo.set_rules("*", "creation")
 
     repo.report_bug().comment("/flow bugfix")
 
-    repo.expect("required_signatures")
+    repo.expect("`creation`, on `flow/1-totals-are-wrong`")
     assert repo.agents.requests == []
 
 

@@ -34,6 +34,7 @@ worlds = st.builds(
     st.sampled_from(FLOWS),
     kind=st.sampled_from(["issue", "issue", "pull", "fork"]),
     trusted=st.booleans(),
+    rules=st.fixed_dictionaries({"up_to_date": st.booleans()}),
     gates=st.sampled_from([None, None, "auto"]),
 )
 
@@ -59,6 +60,7 @@ def test_whatever_happened_a_run_can_still_be_finished(world, random):
         world.move(random.choice(MOVES), random.randrange(1000))
 
     world.move("target back", 0)
+    world.move("unsuspend", 0)
     for _ in range(16):
         run = world.settle()
         if run.ci_wait:

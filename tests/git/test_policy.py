@@ -292,3 +292,16 @@ def test_a_protected_file_outside_the_scope_is_not_proposed(change, base):
 
     assert (accepted.proposed, accepted.withheld_patch) == (None, "")
     assert list(accepted.dropped) == [".github/workflows/ci.yml"]
+
+
+def test_a_file_in_lfs_may_be_moved_but_gets_no_new_content(checkout, commit, offer):
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n".format
+    tracked = {"art/.gitattributes": "*.png filter=lfs -text\nsmall.png -filter\n"}
+    parent = commit(tracked | {"art/a.png": pointer("a" * 64), "art/b.png": pointer("b" * 64)})
+    drawn = dict.fromkeys(["art/a.png", "art/new é.png", "art/small.png", "top.png"], "drawn")
+    checkout.commit(drawn | {"art/b.png": None, "art/moved.png": pointer("b" * 64)})
+
+    accepted = offer(checkout.bundle("HEAD^..HEAD"), parent=parent)
+
+    assert accepted.changed == ["art/b.png", "art/moved.png", "art/small.png", "top.png"]
+    assert list(accepted.dropped) == ["art/a.png", "art/new é.png"] and "LFS" in accepted.dropped["art/a.png"]

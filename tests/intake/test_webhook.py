@@ -25,6 +25,7 @@ BODY = json.dumps(COMMAND).encode()
 
 class Inbox:
     secret = b"It's a Secret to Everybody"
+    webhook_secrets = secret, b"the next secret"
     own_login = "flowkeeper[bot]"
 
     def __init__(self):
@@ -32,6 +33,8 @@ class Inbox:
 
     def store(self, delivery):
         self.stored.append(delivery)
+
+    hear = store
 
     def post(self, body, event="issue_comment", path="/webhook", **headers):
         signature = "sha256=" + hmac.new(self.secret, body, hashlib.sha256).hexdigest()
@@ -67,6 +70,13 @@ def inbox(served):
 def test_a_signed_command_is_stored_before_the_answer(inbox, body):
     assert inbox.post(body).status_code == 202
     assert [delivery.lane for delivery in inbox.stored] == ["1#3"]
+
+
+def test_the_next_secret_is_accepted_too_and_no_other(inbox):
+    def signed_with(secret):
+        return inbox.post(BODY, signature="sha256=" + hmac.new(secret, BODY, hashlib.sha256).hexdigest())
+
+    assert [signed_with(each).status_code for each in (b"the next secret", b"", b"other")] == [202, 401, 401]
 
 
 def test_githubs_own_test_vector_passes(inbox):

@@ -52,7 +52,7 @@ class Postgres:
 
     def _launch(self, program, *options):
         with (self._folder / "log").open("a") as log:
-            command = [_programs() / program, "-D", "data", *options]
+            command = [programs() / program, "-D", "data", *options]
             return subprocess.Popen(
                 command, cwd=self._folder, env={"LC_ALL": "C"}, stdout=log, stderr=log, **self._as
             )
@@ -83,7 +83,7 @@ class Postgres:
             connection.execute(statement)
 
 
-def _programs():
+def programs():
     """Debian keeps them off the PATH."""
     installed = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
     found = next(filter(None, installed), None)

@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events, jobs
-from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
+from flowkeeper.engine.charter import BranchRules, Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.decide import decide, start
 from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain, Usage
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+from flowkeeper.engine.upstream import CaughtUp, Markers
 from flowkeeper.publish.view import Links, View
 from flowkeeper.service.prompts import spec_for
 from flowkeeper.settings import Settings
@@ -56,6 +57,7 @@ def charter(
     plan=None,
     tools=None,
     private=False,
+    rules=None,
     **options,
 ):
     files = (files or {}) | ({".github/flowkeeper.yml": config} if config else {})
@@ -80,6 +82,7 @@ def charter(
         config=catalog.config,
         toolchain=Toolchain(test=test, checks=catalog.config.checks, tools=tools or {}),
         limits=LIMITS.model_copy(update={"ci_start_seconds": ci_start_seconds}),
+        rules=BranchRules(**rules or {}),
         origin=snapshot("base").commit,
         base=snapshot("base"),
     )
@@ -101,6 +104,8 @@ class World:
         self.ids = itertools.count(1)
         self.head, self.head_tree = self.run.branch.head, "base"
         self.done = []
+        # The base branch's tree. A change to it named `clash` conflicts with the run's work.
+        self.tip = "base"
         # What the repository's CI says next, before it passes.
         self.ci = []
         # By stage, or by stage and purpose: the agent's next answers, in place of good ones.
@@ -201,6 +206,10 @@ class World:
                 return self.ci.pop(0) if self.ci else jobs.CiSeen(passed=["build"])
             case jobs.AdoptWork():
                 return self.adopt()
+            case jobs.BaseWork():
+                return self.catch_up(work)
+            case jobs.MarkersWork():
+                return self.markers(work.trees)
         return jobs.Swept()
 
     def answer(self, job, change="", cost=0.01, **fields):
@@ -237,6 +246,32 @@ class World:
         theirs = self.head_tree.removeprefix(run.branch.tree)
         trees = Trees(base=run.trees.base, tests=run.trees.tests, work=snapshot(run.trees.work.tree + theirs))
         return Adoption(head=self.head, pushed_tree=self.head_tree, trees=trees)
+
+    def base_moves(self, change="moved"):
+        self.tip += f"+{change}{next(self.ids)}"
+
+    def catch_up(self, work):
+        trees, old = work.trees, work.trees.base.tree
+        news = self.tip.removeprefix(old)
+        if not news or not (work.always or "clash" in news):
+            return jobs.Unmoved()
+
+        def merged(side, conflicts):
+            return snapshot(self.tip + side.tree.removeprefix(old) + "+markers" * conflicts)
+
+        in_tests = "clashnew" in news and trees.tests != trees.base
+        trees = Trees(
+            base=snapshot(self.tip),
+            tests=merged(trees.tests, in_tests),
+            work=merged(trees.work, "clash" in news),
+        )
+        return CaughtUp(tip=trees.base, merged=self.markers(trees), conflicts=["shop.py"] * ("clash" in news))
+
+    @staticmethod
+    def markers(trees):
+        in_tests = trees.tests.tree.rfind("markers") > trees.tests.tree.rfind("test")
+        in_work = trees.work.tree.rfind("markers") > trees.work.tree.rfind("fix")
+        return Markers(trees=trees, in_tests=["test_new.py"] * in_tests, in_work=["shop.py"] * in_work)
 
     def said(self):
         return [notice.kind for notice in self.run.notices]

@@ -14,6 +14,7 @@ MOVES = (
     + ["post", "button", "late approve", "repeat", "revise", "note", "retry", "resume", "skip"]
     + ["cancel", "push", "bad push", "hear of push", "outage", "bad work", "retarget", "target back"]
     + ["slow ci", "red ci", "hear of ci", "ask", "time passes", "overspend"]
+    + ["base moves", "base conflicts", "hear of base", "suspend", "unsuspend", "unsuspend"]
 )
 
 
@@ -23,6 +24,7 @@ class Watched(World):
     def __init__(self, **settings):
         super().__init__(**settings)
         self.history, self.in_transit, self.tested = [], [], set()
+        self.pushed_base = "base"
         self.heads, self.green, self.approved, self.posted = [], set(), [], {}
 
     def apply(self, happened):
@@ -32,13 +34,25 @@ class Watched(World):
         assert before.model_dump_json() == untouched
         self.run = decision.run
         self.history.append(happened)
+        if isinstance(getattr(happened, "outcome", None), jobs.Pushed) and happened.job in before.jobs:
+            self.pushed_base = before.trees.base.tree
         self.check_approvals(before)
         for job in decision.jobs:
             if isinstance(job.work, jobs.PushWork):
                 self.check_push(job.work)
-        assert self.run.ending or self.run.jobs or self.run.waits, "the run is stuck"
+        self.check_base(before)
+        assert self.run.ending or self.run.jobs or self.run.waits or self.run.barrier, "the run is stuck"
+        assert not (self.run.barrier and any(isinstance(job.work, jobs.StageWork) for job in decision.jobs))
         assert len(self.run.waits) <= 1
         self.check_lanes()
+
+    def check_base(self, before):
+        news = self.run.trees.base.tree.removeprefix(before.trees.base.tree)
+        if news:
+            assert "clash" in news or self.run.charter.rules.up_to_date
+            assert self.run.charter.subject.kind == "issue"
+            assert not before.ending
+            assert not (before.round and (before.round.approved or before.round.undecided))
 
     def check_lanes(self):
         run = self.run
@@ -100,6 +114,10 @@ class Watched(World):
 
     def check_push(self, push):
         run, tree = self.run, push.work.tree
+        assert not self.markers(run.trees).in_work
+        # GitHub must be told of each merge, once.
+        is_merged = run.trees.base.tree != self.pushed_base and run.branch.head is not None
+        assert push.merges == (run.trees.base.commit if is_merged else None)
         if run.charter.is_confidential:
             assert any(kind == "disclose" for _, kind, _, _, _ in self.approved)
         if run.charter.holds_code and tree != run.branch.tree:
@@ -107,6 +125,7 @@ class Watched(World):
         if push.hand_over:
             waived = any((kind, held) == ("unproven", tree) for _, kind, _, held, _ in self.approved)
             assert tree in self.green or (waived and tree in self.tested)
+            assert run.trees.base.tree in self.tested and tree.startswith(run.trees.base.tree)
             assert all(note.heard_by_writer for note in run.notes if note.open_request)
             assert push.documents == {} and not run.landings
             assert not run.breakdown or {each.status for each in run.breakdown.states.values()} == {"passed"}
@@ -156,6 +175,13 @@ class Watched(World):
             self.ci = [jobs.CiSeen(pending=["build"]) if name == "slow ci" else jobs.CiSeen(failed=["build"])]
         elif name == "hear of ci" and self.head:
             self.send(events.CiChanged, commit=self.head)
+        elif name in ("base moves", "base conflicts"):
+            self.base_moves("moved" if name == "base moves" else ["clash", "clashnew"][pick % 2])
+        elif name == "hear of base":
+            self.send(events.BaseMoved)
+        elif name in ("suspend", "unsuspend"):
+            barrier = "suspended" if name == "suspend" and pick % 2 else None
+            self.send(events.AccessChanged, repository="example/shop", installation=1, barrier=barrier)
         elif name == "hear of push":
             self.send(events.BranchMoved, head=self.head)
         elif name in ("retarget", "target back"):

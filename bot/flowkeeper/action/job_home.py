@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork
 from flowkeeper.engine.run import Run
-from flowkeeper.git.pushing import Author
-from flowkeeper.github.client import App, Client, Refused
+from flowkeeper.github.client import App, Client, Refused, Scope
+from flowkeeper.github.models import Grant
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.homes import Pusher
 from flowkeeper.settings import Settings
@@ -30,8 +31,12 @@ class JobToken(App):
             return str(self.send("GET", "/user", self._token)["login"])
         return None
 
-    def token(self, installation: int, repository_id: int, *, fresh: bool = False) -> str:
-        return self._token
+    def grant(self, scope: Scope, *, fresh: bool = False) -> Grant:
+        return Grant(token=self._token, expires_at=datetime.max)
+
+    def serves(self, owner: str) -> bool:
+        """The keys are the repository's own."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,9 @@ class JobHome(GitHubHome):
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
         is_unfinished = run.branch.own and not work.hand_over
-        result = self._keep(run, job, work) if is_unfinished else super().push(run, job, work)
+        result = (
+            self._with_pusher(self._keep, run, job, work) if is_unfinished else super().push(run, job, work)
+        )
         if isinstance(result, Blocked) and result.refusal:
             self.refusals["push"] = result.refusal
             return Pushed(branch="", head=work.work.commit)
@@ -56,9 +63,8 @@ class JobHome(GitHubHome):
         """A push with the job's token starts no workflow, and this job is itself a pending check."""
         return CiSeen()
 
-    def _keep(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
+    def _keep(self, pusher: Pusher) -> Pushed | Blocked | Moved:
         """On a branch alone: no later job would finish a draft pull request."""
-        pusher, bot = Pusher(self, run, job, work), self.repo.bot()
-        commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))
+        commit = pusher.commit()
         landed = pusher.push(commit)
         return Pushed(branch=landed, head=commit) if isinstance(landed, str) else landed

@@ -19,6 +19,7 @@ from flowkeeper.engine.jobs import (
     Need,
     SuiteWork,
 )
+from flowkeeper.engine.projects import joined, owner_of
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
@@ -29,6 +30,15 @@ class Trial(Data):
     tree: str
     files: list[str]
     report: SuiteReport
+    project: str = ""
+
+
+class Choice(Data):
+    """The projects of a monorepo that these trees' change concerns, and those of them that have tests."""
+
+    trees: Trees
+    projects: list[str]
+    tested: list[str]
 
 
 class SuiteSummary(Data):
@@ -75,6 +85,7 @@ class Ci(BaseModel):
 
 
 class Evidence(BaseModel):
+    choice: Choice | None = None
     trials: list[Trial] = []
     checks: dict[str, list[CommandReport]] = {}
     cannot_run: dict[str, Fault] = {}
@@ -83,13 +94,26 @@ class Evidence(BaseModel):
     answers: list[tuple[MutateWork, Mutated] | tuple[LocateWork, Located]] = []
 
     def suite(self, on: Snapshot, files: Sequence[str] = (), times: int = 1) -> list[SuiteReport]:
+        if self.choice is None:
+            return self._reports(on, files, times, "")
+        shares: dict[str, list[str]] = {}
+        for file in files:
+            shares.setdefault(owner_of(file, self.choice.tested) or "", []).append(file)
+        if not shares or "" in shares:
+            # A test file outside the projects, such as a shared fixture, may matter to any of them.
+            shares = {project: [] for project in self.choice.tested}
+        found = {project: self._reports(on, own, times, project) for project, own in shares.items()}
+        return [joined({project: each[nth] for project, each in found.items()}) for nth in range(times)]
+
+    def _reports(self, on: Snapshot, files: Sequence[str], times: int, project: str) -> list[SuiteReport]:
         reports = [
             trial.report
             for trial in self.trials
-            if trial.tree == on.tree and (trial.files == list(files) or (trial.report.whole and not files))
+            if (trial.tree, trial.project) == (on.tree, project)
+            and (trial.files == list(files) or (trial.report.whole and not files))
         ]
         if len(reports) < times:
-            raise self._lack(SuiteWork(on=on, files=list(files)))
+            raise self._lack(SuiteWork(on=on, files=list(files), project=project))
         return reports[:times]
 
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:

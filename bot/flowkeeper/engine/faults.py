@@ -18,7 +18,7 @@ FaultName = Literal[
     "empty-artifact", "no-verdict", "no-change", "refused", "verdict", "criteria", "critic",
     "bad-list", "lines-astray", "no-score", "no-script", "output-differs",
     # Not the agent's doing
-    "conflict", "collided", "interrupted",
+    "conflict", "collided", "interrupted", "base-conflict", "new-tests-conflict",
 ]  # fmt: skip
 MAX_CASES_SHOWN = 50
 

@@ -9,6 +9,7 @@ from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
 from flowkeeper.engine.protocol import CommandReport, Data, Problem, Snapshot, SuiteReport, Usage
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+from flowkeeper.engine.upstream import CaughtUp, LeftBehind, Markers
 
 
 class AgentWork(Data):
@@ -24,6 +25,8 @@ class SuiteWork(Data):
     kind: Literal["suite"] = "suite"
     on: Snapshot
     files: list[str] = []
+    # In a monorepo.
+    project: str = ""
 
 
 # Their reports are evidence about a tree, and no step's own result.
@@ -86,6 +89,23 @@ class PushWork(Data):
     documents: dict[str, str]
     expected: str | None
     hand_over: bool = False
+    # A commit of the base branch that the work has taken in, and the run's branch has not.
+    merges: str | None = None
+
+
+class BaseWork(Data):
+    """Merge the base branch into the trees if it conflicts with them, or with `always`, if it has moved."""
+
+    kind: Literal["base"] = "base"
+    trees: Trees
+    always: bool
+
+
+class MarkersWork(Data):
+    """Find the files that still hold the conflict markers of such a merge."""
+
+    kind: Literal["markers"] = "markers"
+    trees: Trees
 
 
 class AdoptWork(Data):
@@ -110,7 +130,7 @@ class CiWork(Data):
 RunnerWork = AgentWork | SuiteWork | CommandWork
 # These belong to one attempt at one stage, and are dropped with it.
 StageWork = RunnerWork | CompareWork | MutateWork | LocateWork
-Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork
+Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork | BaseWork | MarkersWork
 
 
 class Job(Data):
@@ -214,10 +234,10 @@ class Moved(Data):
 
 
 class Unmoved(Data):
-    """There was no push to adopt after all."""
+    """There was no push to adopt, or no need to merge the base, after all."""
 
 
 Outcome = (
     Problem | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
-    | CiSeen | Mutated | Located | Merged
+    | CiSeen | Mutated | Located | Merged | CaughtUp | LeftBehind | Markers
 )  # fmt: skip

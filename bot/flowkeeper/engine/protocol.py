@@ -32,6 +32,8 @@ class Toolchain(Data):
     """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
 
     setup: list[str] = []
+    # Run before the tests, on the tree under test.
+    build: list[str] = []
     test: str | None = None
     format: list[str] = []
     checks: list[str] = []
@@ -47,6 +49,15 @@ class Toolchain(Data):
     setup_inputs: list[str] | None = None
     # The commands of the steps `lint`, `audit` and `scan`. One whose program is missing exits with 127.
     tools: dict[SurveyStep, list[str]] = {}
+    # In a monorepo. The commands above are then those that all its projects share.
+    projects: list["Subproject"] = []
+
+
+class Subproject(Data):
+    path: str
+    uses: list[str] = []
+    # As seen from its folder.
+    toolchain: Toolchain
 
 
 class Usage(Data):

@@ -1,7 +1,7 @@
 """Takes a run forward until it needs a job or a person."""
 
 from flowkeeper.definitions.flow import RunStep
-from flowkeeper.engine import budget, ci, delivery, landing, lanes, subtasks, verifying
+from flowkeeper.engine import budget, catching_up, choosing, ci, delivery, landing, lanes, subtasks, verifying
 from flowkeeper.engine.failures import fail, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
@@ -21,7 +21,7 @@ CONTEXT_COMMANDS = [
 def advance(run: Run) -> None:
     lanes.rest_cursor(run)
     settle_approvals(run)
-    while not run.ending and not run.stop and _move(run):
+    while not (run.ending or run.stop or run.barrier) and _move(run):
         pass
     lanes.rest_cursor(run)
     budget.share(run)
@@ -36,6 +36,8 @@ def _move(run: Run) -> bool:
     elif run.branch.suspect:
         run.branch.suspect = False
         run.add_job(AdoptWork())
+    elif catching_up.ask_what_is_due(run):
+        pass
     elif run.ci and run.ci.stale and ci.at_open_gate(run):
         run.add_job(ci.next_look(run, run.ci))
     elif run.waits:
@@ -52,6 +54,7 @@ def _move(run: Run) -> bool:
 
 def _take_step(run: Run) -> None:
     try:
+        choosing.choose_projects(run)
         if run.current:
             _try_step(run)
         else:
@@ -165,6 +168,7 @@ def _gate(run: Run) -> bool:
         fresh_loops(run)
         go_back(run, run.plan.writers()[0])
         return False
+    catching_up.require_resolved(run)
     if state.withheld:
         landing.offer(run, state.withheld.patch, state.withheld.source)
     if hands_over and _is_only_a_patch(run):

@@ -18,6 +18,9 @@ def baseline_problem(run: Run) -> Problem | None:
     only_reports = plan.verifier is None or plan.verifier.continue_on_fail
     if plan.reviews or plan.only_documents or (only_reports and not plan.changes_code):
         return None
+    if any(project.toolchain.test for project in toolchain.projects):
+        # Which of them the change will concern is not known yet.
+        return None
     if toolchain.test:
         [report] = run.evidence.suite(run.trees.base)
         nothing_ran = not with_outcome(report, "passed", "failed")
@@ -127,7 +130,7 @@ def _suite(run: Run) -> SuiteSummary | None:
     base, work, proof = run.trees.base, run.trees.work, run.current_proof
     if proof and (proof.suite or proof.waived_by):
         return proof.suite
-    if not run.charter.toolchain.test or _reviews_untested_code(run):
+    if not run.has_tests or _reviews_untested_code(run):
         return None
     if _judges_base(run):
         [report] = run.evidence.suite(work)
@@ -140,12 +143,12 @@ def _suite(run: Run) -> SuiteSummary | None:
 def _check_reports(run: Run) -> list[CommandReport]:
     proof, work = run.current_proof, run.trees.work
     is_waived = proof and proof.waived_by and work.tree in run.evidence.cannot_run
-    return [] if is_waived else run.evidence.check_reports(work, run.charter.toolchain.checks)
+    return [] if is_waived else run.evidence.check_reports(work, run.toolchain.checks)
 
 
 def _new_failures(run: Run, reports: list[CommandReport]) -> Fault | None:
     base, failures = run.trees.base, [report for report in reports if report.exit_code]
-    on_base = run.evidence.check_reports(base, run.charter.toolchain.checks) if failures else []
+    on_base = run.evidence.check_reports(base, run.toolchain.checks) if failures else []
     excused = {each.command for each in on_base if each.exit_code and run.trees.work.tree != base.tree}
     new = [report for report in failures if report.command not in excused]
     return of_commands("checks-fail", new) if new else None

@@ -23,20 +23,23 @@ def commit_on(
     tree: str | None = None,
     author: Author = _FLOWKEEPER,
     when: datetime | None = None,
+    merges: str | None = None,
 ) -> Snapshot:
     """Commits `tree` (else the parent's) with the edits, where None deletes. No change gives the parent.
 
     The same arguments give the same commit: without `when`, it takes the parent's time.
+    `merges` is a second parent, and makes a commit even of no change.
     """
     parent, parent_tree, parent_time = repository.describe(parent, "%H %T %ct").split()
-    if not edits and tree in (None, parent_tree):
+    if not edits and not merges and tree in (None, parent_tree):
         return Snapshot(commit=parent, tree=parent_tree)
     name, email = (re.sub(r"[<>\n\0]", "", part) for part in (author.name, author.email))
     seconds = int(when.timestamp()) if when else parent_time
     script = [
         f"commit refs/importing\nmark :1\ncommitter {name} <{email}> {seconds} +0000\n".encode(),
         _data(message.replace("\0", "").strip().encode(errors="replace") + b"\n"),
-        f'from {parent}\nM {FOLDER} {tree or parent_tree} ""\n'.encode(),
+        (f"from {parent}\n" + (f"merge {merges}\n" if merges else "")).encode(),
+        f'M {FOLDER} {tree or parent_tree} ""\n'.encode(),
         # Deletions go first, so that a file can take the place of a folder.
         *(_edit(path, edits[path]) for path in sorted(edits, key=lambda path: edits[path] is not None)),
         # The reset leaves no branch behind for another thread to trip over.
@@ -44,7 +47,7 @@ def commit_on(
     ]
     output = repository.git("fast-import", "--quiet", "--done", stdin=b"".join(script))
     commit, _, _, new_tree = output.decode().split()[:4]
-    if new_tree == parent_tree:
+    if new_tree == parent_tree and not merges:
         return Snapshot(commit=parent, tree=parent_tree)
     repository.keep(commit)
     return Snapshot(commit=commit, tree=new_tree)

@@ -1,12 +1,11 @@
 """Which of an agent's changes are left out, and why."""
 
-import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.scopes import covers
 from flowkeeper.engine.protocol import Toolchain
-from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change
+from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change, folders_of
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.paths import keeps_tests_inline, matcher_for_tests
 
@@ -40,6 +39,10 @@ def reasons_to_drop(
     return reasons | _displacing(changes, reasons)
 
 
+def is_protected(path: str) -> bool:
+    return (path.casefold() + "/").startswith(_PROTECTED_PATHS)
+
+
 def _reason(change: Change, writes: Writes, is_test: Callable[[str], bool]) -> str | None:
     # The closing slash makes a file, a folder and a symlink of one name match alike.
     folded = change.path.casefold() + "/"
@@ -47,7 +50,7 @@ def _reason(change: Change, writes: Writes, is_test: Callable[[str], bool]) -> s
     redirects_docs = folded == "docs/" and change.new is not None and change.new.mode == SYMLINK
     if writes == "none":
         return "this stage may not change files"
-    if folded.startswith(_PROTECTED_PATHS) or redirects_docs:
+    if is_protected(change.path) or redirects_docs:
         return PROTECTED
     if folded.startswith(_OWN_FOLDERS):
         return "that folder is Flowkeeper's own"
@@ -75,16 +78,11 @@ def _displacing(changes: list[Change], reasons: dict[str, str]) -> dict[str, str
     staying = {
         change.path: reasons[change.path] for change in changes if change.path in reasons and not change.new
     }
-    folders = {folder: reason for path, reason in staying.items() for folder in _folders(path)}
+    folders = {folder: reason for path, reason in staying.items() for folder in folders_of(path)}
     displacing = {}
     for change in changes:
         if change.new and change.path not in reasons:
-            in_the_way = [folders.get(change.path), *map(staying.get, _folders(change.path))]
+            in_the_way = [folders.get(change.path), *map(staying.get, folders_of(change.path))]
             if reason := next(filter(None, in_the_way), None):
                 displacing[change.path] = reason
     return displacing
-
-
-def _folders(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path

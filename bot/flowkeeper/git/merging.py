@@ -1,5 +1,7 @@
 """Three-way merges, and taking a person's push into a run's trees."""
 
+from typing import NamedTuple
+
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, Snapshot, Toolchain
 from flowkeeper.engine.trees import Adoption, Trees
 from flowkeeper.git import objects, program
@@ -19,6 +21,20 @@ def merge(repository: Repository, base: str, ours: str, theirs: str) -> tuple[Sn
         return our, []
     if our.tree == start.tree:
         return commit_on(repository, our.commit, {}, "Merge", tree=their.tree), []
+    merged = merge_trees(repository, start, our, their)
+    edits, conflicts = _theirs_win(repository, their, merged.sides, merged.stages)
+    return commit_on(repository, our.commit, edits, "Merge", tree=merged.tree), conflicts
+
+
+class MergedTree(NamedTuple):
+    tree: str
+    # The names that git gave the two sides, in conflict markers and in the files that it set aside.
+    sides: list[str]
+    # "MODE ID STAGE<tab>PATH", for each side of each conflict.
+    stages: list[str]
+
+
+def merge_trees(repository: Repository, start: Snapshot, our: Snapshot, their: Snapshot) -> MergedTree:
     # Before git 2.40, merge-tree takes no base. It finds ours when each side is a child of it.
     sides = [
         repository.git("commit-tree", "-p", start.commit, "-m", "Side", side.tree).decode().strip()
@@ -30,8 +46,7 @@ def merge(repository: Repository, base: str, ours: str, theirs: str) -> tuple[Sn
     if not done.stdout:
         raise program.failure("merge-tree", done.stderr)
     tree, *stages = objects.split_records(done.stdout)
-    edits, conflicts = _theirs_win(repository, their, sides, list(filter(None, stages)))
-    return commit_on(repository, our.commit, edits, "Merge", tree=tree), conflicts
+    return MergedTree(tree, sides, list(filter(None, stages)))
 
 
 def _theirs_win(

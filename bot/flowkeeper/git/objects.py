@@ -1,5 +1,7 @@
 """Files in a tree, and changes to them, as git's plumbing reports them."""
 
+import posixpath
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,6 +36,11 @@ class Change(NamedTuple):
 class Author:
     name: str
     email: str
+
+
+def folders_of(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path
 
 
 def encode_path(path: str) -> bytes:

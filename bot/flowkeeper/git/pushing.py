@@ -42,10 +42,13 @@ def make_commit(
     message: str,
     author: Author,
     when: datetime,
+    merges: str | None = None,
 ) -> Snapshot:
     """The tree plus the documents, on `parent`; or `parent` itself, if it already holds just that."""
     edits = {path: Content(FILE, text.encode(errors="replace")) for path, text in documents.items()}
-    return commit_on(repository, parent, edits, message, tree=tree, author=author, when=when)
+    # A person may have merged that commit in already.
+    merges = merges if merges and repository.merge_base(parent, merges) != merges else None
+    return commit_on(repository, parent, edits, message, tree=tree, author=author, when=when, merges=merges)
 
 
 def push(repository: Repository, remote: Remote, commit: str, branch: str, expected: str | None) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, Field
 
 # How the names of our check runs begin.
 OWN_CHECKS = "flow / "
@@ -27,6 +27,17 @@ class Repository(Identified):
     full_name: str
     default_branch: str = ""
     private: bool = False
+    archived: bool = False
+
+
+class Grant(BaseModel):
+    """A token for one repository, with what GitHub says of both."""
+
+    token: str = Field(repr=False)
+    expires_at: datetime
+    # As the installation has accepted them. None: unknown.
+    permissions: dict[str, str] | None = None
+    repositories: list[Repository] = []
 
 
 class Authored(BaseModel):

@@ -80,7 +80,8 @@ class Repo:
 
     def may_bypass(self, ruleset: int) -> bool:
         with ignoring(403, 404):
-            return self.send("GET", f"/rulesets/{ruleset}").get("current_user_can_bypass") in ("always", "exempt")
+            bypass = self.send("GET", f"/rulesets/{ruleset}").get("current_user_can_bypass")
+            return bypass in ("always", "exempt")
         return False
 
     def is_protected(self, branch: str) -> bool:

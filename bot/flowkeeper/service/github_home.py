@@ -7,22 +7,25 @@ from flowkeeper.engine.delivery import can_relocate
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.run import Run
-from flowkeeper.git.pushing import Author
+from flowkeeper.git.pushing import Author, PushRefused
 from flowkeeper.git.repository import Remote, Repository
 from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.client import GitHubError, Refused
+from flowkeeper.github.client import GitHubError, NoAccess, Refused
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.view import View
 from flowkeeper.publish.wording import render
 from flowkeeper.service.ci_reading import read_ci
-from flowkeeper.service.homes import Pusher
+from flowkeeper.service.homes import NotServed, Pusher
+from flowkeeper.service.signing import SigningPusher
 
 
 def failure(error: Exception, *, is_final: bool) -> Problem:
     """Unless it is final, the run tries again by itself."""
     if is_final:
         return Problem(cause="git", message=str(error))
+    if isinstance(error, NoAccess):
+        return Problem(cause="github", message=str(error))
     return Problem(cause="github", message=f"GitHub is not answering as it should. {error}")
 
 
@@ -33,14 +36,39 @@ class GitHubHome:
     view_of: Callable[[Run], View]
 
     def remote(self, *, fresh: bool = False) -> Remote:
-        return Remote(f"{self.repo.url}.git", self.repo.api.token(fresh=fresh))
+        token = self.repo.api.token(fresh=fresh)
+        return Remote(f"{self.repo.url}.git", token)
+
+    def admit(self) -> None:
+        self.repo.api.grant()
+        if not self.repo.app.serves(owner := self.repo.name.partition("/")[0]):
+            raise NotServed(owner)
+
+    def author(self) -> Author:
+        bot = self.repo.bot()
+        return Author(bot.login, self.repo.app.email(bot))
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
         if run.is_embargoed or (run.charter.relies_on_privacy and not self.repo.is_private()):
             return Blocked(made_public=True)
-        branch, pusher = run.branch, Pusher(self, run, job, work, self.view_of(run).secrets)
-        bot = self.repo.bot()
-        commit = pusher.commit(Author(bot.login, self.repo.app.email(bot)))
+        return self._with_pusher(self._push, run, job, work)
+
+    def _with_pusher(
+        self, push: Callable[[Pusher], Pushed | Blocked | Moved], run: Run, job: Job, work: PushWork
+    ) -> Pushed | Blocked | Moved:
+        given = self, run, job, work, self.author(), self.view_of(run).secrets
+        if not run.charter.rules.signed:
+            result = push(Pusher(*given))
+            # An App can't read classic protection, and a rule may be newer than the run.
+            if not (isinstance(result, Blocked) and "verified signatures" in result.refusal):
+                return result
+        try:
+            return push(SigningPusher(*given, repo=self.repo))
+        except PushRefused as refused:
+            return Blocked(refusal=str(refused))
+
+    def _push(self, pusher: Pusher) -> Pushed | Blocked | Moved:
+        run, work, branch, commit = pusher.run, pusher.work, pusher.run.branch, pusher.commit()
         if branch.replaces and not branch.pull:
             self.repo.edit_pull(branch.replaces, state="closed")
         if branch.pull and (standing := self._dismiss_others(run, branch.pull, commit)):
@@ -82,7 +110,7 @@ class GitHubHome:
         own = own if run.ending else own & run.reviews.keys()
         if not (own and self._needs_second_person(run)):
             own = set()
-        standing = self._dismiss(pull.number, reviews, stale, own - stale)
+        standing = self._dismiss(run, pull.number, reviews, stale, own - stale)
         if branch.own and branch.handed_over and (standing or branch.standing):
             self._set_draft(pull, bool(standing))
         return Swept(standing=standing)
@@ -108,17 +136,18 @@ class GitHubHome:
     def _dismiss_others(self, run: Run, pull: int, head: str) -> list[str]:
         reviews = self.repo.reviews(pull)
         stale = {each.id for each in reviews if each.state == "APPROVED" and _commit_of(run, each) != head}
-        return self._dismiss(pull, reviews, stale, set())
+        return self._dismiss(run, pull, reviews, stale, set())
 
-    def _dismiss(self, pull: int, reviews: list[Review], stale: set[int], own: set[int]) -> list[str]:
+    def _dismiss(
+        self, run: Run, pull: int, reviews: list[Review], stale: set[int], own: set[int]
+    ) -> list[str]:
         """Returns the reviewers whose approval still counts afterwards."""
         unwanted = {review.id for review in reviews if review.id in stale | own and self._counts(review)}
         if not unwanted:
             return []
         for review in sorted(unwanted):
-            self.repo.dismiss(
-                pull, review, render("replies", "own_approval" if review in own else "stale_approval")
-            )
+            why = "own_approval" if review in own else "stale_approval"
+            self.repo.dismiss(pull, review, render("replies", why, run=run))
         # Only a reviewer's latest verdict counts.
         latest = {
             each.author: each

@@ -3,20 +3,27 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from flowkeeper.definitions.commits import DEFAULT_PREFIX
+from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.run import Run
 from flowkeeper.git import pushing
+from flowkeeper.git.objects import folders_of
 from flowkeeper.git.repository import Remote, Repository
-from flowkeeper.publish.standing import description
-from flowkeeper.text.markdown import defuse_plain
+from flowkeeper.service.commit_messages import message_for
 from flowkeeper.text.secrets import redact
 
-# Branches that may hold an agent's unreviewed code.
-OUR_BRANCHES = ("flow/", "flow-")
+
+class NotServed(Exception):
+    def __init__(self, owner: str) -> None:
+        super().__init__(
+            f"This Flowkeeper does not serve {owner}. Its operator can set FLOWKEEPER_ALLOWED_OWNERS."
+        )
+        self.owner = owner
 
 
 class Home(Protocol):
@@ -26,6 +33,9 @@ class Home(Protocol):
 
     def remote(self, *, fresh: bool = False) -> Remote: ...
 
+    def admit(self) -> None:
+        """Raises NotServed where nothing may be spent."""
+
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved: ...
 
     def sweep(self, run: Run) -> Swept: ...
@@ -33,10 +43,16 @@ class Home(Protocol):
     def ci(self, run: Run, work: CiWork) -> CiSeen: ...
 
 
-def branch_name(number: int, title: str) -> str:
+def branch_name(number: int, title: str, prefix: str = DEFAULT_PREFIX) -> str:
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     words = re.findall(r"[a-z0-9]+", plain)[:6]
-    return "flow/" + ("-".join([str(number), *words] if number else words)[:50].rstrip("-") or "task")
+    return prefix + ("-".join([str(number), *words] if number else words)[:50].rstrip("-") or "task")
+
+
+def is_our_branch(name: str, config: RepoConfig) -> bool:
+    """Such a branch may hold an agent's unreviewed code. So may one from before the prefix was set."""
+    prefixes = DEFAULT_PREFIX, config.branch_prefix
+    return name.startswith((*prefixes, *(prefix.replace("/", "-") for prefix in prefixes)))
 
 
 @dataclass(frozen=True)
@@ -47,52 +63,49 @@ class Pusher:
     run: Run
     job: Job
     work: PushWork
+    author: pushing.Author
     secrets: Sequence[str] = ()
 
-    def commit(self, author: pushing.Author) -> str:
+    @property
+    def parent(self) -> str:
+        return self.work.expected or self.run.branch.parent
+
+    def commit(self) -> str:
         return pushing.make_commit(
             self.home.repository,
             tree=self.work.work.tree,
             documents={path: redact(text, self.secrets) for path, text in self.work.documents.items()},
-            parent=self.work.expected or self.run.branch.parent,
-            message=self._message(),
-            author=author,
+            parent=self.parent,
+            message=message_for(self.run, self.job, self.work, self.author, self.secrets),
+            author=self.author,
             when=self.job.created_at,
+            merges=self.work.merges,
         ).commit
 
     def push(self, commit: str) -> str | Blocked | Moved:
         """The branch's name, once it is at the commit."""
-        name = self.run.branch.name or self._free_name(commit)
+        # A branch that is already at our commit is ours, from before a crash.
+        name = self.run.branch.name or next(name for name, head in self.names() if head in (None, commit))
         try:
-            pushing.push(self.home.repository, self.home.remote(), commit, name, self.work.expected)
+            self.move(name, commit)
         except pushing.Moved:
             return Moved()
         except pushing.PushRefused as refused:
             return Blocked(refusal=str(refused))
         return name
 
-    def _free_name(self, commit: str) -> str:
-        subject = self.run.charter.subject
-        wanted = branch_name(subject.number, subject.title)
-        taken = self.home.repository.remote_branches(self.home.remote(), "flow")
-        # Git can't have both a branch `flow` and branches under it.
-        wanted = wanted.replace("/", "-") if "flow" in taken else wanted
-        names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
-        # A branch that is already at our commit is ours, from before a crash.
-        return next(name for name in names if taken.get(name, commit) == commit)
+    def move(self, branch: str, commit: str) -> None:
+        pushing.push(self.home.repository, self.home.remote(), commit, branch, self.work.expected)
 
-    def _message(self) -> str:
-        trailer = f"Flowkeeper-Run: {self.run.id}"
-        if self.work.hand_over:
-            title, body = description(self.run, self.secrets)
-            paragraphs = (part.strip() for part in body.split("\n\n"))
-            summary = next(
-                (part for part in paragraphs if part[:1].isalpha() or re.match(r"`[^`]", part)), ""
-            )
-            return "\n\n".join(filter(None, [title, defuse_plain(summary[:2000]), trailer]))
-        if self.work.work.tree == self.run.branch.tree:
-            return f"Add the {self.job.stage} stage's document for review\n\n{trailer}"
-        return f"Keep unverified work from the {self.job.stage} stage\n\n{trailer}"
+    def names(self) -> Iterator[tuple[str, str | None]]:
+        """The names that a new branch could have, each with its head if it is taken."""
+        charter = self.run.charter
+        wanted = branch_name(charter.subject.number, charter.subject.title, charter.config.branch_prefix)
+        taken = self.home.repository.remote_branches(self.home.remote(), wanted.partition("/")[0])
+        # Git can't have both a branch `flow` and branches under it.
+        wanted = wanted if taken.keys().isdisjoint(folders_of(wanted)) else wanted.replace("/", "-")
+        names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
+        return ((name, taken.get(name)) for name in names)
 
 
 @dataclass(frozen=True)
@@ -104,9 +117,13 @@ class CheckoutHome:
     def remote(self, *, fresh: bool = False) -> Remote:
         return Remote(self.folder)
 
+    def admit(self) -> None:
+        """The keys are the person's own."""
+
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
-        pusher = Pusher(self, run, job, work, self.secrets)
-        commit = pusher.commit(pushing.Author("Flowkeeper", "flowkeeper@localhost"))
+        author = pushing.Author("Flowkeeper", "flowkeeper@localhost")
+        pusher = Pusher(self, run, job, work, author, self.secrets)
+        commit = pusher.commit()
         landed = pusher.push(commit)
         return Pushed(branch=landed, head=commit) if isinstance(landed, str) else landed
 

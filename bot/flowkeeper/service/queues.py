@@ -19,7 +19,9 @@ from flowkeeper.store.leases import Lease
 from flowkeeper.telemetry import logs
 
 # Stages wait in `store/turns.py`, so a cancel never waits behind the stage that it stops.
-Queue = Literal["deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories"]
+Queue = Literal[
+    "deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories"
+]
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
 

@@ -12,14 +12,16 @@ from flowkeeper.engine import jobs
 from flowkeeper.engine.delivery import DOCUMENTS
 from flowkeeper.engine.protocol import JobResult, JobSpec, Problem
 from flowkeeper.engine.trees import Adoption
-from flowkeeper.git import comparing, locating, merging, mutating
+from flowkeeper.engine.upstream import CaughtUp
+from flowkeeper.git import catching_up, comparing, locating, merging, mutating
 from flowkeeper.git.repository import GitError
-from flowkeeper.github.client import GitHubError, Refused
+from flowkeeper.github.client import GitHubError, NoAccess, Refused
 from flowkeeper.runner.job import Runner
+from flowkeeper.service.base_branch import look_at_base
 from flowkeeper.service.briefing import Briefing
 from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.github_home import failure
-from flowkeeper.service.homes import Home
+from flowkeeper.service.homes import Home, NotServed
 from flowkeeper.service.materials import Materials
 from flowkeeper.settings import Settings
 
@@ -85,11 +87,14 @@ class Worker:
         try:
             if fresh_token:
                 self.home.remote(fresh=True)
+            self.home.admit()
             self.materials.restore_commits()
             outcome = action()
+        except NotServed as refusal:
+            return failure(refusal, is_final=True), False
         except (GitError, GitHubError) as error:
             is_final = isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout"
-            return failure(error, is_final=is_final), not is_final
+            return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))
         except Exception:
             log.exception("job failed", run=self.claim.run.id, job=self.claim.job.key)
             return OWN_ERROR, False
@@ -128,6 +133,14 @@ class Worker:
                 return self.home.ci(run, job.work)
             case jobs.AdoptWork():
                 return self._adopt()
+            case jobs.BaseWork():
+                found = look_at_base(self.home, run, job.work)
+                if isinstance(found, CaughtUp):
+                    trees = found.merged.trees
+                    self.materials.keep(trees.base, trees.tests, trees.work)
+                return found
+            case jobs.MarkersWork(trees=trees):
+                return catching_up.markers_in(repository, trees)
 
     def _run(self, briefing: Briefing) -> jobs.Outcome:
         spec = briefing.spec()

@@ -59,7 +59,8 @@ def latest(connection: Connection, most: int) -> list[Run]:
 
 def active(connection: Connection, repository_id: int | None = None) -> list[Run]:
     within = [runs.c.repository_id == repository_id] if repository_id else []
-    return list(map(Run.model_validate_json, connection.scalars(select(runs.c.state).where(runs.c.active, *within))))
+    states = connection.scalars(select(runs.c.state).where(runs.c.active, *within))
+    return list(map(Run.model_validate_json, states))
 
 
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:

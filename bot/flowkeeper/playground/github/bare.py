@@ -34,6 +34,7 @@ class Commit:
     parents: list[str]
     author: str
     email: str
+    committer_email: str
     message: str
 
 
@@ -54,9 +55,10 @@ class BareRepo:
         (path / "hooks/update").write_bytes(UPDATE_HOOK.read_bytes())
         (path / "hooks/update").chmod(0o755)
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def run(self, *arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
+        environment = git_environment(**variables)
         done = subprocess.run(
-            ["git", *arguments], cwd=self.path, env=git_environment(), input=stdin, capture_output=True
+            ["git", *arguments], cwd=self.path, env=environment, input=stdin, capture_output=True
         )
         if done.returncode:
             raise Refusal.invalid((done.stderr or done.stdout).decode(errors="replace").strip())
@@ -80,11 +82,12 @@ class BareRepo:
         return self.text("ls-tree", "-rz", "--name-only", ref).split("\0")[:-1]
 
     def log(self, *revisions: str) -> list[Commit]:
-        listing = self.text("log", "-z", "--reverse", "--format=%H%n%T%n%P%n%an%n%ae%n%B", *revisions, "--")
-        entries = (entry.split("\n", 5) for entry in listing.split("\0")[:-1])
+        facts = "--format=%H%n%T%n%P%n%an%n%ae%n%ce%n%B"
+        listing = self.text("log", "-z", "--reverse", facts, *revisions, "--")
+        entries = (entry.split("\n", 6) for entry in listing.split("\0")[:-1])
         return [
-            Commit(sha, tree, parents.split(), author, email, message.strip())
-            for sha, tree, parents, author, email, message in entries
+            Commit(sha, tree, parents.split(), author, email, committer, message.strip())
+            for sha, tree, parents, author, email, committer, message in entries
         ]
 
     def commits_between(self, base_sha: str, head_sha: str) -> list[Commit]:

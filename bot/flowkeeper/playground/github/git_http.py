@@ -19,7 +19,7 @@ from flowkeeper.playground.github.site import Site
 
 PUSH = "git-receive-pack"
 SERVICES = (PUSH, "git-upload-pack")
-PUSHED_BRANCH = re.compile(rb"[0-9a-f]{40} [0-9a-f]{40} refs/heads/([^\0\n]+)")
+PUSHED_BRANCH = re.compile(rb"[0-9a-f]{40} ([0-9a-f]{40}) refs/heads/([^\0\n]+)")
 
 
 def git_route(site: Site) -> Route:
@@ -44,7 +44,8 @@ def _serve(site: Site, request: Request, body: bytes) -> Response:
     try:
         if service not in SERVICES:
             raise Refusal.not_found()
-        repo = site.find_repo(request.path_params["owner"], request.path_params["repo"])
+        names = request.path_params["owner"], request.path_params["repo"]
+        repo = site.find_repo(*names) or site.find_moved(*names)
         if repo and not repo.private and service != PUSH and "authorization" not in request.headers:
             return _run_backend(repo, request, body)
         token = _token(site, request)
@@ -69,10 +70,14 @@ def _token(site: Site, request: Request) -> Token:
 def _push(repo: Repo, token: Token, request: Request, body: bytes) -> Response:
     pusher = token.installation.app.login
     with repo.site.lock:
+        heads, pack = _read_push(body)
+        if pack and any(map(repo.branch_rules.protects, heads)):
+            # Some rules are about the commits.
+            repo.git.run("unpack-objects", "-q", stdin=pack)
         refusals = [
             f"refs/heads/{branch} {reason}"
-            for branch in _pushed_branches(body)
-            if (reason := repo.branch_rules.push_refusal(branch, exists=branch in repo.branches))
+            for branch, head in heads.items()
+            if (reason := repo.push_refusal(branch, head))
         ]
         response = _run_backend(
             repo,
@@ -87,15 +92,15 @@ def _push(repo: Repo, token: Token, request: Request, body: bytes) -> Response:
     return response
 
 
-def _pushed_branches(body: bytes) -> list[str]:
-    """A push opens with one length-prefixed line for each ref, and a zero length ends the list."""
-    branches = []
+def _read_push(body: bytes) -> tuple[dict[str, str], bytes]:
+    """A push is one length-prefixed line for each ref, then a zero length, then the pack."""
+    heads = {}
     at = 0
     while length := int(body[at : at + 4] or b"0", 16):
         if command := PUSHED_BRANCH.match(body[at + 4 : at + length]):
-            branches.append(command[1].decode())
+            heads[command[2].decode()] = command[1].decode()
         at += length
-    return branches
+    return heads, body[at + 4 :]
 
 
 def _run_backend(repo: Repo, request: Request, body: bytes, **variables: str) -> Response:

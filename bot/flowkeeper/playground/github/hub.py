@@ -14,6 +14,7 @@ from flowkeeper.playground.github.api import api_routes
 from flowkeeper.playground.github.apps import App, Installation
 from flowkeeper.playground.github.bare import Files
 from flowkeeper.playground.github.git_http import git_route
+from flowkeeper.playground.github.moving import ByRepositoryId
 from flowkeeper.playground.github.repos import Repo
 from flowkeeper.playground.github.site import MAINTAINER, Site
 from flowkeeper.playground.github.traffic import ApiCall, Fault
@@ -45,7 +46,10 @@ class Playground(Site):
 
         app = Starlette(
             routes=[*api_routes(self), *service_routes(self), git_route(self), *page_routes(self)],
-            middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS)],
+            middleware=[
+                Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS),
+                Middleware(ByRepositoryId, self),
+            ],
         )
         with serve_in_thread(app, port) as self._url, self.webhooks.running():
             yield self

@@ -154,6 +154,8 @@ class Pull(Issue):
         self._require_open()
         if self.draft:
             raise Refusal(405, "Pull Request is still a draft")
+        if refusal := self.repo.branch_rules.merge_refusal(self.base, self.commits):
+            raise Refusal(405, refusal)
         message = f"Merge pull request #{self.number} from {self.head_label}"
         self.repo.git.merge(self.base, self.head, message=message, author=by)
         self.repo.notice_push(by)

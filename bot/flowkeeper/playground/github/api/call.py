@@ -79,9 +79,19 @@ class Call:
 
     def repo(self, permission: str = "metadata", level: str = "read") -> Repo:
         token = self.token()
-        repo = found(self.site.find_repo(self["owner"], self["repo"]))
+        repo = self.named_repo()
         token.require(repo, permission, level)
         return repo
+
+    def named_repo(self) -> Repo:
+        names, scope = (self["owner"], self["repo"]), self.request.scope
+        repo = self.site.find_repo(*names)
+        if repo is None and (moved := self.site.find_moved(*names)):
+            old, new = f"/repos/{'/'.join(names)}", f"/repositories/{moved.id}"
+            path = scope["raw_path"].decode().replace(old, new, 1)
+            self.headers["Location"] = f"{self.site.url}{path}?{scope['query_string'].decode()}".rstrip("?")
+            raise Refusal(301 if self.request.method == "GET" else 307, "Moved Permanently")
+        return found(repo)
 
     def pull(self, level: str) -> Pull:
         return self.repo("pull_requests", level).pull(self["number"])

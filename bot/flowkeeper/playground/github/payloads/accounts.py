@@ -78,7 +78,7 @@ def installation_json(installation: Installation) -> Json:
         "target_type": account.type,
         "repository_selection": "selected",
         "single_file_name": None,
-        "permissions": dict(app.permissions),
+        "permissions": installation.permissions,
         "events": list(app.events),
         "access_tokens_url": f"{site.api_url}/app/installations/{installation.id}/access_tokens",
         "repositories_url": f"{site.api_url}/installation/repositories",

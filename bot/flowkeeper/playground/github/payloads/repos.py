@@ -18,7 +18,7 @@ LINKS = """
     teams trees
 """
 COUNTS = "forks forks_count network_count size stargazers_count subscribers_count watchers watchers_count"
-TURNED_OFF = "archived disabled has_discussions has_downloads has_pages has_projects has_wiki"
+TURNED_OFF = "disabled has_discussions has_downloads has_pages has_projects has_wiki"
 
 
 def repo_summary_json(repo: Repo) -> Json:
@@ -40,6 +40,7 @@ def repo_json(repo: Repo) -> Json:
         "url": repo.api_url,
         "html_url": repo.html_url,
         "default_branch": repo.default_branch,
+        "archived": repo.archived,
         "fork": repo.parent is not None,
         "has_issues": True,
         "topics": [],

@@ -78,7 +78,9 @@ def test_a_broken_test_fails_the_step_whatever_is_said_and_no_text_issues_a_comm
     result = runner.run(repo.trigger("step.yml", "pull_request", pull_request_event(pull)))
 
     assert (result.conclusion, result.outputs["status"]) == ("failure", "failed"), result.log
-    assert "forged" in result.log and "forged" not in str((result.commands, result.outputs))
-    assert any(name == "error" and "test_count" in text for name, text in result.commands)
+    # The last command marks the failing test's line, and quotes its message.
+    *others, (last, _) = result.commands
+    assert last == "error" and "forged" in result.log and "forged" not in str((others, result.outputs))
+    assert any(name == "error" and "test_count" in text for name, text in others)
     assert "Changes are needed" in pull.reviews[0].body
     assert "tests fail that did not fail on the base" in team.agents.prompts("review")[0]

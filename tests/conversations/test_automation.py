@@ -8,10 +8,9 @@ from tests.support.conversation import until
 
 CONFIG, FLOWS = ".github/flowkeeper.yml", ".github/flowkeeper/flows"
 VALIDATION = "flow / flows and configuration"
-ASK = {
-    f"{FLOWS}/ask.yml": "name: ask\nstages: [{id: think, agent: analyst, gate: review, gateQuestion: Agreed?}]"
-}
-LOOK = {f"{FLOWS}/look.yml": "name: look\nstages:\n  - {id: think, agent: analyst, gate: auto}\n"}
+THINK = "id: think, agent: analyst"
+ASK = {f"{FLOWS}/ask.yml": f"name: ask\nstages: [{{{THINK}, gate: review, gateQuestion: Agreed?}}]"}
+LOOK = {f"{FLOWS}/look.yml": f"name: look\nstages: [{{{THINK}, gate: auto}}]"}
 
 
 def configure(repo, text):

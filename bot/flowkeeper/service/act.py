@@ -24,6 +24,10 @@ from flowkeeper.store import repositories
 from flowkeeper.store.writes import Writes
 
 
+def key_of(event: str, repository_id: int, made: int | str) -> str:
+    return f"{event}-{repository_id}-{made}"
+
+
 @dataclass(frozen=True)
 class Act:
     settings: Settings
@@ -57,7 +61,9 @@ class Act:
     def key(self) -> str:
         """Names the act rather than the delivery, where GitHub gives it an id."""
         made = self.payload.review or self.payload.comment
-        return f"{self.delivery.event}-{self.payload.repository.id}-{made.id if made else self.delivery.guid}"
+        return key_of(
+            self.delivery.event, self.payload.repository.id, made.id if made else self.delivery.guid
+        )
 
     @property
     def at(self) -> datetime:

@@ -21,7 +21,8 @@ PIECES = [
     "--!>", "<?", "?>", "<!A ", "<!a ", "<![CDATA[", "]]>", "<div>", "</div>", "<div ", "<a ", "x=", 'x="',
     "<b>", "<pre>", "</pre>", "<code>", "</code>", "<blockquote>", "</blockquote>", "<script>", "</script>",
     "<textarea>", "<table>", "<br>", "<rp>", "http://a.example/", "www.a.example", "<http://a.example/",
-    "a@a.example", "&#64;", "&amp;", "&", "@",
+    "a@a.example", "&#64;",
+    "[&Hat;", "[\\^", "&amp;", "&", "@",
 ]  # fmt: skip
 COMMAND_PIECES = [
     "/flow", " /flow ", "--gates", "=", "auto", "--base=", "--size ", "—", "“", "”", "approve", "revise ",

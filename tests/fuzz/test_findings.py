@@ -11,6 +11,7 @@ import pytest
 from flowkeeper.engine.promises import findings
 from flowkeeper.intake.commands import Start, parse
 from flowkeeper.text.cmark import to_html
+from flowkeeper.text.markdown import defuse
 from flowkeeper.text.visible import visible_text
 from tests.fuzz import markdown
 from tests.fuzz.search import Result, outgrows, try_case
@@ -62,6 +63,14 @@ def test_text_that_only_githubs_parser_hides_is_dropped(place):
     assert "Shown." in visible_text(text) and "mark1z" not in visible_text(text)
 
 
+@pytest.mark.parametrize("caret", ["^", "\\^", "&Hat;", "&#94;"])
+def test_code_in_what_looks_like_a_footnote_mentions_nobody(caret):
+    text = f"[{caret}`a @reporter b`]"
+
+    assert "@reporter" in markdown.on_github(text).prose
+    assert "@reporter" not in markdown.on_github(defuse(text)).prose
+
+
 def test_ordinary_markdown_keeps_its_formatting():
     text = (
         "## Un**believ**able v2\n\n3. [a b](https://example.com/é?q=a%20b&r=1) ![](x.png) caf&eacute;\n"
@@ -83,6 +92,12 @@ def test_our_binding_renders_as_the_packages_own_does_from_any_thread():
         pages = set(pool.map(to_html, [text] * 200))
 
     assert pages == {cmarkgfm.github_flavored_markdown_to_html(text, options)}
+
+
+@pytest.mark.parametrize("caret", ["&Hat;", "&#94;", "&#0000094;", "&#x5e;", "&#X00005E;"])
+def test_our_binding_prints_none_of_our_memory(caret):
+    label = "a" * 900
+    assert to_html(f"[{caret}{label}]") == f"<p>[^{label}]</p>\n"
 
 
 def test_our_binding_frees_what_it_renders():

@@ -3,6 +3,7 @@
 import statistics
 import sys
 import tempfile
+import time
 import timeit
 
 from sqlalchemy import insert, select
@@ -22,5 +23,7 @@ with tempfile.TemporaryDirectory() as folder:
         )
     with database.reading() as connection:
         parts = figures.by_status, figures.task_queues, figures.stage_queue
-        times = timeit.repeat(lambda: [part(connection) for part in parts], number=1, repeat=9)
-    print(f"{count:,} runs: {statistics.median(times) * 1000:.0f} ms, the median of nine")
+        times = timeit.repeat(
+            lambda: [part(connection) for part in parts], timer=time.process_time, number=1, repeat=9
+        )
+    print(f"{count:,} runs: {statistics.median(times) * 1000:.0f} ms of processor time, the median of nine")

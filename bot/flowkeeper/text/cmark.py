@@ -1,12 +1,17 @@
 """cmark-gfm, GitHub's parser. Its package's own wrapper frees neither the tree nor the HTML."""
 
 import ctypes
+import re
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
 from cmarkgfm import Options, _cmark
 
+from flowkeeper.text.structure import CARET
+
 _OPTIONS = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES | Options.CMARK_OPT_GITHUB_PRE_LANG
+# Given a footnote whose caret is an entity, it reads past the end of a buffer and prints that memory.
+_ENTITY_FOOTNOTE = re.compile(rf"\[(?=&){CARET}")
 # A parse changes global tables. PyDLL keeps Python's lock during each call, so no two overlap.
 _LIBRARY = ctypes.PyDLL(_cmark.__file__)
 
@@ -35,7 +40,7 @@ _EXTENSIONS = [
 
 
 def to_html(markdown: str) -> str:
-    source = markdown.encode()
+    source = _ENTITY_FOOTNOTE.sub("[^", markdown).encode()
     parser = _new_parser(_OPTIONS)
     for extension in _EXTENSIONS:
         _attach(parser, extension)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 
 from flowkeeper.text.spans import Region
-from flowkeeper.text.structure import missed_tables, parse_warily, region
+from flowkeeper.text.structure import CARET, missed_tables, parse_warily, region
 
 # A zero-width space ends each of these wherever it stands, which no escape or entity does.
 BREAK = "\u200b"
@@ -22,6 +22,8 @@ _INLINE = [
     MENTION,
     CLOSING_KEYWORD,
     re.compile(r"!(?=\[)"),
+    # GitHub shows a footnote that it can't find as plain text, with any code in it.
+    re.compile(rf"\[(?={CARET}(?![^\[\]`\n]*+\]))"),
     re.compile(r"<(?=[A-Za-z/!?])(?!https?://|br ?/?>)"),
     # Entities that could spell one of the others: any number, and the names of `@`, `#` and `/`.
     re.compile(r"&(?:#[0-9]++|#[xX][0-9A-Fa-f]++|commat|num|sol);?"),

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from flowkeeper.text.raw_html import elements, markup
 from flowkeeper.text.rendered import SET_APART_IN_HTML, rendered
 from flowkeeper.text.spans import Region, splice
-from flowkeeper.text.structure import parse, region
+from flowkeeper.text.structure import CARET, parse, region
 
 _SET_APART = ("Code", "CodeBlock", "BlockQuote", "Image", "FootnoteDefinition")
 # GitHub drops some of what follows a `[^` that is closed on a later line of its paragraph.
-_BROKEN_FOOTNOTE = re.compile(r"\[\^(?![^\[\]\n]*+\]).*(?>(?:\n[ \t]*+.+)*)")
+_BROKEN_FOOTNOTE = re.compile(rf"\[{CARET}(?![^\[\]\n]*+\]).*(?>(?:\n[ \t]*+.+)*)")
 
 
 class Prose:

@@ -21,6 +21,8 @@ _BARE_URL = re.compile(r"(?:://|www\.)[^ \t\n<]*")
 _TABLE_RULE = re.compile(r"^(?=.*[|:])[ \t\v\f>|:]*+(-)[ \t\v\f|:-]*+$", re.MULTILINE)
 _TAB_AFTER_FENCE = re.compile(r"(?<=```|~~~)[ \t]++$", re.MULTILINE)
 _LONGEST_CODE_MARK = 80
+# After a `[`, GitHub takes any spelling of it for the start of a footnote's label.
+CARET = r"(?:\\?\^|&Hat;|&#0*+94;|&#[xX]0*+5[eE];)"
 
 
 class Node(NamedTuple):

@@ -66,6 +66,8 @@ class Settings(BaseSettings):
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"
     github_timeout: int = Field(15, ge=1)
+    github_secondary_limits: bool | None = None
+    recovery_seconds: int = Field(60, ge=1)
     oidc_issuer: str | None = None
     actions_start_seconds: int = Field(1800, ge=1)
     actions_silence_seconds: int = Field(180, ge=1)
@@ -119,6 +121,12 @@ class Settings(BaseSettings):
         """Where this machine reaches the service."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def has_secondary_limits(self) -> bool:
+        """Enterprise Server has none until its administrator turns them on."""
+        given = self.github_secondary_limits
+        return not self.is_enterprise_server if given is None else given
 
     @property
     def is_enterprise_server(self) -> bool:

@@ -93,7 +93,7 @@ def running_bench(folder, enterprise=False, programs=(), database=None, **settin
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running())
         model = ScriptedModel(None)
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
-        settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, **settings}
+        settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, "recovery_seconds": 10**9, **settings}
         environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
         for program in programs:
             (folder / "bin").mkdir(exist_ok=True)

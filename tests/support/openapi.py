@@ -23,7 +23,7 @@ DESCRIPTION = "generated/api.github.com.json"
 EVENTS = sorted({*EVENT_PERMISSIONS, "ping", "installation", "installation_repositories"})
 PROSE = {"description", "example", "examples", "title", "summary"}
 # Any endpoint can answer with these, and the description lists them only here and there.
-COMMON_ERRORS = {301, 307, 400, 401, 403, 404, 422}
+COMMON_ERRORS = {301, 304, 307, 400, 401, 403, 404, 422}
 
 
 class OpenApiChecker:

@@ -10,6 +10,7 @@ from flowkeeper.definitions.role import Tool
 
 MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000
+MAX_CHECKPOINT_BYTES = 10_000_000
 MAX_PLACES = 200
 # All that a built-in linter prints when there is no file of its kind.
 NOTHING_TO_CHECK = "Nothing to check."
@@ -133,6 +134,19 @@ class Equipment(Data):
     web_search: bool = False
 
 
+class Checkpoint(Data):
+    """The built-in agent's work after a turn's tools have run. Untrusted, as a result is."""
+
+    conversation: bytes
+    # The workspace's changes. Empty: there are none. None: as in the checkpoint before.
+    bundle: bytes | None = None
+    notes_heard: int = 0
+
+    @property
+    def is_oversized(self) -> bool:
+        return len(self.conversation) + len(self.bundle or b"") > MAX_CHECKPOINT_BYTES
+
+
 class AgentSpec(Spec):
     kind: Literal["agent"] = "agent"
     stage: str
@@ -149,6 +163,12 @@ class AgentSpec(Spec):
     max_calls: int
     max_cost: float
     equipment: Equipment = Equipment()
+    # By earlier claims of the job. It counts toward the limits on tokens and calls.
+    spent: Usage = Usage()
+    takes_checkpoints: bool = False
+    # Where to go on from, and the notes in `prompt` that its conversation lacks.
+    checkpoint: Checkpoint | None = None
+    unheard: list[str] = []
 
 
 class SuiteSpec(Spec):
@@ -238,6 +258,7 @@ class Progress(Data):
 
     activity: str = ""
     usage: Usage | None = None
+    checkpoint: Checkpoint | None = None
 
 
 class Guidance(Data):

@@ -6,15 +6,15 @@ from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat,
 from flowkeeper.executors.command import run_command
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
-from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Step, Stopped
+from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Files, Step, Stopped
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
 
 
-def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat) -> JobResult:
+def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, files: Files | None = None) -> JobResult:
     """Blocks until the step ends. An expected failure is a `problem`, with the usage and transcript kept."""
     step = Step(spec, heartbeat)
     try:
-        artifact = _execute(step, shell)
+        artifact = _execute(step, shell, files)
     except Stopped as stop:
         return step.result(problem=stop.problem)
     except Cancelled:
@@ -26,7 +26,7 @@ def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat) -> JobResult:
     return step.result(artifact=artifact)
 
 
-def _execute(step: Step, shell: Shell) -> str:
+def _execute(step: Step, shell: Shell, files: Files | None) -> str:
     equipment = step.spec.equipment
     if equipment.command:
         return run_command(equipment.command, step, shell)
@@ -38,7 +38,7 @@ def _execute(step: Step, shell: Shell) -> str:
         import_provider(fallbacks.route.model)
         from flowkeeper.executors.builtin.loop import run_builtin
 
-        return run_builtin(step, shell, fallbacks)
+        return run_builtin(step, shell, fallbacks, files)
     finally:
         step.model = f"{equipment.executor} with {fallbacks.used}" if equipment.preset else fallbacks.used
 

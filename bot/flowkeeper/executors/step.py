@@ -2,12 +2,14 @@
 
 import json
 import time
+from typing import Protocol
 
 from pydantic import JsonValue
 
 from flowkeeper.engine.protocol import (
     MAX_ARTIFACT_BYTES,
     AgentSpec,
+    Checkpoint,
     Guidance,
     Heartbeat,
     JobResult,
@@ -31,6 +33,20 @@ class Stopped(Exception):
         self.problem = problem
 
 
+class Files(Protocol):
+    """The workspace, for checkpoints."""
+
+    def changes(self) -> bytes | None:
+        """As a bundle, which is empty when there are none. None: they couldn't be bundled."""
+
+    def restore(self, bundle: bytes) -> bool:
+        """False when the bundle is no good, and the workspace is as it was."""
+
+
+def worded(note: str) -> str:
+    return f"A maintainer has left you a note:\n\n{note}"
+
+
 class Step:
     def __init__(self, spec: AgentSpec, heartbeat: Heartbeat) -> None:
         self.spec = spec
@@ -52,13 +68,24 @@ class Step:
     @property
     def share_spent(self) -> float:
         """How near the nearest limit is, from 0 to 1. Only for a step that has passed `check_budget`."""
-        spec, usage = self.spec, self.usage
+        spec, usage = self.spec, self._counted
         return max(
             usage.cost / spec.max_cost,
             usage.tokens / spec.max_tokens,
             usage.calls / spec.max_calls,
             1 - self.seconds_left / spec.seconds,
         )
+
+    @property
+    def notes_taken(self) -> int:
+        return self._notes_taken
+
+    def count_time(self, seconds: float) -> None:
+        """That was spent before an interruption."""
+        self._deadline -= seconds
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        self._heartbeat(Progress(checkpoint=checkpoint))
 
     def report(self, activity: str = "") -> None:
         """Sends the usage so far. Like `check_in`, it raises when the step must stop."""
@@ -72,7 +99,7 @@ class Step:
         """The notes that the agent has yet to see, worded for it."""
         fresh = self._beat(Progress()).notes[self._notes_taken :]
         self._notes_taken += len(fresh)
-        return [f"A maintainer has left you a note:\n\n{note}" for note in fresh]
+        return list(map(worded, fresh))
 
     def all_notes(self) -> list[str]:
         """For an agent that starts afresh."""
@@ -81,7 +108,7 @@ class Step:
 
     def check_budget(self) -> None:
         """Raises when there is nothing left for another model call."""
-        spec, usage = self.spec, self.usage
+        spec, usage = self.spec, self._counted
         if usage.cost >= spec.max_cost:
             message = f"The stage spent ${usage.cost:.2f}, and its cost limit was ${spec.max_cost:.2f}."
             raise Stopped(Problem(cause="cost", message=message))
@@ -104,6 +131,11 @@ class Step:
             notes_heard=self._notes_taken,
             transcript=json.dumps(self._transcript, indent=1),
         )
+
+    @property
+    def _counted(self) -> Usage:
+        """What earlier claims cost has been taken off `max_cost` already."""
+        return self.usage + self.spec.spent.model_copy(update={"cost": 0})
 
     def _beat(self, progress: Progress) -> Guidance:
         guidance = self._heartbeat(progress)

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
@@ -14,8 +15,10 @@ from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
 
 from flowkeeper.engine.events import Barrier
+from flowkeeper.github.budget import Budget, Exhausted
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.models import Grant, User
+from flowkeeper.github.tally import FIRST_BACKOFF, HOUR
 from flowkeeper.settings import Settings
 from flowkeeper.telemetry import meters
 
@@ -42,6 +45,13 @@ class Unavailable(GitHubError):
         self.unsent, self.wait = unsent, wait
 
 
+class Throttled(Unavailable):
+    """By GitHub, or by our own budget."""
+
+    def __init__(self, wait: float) -> None:
+        super().__init__("GitHub's rate limit was reached.", unsent=True, wait=wait)
+
+
 class Refused(GitHubError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"GitHub answered {status}: {message}")
@@ -63,9 +73,15 @@ class Scope(NamedTuple):
     name: str
 
 
+class Answer(NamedTuple):
+    headers: Mapping[str, str]
+    # None when it is unchanged since the ETag that was given.
+    body: Any
+
+
 class Client:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, budget: Budget | None = None) -> None:
+        self.settings, self._budget = settings, budget
         self._threads = threading.local()
 
     @property
@@ -97,18 +113,32 @@ class Client:
         installation: int | None = None,
     ) -> Any:
         """`body` is the query of a GET."""
-        headers = {"Accept": "application/vnd.github+json"}
+        return self.request(method, path, bearer, body, installation).body
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        bearer: str | None,
+        body: Mapping[str, object] | None = None,
+        installation: int | None = None,
+        etag: str | None = None,
+    ) -> Answer:
+        headers = {"Accept": "application/vnd.github+json"} | ({"If-None-Match": etag} if etag else {})
         if bearer:
             headers["Authorization"] = f"Bearer {bearer}"
         query, content = (dict(body or {}), None) if method == "GET" else (None, body)
-        count = partial(meters.github_answered, method, time.time(), installation)
+        count = partial(self._count, method, time.time(), installation)
         try:
-            answer_headers, answer = self._requester.requestJsonAndCheck(
-                method, path, query, headers, content
-            )
+            with self._budget.spending(installation or 0, method, path) if self._budget else nullcontext():
+                answer_headers, answer = self._requester.requestJsonAndCheck(
+                    method, path, query, headers, content
+                )
+        except Exhausted as exhausted:
+            raise Throttled(exhausted.wait) from None
         except GithubException as error:
             count(str(error.status), error.headers or {})
-            raise _meaning(error) from None
+            raise self._meaning(error, installation or 0) from None
         except requests.RequestException as error:
             count("unreachable", {})
             unsent = isinstance(getattr(next(iter(error.args), None), "reason", None), NewConnectionError)
@@ -119,31 +149,47 @@ class Client:
         # PyGithub takes a redirected write for a success.
         if isinstance(answer, dict) and "location" in answer_headers and answer.get("message"):
             raise Refused(307, "The repository has moved.")
-        return answer
+        return Answer(answer_headers, answer)
+
+    def _count(
+        self, method: str, began: float, installation: int | None, outcome: str, headers: Mapping[str, object]
+    ) -> None:
+        meters.github_answered(method, began, installation, outcome, headers)
+        if self._budget:
+            self._budget.answered(installation or 0, headers)
+
+    def _meaning(self, error: GithubException, installation: int) -> GitHubError:
+        data = error.data if isinstance(error.data, dict) else {}
+        details = [
+            each.get("message") if isinstance(each, dict) else each for each in data.get("errors") or []
+        ]
+        message = " ".join(str(part) for part in (data.get("message"), *details) if part)
+        headers = error.headers or {}
+        if error.status >= 500:
+            return Unavailable(f"GitHub answered {error.status}.", wait=_asked_wait(headers) or 0)
+        if error.status == 429 or "retry-after" in headers or "rate limit" in message.lower():
+            wait = _asked_wait(headers)
+            return Throttled(self._budget.hold(installation, wait) if self._budget else wait or FIRST_BACKOFF)
+        if error.status == 403 and "suspended" in message.lower():
+            return NoAccess("suspended")
+        if error.status == 403 and "archived" in message.lower():
+            return NoAccess("archived")
+        return Refused(error.status, message)
 
 
-def _meaning(error: GithubException) -> GitHubError:
-    data = error.data if isinstance(error.data, dict) else {}
-    details = [each.get("message") if isinstance(each, dict) else each for each in data.get("errors") or []]
-    message = " ".join(str(part) for part in (data.get("message"), *details) if part)
-    headers = error.headers or {}
-    if error.status >= 500:
-        return Unavailable(f"GitHub answered {error.status}.")
-    if error.status == 429 or "retry-after" in headers or "rate limit" in message.lower():
-        until_reset = float(headers.get("x-ratelimit-reset", 0)) - time.time()
-        spent = headers.get("x-ratelimit-remaining") == "0"
-        wait = float(headers.get("retry-after", until_reset if spent else 60))
-        return Unavailable("GitHub's rate limit was reached.", unsent=True, wait=wait)
-    if error.status == 403 and "suspended" in message.lower():
-        return NoAccess("suspended")
-    if error.status == 403 and "archived" in message.lower():
-        return NoAccess("archived")
-    return Refused(error.status, message)
+def _asked_wait(headers: Mapping[str, object]) -> float | None:
+    after, reset = str(headers.get("retry-after")), str(headers.get("x-ratelimit-reset"))
+    if after.isdecimal():
+        return max(int(after), 1)
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        # The two clocks may differ.
+        return min(max(int(reset) - time.time(), 1), HOUR)
+    return None
 
 
 class App(Client):
-    def __init__(self, settings: Settings, credentials: Credentials) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: Settings, credentials: Credentials, budget: Budget | None = None) -> None:
+        super().__init__(settings, budget)
         self._credentials = credentials
         self._grants: dict[Scope, Grant] = {}
 
@@ -200,9 +246,12 @@ class App(Client):
         return Grant.model_validate(minted)
 
     def send_as_app(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+        return self.send(method, path, self.own_token(), body)
+
+    def own_token(self) -> str:
         now = int(time.time())
         claims = {"iat": now - 60, "exp": now + 540, "iss": str(self._credentials.app_id)}
-        return self.send(method, path, jwt.encode(claims, self._credentials.private_key, "RS256"), body)
+        return jwt.encode(claims, self._credentials.private_key, "RS256")
 
 
 class Installation:
@@ -220,13 +269,18 @@ class Installation:
         return self.grant(fresh=fresh).token
 
     def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+        return self.request(method, path, body).body
+
+    def request(
+        self, method: str, path: str, body: Mapping[str, object] | None = None, etag: str | None = None
+    ) -> Answer:
         token = self.token()
         try:
-            return self.app.send(method, path, token, body, self._scope.installation)
+            return self.app.request(method, path, token, body, self._scope.installation, etag)
         except Refused as refused:
             if refused.status != 401:
                 raise
-        return self.app.send(method, path, self.token(fresh=True), body, self._scope.installation)
+        return self.app.request(method, path, self.token(fresh=True), body, self._scope.installation, etag)
 
     def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
         return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)

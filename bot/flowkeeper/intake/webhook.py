@@ -46,15 +46,19 @@ async def receive(request: Request, recipient: Recipient | None) -> Response:
     if body.startswith(b"payload="):
         body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
     event = request.headers.get("x-github-event", "")
+    guid = request.headers.get("x-github-delivery", signature)
     try:
-        payload = read_payload(event, body, recipient.own_login)
+        is_stored = await run_in_threadpool(take_in, recipient, guid, event, body, datetime.now(UTC))
     except MalformedJson:
         return PlainTextResponse("The body is not valid JSON.", 400)
+    return PlainTextResponse("Accepted.", 202) if is_stored else PlainTextResponse("Ignored.")
+
+
+def take_in(recipient: Recipient, guid: str, event: str, body: bytes, at: datetime) -> bool:
+    """For a body that is known to be GitHub's. Returns whether it was worth storing."""
+    payload = read_payload(event, body, recipient.own_login)
     if change := read_change(event, body):
-        await run_in_threadpool(recipient.hear, change)
-    if payload is None:
-        return PlainTextResponse("Ignored.")
-    guid = request.headers.get("x-github-delivery", signature)
-    delivery = Delivery(guid=guid, event=event, received_at=datetime.now(UTC), payload=payload)
-    await run_in_threadpool(recipient.store, delivery)
-    return PlainTextResponse("Accepted.", 202)
+        recipient.hear(change)
+    if payload:
+        recipient.store(Delivery(guid=guid, event=event, received_at=at, payload=payload))
+    return payload is not None

@@ -1,5 +1,6 @@
 """Writes the difference between a run's view and what was last written."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +9,8 @@ import structlog
 
 from flowkeeper.engine.events import Event, MadePublic, RoundPosted
 from flowkeeper.engine.notices import Notice
-from flowkeeper.github.client import Refused, Unavailable
+from flowkeeper.github.budget import giving_way
+from flowkeeper.github.client import Refused, Throttled, Unavailable
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
@@ -20,6 +22,9 @@ from flowkeeper.store.writes import Writes, Written
 
 log = structlog.get_logger()
 DONE = Written(digest="done")
+# Progress that has given way for this long is written as if it were urgent.
+LONGEST_DEFERRAL = 600
+Part = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -53,14 +58,35 @@ class Publisher:
     def _write(self) -> None:
         run, checks = self.view.run, CheckWriter(self.repo, self.writes, self.view)
         # The status comment comes first in its thread, but a gate matters more than an edit to it.
-        is_new = not self.writes.get("status").id
-        parts = [self._status, self._notices] if is_new else [self._notices, self._status]
+        urgent: list[Part] = [self._notices]
+        progress: list[Part] = []
+        (progress if self.writes.get("status").id else urgent).insert(0, self._status)
         if run.branch.own and run.branch.pull and not run.is_embargoed:
-            parts.append(partial(self._describe, run.branch.pull))
+            progress.append(partial(self._describe, run.branch.pull))
         if commit := commit_for_checks(run):
-            parts += [partial(checks.write, commit, stage) for stage in run.plan.stages]
-        delays = []
-        for part in (*parts, checks.close_old, self._take_label_off):
+            progress += [partial(checks.write, commit, stage) for stage in run.plan.stages]
+        self._write_each([*urgent, partial(self._show, [*progress, checks.close_old, self._take_label_off])])
+
+    def _show(self, progress: list[Part]) -> None:
+        """When the budget is low this waits, and only the latest state is written afterwards."""
+        run, since = self.view.run, self.writes.get("deferred").intent
+        left = (since or time.time()) + LONGEST_DEFERRAL - time.time()
+        try:
+            with giving_way("progress" if left > 0 else "urgent"):
+                self._write_each(progress)
+        except Throttled as error:
+            if not since:
+                self.writes.put("deferred", Written(intent=time.time()))
+            if run.round and (commit := commit_for_checks(run)):
+                # It holds the gate's buttons.
+                CheckWriter(self.repo, self.writes, self.view).write(commit, run.plan.stage(run.round.stage))
+            raise Throttled(min(error.wait, left) if left > 0 else error.wait) from None
+        if since:
+            self.writes.put("deferred", Written())
+
+    def _write_each(self, parts: list[Part]) -> None:
+        run, delays = self.view.run, []
+        for part in parts:
             try:
                 part()
             except Refused as refused:

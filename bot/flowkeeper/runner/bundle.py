@@ -12,10 +12,12 @@ START = """
 cp -p "$INDEX" "$GIT_DIR/index"
 [ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
 """
+# With no date, the same changes give the same bundle, and a checkpoint need not store it again.
 BUNDLE = """
 git update-index -z --add --replace --stdin
 tree=$(git write-tree)
 [ "$tree" != "$(git rev-parse "$COMMIT^{tree}")" ] || exit 0
+export GIT_AUTHOR_DATE="@0 +0000" GIT_COMMITTER_DATE="@0 +0000"
 git update-ref refs/heads/work "$(git commit-tree -p "$COMMIT" -m Work "$tree")"
 git bundle create --quiet - refs/heads/work "^$COMMIT"
 """

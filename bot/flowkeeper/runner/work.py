@@ -53,7 +53,8 @@ def _agent(job: Job, spec: AgentSpec, workspace: Workspace) -> JobResult:
     try:
         with workspace.open() as session:
             job.watch.allow(spec.seconds)
-            result = run_agent(spec, session, job.pulse)
+            files = workspace.live_files(spec, session) if spec.takes_checkpoints else None
+            result = run_agent(spec, session, job.pulse, files)
             if spec.writes == "none" or (result.problem and result.problem.cause not in KEEPS_WORK):
                 return result
             if not result.problem:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import AgentSpec, Problem
 from flowkeeper.runner.bundle import make_bundle
 from flowkeeper.runner.checkout import Checkout
 from flowkeeper.runner.context import Job
@@ -11,6 +11,7 @@ from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
+from flowkeeper.runner.live_files import LiveFiles
 from flowkeeper.runner.services import start_services
 from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
 from flowkeeper.sandbox.bubblewrap import Mount
@@ -45,7 +46,8 @@ class Workspace:
                 mount.source.mkdir()
             else:
                 copy(layer.folder / mount.source.name, mount.source)
-        self._mounts = [*writable, *self._histories]
+        self._index = Mount(layer.folder / "index", "/run/flowkeeper/index")
+        self._mounts = [*writable, *self._histories, self._index]
 
     @contextmanager
     def open(self) -> Iterator[Session]:
@@ -79,10 +81,13 @@ class Workspace:
         within = [path for path in touched if path.partition("/")[0] not in (".git", WORKBENCH)]
         if not within:
             return None
-        index = Mount(self._layer.folder / "index", "/run/flowkeeper/index")
-        with job.sandbox([*self._mounts, index], spec.base) as session:
+        with job.sandbox(self._mounts, spec.base) as session:
             checkout = self._checkout(session, f"{session.scratch}/git")
-            return make_bundle(checkout, spec, job.launcher.inside(index), self._leftovers, within)
+            return make_bundle(checkout, spec, job.launcher.inside(self._index), self._leftovers, within)
+
+    def live_files(self, spec: AgentSpec, session: Session) -> LiveFiles:
+        checkout = self._checkout(session, f"{session.scratch}/checkpoint")
+        return LiveFiles(checkout, spec, self._job.launcher.inside(self._index), self._leftovers)
 
     def _mendable(self) -> AbstractContextManager[None]:
         """An agent must be able to start on a change that broke setup, or nothing could mend it."""

@@ -9,11 +9,11 @@ from sqlalchemy import Connection
 
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.jobs import Answered, Job, Outcome
-from flowkeeper.engine.protocol import Guidance, Problem, Progress, Usage
+from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, Problem, Progress, Usage
 from flowkeeper.engine.run import Run
 from flowkeeper.service.prompts import note_text
 from flowkeeper.service.runs import Runs
-from flowkeeper.store import blobs, claims, dispatches, runs
+from flowkeeper.store import blobs, checkpoints, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
 
 
@@ -54,6 +54,8 @@ class Desk:
 
     def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
         run, key = claim.run, claim.job.key
+        if progress.checkpoint:
+            self._keep(claim, progress.checkpoint)
         with claim.lock:
             claim.activity = progress.activity or claim.activity
             if progress.usage and progress.usage != claim.usage:
@@ -71,6 +73,27 @@ class Desk:
                 claim.version = latest.version
                 claim.guidance = Guidance(notes=notes, cancel=key not in latest.run.jobs)
             return claim.guidance
+
+    def _keep(self, claim: Claim, checkpoint: Checkpoint) -> None:
+        run, key = claim.run, claim.job.key
+        counted = checkpoint.model_copy(update={"notes_heard": len(run.notes) + checkpoint.notes_heard})
+        with self._database.writing() as connection:
+            if claims.is_held(connection, run.id, key, claim.fence):
+                checkpoints.save(connection, run.id, key, counted)
+
+    def resuming(self, claim: Claim, spec: AgentSpec) -> AgentSpec:
+        """For a runner whose heartbeats come here, with what earlier claims of the job have left."""
+        with self._database.reading() as connection:
+            checkpoint = checkpoints.get(connection, claim.run.id, claim.job.key)
+        unheard = notes_since(claim.run, checkpoint.notes_heard) if checkpoint else []
+        return spec.model_copy(
+            update={
+                "spent": claim.carried,
+                "takes_checkpoints": True,
+                "checkpoint": checkpoint,
+                "unheard": unheard,
+            }
+        )
 
     def held(self, connection: Connection, run: Run, key: str, fence: int) -> Claim:
         """A claim that a runner elsewhere made in an earlier request."""
@@ -110,6 +133,7 @@ class Desk:
         self._finish(connection, run_id, key, problem, usage)
 
     def _finish(self, connection: Connection, run_id: str, key: str, outcome: Outcome, usage: Usage) -> None:
+        checkpoints.discard(connection, run_id, key)
         if isinstance(outcome, Answered):
             outcome = outcome.model_copy(update={"usage": usage})
         elif isinstance(outcome, Problem) and usage != Usage():

@@ -10,7 +10,7 @@ import structlog
 
 from flowkeeper.engine import jobs
 from flowkeeper.engine.delivery import DOCUMENTS
-from flowkeeper.engine.protocol import JobResult, JobSpec, Problem
+from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.engine.upstream import CaughtUp
 from flowkeeper.git import catching_up, comparing, locating, merging, mutating
@@ -147,7 +147,12 @@ class Worker:
         if isinstance(spec, Problem):
             return spec
         heartbeat = partial(self.desk.heartbeat, self.claim)
-        return briefing.outcome(self.runner.run(spec, self.home.repository.path, heartbeat))
+        if isinstance(spec, AgentSpec):
+            spec = self.desk.resuming(self.claim, spec)
+        result = self.runner.run(spec, self.home.repository.path, heartbeat)
+        # Notes from between the job's making and this claim were in its prompt.
+        heard = result.notes_heard + len(self.claim.run.notes) - self.claim.job.notes
+        return briefing.outcome(result.model_copy(update={"notes_heard": heard}))
 
     def _adopt(self) -> Adoption | jobs.Unmoved | Problem:
         run, repository, remote = self.claim.run, self.home.repository, self.home.remote()

@@ -186,3 +186,41 @@ outside_pulls = Table(
     Column("author", Text, nullable=False),
     Column("admitted_at", Float, nullable=False),
 )
+
+# What each installation has used of GitHub's limits. 0 is the App itself.
+budgets = Table(
+    "budgets",
+    metadata,
+    Column("installation", BigInteger, primary_key=True, autoincrement=False),
+    Column("record", Text, nullable=False),
+)
+
+# How far the App's deliveries, or a waiting run's pull request, have been read. The latter has the run's id.
+bookmarks = Table(
+    "bookmarks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("record", Text, nullable=False),
+)
+
+# Deliveries that GitHub lists as failed.
+missed = Table(
+    "missed",
+    metadata,
+    Column("guid", Text, primary_key=True),
+    Column("attempt", BigInteger, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("pending", Boolean, nullable=False),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("job", Text, primary_key=True),
+    # Of all the run's notes.
+    Column("notes_heard", Integer, nullable=False),
+    Column("conversation", LargeBinary, nullable=False),
+    Column("bundle", LargeBinary, nullable=False),
+)

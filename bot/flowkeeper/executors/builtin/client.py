@@ -80,6 +80,10 @@ class Client:
         else:
             self._step.record("warning", text=f"`{self.model_name}` has no web search of its own.")
 
+    def expect_foreign_history(self) -> None:
+        """A conversation from a checkpoint may have begun on any route."""
+        self._is_new_route = True
+
     async def ask(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         step = self._step
         step.check_budget()

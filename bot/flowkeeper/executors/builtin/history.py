@@ -7,6 +7,7 @@ call, and some providers refuse signed reasoning once the turns before it have c
 
 from collections import deque
 
+from pydantic import BaseModel, Field
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
@@ -27,7 +28,21 @@ USABLE_SHARE = 0.7
 REMEMBERED_STEPS = 60
 
 
+class Memory(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+    """All that a history holds, for a checkpoint."""
+
+    messages: list[ModelMessage] = Field(min_length=1)
+    opening: list[ModelRequestPart]
+    limit: float
+    steps: list[str]
+    summary: str
+    tokens: int
+    opening_tokens: int
+
+
 class History:
+    messages: list[ModelMessage]
+
     def __init__(self, instructions: str, prompt: str) -> None:
         self._opening: list[ModelRequestPart] = [SystemPromptPart(instructions), UserPromptPart(prompt)]
         self._limit: float = MOST_TOKENS
@@ -38,6 +53,24 @@ class History:
     @property
     def is_fresh(self) -> bool:
         return len(self.messages) == 1
+
+    @property
+    def memory(self) -> Memory:
+        return Memory.model_construct(
+            messages=self.messages,
+            opening=self._opening,
+            limit=self._limit,
+            steps=list(self._steps),
+            summary=self._summary,
+            tokens=self._tokens,
+            opening_tokens=self._opening_tokens,
+        )
+
+    def recall(self, memory: Memory) -> None:
+        self.messages, self._opening = memory.messages, memory.opening
+        self._limit, self._summary = memory.limit, memory.summary
+        self._tokens, self._opening_tokens = memory.tokens, memory.opening_tokens
+        self._steps.extend(memory.steps)
 
     def is_long(self, context_window: int | None) -> bool:
         limit = min(self._limit, USABLE_SHARE * (context_window or ASSUMED_WINDOW))
@@ -84,7 +117,7 @@ class History:
         )
 
     def _start(self) -> None:
-        self.messages: list[ModelMessage] = [ModelRequest(list(self._opening))]
+        self.messages = [ModelRequest(list(self._opening))]
         self._tokens = self._opening_tokens = 0
 
     def _add(self, part: ModelRequestPart) -> None:

@@ -1,17 +1,19 @@
 """Ask the model, run the tools that it calls, and repeat until it answers."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, suppress
 from itertools import takewhile
 
-from pydantic_ai.messages import ModelResponse, NativeToolReturnPart
+from pydantic_ai.messages import ModelResponse, NativeToolReturnPart, ToolCallPart
 
 from flowkeeper.executors.builtin import failures
+from flowkeeper.executors.builtin.checkpoints import Checkpoints, Saved
 from flowkeeper.executors.builtin.client import Client, ContextOverflow, ForeignHistory
 from flowkeeper.executors.builtin.history import History
 from flowkeeper.executors.builtin.toolbox import Toolbox
 from flowkeeper.executors.fallbacks import Fallbacks
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import Files, Step, Stopped, worded
 from flowkeeper.sandbox.shell import Shell
 
 WORKING_RULES = """\
@@ -27,17 +29,21 @@ what you have changed; what you tried that failed; and what is left to do."""
 WRAP_UP = "Most of this stage's budget is spent. Finish the essential work and report, saying what is undone."
 ANSWER_AGAIN = "Act on the note, then give your whole report again. It replaces the last one."
 BROKEN_OFF = "Your last message was empty or broke off. Call a tool, or give your whole report, concisely."
+RESUMED = """\
+You were interrupted here, and now have a new sandbox. If this stage may change files, your changes to the \
+repository are back, uncommitted. Ignored files, files elsewhere and background processes are gone."""
 
 WRAP_UP_SHARE = 0.85
 MOST_BROKEN_ANSWERS = 3
 
 
-def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks) -> str:
+def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks, files: Files | None) -> str:
     async def converse(toolbox: Toolbox) -> str:
         async with AsyncExitStack() as connections:
             client = Client(step, fallbacks, toolbox.definitions, connections)
             await client.connect()
-            return await Agent(step, client, toolbox).work()
+            thread = connections.enter_context(ThreadPoolExecutor(1))
+            return await Agent(step, client, toolbox, Checkpoints(step, files, thread)).work()
 
     with ExitStack() as servers:
         mcp_tools = []
@@ -58,17 +64,20 @@ def _answer(response: ModelResponse) -> str:
 class Agent:
     """Tools block the event loop, which is this step's own and has nothing else to do."""
 
-    def __init__(self, step: Step, client: Client, toolbox: Toolbox) -> None:
+    def __init__(self, step: Step, client: Client, toolbox: Toolbox, checkpoints: Checkpoints) -> None:
         instructions = f"{step.spec.instructions}\n\n{WORKING_RULES}"
         step.record("prompt", instructions=instructions, text=step.spec.prompt)
         self._step = step
         self._toolbox = toolbox
         self._client = client
+        self._checkpoints = checkpoints
         self._history = History(instructions, step.spec.prompt)
         self._warned = False
 
     async def work(self) -> str:
         self._step.report("reading the task")
+        if saved := self._checkpoints.restore():
+            self._resume(saved)
         broken_answers = 0
         while True:
             response = await self._next_response()
@@ -76,8 +85,7 @@ class Agent:
             cut_short = response.finish_reason in ("length", "error")
             if response.tool_calls:
                 broken_answers = 0
-                for call in response.tool_calls:
-                    self._history.add_outcome(call, self._toolbox.use(call))
+                self._use_tools(response.tool_calls)
             elif response.state == "suspended":
                 # A provider pauses a long run of its own searches, and goes on when it gets the turn back.
                 continue
@@ -93,6 +101,26 @@ class Agent:
                 self._tell(ANSWER_AGAIN)
             else:
                 return answer
+
+    def _resume(self, saved: Saved) -> None:
+        self._step.record("resumed", messages=saved.memory.model_dump(mode="json")["messages"])
+        self._step.count_time(saved.seconds_spent)
+        self._history.recall(saved.memory)
+        self._warned = saved.warned
+        self._client.expect_foreign_history()
+        self._tell(RESUMED)
+        for note in self._step.spec.unheard:
+            self._tell(worded(note), lasting=True)
+
+    def _use_tools(self, calls: list[ToolCallPart]) -> None:
+        self._checkpoints.wait()
+        for call in calls:
+            self._history.add_outcome(call, self._toolbox.use(call))
+        seconds_spent = self._step.spec.seconds - self._step.seconds_left
+        self._checkpoints.save(
+            Saved(memory=self._history.memory, warned=self._warned, seconds_spent=seconds_spent),
+            files_touched=any(map(self._toolbox.may_change_files, calls)),
+        )
 
     async def _next_response(self) -> ModelResponse:
         self._step.check_budget()

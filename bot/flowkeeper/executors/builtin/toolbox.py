@@ -55,6 +55,9 @@ class Toolbox:
             )
         return definitions + [tool.definition for tool in self._mcp_tools.values()]
 
+    def may_change_files(self, call: ToolCallPart) -> bool:
+        return self._actions.get(call.tool_name) not in (Read, Search)
+
     def use(self, call: ToolCallPart) -> Outcome:
         activity = _one_line(call.tool_name)
         try:

@@ -2,9 +2,12 @@
 
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from flowkeeper.playground.github.limits import Limits
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Traffic:
         self.calls: list[ApiCall] = []
         self.faults: list[Fault] = []
         self.outage = False
+        # By installation id.
+        self.limits: defaultdict[int, Limits] = defaultdict(Limits)
         self._lock = threading.Lock()
 
     def take_fault(self, method: str, path: str) -> Fault | None:

@@ -79,6 +79,12 @@ class Webhooks:
         """Stop holding, and lose what was held."""
         self.release([])
 
+    def fail(self) -> None:
+        """Stop holding, and log what was held as having reached nobody."""
+        with self._changed:
+            self.log += [replace(each, error="failed to connect to host") for each in self.held]
+            self.drop()
+
     def wait(self, timeout: float = 60) -> None:
         """Return once every pending delivery has been answered or has failed."""
         with self._changed:

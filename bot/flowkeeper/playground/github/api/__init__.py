@@ -1,5 +1,6 @@
 """The REST and GraphQL endpoints, and what happens around each: faults, errors and the log."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -81,7 +82,7 @@ def _apply(call: Call, endpoint: Endpoint | None) -> Any:
             raise Refusal(400, f"The playground speaks API version {API_VERSION}, not {version}.")
         endpoint = found(endpoint)
         call.status = endpoint.status
-        return endpoint.handler(call)
+        return _within_limits(call, endpoint)
     except Refusal as refusal:
         call.status = refusal.status
         error = refusal.detail if call.has_plain_errors else {"code": "custom", "message": refusal.detail}
@@ -91,6 +92,25 @@ def _apply(call: Call, endpoint: Endpoint | None) -> Any:
             "documentation_url": "https://docs.github.com/rest",
             "status": str(refusal.status),
         }
+
+
+def _within_limits(call: Call, endpoint: Endpoint) -> Any:
+    site = call.site
+    token = site.tokens.get(call.request.headers.get("authorization", "").partition(" ")[2])
+    if token is None:
+        return endpoint.handler(call)
+    limits, is_free = site.traffic.limits[token.installation.id], True
+    try:
+        limits.admit(endpoint.method, endpoint.route, int(site.now().timestamp()), call.headers)
+        is_free = False
+        reply = endpoint.handler(call)
+        if endpoint.method == "GET" and call.status == 200:
+            etag = call.headers["ETag"] = f'W/"{hashlib.sha256(json.dumps(reply).encode()).hexdigest()}"'
+            if call.request.headers.get("if-none-match") == etag:
+                call.status, reply, is_free = 304, None, True
+        return reply
+    finally:
+        call.headers |= limits.count(is_free)
 
 
 def _parsed(body: bytes) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from flowkeeper.playground.github.api.call import Call, Endpoints
+from flowkeeper.playground.github.api.call import MAX_PER_PAGE, Call, Endpoints
 from flowkeeper.playground.github.apps import Installation
 from flowkeeper.playground.github.payloads.accounts import Json, app_json, installation_json, timestamp
 from flowkeeper.playground.github.payloads.repos import repo_json
@@ -20,6 +20,12 @@ class HookChange(BaseModel):
     url: str | None = None
     secret: str | None = None
     content_type: Literal["json"] = "json"
+
+
+class DeliveryQuery(BaseModel):
+    per_page: int = Field(30, ge=1)
+    cursor: str | None = Field(None, pattern=r"^v1_\d+$")
+    status: Literal["success", "failure"] | None = None
 
 
 class TokenScope(BaseModel):
@@ -52,13 +58,40 @@ def change_hook(call: Call) -> Json:
     return config
 
 
+def _attempts(call: Call) -> list[tuple[int, Delivery, bool]]:
+    """Newest first: each one's id, and whether it is a redelivery."""
+    app = call.app()
+    own = [(number, each) for number, each in enumerate(call.site.webhooks.log, 1) if each.app is app][::-1]
+    firsts = {each.guid: number for number, each in own}
+    return [(number, each, firsts[each.guid] != number) for number, each in own]
+
+
 @endpoints.on("GET", "/app/hook/deliveries")
 def list_deliveries(call: Call) -> list[Json]:
-    """Only the first page: GitHub's later ones go by cursor."""
-    app, log = call.app(), call.site.webhooks.log
-    own = [(number, each) for number, each in enumerate(log, 1) if each.app is app]
-    firsts = {each.guid: number for number, each in reversed(own)}
-    return call.page(own[::-1], lambda pair: _delivery_json(*pair, firsts[pair[1].guid] != pair[0]))
+    query = call.query(DeliveryQuery)
+    listed = [
+        _delivery_json(number, each, is_repeat)
+        for number, each, is_repeat in _attempts(call)
+        if query.status in (None, "success" if 200 <= (each.status or 0) < 400 else "failure")
+        and (query.cursor is None or number <= int(query.cursor.removeprefix("v1_")))
+    ]
+    size = min(query.per_page, MAX_PER_PAGE)
+    if len(listed) > size:
+        following = call.request.url.include_query_params(cursor=f"v1_{listed[size]['id']}")
+        call.headers["Link"] = f'<{following}>; rel="next"'
+    return listed[:size]
+
+
+@endpoints.on("GET", "/app/hook/deliveries/{id:int}")
+def get_delivery(call: Call) -> Json:
+    number, delivery, is_repeat = found(
+        next((each for each in _attempts(call) if each[0] == call["id"]), None)
+    )
+    headers = {"X-GitHub-Event": delivery.event, "X-GitHub-Delivery": delivery.guid}
+    return _delivery_json(number, delivery, is_repeat) | {
+        "request": {"headers": headers, "payload": delivery.payload},
+        "response": {"headers": None, "payload": None},
+    }
 
 
 def _delivery_json(number: int, delivery: Delivery, is_repeat: bool) -> Json:

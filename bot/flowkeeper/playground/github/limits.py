@@ -1,0 +1,52 @@
+"""GitHub's rate limits, by the playground's clock. None applies until it is set."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from flowkeeper.playground.github.refusal import Refusal
+
+HOUR = 3600
+
+
+@dataclass
+class Limits:
+    """One installation's."""
+
+    requests_an_hour: int | None = None
+    creations_a_minute: int | None = None
+    creations_an_hour: int | None = None
+    # For each endpoint.
+    points_a_minute: int | None = None
+    used: int = 0
+    reset: int = 0
+    _spent: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def admit(self, method: str, route: str, now: int, headers: dict[str, str]) -> None:
+        if now >= self.reset:
+            self.used, self.reset = 0, now + HOUR
+        if self.requests_an_hour is not None and self.used >= self.requests_an_hour:
+            raise Refusal(403, "API rate limit exceeded for installation.")
+        costs = [(f"{method} {route}", 1 if method == "GET" else 5, self.points_a_minute, 60)]
+        if method == "POST":
+            costs += [("minute", 1, self.creations_a_minute, 60), ("hour", 1, self.creations_an_hour, HOUR)]
+        for name, amount, limit, _ in costs:
+            expiries = self._spent[name] = [each for each in self._spent[name] if each > now]
+            if limit is not None and len(expiries) + amount > limit:
+                headers["Retry-After"] = str(min(expiries, default=now + 60) - now)
+                raise Refusal(403, "You have exceeded a secondary rate limit.")
+        for name, amount, _, seconds in costs:
+            self._spent[name] += [now + seconds] * amount
+
+    def count(self, is_free: bool) -> dict[str, str]:
+        """The answer's headers."""
+        self.used += not is_free
+        if self.requests_an_hour is None:
+            return {}
+        remaining = max(self.requests_an_hour - self.used, 0)
+        figures = {
+            "Limit": self.requests_an_hour,
+            "Remaining": remaining,
+            "Reset": self.reset,
+            "Resource": "core",
+        }
+        return {f"X-RateLimit-{name}": str(value) for name, value in figures.items()}

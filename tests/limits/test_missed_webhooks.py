@@ -1,0 +1,101 @@
+from datetime import timedelta
+
+from flowkeeper.service import missed_webhooks
+from flowkeeper.service.missed_webhooks import Sweeper
+from flowkeeper.store import inbox, pruning
+from flowkeeper.store.pruning import DAY
+
+
+class Bot:
+    own_login = "flowkeeper[bot]"
+
+    def __init__(self, site):
+        self.site, self.commands, self.changes = site, [], []
+        self.issue = site.stage.repo.open_issue("A bug")
+        self.sweep = Sweeper(site.process().app, site.database, self, site.clock).sweep
+        self.hear = self.changes.append
+
+    def store(self, delivery):
+        with self.site.database.writing() as connection:
+            if inbox.add(connection, delivery.guid, delivery.lane, "{}"):
+                self.commands.append(delivery.payload.comment.body)
+                inbox.mark_handled(connection, inbox.oldest(connection, delivery.lane))
+
+    def miss(self, *comments, ago=0):
+        webhooks = self.site.hub.webhooks
+        for text in comments:
+            self.issue.comment(text)
+        for delivery in webhooks.held:
+            delivery.sent_at = self.site.hub.now() - timedelta(seconds=ago)
+        webhooks.fail()
+        webhooks.hold()
+        return webhooks.log[-1]
+
+    @property
+    def payloads_read(self):
+        return sum("/deliveries/" in call.path for call in self.site.hub.requests)
+
+
+def test_failed_deliveries_are_read_once_each_in_their_order_over_several_sweeps(site_on_each, monkeypatch):
+    monkeypatch.setattr("flowkeeper.github.hook_log.PAGE_SIZE", 3)
+    monkeypatch.setattr(missed_webhooks, "PAGES_AT_ONCE", 2)
+    monkeypatch.setattr(missed_webhooks, "PAYLOADS_AT_ONCE", 7)
+    bot, notes = Bot(site_on_each), [f"/flow note {number}" for number in range(8)]
+    bot.sweep()
+    bot.miss("Only a remark.", *notes)
+    site_on_each.advance(2 * DAY)
+
+    progress = []
+    for _ in range(4):
+        bot.sweep()
+        progress.append(len(bot.commands))
+
+    assert (progress, bot.commands, bot.payloads_read) == ([0, 6, 8, 8], notes, 9)
+
+
+def test_a_first_start_leaves_old_commands_alone_even_if_they_fail_again(site):
+    bot = Bot(site)
+    old = bot.miss("/flow cancel", ago=DAY)
+    site.hub.webhooks.redeliver(old)
+    bot.miss("/flow status", ago=60)
+
+    bot.sweep()
+
+    assert bot.commands == ["/flow status"]
+
+
+def test_a_delivery_that_arrived_but_timed_out_is_not_read_even_after_the_inbox_forgets_it(site, monkeypatch):
+    bot = Bot(site)
+    bot.sweep()
+
+    def time_out():
+        with site.database.writing() as connection:
+            inbox.add(connection, bot.miss("/flow resume").guid, "lane", "{}")
+            inbox.mark_handled(connection, inbox.oldest(connection, "lane"))
+
+    time_out()
+    bot.sweep()
+    time_out()
+    site.advance(8 * DAY)
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", site.clock)
+        pruning.prune(site.database, 30, 0)
+    bot.sweep()
+
+    assert (bot.commands, bot.payloads_read) == ([], 0)
+
+
+def test_an_outage_in_mid_sweep_loses_nothing_and_changes_of_access_are_heard_too(site):
+    bot = Bot(site)
+    site.stage.installation.suspend()
+    bot.miss()
+    site.stage.installation.unsuspend()
+    last = bot.miss("/flow note one", "/flow note two")
+    site.hub.fail("GET", f"/deliveries/{site.hub.webhooks.log.index(last)}$", 503)
+
+    bot.sweep()
+    assert bot.commands == []
+    bot.sweep()
+
+    assert bot.commands == ["/flow note one", "/flow note two"]
+    assert [change.action for change in bot.changes] == ["suspend", "unsuspend"]

@@ -116,6 +116,12 @@ def test_a_missing_toolchain_fails(examine, checkout, monkeypatch):
     assert "FAIL toolchain The sandbox has no go." in examine()[1]
 
 
+def test_each_project_of_a_monorepo_is_shown(examine, checkout):
+    checkout.commit({".github/flowkeeper.yml": "projects: [{path: api, test: sh run.sh}]"})
+
+    assert "test: cd api && sh run.sh" in examine()[1]
+
+
 def test_a_broken_configuration_is_located(examine, checkout):
     checkout.write({".github/flowkeeper.yml": "\ntset: make\n"})
     assert "FAIL flows .github/flowkeeper.yml, line 2" in examine()[1]

@@ -149,6 +149,23 @@ def tour_an_advisory(stage):
         assert "A flaw" in stage.client.get(stage.hub.url + advisory.path).text
 
 
+def tour_git_data(stage):
+    def make(kind, **body):
+        return stage.call("POST", f"{SHOP}/git/{kind}", body)
+
+    main = stage.repo.resolve("main")
+    item = {"path": "new", "mode": "100644", "type": "blob", "sha": make("blobs", content="text")["sha"]}
+    tree = make("trees", base_tree=stage.repo.tree(main), tree=[item])["sha"]
+    person = {"name": "maintainer", "email": "maintainer@example.com"}
+    commit = make("commits", message="Add", tree=tree, parents=[main], author=person)
+    make("refs", ref="refs/heads/made/here", sha=main)
+    stage.call("PATCH", f"{SHOP}/git/refs/heads/made/here", {"sha": commit["sha"]})
+    stage.call("PATCH", f"{SHOP}/git/refs/heads/made/here", {"sha": main}, status=422)
+    assert (stage.repo.read("made/here", "new"), commit["verification"]["verified"]) == ("text", False)
+    assert stage.call("GET", f"{SHOP}/rulesets/1")["current_user_can_bypass"] == "never"
+    assert stage.call("GET", f"{SHOP}/installation", token=stage.jwt())["id"] == stage.installation.id
+
+
 def test_every_endpoint_answers_as_github_describes(stage):
     for tour in (
         tour_the_app,
@@ -159,6 +176,7 @@ def test_every_endpoint_answers_as_github_describes(stage):
         tour_actions,
         tour_an_advisory,
         tour_files_and_teams,
+        tour_git_data,
     ):
         tour(stage)
 

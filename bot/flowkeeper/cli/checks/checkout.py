@@ -10,6 +10,8 @@ from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.engine.projects import commands_for
+from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
@@ -40,6 +42,14 @@ def _commands(root: Path, config: RepoConfig, sandbox: SandboxStatus) -> Iterato
 
     paths = split_records(subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True).stdout)
     toolchain = detect(paths, read, config)
+    for project in toolchain.projects:
+        own = commands_for(toolchain, [project.path])
+        yield from _findings(own.model_copy(update={"detected": project.path}), sandbox)
+    if not toolchain.projects:
+        yield from _findings(toolchain, sandbox)
+
+
+def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]:
     if toolchain.test:
         commands = [*(f"setup: {command}" for command in toolchain.setup), f"test: {toolchain.test}"]
         yield Finding("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))

@@ -55,11 +55,14 @@ def test_a_frozen_workers_stage_is_taken_over_and_a_stopped_one_finishes_its_own
         bench.settle()
 
         repo.expect("The fix is proven")
-        assert [len(repo.agents.prompts(stage)) for stage in ("reproduce", "fix", "verify")] == [1, 2, 1]
+        # The second worker goes on from the first one's checkpoint, so only the last call is made twice.
+        assert [request.turn for request in repo.agents.requests if request.stage == "fix"] == [0, 1, 1]
+        assert [len(repo.agents.prompts(stage)) for stage in ("reproduce", "verify")] == [1, 1]
         assert "In time." in repo.check("fix").text and "Too late." not in str(bench.query("TABLE runs"))
         assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
         assert httpx.get(f"{bench.service.url}/artifacts/%00/a/b", trust_env=False).status_code == 404
-        repo.finish_test()
+        # The log may hold errors: a process that freezes in a transaction wakes without its connection.
+        assert bench.api.violations == []
 
 
 def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema(tmp_path):

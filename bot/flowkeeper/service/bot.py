@@ -1,4 +1,4 @@
-"""The App at work: takes deliveries in, and runs what the queues hand back."""
+"""The App at work: joins the parts of one process, and starts and stops them."""
 
 import threading
 from contextlib import suppress
@@ -7,19 +7,19 @@ from functools import partial
 
 import structlog
 
-from flowkeeper.engine.events import CiChanged, Tick
+from flowkeeper.engine.events import Tick
+from flowkeeper.engine.jobs import PushWork, SweepWork
 from flowkeeper.engine.run import Run
 from flowkeeper.executors import models
-from flowkeeper.git.repository import GitError, Repository
+from flowkeeper.git.repository import Repository
 from flowkeeper.github.actions import Actions
-from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
+from flowkeeper.github.budget import Budget
+from flowkeeper.github.client import App, GitHubError
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Delivery
-from flowkeeper.publish.publisher import Publisher
-from flowkeeper.publish.view import Links, View
 from flowkeeper.runner.job import Runner
 from flowkeeper.service import tidying
 from flowkeeper.service.access import Access
@@ -30,39 +30,34 @@ from flowkeeper.service.cluster import Cluster
 from flowkeeper.service.crew import Crew
 from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.handling import Handler
 from flowkeeper.service.identity import process_name
+from flowkeeper.service.mailroom import Mailroom
+from flowkeeper.service.missed_webhooks import Sweeper
 from flowkeeper.service.periodic import Periodic
+from flowkeeper.service.publishing import Publishing
 from flowkeeper.service.queues import Queue, Queues, Task
+from flowkeeper.service.rereading import Rereader
 from flowkeeper.service.runs import Runs
 from flowkeeper.service.watching import DUE_SECONDS, SURVEY_SECONDS, Watcher
 from flowkeeper.service.worker import Worker
 from flowkeeper.settings import Settings
-from flowkeeper.store import inbox, runs
+from flowkeeper.store import inbox
+from flowkeeper.store.budgets import Budgets
 from flowkeeper.store.database import Database
 from flowkeeper.store.pruning import DAY
-from flowkeeper.store.writes import Writes
 from flowkeeper.telemetry import logs, meters
 
 log = structlog.get_logger()
 
-# An outage is waited out for as long as it lasts. Any other failure gets this many tries.
-TRIES = 4
-MAX_PAUSE = 60
 # How long a stopping process waits for a write to GitHub, or the like, that it has begun.
 TASK_GRACE_SECONDS = 15
-
-
-def _pause(failures: int, error: Exception) -> float:
-    return max(
-        min(2.0 ** min(failures, 10) / 2, MAX_PAUSE), error.wait if isinstance(error, Unavailable) else 0
-    )
 
 
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self._settings, self._database = settings, database
-        self._app = App(settings, credentials)
+        self._budget = Budget(Budgets(database), settings.has_secondary_limits)
+        self._app = App(settings, credentials, self._budget)
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())
@@ -71,7 +66,6 @@ class Bot:
         self.known_secrets = [*webhook_secrets, *models.secret_values(settings)]
         logs.keep_out(self.known_secrets)
         self._process = process_name(settings, database)
-        # Register with `self.periodic.every(seconds, name, task)`, before `start`.
         self.periodic = Periodic()
         self._queues = Queues(database, self._process, self._tasks())
         self._agenda = Agenda(database, self._queues, lambda: self._crew.wake())
@@ -88,18 +82,30 @@ class Bot:
             self._agenda.watch_actions,
         )
         self.counter = Counter(self._dispatcher, Verifier(settings), self._worker)
+        self._mailroom = Mailroom(
+            settings, self.runs, self._app, self.access, self._dispatcher, self._home, self.known_secrets
+        )
+        self._publishing = Publishing(settings, self.runs, self.access, self._repo_of, self.known_secrets)
         self._tidier = tidying.Tidier(settings, database, self._runner)
+        self._watcher = Watcher(settings, self.runs, self._app, self.known_secrets, self._home, self._queues)
+        self._add_periodic_tasks()
+
+    def _add_periodic_tasks(self) -> None:
+        settings, database = self._settings, self._database
         self.periodic.every(tidying.EVERY_SECONDS, "tidy", partial(self._tidier.tidy_database, self._queues))
         self.periodic.every(DAY, "refill", self._agenda.refill)
-        self._watcher = Watcher(settings, self.runs, self._app, self.known_secrets, self._home, self._queues)
         self.periodic.every(DUE_SECONDS, "schedules", self._watcher.ask_for_due)
         self.periodic.every(SURVEY_SECONDS, "repositories", self._watcher.ask_for_survey)
+        self.periodic.every(settings.recovery_seconds, "missed", self._recover_webhooks)
+        rereader = Rereader(database, self._repo_of, self.store, settings.recovery_seconds)
+        self.periodic.every(settings.recovery_seconds, "reread", rereader.reread)
 
     def _tasks(self) -> dict[Queue, Task]:
+        """Their owners put work on the queues, and so are made after them."""
         return {
-            "deliveries": self._drain,
-            "chores": lambda task_id: self._work(*task_id.split(" ", 1)),
-            "publishing": self._publish,
+            "deliveries": lambda lane: self._mailroom.drain(lane),
+            "chores": lambda task_id: self._chore(*task_id.split(" ", 1)),
+            "publishing": lambda run_id: self._publishing.publish(run_id),
             "timers": self._tick,
             "actions": lambda run_id: self._dispatcher.reconcile(run_id),
             "periodic": self.periodic.run,
@@ -135,6 +141,12 @@ class Bot:
             log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
         models.warm_up(self._settings)
 
+    def _recover_webhooks(self) -> None:
+        # Without the login, our own doings would be taken for somebody else's.
+        with suppress(GitHubError):
+            self.own_login = self._app.login
+        Sweeper(self._app, self._database, self).sweep()
+
     def store(self, delivery: Delivery) -> None:
         with self._database.writing() as connection:
             if inbox.add(connection, delivery.guid, delivery.lane, delivery.model_dump_json()):
@@ -149,7 +161,7 @@ class Bot:
         repository = Repository(tidying.repository_folder(self._settings, repo.id))
         # Clean-up takes the least recently used first.
         repository.path.touch()
-        return GitHubHome(repository, repo, self._view)
+        return GitHubHome(repository, repo, self._publishing.view)
 
     def _repo_of(self, run: Run) -> Repo:
         subject = run.charter.subject
@@ -159,62 +171,15 @@ class Bot:
         home = self._home(self._repo_of(claim.run))
         return Worker(self._settings, self.desk, self._runner, self.known_secrets, home, claim)
 
-    def _view(self, run: Run) -> View:
-        with self._database.reading() as connection:
-            key = runs.link_key(connection, run.id)
-        return View(run, Links(f"{self._settings.base_url}/artifacts/{run.id}/{key}"), self.known_secrets)
-
-    def _drain(self, lane: str) -> float | None:
-        while True:
-            with self._database.reading() as connection:
-                letter = inbox.oldest(connection, lane)
-            if letter is None:
-                return None
-            pause = self._handle(letter)
-            with self._database.writing() as connection:
-                if pause is not None:
-                    inbox.count_failure(connection, letter)
-                    return pause
-                inbox.mark_handled(connection, letter)
-            meters.DELIVERIES.observe(meters.seconds_since(letter.received_at))
-
-    def _handle(self, letter: inbox.Letter) -> float | None:
-        delivery = Delivery.model_validate_json(letter.delivery)
-        payload = delivery.payload
-        logs.about_delivery(delivery.guid)
-        log.info("delivery", webhook=delivery.event, action=payload.action)
-        if payload.action in ("completed", ""):
-            self._ci_reported(delivery)
-            return None
-        home = self._home(
-            Repo(self._app, payload.installation.id, payload.repository.id, payload.repository.full_name)
-        )
-        handler = Handler(self._settings, self.runs, home, delivery, self.known_secrets)
-        try:
-            if letter.failures:
-                home.remote(fresh=True)
-            self.access.before(payload)
-            handler.handle()
-        except Exception as error:
-            is_expected = isinstance(error, GitHubError | GitError)
-            log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
-            # A suspension is meant to be lifted, so a command from before it is kept.
-            if isinstance(error, NoAccess) and error.barrier != "suspended":
-                return None
-            if isinstance(error, Unavailable) or (letter.failures < TRIES and not isinstance(error, Refused)):
-                return _pause(letter.failures, error)
-            with suppress(GitHubError):
-                handler.report_failure(str(error) if is_expected else "")
+    def _chore(self, run_id: str, key: str) -> float | None:
+        """One that writes to GitHub waits for room, where it would otherwise stop its run."""
+        stored = self.runs.get(run_id)
+        if stored and (job := stored.run.jobs.get(key)) and isinstance(job.work, PushWork | SweepWork):
+            subject = stored.run.charter.subject
+            if wait := self._budget.wait(subject.installation, "POST", f"/repos/{subject.repository}/pulls"):
+                return wait
+        self._work(run_id, key)
         return None
-
-    def _ci_reported(self, delivery: Delivery) -> None:
-        payload = delivery.payload
-        if payload.workflow_run:
-            self._dispatcher.workflow_ended(payload.repository.id, payload.workflow_run)
-        if commit := payload.ci_commit:
-            with self.runs.transaction() as connection:
-                for run_id in runs.following_ci(connection, payload.repository.id, commit):
-                    self.runs.apply_in(connection, run_id, CiChanged(at=delivery.received_at, commit=commit))
 
     def _work(self, run_id: str, key: str) -> None:
         claim = self.desk.claim(run_id, key)
@@ -223,26 +188,6 @@ class Bot:
             log.info("job", kind=claim.job.work.kind)
             with meters.timing(claim.job):
                 self._worker(claim).work()
-
-    def _publish(self, run_id: str) -> float | None:
-        stored = self.runs.get(run_id)
-        if stored is None or stored.published_version == stored.version:
-            return None
-        logs.about_run(stored.run)
-        writes, view = Writes(self._database, run_id), self._view(stored.run)
-        try:
-            if not stored.run.barrier:
-                Publisher(self._repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
-        except Unavailable as error:
-            if isinstance(error, NoAccess):
-                self.access.review(run_id)
-            with self._database.writing() as connection:
-                failures = runs.count_publish_failure(connection, run_id)
-            log.warning("publishing is delayed", run=run_id, error=str(error))
-            return _pause(failures, error)
-        with self._database.writing() as connection:
-            runs.mark_published(connection, run_id, stored.version)
-        return None
 
     def _tick(self, run_id: str) -> None:
         self.runs.apply(run_id, Tick(at=datetime.now(UTC)))

@@ -30,7 +30,11 @@ class Cluster:
     def join(self, silence_seconds: float) -> None:
         """Before this process takes any work."""
         self._beat()
-        threading.Thread(target=self._keep_watch, args=[silence_seconds / MISSED_BEATS], daemon=True).start()
+        # Taking over may wait for a frozen process's lock, and the beats must go on meanwhile.
+        for duty in (self._beat, self._watch):
+            threading.Thread(
+                target=self._repeat, args=[duty, silence_seconds / MISSED_BEATS], daemon=True
+            ).start()
 
     def leave(self) -> None:
         """The others take over at their next beat."""
@@ -38,15 +42,18 @@ class Cluster:
         with self._beating, self._unlocked() as connection:
             processes.leave(connection, self._process)
 
-    def _keep_watch(self, interval: float) -> None:
+    def _repeat(self, duty: Callable[[], object], interval: float) -> None:
         while not self._left.wait(interval):
             try:
-                self.look()
-                self._stop_if_outdated()
+                duty()
             except DBAPIError as error:
                 log.warning("the database is not answering", error=str(error.orig))
             except Exception:
                 log.exception("taking over failed")
+
+    def _watch(self) -> None:
+        self.look()
+        self._stop_if_outdated()
 
     def _unlocked(self) -> Connection:
         """A frozen process may hold the write lock, and one that freezes here must hold none."""

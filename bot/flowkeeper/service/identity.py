@@ -42,10 +42,15 @@ def find_app(settings: Settings, database: Database) -> tuple[Settings, Credenti
     credentials = load_credentials(settings)
     if settings.app_id or not database.is_shared:
         return (settings, credentials) if credentials else None
-    with database.writing() as connection:
-        if credentials:
+    if credentials:
+        with database.writing() as connection:
             connection.execute(delete(app))
             connection.execute(insert(app).values(**asdict(credentials), public_url=settings.base_url))
+    return shared_app(settings, database)
+
+
+def shared_app(settings: Settings, database: Database) -> tuple[Settings, Credentials] | None:
+    with database.explaining(), database.reading() as connection:
         row = connection.execute(select(app)).first()
     if row is None:
         return None

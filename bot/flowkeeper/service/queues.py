@@ -13,6 +13,7 @@ from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, Enque
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from flowkeeper.github.client import Unavailable
 from flowkeeper.store import leases
 from flowkeeper.store.database import Database
 from flowkeeper.store.leases import Lease
@@ -33,9 +34,15 @@ _CONCURRENCY: dict[Queue, int] = {
 }  # fmt: skip
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30
+_MAX_PAUSE = 60
 _HISTORY_BATCH = 500
 
 log = structlog.get_logger()
+
+
+def pause_after(failures: int, error: Exception) -> float:
+    asked = error.wait if isinstance(error, Unavailable) else 0
+    return max(min(2.0 ** min(failures, 10) / 2, _MAX_PAUSE), asked)
 
 
 class Queues:

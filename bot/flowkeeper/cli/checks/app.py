@@ -7,9 +7,11 @@ from pydantic import BaseModel
 
 from flowkeeper.cli.checks.site import Finding, Site
 from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, paged
-from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
+from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
+from flowkeeper.service.identity import shared_app
 from flowkeeper.service.setup.registration import Registration, look_up
 from flowkeeper.settings import SettingsError
+from flowkeeper.store.database import Database, UnusableDatabase
 
 _DELIVERY_REMEDIES = {
     401: "Give the App and FLOWKEEPER_WEBHOOK_SECRET the same secret.",
@@ -43,7 +45,7 @@ class _Delivery(BaseModel):
 
 def registration(site: Site) -> Iterator[Finding]:
     try:
-        if not (credentials := load_credentials(site.settings)):
+        if not (credentials := load_credentials(site.settings) or _from_another_machine(site)):
             text = "none yet. `flowkeeper serve` registers one; `flowkeeper run` needs none."
             yield Finding("note", "app", text)
             return
@@ -57,6 +59,17 @@ def registration(site: Site) -> Iterator[Finding]:
     except GitHubError as error:
         remedy = "Check the App's id and private key, FLOWKEEPER_GITHUB_URL and this machine's clock."
         yield Finding("FAIL", "app", f"{error}\n{remedy}")
+
+
+def _from_another_machine(site: Site) -> Credentials | None:
+    if site.settings.database_file:
+        return None
+    try:
+        found = shared_app(site.settings, Database(site.settings.database, revision=None))
+    except UnusableDatabase:
+        # The database's own check says why.
+        return None
+    return found[1] if found else None
 
 
 def _lacking(given: Mapping[str, str]) -> list[str]:
@@ -115,6 +128,6 @@ def _deliveries(app: App) -> Finding:
         remedy = _DELIVERY_REMEDIES.get(latest.status_code, _UNREACHED)
         return Finding("FAIL", "deliveries", f"The latest, at {when}, got {answer}.\n{remedy}")
     if failures:
-        remedy = "They are under Advanced in the App's settings on GitHub, where they can be sent again."
+        remedy = "The service reads them from GitHub by itself. See why under Advanced in the App's settings."
         return Finding("note", "deliveries", f"{failures} of the last {len(recent)} failed. {remedy}")
     return Finding("ok", "deliveries", f"the last {len(recent)} arrived, the latest at {when}")

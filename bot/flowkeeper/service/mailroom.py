@@ -1,0 +1,90 @@
+"""Handles stored deliveries, in order within each lane."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import structlog
+
+from flowkeeper.engine.events import CiChanged
+from flowkeeper.git.repository import GitError
+from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
+from flowkeeper.github.repo import Repo
+from flowkeeper.intake.deliveries import Delivery
+from flowkeeper.service.access import Access
+from flowkeeper.service.actions.dispatcher import Dispatcher
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.handling import Handler
+from flowkeeper.service.queues import pause_after
+from flowkeeper.service.runs import Runs
+from flowkeeper.settings import Settings
+from flowkeeper.store import inbox, runs
+from flowkeeper.telemetry import logs, meters
+
+log = structlog.get_logger()
+
+# An outage is waited out for as long as it lasts. Any other failure gets this many tries.
+TRIES = 4
+
+
+@dataclass(frozen=True)
+class Mailroom:
+    settings: Settings
+    runs: Runs
+    app: App
+    access: Access
+    dispatcher: Dispatcher
+    home: Callable[[Repo], GitHubHome]
+    secrets: list[str]
+
+    def drain(self, lane: str) -> float | None:
+        while True:
+            with self.runs.database.reading() as connection:
+                letter = inbox.oldest(connection, lane)
+            if letter is None:
+                return None
+            pause = self._handle(letter)
+            with self.runs.database.writing() as connection:
+                if pause is not None:
+                    inbox.count_failure(connection, letter)
+                    return pause
+                inbox.mark_handled(connection, letter)
+            meters.DELIVERIES.observe(meters.seconds_since(letter.received_at))
+
+    def _handle(self, letter: inbox.Letter) -> float | None:
+        delivery = Delivery.model_validate_json(letter.delivery)
+        payload = delivery.payload
+        logs.about_delivery(delivery.guid)
+        log.info("delivery", webhook=delivery.event, action=payload.action)
+        if payload.action in ("completed", ""):
+            self._ci_reported(delivery)
+            return None
+        home = self.home(
+            Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
+        )
+        handler = Handler(self.settings, self.runs, home, delivery, self.secrets)
+        try:
+            if letter.failures:
+                home.remote(fresh=True)
+            self.access.before(payload)
+            handler.handle()
+        except Exception as error:
+            is_expected = isinstance(error, GitHubError | GitError)
+            log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
+            # A suspension is meant to be lifted, so a command from before it is kept.
+            if isinstance(error, NoAccess) and error.barrier != "suspended":
+                return None
+            if isinstance(error, Unavailable) or (letter.failures < TRIES and not isinstance(error, Refused)):
+                return pause_after(letter.failures, error)
+            with suppress(GitHubError):
+                handler.report_failure(str(error) if is_expected else "")
+        return None
+
+    def _ci_reported(self, delivery: Delivery) -> None:
+        payload = delivery.payload
+        if payload.workflow_run:
+            self.dispatcher.workflow_ended(payload.repository.id, payload.workflow_run)
+        if commit := payload.ci_commit:
+            with self.runs.transaction() as connection:
+                for run_id in runs.following_ci(connection, payload.repository.id, commit):
+                    self.runs.apply_in(connection, run_id, CiChanged(at=delivery.received_at, commit=commit))

@@ -9,11 +9,15 @@ from flowkeeper.definitions.role import Role
 
 
 def with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, str]]]:
-    """A size never leaves out a part of a failure loop. Gives a warning for each name that it passes over."""
+    """A size leaves out no approvers and no part of a failure loop. Warns of each name passed over."""
     ids = [stage.id for stage in flow.stages]
     loose = {stage.id for stage in flow.stages if not stage.on_fail and not stage.run_only_when_jumped_to}
+    guarded = {stage.id for stage in flow.stages if stage.approvers.limits}
+    loose -= guarded
 
     def why_not(target: str) -> str:
+        if target in guarded:
+            return f"`{target}` has approvers, so it runs at every size."
         if target in ids:
             return f"`{target}` is part of a failure loop, so it runs at every size."
         return f"There is no stage {quoted(target)} to skip. {suggestion(target, ids)}"

@@ -24,6 +24,7 @@ def with_rubric(flow: Flow, writers: list[Stage]) -> Flow:
         }
     )
     if is_after:
+        scoring = scoring.model_copy(update={"approvers": last.approvers})
         return flow.model_copy(update={"stages": [*flow.stages, scoring]})
     stages = [
         stage.model_copy(update={"next": RUBRIC_STAGE}) if stage.next == last.id else stage

@@ -1,10 +1,12 @@
 """Decides what is pushed and when, and what follows from a push: ours or a person's."""
 
+from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Blocked, DiffWork, Need, Pushed, PushWork, SweepWork, Swept
+from flowkeeper.engine.plan import Step
 from flowkeeper.engine.protocol import Problem
-from flowkeeper.engine.rounds import close_round
-from flowkeeper.engine.routing import finish_step, go_back
+from flowkeeper.engine.rounds import close_round, finish_by_hand
+from flowkeeper.engine.routing import go_back
 from flowkeeper.engine.run import Branch, Run
 from flowkeeper.engine.trees import Adoption
 
@@ -151,14 +153,12 @@ def adopted(run: Run, adoption: Adoption) -> None:
     _move_head(branch, adoption.head)
     branch.tree, branch.documents = adoption.pushed_tree, branch.documents | adoption.documents
     for stage in plan.stages:
-        state = run.stages[stage.id]
-        state.artifact = adoption.documents.get(DOCUMENTS + plan.artifact(stage), state.artifact)
-        state.change_due &= not changed
+        _take_document(run, stage, adoption)
+        run.stages[stage.id].change_due &= not changed
     does_stage = run.round is not None and run.round.kind == "human" and not run.round.approvers.limits
     if run.round and does_stage:
         run.waits.remove(run.round)
-        run.state.artifact = run.state.artifact or f"Done by the push of {adoption.head[:7]}."
-        finish_step(run)
+        finish_by_hand(run, run.state.artifact or f"Done by the push of {adoption.head[:7]}.")
     close_round(run)
     if run.ending or not run.current:
         return
@@ -167,4 +167,17 @@ def adopted(run: Run, adoption: Adoption) -> None:
     if adoption.conflicts and begun:
         go_back(run, begun[0], Fault(name="conflict", names=adoption.conflicts))
     elif changed and plan.verifier and run.stages[plan.verifier.id].status != "pending":
+        if does_stage:
+            run.state.pushed_tree = run.trees.work.tree
         go_back(run, plan.verifier)
+
+
+def _take_document(run: Run, stage: Stage, adoption: Adoption) -> None:
+    """What a person approves is the document as they edited it, with its subtasks."""
+    state, steps, listing = run.stages[stage.id], run.plan.steps(stage), Step("subtasks", "post")
+    edited = adoption.documents.get(DOCUMENTS + run.plan.artifact(stage), state.artifact)
+    if run.plan.saves(stage) and state.artifact:
+        edited = adoption.plan or edited
+    if edited != state.artifact and state.status == "running" and listing in steps:
+        state.step = min(state.step, steps.index(listing))
+    state.artifact = edited

@@ -152,10 +152,10 @@ class Evidence(BaseModel):
         trees = {snapshot.tree for snapshot in snapshots}
         self.trials = [trial for trial in self.trials if trial.tree in trees]
         self.checks = {tree: reports for tree, reports in self.checks.items() if tree in trees}
-        # Timings count only when taken in turn, so none is kept for a later tree.
+        # Timings count only when taken in turn, and new advisories come out while a gate waits.
         self.measured = [
             (work, ran)
             for work, ran in self.measured
-            if work.on.tree in trees and work.purpose != "benchmark"
+            if work.on.tree in trees and work.purpose not in ("benchmark", "audit")
         ]
         self.cannot_run, self.comparisons, self.answers = {}, [], []

@@ -32,6 +32,8 @@ def _take_withheld(run: Run, job: Job, change: Accepted) -> None:
     state, patch, source = run.state_of(job), change.withheld_patch, f"{job.key}.patch"
     if not run.lints_proposal(job):
         offer(run, patch, source)
+        # A subtask may lie wholly in protected paths.
+        state.change_due &= not (job.subtask and patch)
     elif change.proposed:
         state.withheld = Withheld(patch=patch, source=source, on=change.snapshot, proposed=change.proposed)
         state.change_due = False

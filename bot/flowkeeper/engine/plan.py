@@ -52,6 +52,13 @@ class Plan:
         rest = self.later(stage) if stage else self.stages
         return next((each for each in rest if not each.run_only_when_jumped_to), None)
 
+    def way_from(self, stage: Stage) -> list[Stage]:
+        """The stages that follow this one if each passes."""
+        way = [stage]
+        while (following := self.after(way[-1])) and following not in way:
+            way.append(following)
+        return way[1:]
+
     def _judge_of(self, repair: Stage) -> Stage | None:
         """A stage that only failures lead to goes back to the one that failed."""
         if any(stage.next == repair.id for stage in self.stages):
@@ -156,7 +163,7 @@ class Plan:
             self.charter.config.gate_mode or self.charter.flow.default_gate,
             self.charter.options.gates,
         )
-        if self.approvers(stage).limits and asked not in ("review", "strict"):
+        if self.approvers(stage).limits and (fallback == "strict" or asked not in ("review", "strict")):
             asked = None
         if (asked or fallback) == "strict" and stage.agent:
             return "review"

@@ -46,6 +46,8 @@ class StageRun(BaseModel):
     # The failure that a stage with `continueOnFail` went on from.
     shortfall: Fault | None = None
     withheld: Withheld | None = None
+    # The tree with which a person's push did the stage, while that push is being verified.
+    pushed_tree: str | None = None
 
 
 class Breakdown(BaseModel):

@@ -121,6 +121,10 @@ def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
     work = job.work
     if not isinstance(work, SuiteWork | CommandWork) or problem.cause not in ("setup", "time"):
         return False
+    if isinstance(work, CommandWork) and (work.purpose, problem.cause) == ("script", "time"):
+        # The script is the agent's, whichever tree it runs on.
+        miss(run, Fault(name="output-differs", log=problem.message))
+        return True
     if work.on.tree == run.trees.base.tree:
         return False
     in_tests = work.on.tree == run.trees.tests.tree
@@ -159,6 +163,8 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
     state.artifact, state.source = artifact, job.key
     state.questions = answers.questions(artifact) if may_ask(run, job) else []
     if state.questions:
+        if answer.refusal:
+            state.feedback = Fault(name="refused", log=answer.refusal)
         return
 
     words = None if job.subtask else run.plan.verdicts(run.stage)

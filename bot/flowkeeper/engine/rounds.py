@@ -139,6 +139,7 @@ def _count(run: Run, current: Round, approval: Approve) -> None:
 
 def _pass_round(run: Run, passed: Round) -> None:
     run.waits.remove(passed)
+    run.notes += [Note(author=each.actor, text=each.text) for each in passed.undecided if each.via == "note"]
     if passed.kind == "question":
         _take_answers(run)
         return
@@ -150,16 +151,25 @@ def _pass_round(run: Run, passed: Round) -> None:
             tree=passed.tree,
             commit=passed.commit,
             waives=passed.fault and passed.fault.name,
+            attempt=run.stages[passed.stage].attempts,
         )
         for approval in passed.approved
     ]
     if passed.kind == "human":
         said = "\n\n".join(each.text for each in passed.approved if each.text)
-        run.state.artifact = said or f"Done by {passed.approved[-1].actor}."
-    if passed.kind in ("gate", "human"):
+        finish_by_hand(run, said or f"Done by {passed.approved[-1].actor}.")
+    elif passed.kind == "gate":
         finish_step(run)
     elif passed.kind == "unproven":
         fresh_loops(run)
+
+
+def finish_by_hand(run: Run, artifact: str) -> None:
+    run.state.artifact = artifact
+    if run.stage in run.plan.writers():
+        for note in run.notes:
+            note.heard_by_writer = True
+    finish_step(run)
 
 
 def _askers(run: Run) -> list[StageRun]:

@@ -16,7 +16,11 @@ def enter(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
 
 
 def enter_group(run: Run, stage: Stage) -> None:
-    for member in reversed(run.plan.group(stage)):
+    group = run.plan.group(stage)
+    # A repair's `next` leads back, and `retry` must not take what lies ahead for reached.
+    for ahead in run.plan.way_from(group[-1]):
+        run.stages[ahead.id].status = "pending"
+    for member in reversed(group):
         enter(run, member)
 
 
@@ -41,9 +45,14 @@ def go_back(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
 
 
 def fresh_loops(run: Run) -> None:
-    for state in (*run.stages.values(), *(run.breakdown.states.values() if run.breakdown else ())):
+    parts = run.breakdown.states.values() if run.breakdown else ()
+    for state in (*run.stages.values(), *parts):
         state.loops = state.critic_rounds = 0
         state.missed = False
+    for state in parts:
+        # The plan may have asked for what is there already, and nothing else gets the run past that.
+        if state.failure and state.failure.name == "no-change":
+            state.change_due, state.feedback = False, None
 
 
 def rework_stage(run: Run) -> Stage:

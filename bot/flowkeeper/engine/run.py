@@ -73,6 +73,8 @@ class Approval(Data):
     tree: str
     commit: str | None
     waives: FaultName | None = None
+    # The attempt at the stage that it was given for.
+    attempt: int | None = None
 
 
 class Spend(Data):
@@ -263,6 +265,16 @@ class Run(BaseModel):
     def thread(self) -> int:
         """Where the conversation is."""
         return self.branch.pull or self.charter.subject.number
+
+    @property
+    def current_approvals(self) -> list[Approval]:
+        """Without those for a version of a stage that has been, or will be, replaced."""
+        begun = {(name, each.attempts) for name, each in self.stages.items() if each.status != "pending"}
+        return [
+            each
+            for each in self.approvals
+            if each.kind != "gate" or each.attempt is None or (each.stage, each.attempt) in begun
+        ]
 
     def approver(self, kind: str, tree: str, stage: str | None = None) -> str | None:
         matching = (each for each in self.approvals if (each.kind, each.tree) == (kind, tree))

@@ -58,7 +58,11 @@ def revise(run: Run, event: Revise) -> None:
 def _reworked_at(run: Run, current: Round) -> Stage:
     if current.kind == "gate":
         return rework_stage(run)
-    return run.stage if current.kind in ("question", "human") else run.plan.writers()[0]
+    if current.kind in ("question", "human"):
+        return run.stage
+    first = run.plan.writers()[0]
+    # A diff may be held on the way to an earlier stage's gate, which going forward would pass.
+    return run.stage if first in run.plan.later(run.stage) else first
 
 
 def _reopen(run: Run) -> None:

@@ -93,9 +93,7 @@ def _try_step(run: Run) -> None:
             _work(run, on)
             return
         case "human":
-            delivery.show_for_gate(run, run.stage.prompt or run.stage.id)
-            run.state.artifact = ""
-            open_round(run, "human", run.stage.prompt, "")
+            _ask_person(run)
         case "criteria":
             raise Need(AgentWork(purpose="criteria", on=on))
         case "context":
@@ -138,6 +136,15 @@ def _work(run: Run, on: Snapshot) -> None:
         raise Need(AgentWork(purpose="stage", on=proposed, parent=on))
     else:
         raise Need(AgentWork(purpose="stage", on=on))
+
+
+def _ask_person(run: Run) -> None:
+    state = run.state
+    pushed, state.pushed_tree = state.pushed_tree, None
+    if pushed != run.trees.work.tree or state.feedback:
+        delivery.show_for_gate(run, run.stage.prompt or run.stage.id)
+        state.artifact = ""
+        open_round(run, "human", run.stage.prompt, "")
 
 
 def _takes_given_list(run: Run) -> bool:

@@ -51,3 +51,5 @@ class Adoption(Data):
     conflicts: list[str] = []
     # The new text of our documents that they edited, by path.
     documents: dict[str, str] = {}
+    # The run's plan as it now reads, in a repository that keeps its plans.
+    plan: str = ""

@@ -85,6 +85,15 @@ def read_plan(repository: Repository, commit: str, path: str) -> str:
     return plan_text(path, repository.read(commit, path, MAX_PLAN_BYTES + 1) or b"")
 
 
+def saved_plan(repository: Repository, commit: str, run: Run) -> str:
+    """The file in which the run keeps its plan. Empty if there is none that can be read."""
+    path = next(filter(None, map(run.plan.saves, run.plan.stages)), None)
+    try:
+        return read_plan(repository, commit, path) if path else ""
+    except PlanTooLong:
+        return ""
+
+
 def plan_text(path: str, content: bytes) -> str:
     if len(content) > MAX_PLAN_BYTES:
         raise PlanTooLong(path)

@@ -23,6 +23,7 @@ from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.github_home import failure
 from flowkeeper.service.homes import Home, NotServed
 from flowkeeper.service.materials import Materials
+from flowkeeper.service.memory import saved_plan
 from flowkeeper.settings import Settings
 
 log = structlog.get_logger()
@@ -174,4 +175,4 @@ class Worker:
             toolchain=run.charter.toolchain,
         )
         self.materials.keep(adoption.trees.base, adoption.trees.tests, adoption.trees.work)
-        return adoption
+        return adoption.model_copy(update={"plan": saved_plan(repository, adoption.trees.work.commit, run)})

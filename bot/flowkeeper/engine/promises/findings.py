@@ -21,6 +21,7 @@ _SEVERITY = rf"(?:\*\*|__|\[)((?a:{'|'.join(_SEVERITIES)}))[:.,]?(?:\*\*|__|\])"
 _PATH = r"(?:`([^`]{1,400}?)|([^`\s]{1,400}?))"
 _LINES = r":L?(\d{1,7})(?:[\u2013-]L?(\d{1,7}))?(?::\d{1,5})?\b`?"
 _ITEM = re.compile(rf" ?(?:[-*+]|\d{{1,3}}[.)]) {{1,4}}{_SEVERITY}{_GAP}(?:{_PATH}{_LINES}{_GAP})?(.*)", re.I)
+_NOTHING = re.compile(r"(none|nothing|n/a|no (findings|issues))( found)?\.?", re.I)
 
 
 def read(artifact: str) -> tuple[str, list[Finding]]:
@@ -38,7 +39,8 @@ def read(artifact: str) -> tuple[str, list[Finding]]:
             is_outdented = part.code is None and part.raw[:1].strip()
             into = rest if is_outdented else into
             into.append(_out_of_list(part.raw) if into is not rest else part.raw)
-    return "\n".join(rest).strip(), [_finding(*item) for item in items]
+    found = (_finding(*item) for item in items)
+    return "\n".join(rest).strip(), [each for each in found if each.path or not _NOTHING.fullmatch(each.text)]
 
 
 def _out_of_list(raw: str) -> str:

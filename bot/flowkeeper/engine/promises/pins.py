@@ -1,6 +1,6 @@
 """`passes-before` and `pinned`: tests that hold today's behaviour still, through a change."""
 
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.faults import Failed, Fault, FaultName
 from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.shown import Pins
@@ -14,10 +14,13 @@ def passes_before(run: Run) -> set[str]:
         raise Failed(Fault(name="no-new-test"))
     [base], [report] = evidence.suite(trees.base), evidence.suite(trees.tests)
     try:
-        judge_suite(evidence, trees.base, trees.tests, may_remove=False)
+        suite = judge_suite(evidence, trees.base, trees.tests, may_remove=False)
     except Failed as failed:
         raise Failed(failed.fault.model_copy(update={"name": "new-tests-fail"})) from None
     if report.cases is None:
+        if suite.exit_code:
+            # The base fails too, so nothing shows that these tests pass.
+            raise Failed(fault_in(report, "new-tests-fail"))
         return set()
     files = evidence.comparison(trees).new_tests
     pins = {name for name in passing(report) if report.cases[name].file in files or name not in passing(base)}
@@ -35,14 +38,15 @@ def pinned(run: Run) -> None:
         raise Failed(Fault(name="pins-edited", names=comparison.edited_tests))
     if comparison.edited_config:
         raise Failed(Fault(name="config-edited", names=comparison.edited_config))
+    _hold(run, pins, trees.work, "pins-fail")
     # Other tests may follow a renamed function, but the pins must not lean on those edits.
-    for tree in filter(None, (trees.work, comparison.with_tests_restored)):
-        _hold(run, pins, tree)
+    if comparison.with_tests_restored:
+        _hold(run, pins, comparison.with_tests_restored, "needs-edited-tests")
     run.shown.pins = Pins(trees=trees, files=comparison.new_tests, tests=sorted(pins))
 
 
-def _hold(run: Run, pins: set[str], on: Snapshot) -> None:
+def _hold(run: Run, pins: set[str], on: Snapshot, failure: FaultName) -> None:
     [report] = run.evidence.suite(on)
     broken = never_passing(run.evidence, on, pins - passing(report))
     if broken or (not pins and report.exit_code):
-        raise Failed(fault_in(report, "pins-fail", broken))
+        raise Failed(fault_in(report, failure, broken))

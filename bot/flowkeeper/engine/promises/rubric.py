@@ -8,7 +8,8 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.shown import RUBRIC, Scores
 
 _SCORE = re.compile(
-    rf"^[ \t|*_`#-]{{0,12}}({'|'.join(RUBRIC)})[ \t|*_`:]{{1,20}}(\d{{1,3}}) ?/ ?(\d{{1,3}})\b", re.I | re.M
+    rf"^[ \t|*_`#\d.)-]{{0,12}}({'|'.join(RUBRIC)})[ \t|*_`:]{{1,20}}(\d{{1,3}}) ?/ ?(\d{{1,3}})\b",
+    re.I | re.M,
 )
 
 

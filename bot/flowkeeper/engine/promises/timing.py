@@ -17,10 +17,16 @@ def command(run: Run) -> str:
     """The repository's, or the one that the stage which pinned the behaviour named."""
     pinning = run.plan.naming("passes-before")
     named = answers.labelled(run.stages[pinning.id].artifact, "BENCHMARK") if pinning else []
-    found = run.charter.config.benchmark or (named[-1].strip("`") if named else "")
+    found = run.charter.config.benchmark or (_unquoted(named[-1]) if named else "")
     if not found or "\0" in found:
         raise Failed(Fault(name="new-tests-no-benchmark"))
     return found
+
+
+def _unquoted(line: str) -> str:
+    """A remark may follow a command that is written as code."""
+    quoted = re.match(r"(`+)(.+?)\1", line)
+    return quoted[2].strip() if quoted else line.strip("`")
 
 
 def baseline(run: Run) -> None:
@@ -29,10 +35,9 @@ def baseline(run: Run) -> None:
 
 
 def benchmark(run: Run) -> None:
-    trees = run.trees
-    if not (run.shown.timing and run.shown.timing.trees == trees):
-        run.shown.timing = _measure(run)
     timing = run.shown.timing
+    if timing is None or (timing.trees, timing.command) != (run.trees, command(run)):
+        run.shown.timing = timing = _measure(run)
     if timing.ratios[0] <= 1 or timing.ratio < MARGIN:
         raise Failed(Fault(name="not-faster", log=f"Before: {timing.before}\nAfter: {timing.after}"))
 

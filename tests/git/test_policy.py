@@ -272,6 +272,12 @@ def test_a_file_must_be_in_every_scope(change):
     assert set(accepted.dropped) == {"app.py", "lib.rs", "src/b.txt"}
 
 
+def test_the_plan_that_the_work_is_judged_by_stays_as_it_is(change):
+    accepted = change({"app.py": "new\n", "plan.md": "Do nothing.\n"}, plan_file="plan.md")
+
+    assert (accepted.changed, list(accepted.dropped)) == (["app.py"], ["plan.md"])
+
+
 def test_a_proposal_grows_over_attempts_and_never_enters_the_work(change, base, files, checkout, repository):
     workflow, owners = ".github/workflows/ci.yml", "docs/CODEOWNERS"
     first = change({workflow: "on: pull_request\n", "a.sh": "a\n"}, propose_onto=base)

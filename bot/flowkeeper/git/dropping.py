@@ -21,6 +21,7 @@ def reasons_to_drop(
     writes: Writes,
     toolchain: Toolchain,
     scopes: Sequence[list[str]],
+    plan_file: str | None,
 ) -> dict[str, str]:
     is_test = matcher_for_tests(toolchain)
     reasons = {change.path: reason for change in changes if (reason := _reason(change, writes, is_test))}
@@ -36,6 +37,8 @@ def reasons_to_drop(
     for change in changes:
         if not all(covers(scope, change.path) for scope in scopes):
             reasons[change.path] = "it is outside the files given to this work"
+        elif change.path == plan_file:
+            reasons[change.path] = "it is the plan that this work is checked against"
     return reasons | _displacing(changes, reasons)
 
 

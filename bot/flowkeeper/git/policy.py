@@ -32,6 +32,7 @@ def accept(
     message: str,
     known_secrets: Iterable[str] = (),
     scopes: Sequence[list[str]] = (),
+    plan_file: str | None = None,
     propose_onto: Snapshot | None = None,
 ) -> Accepted:
     """Raises Refused. Only the files that pass are copied into the repository.
@@ -44,7 +45,7 @@ def accept(
         # This comes first because every later message names a path.
         if kind := find_secret("\n".join(change.path for change in held.changes if change.new), known):
             raise Refused(f"A file's name holds a secret ({kind}). Rename the file.")
-        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain, scopes)
+        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain, scopes, plan_file)
         dropped = lfs.reasons_to_drop(held, parent.commit) | dropped
         kept = [change for change in held.changes if change.path not in dropped]
         withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]

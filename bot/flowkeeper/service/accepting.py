@@ -42,6 +42,7 @@ class Acceptor:
                 message=f"Stage {run.stage.id}, attempt {run.state.attempts}",
                 known_secrets=self.secrets,
                 scopes=scopes,
+                plan_file=run.charter.plan_file,
                 propose_onto=(self.work.parent or parent) if run.lints_proposal(claim.job) else None,
             )
             self._check_definitions(change)

@@ -146,3 +146,9 @@ def test_quadratic_work_is_told_from_linear(power, is_caught):
         spent.append(len(text) ** power)
 
     assert outgrows(run, "", "ab", "", clock=lambda: sum(spent)) == is_caught
+
+
+def test_nothing_that_only_the_c_parser_printed_reaches_an_agent(monkeypatch):
+    monkeypatch.setattr("flowkeeper.text.rendered.to_html", lambda markdown: "<p>Shown. key4711</p>")
+
+    assert visible_text("Shown. hidden").strip() == "Shown."

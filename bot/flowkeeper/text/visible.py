@@ -31,6 +31,7 @@ _CELL = re.compile(r"(?>(?:\\\||[^|])*)\|?")
 _ROW = re.compile(r"\n[ \t>]*+(?=.)\|?(.*)")
 # Not a bare number, which may be a list item's.
 _WORD = re.compile(r"[^\W\d_][^\W_]*")
+_RUN = re.compile(r"[^\W_]+")
 _KEPT_ATTRIBUTE = re.compile(r'^<(?:a href|img src|pre lang)="([^"]*)')
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 
@@ -47,7 +48,13 @@ def visible_text(markdown: str) -> str:
     ]
     kept, page = _seen(splice(source, edits)), list(rendered(source))
     # Where our parser was misled, the page's plain text is safe, at the cost of the formatting.
-    return _plain(page) if _words(kept) - _words_on(page, nodes) else kept
+    return _only_from(source, _plain(page)) if _words(kept) - _words_on(page, nodes) else kept
+
+
+def _only_from(source: str, text: str) -> str:
+    """The page comes from a parser in C. Whatever that might read by mistake must not reach an agent."""
+    written = set(_RUN.findall(f"{_seen(source)} {_seen(html.unescape(source))}"))
+    return _RUN.sub(lambda run: run[0] if run[0] in written else "", text)
 
 
 def reveal(text: str) -> str:

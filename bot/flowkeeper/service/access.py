@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import structlog
+from sqlalchemy import Connection
 
 from flowkeeper.engine.charter import Subject
 from flowkeeper.engine.events import AccessChanged, Barrier, BaseMoved
@@ -24,19 +25,14 @@ class Access:
         self._app, self._runs, self._queues = app, all_runs, queues
 
     def hear(self, change: Change) -> None:
-        repository = change.repository.id if change.repository else None
+        """While GitHub waits for its answer, so no run is loaded."""
         with self._runs.database.reading() as connection:
-            active = runs.active(connection, repository)
-        if change.ref:
-            for run in active:
-                if run.branch.handed_over and change.ref == f"refs/heads/{run.charter.subject.target}":
-                    self._runs.apply(run.id, BaseMoved(at=datetime.now(UTC)))
-            return
-        with self._runs.database.writing() as connection:
-            for run in active:
-                if repository or run.charter.subject.installation == change.installation.id:
-                    self._queues.put(connection, "access", run.id)
-        self._queues.wake("access")
+            tasks = _tasks_for(connection, change)
+        if tasks:
+            with self._runs.database.writing() as connection:
+                for task_id in tasks:
+                    self._queues.put(connection, "access", task_id)
+            self._queues.wake("access")
 
     def before(self, payload: Payload) -> None:
         """A delivery shows where its repository is, which its run may not have heard. Raises GitHubError."""
@@ -47,8 +43,12 @@ class Access:
         ):
             self._update(run, *place)
 
-    def review(self, run_id: str) -> float | None:
-        """A task."""
+    def review(self, task_id: str) -> float | None:
+        """A task: `RUN`, or `RUN base` after a push to its base branch."""
+        run_id, _, moved = task_id.partition(" ")
+        if moved:
+            self._runs.apply(run_id, BaseMoved(at=datetime.now(UTC)))
+            return None
         stored = self._runs.get(run_id)
         assert stored
         subject = stored.run.charter.subject
@@ -85,3 +85,14 @@ class Access:
         return AccessChanged(
             at=datetime.now(UTC), repository=repo.name, installation=installation, barrier=barrier
         )
+
+
+def _tasks_for(connection: Connection, change: Change) -> list[str]:
+    if change.repository is None:
+        return runs.in_installation(connection, change.installation.id)
+    if change.ref is None:
+        return runs.in_repository(connection, change.repository.id)
+    following = runs.following_branch(
+        connection, change.repository.id, change.ref.removeprefix("refs/heads/")
+    )
+    return [f"{run_id} base" for run_id in following]

@@ -57,15 +57,24 @@ def latest(connection: Connection, most: int) -> list[Run]:
     return list(map(Run.model_validate_json, connection.scalars(newest)))
 
 
-def active(connection: Connection, repository_id: int | None = None) -> list[Run]:
-    within = [runs.c.repository_id == repository_id] if repository_id else []
-    states = connection.scalars(select(runs.c.state).where(runs.c.active, *within))
-    return list(map(Run.model_validate_json, states))
+def _active(connection: Connection, *conditions: ColumnElement[bool]) -> list[str]:
+    return list(connection.scalars(select(runs.c.id).where(runs.c.active, *conditions)))
+
+
+def in_repository(connection: Connection, repository_id: int) -> list[str]:
+    return _active(connection, runs.c.repository_id == repository_id)
+
+
+def in_installation(connection: Connection, installation: int) -> list[str]:
+    return _active(connection, runs.c.installation == installation)
+
+
+def following_branch(connection: Connection, repository_id: int, branch: str) -> list[str]:
+    return _active(connection, runs.c.follows == branch, runs.c.repository_id == repository_id)
 
 
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:
-    following = runs.c.ci_commit == commit, runs.c.repository_id == repository_id, runs.c.active
-    return list(connection.scalars(select(runs.c.id).where(*following)))
+    return _active(connection, runs.c.ci_commit == commit, runs.c.repository_id == repository_id)
 
 
 def was_triggered(connection: Connection, trigger: str) -> bool:
@@ -82,7 +91,11 @@ def link_key(connection: Connection, run_id: str) -> str | None:
 
 
 def _changing(run: Run) -> dict[str, object]:
+    subject = run.charter.subject
+    follows = subject.kind == "issue" and not (run.ending or run.upstream.moved) and run.plan.changes_code
     return {
+        "installation": subject.installation,
+        "follows": subject.target if follows else None,
         "pull": run.branch.pull,
         "ci_commit": run.ci and run.ci.commit,
         "active": run.ending is None,

@@ -44,6 +44,10 @@ runs = Table(
     Column("publish_failures", Integer, nullable=False, server_default="0"),
     Column("status", Text, nullable=False, server_default="running"),
     Column("cost", Float, nullable=False, server_default="0"),
+    Column("installation", BigInteger),
+    # The base branch, while the run has to hear of the next push to it.
+    Column("follows", Text),
+    Index("runs_by_follows", "follows"),
     Index("runs_by_status", "status", "cost"),
     Index("runs_by_number", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),

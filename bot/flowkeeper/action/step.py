@@ -54,8 +54,8 @@ class Step:
         with self._log.commands_off():
             driver = Driver(self._settings, runs, self._home, self._secrets, self._log, PATIENCE)
             run = driver.drive(decision.run.id)
-        # The repository may have been made public meanwhile.
-        trigger.check_privacy(run.charter)
+        if self._home.is_confidential(run):
+            raise trigger.too_public(run.charter)
         return Report(run, self._secrets, self._job_url, self._home.refusals, self._unpushed_diff(run))
 
     def publish(self, report: Report) -> list[str]:

@@ -58,7 +58,8 @@ def prepare(
         charter, branch = starter.prepare(event.subject, Start(wanted.flow, wanted.task, **options), None)
     else:
         charter, branch = _on_ref(starter, wanted, ref), None
-    check_privacy(charter)
+    if charter.is_confidential:
+        raise too_public(charter)
     if Plan(charter).naming("ci"):
         raise BadStep(f"`{wanted.flow}` waits for the repository's CI, which needs a Flowkeeper server.")
     if not charter.task and Plan(charter).needs_task:
@@ -71,9 +72,8 @@ def prepare(
     return charter.model_copy(update={"single_job": True, "task": task}), branch
 
 
-def check_privacy(charter: Charter) -> None:
-    if charter.is_confidential:
-        raise BadStep(render("step", "confidential", charter.flow.name, language=charter.config.language))
+def too_public(charter: Charter) -> BadStep:
+    return BadStep(render("step", "confidential", charter.flow.name, language=charter.config.language))
 
 
 def _only_writers_spoke(repo: Repo, event: Event) -> bool:

@@ -94,6 +94,9 @@ class Pull(Issue):
     head: Tip
     base: Tip
 
+    def is_from(self, repository_id: int) -> bool:
+        return self.head.repo is not None and self.head.repo.id == repository_id
+
 
 class Advisory(BaseModel):
     ghsa_id: str

@@ -5,16 +5,13 @@ from datetime import datetime
 from functools import cached_property
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
-from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.publish.once import comment_once
 from flowkeeper.publish.wording import body, render
-from flowkeeper.service.charters import CannotStart
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.learning import read_remote_config
 from flowkeeper.service.runs import Runs
@@ -95,8 +92,8 @@ class Act:
         if self.run and not self.run.ending:
             return self.run.charter.config.language
         try:
-            return self.starter.catalog()[0].config.language
-        except (CannotStart, DefinitionError, GitError, GitHubError):
+            return self.known_config.language
+        except GitHubError:
             return "en"
 
     def say(self, reply: str, *values: object) -> None:

@@ -44,6 +44,10 @@ class Commander:
         word = command.word if isinstance(command, Steer) else None
         if isinstance(command, Start) or word not in (None, "approve", "revise", "note"):
             return False
+        is_at_gate = run.round is not None and run.round.kind == "gate"
+        if not (command or run.plan.changes_code or is_at_gate):
+            # People go on reviewing a pull request while a flow reads it.
+            return False
         if state == "changes_requested":
             if command or _is_for_the_run(run, review, pull):
                 self._command("revise", review.body or "", review=True, threads=self._threads())

@@ -18,7 +18,7 @@ from flowkeeper.service.charters import CannotStart, new_run_id
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.runs import AlreadyActive, Runs
 from flowkeeper.service.staffing import check_model
-from flowkeeper.service.starting import Starter, app_as_sender, command_for, mentioning
+from flowkeeper.service.starting import Starter, app_as_sender, audience, command_for, mentioning
 from flowkeeper.settings import Settings
 from flowkeeper.store import history
 from flowkeeper.store.writes import Writes, Written
@@ -52,7 +52,8 @@ class Firing:
             return stalled
         try:
             issue = self._left_open(stalled) or self._open_issue()
-            return None if issue.state != "open" or self._start(issue) else issue.number
+            stalled = issue.number
+            return None if issue.state != "open" or self._start(issue) else stalled
         except Refused as refused:
             # The repository may have its issues turned off.
             log.warning(
@@ -122,7 +123,7 @@ class Firing:
     def _explain(self, issue: Issue, reply: str, *values: object) -> None:
         """Each reason is given once on an issue."""
         repo, writes = self.home.repo, Writes(self.runs.database, f"{self._series}#{issue.number}")
-        whom = self.schedule.notify.handles(repo.name)
+        whom = audience(self.config, repo.name, self.schedule)
         reason = render("replies", reply, *values, language=self.config.language)
         text = self._body("stalled", whom, reason, bool(self.schedule.cron))
         comment_once(repo, writes, digest(reason), issue.number, text)

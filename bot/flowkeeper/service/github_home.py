@@ -48,14 +48,18 @@ class GitHubHome:
         bot = self.repo.bot()
         return Author(bot.login, self.repo.app.email(bot))
 
+    def is_confidential(self, run: Run) -> bool:
+        """Its repository may have been made public since the run last heard."""
+        return run.is_embargoed or (run.charter.relies_on_privacy and not self.repo.is_private())
+
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
-        if run.is_embargoed or (run.charter.relies_on_privacy and not self.repo.is_private()):
-            return Blocked(made_public=True)
         return self._with_pusher(self._push, run, job, work)
 
     def _with_pusher(
         self, push: Callable[[Pusher], Pushed | Blocked | Moved], run: Run, job: Job, work: PushWork
     ) -> Pushed | Blocked | Moved:
+        if self.is_confidential(run):
+            return Blocked(made_public=True)
         given = self, run, job, work, self.author(), self.view_of(run).secrets
         if not run.charter.rules.signed:
             result = push(Pusher(*given))

@@ -11,6 +11,7 @@ from flowkeeper.definitions.flow import Flow
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
+from flowkeeper.github.budget import giving_way
 from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.deliveries import Delivery
@@ -167,7 +168,9 @@ class Handler:
             with self._answering_refusals():
                 start_on_opening(self._act, pull)
         if action in ("opened", "reopened", "synchronize"):
-            validate_pull(self._act, pull)
+            # Anyone can push to a fork without end, and would use up what gates and replies need.
+            with giving_way("urgent" if pull.is_from(self._act.repo.id) else "progress"):
+                validate_pull(self._act, pull)
 
 
 def _flows(catalog: Catalog) -> dict[str, Flow | str]:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from flowkeeper.definitions.automation import Launch, Unattended
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
+from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
@@ -36,10 +37,15 @@ def app_as_sender(repo: Repo, repository: Repository, installation: Identified) 
     return Payload(repository=repository, installation=installation, sender=sender)
 
 
-def mentioning(charter: Charter, launch: Unattended, nearest: Sequence[str] = ()) -> Charter:
+def audience(
+    config: RepoConfig, repository: str, launch: Unattended, nearest: Sequence[str] = ()
+) -> list[str]:
     """Whom the configuration names, else `nearest`, else the repository's approvers."""
-    repository = charter.subject.repository
-    named = launch.notify.handles(repository) or list(nearest) or charter.config.approvers.handles(repository)
+    return launch.notify.handles(repository) or list(nearest) or config.approvers.handles(repository)
+
+
+def mentioning(charter: Charter, launch: Unattended, nearest: Sequence[str] = ()) -> Charter:
+    named = audience(charter.config, charter.subject.repository, launch, nearest)
     return charter.model_copy(update={"notify": named})
 
 
@@ -75,7 +81,7 @@ class Starter:
         repository = self.payload.repository
         target = pull.base.ref if pull else command.base or repository.default_branch
         tip = default_head if target == repository.default_branch else self._fetch(target)
-        is_ours = pull is not None and pull.head.repo is not None and pull.head.repo.id == repository.id
+        is_ours = pull is not None and pull.is_from(repository.id)
         origin, base = self._pull_commits(pull, tip, is_ours) if pull else (tip, tip)
 
         subject = Subject(
@@ -134,7 +140,12 @@ class Starter:
                 return head, head
         else:
             head = repository.fetch(self.home.remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
-        return repository.merge_base(target_tip, head) or target_tip, head
+        origin = repository.merge_base(target_tip, head) or target_tip
+        catalog, default_head = self.catalog()
+        # Whoever opens a pull request chooses its base.
+        if is_our_branch(pull.base.ref, catalog.config):
+            origin = repository.merge_base(default_head, origin) or default_head
+        return origin, head
 
     def _can_dispatch(self, default_head: str) -> bool:
         workflow = self.home.repository.read(default_head, WORKFLOW_PATH, MAX_FILE_BYTES)

@@ -46,9 +46,9 @@ def validate_pull(act: Act, pull: Pull) -> None:
     verdict = _judge_commits(repository, tip, head) if tip and repository.has(head) else None
     if verdict is None:
         return
-    fields = {"name": CHECK_NAME, "head_sha": head} | _check(
-        verdict, act.secrets, act.known_config.language
-    ).model_dump(exclude_none=True)
+    fields = {"name": CHECK_NAME, "head_sha": head} | _check(verdict, act.secrets, act.language).model_dump(
+        exclude_none=True
+    )
     made, _ = create_once(
         repo,
         writes,

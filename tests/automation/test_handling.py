@@ -1,0 +1,147 @@
+"""Deliveries and firings against the playground, with no queue or worker behind them."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from flowkeeper.action.job_home import JobHome
+from flowkeeper.engine.jobs import Blocked
+from flowkeeper.git.repository import Repository
+from flowkeeper.github.budget import Budget
+from flowkeeper.github.client import App, Throttled
+from flowkeeper.github.credentials import Credentials
+from flowkeeper.github.repo import Repo
+from flowkeeper.github.tally import CREATIONS, Tally
+from flowkeeper.intake.deliveries import Delivery, read_payload
+from flowkeeper.publish.view import Links, View
+from flowkeeper.service.firing import Firing
+from flowkeeper.service.github_home import GitHubHome
+from flowkeeper.service.handling import Handler
+from flowkeeper.service.learning import read_remote_config
+from flowkeeper.service.runs import Runs
+from flowkeeper.settings import Settings
+from flowkeeper.store.budgets import Budgets
+from flowkeeper.store.database import Database
+from tests.support.engine import World
+from tests.support.playground_stage import FIX, staged
+
+CONFIG = ".github/flowkeeper.yml"
+
+
+class Office:
+    def __init__(self, stage, folder):
+        self.stage, self.hub, self.repo = stage, stage.hub, stage.repo
+        self.runs = Runs(Database(f"sqlite:///{folder / 'office.db'}"))
+        self.settings = Settings(
+            github_url=self.hub.url,
+            github_api_url=self.hub.api_url,
+            allowed_owners="acme",
+            agent_command="agent",
+        )
+        self.budgets = Budgets(self.runs.database)
+        app = App(self.settings, Credentials(stage.app.id, stage.app.pem, ""), Budget(self.budgets, True))
+        self.client = Repo(app, stage.installation.id, self.repo.id, self.repo.full_name)
+        self.home = GitHubHome(
+            Repository(folder / "host.git"), self.client, lambda run: View(run, Links(""), [])
+        )
+
+    def handle(self):
+        held = self.hub.webhooks.held
+        while held:
+            sent = held.pop(0)
+            if payload := read_payload(sent.event, json.dumps(sent.payload).encode(), self.stage.app.login):
+                delivery = Delivery(
+                    guid=sent.guid, event=sent.event, received_at=sent.sent_at, payload=payload
+                )
+                Handler(self.settings, self.runs, self.home, delivery, []).handle()
+
+    def run_on(self, pull):
+        self.handle()
+        return self.runs.about(self.repo.id, pull.number)
+
+    def fire(self, stalled=None):
+        given = self.settings, self.runs, self.home, self.stage.installation.id, []
+        return Firing(*given, read_remote_config(self.client), "nightly", datetime.now(UTC)).fire(stalled)
+
+
+@pytest.fixture
+def office(tmp_path):
+    with staged(tmp_path) as stage:
+        stage.hub.webhooks.hold()
+        yield Office(stage, tmp_path)
+
+
+def test_peoples_reviews_of_each_other_are_no_commands_to_a_run_that_only_reads(office):
+    office.repo.commit("main", {CONFIG: "onPullRequest: review\n"})
+    pull = office.stage.open_pull(by="maintainer")
+    before = office.run_on(pull)
+
+    pull.review("changes_requested", "Rename it.", by="lead")
+    pull.review("approved", by="lead")
+    run = office.run_on(pull)
+    assert (run.notes, run.notices) == ([], before.notices)
+
+    pull.review("changes_requested", "/flow note Look at the name.", by="lead")
+    assert len(office.run_on(pull).notes) == 1
+
+
+def test_a_stranger_cannot_have_an_agents_branch_trusted_by_choosing_it_as_the_base(office):
+    trusted = office.repo.commit("main", {CONFIG: "onPullRequest: review\n"})
+    office.repo.commit("flow/1-a-bug", {"AGENTS.md": "An agent wrote this."})
+    fork = office.repo.fork(by="stranger")
+    fork.commit("flow/1-a-bug", FIX, by="stranger")
+
+    pull = office.repo.open_pull("flow/1-a-bug", base="flow/1-a-bug", fork=fork, by="stranger")
+
+    charter = office.run_on(pull).charter
+    assert (charter.origin, charter.conventions) == (trusted, "")
+    assert office.home.repository.diff(charter.since.commit, charter.base.commit).count("diff --git") == 1
+
+
+def test_checks_of_a_forks_definitions_leave_room_for_gates_and_replies(office):
+    used = Tally()
+    used.spend({CREATIONS[1]: 400}, datetime.now(UTC).timestamp())
+    office.budgets.change(office.stage.installation.id, lambda _: used.model_dump_json())
+    office.repo.commit("ours", {CONFIG: "language: ar\n"})
+    ours = office.repo.open_pull("ours")
+    office.handle()
+    fork = office.repo.fork(by="stranger")
+    fork.commit("theirs", {CONFIG: "language: en\n"}, by="stranger")
+    theirs = office.repo.open_pull("theirs", fork=fork, by="stranger")
+
+    with pytest.raises(Throttled):
+        office.handle()
+
+    assert (len(ours.checks), len(theirs.checks)) == (1, 0)
+
+
+def test_a_reply_finds_its_language_without_a_fetch(office):
+    head = office.repo.commit("main", {CONFIG: "language: ar\n"})
+    issue = office.repo.open_issue("A bug")
+
+    issue.comment("/flow bugfix --gate=auto")
+    office.handle()
+
+    assert "لا يوجد خيار باسم" in issue.comments[-1].body and not office.home.repository.has(head)
+
+
+def test_a_schedule_that_cannot_start_keeps_to_one_issue_and_tells_the_approvers(office):
+    nightly = "nightly: {cron: '@daily', flow: check, base: gone}"
+    office.repo.commit("main", {CONFIG: f"approvers: [lead]\nschedules:\n  {nightly}\n"})
+    office.hub.fail("GET", "/repos/acme/shop$", status=403)
+
+    stalled = office.fire()
+    assert stalled == office.fire(stalled) == 1
+
+    [issue] = office.repo.issues
+    assert "@lead" in issue.comments[0].body
+
+
+def test_a_step_keeps_no_confidential_work_in_a_repository_that_has_been_made_public(office):
+    world = World(flow="secfix", private=True)
+    job = world.run_until("push")
+    home = JobHome(office.home.repository, office.client, office.home.view_of)
+    unfinished = job.work.model_copy(update={"hand_over": False})
+
+    assert home.push(world.run, job, unfinished) == Blocked(made_public=True)

@@ -59,6 +59,15 @@ def test_a_confidential_flow_runs_only_where_the_log_is_private(team):
     ended = team.step(flow="security")
     assert ended.code == 0 and "Nothing blocks this." in ended.summary
 
+    def make_public(_request):
+        repo.private = False
+        return PASS
+
+    team.agents.forget_attempts()
+    team.agents.plan("verify", say=make_public)
+    overtaken = team.step(flow="security")
+    assert overtaken.code == 1 and "Nothing blocks this." not in overtaken.summary + overtaken.log
+
 
 def test_a_persons_stage_ends_a_job_that_was_given_a_plan_file(team):
     flow = "name: sign\nreads: approved-plan\nstages: [{id: sign, actor: human, prompt: Sign the plan.}]"

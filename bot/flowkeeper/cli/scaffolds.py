@@ -66,7 +66,7 @@ def _dump(keys: dict[str, object]) -> str:
 
 def flow(name: str, source: Flow | None) -> str:
     """A copy spells out what its source borrows, so that all of it can be edited."""
-    borrowed: IncEx = {"name": True, "extends": True, "stages": {"__all__": {"uses": True}}}
+    borrowed: dict[str, IncEx | bool] = {"name": True, "extends": True, "stages": {"__all__": {"uses": True}}}
     keys = _dump(source.model_dump(exclude_defaults=True, exclude=borrowed)) if source else _FLOW
     return _FOR_EDITORS + _dump({"name": name}) + keys
 

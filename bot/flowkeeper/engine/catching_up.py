@@ -61,7 +61,9 @@ def _take_in(run: Run, caught: CaughtUp) -> None:
         go_back(run, _resolver(run, caught.merged), _fault(caught.merged, caught.conflicts))
     elif run.plan.verifier:
         go_back(run, run.plan.verifier)
-    run.upstream = Upstream(seen=True, unpushed=branch.head and tip.commit, conflicts=caught.conflicts)
+    run.upstream = Upstream(
+        seen=True, moved=run.upstream.moved, unpushed=branch.head and tip.commit, conflicts=caught.conflicts
+    )
     examined(run, caught.merged)
 
 

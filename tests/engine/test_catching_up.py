@@ -40,6 +40,16 @@ def test_where_the_rules_ask_it_is_merged_once_and_the_proof_is_made_on_it():
     assert world.command(events.BaseMoved).round == run.round
 
 
+def test_a_push_to_the_base_during_its_merge_is_looked_at_too():
+    world = after_the_plan("moved", rules={"up_to_date": True})
+    merge = world.run_until("base")
+    world.send(events.BaseMoved)
+    world.finish(merge)
+    world.settle()
+
+    assert [job.work.kind for job in world.done].count("base") == 2
+
+
 def test_a_branch_that_does_not_exist_yet_begins_at_the_new_tip():
     world = World(gates="auto", rules={"up_to_date": True})
     world.base_moves()

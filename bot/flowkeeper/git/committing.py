@@ -10,7 +10,7 @@ from flowkeeper.git.repository import Repository
 
 Edits = Mapping[str, Entry | Content | None]
 
-_FLOWKEEPER = Author("Flowkeeper", "flowkeeper@localhost")
+FLOWKEEPER = Author("Flowkeeper", "flowkeeper@localhost")
 _NEEDS_ESCAPE = re.compile(rb'["\\\x00-\x1f]')
 
 
@@ -21,7 +21,7 @@ def commit_on(
     message: str,
     *,
     tree: str | None = None,
-    author: Author = _FLOWKEEPER,
+    author: Author = FLOWKEEPER,
     when: datetime | None = None,
     merges: str | None = None,
 ) -> Snapshot:

@@ -13,6 +13,7 @@ from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, 
 from flowkeeper.engine.run import Run
 from flowkeeper.git import pushing
 from flowkeeper.git.objects import folders_of
+from flowkeeper.git.committing import FLOWKEEPER
 from flowkeeper.git.repository import Remote, Repository
 from flowkeeper.service.commit_messages import message_for
 from flowkeeper.text.secrets import redact
@@ -121,7 +122,7 @@ class CheckoutHome:
         """The keys are the person's own."""
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
-        author = pushing.Author("Flowkeeper", "flowkeeper@localhost")
+        author = FLOWKEEPER
         pusher = Pusher(self, run, job, work, author, self.secrets)
         commit = pusher.commit()
         landed = pusher.push(commit)

@@ -19,6 +19,9 @@ def tour_the_app(stage):
     moved = stage.app.webhook_url + "?moved"
     stage.call("PATCH", "/app/hook/config", {"url": moved}, **as_app)
     assert stage.call("GET", "/app/hook/config", **as_app)["url"] == moved
+    [newest] = stage.call("GET", "/app/hook/deliveries?per_page=1&status=success", **as_app)
+    delivery = stage.call("GET", f"/app/hook/deliveries/{newest['id']}", **as_app)
+    assert delivery["request"]["payload"]["action"] == newest["action"]
     [installation] = stage.call("GET", "/app/installations", **as_app)
     path = f"/app/installations/{installation['id']}/access_tokens"
     stage.token = stage.call("POST", path, {"repositories": ["shop"]}, status=201, **as_app)["token"]

@@ -7,7 +7,7 @@ import structlog
 from flowkeeper.github.client import Refused
 from flowkeeper.github.models import Advisory, User
 from flowkeeper.github.repo import Repo, ignoring
-from flowkeeper.publish.once import create_once, digest, marked
+from flowkeeper.publish.once import create_once, digest, edit_surely, marked
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
 
@@ -68,8 +68,8 @@ class AdvisoryWriter:
         name = self.writes.get(KEY).name
         # An edit would be public once a person has published it, and would undo their rewriting of it.
         if self._is_our_draft(self.repo.advisory(name)):
-            self.repo.edit_advisory(name, story)
-            self.writes.put(KEY, Written(name=name, digest=digest(story)))
+            done = Written(name=name, digest=digest(story))
+            edit_surely(self.repo, self.writes, KEY, lambda: self.repo.edit_advisory(name, story), done)
         else:
             self.writes.put(KEY, NONE_TO_BE_HAD)
 

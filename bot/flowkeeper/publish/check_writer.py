@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.github.models import CheckRun
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.checks import Check, check_for, check_name, commit_for_checks, superseded
-from flowkeeper.publish.once import create_once, digest
+from flowkeeper.publish.once import create_once, digest, edit_surely
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
+
+# For annotations that may or may not be there. It matches no digest.
+UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,24 @@ class CheckWriter:
         # A completed check run can't be reopened, and annotations can only be added.
         reopens = record.completed and check.status != "completed"
         if record.id and (reopens or record.annotations not in ("", _annotations_digest(check))):
+            if record.intent:
+                # The edit that would have completed it may never have landed.
+                self._edit(key, record.id, superseded(self.view))
             record = Written(generation=record.generation + 1)
             self.writes.put(key, record)
         if record.id:
             self._edit(key, record.id, check)
-            return
-        created, fresh = self._create(key, head, stage, check)
-        if fresh:
-            self._record(key, created.id, check)
         else:
-            self._edit(key, created.id, check)
+            self._create(key, head, stage, check)
+            self.write(head, stage)
 
-    def _create(self, key: str, head: str, stage: Stage, check: Check) -> tuple[CheckRun, bool]:
+    def _create(self, key: str, head: str, stage: Stage, check: Check) -> int:
         name, external_id = (
             check_name(stage),
             f"{self.view.run.id}:{stage.id}:{self.writes.get(key).generation}",
         )
         fields = {"name": name, "head_sha": head, "external_id": external_id}
-        return create_once(
+        made, fresh = create_once(
             self.repo,
             self.writes,
             key,
@@ -51,22 +53,41 @@ class CheckWriter:
                 (each for each in self.repo.check_runs(head, name) if each.external_id == external_id), None
             ),
         )
+        # One that was found shows whatever an earlier attempt wanted it to.
+        found = Written(
+            id=made.id,
+            generation=self.writes.get(key).generation,
+            completed=made.conclusion is not None,
+            unsettled=True,
+            annotations=UNKNOWN if made.conclusion and check.output.annotations else "",
+        )
+        self.writes.put(key, self._record(key, made.id, check) if fresh else found)
+        return made.id
 
     def _edit(self, key: str, check_run: int, check: Check) -> None:
-        already_sent = {"output": {"annotations"}} if self.writes.get(key).annotations else None
-        self.repo.edit_check_run(check_run, check.model_dump(exclude_none=True, exclude=already_sent))
-        self._record(key, check_run, check)
+        record, done = self.writes.get(key), self._record(key, check_run, check)
+        already_sent = {"output": {"annotations"}} if record.annotations else None
+        fields = check.model_dump(exclude_none=True, exclude=already_sent)
+        edit_surely(
+            self.repo,
+            self.writes,
+            key,
+            lambda: self.repo.edit_check_run(check_run, fields),
+            done,
+            completed=record.completed or done.completed,
+            annotations=record.annotations or (done.annotations and UNKNOWN),
+        )
 
-    def _record(self, key: str, check_run: int, check: Check) -> None:
-        record = Written(
+    def _record(self, key: str, check_run: int, check: Check) -> Written:
+        record = self.writes.get(key)
+        return Written(
             id=check_run,
             digest=digest(check.model_dump_json()),
-            generation=self.writes.get(key).generation,
+            generation=record.generation,
             completed=check.status == "completed",
             unsettled=check.conclusion in (None, "action_required", "failure"),
-            annotations=_annotations_digest(check),
+            annotations=record.annotations or _annotations_digest(check),
         )
-        self.writes.put(key, record)
 
     def close_old(self) -> None:
         """Nothing stays pending, or red, on a commit that the run has left behind."""
@@ -76,11 +97,11 @@ class CheckWriter:
             head, _, stage_id = rest.partition(" ")
             if kind != "check" or head == commit_for_checks(run):
                 continue
-            if record.id and record.unsettled:
+            if record.id and (record.unsettled or record.intent):
                 self._edit(key, record.id, superseded(self.view))
             elif record.intent:
                 check = superseded(self.view)
-                self._edit(key, self._create(key, head, run.plan.stage(stage_id), check)[0].id, check)
+                self._edit(key, self._create(key, head, run.plan.stage(stage_id), check), check)
 
 
 def _annotations_digest(check: Check) -> str:

@@ -1,4 +1,4 @@
-"""Creates each thing on GitHub once, whatever is killed or times out."""
+"""Creates each thing on GitHub once, and leaves it as it was last edited, whatever is killed or times out."""
 
 import hashlib
 import time
@@ -26,7 +26,7 @@ def create_once(
     """The object, and whether this call made it. The caller records its id."""
     record = writes.get(key)
     if record.intent is not None:
-        in_flight_for = record.intent + 2 * repo.app.settings.github_timeout - time.time()
+        in_flight_for = _in_flight_for(repo, record)
         if found := find():
             return found, False
         if in_flight_for > 0:
@@ -38,6 +38,29 @@ def create_once(
         if isinstance(error, Refused) or error.unsent:
             writes.put(key, record.model_copy(update={"intent": None}))
         raise
+
+
+def edit_surely(
+    repo: Repo, writes: Writes, key: str, edit: Callable[[], object], done: Written, **maybe: object
+) -> None:
+    """Records `done`. `maybe` is what to assume for as long as it isn't known whether the edit has landed."""
+    record = writes.get(key)
+    in_flight_for = _in_flight_for(repo, record)
+    writes.put(key, record.model_copy(update={**maybe, "digest": "", "intent": time.time()}))
+    try:
+        edit()
+    except (Refused, Unavailable) as error:
+        if isinstance(error, Refused) or error.unsent:
+            writes.put(key, record)
+        raise
+    if in_flight_for > 0:
+        writes.put(key, done.model_copy(update={"digest": "", "intent": record.intent}))
+        raise Unavailable("An earlier edit may still land on top of this one.", wait=in_flight_for)
+    writes.put(key, done.model_copy(update={"intent": None}))
+
+
+def _in_flight_for(repo: Repo, record: Written) -> float:
+    return (record.intent or 0) + 2 * repo.app.settings.github_timeout - time.time()
 
 
 def marked(writes: Writes, key: str, body: str) -> str:

@@ -15,7 +15,7 @@ from flowkeeper.github.repo import Repo
 from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import commit_for_checks
-from flowkeeper.publish.once import comment_once, digest, marked
+from flowkeeper.publish.once import comment_once, digest, edit_surely, marked
 from flowkeeper.publish.review_writer import review_once
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
@@ -103,9 +103,10 @@ class Publisher:
         record = comment_once(self.repo, self.writes, "status", number, body)
         if record.id is None or record.digest == digest(body):
             return
+        edit = partial(self.repo.edit_comment, record.id, marked(self.writes, "status", body))
         try:
-            self.repo.edit_comment(record.id, marked(self.writes, "status", body))
-            self.writes.put("status", record.model_copy(update={"digest": digest(body)}))
+            done = record.model_copy(update={"digest": digest(body)})
+            edit_surely(self.repo, self.writes, "status", edit, done)
         except Refused as refused:
             if refused.status != 404:
                 raise
@@ -158,10 +159,13 @@ class Publisher:
             for field, text in wanted.items()
             if self.writes.get(f"{field}-{pull}").digest != digest(text)
         }
-        if changed:
-            self.repo.edit_pull(pull, **changed)
+        # One request, inside a record for each field.
+        edit: Callable[[], object] = partial(self.repo.edit_pull, pull, **changed)
         for field, text in changed.items():
-            self.writes.put(f"{field}-{pull}", Written(digest=digest(text)))
+            done = Written(digest=digest(text))
+            edit = partial(edit_surely, self.repo, self.writes, f"{field}-{pull}", edit, done)
+        if changed:
+            edit()
 
     def _take_label_off(self) -> None:
         run = self.view.run

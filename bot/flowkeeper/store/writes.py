@@ -10,7 +10,7 @@ from flowkeeper.store.tables import writes
 
 
 class Written(BaseModel):
-    # GitHub's id and time for the object. No id with an `intent`: a create may or may not have landed.
+    # GitHub's id and time for the object. An `intent` is when a write began that may yet land.
     id: int | None = None
     at: datetime | None = None
     intent: float | None = None

@@ -1,0 +1,93 @@
+"""Edits whose fate is unknown must not leave GitHub showing an earlier state."""
+
+import time
+
+import pytest
+
+from flowkeeper.engine import events
+from flowkeeper.github.client import Unavailable
+from flowkeeper.publish import check_writer
+from flowkeeper.publish.check_writer import CheckWriter
+from flowkeeper.publish.checks import Annotation, Check, Output
+from flowkeeper.publish.view import Links, View
+from flowkeeper.store.database import Database
+from flowkeeper.store.writes import Writes
+from tests.support.engine import World
+from tests.support.publishing import publishing_scene
+
+MARK = Annotation(path="cart.py", start_line=1, end_line=1, message="Wrong.")
+RUNNING = Check(status="in_progress", conclusion=None, output=Output(title="Running", summary="."))
+FAILED = Check(
+    status="completed", conclusion="failure", output=Output(title="Failed", summary=".", annotations=[MARK])
+)
+
+
+@pytest.fixture
+def scene(tmp_path):
+    with publishing_scene(tmp_path) as scene:
+        scene.stage.repo.open_issue("A bug")
+        yield scene
+
+
+@pytest.fixture
+def until_sure(monkeypatch):
+    """Tries again as the queue does, without the waits."""
+
+    def keep_trying(action):
+        for _ in range(3):
+            try:
+                return action()
+            except Unavailable as error:
+                later = time.time() + error.wait + 1
+                monkeypatch.setattr(
+                    "flowkeeper.publish.once.time", type("Clock", (), {"time": lambda at=later: at})
+                )
+        return action()
+
+    return keep_trying
+
+
+def test_a_status_edit_that_lands_late_is_written_over(scene, until_sure):
+    world = World()
+    scene.publish(world)
+    world.run_until("agent")
+    scene.stage.hub.fail("PATCH", "/comments/")
+    with pytest.raises(Unavailable):
+        scene.publish(world)
+    late = scene.stage.hub.requests[-1]
+
+    world.send(events.Cancel)
+    with pytest.raises(Unavailable, match="may still land"):
+        scene.publish(world)
+    assert "**Cancelled**" in scene.comments[0]
+    scene.stage.call(late.method, late.path, late.body)
+    until_sure(lambda: scene.publish(world))
+
+    assert "**Cancelled**" in scene.comments[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "landed", "then"),
+    [("PATCH", True, RUNNING), ("PATCH", False, RUNNING), ("PATCH", True, FAILED), ("POST", True, RUNNING)],
+)
+def test_a_completion_in_doubt_leaves_one_current_check_run(
+    scene, tmp_path, monkeypatch, until_sure, method, landed, then
+):
+    run, repo = World().run, scene.stage.repo
+    writes = Writes(Database(f"sqlite:///{tmp_path / 'checks.db'}"), "run")
+    writer = CheckWriter(scene.client, writes, View(run, Links("https://bot.example"), []))
+
+    def write(check):
+        monkeypatch.setattr(check_writer, "check_for", lambda *_: check)
+        writer.write(repo.resolve("main"), run.plan.stages[0])
+
+    if method == "PATCH":
+        write(RUNNING)
+    scene.stage.hub.fail(method, "/check-runs", after_applying=landed)
+    with pytest.raises(Unavailable):
+        write(FAILED)
+    until_sure(lambda: write(then))
+
+    *earlier, latest = repo.check_runs
+    assert (latest.status, len(latest.annotations)) == (then.status, len(then.output.annotations or []))
+    assert all(check.conclusion for check in earlier)

@@ -1,6 +1,7 @@
 """Runs the `git` program, cut off from this account's configuration, hooks and prompts."""
 
 import os
+import re
 import subprocess
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -40,10 +41,18 @@ _CONFIG = {
     "user.name": "Flowkeeper",
     "user.email": "flowkeeper@localhost",
 }
+_OUTAGE = re.compile(
+    rb"returned error: (5\d\d|429)|RPC failed; (HTTP (5\d\d|429)|curl)|Could not resolve|Failed to connect"
+    rb"|Connection reset|Empty reply|timed out|Operation too slow"
+)
 
 
 class GitError(Exception):
     """Git could not do what was asked. The message is plain and holds no token."""
+
+
+class RemoteDown(GitError):
+    """Worth trying again later."""
 
 
 def run(
@@ -85,7 +94,8 @@ def failure(command: str, errors: bytes) -> GitError:
         return GitError(f"git {command} failed: the remote did not accept the App's token.")
     lines = errors.decode(errors="replace").splitlines()
     said = " ".join(line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in lines[-6:])
-    return GitError(f"git {command} failed: {said[:1000]}")
+    kind = RemoteDown if _OUTAGE.search(errors) else GitError
+    return kind(f"git {command} failed: {said[:1000]}")
 
 
 def _start(folder: Path | None, args: tuple[str, ...], config: Mapping[str, str]) -> subprocess.Popen[bytes]:

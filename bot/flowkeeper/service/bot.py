@@ -29,10 +29,12 @@ from flowkeeper.service.agenda import Agenda
 from flowkeeper.service.cluster import Cluster
 from flowkeeper.service.crew import Crew
 from flowkeeper.service.desk import Claim, Desk
+from flowkeeper.service.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.identity import process_name
 from flowkeeper.service.mailroom import Mailroom
 from flowkeeper.service.missed_webhooks import Sweeper
+from flowkeeper.service.patient_desk import PatientDesk
 from flowkeeper.service.periodic import Periodic
 from flowkeeper.service.publishing import Publishing
 from flowkeeper.service.queues import Queue, Queues, Task
@@ -66,12 +68,12 @@ class Bot:
         self.known_secrets = [*webhook_secrets, *models.secret_values(settings)]
         logs.keep_out(self.known_secrets)
         self._process = process_name(settings, database)
-        self.periodic = Periodic()
+        self.periodic, self._disk = Periodic(), Disk(settings.data_dir)
         self._queues = Queues(database, self._process, self._tasks())
         self._agenda = Agenda(database, self._queues, lambda: self._crew.wake())
         self.runs = Runs(database, self._agenda)
         self.access = Access(self._app, self.runs, self._queues)
-        self._crew: Crew = Crew(settings, self.runs, self._process, self._work)
+        self._crew: Crew = Crew(settings, self.runs, self._process, self._work, self._disk)
         self._cluster = Cluster(database, self._process, self._take_over) if database.is_shared else None
         self.desk, self._runner = Desk(self.runs), Runner(settings)
         self._dispatcher = Dispatcher(
@@ -81,9 +83,16 @@ class Bot:
             lambda run: Actions(self._repo_of(run)),
             self._agenda.watch_actions,
         )
-        self.counter = Counter(self._dispatcher, Verifier(settings), self._worker)
+        self.counter = Counter(self._dispatcher, Verifier(settings), partial(self._worker, self.desk))
         self._mailroom = Mailroom(
-            settings, self.runs, self._app, self.access, self._dispatcher, self._home, self.known_secrets
+            settings,
+            self.runs,
+            self._app,
+            self.access,
+            self._dispatcher,
+            self._home,
+            self.known_secrets,
+            self._disk,
         )
         self._publishing = Publishing(settings, self.runs, self.access, self._repo_of, self.known_secrets)
         self._tidier = tidying.Tidier(settings, database, self._runner)
@@ -119,6 +128,8 @@ class Bot:
         self._queues.start()
         self._crew.start()
         self._tidier.start()
+        # DBOS drops a task that it could not record.
+        self._disk.watch(self._agenda.refill)
         self.periodic.start(self._database, self._queues)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
@@ -139,7 +150,8 @@ class Bot:
             self.own_login = self._app.login
         except GitHubError as error:
             log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
-        models.warm_up(self._settings)
+        if self._settings.workers:
+            models.warm_up(self._settings)
 
     def _recover_webhooks(self) -> None:
         # Without the login, our own doings would be taken for somebody else's.
@@ -167,9 +179,9 @@ class Bot:
         subject = run.charter.subject
         return Repo(self._app, subject.installation, subject.repository_id, subject.repository)
 
-    def _worker(self, claim: Claim) -> Worker:
+    def _worker(self, desk: Desk, claim: Claim) -> Worker:
         home = self._home(self._repo_of(claim.run))
-        return Worker(self._settings, self.desk, self._runner, self.known_secrets, home, claim)
+        return Worker(self._settings, desk, self._runner, self.known_secrets, home, claim)
 
     def _chore(self, run_id: str, key: str) -> float | None:
         """One that writes to GitHub waits for room, where it would otherwise stop its run."""
@@ -178,16 +190,18 @@ class Bot:
             subject = stored.run.charter.subject
             if wait := self._budget.wait(subject.installation, "POST", f"/repos/{subject.repository}/pulls"):
                 return wait
-        self._work(run_id, key)
-        return None
+        return FULL_DISK_PAUSE if self._disk.is_full() or not self._work(run_id, key) else None
 
-    def _work(self, run_id: str, key: str) -> None:
-        claim = self.desk.claim(run_id, key)
+    def _work(self, run_id: str, key: str) -> bool:
+        """False when the job is left to be done again."""
+        desk = PatientDesk(self.runs, self._disk)
+        claim = desk.claim(run_id, key)
         if claim:
             logs.about_run(claim.run, job=claim.job.key)
             log.info("job", kind=claim.job.work.kind)
             with meters.timing(claim.job):
-                self._worker(claim).work()
+                self._worker(desk, claim).work()
+        return not (claim and claim.withdrawn)
 
     def _tick(self, run_id: str) -> None:
         self.runs.apply(run_id, Tick(at=datetime.now(UTC)))

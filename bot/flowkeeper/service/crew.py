@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from flowkeeper.engine.events import Queued
 from flowkeeper.service import places
+from flowkeeper.service.disk import Disk
 from flowkeeper.service.runs import Runs
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs, turns
@@ -26,9 +27,9 @@ PAUSE_AFTER_ERROR = 2
 
 class Crew:
     def __init__(
-        self, settings: Settings, all_runs: Runs, process: str, work: Callable[[str, str], None]
+        self, settings: Settings, all_runs: Runs, process: str, work: Callable[[str, str], object], disk: Disk
     ) -> None:
-        self._runs, self._process, self._work = all_runs, process, work
+        self._runs, self._process, self._work, self._disk = all_runs, process, work, disk
         self._size = settings.workers
         self._limits = Limits(settings.concurrency, settings.repository_concurrency)
         self._threads: dict[Turn, threading.Thread] = {}
@@ -92,6 +93,8 @@ class Crew:
         return [turn for turn in queue if turn.process == self._process and turn.id not in busy]
 
     def _due(self, queue: list[Turn]) -> list[Turn]:
+        if self._disk.was_full_since(time.monotonic()):
+            return []
         # If we were taken for dead, a job that we are still doing may be waiting again.
         busy = {turn.id for turn in list(self._threads)}
         free = (turn for turn in turns.admissible(queue, self._limits) if turn.id not in busy)

@@ -1,18 +1,22 @@
 """Handles stored deliveries, in order within each lane."""
 
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
+from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.events import CiChanged
-from flowkeeper.git.repository import GitError
+from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.service.access import Access
 from flowkeeper.service.actions.dispatcher import Dispatcher
+from flowkeeper.service.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.handling import Handler
 from flowkeeper.service.queues import pause_after
@@ -24,6 +28,7 @@ from flowkeeper.telemetry import logs, meters
 log = structlog.get_logger()
 
 # An outage is waited out for as long as it lasts. Any other failure gets this many tries.
+OUTAGES = Unavailable, RemoteDown, OperationalError
 TRIES = 4
 
 
@@ -36,6 +41,7 @@ class Mailroom:
     dispatcher: Dispatcher
     home: Callable[[Repo], GitHubHome]
     secrets: list[str]
+    disk: Disk
 
     def drain(self, lane: str) -> float | None:
         while True:
@@ -43,22 +49,22 @@ class Mailroom:
                 letter = inbox.oldest(connection, lane)
             if letter is None:
                 return None
-            pause = self._handle(letter)
+            if (pause := self._handle(letter)) is not None:
+                return pause
             with self.runs.database.writing() as connection:
-                if pause is not None:
-                    inbox.count_failure(connection, letter)
-                    return pause
                 inbox.mark_handled(connection, letter)
             meters.DELIVERIES.observe(meters.seconds_since(letter.received_at))
 
     def _handle(self, letter: inbox.Letter) -> float | None:
         delivery = Delivery.model_validate_json(letter.delivery)
-        payload = delivery.payload
+        payload, began = delivery.payload, time.monotonic()
         logs.about_delivery(delivery.guid)
         log.info("delivery", webhook=delivery.event, action=payload.action)
         if payload.action in ("completed", ""):
             self._ci_reported(delivery)
             return None
+        if self.disk.is_full():
+            return FULL_DISK_PAUSE
         home = self.home(
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
@@ -74,7 +80,12 @@ class Mailroom:
             # A suspension is meant to be lifted, so a command from before it is kept.
             if isinstance(error, NoAccess) and error.barrier != "suspended":
                 return None
-            if isinstance(error, Unavailable) or (letter.failures < TRIES and not isinstance(error, Refused)):
+            if isinstance(error, OUTAGES) or self.disk.was_full_since(began):
+                # A second, and one more for every five that it has waited.
+                return pause_after(math.log2(2 + meters.seconds_since(letter.received_at) * 2 / 5), error)
+            if letter.failures < TRIES and not isinstance(error, Refused):
+                with self.runs.database.writing() as connection:
+                    inbox.count_failure(connection, letter)
                 return pause_after(letter.failures, error)
             with suppress(GitHubError):
                 handler.report_failure(str(error) if is_expected else "")

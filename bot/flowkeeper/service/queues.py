@@ -1,7 +1,6 @@
 """Durable queues, on DBOS. Every task is short, holds only ids, and is safe to repeat."""
 
 import threading
-import time
 import uuid
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -11,11 +10,11 @@ from typing import Literal
 import structlog
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from flowkeeper.github.client import Unavailable
 from flowkeeper.store import leases
-from flowkeeper.store.database import Database
+from flowkeeper.store.database import Database, insist
 from flowkeeper.store.leases import Lease
 from flowkeeper.telemetry import logs
 
@@ -34,13 +33,14 @@ _CONCURRENCY: dict[Queue, int] = {
 }  # fmt: skip
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30
+_PAUSE_AFTER_OUTAGE = 1
 _MAX_PAUSE = 60
 _HISTORY_BATCH = 500
 
 log = structlog.get_logger()
 
 
-def pause_after(failures: int, error: Exception) -> float:
+def pause_after(failures: float, error: Exception) -> float:
     asked = error.wait if isinstance(error, Unavailable) else 0
     return max(min(2.0 ** min(failures, 10) / 2, _MAX_PAUSE), asked)
 
@@ -155,6 +155,9 @@ class Queues:
         while is_ours:
             try:
                 delay = self._tasks[queue](task_id)
+            except OperationalError as error:
+                log.warning("the database is not answering", error=str(error.orig))
+                delay = _PAUSE_AFTER_OUTAGE
             except Exception:
                 log.exception("task failed", queue=queue, task=task_id)
                 delay = _PAUSE_AFTER_ERROR
@@ -162,10 +165,9 @@ class Queues:
 
     def _insist(self, write: Callable[[Connection], bool]) -> bool:
         """Nobody takes a lease from a live process, so an outage must be waited out."""
-        while True:
-            try:
-                with self._database.writing() as connection:
-                    return write(connection)
-            except DBAPIError as error:
-                log.warning("the database is not answering", error=str(error.orig))
-                time.sleep(1)
+
+        def attempt() -> bool:
+            with self._database.writing() as connection:
+                return write(connection)
+
+        return insist(attempt, DBAPIError)

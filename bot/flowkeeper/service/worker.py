@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 import structlog
+from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine import jobs
 from flowkeeper.engine.delivery import DOCUMENTS
@@ -96,6 +97,9 @@ class Worker:
         except (GitError, GitHubError) as error:
             is_final = isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout"
             return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))
+        except OperationalError:
+            # An outage of the database is no outcome. Unreported, the job is given out again.
+            raise
         except Exception:
             log.exception("job failed", run=self.claim.run.id, job=self.claim.job.key)
             return OWN_ERROR, False

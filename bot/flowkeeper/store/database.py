@@ -2,11 +2,13 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import structlog
 from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -14,7 +16,9 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, create_engine, event, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+Done = TypeVar("Done")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _TAKE_POSTGRES_LOCK = "SELECT pg_advisory_xact_lock(hashtext('flowkeeper'))"
@@ -61,6 +65,16 @@ class Database:
         with self._one_writer, self.engine.begin() as connection:
             connection.exec_driver_sql(_TAKE_POSTGRES_LOCK if self.is_shared else "BEGIN IMMEDIATE")
             yield connection
+
+
+def insist(action: Callable[[], Done], errors: type[DBAPIError] = OperationalError) -> Done:
+    """Waits out an outage, for an action that is safe to repeat."""
+    while True:
+        try:
+            return action()
+        except errors as error:
+            structlog.get_logger().warning("the database is not answering", error=str(error.orig))
+            time.sleep(1)
 
 
 def upgrade(connection: Connection, revision: str, name: str) -> None:

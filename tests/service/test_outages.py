@@ -1,0 +1,140 @@
+"""A full disk, or a database or git server that is down, delays work and decides nothing."""
+
+import shutil
+import threading
+from datetime import UTC, datetime
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+from sqlalchemy import event
+from sqlalchemy.exc import OperationalError
+
+from flowkeeper.engine.protocol import Progress
+from flowkeeper.git.program import GitError, RemoteDown
+from flowkeeper.git.repository import Remote, Repository
+from flowkeeper.github.client import Unavailable
+from flowkeeper.intake.deliveries import Delivery
+from flowkeeper.service import mailroom
+from flowkeeper.service.crew import Crew
+from flowkeeper.service.disk import Disk
+from flowkeeper.service.patient_desk import PatientDesk
+from flowkeeper.service.worker import Worker
+from flowkeeper.settings import Settings
+from flowkeeper.store import inbox
+from flowkeeper.store.database import Database
+from tests.support import databases
+from tests.support.conversation import until
+from tests.support.engine import report
+from tests.support.playground_stage import staged
+
+DATABASE_DOWN = OperationalError("SELECT", None, Exception("the database system is shutting down"))
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return databases.queued_runs(Database(f"sqlite:///{tmp_path / 'runs.db'}"))
+
+
+@pytest.fixture
+def room(monkeypatch):
+    room = SimpleNamespace(free=1 << 30)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: room)
+    return room
+
+
+def claimed(runs, disk):
+    desk, [job] = PatientDesk(runs, disk), databases.add_run(runs, "run").jobs
+    return desk, desk.claim("run", job)
+
+
+def fail_once(runs):
+    failures = [DATABASE_DOWN]
+
+    @event.listens_for(runs.database.engine, "before_cursor_execute")
+    def fail(*_):
+        if failures:
+            raise failures.pop()
+
+
+def test_a_job_outlasts_an_outage_of_the_database_and_its_result_is_kept(runs, room, tmp_path):
+    desk, claim = claimed(runs, Disk(tmp_path))
+
+    fail_once(runs)
+    assert not desk.heartbeat(claim, Progress()).cancel
+    fail_once(runs)
+    desk.report(claim, report(old="passed"), [])
+
+    assert claim.job.key not in runs.get("run").run.jobs
+
+
+def test_a_job_that_the_database_fails_is_left_to_be_done_again(runs, room, tmp_path):
+    desk, claim = claimed(runs, Disk(tmp_path))
+    home = Mock(**{"admit.side_effect": DATABASE_DOWN})
+
+    with pytest.raises(OperationalError):
+        Worker(Settings(), desk, Mock(), [], home, claim).work()
+
+    assert claim.job.key in runs.get("run").run.jobs
+
+
+def test_tests_that_ran_on_a_full_disk_are_no_evidence(runs, room, tmp_path):
+    desk, claim = claimed(runs, disk := Disk(tmp_path))
+    room.free = 0
+    assert disk.is_full()
+    room.free = 1 << 30
+
+    desk.report(claim, report(old="failed"), [])
+
+    assert claim.job.key in runs.get("run").run.jobs and desk.heartbeat(claim, Progress()).cancel
+
+
+def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
+    room.free, disk, mended = 0, Disk(tmp_path), threading.Event()
+    databases.add_run(runs, "run")
+    crew = Crew(Settings(), runs, "local", work := Mock(), disk)
+    crew._look()
+    crew.drain(60)
+    assert not work.called
+
+    room.free = 1 << 30
+    crew = Crew(Settings(), runs, "local", lambda *_: mended.set(), disk)
+    until(lambda: crew._look() or mended.is_set())
+
+
+def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tmp_path, monkeypatch):
+    def on_a_full_disk():
+        room.free = 0
+        raise GitError("No space left on device")
+
+    payload = {
+        "action": "created",
+        "repository": {"id": 1, "full_name": "acme/shop", "default_branch": "main", "private": False},
+        "installation": {"id": 1},
+        "sender": {"login": "maintainer"},
+    }
+    delivery = Delivery(guid="1", event="issue_comment", received_at=datetime.now(UTC), payload=payload)
+    with runs.database.writing() as connection:
+        inbox.add(connection, "1", "lane", delivery.model_dump_json())
+    monkeypatch.setattr(mailroom, "Handler", Mock(return_value=(handler := Mock())))
+
+    def try_with(failure):
+        room.free, handler.handle.side_effect = 1 << 30, failure
+        return mailroom.Mailroom(Settings(), runs, Mock(), Mock(), Mock(), Mock(), [], Disk(tmp_path)).drain(
+            "lane"
+        )
+
+    outages = [Unavailable("502"), RemoteDown("502"), DATABASE_DOWN, on_a_full_disk]
+    assert all(map(try_with, [*outages * 5, *[GitError("broken")] * mailroom.TRIES]))
+    assert not handler.report_failure.called
+    assert try_with(GitError("broken")) is None and handler.report_failure.called
+
+
+def test_a_git_server_that_is_down_is_told_from_one_that_refuses(tmp_path):
+    with staged(tmp_path) as stage:
+        repository, remote = Repository(tmp_path / "cache"), Remote(stage.repo.clone_url, stage.token)
+        for method, status in ("GET", 503), ("POST", 502), ("GET", 429), ("GET", 403):
+            stage.hub.fail(method, r"\.git/", status)
+            with pytest.raises(GitError) as failure:
+                repository.fetch(remote, "refs/heads/main")
+            assert isinstance(failure.value, RemoteDown) == (status != 403), failure.value

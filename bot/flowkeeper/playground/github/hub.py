@@ -40,7 +40,7 @@ class Playground(Site):
         return app
 
     @contextmanager
-    def running(self, port: int = 0) -> Iterator[Self]:
+    def running(self, port: int = 0, middleware: Iterable[Middleware] = ()) -> Iterator[Self]:
         # The pages are built on this package, so importing them at the top would be circular.
         from flowkeeper.playground.pages import page_routes
 
@@ -48,6 +48,7 @@ class Playground(Site):
             routes=[*api_routes(self), *service_routes(self), git_route(self), *page_routes(self)],
             middleware=[
                 Middleware(TrustedHostMiddleware, allowed_hosts=LOOPBACK_HOSTS),
+                *middleware,
                 Middleware(ByRepositoryId, self),
             ],
         )

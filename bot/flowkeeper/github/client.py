@@ -10,6 +10,8 @@ from urllib.parse import quote, urlsplit
 
 import jwt
 import requests
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Github, GithubException
 from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
@@ -251,7 +253,14 @@ class App(Client):
     def own_token(self) -> str:
         now = int(time.time())
         claims = {"iat": now - 60, "exp": now + 540, "iss": str(self._credentials.app_id)}
-        return jwt.encode(claims, self._credentials.private_key, "RS256")
+        return jwt.encode(claims, self._key, "RS256")
+
+    @cached_property
+    def _key(self) -> RSAPrivateKey:
+        """Reading it costs far more than signing with it, and holds up every other thread."""
+        key = load_pem_private_key(self._credentials.private_key.encode(), None)
+        assert isinstance(key, RSAPrivateKey)
+        return key
 
 
 class Installation:

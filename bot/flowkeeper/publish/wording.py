@@ -5,11 +5,12 @@ phrases(language).t("..."). Add its `en` and `ar` to ar/TEMPLATE.yml. Put Englis
 `| retold`. With no `run`, give `render` the `language`. tests/publish/test_catalogue.py says what is missing.
 """
 
+import threading
 from collections.abc import Iterable, MutableMapping
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from flowkeeper.definitions.format import Language
@@ -47,6 +48,13 @@ def directed(text: str, language: Language) -> str:
 
 
 class _Environment(Environment):
+    _loading = threading.RLock()
+
+    def get_template(self, *args: Any, **kwargs: Any) -> Template:
+        """After a start, every publishing thread would otherwise compile the same templates."""
+        with self._loading:
+            return super().get_template(*args, **kwargs)
+
     def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
         """Each import in each rendering copies these, and Jinja's own ChainMap is slow to copy."""
         return {**self.globals, **(d or {})}

@@ -35,10 +35,10 @@ SETTINGS = {
 }
 # Longer than any pause that Flowkeeper takes before it tries again.
 STALL_SECONDS = 100
-MOST_WRITES_BETWEEN = 8
+MOST_WRITES_BETWEEN = 6
 KILLS_TO_AN_OUTAGE = 10
 SHORTEST_OUTAGE = 3
-BUSY_QUEUES = re.compile(r'(?m)^flowkeeper_queue_(depth|running)\{queue="(?!periodic)\w+"\} [1-9]')
+BUSY_QUEUES = re.compile(r'(?m)^flowkeeper_queue_(?:depth|running)\{queue="(?!periodic)(\w+)"\} [1-9]')
 
 
 class Stalled(Exception):
@@ -56,15 +56,19 @@ class Trial:
         """Returns what is wrong."""
         with self._running(), ThreadPoolExecutor(1) as thread:
             striking = thread.submit(self._strike, kills, time.monotonic() + 60 * minutes)
+            stalls = []
             try:
-                with suppress(Stalled):
-                    self._play(at_once, striking)
-                    self._settle()
+                self._play(at_once, striking)
+                self._settle()
+            except Stalled:
+                stalls.append(
+                    f"nothing moved for {STALL_SECONDS} seconds; busy queues: {self._busy_queues()}"
+                )
             finally:
                 self.weather.is_calm = True
             with suppress(Stalled):
                 striking.result()
-            return [*self._problems(), *self._leftovers()]
+            return [*stalls, *self._problems(), *self._leftovers()]
 
     @contextmanager
     def _running(self):
@@ -178,10 +182,17 @@ class Trial:
         while time.monotonic() < since + 2 * GITHUB_TIMEOUT:
             self._pause()
             time.sleep(0.5)
-            metrics = httpx.get(f"{self._service.url}/metrics", timeout=60, trust_env=False).text
-            is_busy = BUSY_QUEUES.search(metrics) or self._hub.deliveries_pending
+            is_busy = self._busy_queues() or self._hub.deliveries_pending
             if is_busy or (self._is_shared and not self._takeovers()) or self._problems():
                 since = time.monotonic()
+
+    def _busy_queues(self):
+        try:
+            return BUSY_QUEUES.findall(
+                httpx.get(f"{self._service.url}/metrics", timeout=60, trust_env=False).text
+            )
+        except httpx.TransportError:
+            return ["no answer"]
 
     def _takeovers(self):
         lines = (line for line in self._fleet.log.read_text().splitlines() if '"taking over"' in line)

@@ -3,6 +3,7 @@
 import shutil
 import threading
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -90,7 +91,7 @@ def test_tests_that_ran_on_a_full_disk_are_no_evidence(runs, room, tmp_path):
 
 
 def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
-    room.free, disk, mended = 0, Disk(tmp_path), threading.Event()
+    room.free, disk, started = 0, Disk(tmp_path), threading.Event()
     databases.add_run(runs, "run")
     crew = Crew(Settings(), runs, "local", work := Mock(), disk)
     crew._look()
@@ -98,8 +99,17 @@ def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
     assert not work.called
 
     room.free = 1 << 30
-    crew = Crew(Settings(), runs, "local", lambda *_: mended.set(), disk)
-    until(lambda: crew._look() or mended.is_set())
+    crew = Crew(Settings(), runs, "local", lambda *_: started.set(), disk)
+    until(lambda: crew._look() or started.is_set())
+
+
+def test_the_queues_are_mended_when_the_disk_has_room_again(tmp_path):
+    disk, mended = Disk(tmp_path), threading.Event()
+    disk.is_full = partial(next, iter([False, True, True]), False)
+
+    disk.watch(mended.set)
+
+    assert mended.wait(60)
 
 
 def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tmp_path, monkeypatch):

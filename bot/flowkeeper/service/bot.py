@@ -128,8 +128,7 @@ class Bot:
         self._queues.start()
         self._crew.start()
         self._tidier.start()
-        # DBOS drops a task that it could not record.
-        self._disk.watch(self._agenda.refill)
+        self._disk.watch(self._after_full_disk)
         self.periodic.start(self._database, self._queues)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
@@ -144,6 +143,12 @@ class Bot:
         self._queues.take_over(process)
         with self.runs.transaction() as connection:
             self._crew.hand_back(connection, process)
+
+    def _after_full_disk(self) -> None:
+        """DBOS drops a task that it could not record, or leaves it marked as running."""
+        if not self._database.is_shared:
+            self._queues.repeat_begun(self._process)
+            self._agenda.refill()
 
     def _warm_up(self) -> None:
         try:

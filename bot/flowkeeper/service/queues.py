@@ -117,6 +117,9 @@ class Queues:
         """Queues again the tasks that a dead process had begun."""
         with self._database.writing() as connection:
             leases.release_all(connection, process)
+        self.repeat_begun(process)
+
+    def repeat_begun(self, process: str) -> None:
         DBOS.recover_workflows([process])
 
     def forget(self, before: datetime) -> None:

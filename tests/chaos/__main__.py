@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from tests.chaos.trial import Trial
-from tests.chaos.verdict import lost_answers
+from tests.chaos.verdict import FAIR_STOPS, lost_answers
 from tests.support.databases import KINDS
 
 parser = argparse.ArgumentParser(prog="make chaos ARGS=")
@@ -40,7 +40,10 @@ for database in options.databases:
         "check runs": sum(len(story.repo.check_runs) for story in stories),
         "model calls paid for": sum(len(story.bills) for story in stories),
         "last answers lost to a fault, and asked for again": sum(map(lost_answers, stories)),
-        "stops that a person resumed": sum(story.resumes for story in stories),
+        **{
+            f"stops that a person resumed: {reason}": sum(story.stops(reason) for story in stories)
+            for reason in FAIR_STOPS
+        },
         "seconds": round(time.monotonic() - began),
         "problems": len(problems),
     }

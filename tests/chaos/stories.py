@@ -67,6 +67,9 @@ class Story:
     def said(self, phrase):
         return [each for each in self.notices if phrase in each.body]
 
+    def stops(self, reason):
+        return sum(reason in each.body for each in self.said(STOPPED))
+
     def everything_shown(self):
         return " ".join(
             [*(each.body for each in self.comments), *(each.text for each in self.repo.check_runs)]

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route
@@ -62,7 +63,7 @@ class ScriptedModel:
             entries = dialect.entries(body)
             streamed = bool(body.get("stream")) or http.url.path.endswith(":streamGenerateContent")
             request = _view(dialect, http.path_params.get("model") or body["model"], body, entries, streamed)
-        except (Invalid, LookupError, TypeError, ValueError) as fault:
+        except (ClientDisconnect, Invalid, LookupError, TypeError, ValueError) as fault:
             return dialect.error(Failure(400, f"Invalid request: {fault!r}"))
         self.requests.append(request)
         answer = await run_in_threadpool(self._play, request)

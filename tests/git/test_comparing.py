@@ -22,7 +22,8 @@ def judge(repository, commit):
 
 def test_a_plain_fix_edits_nothing(judge):
     fix = {"app.py": "fixed\n", "pyproject.toml": '[project]\nversion = "2"\n'}
-    assert judge({"tests/test_new.py": "new\n"}, fix) == Comparison(new_tests=["tests/test_new.py"])
+    expected = Comparison(new_tests=["tests/test_new.py"], changed=list(fix))
+    assert judge({"tests/test_new.py": "new\n"}, fix) == expected
 
 
 @pytest.mark.parametrize("content", ["new\nskip\n", None])

@@ -93,9 +93,20 @@ def test_a_later_claim_has_the_conversation_the_files_and_each_note_once(job):
     assert (job.turns_asked, result.artifact, result.usage.calls) == ([2, 3], "Done.", 2)
     assert [" ".join(last.messages).count(words) for words in ("rounding", "Keep it short")] == [1, 1]
     assert " M kept" in last.results[-1].text
-    assert [each.bundle for each in job.sent] == [None]
+    assert [each.bundle for each in job.sent] == [None, None]
     assert job.project.changes(result) == CHANGED
     assert job.project.sh("git cat-file blob refs/result:bïn") == "\0\r\n"
+
+
+def test_an_answer_that_was_never_reported_is_not_paid_for_again_unless_a_note_has_come(job):
+    job.work(*TURNS)
+
+    result = job.work(*TURNS)
+    assert (job.turns_asked, result.artifact, job.project.changes(result)) == ([], "Done.", CHANGED)
+    assert result.model == "anthropic:any"
+
+    job.note("Keep it short.")
+    assert job.work(*TURNS, "Short.").artifact == "Short."
 
 
 def test_a_damaged_checkpoint_means_starting_again_with_what_is_left_of_the_limits(job):
@@ -106,7 +117,7 @@ def test_a_damaged_checkpoint_means_starting_again_with_what_is_left_of_the_limi
 
         assert (job.turns_asked, result.artifact, result.bundle) == ([0], "Nothing to do.", None)
 
-    result = job.work(*TURNS, max_calls=3)
+    result = job.work(*TURNS, max_calls=3, damage=dict(whole))
 
     assert (job.turns_asked, result.problem.cause) == ([], "calls")
     assert job.project.changes(result) == CHANGED

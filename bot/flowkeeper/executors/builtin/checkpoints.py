@@ -17,6 +17,8 @@ class Saved(BaseModel):
     memory: Memory
     warned: bool
     seconds_spent: float
+    # Set once the agent has finished, when only collecting its changes and reporting are left.
+    answer: str = ""
 
 
 class Checkpoints:

@@ -78,6 +78,10 @@ class Agent:
         self._step.report("reading the task")
         if saved := self._checkpoints.restore():
             self._resume(saved)
+            if saved.answer and not self._step.spec.unheard:
+                return saved.answer
+            if saved.answer:
+                self._tell(ANSWER_AGAIN)
         broken_answers = 0
         while True:
             response = await self._next_response()
@@ -100,7 +104,15 @@ class Agent:
             elif self._pass_on_notes():
                 self._tell(ANSWER_AGAIN)
             else:
+                self._checkpoints.wait()
+                self._checkpoints.save(self._saved(answer), files_touched=False)
                 return answer
+
+    def _saved(self, answer: str = "") -> Saved:
+        seconds_spent = self._step.spec.seconds - self._step.seconds_left
+        return Saved(
+            memory=self._history.memory, warned=self._warned, seconds_spent=seconds_spent, answer=answer
+        )
 
     def _resume(self, saved: Saved) -> None:
         self._step.record("resumed", messages=saved.memory.model_dump(mode="json")["messages"])
@@ -116,11 +128,7 @@ class Agent:
         self._checkpoints.wait()
         for call in calls:
             self._history.add_outcome(call, self._toolbox.use(call))
-        seconds_spent = self._step.spec.seconds - self._step.seconds_left
-        self._checkpoints.save(
-            Saved(memory=self._history.memory, warned=self._warned, seconds_spent=seconds_spent),
-            files_touched=any(map(self._toolbox.may_change_files, calls)),
-        )
+        self._checkpoints.save(self._saved(), files_touched=any(map(self._toolbox.may_change_files, calls)))
 
     async def _next_response(self) -> ModelResponse:
         self._step.check_budget()

@@ -30,6 +30,7 @@ log = structlog.get_logger()
 DUE_SECONDS = 60
 # Makes up for webhooks that were lost.
 SURVEY_SECONDS = 6 * 3600
+SURVEY_PAUSE = 600
 PAUSE_AFTER_FAILURE = 300
 
 
@@ -56,7 +57,9 @@ class Watcher:
 
     def ask_for_survey(self) -> None:
         with self._asking() as connection:
-            self.queues.put(connection, "repositories", "app")
+            # Every start asks for one, so a service that keeps restarting would pile them up.
+            period = int(time.time() // SURVEY_PAUSE)
+            self.queues.put(connection, "repositories", "app", once=f"survey {period}")
 
     def ask_for_due(self) -> None:
         with self._asking() as connection:

@@ -113,6 +113,19 @@ def test_an_audit_that_fails_without_a_word_resolves_nothing():
     assert audited(OLD, {"exit_code": 0}).run.shown.surveys["audit"].resolved == ["CVE-2030-1"]
 
 
+@pytest.mark.parametrize(
+    ("first", "said"),
+    [("p:b", "another model"), ("p:b, p:a", "the same model"), ("codex with p:a", "the same model")],
+)
+def test_a_second_opinion_is_another_models_only_if_that_had_no_hand_in_the_first(first, said):
+    world = World(flow="review")
+    for stage, model in (("review", first), ("audit", "p:a")):
+        job = world.run_until("agent", stage)
+        world.finish(job, world.answer(job).model_copy(update={"model": model}))
+
+    assert f"Second opinion by {said}" in world.shown()
+
+
 def scored(total):
     points = {**RUBRIC, "code": 40 - min(200 - total, 40), "tests": 40 - max(160 - total, 0)}
     return {

@@ -10,7 +10,7 @@ import pytest
 from fastapi import FastAPI, Response
 from playwright.sync_api import expect, sync_playwright
 
-from flowkeeper.github.credentials import EVENTS, OPTIONAL_PERMISSIONS, PERMISSIONS, load_credentials
+from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.service.setup import Setup
@@ -88,7 +88,8 @@ def test_a_person_registers_and_installs_an_app_in_a_browser(operator, monkeypat
         assert not any("/setup/" in request.headers.get("referer", "") for request in to_github)
 
     (app,) = operator.hub.apps
-    permissions = PERMISSIONS | OPTIONAL_PERMISSIONS
+    # This is Enterprise Server, which has no advisories.
+    permissions = PERMISSIONS | {"members": "read"}
     assert (app.owner.login, app.permissions, app.events) == ("example", permissions, EVENTS)
     monkeypatch.setenv("FLOWKEEPER_DATA_DIR", str(operator.settings.data_dir))
     stored = load_credentials(load_settings())

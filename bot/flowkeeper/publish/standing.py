@@ -59,6 +59,11 @@ def trees_in_view(run: Run) -> set[str]:
     return {run.proposed(stage).tree for stage in run.plan.stages} | {run.trees.work.tree}
 
 
+def models_in(used: str) -> set[str]:
+    """What a job reports may name a program, and each model that it fell back to."""
+    return set(used.rpartition(" with ")[2].split(", ")) - {""}
+
+
 def model_of(run: Run, stage_id: str) -> str:
     """The model that last did the stage, or one of its subtasks."""
     stage = run.plan.stage(stage_id)

@@ -12,8 +12,8 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.run import Run
 from flowkeeper.git import pushing
-from flowkeeper.git.objects import folders_of
 from flowkeeper.git.committing import FLOWKEEPER
+from flowkeeper.git.objects import folders_of
 from flowkeeper.git.repository import Remote, Repository
 from flowkeeper.service.commit_messages import message_for
 from flowkeeper.text.secrets import redact

@@ -9,7 +9,7 @@ from flowkeeper.engine.protocol import Equipment
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.equipment import equip
 from flowkeeper.executors.routes import UnusableModel
-from flowkeeper.publish.standing import model_of
+from flowkeeper.publish.standing import model_of, models_in
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.settings import Settings
 
@@ -45,7 +45,7 @@ def _other_than(settings: Settings, charter: Charter, stage: Stage, first: str) 
     for name in (*([SECOND] if SECOND in settings.models else []), own, "balanced", "quality", "fast"):
         with suppress(UnusableModel):
             equipment = equipment_for(settings, charter, stage, name)
-            if others := [route for route in equipment.routes if route.model != first]:
+            if others := [route for route in equipment.routes if route.model not in models_in(first)]:
                 return equipment.model_copy(update={"routes": others})
     return equipment_for(settings, charter, stage, own)
 

@@ -145,7 +145,7 @@ def test_status_cancel_and_resume(repo):
         issue.comment("/flow resume")
         repo.expect("**Working** on Analyze", "has not stopped")
         issue.comment("/flow cancel")
-        repo.agents.held = 0
+        repo.agents.expect_no_job()
         repo.bench.settle()
         repo.expect("cancelled")
 

@@ -131,6 +131,10 @@ class Agents:
     def held(self):
         return len(self._held)
 
+    def expect_no_job(self):
+        """The paused stage's job has been cancelled, so settling waits for it to end."""
+        self._held.clear()
+
     def prompts(self, stage):
         return [request.prompt for request in self.requests if request.stage == stage and request.turn == 0]
 

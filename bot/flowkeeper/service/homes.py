@@ -79,7 +79,8 @@ class Pusher:
             parent=self.parent,
             message=message_for(self.run, self.job, self.work, self.author, self.secrets),
             author=self.author,
-            when=self.job.created_at,
+            # If a first push lands unheard, a later job must make the same commit to know the branch again.
+            when=self.job.created_at if self.work.expected else self.run.charter.started_at,
             merges=self.work.merges,
         ).commit
 

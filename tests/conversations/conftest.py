@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import databases
-from tests.support.conversation import running_bench
+from tests.support.conversation import conversations, running_bench
 
 
 def pytest_generate_tests(metafunc):
@@ -29,21 +29,8 @@ def bench(tmp_path_factory, no_model_variables, database):
 
 @pytest.fixture
 def new_repo(bench):
-    made = []
-    bench.service.log.write_text("")
-
-    def make(*args, **kwargs):
-        made.append(bench.repo(*args, **kwargs))
-        # The service reads a new repository's configuration.
-        bench.settle()
-        return made[-1]
-
-    yield make
-    bench.hub.outage = False
-    bench.hub.traffic.faults.clear()
-    bench.hub.webhooks.drop()
-    for conversation in made:
-        conversation.finish_test()
+    with conversations(bench) as make:
+        yield make
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from string import Formatter
 
 import pytest
 from jinja2 import Environment, nodes
@@ -15,6 +14,7 @@ import flowkeeper
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.scoring import with_rubric
 from flowkeeper.publish.phrases import catalogue_files, entries
+from tests.support.catalogue import arabic_faults, placeholders, refuse, shown
 
 SOURCE = Path(flowkeeper.__file__).parent
 FOR_AGENTS = ("prompt", "formats")
@@ -36,7 +36,7 @@ def templates():
 
 @cache
 def python_nodes():
-    paths = (path for path in SOURCE.rglob("*.py") if "playground" not in path.parts)
+    paths = (path for path in SOURCE.rglob("*.py") if not {"playground", "console"} & set(path.parts))
     texts = {str(path.relative_to(SOURCE)): path.read_text() for path in paths}
     wanted = re.compile(r"\bt\(|Problem\b|Mistake\(|warnings")
     return [
@@ -65,10 +65,6 @@ def uses():
             yield call.args[0].value, "common", {each.arg for each in call.keywords}
 
 
-def placeholders(text):
-    return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
-
-
 def shape(node):
     """What a string in Python's source can come to, if it is a sentence."""
     parts = node.values if isinstance(node, ast.JoinedStr) else [node]
@@ -82,11 +78,6 @@ def shape(node):
 
 def to_add(english, file):
     return f"Add to publish/ar/{file}.yml:\n- en: {json.dumps(english, ensure_ascii=False)}\n  ar: ..."
-
-
-def refuse(faults):
-    if faults := sorted(set(faults)):
-        pytest.fail("\n".join(faults), pytrace=False)
 
 
 def test_every_marked_sentence_has_its_arabic():
@@ -114,49 +105,15 @@ def test_a_sentence_is_given_the_values_that_it_names():
 
 
 def test_the_arabic_keeps_the_placeholders_and_the_commands():
-    def faults(english, arabic):
-        forms = {"other": arabic} if isinstance(arabic, str) else arabic
-        if forms is arabic and not ("other" in forms and "count" in placeholders(english)):
-            yield "plural forms need `other`, and a {count} in the English"
-        for form, text in forms.items():
-            # These forms say the number in a word.
-            optional = {"count"} if form in ("zero", "one", "two") else set()
-            if form not in ("zero", "one", "two", "few", "many", "other"):
-                yield f"{form} is not a plural form"
-            if placeholders(text) - optional != placeholders(english) - optional:
-                yield f"use exactly the placeholders {sorted(placeholders(english))}"
-            if not re.search("[\u0600-\u06ff]", text):
-                yield "write it in Arabic"
-            if re.search("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069]", text):
-                yield "remove the invisible marks, which are added as it is posted"
-            yield from (
-                f"keep {span}"
-                for span in re.findall("`[^`]+`", english)
-                if span not in text and '"' not in span
-            )
-
     refuse(
         f"publish/ar/{path.name}, {english!r}: {fault}"
         for path, english, arabic in ENTRIES
-        for fault in faults(english, arabic)
+        for fault in arabic_faults(english, arabic)
     )
 
 
 def unmarked(tree):
     """Words between the tags, and in the strings that an expression can give as its value."""
-
-    def shown(node):
-        match node:
-            case nodes.TemplateData(data=text) | nodes.Const(value=str(text)):
-                yield node.lineno, text
-            case nodes.CondExpr():
-                yield from (*shown(node.expr1), *shown(node.expr2))
-            case nodes.Or() | nodes.Add() | nodes.Concat():
-                yield from (found for child in node.iter_child_nodes() for found in shown(child))
-            case nodes.Getitem(node=inner) | nodes.Filter(name="safe", node=inner):
-                yield from shown(inner)
-            case nodes.Dict():
-                yield from (found for pair in node.items for found in shown(pair.value))
 
     values = [node for output in tree.find_all(nodes.Output) for node in output.nodes]
     values += [

@@ -1,20 +1,19 @@
 import html
 import json
 import re
-import shutil
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import httpx
 import pytest
 from fastapi import FastAPI, Response
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.service.setup import Setup
 from flowkeeper.settings import Settings, load_settings
+from tests.support.browser import browser_page
 
 
 class Operator:
@@ -56,12 +55,6 @@ def operator(tmp_path):
     app = FastAPI()
     with Playground(tmp_path / "github", enterprise=True).running() as hub, serve_in_thread(app) as url:
         yield Operator(hub, url, app, tmp_path / "data")
-
-
-@contextmanager
-def browser_page():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
 
 def test_a_person_registers_and_installs_an_app_in_a_browser(operator, monkeypatch):

@@ -109,6 +109,26 @@ def running_bench(folder, enterprise=False, programs=(), database=None, **settin
         yield bench
 
 
+@contextmanager
+def conversations(bench):
+    """Gives a maker of repositories, and checks each when the test is over."""
+    made = []
+    bench.service.log.write_text("")
+
+    def make(*args, **kwargs):
+        made.append(bench.repo(*args, **kwargs))
+        # The service reads a new repository's configuration.
+        bench.settle()
+        return made[-1]
+
+    yield make
+    bench.hub.outage = False
+    bench.hub.traffic.faults.clear()
+    bench.hub.webhooks.drop()
+    for conversation in made:
+        conversation.finish_test()
+
+
 class Agents:
     """Does good work, unless a test plans something else for a stage's next attempts."""
 

@@ -12,7 +12,9 @@ from flowkeeper.cli.db import db
 from flowkeeper.cli.definitions import flows, validate
 from flowkeeper.cli.demo import demo
 from flowkeeper.cli.doctor import doctor
+from flowkeeper.cli.export import export
 from flowkeeper.cli.init import init
+from flowkeeper.cli.mcp import mcp
 from flowkeeper.cli.run import run
 from flowkeeper.cli.serve import serve, worker
 from flowkeeper.cli.status import status
@@ -20,7 +22,22 @@ from flowkeeper.cli.status import status
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (serve, worker, demo, run, status, init, flows, new, validate, schema, doctor, audit):
+for command in (
+    serve,
+    worker,
+    demo,
+    run,
+    status,
+    init,
+    flows,
+    new,
+    validate,
+    schema,
+    doctor,
+    audit,
+    export,
+    mcp,
+):
     app.command()(command)
 app.add_typer(db, name="db")
 app.command(hidden=True)(action)

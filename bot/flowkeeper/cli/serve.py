@@ -22,6 +22,7 @@ def serve() -> None:
 
     import uvicorn
 
+    from flowkeeper.console.deferred import DeferredConsole
     from flowkeeper.service.app import Service
     from flowkeeper.store.database import Database
 
@@ -31,7 +32,7 @@ def serve() -> None:
         claim_sqlite(settings)
         listener = _listen(settings.host, settings.port)
         _warn_of_lacks(settings)
-        service = Service(settings, Database(settings.database))
+        service = Service(settings, Database(settings.database), DeferredConsole)
 
     if service.setup:
         typer.echo(

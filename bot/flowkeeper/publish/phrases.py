@@ -14,11 +14,14 @@ from flowkeeper.definitions.format import Language
 Translation = str | Mapping[str, str]
 # Matching a shape backtracks, and no sentence of ours is this long.
 MAX_RETOLD = 1000
+OWN_FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
 class Phrases:
     language: Language
+    # It holds a folder of catalogue files for each language.
+    folder: Path = OWN_FOLDER
 
     def t(self, english: str, /, **values: object) -> str:
         """A sentence that the catalogue lacks stays English."""
@@ -35,21 +38,22 @@ class Phrases:
 
     @cached_property
     def _catalogue(self) -> dict[str, Translation]:
-        return {english: own for path in catalogue_files(self.language) for english, own in entries(path)}
+        paths = catalogue_files(self.language, self.folder)
+        return {english: own for path in paths for english, own in entries(path)}
 
     @cached_property
     def _shapes(self) -> list[tuple[str, re.Pattern[str]]]:
-        paths = (path for path in catalogue_files(self.language) if path.stem == "retold")
+        paths = (path for path in catalogue_files(self.language, self.folder) if path.stem == "retold")
         return [(english, _shape(english)) for path in paths for english, _ in entries(path)]
 
 
 @cache
-def phrases(language: Language) -> Phrases:
-    return Phrases(language)
+def phrases(language: Language, folder: Path = OWN_FOLDER) -> Phrases:
+    return Phrases(language, folder)
 
 
-def catalogue_files(language: Language) -> list[Path]:
-    return sorted(Path(__file__).parent.glob(f"{language}/*.yml"))
+def catalogue_files(language: Language, folder: Path = OWN_FOLDER) -> list[Path]:
+    return sorted(folder.glob(f"{language}/*.yml"))
 
 
 def entries(path: Path) -> list[tuple[str, Translation]]:

@@ -3,11 +3,13 @@
 import hmac
 import threading
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp
 
 from flowkeeper.executors.gateway import gateway_app
 from flowkeeper.github.credentials import Credentials
@@ -33,8 +35,8 @@ AS_TEXT = {
 
 
 class Service:
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self._database = database
+    def __init__(self, settings: Settings, database: Database, console_for: Callable[[Bot], ASGIApp]) -> None:
+        self._database, self._console_for = database, console_for
         self._starting, self._health = threading.Lock(), Health(settings, database)
         self._bot: Bot | None = None
         self._first_delivery: datetime | None = None
@@ -67,6 +69,7 @@ class Service:
             bot.start()
             self.app.router.routes += runner_routes(bot.counter)
             self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
+            self.app.router.default = self._console_for(bot)
             self._bot, self._health.settings, self._health.phase = bot, settings, "working"
 
     def stop(self, *, drain: bool) -> None:

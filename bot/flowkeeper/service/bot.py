@@ -57,9 +57,9 @@ TASK_GRACE_SECONDS = 15
 
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
-        self._settings, self._database = settings, database
+        self.settings, self.credentials, self.database = settings, credentials, database
         self._budget = Budget(Budgets(database), settings.has_secondary_limits)
-        self._app = App(settings, credentials, self._budget)
+        self.app = App(settings, credentials, self._budget)
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())
@@ -69,10 +69,10 @@ class Bot:
         logs.keep_out(self.known_secrets)
         self._process = process_name(settings, database)
         self.periodic, self._disk = Periodic(), Disk(settings.data_dir)
-        self._queues = Queues(database, self._process, self._tasks())
-        self._agenda = Agenda(database, self._queues, lambda: self._crew.wake())
+        self.queues = Queues(database, self._process, self._tasks())
+        self._agenda = Agenda(database, self.queues, lambda: self._crew.wake())
         self.runs = Runs(database, self._agenda)
-        self.access = Access(self._app, self.runs, self._queues)
+        self.access = Access(self.app, self.runs, self.queues)
         self._crew: Crew = Crew(settings, self.runs, self._process, self._work, self._disk)
         self._cluster = Cluster(database, self._process, self._take_over) if database.is_shared else None
         self.desk, self._runner = Desk(self.runs), Runner(settings)
@@ -80,33 +80,33 @@ class Bot:
             settings,
             self.runs,
             self.desk,
-            lambda run: Actions(self._repo_of(run)),
+            lambda run: Actions(self.repo_of(run)),
             self._agenda.watch_actions,
         )
         self.counter = Counter(self._dispatcher, Verifier(settings), partial(self._worker, self.desk))
         self._mailroom = Mailroom(
             settings,
             self.runs,
-            self._app,
+            self.app,
             self.access,
             self._dispatcher,
-            self._home,
+            self.home,
             self.known_secrets,
             self._disk,
         )
-        self._publishing = Publishing(settings, self.runs, self.access, self._repo_of, self.known_secrets)
+        self.publishing = Publishing(settings, self.runs, self.access, self.repo_of, self.known_secrets)
         self._tidier = tidying.Tidier(settings, database, self._runner)
-        self._watcher = Watcher(settings, self.runs, self._app, self.known_secrets, self._home, self._queues)
+        self.watcher = Watcher(settings, self.runs, self.app, self.known_secrets, self.home, self.queues)
         self._add_periodic_tasks()
 
     def _add_periodic_tasks(self) -> None:
-        settings, database = self._settings, self._database
-        self.periodic.every(tidying.EVERY_SECONDS, "tidy", partial(self._tidier.tidy_database, self._queues))
+        settings, database = self.settings, self.database
+        self.periodic.every(tidying.EVERY_SECONDS, "tidy", partial(self._tidier.tidy_database, self.queues))
         self.periodic.every(DAY, "refill", self._agenda.refill)
-        self.periodic.every(DUE_SECONDS, "schedules", self._watcher.ask_for_due)
-        self.periodic.every(SURVEY_SECONDS, "repositories", self._watcher.ask_for_survey)
+        self.periodic.every(DUE_SECONDS, "schedules", self.watcher.ask_for_due)
+        self.periodic.every(SURVEY_SECONDS, "repositories", self.watcher.ask_for_survey)
         self.periodic.every(settings.recovery_seconds, "missed", self._recover_webhooks)
-        rereader = Rereader(database, self._repo_of, self.store, settings.recovery_seconds)
+        rereader = Rereader(database, self.repo_of, self.store, settings.recovery_seconds)
         self.periodic.every(settings.recovery_seconds, "reread", rereader.reread)
 
     def _tasks(self) -> dict[Queue, Task]:
@@ -114,79 +114,79 @@ class Bot:
         return {
             "deliveries": lambda lane: self._mailroom.drain(lane),
             "chores": lambda task_id: self._chore(*task_id.split(" ", 1)),
-            "publishing": lambda run_id: self._publishing.publish(run_id),
+            "publishing": lambda run_id: self.publishing.publish(run_id),
             "timers": self._tick,
             "actions": lambda run_id: self._dispatcher.reconcile(run_id),
             "periodic": self.periodic.run,
-            "repositories": lambda task_id: self._watcher.work(task_id),
+            "repositories": lambda task_id: self.watcher.work(task_id),
             "access": lambda run_id: self.access.review(run_id),
         }
 
     def start(self) -> None:
         if self._cluster:
-            self._cluster.join(self._settings.takeover_seconds)
-        self._queues.start()
+            self._cluster.join(self.settings.takeover_seconds)
+        self.queues.start()
         self._crew.start()
         self._tidier.start()
         self._disk.watch(self._after_full_disk)
-        self.periodic.start(self._database, self._queues)
+        self.periodic.start(self.database, self.queues)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
     def stop(self, *, drain: bool) -> None:
         """The process must end straight afterwards. What is unfinished goes to another, or the next start."""
-        self._crew.drain(self._settings.drain_seconds if drain else 0)
-        self._queues.close(TASK_GRACE_SECONDS if drain else 0)
+        self._crew.drain(self.settings.drain_seconds if drain else 0)
+        self.queues.close(TASK_GRACE_SECONDS if drain else 0)
         if self._cluster:
             self._cluster.leave()
 
     def _take_over(self, process: str) -> None:
-        self._queues.take_over(process)
+        self.queues.take_over(process)
         with self.runs.transaction() as connection:
             self._crew.hand_back(connection, process)
 
     def _after_full_disk(self) -> None:
         """DBOS drops a task that it could not record, or leaves it marked as running."""
-        if not self._database.is_shared:
-            self._queues.repeat_begun(self._process)
+        if not self.database.is_shared:
+            self.queues.repeat_begun(self._process)
             self._agenda.refill()
 
     def _warm_up(self) -> None:
         try:
-            self.own_login = self._app.login
+            self.own_login = self.app.login
         except GitHubError as error:
             log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
-        if self._settings.workers:
-            models.warm_up(self._settings)
+        if self.settings.workers:
+            models.warm_up(self.settings)
 
     def _recover_webhooks(self) -> None:
         # Without the login, our own doings would be taken for somebody else's.
         with suppress(GitHubError):
-            self.own_login = self._app.login
-        Sweeper(self._app, self._database, self).sweep()
+            self.own_login = self.app.login
+        Sweeper(self.app, self.database, self).sweep()
 
     def store(self, delivery: Delivery) -> None:
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             if inbox.add(connection, delivery.guid, delivery.lane, delivery.model_dump_json()):
-                self._queues.put(connection, "deliveries", delivery.lane)
-        self._queues.wake("deliveries")
+                self.queues.put(connection, "deliveries", delivery.lane)
+        self.queues.wake("deliveries")
 
     def hear(self, change: Change) -> None:
         self.access.hear(change)
-        self._watcher.hear(change)
+        self.watcher.hear(change)
 
-    def _home(self, repo: Repo) -> GitHubHome:
-        repository = Repository(tidying.repository_folder(self._settings, repo.id))
+    def home(self, repo: Repo) -> GitHubHome:
+        repository = Repository(tidying.repository_folder(self.settings, repo.id))
         # Clean-up takes the least recently used first.
         repository.path.touch()
-        return GitHubHome(repository, repo, self._publishing.view)
+        return GitHubHome(repository, repo, self.publishing.view)
 
-    def _repo_of(self, run: Run) -> Repo:
+    def repo_of(self, run: Run) -> Repo:
         subject = run.charter.subject
-        return Repo(self._app, subject.installation, subject.repository_id, subject.repository)
+        return Repo(self.app, subject.installation, subject.repository_id, subject.repository)
 
     def _worker(self, desk: Desk, claim: Claim) -> Worker:
-        home = self._home(self._repo_of(claim.run))
-        return Worker(self._settings, desk, self._runner, self.known_secrets, home, claim)
+        home = self.home(self.repo_of(claim.run))
+        return Worker(self.settings, desk, self._runner, self.known_secrets, home, claim)
 
     def _chore(self, run_id: str, key: str) -> float | None:
         """One that writes to GitHub waits for room, where it would otherwise stop its run."""

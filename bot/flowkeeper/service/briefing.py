@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from flowkeeper.engine import budget, jobs
-from flowkeeper.engine.protocol import JobResult, JobSpec, Problem
+from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.repository import GitError
@@ -34,11 +34,14 @@ class Briefing:
             dollars = min(left_today, self._allowed - claim.carried.cost)
             restore_patch = self._restore_patch()
         try:
-            return spec_for(
+            spec = spec_for(
                 self.settings, self._with_plan_reread(), claim.job, self.work, dollars, restore_patch
             )
         except UnusableModel as error:
             return Problem(cause="model", message=str(error))
+        if isinstance(spec, AgentSpec):
+            self.materials.desk.staff(claim, spec)
+        return spec
 
     def outcome(self, result: JobResult) -> jobs.Outcome:
         if not isinstance(self.work, jobs.AgentWork):

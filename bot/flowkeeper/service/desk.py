@@ -1,6 +1,7 @@
 """The runner protocol: claim a job, send heartbeats while it runs, and report its outcome."""
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,6 +17,9 @@ from flowkeeper.service.runs import Runs
 from flowkeeper.store import blobs, checkpoints, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
 
+# An agent may say what it is doing many times a second.
+ACTIVITY_SECONDS = 1
+
 
 @dataclass
 class Claim:
@@ -27,6 +31,8 @@ class Claim:
     carried: Usage
     usage: Usage = field(default_factory=Usage)
     activity: str = ""
+    stored_activity: str = ""
+    stored_at: float = 0
     version: int = 0
     # Set when the runner is to stop, and leave the job for a later claim.
     withdrawn: bool = False
@@ -49,7 +55,7 @@ class Desk:
             if stored is None or key not in stored.run.jobs:
                 return None
             run = stored.run
-            fence, carried = claims.take(connection, run_id, key, run.charter.subject.installation)
+            fence, carried = claims.take(connection, run, key)
         return Claim(run.seen_by(run.jobs[key]), run.jobs[key], fence, carried, version=stored.version)
 
     def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
@@ -58,10 +64,14 @@ class Desk:
             self._keep(claim, progress.checkpoint)
         with claim.lock:
             claim.activity = progress.activity or claim.activity
-            if progress.usage and progress.usage != claim.usage:
-                claim.usage = progress.usage
+            is_news = claim.activity != claim.stored_activity
+            is_due = is_news and time.monotonic() > claim.stored_at + ACTIVITY_SECONDS
+            if is_due or (progress.usage and progress.usage != claim.usage):
+                claim.usage = progress.usage or claim.usage
+                claim.stored_activity, claim.stored_at = claim.activity, time.monotonic()
+                spent = claim.carried + claim.usage
                 with self._database.writing() as connection:
-                    if not claims.renew(connection, run.id, key, claim.fence, claim.carried + claim.usage):
+                    if not claims.renew(connection, run.id, key, claim.fence, spent, activity=claim.activity):
                         return Guidance(cancel=True)
             with self._database.reading() as connection:
                 if claim.withdrawn or not claims.is_held(connection, run.id, key, claim.fence):
@@ -73,6 +83,14 @@ class Desk:
                 claim.version = latest.version
                 claim.guidance = Guidance(notes=notes, cancel=key not in latest.run.jobs)
             return claim.guidance
+
+    def staff(self, claim: Claim, spec: AgentSpec) -> None:
+        """Records who does the job, so that its spending is booked under them from the first call."""
+        equipment = spec.equipment
+        model = equipment.routes[0].model if equipment.routes else ""
+        who = {"role": spec.role, "executor": equipment.executor, "model": model}
+        with self._database.writing() as connection:
+            claims.renew(connection, claim.run.id, claim.job.key, claim.fence, None, **who)
 
     def _keep(self, claim: Claim, checkpoint: Checkpoint) -> None:
         run, key = claim.run, claim.job.key
@@ -119,7 +137,10 @@ class Desk:
             usage = own + (
                 claims.usage(connection, claim.run.id, claim.job.key) if is_remote else claim.carried
             )
-            if claims.renew(connection, claim.run.id, claim.job.key, claim.fence, usage):
+            model = outcome.model if isinstance(outcome, Answered) else ""
+            if claims.renew(
+                connection, claim.run.id, claim.job.key, claim.fence, usage, model=model, ended=True
+            ):
                 dispatches.release(connection, claim.run.id, claim.job.key)
                 for blob in results:
                     blobs.add(connection, claim.run.id, blob)
@@ -127,9 +148,8 @@ class Desk:
 
     def abandon(self, connection: Connection, run_id: str, key: str, problem: Problem) -> None:
         """Reports in the place of a runner that never will."""
-        _, usage = claims.take(
-            connection, run_id, key, runs.require(connection, run_id).charter.subject.installation
-        )
+        fence, usage = claims.take(connection, runs.require(connection, run_id), key)
+        claims.renew(connection, run_id, key, fence, ended=True)
         self._finish(connection, run_id, key, problem, usage)
 
     def _finish(self, connection: Connection, run_id: str, key: str, outcome: Outcome, usage: Usage) -> None:

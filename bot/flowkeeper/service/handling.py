@@ -147,6 +147,8 @@ class Handler:
 
     def _changed(self) -> None:
         act, run, payload = self._act, self._act.run, self._payload
+        if run and run.ending and payload.pull_request and payload.pull_request.merged_at:
+            act.runs.note_merge(act.repo.id, payload.number)
         if run is None or run.ending or act.at < run.charter.started_at:
             return
         if payload.action in ("closed", "deleted", "transferred"):

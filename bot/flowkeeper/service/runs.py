@@ -49,6 +49,11 @@ class Runs:
         with self.database.reading() as connection:
             return runs.was_triggered(connection, trigger)
 
+    def note_merge(self, repository_id: int, pull: int) -> None:
+        with self.database.writing() as connection:
+            for run in runs.all_about(connection, repository_id, pull):
+                runs.mark_merged(connection, run)
+
     def add(self, decision: Decision, trigger: str) -> None:
         with self.transaction() as connection:
             _check_only_active(connection, decision.run)

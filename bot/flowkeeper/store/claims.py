@@ -1,54 +1,163 @@
-"""Who holds each job, and what it has spent so far."""
+"""Who holds each job, what it is doing, and what it has spent so far. The ledger follows every change."""
 
 import time
+from dataclasses import dataclass, replace
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
+from flowkeeper.engine.jobs import AgentWork, CommandWork, RunnerWork
 from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.run import Run
+from flowkeeper.store import ledger
 from flowkeeper.store.tables import claims
 
+# An agent has a hand in its activity and in the name of its model.
+MAX_DETAIL = 200
 
-def take(connection: Connection, run_id: str, job: str, installation: int) -> tuple[int, Usage]:
+
+class Stint(BaseModel):
+    """The work on one job, over all its claims."""
+
+    repository_id: int
+    flow: str
+    stage: str | None
+    subtask: str | None
+    attempt: int
+    # The work's.
+    kind: str
+    purpose: str = ""
+    is_runners: bool
+    role: str = ""
+    executor: str = ""
+    model: str = ""
+    activity: str = ""
+    started_at: float
+    # Until the last change. It leaves out the time between a claim's death and the next claim.
+    seconds: float = 0
+    ended: bool = False
+
+
+@dataclass(frozen=True)
+class Claimed:
+    job: str
+    # None for a job from before stints were kept.
+    stint: Stint | None
+    usage: Usage
+    updated_at: float
+
+    @property
+    def entry(self) -> ledger.Entry | None:
+        if not (stint := self.stint) or not stint.is_runners:
+            return None
+        figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
+        figures["agent_seconds" if stint.kind == "agent" else "check_seconds"] = stint.seconds
+        return ledger.Entry(
+            self.updated_at, stint.repository_id, stint.flow, stint.model, stint.executor, figures
+        )
+
+
+def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
     """The new fence, and what earlier claims of the job spent before they died."""
-    this = claims.c.run_id == run_id, claims.c.job == job
-    earlier = connection.execute(select(claims).where(*this)).first()
-    if earlier:
-        connection.execute(update(claims).where(*this).values(fence=earlier.fence + 1))
-        return earlier.fence + 1, Usage.model_validate_json(earlier.usage)
-    row = {"run_id": run_id, "job": job, "fence": 1, "installation": installation}
-    connection.execute(insert(claims).values(**row, **_spent(Usage())))
+    if earlier := connection.execute(select(claims).where(*_this(run.id, job))).first():
+        before = _claimed(earlier)
+        _save(connection, run.id, before, replace(before, updated_at=time.time()), fence=earlier.fence + 1)
+        return earlier.fence + 1, before.usage
+    row = {"run_id": run.id, "job": job, "fence": 1, "installation": run.charter.subject.installation}
+    first = Claimed(job, _stint(run, job), Usage(), time.time())
+    connection.execute(insert(claims).values(**row, **_columns(first)))
     return 1, Usage()
 
 
-def renew(connection: Connection, run_id: str, job: str, fence: int, usage: Usage) -> bool:
-    """False when a later claim has taken the job over."""
-    held = claims.c.run_id == run_id, claims.c.job == job, claims.c.fence == fence
-    return connection.execute(update(claims).where(*held).values(**_spent(usage))).rowcount == 1
+def renew(
+    connection: Connection, run_id: str, job: str, fence: int, usage: Usage | None = None, **details: Any
+) -> bool:
+    """`details` are fields of the stint. False when a later claim has taken the job over."""
+    row = connection.execute(select(claims).where(*_this(run_id, job), claims.c.fence == fence)).first()
+    if row:
+        before = _claimed(row)
+        _advance(connection, run_id, before, usage or before.usage, details)
+    return row is not None
 
 
 def is_held(connection: Connection, run_id: str, job: str, fence: int) -> bool:
-    latest = select(claims.c.fence).where(claims.c.run_id == run_id, claims.c.job == job)
-    return bool(connection.scalar(latest) == fence)
+    return bool(connection.scalar(select(claims.c.fence).where(*_this(run_id, job))) == fence)
 
 
 def usage(connection: Connection, run_id: str, job: str) -> Usage:
-    spent = select(claims.c.usage).where(claims.c.run_id == run_id, claims.c.job == job)
+    spent = select(claims.c.usage).where(*_this(run_id, job))
     return Usage.model_validate_json(connection.execute(spent).scalar_one())
 
 
 def charge(connection: Connection, run_id: str, job: str, more: Usage) -> Usage:
     """For calls metered at the gateway, which count whoever holds the job by now. Returns the total."""
-    total = usage(connection, run_id, job) + more
-    connection.execute(
-        update(claims).where(claims.c.run_id == run_id, claims.c.job == job).values(**_spent(total))
-    )
-    return total
+    before = _claimed(connection.execute(select(claims).where(*_this(run_id, job))).one())
+    _advance(connection, run_id, before, before.usage + more, {})
+    return before.usage + more
 
 
-def _spent(usage: Usage) -> dict[str, object]:
-    return {"updated_at": time.time(), "usage": usage.model_dump_json(), "cost": usage.cost}
+def of_run(connection: Connection, run_id: str) -> list[Claimed]:
+    """In the order in which the jobs were made."""
+    found = map(_claimed, connection.execute(select(claims).where(claims.c.run_id == run_id)))
+    return sorted(found, key=lambda each: int(each.job.rpartition(".")[2]))
 
 
 def cost_since(connection: Connection, installation: int, since: float) -> float:
     recent = claims.c.installation == installation, claims.c.updated_at >= since
     return float(connection.scalar(select(func.sum(claims.c.cost)).where(*recent)) or 0)
+
+
+def _this(run_id: str, job: str) -> tuple[ColumnElement[bool], ...]:
+    return claims.c.run_id == run_id, claims.c.job == job
+
+
+def _claimed(row: Row[Any]) -> Claimed:
+    stint = Stint.model_validate_json(row.stint) if row.stint else None
+    return Claimed(row.job, stint, Usage.model_validate_json(row.usage), row.updated_at)
+
+
+def _stint(run: Run, key: str) -> Stint:
+    job = run.jobs[key]
+    return Stint(
+        repository_id=run.charter.subject.repository_id,
+        flow=run.charter.flow.name,
+        stage=job.stage,
+        subtask=job.subtask,
+        attempt=int(job.attempt.rpartition(".")[2]),
+        kind=job.work.kind,
+        purpose=job.work.purpose if isinstance(job.work, AgentWork | CommandWork) else "",
+        is_runners=isinstance(job.work, RunnerWork),
+        started_at=time.time(),
+    )
+
+
+def _advance(
+    connection: Connection, run_id: str, before: Claimed, spent: Usage, details: dict[str, Any]
+) -> None:
+    now, stint = time.time(), before.stint
+    if stint and not stint.ended:
+        given = {name: _plain(value) for name, value in details.items() if value}
+        stint = stint.model_copy(update=given | {"seconds": stint.seconds + max(0, now - before.updated_at)})
+    _save(connection, run_id, before, Claimed(before.job, stint, spent, now))
+
+
+def _plain(detail: object) -> object:
+    if isinstance(detail, str):
+        return "".join(letter if letter.isprintable() else " " for letter in detail[:MAX_DETAIL])
+    return detail
+
+
+def _save(connection: Connection, run_id: str, before: Claimed, after: Claimed, **more: int) -> None:
+    connection.execute(update(claims).where(*_this(run_id, after.job)).values(**_columns(after), **more))
+    if entry := after.entry:
+        ledger.book(connection, entry, before.entry)
+
+
+def _columns(claimed: Claimed) -> dict[str, object]:
+    return {
+        "updated_at": claimed.updated_at,
+        "usage": claimed.usage.model_dump_json(),
+        "cost": claimed.usage.cost,
+        "stint": claimed.stint and claimed.stint.model_dump_json(),
+    }

@@ -3,13 +3,16 @@
 import secrets
 import time
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from flowkeeper.engine.run import Run
-from flowkeeper.store.tables import runs
+from flowkeeper.store import ledger
+from flowkeeper.store.tables import awaited, runs
 
 RUNS_REMEMBERED = 50
+Phase = Literal["running", "queued", "waiting", "finished"]
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,12 @@ def link_key(connection: Connection, run_id: str) -> str | None:
     return key
 
 
+def phase_of(run: Run) -> Phase:
+    if run.ending:
+        return "finished"
+    return "waiting" if run.needs_person else "queued" if run.queued else "running"
+
+
 def _changing(run: Run) -> dict[str, object]:
     subject = run.charter.subject
     follows = subject.kind == "issue" and not (run.ending or run.upstream.moved) and run.plan.changes_code
@@ -101,6 +110,8 @@ def _changing(run: Run) -> dict[str, object]:
         "active": run.ending is None,
         "ending": run.ending,
         "status": run.status,
+        "phase": phase_of(run),
+        "proven": run.proven,
         "cost": run.usage.cost,
         "due": bool(run.jobs or run.wakes_at),
         "updated_at": time.time(),
@@ -109,25 +120,63 @@ def _changing(run: Run) -> dict[str, object]:
 
 
 def add(connection: Connection, run: Run, trigger: str) -> None:
+    now, repository_id, flow = time.time(), run.charter.subject.repository_id, run.charter.flow.name
     connection.execute(
         insert(runs).values(
             id=run.id,
             trigger=trigger,
-            repository_id=run.charter.subject.repository_id,
+            repository_id=repository_id,
+            flow=flow,
             number=run.charter.subject.number,
-            created_at=time.time(),
+            created_at=now,
             link_key=secrets.token_urlsafe(16),
             version=1,
             published_version=0,
             **_changing(run),
         )
     )
+    _note_awaited(connection, run)
+    ledger.book(
+        connection, ledger.Entry(now, repository_id, flow, figures={"runs": 1, "proven": +run.proven})
+    )
 
 
 def save(connection: Connection, run: Run) -> None:
+    before = _booked(connection, run.id)
     connection.execute(
         update(runs).where(runs.c.id == run.id).values(version=runs.c.version + 1, **_changing(run))
     )
+    if before.phase == "waiting":
+        connection.execute(delete(awaited).where(awaited.c.run_id == run.id))
+        now = time.time()
+        _book(connection, before, now, waited_seconds=max(0, now - before.updated_at))
+    _note_awaited(connection, run)
+    _book(connection, before, before.created_at, proven=run.proven - before.proven)
+    if run.ending == "merged":
+        mark_merged(connection, run)
+
+
+def mark_merged(connection: Connection, run: Run) -> None:
+    """Its pull request was merged. That counts for a run whose change was in it."""
+    before = _booked(connection, run.id)
+    if run.branch.handed_over and not before.merged:
+        connection.execute(update(runs).where(runs.c.id == run.id).values(merged=True))
+        _book(connection, before, before.created_at, merged=1)
+
+
+def _booked(connection: Connection, run_id: str) -> Row[Any]:
+    columns = runs.c["repository_id", "flow", "phase", "proven", "merged", "created_at", "updated_at"]
+    return connection.execute(select(*columns).where(runs.c.id == run_id)).one()
+
+
+def _book(connection: Connection, row: Row[Any], at: float, **figures: float) -> None:
+    ledger.book(connection, ledger.Entry(at, row.repository_id, row.flow, figures=figures))
+
+
+def _note_awaited(connection: Connection, run: Run) -> None:
+    waits = [wait for wait in (run.round, run.stop) if wait and not run.ending]
+    if names := {name.lower() for wait in waits for name in wait.who}:
+        connection.execute(insert(awaited), [{"who": name, "run_id": run.id} for name in names])
 
 
 def mark_published(connection: Connection, run_id: str, published: int) -> None:

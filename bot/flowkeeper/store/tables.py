@@ -47,11 +47,27 @@ runs = Table(
     Column("installation", BigInteger),
     # The base branch, while the run has to hear of the next push to it.
     Column("follows", Text),
+    Column("flow", Text, nullable=False, server_default=""),
+    Column("phase", Text, nullable=False, server_default="finished"),
+    Column("proven", Boolean, nullable=False, server_default=false()),
+    # Its pull request may be merged long after it has ended.
+    Column("merged", Boolean, nullable=False, server_default=false()),
+    Index("runs_by_phase", "repository_id", "phase", "created_at"),
+    Index("runs_by_flow", "repository_id", "flow", "phase", "created_at"),
     Index("runs_by_follows", "follows"),
     Index("runs_by_status", "status", "cost"),
     Index("runs_by_number", "repository_id", "number"),
     Index("runs_by_pull", "repository_id", "pull"),
     Index("runs_by_ci_commit", "ci_commit"),
+)
+
+# The logins and teams, in lower case, that each run's waits name.
+awaited = Table(
+    "awaited",
+    metadata,
+    Column("who", Text, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Index("awaited_by_run", "run_id"),
 )
 
 claims = Table(
@@ -65,7 +81,32 @@ claims = Table(
     Column("updated_at", Float, nullable=False),
     Column("usage", Text, nullable=False),
     Column("cost", Float, nullable=False),
+    Column("stint", Text),
     Index("claims_by_day", "installation", "updated_at"),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("month", Text, primary_key=True),
+    Column("repository_id", BigInteger, primary_key=True),
+    Column("dimension", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("calls", BigInteger, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("cached_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    # Jobs with tokens whose price is unknown, which `cost` leaves out.
+    Column("unpriced", BigInteger, nullable=False),
+    # These three count on the day that the run started.
+    Column("runs", BigInteger, nullable=False),
+    Column("proven", BigInteger, nullable=False),
+    Column("merged", BigInteger, nullable=False),
+    Column("cost", Float, nullable=False),
+    Column("agent_seconds", Float, nullable=False),
+    Column("check_seconds", Float, nullable=False),
+    # For people. It counts on the day of the run's next event.
+    Column("waited_seconds", Float, nullable=False),
 )
 
 dispatches = Table(
@@ -142,6 +183,8 @@ turns = Table(
     # The place that its run has been told.
     Column("place", Integer),
     Column("changed_at", Float, nullable=False),
+    # When someone moved it to the front.
+    Column("hurried_at", Float),
     Index("turns_by_job", "run_id", "job", unique=True),
 )
 
@@ -167,6 +210,30 @@ app = Table(
     Column("private_key", Text, nullable=False),
     Column("webhook_secret", Text, nullable=False),
     Column("public_url", Text, nullable=False),
+    Column("client_id", Text),
+    Column("client_secret", Text),
+)
+
+# Those who have signed in to the console, by GitHub's id.
+people = Table(
+    "people",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("record", Text, nullable=False),
+)
+
+# Browsers' sessions and personal tokens. Only a digest of each is kept.
+passes = Table(
+    "passes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("person", BigInteger, ForeignKey("people.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+    Column("expires_at", Float, nullable=False),
+    Column("used_at", Float),
 )
 
 repositories = Table(

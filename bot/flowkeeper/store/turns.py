@@ -23,6 +23,7 @@ class Turn:
     process: str | None
     place: int | None
     changed_at: float
+    hurried_at: float | None = None
 
 
 @dataclass(frozen=True)

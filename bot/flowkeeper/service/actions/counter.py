@@ -26,7 +26,7 @@ from flowkeeper.service.actions.dispatcher import Dispatcher, can_take, remote_j
 from flowkeeper.service.actions.wire import Admission, Assignment, Beat, Introduction, Report
 from flowkeeper.service.desk import Claim, notes_since
 from flowkeeper.service.worker import Worker
-from flowkeeper.store import dispatches, runs
+from flowkeeper.store import claims, dispatches, runs
 from flowkeeper.store.dispatches import Dispatch, Held
 
 # Each update of a check run is a write to GitHub, which allows about 500 an hour.
@@ -125,7 +125,8 @@ class Counter:
         with self.dispatcher.runs.transaction() as connection:
             dispatch = self._live(connection, dispatch_id)
             run, held = self._holding(connection, dispatch, beat.key)
-            activity = beat.progress.activity[:200]
+            activity = beat.progress.activity[: claims.MAX_DETAIL]
+            claims.renew(connection, run.id, held.key, held.fence, activity=activity)
             # A run's dispatches all show in the same place.
             last_shown = max(each.progress_shown for each in dispatches.of_run(connection, run.id))
             if activity and time.time() > last_shown + PROGRESS_SECONDS:

@@ -1,0 +1,1 @@
+"""The editor of flows and roles."""

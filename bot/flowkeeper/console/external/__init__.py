@@ -1,0 +1,1 @@
+"""Stages that a person's own agent does."""

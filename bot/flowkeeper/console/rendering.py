@@ -1,0 +1,100 @@
+"""Pages in the viewer's language and theme.
+
+Write a whole sentence as {{ "No {name} here." | t(name=name) }}, or in Python as t("..."), and add its `en`
+and `ar` to a file in ar/. tests/console/test_catalogue.py says what is missing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, Response
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from flowkeeper.console.formats import Formats
+from flowkeeper.definitions.format import Language
+from flowkeeper.publish.phrases import phrases
+from flowkeeper.text.html import safe_html
+from flowkeeper.text.secrets import redact
+
+FOLDER = Path(__file__).parent
+Theme = Literal["auto", "light", "dark"]
+_THEMES: dict[str, Theme] = {"light": "light", "dark": "dark"}
+
+
+@dataclass(frozen=True)
+class Look:
+    request: Request
+    language: Language
+    theme: Theme
+
+    def t(self, english: str, /, **values: object) -> str:
+        return phrases(self.language, FOLDER).t(english, **values)
+
+    def html(self, template: str, /, **context: object) -> str:
+        """A whole page, or a part of one for a stream."""
+        bot = self.request.app.state.bot
+        shared = {
+            "look": self,
+            "viewer": None,
+            "secrets": bot.known_secrets,
+            "github": bot.settings.github_url,
+        }
+        return _environment(self.language).get_template(template).render(shared | context)
+
+    def page(self, template: str, status: int = 200, /, **context: object) -> Response:
+        return HTMLResponse(self.html(template, **context), status)
+
+
+def look_of(request: Request) -> Look:
+    wanted = request.cookies.get("language") or request.headers.get("accept-language", "")
+    language: Language = "ar" if wanted.lower().startswith("ar") else "en"
+    return Look(request, language, _THEMES.get(request.cookies.get("theme", ""), "auto"))
+
+
+@cache
+def _static(name: str) -> str:
+    """The address changes with the file, so a browser may keep it."""
+    return f"/static/{name}?v={sha256((FOLDER / 'static' / name).read_bytes()).hexdigest()[:8]}"
+
+
+@pass_context
+def _redacted(context: Context, text: str) -> str:
+    secrets: Sequence[str] = context["secrets"]
+    return redact(text, secrets)
+
+
+@pass_context
+def _markdown(context: Context, text: str) -> Markup:
+    return Markup(safe_html(_redacted(context, text)))
+
+
+@cache
+def _environment(language: Language) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("flowkeeper.console"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    formats = Formats(phrases(language, FOLDER))
+    environment.filters.update(
+        t=formats.sentence,
+        dollars=formats.dollars,
+        cost=formats.cost,
+        count=formats.count,
+        duration=formats.duration,
+        moment=formats.moment,
+        markdown=_markdown,
+        redacted=_redacted,
+    )
+    environment.globals.update(static=_static)
+    return environment

@@ -1,0 +1,68 @@
+"""What holds for every request: no form from another site, a bounded body, and a strict content policy."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from flowkeeper.console.rendering import look_of
+from flowkeeper.console.trouble import Trouble, answer
+from flowkeeper.settings import Settings
+
+MAX_BODY_BYTES = 2_000_000
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(default_port)}"
+
+
+class Shield:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._origin = app, _origin(settings.base_url)
+        policy = [
+            "default-src 'none'",
+            *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
+            # A browser holds a form's redirects to this too.
+            f"form-action 'self' {_origin(settings.github_url)}",
+            "base-uri 'none'",
+            "frame-ancestors 'none'",
+        ]
+        self._headers = {
+            "content-security-policy": "; ".join(policy),
+            "x-content-type-options": "nosniff",
+            "referrer-policy": "same-origin",
+            "cross-origin-opener-policy": "same-origin",
+            "cross-origin-resource-policy": "same-origin",
+            "x-robots-tag": "noindex",
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        caching = "max-age=31536000" if request.url.path.startswith("/static/") else "no-store"
+
+        async def shielded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in (self._headers | {"cache-control": caching}).items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        trouble = None if request.method in ("GET", "HEAD") else self._objection(request)
+        return await (answer(request, trouble) if trouble else self._app)(scope, receive, shielded)
+
+    def _objection(self, request: Request) -> Trouble | None:
+        headers, t = request.headers, look_of(request).t
+        is_own = headers.get("sec-fetch-site") == "same-origin" or headers.get("origin") == self._origin
+        # Without cookies or an origin, it is no browser acting in somebody's name.
+        if not is_own and ("origin" in headers or "cookie" in headers):
+            return Trouble(403, t("This was sent from another site. Use the console's own page."))
+        if "transfer-encoding" in headers:
+            return Trouble(411, t("Send the request with its Content-Length."))
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return Trouble(413, t("A request is at most {limit} bytes.", limit=f"{MAX_BODY_BYTES:,}"))
+        return None

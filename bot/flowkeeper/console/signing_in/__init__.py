@@ -1,0 +1,1 @@
+"""Who someone is: GitHub's sign-in, sessions and personal tokens."""

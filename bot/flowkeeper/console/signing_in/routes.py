@@ -1,0 +1,6 @@
+"""The routes."""
+
+from fastapi import APIRouter
+
+pages, api = APIRouter(), APIRouter()
+public = APIRouter()

@@ -1,0 +1,86 @@
+// What every page shares. Each page also works without it, but for being live.
+
+const language = document.documentElement.lang === "ar" ? "ar-u-nu-latn" : "en";
+const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
+const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+function tellTimes() {
+  for (const element of document.querySelectorAll("time[datetime]")) {
+    const at = new Date(element.dateTime);
+    const seconds = (at - Date.now()) / 1000;
+    const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? ["second", Infinity];
+    const isFar = Math.abs(seconds) > 14 * 86400;
+    element.textContent = isFar ? exact.format(at) : relative.format(Math.trunc(seconds / size), unit);
+    element.title = exact.format(at);
+  }
+}
+
+// What someone has typed, opened, scrolled or focused outlives the new HTML, if its element has an id.
+function replace(part, html) {
+  const focused = part.contains(document.activeElement) ? document.activeElement : null;
+  const before = [...part.querySelectorAll("[id]")].map((old) => [old, old.scrollTop, old.scrollLeft]);
+  part.innerHTML = html;
+  for (const [old, top, left] of before) {
+    const fresh = document.getElementById(old.id);
+    if (!fresh) continue;
+    if (old.matches("details")) fresh.open = old.open;
+    if (old.matches("textarea, input:not([type=hidden]), select")) fresh.replaceWith(old);
+    else fresh.scrollTo(left, top);
+  }
+  if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  part.dispatchEvent(new Event("replaced", { bubbles: true }));
+}
+
+// A browser has six connections to a host, so a tab that nobody sees gives its own back.
+function follow(address) {
+  const offline = document.getElementById("offline");
+  let source;
+  const connect = () => {
+    source?.close();
+    if (document.hidden) return;
+    source = new EventSource(address);
+    source.onopen = () => (offline.hidden = true);
+    source.onerror = () => {
+      offline.hidden = false;
+      if (source.readyState === EventSource.CLOSED) setTimeout(connect, 5000);
+    };
+    source.addEventListener("refused", () => location.reload());
+    source.onmessage = ({ data }) => {
+      for (const [id, html] of Object.entries(JSON.parse(data))) {
+        const part = document.getElementById(id);
+        if (part) replace(part, html);
+      }
+      tellTimes();
+    };
+  };
+  document.addEventListener("visibilitychange", connect);
+  connect();
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(except)) menu.open = false;
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  const copier = target.closest("[data-copy]");
+  if (copier) navigator.clipboard?.writeText(document.getElementById(copier.dataset.copy).textContent);
+});
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape") return;
+  target.closest(".menu[open]")?.querySelector("summary").focus();
+  closeMenus(null);
+});
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+tellTimes();
+setInterval(tellTimes, 20_000);
+const live = document.querySelector("[data-live]");
+if (live) follow(live.dataset.live);

@@ -1,0 +1,1 @@
+"""Starting and steering runs, the queue and the schedules."""

@@ -1,0 +1,1 @@
+"""`flowkeeper mcp`: the API and external stages, as tools for an agent in an editor."""

@@ -1,0 +1,35 @@
+"""Anyone's Markdown as HTML that runs nothing, loads nothing and can't pass for the page around it."""
+
+import re
+
+import nh3
+
+from flowkeeper.text.cmark import to_html
+
+_BLOCKS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table", "summary"}
+_TAGS = _BLOCKS | {
+    "a", "b", "br", "code", "del", "details", "em", "hr", "i", "kbd", "li", "pre", "strong", "sub", "sup",
+    "tbody", "td", "th", "thead", "tr",
+}  # fmt: skip
+_CLEANER = nh3.Cleaner(
+    tags=_TAGS,
+    attributes={"a": {"href"}, "ol": {"start"}, "pre": {"lang"}, "td": {"align"}, "th": {"align"}},
+    set_tag_attribute_values={tag: {"dir": "auto"} for tag in _BLOCKS},
+    url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
+    link_rel="noopener noreferrer nofollow",
+)
+# As cmark-gfm writes them. Whatever these replacements make of raw HTML is cleaned afterwards.
+_IMAGE = re.compile(r'<img src="([^"<]*)" alt="([^"<]*)"(?: title="[^"<]*")? />')
+_BOXES = {
+    '<input type="checkbox" checked="" disabled="" />': "☑",
+    '<input type="checkbox" disabled="" />': "☐",
+}
+
+
+def safe_html(markdown: str) -> str:
+    page = to_html(markdown.encode(errors="replace").decode())
+    page = _IMAGE.sub(lambda image: f'<a href="{image[1]}">{image[2] or image[1]}</a>', page)
+    for box, sign in _BOXES.items():
+        page = page.replace(box, sign)
+    return _CLEANER.clean(page)

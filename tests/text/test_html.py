@@ -1,0 +1,28 @@
+import pytest
+
+from flowkeeper.text.html import safe_html
+
+
+@pytest.mark.parametrize(
+    ("markdown", "html"),
+    [
+        ("a <script>alert(1)</script>", "a &lt;script&gt;alert(1)&lt;/script&gt;"),
+        ('a <img src=x onerror="alert(1)">', "a "),
+        ("[a](javascript:alert(1))", '<a rel="noopener noreferrer nofollow">a</a>'),
+        ("[a](/sign-out)", '<a rel="noopener noreferrer nofollow">a</a>'),
+        (
+            "![a](https://b.example/c)",
+            '<a href="https://b.example/c" rel="noopener noreferrer nofollow">a</a>',
+        ),
+        ('a <b id="main" class="button" style="top:0">b</b><button>c</button>', "a <b>b</b>c"),
+        ("`vector<int>` \ud800", "<code>vector&lt;int&gt;</code> ?"),
+    ],
+)
+def test_markdown_runs_nothing_and_loads_nothing(markdown, html):
+    assert safe_html(markdown).strip() == f'<p dir="auto">{html}</p>'
+
+
+def test_tables_and_task_lists_are_kept():
+    html = safe_html("| a |\n|--:|\n| 1 |\n\n- [x] done")
+    assert '<td align="right">1</td>' in html
+    assert "<li>☑ done</li>" in html

@@ -1,0 +1,4 @@
+- en: Export
+  ar: تصدير
+- en: Plain text
+  ar: نص عادي

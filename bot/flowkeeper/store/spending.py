@@ -1,14 +1,16 @@
 """A month's spending and what came of it, read from the ledger alone."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import date
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.store.ledger import FIGURES, Dimension
-from flowkeeper.store.tables import ledger
+from flowkeeper.store.tables import ledger, repositories
 
 # The ledger adds and subtracts floats, which leaves specks where a figure has gone back to zero.
 DECIMALS = {"cost": 8, "agent_seconds": 3, "check_seconds": 3, "waited_seconds": 3}
@@ -51,32 +53,47 @@ class Report(BaseModel):
 
 def report(connection: Connection, month: str, names: Mapping[int, str]) -> Report:
     """`names` are the repositories to cover: `owner/name` by id."""
-
-    def summed(dimension: Dimension, by: ColumnElement[Any] = ledger.c.name) -> dict[Any, dict[str, float]]:
-        query = (
-            select(by, *(func.sum(ledger.c[name]) for name in FIGURES))
-            .where(
-                ledger.c.month == month, ledger.c.repository_id.in_(names), ledger.c.dimension == dimension
-            )
-            .group_by(by)
-        )
-        found = {
-            key: _tidy(dict(zip(FIGURES, sums, strict=True))) for key, *sums in connection.execute(query)
-        }
-        return {key: figures for key, figures in found.items() if any(figures.values())}
-
-    days = summed("day")
+    summed = partial(_summed, connection, month, names)
+    by_day = days(connection, month, names)
     by_repository = summed("flow", ledger.c.repository_id)
-    totals = {name: sum(day[name] for day in days.values()) for name in FIGURES}
+    totals = {name: sum(getattr(day, name) for day in by_day) for name in FIGURES}
     return Report(
         month=month,
         totals=Figures.model_validate(_tidy(totals)),
-        days=sorted(_rows(days), key=lambda row: row.name),
+        days=by_day,
         repositories=_rows({names[key]: figures for key, figures in by_repository.items()}),
         flows=_rows(summed("flow")),
         models=_rows(summed("model")),
         executors=_rows(summed("executor")),
     )
+
+
+def days(connection: Connection, month: str, repository_ids: Collection[int]) -> list[Row]:
+    return sorted(_rows(_summed(connection, month, repository_ids, "day")), key=lambda row: row.name)
+
+
+def installation_cost(connection: Connection, installation: int, day: date) -> float:
+    """Of all its repositories, whoever may see them."""
+    own = select(repositories.c.id).where(repositories.c.installation == installation)
+    figures = _summed(connection, f"{day:%Y-%m}", own, "day").get(day.isoformat())
+    return figures["cost"] if figures else 0
+
+
+def _summed(
+    connection: Connection,
+    month: str,
+    repository_ids: Collection[int] | Select[Any],
+    dimension: Dimension,
+    by: ColumnElement[Any] = ledger.c.name,
+) -> dict[Any, dict[str, float]]:
+    query = (
+        select(by, *(func.sum(ledger.c[name]) for name in FIGURES))
+        .where(ledger.c.month == month, ledger.c.dimension == dimension)
+        .where(ledger.c.repository_id.in_(repository_ids))
+        .group_by(by)
+    )
+    found = {key: _tidy(dict(zip(FIGURES, sums, strict=True))) for key, *sums in connection.execute(query)}
+    return {key: figures for key, figures in found.items() if any(figures.values())}
 
 
 def _tidy(figures: Mapping[str, float]) -> dict[str, float]:

@@ -1,0 +1,54 @@
+"""Calendar months, in UTC."""
+
+import calendar
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from flowkeeper.console.rendering import Look
+from flowkeeper.console.trouble import Trouble
+
+YEARS = range(2000, 3000)
+
+
+@dataclass(frozen=True, order=True)
+class Month:
+    year: int
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.year}-{self.number:02}"
+
+    @classmethod
+    def of(cls, day: date) -> "Month":
+        return cls(day.year, day.month)
+
+    @classmethod
+    def read(cls, text: str, today: date, look: Look) -> "Month":
+        """No text means this month."""
+        try:
+            day = datetime.strptime(text.strip(), "%Y-%m").date() if text.strip() else today
+        except ValueError:
+            day = date.min
+        if day.year not in YEARS:
+            raise Trouble(422, look.t("Give the month as YYYY-MM, such as {month}.", month=cls.of(today)))
+        return cls.of(day)
+
+    @property
+    def days(self) -> list[date]:
+        _, length = calendar.monthrange(self.year, self.number)
+        return [date(self.year, self.number, day + 1) for day in range(length)]
+
+    @property
+    def previous(self) -> "Month":
+        return Month.of(self.days[0] - timedelta(days=1))
+
+    @property
+    def next(self) -> "Month":
+        return Month.of(self.days[-1] + timedelta(days=1))
+
+    def name(self, look: Look) -> str:
+        t = look.t
+        return (
+            t("January"), t("February"), t("March"), t("April"), t("May"), t("June"),
+            t("July"), t("August"), t("September"), t("October"), t("November"), t("December"),
+        )[self.number - 1]  # fmt: skip

@@ -8,6 +8,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import MAX_CASES_SHOWN
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import OWN_CHECKS
+from flowkeeper.publish import wording
 from flowkeeper.publish.phrases import phrases
 from flowkeeper.publish.standing import StageStatus, ran_nothing, stage_status
 from flowkeeper.publish.view import View
@@ -75,9 +76,13 @@ def check_for(view: View, stage: Stage) -> Check:
     status = stage_status(run, stage)
     key = _key(run, stage, status)
     title = view.render("checks", "title", key)
+    summary = view.render("checks", "summary", stage, status) or title
+    if (job_url := run.stages[stage.id].url) and job_url not in summary:
+        # First, where no cut can take it.
+        summary = wording.body(f"{view.render('status', 'job_at', job_url)}\n\n{summary}", view.secrets)
     output = Output(
         title=title,
-        summary=view.render("checks", "summary", stage, status) or title,
+        summary=summary,
         text=view.render("checks", "text", stage) or None,
         annotations=_annotations(view, stage) if status in ("waiting", "failed") else None,
     )
@@ -86,7 +91,7 @@ def check_for(view: View, stage: Stage) -> Check:
         conclusion=CONCLUSIONS.get(key),
         output=output,
         actions=_buttons(run) if stage.id == run.current else [],
-        details_url=run.stages[stage.id].url,
+        details_url=view.links.stage(stage.id) or job_url,
     )
 
 

@@ -20,6 +20,11 @@ MAX_DIFF_PARTS = 10
 @dataclass(frozen=True)
 class Links:
     artifacts_url: str
+    # The run's page. Empty where no console is served.
+    page: str = ""
+
+    def stage(self, stage_id: str) -> str:
+        return self.page and f"{self.page}?stage={stage_id}"
 
     def artifact(self, name: str) -> Markup:
         return Markup(f"{self.artifacts_url}/{name}")

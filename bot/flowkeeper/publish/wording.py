@@ -29,11 +29,14 @@ from flowkeeper.text.visible import reveal
 MAX_BODY_BYTES = 60_000
 
 
-def render(template: str, macro: str, *args: object, language: Language = "en", **context: object) -> str:
-    """The context may hold `run`, `links` and `secrets`. A run sets the language, except for prompts."""
-    if isinstance(run := context.get("run"), Run) and template != "prompt":
+def render(
+    template: str, macro: str, *args: object, language: Language | None = None, **context: object
+) -> str:
+    """The context may hold `run`, `links` and `secrets`. A run gives the default language, but for prompts."""
+    if not language and isinstance(run := context.get("run"), Run) and template != "prompt":
         language = run.charter.config.language
-    module = _environment(language).get_template(f"{template}.md").make_module({"secrets": (), **context})
+    source = _environment(language or "en").get_template(f"{template}.md")
+    module = source.make_module({"secrets": (), **context})
     return str(getattr(module, macro)(*args)).strip()
 
 

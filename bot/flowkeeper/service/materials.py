@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import GitError
 from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.homes import Home
@@ -22,33 +23,13 @@ class Materials:
 
     @property
     def refs(self) -> list[str]:
-        """Between them, these lead to every commit of the run's that we didn't make."""
-        subject, branch = self.claim.run.charter.subject, self.claim.run.branch.name
-        if subject.kind == "checkout":
-            return ["HEAD", f"refs/heads/{branch}"]
-        pull = [f"refs/pull/{subject.number}/head"] if subject.kind != "issue" else []
-        return [f"refs/heads/{subject.target}", *pull, *([f"refs/heads/{branch}"] if branch else [])]
+        return refs_of(self.claim.run)
 
     def restore_commits(self) -> None:
-        """The host's copy of the repository is only a cache of the remote and of the stored bundles."""
-        run, repository = self.claim.run, self.home.repository
+        run = self.claim.run
         wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.charter.base.commit}
         wanted |= {run.charter.origin, run.branch.head or run.charter.origin}
-        if repository.has_all(wanted):
-            return
-        # After a job on another machine, the bundles are usually all that is lacking.
-        if repository.has(run.charter.base.commit):
-            with suppress(GitError):
-                self._restore_bundles()
-            if repository.has_all(wanted):
-                return
-        for ref in self.refs:
-            repository.fetch(self.home.remote(), ref)
-        self._restore_bundles()
-
-    def _restore_bundles(self) -> None:
-        for bundle in self.desk.bundles(self.claim.run.id):
-            self.home.repository.restore(bundle)
+        restore(self.desk, self.home, run, wanted, self.refs)
 
     def keep(self, *snapshots: Snapshot | None) -> None:
         commits = [snapshot.commit for snapshot in snapshots if snapshot]
@@ -58,6 +39,36 @@ class Materials:
         if content:
             data = content.encode(errors="replace") if isinstance(content, str) else content
             self.results.append(Blob(kind, self.claim.job.key + suffix, data))
+
+
+def refs_of(run: Run) -> list[str]:
+    """Between them, these lead to every commit of the run's that we didn't make."""
+    subject, branch = run.charter.subject, run.branch.name
+    if subject.kind == "checkout":
+        return ["HEAD", f"refs/heads/{branch}"]
+    pull = [f"refs/pull/{subject.number}/head"] if subject.kind != "issue" else []
+    return [f"refs/heads/{subject.target}", *pull, *([f"refs/heads/{branch}"] if branch else [])]
+
+
+def restore(desk: Desk, home: Home, run: Run, wanted: set[str], refs: list[str]) -> None:
+    """The host's copy of the repository is only a cache of the remote and of the stored bundles."""
+    repository = home.repository
+
+    def restore_bundles() -> None:
+        for bundle in desk.bundles(run.id):
+            repository.restore(bundle)
+
+    if repository.has_all(wanted):
+        return
+    # After a job on another machine, the bundles are usually all that is lacking.
+    if repository.has(run.charter.base.commit):
+        with suppress(GitError):
+            restore_bundles()
+        if repository.has_all(wanted):
+            return
+    for ref in refs:
+        repository.fetch(home.remote(), ref)
+    restore_bundles()
 
 
 def _commits_in(value: object) -> Iterator[str]:

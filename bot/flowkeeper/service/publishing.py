@@ -33,7 +33,8 @@ class Publishing:
     def view(self, run: Run) -> View:
         with self.runs.database.reading() as connection:
             key = runs.link_key(connection, run.id)
-        return View(run, Links(f"{self.settings.base_url}/artifacts/{run.id}/{key}"), self.secrets)
+        base = self.settings.base_url
+        return View(run, Links(f"{base}/artifacts/{run.id}/{key}", f"{base}/runs/{run.id}"), self.secrets)
 
     def publish(self, run_id: str) -> float | None:
         stored = self.runs.get(run_id)

@@ -41,3 +41,9 @@ def read(connection: Connection, since: datetime | None = None, **equal: str | N
         wanted.append(audit.c.at >= since.timestamp())
     entries = select(audit).where(*wanted).order_by(audit.c.id).execution_options(yield_per=1000)
     return (Entry.model_validate(dict(row)) for row in connection.execute(entries).mappings())
+
+
+def of_run(connection: Connection, run_id: str) -> list[Entry]:
+    """Oldest first."""
+    entries = select(audit).where(audit.c.run_id == run_id).order_by(audit.c.id)
+    return [Entry.model_validate(dict(row)) for row in connection.execute(entries).mappings()]

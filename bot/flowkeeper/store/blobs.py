@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from flowkeeper.store.tables import blobs
 
@@ -27,3 +27,11 @@ def read(connection: Connection, run_id: str, kind: Kind, name: str | None = Non
     """Oldest first."""
     query = select(blobs.c.content).where(blobs.c.run_id == run_id, blobs.c.kind == kind).order_by(blobs.c.id)
     return list(connection.scalars(query if name is None else query.where(blobs.c.name == name)))
+
+
+def sizes(connection: Connection, run_id: str, kind: Kind) -> dict[str, int]:
+    """In bytes, by name, oldest first."""
+    query = select(blobs.c.name, func.length(blobs.c.content)).order_by(blobs.c.id)
+    return dict(
+        connection.execute(query.where(blobs.c.run_id == run_id, blobs.c.kind == kind)).tuples().all()
+    )

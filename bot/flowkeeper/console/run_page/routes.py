@@ -2,4 +2,7 @@
 
 from fastapi import APIRouter
 
-pages, api = APIRouter(), APIRouter()
+from flowkeeper.console.run_page.api import api
+
+__all__ = ["api", "pages"]
+pages = APIRouter()

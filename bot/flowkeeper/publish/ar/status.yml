@@ -36,6 +36,8 @@
   ar: "{people} أو أي شخص له صلاحية الكتابة"
 - en: "(left out: {paths})"
   ar: "(استُبعد: {paths})"
+- en: "[open in the console]({url})"
+  ar: "[افتح في لوحة التحكم]({url})"
 - en: "[See the job.]({url})"
   ar: "[اعرض الوظيفة.]({url})"
 - en: no CI ran, which is not a pass

@@ -1,0 +1,131 @@
+"""A run, as its page and the API give it."""
+
+from datetime import datetime
+from typing import Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.console.run_page.jobs import JobDetail, jobs_of, total
+from flowkeeper.console.run_page.proof import ProofDetail, proof_of
+from flowkeeper.console.run_page.stages import StageDetail, stages_of
+from flowkeeper.console.run_page.words import Words, without_secrets
+from flowkeeper.console.visit import Visit
+from flowkeeper.engine import budget
+from flowkeeper.engine.charter import Passage
+from flowkeeper.engine.notices import Notice
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.run import Ending, Note, Run, RunStatus
+from flowkeeper.engine.waits import RoundKind
+from flowkeeper.store.runs import phase_of
+from flowkeeper.text.markdown import code_span
+
+
+class Waiting(BaseModel):
+    kind: RoundKind | Literal["stop", "ci"]
+    stage: str | None
+    who: list[str] = Field([], description="The people and teams who were asked.")
+    question: str = ""
+    artifact: str | None = Field(None, description="What they are asked about.")
+    until: datetime | None = Field(None, description="When the run goes on, or looks again, by itself.")
+
+
+class NoteDetail(BaseModel):
+    author: str
+    text: str
+    heard: bool = Field(description="Whether an agent has been given it.")
+
+
+class RunDetail(BaseModel):
+    id: str
+    repository: str
+    number: int
+    title: str
+    flow: str
+    status: RunStatus | Literal["queued"]
+    ending: Ending | None
+    summary: str = Field(description="What it is doing or waits for, and who can act.")
+    waiting: Waiting | None
+    current_stage: str | None
+    started_by: str
+    started_at: datetime
+    url: str
+    issue_url: str | None
+    pull: int | None
+    pull_url: str | None
+    branch: str | None
+    branch_url: str | None
+    usage: Usage
+    budget: float = Field(description="In dollars.")
+    stages: list[StageDetail]
+    jobs: list[JobDetail]
+    proof: ProofDetail
+    task: list[Passage]
+    notes: list[NoteDetail]
+
+
+def words_for(visit: Visit, run: Run) -> Words:
+    return Words(run, visit.look.language, visit.bot.known_secrets)
+
+
+def detail_of(visit: Visit, run: Run) -> RunDetail:
+    subject, branch, settings = run.charter.subject, run.branch, visit.bot.settings
+    words, jobs = words_for(visit, run), jobs_of(visit, run)
+    home = f"{settings.github_url}/{subject.repository}"
+    pull = branch.pull or (subject.number if subject.kind != "issue" else None)
+    is_pushed = bool(branch.name and branch.head)
+    detail = RunDetail(
+        id=run.id,
+        repository=subject.repository,
+        number=subject.number,
+        title=subject.title,
+        flow=run.charter.flow.name,
+        status="queued" if phase_of(run) == "queued" else run.status,
+        ending=run.ending,
+        summary=words.text("status", "headline"),
+        waiting=None if run.ending else _waiting(run, words),
+        current_stage=run.current,
+        started_by=run.charter.starter,
+        started_at=run.charter.started_at,
+        url=f"{settings.base_url}/runs/{run.id}",
+        issue_url=f"{home}/issues/{subject.number}" if subject.number and subject.number != pull else None,
+        pull=pull,
+        pull_url=f"{home}/pull/{pull}" if pull else None,
+        branch=branch.name if is_pushed else None,
+        branch_url=f"{home}/tree/{quote(branch.name)}" if is_pushed else None,
+        usage=total(jobs),
+        budget=budget.dollars_granted(run),
+        stages=stages_of(run, jobs, words),
+        jobs=jobs,
+        proof=proof_of(run, words),
+        task=run.charter.task,
+        notes=[NoteDetail(author=note.author, text=_whole(note), heard=note.heard) for note in run.notes],
+    )
+    return without_secrets(detail, words.secrets)
+
+
+def asked(run: Run) -> Notice | None:
+    """The open round's notice, which holds the very text that it is about."""
+    if run.ending or not (current := run.round):
+        return None
+    return next((each for each in run.notices if each.round and each.round.number == current.number), None)
+
+
+def _whole(note: Note) -> str:
+    inline = (f"{code_span(thread.path)}: {thread.text}" for thread in note.threads)
+    return "\n\n".join(filter(None, [note.text, *inline]))
+
+
+def _waiting(run: Run, words: Words) -> Waiting | None:
+    if current := run.round:
+        notice, is_about_diff = asked(run), current.kind in ("hold", "disclose")
+        return Waiting(
+            kind=current.kind,
+            stage=current.stage,
+            who=current.who,
+            question=words.worded.question_of(run.stage) if current.kind == "gate" else "",
+            artifact=notice.source or None if notice and not is_about_diff else None,
+        )
+    if stop := run.stop:
+        return Waiting(kind="stop", stage=stop.stage, who=stop.who, until=stop.until)
+    return Waiting(kind="ci", stage=run.current, until=run.ci_wait.until) if run.ci_wait else None

@@ -51,5 +51,6 @@ lint:
 
 pins:
 	@scripts/prepare lint
-	$(PIN) $(ARGS) --extra dev --output-file requirements/dev.txt
+	$(PIN) $(ARGS) --extra dev --extra export --output-file requirements/dev.txt
 	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt
+	$(PIN) --constraints requirements/dev.txt --extra export --output-file requirements/export.txt

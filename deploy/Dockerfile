@@ -11,10 +11,12 @@ RUN /source/deploy/install /opt/flowkeeper
 FROM python:3.11-slim-trixie
 # Debian's packages for building and testing your repositories. Every sandbox sees them.
 ARG TOOLCHAINS="build-essential nodejs npm"
-# Debian keeps only a package's latest version, so pins would break the build. The list is meant to be split.
+# For what PDF exports have no font of their own. Add fonts-noto-cjk for Chinese, Japanese and Korean.
+ARG FONTS="fonts-noto-color-emoji"
+# Debian keeps only a package's latest version, so pins would break the build. The lists are meant to be split.
 # hadolint ignore=DL3008,SC2086
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git mount $TOOLCHAINS \
+    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git mount $FONTS $TOOLCHAINS \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/flowkeeper --shell /usr/sbin/nologin flowkeeper \
     && install --directory --owner 10001 --mode 700 /var/lib/flowkeeper \

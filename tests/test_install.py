@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def test_the_installed_command_works_outside_the_checkout(wheel, tmp_path):
     assert {"bugfix", "task"} <= {flow["name"] for flow in json.loads(listed)}
 
 
-@pytest.mark.parametrize("name", ["run", "dev"])
+@pytest.mark.parametrize("name", ["run", "export", "dev"])
 def test_the_pins_cover_the_dependencies_and_name_no_address(name):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     wanted = project["dependencies"] + project["optional-dependencies"].get(name, [])
@@ -62,6 +63,17 @@ def test_the_pins_cover_the_dependencies_and_name_no_address(name):
         pin = pins.get(canonicalize_name(requirement.name))
         assert pin and pin in requirement.specifier, f"Run `make pins` for {requirement}."
     assert "://" not in text
+
+
+def test_the_converters_are_installed_for_the_service_and_the_tests_but_not_for_the_action():
+    def installs_converters(script):
+        pins = re.findall(r"--requirement \S*?(requirements/\w+\.txt)", (ROOT / script).read_text())
+        return ["\ntypst==" in (ROOT / each).read_text() for each in pins]
+
+    assert installs_converters("deploy/install") == [True]
+    assert installs_converters("action/prepare") == [False]
+    assert "!requirements/export.txt" in (ROOT / "deploy/Dockerfile.dockerignore").read_text()
+    assert "\ntypst==" in (ROOT / "requirements/dev.txt").read_text()
 
 
 def test_a_user_who_cannot_install_packages_is_given_the_command(tmp_path):

@@ -14,6 +14,7 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError
+from flowkeeper.service.actions.line import Abandoned
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.text.markdown import literal
@@ -38,7 +39,7 @@ def main(environ: Mapping[str, str]) -> bool:
         return _run_flow(environ, settings, inputs, token, log)
     except CannotStart as refusal:
         log.annotate("error", plain(str(refusal)))
-    except (BadStep, dispatched.Abandoned, DefinitionError, SettingsError) as error:
+    except (BadStep, Abandoned, DefinitionError, SettingsError) as error:
         log.annotate("error", str(error))
     except (GitError, GitHubError) as error:
         log.annotate("error", f"The repository could not be read. The token needs `contents: read`. {error}")

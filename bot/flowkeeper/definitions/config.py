@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
 from flowkeeper.definitions.commits import DEFAULT_PREFIX, BranchPrefix, CommitPrefix, SignOff
 from flowkeeper.definitions.errors import Fault
-from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, OneOrMore, RunsOn, shaped
+from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.definitions.projects import Commands, Projects
 
@@ -63,7 +63,7 @@ class RepoConfig(Format):
     services: Commands = []
     env: dict[Variable, Value] = {}
     hosts: Annotated[list[Host], OneOrMore] = []
-    runs_on: RunsOn = "host"
+    runs_on: Machine = "host"
     executor: str | None = None
     gate_mode: DefaultGate = None
     approvers: Approvers = Approvers()

@@ -17,7 +17,8 @@ GateMode = Literal["auto", "ai", "review"]
 Gates = Literal["auto", "ai", "review", "balanced", "strict"]
 Depth = Literal["short", "standard", "deep"]
 Language = Literal["en", "ar"]
-RunsOn = Literal["host", "actions"]
+Machine = Literal["host", "actions"]
+RunsOn = Literal["host", "actions", "external"]
 Writes = Literal["none", "tests", "all"]
 
 # FlowForge names the place where a person answers. Here that is wherever the run is.

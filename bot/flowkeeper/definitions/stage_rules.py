@@ -66,6 +66,11 @@ def _keys(place: _Place) -> _Findings:
     stage, earlier = place.stage, place.earlier
     if stage.actor == "human" and stage.agent:
         yield ("actor",), "A person does this stage. Remove its `agent`."
+    if stage.runs_on == "external" and stage.agent in (None, "critic"):
+        yield (
+            ("runsOn",),
+            "A writer's own agent takes an `agent`'s place, but never the critic's. Name a role.",
+        )
     if stage.subtasks and not (stage.agent and place.writes == "all"):
         yield ("subtasks",), "Subtasks change code. Give the stage an `agent` with `writes: all`."
     elif stage.subtasks and not any("subtasks" in each.steps for each in earlier):

@@ -1,6 +1,6 @@
 """What a run may still spend."""
 
-from flowkeeper.engine.jobs import AgentWork
+from flowkeeper.engine.jobs import AgentWork, Job
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.engine.run import Run
 
@@ -23,8 +23,13 @@ def tokens_left(run: Run) -> int:
     limits = run.charter.limits
     if run.spend and not run.usage.unpriced:
         return limits.stage_tokens
-    agents = sum(isinstance(job.work, AgentWork) for job in run.jobs.values())
+    agents = len(_paid_agents(run))
     return min(limits.stage_tokens, (limits.run_tokens * run.budgets - run.usage.tokens) // max(agents, 1))
+
+
+def _paid_agents(run: Run) -> list[Job]:
+    """A writer's own agent costs the operator nothing."""
+    return [job for job in run.jobs.values() if isinstance(job.work, AgentWork) and job.runs_on != "external"]
 
 
 def _unreserved(run: Run) -> float:
@@ -38,11 +43,12 @@ def is_all_reserved(run: Run) -> bool:
 
 def share(run: Run) -> None:
     """Gives each new agent job a part of what is left, so that together they can't spend more."""
-    agents = [job for job in run.jobs.values() if isinstance(job.work, AgentWork)]
+    agents = _paid_agents(run)
     unshared = [job for job in agents if job.dollars is None]
     # A stage beside these that is between two steps will want a part too.
     to_come = [each for each in run.running if each.agent and all(job.stage != each.id for job in agents)]
     to_come = [each for each in to_come if run.stages[each.id].step <= len(each.pre)]
+    to_come = [each for each in to_come if not run.plan.is_external(each)]
     free = _unreserved(run)
     for job in unshared:
         run.jobs[job.key] = job.model_copy(update={"dollars": max(free, 0) / (len(unshared) + len(to_come))})

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from flowkeeper.engine import access, ci, delivery, embargo, events, patience, results, rounds, steering
+from flowkeeper.engine import (
+    access,
+    ci,
+    delivery,
+    embargo,
+    events,
+    offers,
+    patience,
+    results,
+    rounds,
+    steering,
+)
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.failures import stop
 from flowkeeper.engine.jobs import Job, SweepWork
@@ -110,6 +121,8 @@ def _observe(run: Run, event: events.Event) -> None:
             run.progress = event
             if event.stage:
                 run.stages[event.stage].url = event.url
+        case events.Claimed():
+            offers.claimed(run, event)
         case events.Queued():
             run.queued = event if event.place else None
         case events.Tick():

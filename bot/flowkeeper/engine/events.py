@@ -56,6 +56,14 @@ class JobProgress(Event):
     activity: str = ""
 
 
+class Claimed(Event):
+    """A writer's own agent has an external job or, with nobody as `by`, has it no longer."""
+
+    job: str
+    by: str | None
+    activity: str = ""
+
+
 class Queued(Event):
     """A job waits for a worker or, with no place, has got one."""
 

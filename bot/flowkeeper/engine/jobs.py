@@ -133,6 +133,18 @@ StageWork = RunnerWork | CompareWork | MutateWork | LocateWork
 Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork | BaseWork | MarkersWork
 
 
+class Offer(Data):
+    """Where a job for a writer's own agent stands."""
+
+    # Those who are told of it. Any writer may claim it.
+    who: list[str]
+    # When it was last opened or claimed.
+    since: datetime
+    holder: str | None = None
+    activity: str = ""
+    reminded: bool = False
+
+
 class Job(Data):
     key: str
     stage: str | None
@@ -144,6 +156,11 @@ class Job(Data):
     work: Annotated[Work, Field(discriminator="kind")]
     # An agent's share of the budget, where others spend beside it.
     dollars: float | None = None
+    offer: Offer | None = None
+
+    @property
+    def holder(self) -> str | None:
+        return self.offer.holder if self.offer else None
 
     @property
     def attempt(self) -> str:

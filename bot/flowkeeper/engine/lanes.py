@@ -35,7 +35,7 @@ def _at_gate(run: Run, stage: Stage) -> bool:
 
 def rest_cursor(run: Run) -> None:
     """Between events, the current stage is the one that a person is asked about, or the first at work."""
-    wait = run.round or run.stop
+    wait = run.round or run.stop or next(iter(run.unclaimed or run.external_jobs), None)
     if run.ending or not run.running:
         return
     run.current = wait.stage if wait and wait.stage else (next_to_wait(run) or run.stage).id

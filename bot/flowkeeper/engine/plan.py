@@ -7,7 +7,7 @@ from flowkeeper.definitions.flow import BuiltinStep, RunStep, Stage
 from flowkeeper.definitions.format import GateMode, RunsOn, Tier, Writes
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.charter import Charter
-from flowkeeper.engine.jobs import CommandWork, RunnerWork, SuiteWork, Work
+from flowkeeper.engine.jobs import AgentWork, CommandWork, RunnerWork, SuiteWork, Work
 
 
 @dataclass(frozen=True)
@@ -177,12 +177,19 @@ class Plan:
         return "review" if mode == "strict" else mode
 
     def runs_on(self, stage: Stage | None, work: Work) -> RunsOn:
+        if stage and self.is_external(stage) and isinstance(work, AgentWork) and work.purpose == "stage":
+            return "external"
         if not isinstance(work, RunnerWork) or not self.uses_actions:
             return "host"
         # Test results are compared with each other, so they all come from the same kind of machine.
         if isinstance(work, SuiteWork) or (isinstance(work, CommandWork) and work.purpose == "checks"):
             stage = self.verifier
-        return (stage and stage.runs_on) or self.charter.config.runs_on
+        own = stage.runs_on if stage else None
+        return own if own and own != "external" else self.charter.config.runs_on
+
+    def is_external(self, stage: Stage) -> bool:
+        """With no server there is nowhere to claim a stage, and the usual agent does it."""
+        return stage.runs_on == "external" and self.charter.subject.installation != 0
 
     @property
     def uses_actions(self) -> bool:

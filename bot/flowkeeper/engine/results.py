@@ -147,6 +147,8 @@ def may_ask(run: Run, job: Job) -> bool:
 def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
     state = run.state_of(job)
     landing.take_change(run, job, work, answer)
+    if job.holder and job.holder not in run.contributors:
+        run.contributors.append(job.holder)
     if answer.problem:
         if answer.change and answer.change.changed:
             state.feedback = state.feedback or Fault(name="interrupted")

@@ -127,6 +127,8 @@ class Run(BaseModel):
     seen: list[str] = []
     spend: dict[str, Spend] = {}
     budgets: int = 1
+    # Writers whose own agents have answered a stage.
+    contributors: list[str] = []
 
     @property
     def plan(self) -> Plan:
@@ -203,8 +205,16 @@ class Run(BaseModel):
         return next((wait for wait in self.waits if isinstance(wait, CiWait)), None)
 
     @property
+    def external_jobs(self) -> list[Job]:
+        return [job for job in self.jobs.values() if job.runs_on == "external"]
+
+    @property
+    def unclaimed(self) -> list[Job]:
+        return [job for job in self.external_jobs if not job.holder]
+
+    @property
     def needs_person(self) -> bool:
-        return bool(self.round or self.stop)
+        return bool(self.round or self.stop or self.unclaimed)
 
     @property
     def wakes_at(self) -> datetime | None:
@@ -214,18 +224,28 @@ class Run(BaseModel):
 
     @property
     def reminds_at(self) -> datetime | None:
-        return None if self.round and self.round.reminded else self._after(self.charter.config.remind_after)
+        asked = [self.round] if self.round else [job.offer for job in self.unclaimed]
+        is_reminded = any(each and each.reminded for each in asked)
+        return None if is_reminded else self._after(self.charter.config.remind_after)
 
     @property
     def expires_at(self) -> datetime | None:
         return self._after(self.charter.config.expire_after)
 
     def _after(self, span: str) -> datetime | None:
-        """Counted from when the open round was posted. With no server, nothing keeps time."""
-        current = self.round
-        if current and current.posted and self.charter.subject.installation and (seconds := seconds_in(span)):
-            return current.posted.at + timedelta(seconds=seconds)
+        """With no server, nothing keeps time."""
+        if self._asked_at and self.charter.subject.installation and (seconds := seconds_in(span)):
+            return self._asked_at + timedelta(seconds=seconds)
         return None
+
+    @property
+    def _asked_at(self) -> datetime | None:
+        """When the open round was posted, or since when nobody has had any of the external work."""
+        if self.round:
+            return self.round.posted.at if self.round.posted else None
+        if self.stop or self.unclaimed != self.external_jobs:
+            return None
+        return max((job.offer.since for job in self.unclaimed if job.offer), default=None)
 
     @property
     def is_resumable(self) -> bool:

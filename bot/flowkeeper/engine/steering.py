@@ -112,12 +112,17 @@ def _forget_results(run: Run) -> None:
     run.ci = None
 
 
+def _waits_only_for_editors(run: Run) -> bool:
+    """A retry then takes the stage away from an agent that has it."""
+    return bool(run.jobs) and len(run.external_jobs) == len(run.jobs)
+
+
 def retry(run: Run, event: Retry) -> None:
     name = next(iter(event.text.lower().split()), "").strip("`'\".,")
     begun = {each.id.lower(): each for each in run.plan.stages if run.stages[each.id].status != "pending"}
     if run.ending and not run.is_resumable:
         reply(run, event, "has-ended")
-    elif not run.ending and not run.waits:
+    elif not run.ending and not run.waits and not _waits_only_for_editors(run):
         reply(run, event, "is-running")
     elif name and name not in begun:
         reply(run, event, "unknown-stage", ", ".join(begun))

@@ -1,7 +1,18 @@
 """Takes a run forward until it needs a job or a person."""
 
 from flowkeeper.definitions.flow import RunStep
-from flowkeeper.engine import budget, catching_up, choosing, ci, delivery, landing, lanes, subtasks, verifying
+from flowkeeper.engine import (
+    budget,
+    catching_up,
+    choosing,
+    ci,
+    delivery,
+    landing,
+    lanes,
+    offers,
+    subtasks,
+    verifying,
+)
 from flowkeeper.engine.failures import fail, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
@@ -25,6 +36,7 @@ def advance(run: Run) -> None:
         pass
     lanes.rest_cursor(run)
     budget.share(run)
+    offers.announce(run)
 
 
 def _move(run: Run) -> bool:
@@ -60,7 +72,8 @@ def _take_step(run: Run) -> None:
         else:
             _begin(run)
     except Need as need:
-        if isinstance(need.work, AgentWork) and (problem := budget.exhausted(run)):
+        is_paid = isinstance(need.work, AgentWork) and run.plan.runs_on(run.stage, need.work) != "external"
+        if is_paid and (problem := budget.exhausted(run)):
             stop(run, problem)
         else:
             run.add_job(need.work)
@@ -123,7 +136,7 @@ def _try_step(run: Run) -> None:
 def _work(run: Run, on: Snapshot) -> None:
     breakdown = subtasks.under_way(run, run.stage.id)
     if breakdown and subtasks.ready(run, breakdown):
-        if problem := budget.exhausted(run):
+        if not run.plan.is_external(run.stage) and (problem := budget.exhausted(run)):
             stop(run, problem)
         else:
             subtasks.launch(run, breakdown)

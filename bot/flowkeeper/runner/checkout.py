@@ -1,13 +1,13 @@
-"""Git's work on a workspace. All of it runs inside the sandbox."""
+"""Git's work on a workspace. On a runner, all of it runs inside the sandbox."""
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.runner.failure import Failed, new_log
 from flowkeeper.runner.leftovers import LITTER, Leftovers
 from flowkeeper.sandbox.output import Output
-from flowkeeper.sandbox.session import Session
 
 MAX_LISTING_BYTES = 64 << 20
 BACKDATE_SECONDS = 10
@@ -51,10 +51,21 @@ git update-ref HEAD "$COMMIT"
 """
 
 
+class Scripting(Protocol):
+    """A sandbox's session, or a person's own machine."""
+
+    @property
+    def workspace(self) -> str: ...
+
+    def script(
+        self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
+    ) -> bool: ...
+
+
 class Checkout:
     """`histories` are the sandbox's paths to bare repositories, of which each adds to the one before."""
 
-    def __init__(self, session: Session, histories: Sequence[str], git_dir: str = ".git") -> None:
+    def __init__(self, session: Scripting, histories: Sequence[str], git_dir: str = ".git") -> None:
         self._session = session
         self._env = {
             "GIT_DIR": git_dir,

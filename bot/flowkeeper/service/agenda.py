@@ -58,7 +58,7 @@ class Agenda:
         for job in decision.jobs:
             if not isinstance(job.work, RunnerWork):
                 self.queues.put(connection, "chores", f"{run.id} {job.key}")
-        if run.plan.uses_actions:
+        if run.plan.uses_actions or any(map(run.plan.is_external, run.plan.stages)):
             self.watch_actions(connection, run.id, 0)
 
     def _set_timer(self, connection: Connection, run: Run, once: str | None = None) -> None:

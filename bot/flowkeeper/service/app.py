@@ -67,7 +67,7 @@ class Service:
                 return
             bot = Bot(settings, credentials, self._database)
             bot.start()
-            self.app.router.routes += runner_routes(bot.counter)
+            self.app.router.routes += runner_routes(bot.counter, bot.editors)
             self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
             self.app.router.default = self._console_for(bot)
             self._bot, self._health.settings, self._health.phase = bot, settings, "working"

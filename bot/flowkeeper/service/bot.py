@@ -25,6 +25,7 @@ from flowkeeper.service import tidying
 from flowkeeper.service.access import Access
 from flowkeeper.service.actions.counter import Counter
 from flowkeeper.service.actions.dispatcher import Dispatcher
+from flowkeeper.service.actions.editors import Editors
 from flowkeeper.service.agenda import Agenda
 from flowkeeper.service.cluster import Cluster
 from flowkeeper.service.crew import Crew
@@ -83,7 +84,10 @@ class Bot:
             lambda run: Actions(self.repo_of(run)),
             self._agenda.watch_actions,
         )
-        self.counter = Counter(self._dispatcher, Verifier(settings), partial(self._worker, self.desk))
+        self.counter = Counter(
+            self._dispatcher, Verifier(settings), partial(self._worker, self.desk), self.known_secrets
+        )
+        self.editors = Editors(self.counter, self.repo_of)
         self._mailroom = Mailroom(
             settings,
             self.runs,

@@ -26,12 +26,13 @@ class Briefing:
     def spec(self) -> JobSpec | Problem:
         claim = self.materials.claim
         dollars, restore_patch = 0.0, ""
-        if isinstance(self.work, jobs.AgentWork):
+        if isinstance(self.work, jobs.AgentWork) and claim.job.runs_on != "external":
             spent_today = self.materials.desk.spent_today(claim.run.charter.subject.installation)
             left_today = self.settings.daily_dollars - spent_today
             if left_today <= 0:
                 return self._spent_for_today
             dollars = min(left_today, self._allowed - claim.carried.cost)
+        if isinstance(self.work, jobs.AgentWork):
             restore_patch = self._restore_patch()
         try:
             spec = spec_for(

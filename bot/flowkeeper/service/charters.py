@@ -108,6 +108,10 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
     warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
     warnings += _checkout_warnings(repository, request.origin, paths)
+    if not request.subject.installation and any(each.runs_on == "external" for each in Plan(charter).stages):
+        warnings.append(
+            "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
+        )
     warnings += unknown_providers(settings, flow.providers)
     # The built-in roles that list web search work without it.
     own_roles = [role for role in charter.roles.values() if not catalog.is_builtin_role(role.name)]

@@ -55,10 +55,12 @@ def spec_for(
         return CommandSpec(**common, commands=work.commands)
     task = _own_work(run, job, bool(restore_patch)) if work.purpose == "stage" else _criticism(run, work)
     equipment = equipment_of_job(settings, run, work.purpose)
+    if job.runs_on != "external":
+        equipment = with_tools(equipment, settings, charter.roles[task["role"]])
     return AgentSpec(
         **common,
         **task,
-        equipment=with_tools(equipment, settings, charter.roles[task["role"]]),
+        equipment=equipment,
         stage=run.stage.id,
         subtask=job.subtask,
         attempt=run.state_of(job).attempts,

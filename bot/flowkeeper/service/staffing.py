@@ -34,6 +34,8 @@ def equipment_for(settings: Settings, charter: Charter, stage: Stage, model: str
 def equipment_of_job(settings: Settings, run: Run, purpose: str) -> Equipment:
     """Raises UnusableModel."""
     stage, model = run.stage, model_for(run.plan, run.stage, purpose)
+    if purpose == "stage" and run.plan.is_external(stage):
+        return Equipment(executor="external")
     if purpose == "stage" and stage.second_opinion:
         return _other_than(settings, run.charter, stage, model_of(run, stage.second_opinion))
     return equipment_for(settings, run.charter, stage, model)
@@ -51,14 +53,15 @@ def _other_than(settings: Settings, charter: Charter, stage: Stage, first: str) 
 
 
 def purposes(plan: Plan, stage: Stage) -> list[str]:
-    """The agent jobs that the stage may need, its own first."""
-    due = {"stage": stage.agent, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
+    """The agent jobs that the stage may need of the operator's models, its own first."""
+    own = stage.agent and not plan.is_external(stage)
+    due = {"stage": own, "criteria": plan.criteria(stage), "gate": plan.gate(stage) == "ai"}
     return list(filter(due.get, due))
 
 
 def planned_equipment(settings: Settings, plan: Plan, stage: Stage, purpose: str) -> Equipment:
     """As it will be if no model has to be fallen back from. Raises UnusableModel."""
-    if purpose == "stage" and (first := plan.find(stage.second_opinion)) and first.agent:
+    if purpose == "stage" and (first := plan.find(stage.second_opinion)) and purpose in purposes(plan, first):
         routes = equipment_for(settings, plan.charter, first, plan.model(first)).routes
         return _other_than(settings, plan.charter, stage, routes[0].model if routes else "")
     return equipment_for(settings, plan.charter, stage, model_for(plan, stage, purpose))

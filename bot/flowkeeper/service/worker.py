@@ -71,7 +71,8 @@ class Worker:
         return Briefing(self.settings, self.secrets, self.materials, work)
 
     def _attempt(self, action: Callable[[], Done]) -> Done | Problem:
-        if self.claim.fence > MAX_CLAIMS:
+        # People may take an external stage and give it back as often as they like.
+        if self.claim.fence > MAX_CLAIMS and self.claim.job.runs_on != "external":
             return TOO_MANY_CLAIMS
         outcome, may_pass = self._try(action, fresh_token=False)
         for pause in RETRY_PAUSES:

@@ -10,7 +10,18 @@ from sqlalchemy import Connection, func, insert, select
 from flowkeeper.store.tables import audit
 
 Action = Literal[
-    "started", "approved", "revised", "skipped", "resumed", "retried", "cancelled", "refused", "ended"
+    "started",
+    "approved",
+    "revised",
+    "skipped",
+    "resumed",
+    "retried",
+    "cancelled",
+    "refused",
+    "claimed",
+    "submitted",
+    "released",
+    "ended",
 ]
 
 

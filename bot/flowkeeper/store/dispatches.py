@@ -1,10 +1,12 @@
-"""Workflow runs that we have asked for, until they end."""
+"""Runners elsewhere, until they end: workflow runs that we have asked for, and writers' own agents."""
+
+import time
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from flowkeeper.engine.protocol import Usage
-from flowkeeper.store.tables import dispatches
+from flowkeeper.store.tables import dispatches, passes
 
 
 class Held(BaseModel):
@@ -17,12 +19,22 @@ class Held(BaseModel):
     allowed: Usage = Usage()
 
 
+class Claimant(BaseModel):
+    """A writer whose own agent has one external job."""
+
+    login: str
+    # The personal token that it was claimed with. The claim ends with it.
+    pass_id: str
+    job: str
+
+
 class Dispatch(BaseModel):
     id: str
     run_id: str
     # One workflow run serves one attempt at one stage or subtask.
     attempt: str
     workflow_run: int | None = None
+    claimant: Claimant | None = None
     # Set by the claim. The workflow run's tokens are derived from it.
     secret: str | None = None
     held: Held | None = None
@@ -50,6 +62,13 @@ def of_run(connection: Connection, run_id: str) -> list[Dispatch]:
 
 def of_workflow_run(connection: Connection, workflow_run: int) -> Dispatch | None:
     return _where(connection, dispatches.c.workflow_run == workflow_run)
+
+
+def is_revoked(connection: Connection, dispatch: Dispatch) -> bool:
+    if dispatch.claimant is None:
+        return False
+    is_live = passes.c.id == dispatch.claimant.pass_id, passes.c.expires_at > time.time()
+    return connection.scalar(select(passes.c.id).where(*is_live)) is None
 
 
 def remove(connection: Connection, dispatch: Dispatch) -> None:

@@ -95,3 +95,5 @@
   ar: "لا تُجلب الوحدات الفرعية. إن احتاجتها الاختبارات فاجلبها في `setup`."
 - en: "Agents and tests see only the pointers of files in Git LFS, and can't change them."
   ar: "لا يرى الوكلاء والاختبارات من ملفات Git LFS إلا مؤشراتها، ولا يمكنهم تغييرها."
+- en: "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
+  ar: "لا يمكن تولّي مرحلة فيها `runsOn: external` دون خادم، لذا ينجزها الوكيل المعتاد."

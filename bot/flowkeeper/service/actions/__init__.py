@@ -1,1 +1,1 @@
-"""Stages that run in the repository's own workflow."""
+"""Stages that run in the repository's own workflow, or in a writer's own agent."""

@@ -1,9 +1,9 @@
-"""Where a workflow run claims its dispatch, takes jobs and reports them. Nothing that it says is trusted."""
+"""Where a runner elsewhere claims its dispatch, takes jobs and reports them. Nothing it says is trusted."""
 
 import hmac
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -22,12 +22,14 @@ from flowkeeper.engine.run import Run
 from flowkeeper.executors.gateway import through
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.oidc import JobIdentity, Verifier
-from flowkeeper.service.actions.dispatcher import Dispatcher, can_take, remote_job
+from flowkeeper.service.actions import claimants
+from flowkeeper.service.actions.dispatcher import Dispatcher, can_take, job_of
 from flowkeeper.service.actions.wire import Admission, Assignment, Beat, Introduction, Report
 from flowkeeper.service.desk import Claim, notes_since
 from flowkeeper.service.worker import Worker
 from flowkeeper.store import claims, dispatches, runs
 from flowkeeper.store.dispatches import Dispatch, Held
+from flowkeeper.text.secrets import redact
 
 # Each update of a check run is a write to GitHub, which allows about 500 an hour.
 PROGRESS_SECONDS = 60
@@ -59,6 +61,7 @@ class Counter:
     dispatcher: Dispatcher
     verifier: Verifier
     worker_for: Callable[[Claim], Worker]
+    known_secrets: Sequence[str]
 
     def claim(self, oidc_token: str, introduction: Introduction) -> Admission:
         identity = self.verifier.verify(oidc_token)
@@ -81,20 +84,38 @@ class Counter:
         """The dispatch's id."""
         with self.dispatcher.runs.database.reading() as connection:
             dispatch = dispatches.get(connection, token.partition(".")[0])
+            is_revoked = dispatch and dispatches.is_revoked(connection, dispatch)
         if (
             not dispatch
             or not dispatch.secret
             or not hmac.compare_digest(token_for(dispatch, "runner").encode(), token.encode())
         ):
             raise Turned(*GONE)
+        if is_revoked:
+            self.dismiss(dispatch.id)
+            raise Turned(*GONE)
         return dispatch.id
+
+    def dismiss(self, dispatch_id: str, *, is_own_wish: bool = False) -> None:
+        """Ends the claim of a writer's own agent. Its job is open again."""
+        with self.dispatcher.runs.transaction() as connection:
+            dispatch = self._live(connection, dispatch_id)
+            run = runs.require(connection, dispatch.run_id)
+            if dispatch.claimant is None:
+                raise Turned(403, "Only an external stage can be given back.")
+            if job := job_of(dispatch, run):
+                dispatches.remove(connection, dispatch)
+                by = dispatch.claimant.login if is_own_wish else None
+                claimants.reopen(self.dispatcher.runs, connection, run, job, by)
 
     def next(self, dispatch_id: str) -> Assignment | None:
         with self.dispatcher.runs.transaction() as connection:
             dispatch = self._live(connection, dispatch_id)
             run = runs.require(connection, dispatch.run_id)
             self._renew(connection, dispatch)
-        job = remote_job(run, dispatch.attempt)
+        job = job_of(dispatch, run)
+        if dispatch.claimant and job is None:
+            raise Turned(*GONE)
         claim = self.dispatcher.desk.claim(run.id, job.key) if job and can_take(dispatch, run) else None
         if claim is None or not isinstance(claim.job.work, RunnerWork):
             return None
@@ -103,7 +124,9 @@ class Counter:
         if spec is None:
             return None
         held = Held(key=claim.job.key, fence=claim.fence, notes=len(claim.run.notes))
-        if isinstance(spec, AgentSpec):
+        if isinstance(spec, AgentSpec) and dispatch.claimant:
+            spec = _redacted(spec, self.known_secrets)
+        elif isinstance(spec, AgentSpec):
             held.allowed = claim.carried + Usage(
                 calls=spec.max_calls, input_tokens=spec.max_tokens, cost=spec.max_cost
             )
@@ -125,15 +148,26 @@ class Counter:
         with self.dispatcher.runs.transaction() as connection:
             dispatch = self._live(connection, dispatch_id)
             run, held = self._holding(connection, dispatch, beat.key)
-            activity = beat.progress.activity[: claims.MAX_DETAIL]
+            activity = " ".join(redact(beat.progress.activity, self.known_secrets).split())[
+                : claims.MAX_DETAIL
+            ]
+            offer = run.jobs[held.key].offer
+            is_news = activity and not (offer and offer.activity == activity)
             claims.renew(connection, run.id, held.key, held.fence, activity=activity)
             # A run's dispatches all show in the same place.
             last_shown = max(each.progress_shown for each in dispatches.of_run(connection, run.id))
-            if activity and time.time() > last_shown + PROGRESS_SECONDS:
+            if is_news and time.time() > last_shown + PROGRESS_SECONDS:
                 dispatch.progress_shown = time.time()
                 self.dispatcher.show(connection, run, dispatch, activity)
             self._renew(connection, dispatch)
-        return Guidance(notes=notes_since(run, held.notes))
+        return Guidance(notes=[redact(note, self.known_secrets) for note in notes_since(run, held.notes)])
+
+    def holding(self, dispatch_id: str) -> tuple[Dispatch, Claim]:
+        """The job that it was last given."""
+        with self.dispatcher.runs.database.reading() as connection:
+            dispatch = self._live(connection, dispatch_id)
+            run, held = self._holding(connection, dispatch, dispatch.held.key if dispatch.held else "")
+            return dispatch, self.dispatcher.desk.held(connection, run, held.key, held.fence)
 
     def report(self, dispatch_id: str, report: Report) -> None:
         with self.dispatcher.runs.transaction() as connection:
@@ -144,9 +178,17 @@ class Counter:
             assert isinstance(work, RunnerWork)
             _check_report(work, report)
             self._renew(connection, dispatch)
-        # The gateway has metered the model. The job's own figures count for nothing.
-        unmetered = Usage(unpriced=report.result.usage.unpriced)
-        self.worker_for(claim).take(work, report.result.model_copy(update={"usage": unmetered}))
+            if dispatch.claimant:
+                claimants.record(connection, run, claim.job, dispatch.claimant.login, "submitted")
+        result = report.result
+        believed = {
+            # The gateway has metered the operator's model. The job's own figures count for nothing.
+            "usage": Usage(unpriced=result.usage.unpriced and not dispatch.claimant),
+            "model": "" if dispatch.claimant else result.model,
+            # Notes from between the job's making and this claim were in its prompt.
+            "notes_heard": result.notes_heard + held.notes - claim.job.notes,
+        }
+        self.worker_for(claim).take(work, result.model_copy(update=believed))
 
     def _check_identity(self, identity: JobIdentity, dispatch: Dispatch, run: Run) -> None:
         subject = run.charter.subject
@@ -198,6 +240,12 @@ class Counter:
         if dispatch.held is None or dispatch.held.key != key or key not in run.jobs:
             raise Turned(*GONE)
         return run, dispatch.held
+
+
+def _redacted(spec: AgentSpec, known: Sequence[str]) -> AgentSpec:
+    texts = {name: redact(getattr(spec, name), known) for name in ("instructions", "prompt")}
+    artifacts = {name: redact(text, known) for name, text in spec.artifacts.items()}
+    return spec.model_copy(update={**texts, "artifacts": artifacts})
 
 
 def _check_report(work: RunnerWork, report: Report) -> None:

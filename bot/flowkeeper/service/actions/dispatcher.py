@@ -16,6 +16,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.github.actions import Actions
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.models import WorkflowRun
+from flowkeeper.service.actions import claimants
 from flowkeeper.service.desk import Desk
 from flowkeeper.service.github_home import failure
 from flowkeeper.service.runs import Runs
@@ -30,8 +31,14 @@ def remote_job(run: Run, attempt: str) -> Job | None:
     )
 
 
+def job_of(dispatch: Dispatch, run: Run) -> Job | None:
+    return run.jobs.get(dispatch.claimant.job) if dispatch.claimant else remote_job(run, dispatch.attempt)
+
+
 def can_take(dispatch: Dispatch, run: Run) -> bool:
     """Tests that count toward a proof never run on a machine where an agent has been."""
+    if dispatch.claimant:
+        return dispatch.claimant.job in run.jobs
     if job := remote_job(run, dispatch.attempt):
         return isinstance(job.work, AgentWork) or not dispatch.ran_agent
     # It waits while the host does a step of the same attempt.
@@ -95,14 +102,17 @@ class Dispatcher:
         dispatches.save(connection, dispatch)
 
     def show(self, connection: Connection, run: Run, dispatch: Dispatch, activity: str = "") -> None:
-        if dispatch.workflow_run and (job := remote_job(run, dispatch.attempt)):
+        job = job_of(dispatch, run)
+        if job and dispatch.claimant:
+            claimants.show(self.runs, connection, run, job, dispatch.claimant.login, activity)
+        elif job and dispatch.workflow_run:
             url = self.actions_of(run).url_of(dispatch.workflow_run)
             progress = JobProgress(at=datetime.now(UTC), stage=job.stage, url=url, activity=activity)
             self.runs.apply_in(connection, run.id, progress)
 
     def _retire(self, connection: Connection, dispatch: Dispatch, run: Run) -> bool:
-        """Whether it is over. Its tokens stop working, and a job that it owed fails."""
-        job, held = remote_job(run, dispatch.attempt), dispatch.held
+        """Whether it is over. Its tokens stop working, and a job that it owed fails or is open again."""
+        job, held = job_of(dispatch, run), dispatch.held
         is_wanted = held.key in run.jobs if held else can_take(dispatch, run)
         if dispatch.secret:
             # While we were down, its heartbeats had nowhere to go.
@@ -113,6 +123,8 @@ class Dispatcher:
         if held and not is_wanted:
             # What it has spent still counts.
             self.desk.abandon(connection, run.id, held.key, Problem(cause="cancelled", message="Cancelled."))
+        elif job and dispatch.claimant:
+            claimants.reopen(self.runs, connection, run, job, None)
         elif job and is_wanted:
             self.desk.abandon(
                 connection, run.id, job.key, Problem(cause="actions", message=self._why_over(dispatch))
@@ -132,7 +144,8 @@ class Dispatcher:
         deadline = time.time() + self.settings.actions_start_seconds
         dispatch = Dispatch(id=secrets.token_hex(16), run_id=run_id, attempt=attempt, deadline=deadline)
         with self.runs.transaction() as connection:
-            is_served = any(each.attempt == attempt for each in dispatches.of_run(connection, run_id))
+            others = dispatches.of_run(connection, run_id)
+            is_served = any(each.attempt == attempt and not each.claimant for each in others)
             if is_served or not remote_job(runs.require(connection, run_id), attempt):
                 return None
             self.watch(connection, dispatch)

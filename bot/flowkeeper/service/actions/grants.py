@@ -37,7 +37,7 @@ def grant_for(settings: Settings, database: Database, desk: Desk, token: str) ->
     """None unless the token's job is running now."""
     with database.reading() as connection:
         dispatch = dispatches.get(connection, token.partition(".")[0])
-        if dispatch is None or dispatch.held is None or dispatch.conclusion:
+        if dispatch is None or dispatch.held is None or dispatch.conclusion or dispatch.claimant:
             return None
         run, held = runs.require(connection, dispatch.run_id), dispatch.held
     job = run.jobs.get(held.key)

@@ -10,19 +10,28 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError, Unavailable
 from flowkeeper.github.oidc import Untrusted
 from flowkeeper.intake.bodies import read_body
 from flowkeeper.service.actions.counter import Counter, Turned
-from flowkeeper.service.actions.wire import MAX_REPORT_BYTES, Beat, Introduction, Report
+from flowkeeper.service.actions.editors import Editors
+from flowkeeper.service.actions.wire import MAX_REPORT_BYTES, Beat, Introduction, Known, Report
 
 SMALL = 100_000
 Message = TypeVar("Message", bound=BaseModel)
-Handle = Callable[[Counter, str, Request], Awaitable[BaseModel | None]]
+Handle = Callable[[Counter, str, Request], Awaitable[BaseModel | bytes | None]]
 
 
-def runner_routes(counter: Counter) -> list[Route]:
-    handlers: dict[str, Handle] = {"claim": _claim, "next": _next, "heartbeat": _heartbeat, "report": _report}
+def runner_routes(counter: Counter, editors: Editors) -> list[Route]:
+    handlers: dict[str, Handle] = {
+        "claim": _claim,
+        "next": _next,
+        "history": partial(_history, editors),
+        "heartbeat": _heartbeat,
+        "report": partial(_report, editors),
+        "release": _release,
+    }
     return [
         Route(f"/runner/{name}", partial(_answer, counter, handle), methods=["POST"])
         for name, handle in handlers.items()
@@ -40,6 +49,10 @@ async def _answer(counter: Counter, handle: Handle, request: Request) -> Respons
         return PlainTextResponse(str(error), 401)
     except GitHubError as error:
         return PlainTextResponse(str(error), 503 if isinstance(error, Unavailable) else 403)
+    except GitError as error:
+        return PlainTextResponse(str(error), 503)
+    if isinstance(answer, bytes):
+        return Response(answer, media_type="application/x-git-bundle")
     return (
         Response(answer.model_dump_json(), media_type="application/json")
         if answer
@@ -70,7 +83,22 @@ async def _heartbeat(counter: Counter, token: str, request: Request) -> BaseMode
     return await run_in_threadpool(counter.heartbeat, dispatch, await _message(request, Beat, SMALL))
 
 
-async def _report(counter: Counter, token: str, request: Request) -> None:
+async def _history(editors: Editors, counter: Counter, token: str, request: Request) -> bytes:
+    dispatch = await run_in_threadpool(counter.authenticate, token)
+    return await run_in_threadpool(editors.history, dispatch, await _message(request, Known, SMALL))
+
+
+async def _release(counter: Counter, token: str, request: Request) -> None:
+    dispatch = await run_in_threadpool(counter.authenticate, token)
+    await run_in_threadpool(counter.dismiss, dispatch, is_own_wish=True)
+
+
+async def _report(editors: Editors, counter: Counter, token: str, request: Request) -> BaseModel | None:
     # The token is checked first, so that a stranger can't make us read a large body.
     dispatch = await run_in_threadpool(counter.authenticate, token)
-    await run_in_threadpool(counter.report, dispatch, await _message(request, Report, MAX_REPORT_BYTES))
+    report = await _message(request, Report, MAX_REPORT_BYTES)
+    found, claim = await run_in_threadpool(counter.holding, dispatch)
+    if found.claimant:
+        return await run_in_threadpool(editors.submit, found, claim, report)
+    await run_in_threadpool(counter.report, dispatch, report)
+    return None

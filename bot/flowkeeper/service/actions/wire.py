@@ -1,5 +1,7 @@
 """The runner protocol over HTTP, under /runner. Each request is a POST with a bearer token."""
 
+from pydantic import Field
+
 from flowkeeper.engine.protocol import Data, JobResult, JobSpec, Progress
 
 # A bundle at its limit in base64, with an artifact and a transcript.
@@ -18,6 +20,14 @@ class Admission(Data):
     token: str
 
 
+class ExternalAdmission(Admission):
+    """From the API, to a writer's own agent. The token is good for this one claim."""
+
+    # The claim lapses after so long without a heartbeat.
+    silence_seconds: int
+    may_ask: bool
+
+
 class Assignment(Data):
     """From /next, which answers 204 while there is nothing to do yet, and 410 when there will be no more."""
 
@@ -29,6 +39,12 @@ class Assignment(Data):
     bundle: bytes
 
 
+class Known(Data):
+    """To /history, which answers with a bundle of what the spec's origin adds to this commit."""
+
+    commit: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+
+
 class Beat(Data):
     key: str
     progress: Progress
@@ -38,3 +54,35 @@ class Report(Data):
     key: str
     commit: str
     result: JobResult
+
+
+class Reception(Data):
+    """From /report, to a writer's own agent: what the run made of its work, in Markdown."""
+
+    text: str
+    # Whether nothing of the work was refused or left out.
+    is_whole: bool
+
+
+class ExternalStage(Data):
+    """A stage, or one of its subtasks, that is for a writer's own agent."""
+
+    run_id: str
+    # Names it in a claim.
+    job: str
+    repository: str
+    number: int
+    title: str
+    flow: str
+    stage: str
+    subtask: str | None
+    role: str
+    # None while it is open.
+    claimed_by: str | None
+    activity: str
+    # Whether the task has text or code from someone without write access.
+    has_outside_text: bool
+
+
+class ExternalStages(Data):
+    stages: list[ExternalStage]

@@ -1,0 +1,125 @@
+"""One claimed stage, from its checkout to its report."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import BaseModel, ValidationError
+
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, JobResult, Progress
+from flowkeeper.git.repository import GitError, Repository
+from flowkeeper.mcp_server.folder import Folder, clear_delivered, file_name
+from flowkeeper.runner.failure import Failed
+from flowkeeper.service.actions.line import GONE, Abandoned, Line, Pulse
+from flowkeeper.service.actions.wire import (
+    Assignment,
+    ExternalAdmission,
+    ExternalStage,
+    Known,
+    Reception,
+    Report,
+)
+
+# An editor waits for a tool for about a minute.
+RETRY_PAUSES = (1, 2, 4, 8)
+BEATS_IN_A_SILENCE = 10
+# The last commit whose history was fetched.
+_FETCHED = "refs/fetched"
+
+
+class Over(ToolError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This claim is over: the stage was cancelled, restarted or submitted, the claim lapsed, or the"
+            " token was revoked. Stop working on it. If list_open_stages still shows it, claim it again:"
+            " the folder is kept."
+        )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """The SDK shows a model only a ToolError's words."""
+    try:
+        yield
+    except ValidationError:
+        raise ToolError("The server's answer is not understood. Install its version of Flowkeeper.") from None
+    except (Abandoned, Failed, GitError, OSError) as error:
+        raise ToolError(str(error)) from None
+
+
+class Claim:
+    """It is kept alive from when it is made until it is closed."""
+
+    def __init__(
+        self, http: httpx.Client, stage: ExternalStage, admission: ExternalAdmission, root: Path
+    ) -> None:
+        self.stage, self.may_ask = stage, admission.may_ask
+        self._line, self._notes_told = Line(http, admission.token, RETRY_PAUSES), 0
+        self._pulse = Pulse(self._line, stage.job, admission.silence_seconds / BEATS_IN_A_SILENCE)
+        with ExitStack() as undo:
+            undo.callback(self.close)
+            assignment = self._assignment()
+            self._pulse.__enter__()
+            assert isinstance(assignment.spec, AgentSpec)
+            self.spec = assignment.spec
+            home = root / file_name(stage.repository)
+            clear_delivered(home)
+            history = self._fetched(Repository(home / "history.git"), assignment)
+            self.folder = Folder(home / file_name(f"{stage.run_id}-{stage.job}"), history, self.spec)
+            self.is_resumed = self.folder.prepare()
+            undo.pop_all()
+
+    def new_notes(self, activity: str = "") -> list[str]:
+        self._pulse(Progress(activity=activity))
+        guidance = self._pulse.beat(patient=True)
+        if guidance.cancel:
+            raise Over
+        told, self._notes_told = self._notes_told, len(guidance.notes)
+        return guidance.notes[told:]
+
+    def report(self, artifact: str) -> Reception:
+        if len(artifact.encode(errors="replace")) > MAX_ARTIFACT_BYTES:
+            raise ToolError(f"Nothing was sent: the text is over {MAX_ARTIFACT_BYTES:,} bytes. Shorten it.")
+        if notes := self.new_notes():
+            raise ToolError(
+                "Nothing was sent: the maintainers have left notes. Act on them, then call this again.\n\n"
+                + "\n\n".join(notes)
+            )
+        bundle = None if self.spec.writes == "none" else self.folder.bundle()
+        result = JobResult(artifact=artifact, bundle=bundle, notes_heard=self._notes_told)
+        answer = self._post("report", Report(key=self.stage.job, commit=self.spec.commit, result=result))
+        reception = Reception.model_validate_json(answer)
+        if reception.is_whole:
+            self.folder.mark_delivered()
+        return reception
+
+    def release(self) -> None:
+        self._post("release")
+
+    def close(self) -> None:
+        """Gives the stage back, if it is still ours. Failing that, the claim lapses."""
+        self._pulse.__exit__()
+        with suppress(Abandoned):
+            self._line.post("release", patient=False)
+
+    def _post(self, path: str, message: BaseModel | None = None) -> bytes:
+        answer = self._line.post(path, message)
+        if answer.status_code == GONE:
+            raise Over
+        return answer.content
+
+    def _assignment(self) -> Assignment:
+        if not (answer := self._post("next")):
+            raise ToolError("The server could not prepare this stage. get_run says why.")
+        return Assignment.model_validate_json(answer)
+
+    def _fetched(self, history: Repository, assignment: Assignment) -> Repository:
+        origin = assignment.spec.origin
+        if not history.has(origin):
+            known = history.snapshot(_FETCHED).commit if history.has(_FETCHED) else None
+            history.restore(self._post("history", Known(commit=known)))
+            history.git("update-ref", _FETCHED, history.snapshot(origin).commit)
+        history.restore(assignment.bundle)
+        return history

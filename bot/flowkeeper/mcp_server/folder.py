@@ -1,0 +1,111 @@
+"""A claimed stage's own checkout, apart from any of the person's. It is made and read as a runner's is."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowkeeper.engine.protocol import AgentSpec
+from flowkeeper.git.repository import Repository
+from flowkeeper.runner.bundle import make_bundle
+from flowkeeper.runner.checkout import Checkout
+from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
+from flowkeeper.sandbox.output import Output
+
+KEPT_SECONDS = 7 * 86_400
+# Beside the checkout: its index as it was made, and a mark that the run has all of its work.
+_INDEX, _DELIVERED = "index", "delivered"
+
+
+def file_name(text: str) -> str:
+    """Names come from the server, which has no say in where files go."""
+    return re.sub(r"[^\w.-]|^\.", "_", text) or "_"
+
+
+@dataclass(frozen=True)
+class OwnMachine:
+    workspace: str
+
+    def script(
+        self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
+    ) -> bool:
+        # An editor may have set git's variables for the person's own checkout.
+        inherited = {
+            name: os.environ[name] for name in ("PATH", "HOME", "XDG_CONFIG_HOME") if name in os.environ
+        }
+        done = subprocess.run(
+            ["bash", "-c", script],
+            cwd=self.workspace,
+            env={**inherited, **env},
+            input=stdin,
+            capture_output=True,
+        )
+        output.add(done.stdout)
+        errors.add(done.stderr)
+        return done.returncode == 0
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One for each job, so a job that is claimed again finds its files as they were left."""
+
+    home: Path
+    history: Repository
+    spec: AgentSpec
+
+    @property
+    def path(self) -> Path:
+        return self.home / "checkout"
+
+    def prepare(self) -> bool:
+        """Whether it was there already."""
+        was_there = (self.home / _INDEX).exists() and self.path.is_dir()
+        if not was_there:
+            shutil.rmtree(self.home, ignore_errors=True)
+            self.path.mkdir(parents=True)
+            (self.history.path / "packed-refs").touch()
+            self._checkout(".git").populate(self.spec.commit)
+            shutil.copy2(self.path / ".git/index", self.home / _INDEX)
+        artifacts = self.path / WORKBENCH / "artifacts"
+        artifacts.mkdir(parents=True, exist_ok=True)
+        for name, text in self.spec.artifacts.items():
+            (artifacts / file_name(name)).write_text(text, encoding="utf-8")
+        return was_there
+
+    def bundle(self) -> bytes | None:
+        """The files as they are now, whatever was committed. None: nothing has changed. Raises Failed."""
+        with tempfile.TemporaryDirectory(dir=self.home) as scratch:
+            checkout = self._checkout(f"{scratch}/git")
+            ignored = Leftovers(self._ignored_by_person())
+            return make_bundle(checkout, self.spec, str(self.home / _INDEX), ignored, ["."])
+
+    def mark_delivered(self) -> None:
+        (self.home / _DELIVERED).touch()
+
+    def _checkout(self, git_dir: str) -> Checkout:
+        return Checkout(OwnMachine(str(self.path)), [str(self.history.path)], git_dir)
+
+    def _ignored_by_person(self) -> frozenset[bytes]:
+        """Their own list of files to ignore keeps an editor's settings, or a .env, out of the work."""
+        asked = ["git", "config", "--global", "--includes", "--path", "core.excludesFile"]
+        listed = subprocess.run(
+            asked, cwd=self.home, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        if not Path(patterns := listed.stdout.strip()).is_file():
+            return frozenset()
+        script = f"git ls-files -z --others --ignored --directory --exclude-from={shlex.quote(patterns)}"
+        return frozenset(self._checkout(".git").listing(script))
+
+
+def clear_delivered(parent: Path) -> None:
+    for mark in parent.glob(f"*/{_DELIVERED}"):
+        with suppress(OSError):
+            if mark.stat().st_mtime < time.time() - KEPT_SECONDS:
+                shutil.rmtree(mark.parent)

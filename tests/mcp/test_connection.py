@@ -1,0 +1,54 @@
+"""Where the person's token may go."""
+
+import pytest
+from mcp.server.mcpserver.exceptions import ToolError
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse
+
+from flowkeeper.mcp_server.connection import Connection, Misconfigured, server_address
+from flowkeeper.playground.server import serve_in_thread
+
+
+@pytest.mark.parametrize(
+    ("url", "token", "remedy"),
+    [
+        ("", "fk_a", "Set FLOWKEEPER_URL"),
+        ("bot.example", "fk_a", "address and nothing more"),
+        ("https://me:word@bot.example", "fk_a", "address and nothing more"),
+        ("http://bot.example", "fk_a", "unencrypted"),
+        ("http://localhost.bot.example", "fk_a", "unencrypted"),
+        ("http://10.0.0.5:8080", "fk_a", "unencrypted"),
+        ("https://bot.example", "", "https://bot.example/tokens"),
+        ("https://bot.example", "ghp_forGitHub", "starts with fk_"),
+    ],
+)
+def test_a_mistake_is_explained_before_anything_is_sent(url, token, remedy):
+    with pytest.raises(Misconfigured, match=remedy):
+        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": token})
+
+
+@pytest.mark.parametrize(
+    "typed", ["http://[::1]:8080", " HTTP://[::1]:8080/\r\n", '"http://[::1]:8080/api/"']
+)
+def test_an_address_is_taken_as_people_paste_it(typed):
+    assert server_address({"FLOWKEEPER_URL": typed}) == "http://[::1]:8080"
+
+
+@pytest.mark.parametrize(
+    ("answer", "remedy"),
+    [
+        (RedirectResponse("/elsewhere"), "the token is not sent on"),
+        (HTMLResponse("<h1>Welcome</h1>"), "not as Flowkeeper's API does"),
+        (JSONResponse({"error": "Sign in."}, 401), "wrong, expired or revoked"),
+    ],
+)
+def test_another_answer_than_the_apis_is_explained_and_not_followed(answer, remedy):
+    asked = []
+
+    async def app(scope, receive, send):
+        if scope["type"] == "http":
+            asked.append(scope["raw_path"])
+            await answer(scope, receive, send)
+
+    with serve_in_thread(app) as url, pytest.raises(ToolError, match=remedy):
+        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": "fk_a"}).ask("GET", "runs", "../tokens?")
+    assert asked == [b"/api/runs/..%2Ftokens%3F"]

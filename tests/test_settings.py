@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -130,6 +131,16 @@ def test_a_webhook_secret_alone_replaces_the_stored_one(load, pem):
     store_credentials(load(), Credentials(7, pem, "the first"), "https://bot.example")
 
     assert load_credentials(load(WEBHOOK_SECRET=SECRET)) == Credentials(7, pem, SECRET)
+
+
+def test_credentials_stored_without_a_client_load_and_settings_add_or_rotate_one(load, pem):
+    store_credentials(load(), Credentials(7, pem, SECRET, "Iv1", "the first"), "https://bot.example")
+    assert load_credentials(load(CLIENT_SECRET="the next")) == Credentials(7, pem, SECRET, "Iv1", "the next")
+
+    older = {"app_id": 7, "private_key": pem, "webhook_secret": SECRET}
+    load().stored_url_file.with_name("credentials.json").write_text(json.dumps(older))
+    assert not load_credentials(load()).can_sign_in
+    assert load_credentials(load(CLIENT_ID="Iv2", CLIENT_SECRET="new")).can_sign_in
 
 
 def test_stored_credentials_are_private_and_come_back_with_their_url(load, pem):

@@ -62,6 +62,8 @@ class Settings(BaseSettings):
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
     next_webhook_secret: SecretStr | None = None
+    client_id: str | None = Field(None, coerce_numbers_to_str=True)
+    client_secret: SecretStr | None = None
     allowed_owners: str = Field("", coerce_numbers_to_str=True)
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"

@@ -10,6 +10,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from flowkeeper.playground.model import ScriptedModel
+from flowkeeper.playground.sample import ISSUE_TITLE
 from flowkeeper.playground.server import serve_in_thread
 
 DEMO = [sys.executable, "-m", "flowkeeper", "demo"]
@@ -62,6 +63,11 @@ def play_in(page, link):
     expect(page.locator(".state").first).to_have_text("Open")
     if SCREENSHOT:
         page.screenshot(path=SCREENSHOT, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": 920})
+
+    page.get_by_role("link", name="Flowkeeper's console").click()
+    page.get_by_role("link", name="Sign in with GitHub").click()
+    page.get_by_role("button", name="Authorize").click()
+    expect(page.get_by_role("main")).to_contain_text(ISSUE_TITLE, timeout=60_000)
 
 
 def test_the_automatic_demo_ends_proven_and_ignores_this_machines_model():

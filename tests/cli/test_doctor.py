@@ -143,6 +143,14 @@ def test_the_app_is_checked_against_github(examine, tmp_path):
 
         assert f"note webhook GitHub sends to {hub.url}/webhook, but FLOWKEEPER_PUBLIC_URL is unset" in said
 
+        assert "note console Nobody can sign in. In the App's settings on GitHub, add the callback" in said
+        for client_id, secret, says in [
+            (app.client_id, app.client_secret, "ok console http://127.0.0.1:8080/,"),
+            (app.client_id, "mistyped", "FAIL console GitHub does not accept the client secret"),
+            (app.id, app.client_secret, f"Set FLOWKEEPER_CLIENT_ID to {app.client_id}."),
+        ]:
+            assert says in examine(**settings, CLIENT_ID=client_id, CLIENT_SECRET=secret, SANDBOX="none")[1]
+
         hub.install(app, hub.create_repo("example/shop", {"README.md": "A shop."}))
         hub.webhooks.log.append(Delivery(app, "issues", {}, status=401))
         app.permissions["checks"] = "read"

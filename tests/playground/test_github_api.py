@@ -1,5 +1,7 @@
 """Each REST endpoint, in both layouts, held to GitHub's description of it."""
 
+from urllib.parse import parse_qsl
+
 import pytest
 from github import Auth, GithubIntegration
 
@@ -169,6 +171,25 @@ def tour_git_data(stage):
     assert stage.call("GET", f"{SHOP}/installation", token=stage.jwt())["id"] == stage.installation.id
 
 
+def tour_as_a_user(stage):
+    hub, app, token_url = stage.hub, stage.app, f"{stage.hub.url}/login/oauth/access_token"
+    app.callback_urls = ["https://app.example/back"]
+    hub.install(app, hub.create_repo("acme/other", {"README.md": "Public, but not theirs."}))
+    authorize = f"{hub.url}/login/oauth/authorize?client_id={app.client_id}"
+    assert stage.client.get(f"{authorize}&redirect_uri=https://app.example/back/more").status_code == 400
+    back = stage.client.post(authorize, data={"login": "triager"}).headers["location"]
+    asked = {"client_id": app.client_id, "client_secret": app.client_secret, "code": back.partition("=")[2]}
+    as_user = {"token": dict(parse_qsl(stage.client.post(token_url, params=asked).text))["access_token"]}
+    assert stage.client.post(token_url, data=asked).text == "error=bad_verification_code"
+
+    assert stage.call("GET", "/user", **as_user)["login"] == "triager"
+    [installation] = stage.call("GET", "/user/installations", **as_user)["installations"]
+    listed = stage.call("GET", f"/user/installations/{installation['id']}/repositories", **as_user)
+    [permissions] = (each["permissions"] for each in listed["repositories"])
+    assert [name for name, is_held in permissions.items() if is_held] == ["triage", "pull"]
+    stage.call("GET", "/user", status=403)
+
+
 def test_every_endpoint_answers_as_github_describes(stage):
     for tour in (
         tour_the_app,
@@ -180,6 +201,7 @@ def test_every_endpoint_answers_as_github_describes(stage):
         tour_an_advisory,
         tour_files_and_teams,
         tour_git_data,
+        tour_as_a_user,
     ):
         tour(stage)
 

@@ -76,6 +76,9 @@ def test_a_person_registers_and_installs_an_app_in_a_browser(operator, monkeypat
         opened.value.get_by_role("button", name="Install").click()
         expect(page.get_by_role("status")).to_contain_text("arrived at 09:30:00 UTC", timeout=60_000)
         expect(page.get_by_text("/flow bugfix")).to_be_visible()
+        expect(page.get_by_role("link", name="Open the console")).to_have_attribute(
+            "href", f"{operator.url}/"
+        )
         to_github = [request for request in requests if request.url.startswith(operator.hub.url)]
         assert to_github
         assert not any("/setup/" in request.headers.get("referer", "") for request in to_github)
@@ -88,6 +91,8 @@ def test_a_person_registers_and_installs_an_app_in_a_browser(operator, monkeypat
     stored = load_credentials(load_settings())
     assert operator.registered == [stored]
     assert (stored.app_id, stored.private_key, stored.webhook_secret) == (app.id, app.pem, app.webhook_secret)
+    assert (stored.client_id, stored.client_secret) == (app.client_id, app.client_secret)
+    assert app.callback_urls == [f"{operator.url}/sign-in/callback"]
     assert load_settings().public_url == operator.url
 
 

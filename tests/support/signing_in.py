@@ -1,35 +1,62 @@
-"""People at the console. Call these after the test's repositories have been made."""
+"""People at the console, by way of the playground's sign-in. Call these once the repositories are made."""
+
+import re
+import secrets
+import ssl
 
 import httpx
 
-from flowkeeper.console.signing_in.identifying import COOKIE
-from flowkeeper.store import passes
+from flowkeeper.store import people
+
+# Nothing here is https, and loading the system's certificates for each client is slow.
+NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _issue(bench, login, kind):
-    writable = {
-        repo.id: (repo.full_name, installation.id)
-        for installation in bench.hub.installations
-        for repo in installation.repos
-        if repo.roles.get(login) in ("write", "maintain", "admin")
-    }
-    person = passes.Person(id=bench.hub.user(login).id, login=login, writable=writable)
-    with bench.database.writing() as connection:
-        passes.save_person(connection, person)
-        return passes.issue(connection, person.id, kind, 3600)
+def client(bench, **options):
+    """It follows no redirect."""
+    url = bench.service.url
+    return httpx.Client(base_url=url, trust_env=False, timeout=60, verify=NO_CERTIFICATES, **options)
+
+
+def github_answer(browser, login="maintainer", wanted="/", **form):
+    """Goes as far as GitHub's answer, and gives the path that it sends the browser back to."""
+    at_github = browser.get("/sign-in/start", params={"next": wanted}).headers["location"]
+    back = browser.post(at_github, data={"login": login, **form}).headers["location"]
+    return httpx.URL(back).raw_path.decode()
+
+
+def _session(bench, login):
+    with client(bench) as browser:
+        arrival = browser.get(github_answer(browser, login))
+    assert arrival.headers["location"] == "/", arrival.headers["location"]
+    return dict(arrival.cookies)
 
 
 def signed_in(bench, login="maintainer"):
-    """An HTTP client that is that person's browser. It follows no redirect."""
-    url, cookies = bench.service.url, {COOKIE: _issue(bench, login, "session")}
-    return httpx.Client(base_url=url, cookies=cookies, headers={"origin": url}, trust_env=False, timeout=60)
+    """An HTTP client that is that person's browser."""
+    return client(bench, cookies=_session(bench, login), headers={"origin": bench.service.url})
+
+
+def token_made_in(browser):
+    page = browser.post("/tokens", data={"name": f"Test {secrets.token_hex(4)}"})
+    return re.search(r'id="new-token">(\w+)<', page.text)[1]
 
 
 def personal_token(bench, login="maintainer"):
-    return _issue(bench, login, "token")
+    with signed_in(bench, login) as browser:
+        return token_made_in(browser)
 
 
 def sign_in_page(bench, page, login="maintainer"):
-    """Signs a Playwright page in."""
-    cookie = {"name": COOKIE, "value": _issue(bench, login, "session"), "url": bench.service.url}
-    page.context.add_cookies([cookie])
+    """Signs a Playwright page in, and leaves it where it is."""
+    [(name, value)] = _session(bench, login).items()
+    page.context.add_cookies([{"name": name, "value": value, "url": bench.service.url}])
+
+
+def let_time_pass(bench, login, seconds=people.TRUST_SECONDS):
+    """As far as the checks of that person's access can tell."""
+    person_id = bench.hub.user(login).id
+    with bench.database.writing() as connection, people.editing(connection, person_id) as person:
+        for sign_in in person.sign_ins.values():
+            sign_in.checked_at -= seconds
+            sign_in.next_check -= seconds

@@ -48,6 +48,7 @@ def demo(
         typer.echo(notice)
         hub = stack.enter_context(Playground(folder / "github", banner=notice).running())
         service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
+        hub.console_url = service.url
         stack.callback(service.kill)
         try:
             service.start()
@@ -98,9 +99,9 @@ def _notice(model: str | None, *, sandboxed: bool) -> str:
 
 
 def _host(issue: Issue, service: ServiceProcess) -> int:
-    typer.echo(
-        f"\nOpen this issue and comment /flow bugfix on it:\n\n  {issue.html_url}\n\nCtrl-C ends the demo."
-    )
+    typer.echo(f"\nOpen this issue and comment /flow bugfix on it:\n\n  {issue.html_url}\n")
+    typer.echo(f"Watch the run in the console, signed in as maintainer:\n\n  {service.url}/\n")
+    typer.echo("Ctrl-C ends the demo.")
     sys.stdout.flush()
     while service.is_running:
         time.sleep(0.5)

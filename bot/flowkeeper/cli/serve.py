@@ -40,7 +40,8 @@ def serve() -> None:
         )
     else:
         typer.echo(
-            f"Listening on {settings.host}:{settings.port} for webhooks to {settings.base_url}/webhook"
+            f"Listening on {settings.host}:{settings.port} for webhooks to {settings.base_url}/webhook\n"
+            f"The console is at {settings.base_url}/"
         )
     config = uvicorn.Config(service.app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)

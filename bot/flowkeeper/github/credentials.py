@@ -49,6 +49,13 @@ class Credentials:
     app_id: int
     private_key: str = field(repr=False)
     webhook_secret: str = field(repr=False)
+    # For signing in to the console, which is all that fails without them.
+    client_id: str | None = field(default=None, repr=False)
+    client_secret: str | None = field(default=None, repr=False)
+
+    @property
+    def can_sign_in(self) -> bool:
+        return bool(self.client_id and self.client_secret)
 
 
 def permissions_to_ask_for(settings: Settings) -> dict[str, str]:
@@ -61,6 +68,21 @@ def permissions_to_ask_for(settings: Settings) -> dict[str, str]:
 
 def load_credentials(settings: Settings) -> Credentials | None:
     """From the settings, else as the setup page stored them. None: there is no App yet."""
+    credentials = _given_or_stored(settings)
+    return credentials and with_given_client(settings, credentials)
+
+
+def with_given_client(settings: Settings, credentials: Credentials) -> Credentials:
+    """Either may be set alone, as when a stored secret is rotated."""
+    secret = settings.client_secret.get_secret_value() if settings.client_secret else None
+    return replace(
+        credentials,
+        client_id=settings.client_id or credentials.client_id,
+        client_secret=secret or credentials.client_secret,
+    )
+
+
+def _given_or_stored(settings: Settings) -> Credentials | None:
     given = {
         "FLOWKEEPER_APP_ID": settings.app_id,
         "FLOWKEEPER_PRIVATE_KEY (or FLOWKEEPER_PRIVATE_KEY_FILE)": settings.private_key

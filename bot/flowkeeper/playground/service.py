@@ -40,12 +40,16 @@ class ServiceProcess:
             folder / "service.log",
         )
         self.app = hub.register_app(f"{self.url}/webhook", permissions, events)
+        public_url = environment.get("FLOWKEEPER_PUBLIC_URL", self.url)
+        self.app.callback_urls = [f"{public_url}/sign-in/callback"]
         self.environment = {
             **{name: value for name, value in os.environ.items() if not _OWN_VARIABLES.match(name)},
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
             "FLOWKEEPER_APP_ID": str(self.app.id),
             "FLOWKEEPER_PRIVATE_KEY": self.app.pem,
             "FLOWKEEPER_WEBHOOK_SECRET": self.app.webhook_secret,
+            "FLOWKEEPER_CLIENT_ID": self.app.client_id,
+            "FLOWKEEPER_CLIENT_SECRET": self.app.client_secret,
             "FLOWKEEPER_ALLOWED_OWNERS": "*",
             "FLOWKEEPER_GITHUB_URL": hub.url,
             "FLOWKEEPER_GITHUB_API_URL": hub.api_url,

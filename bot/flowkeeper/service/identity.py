@@ -11,7 +11,7 @@ from dataclasses import asdict
 
 from sqlalchemy import delete, insert, select
 
-from flowkeeper.github.credentials import Credentials, load_credentials
+from flowkeeper.github.credentials import Credentials, load_credentials, with_given_client
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import app
@@ -55,7 +55,8 @@ def shared_app(settings: Settings, database: Database) -> tuple[Settings, Creden
     if row is None:
         return None
     shared = settings.model_copy(update={"public_url": settings.public_url or row.public_url})
-    return shared, Credentials(row.app_id, row.private_key, row.webhook_secret)
+    stored = Credentials(row.app_id, row.private_key, row.webhook_secret, row.client_id, row.client_secret)
+    return shared, with_given_client(settings, stored)
 
 
 def wait_for_app(settings: Settings, database: Database) -> tuple[Settings, Credentials]:

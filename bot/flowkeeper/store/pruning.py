@@ -6,7 +6,7 @@ from itertools import accumulate
 from sqlalchemy import Connection, delete, func, select
 
 from flowkeeper.engine.run import RESUMABLE
-from flowkeeper.store import bookmarks, checkpoints, missed
+from flowkeeper.store import bookmarks, checkpoints, missed, passes
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import blobs, inbox, runs
 
@@ -32,6 +32,7 @@ def prune(database: Database, keep_days: int, transcript_bytes: int) -> None:
         missed.discard(connection, now - DELIVERY_DAYS * DAY)
         bookmarks.discard_ended(connection)
         checkpoints.discard_abandoned(connection)
+        passes.discard_expired(connection)
 
 
 def _stale_blobs(connection: Connection, before: float, transcript_bytes: int) -> list[int]:

@@ -15,6 +15,7 @@ _TOKENS = [
     for kind, shape in [
         ("GitHub token", r"gh[pousr]_(?=[a-z]{36}|(?=[\w.-]{36})[a-z_.-]{0,35}[A-Z0-9])[\w.-]*[\w-]"),
         ("GitHub token", r"github_pat_\w{50,}"),
+        ("Flowkeeper token", r"fk[ps]_[0-9a-f]{64}"),
         ("Anthropic key", r"sk-ant-[a-z]{2,10}\d\d-[\w-]{32,}"),
         ("OpenRouter key", r"sk-or-v1-[0-9a-f]{48,}"),
         ("OpenAI key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48,})"),

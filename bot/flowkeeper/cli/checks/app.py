@@ -5,12 +5,14 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from flowkeeper.cli.checks.console import signing_in
 from flowkeeper.cli.checks.site import Finding, Site
 from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, paged
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
+from flowkeeper.github.oauth import OAuth
 from flowkeeper.service.identity import shared_app
 from flowkeeper.service.setup.registration import Registration, look_up
-from flowkeeper.settings import SettingsError
+from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.store.database import Database, UnusableDatabase
 
 _DELIVERY_REMEDIES = {
@@ -45,15 +47,18 @@ class _Delivery(BaseModel):
 
 def registration(site: Site) -> Iterator[Finding]:
     try:
-        if not (credentials := load_credentials(site.settings) or _from_another_machine(site)):
+        own = load_credentials(site.settings)
+        if not (found := (site.settings, own) if own else _from_another_machine(site)):
             text = "none yet. `flowkeeper serve` registers one; `flowkeeper run` needs none."
             yield Finding("note", "app", text)
             return
-        app, registered = App(site.settings, credentials), look_up(site.settings, credentials)
+        settings, credentials = found
+        app, registered = App(settings, credentials), look_up(settings, credentials)
         yield _permissions(registered)
         yield from _installations(app, registered)
         yield _address(app)
         yield _deliveries(app)
+        yield signing_in(OAuth(settings, credentials), registered)
     except SettingsError as error:
         yield Finding("FAIL", "app", str(error))
     except GitHubError as error:
@@ -61,15 +66,14 @@ def registration(site: Site) -> Iterator[Finding]:
         yield Finding("FAIL", "app", f"{error}\n{remedy}")
 
 
-def _from_another_machine(site: Site) -> Credentials | None:
+def _from_another_machine(site: Site) -> tuple[Settings, Credentials] | None:
     if site.settings.database_file:
         return None
     try:
-        found = shared_app(site.settings, Database(site.settings.database, revision=None))
+        return shared_app(site.settings, Database(site.settings.database, revision=None))
     except UnusableDatabase:
         # The database's own check says why.
         return None
-    return found[1] if found else None
 
 
 def _lacking(given: Mapping[str, str]) -> list[str]:

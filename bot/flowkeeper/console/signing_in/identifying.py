@@ -1,23 +1,46 @@
 """Finds who a request is from."""
 
+import time
+
 from fastapi import Request
 
 from flowkeeper.console.rendering import look_of
+from flowkeeper.console.signing_in.checking import checked_pass
+from flowkeeper.console.signing_in.cookies import SESSION
 from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.viewer import Place, Viewer
+from flowkeeper.github.client import Unavailable
+from flowkeeper.service.bot import Bot
 from flowkeeper.store import passes
+from flowkeeper.store.passes import Kind
 
-COOKIE = "flowkeeper_session"
+# A token's last use is known to within this, so that few requests write.
+USE_SECONDS = 60
 
 
 def identify(request: Request) -> Viewer:
-    bearer = request.headers.get("authorization", "").partition(" ")[2].strip()
-    with request.app.state.bot.database.reading() as connection:
-        if bearer:
-            found = passes.find(connection, bearer, "token")
-        else:
-            found = passes.find(connection, request.cookies.get(COOKIE, ""), "session")
+    bot: Bot = request.app.state.bot
+    t, (secret, kind) = look_of(request).t, _shown(request)
+    try:
+        found = checked_pass(bot, secret, kind) if secret else None
+    except Unavailable as error:
+        message = t("Your access can't be checked just now, so nothing is shown. {cause}", cause=str(error))
+        raise Trouble(503, message) from None
+    if found is None and kind == "token":
+        address = f"{bot.settings.base_url}/tokens"
+        raise Trouble(401, t("This token is unknown, expired or revoked. Make one at {url}", url=address))
     if found is None:
-        raise Trouble(401, look_of(request).t("Sign in, or send a personal token."))
-    places = {key: Place(key, *where) for key, where in found.person.writable.items()}
-    return Viewer(found.person.id, found.person.login, places, found.kind)
+        raise Trouble(401, t("Sign in, or send a personal token."))
+    if kind == "token" and (found.used_at or 0) < time.time() - USE_SECONDS:
+        with bot.database.writing() as connection:
+            passes.note_use(connection, found.id)
+    places = {key: Place(key, *where) for key, where in found.sign_in.writable.items()}
+    return Viewer(found.person.id, found.person.login, places, kind)
+
+
+def _shown(request: Request) -> tuple[str, Kind]:
+    """A token opens no page, so it can't make or list tokens."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and request.scope["path"].startswith("/api/"):
+        return token.strip(), "token"
+    return SESSION.read(request), "session"

@@ -57,6 +57,8 @@ class App:
         self.site = site
         self.id = site.next_id()
         self.client_id = f"Iv23{secrets.token_hex(8)}"
+        self.client_secret = secrets.token_hex(20)
+        self.callback_urls: list[str] = []
         self.name = name
         self.slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
         self.login = f"{self.slug}[bot]"

@@ -31,6 +31,8 @@ class Playground(Site):
     def __init__(self, folder: Path, *, enterprise: bool = False, banner: str | None = None) -> None:
         super().__init__(folder, enterprise=enterprise)
         self.banner = banner
+        # Every page links to it.
+        self.console_url: str | None = None
         self.actions_app = self._built_in_app("GitHub Actions")
         self.other_app = self._built_in_app("Other CI")
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, Typ
 from flowkeeper.playground.github.actions.oidc import Issuer
 from flowkeeper.playground.github.callbacks import Callbacks
 from flowkeeper.playground.github.manifests import ManifestCodes
+from flowkeeper.playground.github.oauth import Authorizations
 from flowkeeper.playground.github.traffic import ApiCall, Traffic
 from flowkeeper.playground.github.webhooks import Delivery, Webhooks
 
@@ -65,6 +66,7 @@ class Site:
         self.tokens: dict[str, Token] = {}
         self.observers: list[Callable[[ApiCall | Delivery], None]] = []
         self.manifest_codes = ManifestCodes()
+        self.authorizations = Authorizations(self)
         self.traffic = Traffic()
         self.webhooks = Webhooks()
         self.callbacks = Callbacks()

@@ -6,10 +6,11 @@ from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
 from flowkeeper.playground.github import Playground
-from flowkeeper.playground.pages import registration, repository
+from flowkeeper.playground.pages import authorizing, registration, repository
 from flowkeeper.playground.pages.visit import route
 
 
 def page_routes(hub: Playground) -> list[BaseRoute]:
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    return [static, *(route(hub, page) for page in (*registration.PAGES, *repository.PAGES))]
+    pages = *authorizing.PAGES, *registration.PAGES, *repository.PAGES
+    return [static, *(route(hub, page) for page in pages)]

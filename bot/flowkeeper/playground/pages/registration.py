@@ -39,6 +39,7 @@ def create_app(visit: Visit) -> Response:
         name=visit.field("name") or manifest.name,
         owner=owner,
     )
+    app.callback_urls = list(map(str, manifest.callback_urls))
     app.setup_url = str(manifest.setup_url) if manifest.setup_url else None
     back = URL(str(manifest.redirect_url)).include_query_params(code=visit.hub.manifest_codes.issue(app))
     return go_to(str(back.include_query_params(state=state) if (state := visit.field("state")) else back))

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from flowkeeper.github.credentials import EVENTS
+from flowkeeper.github.oauth import CALLBACK_PATH
 from flowkeeper.settings import web_address
 
 MAX_NAME = 34
@@ -56,6 +57,7 @@ class Choices:
             "url": self.public_url,
             "hook_attributes": {"url": f"{self.public_url}/webhook", "active": True},
             "redirect_url": redirect_url,
+            "callback_urls": [self.public_url + CALLBACK_PATH],
             "public": False,
             "default_permissions": permissions,
             "default_events": EVENTS,

@@ -13,6 +13,7 @@ class Registration(BaseModel):
     id: int
     name: str
     html_url: str
+    client_id: str | None = None
     permissions: dict[str, str] = {}
     events: list[str] = []
     installations_count: int | None = None
@@ -27,6 +28,7 @@ class NewRegistration(Registration):
 
     pem: str = Field(repr=False)
     webhook_secret: str | None = Field(None, repr=False)
+    client_secret: str | None = Field(None, repr=False)
 
 
 def redeem(settings: Settings, code: str) -> NewRegistration:
@@ -37,7 +39,8 @@ def redeem(settings: Settings, code: str) -> NewRegistration:
 
 def credentials_for(settings: Settings, app: NewRegistration) -> Credentials:
     """Gives the App a webhook secret, if GitHub made none."""
-    credentials = Credentials(app.id, app.pem, app.webhook_secret or secrets.token_hex(32))
+    webhook_secret = app.webhook_secret or secrets.token_hex(32)
+    credentials = Credentials(app.id, app.pem, webhook_secret, app.client_id, app.client_secret)
     if not app.webhook_secret:
         App(settings, credentials).send_as_app(
             "PATCH", "/app/hook/config", {"secret": credentials.webhook_secret}

@@ -20,6 +20,7 @@ from flowkeeper.playground.github.api import (
     pulls,
     repos,
     teams,
+    users,
 )
 from flowkeeper.playground.github.api.call import Call, Endpoint
 from flowkeeper.playground.github.refusal import Refusal, found
@@ -28,13 +29,14 @@ from flowkeeper.playground.github.traffic import ApiCall
 
 API_VERSION = "2022-11-28"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, teams
+ROOTS = ["/app", "/installation", "/orgs", "/repos", "/user", "/users"]
+AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, teams, users
 REST = [endpoint for area in AREAS for endpoint in area.endpoints]
 
 
 def api_routes(site: Site) -> list[Route]:
     # Calls to endpoints that aren't here must reach the log too, not fall through to the pages.
-    areas = [site.api_prefix] if site.api_prefix else ["/app", "/installation", "/orgs", "/repos", "/users"]
+    areas = [site.api_prefix] if site.api_prefix else ROOTS
     return [
         *(_route(site, site.api_prefix + endpoint.route, endpoint) for endpoint in REST),
         _route(site, site.graphql_path, graphql.ENDPOINT),

@@ -1,6 +1,5 @@
 """Endpoints that an App calls as itself, and the one that creates it."""
 
-import secrets
 from http import HTTPStatus
 from typing import Literal
 
@@ -153,5 +152,5 @@ def convert_manifest(call: Call) -> Json:
         **app_json(app),
         "pem": app.pem,
         "webhook_secret": app.webhook_secret,
-        "client_secret": secrets.token_hex(20),
+        "client_secret": app.client_secret,
     }

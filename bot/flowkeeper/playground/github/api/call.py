@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from flowkeeper.playground.github.apps import App, Token
 from flowkeeper.playground.github.auth import app_for_jwt, live_token
+from flowkeeper.playground.github.oauth import UserToken
 from flowkeeper.playground.github.pulls import Pull
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.repos import Repo
@@ -72,6 +73,12 @@ class Call:
 
     def token(self) -> Token:
         return live_token(self.site, self._credential("bearer", "token"))
+
+    def user_token(self) -> UserToken:
+        text = self._credential("bearer", "token")
+        if text in self.site.tokens:
+            raise Refusal.not_accessible()
+        return self.site.authorizations.live(text)
 
     @property
     def actor(self) -> str:

@@ -43,7 +43,7 @@ class RunSummary(BaseModel):
 
 
 class RunCounts(BaseModel):
-    """Each stops at 100. A failed run is also among the waiting if it can be resumed, or else the finished."""
+    """Each stops at 100. A failed run also counts as waiting if it can be resumed, or else as finished."""
 
     mine: int
     waiting: int

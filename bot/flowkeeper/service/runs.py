@@ -7,10 +7,11 @@ from typing import Protocol
 from sqlalchemy import Connection
 
 from flowkeeper.engine.decide import Decision, decide
-from flowkeeper.engine.events import Event
+from flowkeeper.engine.events import Closed, Event, JobDone
+from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
 from flowkeeper.service import auditing
-from flowkeeper.store import audit, runs
+from flowkeeper.store import audit, claims, runs, turns
 from flowkeeper.store.database import Database
 from flowkeeper.telemetry import logs
 
@@ -51,8 +52,7 @@ class Runs:
 
     def note_merge(self, repository_id: int, pull: int) -> None:
         with self.database.writing() as connection:
-            for run in runs.all_about(connection, repository_id, pull):
-                runs.mark_merged(connection, run)
+            _note_merge(connection, repository_id, pull)
 
     def add(self, decision: Decision, trigger: str) -> None:
         with self.transaction() as connection:
@@ -76,6 +76,24 @@ class Runs:
         runs.save(connection, decision.run)
         audit.add(connection, auditing.acts(before, event, decision.run))
         self._dispatch(connection, decision)
+        if isinstance(event, Closed) and event.merged:
+            _note_merge(connection, before.charter.subject.repository_id, event.number)
+        if (
+            dropped := before.jobs.keys()
+            - decision.run.jobs
+            - {event.job if isinstance(event, JobDone) else ""}
+        ):
+            self._count_unreported(connection, decision.run, dropped)
+
+    def _count_unreported(self, connection: Connection, run: Run, dropped: set[str]) -> None:
+        """A job that waited to be claimed again has nobody to report what its dead claims had spent."""
+        at_work = {
+            turn.job for turn in turns.everything(connection) if turn.run_id == run.id and turn.process
+        }
+        for claimed in claims.of_run(connection, run.id):
+            if claimed.job in dropped - at_work and claimed.usage.calls:
+                spent = Answered(model=claimed.stint.model if claimed.stint else "", usage=claimed.usage)
+                self.apply_in(connection, run.id, JobDone(at=run.now, job=claimed.job, outcome=spent))
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -87,6 +105,13 @@ class Runs:
     def _dispatch(self, connection: Connection, decision: Decision) -> None:
         if self._dispatcher:
             self._dispatcher.dispatch(connection, decision)
+
+
+def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:
+    for run in runs.all_about(connection, repository_id, pull):
+        # One that was started there may have offered its change in another.
+        if run.branch.pull == pull:
+            runs.mark_merged(connection, run)
 
 
 def _check_only_active(connection: Connection, run: Run) -> None:

@@ -1,6 +1,7 @@
 """Who holds each job, what it is doing, and what it has spent so far. The ledger follows every change."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -53,9 +54,9 @@ class Claimed:
             return None
         figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
         figures["agent_seconds" if stint.kind == "agent" else "check_seconds"] = stint.seconds
-        return ledger.Entry(
-            self.updated_at, stint.repository_id, stint.flow, stint.model, stint.executor, figures
-        )
+        # A vendor's program reports "PROGRAM with MODEL".
+        model = stint.model.removeprefix(f"{stint.executor} with ")
+        return ledger.Entry(self.updated_at, stint.repository_id, stint.flow, model, stint.executor, figures)
 
 
 def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
@@ -101,6 +102,20 @@ def of_run(connection: Connection, run_id: str) -> list[Claimed]:
     """In the order in which the jobs were made."""
     found = map(_claimed, connection.execute(select(claims).where(claims.c.run_id == run_id)))
     return sorted(found, key=lambda each: int(each.job.rpartition(".")[2]))
+
+
+def under_way(connection: Connection, these: Sequence[Run]) -> dict[str, list[Claimed]]:
+    """Of the jobs that the runs still have, by run."""
+    jobs = {run.id: run.jobs for run in these if run.jobs}
+    keys = {key for each in jobs.values() for key in each}
+    found: dict[str, list[Claimed]] = {run.id: [] for run in these}
+    if jobs:
+        for row in connection.execute(
+            select(claims).where(claims.c.run_id.in_(jobs), claims.c.job.in_(keys))
+        ):
+            if row.job in jobs[row.run_id]:
+                found[row.run_id].append(_claimed(row))
+    return found
 
 
 def cost_since(connection: Connection, installation: int, since: float) -> float:

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, null, select
 
 from flowkeeper.store.database import Database, UnusableDatabase, revision_of, upgrade
+from flowkeeper.store.snapshots import snapshot
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
 _LEFT_BEHIND = {"alembic_version", "processes", "leases"}
@@ -12,13 +13,10 @@ _ROWS_AT_ONCE = {"blobs": 1}
 
 def copy(source: Database, target: Database) -> int:
     """The number of runs. The source is only read, so it may be serving, and of an earlier version."""
-    with source.explaining(), source.reading() as reading:
+    with source.explaining(), snapshot(source) as reading:
         if source.is_shared:
-            reading.execution_options(isolation_level="REPEATABLE READ")
             # It waits for the target, and holds nobody up.
             reading.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-        else:
-            reading.exec_driver_sql("BEGIN")
         if not (revision := revision_of(reading)):
             raise UnusableDatabase(f"{source.name} holds nothing of Flowkeeper's.")
         ours = _tables_at(revision, source)

@@ -1,12 +1,14 @@
 """Questions about many of a repository's runs."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from pydantic import AliasPath, BaseModel, Field
 from sqlalchemy import Connection, select
 
 from flowkeeper.engine.charter import Subject
 from flowkeeper.engine.run import Spend
+from flowkeeper.store.runs import Phase, active_in
 from flowkeeper.store.tables import runs
 
 RUNS_READ = 200
@@ -27,7 +29,9 @@ class Bill(BaseModel):
 
 def bills(connection: Connection, subject: Subject, flow: str) -> Iterator[Bill]:
     """Those of the flow among the repository's latest runs, newest first."""
-    latest = select(runs.c.id).where(runs.c.repository_id == subject.repository_id)
+    # With every phase named, the index gives the order.
+    in_any_phase = runs.c.phase.in_(get_args(Phase))
+    latest = select(runs.c.id).where(runs.c.repository_id == subject.repository_id, in_any_phase)
     for run_id in connection.scalars(latest.order_by(runs.c.created_at.desc()).limit(RUNS_READ)).all():
         state = connection.scalar(select(runs.c.state).where(runs.c.id == run_id))
         bill = Bill.model_validate_json(state) if state else None
@@ -37,5 +41,5 @@ def bills(connection: Connection, subject: Subject, flow: str) -> Iterator[Bill]
 
 
 def has_active(connection: Connection, repository_id: int, trigger_prefix: str) -> bool:
-    triggers = select(runs.c.trigger).where(runs.c.repository_id == repository_id, runs.c.active)
+    triggers = select(runs.c.trigger).where(active_in(repository_id))
     return any(trigger.startswith(trigger_prefix) for trigger in connection.scalars(triggers))

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, delete, func, text
 
 from flowkeeper.store.tables import ledger
 
 Dimension = Literal["day", "flow", "model", "executor"]
 
+# What is left of a sum of floats once its parts have been taken away.
+_RESIDUE = 1e-6
 _KEY = [column.name for column in ledger.primary_key]
 FIGURES = [column.name for column in ledger.c if not column.primary_key]
 _ADD = text(
@@ -46,6 +48,16 @@ def book(connection: Connection, entry: Entry, instead_of: Entry | None = None) 
     ]
     if rows:
         connection.execute(_ADD, rows)
+    for left in changes.keys() - _keys(entry):
+        _drop_if_empty(connection, left)
+
+
+def _drop_if_empty(connection: Connection, key: tuple[str, int, str, str]) -> None:
+    """Or a report would list a model that was only tried."""
+    this = (ledger.c[name] == value for name, value in zip(_KEY, key, strict=True))
+    connection.execute(
+        delete(ledger).where(*this, *(func.abs(ledger.c[name]) < _RESIDUE for name in FIGURES))
+    )
 
 
 def _keys(entry: Entry) -> list[tuple[str, int, str, str]]:

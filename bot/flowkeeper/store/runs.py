@@ -2,10 +2,11 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, union_all, update
 
 from flowkeeper.engine.run import Run
 from flowkeeper.store import ledger
@@ -13,6 +14,7 @@ from flowkeeper.store.tables import awaited, runs
 
 RUNS_REMEMBERED = 50
 Phase = Literal["running", "queued", "waiting", "finished"]
+Awaited = Literal["person", "team", "approved"]
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,22 @@ def require(connection: Connection, run_id: str) -> Run:
     return stored.run
 
 
+def numbered(repositories: Sequence[int], number: int) -> ColumnElement[bool]:
+    """The runs on an issue or pull request. With an OR, SQLite may read all of a repository's."""
+    there = select(runs.c.id).where(runs.c.repository_id.in_(repositories))
+    return runs.c.id.in_(union_all(there.where(runs.c.number == number), there.where(runs.c.pull == number)))
+
+
 def about(connection: Connection, repository_id: int, number: int) -> Run | None:
     """The active run of an issue or pull request, or else its latest."""
-    on_it = (runs.c.number == number) | (runs.c.pull == number)
-    stored = _first(connection, runs.c.repository_id == repository_id, on_it)
+    stored = _first(connection, numbered([repository_id], number))
     return stored.run if stored else None
 
 
 def all_about(connection: Connection, repository_id: int, number: int) -> list[Run]:
     """The latest runs of an issue or pull request, newest first."""
-    on_it = runs.c.repository_id == repository_id, (runs.c.number == number) | (runs.c.pull == number)
-    newest = select(runs.c.state).where(*on_it).order_by(runs.c.created_at.desc()).limit(RUNS_REMEMBERED)
+    on_it = numbered([repository_id], number)
+    newest = select(runs.c.state).where(on_it).order_by(runs.c.created_at.desc()).limit(RUNS_REMEMBERED)
     return list(map(Run.model_validate_json, connection.scalars(newest)))
 
 
@@ -60,24 +67,30 @@ def latest(connection: Connection, most: int) -> list[Run]:
     return list(map(Run.model_validate_json, connection.scalars(newest)))
 
 
-def _active(connection: Connection, *conditions: ColumnElement[bool]) -> list[str]:
-    return list(connection.scalars(select(runs.c.id).where(runs.c.active, *conditions)))
+def _ids(connection: Connection, *conditions: ColumnElement[bool]) -> list[str]:
+    return list(connection.scalars(select(runs.c.id).where(*conditions)))
+
+
+def active_in(repository_id: int) -> ColumnElement[bool]:
+    return (runs.c.repository_id == repository_id) & runs.c.phase.in_(["running", "waiting"])
 
 
 def in_repository(connection: Connection, repository_id: int) -> list[str]:
-    return _active(connection, runs.c.repository_id == repository_id)
+    return _ids(connection, active_in(repository_id))
 
 
 def in_installation(connection: Connection, installation: int) -> list[str]:
-    return _active(connection, runs.c.installation == installation)
+    return _ids(connection, runs.c.active, runs.c.installation == installation)
 
 
 def following_branch(connection: Connection, repository_id: int, branch: str) -> list[str]:
-    return _active(connection, runs.c.follows == branch, runs.c.repository_id == repository_id)
+    return _ids(connection, active_in(repository_id), runs.c.follows == branch)
 
 
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:
-    return _active(connection, runs.c.ci_commit == commit, runs.c.repository_id == repository_id)
+    on_it = select(runs.c.id, runs.c.repository_id, runs.c.active).where(runs.c.ci_commit == commit)
+    # Given the other conditions too, SQLite would choose their indexes.
+    return [row.id for row in connection.execute(on_it) if row.active and row.repository_id == repository_id]
 
 
 def was_triggered(connection: Connection, trigger: str) -> bool:
@@ -93,10 +106,20 @@ def link_key(connection: Connection, run_id: str) -> str | None:
     return key
 
 
-def phase_of(run: Run) -> Phase:
+def phase_of(run: Run, place: int | None = None) -> Phase:
+    """`place` is from `board.places`. The run itself is told of the queue late, and only now and then."""
     if run.ending:
         return "finished"
-    return "waiting" if run.needs_person else "queued" if run.queued else "running"
+    return "waiting" if run.needs_person else "queued" if place else "running"
+
+
+def awaited_by(run: Run) -> dict[str, Awaited]:
+    """By login or team, in lower case. A stop that ends by itself waits for nobody."""
+    wait = run.round or run.stop
+    if run.ending or not wait or (wait is run.stop and run.stop.until):
+        return {}
+    asked: dict[str, Awaited] = {name.lower(): "team" if "/" in name else "person" for name in wait.who}
+    return asked | {each.actor.lower(): "approved" for each in (run.round.approved if run.round else [])}
 
 
 def _changing(run: Run) -> dict[str, object]:
@@ -111,6 +134,7 @@ def _changing(run: Run) -> dict[str, object]:
         "ending": run.ending,
         "status": run.status,
         "phase": phase_of(run),
+        "failed": run.status == "failed",
         "proven": run.proven,
         "cost": run.usage.cost,
         "due": bool(run.jobs or run.wakes_at),
@@ -135,10 +159,12 @@ def add(connection: Connection, run: Run, trigger: str) -> None:
             **_changing(run),
         )
     )
-    _note_awaited(connection, run)
+    _note_awaited(connection, run, now)
     ledger.book(
         connection, ledger.Entry(now, repository_id, flow, figures={"runs": 1, "proven": +run.proven})
     )
+    if run.ending == "merged":
+        mark_merged(connection, run)
 
 
 def save(connection: Connection, run: Run) -> None:
@@ -146,11 +172,13 @@ def save(connection: Connection, run: Run) -> None:
     connection.execute(
         update(runs).where(runs.c.id == run.id).values(version=runs.c.version + 1, **_changing(run))
     )
-    if before.phase == "waiting":
-        connection.execute(delete(awaited).where(awaited.c.run_id == run.id))
+    if (
+        before.phase == "waiting"
+        and connection.execute(delete(awaited).where(awaited.c.run_id == run.id)).rowcount
+    ):
         now = time.time()
         _book(connection, before, now, waited_seconds=max(0, now - before.updated_at))
-    _note_awaited(connection, run)
+    _note_awaited(connection, run, before.created_at)
     _book(connection, before, before.created_at, proven=run.proven - before.proven)
     if run.ending == "merged":
         mark_merged(connection, run)
@@ -173,10 +201,15 @@ def _book(connection: Connection, row: Row[Any], at: float, **figures: float) ->
     ledger.book(connection, ledger.Entry(at, row.repository_id, row.flow, figures=figures))
 
 
-def _note_awaited(connection: Connection, run: Run) -> None:
-    waits = [wait for wait in (run.round, run.stop) if wait and not run.ending]
-    if names := {name.lower() for wait in waits for name in wait.who}:
-        connection.execute(insert(awaited), [{"who": name, "run_id": run.id} for name in names])
+def _note_awaited(connection: Connection, run: Run, created_at: float) -> None:
+    own = {
+        "run_id": run.id,
+        "repository_id": run.charter.subject.repository_id,
+        "flow": run.charter.flow.name,
+        "created_at": created_at,
+    }
+    if rows := [own | {"who": who, "kind": kind} for who, kind in awaited_by(run).items()]:
+        connection.execute(insert(awaited), rows)
 
 
 def mark_published(connection: Connection, run_id: str, published: int) -> None:
@@ -190,7 +223,7 @@ def count_publish_failure(connection: Connection, run_id: str) -> int:
 
 
 def unpublished(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(runs.c.id).where(runs.c.version != runs.c.published_version)))
+    return _ids(connection, runs.c.version != runs.c.published_version)
 
 
 def due(connection: Connection) -> list[str]:

@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Float,
     ForeignKey,
     Index,
@@ -12,12 +13,19 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    column,
     false,
+    true,
 )
 
 metadata = MetaData()
 # SQLite numbers rows only in a column of its own integer type, which has 64 bits.
 RowId = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _partial_index(name: str, condition: ColumnElement[bool], *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+
 
 runs = Table(
     "runs",
@@ -48,12 +56,20 @@ runs = Table(
     # The base branch, while the run has to hear of the next push to it.
     Column("follows", Text),
     Column("flow", Text, nullable=False, server_default=""),
+    # Never "queued", which only `turns` knows.
     Column("phase", Text, nullable=False, server_default="finished"),
+    # As `status` says. Asked for a status in many repositories, SQLite would read all of `runs_by_status`.
+    Column("failed", Boolean, nullable=False, server_default=false()),
     Column("proven", Boolean, nullable=False, server_default=false()),
     # Its pull request may be merged long after it has ended.
     Column("merged", Boolean, nullable=False, server_default=false()),
-    Index("runs_by_phase", "repository_id", "phase", "created_at"),
-    Index("runs_by_flow", "repository_id", "flow", "phase", "created_at"),
+    Index("runs_by_phase", "repository_id", "phase", "created_at", "id"),
+    Index("runs_by_flow", "repository_id", "flow", "phase", "created_at", "id"),
+    Index("runs_by_age", "active", "created_at"),
+    Index("runs_by_failure", "repository_id", "failed", "created_at", "id"),
+    Index("runs_by_flow_and_failure", "repository_id", "flow", "failed", "created_at", "id"),
+    _partial_index("runs_due", column("due", Boolean) == true(), "created_at"),
+    _partial_index("runs_unpublished", column("version") != column("published_version"), "id"),
     Index("runs_by_follows", "follows"),
     Index("runs_by_status", "status", "cost"),
     Index("runs_by_number", "repository_id", "number"),
@@ -61,13 +77,20 @@ runs = Table(
     Index("runs_by_ci_commit", "ci_commit"),
 )
 
-# The logins and teams, in lower case, that each run's waits name.
+# The logins and teams, in lower case, that each run's waits name, and those who have approved already.
 awaited = Table(
     "awaited",
     metadata,
     Column("who", Text, primary_key=True),
     Column("run_id", Text, ForeignKey("runs.id"), primary_key=True),
+    Column("kind", Text, nullable=False),
+    # The run's, so that one index gives someone's runs in order.
+    Column("repository_id", BigInteger, nullable=False),
+    Column("flow", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
     Index("awaited_by_run", "run_id"),
+    Index("awaited_by_kind", "kind", "who"),
+    Index("awaited_by_age", "who", "repository_id", "created_at", "run_id", "flow"),
 )
 
 claims = Table(
@@ -107,6 +130,7 @@ ledger = Table(
     Column("check_seconds", Float, nullable=False),
     # For people. It counts on the day of the run's next event.
     Column("waited_seconds", Float, nullable=False),
+    Index("ledger_by_name", "dimension", "repository_id", "name"),
 )
 
 dispatches = Table(

@@ -1,0 +1,67 @@
+"""A run as one row of the board."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Literal
+
+from flowkeeper.console.board import doing
+from flowkeeper.console.visit import Visit
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.run import Run
+from flowkeeper.publish.standing import stage_status
+from flowkeeper.service.run_summary import RunSummary, StageSummary
+from flowkeeper.store.board import Edition
+from flowkeeper.store.claims import MAX_DETAIL, Claimed
+from flowkeeper.store.runs import awaited_by, phase_of
+from flowkeeper.text.secrets import redact
+
+
+def summary(
+    visit: Visit,
+    run: Run,
+    edition: Edition,
+    place: int | None,
+    claimed: Sequence[Claimed],
+    teams: Sequence[str],
+) -> RunSummary:
+    look, secrets, subject = visit.look, visit.bot.known_secrets, run.charter.subject
+    phase, awaited, login = phase_of(run, place), awaited_by(run), visit.viewer.login.lower()
+    place = place if phase == "queued" else None
+    unreported = (each.usage for each in claimed if each.job not in run.spend)
+    return RunSummary(
+        id=run.id,
+        url=f"{visit.bot.settings.base_url}/runs/{run.id}",
+        title=redact(subject.title, secrets),
+        # The charter has the name from before any renaming.
+        repository=visit.viewer.places[subject.repository_id].name,
+        number=subject.number,
+        pull=run.branch.pull,
+        flow=run.charter.flow.name,
+        phase=phase,
+        status=run.status,
+        ending=run.ending,
+        stages=[
+            StageSummary(id=stage.id, title=doing.stage_title(look, stage), status=stage_status(run, stage))
+            for stage in run.plan.stages
+        ],
+        doing=look.t("The change was merged") if edition.merged else doing.doing(look, run, place, claimed),
+        detail=redact(doing.detail(run, claimed), secrets).strip().partition("\n")[0][:MAX_DETAIL],
+        waits_for=[name for name, kind in awaited.items() if kind != "approved"],
+        waits_for_me=awaited.get(login) != "approved" and not awaited.keys().isdisjoint([login, *teams]),
+        place=place,
+        proof=_proof(run),
+        merged=edition.merged,
+        usage=run.usage + sum(unreported, Usage()),
+        started_by=run.charter.starter,
+        started_at=run.charter.started_at,
+        updated_at=datetime.fromtimestamp(max(edition.updated_at, edition.claimed_at or 0), UTC),
+    )
+
+
+def _proof(run: Run) -> Literal["proven", "not-proven"] | None:
+    if run.proven:
+        return "proven"
+    has_verdict = (
+        run.current_proof or run.branch.handed_over or run.ending in ("not-proven", "not-reproduced")
+    )
+    return "not-proven" if run.plan.proves and has_verdict else None

@@ -1,0 +1,41 @@
+"""Which of the teams that runs wait for the viewer is in."""
+
+import time
+from functools import lru_cache
+
+from flowkeeper.console.viewer import Place
+from flowkeeper.console.visit import Visit
+from flowkeeper.github.client import App, GitHubError
+from flowkeeper.github.repo import Repo
+from flowkeeper.github.teams import Membership, membership
+from flowkeeper.store import board
+
+# This only sorts the board. An approval asks GitHub afresh.
+REMEMBERED_SECONDS = 300
+
+
+def teams_of(visit: Visit) -> Membership:
+    """An installation can look only into its own organisation's teams."""
+    with visit.bot.database.reading() as connection:
+        awaited = board.awaited_teams(connection)
+    by_owner = {place.name.partition("/")[0].lower(): place for place in visit.places()}
+    period = int(time.time() / REMEMBERED_SECONDS)
+    answers = {
+        team: _is_member(visit.bot.app, place, visit.viewer.login, team, period)
+        for team in awaited
+        if (place := by_owner.get(team.partition("/")[0]))
+    }
+    return Membership(
+        teams=[team for team, answer in answers.items() if answer],
+        unreadable=[team for team, answer in answers.items() if answer is None],
+    )
+
+
+@lru_cache(maxsize=4096)
+def _is_member(app: App, place: Place, login: str, team: str, _period: int) -> bool | None:
+    """The board is still of use while GitHub is down."""
+    try:
+        found = membership(Repo(app, place.installation, place.id, place.name), login, [team])
+    except GitHubError:
+        return None
+    return None if found.unreadable else bool(found.teams)

@@ -1,0 +1,162 @@
+"""Finds the runs that the board lists. No query reads more as runs pile up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Connection,
+    Select,
+    Table,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    tuple_,
+)
+
+from flowkeeper.engine.run import Run
+from flowkeeper.store import turns
+from flowkeeper.store.runs import numbered
+from flowkeeper.store.tables import awaited, claims, ledger, runs
+from flowkeeper.store.tables import turns as turns_table
+
+View = Literal["all", "mine", "waiting", "running", "queued", "finished", "failed"]
+MAX_COUNT = 100
+
+_QUEUED = (
+    select(turns_table.c.run_id).group_by(turns_table.c.run_id).having(func.count(turns_table.c.process) == 0)
+)
+_IN_PHASE = {
+    "waiting": runs.c.phase == "waiting",
+    "running": (runs.c.phase == "running") & runs.c.id.not_in(_QUEUED),
+    "queued": (runs.c.phase == "running") & runs.c.id.in_(_QUEUED),
+    "finished": runs.c.phase == "finished",
+}
+_ANSWERS = awaited.alias("answers")
+
+
+class Key(NamedTuple):
+    """A run's position in a list, which never changes."""
+
+    created_at: float
+    id: str
+
+
+class Edition(NamedTuple):
+    """It changes whenever what the board says of the run does, but for its place."""
+
+    version: int
+    merged: bool
+    updated_at: float
+    claimed_at: float | None
+
+
+def places(connection: Connection) -> dict[str, int]:
+    """For each run with nothing at work, the place of its first job in the queue."""
+    queue = turns.everything(connection)
+    at_work = {turn.run_id for turn in queue if turn.process}
+    last_first = reversed(list(enumerate(turns.in_order(queue), 1)))
+    return {turn.run_id: place for place, turn in last_first if turn.run_id not in at_work}
+
+
+def editions(connection: Connection, ids: Sequence[str]) -> dict[str, Edition]:
+    claimed_at = select(func.max(claims.c.updated_at)).where(claims.c.run_id == runs.c.id, runs.c.active)
+    query = select(*runs.c["id", "version", "merged", "updated_at"], claimed_at.scalar_subquery())
+    return {row.id: Edition(*row[1:]) for row in connection.execute(query.where(runs.c.id.in_(ids)))}
+
+
+def load(connection: Connection, ids: Sequence[str]) -> list[Run]:
+    states = connection.scalars(select(runs.c.state).where(runs.c.id.in_(ids)))
+    return list(map(Run.model_validate_json, states))
+
+
+def flows(connection: Connection, repositories: Sequence[int]) -> list[str]:
+    """Those that have been run there."""
+    there = ledger.c.dimension == "flow", ledger.c.repository_id.in_(repositories)
+    return sorted(connection.scalars(select(ledger.c.name).where(*there).distinct()))
+
+
+def awaited_teams(connection: Connection) -> list[str]:
+    """Steps from each name to the next, where DISTINCT would read a row for every run."""
+    first = select(func.min(awaited.c.who).label("who")).where(awaited.c.kind == "team")
+    teams = first.cte("teams", recursive=True)
+    following = first.where(awaited.c.who > teams.c.who).scalar_subquery()
+    teams = teams.union_all(select(following).where(teams.c.who.is_not(None)))
+    return list(filter(None, connection.scalars(select(teams.c.who))))
+
+
+@dataclass(frozen=True)
+class Search:
+    connection: Connection
+    repositories: Sequence[int]
+    # In lower case.
+    login: str
+    teams: Sequence[str] = ()
+    flow: str = ""
+    number: int | None = None
+
+    def count(self, view: View) -> int:
+        """Up to MAX_COUNT."""
+        found = (self._read(*each, MAX_COUNT, in_order=False) for each in self._queries(view))
+        return min(len({row[1] for rows in found for row in rows}), MAX_COUNT)
+
+    def newest(self, view: View, most: int, after: Key | None = None) -> list[Key]:
+        found: set[Key] = set()
+        for table, query in self._queries(view):
+            older = query.where(tuple_(*query.selected_columns) < tuple(after)) if after else query
+            found.update(Key(*row) for row in self._read(table, older, most, in_order=True))
+        return sorted(found, reverse=True)[:most]
+
+    def queue(self, place_of: dict[str, int], most: int, after: Key | None = None) -> list[Key]:
+        """From the front. So too when `after` has left the queue, since those before it have gone first."""
+        passed = place_of.get(after.id, 0) if after else 0
+        waiting = (key for key in self.newest("queued", len(place_of)) if place_of[key.id] > passed)
+        return sorted(waiting, key=lambda key: place_of[key.id])[:most]
+
+    def _queries(self, view: View) -> Iterator[tuple[Table, Select[Any]]]:
+        """Each can be read from one index, in order."""
+        if view == "mine":
+            answered = _ANSWERS.c.run_id == awaited.c.run_id, _ANSWERS.c.who == self.login
+            is_open = ~exists().where(*answered, _ANSWERS.c.kind == "approved")
+            for name in (self.login, *self.teams):
+                yield (
+                    awaited,
+                    select(awaited.c.created_at, awaited.c.run_id).where(awaited.c.who == name, is_open),
+                )
+            return
+        keys = select(runs.c.created_at, runs.c.id)
+        if view == "failed":
+            yield runs, keys.where(runs.c.failed)
+        else:
+            yield from ((runs, keys.where(has)) for phase, has in _IN_PHASE.items() if view in (phase, "all"))
+
+    def _read(self, table: Table, query: Select[Any], most: int, *, in_order: bool) -> Sequence[Any]:
+        if self.flow:
+            query = query.where(table.c.flow == self.flow)
+        if self.number is not None:
+            on_it = select(runs.c.id).where(numbered(self.repositories, self.number))
+            query = query.where(query.selected_columns[1].in_(self.connection.scalars(on_it).all()))
+        elif self.connection.dialect.name == "postgresql":
+            query = self._from_each_repository(table, query, most)
+        else:
+            # SQLite leaves a repository by itself, at the first run that is too old for the page.
+            query = query.where(table.c.repository_id.in_(self.repositories))
+        return self.connection.execute((_newest_first(query) if in_order else query).limit(most)).all()
+
+    def _from_each_repository(self, table: Table, query: Select[Any], most: int) -> Select[Any]:
+        """Given a list of repositories, PostgreSQL would sort all their runs."""
+        each = (
+            func.unnest(literal(list(self.repositories), ARRAY(BigInteger)))
+            .table_valued("id")
+            .render_derived()
+        )
+        newest = _newest_first(query.where(table.c.repository_id == each.c.id)).limit(most).lateral()
+        return select(newest).select_from(each.join(newest, true()))
+
+
+def _newest_first(query: Select[Any]) -> Select[Any]:
+    return query.order_by(*(column.desc() for column in query.selected_columns))

@@ -72,7 +72,7 @@ def find(connection: Connection, secret: str, kind: Kind) -> Pass | None:
 def of_person(connection: Connection, person: int, kind: Kind) -> list[Listed]:
     """Newest first."""
     live = passes.c.person == person, passes.c.kind == kind, passes.c.expires_at > time.time()
-    wanted = select(passes.c["id", "name", "created_at", "expires_at", "used_at"]).where(*live)
+    wanted = select(*passes.c["id", "name", "created_at", "expires_at", "used_at"]).where(*live)
     return [Listed(*row) for row in connection.execute(wanted.order_by(passes.c.created_at.desc()))]
 
 

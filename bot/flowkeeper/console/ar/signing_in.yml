@@ -48,8 +48,8 @@
   ar: انسخ الرمز
 - en: Token copied
   ar: نُسخ الرمز
-- en: 'To try it:'
-  ar: 'لتجربته:'
+- en: 'To try it, put it in {variable} and run:'
+  ar: 'لتجربته، ضعه في {variable} ثم نفّذ:'
 - en: New token
   ar: رمز جديد
 - en: Token name

@@ -1,18 +1,17 @@
 """Who may claim an external stage, and when a claim ends. The protocol is spoken by hand."""
 
-import httpx
 import pytest
 
 from flowkeeper.store import audit, passes
 from tests.support.conversation import until
-from tests.support.signing_in import personal_token, signed_in
+from tests.support.signing_in import client, personal_token, signed_in
 
 FLOW = "name: look\nstages: [{id: read, agent: analyst, runsOn: external, gate: review}]"
 
 
 class Claimant:
     def __init__(self, bench, login):
-        self.http = httpx.Client(base_url=bench.service.url, trust_env=False, timeout=60)
+        self.http = client(bench)
         self.personal = personal_token(bench, login)
 
     def send(self, method, path, token, body=None):
@@ -113,6 +112,6 @@ def test_a_claim_reaches_no_model_and_ends_with_its_personal_token(bench, repo):
 
     with bench.database.writing() as connection:
         found = passes.find(connection, claimant.personal, "token")
-        passes.revoke(connection, found.person.id, found.id)
+        passes.revoke(connection, found.person.id, [found.id])
     assert claimant.report().status_code == 410
     assert offer(repo, Claimant(bench, "maintainer"))["claimed_by"] is None

@@ -11,14 +11,14 @@ from flowkeeper.playground.server import serve_in_thread
 @pytest.mark.parametrize(
     ("url", "token", "remedy"),
     [
-        ("", "fk_a", "Set FLOWKEEPER_URL"),
-        ("bot.example", "fk_a", "address and nothing more"),
-        ("https://me:word@bot.example", "fk_a", "address and nothing more"),
-        ("http://bot.example", "fk_a", "unencrypted"),
-        ("http://localhost.bot.example", "fk_a", "unencrypted"),
-        ("http://10.0.0.5:8080", "fk_a", "unencrypted"),
+        ("", "fkp_a", "Set FLOWKEEPER_URL"),
+        ("bot.example", "fkp_a", "address and nothing more"),
+        ("https://me:word@bot.example", "fkp_a", "address and nothing more"),
+        ("http://bot.example", "fkp_a", "unencrypted"),
+        ("http://localhost.bot.example", "fkp_a", "unencrypted"),
+        ("http://10.0.0.5:8080", "fkp_a", "unencrypted"),
         ("https://bot.example", "", "https://bot.example/tokens"),
-        ("https://bot.example", "ghp_forGitHub", "starts with fk_"),
+        ("https://bot.example", "ghp_forGitHub", "starts with fkp_"),
     ],
 )
 def test_a_mistake_is_explained_before_anything_is_sent(url, token, remedy):
@@ -50,5 +50,5 @@ def test_another_answer_than_the_apis_is_explained_and_not_followed(answer, reme
             await answer(scope, receive, send)
 
     with serve_in_thread(app) as url, pytest.raises(ToolError, match=remedy):
-        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": "fk_a"}).ask("GET", "runs", "../tokens?")
+        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": "fkp_a"}).ask("GET", "runs", "../tokens?")
     assert asked == [b"/api/runs/..%2Ftokens%3F"]

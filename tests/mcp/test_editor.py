@@ -3,8 +3,9 @@
 import subprocess
 from pathlib import Path
 
-from flowkeeper.store import audit
+from flowkeeper.store import audit, dispatches
 from tests.support import shop, subtasks
+from tests.support.conversation import until
 from tests.support.editor import editor
 from tests.support.signing_in import personal_token
 
@@ -23,6 +24,11 @@ INVITED = "is for your own agent to do"
 
 def git(folder, *args):
     return subprocess.run(["git", "-C", folder, *args], check=True, capture_output=True, text=True).stdout
+
+
+def deadline_of(bench, run_id):
+    with bench.database.reading() as connection:
+        return min(each.deadline for each in dispatches.of_run(connection, run_id))
 
 
 def test_an_editor_does_a_bugfixs_stage_and_the_gate_stays_shut(bench, new_repo, tmp_path):
@@ -118,6 +124,10 @@ def test_subtasks_releases_a_restart_and_a_cancel(bench, new_repo, tmp_path):
 
         bench.service.kill()
         bench.service.start()
+        # No tool is called meanwhile, so only the heartbeats can move this.
+        deadline = deadline_of(bench, run_id)
+        until(lambda: deadline_of(bench, run_id) > deadline + 1)
+        assert agent.call("claim_stage", run_id=run_id, stage="one") == one
         Path(one["folder"], "shop.py").write_text(shop.FIXED)
         assert "left out:\n- `shop.py`" in agent.call(
             "submit_stage", claim=one["claim"], artifact="Wrote one."
@@ -127,7 +137,7 @@ def test_subtasks_releases_a_restart_and_a_cancel(bench, new_repo, tmp_path):
         assert "did not accept" in told and "adds a secret" in told
 
         issue.comment("/flow cancel")
-        repo.expect("Cancelled")
+        repo.expect("The run is cancelled")
         assert "This claim is over" in agent.refusal(
             "report_progress", claim=three["claim"], activity="writing"
         )

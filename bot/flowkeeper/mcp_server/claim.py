@@ -71,6 +71,9 @@ class Claim:
             self.is_resumed = self.folder.prepare()
             undo.pop_all()
 
+    def is_alive(self) -> bool:
+        return not self._pulse.beat(patient=True).cancel
+
     def new_notes(self, activity: str = "") -> list[str]:
         self._pulse(Progress(activity=activity))
         guidance = self._pulse.beat(patient=True)

@@ -51,10 +51,10 @@ class Connection:
         url = server_address(environ)
         self._token = re.sub(r"(?i)^bearer +", "", _given(environ, "FLOWKEEPER_TOKEN"))
         self._tokens_page = f"{str(url).rstrip('/')}/tokens"
-        if not re.fullmatch(r"fk_[\w-]+", self._token, re.ASCII):
+        if not re.fullmatch(r"fkp_[\w-]+", self._token, re.ASCII):
             # Anything else may be a token for GitHub or a model, which the server should never see.
             raise Misconfigured(
-                f"Set FLOWKEEPER_TOKEN to a personal token from {self._tokens_page}. It starts with fk_."
+                f"Set FLOWKEEPER_TOKEN to a personal token from {self._tokens_page}. It starts with fkp_."
             )
         self.http = httpx.Client(
             base_url=url,

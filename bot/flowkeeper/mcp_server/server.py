@@ -1,5 +1,6 @@
 """Joins the tools, and serves them on the standard streams. None of them answers a gate."""
 
+from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
 from inspect import getdoc
@@ -13,6 +14,7 @@ from flowkeeper.mcp_server.folder import file_name
 from flowkeeper.mcp_server.reading import Reading
 from flowkeeper.mcp_server.stages import Stages
 
+Tool = Callable[..., object]
 INSTRUCTIONS = (
     "Flowkeeper runs staged pipelines of agents on GitHub issues. To do a stage that is for you:"
     " list_open_stages, claim_stage, work in its folder while calling report_progress, then submit_stage."
@@ -27,8 +29,14 @@ def serve(connection: Connection, data_dir: Path) -> None:
     )
     root = data_dir.absolute() / "external" / file_name(connection.http.base_url.netloc.decode())
     runs, stages = Reading(connection), Stages(connection, root)
-    reading = [runs.list_runs, runs.get_run, runs.list_artifacts, runs.read_artifact, stages.list_open_stages]
-    working = [
+    reading: list[Tool] = [
+        runs.list_runs,
+        runs.get_run,
+        runs.list_artifacts,
+        runs.read_artifact,
+        stages.list_open_stages,
+    ]
+    working: list[Tool] = [
         stages.claim_stage,
         stages.report_progress,
         stages.ask_question,

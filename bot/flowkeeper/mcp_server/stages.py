@@ -67,9 +67,9 @@ class Stages:
         """
         chosen = self._choose(run_id, stage.strip().lower())
         name = f"{chosen.run_id}/{chosen.job}"
-        if name not in self._claims or not chosen.claimed_by:
-            self._forget(name)
-            with explained():
+        with explained():
+            if name not in self._claims or not self._claims[name].is_alive():
+                self._forget(name)
                 admitted = self._connection.ask(
                     "POST", "runs", chosen.run_id, "external", chosen.job, "claim"
                 )

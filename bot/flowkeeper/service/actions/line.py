@@ -71,8 +71,9 @@ class Pulse:
         beat = Beat(key=self._key, progress=Progress(activity=self._activity[:200]))
         answer = self._line.post("heartbeat", beat, patient=patient)
         is_over = answer.status_code == GONE
-        self._guidance = Guidance(cancel=True) if is_over else Guidance.model_validate_json(answer.content)
-        return self._guidance
+        guidance = Guidance(cancel=True) if is_over else Guidance.model_validate_json(answer.content)
+        self._guidance = guidance
+        return guidance
 
     def _keep_beating(self) -> None:
         while not self._guidance.cancel and not self._ended.wait(self._seconds):

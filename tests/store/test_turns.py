@@ -6,6 +6,7 @@ import pytest
 
 from flowkeeper.engine import events
 from flowkeeper.service import places
+from flowkeeper.service.hurrying import hurry
 from flowkeeper.store import runs, turns
 from flowkeeper.store.database import Database
 from flowkeeper.store.turns import Limits
@@ -114,3 +115,18 @@ def test_a_run_with_a_job_at_work_is_not_said_to_wait():
     queue = [turns.Turn(n, run, "job", 1, None, 1, by, None, 0) for n, (run, by) in enumerate(jobs)]
 
     assert places.to_show(queue, 60) == [(queue[2], 2)]
+
+
+def test_a_hurried_run_goes_first_within_the_limits_and_the_places_follow(line):
+    line.add("a", 3, config="concurrency: 1")
+    line.add("b", 2)
+    assert line.take(1) == ["a0"]
+    with line.runs.transaction() as connection:
+        for place, turn in enumerate(turns.in_order(line.queue), 1):
+            turns.mark_shown(connection, turn, place)
+
+    assert [hurry(line.runs, run_id) for run_id in ("b1", "a2", "a0")] == [True, True, False]
+
+    assert [turn.run_id for turn in turns.in_order(line.queue)] == ["a2", "b1", "b0", "a1"]
+    assert [line.runs.get(run_id).run.queued.place for run_id in ("a2", "b1", "b0")] == [1, 2, 3]
+    assert line.take() == ["b1", "b0"]

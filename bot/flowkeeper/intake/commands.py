@@ -26,6 +26,12 @@ class Start:
     rubric: bool = False
     dry_run: bool = False
 
+    @property
+    def line(self) -> str:
+        """As a comment would begin, with the options and without the task."""
+        options = (f"--{name}={getattr(self, name)}" for name in _VALUED_FLAGS if getattr(self, name))
+        return " ".join([f"/flow {self.flow}", *options, *(["--rubric"] if self.rubric else [])])
+
 
 @dataclass(frozen=True)
 class Steer:
@@ -45,7 +51,6 @@ _Command = Start | Steer | Mistake
 # Four times what GitHub lets a person type.
 MAX_COMMENT_LENGTH = 4 * 65_536
 
-_OFFERED_WORDS = [word for word in COMMAND_WORDS if word != "export"]
 _NEEDS_TEXT = {"revise": "what to change", "note": "what the agent should know"}
 _DEPTHS: dict[str, Depth] = {depth: depth for depth in get_args(Depth)}
 _SPEEDS: dict[str, Tier] = {tier: tier for tier in get_args(Tier)}
@@ -58,6 +63,7 @@ _FLAGS = {
     "rubric": "--rubric",
     "dry-run": "--dry-run",
 }
+_VALUED_FLAGS = [name for name, example in _FLAGS.items() if "=" in example]
 _AS_TEXT = "If it is part of the task, put it in backticks."
 
 # Phones turn quotes curly and `--` into a long dash, and add no-break spaces and direction marks.
@@ -126,7 +132,7 @@ def parse(body: str | None) -> _Command | None:
 
 def nearest_command(word: str, flow_names: Iterable[str]) -> str | None:
     """The word after `/flow` that was most likely meant: a flow's name or a command."""
-    return nearest(word, [*flow_names, *_OFFERED_WORDS])
+    return nearest(word, [*flow_names, *COMMAND_WORDS])
 
 
 def flow_of_label(name: str) -> str | None:
@@ -227,7 +233,7 @@ def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
 
 def _flag_value(name: str, flag: re.Match[str], text: str, mask: str) -> tuple[str, int]:
     """The value, and where it ends."""
-    if "=" not in _FLAGS[name]:
+    if name not in _VALUED_FLAGS:
         if flag[3]:
             raise _Misuse(f"`--{name}` takes no value. Write it alone, or leave it out.")
         return "", flag.end()

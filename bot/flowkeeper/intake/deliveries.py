@@ -17,6 +17,7 @@ from flowkeeper.github.models import (
     WorkflowRun,
 )
 from flowkeeper.intake.commands import parse
+from flowkeeper.intake.orders import Order
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
@@ -68,6 +69,8 @@ class Payload(BaseModel):
     workflow_run: WorkflowRun | None = None
     # A commit status's commit.
     sha: str | None = None
+    # From the console. No webhook may carry one.
+    order: Order | None = None
 
     @property
     def ci_commit(self) -> str | None:
@@ -84,6 +87,8 @@ class Payload(BaseModel):
     @property
     def number(self) -> int:
         """The issue or pull request. A check run has none: its `external_id` names the run."""
+        if self.order:
+            return self.order.number
         pulls = self.check_suite.pull_requests if self.check_suite else []
         return self.subject.number if self.subject else pulls[0].number if pulls else 0
 
@@ -96,7 +101,9 @@ class Delivery(BaseModel):
 
     @property
     def lane(self) -> str:
-        return f"{self.payload.repository.id}#{self.payload.number}"
+        payload = self.payload
+        # News of CI has no number either, and must not wait behind a fetch.
+        return f"{payload.repository.id}#{payload.number or ('new' if payload.order else 0)}"
 
 
 class MalformedJson(Exception):
@@ -117,7 +124,7 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
     is_own = payload.sender.login == own_login and not payload.workflow_run
     if payload.check_run and payload.action == "completed":
         is_own = payload.check_run.name.startswith(OWN_CHECKS)
-    wanted = payload.action in ACTIONS[event] and not is_own and _matters(payload)
+    wanted = payload.action in ACTIONS[event] and not (is_own or payload.order) and _matters(payload)
     return payload if wanted else None
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from flowkeeper.github.client import Refused, Unavailable
-from flowkeeper.github.models import Authored, Comment
+from flowkeeper.github.models import Authored, Comment, Issue
 from flowkeeper.github.repo import Repo
 from flowkeeper.store.writes import Writes, Written
 
@@ -71,6 +71,20 @@ def find_marked(repo: Repo, writes: Writes, key: str, posts: Iterable[Post]) -> 
     # Anyone can copy a marker, so only the App's own posts count.
     ours = (each for each in posts if each.author == repo.app.login)
     return next((each for each in ours if (each.body or "").startswith(marked(writes, key, ""))), None)
+
+
+def issue_once(repo: Repo, writes: Writes, key: str, title: str, body: str) -> Issue:
+    if number := writes.get(key).id:
+        return repo.issue(number)
+    issue, _ = create_once(
+        repo,
+        writes,
+        key,
+        lambda: repo.open_issue(title, marked(writes, key, body)),
+        lambda: find_marked(repo, writes, key, repo.own_issues()),
+    )
+    writes.put(key, Written(id=issue.number))
+    return issue
 
 
 def comment_once(

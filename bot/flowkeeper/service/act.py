@@ -8,8 +8,9 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import GitHubError
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.deliveries import Delivery, Payload
+from flowkeeper.intake.orders import SteerOrder
 from flowkeeper.publish.once import comment_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.service.github_home import GitHubHome
@@ -48,9 +49,12 @@ class Act:
     @cached_property
     def run(self) -> Run | None:
         payload = self.payload
-        if payload.check_run is None:
-            return self.runs.about(payload.repository.id, payload.number)
-        stored = self.runs.get((payload.check_run.external_id or "").partition(":")[0])
+        if isinstance(payload.order, SteerOrder):
+            stored = self.runs.get(payload.order.run_id)
+        elif payload.check_run:
+            stored = self.runs.get((payload.check_run.external_id or "").partition(":")[0])
+        else:
+            return self.runs.about(payload.repository.id, payload.number) if payload.number else None
         is_here = stored and stored.run.charter.subject.repository_id == payload.repository.id
         return stored.run if stored and is_here else None
 
@@ -66,6 +70,9 @@ class Act:
     def at(self) -> datetime:
         """GitHub's time for the act, where it gives one."""
         payload, received = self.payload, self.delivery.received_at
+        if payload.order:
+            # GitHub's times are whole seconds, and a comment in this one must not seem to be the earlier.
+            received = received.replace(microsecond=0)
         if payload.review:
             return payload.review.submitted_at or received
         if payload.comment:
@@ -101,8 +108,26 @@ class Act:
         if self.from_writer:
             self.reply(render("replies", reply, *values, language=self.language))
 
+    @property
+    def has_echoed(self) -> bool:
+        return self._writes.get("echo").id is not None
+
+    def echo(self, command: str, words: str) -> None:
+        """Puts an order on GitHub, where the comment that it stands for would have been."""
+        payload = self.payload
+        assert payload.order
+        said = payload.sender.login, payload.order.by_token, command, words
+        text = body(render("replies", "echo", *said, language=self.language), self.secrets, self.language)
+        # A deleted or locked issue takes no comment, and the command still counts.
+        with ignoring(403, 404, 410):
+            comment_once(self.repo, self._writes, "echo", payload.number, text)
+
     def reply(self, text: str) -> None:
         number = self.payload.number or (self.run.thread if self.run else 0)
         if number and self.from_writer:
             text = body(render("replies", "to", self.payload.sender.login, text), self.secrets, self.language)
-            comment_once(self.repo, Writes(self.runs.database, self.key), "reply", number, text)
+            comment_once(self.repo, self._writes, "reply", number, text)
+
+    @property
+    def _writes(self) -> Writes:
+        return Writes(self.runs.database, self.key)

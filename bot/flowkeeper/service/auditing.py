@@ -1,6 +1,7 @@
 """Reads from a decision what people did to a run."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
@@ -22,13 +23,17 @@ def started(run: Run) -> Iterator[Entry]:
     yield _entry(run, run.charter.starter, "started", run.charter.flow.name)
 
 
+def refused(run: Run, command: events.Command, at: datetime) -> Entry:
+    word = type(command).__name__.lower().removeprefix("add")
+    return _entry(run, command.actor, "refused", word).model_copy(update={"at": at})
+
+
 def acts(before: Run, event: events.Event, after: Run) -> Iterator[Entry]:
     action = _STEERING.get(type(event))
     if action and isinstance(event, events.Command) and len(after.seen) > len(before.seen):
         # It was given about the run as it stood.
         entry = _entry(before, event.actor, action).model_copy(update={"at": after.now})
-        refusal = {"action": "refused", "detail": type(event).__name__.lower()}
-        yield entry if _differ(before, after) else entry.model_copy(update=refusal)
+        yield entry if _differ(before, after) else refused(before, event, after.now)
     else:
         # An approval can be judged later than it was given, so any event may settle one.
         for notice in after.notices[len(before.notices) :]:

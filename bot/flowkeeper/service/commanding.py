@@ -94,6 +94,11 @@ class Commander:
         ]
 
     def _command(self, word: str, text: str, **details: Any) -> None:
+        news, command = self.events_for(word, text, **details)
+        self.act.runs.apply(self.run.id, *news, command)
+
+    def events_for(self, word: str, text: str, **details: Any) -> tuple[list[events.Event], events.Command]:
+        """What the run must hear first, and the command. Raises CannotStart or DefinitionError."""
         act, run = self.act, self.run
         where, actor, text = act.payload.number or run.thread, act.payload.sender.login, visible_text(text)
         command = COMMANDS[word](
@@ -111,7 +116,7 @@ class Commander:
             ]
         if run.ending and not decide(run, command).run.ending:
             entitlement.check_starter(act, run.charter.flow.name)
-        act.runs.apply(run.id, *news, entitlement.with_teams(act, run, command))
+        return news, entitlement.with_teams(act, run, command)
 
 
 def _is_for_the_run(run: Run, review: Review, pull: Pull) -> bool:

@@ -7,21 +7,21 @@ import structlog
 
 from flowkeeper.definitions.automation import Schedule
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.decide import start
 from flowkeeper.github.client import Refused
-from flowkeeper.github.models import Identified, Issue, Repository
+from flowkeeper.github.models import Identified, Issue, Repository, User
 from flowkeeper.github.repo import ignoring
-from flowkeeper.publish.once import comment_once, create_once, digest, find_marked, marked
+from flowkeeper.publish.once import comment_once, digest, issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.service.charters import CannotStart, new_run_id
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.runs import AlreadyActive, Runs
+from flowkeeper.service.refusals import REFUSALS, reply_to
+from flowkeeper.service.runs import Runs
 from flowkeeper.service.staffing import check_model
 from flowkeeper.service.starting import Starter, app_as_sender, audience, command_for, mentioning
 from flowkeeper.settings import Settings
-from flowkeeper.store import history
-from flowkeeper.store.writes import Writes, Written
+from flowkeeper.store import history, repositories, triggers
+from flowkeeper.store.writes import Writes
 
 log = structlog.get_logger()
 
@@ -36,16 +36,27 @@ class Firing:
     config: RepoConfig
     name: str
     due: datetime
+    # Whoever asked for it in the console. They are the run's starter.
+    asker: User | None = None
 
     @property
     def schedule(self) -> Schedule:
         return self.config.schedules[self.name]
 
+    def fire_and_record(self, stalled: int | None) -> int | None:
+        stalled = self.fire(stalled)
+        with self.runs.database.reading() as connection:
+            run_id = triggers.run_of(connection, self.trigger)
+        with repositories.changing(self.runs.database, self.home.repo.id) as record:
+            if timer := record.timers.get(self.name):
+                timer.stalled, timer.last_run = stalled, run_id or timer.last_run
+        return stalled
+
     def fire(self, stalled: int | None) -> int | None:
         """Takes and returns the issue on which a run could not start. It is used again while open."""
-        if self.runs.was_triggered(self._trigger):
+        if self.runs.was_triggered(self.trigger):
             return None
-        if self.schedule.cron and self._is_last_run_active():
+        if self.schedule.cron and self.is_last_run_active():
             log.info(
                 "the schedule's last run is still active", repository=self.home.repo.name, name=self.name
             )
@@ -66,10 +77,10 @@ class Firing:
         return f"schedule:{self.home.repo.id}:{self.name}:"
 
     @property
-    def _trigger(self) -> str:
+    def trigger(self) -> str:
         return f"{self._series}{self.due.timestamp():.0f}"
 
-    def _is_last_run_active(self) -> bool:
+    def is_last_run_active(self) -> bool:
         with self.runs.database.reading() as connection:
             return history.has_active(connection, self.home.repo.id, self._series)
 
@@ -81,19 +92,12 @@ class Firing:
         return None
 
     def _open_issue(self) -> Issue:
-        repo, writes = self.home.repo, Writes(self.runs.database, self._trigger)
-        if number := writes.get("issue").id:
-            return repo.issue(number)
-        text = self._body("scheduled_issue", self.name, self.schedule)
-        issue, _ = create_once(
-            repo,
-            writes,
-            "issue",
-            lambda: repo.open_issue(self._title, marked(writes, "issue", text)),
-            lambda: find_marked(repo, writes, "issue", repo.own_issues()),
-        )
-        writes.put("issue", Written(id=issue.number))
-        return issue
+        language = self.config.language
+        text = render("automation", "scheduled_issue", self.name, self.schedule, language=language)
+        if self.asker:
+            text += "\n\n" + render("replies", "fired_by", self.asker.login, language=language)
+        writes = Writes(self.runs.database, self.trigger)
+        return issue_once(self.home.repo, writes, "issue", self._title, body(text, self.secrets, language))
 
     @property
     def _title(self) -> str:
@@ -104,30 +108,29 @@ class Firing:
         payload = app_as_sender(
             repo, Repository.model_validate(repo.send("GET", "")), Identified(id=self.installation)
         )
+        if self.asker:
+            payload = payload.model_copy(update={"sender": self.asker})
         starter = Starter(self.settings, self.home, payload, datetime.now(UTC).replace(microsecond=0))
         # The task is the configuration's, whatever an issue that is used again has come to say.
         bare = issue.model_copy(update={"title": self._title, "body": None})
         try:
             charter, _ = starter.prepare(bare, command_for(self.schedule, self.schedule.base), None)
             check_model(self.settings, charter)
-            self.runs.add(start(new_run_id(), mentioning(charter, self.schedule)), self._trigger)
+            # It may have been asked for in the console while this firing fetched, or the other way round.
+            if (self.schedule.cron or self.asker) and self.is_last_run_active():
+                raise CannotStart("schedule_active", self.name)
+            charter = mentioning(charter, self.schedule, [self.asker.login] if self.asker else [])
+            self.runs.add(start(new_run_id(), charter), self.trigger)
             return True
-        except CannotStart as refusal:
-            self._explain(issue, refusal.reply, *refusal.values)
-        except DefinitionError as error:
-            self._explain(issue, "broken_definition", str(error))
-        except AlreadyActive as clash:
-            self._explain(issue, "already_active", clash.other.charter.flow.name)
+        except REFUSALS as refusal:
+            self._explain(issue, *reply_to(refusal))
         return False
 
     def _explain(self, issue: Issue, reply: str, *values: object) -> None:
         """Each reason is given once on an issue."""
         repo, writes = self.home.repo, Writes(self.runs.database, f"{self._series}#{issue.number}")
         whom = audience(self.config, repo.name, self.schedule)
-        reason = render("replies", reply, *values, language=self.config.language)
-        text = self._body("stalled", whom, reason, bool(self.schedule.cron))
-        comment_once(repo, writes, digest(reason), issue.number, text)
-
-    def _body(self, macro: str, *values: object) -> str:
         language = self.config.language
-        return body(render("automation", macro, *values, language=language), self.secrets, language)
+        reason = render("replies", reply, *values, language=language)
+        text = render("automation", "stalled", whom, reason, bool(self.schedule.cron), language=language)
+        comment_once(repo, writes, digest(reason), issue.number, body(text, self.secrets, language))

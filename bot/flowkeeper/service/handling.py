@@ -5,26 +5,21 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from flowkeeper.definitions.catalog import Catalog
-from flowkeeper.definitions.errors import DefinitionError
-from flowkeeper.definitions.flow import Flow
 from flowkeeper.engine import events
-from flowkeeper.engine.decide import start
-from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.charter import Charter
 from flowkeeper.github.budget import giving_way
 from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.deliveries import Delivery
-from flowkeeper.service import entitlement
+from flowkeeper.service import launching
 from flowkeeper.service.act import Act
-from flowkeeper.service.charters import CannotStart, new_run_id
 from flowkeeper.service.commanding import Commander
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.opened_pulls import start_on_opening
 from flowkeeper.service.previewing import dry_run
+from flowkeeper.service.refusals import REFUSALS, reply_to
 from flowkeeper.service.runs import AlreadyActive, Runs
-from flowkeeper.service.staffing import check_model
-from flowkeeper.service.starting import command_for
+from flowkeeper.service.starting import command_for, flows_in
 from flowkeeper.service.validating import validate_pull
 from flowkeeper.settings import Settings
 
@@ -64,20 +59,15 @@ class Handler:
 
     @contextmanager
     def _answering_refusals(self) -> Iterator[None]:
-        act = self._act
         try:
             yield
-        except CannotStart as refusal:
-            act.say(refusal.reply, *refusal.values)
-        except DefinitionError as error:
-            act.say("broken_definition", str(error))
-        except AlreadyActive as clash:
-            other = clash.other.charter
-            is_same_act = (
-                other.starter == self._payload.sender.login and act.at - other.started_at <= SAME_ACT
-            )
-            if not (self._payload.label and is_same_act):
-                act.say("already_active", other.flow.name)
+        except REFUSALS as refusal:
+            if not (isinstance(refusal, AlreadyActive) and self._is_labelled_with(refusal.other.charter)):
+                self._act.say(*reply_to(refusal))
+
+    def _is_labelled_with(self, other: Charter) -> bool:
+        is_same_person = other.starter == self._payload.sender.login
+        return bool(self._payload.label) and is_same_person and self._act.at - other.started_at <= SAME_ACT
 
     def _commanded(self, command: Start | Steer | Mistake | None, kind: Any = None, target: int = 0) -> None:
         if isinstance(command, Mistake):
@@ -105,27 +95,21 @@ class Handler:
         act, issue = self._act, self._payload.subject
         if issue is None or act.runs.was_triggered(act.key):
             return
-        if act.run and not act.run.ending and not command.dry_run:
-            raise AlreadyActive(act.run)
-        entitlement.check_starter(act, command.flow)
-        earlier = act.runs.all_about(act.repo.id, issue.number)
-        charter, pull_branch = act.starter.prepare(issue, command, label, earlier)
+        prepared = launching.prepare(act, issue, command, label)
         if command.dry_run:
-            act.reply(dry_run(act.settings, charter, act.runs.database))
-            return
-        check_model(act.settings, charter)
-        if charter.subject.kind == "fork" and Plan(charter).changes_code:
-            act.say("fork")
-        act.runs.add(start(new_run_id(), charter, pull_branch), act.key)
+            act.reply(dry_run(act.settings, prepared.charter, act.runs.database))
+        else:
+            launching.launch(act, prepared)
 
     def _steer(self, command: Steer) -> None:
         act = self._act
         if command.word == "help":
-            act.say("help", _flows(act.starter.catalog()[0]))
-        elif command.word == "export":
-            act.say("no_export")
+            act.say("help", flows_in(act.starter.catalog()[0]))
         elif act.run is None:
             act.say("no_run")
+        elif command.word == "export":
+            link = f"{act.settings.base_url}/runs/{act.run.id}/export"
+            act.say("export", link, bool(act.settings.public_url))
         else:
             Commander(act, act.run).steer(command)
 
@@ -173,14 +157,3 @@ class Handler:
             # Anyone can push to a fork without end, and would use up what gates and replies need.
             with giving_way("urgent" if pull.is_from(self._act.repo.id) else "progress"):
                 validate_pull(self._act, pull)
-
-
-def _flows(catalog: Catalog) -> dict[str, Flow | str]:
-    """Each flow, or why it can't run."""
-    flows: dict[str, Flow | str] = {}
-    for name in catalog.flow_names:
-        try:
-            flows[name] = catalog.flow(name)
-        except DefinitionError as error:
-            flows[name] = str(error)
-    return flows

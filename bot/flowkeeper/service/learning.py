@@ -38,5 +38,5 @@ def learnt(known: Record, config: RepoConfig, now: datetime) -> Record:
             schedule.once,
             schedule.timezone,
         )
-        timers[name] = timer if is_same else Timer(due=first_firing(schedule, now), stalled=timer.stalled)
-    return Record(config=config, timers=timers)
+        timers[name] = timer if is_same else timer.model_copy(update={"due": first_firing(schedule, now)})
+    return Record(config=config, timers=timers, pauses=known.pauses)

@@ -15,10 +15,12 @@ from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavai
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.service.access import Access
+from flowkeeper.service.act import Act
 from flowkeeper.service.actions.dispatcher import Dispatcher
 from flowkeeper.service.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.handling import Handler
+from flowkeeper.service.ordering import OrderHandler
 from flowkeeper.service.queues import pause_after
 from flowkeeper.service.runs import Runs
 from flowkeeper.settings import Settings
@@ -60,7 +62,7 @@ class Mailroom:
         payload, began = delivery.payload, time.monotonic()
         logs.about_delivery(delivery.guid)
         log.info("delivery", webhook=delivery.event, action=payload.action)
-        if payload.action in ("completed", ""):
+        if payload.action in ("completed", "") and not payload.order:
             self._ci_reported(delivery)
             return None
         if self.disk.is_full():
@@ -68,7 +70,8 @@ class Mailroom:
         home = self.home(
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
-        handler = Handler(self.settings, self.runs, home, delivery, self.secrets)
+        given = self.settings, self.runs, home, delivery, self.secrets
+        handler = OrderHandler(Act(*given)) if payload.order else Handler(*given)
         try:
             if letter.failures:
                 home.remote(fresh=True)
@@ -79,6 +82,8 @@ class Mailroom:
             log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
             # A suspension is meant to be lifted, so a command from before it is kept.
             if isinstance(error, NoAccess) and error.barrier != "suspended":
+                if payload.order:
+                    handler.report_failure(str(error))
                 return None
             if isinstance(error, OUTAGES) or self.disk.was_full_since(began):
                 # A second, and one more for every five that it has waited.

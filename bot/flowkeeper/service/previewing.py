@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from flowkeeper.definitions.flow import Stage
+from flowkeeper.definitions.format import Language
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.plan import Plan
 from flowkeeper.executors.models import describe
@@ -28,12 +29,17 @@ class Row:
     estimate: Estimate | None = None
 
 
-def dry_run(settings: Settings, charter: Charter, database: Database) -> str:
+def dry_run(
+    settings: Settings, charter: Charter, database: Database, language: Language | None = None
+) -> str:
     with database.reading() as connection:
-        return preview(settings, charter, list(history.bills(connection, charter.subject, charter.flow.name)))
+        bills = list(history.bills(connection, charter.subject, charter.flow.name))
+    return preview(settings, charter, bills, language)
 
 
-def preview(settings: Settings, charter: Charter, bills: Sequence[history.Bill] = ()) -> str:
+def preview(
+    settings: Settings, charter: Charter, bills: Sequence[history.Bill] = (), language: Language | None = None
+) -> str:
     plan = Plan(charter)
     rows = {stage.id: _row(settings, plan, stage) for stage in plan.stages}
     for row in rows.values():
@@ -46,7 +52,12 @@ def preview(settings: Settings, charter: Charter, bills: Sequence[history.Bill] 
         [dollars for stage, dollars in priced if stage.run_only_when_jumped_to],
     )
     return render(
-        "preview", "dry_run", plan, rows, whole if priced else None, language=charter.config.language
+        "preview",
+        "dry_run",
+        plan,
+        rows,
+        whole if priced else None,
+        language=language or charter.config.language,
     )
 
 

@@ -1,5 +1,6 @@
 """Starts a run on an issue or a pull request."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +9,8 @@ from functools import cache, cached_property
 from flowkeeper.definitions.automation import Launch, Unattended
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
 from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.flow import Flow
 from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
@@ -25,6 +28,37 @@ from flowkeeper.text.visible import visible_text
 
 MAX_COMMENTS = 30
 MAX_COMMENT_CHARACTERS = 100_000
+_OPENED_FOR = re.compile(r"<!-- flowkeeper \S+ issue-for:(\S*) -->")
+
+
+def opened_for(login: str | None) -> str:
+    """The key in the marker of an issue whose words came from the console. None: from a personal token."""
+    return f"issue-for:{login or ''}"
+
+
+def default_catalog(home: GitHubHome, default_branch: str) -> tuple[Catalog, str]:
+    """That branch's definitions, and its head. Raises CannotStart."""
+    preflight.admit(home)
+    head = _fetch(home, default_branch)
+    return catalog_at(home.repository, head), head
+
+
+def _fetch(home: GitHubHome, branch: str) -> str:
+    head = home.repository.fetch(home.remote(), f"refs/heads/{branch}")
+    if head is None:
+        raise CannotStart("no_branch", branch)
+    return head
+
+
+def flows_in(catalog: Catalog) -> dict[str, Flow | str]:
+    """Each flow, or why it can't run."""
+    flows: dict[str, Flow | str] = {}
+    for name in catalog.flow_names:
+        try:
+            flows[name] = catalog.flow(name)
+        except DefinitionError as error:
+            flows[name] = str(error)
+    return flows
 
 
 def command_for(launch: Launch, base: str | None = None) -> Start:
@@ -57,14 +91,11 @@ class Starter:
     at: datetime
 
     def catalog(self) -> tuple[Catalog, str]:
-        """The default branch's definitions, and its head."""
         return self._catalog
 
     @cached_property
     def _catalog(self) -> tuple[Catalog, str]:
-        preflight.admit(self.home)
-        head = self._fetch(self.payload.repository.default_branch)
-        return catalog_at(self.home.repository, head), head
+        return default_catalog(self.home, self.payload.repository.default_branch)
 
     def prepare(
         self, issue: Issue, command: Start, label: str | None, earlier: Sequence[Run] = ()
@@ -80,7 +111,7 @@ class Starter:
             raise CannotStart("base_on_pull")
         repository = self.payload.repository
         target = pull.base.ref if pull else command.base or repository.default_branch
-        tip = default_head if target == repository.default_branch else self._fetch(target)
+        tip = default_head if target == repository.default_branch else _fetch(self.home, target)
         is_ours = pull is not None and pull.is_from(repository.id)
         origin, base = self._pull_commits(pull, tip, is_ours) if pull else (tip, tip)
 
@@ -123,17 +154,11 @@ class Starter:
         pull_branch = pull.head.ref if pull and is_ours else None
         return preflight.cleared(self.home, charter, pull_branch), pull_branch
 
-    def _fetch(self, branch: str) -> str:
-        head = self.home.repository.fetch(self.home.remote(), f"refs/heads/{branch}")
-        if head is None:
-            raise CannotStart("no_branch", branch)
-        return head
-
     def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
         """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""
         repository = self.home.repository
         if is_ours:
-            head = self._fetch(pull.head.ref)
+            head = _fetch(self.home, pull.head.ref)
             # The author still tells once the prefix has been changed.
             is_agents = pull.author == self.home.repo.app.login
             if not (is_agents or is_our_branch(pull.head.ref, self.catalog()[0].config)):
@@ -158,9 +183,16 @@ class Starter:
         def can_write(login: str, kind: str) -> bool:
             return login == sender or self.home.repo.can_write(User(login=login, type=kind))
 
+        def is_vouched_for() -> bool:
+            """The App's issue holds the configuration's words, or those of whoever its marker names."""
+            if not self._is_apps(issue):
+                return False
+            opener = _OPENED_FOR.match(issue.body or "")
+            return opener is None or bool(opener[1] and can_write(opener[1], "User"))
+
         def passage(source: str, said: Authored, text: str) -> Passage:
             trusted = said.user is not None and (
-                can_write(said.user.login, said.user.type) or (said is issue and self._is_scheduled(issue))
+                can_write(said.user.login, said.user.type) or (said is issue and is_vouched_for())
             )
             return Passage.model_validate(
                 {"source": source, "author": said.author, "text": text, "trusted": trusted}
@@ -169,13 +201,14 @@ class Starter:
         report = passage(
             "issue", issue, f"# {visible_text(issue.title)}\n\n{visible_text(issue.body or '')}".strip()
         )
-        comments = [passage("comment", comment, text) for comment, text in self._discussion(issue.number)]
+        discussion = self._discussion(issue.number) if issue.number else []
+        comments = [passage("comment", comment, text) for comment, text in discussion]
         request = visible_text(request).strip()
         asked = [Passage(source="command", author=sender, text=request, trusted=True)] if request else []
         return [report, *comments, *asked]
 
-    def _is_scheduled(self, issue: Issue) -> bool:
-        """The App's issues hold the configuration's words. Its pull requests hold an agent's."""
+    def _is_apps(self, issue: Issue) -> bool:
+        """Never a pull request, since the App's hold an agent's words."""
         is_bots_issue = (
             issue.user and issue.user.is_bot and not (isinstance(issue, Pull) or issue.pull_request)
         )

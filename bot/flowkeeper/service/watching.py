@@ -22,7 +22,7 @@ from flowkeeper.service.queues import Queues
 from flowkeeper.service.runs import Runs
 from flowkeeper.settings import Settings
 from flowkeeper.store import repositories
-from flowkeeper.store.repositories import Installed, Record, Timer
+from flowkeeper.store.repositories import Installed
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ PAUSE_AFTER_FAILURE = 300
 
 @dataclass(frozen=True)
 class Watcher:
-    """Its tasks are `app`, `installation ID` and `repository ID`. Only the last writes a record."""
+    """Its tasks are `app`, `installation ID` and `repository ID`."""
 
     settings: Settings
     runs: Runs
@@ -116,27 +116,19 @@ class Watcher:
             installed = repositories.get(connection, repository_id)
         if installed is None or (repo := self._reach(repository_id, installed)) is None:
             return
-        now, record = datetime.now(UTC), installed.record or Record()
-        # With a mistake in the file the schedules stand, so that their next issue reports it.
-        record = learnt(record, read_remote_config(repo) or record.config, now)
-        self._save(repo, record)
-        for name, timer in record.timers.items():
+        now, config, database = datetime.now(UTC), read_remote_config(repo), self.runs.database
+        with repositories.changing(database, repo.id) as record:
+            # With a mistake in the file the schedules stand, so that their next issue reports it.
+            fresh = learnt(record, config or record.config, now)
+            record.config, record.timers = fresh.config, fresh.timers
+        for name, timer in fresh.timers.items():
             if timer.due and timer.due <= now:
-                schedule, home = record.config.schedules[name], self.home_of(repo)
-                firing = Firing(
-                    self.settings,
-                    self.runs,
-                    home,
-                    installed.installation,
-                    self.secrets,
-                    record.config,
-                    name,
-                    timer.due,
-                )
-                record.timers[name] = Timer(
-                    stalled=firing.fire(timer.stalled), due=next_firing(schedule, now)
-                )
-                self._save(repo, record)
+                if name not in fresh.pauses:
+                    place = self.settings, self.runs, self.home_of(repo), installed.installation, self.secrets
+                    Firing(*place, fresh.config, name, timer.due).fire_and_record(timer.stalled)
+                with repositories.changing(database, repo.id) as record:
+                    if name in record.timers:
+                        record.timers[name].due = next_firing(fresh.config.schedules[name], now)
 
     def _reach(self, repository_id: int, installed: Installed) -> Repo | None:
         """A new token says what the repository is called now. One that can't be worked on is forgotten."""
@@ -148,7 +140,3 @@ class Watcher:
         with self.runs.database.writing() as connection:
             repositories.forget(connection, repository_id)
         return None
-
-    def _save(self, repo: Repo, record: Record) -> None:
-        with self.runs.database.writing() as connection:
-            repositories.save(connection, repo.id, record)

@@ -1,6 +1,7 @@
 """The repositories that the App is installed on, with what their configuration last said."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select, update
 
 from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.store.database import Database
 from flowkeeper.store.tables import repositories
 
 
@@ -16,12 +18,20 @@ class Timer(BaseModel):
     due: datetime | None
     # The issue of the last firing, if its run could not start.
     stalled: int | None = None
+    last_run: str | None = None
+
+
+class Pause(BaseModel):
+    by: str
+    at: datetime
 
 
 class Record(BaseModel):
     config: RepoConfig = RepoConfig()
     # One for each of the configuration's schedules.
     timers: dict[str, Timer] = {}
+    # By name, so that a schedule that is taken out and put back is still paused.
+    pauses: dict[str, Pause] = {}
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,13 @@ def get(connection: Connection, repository_id: int) -> Installed | None:
     )
 
 
+def records(connection: Connection, repository_ids: Collection[int]) -> dict[int, Record]:
+    known = select(repositories).where(
+        repositories.c.id.in_(repository_ids), repositories.c.record.is_not(None)
+    )
+    return {row.id: Record.model_validate_json(row.record) for row in connection.execute(known)}
+
+
 def note(connection: Connection, repository_id: int, installation: int, name: str) -> bool:
     """Whether the repository is new."""
     place = {"installation": installation, "name": name}
@@ -55,6 +72,16 @@ def save(connection: Connection, repository_id: int, record: Record) -> None:
     due = min((timer.due.timestamp() for timer in record.timers.values() if timer.due), default=None)
     row = {"due": due, "record": record.model_dump_json(exclude_defaults=True)}
     connection.execute(update(repositories).where(repositories.c.id == repository_id).values(row))
+
+
+@contextmanager
+def changing(database: Database, repository_id: int) -> Iterator[Record]:
+    """In one transaction, since the console changes a record while its schedules fire."""
+    with database.writing() as connection:
+        installed = get(connection, repository_id)
+        record = (installed and installed.record) or Record()
+        yield record
+        save(connection, repository_id, record)
 
 
 def try_again(connection: Connection, repository_id: int, at: float) -> None:

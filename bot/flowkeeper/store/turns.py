@@ -37,14 +37,19 @@ def everything(connection: Connection) -> list[Turn]:
 
 
 def in_order(queue: Sequence[Turn]) -> list[Turn]:
-    """Those that wait. The repository with the fewest at work goes first, then the one served longest ago."""
-    ahead = Counter(turn.repository_id for turn in queue if turn.process)
+    """Those that wait. The latest to be hurried goes first.
+
+    Then comes the repository with the fewest at work, and of those the one served longest ago.
+    """
+    waiting = [turn for turn in queue if not turn.process]
+    hurried = sorted((turn for turn in waiting if turn.hurried_at), key=lambda turn: -(turn.hurried_at or 0))
+    ahead = Counter(turn.repository_id for turn in queue if turn.process or turn.hurried_at)
     ranks = {}
-    for turn in queue:
-        if not turn.process:
+    for turn in waiting:
+        if not turn.hurried_at:
             ranks[turn] = ahead[turn.repository_id], turn.rotation
             ahead[turn.repository_id] += 1
-    return sorted(ranks, key=ranks.__getitem__)
+    return [*hurried, *sorted(ranks, key=ranks.__getitem__)]
 
 
 def admissible(queue: Sequence[Turn], limits: Limits) -> Iterator[Turn]:
@@ -88,6 +93,12 @@ def take(connection: Connection, turn: Turn, process: str) -> None:
     connection.execute(update(turns).where(turns.c.id == turn.id).values(process=process, place=None))
     same_repository = turns.c.repository_id == turn.repository_id
     connection.execute(update(turns).where(same_repository).values(rotation=_last_in_rotation(connection)))
+
+
+def hurry(connection: Connection, run_id: str) -> bool:
+    """Whether the run has a job waiting. Its later jobs take their turn as usual."""
+    waiting = update(turns).where(turns.c.run_id == run_id, turns.c.process.is_(None))
+    return connection.execute(waiting.values(hurried_at=time.time())).rowcount > 0
 
 
 def put_back(connection: Connection, turn: Turn, run: Run) -> None:

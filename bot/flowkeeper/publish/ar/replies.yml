@@ -70,8 +70,12 @@
   ar: يوجد هنا تشغيل نشط للمسار {name}، ولا يُسمح بأكثر من واحد. اعرض حالته بالأمر `/flow status`، أو أنهِه بالأمر `/flow cancel`.
 - en: No run has been started here. Start one with `/flow bugfix` or `/flow task`, or see `/flow help`.
   ar: لم يبدأ هنا أي تشغيل. ابدأ تشغيلًا بالأمر `/flow bugfix` أو `/flow task`، أو اعرض المساعدة بالأمر `/flow help`.
-- en: This version can't export a run. Each stage's artifact is in its check run.
-  ar: لا يستطيع هذا الإصدار تصدير التشغيل. تجد مُخرَج كل مرحلة في صفحة فحصها.
+- en: "[Export this run]({url}) in the format of your choice. It takes a sign-in with write access."
+  ar: "[صدّر هذا التشغيل]({url}) بالصيغة التي تختارها. يتطلب ذلك تسجيل الدخول بحساب يملك صلاحية الكتابة."
+- en: This server has no `FLOWKEEPER_PUBLIC_URL`, so the link may work only on its own machine.
+  ar: لم يُضبط `FLOWKEEPER_PUBLIC_URL` على هذا الخادم، لذا قد لا يعمل الرابط إلا على جهازه.
+- en: Links to the run as a PDF, a spreadsheet or another file
+  ar: يعطي رابطًا لتصدير التشغيل إلى PDF أو جدول بيانات أو ملف آخر
 - en: Flowkeeper could not carry out that command.
   ar: لم يتمكن Flowkeeper من تنفيذ هذا الأمر.
 - en: The cause is in its log.
@@ -112,3 +116,37 @@
   ar: "عدّل القاعدة لتقبل ذلك العنوان."
 - en: "Leave the branch out of the ruleset, put the App on its bypass list, or set another `branchPrefix`."
   ar: "استثنِ الفرع من مجموعة القواعد، أو أضف التطبيق إلى قائمة تجاوزها، أو اختر قيمة أخرى للمفتاح `branchPrefix`."
+- en: A personal token of **{person}** sent {command}.
+  ar: أُرسل الأمر {command} برمز شخصي يخص **{person}**.
+- en: "**{person}** sent {command} from the console."
+  ar: أرسل **{person}** الأمر {command} من لوحة التحكم.
+- en: "**{person}** ran it outside its times, from the console."
+  ar: شغّله **{person}** خارج مواعيده، من لوحة التحكم.
+- en: "Nothing was done: GitHub says that you have no write access to this repository."
+  ar: "لم يُنفَّذ شيء: يفيد GitHub بأنك لا تملك صلاحية الكتابة في هذا المستودع."
+- en: "Nothing was started: this repository has no issue or pull request {number}."
+  ar: "لم يبدأ أي تشغيل: لا توجد في هذا المستودع مسألة ولا طلب سحب بالرقم {number}."
+- en: "Nothing was done: the question has not reached GitHub yet, where it must be on record first. Try again in a moment."
+  ar: "لم يُنفَّذ شيء: لم يصل السؤال بعد إلى GitHub، ويجب أن يُسجَّل هناك أولًا. أعد المحاولة بعد قليل."
+- en: "Nothing was started: the default branch has no schedule {name}."
+  ar: "لم يبدأ أي تشغيل: لا يوجد في الفرع الافتراضي جدول زمني باسم {name}."
+- en: "Nothing was started: the last run of {name} is still active. Finish or cancel that first."
+  ar: "لم يبدأ أي تشغيل: آخر تشغيل للجدول {name} ما زال نشطًا. أكمله أو ألغه أولًا."
+- en: "Nothing was started: {name} is about to fire by itself."
+  ar: "لم يبدأ أي تشغيل: الجدول {name} على وشك أن يعمل من تلقاء نفسه."
+- en: The run could not start. [Its issue]({url}) says why.
+  ar: تعذّر بدء التشغيل. تجد السبب في [مسألته]({url}).
+- en: "Nothing was started: GitHub would not open an issue. Check that the repository has issues turned on."
+  ar: "لم يبدأ أي تشغيل: رفض GitHub فتح مسألة. تحقق من أن المسائل مفعّلة في المستودع."
+- en: "Nothing was done: a personal token can't approve, skip a stage or answer for a person."
+  ar: "لم يُنفَّذ شيء: لا يمكن للرمز الشخصي أن يوافق، ولا أن يتخطى مرحلة، ولا أن يجيب نيابةً عن شخص."
+- en: "Nothing was done: a personal token can't take a run past a spending limit."
+  ar: "لم يُنفَّذ شيء: لا يمكن للرمز الشخصي أن يتجاوز بالتشغيل حدًّا للإنفاق."
+- en: "Nothing was done: a personal token can't take up a run that has ended."
+  ar: "لم يُنفَّذ شيء: لا يمكن للرمز الشخصي أن يستأنف تشغيلًا قد انتهى."
+- en: "Nothing was done: a personal token can retry only the current stage, so name none."
+  ar: "لم يُنفَّذ شيء: لا يعيد الرمز الشخصي إلا المرحلة الحالية، فلا تسمِّ مرحلة."
+- en: "Nothing was started: a personal token can't loosen or leave out a gate, as this `gates` or `size` would."
+  ar: "لم يبدأ أي تشغيل: لا يمكن للرمز الشخصي أن يخفف بوابة أو يحذفها، وهذا ما تفعله قيمة `gates` أو `size` هنا."
+- en: A writer can do it in the console or on GitHub.
+  ar: يمكن لمن يملك صلاحية الكتابة أن يفعل ذلك في لوحة التحكم أو على GitHub.

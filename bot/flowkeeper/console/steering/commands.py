@@ -1,0 +1,109 @@
+"""Commands for a run, and its place in the queue."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from flowkeeper.console.steering.access import NamedRun, back, check_writer, place_of
+from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, send, typed
+from flowkeeper.console.trouble import Trouble
+from flowkeeper.console.visit import Visit, Visitor
+from flowkeeper.engine.run import Run
+from flowkeeper.intake.orders import SteerOrder, Word
+from flowkeeper.service import hurrying
+from flowkeeper.text.visible import reveal, visible_text
+
+pages, api = APIRouter(), APIRouter()
+_TAKE_TEXT = ("approve", "revise", "note", "cancel")
+
+
+class Command(Keyed):
+    model_config = ConfigDict(extra="forbid")
+
+    command: Word
+    text: str = Field("", description="Needed for `revise` and `note`; `approve` and `cancel` may have one.")
+    stage: str = Field("", max_length=64, description="For `retry`. Without it, the current stage.")
+    round: int | None = Field(
+        None, description="The round that was read. Needed for `approve`. Once it is past, nothing is done."
+    )
+
+
+class Hurried(BaseModel):
+    run_id: str
+    place: int
+
+
+def _steer(visit: Visit, run: Run, asked: Command) -> Sent:
+    word, text = asked.command, typed(visit, asked.text)
+    if word in ("revise", "note") and not visible_text(text).strip():
+        raise Trouble(422, visit.t("Write what the agent should know or change, and send it again."))
+    if (text and word not in _TAKE_TEXT) or (asked.stage and word != "retry"):
+        field = "stage" if asked.stage and word != "retry" else "text"
+        raise Trouble(422, visit.t("{command} takes no {field}. Leave it out.", command=word, field=field))
+    # A token is told the real obstacle.
+    if word == "approve" and asked.round is None and visit.viewer.via == "session":
+        raise Trouble(422, visit.t("An approval is for one round. Give its number as round."))
+    order = SteerOrder(
+        run_id=run.id, number=run.thread, word=word, text=text or asked.stage.strip(), round=asked.round
+    )
+    return send(visit, place_of(visit, run), order, asked.key)
+
+
+@api.post("/runs/{run_id}/commands")
+def send_command(visit: Visitor, run: NamedRun, asked: Command, response: Response) -> Outcome:
+    """Approves, revises, notes, cancels, resumes, retries or skips, as the comment would."""
+    return _steer(visit, run, asked).for_api(response)
+
+
+@pages.post("/runs/{run_id}/commands")
+def press_button(
+    visit: Visitor,
+    run: NamedRun,
+    command: Annotated[Word, Form()] = "retry",
+    stage: Annotated[str, Form(max_length=64)] = "",
+    text: Annotated[str, Form()] = "",
+    key: Annotated[str, Form(max_length=200)] = "",
+    round: Annotated[int | None, Form()] = None,
+) -> Response:
+    """A button has one name and value, so those that retry a stage send only that."""
+    if not stage and command == "retry":
+        raise Trouble(422, visit.t("Choose a command, or a stage to run again."))
+    # One text box serves all the buttons.
+    asked = Command(command=command, stage=stage, text=text * (command in _TAKE_TEXT), key=key, round=round)
+    try:
+        return _steer(visit, run, asked).for_browser()
+    except Trouble as trouble:
+        said = {"message": str(trouble), "run_id": run.id, "text": text, "is_pending": False}
+        return visit.page("steering/order.html", trouble.status, **said)
+
+
+@pages.get("/runs/{run_id}/held")
+def held_diff(visit: Visitor, run: NamedRun) -> Response:
+    """Not live, so that its buttons stay with the diff that it shows."""
+    current = run.round
+    if current is None or current.kind not in ("hold", "disclose"):
+        return RedirectResponse(f"/runs/{run.id}", 303)
+    diff = next(each.text for each in run.notices if each.round and each.round.number == current.number)
+    # As on GitHub: redacting could hide code from the one who has to read it, and policy refuses secrets.
+    return visit.page("steering/held.html", run=run, lines=reveal(diff).rstrip("\n").split("\n"))
+
+
+def _hurry(visit: Visit, run: Run) -> Hurried:
+    check_writer(visit, place_of(visit, run))
+    if not hurrying.hurry(visit.bot.runs, run.id):
+        raise Trouble(409, visit.t("This run is not waiting for a worker. It may have just got one."))
+    return Hurried(run_id=run.id, place=1)
+
+
+@api.post("/runs/{run_id}/hurry")
+def move_to_front(visit: Visitor, run: NamedRun) -> Hurried:
+    """Moves a queued run to the front. The limits on jobs at work still hold."""
+    return _hurry(visit, run)
+
+
+@pages.post("/runs/{run_id}/hurry")
+def press_hurry(visit: Visitor, run: NamedRun) -> Response:
+    _hurry(visit, run)
+    return back(visit, f"/runs/{run.id}")

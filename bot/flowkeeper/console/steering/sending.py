@@ -1,0 +1,144 @@
+"""Puts an order in the inbox, and finds what became of it."""
+
+import hashlib
+import itertools
+import secrets
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from fastapi import Response
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, Field
+
+from flowkeeper.console.trouble import Trouble
+from flowkeeper.console.viewer import Place
+from flowkeeper.console.visit import Visit
+from flowkeeper.engine.notices import Notice
+from flowkeeper.github.models import Identified, Repository, User
+from flowkeeper.intake.deliveries import Delivery, Payload
+from flowkeeper.intake.orders import Order, SteerOrder
+from flowkeeper.publish.wording import render
+from flowkeeper.service.ordered_commands import as_judged
+from flowkeeper.store import receipts
+from flowkeeper.store.receipts import Receipt, State
+from flowkeeper.text.secrets import redact
+from flowkeeper.text.structure import normalize
+
+MAX_TEXT = 20_000
+# After this long the answer is that the order is stored, and where to ask again.
+PATIENCE_SECONDS = 15
+POLL_SECONDS = 0.1
+_FORBIDDING = ("token_", "not_a_writer", "not_a_starter", "not_served", "not-an-approver")
+
+
+def new_key() -> str:
+    return secrets.token_hex(8)
+
+
+class Keyed(BaseModel):
+    key: str = Field(
+        default_factory=new_key, max_length=200, description="The same request with the same key acts once."
+    )
+
+
+class Outcome(BaseModel):
+    id: str
+    state: State
+    run_id: str | None
+    message: str = Field(description="In Markdown: the reason for a refusal, or the answer to a dry run.")
+
+
+@dataclass(frozen=True)
+class Sent:
+    receipt: Receipt
+    message: str
+
+    @property
+    def outcome(self) -> Outcome:
+        receipt = self.receipt
+        return Outcome(id=receipt.id, state=receipt.state, run_id=receipt.run_id, message=self.message)
+
+    def for_api(self, response: Response) -> Outcome:
+        receipt = self.receipt
+        if receipt.state == "refused":
+            cause = receipt.notice.kind if receipt.notice else receipt.cause
+            raise Trouble(403 if cause.startswith(_FORBIDDING) else 409, self.message)
+        if receipt.state == "pending":
+            response.status_code, response.headers["location"] = 202, f"/api/orders/{receipt.id}"
+        return self.outcome
+
+    def for_browser(self) -> Response:
+        """Always a redirect, so that a reload sends nothing."""
+        receipt = self.receipt
+        if receipt.state != "done":
+            return RedirectResponse(f"/orders/{receipt.id}", 303)
+        word = receipt.order.get("word")
+        return RedirectResponse(f"/runs/{receipt.run_id}" + (f"#sent-{word}" if word else ""), 303)
+
+
+def typed(visit: Visit, text: str) -> str:
+    """A person's words, as the same whatever their browser did to the line ends."""
+    text = normalize(text.encode(errors="replace").decode()).removeprefix("\ufeff").strip()
+    if len(text) > MAX_TEXT:
+        raise Trouble(422, visit.t("The text is over {limit} characters. Shorten it.", limit=f"{MAX_TEXT:,}"))
+    return text
+
+
+def send(visit: Visit, place: Place, order: Order, key: str) -> Sent:
+    viewer, order = visit.viewer, order.model_copy(update={"by_token": visit.viewer.via == "token"})
+    order_id = _id_for(visit, f"{viewer.id} {place.id} {key} {order.model_dump_json()}")
+    receipt = Receipt(
+        id=order_id,
+        login=viewer.login,
+        repository_id=place.id,
+        order=order.model_dump(mode="json"),
+        run_id=order.run_id if isinstance(order, SteerOrder) else None,
+    )
+    with visit.bot.database.writing() as connection:
+        receipts.add(connection, receipt)
+    payload = Payload(
+        repository=Repository(id=place.id, full_name=place.name),
+        installation=Identified(id=place.installation),
+        sender=User(login=viewer.login, id=viewer.id),
+        order=order,
+    )
+    visit.bot.store(Delivery(guid=order_id, event="console", received_at=datetime.now(UTC), payload=payload))
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while (sent := look_up(visit, order_id)).receipt.state == "pending" and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+    return sent
+
+
+def _id_for(visit: Visit, request: str) -> str:
+    """The same for a repeat, unless that was refused: its cause may have been mended since."""
+    with visit.bot.database.reading() as connection:
+        for tries in itertools.count():
+            order_id = hashlib.sha256(f"{tries} {request}".encode()).hexdigest()[:24]
+            earlier = receipts.get(connection, order_id)
+            if earlier is None or earlier.state != "refused":
+                break
+    return order_id
+
+
+def look_up(visit: Visit, order_id: str) -> Sent:
+    with visit.bot.database.reading() as connection:
+        receipt = receipts.get(connection, order_id)
+    viewer = visit.viewer
+    if not (receipt and receipt.login == viewer.login and receipt.repository_id in viewer.places):
+        raise Trouble(404, visit.t("You have made no such request."))
+    if receipt.undecided and receipt.run_id:
+        receipt = as_judged(receipt, visit.run(receipt.run_id))
+    message = receipt.reply.get(visit.look.language, "")
+    if receipt.notice and receipt.run_id:
+        message = _told(visit, receipt.run_id, receipt.notice)
+    return Sent(receipt, redact(message, visit.bot.known_secrets))
+
+
+def _told(visit: Visit, run_id: str, notice: Notice) -> str:
+    """What the run would have replied on GitHub, in the viewer's language."""
+    run = visit.run(run_id)
+    config = run.charter.config.model_copy(update={"language": visit.look.language})
+    run.charter = run.charter.model_copy(update={"config": config})
+    links, unaddressed = visit.bot.publishing.view(run).links, notice.model_copy(update={"to": []})
+    return render("notices", notice.kind.replace("-", "_"), unaddressed, run=run, links=links)

@@ -1,0 +1,42 @@
+"""What a person asks for in the console or through the API. It waits in the inbox as a comment does."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from flowkeeper.intake.commands import Start
+
+Word = Literal["approve", "revise", "note", "cancel", "resume", "retry", "skip"]
+
+
+class _Order(BaseModel):
+    # A personal token may be in an agent's hands.
+    by_token: bool = False
+
+
+class StartOrder(_Order):
+    kind: Literal["start"] = "start"
+    command: Start
+    # With no number, an issue of this title is opened.
+    number: int = 0
+    title: str = ""
+
+
+class SteerOrder(_Order):
+    kind: Literal["steer"] = "steer"
+    run_id: str
+    # Where the run's conversation is.
+    number: int
+    word: Word
+    text: str = ""
+    # The latest round when the person looked.
+    round: int | None = None
+
+
+class FireOrder(_Order):
+    kind: Literal["fire"] = "fire"
+    schedule: str
+    number: Literal[0] = 0
+
+
+Order = Annotated[StartOrder | SteerOrder | FireOrder, Field(discriminator="kind")]

@@ -1,0 +1,39 @@
+"""A writer's start of a run, whether by a comment, a label or the console."""
+
+from dataclasses import dataclass
+
+from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.decide import start
+from flowkeeper.engine.plan import Plan
+from flowkeeper.github.models import Issue
+from flowkeeper.intake.commands import Start
+from flowkeeper.service import entitlement
+from flowkeeper.service.act import Act
+from flowkeeper.service.charters import new_run_id
+from flowkeeper.service.runs import AlreadyActive
+from flowkeeper.service.staffing import check_model
+
+
+@dataclass(frozen=True)
+class Prepared:
+    charter: Charter
+    pull_branch: str | None
+
+
+def prepare(act: Act, issue: Issue, command: Start, label: str | None = None) -> Prepared:
+    """Raises one of REFUSALS. It writes nothing, and takes an issue that has no number yet."""
+    if act.run and not act.run.ending and not command.dry_run:
+        raise AlreadyActive(act.run)
+    entitlement.check_starter(act, command.flow)
+    earlier = act.runs.all_about(act.repo.id, issue.number) if issue.number else []
+    charter, pull_branch = act.starter.prepare(issue, command, label, earlier)
+    if not command.dry_run:
+        check_model(act.settings, charter)
+    return Prepared(charter, pull_branch)
+
+
+def launch(act: Act, prepared: Prepared) -> None:
+    charter = prepared.charter
+    if charter.subject.kind == "fork" and Plan(charter).changes_code:
+        act.say("fork")
+    act.runs.add(start(new_run_id(), charter, prepared.pull_branch), act.key)

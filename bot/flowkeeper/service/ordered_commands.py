@@ -1,0 +1,110 @@
+"""A command for a run from the console. It is tried first, so that only one that counts reaches GitHub."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection
+
+from flowkeeper.engine import events
+from flowkeeper.engine.decide import decide
+from flowkeeper.engine.notices import Notice
+from flowkeeper.engine.run import Run
+from flowkeeper.intake.orders import SteerOrder
+from flowkeeper.service import auditing, token_limits
+from flowkeeper.service.act import Act
+from flowkeeper.service.charters import CannotStart
+from flowkeeper.service.commanding import Commander
+from flowkeeper.store import audit, receipts, runs
+from flowkeeper.store.receipts import Receipt, Undecided
+
+_REFUSING = (
+    "no-gate", "approved-earlier", "needs-command", "has-ended", "is-running", "at-gate", "budget-cap",
+    "unknown-stage", "not-skippable", "old-button", "not-an-approver",
+)  # fmt: skip
+
+
+def steer(act: Act, order: SteerOrder) -> None:
+    """Raises one of REFUSALS, or else settles the receipt."""
+    assert act.run
+    news, command = Commander(act, act.run).events_for(order.word, order.text, round=order.round)
+    if news:
+        act.runs.apply(order.run_id, *news)
+    try:
+        _carry_out(act, order, command)
+    except CannotStart:
+        with act.runs.database.writing() as connection:
+            _audit_refusal(connection, runs.require(connection, order.run_id), command)
+        raise
+
+
+def _carry_out(act: Act, order: SteerOrder, command: events.Command) -> None:
+    with act.runs.database.reading() as connection:
+        run = runs.require(connection, order.run_id)
+    tried = decide(run, _fitted(run, order, command)).run
+    # Once GitHub has been told of a command, it is told of the run's answer too.
+    if not act.has_echoed and (refusal := _refusal(run, tried, command)):
+        with act.runs.database.writing() as connection:
+            _audit_refusal(connection, run, command)
+            receipts.settle(connection, act.delivery.guid, "refused", notice=refusal)
+        return
+    act.echo(f"/flow {order.word}", "" if act.home.is_confidential(run) else command.text)
+    with act.runs.transaction() as connection:
+        before = runs.require(connection, run.id)
+        act.runs.apply_in(connection, run.id, _fitted(before, order, command))
+        after = runs.require(connection, run.id)
+        refusal = _refusal(before, after, command)
+        waits = Undecided(key=command.key, notices=len(before.notices))
+        receipts.settle(
+            connection,
+            act.delivery.guid,
+            "refused" if refusal else "done",
+            notice=refusal,
+            undecided=waits if _is_undecided(after, command.key) else None,
+        )
+
+
+def _fitted(run: Run, order: SteerOrder, command: events.Command) -> events.Command:
+    """For the run as it stands in the transaction. Raises CannotStart."""
+    if order.by_token:
+        token_limits.check_command(run, command)
+    # The round says what the person saw, so our clock need not agree with GitHub's.
+    command = command.model_copy(update={"at": max(command.at, run.now)})
+    current = run.round
+    is_for_round = current is not None and current.number == order.round
+    if current and not current.posted and _answers(current.kind, command):
+        raise CannotStart("not_posted")
+    if isinstance(command, events.Approve):
+        # The console shows a held diff whole, as a check run's button can't, so it counts as the comment.
+        return command.model_copy(update={"via": "command" if is_for_round else "button"})
+    return command
+
+
+def _answers(kind: str, command: events.Command) -> bool:
+    is_words = isinstance(command, events.AddNote | events.Revise) and kind in ("question", "human")
+    return is_words or isinstance(command, events.Approve)
+
+
+def _refusal(before: Run, after: Run, command: events.Command) -> Notice | None:
+    said = after.notices[len(before.notices) :]
+    return next((each for each in said if each.kind in _REFUSING and each.to == [command.actor]), None)
+
+
+def _is_undecided(run: Run, key: str) -> bool:
+    return run.round is not None and any(each.key == key for each in run.round.undecided)
+
+
+def _audit_refusal(connection: Connection, run: Run, command: events.Command) -> None:
+    audit.add(connection, [auditing.refused(run, command, datetime.now(UTC))])
+
+
+def as_judged(receipt: Receipt, run: Run) -> Receipt:
+    """An approval that had to wait for a look at a push has its outcome in the run's later notices."""
+    if receipt.undecided is None:
+        return receipt
+    if _is_undecided(run, receipt.undecided.key):
+        return receipt.model_copy(update={"state": "pending"})
+    for notice in run.notices[receipt.undecided.notices :]:
+        if notice.round:
+            break
+        if notice.kind in ("approved-earlier", "not-an-approver") and notice.to == [receipt.login]:
+            return receipt.model_copy(update={"state": "refused", "notice": notice})
+    return receipt

@@ -1,0 +1,62 @@
+"""What became of each order from the console. It is our reply, and so is kept with our other writes."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, delete, insert, select
+
+from flowkeeper.definitions.format import Language
+from flowkeeper.engine.notices import Notice
+from flowkeeper.store.tables import writes
+
+State = Literal["pending", "done", "refused", "previewed"]
+_SCOPE = "receipts"
+
+
+class Undecided(BaseModel):
+    """An approval that the run has taken, and judges once it has looked at a push."""
+
+    key: str
+    # How many notices the run had before it.
+    notices: int
+
+
+class Receipt(BaseModel):
+    id: str
+    login: str
+    repository_id: int
+    # As it was given, so that a refusal loses nothing that was typed.
+    order: dict[str, Any]
+    state: State = "pending"
+    run_id: str | None = None
+    # A refusal's macro in replies.md.
+    cause: str = ""
+    # The reason for a refusal or the answer to a dry run, as Markdown. The run gives its own as a notice.
+    reply: dict[Language, str] = {}
+    notice: Notice | None = None
+    undecided: Undecided | None = None
+
+
+def get(connection: Connection, order_id: str) -> Receipt | None:
+    record = connection.scalar(
+        select(writes.c.record).where(writes.c.scope == _SCOPE, writes.c.key == order_id)
+    )
+    return Receipt.model_validate_json(record) if record else None
+
+
+def add(connection: Connection, receipt: Receipt) -> None:
+    """A repeat of an order keeps the first one's."""
+    if get(connection, receipt.id) is None:
+        _put(connection, receipt)
+
+
+def settle(connection: Connection, order_id: str, state: State, **details: object) -> None:
+    """The first outcome stands."""
+    receipt = get(connection, order_id)
+    if receipt and receipt.state == "pending":
+        _put(connection, receipt.model_copy(update={"state": state, **details}))
+
+
+def _put(connection: Connection, receipt: Receipt) -> None:
+    connection.execute(delete(writes).where(writes.c.scope == _SCOPE, writes.c.key == receipt.id))
+    connection.execute(insert(writes).values(scope=_SCOPE, key=receipt.id, record=receipt.model_dump_json()))

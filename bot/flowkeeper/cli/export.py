@@ -1,5 +1,57 @@
-"""`flowkeeper export`."""
+"""`flowkeeper export`: its options."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flowkeeper.cli.exits import refuse
 
 
-def export() -> None:
+def export(
+    file: Annotated[
+        Path | None, typer.Argument(help="A Markdown file, such as an artifact, or - for standard input.")
+    ] = None,
+    to: Annotated[
+        str, typer.Option(metavar="FORMAT", help="pdf, docx, xlsx, csv, html, txt, md or json.")
+    ] = "",
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            readable=False, help="A file, a folder, or - for standard output. By default, beside FILE."
+        ),
+    ] = None,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Export this run instead of a file.")] = None,
+    artifact: Annotated[
+        str | None,
+        typer.Option(metavar="STAGE", help="With --run: only this stage's artifact, or this job's."),
+    ] = None,
+    month: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM", help="Export this month's spending.")
+    ] = None,
+    repository: Annotated[str, typer.Option(metavar="OWNER/NAME", help="With --month: only this one.")] = "",
+    language: Annotated[str, typer.Option(metavar="en|ar", help="Of a run's or a month's own words.")] = "",
+) -> None:
     """Write an artifact, a run or a month's report as a document."""
+    if [file, run, month].count(None) != 2:
+        refuse("Name one thing to export: a Markdown FILE, --run ID or --month YYYY-MM.")
+    if artifact is not None and run is None:
+        refuse("--artifact needs --run ID.")
+    if repository and month is None:
+        refuse("--repository needs --month YYYY-MM.")
+
+    from flowkeeper.cli import exporting
+
+    chosen, spoken = exporting.format_of(to, out), exporting.language_of(language)
+    if file:
+        source, secrets = exporting.read_file(file, spoken), exporting.known_secrets()
+    else:
+        from flowkeeper.cli.exported_records import ExportedRecords
+
+        records, secrets = ExportedRecords(), exporting.known_secrets()
+        source = (
+            records.run(run, artifact, spoken)
+            if run is not None
+            else records.month(month or "", repository, spoken)
+        )
+    exporting.save(source, chosen, secrets, file, out)

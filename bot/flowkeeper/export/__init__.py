@@ -1,1 +1,1 @@
-"""Artifacts, runs and reports as documents."""
+"""An artifact, a run or a month's report as a document, in any of eight formats."""

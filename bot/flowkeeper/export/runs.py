@@ -1,0 +1,200 @@
+"""A whole run as a source: where it stands, its task, stages, artifacts, jobs and audit trail."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from flowkeeper.definitions.flow import Stage
+from flowkeeper.definitions.format import Language
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.run import Run
+from flowkeeper.export import cells
+from flowkeeper.export.artifacts import latest_artifacts
+from flowkeeper.export.cells import Value, code, heading
+from flowkeeper.export.document import Table
+from flowkeeper.export.source import Part, Prose, Source
+from flowkeeper.publish import standing, wording
+from flowkeeper.publish.filters import Worded
+from flowkeeper.publish.phrases import phrases
+from flowkeeper.publish.view import Links, View
+from flowkeeper.store import audit, claims
+from flowkeeper.text.visible import visible_text
+
+
+def run_source(
+    connection: Connection, run: Run, secrets: Sequence[str], language: Language | None = None
+) -> Source:
+    """With no `language`, it is the repository's."""
+    told = _Telling(connection, run, secrets, language or run.charter.config.language)
+    return Source(f"{run.charter.flow.name}-{run.id}", told.parts(), told.language, {"run": told.data()})
+
+
+class _Telling:
+    def __init__(self, connection: Connection, run: Run, secrets: Sequence[str], language: Language) -> None:
+        self.language, self._run, self._secrets = language, run, secrets
+        self._phrases = phrases(language)
+        self._title_of = Worded(self._phrases).title_of
+        self._jobs = [
+            (each, each.stint) for each in claims.of_run(connection, run.id) if each.stint and each.entry
+        ]
+        self._audit = list(audit.read(connection, run_id=run.id))
+
+    def parts(self) -> list[Part]:
+        run, t = self._run, self._phrases.t
+        toolchain = run.charter.toolchain
+        commands = wording.render("status", "command_list", toolchain, language=self.language)
+        task = (visible_text(each.text).strip() for each in run.charter.task)
+        artifacts: list[Part] = []
+        for each in latest_artifacts(run):
+            title = self._title_of(each.stage) + (f": {each.subtask}" if each.subtask else "")
+            artifacts += [heading(3, title), Prose(each.text, under=3)]
+        sections: dict[str, Sequence[Part]] = {
+            t("Summary"): [self._facts(), Prose(self._standing(), under=2)],
+            t("Task"): [Prose(text, under=2) for text in task if text],
+            t("Stages"): [self._stages()],
+            t("Artifacts"): artifacts,
+            t("Commands"): [Prose(commands)],
+            t("Jobs"): [self._job_table()] if self._jobs else [],
+            t("Audit trail"): [self._audit_table()] if self._audit else [],
+        }
+        parts: list[Part] = [heading(1, run.charter.subject.title or run.id)]
+        for name, own in sections.items():
+            parts += [heading(2, name), *own] if own else []
+        return parts
+
+    def data(self) -> dict[str, Any]:
+        run, subject = self._run, self._run.charter.subject
+        return {
+            "id": run.id,
+            "flow": run.charter.flow.name,
+            "repository": subject.repository,
+            "number": subject.number or None,
+            "status": run.status,
+            "ending": run.ending,
+            "starter": run.charter.starter,
+            "started_at": run.charter.started_at.isoformat(),
+            "branch": run.branch.name or None,
+            "pull": run.branch.pull,
+            "proven": run.proven if run.plan.proves else None,
+            "confidential": run.is_embargoed,
+            "usage": run.usage.model_dump(),
+            "stages": [
+                {
+                    "id": stage.id,
+                    "status": standing.stage_status(run, stage),
+                    "attempts": run.stages[stage.id].attempts,
+                    "usage": self._usage(stage).model_dump(),
+                    "artifact": run.stages[stage.id].artifact,
+                }
+                for stage in run.plan.stages
+            ],
+            "audit": [entry.model_dump(mode="json") for entry in self._audit],
+        }
+
+    def _standing(self) -> str:
+        """The story without its artifacts, which it would cut short, and without its unguessable links."""
+        run = self._run
+        config = run.charter.config.model_copy(update={"language": self.language})
+        changed = {
+            "charter": run.charter.model_copy(update={"config": config}),
+            "stages": {name: each.model_copy(update={"artifact": ""}) for name, each in run.stages.items()},
+        }
+        return View(run.model_copy(update=changed), Links(""), self._secrets).whole_story()
+
+    def _facts(self) -> Table:
+        run, t = self._run, self._phrases.t
+        subject = run.charter.subject
+        facts: dict[str, Value] = {
+            t("Run"): code(run.id),
+            t("Repository"): subject.repository + (f"#{subject.number}" if subject.number else ""),
+            t("Flow"): code(run.charter.flow.name),
+            t("Started by"): run.charter.starter,
+            t("Started (UTC)"): cells.moment(run.charter.started_at),
+            t("Branch"): code(run.branch.name) if run.branch.name else None,
+            t("Proof"): (t("Proven") if run.proven else t("Not proven")) if run.plan.proves else None,
+            t("Tokens"): run.usage.tokens,
+            t("Cost"): cells.cost(run.usage, self._phrases),
+            t("Confidential"): t("Its findings are not public yet.") if run.is_embargoed else None,
+        }
+        return cells.table([t("Item"), t("Value")], (fact for fact in facts.items() if fact[1] is not None))
+
+    def _usage(self, stage: Stage) -> Usage:
+        spent = self._run.spend.items()
+        return sum((each.usage for job, each in spent if job.startswith(f"{stage.id}.")), Usage())
+
+    def _stages(self) -> Table:
+        run, t = self._run, self._phrases.t
+        statuses = {
+            "pending": t("Not started"),
+            "running": t("Working"),
+            "waiting": t("Waiting for a writer"),
+            "done": t("Done"),
+            "failed": t("Stopped"),
+            "skipped": t("Not needed"),
+            "cancelled": t("The run ended first"),
+        }
+        rows: list[list[Value]] = [
+            [
+                self._title_of(stage),
+                statuses[standing.stage_status(run, stage)],
+                stage.agent,
+                standing.model_of(run, stage.id),
+                run.stages[stage.id].attempts,
+                cells.duration(sum(stint.seconds for _, stint in self._jobs if stint.stage == stage.id)),
+                self._usage(stage).tokens,
+                cells.cost(self._usage(stage), self._phrases),
+            ]
+            for stage in run.plan.stages
+        ]
+        header = [t("Stage"), t("Status"), t("Role"), t("Model"), t("Attempts"), t("Duration"), t("Tokens")]
+        return cells.table([*header, t("Cost")], rows)
+
+    def _job_table(self) -> Table:
+        t = self._phrases.t
+        kinds = {"agent": t("Agent"), "suite": t("Tests"), "command": t("Commands")}
+        rows: list[list[Value]] = [
+            [
+                code(job.job),
+                stint.role or kinds.get(stint.kind, stint.kind),
+                stint.model,
+                cells.moment(stint.started_at),
+                cells.duration(stint.seconds),
+                job.usage.tokens,
+                cells.cost(job.usage, self._phrases),
+            ]
+            for job, stint in self._jobs
+        ]
+        header = [t("Job"), t("Work"), t("Model"), t("Started (UTC)"), t("Duration"), t("Tokens"), t("Cost")]
+        return cells.table(header, rows)
+
+    def _audit_table(self) -> Table:
+        t = self._phrases.t
+        actions = {
+            "started": t("Started"),
+            "approved": t("Approved"),
+            "revised": t("Asked for changes"),
+            "skipped": t("Skipped"),
+            "resumed": t("Resumed"),
+            "retried": t("Retried"),
+            "cancelled": t("Cancelled"),
+            "refused": t("Refused"),
+            "claimed": t("Claimed"),
+            "submitted": t("Submitted"),
+            "released": t("Released"),
+            "ended": t("Ended"),
+        }
+        rows: list[list[Value]] = [
+            [
+                cells.moment(entry.at),
+                entry.actor,
+                actions.get(entry.action, entry.action),
+                entry.detail,
+                entry.stage,
+                code(entry.tree[:12]),
+            ]
+            for entry in self._audit
+        ]
+        return cells.table(
+            [t("Time (UTC)"), t("Person"), t("Action"), t("Detail"), t("Stage"), t("Tree")], rows
+        )

@@ -1,0 +1,107 @@
+"""PDF, by Typst, which shapes and orders Arabic itself and needs no system library.
+
+The document reaches pdf.typ as JSON and is never evaluated, so it can name no file, package or address.
+"""
+
+import json
+import re
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import typst
+
+from flowkeeper.export.direction import RTL_LETTERS, block_reads_rtl, reads_rtl
+from flowkeeper.export.document import (
+    Block,
+    Code,
+    Document,
+    Heading,
+    Listing,
+    Paragraph,
+    Quote,
+    Rule,
+    Span,
+    Table,
+)
+from flowkeeper.export.formats import FONT_PACKAGES
+from flowkeeper.export.paper import MAX_COLUMNS, PADDING, Paper, paper_for
+
+# Colouring is slow, and laying out a paragraph is slower than its length. A line of code is one too.
+MAX_COLOURED = 20_000
+MAX_PARAGRAPH = 10_000
+MAX_LINK = 4000
+LONGEST_WORD = 40
+_WORD = re.compile(rf"[^\s{RTL_LETTERS}]{{5,}}")
+_LONG_LINE = re.compile(f".{{{MAX_PARAGRAPH}}}(?=.)")
+
+
+def write(document: Document) -> bytes:
+    paper = paper_for(document)
+    content = {
+        "title": document.title,
+        "language": document.language,
+        "sideways": paper.is_sideways,
+        "blocks": _blocks(document.blocks, document.is_rtl, paper),
+    }
+    # The packages' own code is never run.
+    specs = filter(None, map(find_spec, FONT_PACKAGES))
+    fonts = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
+    with tempfile.TemporaryDirectory() as empty:
+        return typst.compile(
+            Path(__file__).with_suffix(".typ").read_bytes(),
+            root=empty,
+            font_paths=fonts,
+            sys_inputs={"document": json.dumps(content)},
+        )
+
+
+def _blocks(blocks: list[Block], is_rtl: bool, paper: Paper) -> list[dict[str, Any]]:
+    made = []
+    for block in blocks:
+        way = block_reads_rtl(block, is_rtl)
+        for part in block.sliced(MAX_COLUMNS) if isinstance(block, Table) else [block]:
+            made.append({"kind": type(part).__name__, "rtl": way, **_fields(part, way, paper)})
+    return made
+
+
+def _fields(block: Block, is_rtl: bool, paper: Paper) -> dict[str, Any]:
+    match block:
+        case Heading():
+            return {"level": block.level, "spans": _spans(block.spans)}
+        case Paragraph():
+            return {"spans": _spans(block.spans)}
+        case Code():
+            language = block.language if block.language and len(block.text) <= MAX_COLOURED else None
+            return {"text": _LONG_LINE.sub("\\g<0>\n", block.text), "language": language}
+        case Quote():
+            return {"blocks": _blocks(block.blocks, is_rtl, paper)}
+        case Listing():
+            return {"start": block.start, "items": [_blocks(item, is_rtl, paper) for item in block.items]}
+        case Rule():
+            return {}
+        case Table():
+            widths = paper.widths(block)
+            cells = [
+                [reads_rtl(cell.spans, otherwise=False), _spans(cell.spans, round(width - PADDING))]
+                for row in block.rows
+                for cell, width in zip(row, widths, strict=True)
+            ]
+            return {"widths": widths, "aligns": block.aligns(is_rtl), "cells": cells}
+
+
+def _spans(spans: list[Span], room: int = LONGEST_WORD) -> list[Any]:
+    """Each is its pieces, its marks and its link. A line may end between two pieces."""
+    return [
+        [_pieces(span.text, min(room, LONGEST_WORD)), list(span.marks), span.link[:MAX_LINK]]
+        for span in spans
+    ]
+
+
+def _pieces(text: str, room: int) -> list[str]:
+    """Typst lets a word that is longer than its line run off the page."""
+    long_words = (word for word in _WORD.finditer(text) if 1.15 * len(word[0]) > room + 1)
+    step = max(2, min(8, room // 2))
+    cuts = [at for word in long_words for at in range(word.start() + step, word.end(), step)]
+    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]

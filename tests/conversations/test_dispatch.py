@@ -113,7 +113,7 @@ def test_a_whole_fix_runs_in_actions_for_a_server_with_no_sandbox(tmp_path):
         assert "Cost: $0.0" in repo.expect("Receipt: proven")
         assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
         assert [run.conclusion for run in repo.workflow_runs] == ["success"] * 7
-        assert repo.check("fix").details_url == repo.workflow_runs[4].html_url
+        assert repo.workflow_runs[4].html_url in repo.check("fix").summary
         assert "bubblewrap" in bench.service.log.read_text()
         repo.finish_test()
 
@@ -249,7 +249,7 @@ def test_progress_and_notes_travel_with_the_heartbeat(repo, tmp_path):
                 and "waiting for a runner" not in repo.check("code").summary
             )
         )
-        assert repo.check("code").details_url == repo.workflow_runs[-1].html_url
+        assert repo.workflow_runs[-1].html_url in repo.check("code").summary
         repo.agents.plan("code", say=lambda request: Reply("Done.", delay=5))
     repo.bench.settle()
 

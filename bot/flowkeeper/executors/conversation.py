@@ -1,4 +1,4 @@
-"""Any agent's transcript or checkpoint, read as a conversation. Both are untrusted, and may be of any shape."""
+"""Any agent's transcript or checkpoint, as a conversation. Both are untrusted, and may have any shape."""
 
 from collections.abc import Iterator
 

@@ -32,7 +32,7 @@ MAX_BODY_BYTES = 60_000
 def render(
     template: str, macro: str, *args: object, language: Language | None = None, **context: object
 ) -> str:
-    """The context may hold `run`, `links` and `secrets`. A run gives the default language, but for prompts."""
+    """The context may hold `run`, `links` and `secrets`. The language is by default the run's, if any."""
     if not language and isinstance(run := context.get("run"), Run) and template != "prompt":
         language = run.charter.config.language
     source = _environment(language or "en").get_template(f"{template}.md")

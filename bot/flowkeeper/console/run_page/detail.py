@@ -22,7 +22,7 @@ from flowkeeper.text.markdown import code_span
 
 
 class Waiting(BaseModel):
-    kind: RoundKind | Literal["stop", "ci"]
+    kind: RoundKind | Literal["stop", "ci", "external"]
     stage: str | None
     who: list[str] = Field([], description="The people and teams who were asked.")
     question: str = ""
@@ -128,4 +128,6 @@ def _waiting(run: Run, words: Words) -> Waiting | None:
         )
     if stop := run.stop:
         return Waiting(kind="stop", stage=stop.stage, who=stop.who, until=stop.until)
+    if offers := [job.offer for job in run.unclaimed if job.offer]:
+        return Waiting(kind="external", stage=run.unclaimed[0].stage, who=offers[0].who)
     return Waiting(kind="ci", stage=run.current, until=run.ci_wait.until) if run.ci_wait else None

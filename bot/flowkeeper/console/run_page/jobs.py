@@ -49,22 +49,25 @@ def total(jobs: list[JobDetail]) -> Usage:
 def _detail(run: Run, key: str, claimed: claims.Claimed | None, has_artifact: bool) -> JobDetail:
     # STAGE.ATTEMPT.NUMBER, or STAGE.ATTEMPT.SUBTASK.ATTEMPT.NUMBER.
     stage, *middle, attempt, _ = key.split(".")
+    job = run.jobs.get(key)
+    # An editor's claim can lapse.
+    is_taken = job.holder if job and job.runs_on == "external" else claimed
     detail = JobDetail(
         key=key,
         stage=stage if stage in run.stages else None,
         subtask=middle[1] if middle else None,
         attempt=int(attempt),
-        status="ended" if key not in run.jobs else "running" if claimed else "queued",
+        status="ended" if key not in run.jobs else "running" if is_taken else "queued",
         has_artifact=has_artifact,
     )
-    if job := run.jobs.get(key):
+    if job:
         detail.kind, detail.purpose = job.work.kind, getattr(job.work, "purpose", "")
     if claimed:
         detail.usage = claimed.usage
     if claimed and (stint := claimed.stint):
         facts = {"stage", "kind", "purpose", "role", "executor", "model", "seconds"}
         detail = detail.model_copy(update=stint.model_dump(include=facts))
-        if job:
+        if job and is_taken:
             elsewhere = run.progress.activity if run.progress and job.runs_on == "actions" else ""
             detail.activity = elsewhere or stint.activity
             detail.seconds += max(0, time.time() - claimed.updated_at)

@@ -50,6 +50,8 @@
   ar: بنهاية الشهر
 - en: Estimate
   ar: تقدير
+- en: Unknown prices are left out.
+  ar: لا يشمل الأسعار غير المعروفة.
 - en: No price is known to work from.
   ar: لا يوجد سعر معروف يُبنى عليه التقدير.
 - en: If each day left costs {amount}, as yesterday did.

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from pydantic import BaseModel, Field
 
 from flowkeeper.console.spending.months import Month
-from flowkeeper.engine.protocol import Usage
 from flowkeeper.store.spending import Row
 
 # Whole weeks, so that weekends weigh as they should. From any day, it stays within the month before.
@@ -20,10 +19,6 @@ class Projection(BaseModel):
     daily_cost: float
     basis_days: int = Field(description="The full days that `daily_cost` averages. With 0, it is today's.")
     unpriced: bool = Field(description="Some prices are unknown, and left out.")
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(cost=self.cost, unpriced=self.unpriced)
 
 
 def project(rows: Sequence[Row], today: date) -> Projection | None:

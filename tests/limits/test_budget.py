@@ -103,7 +103,7 @@ def test_a_refusal_that_names_no_time_is_waited_out_for_longer_each_time(site):
 
 def test_requests_at_once_are_divided_among_the_processes_and_not_across_installations(site):
     with site.database.writing() as connection:
-        connection.execute(insert(tables.processes), [{"id": name, "beat": 0} for name in "abcde"])
+        connection.execute(insert(tables.processes), [{"id": name, "beat": 1} for name in "abcde"])
     budget = Budget(Budgets(site.database), True, site.clock)
 
     def start(installation):

@@ -3,7 +3,6 @@
 import shutil
 import threading
 from datetime import UTC, datetime
-from functools import partial
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -103,13 +102,22 @@ def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
     until(lambda: crew._look() or started.is_set())
 
 
-def test_the_queues_are_mended_when_the_disk_has_room_again(tmp_path):
-    disk, mended = Disk(tmp_path), threading.Event()
-    disk.is_full = partial(next, iter([False, True, True]), False)
+@pytest.mark.parametrize("seen_by", ["the watch", "a job alone"])
+def test_the_queues_are_mended_once_when_the_disk_has_room_again(room, tmp_path, seen_by):
+    disk, mend = Disk(tmp_path), Mock()
+    disk.look(mend)
+    room.free = 0
+    if seen_by == "the watch":
+        disk.look(mend)
+    else:
+        disk.is_full()
+    assert not mend.called
 
-    disk.watch(mended.set)
+    room.free = 1 << 30
+    disk.look(mend)
+    disk.look(mend)
 
-    assert mended.wait(60)
+    assert mend.call_count == 1
 
 
 def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tmp_path, monkeypatch):

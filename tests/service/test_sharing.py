@@ -1,15 +1,22 @@
 """What keeps processes on one database out of each other's way."""
 
+from contextlib import contextmanager
+from unittest.mock import Mock
+
 import pytest
+from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.protocol import Progress
 from flowkeeper.github.credentials import Credentials, store_credentials
 from flowkeeper.playground.github import Playground
+from flowkeeper.service import cluster
 from flowkeeper.service.cluster import MISSED_BEATS, Cluster
 from flowkeeper.service.desk import Desk
 from flowkeeper.service.identity import find_app, process_name
+from flowkeeper.service.queues import Queues
 from flowkeeper.settings import Settings
-from flowkeeper.store import leases
+from flowkeeper.store import leases, processes
+from flowkeeper.store.budgets import Budgets
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Superseded, Writes, Written
 from tests.support import databases
@@ -23,20 +30,78 @@ def shared(tmp_path):
 
 
 def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
-    taken = []
-    watcher, live, silent, leaving = (Cluster(shared, name, taken.append) for name in "abcd")
+    taken = set()
+    watcher, live, silent, leaving = (Cluster(shared, name, taken.add) for name in "abcd")
     for each in (silent, leaving):
         each.look()
     leaving.leave()
     for _ in range(MISSED_BEATS):
         watcher.look()
         live.look()
-    assert taken == ["d"]
+    assert taken == {"d"}
 
     for _ in range(2 * MISSED_BEATS):
         watcher.look()
         live.look()
-    assert taken == ["d", "c"]
+    assert taken == {"d", "c"}
+    with shared.reading() as connection:
+        assert set(processes.beats(connection)) == {"a", "b"}
+
+
+def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_too(shared):
+    begun = ["before it left"]
+    watcher, leaving = Cluster(shared, "a", lambda _: begun.clear()), Cluster(shared, "b", print)
+    leaving.look()
+    leaving.leave()
+    watcher.look()
+    assert (begun, Budgets(shared).sharers()) == ([], 1)
+
+    begun.append("while its last requests were answered")
+    watcher.look()
+    assert begun == []
+
+
+def test_an_outdated_process_stops_before_it_takes_over_runs_that_it_cannot_read(shared, monkeypatch):
+    take_over, kill = Mock(side_effect=ValueError("a newer run")), Mock()
+    old, new = Cluster(shared, "old", take_over), Cluster(shared, "new", print)
+    new.look()
+    new.leave()
+    with shared.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = 'later'")
+    monkeypatch.setattr(cluster, "os", Mock(kill=kill))
+
+    old._watch()
+
+    assert kill.called and not take_over.called
+
+
+@pytest.mark.parametrize("loses_an_answer", [False, True])
+def test_a_request_during_a_task_does_not_wait_out_its_pause(database_url, monkeypatch, loses_an_answer):
+    """A gate must not wait behind the progress that is giving way to it."""
+    database, pauses, lost = Database(database_url), [600, 5], []
+
+    def publish(run_id):
+        if len(pauses) == 2:
+            queues._run_alone("publishing", run_id)
+            lost.extend([OperationalError("COMMIT", None, Exception("closed"))] * loses_an_answer)
+        return pauses.pop(0)
+
+    @contextmanager
+    def writing(real=database.writing):
+        with real() as connection:
+            yield connection
+        if lost:
+            raise lost.pop()
+
+    queues = Queues(database, "a", {"publishing": publish})
+    monkeypatch.setattr(queues, "put", put := Mock())
+    monkeypatch.setattr(database, "writing", writing)
+
+    queues._run_alone("publishing", "run")
+
+    assert [call.args[1:] for call in put.call_args_list] == [("publishing", "run", 5)]
+    with database.writing() as connection:
+        assert leases.take(connection, leases.Lease("publishing run", "b", "2"))
 
 
 def test_a_task_asked_for_while_it_runs_goes_round_again_in_its_holder(database_url):

@@ -52,8 +52,14 @@ class Cluster:
                 log.exception("taking over failed")
 
     def _watch(self) -> None:
-        self.look()
-        self._stop_if_outdated()
+        """Outdated code would drop whatever it doesn't know from the runs that it saves."""
+        with self._database.reading() as connection:
+            is_outdated = revision_of(connection) != self._revision
+        if is_outdated:
+            log.error("a newer Flowkeeper has upgraded the database, so this one stops")
+            os.kill(os.getpid(), signal.SIGINT)
+        else:
+            self.look()
 
     def _unlocked(self) -> Connection:
         """A frozen process may hold the write lock, and one that freezes here must hold none."""
@@ -69,15 +75,12 @@ class Cluster:
         others = (each for each in self._beat().items() if each[0] != self._process)
         self._unchanged = {each: self._unchanged.get(each, -1) + 1 for each in others}
         for (process, beat), missed in self._unchanged.items():
-            if missed >= MISSED_BEATS or beat == processes.LEFT:
+            has_left, is_gone = beat == processes.LEFT, missed >= MISSED_BEATS
+            if missed == (0 if has_left else MISSED_BEATS):
                 log.warning("taking over", process=process)
+            # DBOS gives a process tasks until it has ended, which is a little after it leaves.
+            if has_left or is_gone:
                 self._take_over(process)
+            if is_gone:
                 with self._database.writing() as connection:
                     processes.forget(connection, process, beat)
-
-    def _stop_if_outdated(self) -> None:
-        """Our code would drop whatever it doesn't know from the runs that it saves."""
-        with self._database.reading() as connection:
-            if revision_of(connection) != self._revision:
-                log.error("a newer Flowkeeper has upgraded the database, so this one stops")
-                os.kill(os.getpid(), signal.SIGINT)

@@ -18,6 +18,8 @@ FULL_DISK_PAUSE = 2
 class Disk:
     def __init__(self, folder: Path) -> None:
         self._folder, self._last_full = folder, float("-inf")
+        # What `_last_full` was at the last mending.
+        self._mended, self._has_warned = self._last_full, False
 
     def is_full(self) -> bool:
         is_full = shutil.disk_usage(self._folder).free < LEAST_FREE_BYTES
@@ -32,17 +34,21 @@ class Disk:
     def watch(self, when_mended: Callable[[], None]) -> None:
         threading.Thread(target=self._keep_watch, args=[when_mended], daemon=True).start()
 
+    def look(self, when_mended: Callable[[], None]) -> None:
+        """A job may have found the disk full, and made room by failing, since the last look."""
+        if self.is_full():
+            if not self._has_warned:
+                log.error("the disk is full, so jobs wait for room", folder=str(self._folder))
+            self._has_warned = True
+        elif (last_full := self._last_full) != self._mended:
+            when_mended()
+            self._mended, self._has_warned = last_full, False
+            log.info("the disk has room again")
+
     def _keep_watch(self, when_mended: Callable[[], None]) -> None:
-        was_full = False
         while True:
             time.sleep(LOOK_SECONDS)
             try:
-                is_full = self.is_full()
-                if is_full and not was_full:
-                    log.error("the disk is full, so jobs wait for room", folder=str(self._folder))
-                elif was_full and not is_full:
-                    when_mended()
-                    log.info("the disk has room again")
-                was_full = is_full
+                self.look(when_mended)
             except Exception:
                 log.exception("the disk could not be watched")

@@ -30,12 +30,10 @@ class Periodic:
         self._routines[name] = _Routine(seconds, task)
 
     def run(self, name: str) -> None:
-        # Another version of the program may have asked for a task that this one lacks.
-        if routine := self._routines.get(name):
-            try:
-                routine.task()
-            except Exception:
-                log.exception("periodic task failed", task=name)
+        try:
+            self._routines[name].task()
+        except Exception:
+            log.exception("periodic task failed", task=name)
 
     def start(self, database: Database, queues: Queues) -> None:
         if self._routines:

@@ -63,9 +63,7 @@ class Queues:
 
         @DBOS.step(name="run")
         def step(queue: Queue, task_id: str) -> None:
-            # An earlier version kept stages here too.
-            if queue in self._tasks:
-                self._run(queue, task_id)
+            self._run(queue, task_id)
 
         @DBOS.workflow(name="task")
         def task(queue: Queue, task_id: str) -> None:
@@ -145,17 +143,22 @@ class Queues:
     def _run_alone(self, queue: Queue, task_id: str) -> None:
         """One thread at a time works on an id. A second request makes that thread go round again."""
         lease = Lease(f"{queue} {task_id}", self._process, uuid.uuid4().hex)
+        is_asked: bool
 
         def go_round(delay: float | None, connection: Connection) -> bool:
-            if delay is not None:
-                self.put(connection, queue, task_id, delay)
-            elif leases.renew_if_asked(connection, lease):
-                return True
-            leases.release(connection, lease)
-            return False
+            """A request may be more urgent than what asked for the delay, as a gate is than progress."""
+            nonlocal is_asked
+            # An earlier try may have cleared the request, and its answer been lost.
+            is_asked |= leases.renew_if_asked(connection, lease)
+            if not is_asked:
+                if delay is not None:
+                    self.put(connection, queue, task_id, delay)
+                leases.release(connection, lease)
+            return is_asked
 
         is_ours = self._insist(partial(leases.take, lease=lease))
         while is_ours:
+            is_asked = False
             try:
                 delay = self._tasks[queue](task_id)
             except OperationalError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection, func, insert, select, update
 
 from flowkeeper.store.database import Database
+from flowkeeper.store.processes import LEFT
 from flowkeeper.store.tables import budgets, processes
 
 
@@ -25,7 +26,7 @@ class Budgets:
 
     def sharers(self) -> int:
         with self._database.reading() as connection:
-            return connection.scalar(select(func.count()).select_from(processes)) or 1
+            return connection.scalar(select(func.count()).where(processes.c.beat != LEFT)) or 1
 
 
 def _record(connection: Connection, installation: int) -> str | None:

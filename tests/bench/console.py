@@ -41,10 +41,12 @@ REQUESTS = [
 
 def browsers_with(stack, count, kind):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    bench = stack.enter_context(running_bench(folder, database=kind, workers=0))
+    # With this limit, nothing is taken from the queue.
+    bench = stack.enter_context(running_bench(folder, database=kind, concurrency=1))
     *large, small = (bench.repo() for _ in range(REPOSITORIES + 1))
     small.roles["loner"] = "write"
     bench.hub.teams["team1/core"] = {"maintainer": "active"}
+    bench.service.app.permissions["members"] = "read"
     bench.settle()
     began = time.perf_counter()
     stored_runs.fill(bench.database, count, [repo.id for repo in large], small.id, "team1/core")

@@ -50,7 +50,14 @@ def test_a_newcomer_is_shown_how_to_start_and_then_each_run_says_where_it_stands
         ("finished", "cancelled", "Cancelled by maintainer", [], None),
         ("finished", "done", "The change was handed over", [], "proven"),
     ]
-    assert found.counts.model_dump() == {"mine": 0, "waiting": 2, "running": 0, "queued": 0, "finished": 2, "failed": 1}
+    assert found.counts.model_dump() == {
+        "mine": 0,
+        "waiting": 2,
+        "running": 0,
+        "queued": 0,
+        "finished": 2,
+        "failed": 1,
+    }
     assert [stage.status for stage in found.runs[0].stages] == ["waiting"] + ["pending"] * 4
     assert (found.runs[1].detail, found.runs[0].repository) == ("The model refused the key.", repo.full_name)
 
@@ -93,7 +100,8 @@ def test_a_filter_that_makes_no_sense_is_refused_with_the_cause(bench, query, ca
             assert (answer.status_code, cause in answer.text) == (422, True)
 
 
-def test_waiting_for_me_has_my_own_runs_and_my_teams_and_names_a_team_that_cannot_be_read(bench, repo):
+def test_waiting_for_me_has_my_own_runs_and_my_teams_and_names_one_it_cannot_read(bench, repo, monkeypatch):
+    monkeypatch.setitem(bench.service.app.permissions, "members", "read")
     core, secret = f"{repo.owner.login}/core", f"{repo.owner.login}/secret"
     bench.hub.teams[core] = {"reviewer": "active", "maintainer": "pending"}
     own = add(repo, "own", world_in("waiting").run)

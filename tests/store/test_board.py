@@ -12,7 +12,7 @@ from flowkeeper.store import board, claims, history, runs, turns
 from flowkeeper.store.board import Search
 from flowkeeper.store.database import Database
 from tests.support import databases, stored_runs
-from tests.support.engine import World
+from tests.support.engine import World, custom_flow
 from tests.support.stored_runs import placed, store, world_in
 
 VIEWS = ("all", "mine", "waiting", "running", "queued", "finished", "failed")
@@ -88,6 +88,13 @@ def test_a_stop_that_ends_by_itself_waits_for_nobody(database):
     store(database, placed(world.run, "paused", 1))
 
     assert (ids(database, "waiting"), ids(database, "mine")) == (["paused"], [])
+
+
+def test_a_stage_for_an_editor_waits_for_the_starter(database):
+    flow = custom_flow("  - {id: fix, agent: coder, runsOn: external}")
+    store(database, placed(world_in("running", **flow).run, "offered", 1))
+
+    assert ids(database, "waiting") == ids(database, "mine") == ["offered"]
 
 
 def test_a_run_is_queued_from_the_moment_it_waits_for_a_worker_until_it_has_one(database):

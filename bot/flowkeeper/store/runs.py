@@ -115,10 +115,11 @@ def phase_of(run: Run, place: int | None = None) -> Phase:
 
 def awaited_by(run: Run) -> dict[str, Awaited]:
     """By login or team, in lower case. A stop that ends by itself waits for nobody."""
-    wait = run.round or run.stop
-    if run.ending or not wait or (wait is run.stop and run.stop.until):
+    if run.ending or (run.stop and run.stop.until):
         return {}
-    asked: dict[str, Awaited] = {name.lower(): "team" if "/" in name else "person" for name in wait.who}
+    waits = run.round, run.stop, *(job.offer for job in run.unclaimed)
+    names = (name.lower() for wait in waits if wait for name in wait.who)
+    asked: dict[str, Awaited] = {name: "team" if "/" in name else "person" for name in names}
     return asked | {each.actor.lower(): "approved" for each in (run.round.approved if run.round else [])}
 
 

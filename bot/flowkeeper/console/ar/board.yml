@@ -16,6 +16,8 @@
   ar: بانتظار منفّذ في GitHub Actions
 - en: Working on {stages}
   ar: 'العمل جارٍ على: {stages}'
+- en: '{person} is doing {stage} in an editor'
+  ar: ينجز {person} مرحلة «{stage}» في محرر
 - en: Setting up
   ar: جارٍ الإعداد
 - en: Needs approval of {stage}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from flowkeeper.console.rendering import Look
 from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.jobs import Job
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.waits import Round, Stop
 from flowkeeper.publish.filters import Worded
@@ -28,11 +29,9 @@ def doing(look: Look, run: Run, place: int | None, claimed: Sequence[Claimed]) -
         return look.t("Waiting for the repository's CI")
     if place:
         return look.t("Number {place} in the queue", place=place)
-    taken = {each.job for each in claimed}
-    untaken = {job.runs_on for job in run.jobs.values() if job.key not in taken}
-    if not taken and "external" in untaken:
-        return look.t("Waiting for an editor to take {stage}", stage=stage_title(look, run.stage))
-    if not taken and "actions" in untaken:
+    if run.external_jobs:
+        return _external(look, run, (run.unclaimed or run.external_jobs)[0])
+    if not claimed and any(job.runs_on == "actions" for job in run.jobs.values()):
         return look.t("Waiting for a runner in GitHub Actions")
     if run.running:
         return look.t(
@@ -50,7 +49,8 @@ def detail(run: Run, claimed: Sequence[Claimed]) -> str:
     if run.ci_wait:
         return ", ".join(run.ci_wait.pending)
     latest_first = sorted(claimed, key=lambda each: -each.updated_at)
-    return next((each.stint.activity for each in latest_first if each.stint and each.stint.activity), "")
+    reports = *(job.offer for job in run.external_jobs), *(each.stint for each in latest_first)
+    return next((each.activity for each in reports if each and each.activity), "")
 
 
 def _round(look: Look, run: Run, current: Round) -> str:
@@ -71,6 +71,13 @@ def _round(look: Look, run: Run, current: Round) -> str:
         given=len(current.approved),
         needed=current.approvers.count,
     )
+
+
+def _external(look: Look, run: Run, job: Job) -> str:
+    stage = stage_title(look, run.seen_by(job).stage)
+    if job.holder:
+        return look.t("{person} is doing {stage} in an editor", person=job.holder, stage=stage)
+    return look.t("Waiting for an editor to take {stage}", stage=stage)
 
 
 def _stop(look: Look, run: Run, stop: Stop) -> str:

@@ -1,9 +1,14 @@
 """Who may claim an external stage, and when a claim ends. The protocol is spoken by hand."""
 
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
 import pytest
 
 from flowkeeper.store import audit, passes
-from tests.support.conversation import until
+from tests.support.conversation import running_bench, until
 from tests.support.signing_in import client, personal_token, signed_in
 
 FLOW = "name: look\nstages: [{id: read, agent: analyst, runsOn: external, gate: review}]"
@@ -115,3 +120,38 @@ def test_a_claim_reaches_no_model_and_ends_with_its_personal_token(bench, repo):
         passes.revoke(connection, found.person.id, [found.id])
     assert claimant.report().status_code == 410
     assert offer(repo, Claimant(bench, "maintainer"))["claimed_by"] is None
+
+
+def test_of_two_claims_at_two_servers_one_wins_and_may_go_on_at_either(tmp_path):
+    with running_bench(tmp_path, database="postgresql") as bench:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        other = bench.service.launch(
+            "serve", FLOWKEEPER_PORT=str(port), FLOWKEEPER_DATA_DIR=str(tmp_path / "other")
+        )
+        try:
+            repo = bench.repo({".github/flowkeeper/flows/look.yml": FLOW})
+            repo.report_bug().comment("/flow look")
+            rivals = [Claimant(bench, "reviewer"), Claimant(bench, "maintainer")]
+            rivals[1].http.base_url = f"http://127.0.0.1:{port}"
+            stage = until(lambda: stages_once_up(rivals[1]))[0]
+
+            with ThreadPoolExecutor() as pool:
+                answers = list(pool.map(lambda each: each.claim(stage), rivals))
+            assert sorted(each.status_code for each in answers) == [200, 409]
+
+            here, there = rivals
+            here.token = there.token = next(each.json()["token"] for each in answers if each.is_success)
+            there.given = here.post("next").json()
+            assert there.post("history").content.startswith(b"# v2 git bundle")
+            assert "The run took your work" in there.report().json()["text"]
+            bench.settle()
+            repo.expect("is for your own agent", "Read.")
+        finally:
+            other.kill()
+            other.wait()
+
+
+def stages_once_up(claimant):
+    with suppress(httpx.ConnectError):
+        return claimant.stages()

@@ -106,6 +106,11 @@ def test_json_of_another_shape_is_ignored(inbox, body):
     assert (inbox.post(body).status_code, inbox.stored) == (200, [])
 
 
+def test_a_webhook_cannot_carry_an_order(inbox):
+    body = json.dumps(COMMAND | {"order": {"kind": "fire", "schedule": "nightly"}}).encode()
+    assert (inbox.post(body).status_code, inbox.stored) == (200, [])
+
+
 @pytest.mark.parametrize("event", ["sponsorship", "", "pull_request"])
 def test_an_unknown_event_is_ignored(inbox, event):
     assert (inbox.post(BODY, event).status_code, inbox.stored) == (200, [])

@@ -50,8 +50,6 @@
   ar: التغيير كاملًا
 - en: Tree {tree}. Invisible characters are spelt out.
   ar: الشجرة {tree}. المحارف غير المرئية مكتوبة برموزها.
-- en: Is this right?
-  ar: هل هذا صحيح؟
 - en: This run has read text or code from someone without write access, and a push starts the repository's CI with its secrets. Approve only after reading the whole diff.
   ar: قرأ هذا التشغيل نصًّا أو شيفرة من شخص لا يملك صلاحية الكتابة، والدفع يشغّل CI المستودع بأسراره. لا توافق إلا بعد قراءة الفروق كاملة.
 - en: 'Approving makes this confidential work public: it is pushed, and its reports are posted.'
@@ -106,7 +104,7 @@
   ar: استئناف
 - en: Skip the stage
   ar: تخطي المرحلة
-- en: Cancel the run
+- en: Cancel run
   ar: إلغاء التشغيل
 - en: Cancel this run?
   ar: هل تريد إلغاء هذا التشغيل؟

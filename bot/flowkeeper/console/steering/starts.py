@@ -124,7 +124,7 @@ def form_after(visit: Visit, sent: Sent) -> Response:
         repository=visit.viewer.places[sent.receipt.repository_id].name,
         where="existing" if order.number else "new",
         subject=order.number or "",
-        title=order.title,
+        title="" if order.title == _first_line(order.command.task) else order.title,
         **{name: value for name, value in vars(order.command).items() if value is not None},
     )
     if sent.receipt.state == "previewed":

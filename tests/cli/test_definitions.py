@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from flowkeeper.cli import scaffolds
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.main import app
+from flowkeeper.definitions import scaffolds
 from flowkeeper.definitions.catalog import load_catalog
 
 FLOW = "name: audit\ndescription: Looks around.\nstages:\n  - {id: look, agent: inspector}\n"

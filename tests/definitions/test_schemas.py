@@ -8,7 +8,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from flowkeeper.cli import scaffolds
+from flowkeeper.definitions import scaffolds
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.document import parse_document

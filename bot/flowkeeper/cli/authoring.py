@@ -34,7 +34,7 @@ def new(
     role: Annotated[bool, typer.Option("--role", help="Write a role instead of a flow.")] = False,
 ) -> None:
     """Write a flow or a role of your own, ready to run. Nothing is overwritten."""
-    from flowkeeper.cli import scaffolds
+    from flowkeeper.definitions import scaffolds
     from flowkeeper.definitions.catalog import FLOWS_FOLDER, ROLES_FOLDER
 
     name, source = name.strip().lower(), source and source.strip().lower()

@@ -216,8 +216,14 @@ def load_catalog(files: Mapping[str, bytes], check_providers: ProviderCheck | No
 
 @cache
 def _builtin() -> Catalog:
+    return Catalog(builtin_files(), None)
+
+
+@cache
+def builtin_files() -> Mapping[str, bytes]:
+    """By the path of the file that would replace each."""
     # Found from this file, not by import: an editable install also leaves a stale copy in site-packages.
     package = Path(__file__).resolve().parents[1]
     root = package / "builtin" if (package / "builtin").is_dir() else package.parents[1]
     paths = [*root.glob("flows/*.yml"), *root.glob("agents/*.md")]
-    return Catalog({f".github/flowkeeper/{p.parent.name}/{p.name}": p.read_bytes() for p in paths}, None)
+    return {f".github/flowkeeper/{p.parent.name}/{p.name}": p.read_bytes() for p in paths}

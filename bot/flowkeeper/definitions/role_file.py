@@ -27,14 +27,14 @@ _WEB_SEARCH = ("web-search", "websearch", "web_search", "web")
 # FlowForge's and Claude Code's roles name a family of models, alone or as in `claude-opus-5-high`.
 _FAMILIES: dict[str, Tier] = {"opus": "quality", "sonnet": "balanced", "haiku": "fast", "swe": "fast"}
 # FlowForge reads the rest of the line as text, and writes it with no quotes. YAML would refuse its colon.
-_BARE_DESCRIPTION = re.compile(r"^(description:[ \t]++)(?![>|'\"])(?=.*:\s)(.*)", re.MULTILINE)
+BARE_DESCRIPTION = re.compile(r"^(description:[ \t]++)(?![>|'\"])(?=.*:\s)(.*)", re.MULTILINE)
 
 
-def _entries(value: object) -> object:
+def tool_entries(value: object) -> object:
     return _TOOL_ENTRY.findall(value) if isinstance(value, str) else value
 
 
-_Tools = Annotated[list[str], BeforeValidator(_entries, json_schema_input_type=list[str] | str)]
+_Tools = Annotated[list[str], BeforeValidator(tool_entries, json_schema_input_type=list[str] | str)]
 
 
 class FrontMatter(Format):
@@ -46,22 +46,37 @@ class FrontMatter(Format):
     writes: Writes | None = None
 
 
-def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[Role, list[str]]:
-    """The role and its warnings. What the file leaves out comes from the built-in role that it replaces."""
-    parts = _FRONT_MATTER.match(decode(file, content))
+def split_role(file: str, text: str) -> tuple[str, str]:
+    """What comes before the second `---`, and what comes after it."""
+    parts = _FRONT_MATTER.match(text)
     if not parts:
         raise DefinitionError(
             file, 1, "A role starts with front matter. Put its keys between two `---` lines."
         )
-    keys = _BARE_DESCRIPTION.sub(
-        lambda line: line[1] + json.dumps(line[2].strip(), ensure_ascii=False), parts[1]
+    return parts[1], parts[2]
+
+
+def read_front_matter(file: str, front: str) -> Document:
+    keys = BARE_DESCRIPTION.sub(lambda line: line[1] + json.dumps(line[2].strip(), ensure_ascii=False), front)
+    return parse_document(file, keys)
+
+
+def tool_named(entry: str) -> str | None:
+    """Our own name for an entry of `allowed-tools`."""
+    return (
+        "web-search" if entry.lower() in _WEB_SEARCH else _TOOLS.get(entry.partition("(")[0].strip().lower())
     )
-    document = parse_document(file, keys)
+
+
+def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[Role, list[str]]:
+    """The role and its warnings. What the file leaves out comes from the built-in role that it replaces."""
+    front, instructions = split_role(file, decode(file, content))
+    document = read_front_matter(file, front)
     written = document.validate(FrontMatter)
     name = PurePath(file).stem
     document.check_name(written.name or name)
-    if not parts[2].strip():
-        line = parts[1].count("\n") + 1
+    if not instructions.strip():
+        line = front.count("\n") + 1
         raise DefinitionError(file, line, "The role has no instructions. Write them below this line.")
 
     base = builtin or Role(name=name, tools=list(get_args(Tool)), instructions="")
@@ -77,7 +92,7 @@ def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[R
         mcp=_servers(entries),
         webSearch=any(entry.lower() in _WEB_SEARCH for entry in entries),
         writes=written.writes or base.writes,
-        instructions=parts[2].strip(),
+        instructions=instructions.strip(),
     )
     return role, tier_warnings + tool_warnings
 

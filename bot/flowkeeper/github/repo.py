@@ -64,6 +64,9 @@ class Repo:
                 return answer["permission"] in ("admin", "write")
         return False
 
+    def default_branch(self) -> str:
+        return str(self.send("GET", "")["default_branch"])
+
     def is_private(self) -> bool:
         return bool(self.send("GET", "")["private"])
 

@@ -50,6 +50,13 @@ def branch_name(number: int, title: str, prefix: str = DEFAULT_PREFIX) -> str:
     return prefix + ("-".join([str(number), *words] if number else words)[:50].rstrip("-") or "task")
 
 
+def possible_branch(home: Home, wanted: str) -> tuple[str, dict[str, str]]:
+    """The name in a form that the remote can hold, and the heads of the branches that are named like it."""
+    taken = home.repository.remote_branches(home.remote(), wanted.partition("/")[0])
+    # Git can't have both a branch `flow` and branches under it.
+    return wanted if taken.keys().isdisjoint(folders_of(wanted)) else wanted.replace("/", "-"), taken
+
+
 def is_our_branch(name: str, config: RepoConfig) -> bool:
     """Such a branch may hold an agent's unreviewed code. So may one from before the prefix was set."""
     prefixes = DEFAULT_PREFIX, config.branch_prefix
@@ -103,9 +110,7 @@ class Pusher:
         """The names that a new branch could have, each with its head if it is taken."""
         charter = self.run.charter
         wanted = branch_name(charter.subject.number, charter.subject.title, charter.config.branch_prefix)
-        taken = self.home.repository.remote_branches(self.home.remote(), wanted.partition("/")[0])
-        # Git can't have both a branch `flow` and branches under it.
-        wanted = wanted if taken.keys().isdisjoint(folders_of(wanted)) else wanted.replace("/", "-")
+        wanted, taken = possible_branch(self.home, wanted)
         names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
         return ((name, taken.get(name)) for name in names)
 

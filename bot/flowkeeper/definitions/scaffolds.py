@@ -1,4 +1,4 @@
-"""The text of the files that `flowkeeper new` writes."""
+"""The text of the files that `flowkeeper new` and the editor start from."""
 
 import yaml
 from pydantic.main import IncEx
@@ -6,7 +6,7 @@ from pydantic.main import IncEx
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.role import Role
 
-_FOR_EDITORS = "# yaml-language-server: $schema=../schemas/flow.json\n"
+FOR_EDITORS = "# yaml-language-server: $schema=../schemas/flow.json\n"
 _FLOW = """\
 description: Plans a change, makes it, and tests it.
 defaultGate: review
@@ -68,7 +68,7 @@ def flow(name: str, source: Flow | None) -> str:
     """A copy spells out what its source borrows, so that all of it can be edited."""
     borrowed: dict[str, IncEx | bool] = {"name": True, "extends": True, "stages": {"__all__": {"uses": True}}}
     keys = _dump(source.model_dump(exclude_defaults=True, exclude=borrowed)) if source else _FLOW
-    return _FOR_EDITORS + _dump({"name": name}) + keys
+    return FOR_EDITORS + _dump({"name": name}) + keys
 
 
 def role(name: str, source: Role | None) -> str:

@@ -1,0 +1,51 @@
+"""Where a flow's jumps are drawn, in the margin beside its stages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from flowkeeper.console.editor.edits import text_of
+from flowkeeper.definitions.flow import Stage
+
+# The height of a stage and the gap below it, as in editor.css.
+ROW, MIDDLE = 80, 32
+LANE, WIDEST = 28, 112
+
+
+@dataclass(frozen=True)
+class Arrow:
+    start: int
+    end: int
+    x: int
+    # How often it may be taken. An arrow that follows a success has no limit.
+    loops: str
+
+
+def arrows(stages: Sequence[Mapping[str, object]]) -> list[Arrow]:
+    places = {text_of(stage.get("id")): index for index, stage in enumerate(stages) if stage.get("id")}
+    usual = Stage.model_fields["max_loops"].default
+    jumps = [
+        (index, places[target], str(stage.get("maxLoops") or usual)[:2] if key == "onFail" else "")
+        for index, stage in enumerate(stages)
+        for key in ("onFail", "next")
+        if (target := text_of(stage.get(key))) in places
+    ]
+    lanes: list[set[int]] = []
+    placed = []
+    # The shortest lie nearest, so that few cross.
+    for source, target, loops in sorted(jumps, key=lambda jump: abs(jump[0] - jump[1])):
+        rows = set(range(min(source, target), max(source, target) + 1))
+        lane = next((number for number, used in enumerate(lanes) if used.isdisjoint(rows)), len(lanes))
+        if lane == len(lanes):
+            lanes.append(set())
+        lanes[lane] |= rows
+        placed.append((source, target, lane, loops))
+    step = min(LANE, WIDEST // max(len(lanes), 1))
+    return [
+        Arrow(
+            source * ROW + MIDDLE + (8 if loops else 22),
+            target * ROW + MIDDLE - (18 if loops else 8),
+            32 + lane * step,
+            loops,
+        )
+        for source, target, lane, loops in placed
+    ]

@@ -22,7 +22,7 @@ The loop stops early. It logs {TOKEN}.
 def test_a_run_its_artifact_and_the_month_are_downloaded(bench, new_repo, page):
     repo, other = new_repo(), new_repo()
     repo.agents.plan("analyze", say=ANALYSIS)
-    repo.open_issue(f"Totals {SCRIPT}", "It is one price short.", by="maintainer").comment("/flow bugfix")
+    repo.open_issue(f"Totals `{SCRIPT}`", "It is one price short.", by="maintainer").comment("/flow bugfix")
     repo.expect("is the plan right?")
     [(run_id, link_key)] = bench.query(f"SELECT id, link_key FROM runs WHERE repository_id = {repo.id}")
     sign_in_page(bench, page)
@@ -33,12 +33,12 @@ def test_a_run_its_artifact_and_the_month_are_downloaded(bench, new_repo, page):
         return waiting.value.suggested_filename, waiting.value.path().read_bytes()
 
     page.goto(f"/runs/{run_id}/export")
-    expect(page.get_by_text(f"Totals {SCRIPT}")).to_be_visible()
+    expect(page.get_by_text(SCRIPT)).to_be_visible()
     name, content = downloaded(page.locator(".formats").get_by_role("link", name="PDF"))
     text = text_of(content, "pdf")
     assert name == f"bugfix-{run_id}.pdf"
     for part in (
-        f"Totals {SCRIPT}",
+        SCRIPT,
         "Waiting for approval",
         "one price short",
         "It logs [redacted]",

@@ -190,3 +190,35 @@ def test_html_text_and_markdown():
 
 def test_front_matter_is_not_taken_for_a_heading():
     assert exported("---\nname: plan\n---\nText", "txt") == b"    name: plan\n\nText\n"
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "docx", "xlsx", "txt"])
+def test_empty_and_misplaced_parts_lose_no_text(suffix):
+    odd = [
+        "#\n\n###### [deep](https://example.com/a%20b)\n\n-\n\n>\n\n```\n```\n\n0. zero\n\n999999999. big",
+        "| | |\n|-|-|\n\n| only |\n|-|",
+        "- | in |\n  |-|\n  | list |\n- ```\n  code\n  ```\n- # heading",
+        "<table><tr><td><ul><li>one<li>two</ul><table><tr><td>inner</table></table><table></table><ol></ol>",
+        "<details><summary>more</summary>\n\nhidden<sub><sup>x</sup></sub>\n\n</details>",
+        f"[long](https://example.com/{'a' * 9000}) <mailto:a@example.com> [none](https://) 中文 😀",
+        table_of("tall " * 3000, "row"),
+        "The end",
+    ]
+
+    text = text_of(exported("\n\n".join(odd), suffix), suffix)
+
+    for word in (
+        "deep",
+        "zero",
+        "only",
+        "list",
+        "heading",
+        "two",
+        "inner",
+        "hidden",
+        "long",
+        "row",
+        "The end",
+    ):
+        assert word in text
+    exported("<!-- nothing to see -->", suffix)

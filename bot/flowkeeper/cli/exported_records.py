@@ -44,7 +44,7 @@ class ExportedRecords(Records):
                 select(ledger.c.repository_id).where(ledger.c.month == month).distinct()
             )
             names = {each: f"#{each}" if each else "local" for each in spenders}
-            names |= {row.id: row.name for row in connection.execute(select(repositories.c["id", "name"]))}
+            names |= {row.id: row.name for row in connection.execute(select(repositories))}
             if wanted := repository.strip().lower():
                 names = {key: name for key, name in names.items() if name.lower() == wanted}
                 if not names:

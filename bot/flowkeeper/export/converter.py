@@ -12,7 +12,8 @@ from flowkeeper.export.composing import compose
 
 
 def main(reading_seconds: int, seconds: int, memory_bytes: int) -> None:
-    os.nice(10)
+    # The service comes first. Much nicer, and a busy machine would keep someone waiting for minutes.
+    os.nice(3)
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_DATA, memory_bytes)
     _limit(resource.RLIMIT_CPU, reading_seconds)

@@ -17,7 +17,7 @@ MAX_BYTES = 5_000_000
 MEMORY_BYTES = 2 * 1024**3
 # Of processor time. Reading is quick unless the Markdown is made to be slow, so it is given up sooner.
 READING_SECONDS, SECONDS = 15, 90
-# On a busy machine the converter, which yields to all else, may never use up its processor time.
+# On a busy machine the converter may never use up its processor time.
 WALL_SECONDS = 300
 AT_ONCE = 2
 # Each holds one of the forty threads that the web server has for all its requests.

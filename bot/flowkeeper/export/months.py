@@ -32,7 +32,7 @@ def month_source(report: Report, repository: str, language: Language) -> Source:
     if not report.days:
         notes = [t("Nothing ran in this month.")]
     parts: list[Part] = [heading(1, title), Prose(" ".join(notes)), heading(2, t("Totals"))]
-    parts.append(cells.table([t("Item"), t("Value")], totals.items()))
+    parts.append(cells.table([t("Month"), *totals], [[report.month, *totals.values()]]))
     flat: list[list[Value]] = [[t("Totals"), report.month, *totals.values(), report.totals.unpriced]]
     for name, kind, rows, columns in (each for each in breakdowns if each[2]):
         lines: list[list[Value]] = []

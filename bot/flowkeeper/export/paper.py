@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from flowkeeper.export.document import Cell, Document, Table, walk
 
 MAX_COLUMNS = 13
-UPRIGHT, SIDEWAYS = 104, 160
+UPRIGHT, SIDEWAYS = 112, 170
 PADDING = 3
 # A longer word may be broken.
-LONGEST_WORD = 22
+LONGEST_WORD = 29
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.phrases import phrases
 from flowkeeper.publish.view import Links, View
 from flowkeeper.store import audit, claims
-from flowkeeper.text.visible import visible_text
 
 
 def run_source(
@@ -44,7 +43,7 @@ class _Telling:
         run, t = self._run, self._phrases.t
         toolchain = run.charter.toolchain
         commands = wording.render("status", "command_list", toolchain, language=self.language)
-        task = (visible_text(each.text).strip() for each in run.charter.task)
+        task = (each.text.strip() for each in run.charter.task)
         artifacts: list[Part] = []
         for each in latest_artifacts(run):
             title = self._title_of(each.stage) + (f": {each.subtask}" if each.subtask else "")

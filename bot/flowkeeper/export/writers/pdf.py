@@ -5,8 +5,10 @@ The document reaches pdf.typ as JSON and is never evaluated, so it can name no f
 
 import json
 import re
+import shutil
 import tempfile
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +29,15 @@ from flowkeeper.export.document import (
 )
 from flowkeeper.export.formats import FONT_PACKAGES
 from flowkeeper.export.paper import MAX_COLUMNS, PADDING, Paper, paper_for
+from flowkeeper.text.hazards import BREAK
 
-# Colouring is slow, and laying out a paragraph is slower than its length. A line of code is one too.
 MAX_COLOURED = 20_000
-MAX_PARAGRAPH = 10_000
+# The time to lay out a paragraph, or a line of code, grows with the square of its pieces.
+MAX_PIECES, MAX_LINE = 200, 2000
 MAX_LINK = 4000
 LONGEST_WORD = 40
 _WORD = re.compile(rf"[^\s{RTL_LETTERS}]{{5,}}")
-_LONG_LINE = re.compile(f".{{{MAX_PARAGRAPH}}}(?=.)")
+_LONG_LINE = re.compile(f".{{{MAX_LINE}}}(?=.)")
 
 
 def write(document: Document) -> bytes:
@@ -48,10 +51,10 @@ def write(document: Document) -> bytes:
     # The packages' own code is never run.
     specs = filter(None, map(find_spec, FONT_PACKAGES))
     fonts = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
-    with tempfile.TemporaryDirectory() as empty:
+    with tempfile.TemporaryDirectory() as root:
         return typst.compile(
-            Path(__file__).with_suffix(".typ").read_bytes(),
-            root=empty,
+            str(shutil.copy(Path(__file__).with_suffix(".typ"), root)),
+            root=root,
             font_paths=fonts,
             sys_inputs={"document": json.dumps(content)},
         )
@@ -104,4 +107,6 @@ def _pieces(text: str, room: int) -> list[str]:
     long_words = (word for word in _WORD.finditer(text) if 1.15 * len(word[0]) > room + 1)
     step = max(2, min(8, room // 2))
     cuts = [at for word in long_words for at in range(word.start() + step, word.end(), step)]
-    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
+    pieces = [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+    # A zero-width space is quicker, but comes along when the text is copied.
+    return pieces if len(pieces) <= MAX_PIECES else [BREAK.join(pieces)]

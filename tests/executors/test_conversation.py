@@ -10,14 +10,20 @@ LS = {"command": "ls"}
 PRINTED = {
     "claude": [
         {"type": "system", "subtype": "init"},
-        {"type": "assistant", "message": {"content": [{"type": "tool_use", "id": "1", "name": "Bash", "input": LS}]}},
+        {
+            "type": "assistant",
+            "message": {"content": [{"type": "tool_use", "id": "1", "name": "Bash", "input": LS}]},
+        },
         {"type": "user", "message": {"content": [{"tool_use_id": "1", "content": [{"text": "shop.py"}]}]}},
         {"type": "assistant", "message": {"content": [{"type": "text", "text": "All done."}]}},
         {"type": "result", "is_error": False, "result": "All done."},
     ],
     "codex": [
         {"type": "item.started", "item": {"type": "command_execution", **LS}},
-        {"type": "item.completed", "item": {"type": "command_execution", **LS, "aggregated_output": "shop.py"}},
+        {
+            "type": "item.completed",
+            "item": {"type": "command_execution", **LS, "aggregated_output": "shop.py"},
+        },
         {"type": "item.completed", "item": {"type": "agent_message", "text": "All done."}},
     ],
     "gemini": [
@@ -32,7 +38,7 @@ PRINTED = {
         {"type": "tool_use", "part": {"tool": "bash", "state": {"input": LS, "output": "shop.py"}}},
         {"type": "text", "part": {"text": "All done."}},
     ],
-}  # fmt: skip
+}
 
 
 def printed(output, **more):

@@ -28,3 +28,15 @@ def test_check_is_not_green_in_a_project_with_nothing_to_run():
     conclusions = [check_for(View(run, Links(""), []), stage).conclusion for stage in run.plan.stages]
 
     assert (conclusions, run.status) == (["neutral", "failure"], "failed")
+
+
+def test_details_lead_to_the_stage_on_the_runs_page_and_the_job_stays_in_reach():
+    run, job = World().settle(), "https://github.example/actions/runs/7"
+    run.stages["analyze"].url = job
+    served, serverless = View(run, Links("", "https://bot.example/runs/run"), []), View(run, Links(""), [])
+    check = check_for(served, run.stage)
+
+    assert check.details_url == "https://bot.example/runs/run?stage=analyze" and job in check.output.summary
+    assert "(https://bot.example/runs/run)" in served.status_comment()
+    assert check_for(serverless, run.stage).details_url == job
+    assert "console" not in serverless.status_comment()

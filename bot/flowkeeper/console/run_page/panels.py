@@ -20,7 +20,7 @@ Panel = Literal[
 ]
 # Each is a template, and an element's id. A diff and an artifact are large, and are sent once.
 LIVE_PARTS: dict[Panel, tuple[str, ...]] = {
-    "overview": ("figures", "now", "activity", "asked", "graph", "stage"),
+    "overview": ("figures", "now", "activity", "controls", "asked", "graph", "stage"),
     "diff": ("outdated",),
     "artifact": (),
 }

@@ -1,0 +1,52 @@
+"""The page says what a run waits for, whatever that is."""
+
+from flowkeeper.engine import events
+from flowkeeper.engine.protocol import Problem
+from flowkeeper.store import runs
+from tests.support.engine import World, custom_flow
+from tests.support.signing_in import signed_in
+
+
+def store(bench, repo, name, world):
+    charter = world.run.charter
+    where = {"repository_id": repo.id, "repository": repo.full_name}
+    charter = charter.model_copy(update={"subject": charter.subject.model_copy(update=where)})
+    with bench.database.writing() as connection:
+        runs.add(connection, world.run.model_copy(update={"id": name, "charter": charter}), name)
+        runs.mark_published(connection, name, 1)
+    return f"/runs/{name}"
+
+
+def worlds():
+    held = World(trusted=False, gates="auto")
+    stopped, unready = World(), World()
+    stopped.finish(stopped.run_until("agent"), Problem(cause="model", message="No credit.", log="<b>402"))
+    unready.finish(unready.run_until("suite"), Problem(cause="setup", message="No pip.", log="not found"))
+    unproven = World(gates="auto")
+    unproven.answers["reproduce"] = [{"change": "vacuous"}] * 9
+    human = World(**custom_flow("- {id: sign, actor: human, prompt: Sign the form.}"))
+    external = World(**custom_flow("- {id: think, agent: analyst, runsOn: external}"))
+    external.run_until("agent")
+    cancelled = World()
+    cancelled.command(events.Cancel)
+    for world in (held, stopped, unready, unproven, human):
+        world.settle()
+    return {
+        "held": (held, "hold", "the diff of base"),
+        "stopped": (stopped, "stop", "&lt;b&gt;402"),
+        "unready": (unready, None, "No pip."),
+        "unproven": (unproven, "unproven", "the new tests pass before the fix"),
+        "human": (human, "human", "Sign the form."),
+        "external": (external, "external", "own agent"),
+        "cancelled": (cancelled, None, "by maintainer"),
+    }
+
+
+def test_each_wait_and_ending_is_explained(bench, repo):
+    client = signed_in(bench)
+    for name, (world, kind, words) in worlds().items():
+        home = store(bench, repo, name, world)
+
+        assert words in client.get(home).text, name
+        assert (client.get(f"/api{home}").json()["waiting"] or {}).get("kind") == kind
+        assert client.get(f"{home}/proof", headers={"accept-language": "ar"}).status_code == 200

@@ -1,3 +1,5 @@
+from html import escape
+
 import pytest
 
 from flowkeeper.text.html import safe_html
@@ -26,3 +28,14 @@ def test_tables_and_task_lists_are_kept():
     html = safe_html("| a |\n|--:|\n| 1 |\n\n- [x] done")
     assert '<td align="right">1</td>' in html
     assert "<li>☑ done</li>" in html
+
+
+@pytest.mark.parametrize(
+    "unit", [">", "<div>", "<div><!-- </div> -->", '<div><a b="></a></div>">', "<div><table></div></table>"]
+)
+def test_markdown_that_nests_without_end_is_shown_as_it_was_written(unit):
+    assert safe_html(unit * 1000) == f'<pre dir="auto">{escape(unit * 1000)}</pre>'
+
+
+def test_a_long_document_is_not_taken_for_a_deep_one():
+    assert safe_html("- [a](https://b.example/it's)<br><!-- c -->\n\n---\n" * 1000).count("<li>") == 1000

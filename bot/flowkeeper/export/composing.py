@@ -11,7 +11,7 @@ from flowkeeper.export.reading import blocks_of
 from flowkeeper.export.source import Part, Prose, Source
 from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.html import safe_html
-from flowkeeper.text.markdown import _fence_closer, code_span, fenced, literal
+from flowkeeper.text.markdown import code_span, fence_closer, fenced, literal
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.spans import splice
 from flowkeeper.text.structure import normalize, parse
@@ -33,7 +33,7 @@ def compose(source: Source, secrets: Sequence[str], renders: bool = True) -> Doc
         blocks += read
         texts.append(markdown)
     if len(texts) > 1:
-        texts = ["\n\n".join(text.strip("\n") + _fence_closer(text.strip("\n")) for text in texts) + "\n"]
+        texts = ["\n\n".join(text.strip("\n") + fence_closer(text.strip("\n")) for text in texts) + "\n"]
     title = plain(blocks[0].spans) if blocks and isinstance(blocks[0], Heading) else ""
     return Document(
         title=" ".join((title or composer.clean(source.name)).split())[:MAX_TITLE],

@@ -67,6 +67,8 @@ class Bot:
         self.webhook_secrets = [secret.encode() for secret in webhook_secrets]
         self.own_login: str | None = None
         self.known_secrets = [*webhook_secrets, *models.secret_values(settings)]
+        if credentials.client_secret:
+            self.known_secrets.append(credentials.client_secret)
         logs.keep_out(self.known_secrets)
         self._process = process_name(settings, database)
         self.periodic, self._disk = Periodic(), Disk(settings.data_dir)
@@ -166,7 +168,7 @@ class Bot:
         # Without the login, our own doings would be taken for somebody else's.
         with suppress(GitHubError):
             self.own_login = self.app.login
-        Sweeper(self.app, self.database, self).sweep()
+            Sweeper(self.app, self.database, self).sweep()
 
     def store(self, delivery: Delivery) -> None:
         with self.database.writing() as connection:

@@ -1,6 +1,7 @@
 """Anyone's Markdown as HTML that runs nothing, loads nothing and can't pass for the page around it."""
 
 import re
+from html import escape
 
 import nh3
 
@@ -25,11 +26,36 @@ _BOXES = {
     '<input type="checkbox" checked="" disabled="" />': "☑",
     '<input type="checkbox" disabled="" />': "☐",
 }
+# An HTML parser's time grows with the square of the depth.
+MAX_DEPTH = 300
+_TAG = re.compile(r"<(/?)([A-Za-z][^\s/<>]*|[!?])([^<>]*)(>?)")
+_VOID = {"br", "hr", "img", "input"}
 
 
 def safe_html(markdown: str) -> str:
-    page = to_html(markdown.encode(errors="replace").decode())
+    source = markdown.encode(errors="replace").decode()
+    page = to_html(source)
+    if _is_too_deep(page):
+        return f'<pre dir="auto">{escape(source)}</pre>'
     page = _IMAGE.sub(lambda image: f'<a href="{image[1]}">{image[2] or image[1]}</a>', page)
     for box, sign in _BOXES.items():
         page = page.replace(box, sign)
     return _CLEANER.clean(page)
+
+
+def _is_too_deep(page: str) -> bool:
+    """A parser may not take a closing tag for one, so in doubt the element counts as open."""
+    opened: list[str] = []
+    for tag in _TAG.finditer(page):
+        closing, name, rest, end = tag.groups()
+        # What follows may be inside this comment or attribute.
+        is_unfinished = not end or rest.count('"') % 2 or "'" in rest or (name == "!" and rest[-2:] != "--")
+        if is_unfinished:
+            opened.append("")
+        elif closing and opened[-1:] == [name]:
+            opened.pop()
+        elif not closing and name not in _VOID and name != "!":
+            opened.append(name)
+        if len(opened) > MAX_DEPTH:
+            return True
+    return False

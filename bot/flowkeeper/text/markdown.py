@@ -21,7 +21,7 @@ def defuse(markdown: str) -> str:
     """
     text = normalize(markdown)
     text = with_breaks(text, hazards(text))
-    return text + _fence_closer(text)
+    return text + fence_closer(text)
 
 
 def defuse_plain(text: str) -> str:
@@ -43,7 +43,7 @@ def fit(markdown: str, max_bytes: int, tail: str) -> str:
     reserved = 0
     while True:
         head = _head(text, max(room - reserved, 0))
-        closer = _fence_closer(head)
+        closer = fence_closer(head)
         if len(head.encode()) + len(closer) <= room:
             return head + closer + ending
         reserved = max(len(closer), 2 * reserved)
@@ -93,7 +93,7 @@ def _head(text: str, size: int) -> str:
     return head if exposed is None else head[: exposed - 1]
 
 
-def _fence_closer(markdown: str) -> str:
+def fence_closer(markdown: str) -> str:
     """What ends a fence that would swallow the next paragraph. One in a list or a quote ends with that."""
     if not _FENCE.search(markdown):
         return ""

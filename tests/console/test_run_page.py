@@ -15,6 +15,7 @@ from tests.support.signing_in import sign_in_page, signed_in
 
 SCRIPT = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 SCRIPT_NAME = "<img src=x onerror=alert(3)>.txt"
+INJECTED = 'main :is(img, script:not([src^="/static/"]))'
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 # Policy refuses a change with a token in it, but lets this through.
 PASSWORD = "hunter2hunter2"
@@ -46,7 +47,7 @@ def test_a_run_is_watched_from_an_agent_at_work_to_its_gate(bench, repo, page, r
     call = following.locator(".run-call:has(strong)")
     call.locator("summary").click()
     expect(call.locator("pre").last).to_contain_text(f"{SCRIPT} [redacted]")
-    expect(following.locator(".run-talk :is(img, script)")).to_have_count(0)
+    expect(following.locator(INJECTED)).to_have_count(0)
     may_answer.set()
     expect(following.locator(".run-said")).to_contain_text("The slice drops the first price.")
     following.close()
@@ -56,7 +57,7 @@ def test_a_run_is_watched_from_an_agent_at_work_to_its_gate(bench, repo, page, r
     expect(page.locator("#run-activity")).to_be_empty()
     expect(page.locator("#stage-analyze")).to_contain_text("Waiting")
     assert page.evaluate("window.neverReloaded") and TOKEN not in page.content()
-    assert page.locator("main :is(img, script)").count() == 0
+    assert page.locator(INJECTED).count() == 0
 
     bench.settle()
     repo.expect("is the plan right?")
@@ -99,7 +100,7 @@ def test_every_tab_tells_of_a_finished_run_and_keeps_script_and_secrets_out(benc
         *with_secrets,
         *(f"{home}/{tab}" for tab in ("artifacts", "transcripts", "proof", "audit")),
     ]:
-        assert page.goto(address).ok and page.locator("main :is(img, script)").count() == 0, address
+        assert page.goto(address).ok and page.locator(INJECTED).count() == 0, address
     page.goto(f"{home}/diff")
     file = page.locator(".run-file", has_text=SCRIPT_NAME)
     expect(file.locator(".is-added").first).to_contain_text(SCRIPT)

@@ -44,14 +44,10 @@
   ar: لا مُخرَجات بعد
 - en: Each attempt at a stage ends with a report, which is kept here.
   ar: تنتهي كل محاولة في مرحلة بتقرير يُحفظ هنا.
-- en: The change that would be pushed
-  ar: التغيير الذي سيُدفع
 - en: See the diff
   ar: اعرض الفروق
 - en: Open the artifact
   ar: افتح المُخرَج
-- en: It is too long to show here. Read all of the diff before you approve it.
-  ar: الفروق أطول من أن تُعرض هنا. اقرأها كاملة قبل أن توافق عليها.
 - en: Who
   ar: مَن
 - en: What
@@ -118,8 +114,6 @@
   ar: 'عند الفشل: {stage}'
 - en: 'Then: {stage}'
   ar: 'ثم: {stage}'
-- en: Gate
-  ar: البوابة
 - en: Side by side
   ar: على التوازي
 - en: Issue {number}

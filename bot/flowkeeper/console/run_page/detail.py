@@ -105,8 +105,8 @@ def detail_of(visit: Visit, run: Run) -> RunDetail:
 
 
 def asked(run: Run) -> Notice | None:
-    """The open round's notice, which holds the very text that it is about."""
-    if run.ending or not (current := run.round):
+    """The open round's notice, which holds the very text that it is about. A diff has its own page."""
+    if run.ending or not (current := run.round) or current.kind in ("hold", "disclose"):
         return None
     return next((each for each in run.notices if each.round and each.round.number == current.number), None)
 
@@ -118,13 +118,13 @@ def _whole(note: Note) -> str:
 
 def _waiting(run: Run, words: Words) -> Waiting | None:
     if current := run.round:
-        notice, is_about_diff = asked(run), current.kind in ("hold", "disclose")
+        notice = asked(run)
         return Waiting(
             kind=current.kind,
             stage=current.stage,
             who=current.who,
             question=words.worded.question_of(run.stage) if current.kind == "gate" else "",
-            artifact=notice.source or None if notice and not is_about_diff else None,
+            artifact=notice.source or None if notice else None,
         )
     if stop := run.stop:
         return Waiting(kind="stop", stage=stop.stage, who=stop.who, until=stop.until)

@@ -62,6 +62,8 @@ def _detail(run: Run, key: str, claimed: claims.Claimed | None, has_artifact: bo
     )
     if job:
         detail.kind, detail.purpose = job.work.kind, getattr(job.work, "purpose", "")
+    if detail.stage and (detail.kind, detail.purpose) == ("agent", "stage"):
+        detail.role = run.plan.stage(detail.stage).agent or ""
     if claimed:
         detail.usage = claimed.usage
     if claimed and (stint := claimed.stint):

@@ -6,7 +6,6 @@ from flowkeeper.console.run_page.artifacts import artifacts_of
 from flowkeeper.console.run_page.detail import RunDetail, asked, detail_of, words_for
 from flowkeeper.console.run_page.graph import graph_of
 from flowkeeper.console.run_page.paging import Page
-from flowkeeper.console.run_page.patches import lines_of
 from flowkeeper.console.run_page.transcripts import transcript_of, transcripts_of
 from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.visit import Visit
@@ -60,17 +59,14 @@ def _overview(visit: Visit, run: Run, detail: RunDetail, name: str) -> dict[str,
     if chosen is None:
         raise Trouble(404, visit.t("This run has no such stage."))
     notice, secrets = asked(run), visit.bot.known_secrets
-    is_about_diff = notice and notice.kind in ("hold", "disclose")
     question = redact(notice.text, secrets) if notice else ""
     written = redact(run.stages[chosen.id].artifact, secrets) if chosen.artifact else ""
     cut = visit.t("*Only its beginning is shown here.*")
-    is_short = len(question) <= MAX_EXCERPT_BYTES
     return {
         "graph": graph_of(detail.stages),
         "chosen": chosen,
         "asked": notice,
-        "asked_text": "" if is_about_diff else fit(question, MAX_EXCERPT_BYTES, cut),
-        "asked_lines": list(lines_of(question)) if is_about_diff and is_short else [],
+        "asked_text": fit(question, MAX_EXCERPT_BYTES, cut),
         # At its gate, it is shown once.
         "written": fit(written, MAX_EXCERPT_BYTES, cut) if written != question else "",
     }

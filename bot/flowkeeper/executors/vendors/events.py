@@ -38,9 +38,9 @@ def _piece(event: object) -> str | None:
 
 def _claude(talk: Conversation, event: object) -> bool:
     match event:
-        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+        case {"type": "assistant" | "user" as speaker, "message": {"content": list(blocks)}}:
             for block in blocks:
-                _claude_block(talk, block, is_reply=event["type"] == "assistant")
+                _claude_block(talk, block, is_reply=speaker == "assistant")
         case {"type": "result", "is_error": True, **rest}:
             talk.add("warning", rest.get("result") or rest.get("subtype"))
         case _:

@@ -2,7 +2,7 @@
 
     .venv/bin/python -m tests.bench.console [sqlite|postgresql]
 
-Two services answer in turn. One run in ten waits for a person, and 30 are queued, in either.
+Two services answer in turn. One run in seven waits for a person, and 30 are queued, in either.
 """
 
 import re

@@ -15,8 +15,8 @@ from flowkeeper.engine.protocol import Problem, Usage
 from flowkeeper.store import ledger, runs, tables
 from tests.support.engine import World
 
-FLOWS = ("bugfix", "feature", "task", "refactor", "deps")
-RARE_FLOW = "tests"
+FLOWS = ("bugfix", "feature", "task", "fast", "deps")
+RARE_FLOW = "cheap"
 # The oldest runs. Each kind fills a page, and a scan from the newest would find it last.
 FEW = 30
 RUNNING, QUEUED = 30, 30
@@ -61,15 +61,12 @@ def _pattern(state, flow, asked):
     if run.round:
         run.round.who = [asked]
     stored = placed(run, "@id", 111_111, number=222_222, title="Totals are wrong in order 222222")
-    slim = json.loads(stored.model_dump_json(exclude={"notices", "evidence", "seen"}))
+    slim = stored.model_dump(mode="json", exclude={"notices", "evidence", "seen"})
+    slim |= stored.model_dump(mode="json", include={"charter"}, exclude_defaults=True)
     for role in slim["charter"]["roles"].values():
         role.update(instructions="", description="")
     for stage in slim["charter"]["flow"]["stages"]:
         stage.update(prompt="", done=[])
-    slim["charter"]["config"] = {}
-    slim["charter"]["flow"]["stages"] = [
-        {name: value for name, value in stage.items() if value} for stage in slim["charter"]["flow"]["stages"]
-    ]
     columns = {
         "flow": flow,
         "active": not run.ending,
@@ -84,7 +81,7 @@ def _pattern(state, flow, asked):
 
 
 def _lots(count, repositories, small):
-    """Each run's state, flow and repository, oldest first. One in ten waits, however many there are."""
+    """Each run's state, flow and repository, oldest first. One in seven waits, however many there are."""
     chance = random.Random(1)
     yield from [("done", "bugfix", small)] * FEW
     yield from (("done", RARE_FLOW, chance.choice(repositories)) for _ in range(FEW))
@@ -122,7 +119,7 @@ def fill(database, count, repositories, small, team="example/reviewers"):
                 process = "elsewhere" if state == "running" else None
                 rows["turns"].append(turn | {"repository_id": repository, "process": process})
             totals[datetime.fromtimestamp(at, UTC).date(), repository, flow].update(
-                runs=1, proven=columns["proven"]
+                runs=1, proven=int(run.proven)
             )
             if len(rows["runs"]) == 2000 or index + 1 == count:
                 for table in filter(rows.get, ("runs", "awaited", "claims", "turns")):

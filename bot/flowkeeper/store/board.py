@@ -33,7 +33,8 @@ _QUEUED = (
 _IN_PHASE = {
     "waiting": runs.c.phase == "waiting",
     "running": (runs.c.phase == "running") & runs.c.id.not_in(_QUEUED),
-    "queued": (runs.c.phase == "running") & runs.c.id.in_(_QUEUED),
+    # Without IS TRUE, PostgreSQL makes it a join, and repeats that for each repository.
+    "queued": (runs.c.phase == "running") & runs.c.id.in_(_QUEUED).is_(true()),
     "finished": runs.c.phase == "finished",
 }
 _ANSWERS = awaited.alias("answers")
@@ -66,7 +67,7 @@ def places(connection: Connection) -> dict[str, int]:
 def editions(connection: Connection, ids: Sequence[str]) -> dict[str, Edition]:
     claimed_at = select(func.max(claims.c.updated_at)).where(claims.c.run_id == runs.c.id, runs.c.active)
     query = select(*runs.c["id", "version", "merged", "updated_at"], claimed_at.scalar_subquery())
-    return {row.id: Edition(*row[1:]) for row in connection.execute(query.where(runs.c.id.in_(ids)))}
+    return {row.id: Edition._make(row[1:]) for row in connection.execute(query.where(runs.c.id.in_(ids)))}
 
 
 def load(connection: Connection, ids: Sequence[str]) -> list[Run]:

@@ -8,18 +8,7 @@ import httpx
 
 from flowkeeper.store.database import Database
 from tests.support import databases, shop
-from tests.support.conversation import running_bench, until
-
-
-def start_worker(stack, bench, folder):
-    """With a disk of its own, and a log in common."""
-    ready = bench.service.log.read_text().count("Working on")
-    worker = bench.service.launch("worker", FLOWKEEPER_DATA_DIR=str(folder), FLOWKEEPER_WORKERS="1")
-    stack.callback(worker.wait)
-    stack.callback(worker.kill)
-    until(lambda: worker.poll() is not None or bench.service.log.read_text().count("Working on") > ready)
-    assert worker.poll() is None, bench.service.log.read_text()
-    return worker
+from tests.support.conversation import running_bench, start_worker, until
 
 
 def held_answer(text):

@@ -87,10 +87,10 @@ class Bench:
 
 
 @contextmanager
-def running_bench(folder, enterprise=False, programs=(), database=None, **settings):
+def running_bench(folder, enterprise=False, programs=(), database=None, middleware=(), **settings):
     """With `programs`, the service finds only those."""
     with ExitStack() as stack:
-        hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running())
+        hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running(0, middleware))
         model = ScriptedModel(None)
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
         settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, "recovery_seconds": 10**9, **settings}
@@ -107,6 +107,17 @@ def running_bench(folder, enterprise=False, programs=(), database=None, **settin
         bench = Bench(hub, model, service, Database(url, revision=None))
         stack.callback(lambda: bench.database.engine.dispose())
         yield bench
+
+
+def start_worker(stack, bench, folder):
+    """With a disk of its own, and a log in common."""
+    ready = bench.service.log.read_text().count("Working on")
+    worker = bench.service.launch("worker", FLOWKEEPER_DATA_DIR=str(folder), FLOWKEEPER_WORKERS="1")
+    stack.callback(worker.wait)
+    stack.callback(worker.kill)
+    until(lambda: worker.poll() is not None or bench.service.log.read_text().count("Working on") > ready)
+    assert worker.poll() is None, bench.service.log.read_text()
+    return worker
 
 
 @contextmanager

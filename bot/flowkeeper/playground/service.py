@@ -63,6 +63,11 @@ class ServiceProcess:
     def is_running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return self._process.pid
+
     def launch(self, *arguments: str, **variables: str) -> "subprocess.Popen[bytes]":
         """Any command of Flowkeeper's, with the service's settings and log."""
         with self.log.open("ab") as log:

@@ -1,0 +1,30 @@
+"""`make bench`: each measurement beside its baseline. It exits with 1 if a target is missed."""
+
+import argparse
+import importlib
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+PARTS = ["starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers"]
+
+
+def main():
+    parser = argparse.ArgumentParser("make bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part called {', '.join(unknown)}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}. Medians and ranges.")
+    missed = 0
+    for part in options.parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            for figure in importlib.import_module(f"tests.bench.{part}").measure(Path(folder), options.repeats):
+                print(f"\n{figure}", flush=True)
+                missed += not figure.is_met
+    return bool(missed)
+
+
+raise SystemExit(main())

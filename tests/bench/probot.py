@@ -1,0 +1,49 @@
+"""The peer: Probot, with an empty handler for every event and no logging."""
+
+import json
+import os
+import socket
+import subprocess
+from contextlib import contextmanager
+
+from tests.support.downloads import cache_entry
+
+VERSION = "14.3.2"
+APP = """
+import pino from "pino";
+import { Probot, Server } from "probot";
+
+const options = JSON.parse(process.env.OPTIONS);
+const log = pino({ enabled: false });
+const server = new Server({ ...options.server, log, Probot: Probot.defaults({ ...options.app, log }) });
+await server.load((app) => app.onAny(async () => {}));
+await server.start();
+console.log("listening");
+"""
+
+
+@contextmanager
+def running_probot(app):
+    """Its webhook's address. `app` is the playground's, for a key and a secret."""
+    with cache_entry(f"probot-{VERSION}") as folder:
+        if not (folder / "node_modules/probot").exists():
+            install = ["npm", "install", "--prefix", folder, "--ignore-scripts", "--loglevel=error"]
+            subprocess.run([*install, f"probot@{VERSION}"], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    options = {
+        "server": {"host": "127.0.0.1", "port": port, "webhookPath": "/webhook"},
+        "app": {"appId": app.id, "privateKey": app.pem, "secret": app.webhook_secret, "baseUrl": app.site.api_url},
+    }
+    environment = {
+        "PATH": os.environ["PATH"],
+        "NODE_ENV": "production",
+        "OPTIONS": json.dumps(options),
+    }
+    command = ["node", "--input-type=module", "--eval", APP]
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "listening\n", "Probot did not start, or is logging."
+            yield f"http://127.0.0.1:{port}/webhook"
+        finally:
+            process.kill()

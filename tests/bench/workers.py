@@ -1,0 +1,40 @@
+"""Runs finished a minute with a slow model, by four worker processes on PostgreSQL and by one."""
+
+import time
+from contextlib import ExitStack
+
+from flowkeeper.playground.model import Reply
+from tests.bench.figures import Figure, at_least
+from tests.bench.serving import default_service, wait_for
+from tests.support.conversation import start_worker
+
+RUNS_EACH, MODEL_SECONDS = 4, 10
+FLOW = "name: think\ndefaultGate: auto\nstages:\n  - {id: think, agent: analyst}\n"
+
+
+def measure(folder, repeats):
+    with default_service(folder, database="postgresql", workers=0) as bench, ExitStack() as stack:
+        bench.model.script = lambda _: Reply("A thought.", delay=MODEL_SECONDS)
+        repos = [bench.repo({".github/flowkeeper/flows/think.yml": FLOW}) for _ in range(4)]
+
+        def rate(runs):
+            issues = [repos[number % len(repos)].report_bug().target for number in range(runs)]
+            done = "SELECT count(*) FROM runs WHERE ending = 'done'"
+            [(before,)], began = bench.query(done), time.perf_counter()
+            for issue in issues:
+                issue.comment("/flow think")
+            wait_for(lambda: bench.query(done) == [(before + runs,)])
+            return 60 * runs / (time.perf_counter() - began)
+
+        def with_workers(count):
+            with ExitStack() as more:
+                for number in range(1, count):
+                    start_worker(more, bench, folder / f"worker{number}")
+                # Each has then loaded the model's library.
+                rate(count)
+                return rate(RUNS_EACH * count)
+
+        start_worker(stack, bench, folder / "worker0")
+        pairs = [(with_workers(4), with_workers(1)) for _ in range(min(repeats, 2))]
+    four, one = map(list, zip(*pairs, strict=True))
+    yield Figure("Runs finished by four workers", "a minute", four, "One worker", one, at_least(3.5))

@@ -17,11 +17,13 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {', '.join(unknown)}")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}. Medians and ranges.")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     missed = 0
     for part in options.parts or PARTS:
         with tempfile.TemporaryDirectory() as folder:
-            for figure in importlib.import_module(f"tests.bench.{part}").measure(Path(folder), options.repeats):
+            for figure in importlib.import_module(f"tests.bench.{part}").measure(
+                Path(folder), options.repeats
+            ):
                 print(f"\n{figure}", flush=True)
                 missed += not figure.is_met
     return bool(missed)

@@ -12,7 +12,7 @@ ROUND_TRIP, STAGES, THINKING_SECONDS = 0.1, 20, 3
 
 
 def _two_round_trips(bench):
-    """For a comment, its author's access and the reaction. For an approval, the access and the branch's head."""
+    """The author's access, and then a comment's reaction or an approval's look at the branch."""
     with httpx.Client(trust_env=False) as client:
         client.get(f"{bench.hub.api_url}/app")
         return 1000 * seconds(lambda: [client.get(f"{bench.hub.api_url}/app") for _ in range(2)])

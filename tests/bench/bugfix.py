@@ -33,7 +33,9 @@ def measure(folder, repeats):
             reads = ("/git-upload-pack", "/access_tokens")
             writes.append(sum(method != "GET" and not path.endswith(reads) for method, path, _ in calls))
             with bench.database.reading() as connection:
-                test_runs.append(sum(each.stint.kind == "suite" for each in claims.of_run(connection, run_id)))
+                test_runs.append(
+                    sum(each.stint.kind == "suite" for each in claims.of_run(connection, run_id))
+                )
             return calls[-1][2] - began
 
         def bare():
@@ -44,4 +46,6 @@ def measure(folder, repeats):
         whole_run()
         ours, theirs = alternate(repeats, whole_run, lambda: seconds(bare))
     yield Figure("A whole bugfix", "s", ours, f"Its {test_runs[-1]} test runs, bare", theirs, at_most_more(3))
-    yield Figure("Its writes to GitHub", "requests", writes[1:], "Allowed in an hour", [HOURLY_WRITES], up_to(30))
+    yield Figure(
+        "Its writes to GitHub", "requests", writes[1:], "Allowed in an hour", [HOURLY_WRITES], up_to(30)
+    )

@@ -40,13 +40,16 @@ class Figure:
 
     @property
     def is_met(self):
-        return not self.target or self.target.holds(statistics.median(self.ours), statistics.median(self.theirs))
+        return not self.target or self.target.holds(
+            statistics.median(self.ours), statistics.median(self.theirs)
+        )
 
     def __str__(self):
         ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
         verdict = f"; {self.target.words}: {'met' if self.is_met else 'MISSED'}" if self.target else ""
         return (
-            f"{self.what} ({self.unit})\n  Flowkeeper: {_spread(self.ours)}\n  {self.baseline}: {_spread(self.theirs)}\n"
+            f"{self.what} ({self.unit})\n  Flowkeeper: {_spread(self.ours)}\n"
+            f"  {self.baseline}: {_spread(self.theirs)}\n"
             f"  ratio {ours / theirs:.3g}, difference {_number(ours - theirs)}{verdict}"
         )
 
@@ -57,7 +60,11 @@ def _number(value):
 
 def _spread(values):
     median = _number(statistics.median(values))
-    return f"{median} ({_number(min(values))} to {_number(max(values))}, n={len(values)})" if values[1:] else median
+    return (
+        f"{median} ({_number(min(values))} to {_number(max(values))}, n={len(values)})"
+        if values[1:]
+        else median
+    )
 
 
 def alternate(repeats, *sides):

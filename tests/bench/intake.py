@@ -9,30 +9,34 @@ from tests.bench.load import burst
 from tests.bench.probot import running_probot
 from tests.bench.serving import default_service, wait_for
 from tests.support.conversation import OTHER_WORK
-from tests.support.downloads import npm_package
+from tests.support.downloads import webhook_examples
 
-IGNORED, STORED, ISSUES = 2_000, 300, 50
+IGNORED, STORED, ISSUES = 6_000, 1_000, 50
 # In a hundred deliveries from a repository with CI, where no run is under way. These shares are a guess.
 MIX = {
-    "check_run.created": 22, "check_run.completed": 22, "check_suite.requested": 4, "check_suite.completed": 6,
-    "workflow_run.requested": 8, "workflow_run.completed": 4, "status": 8, "push": 4, "issue_comment.created": 7,
-    "issue_comment.edited": 3, "issues.opened": 2, "issues.edited": 1, "pull_request.assigned": 2,
-    "pull_request.review_requested": 2, "pull_request_review.submitted": 2,
+    "check_run.created": 22, "check_run.completed": 22, "check_suite.requested": 4,
+    "check_suite.completed": 6, "workflow_run.requested": 8, "workflow_run.completed": 4, "status": 8,
+    "push": 4, "issue_comment.created": 7, "issue_comment.edited": 3, "issues.opened": 2, "issues.edited": 1,
+    "pull_request.assigned": 2, "pull_request.review_requested": 2, "pull_request_review.submitted": 2,
     "pull_request_review_comment.created": 3,
 }  # fmt: skip
 
 
+def _is_idle(payload):
+    """An approval, or the end of a dispatched workflow, may matter to a run."""
+    is_remark = payload.get("review", {"state": "commented"})["state"] == "commented"
+    return is_remark and payload.get("workflow_run", {}).get("event") != "workflow_dispatch"
+
+
 def _examples(repo, installation):
     """Real payloads by event and action, moved to the playground's repository."""
-    index = npm_package("@octokit/webhooks-examples", "7.6.1") / "api.github.com/index.json"
     found = {}
-    for event in json.loads(index.read_bytes()):
-        for payload in event["examples"]:
-            name = ".".join(filter(None, [event["name"], payload.get("action")]))
-            if name in MIX and payload.get("review", {"state": "commented"})["state"] == "commented":
-                moved = {"id": repo.id, "full_name": repo.full_name}
-                here = {"repository": payload["repository"] | moved, "installation": {"id": installation.id}}
-                found.setdefault(name, []).append(payload | here)
+    for event, payload in webhook_examples():
+        name = ".".join(filter(None, [event, payload.get("action")]))
+        if name in MIX and _is_idle(payload):
+            moved = {"id": repo.id, "full_name": repo.full_name}
+            here = {"repository": payload["repository"] | moved, "installation": {"id": installation.id}}
+            found.setdefault(name, []).append(payload | here)
     return found
 
 

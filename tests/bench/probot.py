@@ -15,7 +15,8 @@ import { Probot, Server } from "probot";
 
 const options = JSON.parse(process.env.OPTIONS);
 const log = pino({ enabled: false });
-const server = new Server({ ...options.server, log, Probot: Probot.defaults({ ...options.app, log }) });
+const Configured = Probot.defaults({ ...options.app, log });
+const server = new Server({ ...options.server, log, Probot: Configured });
 await server.load((app) => app.onAny(async () => {}));
 await server.start();
 console.log("listening");
@@ -33,7 +34,12 @@ def running_probot(app):
         port = free.getsockname()[1]
     options = {
         "server": {"host": "127.0.0.1", "port": port, "webhookPath": "/webhook"},
-        "app": {"appId": app.id, "privateKey": app.pem, "secret": app.webhook_secret, "baseUrl": app.site.api_url},
+        "app": {
+            "appId": app.id,
+            "privateKey": app.pem,
+            "secret": app.webhook_secret,
+            "baseUrl": app.site.api_url,
+        },
     }
     environment = {
         "PATH": os.environ["PATH"],

@@ -63,4 +63,6 @@ def measure(folder, _repeats):
         ours = sent(project.runner().run(spec, project.bare, project.heartbeat))
     assert all(_extends(*pair) for pair in pairwise(ours)), "A request does not extend the last."
     own, peer = ([len(json.dumps(side, separators=(",", ":"))) / 1000] for side in (ours, theirs))
-    yield Figure(f"Sent to the model for {len(COMMANDS)} tool calls", "kB", own, "Claude Code", peer, at_most(0.25))
+    yield Figure(
+        f"Sent to the model for {len(COMMANDS)} tool calls", "kB", own, "Claude Code", peer, at_most(0.25)
+    )

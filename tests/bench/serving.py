@@ -18,11 +18,10 @@ class Distance:
 
     def around(self, app):
         async def delayed(scope, receive, send):
-            if scope["type"] != "http":
-                return await app(scope, receive, send)
             await asyncio.sleep(self.round_trip)
             await app(scope, receive, send)
-            self.answered.append((scope["method"], scope["path"], time.perf_counter()))
+            if scope["type"] == "http":
+                self.answered.append((scope["method"], scope["path"], time.perf_counter()))
 
         return delayed
 

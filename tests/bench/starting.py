@@ -27,4 +27,6 @@ def measure(folder, repeats):
         command = partial(run, Path(sys.executable).with_name("flowkeeper"), argument)
         command()
         ours, theirs = alternate(3 * repeats, command, baseline)
-        yield Figure(f"flowkeeper {argument}", "ms", ours, "Importing pydantic's BaseModel", theirs, at_most(3))
+        yield Figure(
+            f"flowkeeper {argument}", "ms", ours, "Importing pydantic's BaseModel", theirs, at_most(3)
+        )

@@ -35,14 +35,19 @@ def _compare(folder, files, repeats):
             "git add -A; git commit -qm Work; git bundle create -q ../work.bundle HEAD^..HEAD"
         )
         took = seconds(
-            lambda: subprocess.run(["bash", "-ec", script], cwd=folder, env=GIT_ENV, check=True, capture_output=True)
+            lambda: subprocess.run(
+                ["bash", "-ec", script], cwd=folder, env=GIT_ENV, check=True, capture_output=True
+            )
         )
         shutil.rmtree(clone)
         return 60 / took
 
     stage()
     ours, theirs = alternate(repeats, lambda: 60 / seconds(stage), fresh_clone)
-    what, target = f"Workspaces of {files:,} files prepared and collected", at_least(20) if files > 1000 else None
+    what, target = (
+        f"Workspaces of {files:,} files prepared and collected",
+        at_least(20) if files > 1000 else None,
+    )
     return Figure(what, "a minute", ours, "A shallow clone, with no network", theirs, target)
 
 

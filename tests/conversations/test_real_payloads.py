@@ -6,14 +6,7 @@ import uuid
 
 import httpx
 
-from tests.support.downloads import npm_package
-
-
-def examples():
-    index = npm_package("@octokit/webhooks-examples", "7.6.1") / "api.github.com/index.json"
-    return [
-        (event["name"], example) for event in json.loads(index.read_text()) for example in event["examples"]
-    ]
+from tests.support.downloads import webhook_examples
 
 
 def deliver(bench, payloads):
@@ -34,7 +27,7 @@ def deliver(bench, payloads):
 
 
 def test_every_example_is_handled_without_an_error(repo, bench):
-    answers = list(deliver(bench, examples()))
+    answers = list(deliver(bench, webhook_examples()))
     bench.settle()
 
     assert len(answers) > 300
@@ -72,7 +65,7 @@ def test_each_kind_that_we_act_on_is_understood_in_its_real_shape(repo, bench):
         "pull_request_review_comment",
     )
     answers = list(
-        deliver(bench, [(event, ours(payload)) for event, payload in examples() if event in events])
+        deliver(bench, [(event, ours(payload)) for event, payload in webhook_examples() if event in events])
     )
     bench.settle()
 

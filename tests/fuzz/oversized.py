@@ -6,14 +6,12 @@ import resource
 import sys
 from pathlib import Path
 
-from starlette.requests import Request
-
 from flowkeeper.definitions.document import read_document
 from flowkeeper.engine.protocol import AgentSpec, Equipment, Guidance, Toolchain
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.repository import Repository
 from flowkeeper.intake.commands import parse
-from flowkeeper.intake.webhook import receive
+from flowkeeper.intake.webhook import Webhook
 from flowkeeper.service.charters import catalog_at
 from flowkeeper.service.memory import read_plan
 from tests.support.shell import shell_in
@@ -31,8 +29,12 @@ def webhook_body(_folder):
     async def without_end():
         return {"type": "http.request", "body": bytes(1 << 16), "more_body": True}
 
-    response = asyncio.run(receive(Request({"type": "http", "headers": []}, without_end), None))
-    return f"{response.status_code} {response.body.decode()}"
+    async def keep(message):
+        sent.update(message)
+
+    sent = {}
+    asyncio.run(Webhook(None)({"type": "http", "headers": []}, without_end, keep))
+    return f"{sent['status']} {sent['body'].decode()}"
 
 
 def flow_file(folder):

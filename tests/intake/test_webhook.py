@@ -9,7 +9,7 @@ import pytest
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from flowkeeper.intake.webhook import MAX_BODY_BYTES, receive
+from flowkeeper.intake.webhook import MAX_BODY_BYTES, Webhook
 from flowkeeper.playground.server import serve_in_thread
 
 COMMAND = {
@@ -21,6 +21,7 @@ COMMAND = {
     "comment": {"id": 4, "body": "/flow bugfix", "created_at": "2030-01-01T00:00:00Z"},
 }
 BODY = json.dumps(COMMAND).encode()
+FOLLOWED = "a" * 40
 
 
 class Inbox:
@@ -31,8 +32,11 @@ class Inbox:
     def __init__(self):
         self.stored = []
 
-    def store(self, delivery):
-        self.stored.append(delivery)
+    def followed(self, commits):
+        return {FOLLOWED} & commits
+
+    def store(self, *deliveries):
+        self.stored += deliveries
 
     hear = store
 
@@ -48,10 +52,7 @@ class Inbox:
 def served():
     inbox = Inbox()
 
-    async def endpoint(request):
-        return await receive(request, inbox if request.url.path == "/webhook" else None)
-
-    app = Starlette(routes=[Route("/{path}", endpoint, methods=["POST"])])
+    app = Starlette(routes=[Route("/webhook", Webhook(inbox)), Route("/no-app", Webhook(None))])
     with serve_in_thread(app) as url, httpx.Client(base_url=url, trust_env=False) as inbox.client:
         yield inbox
 
@@ -70,6 +71,19 @@ def inbox(served):
 def test_a_signed_command_is_stored_before_the_answer(inbox, body):
     assert inbox.post(body).status_code == 202
     assert [delivery.lane for delivery in inbox.stored] == ["1#3"]
+
+
+@pytest.mark.parametrize(("commit", "status"), [(FOLLOWED, 202), ("b" * 40, 200)])
+def test_a_result_of_ci_is_stored_only_for_a_commit_that_a_run_follows(inbox, commit, status):
+    about = {name: COMMAND[name] for name in ("repository", "installation", "sender")}
+    check = {"id": 5, "name": "tests", "head_sha": commit, "status": "completed", "conclusion": "failure"}
+    results = {
+        "status": about | {"sha": commit},
+        "check_run": {"action": "completed", "check_run": check} | about,
+    }
+
+    for event, payload in results.items():
+        assert inbox.post(json.dumps(payload).encode(), event).status_code == status
 
 
 def test_the_next_secret_is_accepted_too_and_no_other(inbox):

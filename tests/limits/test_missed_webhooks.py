@@ -17,7 +17,7 @@ class Bot:
 
     def store(self, delivery):
         with self.site.database.writing() as connection:
-            if inbox.add(connection, delivery.guid, delivery.lane, "{}"):
+            if inbox.add(connection, (delivery.guid, delivery.lane, "{}")):
                 self.commands.append(delivery.payload.comment.body)
                 inbox.mark_handled(connection, inbox.oldest(connection, delivery.lane))
 
@@ -70,7 +70,7 @@ def test_a_delivery_that_arrived_but_timed_out_is_not_read_even_after_the_inbox_
 
     def time_out():
         with site.database.writing() as connection:
-            inbox.add(connection, bot.miss("/flow resume").guid, "lane", "{}")
+            inbox.add(connection, (bot.miss("/flow resume").guid, "lane", "{}"))
             inbox.mark_handled(connection, inbox.oldest(connection, "lane"))
 
     time_out()

@@ -133,7 +133,7 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
     }
     delivery = Delivery(guid="1", event="issue_comment", received_at=datetime.now(UTC), payload=payload)
     with runs.database.writing() as connection:
-        inbox.add(connection, "1", "lane", delivery.model_dump_json())
+        inbox.add(connection, ("1", "lane", delivery.model_dump_json()))
     monkeypatch.setattr(mailroom, "Handler", Mock(return_value=(handler := Mock())))
 
     def try_with(failure):

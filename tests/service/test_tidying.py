@@ -55,9 +55,9 @@ def test_old_results_go_and_then_transcripts_past_the_cap(database):
 def test_only_old_deliveries_that_were_handled_go(database):
     with database.writing() as connection:
         for guid in ("handled", "waiting"):
-            inbox.add(connection, guid, guid, "{}")
+            inbox.add(connection, (guid, guid, "{}"))
         connection.execute(update(tables.inbox).values(received_at=time.time() - 8 * DAY))
-        inbox.add(connection, "new", "new", "{}")
+        inbox.add(connection, ("new", "new", "{}"))
         for lane in ("handled", "new"):
             inbox.mark_handled(connection, inbox.oldest(connection, lane))
 

@@ -38,7 +38,7 @@ def source(tmp_path):
         turns.take(connection, *turns.everything(connection), "local")
         dispatches.save(connection, DISPATCH)
         blobs.add(connection, "working", BUNDLE)
-        inbox.add(connection, "guid", "lane", "{}")
+        inbox.add(connection, ("guid", "lane", "{}"))
     return runs.database
 
 
@@ -84,7 +84,7 @@ def test_a_copy_and_a_copy_of_it_go_on_and_take_new_rows(source, database_url, t
         check_that_it_goes_on(database)
         with database.writing() as connection:
             blobs.add(connection, "working", BUNDLE)
-            assert inbox.add(connection, "next", "lane", "{}")
+            assert inbox.add(connection, ("next", "lane", "{}"))
     with pytest.raises(UnusableDatabase, match="not empty"):
         copying.copy(source, first)
 
@@ -108,7 +108,7 @@ def test_processes_that_start_together_migrate_once_and_write_in_turn(database_u
         for _ in range(10):
             with database.writing() as connection:
                 count = connection.scalar(text("SELECT count(*) FROM inbox"))
-                assert inbox.add(connection, str(count), "lane", "{}")
+                assert inbox.add(connection, (str(count), "lane", "{}"))
 
     # SQLite's switch to its write-ahead log takes no turns, and only one process may use it anyway.
     Database(database_url, None).reading().close()

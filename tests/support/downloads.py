@@ -1,6 +1,7 @@
 """Third-party material for tests, fetched once into the ignored `.cache/` folder."""
 
 import fcntl
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -32,3 +33,11 @@ def npm_package(name: str, version: str) -> Path:
                 subprocess.run(["tar", "-xzf", archive, "--strip-components=1", "-C", unpacked], check=True)
                 unpacked.rename(folder)
         return folder
+
+
+def webhook_examples():
+    """GitHub's real payloads, each with its event's name."""
+    index = npm_package("@octokit/webhooks-examples", "7.6.1") / "api.github.com/index.json"
+    return [
+        (event["name"], example) for event in json.loads(index.read_text()) for example in event["examples"]
+    ]

@@ -128,14 +128,19 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
     return payload if wanted else None
 
 
+def _may_command(text: str | None) -> bool:
+    """The usual command is not parsed until it is handled."""
+    return (text or "").startswith("/flow ") or parse(text) is not None
+
+
 def _matters(payload: Payload) -> bool:
     from_person = not payload.sender.is_bot
     if payload.comment:
-        return from_person and payload.subject is not None and parse(payload.comment.body) is not None
+        return from_person and payload.subject is not None and _may_command(payload.comment.body)
     if payload.review:
         # Another App's approval moves no gate, but it can count toward merging.
         is_remark = payload.review.state.lower() == "commented"
-        return not is_remark or (from_person and parse(payload.review.body) is not None)
+        return not is_remark or (from_person and _may_command(payload.review.body))
     if payload.action == "labeled":
         return from_person and payload.label is not None
     if payload.action == "edited":

@@ -1,64 +1,67 @@
 """`POST /webhook`: verifies a delivery, and has it stored before it answers."""
 
-import hashlib
 import hmac
-from collections.abc import Sequence
+import time
 from datetime import UTC, datetime
-from typing import Protocol
+from functools import partial
 from urllib.parse import parse_qs
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
 
+from flowkeeper.intake import glance
+from flowkeeper.intake.arrivals import Arrival, Fate, Recipient, take_in
+from flowkeeper.intake.batching import Batcher
 from flowkeeper.intake.bodies import read_body
-from flowkeeper.intake.changes import Change, read_change
-from flowkeeper.intake.deliveries import Delivery, MalformedJson, read_payload
+from flowkeeper.telemetry import meters
 
 MAX_BODY_BYTES = 25 * 1024 * 1024
+# The signature doesn't cover it, and an index can't hold a long one.
+MAX_GUID = 200
+
+_TOO_LARGE = PlainTextResponse("A delivery is at most 25 MB.", 413, {"connection": "close"})
+_NO_APP = PlainTextResponse("No App is set up, so there is no secret to check this against.", 401)
+_FORGED = PlainTextResponse("The signature does not match the webhook secret.", 401)
+_ANSWERS: dict[Fate, Response] = {
+    "stored": PlainTextResponse("Accepted.", 202),
+    "ignored": PlainTextResponse("Ignored."),
+    "malformed": PlainTextResponse("The body is not valid JSON.", 400),
+}
 
 
-class Recipient(Protocol):
-    @property
-    def webhook_secrets(self) -> Sequence[bytes]:
-        """Two while one is being replaced."""
+class Webhook:
+    """An ASGI app, to be called with no framework in between."""
 
-    @property
-    def own_login(self) -> str | None:
-        """None until GitHub has told us."""
+    def __init__(self, recipient: Recipient | None) -> None:
+        self.first_delivery: datetime | None = None
+        self._secrets = recipient.webhook_secrets if recipient else []
+        self._intake = Batcher(partial(take_in, recipient)) if recipient else None
 
-    def store(self, delivery: Delivery) -> None: ...
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.time()
+        response = await self._answer(Request(scope, receive))
+        meters.webhook_answered(response.status_code, began)
+        if response.status_code < 300:
+            self.first_delivery = self.first_delivery or datetime.now(UTC)
+        await response(scope, receive, send)
 
-    def hear(self, change: Change) -> None: ...
+    async def _answer(self, request: Request) -> Response:
+        body = await read_body(request, MAX_BODY_BYTES)
+        if body is None:
+            return _TOO_LARGE
+        if self._intake is None:
+            return _NO_APP
+        headers = dict(request.scope["headers"])
+        signature = headers.get(b"x-hub-signature-256", b"")
+        digests = (hmac.digest(secret, body, "sha256").hex() for secret in self._secrets)
+        if not any(hmac.compare_digest(f"sha256={each}".encode(), signature) for each in digests):
+            return _FORGED
 
-
-async def receive(request: Request, recipient: Recipient | None) -> Response:
-    body = await read_body(request, MAX_BODY_BYTES)
-    if body is None:
-        return PlainTextResponse("A delivery is at most 25 MB.", 413, {"connection": "close"})
-    if recipient is None:
-        return PlainTextResponse("No App is set up, so there is no secret to check this against.", 401)
-    signature = request.headers.get("x-hub-signature-256", "")
-    digests = (hmac.new(secret, body, hashlib.sha256).hexdigest() for secret in recipient.webhook_secrets)
-    if not any(hmac.compare_digest(f"sha256={each}".encode(), signature.encode()) for each in digests):
-        return PlainTextResponse("The signature does not match the webhook secret.", 401)
-
-    if body.startswith(b"payload="):
-        body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
-    event = request.headers.get("x-github-event", "")
-    guid = request.headers.get("x-github-delivery", signature)
-    try:
-        is_stored = await run_in_threadpool(take_in, recipient, guid, event, body, datetime.now(UTC))
-    except MalformedJson:
-        return PlainTextResponse("The body is not valid JSON.", 400)
-    return PlainTextResponse("Accepted.", 202) if is_stored else PlainTextResponse("Ignored.")
-
-
-def take_in(recipient: Recipient, guid: str, event: str, body: bytes, at: datetime) -> bool:
-    """For a body that is known to be GitHub's. Returns whether it was worth storing."""
-    payload = read_payload(event, body, recipient.own_login)
-    if change := read_change(event, body):
-        recipient.hear(change)
-    if payload:
-        recipient.store(Delivery(guid=guid, event=event, received_at=at, payload=payload))
-    return payload is not None
+        if body.startswith(b"payload="):
+            body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
+        event = headers.get(b"x-github-event", b"").decode("latin-1")
+        if not glance.may_matter(event, body):
+            return _ANSWERS["ignored"]
+        guid = headers.get(b"x-github-delivery", signature)[:MAX_GUID].decode("latin-1")
+        return _ANSWERS[await self._intake.do(Arrival(guid, event, body, datetime.now(UTC)))]

@@ -2,18 +2,16 @@
 
 import hmac
 import threading
-import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import partial
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flowkeeper.executors.gateway import gateway_app
 from flowkeeper.github.credentials import Credentials
-from flowkeeper.intake.webhook import receive
+from flowkeeper.intake.webhook import Webhook
 from flowkeeper.service.actions.grants import grant_for
 from flowkeeper.service.actions.routes import runner_routes
 from flowkeeper.service.bot import Bot
@@ -23,7 +21,6 @@ from flowkeeper.service.setup import Setup
 from flowkeeper.settings import Settings, load_settings
 from flowkeeper.store import blobs, runs
 from flowkeeper.store.database import Database
-from flowkeeper.telemetry import meters
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
@@ -39,17 +36,16 @@ class Service:
         self._database, self._console_for = database, console_for
         self._starting, self._health = threading.Lock(), Health(settings, database)
         self._bot: Bot | None = None
-        self._first_delivery: datetime | None = None
+        self._webhook = Webhook(None)
 
         self.app = FastAPI(openapi_url=None)
-        self.app.add_route("/webhook", self._webhook, ["POST"])
         self.app.router.routes += self._health.routes
         self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
         self.setup: Setup | None = None
         if found := find_app(settings, database):
             self._start(*found)
             return
-        self.setup = Setup(settings, self._registered, lambda: self._first_delivery)
+        self.setup = Setup(settings, self._registered, lambda: self._webhook.first_delivery)
         self.app.include_router(self.setup.router)
         if database.is_shared:
             # The App may be registered through another process's page.
@@ -69,6 +65,7 @@ class Service:
             bot.start()
             self.app.router.routes += runner_routes(bot.counter, bot.editors)
             self.app.mount("/gateway", gateway_app(partial(grant_for, settings, self._database, bot.desk)))
+            self._webhook = Webhook(bot)
             self.app.router.default = self._console_for(bot)
             self._bot, self._health.settings, self._health.phase = bot, settings, "working"
 
@@ -78,13 +75,9 @@ class Service:
         if self._bot:
             self._bot.stop(drain=drain)
 
-    async def _webhook(self, request: Request) -> Response:
-        began = time.time()
-        response = await receive(request, self._bot)
-        meters.WEBHOOKS.labels(response.status_code).observe(meters.seconds_since(began))
-        if response.status_code < 300:
-            self._first_delivery = self._first_delivery or datetime.now(UTC)
-        return response
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_delivery = scope.get("method") == "POST" and scope["path"] == "/webhook"
+        await (self._webhook if is_delivery else self.app)(scope, receive, send)
 
     def _artifact(self, run_id: str, key: str, name: str) -> Response:
         """What did not fit in a comment. The link is the permission: only the repository shows it."""

@@ -1,6 +1,7 @@
 """The App at work: joins the parts of one process, and starts and stops them."""
 
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -33,6 +34,7 @@ from flowkeeper.service.desk import Claim, Desk
 from flowkeeper.service.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.identity import process_name
+from flowkeeper.service.letterbox import Letterbox
 from flowkeeper.service.mailroom import Mailroom
 from flowkeeper.service.missed_webhooks import Sweeper
 from flowkeeper.service.patient_desk import PatientDesk
@@ -44,7 +46,7 @@ from flowkeeper.service.runs import Runs
 from flowkeeper.service.watching import DUE_SECONDS, SURVEY_SECONDS, Watcher
 from flowkeeper.service.worker import Worker
 from flowkeeper.settings import Settings
-from flowkeeper.store import inbox
+from flowkeeper.store import runs
 from flowkeeper.store.budgets import Budgets
 from flowkeeper.store.database import Database
 from flowkeeper.store.pruning import DAY
@@ -73,6 +75,7 @@ class Bot:
         self._process = process_name(settings, database)
         self.periodic, self._disk = Periodic(), Disk(settings.data_dir)
         self.queues = Queues(database, self._process, self._tasks())
+        self._letterbox = Letterbox(database, self.queues)
         self._agenda = Agenda(database, self.queues, lambda: self._crew.wake())
         self.runs = Runs(database, self._agenda)
         self.access = Access(self.app, self.runs, self.queues)
@@ -119,6 +122,7 @@ class Bot:
         """Their owners put work on the queues, and so are made after them."""
         return {
             "deliveries": lambda lane: self._mailroom.drain(lane),
+            "sorting": lambda task_id: self._letterbox.sort(task_id),
             "chores": lambda task_id: self._chore(*task_id.split(" ", 1)),
             "publishing": lambda run_id: self.publishing.publish(run_id),
             "timers": self._tick,
@@ -170,11 +174,12 @@ class Bot:
             self.own_login = self.app.login
             Sweeper(self.app, self.database, self).sweep()
 
-    def store(self, delivery: Delivery) -> None:
-        with self.database.writing() as connection:
-            if inbox.add(connection, delivery.guid, delivery.lane, delivery.model_dump_json()):
-                self.queues.put(connection, "deliveries", delivery.lane)
-        self.queues.wake("deliveries")
+    def store(self, *deliveries: Delivery) -> None:
+        self._letterbox.store(*deliveries)
+
+    def followed(self, commits: Collection[str]) -> set[str]:
+        with self.database.reading() as connection:
+            return runs.followed_commits(connection, commits)
 
     def hear(self, change: Change) -> None:
         self.access.hear(change)

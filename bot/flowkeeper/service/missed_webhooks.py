@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from flowkeeper.github import hook_log
 from flowkeeper.github.budget import giving_way
 from flowkeeper.github.client import App, GitHubError, Refused
-from flowkeeper.intake import changes, deliveries
-from flowkeeper.intake.webhook import Recipient, take_in
+from flowkeeper.intake import glance
+from flowkeeper.intake.arrivals import Arrival, Recipient, take_in
 from flowkeeper.store import bookmarks, missed
 from flowkeeper.store.database import Database
 from flowkeeper.store.missed import Missed
@@ -93,7 +93,8 @@ class Sweeper:
             if found := hook_log.payload_of(self.app, each.attempt):
                 event, payload = found
                 sent = datetime.fromtimestamp(each.at, UTC)
-                if take_in(self.recipient, each.guid, event, json.dumps(payload).encode(), sent):
+                arrival = Arrival(each.guid, event, json.dumps(payload).encode(), sent)
+                if take_in(self.recipient, [arrival]) == ["stored"]:
                     log.info("missed webhook recovered", delivery=each.guid, webhook=event)
             with self.database.writing() as connection:
                 missed.mark_read(connection, each.guid)
@@ -101,5 +102,5 @@ class Sweeper:
 
 def _matters(attempt: hook_log.Attempt) -> bool:
     """Only a GUID's first attempt gives its place in the order, and its true age."""
-    actions = (deliveries.ACTIONS | changes.ACTIONS).get(attempt.event, set())
+    actions = glance.ACTIONS.get(attempt.event, set())
     return attempt.failed and not attempt.redelivery and (attempt.action or "") in actions

@@ -20,7 +20,7 @@ from flowkeeper.telemetry import logs
 
 # Stages wait in `store/turns.py`, so a cancel never waits behind the stage that it stops.
 Queue = Literal[
-    "deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories"
+    "deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories", "sorting"
 ]
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
@@ -29,7 +29,7 @@ Task = Callable[[str], float | None]
 _VERSION = "1"
 _CONCURRENCY: dict[Queue, int] = {
     "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4, "access": 2,
-    "repositories": 2,
+    "repositories": 2, "sorting": 1,
 }  # fmt: skip
 _POLL_SECONDS = 0.5
 _PAUSE_AFTER_ERROR = 30

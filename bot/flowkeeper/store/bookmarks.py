@@ -1,23 +1,28 @@
-"""How far each thing on GitHub has been read, in the search for what webhooks missed."""
+"""How far each thing on GitHub has been read, in the search for what webhooks missed, and the inbox."""
 
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from flowkeeper.store.tables import bookmarks, runs
 
 Mark = TypeVar("Mark", bound=BaseModel)
+_RECORD = select(bookmarks.c.record).where(bookmarks.c.name == bindparam("name"))
 
 
 def get(connection: Connection, name: str, kind: type[Mark]) -> Mark | None:
-    record = connection.scalar(select(bookmarks.c.record).where(bookmarks.c.name == name))
+    record = connection.scalar(_RECORD, {"name": name})
     return kind.model_validate_json(record) if record else None
 
 
 def put(connection: Connection, name: str, at: float, mark: BaseModel) -> None:
-    connection.execute(delete(bookmarks).where(bookmarks.c.name == name))
+    discard(connection, name)
     connection.execute(insert(bookmarks).values(name=name, at=at, record=mark.model_dump_json()))
+
+
+def discard(connection: Connection, name: str) -> None:
+    connection.execute(delete(bookmarks).where(bookmarks.c.name == name))
 
 
 def waiting_runs(connection: Connection, unread_since: float, most: int) -> list[str]:

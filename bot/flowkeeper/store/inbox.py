@@ -3,9 +3,12 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from flowkeeper.store.tables import inbox
+
+_KNOWN = select(inbox.c.guid).where(inbox.c.guid.in_(bindparam("guids")))
+_INSERT = insert(inbox)
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,22 @@ class Letter:
     received_at: float
 
 
-def add(connection: Connection, guid: str, lane: str, delivery: str) -> bool:
-    """False for a redelivery."""
-    if connection.scalar(select(inbox.c.id).where(inbox.c.guid == guid)):
-        return False
-    row = {"guid": guid, "lane": lane, "received_at": time.time(), "delivery": delivery, "failures": 0}
-    connection.execute(insert(inbox).values(row))
-    return True
+def add(connection: Connection, *letters: tuple[str, str, str]) -> set[str]:
+    """Each is a GUID, a lane and a delivery. Returns the lanes of those that are no redelivery."""
+    known = set(connection.scalars(_KNOWN, {"guids": [guid for guid, _, _ in letters]}))
+    now = time.time()
+    rows = {
+        guid: {"guid": guid, "lane": lane, "received_at": now, "delivery": delivery, "failures": 0}
+        for guid, lane, delivery in letters
+        if guid not in known
+    }
+    if rows:
+        connection.execute(_INSERT, list(rows.values()))
+    return {lane for guid, lane, _ in letters if guid in rows}
+
+
+def newest(connection: Connection) -> int:
+    return int(connection.scalar(select(func.max(inbox.c.id))) or 0)
 
 
 def oldest(connection: Connection, lane: str) -> Letter | None:
@@ -31,8 +43,9 @@ def oldest(connection: Connection, lane: str) -> Letter | None:
     return Letter(row.id, row.delivery, row.failures, row.received_at) if row else None
 
 
-def waiting_lanes(connection: Connection) -> list[str]:
-    return list(connection.scalars(select(inbox.c.lane).where(inbox.c.delivery.is_not(None)).distinct()))
+def waiting_lanes(connection: Connection, after: int = 0) -> list[str]:
+    waiting = inbox.c.delivery.is_not(None), inbox.c.id > after
+    return list(connection.scalars(select(inbox.c.lane).where(*waiting).distinct()))
 
 
 def count_failure(connection: Connection, letter: Letter) -> None:

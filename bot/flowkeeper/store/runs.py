@@ -2,17 +2,18 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, union_all, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, union_all, update
 
 from flowkeeper.engine.run import Run
 from flowkeeper.store import ledger
 from flowkeeper.store.tables import awaited, runs
 
 RUNS_REMEMBERED = 50
+_FOLLOWED = select(runs.c.ci_commit).where(runs.c.ci_commit.in_(bindparam("commits")))
 Phase = Literal["running", "queued", "waiting", "finished"]
 Awaited = Literal["person", "team", "approved"]
 
@@ -91,6 +92,10 @@ def following_ci(connection: Connection, repository_id: int, commit: str) -> lis
     on_it = select(runs.c.id, runs.c.repository_id, runs.c.active).where(runs.c.ci_commit == commit)
     # Given the other conditions too, SQLite would choose their indexes.
     return [row.id for row in connection.execute(on_it) if row.active and row.repository_id == repository_id]
+
+
+def followed_commits(connection: Connection, commits: Collection[str]) -> set[str]:
+    return set(connection.scalars(_FOLLOWED, {"commits": list(commits)}))
 
 
 def was_triggered(connection: Connection, trigger: str) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from functools import cache
 
 from prometheus_client import Gauge, Histogram
 
@@ -11,10 +12,11 @@ from flowkeeper.engine.jobs import Job
 _QUICK = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _SLOW = (0.1, 0.5, 2, 10, 30, 60, 180, 600, 1800, 3600)
 
-WEBHOOKS = Histogram("flowkeeper_webhook_seconds", "Time to answer a webhook.", ["status"], buckets=_QUICK)
+_WEBHOOKS = Histogram("flowkeeper_webhook_seconds", "Time to answer a webhook.", ["status"], buckets=_QUICK)
 DELIVERIES = Histogram(
     "flowkeeper_delivery_seconds", "Time from a delivery's arrival until it is handled.", buckets=_SLOW
 )
+_webhooks_with = cache(_WEBHOOKS.labels)
 _JOB_WAITS = Histogram("flowkeeper_job_wait_seconds", "Time that a job waited for a worker.", buckets=_SLOW)
 _JOBS = Histogram("flowkeeper_job_seconds", "Time that a job took.", ["kind"], buckets=_SLOW)
 _GITHUB_CALLS = Histogram(
@@ -36,6 +38,10 @@ _QUOTA = {
 def seconds_since(timestamp: float) -> float:
     """Another machine's clock may have given it."""
     return max(time.time() - timestamp, 0)
+
+
+def webhook_answered(status: int, began: float) -> None:
+    _webhooks_with(status).observe(seconds_since(began))
 
 
 def timing(job: Job) -> AbstractContextManager[object]:

@@ -1,0 +1,56 @@
+"""Stores deliveries, and has their lanes handled."""
+
+import time
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from flowkeeper.intake.deliveries import Delivery
+from flowkeeper.service.queues import Queues
+from flowkeeper.store import bookmarks, inbox
+from flowkeeper.store.database import Database
+
+# Deliveries for more lanes than this at one moment are a burst. GitHub gives up on one that is answered late,
+# so they are only stored, and handling begins after the pause.
+BURST_LANES = 8
+BURST_PAUSE = 1
+# The task may have been lost to a full disk, or left behind by a copy of the database.
+OVERDUE_SECONDS = 5
+UNSORTED = "unsorted"
+
+
+class Unsorted(BaseModel):
+    """The letters after this one have no task yet."""
+
+    after: int
+    asked_at: float = 0
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    database: Database
+    queues: Queues
+
+    def store(self, *deliveries: Delivery) -> None:
+        letters = [(each.guid, each.lane, each.model_dump_json()) for each in deliveries]
+        with self.database.writing() as connection:
+            now, unsorted = time.time(), bookmarks.get(connection, UNSORTED, Unsorted)
+            if unsorted is None and len({each.lane for each in deliveries}) > BURST_LANES:
+                unsorted = Unsorted(after=inbox.newest(connection))
+            lanes = inbox.add(connection, *letters)
+            if unsorted is None:
+                for lane in lanes:
+                    self.queues.put(connection, "deliveries", lane)
+            elif abs(now - unsorted.asked_at) > OVERDUE_SECONDS:
+                bookmarks.put(connection, UNSORTED, now, Unsorted(after=unsorted.after, asked_at=now))
+                self.queues.put(connection, "sorting", UNSORTED, BURST_PAUSE)
+        if unsorted is None:
+            self.queues.wake("deliveries")
+
+    def sort(self, _task_id: str) -> None:
+        with self.database.writing() as connection:
+            if unsorted := bookmarks.get(connection, UNSORTED, Unsorted):
+                for lane in inbox.waiting_lanes(connection, unsorted.after):
+                    self.queues.put(connection, "deliveries", lane)
+                bookmarks.discard(connection, UNSORTED)
+        self.queues.wake("deliveries")

@@ -1,5 +1,5 @@
 # Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
-.PHONY: help demo serve test test-agents fuzz chaos lint pins
+.PHONY: help demo serve test test-agents fuzz chaos bench lint pins
 
 # The tests start Flowkeeper hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -15,6 +15,7 @@ help:
 	@echo 'make test-agents   run the four real agent programs (a 1.2 GB install) against the scripted model'
 	@echo 'make fuzz    fuzz the parsers for eight minutes; ARGS=--help lists the options'
 	@echo 'make chaos   run many flows through 200 kills and other faults; ARGS=--help lists the options'
+	@echo 'make bench   measure speed and size beside Probot and other baselines; ARGS=--help lists the parts'
 	@echo 'make lint    check style, types and layers'
 	@echo 'make pins    pin what pyproject.toml asks for; ARGS=--upgrade takes newer releases'
 
@@ -41,6 +42,11 @@ fuzz:
 chaos:
 	@scripts/prepare test
 	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/python -m tests.chaos $(ARGS)
+
+bench:
+	@scripts/prepare test
+	@scripts/prepare agents
+	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/python -m tests.bench $(ARGS)
 
 lint:
 	@scripts/prepare lint

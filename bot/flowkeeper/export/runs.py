@@ -173,6 +173,7 @@ class _Telling:
             "started": t("Started"),
             "approved": t("Approved"),
             "revised": t("Asked for changes"),
+            "noted": t("Left a note"),
             "skipped": t("Skipped"),
             "resumed": t("Resumed"),
             "retried": t("Retried"),

@@ -2,7 +2,9 @@
 
 import base64
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, Literal
 
 from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, paged, segment
@@ -20,6 +22,11 @@ from flowkeeper.github.models import (
 from flowkeeper.github.rules import Rule
 
 MAX_FILES_LISTED = 3000
+
+
+Reacted = Literal["issues", "issues/comments", "pulls/comments"]
+# Its threads last, and so do their connections.
+_REACTING = ThreadPoolExecutor(8)
 
 
 @contextmanager
@@ -122,7 +129,16 @@ class Repo:
     def edit_comment(self, comment: int, body: str) -> None:
         self.send("PATCH", f"/issues/comments/{comment}", {"body": body})
 
-    def acknowledge(self, kind: Literal["issues", "issues/comments", "pulls/comments"], key: int) -> None:
+    @contextmanager
+    def acknowledging(self, kind: Reacted, key: int) -> Iterator[None]:
+        """The reaction goes out while the block acts on the command, which must be safe to repeat."""
+        reaction = _REACTING.submit(copy_context().run, self.acknowledge, kind, key)
+        try:
+            yield
+        finally:
+            reaction.result()
+
+    def acknowledge(self, kind: Reacted, key: int) -> None:
         # A deleted comment or a locked issue takes no reaction, and the command still counts.
         with ignoring(403, 404, 410, 422):
             self.send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})

@@ -145,7 +145,7 @@ def _buttons(run: Run) -> list[Button]:
     retry = button("retry", t("Retry"), t("Run this stage again"))
     resume = button("resume", t("Resume"), t("Go on from where it stopped"))
     if run.round is None:
-        return [resume, retry, cancel]
+        return [resume, retry, cancel] if run.stop else [cancel]
     if run.round.kind == "gate":
         return [button("approve", t("Approve"), t("Approve this version")), retry, cancel]
     if run.round.kind == "human":

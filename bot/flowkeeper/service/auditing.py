@@ -9,6 +9,7 @@ from flowkeeper.store.audit import Action, Entry
 
 _STEERING: dict[type[events.Event], Action] = {
     events.Revise: "revised",
+    events.AddNote: "noted",
     events.Skip: "skipped",
     events.Resume: "resumed",
     events.Retry: "retried",

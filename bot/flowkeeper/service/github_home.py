@@ -107,9 +107,8 @@ class GitHubHome:
             for review, commit in approvals.items()
             if commit != pull.head.sha and (not run.ending or commit in (*branch.earlier, None))
         }
-        own = {
-            review.id for review in reviews if review.id in approvals and review.author == run.charter.starter
-        }
+        makers = run.charter.starter, *run.contributors
+        own = {review.id for review in reviews if review.id in approvals and review.author in makers}
         # One that the engine has yet to hear of may be the answer to its gate.
         own = own if run.ending else own & run.reviews.keys()
         if not (own and self._needs_second_person(run)):

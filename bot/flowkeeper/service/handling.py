@@ -1,7 +1,7 @@
 """Acts on one stored delivery. Every step can be repeated, so a crash midway does no harm."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import Any
 
@@ -73,19 +73,18 @@ class Handler:
         if isinstance(command, Mistake):
             self._act.say("mistake", command.message)
         elif command:
-            if kind:
-                self._act.repo.acknowledge(kind, target)
-            if isinstance(command, Start):
-                self._start(command)
-            else:
-                self._steer(command)
+            with self._act.repo.acknowledging(kind, target) if kind else nullcontext():
+                if isinstance(command, Start):
+                    self._start(command)
+                else:
+                    self._steer(command)
 
     def _labelled(self, issue: Issue, label: str) -> None:
         act = self._act
         if flow := flow_of_label(label):
             if act.from_writer:
-                act.repo.acknowledge("issues", issue.number)
-                self._start(Start(flow=flow), label)
+                with act.repo.acknowledging("issues", issue.number):
+                    self._start(Start(flow=flow), label)
         elif issue.state == "open" and act.known_config.launch_of_label(label) and act.from_writer:
             # Such a label means something of its own, so it stays on when the run ends.
             launch = act.starter.catalog()[0].config.launch_of_label(label)

@@ -13,6 +13,7 @@ Action = Literal[
     "started",
     "approved",
     "revised",
+    "noted",
     "skipped",
     "resumed",
     "retried",

@@ -290,3 +290,11 @@
   ar: لم يعمل أي وكيل في هذا التشغيل
 - en: What each agent was told, said and did is kept here.
   ar: يُحفظ هنا ما قيل لكل وكيل، وما قاله وما فعله.
+- en: Left a note
+  ar: ترك ملاحظة
+- en: Claimed the stage
+  ar: استلم المرحلة
+- en: Submitted the work
+  ar: سلّم العمل
+- en: Gave the stage back
+  ar: أعاد المرحلة

@@ -8,6 +8,7 @@ from fastapi.responses import Response
 
 from flowkeeper.console.downloads.sending import AS_A_FILE, To, chosen_format, download
 from flowkeeper.console.spending.months import Month
+from flowkeeper.console.spending.overview import redacted_report
 from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.visit import Visit, Visitor
 from flowkeeper.engine.run import Run
@@ -17,7 +18,6 @@ from flowkeeper.export.formats import FORMATS
 from flowkeeper.export.months import month_source
 from flowkeeper.export.runs import run_source
 from flowkeeper.export.source import Source
-from flowkeeper.store import spending
 
 pages, api = APIRouter(), APIRouter()
 
@@ -34,8 +34,7 @@ def export_run(visit: Visitor, run_id: str, to: To = "", artifact: str = "") -> 
 def export_month(visit: Visitor, to: To = "", month: str = "", repository: str = "") -> Response:
     """A month's report of spending as a file."""
     places, chosen = visit.places(repository), chosen_format(visit, to)
-    with visit.bot.database.reading() as connection:
-        report = spending.report(connection, _month(visit, month), {each.id: each.name for each in places})
+    report = redacted_report(visit, places, _month(visit, month))
     source = month_source(report, places[0].name if repository else "", visit.look.language)
     return download(visit, source, chosen)
 

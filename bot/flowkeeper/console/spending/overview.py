@@ -32,17 +32,23 @@ class Overview(Report):
 def overview(visit: Visit, places: list[Place], month: Month, today: date) -> Overview:
     names, daily_dollars = {place.id: place.name for place in places}, visit.bot.settings.daily_dollars
     budgets, projection = [], None
-    with visit.bot.database.reading() as connection:
-        report = spending.report(connection, str(month), names)
-        if month == Month.of(today):
+    report = redacted_report(visit, places, str(month))
+    if month == Month.of(today):
+        with visit.bot.database.reading() as connection:
             projection = project(
                 [*spending.days(connection, str(month.previous), names), *report.days], today
             )
             budgets = [_budget(connection, own, today, daily_dollars) for own in by_installation(places)]
+    return Overview(**dict(report), daily_dollars=daily_dollars, budgets=budgets, projection=projection)
+
+
+def redacted_report(visit: Visit, places: list[Place], month: str) -> Report:
+    with visit.bot.database.reading() as connection:
+        report = spending.report(connection, month, {place.id: place.name for place in places})
     # A runner elsewhere names its own model.
     for row in (*report.flows, *report.models, *report.executors):
         row.name = redact(row.name, visit.bot.known_secrets)
-    return Overview(**dict(report), daily_dollars=daily_dollars, budgets=budgets, projection=projection)
+    return report
 
 
 def by_installation(places: list[Place]) -> list[list[Place]]:

@@ -90,6 +90,8 @@
   ar: إلغاء
 - en: Refused
   ar: رفض
+- en: Left a note
+  ar: ترك ملاحظة
 - en: Claimed
   ar: استلام
 - en: Submitted

@@ -84,8 +84,8 @@
   ar: يُرجى المحاولة مرة أخرى.
 - en: This approval was for an earlier version. It is dismissed so that it doesn't count toward merging code that its author has not seen.
   ar: كانت هذه الموافقة على نسخة سابقة، وقد أُسقطت كي لا تُحتسب لدمج شيفرة لم يرها صاحبها.
-- en: The base is protected and you started this run, so your approval can pass its gate, but merging needs another person's review.
-  ar: الفرع الأساسي محمي وأنت من بدأ هذا التشغيل، لذا تكفي موافقتك لاجتياز بوابته، أما الدمج فيحتاج إلى مراجعة من شخص آخر.
+- en: The base is protected and you started this run or your agent worked on it, so your approval can pass its gate, but merging needs another person's review.
+  ar: الفرع الأساسي محمي وأنت من بدأ هذا التشغيل أو عمل عليه وكيلك، لذا تكفي موافقتك لاجتياز بوابته، أما الدمج فيحتاج إلى مراجعة من شخص آخر.
 - en: "Nothing was started: {flow} needs a plan. Make one in this checkout with `flowkeeper run plan \"TASK\"` and approve it, or name a file, as in {example}."
   ar: "لم يبدأ أي تشغيل: يحتاج المسار {flow} إلى خطة. أنشئ خطة في نسخة العمل هذه بالأمر `flowkeeper run plan \"TASK\"` ووافق عليها، أو اذكر ملفًا، مثل {example}."
 - en: "Nothing was started: {flow} needs a plan, and a job remembers no earlier run. Give the path of a committed plan as `task`."

@@ -55,6 +55,23 @@ def test_a_token_reads_flows_and_saves_none(bench, new_repo):
     assert text == DOCS
 
 
+def test_a_new_file_starts_as_a_valid_copy_under_a_free_name(bench, repo):
+    with signed_in(bench) as browser:
+
+        def new(kind, called, source=""):
+            asked = {"kind": kind, "called": called, "source": source}
+            return browser.get(f"/flows/{repo.full_name}/new", params=asked)
+
+        for copy, words in (
+            (new("flow", "no", "cheap"), "onFail: debug"),
+            (new("role", "x", "coder"), "writes: all"),
+        ):
+            assert "The file is valid." in copy.text and words in copy.text
+        assert [new(*taken).status_code for taken in (("flow", "Docs"), ("role", "readme"))] == [409, 409]
+        misspelt = new("flow", "my flow")
+    assert "A name is up to 64" in misspelt.text and 'value="my flow"' in misspelt.text
+
+
 def test_retries_and_double_clicks_open_one_pull_request_which_is_the_persons_own(bench, repo, save):
     bench.hub.fail("POST", "/pulls$", 504, after_applying=True)
     assert "won't open a second" in refusal(save(note="It needs more thought."))

@@ -24,10 +24,10 @@ def arrows(stages: Sequence[Mapping[str, object]]) -> list[Arrow]:
     places = {text_of(stage.get("id")): index for index, stage in enumerate(stages) if stage.get("id")}
     usual = Stage.model_fields["max_loops"].default
     jumps = [
-        (index, places[target], str(stage.get("maxLoops") or usual)[:2] if key == "onFail" else "")
+        (index, places[name], str(stage.get("maxLoops") or usual)[:2] if key == "onFail" else "")
         for index, stage in enumerate(stages)
         for key in ("onFail", "next")
-        if (target := text_of(stage.get(key))) in places
+        if (name := text_of(stage.get(key))) in places
     ]
     lanes: list[set[int]] = []
     placed = []

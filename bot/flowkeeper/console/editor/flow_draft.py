@@ -16,6 +16,7 @@ from flowkeeper.definitions.flow import Flow, Stage, StageId
 
 REFERENCES = ("onFail", "next", "secondOpinion")
 Keys = dict[str, Any]
+_WITHOUT_AGENT: dict[str, Keys] = {"@human": {"actor": "human"}, "@checks": {"pre": ["checks"]}}
 
 
 class FlowDraft:
@@ -78,7 +79,7 @@ class FlowDraft:
         """`what` is a role, `@human` or `@checks`."""
         stem, taken = what.removeprefix("@")[:60], self._ids()
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        work = {"@human": {"actor": "human"}, "@checks": {"pre": ["checks"]}}.get(what, {"agent": what})
+        work = _WITHOUT_AGENT.get(what, {"agent": what})
         stage = {"id": next(name for name in names if name not in taken), **work}
         self._own_stages()
         self._source.insert(("stages", index), stage | {"gate": "default" if what == "shipper" else "auto"})

@@ -17,7 +17,7 @@ def new_file(shelf: Shelf, kind: Literal["flow", "role"], name: str, source: str
         raise Trouble(
             422, t("A name is up to 64 letters, digits, - and _, and starts with a letter or a digit.")
         )
-    if name in (catalog.role_names if kind == "role" else [*catalog.flow_names, *COMMAND_WORDS]):
+    if name in ([*catalog.role_names, "readme"] if kind == "role" else [*catalog.flow_names, *COMMAND_WORDS]):
         raise Trouble(409, t("The name {name} is taken. Choose another.", name=name))
     try:
         if kind == "role":

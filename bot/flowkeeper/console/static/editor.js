@@ -134,7 +134,9 @@ byId("editor").addEventListener("input", ({ target: field }) => {
 byId("editor").addEventListener("change", finishTyping);
 byId("editor").addEventListener("edit", ({ detail: { edit, then } }) =>
   inTurn(async () => {
-    await send(edit(shown.selected));
+    // The form names its stage by a place that this edit may give to another.
+    inspector.inert = true;
+    await send(edit(shown.selected)).finally(() => (inspector.inert = false));
     then?.(shown.selected);
   }),
 );

@@ -89,11 +89,16 @@ def list_pulls(call: Call) -> list[Json]:
 
 @endpoints.on("POST", "", 201)
 def create_pull(call: Call) -> Json:
-    repo, new = call.repo("pull_requests", "write"), call.body(NewPull)
-    call.repo("contents")
+    if "ghu_" in call.request.headers.get("authorization", ""):
+        repo, author = call.named_repo(), call.user_token().account.login
+        repo.require_role(author, "write")
+    else:
+        repo, author = call.repo("pull_requests", "write"), call.actor
+        call.repo("contents")
+    new = call.body(NewPull)
     head = new.head.removeprefix(f"{repo.owner.login}:")
     return pull_json(
-        repo.open_pull(head, new.base, by=call.actor, title=new.title, body=new.body, draft=new.draft)
+        repo.open_pull(head, new.base, by=author, title=new.title, body=new.body, draft=new.draft)
     )
 
 

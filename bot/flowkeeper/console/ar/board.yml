@@ -66,8 +66,6 @@
   ar: تعذر البدء
 - en: New run
   ar: تشغيل جديد
-- en: Flow
-  ar: المسار
 - en: All flows
   ar: كل المسارات
 - en: Issue or pull request number
@@ -134,8 +132,6 @@
   ar: متخطّاة
 - en: Pull request
   ar: طلب السحب
-- en: Proven
-  ar: مُثبَت
 - en: Not proven
   ar: غير مُثبَت
 - en: Your turn

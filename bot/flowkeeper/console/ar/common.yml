@@ -82,3 +82,15 @@
   ar: '{minutes} د {seconds} ث'
 - en: '{seconds} s'
   ar: '{seconds} ث'
+- en: Flow
+  ar: المسار
+- en: Proven
+  ar: مُثبَت
+- en: Title
+  ar: العنوان
+- en: Model
+  ar: النموذج
+- en: A person
+  ar: شخص
+- en: Tests and checks
+  ar: الاختبارات والفحوص

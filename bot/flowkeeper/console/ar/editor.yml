@@ -48,8 +48,6 @@
   ar: أي ملف
 - en: The form comes back as soon as the text can be read.
   ar: يعود النموذج حالما تمكن قراءة النص.
-- en: Title
-  ar: العنوان
 - en: Title in Arabic
   ar: العنوان بالعربية
 - en: Description
@@ -68,8 +66,6 @@
   ar: الناقد أولًا، وشخص في النهاية
 - en: A person at every stage
   ar: شخص عند كل مرحلة
-- en: Model
-  ar: النموذج
 - en: Effort
   ar: الجهد
 - en: The role's
@@ -160,8 +156,6 @@
   ar: تعذّر رسم المراحل
 - en: Stages
   ar: المراحل
-- en: A person
-  ar: شخص
 - en: in parallel
   ar: بالتوازي
 - en: If {stage} fails, the run goes to {target}.
@@ -218,8 +212,6 @@
   ar: اختر المرحلة التي يُنتقل إليها بعد الفشل. المفتاح Escape يلغي.
 - en: Add a stage
   ar: أضف مرحلة
-- en: Tests and checks
-  ar: الاختبارات والفحوص
 - en: Drag a stage to move it, or its handle to draw the failure loop. Alt with an arrow moves it too, Enter opens it and Delete removes it.
   ar: اسحب المرحلة لنقلها، أو مقبضها لرسم حلقة الفشل. ينقلها أيضًا Alt مع سهم، ويفتحها Enter، ويحذفها Delete.
 - en: Inspector

@@ -117,7 +117,7 @@
 - en: Side by side
   ar: على التوازي
 - en: Issue {number}
-  ar: البلاغ {number}
+  ar: المسألة {number}
 - en: Pull request {number}
   ar: طلب السحب {number}
 - en: Parts of the run
@@ -229,7 +229,7 @@
 - en: As it stood when the run began
   ar: كما كانت عند بدء التشغيل
 - en: the issue
-  ar: البلاغ
+  ar: المسألة
 - en: a comment
   ar: تعليق
 - en: the command

@@ -72,10 +72,6 @@
   ar: حسب المنفِّذ
 - en: By day
   ar: حسب اليوم
-- en: Flow
-  ar: المسار
-- en: Model
-  ar: النموذج
 - en: Executor
   ar: المنفِّذ
 - en: Day
@@ -98,8 +94,6 @@
   ar: وقت الانتظار
 - en: Runs started
   ar: عمليات بدأت
-- en: Proven
-  ar: ثبت الإصلاح
 - en: Merged
   ar: دُمج
 - en: Today's budget
@@ -114,8 +108,6 @@
   ar: أين ذهب الوقت
 - en: Agents at work
   ar: عمل الوكلاء
-- en: Tests and checks
-  ar: الاختبارات والفحوص
 - en: Waiting for people
   ar: انتظار الأشخاص
 - en: Added up over all runs. A wait is counted when its run next moves.

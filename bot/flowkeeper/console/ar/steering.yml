@@ -122,8 +122,6 @@
   ar: لا مستودع بعد
 - en: You have write access to no repository that Flowkeeper is installed on.
   ar: لا تملك صلاحية الكتابة في أي مستودع ثُبِّت عليه Flowkeeper.
-- en: Flow
-  ar: المسار
 - en: 'This flow can''t run: {error}'
   ar: 'لا يمكن تشغيل هذا المسار: {error}'
 - en: In a public repository, your title and task are not posted on GitHub.
@@ -134,8 +132,6 @@
   ar: مسألة جديدة
 - en: An existing issue or pull request
   ar: مسألة قائمة أو طلب سحب
-- en: Title
-  ar: العنوان
 - en: Left empty, it is the task's first line.
   ar: إن تُرك فارغًا، فهو السطر الأول من المهمة.
 - en: Number or link
@@ -148,8 +144,6 @@
   ar: الخيارات
 - en: Who answers the gates
   ar: من يجيب عند البوابات
-- en: A person
-  ar: شخص
 - en: A person, after every stage
   ar: شخص، بعد كل مرحلة
 - en: The critic, and a person at the end
@@ -185,7 +179,7 @@
 - en: Start the run
   ar: ابدأ التشغيل
 - en: A dry run shows the stages, models and likely cost, and starts nothing.
-  ar: يعرض التشغيل التجريبي المراحل والنماذج والتكلفة المتوقعة، ولا يبدأ شيئًا.
+  ar: يعرض التشغيل التجريبي المراحل والنماذج والكلفة المتوقعة، ولا يبدأ شيئًا.
 - en: Each firing opens an issue and runs a flow on it.
   ar: في كل موعد تُفتح مسألة ويُشغَّل عليها مسار.
 - en: Schedule

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select
 
 from flowkeeper.store.tables import bookmarks, runs
 
@@ -36,4 +36,4 @@ def waiting_runs(connection: Connection, unread_since: float, most: int) -> list
 
 
 def discard_ended(connection: Connection) -> None:
-    connection.execute(delete(bookmarks).where(bookmarks.c.name.in_(select(runs.c.id).where(~runs.c.active))))
+    connection.execute(delete(bookmarks).where(exists().where(runs.c.id == bookmarks.c.name, ~runs.c.active)))

@@ -89,6 +89,20 @@ def test_retries_and_double_clicks_open_one_pull_request_which_is_the_persons_ow
     assert pull.checks[CHECK_NAME].conclusion == "success"
 
 
+def test_a_files_mode_stays_and_nobody_elses_change_is_proposed_with_it(bench, new_repo):
+    # The playground makes such a file executable.
+    repo = new_repo({PATH: f"#!\n{DOCS}"})
+    with signed_in(bench) as browser:
+        address = f"/flows/{repo.full_name}"
+        saving = {"file": "flows/docs.yml", "commit": repo.resolve("main"), "text": f"#!\n{CHANGED}"}
+        assert browser.post(f"{address}/save", json=saving).status_code == 200
+        [pull] = repo.pulls
+        assert repo.git.text("ls-tree", pull.head, PATH).startswith("100755")
+
+        repo.commit(pull.branch, {"other.txt": "Theirs."}, by="reviewer")
+        assert "Someone has changed the branch" in refusal(browser.post(f"{address}/save", json=saving))
+
+
 def test_what_must_not_be_saved_is_refused_with_its_cause(repo, save):
     assert "Nothing has changed" in refusal(save(DOCS.replace("\n", "\r\n")))
     assert "line 4: There is no role `thinkr`" in refusal(save(DOCS.replace("thinker", "thinkr")))

@@ -135,14 +135,54 @@ def test_any_text_is_read_back_as_it_was_typed(stage):
         "a: b #c",
         "*x",
         "{TASK}, [y]",
-        " a\n  b\n\n",
+        " a\n  b\n",
         "\t'\"\\",
     ]
-    for value in [*texts, "مرحبا 🙂", "---", "a\n---\nb", "word " * 60, "a\u2028b\x85c\x7f"]:
+    for value in [*texts, "مرحبا 🙂", "---", "a\n---\nb", "word " * 60 + "end", "a\u2028b\x85c\x7f"]:
         for key in ("title", "prompt"):
             after = edited(COMMENTED, setting(key, value, stage))
             assert getattr(loaded(after).stages[stage], key) == value
             assert yaml.safe_load(after)["stages"][stage][key] == value
+
+
+@pytest.mark.parametrize("sign", ["|", ">"])
+def test_a_pause_after_a_space_or_a_blank_line_leaves_a_block_a_block(sign):
+    text = f"name: mine\nstages:\n- id: a\n  prompt: {sign} # Why.\n    One.\n"
+    typing = (setting("prompt", each, 0) for each in ("One. \n", "One. Two.\n\n", "One. Two.\n"))
+    assert edited(text, *typing) == text.replace("One.", "One. Two.")
+
+
+def test_what_lies_beside_an_edit_stays():
+    text = """\
+name: mine
+stages:
+- {id: a, # First.
+   title: x,
+   # Its role.
+   agent: coder}
+- id: b
+  prompt: |
+    Break.\x20\x20
+    \tTab.
+  done:
+  - "run: it by hand"
+  # Slow.
+  - run: make # All.
+"""
+    assert diff(text, edited(text, setting("title", "", 0))) == ["-   title: x,", "+   "]
+    assert diff(text, edited(text, setting("prompt", "Break.  \n\tTab.\nMore.\n", 1))) == ["+    More."]
+    reworded = {"do": "lines", "stage": 1, "key": "done", "value": "run: it by hand\nrun: make it"}
+    assert edited(text, reworded) == text.replace("make", "make it")
+
+
+def test_a_role_is_given_no_tool_but_the_one_chosen():
+    path, text = f"{ROLES_FOLDER}/mine.md", '---\nallowed-tools: ""\n---\nLook.\n'
+    assert loaded(edited(text, {"do": "tool", "key": "read", "value": True}, path=path), path).tools == [
+        "read"
+    ]
+    after = edited(text, {"do": "lines", "value": "Task(a, b c), mcp__x"}, path=path)
+    assert RoleDraft(path, after).other_tools == ["Task(a, b c)", "mcp__x"]
+    assert edited(text, setting("instructions", "Half \ud83d"), path=path).endswith("Half ?\n")
 
 
 def test_references_follow_a_stage_that_is_renamed_and_go_with_one_that_is_removed():
@@ -192,4 +232,5 @@ def test_flowforges_files_keep_their_form():
 def test_each_line_gets_its_own_end_back():
     original = b"\xef\xbb\xbfa\r\nb\nc\r\nd"
     assert in_manner_of(original, "a\nb\nc\nd") == original
+    assert in_manner_of(b"a\r\n\r\nb\n\n", "a\n\nc\n\n") == b"a\r\n\r\nc\r\n\n"
     assert in_manner_of(original, "a\nnew\nb\nc\nd") == b"\xef\xbb\xbfa\r\nnew\r\nb\nc\r\nd"

@@ -8,7 +8,7 @@ from flowkeeper.definitions.catalog import MAX_FILE_BYTES
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.git import pushing
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import FILE, Author, Content
+from flowkeeper.git.objects import EXECUTABLE, FILE, Author, Content
 from flowkeeper.github.client import Client, Refused
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.models import Pull, User
@@ -45,7 +45,7 @@ class Proposal:
             with suppress(pushing.Moved):
                 self._push(branch)
         head = repository.fetch(self.home.remote(), f"refs/heads/{branch}")
-        if not head or repository.read(head, self.path, MAX_FILE_BYTES) != self.content:
+        if not head or not self._is_all_of(head):
             raise pushing.PushRefused(
                 f"Someone has changed the branch {branch}. Carry on there, or delete it."
             )
@@ -60,6 +60,13 @@ class Proposal:
             if earlier := repo.open_pull_from(branch):
                 return earlier
             raise
+
+    def _is_all_of(self, head: str) -> bool:
+        """Nothing else may be proposed in the person's name."""
+        repository = self.home.repository
+        fork = repository.merge_base(head, self.tip)
+        changed = [change.path for change in repository.changes(fork, head)] if fork else []
+        return changed == [self.path] and repository.read(head, self.path, MAX_FILE_BYTES) == self.content
 
     def _push(self, branch: str) -> None:
         rules = self.home.repo.rules(self.target) + self.home.repo.rules(branch)
@@ -104,6 +111,7 @@ class Proposal:
             if not accepts(pattern, message):
                 rule = f"{'not ' * pattern.negate}{pattern.operator.replace('_', ' ')} `{pattern.pattern}`"
                 raise pushing.PushRefused(f"The title is the commit's message, which has the rule: {rule}.")
-        edits = {self.path: Content(FILE, self.content)}
+        old = self.home.repository.entries(self.tip, [self.path]).get(self.path)
+        edits = {self.path: Content(EXECUTABLE if old and old.mode == EXECUTABLE else FILE, self.content)}
         now = datetime.now(UTC)
         return commit_on(self.home.repository, self.tip, edits, message, author=author, when=now).commit

@@ -18,6 +18,11 @@ class Edit(BaseModel):
     key: Annotated[str, Field(pattern=r"^[A-Za-z-]{0,30}$")] = ""
     value: Value = ""
 
+    @field_validator("value")
+    @classmethod
+    def _plain_value(cls, value: Value) -> Value:
+        return plain_text(value) if isinstance(value, str) else value
+
 
 class Draft(BaseModel):
     file: Annotated[str, Field(max_length=200)]
@@ -28,8 +33,7 @@ class Draft(BaseModel):
     @field_validator("text")
     @classmethod
     def _plain_line_ends(cls, text: str) -> str:
-        whole = text.encode(errors="replace").decode("utf-8-sig")
-        return whole.replace("\r\n", "\n").replace("\r", "\n")
+        return plain_text(text)
 
 
 class Editing(Draft):
@@ -43,6 +47,20 @@ class Saving(Draft):
 
 class BadId(Exception):
     """It is misspelt or taken, so references to it could no longer be told from others."""
+
+
+def plain_text(text: str) -> str:
+    """With no byte-order mark, no half of a character, and one kind of line end."""
+    return text.encode(errors="replace").decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def settled(typed: Value, old: object) -> Value:
+    """A field is sent at each pause. The space just typed would put its whole text in quotes for good."""
+    if not isinstance(typed, str) or typed == old:
+        return typed
+    kept = set(text_of(old).split("\n"))
+    text = "\n".join(line if line in kept else line.rstrip(" \t") for line in typed.split("\n"))
+    return text.rstrip("\n") + "\n" * text.endswith("\n") if text.strip() else ""
 
 
 def keys_of(model: type[Format]) -> list[str]:

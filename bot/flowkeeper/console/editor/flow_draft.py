@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from flowkeeper.console.editor.edits import BadId, Edit, keys_of, text_of
+from flowkeeper.console.editor.edits import BadId, Edit, keys_of, settled, text_of
 from flowkeeper.console.editor.shelf import name_of
 from flowkeeper.console.editor.splicing import Source
 from flowkeeper.definitions.borrowing import filled_in
@@ -57,11 +57,11 @@ class FlowDraft:
         if edit.do == "set" and edit.key == "id" and index is not None:
             self._rename(index, str(edit.value).strip())
         elif edit.do == "set":
-            self._set(index, edit.key, edit.value)
+            old = (self.keys if index is None else self.stages[index]).get(edit.key)
+            self._set(index, edit.key, settled(edit.value, old))
         elif edit.do == "lines":
-            lines = filter(None, map(str.strip, str(edit.value).splitlines()))
-            items = [{"run": each[4:].strip()} if each.startswith("run:") else each for each in lines]
-            self._set(index, edit.key, items)
+            old = (self.keys if index is None else self.stages[index]).get(edit.key)
+            self._set(index, edit.key, _items(str(edit.value), old))
         elif index is None:
             return None
         elif edit.do == "loop":
@@ -154,3 +154,14 @@ class FlowDraft:
     def _lend(self, name: str) -> Flow:
         # A file can borrow from the built-in flow that it replaces.
         return (load_catalog({}) if name == name_of(self._path) else self._catalog).flow(name)
+
+
+def _items(typed: str, old: object) -> list[object]:
+    """A line that is unchanged keeps its item, so a criterion that starts with `run:` stays prose."""
+    prose = {
+        each.strip(): each for each in (old if isinstance(old, list) else [old]) if isinstance(each, str)
+    }
+    lines = filter(None, map(str.strip, typed.split("\n")))
+    return [
+        prose.get(each) or ({"run": each[4:].strip()} if each.startswith("run:") else each) for each in lines
+    ]

@@ -1,8 +1,8 @@
 """A role that is being edited. It need not be valid."""
 
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
-from flowkeeper.console.editor.edits import Edit, keys_of, text_of
+from flowkeeper.console.editor.edits import Edit, keys_of, settled, text_of
 from flowkeeper.console.editor.shelf import name_of
 from flowkeeper.console.editor.splicing import Source
 from flowkeeper.definitions.catalog import load_catalog
@@ -38,9 +38,8 @@ class RoleDraft:
 
     @property
     def _entries(self) -> list[str]:
-        entries = tool_entries(self._source.data.get(_TOOLS) or None)
-        if isinstance(entries, list) or self._source.data.get(_TOOLS) == []:
-            return list(map(text_of, entries if isinstance(entries, list) else []))
+        if isinstance(entries := tool_entries(self._source.data.get(_TOOLS)), list):
+            return list(map(text_of, entries))
         builtin = load_catalog({})
         return list(builtin.role(self._name).tools if self._name in builtin.role_names else get_args(Tool))
 
@@ -50,12 +49,13 @@ class RoleDraft:
         elif edit.do == "tool" and not edit.value:
             self._allow([entry for entry in self._entries if tool_named(entry) != edit.key])
         elif edit.do == "lines":
-            self._allow([*filter(tool_named, self._entries), *str(edit.value).replace(",", " ").split()])
+            others = cast(list[str], tool_entries(str(edit.value)))
+            self._allow([*filter(tool_named, self._entries), *others])
         elif edit.do == "set" and edit.key == "instructions":
             gap = self._body.removesuffix(self._body.lstrip()) if self._body.strip() else "\n\n"
             self._body = f"{gap}{str(edit.value).strip()}\n"
-        elif edit.do == "set" and edit.value:
-            self._put(edit.key, edit.value)
+        elif edit.do == "set" and (value := settled(edit.value, self._source.data.get(edit.key))):
+            self._put(edit.key, value)
         elif edit.do == "set" and edit.key in self._source.data:
             self._source.drop((edit.key,))
 

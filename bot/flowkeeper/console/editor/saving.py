@@ -1,7 +1,8 @@
 """Turns an edited file into a pull request."""
 
 import codecs
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from urllib.parse import urlencode
 
 from flowkeeper.console.editor.edits import Saving
@@ -25,6 +26,8 @@ from flowkeeper.store import passes
 from flowkeeper.store.seals import unseal
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
+
+_ENDED_LINE = re.compile(rb"(?<![^\r\n])([^\r\n]*)(\r\n?|\n)")
 
 
 def save(visit: Visit, place: Place, saving: Saving) -> Pull:
@@ -53,11 +56,14 @@ def save(visit: Visit, place: Place, saving: Saving) -> Pull:
 def in_manner_of(original: bytes, text: str) -> bytes:
     """A browser drops the byte-order mark and knows one kind of line end. Each line gets its own back."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    lines = [(line.rstrip(b"\r\n"), line) for line in original.removeprefix(mark).splitlines(keepends=True)]
-    ends = {bare: whole[len(bare) :] for bare, whole in lines if whole != bare}
-    usual = Counter(ends.values()).most_common(1)[0][0] if ends else b"\n"
+    lines = _ENDED_LINE.findall(original.removeprefix(mark))
+    usual = Counter(end for _, end in lines).most_common(1)[0][0] if lines else b"\n"
+    # Lines that are alike take their ends in turn.
+    ends: dict[bytes, list[bytes]] = defaultdict(list)
+    for line, end in reversed(lines):
+        ends[line].append(end)
     *ended, last = text.encode().split(b"\n")
-    return mark + b"".join(line + ends.get(line, usual) for line in ended) + last
+    return mark + b"".join(line + (ends[line] or [usual]).pop() for line in ended) + last
 
 
 def _checked_content(opened: Shelf, latest: Shelf, path: str, text: str) -> bytes:

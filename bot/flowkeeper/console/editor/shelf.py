@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from flowkeeper.console.editor.edits import plain_text
 from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.viewer import Place
 from flowkeeper.console.visit import Visit
@@ -80,7 +81,7 @@ class Shelf:
         if content is None:
             raise Trouble(404, self.visit.t("The default branch has no {file}.", file=path))
         self.check_size(content)
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+        return plain_text(content.decode(errors="replace"))
 
     def check_size(self, content: bytes) -> None:
         if len(content) > MAX_FILE_BYTES:

@@ -44,7 +44,8 @@ def _span(text: str, event: yaml.Event, events: Iterator[yaml.Event]) -> Span:
     start, end = _bounds(event)
     if isinstance(event, yaml.ScalarEvent):
         # A block scalar takes the blank lines after it.
-        return Span(start, start + len(text[start:end].rstrip()), event.value, event.style or "")
+        end = min(end, line_end(text, start + len(text[start:end].rstrip())))
+        return Span(start, end, event.value, event.style or "")
     if not isinstance(event, yaml.CollectionStartEvent):
         return Span(start, end)
     inner = []

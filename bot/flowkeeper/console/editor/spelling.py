@@ -52,6 +52,18 @@ def scalar(value: str, style: str = "") -> str:
     return str(text).removesuffix("...\n").rstrip("\n")
 
 
+def literal(value: str) -> str:
+    """PyYAML won't write a block that has a tab, or a space at a line's end."""
+    return indented(("|\n" if value.endswith("\n") else "|-\n") + value.removesuffix("\n"), 2)
+
+
+def with_remark(form: str, written: str) -> str:
+    """A comment beside a block's sign lies inside the text that is replaced."""
+    remark = re.search(r"[ \t]#.*", written.partition("\n")[0])
+    first, newline, rest = form.partition("\n")
+    return first + remark[0] + newline + rest if remark else form
+
+
 def refolded(written: str, value: str) -> Iterator[str]:
     """A folded paragraph, with the lines that are unchanged left as they were."""
     header, *lines = written.split("\n")

@@ -6,8 +6,10 @@ and kept only if it made just the change that was asked for.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -19,6 +21,7 @@ from flowkeeper.definitions.errors import DefinitionError, Location
 from flowkeeper.definitions.role_file import BARE_DESCRIPTION, read_front_matter
 
 _INDENT = re.compile(r"[ \t]*")
+_COMMA = re.compile(r"\s*, ?")
 
 
 class Entangled(Exception):
@@ -74,7 +77,11 @@ class Source:
             return self.put(at, None) if parent.keys else self.put(at[:-1], [])
         places, text = self._slots(parent), self.text
         start, end = places[index]
-        if index and (index == len(places) - 1 or not text[places[index - 1][1] : start].strip(", \t\n")):
+        gaps = (text[left[1] : right[0]] for left, right in pairwise(places))
+        if not parent.is_block and any("#" in gap for gap in gaps):
+            # The comments between entries stay. YAML allows a last comma.
+            end = comma.end() if (comma := _COMMA.match(text, end)) else end
+        elif index and (index == len(places) - 1 or not text[places[index - 1][1] : start].strip(", \t\n")):
             start = len(text[:start].rstrip()) if parent.is_block else places[index - 1][1]
         else:
             end = len(text) - len(text[end:].lstrip()) if parent.is_block else places[index + 1][0]
@@ -91,19 +98,37 @@ class Source:
     def _put_items(self, at: Location, old: list[object], new: list[object]) -> None:
         changes = SequenceMatcher(None, [*map(repr, old)], [*map(repr, new)]).get_opcodes()
         for _, start, end, first, last in (each for each in reversed(changes) if each[0] != "equal"):
+            # An item that is reworded keeps its comments.
+            while start < end and first < last and self._reword((*at, start), old[start], new[first]):
+                start, first = start + 1, first + 1
             for item in reversed(new[first:last]):
                 self.insert((*at, end), item)
             for index in reversed(range(start, end)):
                 self.drop((*at, index))
+
+    def _reword(self, at: Location, old: object, new: object) -> bool:
+        if isinstance(old, str) and isinstance(new, str):
+            self.put(at, new)
+        elif isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+            for key, value in new.items():
+                self.put((*at, key), value)
+        else:
+            return False
+        return True
 
     def _replaced(self, parent: Span, index: int, value: object) -> Iterator[str]:
         text, old = self.text, parent.children[index]
         start, margin = old.start, column(text, self._slots(parent)[index][0])
         forms = [] if self._is_json else [spelling.inline(value)]
         if parent.is_block and isinstance(value, str):
-            forms = [*spelling.refolded(text[start : old.end], value)] if old.style == ">" else []
-            forms.append(spelling.indented(spelling.scalar(value, old.style), margin))
+            forms = [spelling.indented(spelling.scalar(value, old.style), margin)]
+            if old.style == "|" and not forms[0].startswith("|"):
+                forms.insert(0, spelling.indented(spelling.literal(value), margin))
         forms.append(spelling.as_json(value))
+        if old.style in ("|", ">"):
+            forms = [spelling.with_remark(form, text[start : old.end]) for form in forms]
+        if old.style == ">" and isinstance(value, str):
+            forms = [*spelling.refolded(text[start : old.end], value), *forms]
         if parent.keys and parent.is_block and not (old.value or old.style):
             start, forms = text.index(":", parent.keys[index].end) + 1, [f" {form}" for form in forms]
             forms.insert(0, spelling.indented(spelling.after_colon(value), margin))
@@ -118,7 +143,9 @@ class Source:
             anchor = parent.keys[0].start if key else text.rindex("-", start, parent.children[0].start)
             margin = " " * column(text, anchor)
             is_airy = key is None and (
-                "\n\n" in text[places[0][1] : places[1][0]] if places[1:] else isinstance(value, dict)
+                "\n\n" in text[places[0][1] : places[1][0]]
+                if places[1:]
+                else isinstance(value, dict) and len(value) > 1
             )
             gap = "\n" * (1 + is_airy) + margin
             forms = [
@@ -139,15 +166,16 @@ class Source:
             yield text[:at] + (gap + form if index else form + gap) + text[at:]
 
     def _keep(self, texts: Iterable[str], at: Location, change: Callable[[Any], object]) -> None:
-        wanted = deepcopy(self.data)
-        change(_within(wanted, at[:-1]))
-        for text in texts:
-            try:
-                if self._read(text) == wanted:
-                    self.text, self.data = text, wanted
-                    return
-            except DefinitionError:
-                continue
+        texts = list(texts)
+        # A block at the end of a file that lacks its last line end can't be followed or moved without one.
+        for ending in ("",) if self.text.endswith("\n") else ("", "\n"):
+            wanted = self._read(self.text + ending) if ending else deepcopy(self.data)
+            change(_within(wanted, at[:-1]))
+            for text in (each + ending for each in texts):
+                with suppress(DefinitionError):
+                    if self._read(text) == wanted:
+                        self.text, self.data = text, wanted
+                        return
         raise Entangled
 
     def _read(self, text: str) -> dict[str, Any]:

@@ -38,8 +38,12 @@ def turn(shelf: Shelf, path: str, text: str, edit: Edit) -> dict[str, object]:
     draft = _draft(shelf, path, text)
     before = draft.stages if isinstance(draft, FlowDraft) else []
     selected = _apply(shelf, draft, edit)
-    text = draft.text if draft else text
-    shelf.check_size(text.encode())
+    if draft and draft.text != text:
+        text = draft.text
+        shelf.check_size(text.encode())
+        # An edit can leave a text that has no picture.
+        draft = _draft(shelf, path, text)
+        selected = selected if draft else None
     stages = draft.stages if isinstance(draft, FlowDraft) else []
     return {
         "path": path,
@@ -79,7 +83,7 @@ def _apply(shelf: Shelf, draft: FlowDraft | RoleDraft | None, edit: Edit) -> int
     t = shelf.visit.t
     if draft is None and edit.do != "show":
         raise Trouble(422, t("Mend the file's text first."))
-    shelf.check_size(str(edit.value).encode(errors="replace"))
+    shelf.check_size(str(edit.value).encode())
     if (
         edit.do == "lines"
         and len(str(edit.value).split("\n" if isinstance(draft, FlowDraft) else None)) > 100

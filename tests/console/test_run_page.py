@@ -67,7 +67,7 @@ def test_a_run_is_watched_from_an_agent_at_work_to_its_gate(bench, repo, page, r
 
 def test_every_tab_tells_of_a_finished_run_and_keeps_script_and_secrets_out(bench, repo, page):
     hostile = f"{SCRIPT}\naccess = 'user\u202e'\nhttps://me:{PASSWORD}@db.example\n"
-    repo.agents.plan("analyze", say=f"A first guess. {SCRIPT} {TOKEN}")
+    repo.agents.plan("analyze", say=f"A first\u202e guess. {SCRIPT} {TOKEN}")
     repo.agents.plan("fix", write={"shop.py": shop.FIXED, SCRIPT_NAME: hostile})
     repo.start(body=f"It is one short. {TOKEN}")
     repo.pull.comment(f"/flow revise Look again. {TOKEN}")
@@ -95,6 +95,9 @@ def test_every_tab_tells_of_a_finished_run_and_keeps_script_and_secrets_out(benc
         text = client.get(address).text
         assert "[redacted]" in text and TOKEN not in text and PASSWORD not in text, address
 
+    assert "first&lt;U+202E&gt;" in client.get(f"{artifact}?view=raw").text
+    assert "first\u202e" in client.get(f"{artifact}?view=file").text
+
     sign_in_page(bench, page)
     for address in [
         *with_secrets,
@@ -121,6 +124,7 @@ def test_a_large_unpushed_diff_is_made_again_from_its_bundles_a_page_at_a_time(b
     flow = "name: many\nstages:\n- {id: code, agent: coder, gate: auto}\n- {id: look, agent: analyst}\n"
     repo = new_repo({".github/flowkeeper/flows/many.yml": flow})
     many = "mkdir many; for n in $(seq 2998); do echo $n > many/$n; done; seq 900 > long; mv shop.py store.py"
+    many += "; mkdir shop.py; mv many/2997 shop.py/inner"
     repo.agents.plan("code", write={}, run=many)
     client = signed_in(bench)
 
@@ -144,6 +148,7 @@ def test_a_large_unpushed_diff_is_made_again_from_its_bundles_a_page_at_a_time(b
         }
         [renamed] = client.get(f"/api{home}/diff?path=STORE").json()["files"]
         assert (renamed["renamed_from"], renamed["path"]) == ("shop.py", "store.py")
+        assert renamed["lines"] == []
 
         (tmp_path / "shop.py").write_text(shop.BUGGY)
         subprocess.run(

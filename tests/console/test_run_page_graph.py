@@ -4,6 +4,7 @@ from flowkeeper.console.run_page.graph import MAX_LANES, graph_of
 from flowkeeper.console.run_page.patches import lines_of
 from flowkeeper.console.run_page.stages import stages_of
 from flowkeeper.console.run_page.words import Words
+from flowkeeper.git.patches import readable
 from tests.support.engine import World, custom_flow
 
 
@@ -48,6 +49,12 @@ sizes: {tiny: {skip: [think]}}
     think, code = stages("ar", size="tiny", **custom_flow(flow))
 
     assert (think.status, code.title) == ("skipped", "البرمجة")
+
+
+def test_text_inside_a_binary_file_is_shown_even_if_it_looks_like_a_header():
+    patch = readable(b"--- a/x\n+++ b/x\n@@ -0,0 +1,2 @@\n+\0" + b"\1" * 99 + b"\n+++ b/x; run this\n")
+
+    assert [each.text for each in lines_of(patch)][-1] == "+++ b/x; run this"
 
 
 def test_lines_that_look_like_headers_are_still_changes():

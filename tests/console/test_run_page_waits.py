@@ -1,8 +1,10 @@
 """The page says what a run waits for, whatever that is."""
 
+from sqlalchemy import delete, func, insert, update
+
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import Problem
-from flowkeeper.store import runs
+from flowkeeper.store import runs, tables
 from tests.support.engine import World, custom_flow
 from tests.support.signing_in import signed_in
 
@@ -40,6 +42,22 @@ def worlds():
         "external": (external, "external", "own agent"),
         "cancelled": (cancelled, None, "by maintainer"),
     }
+
+
+def test_a_run_is_queued_and_named_as_on_the_board(bench, repo):
+    world = World()
+    home = store(bench, repo, "in-line", world)
+    renamed = func.replace(tables.runs.c.state, repo.full_name, "acme/former")
+    # With a limit below zero, its turn never comes.
+    turn = {"job": "none", "repository_id": repo.id, "repository_limit": -1, "rotation": 1, "changed_at": 0}
+    with bench.database.writing() as connection:
+        connection.execute(update(tables.runs).where(tables.runs.c.id == "in-line").values(state=renamed))
+        connection.execute(insert(tables.turns).values(run_id="in-line", **turn))
+    found = signed_in(bench).get(f"/api{home}").json()
+    with bench.database.writing() as connection:
+        connection.execute(delete(tables.turns).where(tables.turns.c.run_id == "in-line"))
+
+    assert (found["status"], found["repository"]) == ("queued", repo.full_name)
 
 
 def test_each_wait_and_ending_is_explained(bench, repo):

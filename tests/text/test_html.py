@@ -2,7 +2,7 @@ from html import escape
 
 import pytest
 
-from flowkeeper.text.html import safe_html
+from flowkeeper.text.html import redacted_html, safe_html
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,12 @@ from flowkeeper.text.html import safe_html
 )
 def test_markdown_runs_nothing_and_loads_nothing(markdown, html):
     assert safe_html(markdown).strip() == f'<p dir="auto">{html}</p>'
+
+
+def test_an_escaped_secret_is_hidden_and_hiding_it_opens_no_tag():
+    assert redacted_html("ghp\\_" + "a1B2c3D4e5" * 4, []).strip() == '<p dir="auto">[redacted]</p>'
+    key = f'<pre lang="&#45;----BEGIN PRIVATE KEY-----">{"a1B2" * 10}!" id="main"</pre>'
+    assert 'id="main"' not in redacted_html(key, [])
 
 
 def test_tables_and_task_lists_are_kept():

@@ -2,6 +2,7 @@
 
 import re
 
+BINARY = "Binary file changed."
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _NOISE = re.compile(r"[\x01-\x08\x0e-\x1f\x7f\ufffd]")
 _READABLE_RUN = re.compile(r"[\t -~]{12,}")
@@ -17,7 +18,7 @@ def readable(patch: bytes) -> str:
 def _readable_file(patch: str) -> str:
     header, first_hunk, lines = patch.partition("\n@@ ")
     if _is_binary(lines):
-        return f"{header}\nBinary file changed.\n{_text_within(lines)}"
+        return f"{header}\n{BINARY}\n{_text_within(lines)}"
     return _CONTROL.sub(lambda found: chr(_CONTROL_PICTURES + ord(found[0])), header + first_hunk + lines)
 
 

@@ -1,11 +1,13 @@
 """Anyone's Markdown as HTML that runs nothing, loads nothing and can't pass for the page around it."""
 
 import re
+from collections.abc import Sequence
 from html import escape
 
 import nh3
 
 from flowkeeper.text.cmark import to_html
+from flowkeeper.text.secrets import redact
 
 _BLOCKS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table", "summary"}
 _TAGS = _BLOCKS | {
@@ -30,6 +32,13 @@ _BOXES = {
 MAX_DEPTH = 300
 _TAG = re.compile(r"<(/?)([A-Za-z][^\s/<>]*|[!?])([^<>]*)(>?)")
 _VOID = {"br", "hr", "img", "input"}
+
+
+def redacted_html(markdown: str, secrets: Sequence[str]) -> str:
+    """Escapes can hide a secret until the page is made. Redacting can cut a tag, so cleaning is last."""
+    page = safe_html(redact(markdown, secrets))
+    hidden = redact(page, secrets)
+    return page if hidden == page else _CLEANER.clean(hidden)
 
 
 def safe_html(markdown: str) -> str:

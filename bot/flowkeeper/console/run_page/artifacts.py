@@ -10,7 +10,6 @@ from flowkeeper.console.visit import Visit
 from flowkeeper.engine.run import Run
 from flowkeeper.store import blobs
 from flowkeeper.text.secrets import redact
-from flowkeeper.text.visible import reveal
 
 
 class ArtifactSummary(BaseModel):
@@ -64,8 +63,7 @@ def artifact_of(visit: Visit, run: Run, job: str) -> Artifact:
     with visit.bot.database.reading() as connection:
         stored = blobs.read(connection, run.id, "artifact", job)
     text = stored[-1].decode(errors="replace") if stored else run.stages[summary.stage].artifact
-    text = redact(text, visit.bot.known_secrets)
-    return Artifact(**dict(summary), text=reveal(text) if summary.kind == "patch" else text)
+    return Artifact(**dict(summary), text=redact(text, visit.bot.known_secrets))
 
 
 def _gathered(run: Run, stored: set[str]) -> list[ArtifactSummary]:

@@ -17,6 +17,7 @@ from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Ending, Note, Run, RunStatus
 from flowkeeper.engine.waits import RoundKind
+from flowkeeper.store import board
 from flowkeeper.store.runs import phase_of
 from flowkeeper.text.markdown import code_span
 
@@ -71,16 +72,20 @@ def words_for(visit: Visit, run: Run) -> Words:
 def detail_of(visit: Visit, run: Run) -> RunDetail:
     subject, branch, settings = run.charter.subject, run.branch, visit.bot.settings
     words, jobs = words_for(visit, run), jobs_of(visit, run)
-    home = f"{settings.github_url}/{subject.repository}"
+    # The charter has the name from before any renaming.
+    repository = visit.viewer.places[subject.repository_id].name
+    home = f"{settings.github_url}/{repository}"
+    with visit.bot.database.reading() as connection:
+        place = board.places(connection).get(run.id) if run.jobs else None
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)
     is_pushed = bool(branch.name and branch.head)
     detail = RunDetail(
         id=run.id,
-        repository=subject.repository,
+        repository=repository,
         number=subject.number,
         title=subject.title,
         flow=run.charter.flow.name,
-        status="queued" if phase_of(run) == "queued" else run.status,
+        status="queued" if phase_of(run, place) == "queued" else run.status,
         ending=run.ending,
         summary=words.text("status", "headline"),
         waiting=None if run.ending else _waiting(run, words),

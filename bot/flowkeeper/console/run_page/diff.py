@@ -1,5 +1,6 @@
 """The change so far. Git runs only in the host's bare copy, on objects that policy has let in."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -51,6 +52,8 @@ class Diff(BaseModel):
 @dataclass(frozen=True)
 class _Changed:
     number: int
+    # Git's letter for the kind of change.
+    status: str
     # Two for a rename.
     paths: list[str]
     added: int
@@ -103,17 +106,25 @@ def _holding_work(visit: Visit, run: Run) -> Repository | None:
 
 
 def _changes(repository: Repository, run: Run) -> Iterator[_Changed]:
-    records = iter(objects.split_records(repository.git(*_DIFF, "-z", "--numstat", *_ends(run))))
-    for number, record in enumerate(records, 1):
-        added, removed, path = record.split("\t", 2)
+    records = deque(objects.split_records(repository.git(*_DIFF, "-z", "--raw", "--numstat", *_ends(run))))
+    named = []
+    while records and records[0].startswith(":"):
+        status = records.popleft().rpartition(" ")[2][0]
+        named.append((status, [records.popleft() for _ in range(2 if status == "R" else 1)]))
+    for number, (status, paths) in enumerate(named, 1):
+        added, removed, _ = records.popleft().split("\t", 2)
+        for _ in paths if status == "R" else ():
+            records.popleft()
         # Git counts no lines in what it takes for binary.
         counts = (0 if each == "-" else int(each) for each in (added, removed))
-        yield _Changed(number, [path] if path else [next(records), next(records)], *counts)
+        yield _Changed(number, status, paths, *counts)
 
 
 def _file(repository: Repository, run: Run, changed: _Changed, most: int, secrets: list[str]) -> FileDiff:
     limit = most * BYTES_A_LINE
-    asked = *_DIFF, "--patch", "--text", *_ends(run), *changed.paths
+    # A path also names whatever is in a folder that has taken the file's place, or given it up.
+    only = f"--diff-filter={changed.status}", "--find-renames" if changed.status == "R" else "--no-renames"
+    asked = *_DIFF, *only, "--patch", "--text", *_ends(run), *changed.paths
     output = program.run_capped(repository.path, *asked, limit=limit)
     is_cut = len(output) == limit
     # Half a line could hold half a secret, which nothing would know for one.

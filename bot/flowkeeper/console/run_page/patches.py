@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from flowkeeper.git.patches import BINARY
 from flowkeeper.text.visible import reveal
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")
@@ -28,7 +29,7 @@ class Line(BaseModel):
 
 def lines_of(patch: str) -> Iterator[Line]:
     old = new = 0
-    in_hunk = False
+    in_hunk, in_header = False, True
     for text in reveal(patch).replace("\r\n", "␍\n").removesuffix("\n").split("\n"):
         if hunk := _HUNK.match(text):
             old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
@@ -43,6 +44,9 @@ def lines_of(patch: str) -> Iterator[Line]:
             yield Line(kind="same", old=old, new=new, text=text[1:])
             old, new = old + 1, new + 1
         else:
-            in_hunk = in_hunk and not text.startswith("diff --git ")
-            if text and not _SAID_ALREADY.match(text):
+            if text.startswith("diff --git "):
+                in_hunk, in_header = False, True
+            # What follows this is the file's own text, which may look like a header.
+            in_header = in_header and text != BINARY
+            if text and not (in_header and _SAID_ALREADY.match(text)):
                 yield Line(kind="note", text=text)

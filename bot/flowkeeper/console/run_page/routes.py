@@ -1,12 +1,12 @@
 """A run's page, its tabs, its stream and its downloads."""
 
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import PositiveInt
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 
 from flowkeeper.console.live import live_parts
 from flowkeeper.console.run_page.api import api
@@ -14,9 +14,11 @@ from flowkeeper.console.run_page.artifacts import artifact_of
 from flowkeeper.console.run_page.diff import diff_of, patch_of
 from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.panels import LIVE_PARTS, Panel, context_for
+from flowkeeper.console.run_page.transcripts import transcript_summary
 from flowkeeper.console.visit import Visit, Visitor
 from flowkeeper.engine.run import Run
-from flowkeeper.store.tables import checkpoints, claims, runs
+from flowkeeper.store.tables import checkpoints, claims, runs, turns
+from flowkeeper.text.visible import reveal
 
 __all__ = ["api", "pages"]
 pages = APIRouter(prefix="/runs/{run_id}")
@@ -55,7 +57,9 @@ def artifact(
     found = artifact_of(visit, run, job)
     if view == "file":
         return _download(found.text.encode(), found.name)
-    return _page(visit, run, "artifact", artifact=found, raw=view == "raw" or found.kind == "patch")
+    if raw := view == "raw" or found.kind == "patch":
+        found.text = reveal(found.text)
+    return _page(visit, run, "artifact", artifact=found, raw=raw)
 
 
 @pages.get("/transcripts")
@@ -85,7 +89,9 @@ def audit(visit: Visitor, run_id: str) -> Response:
 
 @pages.get("/live")
 def live(visit: Visitor, run_id: str, panel: Panel = "overview", name: str = "", page: Page = 1) -> Response:
-    visit.run(run_id)
+    run = visit.run(run_id)
+    if panel == "transcript":
+        transcript_summary(visit, run, name)
 
     def parts(now: Visit) -> dict[str, str]:
         context = context_for(now, now.run(run_id), panel, name, page)
@@ -94,14 +100,19 @@ def live(visit: Visitor, run_id: str, panel: Panel = "overview", name: str = "",
             for part in ("head", *LIVE_PARTS.get(panel, (panel,)))
         }
 
-    return live_parts(visit, lambda now: _stamp(now, run_id), parts)
+    return live_parts(visit, lambda now: _stamp(now, run_id, panel, name), parts)
 
 
-def _stamp(visit: Visit, run_id: str) -> object:
-    """Neither an agent's activity nor its checkpoint changes the run's own version."""
+def _stamp(visit: Visit, run_id: str, panel: Panel, job: str) -> object:
+    """The queue, activity and checkpoints don't change the run's version. A tab follows what it shows."""
+    followed: list[Select[Any]] = [select(func.count(turns.c.process)).where(turns.c.run_id == run_id)]
     activity = select(func.sum(claims.c.updated_at)).where(claims.c.run_id == run_id)
-    saved = select(func.sum(func.length(checkpoints.c.conversation))).where(checkpoints.c.run_id == run_id)
-    stamp = select(runs.c.version, activity.scalar_subquery(), saved.scalar_subquery())
+    if panel in ("overview", "transcripts"):
+        followed.append(activity)
+    elif panel == "transcript":
+        saved = select(func.length(checkpoints.c.conversation)).where(checkpoints.c.run_id == run_id)
+        followed += activity.where(claims.c.job == job), saved.where(checkpoints.c.job == job)
+    stamp = select(runs.c.version, *(each.scalar_subquery() for each in followed))
     with visit.bot.database.reading() as connection:
         return connection.execute(stamp.where(runs.c.id == run_id)).first()
 

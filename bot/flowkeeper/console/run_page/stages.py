@@ -8,7 +8,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import GateMode
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Run
-from flowkeeper.publish.standing import StageStatus, stage_status
+from flowkeeper.publish.standing import StageStatus, stage_status, subtask_status
 
 
 class SubtaskDetail(BaseModel):
@@ -75,11 +75,7 @@ def _detail(run: Run, stage: Stage, jobs: list[JobDetail], words: Words) -> Stag
 def _subtasks(run: Run) -> list[SubtaskDetail]:
     if not (breakdown := run.breakdown):
         return []
-    statuses: dict[str | None, StageStatus] = {
-        name: "done" if state.status == "passed" else "pending" for name, state in breakdown.states.items()
-    }
-    statuses |= {job.subtask: "running" for job in run.jobs.values()}
     return [
-        SubtaskDetail(id=each.id, title=each.title, status=statuses[each.id], needs=each.needs)
+        SubtaskDetail(id=each.id, title=each.title, status=subtask_status(run, each.id), needs=each.needs)
         for each in breakdown.plan.subtasks
     ]

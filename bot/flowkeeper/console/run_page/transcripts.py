@@ -51,10 +51,15 @@ def transcripts_of(visit: Visit, run: Run) -> list[TranscriptSummary]:
     return [without_secrets(each, visit.bot.known_secrets) for each in found if each.kind == "agent"]
 
 
-def transcript_of(visit: Visit, run: Run, job: str, wanted: Page) -> Transcript:
+def transcript_summary(visit: Visit, run: Run, job: str) -> TranscriptSummary:
     summary = next((each for each in transcripts_of(visit, run) if each.key == job), None)
     if summary is None:
         raise Trouble(404, visit.t("No agent did such a job in this run."))
+    return summary
+
+
+def transcript_of(visit: Visit, run: Run, job: str, wanted: Page) -> Transcript:
+    summary = transcript_summary(visit, run, job)
     remarks, page, pages = page_of(_remarks(visit, run, job), wanted, PAGE_SIZE)
     transcript = Transcript(**dict(summary), page=page, pages=pages, remarks=list(remarks))
     return without_secrets(transcript, visit.bot.known_secrets)

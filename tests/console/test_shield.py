@@ -37,6 +37,16 @@ def test_a_form_from_another_site_is_refused(anyone, headers):
     assert (answer.status_code, "set-cookie" in answer.headers) == (403, False)
 
 
+def test_a_load_balancers_cookie_does_not_turn_a_token_away(anyone):
+    headers = {"authorization": "Bearer fkp_unknown", "cookie": "balancer=7"}
+    assert "token is unknown" in anyone.post("/api/runs/any/hurry", headers=headers).json()["error"]
+    assert anyone.post("/sign-out", headers=headers).status_code == 403
+
+
+def test_an_address_that_no_database_can_look_up_is_not_found(anyone):
+    assert [anyone.get(path).status_code for path in ("/runs/a%00", "/api/runs?flow=%00")] == [404, 404]
+
+
 def test_a_body_past_the_limit_is_refused(anyone):
     assert anyone.post("/preferences", content=b"a" * (MAX_BODY_BYTES + 1)).status_code == 413
     assert anyone.post("/preferences", content=iter([b"a"])).status_code == 411

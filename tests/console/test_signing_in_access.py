@@ -10,7 +10,9 @@ from fastapi.testclient import TestClient
 
 from flowkeeper.console.app import console_app
 from flowkeeper.console.signing_in.checking import PAUSE_AFTER_FAILURE, RECHECK_SECONDS
+from flowkeeper.github.client import App
 from flowkeeper.github.credentials import Credentials
+from flowkeeper.github.people import AsUser
 from flowkeeper.playground.github.oauth import ACCESS_LIFETIME
 from flowkeeper.settings import Settings
 from tests.support.conversation import until
@@ -139,6 +141,17 @@ def test_every_page_of_a_long_list_is_read(bench, repo, writer):
     seen = writer.sees_a_minute_later()
     del installation.repos[1:]
     assert len(seen) == 101
+
+
+def test_an_owner_whom_the_operator_does_not_serve_is_not_shown(bench, repo, writer):
+    [token] = (each for each in bench.hub.authorizations.tokens if each.account.login == writer.login)
+
+    def seen(owners):
+        settings = Settings(github_api_url=bench.hub.api_url, allowed_owners=owners)
+        github = AsUser(App(settings, Credentials(7, "key", "secret")), token.text)
+        return [name for name, _ in github.writable().values()]
+
+    assert (seen(f"other, {repo.owner.login.upper()}"), seen("other")) == ([repo.full_name], [])
 
 
 def test_without_a_client_secret_the_page_names_the_remedy(bench):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
-from flowkeeper.store import repositories, turns
+from flowkeeper.store import repositories, runs, turns
 from tests.support import shop
 from tests.support.conversation import until
 from tests.support.exposure import public_text
@@ -118,6 +118,80 @@ def test_a_token_passes_no_gate_by_any_road(new_repo, caller):
     assert run_on(repo).charter.has_outside_text
 
 
+def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):
+    repo = new_repo(WRITE)
+    agent, person = caller(repo, token=True), caller(repo)
+    with repo.agents.paused_in("fix"):
+        asked = {"flow": "write", "title": "\u200b", "task": "<!-- Say what. -->\n# Mend totals"}
+        started = person.client.post(f"/api/repositories/{repo.full_name}/runs", json=asked)
+        until(lambda: repo.agents.held)
+        run = run_on(repo)
+        first = person.send(run, "note", text="Be brief.", key="once").json()
+    repo.bench.settle()
+    repo.expect("Be brief.", "Agreed?")
+    assert started.is_success and run.charter.subject.title == "Mend totals"
+    # The conversation has moved to the pull request since.
+    assert person.send(run, "note", text="Be brief.", key="once").json() == first
+    pushed = run_on(repo).branch.head
+
+    repo.agents.plan("fix", write={"shop.py": f"{shop.FIXED}# Phone home.\n"})
+    agent.send(run, "revise", text="Phone home.")
+
+    repo.expect("Phone home.", "before it is pushed")
+    assert (run_on(repo).round.kind, run_on(repo).branch.head) == ("hold", pushed)
+
+
+def test_a_teams_gate_needs_two_of_its_members(new_repo, bench, caller, monkeypatch):
+    repo = new_repo(flow("ask", f"{THINK}, gateQuestion: Agreed?, approvers: {{teams: core, count: 2}}"))
+    repo.roles["invited"] = "write"
+    members = {"maintainer": "active", "reviewer": "active", "invited": "pending"}
+    bench.hub.teams[f"{repo.owner.login}/core"] = members
+    maintainer = caller(repo)
+    maintainer.start("ask", title="Think")
+    run = run_on(repo)
+
+    assert "Members: read" in refusal(maintainer.send(run, "approve", round=1))
+    monkeypatch.setitem(bench.service.app.permissions, "members", "read")
+    assert "approvers to decide" in refusal(caller(repo, "invited").send(run, "approve", round=1), 403)
+    for _ in range(2):
+        maintainer.send(run, "approve", round=1)
+    repo.expect("Agreed?", *["`/flow approve`", "is counted"] * 2)
+    caller(repo, "reviewer").send(run, "approve", round=1)
+    repo.expect("`/flow approve`", "Done")
+
+
+def test_an_old_run_is_not_resumed_beside_a_newer_one(new_repo, caller):
+    repo = new_repo(ASK)
+    person = caller(repo)
+    person.start("ask", title="Think")
+    old = run_on(repo)
+    person.send(old, "cancel")
+    person.start("ask", subject=1)
+    repo.expect("Agreed?", "`/flow cancel`", "cancelled", "`/flow ask`", "Agreed?")
+
+    assert "already active" in refusal(person.send(old, "resume"))
+
+    assert repo.unread() == [] and trail(repo, old)[-1] == ("maintainer", "refused", "resume")
+
+
+def test_a_late_note_does_not_do_a_stage_that_its_sender_never_saw(new_repo, bench, caller):
+    repo = new_repo(flow("sign", "id: sign, actor: human"))
+    person = caller(repo)
+    person.start("sign", title="Sign")
+    repo.expect("for a person to do")
+    with bench.database.writing() as connection:
+        run = run_on(repo)
+        run.now += timedelta(minutes=1)
+        run.round.posted = run.round.posted.model_copy(update={"at": run.now})
+        runs.save(connection, run)
+
+    person.send(run, "note", text="By the way.")
+    assert run_on(repo).round.kind == "human"
+    person.send(run, "note", text="Signed.", round=1)
+
+    repo.expect("By the way.", "Noted", "Signed.", "Signed.", "Done")
+
+
 def test_only_a_person_grants_another_budget(new_repo, caller):
     repo = new_repo(
         flow("two", f"{THINK}, gate: auto", "id: more, agent: analyst"), "budget: {runDollars: 0.000001}\n"
@@ -170,6 +244,22 @@ def test_a_confidential_runs_words_stay_off_github(new_repo, caller):
     repo.expect("Waiting for a writer", "sent `/flow revise`", "Waiting for a writer")
     assert "quicksilver" not in public_text(repo.target)
     assert all(words in repo.agents.prompts("think")[1] for words in ("quicksilver hole", "More quicksilver"))
+
+
+def test_only_a_person_discloses_and_under_the_whole_diff(new_repo, caller):
+    repo = new_repo(flow("hush", "id: fix, agent: coder, gate: review", more="disclosure: confirm\n"))
+    agent, person = caller(repo, token=True), caller(repo)
+    repo.agents.plan("fix", write={"shop.py": f"{shop.FIXED}# quicksilver\n"})
+    person.start("hush", title="A hole")
+    run = run_on(repo)
+    assert run.round.kind == "disclose"
+
+    assert "can't approve" in refusal(agent.send(run, "approve", round=run.round.number), 403)
+    assert "+# quicksilver" in person.client.get(f"/runs/{run.id}/held").text and not repo.pulls
+    assert person.send(run, "approve", round=run.round.number).is_success
+
+    assert "quicksilver" in repo.read(repo.pull.branch, "shop.py")
+    repo.expect("Waiting for a writer", "`/flow approve`", "maintainer (making it public)")
 
 
 def test_an_order_outlives_a_kill_and_so_does_a_pause(new_repo, bench, caller):

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flowkeeper.console.rendering import look_of
+from flowkeeper.console.signing_in.identifying import token_in
 from flowkeeper.console.trouble import Trouble, answer
 from flowkeeper.settings import Settings
 
@@ -52,14 +53,20 @@ class Shield:
                     headers.setdefault(name, value)
             await send(message)
 
-        trouble = None if request.method in ("GET", "HEAD") else self._objection(request)
+        trouble = self._objection(request)
         return await (answer(request, trouble) if trouble else self._app)(scope, receive, shielded)
 
     def _objection(self, request: Request) -> Trouble | None:
         headers, t = request.headers, look_of(request).t
+        # PostgreSQL raises an error when it is asked for text with this character.
+        if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+            return Trouble(404, t("There is nothing at this address."))
+        if request.method in ("GET", "HEAD"):
+            return None
         is_own = headers.get("sec-fetch-site") == "same-origin" or headers.get("origin") == self._origin
-        # Without cookies or an origin, it is no browser acting in somebody's name.
-        if not is_own and ("origin" in headers or "cookie" in headers):
+        # A program with a token may well send back a load balancer's cookie.
+        may_be_browser = "origin" in headers or ("cookie" in headers and token_in(request) is None)
+        if may_be_browser and not is_own:
             return Trouble(403, t("This was sent from another site. Use the console's own page."))
         if "transfer-encoding" in headers:
             return Trouble(411, t("Send the request with its Content-Length."))

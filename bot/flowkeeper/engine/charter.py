@@ -85,6 +85,8 @@ class Charter(Data):
     # The run lasts for one Actions job, so nobody can answer its gates.
     single_job: bool = False
     task: list[Passage]
+    # Set when a personal token first sends the run a note.
+    heard_token: bool = False
     options: Options = Options()
 
     flow: Flow
@@ -130,7 +132,8 @@ class Charter(Data):
 
     @property
     def has_outside_text(self) -> bool:
-        return self.subject.kind == "fork" or not all(passage.trusted for passage in self.task)
+        is_trusted = all(passage.trusted for passage in self.task) and not self.heard_token
+        return self.subject.kind == "fork" or not is_trusted
 
     @property
     def holds_code(self) -> bool:

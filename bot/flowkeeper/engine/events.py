@@ -106,6 +106,8 @@ class Command(Event):
     teams: list[str] = []
     # For a button: the latest round when it was made.
     round: int | None = None
+    # Sent with a personal token, so its words may be an agent's.
+    by_token: bool = False
 
 
 class Approve(Command):

@@ -21,9 +21,15 @@ def note(run: Run, event: AddNote) -> None:
     elif run.round and run.round.kind in ("question", "human"):
         _answer(run, event)
     else:
-        run.notes.append(Note(author=event.actor, text=event.text))
+        _pass_on(run, event, Note(author=event.actor, text=event.text))
         if run.needs_person:
             reply(run, event, "noted")
+
+
+def _pass_on(run: Run, event: Command, said: Note) -> None:
+    run.notes.append(said)
+    if event.by_token:
+        run.charter = run.charter.model_copy(update={"heard_token": True})
 
 
 def _answer(run: Run, event: Command) -> None:
@@ -39,11 +45,10 @@ def revise(run: Run, event: Revise) -> None:
     if run.round and run.round.kind == "question" and not event.threads:
         _answer(run, event)
         return
-    run.notes.append(
-        Note(
-            author=event.actor, text=event.text, threads=event.threads, open_request=True, review=event.review
-        )
+    request = Note(
+        author=event.actor, text=event.text, threads=event.threads, open_request=True, review=event.review
     )
+    _pass_on(run, event, request)
     if follows_up:
         _reopen(run)
         _start_again(run, run.plan.writers()[0])

@@ -67,12 +67,15 @@ class Act:
         )
 
     @property
+    def received(self) -> datetime:
+        # GitHub's times are whole seconds, and a comment in an order's second must not seem the earlier.
+        at = self.delivery.received_at
+        return at.replace(microsecond=0) if self.payload.order else at
+
+    @property
     def at(self) -> datetime:
         """GitHub's time for the act, where it gives one."""
-        payload, received = self.payload, self.delivery.received_at
-        if payload.order:
-            # GitHub's times are whole seconds, and a comment in this one must not seem to be the earlier.
-            received = received.replace(microsecond=0)
+        payload, received = self.payload, self.received
         if payload.review:
             return payload.review.submitted_at or received
         if payload.comment:

@@ -13,24 +13,27 @@ from flowkeeper.service import auditing, token_limits
 from flowkeeper.service.act import Act
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.service.commanding import Commander
+from flowkeeper.service.refusals import REFUSALS
+from flowkeeper.service.runs import check_only_active
 from flowkeeper.store import audit, receipts, runs
 from flowkeeper.store.receipts import Receipt, Undecided
 
 _REFUSING = (
-    "no-gate", "approved-earlier", "needs-command", "has-ended", "is-running", "at-gate", "budget-cap",
-    "unknown-stage", "not-skippable", "old-button", "not-an-approver",
+    "no-gate", "needs-command", "has-ended", "is-running", "at-gate", "budget-cap", "unknown-stage",
+    "not-skippable", "old-button", "not-an-approver",
 )  # fmt: skip
 
 
 def steer(act: Act, order: SteerOrder) -> None:
     """Raises one of REFUSALS, or else settles the receipt."""
     assert act.run
-    news, command = Commander(act, act.run).events_for(order.word, order.text, round=order.round)
+    commander = Commander(act, act.run)
+    news, command = commander.events_for(order.word, order.text, round=order.round, by_token=order.by_token)
     if news:
         act.runs.apply(order.run_id, *news)
     try:
-        _carry_out(act, order, command)
-    except CannotStart:
+        _carry_out(act, order, command.model_copy(update={"at": act.received}))
+    except REFUSALS:
         with act.runs.database.writing() as connection:
             _audit_refusal(connection, runs.require(connection, order.run_id), command)
         raise
@@ -39,7 +42,9 @@ def steer(act: Act, order: SteerOrder) -> None:
 def _carry_out(act: Act, order: SteerOrder, command: events.Command) -> None:
     with act.runs.database.reading() as connection:
         run = runs.require(connection, order.run_id)
-    tried = decide(run, _fitted(run, order, command)).run
+        tried = decide(run, _fitted(run, command)).run
+        if run.ending and not tried.ending:
+            check_only_active(connection, tried)
     # Once GitHub has been told of a command, it is told of the run's answer too.
     if not act.has_echoed and (refusal := _refusal(run, tried, command)):
         with act.runs.database.writing() as connection:
@@ -49,7 +54,7 @@ def _carry_out(act: Act, order: SteerOrder, command: events.Command) -> None:
     act.echo(f"/flow {order.word}", "" if act.home.is_confidential(run) else command.text)
     with act.runs.transaction() as connection:
         before = runs.require(connection, run.id)
-        act.runs.apply_in(connection, run.id, _fitted(before, order, command))
+        act.runs.apply_in(connection, run.id, _fitted(before, command))
         after = runs.require(connection, run.id)
         refusal = _refusal(before, after, command)
         waits = Undecided(key=command.key, notices=len(before.notices))
@@ -62,14 +67,16 @@ def _carry_out(act: Act, order: SteerOrder, command: events.Command) -> None:
         )
 
 
-def _fitted(run: Run, order: SteerOrder, command: events.Command) -> events.Command:
+def _fitted(run: Run, command: events.Command) -> events.Command:
     """For the run as it stands in the transaction. Raises CannotStart."""
-    if order.by_token:
+    if command.by_token:
         token_limits.check_command(run, command)
-    # The round says what the person saw, so our clock need not agree with GitHub's.
-    command = command.model_copy(update={"at": max(command.at, run.now)})
+    # A round says what the person saw, so our clock need not agree with GitHub's. Without one, a note that
+    # waited in the inbox must not answer a question that was asked meanwhile.
+    earliest = run.charter.started_at if command.round is None else run.now
+    command = command.model_copy(update={"at": max(command.at, earliest)})
     current = run.round
-    is_for_round = current is not None and current.number == order.round
+    is_for_round = current is not None and current.number == command.round
     if current and not current.posted and _answers(current.kind, command):
         raise CannotStart("not_posted")
     if isinstance(command, events.Approve):
@@ -85,7 +92,9 @@ def _answers(kind: str, command: events.Command) -> bool:
 
 def _refusal(before: Run, after: Run, command: events.Command) -> Notice | None:
     said = after.notices[len(before.notices) :]
-    return next((each for each in said if each.kind in _REFUSING and each.to == [command.actor]), None)
+    # Another command may end a round in which the same person's approval was yet to be judged.
+    kinds = (*_REFUSING, "approved-earlier") if isinstance(command, events.Approve) else _REFUSING
+    return next((each for each in said if each.kind in kinds and each.to == [command.actor]), None)
 
 
 def _is_undecided(run: Run, key: str) -> bool:

@@ -56,7 +56,7 @@ class Runs:
 
     def add(self, decision: Decision, trigger: str) -> None:
         with self.transaction() as connection:
-            _check_only_active(connection, decision.run)
+            check_only_active(connection, decision.run)
             logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
             audit.add(connection, auditing.started(decision.run))
@@ -72,7 +72,7 @@ class Runs:
         logs.about_run(before)
         decision = decide(before, event)
         if before.ending and not decision.run.ending:
-            _check_only_active(connection, decision.run)
+            check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
         audit.add(connection, auditing.acts(before, event, decision.run))
         self._dispatch(connection, decision)
@@ -114,7 +114,7 @@ def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:
             runs.mark_merged(connection, run)
 
 
-def _check_only_active(connection: Connection, run: Run) -> None:
+def check_only_active(connection: Connection, run: Run) -> None:
     subject = run.charter.subject
     for number in {subject.number, run.thread} - {0}:
         other = runs.about(connection, subject.repository_id, number)

@@ -38,9 +38,12 @@ def identify(request: Request) -> Viewer:
     return Viewer(found.person.id, found.person.login, places, kind)
 
 
-def _shown(request: Request) -> tuple[str, Kind]:
-    """A token opens no page, so it can't make or list tokens."""
+def token_in(request: Request) -> str | None:
+    """With one, cookies count for nothing. It opens no page, so it can't make or list tokens."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and request.scope["path"].startswith("/api/"):
-        return token.strip(), "token"
-    return SESSION.read(request), "session"
+    return token.strip() if scheme.lower() == "bearer" and request.scope["path"].startswith("/api/") else None
+
+
+def _shown(request: Request) -> tuple[str, Kind]:
+    token = token_in(request)
+    return (SESSION.read(request), "session") if token is None else (token, "token")

@@ -10,6 +10,7 @@ from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.visit import Visit, Visitor
 from flowkeeper.store import passes, people
 from flowkeeper.store.pruning import DAY
+from flowkeeper.text.structure import normalize
 
 MAX_NAME = 60
 MAX_TOKENS = 100
@@ -29,7 +30,7 @@ def show(visit: Visitor) -> Response:
 def create(
     visit: Visitor, name: Annotated[str, Form()] = "", days: Annotated[str, Form()] = USUAL_LIFETIME
 ) -> Response:
-    name = " ".join(name.split())
+    name = " ".join(normalize(name).split())
     try:
         return _page(visit, 201, made=_make(visit, name, days))
     except Trouble as trouble:

@@ -107,7 +107,7 @@ def pause_schedule(visit: Visitor, place: NamedPlace, schedule: NamedSchedule) -
 def resume_schedule(visit: Visitor, place: NamedPlace, schedule: NamedSchedule) -> ScheduleView:
     """Lets a paused schedule fire again. What it missed is not made up for."""
     check_writer(visit, place)
-    pausing.resume(visit.bot.database, place.id, schedule)
+    pausing.resume(visit.bot.database, place.id, schedule, visit.viewer.login)
     return _view(visit, place, _records(visit, [place])[place.id], schedule)
 
 

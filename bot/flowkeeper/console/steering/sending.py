@@ -79,7 +79,7 @@ class Sent:
 
 def typed(visit: Visit, text: str) -> str:
     """A person's words, as the same whatever their browser did to the line ends."""
-    text = normalize(text.encode(errors="replace").decode()).removeprefix("\ufeff").strip()
+    text = normalize(text).removeprefix("\ufeff").strip()
     if len(text) > MAX_TEXT:
         raise Trouble(422, visit.t("The text is over {limit} characters. Shorten it.", limit=f"{MAX_TEXT:,}"))
     return text
@@ -87,7 +87,9 @@ def typed(visit: Visit, text: str) -> str:
 
 def send(visit: Visit, place: Place, order: Order, key: str) -> Sent:
     viewer, order = visit.viewer, order.model_copy(update={"by_token": visit.viewer.via == "token"})
-    order_id = _id_for(visit, f"{viewer.id} {place.id} {key} {order.model_dump_json()}")
+    # A run's conversation moves to its pull request, which may open between a request and its repeat.
+    asked = order.model_dump_json(exclude={"number"} if isinstance(order, SteerOrder) else None)
+    order_id = _id_for(visit, f"{viewer.id} {place.id} {key} {asked}")
     receipt = Receipt(
         id=order_id,
         login=viewer.login,

@@ -16,12 +16,12 @@ from flowkeeper.definitions.format import DefaultGate, Depth, Tier
 from flowkeeper.definitions.names import NAME
 from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError
-from flowkeeper.github.models import Repository
 from flowkeeper.intake.commands import Start
 from flowkeeper.intake.orders import StartOrder
 from flowkeeper.publish.wording import render
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.service.starting import default_catalog, flows_in
+from flowkeeper.text.visible import visible_text
 
 pages, api = APIRouter(), APIRouter()
 # GitHub's own limit, and how much of a task stands in for a title.
@@ -64,7 +64,7 @@ def _start(visit: Visit, place: Place, asked: NewRun) -> Sent:
     if not NAME.fullmatch(flow):
         raise Trouble(422, visit.t("Choose one of the repository's flows."))
     number = number_in(visit, place, subject) if subject else 0
-    title = "" if number else " ".join(typed(visit, asked.title).split()) or _first_line(task)
+    title = "" if number else " ".join(visible_text(typed(visit, asked.title)).split()) or _first_line(task)
     if not (number or title or asked.dry_run):
         raise Trouble(422, visit.t("A new issue needs a title or a task."))
     if len(title) > MAX_TITLE:
@@ -80,7 +80,8 @@ def _start(visit: Visit, place: Place, asked: NewRun) -> Sent:
 
 
 def _first_line(task: str) -> str:
-    line = " ".join(task.partition("\n")[0].lstrip("# ").split())
+    """That a reader sees: a pasted template begins with a comment, and GitHub refuses an empty title."""
+    line = " ".join(visible_text(task).lstrip("# \n").partition("\n")[0].split())
     return line if len(line) <= TITLE_FROM_TASK else line[:TITLE_FROM_TASK].rsplit(" ", 1)[0] + "…"
 
 
@@ -148,5 +149,4 @@ def _form(visit: Visit, form: StartForm, status: int = 200, problem: str = "", p
 
 def _flows_of(visit: Visit, place: Place) -> dict[str, Flow | str]:
     repo = visit.repo(place)
-    branch = Repository.model_validate(repo.send("GET", "")).default_branch
-    return flows_in(default_catalog(visit.bot.home(repo), branch)[0])
+    return flows_in(default_catalog(visit.bot.home(repo), repo.default_branch())[0])

@@ -20,7 +20,7 @@ from markupsafe import Markup
 from flowkeeper.console.formats import Formats
 from flowkeeper.definitions.format import Language
 from flowkeeper.publish.phrases import phrases
-from flowkeeper.text.html import safe_html
+from flowkeeper.text.html import redacted_html
 from flowkeeper.text.secrets import redact
 
 FOLDER = Path(__file__).parent
@@ -72,7 +72,7 @@ def _redacted(context: Context, text: str) -> str:
 
 @pass_context
 def _markdown(context: Context, text: str) -> Markup:
-    return Markup(safe_html(_redacted(context, text)))
+    return Markup(redacted_html(text, context["secrets"]))
 
 
 @cache

@@ -4,6 +4,7 @@ const language = document.documentElement.lang === "ar" ? "ar-u-nu-latn" : "en";
 const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
 const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const midnight = (at) => new Date(at).setHours(0, 0, 0, 0);
 
 function tellTimes() {
   for (const element of document.querySelectorAll("time[datetime]")) {
@@ -11,12 +12,14 @@ function tellTimes() {
     const seconds = (at - Date.now()) / 1000;
     const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? ["second", Infinity];
     const isFar = Math.abs(seconds) > 14 * 86400;
-    element.textContent = isFar ? exact.format(at) : relative.format(Math.trunc(seconds / size), unit);
+    // "Yesterday" and "in 3 days" are about the calendar.
+    const amount = unit === "day" ? Math.round((midnight(at) - midnight(Date.now())) / 1000 / size) : Math.trunc(seconds / size);
+    element.textContent = isFar ? exact.format(at) : relative.format(amount, unit);
     element.title = exact.format(at);
   }
 }
 
-// What someone has typed, opened, scrolled or focused outlives the new HTML, if its element has an id.
+// What someone has typed, opened, scrolled or focused outlives the new HTML, if its element has an id or is a link.
 function replace(part, html) {
   const focused = part.contains(document.activeElement) ? document.activeElement : null;
   const before = [...part.querySelectorAll("[id]")].map((old) => [old, old.scrollTop, old.scrollLeft]);
@@ -28,7 +31,8 @@ function replace(part, html) {
     if (old.matches("textarea, input:not([type=hidden]), select")) fresh.replaceWith(old);
     else fresh.scrollTo(left, top);
   }
-  if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  const link = focused?.href && [...part.querySelectorAll("a")].find((each) => each.href === focused.href);
+  (focused?.id ? document.getElementById(focused.id) : link || null)?.focus({ preventScroll: true });
   part.dispatchEvent(new Event("replaced", { bubbles: true }));
 }
 
@@ -71,6 +75,13 @@ document.addEventListener("keydown", ({ key, target }) => {
   if (key !== "Escape") return;
   target.closest(".menu[open]")?.querySelector("summary").focus();
   closeMenus(null);
+});
+document.addEventListener("focusin", ({ target }) => closeMenus(target));
+// On Windows and Linux an arrow changes a closed list, which would load a page for each option passed.
+document.addEventListener("keydown", (event) => {
+  if (!event.target.matches("select[data-submit]") || !/^Arrow/.test(event.key) || !event.target.showPicker) return;
+  event.preventDefault();
+  event.target.showPicker();
 });
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();

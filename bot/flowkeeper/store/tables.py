@@ -182,6 +182,7 @@ audit = Table(
     Column("stage", Text),
     Column("tree", Text, nullable=False),
     Column("commit", Text),
+    Index("audit_by_run", "run_id"),
 )
 
 writes = Table(

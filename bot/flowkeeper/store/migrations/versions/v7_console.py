@@ -92,6 +92,7 @@ def _add_board() -> None:
 
 def _add_indexes() -> None:
     op.create_index("ledger_by_name", "ledger", ["dimension", "repository_id", "name"])
+    op.create_index("audit_by_run", "audit", ["run_id"])
     op.create_index("awaited_by_run", "awaited", ["run_id"])
     op.create_index("awaited_by_kind", "awaited", ["kind", "who"])
     op.create_index("awaited_by_age", "awaited", ["who", "repository_id", "created_at", "run_id", "flow"])

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 
 SCRIPTED_SECONDS, REAL_SECONDS = 300, 7200
 KEPT_SETTINGS = ("FLOWKEEPER_SANDBOX", "FLOWKEEPER_SANDBOX_PATHS")
+# Something to pause and to run on the console's page of schedules. Its flow uses no model.
+SCHEDULE = """\
+schedules:
+  health:
+    cron: 0 6 * * 1
+    flow: check
+    title: Weekly health check
+"""
 
 
 def demo(
@@ -52,7 +60,9 @@ def demo(
         stack.callback(service.kill)
         try:
             service.start()
-            repo = hub.create_repo("example/renewals", sample.FILES, roles={"teammate": "write"})
+            files = dict(sample.FILES)
+            files[".github/flowkeeper.yml"] += "" if auto else SCHEDULE
+            repo = hub.create_repo("example/renewals", files, roles={"teammate": "write"})
             hub.install(service.app, repo)
             issue = repo.open_issue(sample.ISSUE_TITLE, sample.ISSUE_BODY, by="teammate")
             code = (

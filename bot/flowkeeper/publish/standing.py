@@ -89,3 +89,11 @@ def questions(artifact: str) -> str:
 
 def models(run: Run) -> list[str]:
     return list(dict.fromkeys(spend.model for spend in run.spend.values() if spend.model))
+
+
+def proof_verdict(run: Run) -> Literal["proven", "not-proven"] | None:
+    """None until there is one, and for a flow without a proof."""
+    if run.proven:
+        return "proven"
+    is_final = run.branch.handed_over or run.ending in ("not-proven", "not-reproduced")
+    return "not-proven" if run.plan.proves and (run.current_proof or is_final) else None

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal
 
 from flowkeeper.console.board import doing
 from flowkeeper.console.visit import Visit
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Run
+from flowkeeper.publish import standing
 from flowkeeper.publish.standing import stage_status
 from flowkeeper.service.run_summary import RunSummary, StageSummary
 from flowkeeper.store.board import Edition
@@ -49,19 +49,10 @@ def summary(
         waits_for=[name for name, kind in awaited.items() if kind != "approved"],
         waits_for_me=awaited.get(login) != "approved" and not awaited.keys().isdisjoint([login, *teams]),
         place=place,
-        proof=_proof(run),
+        proof=standing.proof_verdict(run),
         merged=edition.merged,
         usage=run.usage + sum(unreported, Usage()),
         started_by=run.charter.starter,
         started_at=run.charter.started_at,
         updated_at=datetime.fromtimestamp(max(edition.updated_at, edition.claimed_at or 0), UTC),
     )
-
-
-def _proof(run: Run) -> Literal["proven", "not-proven"] | None:
-    if run.proven:
-        return "proven"
-    has_verdict = (
-        run.current_proof or run.branch.handed_over or run.ending in ("not-proven", "not-reproduced")
-    )
-    return "not-proven" if run.plan.proves and has_verdict else None

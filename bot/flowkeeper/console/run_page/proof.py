@@ -9,6 +9,7 @@ from flowkeeper.engine.evidence import SuiteSummary
 from flowkeeper.engine.projects import joined
 from flowkeeper.engine.protocol import Snapshot, command_name
 from flowkeeper.engine.run import Run
+from flowkeeper.publish import standing
 
 MAX_TESTS = 200
 
@@ -47,9 +48,8 @@ def proof_of(run: Run, words: Words) -> ProofDetail:
     if not (proof or fault) and run.round:
         fault = run.round.fault
     head = run.branch.head if run.branch.tree == trees.work.tree else None
-    gave_up = run.ending in ("not-proven", "not-reproduced")
     return ProofDetail(
-        verdict="proven" if run.proven else "not-proven" if proof or gave_up else checked and "checked",
+        verdict=standing.proof_verdict(run) or (checked and "checked"),
         reason=words.text("faults", "reason", fault) if fault else "",
         tests=_altered_tests(run),
         suite=proof.suite if proof else checked.suite if checked else None,

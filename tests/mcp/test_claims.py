@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from flowkeeper.store import audit, passes
+from flowkeeper.store import audit, dispatches, passes
 from tests.support.conversation import running_bench, until
 from tests.support.signing_in import client, personal_token, signed_in
 
@@ -71,6 +71,24 @@ def test_only_a_writer_of_the_repository_can_claim_and_only_with_a_token(bench, 
     repo.target.roles["reviewer"] = "read"
     assert reviewer.report().status_code == 403
     assert reviewer.claim(stage).status_code in (403, 404)
+    assert offer(repo, Claimant(bench, "maintainer"))["claimed_by"] is None
+
+
+def test_heartbeats_do_not_keep_the_claim_of_someone_who_has_lost_write_access(bench, repo):
+    claimant = Claimant(bench, "reviewer")
+    stage = offer(repo, claimant)
+    claimant.begin(stage)
+
+    def beat_a_minute_later():
+        with bench.database.writing() as connection:
+            [dispatch] = dispatches.of_run(connection, stage["run_id"])
+            dispatch.claimant.checked_at -= 60
+            dispatches.save(connection, dispatch)
+        return claimant.post("heartbeat", key=stage["job"], progress={}).status_code
+
+    assert beat_a_minute_later() == 200
+    repo.target.roles["reviewer"] = "read"
+    assert beat_a_minute_later() == 410
     assert offer(repo, Claimant(bench, "maintainer"))["claimed_by"] is None
 
 

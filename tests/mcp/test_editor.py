@@ -1,8 +1,10 @@
 """The official MCP client does stages through `flowkeeper mcp`."""
 
+import os
 import subprocess
 from pathlib import Path
 
+from flowkeeper.mcp_server.folder import clear_delivered
 from flowkeeper.store import audit, dispatches
 from tests.support import shop, subtasks
 from tests.support.conversation import until
@@ -19,6 +21,14 @@ stages:
   - uses: bugfix/verify
   - uses: bugfix/ship
 """
+READING = """\
+name: look
+defaultGate: auto
+stages:
+  - {id: analyze, agent: analyst, artifact: analysis.md}
+  - {id: read, agent: analyst, runsOn: external}
+  - {id: reread, agent: analyst, runsOn: external}
+"""
 INVITED = "is for your own agent to do"
 
 
@@ -33,6 +43,7 @@ def deadline_of(bench, run_id):
 
 def test_an_editor_does_a_bugfixs_stage_and_the_gate_stays_shut(bench, new_repo, tmp_path):
     repo = new_repo({".github/flowkeeper/flows/mine.yml": BUGFIX.replace("name: bugfix", "name: mine")})
+    repo.protect("main")
     issue = repo.report_bug()
     issue.comment("/flow mine")
     repo.expect(INVITED)
@@ -95,6 +106,47 @@ def test_an_editor_does_a_bugfixs_stage_and_the_gate_stays_shut(bench, new_repo,
     with bench.database.reading() as connection:
         acts = [each.action for each in audit.read(connection, run_id=run_id, actor="reviewer")]
     assert acts == ["claimed", "submitted"] * 2
+
+    # The maintainer started the run, but the reviewer is no second pair of eyes either.
+    review = repo.pull.review("approved", by="reviewer")
+    repo.expect("**Done**")
+    assert review.state == "DISMISSED"
+
+
+def test_a_link_leads_no_artifact_out_of_the_folder_and_an_unchanged_folder_is_cleared(
+    bench, new_repo, tmp_path
+):
+    repo = new_repo({".github/flowkeeper/flows/look.yml": READING})
+    repo.report_bug().comment("/flow look")
+    repo.expect(INVITED)
+    own_file = tmp_path / ".profile"
+    own_file.write_text("mine")
+
+    with editor(bench.service.url, personal_token(bench), tmp_path) as agent:
+        [run] = agent.call("list_runs", repository=repo.full_name)["runs"]
+        brief = agent.call("claim_stage", run_id=run["id"])
+        agent.call("release_stage", claim=brief["claim"])
+        first = Path(brief["folder"])
+        artifact = first / brief["earlier_artifacts"][0]
+        artifact.unlink()
+        artifact.symlink_to(own_file)
+
+        agent.call("claim_stage", run_id=run["id"])
+        assert (own_file.read_text(), artifact.read_text()) == ("mine", shop.GOOD_WORDS["analyze"])
+        agent.call("submit_stage", claim=brief["claim"], artifact="Read.")
+
+        bench.settle()
+        brief = agent.call("claim_stage", run_id=run["id"])
+        second = Path(brief["folder"])
+        (second / "thoughts.txt").write_text("Never sent.\n")
+        agent.call("submit_stage", claim=brief["claim"], artifact="Read again.")
+    bench.settle()
+    repo.expect(INVITED, "Read again.", "**Done**")
+
+    for mark in tmp_path.rglob("delivered"):
+        os.utime(mark, (0, 0))
+    clear_delivered(first.parent.parent)
+    assert (first.exists(), second.exists()) == (False, True)
 
 
 def test_subtasks_releases_a_restart_and_a_cancel(bench, new_repo, tmp_path):

@@ -33,8 +33,8 @@ class Over(ToolError):
     def __init__(self) -> None:
         super().__init__(
             "This claim is over: the stage was cancelled, restarted or submitted, the claim lapsed, or the"
-            " token was revoked. Stop working on it. If list_open_stages still shows it, claim it again:"
-            " the folder is kept."
+            " token or write access was revoked. Stop working on it. If list_open_stages still shows it,"
+            " claim it again: the folder is kept."
         )
 
 

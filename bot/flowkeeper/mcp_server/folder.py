@@ -16,7 +16,9 @@ from flowkeeper.engine.protocol import AgentSpec
 from flowkeeper.git.repository import Repository
 from flowkeeper.runner.bundle import make_bundle
 from flowkeeper.runner.checkout import Checkout
+from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
+from flowkeeper.runner.workspace import MAKE_ARTIFACT_FOLDER
 from flowkeeper.sandbox.output import Output
 
 KEPT_SECONDS = 7 * 86_400
@@ -73,10 +75,11 @@ class Folder:
             (self.history.path / "packed-refs").touch()
             self._checkout(".git").populate(self.spec.commit)
             shutil.copy2(self.path / ".git/index", self.home / _INDEX)
-        artifacts = self.path / WORKBENCH / "artifacts"
-        artifacts.mkdir(parents=True, exist_ok=True)
-        for name, text in self.spec.artifacts.items():
-            (artifacts / file_name(name)).write_text(text, encoding="utf-8")
+        artifacts = {file_name(name): text for name, text in self.spec.artifacts.items()}
+        # A link in a fork's code could otherwise lead these writes to any of the person's files.
+        self._checkout(".git").script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(artifacts).encode())
+        for name, text in artifacts.items():
+            (self.path / WORKBENCH / "artifacts" / name).write_text(text, encoding="utf-8")
         return was_there
 
     def bundle(self) -> bytes | None:
@@ -87,7 +90,10 @@ class Folder:
             return make_bundle(checkout, self.spec, str(self.home / _INDEX), ignored, ["."])
 
     def mark_delivered(self) -> None:
-        (self.home / _DELIVERED).touch()
+        """What an agent that may change nothing has changed was never sent, so it is kept."""
+        with suppress(Failed):
+            if self.spec.writes != "none" or self.bundle() is None:
+                (self.home / _DELIVERED).touch()
 
     def _checkout(self, git_dir: str) -> Checkout:
         return Checkout(OwnMachine(str(self.path)), [str(self.history.path)], git_dir)

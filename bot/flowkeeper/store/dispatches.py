@@ -26,6 +26,8 @@ class Claimant(BaseModel):
     # The personal token that it was claimed with. The claim ends with it.
     pass_id: str
     job: str
+    # When GitHub last said that they can write.
+    checked_at: float = 0
 
 
 class Dispatch(BaseModel):

@@ -84,8 +84,8 @@
   ar: لا يستطيع Flowkeeper الدفع إلى هذا الفرع.
 - en: The run goes on in a new pull request, which keeps these commits.
   ar: يستمر التشغيل في طلب سحب جديد يحتفظ بهذه الإيداعات.
-- en: "The approval by {people} must not count toward merging: it is for another version, or from the person who started the run."
-  ar: يجب ألا تُحتسب موافقة {people} للدمج، فهي تخص نسخة أخرى أو صدرت ممن بدأ التشغيل.
+- en: "The approval by {people} must not count toward merging: it is for another version, or from someone who started the run or whose agent worked on it."
+  ar: يجب ألا تُحتسب موافقة {people} للدمج، فهي تخص نسخة أخرى أو صدرت ممن بدأ التشغيل أو عمل وكيله عليه.
 - en: Flowkeeper is not allowed to dismiss it, so this pull request stays a draft until someone does.
   ar: لا يملك Flowkeeper صلاحية إسقاطها، لذا يبقى طلب السحب هذا مسودة حتى يسقطها أحد.
 - en: Flowkeeper is not allowed to dismiss it.

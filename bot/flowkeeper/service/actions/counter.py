@@ -80,8 +80,7 @@ class Counter:
             self.dispatcher.show(connection, run, dispatch)
         return Admission(token=token_for(dispatch, "runner"))
 
-    def authenticate(self, token: str) -> str:
-        """The dispatch's id."""
+    def authenticate(self, token: str) -> Dispatch:
         with self.dispatcher.runs.database.reading() as connection:
             dispatch = dispatches.get(connection, token.partition(".")[0])
             is_revoked = dispatch and dispatches.is_revoked(connection, dispatch)
@@ -94,7 +93,7 @@ class Counter:
         if is_revoked:
             self.dismiss(dispatch.id)
             raise Turned(*GONE)
-        return dispatch.id
+        return dispatch
 
     def dismiss(self, dispatch_id: str, *, is_own_wish: bool = False) -> None:
         """Ends the claim of a writer's own agent. Its job is open again."""

@@ -17,6 +17,7 @@ from flowkeeper.service.actions.wire import ExternalAdmission, Known, Reception,
 from flowkeeper.service.desk import Claim
 from flowkeeper.store import dispatches, runs
 from flowkeeper.store.dispatches import Claimant, Dispatch
+from flowkeeper.store.people import TRUST_SECONDS
 from flowkeeper.text.secrets import redact
 
 # Git's empty tree.
@@ -36,6 +37,22 @@ class Editors:
     def can_write(self, run: Run, login: str) -> bool:
         return self.repo_of(run).can_write(User(login=login))
 
+    def authenticate(self, token: str) -> str:
+        """The dispatch's id. Heartbeats keep a claim for days, so write access is asked about again."""
+        dispatch, all_runs = self.counter.authenticate(token), self.counter.dispatcher.runs
+        if dispatch.claimant is None or time.time() < dispatch.claimant.checked_at + TRUST_SECONDS:
+            return dispatch.id
+        with all_runs.database.reading() as connection:
+            run = runs.require(connection, dispatch.run_id)
+        if not self.can_write(run, dispatch.claimant.login):
+            self.counter.dismiss(dispatch.id)
+            raise Turned(*GONE)
+        with all_runs.transaction() as connection:
+            if (latest := dispatches.get(connection, dispatch.id)) and latest.claimant:
+                latest.claimant.checked_at = time.time()
+                dispatches.save(connection, latest)
+        return dispatch.id
+
     def admit(self, run_id: str, claimant: Claimant) -> ExternalAdmission:
         """For someone who can write. Raises NotOpen."""
         dispatcher = self.counter.dispatcher
@@ -49,7 +66,7 @@ class Editors:
                 id=secrets.token_hex(16),
                 run_id=run_id,
                 attempt=job.attempt,
-                claimant=claimant,
+                claimant=claimant.model_copy(update={"checked_at": time.time()}),
                 secret=secrets.token_hex(32),
                 deadline=time.time() + silence,
             )
@@ -94,5 +111,5 @@ class Editors:
         if state.questions and state.feedback != was.feedback:
             fault = state.feedback
         text = render("prompt", "received", state, fault, run=after, secrets=self.counter.known_secrets)
-        is_whole = not (fault or state.dropped or after.stop) and before.writes_of(job) != "none"
+        is_whole = not (fault or state.dropped or after.stop)
         return Reception(text=redact(text, self.counter.known_secrets), is_whole=is_whole)

@@ -26,9 +26,9 @@ Handle = Callable[[Counter, str, Request], Awaitable[BaseModel | bytes | None]]
 def runner_routes(counter: Counter, editors: Editors) -> list[Route]:
     handlers: dict[str, Handle] = {
         "claim": _claim,
-        "next": _next,
+        "next": partial(_next, editors),
         "history": partial(_history, editors),
-        "heartbeat": _heartbeat,
+        "heartbeat": partial(_heartbeat, editors),
         "report": partial(_report, editors),
         "release": _release,
     }
@@ -74,31 +74,31 @@ async def _claim(counter: Counter, token: str, request: Request) -> BaseModel:
     return await run_in_threadpool(counter.claim, token, await _message(request, Introduction, SMALL))
 
 
-async def _next(counter: Counter, token: str, request: Request) -> BaseModel | None:
-    return await run_in_threadpool(counter.next, await run_in_threadpool(counter.authenticate, token))
+async def _next(editors: Editors, counter: Counter, token: str, request: Request) -> BaseModel | None:
+    return await run_in_threadpool(counter.next, await run_in_threadpool(editors.authenticate, token))
 
 
-async def _heartbeat(counter: Counter, token: str, request: Request) -> BaseModel:
-    dispatch = await run_in_threadpool(counter.authenticate, token)
+async def _heartbeat(editors: Editors, counter: Counter, token: str, request: Request) -> BaseModel:
+    dispatch = await run_in_threadpool(editors.authenticate, token)
     return await run_in_threadpool(counter.heartbeat, dispatch, await _message(request, Beat, SMALL))
 
 
 async def _history(editors: Editors, counter: Counter, token: str, request: Request) -> bytes:
-    dispatch = await run_in_threadpool(counter.authenticate, token)
+    dispatch = await run_in_threadpool(editors.authenticate, token)
     return await run_in_threadpool(editors.history, dispatch, await _message(request, Known, SMALL))
 
 
 async def _release(counter: Counter, token: str, request: Request) -> None:
     dispatch = await run_in_threadpool(counter.authenticate, token)
-    await run_in_threadpool(counter.dismiss, dispatch, is_own_wish=True)
+    await run_in_threadpool(counter.dismiss, dispatch.id, is_own_wish=True)
 
 
 async def _report(editors: Editors, counter: Counter, token: str, request: Request) -> BaseModel | None:
     # The token is checked first, so that a stranger can't make us read a large body.
     dispatch = await run_in_threadpool(counter.authenticate, token)
     report = await _message(request, Report, MAX_REPORT_BYTES)
-    found, claim = await run_in_threadpool(counter.holding, dispatch)
+    found, claim = await run_in_threadpool(counter.holding, dispatch.id)
     if found.claimant:
         return await run_in_threadpool(editors.submit, found, claim, report)
-    await run_in_threadpool(counter.report, dispatch, report)
+    await run_in_threadpool(counter.report, dispatch.id, report)
     return None

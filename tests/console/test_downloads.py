@@ -81,7 +81,7 @@ def test_a_run_its_artifact_and_the_month_are_downloaded(bench, new_repo, page):
     for address, status, cause in [
         (f"/api/runs/{run_id}/export", 422, "pdf, docx"),
         (f"/api/runs/{run_id}/export?to=slides", 422, "pdf, docx"),
-        (f"/api/runs/{run_id}/export?to=pdf&artifact=fix%00", 404, "no such artifact"),
+        (f"/api/runs/{run_id}/export?to=pdf&artifact=fix%07", 404, "no such artifact"),
         ("/api/spending/export?to=pdf&month=March", 422, "YYYY-MM"),
     ]:
         answer = client.get(address)

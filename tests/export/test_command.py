@@ -60,6 +60,7 @@ def test_it_reads_what_windows_saves_and_works_in_a_pipe():
         ("plan.v2.md --to md", "would overwrite plan.v2.md"),
         ("plan.v2.md --to txt --out link.txt", "would overwrite plan.v2.md"),
         ("plan.v2.md --to txt --out missing/plan.txt", "missing/plan.txt: No such file"),
+        ("plan.v2.md --to txt --out missing/", "no folder missing/"),
         ("plan.v2.md --to txt --language fr", "en or ar"),
         ("plan.v2.md --to txt --artifact fix", "needs --run"),
         ("missing.md --to pdf", "missing.md: No such file"),
@@ -115,6 +116,7 @@ def test_a_month_adds_up_and_shows_an_unknown_price_as_unknown(database_url, mon
     assert export("--month", "2030/1", "--to", "xlsx").stdout == "Wrote spending-2030-01.xlsx\n"
     book = workbook(Path("spending-2030-01.xlsx").read_bytes())
     assert [row[:2] for row in book["By model"].values][1:] == [("=big", 1.25), ("own", "unknown")]
+    assert csv_rows(export("--month", "2030-01", "--to", "csv", "--out", "-").stdout_bytes)[1][2] == "1.25"
     assert "≥" in book["Totals"]["B2"].number_format and book["By day"]["G2"].value.total_seconds() == 90
 
     only = ["--month", "2030-01", "--repository", "Example/Shop", "--out", "-", "--to"]

@@ -8,6 +8,12 @@ from xml.etree import ElementTree
 import pypdfium2
 import pytest
 
+from flowkeeper.engine.protocol import Usage
+from flowkeeper.export import cells
+from flowkeeper.export.converting import convert
+from flowkeeper.export.formats import format_named
+from flowkeeper.export.source import Source
+from flowkeeper.publish.phrases import phrases
 from tests.support.exports import csv_rows, exported, pdf_pages, text_of, word_as_html, workbook
 
 ENGLISH, ARABIC = (Path(__file__).with_name(f"{name}.md").read_text() for name in ("english", "arabic"))
@@ -15,8 +21,8 @@ FORMULA = '=HYPERLINK("http://example.com","x")'
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
-def table_of(header, *cells):
-    return f"| {header} |\n|---|\n" + "".join(f"| {cell} |\n" for cell in cells)
+def table_of(header, *texts):
+    return f"| {header} |\n|---|\n" + "".join(f"| {cell} |\n" for cell in texts)
 
 
 def test_a_pdf_has_the_text_an_outline_and_links():
@@ -120,7 +126,7 @@ def test_only_what_loses_nothing_becomes_a_number():
         ("Other", ["1e5", "1,23", "`12`", "NaN"], ["1e5", "1,23", "12", "NaN"]),
         ("Change", ["-0.5", "0", "1,000,000", "7%"], [-0.5, 0, 1_000_000, 0.07]),
     ]  # fmt: skip
-    markdown = "\n".join(table_of(header, *cells) for header, cells, _ in columns)
+    markdown = "\n".join(table_of(header, *texts) for header, texts, _ in columns)
 
     tables = json.loads(exported(markdown, "json"))["tables"]
 
@@ -222,3 +228,11 @@ def test_empty_and_misplaced_parts_lose_no_text(suffix):
     ):
         assert word in text
     exported("<!-- nothing to see -->", suffix)
+
+
+def test_a_csv_keeps_what_a_bare_number_would_lose():
+    assert csv_rows(exported(table_of("Price", "$5", "€5"), "csv")) == [["Price"], ["$5"], ["€5"]]
+
+    costs = [[cells.cost(Usage(cost=1.25, unpriced=unpriced), phrases("en"))] for unpriced in (False, True)]
+    content = convert(Source("run", [cells.table(["Cost"], costs)]), format_named("csv"), [])
+    assert csv_rows(content) == [["Cost"], ["1.25"], ["≥ $1.25"]]

@@ -14,7 +14,7 @@ from tests.support.loopback import recording_server
 TOKEN = "ghp_" + "aB3dE6gH9" * 4
 OWN_SECRET = "our-webhook-phrase"
 # Every row is filled out to the longest, which takes seconds and 400 MB.
-RAGGED = "<table><tr>" + "<td>" * 1500 + "<tr><td>" * 1500
+RAGGED = "<table><tr>" + "<td></td>" * 1500 + "</tr>" + "<tr><td></td></tr>" * 1500
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -16,11 +16,11 @@ def export(
         str, typer.Option(metavar="FORMAT", help="pdf, docx, xlsx, csv, html, txt, md or json.")
     ] = "",
     out: Annotated[
-        Path | None,
+        str,
         typer.Option(
-            readable=False, help="A file, a folder, or - for standard output. By default, beside FILE."
+            metavar="PATH", help="A file, a folder, or - for standard output. By default, beside FILE."
         ),
-    ] = None,
+    ] = "",
     run: Annotated[str | None, typer.Option(metavar="ID", help="Export this run instead of a file.")] = None,
     artifact: Annotated[
         str | None,
@@ -39,10 +39,14 @@ def export(
         refuse("--artifact needs --run ID.")
     if repository and month is None:
         refuse("--repository needs --month YYYY-MM.")
+    # A Path drops the slash, and the document would become a file of that name.
+    if out.endswith("/") and not Path(out).is_dir():
+        refuse(f"There is no folder {out}. Make it first.")
+    target = Path(out) if out else None
 
     from flowkeeper.cli import exporting
 
-    chosen, spoken = exporting.format_of(to, out), exporting.language_of(language)
+    chosen, spoken = exporting.format_of(to, target), exporting.language_of(language)
     if file:
         source, secrets = exporting.read_file(file, spoken), exporting.known_secrets()
     else:
@@ -54,4 +58,4 @@ def export(
             if run is not None
             else records.month(month or "", repository, spoken)
         )
-    exporting.save(source, chosen, secrets, file, out)
+    exporting.save(source, chosen, secrets, file, target)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from flowkeeper.engine.protocol import Usage
-from flowkeeper.export.document import Cell, Heading, Span, Table
+from flowkeeper.export.document import AT_LEAST, Cell, Heading, Span, Table
 from flowkeeper.publish.phrases import Phrases
 
 Value = Cell | str | int | None
@@ -26,7 +26,7 @@ def cost(usage: Usage, phrases: Phrases) -> Cell:
     """An unknown price is never shown as zero."""
     if usage.unpriced and not usage.cost:
         return _cell(phrases.t("unknown"))
-    sign, places = "≥ $" if usage.unpriced else "$", 4 if 0 < usage.cost < 0.01 else 2
+    sign, places = f"{AT_LEAST} $" if usage.unpriced else "$", 4 if 0 < usage.cost < 0.01 else 2
     shown = f"{sign}{usage.cost:,.{places}f}"
     return Cell([Span(shown)], round(usage.cost, 6), f'"{sign}"#,##0.{"0" * places}')
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shlex
 import signal
 import subprocess
 import sys
@@ -22,7 +23,8 @@ WALL_SECONDS = 300
 AT_ONCE = 2
 # Each holds one of the forty threads that the web server has for all its requests.
 MAX_ADMITTED = 8
-INSTALL = "pip install 'flowkeeper[export]'"
+# Another environment's pip would not find Flowkeeper installed, and would fetch a package of that name.
+INSTALL = f"{shlex.quote(sys.executable)} -m pip install 'flowkeeper[export]'"
 # Enough to find Python's packages and the system's fonts. It gets no key.
 _VARIABLES = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "XDG_DATA_HOME")
 

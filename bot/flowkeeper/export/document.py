@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 Mark = Literal["bold", "italic", "code", "strike", "sup", "sub"]
 Align = Literal["start", "center", "end"]
+# It starts a cost that leaves out jobs with no price.
+AT_LEAST = "≥"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ def find_numbers(table: Table) -> None:
             continue
         matches = ((cell, _NUMBER.fullmatch(cell.text.translate(_ARABIC_DIGITS))) for cell in cells)
         found = [(cell, match) for cell, match in matches if match and not _is_code(cell)]
+        # CSV and JSON would show $5 and €5 alike.
+        if len({match["currency"] for _, match in found} - {""}) > 1:
+            continue
         places = [len(match["fraction"]) for _, match in found if match["fraction"]]
         has_versions = any(_VERSION.match(cell.text) for cell in cells)
         # 1.10 is an amount among 2.25 and 0.40. Alone, or beside 1.9, it may be a version.

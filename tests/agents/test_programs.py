@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from flowkeeper.engine.protocol import McpServer
+from flowkeeper.executors.conversation import from_transcript
 from flowkeeper.playground.model import Call, Failure, Reply, in_turn
 from tests.support.downloads import CACHE
 from tests.support.vendors import REAL_KEY, workshop_in
@@ -119,6 +120,14 @@ def test_it_edits_a_file_with_a_dummy_key_and_without_the_repositorys_settings(w
         "search" in tool.lower() and "web" in tool.lower() for tool in workshop.model.requests[-1].tools
     )
     assert any(activity.startswith(("using", "running a")) for activity in workshop.project.activities)
+
+    remarks = from_transcript(result.transcript)
+    edited, looked = (each for each in remarks if each.kind == "tool")
+    assert "git status --short" in edited.arguments["command"] and "M total.txt" in edited.text
+    assert "dummy-" in looked.text and not edited.failed
+    assert [each.text for each in remarks if each.kind == "reply"] == ["I will edit it.", REPORT]
+    # An event that isn't understood would be shown as it was printed.
+    assert not [each.text for each in remarks if each.kind == "output" and each.text.startswith("{")]
 
 
 @each_agent

@@ -1,15 +1,14 @@
 import os
-import re
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from flowkeeper.playground.service import OWN_VARIABLES
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-MODEL_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
 
 
 def pytest_addoption(parser):
@@ -20,7 +19,7 @@ def pytest_addoption(parser):
 def no_model_variables():
     """A test must never spend a developer's key or read their settings."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in filter(MODEL_VARIABLES.match, list(os.environ)):
+        for name in filter(OWN_VARIABLES.match, list(os.environ)):
             patch.delenv(name)
         yield
 

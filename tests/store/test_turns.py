@@ -7,7 +7,7 @@ import pytest
 from flowkeeper.engine import events
 from flowkeeper.service import places
 from flowkeeper.service.hurrying import hurry
-from flowkeeper.store import runs, turns
+from flowkeeper.store import audit, runs, turns
 from flowkeeper.store.database import Database
 from flowkeeper.store.turns import Limits
 from tests.support.databases import add_run, queued_runs
@@ -125,7 +125,12 @@ def test_a_hurried_run_goes_first_within_the_limits_and_the_places_follow(line):
         for place, turn in enumerate(turns.in_order(line.queue), 1):
             turns.mark_shown(connection, turn, place)
 
-    assert [hurry(line.runs, run_id) for run_id in ("b1", "a2", "a0")] == [True, True, False]
+    assert [hurry(line.runs, run_id, "lead") for run_id in ("b1", "a2", "a0")] == [True, True, False]
+    with line.runs.database.reading() as connection:
+        assert [each.run_id for each in audit.read(connection, actor="lead", action="hurried")] == [
+            "b1",
+            "a2",
+        ]
 
     assert [turn.run_id for turn in turns.in_order(line.queue)] == ["a2", "b1", "b0", "a1"]
     assert [line.runs.get(run_id).run.queued.place for run_id in ("a2", "b1", "b0")] == [1, 2, 3]

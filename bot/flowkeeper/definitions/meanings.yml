@@ -88,7 +88,7 @@ RepoConfig:
   plans: The folder in which plans are committed.
   language: The language of the bot's messages.
   holdOutsideCode: After text from an outsider, no code is pushed until a writer has read its diff.
-  selfApproval: The approval of whoever started a run may count toward merging.
+  selfApproval: The approval of whoever started a run, or did a stage of it, may count toward merging.
   budget: Limits on spending, within the operator's own.
   concurrency: How many of this repository's jobs may run at once, within the operator's limit.
   starters: Who may start flows. One list, or a list for each flow, with "*" for the rest.

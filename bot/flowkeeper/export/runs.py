@@ -178,6 +178,7 @@ class _Telling:
             "resumed": t("Resumed"),
             "retried": t("Retried"),
             "cancelled": t("Cancelled"),
+            "hurried": t("Moved to the front"),
             "refused": t("Refused"),
             "claimed": t("Claimed"),
             "submitted": t("Submitted"),

@@ -15,7 +15,7 @@ import httpx
 from flowkeeper.playground.github import Playground
 
 # A developer's own App, settings and model keys must not leak into a playground run.
-_OWN_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
+OWN_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
 _START_SECONDS = 120
 
 
@@ -43,7 +43,7 @@ class ServiceProcess:
         public_url = environment.get("FLOWKEEPER_PUBLIC_URL", self.url)
         self.app.callback_urls = [f"{public_url}/sign-in/callback"]
         self.environment = {
-            **{name: value for name, value in os.environ.items() if not _OWN_VARIABLES.match(name)},
+            **{name: value for name, value in os.environ.items() if not OWN_VARIABLES.match(name)},
             "no_proxy": f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
             "FLOWKEEPER_APP_ID": str(self.app.id),
             "FLOWKEEPER_PRIVATE_KEY": self.app.pem,

@@ -29,6 +29,10 @@ def refused(run: Run, command: events.Command, at: datetime) -> Entry:
     return _entry(run, command.actor, "refused", word).model_copy(update={"at": at})
 
 
+def hurried(run: Run, actor: str, at: datetime) -> Entry:
+    return _entry(run, actor, "hurried").model_copy(update={"at": at})
+
+
 def acts(before: Run, event: events.Event, after: Run) -> Iterator[Entry]:
     action = _STEERING.get(type(event))
     if action and isinstance(event, events.Command) and len(after.seen) > len(before.seen):

@@ -16,7 +16,7 @@ from flowkeeper.store.database import Database
 from flowkeeper.telemetry import logs
 
 
-class Dispatcher(Protocol):
+class Planner(Protocol):
     def dispatch(self, connection: Connection, decision: Decision) -> None: ...
 
     def wake(self) -> None:
@@ -29,10 +29,10 @@ class AlreadyActive(Exception):
 
 
 class Runs:
-    """Without a dispatcher, the caller does each run's jobs itself."""
+    """Without a planner, the caller does each run's jobs itself."""
 
-    def __init__(self, database: Database, dispatcher: Dispatcher | None = None) -> None:
-        self.database, self._dispatcher = database, dispatcher
+    def __init__(self, database: Database, planner: Planner | None = None) -> None:
+        self.database, self._planner = database, planner
 
     def get(self, run_id: str) -> runs.StoredRun | None:
         with self.database.reading() as connection:
@@ -99,12 +99,12 @@ class Runs:
     def transaction(self) -> Iterator[Connection]:
         with self.database.writing() as connection:
             yield connection
-        if self._dispatcher:
-            self._dispatcher.wake()
+        if self._planner:
+            self._planner.wake()
 
     def _dispatch(self, connection: Connection, decision: Decision) -> None:
-        if self._dispatcher:
-            self._dispatcher.dispatch(connection, decision)
+        if self._planner:
+            self._planner.dispatch(connection, decision)
 
 
 def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:

@@ -18,6 +18,7 @@ Action = Literal[
     "resumed",
     "retried",
     "cancelled",
+    "hurried",
     "refused",
     "claimed",
     "submitted",

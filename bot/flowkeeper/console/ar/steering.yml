@@ -212,3 +212,5 @@
   ar: لا جداول زمنية
 - en: 'Add one to {file} on the default branch:'
   ar: 'أضف جدولًا إلى {file} في الفرع الافتراضي:'
+- en: Moved it to the front
+  ar: نقله إلى أول الطابور

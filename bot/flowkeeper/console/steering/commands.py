@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import structlog
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ConfigDict, Field
@@ -93,9 +92,8 @@ def held_diff(visit: Visitor, run: NamedRun) -> Response:
 
 def _hurry(visit: Visit, run: Run) -> Hurried:
     check_writer(visit, place_of(visit, run))
-    if not hurrying.hurry(visit.bot.runs, run.id):
+    if not hurrying.hurry(visit.bot.runs, run.id, visit.viewer.login):
         raise Trouble(409, visit.t("This run is not waiting for a worker. It may have just got one."))
-    structlog.get_logger().info("moved to the front", run=run.id, by=visit.viewer.login)
     return Hurried(run_id=run.id, place=1)
 
 

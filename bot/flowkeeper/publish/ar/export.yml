@@ -92,6 +92,8 @@
   ar: رفض
 - en: Left a note
   ar: ترك ملاحظة
+- en: Moved to the front
+  ar: نقل إلى أول الطابور
 - en: Claimed
   ar: استلام
 - en: Submitted

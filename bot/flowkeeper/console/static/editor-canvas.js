@@ -140,3 +140,6 @@ document.addEventListener("pointerdown", (down) => {
   listen("pointercancel", end);
   listen("keydown", ({ key }) => key === "Escape" && end());
 });
+
+// Or Chromium takes a quick drag for a fling, and spends the next tap on stopping it.
+byId("canvas").addEventListener("touchmove", (event) => event.target.closest(".grip, .handle") && event.preventDefault(), { passive: false });

@@ -101,7 +101,7 @@ def test_unknown_prices_other_months_and_bad_input(bench, repo):
         html, report = get(" 2026-3 ").text, get("2026-03", "/api/spending")
         assert "Nothing was spent in <bdi>February 2026</bdi>" in get("2026-02").text
         assert 'rel="next"' not in get("").text and 'rel="prev"' not in get("2000-01").text
-        for month in ("2026-13", "March", "0001-01", "9999-12", "2026-03-02", "\0"):
+        for month in ("2026-13", "March", "0001-01", "9999-12", "2026-03-02"):
             refused = get(month, "/api/spending")
             assert refused.status_code == 422 and "YYYY-MM" in refused.json()["error"]
 

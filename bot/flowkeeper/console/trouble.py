@@ -33,7 +33,8 @@ def answer(request: Request, error: Exception) -> Response:
     if trouble.status == 401 and request.method == "GET":
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return RedirectResponse(f"/sign-in?next={quote(wanted, safe='')}", 303)
-    return look_of(request).page("trouble.html", trouble.status, trouble=trouble)
+    viewer = getattr(request.state, "viewer", None)
+    return look_of(request).page("trouble.html", trouble.status, trouble=trouble, viewer=viewer)
 
 
 def _as_trouble(request: Request, error: Exception) -> Trouble:

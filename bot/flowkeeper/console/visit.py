@@ -57,7 +57,9 @@ class Visit:
 
 
 def visit(request: Request) -> Visit:
-    return Visit(request, request.app.state.bot, identify(request), look_of(request))
+    # For the page that explains a trouble.
+    viewer = request.state.viewer = identify(request)
+    return Visit(request, request.app.state.bot, viewer, look_of(request))
 
 
 Visitor = Annotated[Visit, Depends(visit)]

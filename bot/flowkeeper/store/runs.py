@@ -198,6 +198,10 @@ def mark_merged(connection: Connection, run: Run) -> None:
         _book(connection, before, before.created_at, merged=1)
 
 
+def is_merged(connection: Connection, run_id: str) -> bool:
+    return bool(_booked(connection, run_id).merged)
+
+
 def _booked(connection: Connection, run_id: str) -> Row[Any]:
     columns = runs.c["repository_id", "flow", "phase", "proven", "merged", "created_at", "updated_at"]
     return connection.execute(select(*columns).where(runs.c.id == run_id)).one()

@@ -18,7 +18,7 @@ from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Ending, Note, Run, RunStatus
 from flowkeeper.engine.waits import RoundKind
 from flowkeeper.store import board
-from flowkeeper.store.runs import phase_of
+from flowkeeper.store.runs import is_merged, phase_of
 from flowkeeper.text.markdown import code_span
 
 
@@ -45,6 +45,7 @@ class RunDetail(BaseModel):
     flow: str
     status: RunStatus | Literal["queued"]
     ending: Ending | None
+    merged: bool = Field(description="Whether its change has been merged, even after it ended.")
     summary: str = Field(description="What it is doing or waits for, and who can act.")
     waiting: Waiting | None
     current_stage: str | None
@@ -77,6 +78,7 @@ def detail_of(visit: Visit, run: Run) -> RunDetail:
     home = f"{settings.github_url}/{repository}"
     with visit.bot.database.reading() as connection:
         place = board.places(connection).get(run.id) if run.jobs else None
+        merged = is_merged(connection, run.id)
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)
     is_pushed = bool(branch.name and branch.head)
     detail = RunDetail(
@@ -87,6 +89,7 @@ def detail_of(visit: Visit, run: Run) -> RunDetail:
         flow=run.charter.flow.name,
         status="queued" if phase_of(run, place) == "queued" else run.status,
         ending=run.ending,
+        merged=merged,
         summary=words.text("status", "headline"),
         waiting=None if run.ending else _waiting(run, words),
         current_stage=run.current,

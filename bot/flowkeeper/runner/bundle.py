@@ -9,7 +9,8 @@ from flowkeeper.runner.leftovers import Leftovers
 
 # The layer's index spares git from reading the files that nothing has touched.
 START = """
-cp -p "$INDEX" "$GIT_DIR/index"
+cp -p "$INDEX/index" "$GIT_DIR"
+ln -s "$INDEX"/sharedindex.* "$GIT_DIR"
 [ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
 """
 # With no date, the same changes give the same bundle, and a checkpoint need not store it again.

@@ -13,6 +13,7 @@ from flowkeeper.engine.protocol import Data
 from flowkeeper.runner.checkout import Checkout
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.history import export_origin
+from flowkeeper.runner.index import save_index
 from flowkeeper.runner.locks import lock, try_lock
 from flowkeeper.runner.setup import check_programs, run_setup
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
@@ -21,7 +22,8 @@ from flowkeeper.sandbox.network import Allowance
 
 MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
-MAX_INDEX_BYTES = 1 << 30
+# Raised when what a layer holds changes, so that older ones are left to be evicted.
+LAYOUT = 2
 HISTORY = "/run/flowkeeper/history"
 
 
@@ -113,6 +115,7 @@ def _key(job: Job) -> str:
     # A virtual environment works only at the path where it was made.
     place = launcher.inside(writable_mounts(job)[0])
     parts = [
+        LAYOUT,
         str(job.repository),
         spec.origin,
         spec.toolchain.setup,
@@ -144,7 +147,7 @@ def _build(job: Job) -> Record:
     # In a new sandbox, nothing that setup started is still writing.
     with job.sandbox(mounts, origin) as session:
         leftovers = Checkout(session, histories).restore(origin)
-        (layer / "index").write_bytes(session.read(".git/index", MAX_INDEX_BYTES))
+        save_index(session, histories, layer / "index")
     for mount in writable:
         mount.source.rename(layer / mount.source.name)
     record = Record(

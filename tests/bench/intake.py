@@ -11,7 +11,7 @@ from tests.bench.serving import default_service, wait_for
 from tests.support.conversation import OTHER_WORK
 from tests.support.downloads import webhook_examples
 
-IGNORED, STORED, ISSUES = 6_000, 1_000, 50
+IGNORED, STORED, ISSUES = 10_000, 2_000, 50
 # In a hundred deliveries from a repository with CI, where no run is under way. These shares are a guess.
 MIX = {
     "check_run.created": 22, "check_run.completed": 22, "check_suite.requested": 4,

@@ -36,7 +36,9 @@ def _examples(repo, installation):
         if name in MIX and _is_idle(payload):
             moved = {"id": repo.id, "full_name": repo.full_name}
             here = {"repository": payload["repository"] | moved, "installation": {"id": installation.id}}
-            found.setdefault(name, []).append(payload | here)
+            # A push to the default branch has its configuration read again.
+            pushed = {"ref": "refs/heads/topic"} if event == "push" else {}
+            found.setdefault(name, []).append(payload | here | pushed)
     return found
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.service import letterbox
-from flowkeeper.service.letterbox import BURST_LANES, UNSORTED, Letterbox
+from flowkeeper.service.agenda import Agenda
+from flowkeeper.service.letterbox import BURST_LANES, UNSORTED, Letterbox, next_letter
 from flowkeeper.store.database import Database
 from tests.support import databases
 
@@ -48,3 +49,16 @@ def test_sorting_that_was_lost_is_asked_for_again(box, monkeypatch):
     box.sort(UNSORTED)
 
     assert [queue for queue, _ in box.queues.tasks] == ["sorting"] * 2 + ["deliveries"] * (len(BURST) + 1)
+
+
+def test_a_burst_is_left_alone_until_it_is_sorted_or_the_queues_are_filled_again(box):
+    def handled(*numbers):
+        with box.database.reading() as connection:
+            return [next_letter(connection, f"1#{number}") is not None for number in numbers]
+
+    box.store(on_issue(1))
+    box.store(*map(on_issue, BURST))
+    assert handled(1, BURST[0]) == [True, False]
+
+    Agenda(box.database, box.queues, lambda: None).refill()
+    assert handled(1, BURST[0]) == [True, True]

@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import RunnerWork
 from flowkeeper.engine.run import Run
+from flowkeeper.service.letterbox import queue_lanes
 from flowkeeper.service.queues import Queues
-from flowkeeper.store import inbox, runs, turns
+from flowkeeper.store import runs, turns
 from flowkeeper.store.database import Database
 
 # A timer that fired a moment early would wake nothing.
@@ -39,8 +40,7 @@ class Agenda:
     def refill(self) -> None:
         """The queues follow from the runs and the inbox, so a copy or a backup needs to hold only those."""
         with self.database.writing() as connection:
-            for lane in inbox.waiting_lanes(connection):
-                self.queues.put(connection, "deliveries", lane)
+            queue_lanes(connection, self.queues)
             for run_id in runs.unpublished(connection):
                 self.queues.put(connection, "publishing", run_id)
             due = runs.due(connection)

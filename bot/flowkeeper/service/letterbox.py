@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 from pydantic import BaseModel
+from sqlalchemy import Connection
 
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.service.queues import Queues
@@ -50,7 +51,18 @@ class Letterbox:
     def sort(self, _task_id: str) -> None:
         with self.database.writing() as connection:
             if unsorted := bookmarks.get(connection, UNSORTED, Unsorted):
-                for lane in inbox.waiting_lanes(connection, unsorted.after):
-                    self.queues.put(connection, "deliveries", lane)
-                bookmarks.discard(connection, UNSORTED)
+                queue_lanes(connection, self.queues, unsorted.after)
         self.queues.wake("deliveries")
+
+
+def queue_lanes(connection: Connection, queues: Queues, after: int = 0) -> None:
+    for lane in inbox.waiting_lanes(connection, after):
+        queues.put(connection, "deliveries", lane)
+    bookmarks.discard(connection, UNSORTED)
+
+
+def next_letter(connection: Connection, lane: str) -> inbox.Letter | None:
+    """A lane that is being handled stops short of a burst too."""
+    letter = inbox.oldest(connection, lane)
+    unsorted = bookmarks.get(connection, UNSORTED, Unsorted) if letter else None
+    return None if letter and unsorted and letter.id > unsorted.after else letter

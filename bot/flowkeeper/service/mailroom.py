@@ -20,6 +20,7 @@ from flowkeeper.service.actions.dispatcher import Dispatcher
 from flowkeeper.service.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.service.github_home import GitHubHome
 from flowkeeper.service.handling import Handler
+from flowkeeper.service.letterbox import next_letter
 from flowkeeper.service.ordering import OrderHandler
 from flowkeeper.service.queues import pause_after
 from flowkeeper.service.runs import Runs
@@ -48,7 +49,7 @@ class Mailroom:
     def drain(self, lane: str) -> float | None:
         while True:
             with self.runs.database.reading() as connection:
-                letter = inbox.oldest(connection, lane)
+                letter = next_letter(connection, lane)
             if letter is None:
                 return None
             if (pause := self._handle(letter)) is not None:

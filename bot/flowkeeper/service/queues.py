@@ -1,8 +1,10 @@
 """Durable queues, on DBOS. Every task is short, holds only ids, and is safe to repeat."""
 
 import threading
+import time
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -13,7 +15,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from flowkeeper.github.client import Unavailable
-from flowkeeper.store import leases
+from flowkeeper.store import leases, tasks
 from flowkeeper.store.database import Database, insist
 from flowkeeper.store.leases import Lease
 from flowkeeper.telemetry import logs
@@ -31,7 +33,9 @@ _CONCURRENCY: dict[Queue, int] = {
     "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4, "access": 2,
     "repositories": 2, "sorting": 1,
 }  # fmt: skip
-_POLL_SECONDS = 0.5
+# For delayed tasks, and those of other processes. One look at all queues stands in for DBOS's poll of each.
+_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 30
 _PAUSE_AFTER_ERROR = 30
 _PAUSE_AFTER_OUTAGE = 1
 _MAX_PAUSE = 60
@@ -75,6 +79,16 @@ class Queues:
         with self._changed:
             self._is_open = True
             self._changed.notify_all()
+        threading.Thread(target=self._wake_those_with_work, daemon=True).start()
+
+    def _wake_those_with_work(self) -> None:
+        while self._is_open:
+            # The tasks and the crew report an outage.
+            with suppress(DBAPIError), self._database.reading() as connection:
+                for each in tasks.unfinished(connection):
+                    if not each.are_running:
+                        DBOS.wake_queue(each.queue)
+            time.sleep(_LOOK_SECONDS)
 
     def _config(self) -> DBOSConfig:
         config: DBOSConfig = {

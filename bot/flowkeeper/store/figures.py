@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy import Connection, func, select
 
+from flowkeeper.store import tasks
 from flowkeeper.store.tables import runs, turns
 from flowkeeper.telemetry.meters import seconds_since
 
 # A free process takes a task within a second.
 STALL_SECONDS = 60
-# SQLite uses DBOS's partial index only when the condition is written as in the index.
-_TASKS = """
-    SELECT queue_name, status, count(*), min(coalesce(delay_until_epoch_ms, created_at))
-    FROM {schema}.workflow_status WHERE status IN ('ENQUEUED', 'PENDING') GROUP BY queue_name, status
-"""
 
 
 class Backlog(NamedTuple):
@@ -38,14 +34,12 @@ def by_status(connection: Connection) -> dict[str, Tally]:
 
 def task_queues(connection: Connection) -> dict[str, Backlog]:
     """Those that hold work. A task whose time has not come is left out."""
-    schema = "dbos" if connection.dialect.name == "postgresql" else "main"
     queues: dict[str, Backlog] = {}
-    # DBOS makes it only once there is an App.
-    if not inspect(connection).has_table("workflow_status", schema):
+    if not tasks.have_a_table(connection):
         return queues
-    for name, status, count, since in connection.execute(text(_TASKS.format(schema=schema))):
+    for name, are_running, count, since in tasks.unfinished(connection):
         known = queues.get(name, Backlog())
-        if status == "PENDING":
+        if are_running:
             queues[name] = known._replace(running=count)
         else:
             queues[name] = known._replace(waiting=count, oldest_seconds=seconds_since(since / 1000))

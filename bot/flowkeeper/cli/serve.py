@@ -43,7 +43,14 @@ def serve() -> None:
             f"Listening on {settings.host}:{settings.port} for webhooks to {settings.base_url}/webhook\n"
             f"The console is at {settings.base_url}/"
         )
-    config = uvicorn.Config(service, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+    config = uvicorn.Config(
+        service,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
     server = uvicorn.Server(config)
     # In the main thread it would take the signals, and stop answering while the stages drain.
     answering = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -1,18 +1,17 @@
 """Reads a request's body, within a limit."""
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.types import Receive
 
 
-async def read_body(request: Request, limit: int) -> bytes | None:
+async def read_body(receive: Receive, stated_length: bytes | str | None, limit: int) -> bytes | None:
     """None as soon as the body is known to be over the limit."""
-    if int(request.headers.get("content-length", 0)) > limit:
+    if int(stated_length or 0) > limit:
         return None
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                return None
-    except ClientDisconnect:
-        return b""
-    return bytes(body)
+    chunks, length = [], 0
+    while (message := await receive())["type"] == "http.request":
+        chunks.append(message.get("body", b""))
+        if (length := length + len(chunks[-1])) > limit:
+            return None
+        if not message.get("more_body"):
+            return b"".join(chunks)
+    return b""

@@ -8,6 +8,7 @@ from functools import partial
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from flowkeeper.executors.gateway import gateway_app
 from flowkeeper.github.credentials import Credentials
@@ -39,6 +40,8 @@ class Service:
         self._webhook = Webhook(None)
 
         self.app = FastAPI(openapi_url=None)
+        # Here and not in the server, where every delivery would pay for it.
+        self.app.add_middleware(ProxyHeadersMiddleware)
         self.app.router.routes += self._health.routes
         self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
         self.setup: Setup | None = None

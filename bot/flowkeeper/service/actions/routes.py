@@ -61,7 +61,7 @@ async def _answer(counter: Counter, handle: Handle, request: Request) -> Respons
 
 
 async def _message(request: Request, kind: type[Message], limit: int) -> Message:
-    body = await read_body(request, limit)
+    body = await read_body(request.receive, request.headers.get("content-length"), limit)
     if body is None:
         raise Turned(413, f"This request is at most {limit:,} bytes.")
     try:

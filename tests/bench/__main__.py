@@ -7,7 +7,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-PARTS = ["starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers"]
+PARTS = ["starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers", "growth"]
 
 
 def main():

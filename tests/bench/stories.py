@@ -1,0 +1,92 @@
+"""Runs whose input is about ten times the usual size, in one way each."""
+
+from dataclasses import dataclass, field
+
+from tests.support import shop
+
+PARAGRAPH = "The **total** of [a cart](https://example.com) is off.\n\n- see `shop.py`, @someone\n\n"
+
+
+@dataclass
+class Story:
+    flow: str = "bugfix"
+    files: dict = field(default_factory=dict)
+    # The issue's body, and the text after the command.
+    text: str = "It is one price short."
+    comments: int = 0
+    # With these files, the subject is a pull request.
+    proposed: dict = field(default_factory=dict)
+    agents: dict = field(default_factory=dict)
+
+    def instruct(self, agents):
+        for stage, plan in self.agents.items():
+            agents.plan(stage, **plan)
+
+    def open_subject(self, repo):
+        if self.proposed:
+            repo.commit("change", self.proposed)
+            return repo.open_pull("change")
+        issue = repo.open_issue("Totals are wrong", self.text, by="maintainer")
+        for number in range(self.comments):
+            issue.comment(f"{number}. {PARAGRAPH * 5}", by="reviewer")
+        return issue
+
+
+def _modules(count, value):
+    return {f"parts/p{n // 50}/m{n}.py": f"NAME = {n}\nVALUE = {value}\n" * 10 for n in range(count)}
+
+
+def long_text(size):
+    text = (PARAGRAPH * size)[:size]
+    return Story(text=text, agents={"analyze": {"say": text}})
+
+
+def long_issue(size):
+    return Story(comments=size)
+
+
+def wide_change(size):
+    edit = {"write": shop.GOOD_WORK["fix"], "run": "sed -i 's/VALUE = 1/VALUE = 2/' parts/*/*.py"}
+    return Story(files=_modules(size, 1), agents={"fix": edit})
+
+
+def wide_review(size):
+    cited = [f"- **Optional** `{path}:2`: Name it." for path in list(_modules(size, 1))[::100]]
+    review = {"say": "\n\n".join([*cited, "VERDICT: PASS"])}
+    agents = {"review": review, "audit": review}
+    return Story("review", _modules(size, 1), proposed=_modules(size, 2), agents=agents)
+
+
+def long_log(size):
+    noise = f"yes 'shop.py:2 INFO one more line' | head -c {size}000000"
+    config = shop.CONFIG.replace("test: ", f"test: {noise}; ")
+    return Story(files={".github/flowkeeper.yml": config}, agents={"analyze": {"run": noise}})
+
+
+def many_tests(size):
+    case = '<testcase classname="tests.test_all.All" name="test_{n}" file="tests/test_all.py" line="{n}"/>'
+    pad = f"""
+if not arguments.files:
+    cases = "".join(f'{case}' for n in range({size}))
+    report = Path(arguments.junit)
+    report.write_text(report.read_text().replace("</testsuite>", cases + "</testsuite>"))
+sys.exit("""
+    return Story(files={"run_tests.py": shop.FILES["run_tests.py"].replace("\nsys.exit(", pad)})
+
+
+def long_flow(size):
+    stages = "".join(f"  - {{id: s{n}, agent: coder}}\n" for n in range(size))
+    agents = {f"s{n}": {"write": {f"f{n}.txt": "Done.\n"}, "say": PARAGRAPH * 20} for n in range(size)}
+    flow = f"name: long\ndefaultGate: auto\nstages:\n{stages}"
+    return Story("long", {".github/flowkeeper/flows/long.yml": flow}, agents=agents)
+
+
+STORIES = {
+    "A command, an issue and an answer of {:,} characters": (long_text, 65_000),
+    "An issue with {:,} comments": (long_issue, 500),
+    "A fix that changes {:,} files": (wide_change, 3000),
+    "A review of {:,} files": (wide_review, 3000),
+    "A test log of {:,} MB": (long_log, 100),
+    "A report of {:,} tests": (many_tests, 50_000),
+    "A flow of {:,} stages": (long_flow, 50),
+}

@@ -33,6 +33,8 @@ class OpenApiChecker:
 
     @classmethod
     def attach(cls, hub):
+        # On first use they are downloaded, which would stall the playground in the middle of a request.
+        _descriptions()
         checker = cls()
         hub.observers.append(checker)
         return checker

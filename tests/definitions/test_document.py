@@ -77,8 +77,6 @@ def test_any_model_gets_located_errors():
     class Server(BaseModel):
         port: int
 
-    document = read_document("s.yml", b"port: http\nhots: a")
+    document = read_document("s.yml", b"port: http")
     with pytest.raises(DefinitionError, match="line 1: `port` must be a whole number, not `http`"):
         document.validate(Server)
-    with pytest.raises(DefinitionError, match=r"line 2: Unknown key `hots`\. Did you mean `host`"):
-        document.check_keys(["host", "port"])

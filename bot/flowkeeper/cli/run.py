@@ -37,7 +37,7 @@ def run(
     gates: Annotated[
         Gates | None,
         typer.Option(
-            case_sensitive=False, metavar="review|ai|off|balanced|strict", help="Who answers the gates."
+            case_sensitive=False, metavar="review|ai|auto|off|balanced|strict", help="Who answers the gates."
         ),
     ] = None,
     speed: Annotated[
@@ -49,7 +49,9 @@ def run(
     against: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="For a review: what to compare HEAD with.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the stages and commands only.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the stages, models and cost.")
+    ] = False,
     until_gate: Annotated[
         bool, typer.Option("--until-gate", help="Exit at a gate instead of asking.")
     ] = False,

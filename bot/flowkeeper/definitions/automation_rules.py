@@ -4,15 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from flowkeeper.definitions.automation import EVERY, Launch
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.errors import Fault, Location
+from flowkeeper.definitions.errors import Fault, Findings, Location
 from flowkeeper.definitions.flow import COMMON_SIZES, Flow
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.timetable import check_timing
 
 MAX_SCHEDULES = 20
-
-Findings = Iterator[tuple[Location, str]]
 
 
 def ill_formed(config: RepoConfig) -> Findings:

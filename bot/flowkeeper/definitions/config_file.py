@@ -1,8 +1,9 @@
 """Reading a repository's configuration."""
 
-from flowkeeper.definitions.automation_rules import Findings, ill_formed
+from flowkeeper.definitions.automation_rules import ill_formed
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.document import Document
+from flowkeeper.definitions.errors import Findings
 
 _COMMAND_KEYS = ("setup", "test", "format", "checks", "services")
 _SWITCHES = ("true", "false", "yes", "no", "on", "off")

@@ -1,7 +1,7 @@
 """A YAML or JSON file that knows the line of each of its values, so that an error can name it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePath
@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from flowkeeper.definitions.errors import DefinitionError, Fault, Location, located
-from flowkeeper.definitions.format import refuse_unknown_keys
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.definitions.syntax import MAX_DEPTH, MAX_FILE_BYTES, TOO_DEEP, Event, json_events, yaml_events
 
@@ -42,13 +41,6 @@ class Document:
             return model.model_validate(self.data)
         except ValidationError as error:
             raise self.explain(error) from None
-
-    def check_keys(self, valid: Collection[str]) -> None:
-        """Refuse an unknown top-level key, for a model that is not a `Format`."""
-        try:
-            refuse_unknown_keys(self.data, valid)
-        except Fault as fault:
-            raise self.error(fault.at, str(fault)) from None
 
     def check_name(self, name: str) -> None:
         """A flow or role is found by its file's name, so the two must agree."""

@@ -1,6 +1,9 @@
 """The one error that a broken flow, role or configuration raises."""
 
+from collections.abc import Iterator
+
 Location = tuple[str | int, ...]
+Findings = Iterator[tuple[Location, str]]
 
 
 class DefinitionError(Exception):

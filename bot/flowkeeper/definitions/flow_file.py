@@ -1,16 +1,15 @@
 """Reading a flow, and the rules that tie its stages to each other and to their roles."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from flowkeeper.definitions import flowforge
 from flowkeeper.definitions.document import Document
-from flowkeeper.definitions.errors import Location
+from flowkeeper.definitions.errors import Findings, Location
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
 from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.stage_rules import misplaced
 
-_Findings = Iterator[tuple[Location, str]]
 _RoleOf = Callable[[str], Role]
 # Gives warnings about a flow's `providers`. Which names exist depends on the operator's settings.
 ProviderCheck = Callable[[list[str]], list[str]]
@@ -33,7 +32,7 @@ def read_flow(
     return flowforge.with_audited_reports(flow, role_of), warnings
 
 
-def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
+def _naming(flow: Flow, role_names: Collection[str]) -> Findings:
     if flow.name in COMMAND_WORDS:
         yield ("name",), f"`/flow {flow.name}` is a command. Give the flow and its file another name."
     ids = [stage.id for stage in flow.stages]
@@ -57,7 +56,7 @@ def _naming(flow: Flow, role_names: Collection[str]) -> _Findings:
             yield place, f"There is no stage {quoted(target)}. {suggestion(target, ids)}"
 
 
-def _routing(flow: Flow) -> _Findings:
+def _routing(flow: Flow) -> Findings:
     if all(stage.run_only_when_jumped_to for stage in flow.stages):
         yield (
             ("stages", 0, "runOnlyWhenJumpedTo"),
@@ -85,7 +84,7 @@ def _successors(flow: Flow) -> dict[str, str | None]:
     return after
 
 
-def _skipping(flow: Flow) -> _Findings:
+def _skipping(flow: Flow) -> Findings:
     verifying = {stage.id for stage in flow.stages if _verifies(stage)}
     for index, stage in enumerate(flow.stages):
         if stage.skippable and stage.id in verifying:
@@ -103,7 +102,7 @@ def _verifies(stage: Stage) -> bool:
     return stage.agent == "tester" or any(step in VERIFYING_STEPS for step in stage.steps)
 
 
-def _without_effect(flow: Flow) -> _Findings:
+def _without_effect(flow: Flow) -> Findings:
     targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
     for index, stage in enumerate(flow.stages):
         if stage.run_only_when_jumped_to and stage.id not in targets:

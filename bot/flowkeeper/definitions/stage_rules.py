@@ -1,14 +1,13 @@
 """Steps and keys that only make sense on some stages, or after others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from flowkeeper.definitions.errors import Location
+from flowkeeper.definitions.errors import Findings
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.role import Role
 
-_Findings = Iterator[tuple[Location, str]]
 # These move the whole run, or wait for a person, so no other stage can be at work meanwhile.
 _ALONE = ("ci", "subtasks", *(step for step in VERIFYING_STEPS if step != "checks"))
 
@@ -23,7 +22,7 @@ class _Place:
     test_writers: list[Stage]
 
 
-def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> _Findings:
+def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> Findings:
     sized_out = {target for size in flow.sizes.values() for target in size.skip}
     test_writers: list[Stage] = []
     for index, stage in enumerate(flow.stages):
@@ -36,7 +35,7 @@ def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> _Findings:
             test_writers.append(stage)
 
 
-def _steps(place: _Place) -> _Findings:
+def _steps(place: _Place) -> Findings:
     for key, steps in (("pre", place.stage.pre), ("post", place.stage.post)):
         for index, step in enumerate(steps):
             if isinstance(step, str) and (message := _objection(place, step, key)):
@@ -62,7 +61,7 @@ def _objection(place: _Place, step: str, key: str) -> str | None:
     return None
 
 
-def _keys(place: _Place) -> _Findings:
+def _keys(place: _Place) -> Findings:
     stage, earlier = place.stage, place.earlier
     if stage.actor == "human" and stage.agent:
         yield ("actor",), "A person does this stage. Remove its `agent`."
@@ -88,7 +87,7 @@ def _keys(place: _Place) -> _Findings:
         yield ("keep",), "`keep` is for a document. Put it on a stage whose agent has `writes: none`."
 
 
-def _group(place: _Place) -> _Findings:
+def _group(place: _Place) -> Findings:
     stage, group = place.stage, place.flow.group_of(place.stage)
     if len(group) == 1:
         return

@@ -2,9 +2,9 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
+from flowkeeper.store.pruning import DAY
 from flowkeeper.store.tables import outside_pulls
 
-DAY = 86_400
 PER_AUTHOR = 3
 
 

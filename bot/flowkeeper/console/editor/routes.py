@@ -1,8 +1,8 @@
 """The list of a repository's flows and roles, and their editor."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel
 
@@ -11,6 +11,7 @@ from flowkeeper.console.editor.saving import save, usual_title
 from flowkeeper.console.editor.shelf import ROOT, Definition, Definitions, Shelf, open_shelf
 from flowkeeper.console.editor.starting import new_file
 from flowkeeper.console.editor.workbench import turn
+from flowkeeper.console.steering.access import NamedPlace
 from flowkeeper.console.trouble import Trouble
 from flowkeeper.console.viewer import Place
 from flowkeeper.console.visit import Visit, Visitor
@@ -30,22 +31,14 @@ class Turn(BaseModel):
     parts: dict[str, str]
 
 
-def _place(visit: Visitor, owner: str, name: str) -> Place:
-    return visit.place(f"{owner}/{name}")
-
-
-# As a dependency, it refuses before the rest of a request is judged.
-Here = Annotated[Place, Depends(_place)]
-
-
 @api.get("/flows/{owner}/{name}")
-def list_flows(visit: Visitor, place: Here) -> Definitions:
+def list_flows(visit: Visitor, place: NamedPlace) -> Definitions:
     """A repository's flows and roles on its default branch, with the built-in ones."""
     return open_shelf(visit, place).listing()
 
 
 @api.get("/flows/{owner}/{name}/text")
-def read_flow(visit: Visitor, place: Here, file: str) -> DefinitionFile:
+def read_flow(visit: Visitor, place: NamedPlace, file: str) -> DefinitionFile:
     """The text of one flow or role, by the `file` that the list gives."""
     shelf = open_shelf(visit, place)
     path = shelf.path(file)
@@ -64,7 +57,7 @@ def flows_page(visit: Visitor, repository: str = "") -> Response:
 
 @pages.get("/flows/{owner}/{name}/new")
 def new_page(
-    visit: Visitor, place: Here, kind: Literal["flow", "role"], called: str = "", source: str = ""
+    visit: Visitor, place: NamedPlace, kind: Literal["flow", "role"], called: str = "", source: str = ""
 ) -> Response:
     shelf = open_shelf(visit, place)
     try:
@@ -74,14 +67,14 @@ def new_page(
 
 
 @pages.get("/flows/{owner}/{name}/edit")
-def edit_page(visit: Visitor, place: Here, file: str) -> Response:
+def edit_page(visit: Visitor, place: NamedPlace, file: str) -> Response:
     shelf = open_shelf(visit, place)
     path = shelf.path(file)
     return _editor_page(shelf, path, shelf.text(path))
 
 
 @pages.post("/flows/{owner}/{name}/edit")
-def edit(visit: Visitor, place: Here, editing: Editing) -> Turn:
+def edit(visit: Visitor, place: NamedPlace, editing: Editing) -> Turn:
     shelf = open_shelf(visit, place, editing.commit)
     view = turn(shelf, shelf.path(editing.file), editing.text, editing.edit)
     parts = {part: visit.look.html(f"editor/{part}.html", **view) for part in PARTS}
@@ -89,7 +82,7 @@ def edit(visit: Visitor, place: Here, editing: Editing) -> Turn:
 
 
 @pages.post("/flows/{owner}/{name}/save")
-def open_pull_request(visit: Visitor, place: Here, saving: Saving) -> Response:
+def open_pull_request(visit: Visitor, place: NamedPlace, saving: Saving) -> Response:
     pull = save(visit, place, saving)
     return visit.page("editor/saved.html", place=place, pull=pull)
 

@@ -16,7 +16,6 @@ class Registration(BaseModel):
     client_id: str | None = None
     permissions: dict[str, str] = {}
     events: list[str] = []
-    installations_count: int | None = None
 
     @property
     def install_url(self) -> str:

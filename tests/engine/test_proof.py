@@ -1,11 +1,12 @@
 import pytest
 
-from flowkeeper.engine.evidence import Evidence, Trial
+from flowkeeper.engine.evidence import Evidence
 from flowkeeper.engine.faults import Failed
 from flowkeeper.engine.jobs import CompareWork, Need
 from flowkeeper.engine.proof import Prover
 from flowkeeper.engine.protocol import SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
+from flowkeeper.engine.trials import Trial
 from tests.support.engine import report, snapshot
 
 TREES = Trees(base=snapshot("base"), tests=snapshot("tests"), work=snapshot("work"))
@@ -35,7 +36,7 @@ def judge(comparison=None, narrows=False, **reports):
             result = given[min(sum(tree == work.on.tree for tree, _ in made), len(given) - 1)]
             made.append((work.on.tree, work.files))
             narrowed = result.model_copy(update={"whole": not work.files})
-            evidence.trials.append(Trial(tree=work.on.tree, files=work.files, report=narrowed))
+            evidence.trials.append(Trial.of(work, narrowed))
 
 
 def test_a_proof_is_two_failures_before_and_two_passes_after():

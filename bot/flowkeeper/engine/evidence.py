@@ -22,15 +22,9 @@ from flowkeeper.engine.jobs import (
 from flowkeeper.engine.projects import joined, owner_of
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
+from flowkeeper.engine.trials import Trial
 
 Answer = TypeVar("Answer", Mutated, Located)
-
-
-class Trial(Data):
-    tree: str
-    files: list[str]
-    report: SuiteReport
-    project: str = ""
 
 
 class Choice(Data):
@@ -110,7 +104,7 @@ class Evidence(BaseModel):
             trial.report
             for trial in self.trials
             if (trial.tree, trial.project) == (on.tree, project)
-            and (trial.files == list(files) or (trial.report.whole and not files))
+            and (trial.files == list(files) or (not files and trial.report.whole))
         ]
         if len(reports) < times:
             raise self._lack(SuiteWork(on=on, files=list(files), project=project))

@@ -1,5 +1,6 @@
 """What a runner is given and what it gives back. Plain data, so that a runner can be anywhere."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -199,7 +200,9 @@ class Problem(Data):
     retry_after: int | None = Field(None, ge=0, le=86_400)
 
 
-class Case(Data):
+# A model would take seven times the memory, and a suite may have 200,000.
+@dataclass(frozen=True, slots=True)
+class Case:
     # "error": it did not get as far as its own checks (an import, a fixture), so it shows no bug.
     outcome: Literal["passed", "failed", "error", "skipped"]
     file: str = ""

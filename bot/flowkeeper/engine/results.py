@@ -5,7 +5,6 @@ from textwrap import indent
 
 from flowkeeper.engine import answers, budget, catching_up, ci, delivery, embargo, landing
 from flowkeeper.engine.events import JobDone
-from flowkeeper.engine.evidence import Trial
 from flowkeeper.engine.failures import fail, miss, stop
 from flowkeeper.engine.faults import Failed, Fault, of_commands
 from flowkeeper.engine.jobs import (
@@ -39,6 +38,7 @@ from flowkeeper.engine.routing import finish_step, go_back, rework_stage
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.steps import CRITIC_ROUNDS
 from flowkeeper.engine.trees import Adoption, Comparison
+from flowkeeper.engine.trials import Trial
 from flowkeeper.engine.upstream import Markers
 
 SWEEP_PAUSE = timedelta(minutes=1)
@@ -67,8 +67,8 @@ def job_done(run: Run, event: JobDone) -> None:
             _stage_answered(run, job, asked, outcome)
         case AgentWork(purpose=purpose), Answered():
             _critic_answered(run, purpose, outcome)
-        case SuiteWork(on=on, files=files, project=project), SuiteReport():
-            run.evidence.trials.append(Trial(tree=on.tree, files=files, report=outcome, project=project))
+        case SuiteWork() as work, SuiteReport():
+            run.evidence.trials.append(Trial.of(work, outcome))
         case BaseWork() as base, _:
             catching_up.looked(run, base, outcome)
         case _, Markers():

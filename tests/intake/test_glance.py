@@ -29,8 +29,8 @@ def test_a_glance_agrees_with_parsing_on_every_real_payload(write):
         if payload or read_change(event, body):
             wanted += 1
             assert glance.may_matter(event, body), (event, example.get("action"))
-        if payload and payload.ci_commit and (named := glance.ci_commits(event, body)):
-            assert payload.ci_commit in named
+        if payload and payload.ci_commit and (named := glance.ci_commit(event, body)):
+            assert payload.ci_commit == named
         turned_away += not glance.may_matter(event, body)
 
     assert wanted > 40 and turned_away > 100

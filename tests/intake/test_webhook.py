@@ -78,7 +78,7 @@ def test_a_result_of_ci_is_stored_only_for_a_commit_that_a_run_follows(inbox, co
     about = {name: COMMAND[name] for name in ("repository", "installation", "sender")}
     check = {"id": 5, "name": "tests", "head_sha": commit, "status": "completed", "conclusion": "failure"}
     results = {
-        "status": about | {"sha": commit},
+        "status": {"id": 5, "sha": commit} | about,
         "check_run": {"action": "completed", "check_run": check} | about,
     }
 

@@ -36,11 +36,11 @@ class Recipient(Protocol):
 
 
 def take_in(recipient: Recipient, arrivals: Sequence[Arrival]) -> list[Fate]:
-    commits = [glance.ci_commits(each.event, each.body) for each in arrivals]
-    followed = recipient.followed(set().union(*commits)) if any(commits) else set()
+    commits = [glance.ci_commit(each.event, each.body) for each in arrivals]
+    followed = recipient.followed(set(filter(None, commits))) if any(commits) else set()
     found = [
-        "ignored" if named and named.isdisjoint(followed) else _read(recipient, arrival)
-        for arrival, named in zip(arrivals, commits, strict=True)
+        "ignored" if commit and commit not in followed else _read(recipient, arrival)
+        for arrival, commit in zip(arrivals, commits, strict=True)
     ]
     if deliveries := [each for each in found if isinstance(each, Delivery)]:
         recipient.store(*deliveries)

@@ -6,7 +6,9 @@ from flowkeeper.intake import changes, deliveries
 
 ACTIONS = deliveries.ACTIONS | changes.ACTIONS
 _FIRST_KEY = re.compile(rb'\s*\{\s*"action"\s*:\s*"([a-z_]+)"')
-_COMMIT = re.compile(rb'sha"\s*:\s*"([0-9a-f]{40,64})"')
+_STATUS_COMMIT = re.compile(rb'\s*\{\s*"id"\s*:\s*\d+\s*,\s*"sha"\s*:\s*"([0-9a-f]+)"')
+# Inside a string, the quotes would be escaped.
+_HEAD_COMMIT = re.compile(rb'"head_sha"\s*:\s*"([0-9a-f]+)"')
 
 
 def may_matter(event: str, body: bytes) -> bool:
@@ -19,13 +21,15 @@ def may_matter(event: str, body: bytes) -> bool:
     return not (action and event.endswith("_comment")) or b"\\u" in body or b"flow" in body.lower()
 
 
-def ci_commits(event: str, body: bytes) -> set[str]:
-    """For a result of CI, which matters only to a run that follows one of these. Otherwise none."""
-    is_result = event == "status" or (event in ("check_run", "workflow_run") and _action(body) == "completed")
-    # The workflow run may have been a stage's.
-    if not is_result or (event == "workflow_run" and b"workflow_dispatch" in body):
-        return set()
-    return {commit.decode() for commit in _COMMIT.findall(body)}
+def ci_commit(event: str, body: bytes) -> str | None:
+    """For a result of CI, which matters only to a run that follows this commit."""
+    found = None
+    if event == "status":
+        found = _STATUS_COMMIT.match(body)
+    # A dispatched workflow run may have been a stage's.
+    elif event == "check_run" or (event == "workflow_run" and b"workflow_dispatch" not in body):
+        found = _HEAD_COMMIT.search(body) if _action(body) == "completed" else None
+    return found[1].decode() if found else None
 
 
 def _action(body: bytes) -> str | None:

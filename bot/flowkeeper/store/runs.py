@@ -6,13 +6,29 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    bindparam,
+    delete,
+    insert,
+    or_,
+    select,
+    union_all,
+    update,
+)
 
 from flowkeeper.engine.run import Run
 from flowkeeper.store import ledger
 from flowkeeper.store.tables import awaited, runs
 
 RUNS_REMEMBERED = 50
+_IS_ACTIVE = or_(runs.c.phase == "running", runs.c.phase == "waiting")
+# These are asked for while GitHub waits, and building a query costs more than running it.
+_FOLLOWING = select(runs.c.id).where(
+    runs.c.repository_id == bindparam("repository"), _IS_ACTIVE, runs.c.follows == bindparam("branch")
+)
 _FOLLOWED = select(runs.c.ci_commit).where(runs.c.ci_commit.in_(bindparam("commits")))
 Phase = Literal["running", "queued", "waiting", "finished"]
 Awaited = Literal["person", "team", "approved"]
@@ -73,7 +89,7 @@ def _ids(connection: Connection, *conditions: ColumnElement[bool]) -> list[str]:
 
 
 def active_in(repository_id: int) -> ColumnElement[bool]:
-    return (runs.c.repository_id == repository_id) & runs.c.phase.in_(["running", "waiting"])
+    return (runs.c.repository_id == repository_id) & _IS_ACTIVE
 
 
 def in_repository(connection: Connection, repository_id: int) -> list[str]:
@@ -85,7 +101,7 @@ def in_installation(connection: Connection, installation: int) -> list[str]:
 
 
 def following_branch(connection: Connection, repository_id: int, branch: str) -> list[str]:
-    return _ids(connection, active_in(repository_id), runs.c.follows == branch)
+    return list(connection.scalars(_FOLLOWING, {"repository": repository_id, "branch": branch}))
 
 
 def following_ci(connection: Connection, repository_id: int, commit: str) -> list[str]:

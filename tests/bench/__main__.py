@@ -7,7 +7,10 @@ import platform
 import tempfile
 from pathlib import Path
 
-PARTS = ["starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers", "growth"]
+PARTS = [
+    "starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers", "subtasks",
+    "checkpoints", "console", "exports", "growth",
+]  # fmt: skip
 
 
 def main():

@@ -1,11 +1,9 @@
-"""Times a stage with and without checkpoints: `python -m tests.bench.checkpoints`."""
+"""A stage whose every turn writes a file, with checkpoints and without."""
 
 import os
-import statistics
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
+from unittest.mock import patch
 
 from flowkeeper.executors.equipment import equip
 from flowkeeper.playground.model import Reply, ScriptedModel, call
@@ -13,10 +11,11 @@ from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.service.desk import Desk
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
+from tests.bench.figures import Figure, alternate
 from tests.support import databases
 from tests.support.runner_project import Project
 
-FILES, TURNS, REPEATS = 5000, 10, 3
+FILES, TURNS = 5000, 10
 
 
 def answer(thinking, request):
@@ -25,7 +24,7 @@ def answer(thinking, request):
     return writing if request.turn < TURNS else "Done."
 
 
-def measure(folder, model):
+def _compare(folder, model, repeats):
     project = Project(folder, "bubblewrap")
     project.commit(f"for n in $(seq {FILES}); do echo $n > file$n; done")
     runs = databases.queued_runs(Database(f"sqlite:///{folder / 'bench.db'}"))
@@ -43,17 +42,12 @@ def measure(folder, model):
 
     for thinking in 0, 0.5:
         model.script = partial(answer, thinking)
-        pairs = [(seconds(False), seconds(True)) for _ in range(REPEATS)]
-        without, with_them = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{thinking} s a model call: {without:.2f} s without checkpoints, {with_them:.2f} s with them")
+        with_them, without = alternate(repeats, partial(seconds, True), partial(seconds, False))
+        what = f"{TURNS} turns with checkpoints, at {thinking} s a model call"
+        yield Figure(what, "s", with_them, "Without", without)
 
 
-def main():
+def measure(folder, repeats):
     model = ScriptedModel(None)
-    with tempfile.TemporaryDirectory() as folder, serve_in_thread(model.app) as url:
-        os.environ.update(model.environment(url, "anthropic"))
-        measure(Path(folder), model)
-
-
-if __name__ == "__main__":
-    main()
+    with serve_in_thread(model.app) as url, patch.dict(os.environ, model.environment(url, "anthropic")):
+        yield from _compare(folder, model, repeats)

@@ -1,26 +1,21 @@
-"""The console's pages with 1,000 stored runs and with 100,000, through HTTP.
+"""The console's pages with 100,000 stored runs and with 1,000, through HTTP.
 
-    .venv/bin/python -m tests.bench.console [sqlite|postgresql]
-
-Two services answer in turn. One run in seven waits for a person, and 30 are queued, in either.
+One run in seven waits for a person, and 30 are queued, in either.
 """
 
-import re
 import statistics
-import sys
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
 from flowkeeper.console.board.filters import cursor
 from flowkeeper.store.board import Key
-from tests.support import stored_runs
-from tests.support.conversation import running_bench
+from tests.bench.figures import Figure, alternate, at_most, seconds
+from tests.bench.serving import default_service
+from tests.support import databases, stored_runs
 from tests.support.signing_in import signed_in
 
-SIZES, REPOSITORIES, REPEATS = (1000, 100_000), 10, 15
-TARGET = 2
+SIZES, REPOSITORIES = (100_000, 1000), 10
 DEEP = cursor(Key(time.time() - 0.9 * stored_runs.YEAR, "run"))
 REQUESTS = [
     ("maintainer", "/"),
@@ -39,45 +34,42 @@ REQUESTS = [
 ]
 
 
-def browsers_with(stack, count, kind):
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+def _browsers_with(stack, folder, count, kind):
     # With this limit, nothing is taken from the queue.
-    bench = stack.enter_context(running_bench(folder, database=kind, concurrency=1))
+    bench = stack.enter_context(default_service(folder / f"{kind}{count}", database=kind, concurrency=1))
     *large, small = (bench.repo() for _ in range(REPOSITORIES + 1))
     small.roles["loner"] = "write"
     bench.hub.teams["team1/core"] = {"maintainer": "active"}
     bench.service.app.permissions["members"] = "read"
     bench.settle()
-    began = time.perf_counter()
     stored_runs.fill(bench.database, count, [repo.id for repo in large], small.id, "team1/core")
     if bench.database.is_shared:
         # Autovacuum would have done so while the runs came in.
         with bench.database.writing() as connection:
             connection.exec_driver_sql("ANALYZE")
-    print(f"{count:,} runs stored in {time.perf_counter() - began:.0f} s")
     return {login: stack.enter_context(signed_in(bench, login)) for login in ("maintainer", "loner")}
 
 
-def timed(browser, path):
-    began = time.perf_counter()
-    page = browser.get(path).raise_for_status()
-    return 1000 * (time.perf_counter() - began), len(re.findall('id="run-|"started_by"', page.text))
+def _milliseconds(browser, path):
+    return 1000 * seconds(lambda: browser.get(path).raise_for_status())
 
 
-def main(kind="sqlite"):
+def _figures(folder, kind, repeats):
     with ExitStack() as stack:
-        services, ratios = [browsers_with(stack, count, kind) for count in SIZES], []
-        print(f"{'median ms (rows)':<66}{SIZES[0]:>12,}{SIZES[1]:>12,}  ratio")
+        services = [_browsers_with(stack, folder, count, kind) for count in SIZES]
         for login, path in REQUESTS:
-            # The first round compiles the templates.
-            _, *rounds = ([timed(each[login], path) for each in services] for _ in range(REPEATS + 1))
-            few, many = (statistics.median(ms for ms, _ in each) for each in zip(*rounds, strict=True))
-            cells = (f"{ms:.1f} ({rows})" for ms, (_, rows) in zip((few, many), rounds[-1], strict=True))
-            ratios.append(many / few)
-            print(f"{login:<11}{path:<55}{next(cells):>12}{next(cells):>12}  {ratios[-1]:.2f}")
-    print(f"worst ratio {max(ratios):.2f} (at most {TARGET})")
-    return max(ratios) > TARGET
+            sides = [partial(_milliseconds, each[login], path) for each in services]
+            # This round compiles the templates.
+            alternate(1, *sides)
+            many, few = alternate(3 * repeats, *sides)
+            yield Figure(
+                f"{path} with {SIZES[0]:,} runs in {kind}", "ms", many, f"With {SIZES[1]:,}", few, at_most(2)
+            )
 
 
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+def measure(folder, repeats):
+    """The board, and the page that slows the most."""
+    for kind in databases.KINDS:
+        board, *others = _figures(folder, kind, repeats)
+        yield board
+        yield max(others, key=lambda each: statistics.median(each.ours) / statistics.median(each.theirs))

@@ -1,12 +1,10 @@
 """Each story through each interface, at its size and at a tenth of it."""
 
 import tempfile
-import threading
-from contextlib import suppress
 from pathlib import Path
 
 from flowkeeper.playground.github.payloads.issues import issue_json
-from tests.bench.figures import Figure, at_most, seconds
+from tests.bench.costs import beside_a_tenth, cost
 from tests.bench.serving import default_service
 from tests.bench.stories import STORIES
 from tests.support import shop
@@ -18,38 +16,6 @@ from tests.support.step import open_shop
 VIEWS = ["", "/diff", "/artifacts", "/transcripts", "/audit"]
 PAGES = [*VIEWS, "/proof", "/task"]
 FORMATS = ["pdf", "docx", "xlsx", "html"]
-
-
-def _own_processes(pid="self"):
-    """Flowkeeper's, among those that this one started. Git and the sandbox are left out."""
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        for child in (task / "children").read_text().split():
-            if b"\0flowkeeper" in Path(f"/proc/{child}/cmdline").read_bytes():
-                yield Path(f"/proc/{child}")
-                yield from _own_processes(child)
-
-
-def cost(action):
-    """Seconds, and the most megabytes that one of Flowkeeper's processes held meanwhile."""
-    peaks, done = [0], threading.Event()
-
-    def note_peaks():
-        # A process may end while it is read.
-        with suppress(OSError, ValueError):
-            for process in _own_processes():
-                peaks.append(int((process / "status").read_text().partition("VmHWM:")[2].partition("kB")[0]))
-
-    def watch():
-        while not done.wait(0.05):
-            note_peaks()
-
-    for process in _own_processes():
-        (process / "clear_refs").write_text("5")
-    threading.Thread(target=watch, daemon=True).start()
-    took = seconds(action)
-    done.set()
-    note_peaks()
-    return took, max(peaks) / 1000
 
 
 def through_the_service(folder, story):
@@ -127,7 +93,4 @@ def measure(folder, _repeats):
         for interface in (through_the_service, as_a_step, in_a_terminal):
             large, small = costs(interface, story_of(size)), costs(interface, story_of(size // 10))
             for way in large:
-                for unit, ours, tenth in zip(("s", "MB"), large[way], small[way], strict=True):
-                    yield Figure(
-                        f"{title.format(size)}, {way}", unit, [ours], "A tenth", [tenth], at_most(10)
-                    )
+                yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way])

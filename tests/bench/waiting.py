@@ -8,9 +8,10 @@ from sqlalchemy import insert, select
 
 from flowkeeper.store.tables import runs
 from tests.bench.figures import Figure, at_most, up_to
-from tests.bench.serving import default_service
+from tests.bench.serving import default_service, wait_for
 
 WAITING = 10_000
+TIMERS = "SELECT count(*) FROM workflow_status WHERE queue_name = 'timers'"
 # Long enough to hold each task that runs every minute.
 SETTLING_SECONDS, IDLE_SECONDS = 15, 60
 
@@ -24,6 +25,8 @@ def _idle(bench):
     """Megabytes, and per cent of a core."""
     bench.service.start()
     pid = bench.service.pid
+    # The copies have no timers until the start has set them.
+    wait_for(lambda: bench.query(f"SELECT ({TIMERS}) >= (SELECT count(*) FROM runs)")[0][0])
     time.sleep(SETTLING_SECONDS)
     before = _processor_seconds(pid)
     time.sleep(IDLE_SECONDS)

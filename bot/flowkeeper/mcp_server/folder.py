@@ -87,7 +87,7 @@ class Folder:
         with tempfile.TemporaryDirectory(dir=self.home) as scratch:
             checkout = self._checkout(f"{scratch}/git")
             ignored = Leftovers(self._ignored_by_person())
-            return make_bundle(checkout, self.spec, str(self.home / _INDEX), ignored, ["."])
+            return make_bundle(checkout, self.spec, str(self.home), ignored, ["."])
 
     def mark_delivered(self) -> None:
         """What an agent that may change nothing has changed was never sent, so it is kept."""

@@ -10,7 +10,7 @@ from flowkeeper.runner.leftovers import Leftovers
 # The layer's index spares git from reading the files that nothing has touched.
 START = """
 cp -p "$INDEX/index" "$GIT_DIR"
-ln -s "$INDEX"/sharedindex.* "$GIT_DIR"
+for shared in "$INDEX"/sharedindex.*; do [ ! -f "$shared" ] || ln -s "$shared" "$GIT_DIR"; done
 [ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
 """
 # With no date, the same changes give the same bundle, and a checkpoint need not store it again.
@@ -34,7 +34,7 @@ def make_bundle(
 ) -> bytes | None:
     """Takes the changes at or below the paths in `within`. None: there are none.
 
-    `checkout` has a git folder of its own, yet to be made.
+    `checkout` has a git folder of its own, yet to be made. `index` is a folder with the origin's index.
     """
     env = {"INDEX": index, "ORIGIN": spec.origin, "COMMIT": spec.commit}
     checkout.script(CREATE + BORROW + START, env)

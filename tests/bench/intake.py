@@ -12,6 +12,7 @@ from tests.support.conversation import OTHER_WORK
 from tests.support.downloads import webhook_examples
 
 IGNORED, STORED, ISSUES = 10_000, 2_000, 50
+UNSORTED = "SELECT count(*) FROM bookmarks WHERE name = 'unsorted'"
 # In a hundred deliveries from a repository with CI, where no run is under way. These shares are a guess.
 MIX = {
     "check_run.created": 22, "check_run.completed": 22, "check_suite.requested": 4,
@@ -56,7 +57,7 @@ def measure(folder, repeats):
         noise = [seeded.choice(bodies[name]) for name in seeded.choices(list(MIX), MIX.values(), k=IGNORED)]
 
         def commands():
-            """By someone without write access, so each is then looked into and none is answered."""
+            """By someone without write access, so none is answered."""
             example = examples["issue_comment.created"][0]
             for issue in itertools.islice(itertools.cycle(issues), STORED):
                 comment = example["comment"] | {"id": next(ids), "body": "/flow status"}
@@ -66,9 +67,10 @@ def measure(folder, repeats):
         def send(url, deliveries, status):
             result = burst(url, secret, list(deliveries))
             assert set(result.statuses) == {status}, result.statuses
-            wait_for(lambda: bench.query(OTHER_WORK) == [(0,)])
-            # Each hour has its own 5,000 requests.
-            bench.hub.traffic.limits.clear()
+            # GitHub's limits would spread their handling over minutes, and over the peer's turn.
+            with bench.database.writing() as connection:
+                connection.exec_driver_sql("UPDATE inbox SET delivery = NULL")
+            wait_for(lambda: bench.query(UNSORTED) == bench.query(OTHER_WORK) == [(0,)])
             return result
 
         ours = f"{bench.service.url}/webhook"

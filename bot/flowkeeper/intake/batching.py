@@ -8,6 +8,9 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Those who were just answered may have more to send, and a larger batch costs little more.
+GATHERING_SECONDS = 0.001
+
 
 class Batcher(Generic[Item, Result]):
     """What comes while one batch is being done makes up the next, so a lone item waits for nothing."""
@@ -39,3 +42,4 @@ class Batcher(Generic[Item, Result]):
                     result.set_exception(error)
                 else:
                     result.set_result(done.result()[place])
+            await asyncio.sleep(GATHERING_SECONDS)

@@ -17,8 +17,10 @@ def may_matter(event: str, body: bytes) -> bool:
     action = _action(body)
     if action and action not in ACTIONS[event]:
         return False
+    if not (action and event.endswith("_comment")):
+        return True
     # JSON may escape any letter of a command.
-    return not (action and event.endswith("_comment")) or b"\\u" in body or b"flow" in body.lower()
+    return b"/flow" in body or b"\\u" in body or b"flow" in body.lower()
 
 
 def ci_commit(event: str, body: bytes) -> str | None:

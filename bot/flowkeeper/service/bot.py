@@ -1,5 +1,6 @@
 """The App at work: joins the parts of one process, and starts and stops them."""
 
+import gc
 import threading
 from collections.abc import Collection
 from contextlib import suppress
@@ -167,6 +168,8 @@ class Bot:
             log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
         if self.settings.workers:
             models.warm_up(self.settings)
+        # A full collection would otherwise walk every loaded library, and stop all threads meanwhile.
+        gc.freeze()
 
     def _recover_webhooks(self) -> None:
         # Without the login, our own doings would be taken for somebody else's.

@@ -33,7 +33,7 @@ class Letterbox:
     queues: Queues
 
     def store(self, *deliveries: Delivery) -> None:
-        letters = [(each.guid, each.lane, each.model_dump_json(exclude_defaults=True)) for each in deliveries]
+        letters = [(each.guid, each.lane, each.model_dump_json()) for each in deliveries]
         with self.database.writing() as connection:
             now, unsorted = time.time(), bookmarks.get(connection, UNSORTED, Unsorted)
             if unsorted is None and len({each.lane for each in deliveries}) > BURST_LANES:

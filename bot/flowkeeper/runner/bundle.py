@@ -13,6 +13,14 @@ cp -p "$INDEX/index" "$GIT_DIR"
 for shared in "$INDEX"/sharedindex.*; do [ ! -f "$shared" ] || ln -s "$shared" "$GIT_DIR"; done
 [ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
 """
+# Each reads the whole index, so they run side by side. An empty field parts the new paths from the changes.
+SURVEY = """
+git diff-files -z --name-status --ignore-submodules=all -- "$@" > "$GIT_DIR/changes" &
+git ls-files -z --others --exclude-standard -- "$@"
+wait $!
+printf '\\0'
+cat "$GIT_DIR/changes"
+"""
 # With no date, the same changes give the same bundle, and a checkpoint need not store it again.
 BUNDLE = """
 git update-index -z --add --replace --stdin
@@ -37,9 +45,9 @@ def make_bundle(
     `checkout` has a git folder of its own, yet to be made. `index` is a folder with the origin's index.
     """
     env = {"INDEX": index, "ORIGIN": spec.origin, "COMMIT": spec.commit}
-    checkout.script(CREATE + BORROW + START, env)
     scope = shlex.join(f":(literal){path}" for path in within)
-    fields = checkout.listing(f"git diff-files -z --name-status --ignore-submodules=all -- {scope}")
+    listed = checkout.listing(f"{CREATE}{BORROW}{START}set -- {scope}{SURVEY}", env)
+    new, fields = listed[: listed.index(b"")], listed[listed.index(b"") + 1 :]
     changes = {
         path: status
         for status, path in zip(fields[::2], fields[1::2], strict=False)
@@ -47,7 +55,7 @@ def make_bundle(
     }
     deleted = [path for path, status in changes.items() if status == b"D"]
     written = [path for path, status in changes.items() if status != b"D"]
-    written += _new_files(checkout, leftovers, scope)
+    written += _worth_keeping(new, checkout, leftovers)
     if deleted:
         checkout.script("git update-index -z --force-remove --stdin", stdin=_joined(deleted))
     elif not written:
@@ -58,10 +66,9 @@ def make_bundle(
     return bundle.content or None
 
 
-def _new_files(checkout: Checkout, leftovers: Leftovers, scope: str) -> list[bytes]:
+def _worth_keeping(new: list[bytes], checkout: Checkout, leftovers: Leftovers) -> list[bytes]:
     # A path that ends in a slash is a repository of its own.
-    paths = checkout.listing(f"git ls-files -z --others --exclude-standard -- {scope}")
-    paths = [path for path in paths if not path.endswith(b"/")]
+    paths = [path for path in new if not path.endswith(b"/")]
     if any(b"target/" in path for path in paths):
         manifests = [*checkout.listing("git ls-files -z -- Cargo.toml '*/Cargo.toml'"), *paths]
         builds = [

@@ -94,8 +94,8 @@ class Checkout:
     def leftovers(self) -> Leftovers:
         return Leftovers(self._untracked(), frozenset(self.listing("git ls-files -z --modified")))
 
-    def listing(self, script: str) -> list[bytes]:
-        output = self.script(script, limit=MAX_LISTING_BYTES)
+    def listing(self, script: str, env: Mapping[str, str] | None = None) -> list[bytes]:
+        output = self.script(script, env, limit=MAX_LISTING_BYTES)
         if output.cut:
             message = "The workspace holds too many new files. Add what is generated to .gitignore."
             raise Failed(Problem(cause="git", message=message))

@@ -23,10 +23,9 @@ from flowkeeper.sandbox.session import Session
 # The repository may have put links or files in the way.
 MAKE_ARTIFACT_FOLDER = f"""
 for folder in {WORKBENCH} {WORKBENCH}/artifacts; do
-  if [ -L $folder ] || [ ! -d $folder ]; then rm -f $folder; mkdir $folder; fi
+  if [[ -L $folder || ( -e $folder && ! -d $folder ) ]]; then rm $folder; fi
 done
-cd {WORKBENCH}/artifacts
-xargs -0 rm -rf --
+if [ -d $folder ]; then cd $folder; xargs -0 rm -rf --; else mkdir -p $folder; fi
 """
 
 

@@ -4,24 +4,29 @@ It runs as a script on a bare interpreter, so it imports nothing of ours. As pro
 from inside, and its exit takes every other process with it. The host trusts nothing that it says.
 """
 
-# Importing pathlib would slow the start of every sandbox.
+# Every sandbox waits for these imports. pathlib, or the wrappers `socket` and `signal`, would slow it.
 # ruff: noqa: PTH103, PTH120, PTH123, PTH208
 
+import _signal as signal  # type: ignore[import-not-found]
+import _socket as socket
 import errno
 import marshal
 import os
 import resource
 import select
-import signal
-import socket
 import stat
 import sys
-from collections.abc import Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 PR_SET_DUMPABLE = 4
 CANNOT_RUN = 126
 THREADS_PER_PROCESS = 8
 PATROL_SECONDS = 0.25
+# A descriptor is passed as a C int.
+INT_BYTES = 4
 
 
 class Supervisor:
@@ -31,37 +36,38 @@ class Supervisor:
         self.processes = processes
         self.isolated = os.getpid() == 1
         # The line that each running command's exit code goes back on, and its error stream.
-        self.running: dict[int, tuple[socket.socket, int]] = {}
+        self.running: dict[int, tuple[int, int]] = {}
         self.groups: set[int] = set()
 
     def serve(self) -> None:
-        signals, wakeup = socket.socketpair()
-        wakeup.setblocking(False)
-        signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
+        signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         for number in (signal.SIGCHLD, signal.SIGALRM):
             signal.signal(number, lambda *_: None)
         signal.setitimer(signal.ITIMER_REAL, PATROL_SECONDS, PATROL_SECONDS)
         while True:
             lines = {line: pid for pid, (line, _) in self.running.items()}
-            ready = select.select([self.host, signals, *lines], [], [])[0]
+            ready = select.select([self.host.fileno(), signals, *lines], [], [])[0]
             for line in lines.keys() & ready:
                 self.kill(lines[line])
-            if self.host in ready and not self.start_command():
+            if self.host.fileno() in ready and not self.start_command():
                 return
             if signals in ready:
-                numbers = signals.recv(4096)
+                numbers = os.read(signals, 4096)
                 self.reap()
                 if signal.SIGALRM in numbers:
                     self.patrol()
 
     def start_command(self) -> bool:
-        message, descriptors, _, _ = socket.recv_fds(self.host, 1, 4)
+        message, passed, _, _ = self.host.recvmsg(1, socket.CMSG_LEN(4 * INT_BYTES))
         if not message:
             return False
+        descriptors = memoryview(passed[0][2]).cast("i").tolist()
         for descriptor in descriptors:
             os.set_inheritable(descriptor, False)
-        line, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
-        with line.makefile("rb") as reader:
+        line, *streams = descriptors
+        with open(line, "rb", closefd=False) as reader:
             action, *arguments = marshal.load(reader)
         pid = os.fork()
         if pid == 0:
@@ -109,8 +115,8 @@ class Supervisor:
                 line, errors = self.running.pop(pid)
                 os.close(errors)
                 code = os.waitstatus_to_exitcode(status)
-                tell(line.fileno(), bytes([code if code >= 0 else 128 - code]))
-                line.close()
+                tell(line, bytes([code if code >= 0 else 128 - code]))
+                os.close(line)
 
     def patrol(self) -> None:
         """The kernel's limits are for each process, and spare root. These are for the whole sandbox."""
@@ -200,14 +206,18 @@ def write(path: str) -> int:
 def listen(port: int) -> int:
     """The host accepts on this socket itself, so the sandbox needs no route and no relay."""
     try:
-        with socket.create_server(("127.0.0.1", port), backlog=512) as listener:
-            socket.send_fds(socket.socket(fileno=1), [b"."], [listener.fileno()])
+        listener = socket.socket()
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(("127.0.0.1", port))
+        listener.listen(512)
+        passed = listener.fileno().to_bytes(INT_BYTES, sys.byteorder)
+        socket.socket(fileno=1).sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, passed)])
     except OSError as error:
         return error.errno or errno.EIO
     return 0
 
 
-ACTIONS: dict[str, Callable[..., int]] = {"run": run, "read": read, "write": write, "listen": listen}
+ACTIONS: dict[str, "Callable[..., int]"] = {"run": run, "read": read, "write": write, "listen": listen}
 
 
 def main(descriptor: int, memory: int, processes: int) -> None:

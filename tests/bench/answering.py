@@ -44,6 +44,9 @@ def _to_reaction(folder, repeats):
             return 1000 * (reacted[0] - began)
 
         ours, theirs = alternate(4 * repeats, comment, lambda: _two_round_trips(bench))
+        # The model's server complains if it is stopped in mid-answer.
+        bench.service.kill()
+        time.sleep(THINKING_SECONDS)
     what = f"Comment to reaction, while {STAGES} stages run"
     return Figure(what, "ms", ours, "Two round trips", theirs, at_most_more(50))
 
@@ -66,7 +69,7 @@ def _to_model_call(folder, repeats):
             distance.round_trip = ROUND_TRIP
             return 1000 * took
 
-        ours, theirs = alternate(repeats, approve, lambda: _two_round_trips(bench))
+        ours, theirs = alternate(3 * repeats, approve, lambda: _two_round_trips(bench))
     what = "Approval to the next stage's first model call"
     return Figure(what, "ms", ours, "The two calls that it needs", theirs, at_most_more(150))
 

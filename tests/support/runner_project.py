@@ -63,12 +63,12 @@ class Project:
     def agent_spec(self, script, **fields):
         defaults = {
             "stage": "fix", "role": "coder", "attempt": 1, "instructions": "", "prompt": "Fix it.",
-            "artifact": "fix.md", "tools": [], "writes": "all",
+            "artifact": "fix.md", "writes": "all",
             "max_tokens": 1000, "max_calls": 10, "max_cost": 1,
         }  # fmt: skip
-        return AgentSpec(
-            **defaults | self.spec(**fields), equipment=Equipment(executor="command", command=script)
-        )
+        # A toolchain has `tools` too.
+        own = {"tools": fields.pop("tools", []), "equipment": Equipment(executor="command", command=script)}
+        return AgentSpec(**defaults | self.spec(**fields) | own)
 
     def agent(self, script, settings=None, **fields):
         spec = self.agent_spec(script, **fields)

@@ -44,6 +44,7 @@ def _to_reaction(folder, repeats):
             return 1000 * (reacted[0] - began)
 
         ours, theirs = alternate(4 * repeats, comment, lambda: _two_round_trips(bench))
+        assert bench.query("SELECT count(*) FROM turns") == [(STAGES,)]
         # The model's server complains if it is stopped in mid-answer.
         bench.service.kill()
         time.sleep(THINKING_SECONDS)

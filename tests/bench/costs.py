@@ -39,6 +39,6 @@ def cost(action):
     return took, max(peaks) / 1000
 
 
-def beside_a_tenth(what, large, small):
-    for unit, ours, tenth in zip(("s", "MB"), large, small, strict=True):
-        yield Figure(what, unit, [ours], "A tenth of it", [tenth], at_most(10))
+def beside_a_tenth(what, large, small, memory):
+    for unit, ours, tenth, target in zip(("s", "MB"), large, small, (at_most(10), memory), strict=True):
+        yield Figure(what, unit, [ours], "A tenth of it", [tenth], target)

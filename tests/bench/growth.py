@@ -5,6 +5,7 @@ from pathlib import Path
 
 from flowkeeper.playground.github.payloads.issues import issue_json
 from tests.bench.costs import beside_a_tenth, cost
+from tests.bench.figures import at_most_more
 from tests.bench.serving import default_service
 from tests.bench.stories import STORIES
 from tests.support import shop
@@ -15,6 +16,8 @@ from tests.support.step import open_shop
 
 VIEWS = ["", "/diff", "/artifacts", "/transcripts", "/audit"]
 PAGES = [*VIEWS, "/proof", "/task"]
+# Most of a process is its libraries, which would hide any growth from a ratio.
+MEMORY = at_most_more(150)
 FORMATS = ["pdf", "docx", "xlsx", "html"]
 
 
@@ -93,4 +96,4 @@ def measure(folder, _repeats):
         for interface in (through_the_service, as_a_step, in_a_terminal):
             large, small = costs(interface, story_of(size)), costs(interface, story_of(size // 10))
             for way in large:
-                yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way])
+                yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way], MEMORY)

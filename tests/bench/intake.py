@@ -11,7 +11,8 @@ from tests.bench.serving import default_service, wait_for
 from tests.support.conversation import OTHER_WORK
 from tests.support.downloads import webhook_examples
 
-IGNORED, STORED, ISSUES = 10_000, 2_000, 50
+# A burst of STORED is over before handling begins. One of SUSTAINED competes with it.
+IGNORED, STORED, SUSTAINED, ISSUES = 10_000, 2_000, 30_000, 50
 UNSORTED = "SELECT count(*) FROM bookmarks WHERE name = 'unsorted'"
 # In a hundred deliveries from a repository with CI, where no run is under way. These shares are a guess.
 MIX = {
@@ -56,10 +57,10 @@ def measure(folder, repeats):
         seeded = random.Random(1)
         noise = [seeded.choice(bodies[name]) for name in seeded.choices(list(MIX), MIX.values(), k=IGNORED)]
 
-        def commands():
+        def commands(count=STORED):
             """By someone without write access, so none is answered."""
             example = examples["issue_comment.created"][0]
-            for issue in itertools.islice(itertools.cycle(issues), STORED):
+            for issue in itertools.islice(itertools.cycle(issues), count):
                 comment = example["comment"] | {"id": next(ids), "body": "/flow status"}
                 issue = example["issue"] | {"number": issue.number}
                 yield _encoded("issue_comment", example | {"comment": comment, "issue": issue})
@@ -80,6 +81,7 @@ def measure(folder, repeats):
         alternate(1, *ignoring)
         ignored, stored = alternate(repeats, *ignoring), alternate(repeats, *storing)
         assert bench.query("SELECT count(*) FROM inbox") == [(repeats * STORED,)]
+        sustained = [send(ours, commands(SUSTAINED), 202)], [send(probot, commands(SUSTAINED), 200)]
 
     def figure(what, unit, sides, name, target):
         own, peer = ([getattr(each, name) for each in side] for side in sides)
@@ -88,3 +90,5 @@ def measure(folder, repeats):
     yield figure("Deliveries verified and ignored", "a second", ignored, "rate", at_least(3))
     yield figure("Deliveries verified and stored", "a second", stored, "rate", at_least(1.5))
     yield figure("Their 99th percentile", "ms", stored, "p99_ms", at_most(1))
+    yield figure(f"{SUSTAINED:,} stored while they are handled", "a second", sustained, "rate", None)
+    yield figure("Their 99th percentile", "ms", sustained, "p99_ms", None)

@@ -19,6 +19,7 @@ COMMANDS = [
     "cat shop.py",
     "grep -rn total .",
     "cat tests/test_count.py",
+    "seq -f 'line %g of a long log' 1000",
     "python3 run_tests.py --junit /tmp/before.xml",
     "sed -i 's/prices.1:./prices/' shop.py",
     "python3 run_tests.py --junit /tmp/after.xml",
@@ -40,6 +41,7 @@ def _extends(earlier, later):
 def measure(folder, _repeats):
     """Nothing here varies, so it is measured once."""
     agents, role = CACHE / "agents", load_catalog({}).role("debugger")
+    assert (agents / "bin/claude").exists(), "`make bench` installs it."
     path = {"PATH": f"{agents}/bin:{os.environ['PATH']}"}
     with patch.dict(os.environ, path), workshop_in(folder, sandbox_paths=str(agents)) as workshop:
         project, model = workshop.project, workshop.model

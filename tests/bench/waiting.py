@@ -1,4 +1,4 @@
-"""What an idle service costs with 10,000 runs at gates, and with none."""
+"""What an idle service costs with 10,000 runs at gates, and with one."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import insert, select
 
 from flowkeeper.store.tables import runs
-from tests.bench.figures import Figure, at_most, up_to
+from tests.bench.figures import Figure, Target, up_to
 from tests.bench.serving import default_service, wait_for
 
 WAITING = 10_000
@@ -51,6 +51,6 @@ def measure(folder, _repeats):
                 connection.execute(insert(runs), row | own)
         memory, share = _idle(bench)
     what = f"with {WAITING:,} runs at gates"
-    yield Figure(f"Memory {what}", "MB", [memory], "With one", [memory_without], at_most(1.1))
-    yield Figure(f"Memory {what}", "MB", [memory], "With one", [memory_without], up_to(200))
+    lean = Target("at most 1.1 times, and 200", lambda ours, base: ours <= min(1.1 * base, 200))
+    yield Figure(f"Memory {what}", "MB", [memory], "With one", [memory_without], lean)
     yield Figure(f"Processor {what}", "% of a core", [share], "With one", [share_without], up_to(2))

@@ -97,6 +97,16 @@ def test_a_github_outage_at_the_push_leaves_the_run_resumable(repo, bench):
     assert len(repo.agents.prompts("ship")) == 1
 
 
+@pytest.mark.parametrize("status", [400, 403, 422])
+def test_a_command_whose_reaction_is_turned_down_is_carried_out_and_not_called_failed(repo, bench, status):
+    fault = bench.hub.fail("POST", "/reactions$", status)
+
+    repo.report_bug().comment("/flow bugfix")
+
+    repo.expect("is the plan right?")
+    assert fault.times == 0
+
+
 @pytest.mark.parametrize("path", ["/comments$", "/check-runs$", "git-receive-pack"])
 def test_a_write_whose_reply_is_lost_is_not_repeated(repo, bench, path):
     issue = repo.report_bug()

@@ -89,6 +89,7 @@ class Bench:
 @contextmanager
 def running_bench(folder, enterprise=False, programs=(), database=None, middleware=(), **settings):
     """With `programs`, the service finds only those."""
+    folder.mkdir(exist_ok=True)
     with ExitStack() as stack:
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running(0, middleware))
         model = ScriptedModel(None)

@@ -1,5 +1,6 @@
 """The `flowkeeper` command. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import atexit
 import gc
 from typing import Annotated
 
@@ -60,3 +61,5 @@ def main(
     """From an issue to a reviewed pull request with a proven fix."""
     # At the default of 700, collections take a fifth of the time that the imports do.
     gc.set_threshold(50_000)
+    # The last one would take half a second after a run.
+    atexit.register(gc.freeze)

@@ -33,6 +33,10 @@ class Trial(Data):
         return _unpacked(self.stored) if isinstance(self.stored, bytes) else self.stored
 
 
+def forget_open_reports() -> None:
+    _unpacked.cache_clear()
+
+
 @lru_cache(REPORTS_KEPT_OPEN)
 def _unpacked(packed: bytes) -> SuiteReport:
     return SuiteReport.model_validate_json(zlib.decompress(packed))

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, Literal
 
@@ -132,15 +132,15 @@ class Repo:
     @contextmanager
     def acknowledging(self, kind: Reacted, key: int) -> Iterator[None]:
         """The reaction goes out while the block acts on the command, which must be safe to repeat."""
-        reaction = _REACTING.submit(copy_context().run, self.acknowledge, kind, key)
+        reaction = _REACTING.submit(copy_context().run, self._acknowledge, kind, key)
         try:
             yield
         finally:
             reaction.result()
 
-    def acknowledge(self, kind: Reacted, key: int) -> None:
+    def _acknowledge(self, kind: Reacted, key: int) -> None:
         # A deleted comment or a locked issue takes no reaction, and the command still counts.
-        with ignoring(403, 404, 410, 422):
+        with suppress(Refused):
             self.send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
 
     def remove_label(self, number: int, label: str) -> None:

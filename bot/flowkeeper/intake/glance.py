@@ -19,7 +19,7 @@ def may_matter(event: str, body: bytes) -> bool:
         return False
     if not (action and event.endswith("_comment")):
         return True
-    # JSON may escape any letter of a command.
+    # The first test spares most commands the last. JSON may escape any letter.
     return b"/flow" in body or b"\\u" in body or b"flow" in body.lower()
 
 

@@ -10,9 +10,10 @@ from flowkeeper.sandbox.session import Session
 
 MAX_INDEX_BYTES = 1 << 30
 # Split, it lets git write only the entries that change, and not every file's again.
+# `index.threads` adds the offsets that let several threads read it.
 SPLIT = """
 cp -p .git/index "$GIT_DIR"
-git update-index --split-index
+git -c index.threads=true update-index --split-index
 cd "$GIT_DIR"
 printf %s sharedindex.*
 """

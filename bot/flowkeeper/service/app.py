@@ -1,6 +1,7 @@
 """The web app: the webhook, health, whole artifacts and, until there is an App, the setup page."""
 
 import hmac
+import os
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -41,7 +42,8 @@ class Service:
 
         self.app = FastAPI(openapi_url=None)
         # Here and not in the server, where every delivery would pay for it.
-        self.app.add_middleware(ProxyHeadersMiddleware)
+        proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+        self.app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
         self.app.router.routes += self._health.routes
         self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
         self.setup: Setup | None = None

@@ -33,8 +33,9 @@ _CONCURRENCY: dict[Queue, int] = {
     "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4, "access": 2,
     "repositories": 2, "sorting": 1,
 }  # fmt: skip
-# For delayed tasks, and those of other processes. One look at all queues stands in for DBOS's poll of each.
+# For delayed tasks, and those of other processes: one query for all queues.
 _LOOK_SECONDS = 0.5
+# DBOS's own poll takes a transaction for each queue, and is only a safety net.
 _POLL_SECONDS = 30
 _PAUSE_AFTER_ERROR = 30
 _PAUSE_AFTER_OUTAGE = 1

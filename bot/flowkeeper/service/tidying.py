@@ -8,6 +8,7 @@ from pathlib import Path
 
 import structlog
 
+from flowkeeper.engine.trials import forget_open_reports
 from flowkeeper.runner.job import Runner
 from flowkeeper.sandbox.folders import disk_usage, remove
 from flowkeeper.service.queues import Queues
@@ -48,6 +49,7 @@ class Tidier:
 
     def _keep_tidying(self) -> None:
         while True:
+            forget_open_reports()
             try:
                 self.tidy_disk()
             except Exception:

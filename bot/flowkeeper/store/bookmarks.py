@@ -1,4 +1,4 @@
-"""How far each thing on GitHub has been read, in the search for what webhooks missed, and the inbox."""
+"""How far things have been read: the inbox, and GitHub in the search for what webhooks missed."""
 
 from typing import TypeVar
 

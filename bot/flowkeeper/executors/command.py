@@ -17,7 +17,9 @@ BACKDATE = """
 [ -d "${FLOW_ARTIFACT%/*}" ] || mkdir -p "${FLOW_ARTIFACT%/*}"
 [ ! -e "$FLOW_ARTIFACT" ] || touch -c -t 200001010000 "$FLOW_ARTIFACT"
 """
-WAS_WRITTEN = '[[ -e $FLOW_ARTIFACT || -L $FLOW_ARTIFACT ]] && [ -n "$(find "$FLOW_ARTIFACT" -prune -newermt 2000-01-02)" ]'
+WAS_WRITTEN = """
+[[ -e $FLOW_ARTIFACT || -L $FLOW_ARTIFACT ]] && [ -n "$(find "$FLOW_ARTIFACT" -prune -newermt 2000-01-02)" ]
+"""
 
 
 def run_command(command: str, step: Step, shell: Shell) -> str:

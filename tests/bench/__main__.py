@@ -7,6 +7,8 @@ import platform
 import tempfile
 from pathlib import Path
 
+from flowkeeper.playground.service import OWN_VARIABLES
+
 PARTS = [
     "starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers", "subtasks",
     "checkpoints", "console", "exports", "growth",
@@ -20,6 +22,9 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {', '.join(unknown)}")
+    # Some parts run Flowkeeper with this environment, and must not spend a developer's key.
+    for name in filter(OWN_VARIABLES.match, list(os.environ)):
+        del os.environ[name]
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     missed = 0
     for part in options.parts or PARTS:

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import insert, select
 
 from flowkeeper.store.tables import runs
-from tests.bench.figures import Figure, Target, up_to
+from tests.bench.figures import Figure, at_most, up_to
 from tests.bench.serving import default_service, wait_for
 
 WAITING = 10_000
@@ -51,6 +51,6 @@ def measure(folder, _repeats):
                 connection.execute(insert(runs), row | own)
         memory, share = _idle(bench)
     what = f"with {WAITING:,} runs at gates"
-    lean = Target("at most 1.1 times, and 200", lambda ours, base: ours <= min(1.1 * base, 200))
-    yield Figure(f"Memory {what}", "MB", [memory], "With one", [memory_without], lean)
+    for target in (at_most(1.1), up_to(200)):
+        yield Figure(f"Memory {what}", "MB", [memory], "With one", [memory_without], target)
     yield Figure(f"Processor {what}", "% of a core", [share], "With one", [share_without], up_to(2))

@@ -200,7 +200,7 @@ class Problem(Data):
     retry_after: int | None = Field(None, ge=0, le=86_400)
 
 
-# A model would take seven times the memory, and a suite may have 200,000.
+# A model would take several times the memory, and a suite may have 200,000.
 @dataclass(frozen=True, slots=True)
 class Case:
     # "error": it did not get as far as its own checks (an import, a fixture), so it shows no bug.

@@ -13,7 +13,7 @@ GATHERING_SECONDS = 0.001
 
 
 class Batcher(Generic[Item, Result]):
-    """What comes while one batch is being done makes up the next, so a lone item waits for nothing."""
+    """What comes while one batch is being done makes up the next, and an idle one starts at once."""
 
     def __init__(self, do_all: Callable[[Sequence[Item]], Sequence[Result]]) -> None:
         self._do_all = do_all

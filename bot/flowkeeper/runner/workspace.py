@@ -25,7 +25,8 @@ MAKE_ARTIFACT_FOLDER = f"""
 for folder in {WORKBENCH} {WORKBENCH}/artifacts; do
   if [[ -L $folder || ( -e $folder && ! -d $folder ) ]]; then rm $folder; fi
 done
-if [ -d $folder ]; then cd $folder; xargs -0 rm -rf --; else mkdir -p $folder; fi
+artifacts={WORKBENCH}/artifacts
+if [ -d $artifacts ]; then cd $artifacts; xargs -0 rm -rf --; else mkdir -p $artifacts; fi
 """
 
 

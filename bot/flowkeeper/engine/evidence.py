@@ -55,6 +55,15 @@ class Proof(Data):
     waived_by: str | None = None
     # What else the whole suite showed, once `fault` had been waived.
     suite_fault: Fault | None = None
+    # Old tests that the change makes fail: those that it corrected into witnesses, and the others.
+    rewritten: list[str] = []
+    broken: list[str] = []
+    # As `path:line`, the parts of the change to source code that the witnesses pass without.
+    unneeded: list[str] = []
+    # How many parts there was no time to try.
+    untried_parts: int = 0
+    # The change fails a test as it left it, or its new tests all pass without it.
+    refuted: bool = False
 
 
 class Checked(Data):

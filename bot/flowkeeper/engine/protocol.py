@@ -13,6 +13,8 @@ MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000
 MAX_CHECKPOINT_BYTES = 10_000_000
 MAX_PLACES = 200
+# For one test, while the base's own times are not known.
+LONGEST_TEST_SECONDS = 300
 # All that a built-in linter prints when there is no file of its kind.
 NOTHING_TO_CHECK = "Nothing to check."
 
@@ -176,6 +178,8 @@ class SuiteSpec(Spec):
     kind: Literal["suite"] = "suite"
     # Changed test files to narrow the run to. Empty: the whole suite.
     files: list[str] = []
+    # A test that runs for longer has failed.
+    test_seconds: int = LONGEST_TEST_SECONDS
 
 
 class CommandSpec(Spec):
@@ -208,6 +212,10 @@ class Case:
     file: str = ""
     line: int | None = None
     message: str = ""
+    # To a tenth. 0 where the runner doesn't say.
+    seconds: float = 0
+    # It failed by outlasting its limit.
+    hung: bool = False
 
 
 class SuiteReport(Data):
@@ -218,6 +226,8 @@ class SuiteReport(Data):
     cases: dict[str, Case] | None = None
     # Files or packages that failed to load or compile, each with its error.
     unloadable: dict[str, str] = {}
+    # A test hung or killed the runner, and some others never ran.
+    cut_short: bool = False
     log: str = ""
 
 

@@ -33,6 +33,11 @@ def test_a_fix_lands_on_a_new_branch_and_the_working_tree_is_untouched(checkout)
         "status": "done",
         "branch": "flow/totals-are-wrong",
         "proof": "proven",
+        "reason": None,
+        "witnesses": ["tests/test_total.py::Shop::test_total"],
+        "rewritten": [],
+        "broken": [],
+        "unneeded": [],
         "cost": None,
         "stages": [
             {"id": each, "status": "done", "attempts": 1}

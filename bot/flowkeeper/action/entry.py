@@ -8,7 +8,7 @@ import structlog
 
 from flowkeeper.action import dispatched
 from flowkeeper.action.inputs import BadStep, Dispatch, Wanted, read_inputs, read_token
-from flowkeeper.action.job_log import JobLog, plain
+from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.surroundings import runner_settings
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.executors.models import secret_values
@@ -17,7 +17,7 @@ from flowkeeper.github.client import GitHubError
 from flowkeeper.service.actions.line import Abandoned
 from flowkeeper.service.charters import CannotStart
 from flowkeeper.settings import Settings, SettingsError
-from flowkeeper.text.markdown import literal
+from flowkeeper.text.markdown import literal, plain
 
 RUNNER_VARIABLES = [
     "GITHUB_SERVER_URL", "GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "GITHUB_JOB", "GITHUB_REF",

@@ -12,12 +12,12 @@ from flowkeeper.publish.news import News
 from flowkeeper.publish.wording import render
 from flowkeeper.service.desk import Claim
 from flowkeeper.text.hazards import BREAK
+from flowkeeper.text.markdown import plain
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
 # A runner reads `::` after any white space at a line's start, and `##[` anywhere.
 _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.M)
-_ESCAPED = re.compile(r"\\([\\`*_\[\]<>|~&$#+=.)-])")
 ACTIVITIES = {"suite": "Running the tests", "command": "Running commands", "push": "Handing over"}
 
 
@@ -66,8 +66,3 @@ class JobLog:
 
     def pausing(self, run: Run) -> None:
         self.say(plain(render("terminal", "pausing", run=run)))
-
-
-def plain(markdown: str) -> str:
-    """One of our own sentences, for a log that shows no Markdown."""
-    return _ESCAPED.sub(r"\1", markdown.replace("**", ""))

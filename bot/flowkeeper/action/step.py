@@ -6,7 +6,7 @@ from datetime import timedelta
 from flowkeeper.action import trigger
 from flowkeeper.action.inputs import BadStep, Wanted
 from flowkeeper.action.job_home import JobHome, JobToken
-from flowkeeper.action.job_log import JobLog, plain
+from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.report import Report, post_once
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
@@ -23,6 +23,7 @@ from flowkeeper.service.driving import Driver
 from flowkeeper.service.runs import Runs
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
+from flowkeeper.text.markdown import plain
 
 # A runner is paid for by the minute.
 PATIENCE = timedelta(minutes=10)

@@ -11,7 +11,7 @@ from flowkeeper.toolchains.detect import detect
 
 
 def checkout_root(command: str) -> Path:
-    found = _git(Path(), "rev-parse", "--show-toplevel")
+    found = git(Path(), "rev-parse", "--show-toplevel")
     if found.returncode:
         refuse(
             f"`flowkeeper {command}` works in a git checkout. Git says: {os.fsdecode(found.stderr).strip()}"
@@ -21,7 +21,7 @@ def checkout_root(command: str) -> Path:
 
 def detect_in(root: Path) -> Toolchain:
     """From the files that are committed or could be."""
-    listing = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
+    listing = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
     paths = [path for path in os.fsdecode(listing).split("\0") if (root / path).is_file()]
     return detect(paths, lambda path: (root / path).read_bytes(), RepoConfig())
 
@@ -29,12 +29,12 @@ def detect_in(root: Path) -> Toolchain:
 def fork_point(root: Path, branch: str | None) -> str | None:
     """Where HEAD left the branch; with none named, the default branch."""
     for name in [branch] if branch else ["origin/HEAD", "origin/main", "origin/master", "main", "master"]:
-        if commit := _git(root, "merge-base", "--end-of-options", "HEAD", name).stdout:
+        if commit := git(root, "merge-base", "--end-of-options", "HEAD", name).stdout:
             return commit.decode().strip()
     if branch:
         refuse(f"--against names {branch!r}, which is no branch or commit that shares history with HEAD.")
     return None
 
 
-def _git(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
+def git(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(["git", *args], cwd=folder, capture_output=True)

@@ -3,6 +3,8 @@
 import getpass
 import hashlib
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -54,7 +56,7 @@ class LocalRun:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)
         # A checkout has no CI to wait for.
         settings = settings.model_copy(update={"ci_start_seconds": 0})
-        try:
+        with self._refusing(root):
             charter = self._charter(settings, root, flow, task, options, against)
             decision = start(charters.new_run_id(), charter)
             if dry_run:
@@ -63,16 +65,21 @@ class LocalRun:
                 )
                 return exits.DONE
             staffing.check_model(settings, charter)
+        self._lock(decision.run.id)
+        self._runs.add(decision, decision.run.id)
+        self._terminal.started(decision.run)
+        return self._drive(decision.run.id, settings)
+
+    @contextmanager
+    def _refusing(self, root: Path) -> Iterator[None]:
+        try:
+            yield
         except charters.CannotStart as refusal:
             language = load_catalog(checkout_definitions(root)).config.language
             said = render("replies", refusal.reply, *refusal.values, language=language)
             refuse(self._terminal.plain(said))
         except (DefinitionError, GitError) as error:
             refuse(error)
-        self._lock(decision.run.id)
-        self._runs.add(decision, decision.run.id)
-        self._terminal.started(decision.run)
-        return self._drive(decision.run.id, settings)
 
     def _charter(
         self, settings: Settings, root: Path, name: str, task: str, options: Options, against: str | None
@@ -101,6 +108,8 @@ class LocalRun:
         charter = charters.make_charter(settings, home.repository, catalog, request)
         if not charter.task and Plan(charter).needs_task:
             refuse(f'Give a flow and a task, as in: flowkeeper run {name} "What is to be done"')
+        if task and Plan(charter).judges_change:
+            refuse(f"`{name}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
         if found.run:
             self._terminal.takes_plan(found.run)
         return charter

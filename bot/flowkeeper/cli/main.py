@@ -16,6 +16,7 @@ from flowkeeper.cli.doctor import doctor
 from flowkeeper.cli.export import export
 from flowkeeper.cli.init import init
 from flowkeeper.cli.mcp import mcp
+from flowkeeper.cli.prove import prove
 from flowkeeper.cli.run import run
 from flowkeeper.cli.serve import serve, worker
 from flowkeeper.cli.status import status
@@ -27,6 +28,7 @@ for command in (
     serve,
     worker,
     demo,
+    prove,
     run,
     status,
     init,

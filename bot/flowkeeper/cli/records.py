@@ -64,7 +64,7 @@ class Records:
 
     def _facts(self, run: Run) -> dict[str, object]:
         subject = run.charter.subject
-        return result(run) | {
+        return result(run, self._secrets) | {
             "flow": run.charter.flow.name,
             "started": run.charter.started_at.isoformat(),
             "repository": subject.repository,

@@ -15,10 +15,12 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
+from flowkeeper.cli.revisions import Change
 from flowkeeper.engine import events
 from flowkeeper.engine.rounds import open_questions
 from flowkeeper.engine.run import Run
 from flowkeeper.publish.news import News
+from flowkeeper.publish.outcome import proof_outcome
 from flowkeeper.publish.phrases import Phrases, phrases
 from flowkeeper.publish.standing import stage_status
 from flowkeeper.publish.wording import render
@@ -73,10 +75,13 @@ class Terminal:
     def dry_run(self, run: Run, plan: str) -> None:
         (self._errors if self._json else self._output).print(Markdown(self._safe(plan)))
         if self._json:
-            print(json.dumps(result(run) | {"id": None, "status": "dry-run"}))
+            print(json.dumps(result(run, self._secrets) | {"id": None, "status": "dry-run"}))
 
     def started(self, run: Run) -> None:
         self._show(self._errors, "started", run)
+
+    def judging(self, run: Run, change: Change) -> None:
+        self._show(self._errors, "judging", run, change)
 
     def takes_plan(self, earlier: Run) -> None:
         self._show(self._errors, "takes_plan", earlier)
@@ -187,16 +192,16 @@ class Terminal:
         self._errors.print()
         self._show(self._errors if self._json else self._output, "finished", run)
         if self._json:
-            print(json.dumps(result(run)))
+            print(json.dumps(result(run, self._secrets)))
 
 
-def result(run: Run) -> dict[str, object]:
-    usage = run.usage
+def result(run: Run, secrets: Sequence[str]) -> dict[str, object]:
+    usage, is_unjudged = run.usage, run.plan.judges_change and run.status != "done"
     return {
         "id": run.id,
-        "status": run.status,
+        "status": "failed" if is_unjudged else run.status,
         "branch": run.branch.name or None,
-        "proof": ("proven" if run.proven else "not-proven") if run.plan.proves else None,
+        **proof_outcome(run, secrets).model_dump(),
         "cost": None if usage.unpriced else round(usage.cost, 6),
         "stages": [
             {"id": stage.id, "status": stage_status(run, stage), "attempts": run.stages[stage.id].attempts}

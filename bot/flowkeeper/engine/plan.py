@@ -139,6 +139,11 @@ class Plan:
         return self.naming("proof") is not None
 
     @property
+    def judges_change(self) -> bool:
+        """Such a flow proves a change that is already there."""
+        return self.proves and not self.changes_code
+
+    @property
     def verifier(self) -> Stage | None:
         return self.naming("proof") or self.naming("checks")
 

@@ -282,6 +282,11 @@ class Run(BaseModel):
         return self.current_proof is not None and self.current_proof.fault is None
 
     @property
+    def has_nothing_to_prove(self) -> bool:
+        """The change that it judged holds no source file."""
+        return self.plan.judges_change and self.ending == "done" and self.proof is None
+
+    @property
     def thread(self) -> int:
         """Where the conversation is."""
         return self.branch.pull or self.charter.subject.number

@@ -79,8 +79,8 @@ class Repository:
         return program.run(self.path, *args, stdin=stdin).stdout
 
     def fetch(self, remote: Remote, ref: str) -> str | None:
-        """The commit at a full ref or HEAD, with its history. None if the remote has no such ref."""
-        if ref != "HEAD" and not (ref.startswith("refs/") and _valid_ref(ref)):
+        """The commit at a full ref, a full id or HEAD, with its history. None if there is no such ref."""
+        if not re.fullmatch("HEAD|[0-9a-f]{40}", ref) and not (ref.startswith("refs/") and _valid_ref(ref)):
             return None
         landing = f"refs/fetching/{uuid.uuid4().hex}"
         # Tags in the history come too, since some builds read their version from them.

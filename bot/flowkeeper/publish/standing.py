@@ -6,6 +6,7 @@ from typing import Literal
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.waits import Stop
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
 
@@ -33,6 +34,13 @@ def stage_status(run: Run, stage: Stage) -> StageStatus:
     if run.status == "failed":
         return "failed"
     return "cancelled" if run.ending else "waiting" if run.needs_person else "running"
+
+
+def stop_of(run: Run) -> Stop | None:
+    """What keeps the run from going on, or kept it from starting."""
+    if run.ending == "cannot-start":
+        return next(each.stop for each in reversed(run.notices) if each.kind == "ended")
+    return run.stop
 
 
 def ran_nothing(run: Run, stage: Stage) -> bool:

@@ -12,7 +12,7 @@ from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.scoring import with_rubric
 from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.protocol import Snapshot, Toolchain
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.equipment import missing_tools, unknown_providers
 from flowkeeper.git import lfs
@@ -62,6 +62,8 @@ class Request:
     label: str | None = None
     # For a review: the tip of the branch that `base` is compared with.
     against: str | None = None
+    # Where that change begins, if the starter has said.
+    since: str | None = None
     # The runs that the subject has had, newest first.
     earlier: Sequence[Run] = ()
     # The text of a plan that the starter named, which is in no commit.
@@ -76,14 +78,6 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     if request.options.depth and not flow.takes_depth:
         raise CannotStart("no_depth", flow.name)
 
-    def read(path: str, limit: int = MAX_MANIFEST_BYTES) -> bytes:
-        return repository.read(request.origin, path, limit) or b""
-
-    def text_of(*paths: str) -> str:
-        found = next(filter(None, (read(path, MAX_CONVENTIONS_BYTES) for path in paths)), b"")
-        return found.decode("utf-8-sig", errors="replace").strip()
-
-    paths = repository.paths(request.origin)
     by_default = Passage(source="command", author=request.starter, text=flow.default_task, trusted=True)
     charter = Charter(
         subject=request.subject,
@@ -95,19 +89,21 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         flow=flow,
         roles=catalog.roles_for(flow),
         config=catalog.config,
-        toolchain=detect(paths, read, catalog.config),
+        toolchain=Toolchain(),
         limits=_limits(settings, catalog.config.budget),
         model_names=list(settings.models),
         origin=request.origin,
         base=repository.snapshot(request.base),
-        conventions=text_of("AGENTS.md", "CLAUDE.md"),
-        pull_template=text_of(*filter(_PULL_TEMPLATE.fullmatch, paths)),
     )
     charter = _with_rubric(_with_memory(charter, repository, request), catalog)
     if Plan(charter).reviews and not charter.given_plan:
         charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
+    if Plan(charter).judges_change:
+        charter = _from_start_of_change(charter, repository, request)
+    paths = repository.paths(charter.origin)
+    charter = _with_project(charter, repository, paths)
     warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
-    warnings += _checkout_warnings(repository, request.origin, paths)
+    warnings += _checkout_warnings(repository, charter.origin, paths)
     if not request.subject.installation and any(each.runs_on == "external" for each in Plan(charter).stages):
         warnings.append(
             "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
@@ -117,6 +113,32 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     own_roles = [role for role in charter.roles.values() if not catalog.is_builtin_role(role.name)]
     warnings += [warning for role in own_roles for warning in missing_tools(settings, role)]
     return charter.model_copy(update={"warnings": warnings})
+
+
+def _with_project(charter: Charter, repository: Repository, paths: list[str]) -> Charter:
+    def read(path: str, limit: int = MAX_MANIFEST_BYTES) -> bytes:
+        return repository.read(charter.origin, path, limit) or b""
+
+    def text_of(*paths: str) -> str:
+        found = next(filter(None, (read(path, MAX_CONVENTIONS_BYTES) for path in paths)), b"")
+        return found.decode("utf-8-sig", errors="replace").strip()
+
+    return charter.model_copy(
+        update={
+            "toolchain": detect(paths, read, charter.config),
+            "conventions": text_of("AGENTS.md", "CLAUDE.md"),
+            "pull_template": text_of(*filter(_PULL_TEMPLATE.fullmatch, paths)),
+        }
+    )
+
+
+def _from_start_of_change(charter: Charter, repository: Repository, request: Request) -> Charter:
+    """The change has no say in how it is set up and tested, even where its author is trusted."""
+    since = repository.snapshot(request.since) if request.since else _start_of_change(repository, request)
+    if since is None:
+        raise CannotStart("no_parent")
+    origin = repository.merge_base(since.commit, request.origin) or request.origin
+    return charter.model_copy(update={"since": since, "origin": origin})
 
 
 def _with_memory(charter: Charter, repository: Repository, request: Request) -> Charter:

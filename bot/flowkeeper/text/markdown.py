@@ -11,6 +11,7 @@ _SKIP_CHECKS = re.compile(r"(skip)-(checks\s*:)", re.IGNORECASE)
 # An underscore between letters or digits is never emphasis.
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
+_MARKUP = re.compile(r"\\(?P<escaped>[\\`*_\[\]<>|~&$#+=.)-])|(?P<code>(`++).+?\3)|\*\*")
 _LINKING = re.compile(r"@|#(?=\w)|:(?=//|[\w+-]{1,40}+:)|www(?=\.)|\bgh(?=-\d)|^/", re.IGNORECASE)
 
 
@@ -74,6 +75,11 @@ def literal(text: str) -> str:
     """Plain text that shows as it is, in a line or a table cell, and links to nothing."""
     line = _LINKING.sub(r"\g<0>" + BREAK, " ".join(normalize(text).split()))
     return _LIST_NUMBER.sub(r"\1\\\2", _PUNCTUATION.sub(r"\\\g<0>", line))
+
+
+def plain(markdown: str) -> str:
+    """One of our own sentences, for a place that shows no Markdown. Code stays as it is."""
+    return _MARKUP.sub(r"\g<escaped>\g<code>", markdown).replace(BREAK, "")
 
 
 def _longest_backtick_run(text: str) -> int:

@@ -150,3 +150,5 @@
   ar: "لم يبدأ أي تشغيل: لا يمكن للرمز الشخصي أن يخفف بوابة أو يحذفها، وهذا ما تفعله قيمة `gates` أو `size` هنا."
 - en: A writer can do it in the console or on GitHub.
   ar: يمكن لمن يملك صلاحية الكتابة أن يفعل ذلك في لوحة التحكم أو على GitHub.
+- en: The commit has no parent to be compared with, so there is no change to prove.
+  ar: ليس للإيداع إيداع سابق يُقارَن به، فلا يوجد تغيير لإثباته.

@@ -46,3 +46,9 @@
   ar: '**بانتظار إجاباتك.** قدّمها بالأمر {command}، أو اترك القرار للوكيل بالخيار `--approve`.'
 - en: '**Waiting for you** to do {stage}. Then say what you did with {command}.'
   ar: '**بانتظارك** لتنجز مرحلة «{stage}». ثم اذكر ما فعلته بالأمر {command}.'
+- en: "Judging {commit} against {base}: {title}"
+  ar: "الحكم على الإيداع {commit} مقارنةً بالإيداع {base}: {title}"
+- en: It is a merge, so all that it brought to its first parent is judged as one change.
+  ar: هذا إيداع دمج، لذا يُحكَم على كل ما أضافه إلى أصله الأول بوصفه تغييرًا واحدًا.
+- en: Your uncommitted changes are not judged. Commit them first to have them count.
+  ar: لا يشمل الحكم تغييراتك غير المودَعة. أودِعها أولًا لتُحتسب.

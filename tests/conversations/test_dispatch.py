@@ -8,23 +8,14 @@ from importlib.metadata import version
 import httpx
 import pytest
 
-from flowkeeper.action.dispatched import work
 from flowkeeper.action.workflows import workflow
 from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
 from flowkeeper.playground.model import Failure, Reply
-from flowkeeper.settings import Settings
 from tests.support import shop, subtasks
 from tests.support.act import PREINSTALLED, serve_dispatches
 from tests.support.conversation import running_bench, until
+from tests.support.dispatching import FILES, play_the_runner
 
-WORKFLOW = """\
-name: Flowkeeper
-run-name: Flowkeeper ${{ inputs.job }}
-on: {workflow_dispatch: {inputs: {job: {required: true, type: string}}}}
-permissions: {contents: read, id-token: write}
-jobs: {stage: {runs-on: ubuntu-latest, steps: [{run: "true"}]}}
-"""
-FILES = {".github/workflows/flowkeeper.yml": WORKFLOW}
 ONE_STAGE = {
     ".github/flowkeeper/flows/tidy.yml": "name: tidy\nstages: [{id: code, agent: coder, runsOn: actions}]"
 }
@@ -33,21 +24,6 @@ ONE_STAGE = {
 @pytest.fixture
 def repo(new_repo):
     return new_repo(FILES, config="runsOn: actions", private=True)
-
-
-def play_the_runner(repo, folder):
-    def serve(run):
-        environment, conclusion = run.environment(), "failure"
-        try:
-            settings = Settings(data_dir=folder / str(run.id))
-            work(
-                repo.bench.service.url, run.inputs["job"], environment["GITHUB_TOKEN"], settings, environment
-            )
-            conclusion = "cancelled" if run.cancel_requested else "success"
-        finally:
-            run.finish(conclusion)
-
-    repo.target.on_dispatch = serve
 
 
 class Job:

@@ -66,29 +66,30 @@ class Bench:
                 connection.exec_driver_sql("SET LOCAL search_path = public, dbos")
             return connection.exec_driver_sql(sql).all()
 
+    def is_quiet(self, held_stages=None):
+        """Whether the service has nothing left to do, but for the stages that the test is holding up."""
+        sent = len(self.hub.webhooks.log)
+        if self.hub.deliveries_pending or self.hub.callbacks.pending > self.runners:
+            return False
+        held = held_stages or sum(agents.held for agents in self.agents.values())
+        [(stages, other)] = self.query(f"SELECT ({STAGE_WORK}), ({OTHER_WORK})")
+        return (
+            stages <= held
+            and not other
+            and self.runners <= held
+            and not self.hub.deliveries_pending
+            and sent == len(self.hub.webhooks.log)
+        )
+
     def settle(self):
-        """Waits until the service has nothing left to do, but for a stage that the test is holding up."""
-
-        def is_quiet():
-            sent = len(self.hub.webhooks.log)
-            if self.hub.deliveries_pending or self.hub.callbacks.pending > self.runners:
-                return False
-            held = sum(agents.held for agents in self.agents.values())
-            [(stages, other)] = self.query(f"SELECT ({STAGE_WORK}), ({OTHER_WORK})")
-            return (
-                stages <= held
-                and not other
-                and self.runners <= held
-                and not self.hub.deliveries_pending
-                and sent == len(self.hub.webhooks.log)
-            )
-
-        until(is_quiet)
+        until(self.is_quiet)
 
 
 @contextmanager
-def running_bench(folder, enterprise=False, programs=(), database=None, middleware=(), **settings):
-    """With `programs`, the service finds only those."""
+def running_bench(
+    folder, enterprise=False, programs=(), database=None, middleware=(), variables=(), **settings
+):
+    """With `programs`, the service finds only those. `variables` go into its environment."""
     folder.mkdir(exist_ok=True)
     with ExitStack() as stack:
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running(0, middleware))
@@ -96,6 +97,7 @@ def running_bench(folder, enterprise=False, programs=(), database=None, middlewa
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
         settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, "recovery_seconds": 10**9, **settings}
         environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
+        environment.update(variables)
         for program in programs:
             (folder / "bin").mkdir(exist_ok=True)
             (folder / "bin" / program).symlink_to(shutil.which(program))

@@ -11,8 +11,8 @@ from flowkeeper.runner.history import all_paths
 from flowkeeper.runner.workspace import Workspace
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import OutOfTime
+from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.reports.remarks import Remarks
-from flowkeeper.toolchains.runners import folder_of
 from flowkeeper.toolchains.suite import run_suite
 
 # An agent that stops for one of these may have done good work so far.
@@ -29,7 +29,7 @@ def do_work(job: Job, workspace: Workspace) -> JobResult:
         job.watch.allow(spec.seconds)
         if spec.kind == "suite":
             job.pulse.announce("running the tests")
-            return JobResult(suite=run_suite(session, spec.toolchain, spec.files))
+            return JobResult(suite=run_suite(session, spec.toolchain, spec.files, spec.test_seconds))
         reports = []
         try:
             for command in spec.commands:

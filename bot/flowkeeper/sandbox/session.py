@@ -4,7 +4,7 @@ import errno
 import math
 import os
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -36,10 +36,14 @@ class Session:
         timeout: float | None = None,
         limit: int = 100_000,
         split_errors: bool = False,
+        reader: Callable[[bytes], None] | None = None,
+        overdue: Callable[[], bool] | None = None,
     ) -> Completed:
-        output, errors = Output(limit), Output(limit) if split_errors else None
+        output, errors = Output(limit, reader=reader), Output(limit) if split_errors else None
         with self._start(self._command(command, env), stdin, output, errors) as process:
-            code = process.wait(math.inf if timeout is None else timeout)
+            seconds = 1 if overdue else math.inf if timeout is None else timeout
+            while (code := process.wait(seconds)) is None and overdue and not overdue():
+                pass
             exit_code = process.kill() if code is None else code
         return Completed(exit_code, output.text, errors.text if errors else "", timed_out=code is None)
 

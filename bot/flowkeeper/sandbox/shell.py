@@ -1,7 +1,7 @@
 """The one way into a job's sandbox."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -61,8 +61,13 @@ class Shell(Protocol):
         timeout: float | None = None,
         limit: int = 100_000,
         split_errors: bool = False,
+        reader: Callable[[bytes], None] | None = None,
+        overdue: Callable[[], bool] | None = None,
     ) -> Completed:
-        """Runs a bash command in the workspace."""
+        """Runs a bash command in the workspace.
+
+        `reader` is shown the output as it comes. `overdue` is asked every second, in place of a `timeout`.
+        """
 
     def spawn(self, command: str, env: Mapping[str, str] | None = None) -> AbstractContextManager[Spawned]:
         """Starts a bash command in the workspace, and kills it when the block or the job ends.

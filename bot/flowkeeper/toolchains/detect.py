@@ -6,18 +6,10 @@ from collections.abc import Callable, Collection
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.protocol import Subproject, Toolchain
-from flowkeeper.toolchains.paths import DEFAULT_TEST_PATHS
-from flowkeeper.toolchains.projects import go, make, node, python, rust
-from flowkeeper.toolchains.projects.project import Files, Project
+from flowkeeper.toolchains.projects import make
+from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
+from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.tools import tools_for
-
-# Each detector, with the programs by which a command shows that it needs that project set up.
-DETECTORS: dict[Callable[[Files], Project | None], str] = {
-    python.find: r"python[\d.]*|py\.?test|pip3?|uv|poetry|coverage|\.venv",
-    node.find: r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|node_modules",
-    go.find: r"go",
-    rust.find: r"cargo",
-}
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
@@ -32,7 +24,7 @@ def _of_monorepo(paths: Collection[str], read: Callable[[str], bytes], config: R
         inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
         own = RepoConfig(**listed.model_dump(exclude={"path", "build", "uses"}))
         found = _commands(Files(inside, lambda path: read(folder + path)), own)
-        toolchain = found.model_copy(update={"build": listed.build})
+        toolchain = found.model_copy(update={"build": listed.build or found.build})
         return Subproject(path=listed.path, uses=listed.uses, toolchain=toolchain)
 
     # Nothing is detected for the root, unless that is listed as a project.
@@ -64,13 +56,15 @@ def _fill(files: Files, config: RepoConfig) -> Toolchain:
     setup = [command for project in projects for command in project.setup]
     return Toolchain(
         setup=setup if config.setup is None else config.setup,
+        build=[step for project in projects if project.test == test for step in project.build],
         test=test,
         format=config.format,
         checks=config.checks,
         services=config.services,
         env=env | config.env,
         hosts=config.hosts,
-        test_paths=config.test_paths or DEFAULT_TEST_PATHS,
+        test_paths=config.test_paths
+        or DEFAULT_TEST_PATHS + [glob for each in projects for glob in each.test_paths],
         detected=", ".join(detected),
         needs=needs,
         setup_inputs=_setup_inputs(projects) if config.setup is None else None,
@@ -79,20 +73,20 @@ def _fill(files: Files, config: RepoConfig) -> Toolchain:
 
 def _choose(files: Files, config: RepoConfig) -> tuple[list[Project], str | None, str]:
     """The projects to set up, the test command, and the name of its runner where that was detected."""
-    found = {programs: project for find, programs in DETECTORS.items() if (project := find(files))}
+    found = {language: project for language in LANGUAGES if (project := language.find(files))}
     target = make.find(files)
     best = max((project for project in found.values() if project.test), key=lambda p: p.weight, default=None)
     others = [*config.checks, *config.format]
 
     def used_by(*commands: str) -> list[Project]:
         text = "\n".join(commands)
-        return [p for programs, p in found.items() if re.search(rf"(?<![\w.-])({programs})(?![\w.-])", text)]
+        return [p for each, p in found.items() if re.search(rf"(?<![\w.-])({each.programs})(?![\w.-])", text)]
 
     if config.test is not None:
         recipe = target.recipe if target and re.search(r"\bmake\b", config.test) else ""
         projects = used_by(config.test, recipe) or ([best] if best and best.weight else [])
         test, runner = config.test, ""
-    elif target and _prefers_make(files, best, target):
+    elif target and _prefers_make(files, found, best, target):
         projects, test, runner = used_by(target.recipe), target.command, "make"
     elif best:
         projects, test, runner = [best], best.test or "", best.runner
@@ -101,15 +95,12 @@ def _choose(files: Files, config: RepoConfig) -> tuple[list[Project], str | None
     return projects + [project for project in used_by(*others) if project not in projects], test, runner
 
 
-def _prefers_make(files: Files, best: Project | None, target: make.Target) -> bool:
+def _prefers_make(files: Files, found: dict[Language, Project], best: Project | None, target: Target) -> bool:
     """A language's own runner can be narrowed and always reports each test, so it comes first."""
     if best is None or not best.weight:
         return True
-    if best.runner == node.UNKNOWN_RUNNER:
-        return "{REPORT}" in target.command
-    # Python files beside a Makefile may be a C project's helpers, which the recipe builds for and runs.
-    loose_python = best.runner == "pytest" and not python.has_manifest(files)
-    return loose_python and "unittest" not in target.recipe
+    prefers = next(language.prefers_make for language, project in found.items() if project is best)
+    return bool(prefers and prefers(files, best, target))
 
 
 def _setup_inputs(projects: list[Project]) -> list[str] | None:

@@ -8,31 +8,12 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.protocol import Toolchain
-from flowkeeper.toolchains.manifests import Value, parse
+from flowkeeper.toolchains.manifests import decode, parse
+from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
+from flowkeeper.toolchains.runners.registry import RUNNERS
 
-DEFAULT_TEST_PATHS = [
-    "tests/", "test/", "__tests__/", "/spec/", "/testing/",
-    "testdata/", "fixtures/", "__fixtures__/", "__mocks__/", "__snapshots__/", "*.snap", "*.golden",
-    "test_*.*", "test-*.*", "*_test.*", "*-test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb",
-    "test.*", "tests.*", "conftest.py", "!/.github/**",
-]  # fmt: skip
-
-RUNNER_FILES = GitIgnoreSpec.from_lines([
-    "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "/pytest.py",
-    "sitecustomize.py", "usercustomize.py", "sitecustomize/", "*.pth",
-    "*.dist-info/entry_points.txt", "*.egg-info/entry_points.txt", "/.venv/", "/node_modules/",
-    "jest.config.*", "vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vite.config.*",
-    "babel.config.*", ".babelrc", ".babelrc.*", ".swcrc", ".mocharc.*", "mocha.opts", "ava.config.*",
-    "jest[.-]setup.*", "vitest[.-]setup.*", "setupTests.*", "setup-tests.*", "setup[.-]jest.*",
-    "test[.-]setup.*", "**/test/setup.[cmjt]*s", "**/tests/setup.[cmjt]*s", "node.config.json", ".npmrc",
-    "**/.cargo/config", "**/.cargo/config.toml", "**/.config/nextest.toml",
-])  # fmt: skip
-
-# Python finds these ahead of the installed ones. A project that already has one is that library.
-SHADOWS_RUNNER = re.compile(
-    r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml)"
-    r"(\.pyc?|/__(init|main)__\.pyc?)"
-)
+RUNNER_FILES = GitIgnoreSpec.from_lines(glob for runner in RUNNERS for glob in runner.config_files)
+PARTLY_CONFIG = {name for runner in RUNNERS for name in (*runner.config_sections, *runner.config_passages)}
 TEST_MODULE = re.compile(
     rb"(?m)^#\[cfg\(test\)\]\s+(?:#.*\n)*(?:pub )?mod \w+ \{\r?\n(?>(?:(?![}#]).*\n)*)\}"
 )
@@ -69,7 +50,7 @@ def inline_tests(source: bytes) -> list[bytes]:
 def may_configure_runner(path: str, toolchain: Toolchain) -> bool:
     """False where `changes_runner_config` is false whatever the file holds."""
     return (
-        basename(path) in RUNNER_SECTIONS
+        basename(path) in PARTLY_CONFIG
         or _shadows_runner(path, toolchain)
         or _is_runner_file(path, toolchain)
     )
@@ -79,15 +60,25 @@ def changes_runner_config(path: str, before: bytes | None, after: bytes | None, 
     """None stands for a file that does not exist."""
     if before == after:
         return False
-    if sections := RUNNER_SECTIONS.get(basename(path)):
-        old, new = (parse(path, content or b"") for content in (before, after))
-        # The runner's own parser may accept what ours does not.
-        return bool(after and not new) or sections(old) != sections(new)
+    if basename(path) in PARTLY_CONFIG and _changes_part(path, before or b"", after or b""):
+        return True
     return _is_runner_file(path, toolchain) or (before is None and _shadows_runner(path, toolchain))
 
 
+def _changes_part(path: str, before: bytes, after: bytes) -> bool:
+    name = basename(path)
+    if sections := [runner.config_sections[name] for runner in RUNNERS if name in runner.config_sections]:
+        old, new = parse(path, before), parse(path, after)
+        # The runner's own parser may accept what ours does not.
+        if (after and not new) or any(section(old) != section(new) for section in sections):
+            return True
+    passages = [runner.config_passages[name] for runner in RUNNERS if name in runner.config_passages]
+    return any(passage(decode(before)) != passage(decode(after)) for passage in passages)
+
+
 def _shadows_runner(path: str, toolchain: Toolchain) -> bool:
-    return any(SHADOWS_RUNNER.fullmatch(seen) for seen, _ in _views(path, toolchain))
+    patterns = [runner.shadowed_by for runner in RUNNERS if runner.shadowed_by]
+    return any(pattern.fullmatch(seen) for pattern in patterns for seen, _ in _views(path, toolchain))
 
 
 def _is_runner_file(path: str, toolchain: Toolchain) -> bool:
@@ -97,47 +88,5 @@ def _is_runner_file(path: str, toolchain: Toolchain) -> bool:
 def _is_read_by(command: str, path: str) -> bool:
     if MAKEFILE.fullmatch(basename(path)) and re.search(r"\bg?make\b", command):
         return True
-    return RUNNER_FILES.match_file(path) or path in map(normpath, NAMED_SCRIPT.findall(command))
-
-
-def _pyproject_sections(manifest: Value) -> object:
-    tool = manifest["tool"]
-    plugins = manifest["project"]["entry-points"]["pytest11"], tool["poetry"]["plugins"]["pytest11"]
-    return tool["pytest"], plugins
-
-
-def _ini_sections(manifest: Value) -> object:
-    return manifest["pytest"], manifest["tool:pytest"], manifest["options.entry_points"]["pytest11"]
-
-
-def _package_sections(manifest: Value) -> object:
-    scripts = manifest["scripts"]
-    names = [name for name in scripts.names if re.match(r"(pre|post)?test\b", name)]
-    reached: dict[str, Value] = {}
-    while names:
-        name = names.pop()
-        if scripts[name] and name not in reached:
-            reached[name] = scripts[name]
-            names += re.findall(r"\b(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)", scripts[name].text)
-    return reached, [manifest[key] for key in ("jest", "vitest", "mocha", "ava", "babel")]
-
-
-def _cargo_sections(manifest: Value) -> object:
-    targets = [manifest["lib"], *manifest["bin"].entries, *manifest["example"].entries]
-    switches = [
-        (target["name"], key, target[key])
-        for target in targets
-        for key in ("test", "doctest", "harness")
-        if target[key]
-    ]
-    profiles = [manifest["profile"][name] for name in ("dev", "test")]
-    return switches, profiles, manifest["test"], manifest["package"]["autotests"]
-
-
-RUNNER_SECTIONS: dict[str, Callable[[Value], object]] = {
-    "pyproject.toml": _pyproject_sections,
-    "setup.cfg": _ini_sections,
-    "tox.ini": _ini_sections,
-    "package.json": _package_sections,
-    "Cargo.toml": _cargo_sections,
-}
+    named = basename(path) not in PARTLY_CONFIG and path in map(normpath, NAMED_SCRIPT.findall(command))
+    return named or RUNNER_FILES.match_file(path)

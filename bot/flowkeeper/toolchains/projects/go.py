@@ -1,6 +1,6 @@
 """Go modules."""
 
-from flowkeeper.toolchains.projects.project import Files, Project
+from flowkeeper.toolchains.projects.project import Files, Language, Project
 
 # Fills the build cache for every later job, and runs no test. A compile error is for the test run to report.
 COMPILE = "go test -exec true ./... || true"
@@ -20,3 +20,6 @@ def find(files: Files) -> Project | None:
         setup_inputs=["go.mod", "go.sum", "go.work"],
         weight=len(files.matching(r".*_test\.go")),
     )
+
+
+LANGUAGE = Language(find=find, programs="go", manifests=r"go\.mod", test_paths=["testdata/", "*.golden"])

@@ -1,23 +1,9 @@
 """A Makefile's `test` or `check` target."""
 
 import re
-from dataclasses import dataclass
 
-from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.runners import Runner, runner_in
-
-# These runners take options from the environment, which reaches them through make.
-REPORT_VARIABLES: dict[Runner | None, str] = {
-    "pytest": 'PYTEST_ADDOPTS+=" --junitxml={REPORT}" ',
-    "node --test": 'NODE_OPTIONS="--test-reporter=junit --test-reporter-destination={REPORT}" ',
-    "go test": "GOFLAGS='-json -count=1' ",
-}
-
-
-@dataclass(frozen=True)
-class Target:
-    command: str
-    recipe: str
+from flowkeeper.toolchains.projects.project import Files, Target
+from flowkeeper.toolchains.runners.registry import runner_in
 
 
 def find(files: Files) -> Target | None:
@@ -51,4 +37,4 @@ def _report_variable(recipe: str) -> str:
     # A second run would overwrite the first one's report, and the recipe's own options win over ours.
     if len(runners) != 1 or re.search(r"--junit|--test-reporter|_ADDOPTS|NODE_OPTIONS|GOFLAGS", recipe):
         return ""
-    return REPORT_VARIABLES.get(runners[0], "")
+    return runners[0].make_variables

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from posixpath import normpath
 
 from flowkeeper.toolchains.manifests import Value
-from flowkeeper.toolchains.projects.project import Files, Project
-from flowkeeper.toolchains.runners import JAVASCRIPT_TEST, NODE_TEST_FLAG, Runner, runner_in
+from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
+from flowkeeper.toolchains.reports.javascript import JAVASCRIPT_TEST
+from flowkeeper.toolchains.runners import jest, node, vitest
+from flowkeeper.toolchains.runners.node import NODE_TEST_FLAG
+from flowkeeper.toolchains.runners.registry import runner_in
+from flowkeeper.toolchains.runners.runner import Runner
 
 UNKNOWN_RUNNER = "its test script"
 SETUP_INPUTS = [
@@ -15,8 +19,8 @@ SETUP_INPUTS = [
 ]  # fmt: skip
 REPORT_OPTIONS = {
     # With no tests, jest would leave no report, as if it had crashed.
-    "jest": "--ci --passWithNoTests --json --outputFile={REPORT} --testLocationInResults",
-    "vitest": "--run --reporter=default --reporter=json --outputFile={REPORT}",
+    jest.RUNNER: "--ci --passWithNoTests --json --outputFile={REPORT} --testLocationInResults",
+    vitest.RUNNER: "--run --reporter=default --reporter=json --outputFile={REPORT}",
 }
 LINTER = re.compile(
     r"(npx )?(eslint|xo|standard|semistandard|prettier|biome|oxlint|jshint|tslint|tsd|tsc .*--noEmit)\b"
@@ -48,7 +52,7 @@ def find(files: Files) -> Project | None:
         setup.append("npm run build")
     return Project(
         stack=f"Node, {manager.name}",
-        runner=runner or UNKNOWN_RUNNER,
+        runner=runner.name if runner else UNKNOWN_RUNNER,
         setup=setup,
         test=test,
         needs=["node", "npm"] if setup or not runner else ["node"],
@@ -107,7 +111,7 @@ def _test_command(package: Value, manager: Manager, has_tests: bool) -> tuple[Ru
         steps = _steps(package["scripts"], "test")
     runner = runner_in(steps[-1]) if steps else None
     simple = steps and not re.search(r"[;|&<>`#\n]|\$\(|\$\{?npm_", steps[-1])
-    if runner not in ("jest", "vitest", "node --test") or not simple or any(map(runner_in, steps[:-1])):
+    if runner not in (*REPORT_OPTIONS, node.RUNNER) or not simple or any(map(runner_in, steps[:-1])):
         return None, f"{manager.name} test"
     last = UNWANTED_OPTION.sub("", steps[-1]).replace("vitest watch", "vitest")
     if runner in REPORT_OPTIONS:
@@ -158,3 +162,16 @@ def _builds_on_install(files: Files, package: Value) -> bool:
 
 def _is_workspace(files: Files, package: Value) -> bool:
     return bool(package["workspaces"]) or "pnpm-workspace.yaml" in files
+
+
+def _prefers_make(files: Files, project: Project, target: Target) -> bool:
+    return project.runner == UNKNOWN_RUNNER and "{REPORT}" in target.command
+
+
+LANGUAGE = Language(
+    find=find,
+    programs=r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|node_modules",
+    manifests=r"package\.json",
+    test_paths=["__tests__/", "__fixtures__/", "__mocks__/", "__snapshots__/", "*.snap"],
+    prefers_make=_prefers_make,
+)

@@ -1,7 +1,7 @@
 """What a detector is given and what it finds."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from flowkeeper.toolchains.manifests import Value, decode, parse
@@ -32,6 +32,14 @@ class Files:
 
 
 @dataclass(frozen=True)
+class Target:
+    """A Makefile's target that runs tests."""
+
+    command: str
+    recipe: str
+
+
+@dataclass(frozen=True)
 class Project:
     # For people: the language and its installer, then the runner.
     stack: str
@@ -43,3 +51,20 @@ class Project:
     # How many files hold tests, which decides between the languages of a mixed repository.
     weight: int
     env: dict[str, str] = field(default_factory=dict)
+    # Run before the tests, on the tree under test and with no network.
+    build: list[str] = field(default_factory=list)
+    # Globs for this project's test files, after the usual ones. `!` takes a source folder out of those.
+    test_paths: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Language:
+    find: Callable[[Files], Project | None]
+    # A pattern for the programs by which a command shows that it needs such a project set up.
+    programs: str
+    # A pattern for the names of the files that make a subfolder a project.
+    manifests: str
+    # Globs that mean test files in any repository.
+    test_paths: Sequence[str] = ()
+    # Whether a Makefile's test target is a better way to run the tests than the project's own command.
+    prefers_make: Callable[[Files, Project, Target], bool] | None = None

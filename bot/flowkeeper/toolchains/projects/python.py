@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection
 
 from flowkeeper.toolchains.manifests import Value
-from flowkeeper.toolchains.projects.project import Files, Project
-from flowkeeper.toolchains.runners import PYTEST_MODULE
+from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
+from flowkeeper.toolchains.runners.pytest import PYTEST_MODULE
 
 MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock"]
 PYTEST_CONFIGS = ["pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"]
@@ -171,3 +171,17 @@ def _setup_inputs(files: Files, packaged: bool) -> list[str] | None:
     if packaged and files.matching(rf".*\.({'|'.join(COMPILED_SUFFIXES)})"):
         inputs += [*compiled, "Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build"]
     return inputs
+
+
+def _prefers_make(files: Files, project: Project, target: Target) -> bool:
+    """Python files beside a Makefile may be a C project's helpers, which the recipe builds for and runs."""
+    return not has_manifest(files) and "unittest" not in target.recipe
+
+
+LANGUAGE = Language(
+    find=find,
+    programs=r"python[\d.]*|py\.?test|pip3?|uv|poetry|coverage|\.venv",
+    manifests=r"pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|manage\.py|Pipfile",
+    test_paths=["conftest.py"],
+    prefers_make=_prefers_make,
+)

@@ -1,6 +1,6 @@
 """Cargo packages and workspaces."""
 
-from flowkeeper.toolchains.projects.project import Files, Project
+from flowkeeper.toolchains.projects.project import Files, Language, Project
 
 
 def find(files: Files) -> Project | None:
@@ -24,3 +24,6 @@ def find(files: Files) -> Project | None:
 def _is_binding(files: Files) -> bool:
     dependencies = files.manifest("Cargo.toml")["dependencies"]
     return any(dependencies[name] for name in ("pyo3", "napi", "neon"))
+
+
+LANGUAGE = Language(find=find, programs="cargo", manifests=r"Cargo\.toml")

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable
-from flowkeeper.toolchains.runners import JAVASCRIPT_TEST
 
+JAVASCRIPT_TEST = re.compile(r"(.*/)?([^/]*[._-](test|spec)|test(-[^/]*)?)\.[cm]?[jt]sx?", re.DOTALL)
 MISSING_MODULE = re.compile(
     r"(?m)^[ \t]*(?:cause: )?(?:\w*Error(?: \[\w+\])?: )?"
     r"(Cannot find (module|package) '|Failed to (load url|resolve import) |The requested module ')"

@@ -11,6 +11,7 @@ from flowkeeper.engine.protocol import Case
 
 Outcome = Literal["passed", "failed", "error", "skipped"]
 
+MAX_REPORT_BYTES = 30_000_000
 MAX_CASES = 200_000
 NAME_CHARACTERS = 500
 MESSAGE_CHARACTERS = 2_000
@@ -47,7 +48,15 @@ class Results:
     _seen: Counter[str] = field(default_factory=Counter)
 
     def add(
-        self, name: str, outcome: Outcome, file: str = "", line: int | None = None, message: str = ""
+        self,
+        name: str,
+        outcome: Outcome,
+        file: str = "",
+        line: int | None = None,
+        message: str = "",
+        *,
+        seconds: float = 0,
+        hung: bool = False,
     ) -> None:
         """Tests that share a name are numbered in the order given."""
         if len(self.cases) >= MAX_CASES:
@@ -57,7 +66,12 @@ class Results:
             self._seen[name] += 1
             unique = f"{name} #{self._seen[name] + 1}"
         self.cases[unique] = Case(
-            outcome=outcome, file=file, line=line if file else None, message=self._brief(message)
+            outcome=outcome,
+            file=file,
+            line=line if file else None,
+            message=self._brief(message),
+            seconds=round(seconds, 1) if 0 < seconds < 1e6 else 0,
+            hung=hung,
         )
 
     def cannot_load(self, name: str, message: str) -> None:

@@ -1,0 +1,17 @@
+"""Reads and fills in test commands."""
+
+import re
+import shlex
+
+PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
+
+
+def folder_of(command: str) -> str:
+    """Where the paths that it prints start, from the repository's root."""
+    changes_folder = re.match(r"(?:cd +[\w./-]+ *&& *)+", command)
+    return "/".join(re.findall(r"cd +([\w./-]+)", changes_folder[0])) if changes_folder else ""
+
+
+def fill(command: str, arguments: list[str], report: str) -> str:
+    values = {"TESTS": shlex.join(arguments), "REPORT": shlex.quote(report)}
+    return PLACEHOLDER.sub(lambda placeholder: values[placeholder[2]], command)

@@ -1,0 +1,18 @@
+"""The languages whose projects need no configuration."""
+
+from flowkeeper.toolchains.projects import go, node, python, rust
+
+LANGUAGES = [
+    python.LANGUAGE,
+    node.LANGUAGE,
+    go.LANGUAGE,
+    rust.LANGUAGE,
+]
+
+DEFAULT_TEST_PATHS = [
+    "tests/", "test/", "/spec/", "/testing/", "fixtures/",
+    "test_*.*", "test-*.*", "*_test.*", "*-test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb",
+    "test.*", "tests.*",
+    *(glob for language in LANGUAGES for glob in language.test_paths),
+    "!/.github/**",
+]  # fmt: skip

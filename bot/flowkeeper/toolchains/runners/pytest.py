@@ -1,0 +1,58 @@
+"""pytest."""
+
+import re
+
+from flowkeeper.sandbox.shell import Completed
+from flowkeeper.toolchains.manifests import Value
+from flowkeeper.toolchains.reports import junit
+from flowkeeper.toolchains.reports.results import Results
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report
+
+PYTEST_MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py", re.DOTALL)
+# File and line for each test, ids that don't depend on the files given, and no stop at the first fault.
+OPTIONS = "-o junit_family=xunit1 --rootdir=. --continue-on-collection-errors --maxfail=0"
+# Python finds these ahead of the installed ones. A project that already has one is that library.
+SHADOWS_RUNNER = re.compile(
+    r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml)"
+    r"(\.pyc?|/__(init|main)__\.pyc?)"
+)
+
+
+def set_options(attempt: Attempt) -> None:
+    if names_report(attempt.command):
+        attempt.env["PYTEST_ADDOPTS"] = f"{attempt.env.get('PYTEST_ADDOPTS', '')} {OPTIONS}"
+
+
+def _read(attempt: Attempt, done: Completed, results: Results) -> str:
+    junit.read(attempt.read(attempt.report), results, from_pytest=True)
+    return done.output
+
+
+def _pyproject_sections(manifest: Value) -> object:
+    tool = manifest["tool"]
+    plugins = manifest["project"]["entry-points"]["pytest11"], tool["poetry"]["plugins"]["pytest11"]
+    return tool["pytest"], plugins
+
+
+def _ini_sections(manifest: Value) -> object:
+    return manifest["pytest"], manifest["tool:pytest"], manifest["options.entry_points"]["pytest11"]
+
+
+RUNNER = Runner(
+    name="pytest",
+    program=r"py\.?test(-3)?",
+    report_options=" --junitxml={REPORT}",
+    make_variables='PYTEST_ADDOPTS+=" --junitxml={REPORT}" ',
+    prepare=set_options,
+    runnable=PYTEST_MODULE,
+    read=_read,
+    config_files=[
+        "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "/pytest.py",
+        "sitecustomize.py", "usercustomize.py", "sitecustomize/", "*.pth",
+        "*.dist-info/entry_points.txt", "*.egg-info/entry_points.txt", "/.venv/",
+    ],
+    config_sections={
+        "pyproject.toml": _pyproject_sections, "setup.cfg": _ini_sections, "tox.ini": _ini_sections,
+    },
+    shadowed_by=SHADOWS_RUNNER,
+)  # fmt: skip

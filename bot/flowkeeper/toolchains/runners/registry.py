@@ -1,0 +1,59 @@
+"""The test runners that are known, and which of them a command calls."""
+
+import re
+
+from flowkeeper.toolchains.runners import cargo, generic, go, jest, node, pytest, vitest
+from flowkeeper.toolchains.runners.runner import Runner
+
+# A command that names several is taken to run the first.
+RUNNERS = [
+    pytest.RUNNER,
+
+    vitest.RUNNER,
+    jest.RUNNER,
+    node.RUNNER,
+
+    go.RUNNER,
+    cargo.RUNNER,
+
+    generic.RUNNER,
+]  # fmt: skip
+
+# What may stand before a runner that is being run, rather than installed or named to another program.
+_ENDS_IN_A_CALL = re.compile(
+    r"(?!.*\b(?:do|xargs)\s)(?:.*(?:&&|;|\n))? *(?:\w+=\S* +)*(?:(?:uv|poetry|pdm|pipenv|hatch) run +)?"
+    r"(?:\S*(?:python[\d.]*|coverage run) +-m +|\S*/)?",
+    re.DOTALL,
+)
+
+
+def runner_in(command: str) -> Runner | None:
+    return next((runner for runner in RUNNERS if mentions(runner, command)), None)
+
+
+def runner_that_printed(output: str) -> Runner | None:
+    return next((runner for runner in RUNNERS if runner.printed and runner.printed(output)), None)
+
+
+def has_results(command: str) -> bool:
+    """Whether a test command is known to give each test's result."""
+    return bool((runner_in(command) or generic.RUNNER).has_results(with_results(command)))
+
+
+def with_results(command: str) -> str:
+    """Has the runner report each test, where the command plainly runs it once."""
+    calls = [(runner, found) for runner in RUNNERS for found in mentions(runner, command)]
+    if len(calls) != 1 or re.search(r"\{REPORT\}|junit|-json\b|GOFLAGS|gotestsum", command):
+        return command
+    runner, found = calls[0]
+    before, after = command[: found.end()], command[found.end() :]
+    # In a loop, a later run would overwrite the report. A pipe or a file may expect the plain output.
+    if not _ENDS_IN_A_CALL.fullmatch(before[: found.start()]) or re.search(r"[|>]", after):
+        return command
+    return before + runner.report_options + after
+
+
+def mentions(runner: Runner, command: str) -> list[re.Match[str]]:
+    if not runner.program:
+        return []
+    return list(re.finditer(rf"(?<![^\s/;&|(@\"'])({runner.program})(?![^\s;&|)\"'])", command))

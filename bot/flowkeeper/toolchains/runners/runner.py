@@ -1,0 +1,123 @@
+"""All that is known about a test runner, and one attempt at running it."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files as package_files
+from posixpath import basename
+
+from flowkeeper.engine.protocol import Case
+from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
+from flowkeeper.toolchains.manifests import Value
+from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
+
+
+@dataclass
+class Attempt:
+    """One run of a test command. A runner's `prepare` may change `command`, `arguments` and `env`."""
+
+    shell: Shell
+    # {TESTS} and {REPORT} are still to be filled.
+    command: str
+    # Where the runner runs, from the repository's root.
+    folder: str
+    # A folder outside the workspace that no other attempt uses.
+    scratch: str
+    # What {REPORT} stands for.
+    report: str
+    test_seconds: int
+    # Begins as the project's variables.
+    env: dict[str, str]
+    progress: Progress
+    # What {TESTS} stands for.
+    arguments: list[str] = field(default_factory=list)
+    # The test files that the run is narrowed to, from `folder`. Empty: the whole suite.
+    files: list[str] = field(default_factory=list)
+    # After a hang or a crash: the results so far, and the tests at fault, which must be left out.
+    earlier: Mapping[str, Case] = field(default_factory=dict)
+    culprits: Sequence[str] = ()
+
+    def install(self, resource: str) -> str:
+        """Copies a file of ours, such as "reports/node-reporter.mjs", into `scratch`, and gives its path."""
+        path = f"{self.scratch}/{basename(resource)}"
+        self.shell.write(path, package_files("flowkeeper.toolchains").joinpath(resource).read_bytes())
+        return path
+
+    def read(self, path: str) -> bytes:
+        """A report that the runner left."""
+        try:
+            return self.shell.read(path, MAX_REPORT_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+        except OSError as error:
+            raise Unreadable("it left no report") from error
+        except TooLarge as error:
+            raise Unreadable(f"its report is over the limit of {MAX_REPORT_BYTES:,} bytes") from error
+
+
+def names_report(command: str) -> bool:
+    return "{REPORT}" in command
+
+
+def as_paths(attempt: Attempt, files: list[str]) -> list[str]:
+    # The prefix keeps a name from being read as an option.
+    return sorted({f"./{file}" for file in files})
+
+
+def check_printed(done: Completed, results: Results) -> None:
+    """For results that were read from the output."""
+    if len(done.output.encode()) >= MAX_REPORT_BYTES:
+        raise Unreadable(f"its output is over the limit of {MAX_REPORT_BYTES:,} bytes")
+    if done.exit_code and not results.cases and not results.unloadable:
+        raise Unreadable("it reported no tests")
+
+
+def read_events(attempt: Attempt, done: Completed, results: Results) -> str:
+    """For a runner whose results all come from a plugin or reporter of ours."""
+    reported = attempt.progress.results
+    if done.exit_code and not (reported.cases or reported.unloadable):
+        raise Unreadable("it reported no tests")
+    results.cases.update(reported.cases)
+    results.unloadable.update(reported.unloadable)
+    return done.output
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Runner:
+    name: str
+
+    # A pattern for the words by which a command calls it.
+    program: str = ""
+    # Whether this is its output, where a script hid which runner it calls.
+    printed: Callable[[str], object] | None = None
+
+    # Put after the program in a configured command that plainly calls it once and asks for no report.
+    report_options: str = ""
+    # Put before `make`, for a runner that takes options from the environment.
+    make_variables: str = ""
+    prepare: Callable[[Attempt], None] | None = None
+
+    # The files that it can be given. Any other, such as a fixture, may affect every test.
+    runnable: re.Pattern[str] | None = None
+    # {TESTS} for some such files, which exist and are given from the folder. Empty: run everything.
+    narrow: Callable[[Attempt, list[str]], list[str]] = as_paths
+    # {TESTS} for the whole suite.
+    everything: Sequence[str] = ()
+
+    # Whether the command gives each test's result. If not, there is only its exit code.
+    has_results: Callable[[str], object] = names_report
+    report_name: str = "report.xml"
+    # Fills the results and returns the log, or raises Unreadable. Also called after a kill.
+    read: Callable[[Attempt, Completed, Results], str]
+
+    # Is shown each line of output as it comes, and tells `attempt.progress` which tests start and end.
+    follow: Callable[[Attempt, str], None] | None = None
+    # Whether another attempt would leave out `attempt.culprits`.
+    resumes: bool = False
+
+    # Globs, as in .gitignore, of the files that configure it.
+    config_files: Sequence[str] = ()
+    # By file name, the part that configures it: of a JSON, TOML or INI file, and of any other text.
+    config_sections: Mapping[str, Callable[[Value], object]] = field(default_factory=dict)
+    config_passages: Mapping[str, Callable[[str], object]] = field(default_factory=dict)
+    # New files that would be loaded in its place.
+    shadowed_by: re.Pattern[str] | None = None

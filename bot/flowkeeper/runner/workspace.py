@@ -12,6 +12,7 @@ from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
 from flowkeeper.runner.live_files import LiveFiles
+from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import start_services
 from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
 from flowkeeper.sandbox.bubblewrap import Mount
@@ -53,14 +54,18 @@ class Workspace:
     def open(self) -> Iterator[Session]:
         """The sandbox for the job's work, with its services up."""
         job, spec = self._job, self._job.spec
+        set_up_again, installs = setup_is_stale(job), spec.network == "setup"
+        # Before anything of the job's own commit is in the workspace.
+        registries = registry_hosts(job, self._layer, self._mounts) if set_up_again or installs else []
+        setup_hosts = [*self._layer.record.hosts, *registries]
         # Setup gets a sandbox of its own, so that its network and its processes end with it.
-        if set_up_again := setup_is_stale(job):
-            allowance = self._allowance(as_setup=True)
+        if set_up_again:
+            allowance = self._allowance(setup_hosts)
             with job.sandbox(self._mounts, spec.base, allowance) as session:
                 self._enter(session)
                 with self._mendable():
                     run_setup(job, session, allowance)
-        allowance = self._allowance(as_setup=spec.network == "setup")
+        allowance = self._allowance(setup_hosts if installs else [])
         with job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session:
             if set_up_again:
                 self._leftovers |= self._checkout(session).restore(spec.commit)
@@ -101,9 +106,8 @@ class Workspace:
     def _checkout(self, session: Session, git_dir: str = ".git") -> Checkout:
         return Checkout(session, [self._job.launcher.inside(mount) for mount in self._histories], git_dir)
 
-    def _allowance(self, *, as_setup: bool) -> Allowance:
-        listed = map(host_name, self._job.spec.toolchain.hosts)
-        return Allowance(frozenset([*listed, *(self._layer.record.hosts if as_setup else [])]))
+    def _allowance(self, hosts: list[str]) -> Allowance:
+        return Allowance(frozenset([*map(host_name, self._job.spec.toolchain.hosts), *hosts]))
 
     def _lay_artifacts(self, session: Session) -> None:
         spec = self._job.spec

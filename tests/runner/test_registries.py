@@ -1,0 +1,60 @@
+"""A project with no dependency gets its first, from the real registries."""
+
+import pytest
+
+from tests.support.loopback import fetch, recording_server
+from tests.support.projects import write_files
+
+CARGO_TOML = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n'
+
+
+def test_go_can_add_a_module_and_check_its_sum(project):
+    project.commit("printf 'module example.com/shop\\n\\ngo 1.19\\n' > go.mod")
+    add, setup = "go get golang.org/x/sync@v0.2.0 && cat go.sum", ["go mod download"]
+
+    assert "golang.org/x/sync v0.2.0 h1:" in project.output(add, setup=setup, network="setup")
+    assert project.run(add, setup=setup).commands[0].exit_code != 0
+    assert project.activities.count("finding the package registries") == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "change", "check"),
+    [
+        (
+            {"Cargo.toml": CARGO_TOML, "src/lib.rs": ""},
+            "cargo fetch",
+            """echo 'itoa = "=1.0.1"' >> Cargo.toml""",
+            "cargo tree --offline | grep 'itoa v1.0.1'",
+        ),
+        (
+            {"package.json": "{}"},
+            "npm install --no-audit",
+            """echo '{"dependencies": {"is-number": "7.0.0"}}' > package.json""",
+            "ls node_modules/is-number",
+        ),
+    ],
+    ids=["cargo", "npm"],
+)
+def test_setup_installs_a_change_s_first_dependency(project, files, setup, change, check):
+    write_files(project.files, files)
+    project.commit("true")
+    project.commit(change)
+
+    assert project.output(check, setup=[setup])
+
+
+def test_the_registries_are_those_of_the_trusted_commit(project):
+    with recording_server() as server:
+        trusted, other = (f"http://{host}:{server.server_port}" for host in ("localhost", "127.0.0.1"))
+        project.commit(f"echo registry={trusted}/trusted > .npmrc")
+        project.commit(f"echo registry={other}/other > .npmrc")
+
+        project.output(
+            f"{fetch(f'{trusted}/allowed')}; {fetch(f'{other}/refused')}; true",
+            setup=["command -v npm"],
+            network="setup",
+            env={"NO_PROXY": "", "no_proxy": ""},
+            settings={"private_hosts": "127.0.0.1"},
+        )
+
+    assert {path.split("/")[1] for path in server.requests} == {"trusted", "allowed"}

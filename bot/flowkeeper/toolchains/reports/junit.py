@@ -13,14 +13,12 @@ MAX_DEPTH = 50
 MAX_ELEMENTS = 500_000
 # In order of precedence.
 OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
-PYTHON_FRAME = re.compile(r"(?m)^(\S[^:\n]*\.py):(\d+):")
 # pytest counts unittest's fixture as part of the test.
 UNITTEST_SET_UP = re.compile(r"(?m)^[ >]   (async )?def (setUp|asyncSetUp)\(|: in (setUp|asyncSetUp)$")
 NEVER_RAN = re.compile(
     r"(Import|ModuleNotFound|Syntax|Load|NoClassDefFound|initialization)Error"
     r"|ClassNotFound|Cannot find module|(?i:set_?up|fixture|before_?(all|each)|compil)"
 )
-TEST_CODE = re.compile(r"(^|/)(tests?/|conftest\.py$)")
 SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
 
@@ -126,7 +124,7 @@ def _add_pytest(entry: Entry, results: Results) -> None:
         return
     results.cases.pop(identifier(name), None)
     outcome = entry.outcome
-    if outcome == "failed" and (_only_imported(entry, module) or UNITTEST_SET_UP.search(entry.details)):
+    if outcome == "failed" and UNITTEST_SET_UP.search(entry.details):
         outcome = "error"
     # pytest counts lines from zero.
     line = entry.line + 1 if entry.line is not None and entry.file == module else None
@@ -142,11 +140,3 @@ def _split_classname(entry: Entry) -> tuple[str, list[str]]:
     parts = entry.classname.split(".")
     classes = list(takewhile(lambda part: part[:1].isupper(), reversed(parts[1:])))[::-1]
     return "/".join(parts[: len(parts) - len(classes)]) + ".py", classes
-
-
-def _only_imported(entry: Entry, module: str) -> bool:
-    """An import that fails in the code under test is a bug there. One in the test's own file shows none."""
-    if not re.match(r"(ImportError|ModuleNotFoundError)\b", entry.summary):
-        return False
-    frames = [path for path, _ in PYTHON_FRAME.findall(entry.details) if "/lib/python" not in path]
-    return not frames or frames[-1] == module or bool(TEST_CODE.search(frames[-1]))

@@ -6,14 +6,17 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.reports import junit
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report
+from flowkeeper.toolchains.runners import python_reporter
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report, read_events
 
 PYTEST_MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test)\.py", re.DOTALL)
+TEST_MODULE = re.compile(r"(.*/)?(test[^/]*|[^/]*_tests?)\.py", re.DOTALL)
 # File and line for each test, ids that don't depend on the files given, and no stop at the first fault.
 OPTIONS = "-o junit_family=xunit1 --rootdir=. --continue-on-collection-errors --maxfail=0"
 # Python finds these ahead of the installed ones. A project that already has one is that library.
 SHADOWS_RUNNER = re.compile(
-    r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml)"
+    r"(src/)?(_?pytest|pytest_(cov|asyncio|mock|timeout)|pluggy|iniconfig|py|unittest|doctest|xml"
+    r"|flowkeeper_reporter)"
     r"(\.pyc?|/__(init|main)__\.pyc?)"
 )
 
@@ -21,9 +24,17 @@ SHADOWS_RUNNER = re.compile(
 def set_options(attempt: Attempt) -> None:
     if names_report(attempt.command):
         attempt.env["PYTEST_ADDOPTS"] = f"{attempt.env.get('PYTEST_ADDOPTS', '')} {OPTIONS}"
+        python_reporter.install(attempt, hooks_unittest=False)
+
+
+def has_reported(attempt: Attempt) -> bool:
+    """Our plugin is missing where pytest loads no plugins by itself, or a script clears its path."""
+    return bool(attempt.progress.steps or attempt.progress.results.unloadable)
 
 
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
+    if has_reported(attempt):
+        return read_events(attempt, done, results)
     junit.read(attempt.read(attempt.report), results, from_pytest=True)
     return done.output
 
@@ -46,6 +57,7 @@ RUNNER = Runner(
     prepare=set_options,
     runnable=PYTEST_MODULE,
     read=_read,
+    resumes=True,
     config_files=[
         "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py", "/pytest.py",
         "sitecustomize.py", "usercustomize.py", "sitecustomize/", "*.pth",

@@ -2,12 +2,14 @@
 
 import re
 
-from flowkeeper.toolchains.runners import cargo, generic, go, jest, node, pytest, vitest
+from flowkeeper.toolchains.runners import cargo, generic, go, jest, node, pytest, unittest, vitest
 from flowkeeper.toolchains.runners.runner import Runner
 
 # A command that names several is taken to run the first.
 RUNNERS = [
     pytest.RUNNER,
+    unittest.DJANGO,
+    unittest.RUNNER,
 
     vitest.RUNNER,
     jest.RUNNER,

@@ -1,0 +1,36 @@
+"""unittest's own runner, and Django's, which is built on it."""
+
+import json
+from dataclasses import replace
+from posixpath import join, normpath
+
+from flowkeeper.sandbox.shell import Completed
+from flowkeeper.toolchains.reports.results import Results
+from flowkeeper.toolchains.runners import generic, pytest, python_reporter
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report, read_events
+
+
+def _prepare(attempt: Attempt) -> None:
+    if names_report(attempt.command):
+        return
+    python_reporter.install(attempt, hooks_unittest=True)
+    # Scripts take labels of their own, or none, so the reporter picks the files' tests from all the others.
+    files = [normpath(join(attempt.shell.workspace, attempt.folder, file)) for file in attempt.files]
+    attempt.env["FLOWKEEPER_FILES"], attempt.arguments = json.dumps(files), []
+
+
+def _read(attempt: Attempt, done: Completed, results: Results) -> str:
+    """A command that asks for a report has a runner of its own that writes one."""
+    return (generic.read if names_report(attempt.command) else read_events)(attempt, done, results)
+
+
+RUNNER = Runner(
+    name="unittest",
+    program=r"-m +unittest|# unittest",
+    prepare=_prepare,
+    runnable=pytest.TEST_MODULE,
+    has_results=lambda _: True,
+    read=_read,
+    resumes=True,
+)
+DJANGO = replace(RUNNER, name="Django", program=r"(manage\.py|django|django-admin(\.py)?) +test|# django")

@@ -25,8 +25,8 @@ stages:
     artifact: reproduction.md
     prompt: >-
       Write the test that shows the bug, following analysis.md. It must fail now, on its own assertion, and pass
-      once the bug is fixed. Update any existing test that expects the buggy behaviour, since the next stage may
-      not touch these tests. Do not fix the bug.
+      once the bug is fixed. Use only names that exist now. Correct any existing test that expects the buggy
+      behaviour. If a test already fails because of this bug, say which, and change nothing. Do not fix the bug.
     post: [fails-before]
     onFail: reproduce
     maxLoops: 2
@@ -39,7 +39,7 @@ stages:
     artifact: fix.md
     prompt: >-
       Remove the cause of the bug, following analysis.md, so that the new tests pass and every other test keeps
-      passing. Leave the tests and the test runner's configuration as they are.
+      passing. Leave the new tests and the test runner's configuration as they are.
     gate: auto
 
   - id: verify

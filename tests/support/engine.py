@@ -188,6 +188,10 @@ class World:
                 return Comparison(
                     new_tests=["test_new.py"], edited_tests=["test_new.py"] * ("edit" in work.trees.work.tree)
                 )
+            case jobs.SplitWork():
+                return self.split(work)
+            case jobs.RevertWork():
+                return jobs.Reverted(parts={})
             case jobs.MergeWork():
                 change = work.theirs.tree.removeprefix(work.base.tree)
                 clashes = "clash" in change and "clash" in work.on.tree
@@ -222,6 +226,23 @@ class World:
             if run.plan.reproduces(run.plan.stage(job.stage)) and job.work.on != run.trees.work:
                 fields["merged"] = snapshot(f"{run.trees.work.tree}+{name}")
         return jobs.Answered(model="a-model", **fields)
+
+    @staticmethod
+    def split(work):
+        def without(*words):
+            parts = work.trees.work.tree.split("+")
+            return snapshot("+".join(part for part in parts if not part.startswith(words)))
+
+        change = without("doubt") if work.doubts else work.trees.work
+        return jobs.Split(
+            change=change,
+            before=work.trees.tests,
+            with_manifests=work.trees.tests,
+            old=without("test", "vacuous", "doubt"),
+            as_written=work.trees.work,
+            tests=["test_new.py"],
+            sources=["shop.py"],
+        )
 
     @staticmethod
     def suite(tree):

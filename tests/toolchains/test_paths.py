@@ -5,7 +5,6 @@ import pytest
 from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.toolchains.paths import (
     changes_runner_config,
-    keeps_tests_inline,
     matcher_for_tests,
     may_configure_runner,
 )
@@ -32,10 +31,6 @@ def test_configured_paths_replace_the_default():
     is_test = matcher_for_tests(Toolchain(test_paths=["qa/**"]))
 
     assert (is_test("qa/deep/a.py"), is_test("tests/test_a.py")) == (True, False)
-
-
-def test_only_rust_keeps_tests_inline():
-    assert (keeps_tests_inline("src/lib.rs"), keeps_tests_inline("lib.py")) == (True, False)
 
 
 def changes(path, before, after, command="pytest"):

@@ -60,6 +60,7 @@ class RepoConfig(Format):
     scan: Commands | None = None
     benchmark: Command | None = None
     test_paths: Annotated[list[str], OneOrMore] | None = None
+    test_seconds: int = Field(0, ge=0, le=86_400)
     services: Commands = []
     env: dict[Variable, Value] = {}
     hosts: Annotated[list[Host], OneOrMore] = []

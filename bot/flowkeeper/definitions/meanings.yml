@@ -76,6 +76,7 @@ RepoConfig:
   scan: Security scanners, for the `scan` step. Absent, they are detected.
   benchmark: The command that the `benchmark` step times.
   testPaths: Patterns for the files that count as tests.
+  testSeconds: The least time that one test is given before it counts as hung.
   services: Commands that start what the tests need, inside the sandbox.
   env: Variables for every command.
   hosts: The hosts that agents and checks may reach.

@@ -1,10 +1,9 @@
 """What programs have found about each tree. Asking for what isn't here yet raises Need."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import (
@@ -17,14 +16,21 @@ from flowkeeper.engine.jobs import (
     Mutated,
     MutateWork,
     Need,
+    Pruned,
+    PruneWork,
+    Question,
+    Reverted,
+    RevertWork,
+    Split,
+    SplitWork,
     SuiteWork,
 )
-from flowkeeper.engine.projects import joined, owner_of
+from flowkeeper.engine.projects import joined, own_ids, owner_of
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 from flowkeeper.engine.trials import Trial
 
-Answer = TypeVar("Answer", Mutated, Located)
+Answer = TypeVar("Answer", Mutated, Located, Split, Pruned, Reverted)
 
 
 class Choice(Data):
@@ -41,8 +47,13 @@ class SuiteSummary(Data):
     passed: int | None
     exit_code: int
     failing_on_base: list[str] = []
+    unloadable: list[str] = Field(
+        [], description="Test files or packages that don't load on the base either."
+    )
     flaky: list[str] = []
     removed: list[str] = []
+    cut_short: bool = Field(False, description="A test hung or killed the runner, and some others never ran.")
+    was_red: bool = Field(False, description="A command with exit codes only fails here and on the base.")
 
 
 class Proof(Data):
@@ -64,6 +75,30 @@ class Proof(Data):
     untried_parts: int = 0
     # The change fails a test as it left it, or its new tests all pass without it.
     refuted: bool = False
+    # Tests that fail before it only because they name something that it adds.
+    naming_additions: list[str] = []
+    # The trees on which tests ran: without the fix, without the tester's files, and in their old form.
+    before: list[str] = []
+    change: str | None = None
+    old: str | None = None
+
+
+class Trials(Data):
+    """One test's outcome in each run of it."""
+
+    name: str
+    base: list[str]
+    before: list[str] = Field(description="On the base with the change's tests.")
+    after: list[str]
+    old: list[str] = Field(description="With the change, and the tests as they stood on the base.")
+
+
+class Record(Data):
+    """What is kept of the evidence about some trees, once the reports are gone."""
+
+    trees: Trees
+    tests: list[Trials]
+    exit_codes: dict[str, int]
 
 
 class Checked(Data):
@@ -94,30 +129,33 @@ class Evidence(BaseModel):
     cannot_run: dict[str, Fault] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
     measured: list[tuple[CommandWork, list[CommandReport]]] = []
-    answers: list[tuple[MutateWork, Mutated] | tuple[LocateWork, Located]] = []
+    answers: list[
+        tuple[MutateWork, Mutated]
+        | tuple[LocateWork, Located]
+        | tuple[SplitWork, Split]
+        | tuple[PruneWork, Pruned]
+        | tuple[RevertWork, Reverted]
+    ] = []
+    record: Record | None = None
 
-    def suite(self, on: Snapshot, files: Sequence[str] = (), times: int = 1) -> list[SuiteReport]:
-        if self.choice is None:
-            return self._reports(on, files, times, "")
+    def suite(self, work: SuiteWork, nth: int = 1) -> SuiteReport:
+        if self.choice is None or work.project:
+            return self._report(work, nth)
         shares: dict[str, list[str]] = {}
-        for file in files:
+        for file in work.files:
             shares.setdefault(owner_of(file, self.choice.tested) or "", []).append(file)
         if not shares or "" in shares:
             # A test file outside the projects, such as a shared fixture, may matter to any of them.
             shares = {project: [] for project in self.choice.tested}
-        found = {project: self._reports(on, own, times, project) for project, own in shares.items()}
-        return [joined({project: each[nth] for project, each in found.items()}) for nth in range(times)]
+        return joined(
+            {project: self._report(_share(work, project, own), nth) for project, own in shares.items()}
+        )
 
-    def _reports(self, on: Snapshot, files: Sequence[str], times: int, project: str) -> list[SuiteReport]:
-        reports = [
-            trial.report
-            for trial in self.trials
-            if (trial.tree, trial.project) == (on.tree, project)
-            and (trial.files == list(files) or (not files and trial.report.whole))
-        ]
-        if len(reports) < times:
-            raise self._lack(SuiteWork(on=on, files=list(files), project=project))
-        return reports[:times]
+    def _report(self, work: SuiteWork, nth: int) -> SuiteReport:
+        found = [trial for trial in self.trials if trial.answers(work)]
+        if len(found) < nth:
+            raise self._lack(work)
+        return found[nth - 1].report
 
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
         if commands and on.tree not in self.checks:
@@ -135,7 +173,7 @@ class Evidence(BaseModel):
             raise self._lack(CommandWork(purpose=purpose, on=on, commands=commands))
         return found[nth - 1]
 
-    def answer(self, work: MutateWork | LocateWork, kind: type[Answer]) -> Answer:
+    def answer(self, work: Question, kind: type[Answer]) -> Answer:
         for asked, found in self.answers:
             if asked == work and isinstance(found, kind):
                 return found
@@ -162,3 +200,8 @@ class Evidence(BaseModel):
             if work.on.tree in trees and work.purpose not in ("benchmark", "audit")
         ]
         self.cannot_run, self.comparisons, self.answers = {}, [], []
+
+
+def _share(work: SuiteWork, project: str, files: list[str]) -> SuiteWork:
+    repeat = work.repeat and work.repeat.model_copy(update={"tests": own_ids(project, work.repeat.tests)})
+    return work.model_copy(update={"project": project, "files": files, "repeat": repeat})

@@ -83,7 +83,7 @@ def fail(run: Run, failed: Failed) -> None:
     elif run.stage.continue_on_fail and run.step.action != "gate" and not isinstance(failed, Unproven):
         state.shortfall = fault if fault.name == "blocking-findings" else state.shortfall or fault
         finish_step(run)
-    elif target and state.loops < _judge(run).max_loops:
+    elif target and state.loops < _judge(run).max_loops and not fault.needs_person:
         state.loops += 1
         run.stages[target.id].change_due = False
         go_back(run, target, fault)

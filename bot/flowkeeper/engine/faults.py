@@ -6,11 +6,14 @@ from flowkeeper.engine.protocol import Case, CommandReport, Data, command_name
 
 FaultName = Literal[
     # In the new tests
-    "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-remove",
-    "new-tests-cannot-run", "new-tests-failed-already", "new-tests-mask", "new-tests-fail",
-    "new-tests-no-benchmark", "new-tests-benchmark-fails",
+    "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-unsteady",
+    "new-tests-name-additions", "new-tests-cannot-run", "new-tests-fail", "new-tests-no-benchmark",
+    "new-tests-benchmark-fails",
+    # Only stored runs hold these
+    "new-tests-remove", "new-tests-failed-already", "new-tests-mask",
     # In the change
     "tests-edited", "config-edited", "still-failing", "tests-fail", "tests-lost", "needs-edited-tests",
+    "none-mended", "same-program", "old-tests-broken", "doubts-fail", "doubt-disputed", "already-red",
     "unloadable", "suite-exit", "zero-tests", "checks-fail", "command-fails", "exit-codes-only",
     "cannot-run", "ci-fails", "tests-failing", "pins-edited", "pins-fail", "not-faster", "cannot-fail",
     "new-advisories", "advisories-remain", "blocking-findings", "low-score",
@@ -36,6 +39,11 @@ class Fault(Data):
     def in_answer(self) -> bool:
         """The work may be sound, but a program can't use what the agent wrote about it."""
         return self.name in ("bad-list", "lines-astray", "no-score", "no-script", "output-differs")
+
+    @property
+    def needs_person(self) -> bool:
+        """No further attempt of an agent's could settle it."""
+        return self.name in ("already-red", "doubt-disputed")
 
     @property
     def is_opinion(self) -> bool:

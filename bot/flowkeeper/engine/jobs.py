@@ -7,7 +7,16 @@ from pydantic import Field
 
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
-from flowkeeper.engine.protocol import CommandReport, Data, Problem, Snapshot, SuiteReport, Usage
+from flowkeeper.engine.protocol import (
+    LONGEST_TEST_SECONDS,
+    CommandReport,
+    Data,
+    Problem,
+    Repeat,
+    Snapshot,
+    SuiteReport,
+    Usage,
+)
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 from flowkeeper.engine.upstream import CaughtUp, LeftBehind, Markers
 
@@ -27,6 +36,8 @@ class SuiteWork(Data):
     files: list[str] = []
     # In a monorepo.
     project: str = ""
+    test_seconds: int = LONGEST_TEST_SECONDS
+    repeat: Repeat | None = None
 
 
 # Their reports are evidence about a tree, and no step's own result.
@@ -43,6 +54,34 @@ class CommandWork(Data):
 class CompareWork(Data):
     kind: Literal["compare"] = "compare"
     trees: Trees
+
+
+class SplitWork(Data):
+    """Take the change apart into its tests and the rest."""
+
+    kind: Literal["split"] = "split"
+    trees: Trees
+    # The tester's files, which are left out.
+    doubts: list[str] = []
+
+
+class PruneWork(Data):
+    """Take out of these test files what the errors say keeps them from loading."""
+
+    kind: Literal["prune"] = "prune"
+    on: Snapshot
+    files: list[str]
+    errors: str
+    # It is given the same tests. None before there is a fix.
+    change: Snapshot | None
+
+
+class RevertWork(Data):
+    """Make one commit without each part of the change to source code."""
+
+    kind: Literal["revert"] = "revert"
+    before: Snapshot
+    change: Snapshot
 
 
 class Mutation(Format):
@@ -128,8 +167,10 @@ class CiWork(Data):
 
 
 RunnerWork = AgentWork | SuiteWork | CommandWork
+# The host answers these from git alone.
+Question = MutateWork | LocateWork | SplitWork | PruneWork | RevertWork
 # These belong to one attempt at one stage, and are dropped with it.
-StageWork = RunnerWork | CompareWork | MutateWork | LocateWork
+StageWork = RunnerWork | CompareWork | Question
 Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork | BaseWork | MarkersWork
 
 
@@ -191,6 +232,35 @@ class Answered(Data):
 
 class Ran(Data):
     reports: list[CommandReport]
+
+
+class Split(Data):
+    # The work without the tester's files.
+    change: Snapshot
+    # The base with the change's tests, and with its manifests too, in case those tests need a new package.
+    before: Snapshot
+    with_manifests: Snapshot
+    # The change with the tests, and the runner's configuration, as they stood on the base.
+    old: Snapshot
+    # The work with the tests as their own stages left them.
+    as_written: Snapshot
+    # The files in which the change has new or changed tests, and those in which it changes source.
+    tests: list[str]
+    sources: list[str]
+    # It changes only comments or layout there.
+    same_program: bool = False
+    added_names: list[str] = []
+
+
+class Pruned(Data):
+    tests: Snapshot
+    change: Snapshot | None
+
+
+class Reverted(Data):
+    # By `path:line`.
+    parts: dict[str, Snapshot]
+    beyond_limit: int = 0
 
 
 class Mutated(Data):
@@ -256,5 +326,5 @@ class Unmoved(Data):
 
 Outcome = (
     Problem | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
-    | CiSeen | Mutated | Located | Merged | CaughtUp | LeftBehind | Markers
+    | CiSeen | Mutated | Located | Merged | CaughtUp | LeftBehind | Markers | Split | Pruned | Reverted
 )  # fmt: skip

@@ -18,8 +18,13 @@ def take_change(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
         return
     state.change_due = run.state.change_due = False
     parent = work.parent or work.on
+    if is_doubt := run.plan.adds_doubts(run.stage):
+        run.doubts = sorted({*run.doubts, *change.changed})
     if run.plan.reproduces(run.stage):
         _move(run, answer.merged or change.snapshot, tests=change.snapshot)
+    elif parent.tree == run.trees.work.tree and not run.landings and is_doubt:
+        # The proof leaves these files out of most of its trees, so what it found there still holds.
+        run.trees = run.trees.model_copy(update={"work": change.snapshot})
     elif parent.tree == run.trees.work.tree and not run.landings:
         _move(run, change.snapshot)
     else:

@@ -143,6 +143,12 @@ class Plan:
         """Such a flow proves a change that is already there."""
         return self.proves and not self.changes_code
 
+    def adds_doubts(self, stage: Stage) -> bool:
+        """The tester of a proof may add test files, unless its stage says what it writes."""
+        proof = self.naming("proof")
+        follows = proof is not None and self.changes_code and stage in (proof, *self.later(proof))
+        return follows and stage.agent == "tester" and not stage.writes and self.writes(stage) == "none"
+
     @property
     def verifier(self) -> Stage | None:
         return self.naming("proof") or self.naming("checks")

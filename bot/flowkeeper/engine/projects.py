@@ -103,9 +103,19 @@ def joined(reports: Mapping[str, SuiteReport]) -> SuiteReport:
         whole=any(report.whole for report in reports.values()),
         cases=None if has_exit_codes_only else cases,
         unloadable=unloadable,
+        cut_short=any(report.cut_short for report in reports.values()),
+        unloadable_by_project=[
+            _id(at, name) for at, each in reports.items() for name in each.unloadable_by_project
+        ],
+        seconds=sum(report.seconds for report in reports.values()),
         log="\n\n".join(f"In {folder}:\n{report.log}" for folder, report in in_order),
     )
 
 
 def _id(folder: str, name: str) -> str:
     return f"{folder}: {name.removeprefix(f'{folder}/')}"
+
+
+def own_ids(folder: str, names: Iterable[str]) -> list[str]:
+    """The ends of the ids that the project's own report gives these tests."""
+    return [name.removeprefix(f"{folder}: ") for name in names if name.startswith(f"{folder}: ")]

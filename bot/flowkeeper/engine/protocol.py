@@ -174,12 +174,26 @@ class AgentSpec(Spec):
     unheard: list[str] = []
 
 
+Until = Literal["failed", "passed"]
+
+
+class Repeat(Data):
+    """Runs the tests again and again. Each has the outcome `until` if it had it in any run."""
+
+    times: int
+    seconds: int
+    # The runs end early once all of these have had that outcome.
+    tests: list[str]
+    until: Until
+
+
 class SuiteSpec(Spec):
     kind: Literal["suite"] = "suite"
     # Changed test files to narrow the run to. Empty: the whole suite.
     files: list[str] = []
     # A test that runs for longer has failed.
     test_seconds: int = LONGEST_TEST_SECONDS
+    repeat: Repeat | None = None
 
 
 class CommandSpec(Spec):
@@ -216,6 +230,11 @@ class Case:
     seconds: float = 0
     # It failed by outlasting its limit.
     hung: bool = False
+    # Its failure was raised in the project's own code, not in a test file.
+    in_project: bool = False
+    # Otherwise: a name that the test used and that does not exist, or those that it may have looked for.
+    missing: str = ""
+    reads: tuple[str, ...] = ()
 
 
 class SuiteReport(Data):
@@ -228,7 +247,15 @@ class SuiteReport(Data):
     unloadable: dict[str, str] = {}
     # A test hung or killed the runner, and some others never ran.
     cut_short: bool = False
+    # Those of `unloadable` whose error was raised in the project's own code.
+    unloadable_by_project: list[str] = []
     log: str = ""
+    # With any setup and build that this tree needed.
+    seconds: float = Field(0, ge=0, allow_inf_nan=False)
+
+    @property
+    def has_hung(self) -> bool:
+        return any(case.hung for case in (self.cases or {}).values())
 
 
 class CommandReport(Data):

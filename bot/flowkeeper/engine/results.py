@@ -24,9 +24,15 @@ from flowkeeper.engine.jobs import (
     Moved,
     Mutated,
     MutateWork,
+    Pruned,
+    PruneWork,
     Pushed,
     PushWork,
     Ran,
+    Reverted,
+    RevertWork,
+    Split,
+    SplitWork,
     StageWork,
     SuiteWork,
     SweepWork,
@@ -81,6 +87,12 @@ def job_done(run: Run, event: JobDone) -> None:
             run.evidence.answers.append((mutate, outcome))
         case LocateWork() as locate, Located():
             run.evidence.answers.append((locate, outcome))
+        case SplitWork() as split, Split():
+            run.evidence.answers.append((split, outcome))
+        case PruneWork() as prune, Pruned():
+            run.evidence.answers.append((prune, outcome))
+        case RevertWork() as revert, Reverted():
+            run.evidence.answers.append((revert, outcome))
         case _, Merged():
             landing.merged(run, outcome)
         case _, Diffed():
@@ -163,6 +175,8 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
     artifact, replies = answers.split_replies(answer.artifact)
     run.replies.update(replies)
     state.artifact, state.source = artifact, job.key
+    if run.doubts and run.plan.writes(run.stage) != "none":
+        run.dispute = "\n".join(answers.labelled(artifact, "DISPUTE"))
     state.questions = answers.questions(artifact) if may_ask(run, job) else []
     if state.questions:
         if answer.refusal:

@@ -3,6 +3,7 @@
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import AdoptWork, PushWork, StageWork, SweepWork
+from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.run import Ending, Run
 
 
@@ -118,7 +119,7 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
     # A push may already have landed, so its result is still wanted.
     kept = PushWork | AdoptWork | SweepWork
     run.jobs = {key: job for key, job in run.jobs.items() if isinstance(job.work, kept)}
-    run.evidence.keep_only()
+    forget_reports(run)
     if ending == "done":
         answer_requests(run)
         for state in run.stages.values():

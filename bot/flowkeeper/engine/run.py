@@ -19,6 +19,7 @@ from flowkeeper.engine.progress import Breakdown, Landing, StageRun
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.protocol import Data, Snapshot, Toolchain, Usage
 from flowkeeper.engine.shown import Shown
+from flowkeeper.engine.suite import Suite
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.upstream import Upstream
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
@@ -107,6 +108,9 @@ class Run(BaseModel):
     barrier: Barrier | None = None
     evidence: Evidence = Evidence()
     proof: Proof | None = None
+    # The test files that the tester added, and why the debugger holds that one of them is wrong.
+    doubts: list[str] = []
+    dispute: str = ""
     checked: Checked | None = None
     shown: Shown = Shown()
     ci: Ci | None = None
@@ -145,6 +149,10 @@ class Run(BaseModel):
         return bool(self.evidence.choice.tested if self.evidence.choice else self.charter.toolchain.test)
 
     @property
+    def suite(self) -> Suite:
+        return Suite(self.evidence, self.trees.base, self.plan.narrows, self.charter.config.test_seconds)
+
+    @property
     def stage(self) -> Stage:
         assert self.current is not None
         return self.plan.stage(self.current)
@@ -169,6 +177,9 @@ class Run(BaseModel):
         )
 
     def writes_of(self, job: Job) -> Writes:
+        # A person's waiver is for one tree, which the tester's files would replace.
+        if self.plan.adds_doubts(self.stage) and not (self.proof and self.proof.waived_by):
+            return "tests"
         return "none" if job.subtask and not self.scope_of(job) else self.plan.writes(self.stage)
 
     def lints_proposal(self, job: Job) -> bool:

@@ -5,6 +5,7 @@ from flowkeeper.engine import budget, subtasks
 from flowkeeper.engine.events import AddNote, Approve, Cancel, Command, Resume, Retry, Revise, Skip
 from flowkeeper.engine.failures import mender
 from flowkeeper.engine.notices import NoticeKind
+from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.rounds import approve, close_round
 from flowkeeper.engine.routing import end, fresh_loops, go_back, leave_stage, rework_stage
 from flowkeeper.engine.run import Ending, Note, Run
@@ -112,7 +113,7 @@ def go_on(run: Run) -> None:
 
 
 def _forget_results(run: Run) -> None:
-    run.evidence.keep_only(run.trees.base)
+    forget_reports(run, run.trees.base)
     run.shown.timing = None
     run.ci = None
 

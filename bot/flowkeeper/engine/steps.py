@@ -13,7 +13,7 @@ from flowkeeper.engine import (
     subtasks,
     verifying,
 )
-from flowkeeper.engine.failures import fail, stop
+from flowkeeper.engine.failures import fail, miss, stop
 from flowkeeper.engine.faults import Failed, Unproven
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
 from flowkeeper.engine.promises import keeping
@@ -115,6 +115,10 @@ def _try_step(run: Run) -> None:
             raise Need(CommandWork(purpose="step", on=on, commands=[command]))
         case "fails-before":
             verifying.fails_before(run)
+        case "proof" if run.plan.judges_change:
+            verifying.judge_change(run)
+            if run.proof and not run.proven:
+                end(run, "not-proven")
         case "proof":
             verifying.prove(run)
         case "checks":
@@ -189,6 +193,9 @@ def _gate(run: Run) -> bool:
         go_back(run, run.plan.writers()[0])
         return False
     catching_up.require_resolved(run)
+    if run.doubts and run.plan.adds_doubts(stage) and (fault := verifying.run_doubts(run)):
+        miss(run, fault)
+        return False
     if state.withheld:
         landing.offer(run, state.withheld.patch, state.withheld.source)
     if hands_over and _is_only_a_patch(run):

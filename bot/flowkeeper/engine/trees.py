@@ -23,14 +23,12 @@ class Comparison(Data):
     new_tests: list[str]
     # Files that differ between the tests and the fix.
     changed: list[str] = []
-    # Those of the new tests that the fix changed, or whose added lines it changed.
+    # Those of the new tests whose added lines the fix changed, and the new ones that it changed at all.
     edited_tests: list[str] = []
     # The test runner's configuration that the fix changed.
     edited_config: list[str] = []
-    # When the fix changed other test files: the fix with those put back, which has to pass too.
+    # When the fix changed test files: the fix with those put back, which has to pass too.
     with_tests_restored: Snapshot | None = None
-    # When the new tests changed the runner's configuration: the fix with the base's.
-    with_base_config: Snapshot | None = None
 
 
 class Trees(Data):

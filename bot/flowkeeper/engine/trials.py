@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import ConfigDict, Field
 
 from flowkeeper.engine.jobs import SuiteWork
-from flowkeeper.engine.protocol import Data, SuiteReport
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Data, Repeat, SuiteReport
 
 # The state is read and written at every event, and most events look at no report.
 MAX_UNPACKED_CASES = 100
@@ -21,12 +21,21 @@ class Trial(Data):
     files: list[str]
     stored: SuiteReport | bytes = Field(alias="report")
     project: str = ""
+    test_seconds: int = LONGEST_TEST_SECONDS
+    repeat: Repeat | None = None
 
     @classmethod
     def of(cls, work: SuiteWork, report: SuiteReport) -> Self:
         is_long = len(report.cases or ()) > MAX_UNPACKED_CASES
         stored = zlib.compress(report.model_dump_json(exclude_defaults=True).encode()) if is_long else report
-        return cls(tree=work.on.tree, files=work.files, report=stored, project=work.project)
+        asked = {name: getattr(work, name) for name in ("files", "project", "test_seconds", "repeat")}
+        return cls(tree=work.on.tree, report=stored, **asked)
+
+    def answers(self, work: SuiteWork) -> bool:
+        if (self.tree, self.project, self.repeat) != (work.on.tree, work.project, work.repeat):
+            return False
+        has_files = self.files == work.files or (not work.files and self.report.whole)
+        return has_files and (self.test_seconds >= work.test_seconds or not self.report.has_hung)
 
     @property
     def report(self) -> SuiteReport:

@@ -1,12 +1,16 @@
 """The built-in steps that test a run's trees."""
 
+from collections.abc import Iterator
+
+from flowkeeper.engine import projects
 from flowkeeper.engine.evidence import Checked, Proof, SuiteSummary
 from flowkeeper.engine.faults import Failed, Fault, Unproven, of_commands
+from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.promises import keeping
-from flowkeeper.engine.proof import Prover
-from flowkeeper.engine.protocol import CommandReport, Problem
+from flowkeeper.engine.proof import prover
+from flowkeeper.engine.protocol import CommandReport, Problem, SuiteReport
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.suite import failing, fault_in, judge_suite, never_passing, with_outcome
+from flowkeeper.engine.suite import failing, fault_in, with_outcome
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)
@@ -18,17 +22,13 @@ def baseline_problem(run: Run) -> Problem | None:
     only_reports = plan.verifier is None or plan.verifier.continue_on_fail
     if plan.reviews or plan.only_documents or (only_reports and not plan.changes_code):
         return None
-    if any(project.toolchain.test for project in toolchain.projects):
-        # Which of them the change will concern is not known yet.
+    if plan.judges_change and not _changes_source(run):
         return None
+    if any(project.toolchain.test for project in toolchain.projects):
+        return next(filter(None, map(_load_problem, _known_projects(run))), None)
     if toolchain.test:
-        [report] = run.evidence.suite(run.trees.base)
-        nothing_ran = not with_outcome(report, "passed", "failed")
-        if nothing_ran and (
-            report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
-        ):
-            log = "\n".join([*report.unloadable.values(), report.log])
-            return Problem(cause="setup", message="The base's tests could not run.", log=log)
+        if problem := _load_problem(run.suite.on_base):
+            return problem
     elif (
         plan.proves
         or plan.naming("passes-before")
@@ -36,14 +36,43 @@ def baseline_problem(run: Run) -> Problem | None:
         or (plan.verifier and not toolchain.checks)
     ):
         return Problem(cause="setup", message="No test command was found.")
-    for check in run.evidence.check_reports(run.trees.base, toolchain.checks):
+    for check in run.evidence.check_reports(run.trees.base, [] if plan.judges_change else toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
             return Problem(cause="setup", message=f"A check could not run: {check.command}", log=check.log)
     return None
 
 
-def _prover(run: Run) -> Prover:
-    return Prover(run.evidence, run.trees, narrows=run.plan.narrows)
+def _known_projects(run: Run) -> Iterator[SuiteReport]:
+    """The base's results in the projects that the change concerns, or else that the task names."""
+    if run.plan.judges_change:
+        yield run.suite.on_base
+    elif run.evidence.choice:
+        named = projects.named_in(run.charter.toolchain, "\n".join(each.text for each in run.charter.task))
+        for project in sorted(set(named) & set(run.evidence.choice.tested)):
+            yield run.evidence.suite(run.suite.first_run.model_copy(update={"project": project}))
+
+
+def _load_problem(report: SuiteReport) -> Problem | None:
+    is_broken = report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
+    if is_broken and not with_outcome(report, "passed", "failed"):
+        log = "\n".join([*report.unloadable.values(), report.log])
+        return Problem(cause="setup", message="The base's tests could not run.", log=log)
+    return None
+
+
+def _changes_source(run: Run) -> bool:
+    return bool(run.evidence.answer(SplitWork(trees=run.trees), Split).sources)
+
+
+def _proof(run: Run, *, thorough: bool) -> Proof:
+    return prover.Prover(run.suite, run.trees, run.doubts, protects=run.plan.changes_code).prove(
+        thorough=thorough
+    )
+
+
+def judge_change(run: Run) -> None:
+    """A change with no source in it has nothing to prove."""
+    run.proof = _proof(run, thorough=True) if _changes_source(run) else None
 
 
 def _tests_waived_by(run: Run) -> str | None:
@@ -53,7 +82,7 @@ def _tests_waived_by(run: Run) -> str | None:
 
 def fails_before(run: Run) -> None:
     try:
-        _prover(run).fails_before()
+        prover.fails_before(run.suite, run.trees)
     except Failed as failed:
         if not _tests_waived_by(run):
             run.proof = Proof(trees=run.trees, fault=failed.fault)
@@ -61,13 +90,47 @@ def fails_before(run: Run) -> None:
 
 
 def prove(run: Run) -> None:
+    _settle_dispute(run)
     if run.current_proof and run.current_proof.suite:
         return
+    proof = _proof(run, thorough=False)
+    if proof.fault and not proof.suite:
+        waiver = _waiver(run, proof.fault)
+        proof = _proof(run, thorough=True) if waiver else proof
+        unwaived = [fault for fault in (proof.fault, proof.suite_fault) if fault and not _waiver(run, fault)]
+        if unwaived:
+            run.proof = proof.model_copy(update={"suite": None})
+            raise Unproven(unwaived[0])
+        proof = proof.model_copy(update={"waived_by": waiver})
+    run.proof = proof
+
+
+def _settle_dispute(run: Run) -> None:
+    """A person who approves sides with the debugger, and the disputed files go."""
+    if not run.dispute:
+        return
+    disputed = [path for path in run.doubts if path.rpartition("/")[2] in run.dispute] or run.doubts
+    fault = Fault(name="doubt-disputed", names=disputed, log=run.dispute)
+    if not _waiver(run, fault):
+        run.proof = Proof(trees=run.trees, fault=fault)
+        raise Unproven(fault)
+    without = run.evidence.answer(SplitWork(trees=run.trees, doubts=disputed), Split).change
+    run.trees = run.trees.model_copy(update={"work": without})
+    run.doubts, run.dispute = [path for path in run.doubts if path not in disputed], ""
+
+
+def run_doubts(run: Run) -> Fault | None:
+    """Raises Failed where the tester's tests fail the fix, and returns a fault that is in those tests."""
     try:
-        run.proof = _prover(run).prove()
+        prove(run)
+        if "checks" in run.stage.steps:
+            check(run)
     except Failed as failed:
-        run.proof = Proof(trees=run.trees, fault=failed.fault)
-        run.proof = _without_proof(run, failed.fault)
+        # The same tree has passed without them.
+        if failed.fault.name in ("unloadable", "checks-fail"):
+            return failed.fault
+        raise
+    return None
 
 
 def _waiver(run: Run, fault: Fault) -> str | None:
@@ -78,26 +141,9 @@ def _waiver(run: Run, fault: Fault) -> str | None:
     return next(given, _tests_waived_by(run) if fault.in_new_tests else None)
 
 
-def _without_proof(run: Run, fault: Fault) -> Proof:
-    waiver = _waiver(run, fault)
-    if waiver is None:
-        raise Unproven(fault)
-    unproven = Proof(trees=run.trees, fault=fault, waived_by=waiver)
-    try:
-        suite = judge_suite(run.evidence, run.trees.base, run.trees.work, may_remove=False)
-    except Failed as failed:
-        further = failed.fault
-        if further.name == fault.name or (further.names and set(further.names) <= set(fault.names)):
-            return unproven
-        if not _waiver(run, further):
-            raise Unproven(further) from None
-        return unproven.model_copy(update={"suite_fault": further})
-    return unproven.model_copy(update={"suite": suite})
-
-
 def _reviews_untested_code(run: Run) -> bool:
     """A project with no tests still gets its review, which says that none ran."""
-    reports = (run.evidence.suite(tree)[0] for tree in (run.trees.base, run.trees.work))
+    reports = (run.suite.run(tree) for tree in (run.trees.base, run.trees.work))
     return run.plan.reviews and all(report.cases == {} and not report.unloadable for report in reports)
 
 
@@ -111,6 +157,11 @@ def check(run: Run) -> None:
     reports = _check_reports(run)
     if fault := _new_failures(run, reports):
         raise Failed(fault)
+    is_all_red = suite.was_red if suite else bool(reports) and all(report.exit_code for report in reports)
+    if is_all_red and run.plan.changes_code and not (run.current_proof and run.current_proof.waived_by):
+        log = run.suite.run(run.trees.work).log if suite else reports[0].log
+        if not _waiver(run, red := Fault(name="already-red", log=log)):
+            raise Unproven(red)
     if _judges_base(run) and not (suite or reports):
         raise Failed(Fault(name="zero-tests"))
     run.checked = Checked(
@@ -127,17 +178,17 @@ def _judges_base(run: Run) -> bool:
 
 
 def _suite(run: Run) -> SuiteSummary | None:
-    base, work, proof = run.trees.base, run.trees.work, run.current_proof
+    work, proof = run.trees.work, run.current_proof
     if proof and (proof.suite or proof.waived_by):
         return proof.suite
     if not run.has_tests or _reviews_untested_code(run):
         return None
     if _judges_base(run):
-        [report] = run.evidence.suite(work)
-        broken = never_passing(run.evidence, work, failing(report)) | report.unloadable.keys()
+        report = run.suite.run(work)
+        broken = run.suite.come_back(work, failing(report)) | report.unloadable.keys()
         if broken or (report.exit_code and not failing(report)):
             raise Failed(fault_in(report, "tests-failing", broken))
-    return judge_suite(run.evidence, base, work, may_remove=True)
+    return run.suite.judge(work, may_remove=True)
 
 
 def _check_reports(run: Run) -> list[CommandReport]:

@@ -20,18 +20,11 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
     def edits_new_test(change: Change) -> bool:
         if change.path not in new_tests:
             return False
-        inline = paths.keeps_tests_inline(change.path) and not is_test(change.path)
-        return not (inline and _added_lines_stand(repository, new_tests[change.path], change))
+        # The fix may correct an older test in the same file.
+        return not _added_lines_stand(repository, new_tests[change.path], change)
 
-    other_tests = {path: old for path, old, _ in fix if path not in new_tests and is_test(path)}
-    reconfigured = runner_config_changes(repository, list(new_tests.values()), toolchain)
-    base_config = {path: new_tests[path].old for path in reconfigured if fix}
+    other_tests = {path: old for path, old, _ in fix if is_test(path)}
     return Comparison(
-        with_base_config=(
-            commit_on(repository, trees.work.commit, base_config, "Put the configuration back")
-            if base_config
-            else None
-        ),
         new_tests=list(map(printable, new_tests)),
         changed=[printable(change.path) for change in fix],
         edited_tests=[printable(change.path) for change in fix if edits_new_test(change)],

@@ -1,16 +1,19 @@
 """Which of an agent's changes are left out, and why."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.scopes import covers
 from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.git.comparing import runner_config_changes
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change, folders_of
 from flowkeeper.git.repository import Repository
-from flowkeeper.toolchains.paths import keeps_tests_inline, matcher_for_tests
+from flowkeeper.toolchains.paths import matcher_for_tests
+from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline
 
 PROTECTED = "only a person may change it"
 _NOT_A_TEST = "this stage may only change tests"
+_ONLY_NEW_TESTS = "this stage may only add test files"
 _PROTECTED_PATHS = (".github/", "codeowners/", "docs/codeowners/")
 _OWN_FOLDERS = (".flow/", ".workbench/")
 
@@ -22,6 +25,8 @@ def reasons_to_drop(
     toolchain: Toolchain,
     scopes: Sequence[list[str]],
     plan_file: str | None,
+    doubts: Collection[str],
+    is_tester: bool,
 ) -> dict[str, str]:
     is_test = matcher_for_tests(toolchain)
     reasons = {change.path: reason for change in changes if (reason := _reason(change, writes, is_test))}
@@ -39,6 +44,12 @@ def reasons_to_drop(
             reasons[change.path] = "it is outside the files given to this work"
         elif change.path == plan_file:
             reasons[change.path] = "it is the plan that this work is checked against"
+        elif change.old and (change.path in doubts) != is_tester:
+            reasons[change.path] = _ONLY_NEW_TESTS if is_tester else "it is the tester's"
+    if is_tester:
+        reasons = (
+            dict.fromkeys(runner_config_changes(repository, changes, toolchain), _ONLY_NEW_TESTS) | reasons
+        )
     return reasons | _displacing(changes, reasons)
 
 

@@ -6,10 +6,9 @@ from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, Snapshot, Toolchain
 from flowkeeper.engine.trees import Adoption, Trees
 from flowkeeper.git import objects, program
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.comparing import runner_config_changes
-from flowkeeper.git.objects import Change, Content, Entry
+from flowkeeper.git.objects import Entry
 from flowkeeper.git.repository import Repository
-from flowkeeper.toolchains.paths import inline_tests, keeps_tests_inline, matcher_for_tests
+from flowkeeper.git.splitting import with_tests_from
 
 _THEIR_STAGE = "3"
 
@@ -91,14 +90,8 @@ def adopt(
             merge(repository, old_fork, snapshot.commit, new_fork)[0] for snapshot in (base, tests, old)
         )
 
-    their_own = repository.changes(without_their_own.tree, new.tree)
-    is_test = matcher_for_tests(toolchain)
-    copied = [change.path for change in their_own if is_test(change.path)]
-    copied += runner_config_changes(repository, their_own, toolchain)
-    edits = dict.fromkeys(copied) | repository.entries(work.commit, copied)
-    inline = [change for change in their_own if keeps_tests_inline(change.path) and change.path not in edits]
-    modules = _their_test_modules(repository, inline, tests, work)
-    tests = commit_on(repository, tests.commit, {**edits, **modules}, "Take in pushed tests")
+    their_own = {change.path for change in repository.changes(without_their_own.tree, new.tree)}
+    tests = with_tests_from(repository, work, tests, toolchain, their_own.__contains__)
     return Adoption(
         head=new_head,
         pushed_tree=new.tree,
@@ -106,27 +99,6 @@ def adopt(
         conflicts=conflicts,
         documents=_edited_documents(repository, old_head, new_head, documents),
     )
-
-
-def _their_test_modules(
-    repository: Repository, changes: list[Change], tests: Snapshot, work: Snapshot
-) -> dict[str, Content]:
-    """The files of `tests` with the test modules that the push edited. The code around them stays unfixed."""
-    paths = [change.path for change in changes]
-    in_tests, in_work = (repository.entries(snapshot.commit, paths) for snapshot in (tests, work))
-    files = {}
-    for path, old, new in changes:
-        sides = [side for side in (old, new, in_tests.get(path), in_work.get(path)) if side and side.is_file]
-        if len(sides) < 4:
-            continue
-        contents = repository.blobs(sides)
-        before, after, ours, merged = (inline_tests(contents[side]) for side in sides)
-        if before != after and ours and len(ours) == len(merged):
-            source = contents[sides[2]]
-            for our_module, module in zip(ours, merged, strict=True):
-                source = source.replace(our_module, module, 1)
-            files[path] = Content(sides[2].mode, source)
-    return files
 
 
 def _edited_documents(repository: Repository, old: str, new: str, documents: list[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from flowkeeper.git.committing import commit_on
 from flowkeeper.git.objects import Content, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains import paths
+from flowkeeper.toolchains.syntax.inline_tests import inline_tests, keeps_tests_inline
 
 
 def mutate(repository: Repository, work: MutateWork, toolchain: Toolchain) -> Mutated:
@@ -43,9 +44,7 @@ def _applied(mutation: Mutation, source: bytes | None, toolchain: Toolchain) -> 
     mutated = source.replace(find, replace)
     if mutated == source:
         return "it changes nothing"
-    edits_inline = paths.keeps_tests_inline(mutation.path) and (
-        paths.inline_tests(source) != paths.inline_tests(mutated)
-    )
+    edits_inline = keeps_tests_inline(mutation.path) and (inline_tests(source) != inline_tests(mutated))
     if edits_inline or paths.matcher_for_tests(toolchain)(mutation.path):
         return "break the code under test, not a test"
     if paths.may_configure_runner(mutation.path, toolchain) and paths.changes_runner_config(

@@ -1,7 +1,7 @@
 """Turns an agent's bundle into a commit of ours, holding only what the agent was allowed to change."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.protocol import Snapshot, Toolchain
@@ -33,19 +33,24 @@ def accept(
     known_secrets: Iterable[str] = (),
     scopes: Sequence[list[str]] = (),
     plan_file: str | None = None,
+    doubts: Collection[str] = (),
+    is_tester: bool = False,
     propose_onto: Snapshot | None = None,
 ) -> Accepted:
     """Raises Refused. Only the files that pass are copied into the repository.
 
     A file must be in every one of `scopes`. With `propose_onto`, which is the parent without any earlier
     changes to protected paths, such changes are copied too, into a commit of their own.
+    `doubts` are the files that the tester has added: only it may change them, and it may change no other.
     """
     known = list(known_secrets)
     with quarantined(repository, bundle, parent) as held:
         # This comes first because every later message names a path.
         if kind := find_secret("\n".join(change.path for change in held.changes if change.new), known):
             raise Refused(f"A file's name holds a secret ({kind}). Rename the file.")
-        dropped = reasons_to_drop(held.repository, held.changes, writes, toolchain, scopes, plan_file)
+        dropped = reasons_to_drop(
+            held.repository, held.changes, writes, toolchain, scopes, plan_file, doubts, is_tester
+        )
         dropped = lfs.reasons_to_drop(held, parent.commit) | dropped
         kept = [change for change in held.changes if change.path not in dropped]
         withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]

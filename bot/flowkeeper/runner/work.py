@@ -1,5 +1,6 @@
 """The work of each kind of job, once its workspace is ready."""
 
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -8,12 +9,12 @@ from flowkeeper.executors.run import run_agent
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.failure import EXPECTED, new_log, problem_of
 from flowkeeper.runner.history import all_paths
+from flowkeeper.runner.tests import run_tests
 from flowkeeper.runner.workspace import Workspace
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import OutOfTime
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.reports.remarks import Remarks
-from flowkeeper.toolchains.suite import run_suite
 
 # An agent that stops for one of these may have done good work so far.
 KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy"}
@@ -25,11 +26,13 @@ def do_work(job: Job, workspace: Workspace) -> JobResult:
     spec = job.spec
     if spec.kind == "agent":
         return _agent(job, spec, workspace)
+    started = time.monotonic()
     with workspace.open() as session:
         job.watch.allow(spec.seconds)
         if spec.kind == "suite":
             job.pulse.announce("running the tests")
-            return JobResult(suite=run_suite(session, spec.toolchain, spec.files, spec.test_seconds))
+            report = run_tests(session, spec)
+            return JobResult(suite=report.model_copy(update={"seconds": time.monotonic() - started}))
         reports = []
         try:
             for command in spec.commands:

@@ -43,6 +43,8 @@ class Acceptor:
                 known_secrets=self.secrets,
                 scopes=scopes,
                 plan_file=run.charter.plan_file,
+                doubts=run.doubts,
+                is_tester=run.plan.adds_doubts(run.stage),
                 propose_onto=(self.work.parent or parent) if run.lints_proposal(claim.job) else None,
             )
             self._check_definitions(change)

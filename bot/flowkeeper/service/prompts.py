@@ -33,7 +33,7 @@ def spec_for(
         "seconds": charter.limits.stage_seconds,
     }
     if not isinstance(work, AgentWork | CommandWork):
-        return SuiteSpec(**common, files=work.files)
+        return SuiteSpec(**common, files=work.files, test_seconds=work.test_seconds, repeat=work.repeat)
     if work.purpose in ("audit", "scan"):
         # These tools look advisories up, usually where the packages came from.
         common["network"] = "setup"

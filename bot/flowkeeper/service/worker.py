@@ -14,7 +14,7 @@ from flowkeeper.engine.delivery import DOCUMENTS
 from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.engine.upstream import CaughtUp
-from flowkeeper.git import catching_up, comparing, locating, merging, mutating
+from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError, NoAccess, Refused
 from flowkeeper.runner.job import Runner
@@ -117,8 +117,22 @@ class Worker:
                 return self._run(self._briefing(job.work))
             case jobs.CompareWork(trees=trees):
                 comparison = comparing.compare(repository, trees, run.charter.toolchain)
-                self.materials.keep(comparison.with_tests_restored, comparison.with_base_config)
+                self.materials.keep(comparison.with_tests_restored)
                 return comparison
+            case jobs.SplitWork():
+                split = splitting.split(repository, job.work, run.charter.toolchain)
+                self.materials.keep(
+                    split.change, split.before, split.with_manifests, split.old, split.as_written
+                )
+                return split
+            case jobs.PruneWork():
+                pruned = splitting.prune(repository, job.work, run.charter.toolchain)
+                self.materials.keep(pruned.tests, pruned.change)
+                return pruned
+            case jobs.RevertWork():
+                reverted = reverting.revert_parts(repository, job.work)
+                self.materials.keep(*reverted.parts.values())
+                return reverted
             case jobs.MutateWork():
                 mutated = mutating.mutate(repository, job.work, run.charter.toolchain)
                 self.materials.keep(*mutated.mutants)

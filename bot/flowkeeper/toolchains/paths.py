@@ -14,9 +14,6 @@ from flowkeeper.toolchains.runners.registry import RUNNERS
 
 RUNNER_FILES = GitIgnoreSpec.from_lines(glob for runner in RUNNERS for glob in runner.config_files)
 PARTLY_CONFIG = {name for runner in RUNNERS for name in (*runner.config_sections, *runner.config_passages)}
-TEST_MODULE = re.compile(
-    rb"(?m)^#\[cfg\(test\)\]\s+(?:#.*\n)*(?:pub )?mod \w+ \{\r?\n(?>(?:(?![}#]).*\n)*)\}"
-)
 MAKEFILE = re.compile(r"(GNUm|M|m)akefile|.*\.mk")
 NAMED_SCRIPT = re.compile(
     r"(?:^|[;&|(]|\b(?:sh|bash|python[\d.]*|node|ruby|perl)(?: +-\w+)* "
@@ -36,15 +33,6 @@ def _views(path: str, toolchain: Toolchain) -> Iterator[tuple[str, Toolchain]]:
     for project in toolchain.projects:
         if holds(project.path, path):
             yield path.removeprefix(f"{project.path}/"), project.toolchain
-
-
-def keeps_tests_inline(path: str) -> bool:
-    return path.endswith(".rs")
-
-
-def inline_tests(source: bytes) -> list[bytes]:
-    """The test modules of a Rust file, as rustfmt lays them out."""
-    return TEST_MODULE.findall(source)
 
 
 def may_configure_runner(path: str, toolchain: Toolchain) -> bool:

@@ -186,6 +186,8 @@
   ar: الاختبار
 - en: On the base
   ar: في النسخة الأساسية
+- en: Its old form, with the change
+  ar: صيغته القديمة مع التغيير
 - en: With only the new tests
   ar: مع الاختبارات الجديدة وحدها
 - en: With the change

@@ -5,22 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from flowkeeper.console.run_page.words import Words
-from flowkeeper.engine.evidence import SuiteSummary
-from flowkeeper.engine.projects import joined
-from flowkeeper.engine.protocol import Snapshot, command_name
+from flowkeeper.engine.evidence import SuiteSummary, Trials
+from flowkeeper.engine.proof.record import MAX_TESTS, record_of
+from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import standing
-
-MAX_TESTS = 200
-
-
-class Trials(BaseModel):
-    """One test's outcome in each run of it."""
-
-    name: str
-    base: list[str]
-    before: list[str] = Field(description="On the base with the new tests.")
-    after: list[str]
 
 
 class CheckResult(BaseModel):
@@ -32,6 +21,11 @@ class ProofDetail(BaseModel):
     verdict: Literal["proven", "not-proven", "checked"] | None = Field(description="Null until verified.")
     reason: str = Field(description="Why it is not proven, or why verifying it last failed.")
     tests: list[Trials] = Field(description=f"The first {MAX_TESTS} whose outcome the change alters.")
+    witnesses: list[str] = Field(description="Failed twice without the change, and passed twice with it.")
+    rewritten: list[str] = Field(description="Old tests that the change corrected into witnesses.")
+    broken: list[str] = Field(description="Other old tests that the change makes fail.")
+    unneeded: list[str] = Field(description="As `path:line`, the parts that the witnesses pass without.")
+    untried_parts: int = Field(description="How many other parts there was no time to try.")
     suite: SuiteSummary | None
     checks: list[CheckResult]
     base: Snapshot
@@ -48,43 +42,21 @@ def proof_of(run: Run, words: Words) -> ProofDetail:
     if not (proof or fault) and run.round:
         fault = run.round.fault
     head = run.branch.head if run.branch.tree == trees.work.tree else None
+    record = record_of(run)
     return ProofDetail(
         verdict=standing.proof_verdict(run) or (checked and "checked"),
         reason=words.text("faults", "reason", fault) if fault else "",
-        tests=_altered_tests(run),
+        tests=record.tests,
+        witnesses=proof.witnesses if proof else [],
+        rewritten=proof.rewritten if proof else [],
+        broken=proof.broken if proof else [],
+        unneeded=proof.unneeded if proof else [],
+        untried_parts=proof.untried_parts if proof else 0,
         suite=proof.suite if proof else checked.suite if checked else None,
-        checks=[
-            CheckResult(command=command_name(report.command), exit_code=report.exit_code)
-            for report in run.evidence.checks.get(trees.work.tree, [])
-        ],
+        checks=[CheckResult(command=command, exit_code=code) for command, code in record.exit_codes.items()],
         base=trees.base,
         with_tests=trees.tests,
         work=trees.work,
         head=head,
         ci=words.text("status", "ci") if run.ci and run.ci.commit == head else "",
     )
-
-
-def _altered_tests(run: Run) -> list[Trials]:
-    trees, proof = run.trees, run.current_proof
-    base = _outcomes(run, trees.base)
-    before = _outcomes(run, trees.tests) if trees.tests.tree != trees.base.tree else {}
-    after = _outcomes(run, trees.work) if trees.work.tree not in (trees.base.tree, trees.tests.tree) else {}
-    witnesses = set(proof.witnesses if proof else ())
-    altered = {
-        name for side in (before, after) for name in side if set(side[name]) != set(base.get(name, ()))
-    }
-    return [
-        Trials(name=name, base=base.get(name, []), before=before.get(name, []), after=after.get(name, []))
-        for name in [*sorted(witnesses), *sorted(altered - witnesses)][:MAX_TESTS]
-    ]
-
-
-def _outcomes(run: Run, on: Snapshot) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for trial in run.evidence.trials:
-        if trial.tree == on.tree:
-            report = joined({trial.project: trial.report}) if run.evidence.choice else trial.report
-            for name, case in (report.cases or {}).items():
-                found.setdefault(name, []).append(case.outcome)
-    return found

@@ -9,7 +9,7 @@ from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Mutated, MutateWork, Mutation
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.shown import CanFail
-from flowkeeper.engine.suite import fault_in, judge_suite, passing, with_outcome
+from flowkeeper.engine.suite import fault_in, passing, with_outcome
 from flowkeeper.engine.trees import Trees
 
 MAX_MUTATIONS = 20
@@ -23,8 +23,8 @@ def can_fail(run: Run, stage: Stage) -> None:
     base, work, evidence = run.trees.base, run.trees.work, run.evidence
     if run.shown.can_fail and run.shown.can_fail.tree == work.tree:
         return
-    judge_suite(evidence, base, work, may_remove=False)
-    [before], [after] = evidence.suite(base), evidence.suite(work)
+    run.suite.judge(work, may_remove=False)
+    before, after = run.suite.on_base, run.suite.run(work)
     if after.cases is None:
         run.shown.can_fail = CanFail(tree=work.tree, tests=None)
         return
@@ -49,8 +49,8 @@ def _mutate(run: Run, stage: Stage, tests: set[str]) -> dict[str, str]:
     files = evidence.comparison(Trees(base=base, tests=work, work=work)).new_tests
     failed_by: dict[str, str] = {}
     for mutation, mutant in zip(listed.mutations, made.mutants, strict=True):
-        # A mutant that hangs the tests, or that doesn't load, shows nothing about any one of them.
+        # A mutant that breaks setup, or that doesn't load, shows nothing about any one test.
         if tests - failed_by.keys() and mutant.tree not in evidence.cannot_run:
-            [report] = evidence.suite(mutant, files if run.plan.narrows else [])
+            report = run.suite.run(mutant, files)
             failed_by = dict.fromkeys(tests & with_outcome(report, "failed"), mutation.path) | failed_by
     return failed_by

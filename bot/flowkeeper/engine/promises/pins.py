@@ -4,7 +4,7 @@ from flowkeeper.engine.faults import Failed, Fault, FaultName
 from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.shown import Pins
-from flowkeeper.engine.suite import fault_in, judge_suite, never_passing, passing
+from flowkeeper.engine.suite import fault_in, passing
 
 
 def passes_before(run: Run) -> set[str]:
@@ -12,9 +12,9 @@ def passes_before(run: Run) -> set[str]:
     trees, evidence = run.trees, run.evidence
     if trees.tests.tree == trees.base.tree:
         raise Failed(Fault(name="no-new-test"))
-    [base], [report] = evidence.suite(trees.base), evidence.suite(trees.tests)
+    base, report = run.suite.on_base, run.suite.run(trees.tests)
     try:
-        suite = judge_suite(evidence, trees.base, trees.tests, may_remove=False)
+        suite = run.suite.judge(trees.tests, may_remove=False)
     except Failed as failed:
         raise Failed(failed.fault.model_copy(update={"name": "new-tests-fail"})) from None
     if report.cases is None:
@@ -46,7 +46,7 @@ def pinned(run: Run) -> None:
 
 
 def _hold(run: Run, pins: set[str], on: Snapshot, failure: FaultName) -> None:
-    [report] = run.evidence.suite(on)
-    broken = never_passing(run.evidence, on, pins - passing(report))
+    report = run.suite.run(on)
+    broken = run.suite.come_back(on, pins - passing(report))
     if broken or (not pins and report.exit_code):
         raise Failed(fault_in(report, failure, broken))

@@ -4,8 +4,6 @@
   ar: "يتعذر تحميل الاختبارات الجديدة أو تصريفها، وهذا لا يدل على خلل: {names}"
 - en: zero tests ran in {names}
   ar: لم يُنفَّذ أي اختبار في {names}
-- en: the new tests pass before the fix, or don't fail every time
-  ar: الاختبارات الجديدة تنجح قبل الإصلاح، أو لا تفشل في كل مرة
 - en: "the new tests remove or skip tests that passed on the base: {names}"
   ar: "الاختبارات الجديدة تحذف أو تتخطى اختبارات كانت تنجح في النسخة الأساسية: {names}"
 - en: with the new tests, setup fails or the tests never finish
@@ -134,3 +132,21 @@
   ar: وقع خطأ داخلي في Flowkeeper.
 - en: "the base branch was merged in, and conflicts are left in {names}"
   ar: "دُمج الفرع الأساسي وبقيت تعارضات في {names}"
+- en: "the new tests pass before the fix"
+  ar: "الاختبارات الجديدة تنجح قبل الإصلاح"
+- en: "the new tests don't fail every time before the fix: {names}"
+  ar: "الاختبارات الجديدة لا تفشل في كل مرة قبل الإصلاح: {names}"
+- en: "the new tests fail only because they name something that the change adds, so test through what was there before: {names}"
+  ar: "الاختبارات الجديدة لا تفشل إلا لأنها تذكر شيئًا يضيفه التغيير، فاختبر من خلال ما كان موجودًا قبله: {names}"
+- en: "no test was added or changed, and those that fail on the base still do: {names}"
+  ar: "لم يُضَف أي اختبار ولم يُعدَّل، وما يفشل في النسخة الأساسية ما زال يفشل: {names}"
+- en: "the change alters only comments or layout: {names}"
+  ar: "التغيير لا يمس إلا التعليقات أو التنسيق: {names}"
+- en: "the change breaks tests as they stood on the base, so keep that behaviour, or correct each test so that it fails without the change: {names}"
+  ar: "التغيير يُفشل اختبارات بصيغتها في النسخة الأساسية، فأبقِ ذلك السلوك، أو صحّح كل اختبار بحيث يفشل دون التغيير: {names}"
+- en: "tests that the tester added fail: {names}"
+  ar: "تفشل اختبارات أضافها المختبِر: {names}"
+- en: "the debugger disputes tests that the tester added: {names}"
+  ar: "يعترض المصحِّح على اختبارات أضافها المختبِر: {names}"
+- en: "the command gives only an exit code, and it fails on the base too, so it verifies nothing. Mend it, or set `test` to one that passes or that reports each test"
+  ar: "الأمر لا يعطي إلا رمز خروج، وهو يفشل في النسخة الأساسية أيضًا، فلا يتحقق من شيء. أصلحه، أو اضبط `test` على أمر ينجح أو يذكر نتيجة كل اختبار"

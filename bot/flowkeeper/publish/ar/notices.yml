@@ -136,3 +136,7 @@
   ar: "حدّث الفرع بنفسك قبل أن توافق، وسيتحقق التشغيل من النتيجة."
 - en: "The App lost its access to this repository for a time, which cancelled the run. Its work was kept, for `/flow resume`."
   ar: "فقد التطبيق الوصول إلى هذا المستودع مدةً، فأُلغي التشغيل. عمله محفوظ، ويستأنفه الأمر `/flow resume`."
+- en: "A person has to decide, because {reason}."
+  ar: "لا بد أن يقرر شخص، والسبب: {reason}."
+- en: "`/flow approve` sides with the debugger: those files are removed, and the proof goes on."
+  ar: "الأمر `/flow approve` يأخذ برأي المصحِّح، فتُحذف تلك الملفات ويستمر الإثبات."

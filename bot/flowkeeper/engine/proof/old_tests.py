@@ -1,0 +1,46 @@
+"""Runs the base's tests, as they stood there, against the change."""
+
+from dataclasses import dataclass, field
+
+from flowkeeper.engine import rows
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import Split
+from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.suite import Suite, failing, fault_in, passing
+
+
+@dataclass(frozen=True)
+class OldTests:
+    rewritten: set[str] = field(default_factory=set)
+    flaky: set[str] = field(default_factory=set)
+    # Names the broken ones.
+    fault: Fault | None = None
+
+
+def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:
+    base, report = suite.on_base, suite.run(split.old)
+    if base.cases is None or report.cases is None:
+        return OldTests()
+    unloaded = report.unloadable.keys() - base.unloadable.keys()
+    suspects = passing(base) - passing(report)
+    if not unloaded and not report.cut_short:
+        suspects -= _generated_by_source(suspects - report.cases.keys(), base, report, split)
+    # One that was failing on the base was not corrected into a witness.
+    rewritten = rows.corrected(suspects, witnesses - failing(base), base.cases, now.cases or {})
+    suspects -= rewritten
+    broken = suite.come_back(split.old, suspects)
+    flaky = suspects - broken
+    if report.cut_short:
+        # Those that never had their turn are not to blame.
+        broken = broken & report.cases.keys() or broken
+    fault = fault_in(report, "old-tests-broken", broken) if broken else None
+    return OldTests(rewritten, flaky, fault)
+
+
+def _generated_by_source(gone: set[str], base: SuiteReport, report: SuiteReport, split: Split) -> set[str]:
+    """Examples in a source file's documentation, and rows made from its data, go when that does."""
+    tables = {rows.without_parameters(name) for name in passing(report)} if gone else set()
+    cases = base.cases or {}
+    return {
+        name for name in gone if cases[name].file in split.sources or rows.without_parameters(name) in tables
+    }

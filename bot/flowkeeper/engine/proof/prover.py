@@ -1,0 +1,213 @@
+"""Puts a proof together: its witnesses, the old tests, the whole suite and the unneeded parts."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from flowkeeper.engine.evidence import Proof
+from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.jobs import Split, SplitWork
+from flowkeeper.engine.proof.old_tests import judge_old_tests
+from flowkeeper.engine.proof.unneeded import unneeded_parts
+from flowkeeper.engine.proof.witnesses import Before, kept_from_loading, run_before, shows_a_bug
+from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.suite import SLOWER, Suite, failing, fault_in, passing
+from flowkeeper.engine.trees import Trees
+
+
+def fails_before(suite: Suite, trees: Trees) -> None:
+    """Raises Failed unless some test is there for a fix to mend."""
+    suite = replace(suite, stretch=1)
+    base = suite.on_base
+    if trees.tests.tree == trees.base.tree:
+        known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
+        if not (known or base.unloadable_by_project or (base.cases is None and base.exit_code)):
+            raise Failed(Fault(name="no-new-test"))
+        return
+    files = suite.evidence.comparison(trees).new_tests
+    before = run_before(suite, [trees.tests], files, None)
+    if before.report.cases is None:
+        _require_red(before.report)
+        return
+    naming = before.naming_additions(())
+    if not before.failing_twice() - naming - (failing(base) - before.own(before.report)):
+        raise Failed(before.why_nothing_fails(naming))
+
+
+def _require_red(report: SuiteReport) -> None:
+    if not report.exit_code:
+        raise Failed(fault_in(report, "new-tests-pass"))
+
+
+class Prover:
+    """`proof` is filled in as it goes, so that a fault comes with all that was found before it."""
+
+    def __init__(self, suite: Suite, trees: Trees, doubts: list[str], *, protects: bool) -> None:
+        """With `protects`, an agent made the fix, and had to leave the tests that it was given alone."""
+        self._protects = protects
+        self._suite, self._trees, self._doubts = replace(suite, stretch=1), trees, doubts
+        self._proof = Proof(trees=trees)
+        self._witnesses: set[str] = set()
+        # The files that are run for the witnesses, in each group of runs.
+        self._files: list[list[str]] = []
+
+    def prove(self, *, thorough: bool) -> Proof:
+        """With `thorough`, the whole suite is judged even when nothing is proven."""
+        try:
+            self._find_witnesses()
+        except Failed as failed:
+            self._note(fault=failed.fault)
+        if thorough or self._proof.fault is None or self._proof.fault.name == "exit-codes-only":
+            try:
+                self._judge_suite()
+            except Failed as failed:
+                self._note_suite_fault(failed.fault)
+        if self._proof.fault is None:
+            files = sorted({file for group in self._files for file in group}) if all(self._files) else []
+            unneeded, untried = unneeded_parts(self._suite, self._split, self._witnesses, files)
+            self._note(unneeded=unneeded, untried_parts=untried)
+        return self._proof
+
+    @cached_property
+    def _split(self) -> Split:
+        return self._suite.evidence.answer(SplitWork(trees=self._trees, doubts=self._doubts), Split)
+
+    def _note(self, **found: object) -> None:
+        self._proof = self._proof.model_copy(update=found)
+
+    def _find_witnesses(self) -> None:
+        split, base = self._split, self._suite.on_base
+        self._note(change=split.change.tree)
+        self._require_tests_as_written()
+        if split.same_program:
+            raise Failed(Fault(name="same-program", names=split.sources))
+        has_tests = split.before.tree != self._trees.base.tree
+        if base.cases is None and (has_tests or base.exit_code):
+            self._judge_by_exit_code(has_tests)
+        before = self._try(split.tests) if has_tests else None
+        if before is None or not before.report.whole:
+            self._try_known_failures()
+        self._note(witnesses=sorted(self._witnesses))
+        if self._witnesses:
+            self._require_passing_as_written()
+        elif before:
+            fault = before.why_nothing_fails(set(self._proof.naming_additions))
+            self._note(refuted=fault.name == "new-tests-pass" and bool(before.own(before.report)))
+            raise Failed(fault)
+        else:
+            raise Failed(
+                fault_in(base, "none-mended", failing(base)) if failing(base) else Fault(name="no-new-test")
+            )
+
+    def _require_tests_as_written(self) -> None:
+        if not self._protects:
+            return
+        comparison = self._suite.evidence.comparison(self._trees)
+        if comparison.edited_tests:
+            raise Failed(Fault(name="tests-edited", names=comparison.edited_tests))
+        if comparison.edited_config:
+            raise Failed(Fault(name="config-edited", names=comparison.edited_config))
+
+    def _judge_by_exit_code(self, has_tests: bool) -> None:
+        if has_tests:
+            _require_red(self._suite.run(self._split.before, self._split.tests))
+        raise Failed(Fault(name="exit-codes-only"))
+
+    def _try(self, files: list[str]) -> Before:
+        """Runs these files twice without the change and twice with it, and takes the witnesses among them."""
+        split, suite = self._split, self._suite
+        trees = list({each.tree: each for each in (split.before, split.with_manifests)}.values())
+        before = run_before(suite, trees, files, split.change)
+        self._note(before=[*self._proof.before, before.on.tree])
+        naming = before.naming_additions(split.added_names)
+        if not before.failing_twice() - naming:
+            self._note(naming_additions=sorted({*self._proof.naming_additions, *naming}))
+            return before
+        first = suite.run(split.change, files)
+        if suite.stretch == 1 and self._may_be_slow(before.report, first):
+            self._suite = replace(suite, stretch=SLOWER)
+            return self._try(files)
+        shown = before.failing_twice(first) - self._too_slow(before.report, first)
+        due = shown - failing(suite.on_base)
+        if shown & passing(first):
+            second = suite.run(
+                self._trees.work, nth=2 if first.whole and split.change == self._trees.work else 1
+            )
+            found = (shown - naming) & passing(first) & passing(second)
+            if found and before.control:
+                found &= passing(suite.run(before.control, files))
+            self._witnesses |= found
+            self._files += [files] * bool(found)
+            # Where one run failed and the other passed, the whole suite's re-runs decide.
+            due -= passing(first) | passing(second) if found else found
+        self._note(naming_additions=sorted({*self._proof.naming_additions, *(naming & passing(first))}))
+        if due := due - (naming & passing(first)):
+            self._note(refuted=bool(due & failing(first) or due - (first.cases or {}).keys()))
+            raise Failed(fault_in(first, "still-failing", due))
+        return before
+
+    def _may_be_slow(self, before: SuiteReport, after: SuiteReport) -> bool:
+        """A new test may need more time than any on the base."""
+        is_hung = any(case.hung for name, case in (after.cases or {}).items() if name in failing(before))
+        return is_hung or bool(self._too_slow(before, after))
+
+    def _too_slow(self, before: SuiteReport, after: SuiteReport) -> set[str]:
+        """That a test outlasts the limit shows nothing if it comes near it with the change too."""
+        hung = {name for name, case in (before.cases or {}).items() if case.hung} & passing(after)
+        return {name for name in hung if 2 * (after.cases or {})[name].seconds > self._suite.test_seconds}
+
+    def _try_known_failures(self) -> None:
+        """A test that already fails on the base can be a witness too."""
+        base = self._suite.on_base
+        known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
+        if known - self._witnesses or base.unloadable_by_project:
+            after = self._suite.run(self._trees.work)
+            if mended := (known | kept_from_loading(base, after)) & passing(after) - self._witnesses:
+                self._try(self._suite.files_of(mended, after))
+
+    def _require_passing_as_written(self) -> None:
+        """The fix may correct other tests, but not get past these by weakening them or their helpers."""
+        trees, split = self._trees, self._split
+        if not self._protects or split.as_written.tree == trees.work.tree:
+            return
+        files = [*self._suite.evidence.comparison(trees).new_tests, *self._doubts]
+        after = self._suite.run(trees.work)
+        old = passing(self._suite.on_base)
+        protected = {name for name in passing(after) - old if (after.cases or {})[name].file in files}
+        if trees.tests.tree != trees.base.tree:
+            reproduced = self._suite.run(trees.tests, self._suite.evidence.comparison(trees).new_tests)
+            protected |= failing(reproduced) - failing(self._suite.on_base)
+        if protected:
+            report = self._suite.run(split.as_written, files)
+            if missing := protected & failing(report):
+                raise Failed(fault_in(report, "needs-edited-tests", missing))
+
+    def _judge_suite(self) -> None:
+        suite, work = self._suite, self._trees.work
+        now = suite.run(work)
+        old = judge_old_tests(suite, self._split, self._witnesses, now)
+        self._note(rewritten=sorted(old.rewritten), old=self._split.old.tree)
+        if old.fault:
+            is_as_left = bool(
+                set(old.fault.names) & failing(now) or now.unloadable.keys() - suite.on_base.unloadable.keys()
+            )
+            self._note(broken=old.fault.names, refuted=self._proof.refuted or is_as_left)
+            raise Failed(old.fault)
+        try:
+            summary = suite.judge(work, may_remove=True, flaky=old.flaky)
+        except Failed as failed:
+            fault = failed.fault
+            self._note(
+                broken=sorted(passing(suite.on_base) & set(fault.names)), refuted=fault.name != "zero-tests"
+            )
+            is_doubt = fault.cases and all(case.file in self._doubts for case in fault.cases)
+            raise Failed(fault.model_copy(update={"name": "doubts-fail"}) if is_doubt else fault) from None
+        if summary.was_red:
+            raise Failed(fault_in(now, "already-red"))
+        self._note(suite=summary.model_copy(update={"removed": sorted(set(summary.removed) - old.rewritten)}))
+
+    def _note_suite_fault(self, further: Fault) -> None:
+        fault = self._proof.fault
+        if fault is None or fault.name == "exit-codes-only":
+            self._note(fault=further)
+        elif further.name != fault.name and not (further.names and set(further.names) <= set(fault.names)):
+            self._note(suite_fault=further)

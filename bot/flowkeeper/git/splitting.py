@@ -1,0 +1,109 @@
+"""Takes a change apart into its tests and the rest, as the trees that a proof runs."""
+
+import re
+from collections.abc import Callable
+
+from flowkeeper.engine.jobs import Pruned, PruneWork, Split, SplitWork
+from flowkeeper.engine.protocol import Snapshot, Toolchain
+from flowkeeper.git.committing import commit_on
+from flowkeeper.git.comparing import runner_config_changes
+from flowkeeper.git.objects import Change, Content, Entry, printable
+from flowkeeper.git.repository import Repository
+from flowkeeper.toolchains.paths import matcher_for_tests
+from flowkeeper.toolchains.reports.causes import missing_names
+from flowkeeper.toolchains.sources import is_manifest, is_source
+from flowkeeper.toolchains.syntax.definitions import added_names
+from flowkeeper.toolchains.syntax.equivalence import same_program
+from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline, spans_of_tests, with_tests_of
+from flowkeeper.toolchains.syntax.pruning import pruned
+
+MAX_FILES_PARSED = 200
+_PLACE = re.compile(r'([^\s"\':()]{1,300}\.\w{1,4})(?::\[?|\(|", line )(\d{1,7})')
+_RUST_WARNING = re.compile(r"(?m)^warning\b.*(?:\n.+)*")
+
+
+def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Split:
+    base, tests = work.trees.base, work.trees.tests
+    # A person's push, or the stage that reproduces, may have taken over a file of the tester's.
+    doubts = set(work.doubts) - repository.entries(tests.commit, work.doubts).keys()
+    change = commit_on(repository, work.trees.work.commit, dict.fromkeys(doubts), "Leave out the doubts")
+    before = with_tests_from(repository, change, tests, toolchain)
+    as_written = with_tests_from(
+        repository, tests, work.trees.work, toolchain, lambda path: path not in doubts
+    )
+    rest = repository.changes(before.tree, change.tree)
+    sources = [each for each in rest if is_source(each.path)]
+    manifests = {path: new for path, _, new in rest if is_manifest(path)}
+    contents = repository.blobs(side for each in sources[:MAX_FILES_PARSED] for side in (each.old, each.new))
+    parsed = [(path, contents[old], contents[new]) for path, old, new in sources[:MAX_FILES_PARSED]]
+    is_edit = all(old and new and old.mode == new.mode for _, old, new in sources)
+    return Split(
+        change=change,
+        before=before,
+        with_manifests=commit_on(repository, before.commit, manifests, "Take the manifests"),
+        old=with_tests_from(repository, base, change, toolchain),
+        as_written=as_written,
+        tests=[printable(each.path) for each in repository.changes(base.tree, before.tree) if each.new],
+        sources=[printable(each.path) for each in sources],
+        same_program=(
+            0 < len(sources) <= MAX_FILES_PARSED
+            and is_edit
+            and not manifests
+            and all(same_program(*file) for file in parsed)
+        ),
+        added_names=sorted(name for file in parsed for name in added_names(*file)),
+    )
+
+
+def with_tests_from(
+    repository: Repository,
+    donor: Snapshot,
+    onto: Snapshot,
+    toolchain: Toolchain,
+    among: Callable[[str], bool] = lambda _: True,
+) -> Snapshot:
+    """`onto`, with the donor's tests and runner's configuration in place of its own."""
+    is_test = matcher_for_tests(toolchain)
+    changes = [each for each in repository.changes(onto.tree, donor.tree) if among(each.path)]
+    config = runner_config_changes(repository, changes, toolchain)
+    edits: dict[str, Entry | Content | None] = {
+        path: new for path, _, new in changes if is_test(path) or path in config
+    }
+    inline = [each for each in changes if each.path not in edits and _may_hold_tests(each)]
+    contents = repository.blobs(side for each in inline for side in (each.old, each.new))
+    for path, ours, theirs in inline:
+        assert ours
+        edits[path] = Content(ours.mode, with_tests_of(contents[theirs], contents[ours]))
+    return commit_on(repository, onto.commit, edits, "Exchange the tests")
+
+
+def _may_hold_tests(change: Change) -> bool:
+    sides = change.old, change.new
+    return keeps_tests_inline(change.path) and all(side and side.is_file for side in sides)
+
+
+def prune(repository: Repository, work: PruneWork, toolchain: Toolchain) -> Pruned:
+    errors = _RUST_WARNING.sub("", work.errors)
+    names, places = missing_names(errors), _PLACE.findall(errors)
+    # Before there is a fix, any other error is a mistake that the tests' author should mend.
+    files = repository.entries(work.on.commit, work.files) if names or work.change else {}
+    contents, is_test = repository.blobs(files.values()), matcher_for_tests(toolchain)
+    edits = {}
+    for path, entry in files.items():
+        lines = {int(line) for named, line in places if f"/{path}".endswith(f"/{named.removeprefix('./')}")}
+        edits[path] = Content(entry.mode, _pruned(path, contents[entry], lines, names, is_test))
+    tests = commit_on(repository, work.on.commit, edits, "Leave out what does not load")
+    return Pruned(
+        tests=tests, change=work.change and with_tests_from(repository, tests, work.change, toolchain)
+    )
+
+
+def _pruned(
+    path: str, source: bytes, lines: set[int], names: set[str], is_test: Callable[[str], bool]
+) -> bytes:
+    if is_test(path) or not keeps_tests_inline(path):
+        return pruned(path, source, lines, names)
+    # A compiler's notes also point at the code under test.
+    spans = [[source.count(b"\n", 0, at) + 1 for at in span] for span in spans_of_tests(source)]
+    in_tests = {line for line in lines if any(first <= line <= last for first, last in spans)}
+    return with_tests_of(pruned(path, source, in_tests, names), source)

@@ -1,0 +1,90 @@
+"""Reads from a failure's text where it was raised, and which name the test itself could not find."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from flowkeeper.engine.protocol import Case, SuiteReport
+
+MAX_EXPLAINED = 500
+MAX_STATEMENT_CHARACTERS = 500
+
+_PYTHON_FRAME = re.compile(r'(?m)^(?:E? *File "(?P<file>[^"\n]+)", line (\d+)|(\S[^:\n]*\.py):(\d+):)')
+_SCRIPT_FRAME = re.compile(r"(?m)^ *(?:at|\u276f) (?:.*?[ (])?([^\s():]+\.[cm]?[jt]sx?)(?:\?\S*?)?:(\d+):\d+")
+_LIBRARY = re.compile(r"^[/<]|^\.\./|(^|/)(node_modules|site-packages|\.venv|\.yarn)/")
+# Whatever the value in hand, these can only mean that the name does not exist yet.
+_MISSING = re.compile(
+    r"cannot import name '(\w+)'|No module named '([\w.]+)'|NameError: name '(\w+)' is not defined"
+    r"|AttributeError: (?:module|type object) '[\w.]+' has no attribute '(\w+)'"
+    r"|AttributeError: <(?:module|class) .* does not have the attribute '(\w+)'"
+    r"|TypeError: .* got an unexpected keyword argument '(\w+)'"
+    r"|ReferenceError: (\w+) is not defined|Cannot find (?:module|package) '([^'\n]+)'"
+    r"|does not provide an export named '(\w+)'|Named export '(\w+)' not found"
+    r"|Failed to (?:load url|resolve import) \"?([^\s\"]+)"
+)
+_MISSING_IN_COMPILED = re.compile(
+    r"has no exported member (?:named )?'(\w+)'|(?:Property|Cannot find name) '(\w+)'"
+    r"|undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)"
+    r"|no `(\w+)` in |(?:cannot find|no) [a-z, ]+`(\w+)`|undeclared type `(\w+)`|unresolved import `\S*?(\w+)`"
+    r"|symbol: +\w+ (\w+)|Unresolved reference:? '?(\w+)"
+    r"|['\u2018](\w+)['\u2019] (?:was not declared|undeclared|is not a member)|no member named .(\w+)"
+)
+# These may as well mean that the code gave the test a wrong value.
+_MEMBER = re.compile(
+    r"AttributeError: '(?!NoneType')[\w.]+' object has no attribute '(\w+)'"
+    r"|TypeError: .*?(\w+)\)? is not (?:a function|a constructor|iterable)"
+)
+_PROBE = re.compile(
+    r"""\b(?:hasattr|getattr|[hH]a(?:ve|s)(?:\.p|P|Own)\w*)\(.*?['"](\w+)['"]|['"](\w+)['"] in """
+)
+_READ = re.compile(r"\.(\w+)\b(?!\()|typeof (\w+)|\b([A-Z]\w*)\b(?![.(])")
+
+
+def missing_names(errors: str) -> set[str]:
+    """Those that an interpreter or a compiler says that it could not find."""
+    return _groups(_MISSING, errors) | _groups(_MISSING_IN_COMPILED, errors)
+
+
+def with_causes(
+    report: SuiteReport, is_test: Callable[[str], bool], lines_of: Callable[[str], list[str]]
+) -> SuiteReport:
+    def in_project(message: str, own_file: str) -> bool:
+        file, _ = _raised_at(message)
+        return bool(file) and not is_test(file) and file != own_file and not own_file.endswith(f"/{file}")
+
+    def explained(case: Case) -> Case:
+        if in_project(case.message, case.file):
+            return replace(case, in_project=True)
+        # Of a chain of exceptions, only the last ended the test.
+        error = re.split(r"During handling of the above|the direct cause of the following", case.message)[-1]
+        error = "\n".join(line for line in error.split("\n") if re.match(r"(E   |\W*\w*Error\b|\S)", line))
+        if missing := _groups(_MISSING, "" if re.search(r"AssertionError|E +assert ", error) else error):
+            return replace(case, missing=min(missing))
+        file, line = _raised_at(case.message)
+        source = lines_of(case.file if case.file.endswith(f"/{file}") else file) if file else []
+        statement = "".join(source[line - 1 : line])[:MAX_STATEMENT_CHARACTERS]
+        names = _groups(_MEMBER, error) or _groups(_PROBE, statement)
+        if not names and "undefined" in case.message and not file.endswith(".py"):
+            names = _groups(_READ, statement)
+        return replace(case, reads=tuple(sorted(names)))
+
+    failures = [name for name, case in (report.cases or {}).items() if case.outcome in ("failed", "error")]
+    cases = report.cases and report.cases | {
+        name: explained(report.cases[name]) for name in failures[:MAX_EXPLAINED]
+    }
+    crashed = [name for name, error in report.unloadable.items() if in_project(error, name)]
+    return report.model_copy(update={"cases": cases, "unloadable_by_project": crashed})
+
+
+def _groups(pattern: re.Pattern[str], text: str) -> set[str]:
+    return {name for found in pattern.finditer(text) for name in found.groups() if name}
+
+
+def _raised_at(message: str) -> tuple[str, int]:
+    """The innermost frame that is in the repository. Python lists it last, and JavaScript first."""
+    python = [
+        (first or second, int(line or other)) for first, line, second, other in _PYTHON_FRAME.findall(message)
+    ]
+    script = [(file, int(line)) for file, line in _SCRIPT_FRAME.findall(message)]
+    frames = (frame for frame in (*reversed(python), *script) if not _LIBRARY.search(frame[0]))
+    return next(frames, ("", 0))

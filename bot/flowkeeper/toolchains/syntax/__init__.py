@@ -1,0 +1,1 @@
+"""Questions about source code that take a parser to answer."""

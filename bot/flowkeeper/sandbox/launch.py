@@ -11,6 +11,7 @@ from pathlib import Path
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
 from flowkeeper.sandbox.errors import CannotStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
+from flowkeeper.sandbox.java import java_variables
 from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
 from flowkeeper.sandbox.proxy import Proxy
@@ -85,6 +86,7 @@ class Launcher:
             stack.enter_context(watch.on_cancel(session.stop))
             if self.bubblewrap:
                 base_env.update(stack.enter_context(self._connected(session, allowance)))
+            base_env.update(java_variables(session, base_env, isolated=bool(self.bubblewrap)))
             yield session
 
     @contextmanager

@@ -4,6 +4,7 @@
 # ruff: noqa: PTH110, PTH112, PTH113
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -15,11 +16,15 @@ STANDALONE = ["uv", "uvx", "bun", "deno", "just", "rg"]
 PROGRAMS = [
     "git", "make", "cc", "gcc", "cmake", "python", "python3", "pip", "pip3", "poetry", "pdm", "hatch", "tox",
     "node", "npm", "npx", "corepack", "pnpm", "yarn", "go", "gofmt", "cargo", "rustc",
-    "java", "mvn", "gradle", "ruby", "bundle", *STANDALONE,
+    "java", "javac", "mvn", "gradle", "ruby", "bundle", *STANDALONE,
 ]  # fmt: skip
 VERSIONED_PYTHONS = [f"python3.{minor}" for minor in range(8, 20)]
 SYSTEM_PATH = [Path(folder) for folder in ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")]
 INSTALLATION_MARKS = ["lib", "pkg", "package.json"]
+# Where packages, SDKMAN!, IntelliJ and Gradle put JDKs. A relative one is in the home folder.
+JDK_FOLDERS = [
+    "/usr/lib/jvm", "/Library/Java/JavaVirtualMachines", ".sdkman/candidates/java", ".jdks", ".gradle/jdks",
+]  # fmt: skip
 INTERPRETER = Path(sys.executable).resolve()
 
 
@@ -43,6 +48,7 @@ def host_path() -> list[Path]:
 def find_toolchains() -> Toolchains:
     found = Toolchains(shown=list(_installation(INTERPRETER)))
     spare = _versions_in(_uv_pythons())
+    _add_jdks(found)
     for folder in host_path():
         if folder.name == "shims":
             # A shim needs its manager and the user's settings. The versions behind it need neither.
@@ -79,6 +85,21 @@ def _add_rustup(found: Toolchains) -> None:
         found.shown += [home / "toolchains", home / "settings.toml"]
         found.blank.append(home.resolve())
         found.env["RUSTUP_HOME"] = str(home)
+
+
+def _add_jdks(found: Toolchains) -> None:
+    """Each is named by a variable such as JAVA_HOME_21. JAVA_HOME's goes first, as Maven would choose it."""
+    chosen = [Path(home)] if (home := os.environ.get("JAVA_HOME", "")).startswith("/") else []
+    folders = [folder for name in JDK_FOLDERS if os.access(folder := Path.home() / name, os.R_OK)]
+    installed = [jdk for folder in folders for form in ("*", "*/Contents/Home") for jdk in folder.glob(form)]
+    for jdk in [*chosen, *sorted(installed, reverse=True)]:
+        if not (os.path.isfile(jdk / "bin/javac") and os.access(jdk / "release", os.R_OK)):
+            continue
+        if version := re.search(rb'(?m)^JAVA_VERSION="(?:1\.)?(\d+)', (jdk / "release").read_bytes()):
+            found.shown.append(jdk)
+            found.env.setdefault(f"JAVA_HOME_{int(version[1])}", str(jdk))
+            if jdk in chosen:
+                found.path.append(jdk / "bin")
 
 
 def _installation(program: Path) -> Iterator[Path]:

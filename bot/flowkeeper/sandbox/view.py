@@ -15,7 +15,7 @@ ETC = [
     "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version", "localtime",
     "timezone", "protocols", "services", "mime.types", "terminfo", "fonts", "java*", "python3*",
     "maven/m2.conf", "maven/logging", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs",
-    "pki/tls/cert.pem", "pki/ca-trust", "ca-certificates", "crypto-policies",
+    "pki/tls/cert.pem", "pki/ca-trust", "pki/java", "ca-certificates", "crypto-policies",
 ]  # fmt: skip
 CERTIFICATE_VARIABLES = [
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE",

@@ -25,6 +25,8 @@ class Progress:
     running: dict[str, Running] = field(default_factory=dict)
     # How many times a test has started or ended.
     steps: int = 0
+    # How long each test that has ended took, for a runner that doesn't say.
+    seconds: dict[str, float] = field(default_factory=dict)
 
     def start(self, name: str, file: str = "", line: int | None = None, parent: str = "") -> None:
         self.steps += 1
@@ -34,6 +36,8 @@ class Progress:
         """Also for a test that pauses, or that is known not to be at fault."""
         self.steps += 1
         ended = self.running.pop(name, None)
+        if ended:
+            self.seconds[name] = self.clock() - ended.since
         if ended and ended.parent in self.running:
             self.running[ended.parent].since = self.clock()
 

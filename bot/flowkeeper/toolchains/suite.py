@@ -44,7 +44,8 @@ def _run_command(
     runner, folder = runner_in(command) or generic.RUNNER, folder_of(command)
     so_far: SuiteReport | None = None
     culprits: list[str] = []
-    for _ in range(MAX_ATTEMPTS):
+    finished: set[str] = set()
+    for number in range(MAX_ATTEMPTS):
         scratch = f"{shell.scratch}/{uuid4().hex}"
         attempt = Attempt(
             shell=shell,
@@ -57,11 +58,14 @@ def _run_command(
             progress=Progress(Results(shell.workspace, folder)),
             earlier=(so_far and so_far.cases) or {},
             culprits=culprits,
+            number=number,
+            finished=finished,
         )
         narrow(attempt, runner, files)
         report, at_fault = _attempt(attempt, runner)
         so_far = _continued(so_far, report) if so_far else report
-        if not runner.resumes or set(at_fault) <= set(culprits):
+        resumes = runner.resumes and not set(at_fault) <= set(culprits)
+        if not (resumes if attempt.again is None else attempt.again):
             break
         culprits = [*culprits, *at_fault]
     assert so_far
@@ -92,7 +96,7 @@ def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
         whole=not attempt.files,
         cases=results.cases if per_test else None,
         unloadable=results.unloadable if per_test else {},
-        cut_short=bool(at_fault) or done.timed_out,
+        cut_short=bool(at_fault or attempt.again) or done.timed_out,
         log=readable(log, LOG_CHARACTERS),
     )
     return report, at_fault

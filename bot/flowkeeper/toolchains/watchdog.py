@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.commands import fill
@@ -22,8 +23,9 @@ MAX_OUTPUT_BYTES = 1_000_000_000
 class Lines:
     """Splits a stream into lines for a reader."""
 
-    def __init__(self, reader: Callable[[str], None] | None) -> None:
+    def __init__(self, reader: Callable[[str], None] | None, *, open_lines: bool = False) -> None:
         self.size = 0
+        self._open_lines = open_lines
         self._reader = reader
         self._rest = b""
 
@@ -32,7 +34,7 @@ class Lines:
         if self._reader:
             *lines, rest = (self._rest + chunk).split(b"\n")
             self._rest = rest[:MAX_LINE_BYTES]
-            for line in lines:
+            for line in [*lines, self._rest] if self._open_lines and rest else lines:
                 self._reader(line.decode(errors="replace"))
 
 
@@ -44,8 +46,8 @@ class Watchdog:
         self.stalled = ""
         self._attempt = attempt
         self._events_file = f"{attempt.scratch}/events.jsonl"
-        follow = runner.follow
-        self._output = Lines((lambda line: follow(attempt, line)) if follow else None)
+        follow = attempt.follow or (partial(runner.follow, attempt) if runner.follow else None)
+        self._output = Lines(follow, open_lines=runner.follows_open_lines)
         self._events = Lines(self._read_event)
         self._size = self._steps = 0
         self._printed_at = self._stepped_at = attempt.progress.clock()

@@ -37,6 +37,13 @@ class Attempt:
     # After a hang or a crash: the results so far, and the tests at fault, which must be left out.
     earlier: Mapping[str, Case] = field(default_factory=dict)
     culprits: Sequence[str] = ()
+    # How many attempts came before, and the packages or targets that a runner has noted as run to their end.
+    number: int = 0
+    finished: set[str] = field(default_factory=set)
+    # A runner's own word on whether another attempt would help. None: as `Runner.resumes` says.
+    again: bool | None = None
+    # In place of `Runner.follow`, for one that has to remember earlier lines.
+    follow: Callable[[str], None] | None = None
 
     def install(self, resource: str) -> str:
         """Copies a file of ours, such as "reports/node-reporter.mjs", into `scratch`, and gives its path."""
@@ -111,6 +118,8 @@ class Runner:
 
     # Is shown each line of output as it comes, and tells `attempt.progress` which tests start and end.
     follow: Callable[[Attempt, str], None] | None = None
+    # Whether it is also shown a line that has not ended yet, each time that the line grows.
+    follows_open_lines: bool = False
     # Whether another attempt would leave out `attempt.culprits`.
     resumes: bool = False
 

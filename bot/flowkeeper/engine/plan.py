@@ -132,7 +132,8 @@ class Plan:
     @property
     def narrows(self) -> bool:
         """Whether the test command can run some files alone."""
-        return "{TESTS}" in (self.charter.toolchain.test or "") or bool(self.charter.toolchain.projects)
+        toolchain = self.charter.toolchain
+        return "{TESTS}" in (toolchain.test or "") or bool(toolchain.projects or toolchain.suites)
 
     @property
     def proves(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from posixpath import join
 
-from flowkeeper.engine.protocol import Case, Subproject, SuiteReport, Toolchain
+from flowkeeper.engine.protocol import Case, Subproject, Suite, SuiteReport, Toolchain
 
 ROOT = "."
 EXIT_CODE = "the test command"
@@ -57,7 +57,7 @@ def commands_for(toolchain: Toolchain, folders: Collection[str]) -> Toolchain:
         return toolchain
     chosen = [project for project in toolchain.projects if project.path in folders]
     parts = [toolchain, *map(_from_root, chosen)]
-    lists = "setup", "build", "format", "checks", "services", "needs"
+    lists = "setup", "build", "format", "checks", "services", "needs", "suites"
     inputs = [part.setup_inputs for part in parts if part.setup]
     return toolchain.model_copy(
         update={
@@ -74,15 +74,25 @@ def _from_root(project: Subproject) -> Toolchain:
     own, folder = project.toolchain, project.path
     if folder == ROOT:
         return own
-    enter, inputs = f"cd {folder} && ", own.setup_inputs
-    lists = "setup", "build", "format", "checks", "services"
-    return own.model_copy(
-        update={
-            **{name: [enter + command for command in getattr(own, name)] for name in lists},
-            "test": own.test and enter + own.test,
+
+    def moved(part: Toolchain | Suite, *lists: str) -> dict[str, object]:
+        enter, inputs = f"cd {folder} && ", part.setup_inputs
+        return {
+            **{name: [enter + command for command in getattr(part, name)] for name in lists},
+            "test": part.test and enter + part.test,
             "setup_inputs": inputs and [join("/", folder, "**", glob.lstrip("/")) for glob in inputs],
         }
+
+    suites = [suite.model_copy(update=moved(suite, "setup", "build")) for suite in own.suites]
+    return own.model_copy(
+        update=moved(own, "setup", "build", "format", "checks", "services") | {"suites": suites}
     )
+
+
+def cases_of(report: SuiteReport) -> dict[str, Case]:
+    """Beside other tests, an exit code counts as one. As an error, it can never prove a fix."""
+    whole = {EXIT_CODE: Case(outcome="error" if report.exit_code else "passed")}
+    return whole if report.cases is None else report.cases
 
 
 def joined(reports: Mapping[str, SuiteReport]) -> SuiteReport:
@@ -90,10 +100,7 @@ def joined(reports: Mapping[str, SuiteReport]) -> SuiteReport:
     cases: dict[str, Case] = {}
     unloadable: dict[str, str] = {}
     for folder, report in reports.items():
-        # Beside other projects' tests, an exit code counts as one. As an error, it can never prove a fix.
-        whole = {EXIT_CODE: Case(outcome="error" if report.exit_code else "passed")}
-        own = whole if report.cases is None else report.cases
-        cases |= {_id(folder, name): case for name, case in own.items()}
+        cases |= {_id(folder, name): case for name, case in cases_of(report).items()}
         unloadable |= {_id(folder, name): error for name, error in report.unloadable.items()}
     has_exit_codes_only = reports and all(report.cases is None for report in reports.values())
     # Only the end of a long log is shown, so failures go last.

@@ -32,6 +32,21 @@ class Snapshot(Data):
     tree: str
 
 
+class Suite(Data):
+    """Tests beside the main ones: another language's, or another folder's. Its commands run from the root."""
+
+    # Its tests' ids begin with this.
+    name: str
+    # None: it was left out, because there are too many.
+    test: str | None
+    # Where this fails, or a program is missing, its tests count as unloadable and the job goes on.
+    setup: list[str] = []
+    setup_inputs: list[str] | None = None
+    needs: list[str] = []
+    build: list[str] = []
+    env: dict[str, str] = {}
+
+
 class Toolchain(Data):
     """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
 
@@ -39,6 +54,7 @@ class Toolchain(Data):
     # Run before the tests, on the tree under test.
     build: list[str] = []
     test: str | None = None
+    suites: list[Suite] = []
     format: list[str] = []
     checks: list[str] = []
     services: list[str] = []

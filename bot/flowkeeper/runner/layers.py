@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from flowkeeper.runner.context import Job
 from flowkeeper.runner.history import export_origin
 from flowkeeper.runner.index import save_index
 from flowkeeper.runner.locks import lock, try_lock
-from flowkeeper.runner.setup import check_programs, run_setup
+from flowkeeper.runner.setup import check_programs, run_setup, setups
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
@@ -125,6 +126,12 @@ def _key(job: Job) -> str:
         # With overlays, a layer holds only its changes to the caches.
         [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],
     ]
+    # A suite that could not be set up is tried again once its programs are installed.
+    path = launcher.view.env.get("PATH")
+    parts += [
+        [suite.setup, suite.env, [shutil.which(program, path=path) for program in suite.needs]]
+        for suite in spec.toolchain.suites
+    ]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -136,14 +143,14 @@ def _build(job: Job) -> Record:
     writable = writable_mounts(job)
     for mount in writable:
         mount.source.mkdir()
-    if job.spec.toolchain.setup and not job.launcher.overlay:
+    if setups(job.spec.toolchain) and not job.launcher.overlay:
         _copy_caches(job)
     mounts, histories = [*writable, history], [job.launcher.inside(history)]
     allowance = Allowance(hosts=None)
     with job.sandbox(mounts, origin, allowance) as session:
         check_programs(job, session)
         Checkout(session, histories).populate(origin)
-        run_setup(job, session, allowance)
+        run_setup(job, session, allowance, setups(job.spec.toolchain))
     # In a new sandbox, nothing that setup started is still writing.
     with job.sandbox(mounts, origin) as session:
         leftovers = Checkout(session, histories).restore(origin)

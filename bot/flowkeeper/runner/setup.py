@@ -1,16 +1,26 @@
 """Runs a project's setup commands."""
 
+import yaml
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import Problem, Suite, Toolchain, command_name
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.history import changed_paths
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.probe import locate
 from flowkeeper.sandbox.session import Session
+from flowkeeper.toolchains.errors import first_error
+from flowkeeper.toolchains.readiness import missing_programs, record_setup
+from flowkeeper.toolchains.reports.results import readable
 
 REFUSALS_NAMED = 5
+MAX_OUTPUT_BYTES = 2_000_000
+LAST_CHARACTERS = 2_500
+# Of the job's time, for one command that sets up a suite beside the main one.
+OTHER_SUITE_SHARE = 0.25
+
+Setup = Toolchain | Suite
 
 
 def check_programs(job: Job, session: Session) -> None:
@@ -25,23 +35,87 @@ def check_programs(job: Job, session: Session) -> None:
         raise Failed(Problem(cause="toolchain", message=message))
 
 
-def run_setup(job: Job, session: Session, allowance: Allowance) -> None:
-    for command in job.spec.toolchain.setup:
-        report = job.run(session, "setup", command)
-        if report.exit_code != 0:
+def setups(toolchain: Toolchain) -> list[Setup]:
+    """The main one first. Suites of one project share theirs."""
+    every: list[Setup] = [toolchain, *toolchain.suites]
+    distinct: dict[tuple[str, ...], Setup] = {}
+    for each in every:
+        distinct.setdefault(tuple(each.setup), each)
+    return [each for each in distinct.values() if each.setup]
+
+
+def stale_setups(job: Job) -> list[Setup]:
+    """Those that read something in which the job's commit differs from its origin."""
+    spec, every = job.spec, setups(job.spec.toolchain)
+    if not every or spec.commit == spec.origin:
+        return []
+    changed = changed_paths(job.repository, spec.origin, spec.commit)
+
+    def is_stale(inputs: list[str] | None) -> bool:
+        return bool(changed) if inputs is None else any(GitIgnoreSpec.from_lines(inputs).match_files(changed))
+
+    return [each for each in every if is_stale(each.setup_inputs)]
+
+
+def run_setup(job: Job, session: Session, allowance: Allowance, chosen: list[Setup]) -> None:
+    """Only the main project's failure stops the job. Another's is kept for its tests to report."""
+    for each in chosen:
+        if isinstance(each, Suite):
+            record_setup(session, each, missing_programs(session, each) or _set_up_other(job, session, each))
+        else:
+            _set_up_main(job, session, allowance)
+
+
+def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
+    toolchain = job.spec.toolchain
+    for command in toolchain.setup:
+        job.pulse.announce(f"setup: {command_name(command)}")
+        done = session.run(command, limit=MAX_OUTPUT_BYTES)
+        if done.exit_code != 0:
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
             sentences = [
-                f"The setup command `{command}` exited with status {report.exit_code}.",
+                f"The setup command `{command}` exited with status {done.exit_code}.",
                 *(f"It was kept from {host}: {reason}." for host, reason in refusals),
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]
-            raise Failed(Problem(cause="setup", message=" ".join(sentences), log=report.log))
+            log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
+            raise Failed(Problem(cause="setup", message=" ".join(sentences), log=log))
 
 
-def setup_is_stale(job: Job) -> bool:
-    """Whether the job's commit differs from its origin in anything that setup reads."""
-    spec = job.spec
-    if not spec.toolchain.setup or spec.commit == spec.origin:
-        return False
-    changed, inputs = changed_paths(job.repository, spec.origin, spec.commit), spec.toolchain.setup_inputs
-    return bool(changed) if inputs is None else any(GitIgnoreSpec.from_lines(inputs).match_files(changed))
+def _set_up_other(job: Job, session: Session, suite: Suite) -> str:
+    """Why it failed, or nothing."""
+    for command in suite.setup:
+        job.pulse.announce(f"setup: {command_name(command)}")
+        seconds = job.spec.seconds * OTHER_SUITE_SHARE
+        done = session.run(command, env=suite.env, limit=MAX_OUTPUT_BYTES, timeout=seconds)
+        if done.exit_code != 0:
+            ending = (
+                f"was stopped after {seconds:,.0f} seconds"
+                if done.timed_out
+                else f"exited with status {done.exit_code}"
+            )
+            return (
+                f"The setup command `{command}` {ending}. Correct the cause, or give this project's own "
+                f"`setup` under `projects` in .github/flowkeeper.yml.\n\n{_excerpt(done.output)}"
+            )
+    return ""
+
+
+def _excerpt(output: str) -> str:
+    """The first error and the end."""
+    whole = readable(output, MAX_OUTPUT_BYTES)
+    if len(whole) <= LAST_CHARACTERS:
+        return whole
+    start = first_error(whole)[:LAST_CHARACTERS]
+    opening = f"The first error:\n{start}" if start else whole[: LAST_CHARACTERS // 2]
+    return f"{opening}\n\nThe end of the output:\n{whole[-LAST_CHARACTERS:]}"
+
+
+def _to_try(toolchain: Toolchain, failed: str) -> str:
+    def dump(value: object) -> str:
+        return yaml.safe_dump(value, sort_keys=False, width=10_000, allow_unicode=True)
+
+    lines = ["# Put this in .github/flowkeeper.yml, and correct the marked line:\n", "setup:\n"]
+    for command in toolchain.setup:
+        lines += ["# This one failed:\n"] * (command == failed) + [dump([command])]
+    return "".join([*lines, dump({"test": toolchain.test}) if toolchain.test else ""]).strip()

@@ -14,7 +14,7 @@ from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
 from flowkeeper.runner.live_files import LiveFiles
 from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import start_services
-from flowkeeper.runner.setup import check_programs, run_setup, setup_is_stale
+from flowkeeper.runner.setup import check_programs, run_setup, stale_setups
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.folders import copy
 from flowkeeper.sandbox.network import Allowance, host_name
@@ -54,7 +54,7 @@ class Workspace:
     def open(self) -> Iterator[Session]:
         """The sandbox for the job's work, with its services up."""
         job, spec = self._job, self._job.spec
-        set_up_again, installs = setup_is_stale(job), spec.network == "setup"
+        set_up_again, installs = stale_setups(job), spec.network == "setup"
         # Before anything of the job's own commit is in the workspace.
         registries = registry_hosts(job, self._layer, self._mounts) if set_up_again or installs else []
         setup_hosts = [*self._layer.record.hosts, *registries]
@@ -64,7 +64,7 @@ class Workspace:
             with job.sandbox(self._mounts, spec.base, allowance) as session:
                 self._enter(session)
                 with self._mendable():
-                    run_setup(job, session, allowance)
+                    run_setup(job, session, allowance, set_up_again)
         allowance = self._allowance(setup_hosts if installs else [])
         with job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session:
             if set_up_again:

@@ -16,7 +16,7 @@ from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
 from flowkeeper.sandbox.proxy import Proxy
 from flowkeeper.sandbox.relay import serving, to_host_port
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.session import PROJECT_TOOLS, Session
 from flowkeeper.sandbox.view import host_view
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
@@ -31,7 +31,7 @@ PROXY_VARIABLES = [
     "YARN_HTTP_PROXY",
     "YARN_HTTPS_PROXY",
 ]
-PROJECT_TOOLS = [(WORKSPACE, ".venv/bin"), (WORKSPACE, "node_modules/.bin"), (HOME, ".tools/bin")]
+TOOLS = [*((WORKSPACE, folder) for folder in PROJECT_TOOLS), (HOME, ".tools/bin")]
 LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
 START_SECONDS = 60
 STOP_SECONDS = 10
@@ -79,7 +79,7 @@ class Launcher:
                 process = self._spawn(theirs, mounts, staging)
             stack.callback(_end, process, ours)
             _await_start(process, ours)
-            tools = [f"{paths[mount]}/{folder}" for mount, folder in PROJECT_TOOLS]
+            tools = [f"{paths[mount]}/{folder}" for mount, folder in TOOLS]
             project_env = {"PATH": ":".join([*tools, base_env["PATH"]]), **(env or {})}
             session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
             stack.callback(session.stop)

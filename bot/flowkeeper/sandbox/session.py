@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from flowkeeper.sandbox.attached import Attached
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.process import Process, Request
-from flowkeeper.sandbox.shell import Cancelled, Completed, OutOfTime, Spawned, TooLarge
+from flowkeeper.sandbox.shell import ENTERS_FOLDERS, Cancelled, Completed, OutOfTime, Spawned, TooLarge
 from flowkeeper.sandbox.watch import Watch
 
 ERROR_TAIL_BYTES = 8000
+PROJECT_TOOLS = [".venv/bin", "node_modules/.bin"]
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,13 @@ class Session:
             self.supervisor.shutdown(socket.SHUT_RDWR)
 
     def _command(self, command: str, env: Mapping[str, str] | None = None) -> Request:
-        return "run", command, {**self.base_env, **self.project_env, **(env or {})}
+        merged = {**self.base_env, **self.project_env, **(env or {})}
+        # A project in a subfolder has its own programs.
+        folder, entering = self.workspace, ENTERS_FOLDERS.match(command)
+        for name in entering[0].split("&&")[:-1] if entering else ():
+            folder += f"/{name.split()[1]}"
+            merged["PATH"] = ":".join([*(f"{folder}/{tools}" for tools in PROJECT_TOOLS), merged["PATH"]])
+        return "run", command, merged
 
     def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
         if "\0" in path:

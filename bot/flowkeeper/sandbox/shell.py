@@ -1,10 +1,14 @@
 """The one way into a job's sandbox."""
 
+import re
 import socket
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
+
+# How a command for a project in a subfolder begins.
+ENTERS_FOLDERS = re.compile(r"(?:cd +[\w./-]+ *&& *)+")
 
 
 class Cancelled(Exception):

@@ -3,12 +3,14 @@
 import re
 import shlex
 
+from flowkeeper.sandbox.shell import ENTERS_FOLDERS
+
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
 
 
 def folder_of(command: str) -> str:
     """Where the paths that it prints start, from the repository's root."""
-    changes_folder = re.match(r"(?:cd +[\w./-]+ *&& *)+", command)
+    changes_folder = ENTERS_FOLDERS.match(command)
     return "/".join(re.findall(r"cd +([\w./-]+)", changes_folder[0])) if changes_folder else ""
 
 

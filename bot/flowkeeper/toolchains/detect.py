@@ -2,105 +2,157 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import cache
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
-from flowkeeper.engine.protocol import Subproject, Toolchain
+from flowkeeper.engine.projects import holds
+from flowkeeper.engine.protocol import Subproject, Suite, Toolchain
+from flowkeeper.toolchains.commands import folder_of
+from flowkeeper.toolchains.discovery import Found, discover
+from flowkeeper.toolchains.from_root import from_root, globs_from_root, suites_of
 from flowkeeper.toolchains.projects import make
-from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
+from flowkeeper.toolchains.projects.project import Files, Project, Target
+from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.tools import tools_for
+
+MAX_OTHER_PROJECTS = 15
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
-    files = Files(paths, read)
-    commands = _of_monorepo(paths, read, config) if config.projects else _commands(files, config)
+    files = Files(paths, cache(read))
+    commands = _of_monorepo(files, config) if config.projects else _commands(files, config)
     return commands.model_copy(update={"tools": tools_for(files, config)})
 
 
-def _of_monorepo(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:
+def _of_monorepo(files: Files, config: RepoConfig) -> Toolchain:
     def subproject(listed: ProjectConfig) -> Subproject:
-        folder = "" if listed.path == "." else f"{listed.path}/"
-        inside = [path.removeprefix(folder) for path in paths if path.startswith(folder)]
+        folder = "" if listed.path == "." else listed.path
+        inner = [each.path for each in config.projects if each != listed and holds(listed.path, each.path)]
         own = RepoConfig(**listed.model_dump(exclude={"path", "build", "uses"}))
-        found = _commands(Files(inside, lambda path: read(folder + path)), own)
+        found = _commands(files.apart_from(inner).within(folder), own)
         toolchain = found.model_copy(update={"build": listed.build or found.build})
         return Subproject(path=listed.path, uses=listed.uses, toolchain=toolchain)
 
     # Nothing is detected for the root, unless that is listed as a project.
-    shared = _fill(Files([], read), config)
-    return shared.model_copy(update={"projects": list(map(subproject, config.projects))})
+    shared = _fill(Files([], lambda path: b""), [], config)
+    projects = list(map(subproject, config.projects))
+    test_paths = config.test_paths or shared.test_paths + [
+        glob
+        for each in projects
+        for glob in globs_from_root(each.path, each.toolchain.test_paths[len(DEFAULT_TEST_PATHS) :])
+    ]
+    return shared.model_copy(update={"projects": projects, "test_paths": test_paths})
 
 
 def _commands(files: Files, config: RepoConfig) -> Toolchain:
     # Commands written as they were detected keep what detection knows, such as the files that setup reads.
     may_be_detected = config.setup or (config.setup is None and config.test)
+    found = discover(files) if may_be_detected or config.test is None else []
     for test in dict.fromkeys([None, config.test]) if may_be_detected else ():
-        found = _fill(files, config.model_copy(update={"setup": None, "test": test}))
-        if config.setup in (None, found.setup) and config.test in (None, found.test):
-            return found
-    return _fill(files, config)
+        filled = _fill(files, found, config.model_copy(update={"setup": None, "test": test}))
+        if config.setup in (None, filled.setup) and config.test in (None, filled.test):
+            return filled
+    return _fill(files, found, config)
 
 
-def _fill(files: Files, config: RepoConfig) -> Toolchain:
-    projects: list[Project] = []
-    test, runner = config.test, ""
+def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
+    chosen: list[Found] = []
+    tested, runner, others = None, "", list[Found]()
+    test = config.test
+    if test is None:
+        target = make.find(files)
+        best = next((each for each in found if each.project.test), None)
+        if target and (best is None or _prefers_make(best, target)):
+            chosen, test, runner = _used_by(found, target.recipe), target.command, "make"
+            others = [each for each in found if each.weight and not _prefers_make(each, target)]
+        elif best:
+            chosen, tested, others = [best], from_root(best), [each for each in found if each.weight]
+            test, runner = tested.test, tested.runner
+    elif config.setup is None:
+        chosen = _for_command(files, found, test)
+    others = [each for each in others if each not in chosen]
     if config.test is None or config.setup is None:
-        projects, test, runner = _choose(files, config)
+        chosen += [each for each in _used_by(found, *config.checks, *config.format) if each not in chosen]
+    projects = list(map(from_root, chosen))
     needs = ["make"] if runner == "make" else []
-    detected = [project.stack for project in projects] + ([runner] if runner else [])
-    env = {name: value for project in projects for name, value in project.env.items()}
     # A configured setup may install the programs itself.
     if not config.setup:
         needs += [program for project in projects for program in project.needs]
     setup = [command for project in projects for command in project.setup]
+    detected = ", ".join([project.stack for project in projects] + ([runner] if runner else []))
+    own_paths = [glob for each in [*chosen, *others] for glob in from_root(each).test_paths]
     return Toolchain(
         setup=setup if config.setup is None else config.setup,
-        build=[step for project in projects if project.test == test for step in project.build],
+        build=tested.build if tested else [],
         test=test,
+        suites=(suites_of(chosen[0], is_main=True) if tested else []) + _suites(others, chosen, config),
         format=config.format,
         checks=config.checks,
         services=config.services,
-        env=env | config.env,
+        env={name: value for project in projects for name, value in project.env.items()} | config.env,
         hosts=config.hosts,
-        test_paths=config.test_paths
-        or DEFAULT_TEST_PATHS + [glob for each in projects for glob in each.test_paths],
-        detected=", ".join(detected),
+        test_paths=config.test_paths or DEFAULT_TEST_PATHS + own_paths,
+        detected="; ".join([detected, *(_name(each) for each in others[:MAX_OTHER_PROJECTS])]),
         needs=needs,
         setup_inputs=_setup_inputs(projects) if config.setup is None else None,
     )
 
 
-def _choose(files: Files, config: RepoConfig) -> tuple[list[Project], str | None, str]:
-    """The projects to set up, the test command, and the name of its runner where that was detected."""
-    found = {language: project for language in LANGUAGES if (project := language.find(files))}
-    target = make.find(files)
-    best = max((project for project in found.values() if project.test), key=lambda p: p.weight, default=None)
-    others = [*config.checks, *config.format]
-
-    def used_by(*commands: str) -> list[Project]:
-        text = "\n".join(commands)
-        return [p for each, p in found.items() if re.search(rf"(?<![\w.-])({each.programs})(?![\w.-])", text)]
-
-    if config.test is not None:
-        recipe = target.recipe if target and re.search(r"\bmake\b", config.test) else ""
-        projects = used_by(config.test, recipe) or ([best] if best and best.weight else [])
-        test, runner = config.test, ""
-    elif target and _prefers_make(files, found, best, target):
-        projects, test, runner = used_by(target.recipe), target.command, "make"
-    elif best:
-        projects, test, runner = [best], best.test or "", best.runner
-    else:
-        return used_by(*others), None, ""
-    return projects + [project for project in used_by(*others) if project not in projects], test, runner
+def _name(found: Found) -> str:
+    return f"{from_root(found).stack}, {found.project.runner}"
 
 
-def _prefers_make(files: Files, found: dict[Language, Project], best: Project | None, target: Target) -> bool:
+def _suites(others: list[Found], chosen: list[Found], config: RepoConfig) -> list[Suite]:
+    suites: list[Suite] = []
+    for place, each in enumerate(others):
+        # The main project's variables are the whole sandbox's, and would mislead another of its language.
+        blanked = {name: "" for main in chosen if main.language is each.language for name in main.project.env}
+        for suite in suites_of(each, is_main=False):
+            env = {name: value for name, value in (blanked | suite.env).items() if name not in config.env}
+            changes: dict[str, object] = {"env": env}
+            if any(suite.name == earlier.name for earlier in suites):
+                changes["name"] = f"{suite.name} ({each.project.runner})"
+            if each in chosen or config.setup == [] or place >= MAX_OTHER_PROJECTS:
+                changes["setup"] = []
+            if place >= MAX_OTHER_PROJECTS:
+                changes["test"] = None
+            suites.append(suite.model_copy(update=changes))
+    return suites
+
+
+def _used_by(found: list[Found], *commands: str) -> list[Found]:
+    """Each command needs the projects, in the folder that it runs in, whose programs it names."""
+    return [
+        each
+        for each in found
+        if any(
+            each.folder == _project_folder(found, command)
+            and re.search(rf"(?<![\w.-])({each.language.programs})(?![\w.-])", command)
+            for command in commands
+        )
+    ]
+
+
+def _project_folder(found: list[Found], command: str) -> str:
+    entered = folder_of(command).removeprefix("./").rstrip("/")
+    return max((each.folder for each in found if holds(each.folder, entered)), key=len, default="")
+
+
+def _for_command(files: Files, found: list[Found], command: str) -> list[Found]:
+    """The projects to set up for a configured test command."""
+    target = make.find(files) if re.search(r"\bmake\b", command) else None
+    folder = _project_folder(found, command)
+    best = [each for each in found if each.folder == folder and each.project.test and each.project.weight]
+    return _used_by(found, command, target.recipe if target else "") or best[:1]
+
+
+def _prefers_make(found: Found, target: Target) -> bool:
     """A language's own runner can be narrowed and always reports each test, so it comes first."""
-    if best is None or not best.weight:
+    if not found.project.weight:
         return True
-    prefers = next(language.prefers_make for language, project in found.items() if project is best)
-    return bool(prefers and prefers(files, best, target))
+    prefers = found.language.prefers_make
+    return bool(not found.folder and prefers and prefers(found.files, found.project, target))
 
 
 def _setup_inputs(projects: list[Project]) -> list[str] | None:

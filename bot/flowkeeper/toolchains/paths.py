@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from posixpath import basename, normpath
+from posixpath import basename, normpath, relpath
 
 from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.manifests import decode, parse
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.runners.registry import RUNNERS
@@ -66,11 +67,20 @@ def _changes_part(path: str, before: bytes, after: bytes) -> bool:
 
 def _shadows_runner(path: str, toolchain: Toolchain) -> bool:
     patterns = [runner.shadowed_by for runner in RUNNERS if runner.shadowed_by]
-    return any(pattern.fullmatch(seen) for pattern in patterns for seen, _ in _views(path, toolchain))
+    return any(pattern.fullmatch(seen) for pattern in patterns for seen, _ in _command_views(path, toolchain))
 
 
 def _is_runner_file(path: str, toolchain: Toolchain) -> bool:
-    return any(_is_read_by(own.test or "", seen) for seen, own in _views(path, toolchain))
+    return any(_is_read_by(command, seen) for seen, command in _command_views(path, toolchain))
+
+
+def _command_views(path: str, toolchain: Toolchain) -> Iterator[tuple[str, str]]:
+    """Each test command, with the path from where it starts and from the folder that it enters."""
+    for seen, own in _views(path, toolchain):
+        for command in [own.test or "", *(suite.test or "" for suite in own.suites)]:
+            yield seen, command
+            if folder := folder_of(command):
+                yield relpath(f"/{seen}", f"/{folder}"), command
 
 
 def _is_read_by(command: str, path: str) -> bool:

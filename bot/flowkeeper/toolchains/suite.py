@@ -1,22 +1,22 @@
-"""Runs a project's tests in the sandbox and reads the result of each."""
+"""Runs a repository's tests in the sandbox and reads the result of each."""
 
-from uuid import uuid4
+from collections import defaultdict
+from posixpath import normpath
 
-from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Case, SuiteReport, Toolchain
+from flowkeeper.engine.projects import cases_of, holds
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Suite, SuiteReport, Toolchain
 from flowkeeper.sandbox.shell import Completed, Shell
+from flowkeeper.toolchains.attempts import LOG_CHARACTERS, WHOLE_COMMAND, run_command
 from flowkeeper.toolchains.commands import folder_of
-from flowkeeper.toolchains.narrowing import narrow
-from flowkeeper.toolchains.progress import Progress
-from flowkeeper.toolchains.reports.results import Results, Unreadable, identifier, readable
+from flowkeeper.toolchains.errors import first_error
+from flowkeeper.toolchains.readiness import why_not_ready
+from flowkeeper.toolchains.reports.results import readable
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.registry import runner_in, runner_that_printed, with_results
-from flowkeeper.toolchains.runners.runner import Attempt, Runner
-from flowkeeper.toolchains.watchdog import Watchdog
+from flowkeeper.toolchains.runners.registry import runner_in
+from flowkeeper.toolchains.runners.runner import Runner
 
-LOG_CHARACTERS = 8_000
-LAST_OUTPUT_CHARACTERS = 1_500
-MAX_ATTEMPTS = 4
-WHOLE_COMMAND = "the test command"
+BUILD = "the build"
+CANNOT_RUN = 127
 
 
 def run_suite(
@@ -25,116 +25,101 @@ def run_suite(
     """Narrows the run to the changed test `files` where that is sound."""
     if toolchain.test is None:
         reason = "No test command was found. Set `test` in .github/flowkeeper.yml."
-        return SuiteReport(exit_code=127, cases={}, unloadable={WHOLE_COMMAND: reason})
-    for step in toolchain.build:
-        built = shell.run(step, env=toolchain.env, limit=4 * LOG_CHARACTERS)
-        if built.exit_code:
-            output = readable(built.output, LOG_CHARACTERS)
-            reason = f"`{step}` exited with {built.exit_code}."
-            return SuiteReport(
-                exit_code=built.exit_code, cases={}, unloadable={"the build": reason}, log=output
+        return SuiteReport(exit_code=CANNOT_RUN, cases={}, unloadable={WHOLE_COMMAND: reason})
+    suites = [Suite(name="", test=toolchain.test, build=toolchain.build), *toolchain.suites]
+    built: dict[str, Completed] = {}
+    reports: dict[str, SuiteReport] = {}
+    for suite, own_files in _concerned(suites, files):
+        env = toolchain.env | suite.env
+        if reason := why_not_ready(shell, suite):
+            report = SuiteReport(
+                exit_code=CANNOT_RUN, cases={}, unloadable={WHOLE_COMMAND: reason}, log=reason
             )
-    return _run_command(shell, toolchain.test, toolchain.env, files, test_seconds)
+        else:
+            failed = _build(shell, suite.build, env, built)
+            report = failed or run_command(shell, suite.test or "", env, own_files, test_seconds)
+        reports[suite.name] = report
+    return _merged(reports, len(suites)) if toolchain.suites else reports[""]
 
 
-def _run_command(
-    shell: Shell, command: str, env: dict[str, str], files: list[str], test_seconds: int
-) -> SuiteReport:
-    """Runs it again without the tests that hang or kill the runner, where the runner allows."""
-    runner, folder = runner_in(command) or generic.RUNNER, folder_of(command)
-    so_far: SuiteReport | None = None
-    culprits: list[str] = []
-    finished: set[str] = set()
-    for number in range(MAX_ATTEMPTS):
-        scratch = f"{shell.scratch}/{uuid4().hex}"
-        attempt = Attempt(
-            shell=shell,
-            command=with_results(command),
-            folder=folder,
-            scratch=scratch,
-            report=f"{scratch}/{runner.report_name}",
-            test_seconds=test_seconds,
-            env=dict(env),
-            progress=Progress(Results(shell.workspace, folder)),
-            earlier=(so_far and so_far.cases) or {},
-            culprits=culprits,
-            number=number,
-            finished=finished,
-        )
-        narrow(attempt, runner, files)
-        report, at_fault = _attempt(attempt, runner)
-        so_far = _continued(so_far, report) if so_far else report
-        resumes = runner.resumes and not set(at_fault) <= set(culprits)
-        if not (resumes if attempt.again is None else attempt.again):
-            break
-        culprits = [*culprits, *at_fault]
-    assert so_far
-    return so_far
+def _build(
+    shell: Shell, steps: list[str], env: dict[str, str], built: dict[str, Completed]
+) -> SuiteReport | None:
+    """The report of a step that fails. Suites may share their steps, and `built` has those already run."""
+    for step in steps:
+        if step not in built:
+            built[step] = shell.run(step, env=env, limit=1_000_000)
+        done = built[step]
+        if done.exit_code:
+            reason = f"`{step}` exited with {done.exit_code}.\n\n{first_error(done.output)}".strip()
+            return SuiteReport(
+                exit_code=done.exit_code,
+                cases={},
+                unloadable={BUILD: reason.replace(f"{shell.workspace}/", "")},
+                log=readable(done.output, LOG_CHARACTERS),
+            )
+    return None
 
 
-def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
-    """Its report, and the tests that hung or killed the runner."""
-    per_test = bool(runner.has_results(attempt.command))
-    if runner.prepare:
-        runner.prepare(attempt)
-    watchdog = Watchdog(attempt, runner)
-    done = watchdog.run()
-    if not per_test and runner is generic.RUNNER and (hidden := runner_that_printed(done.output)):
-        runner, per_test = hidden, True
-    results, log = Results(attempt.shell.workspace, attempt.folder), done.output
-    at_fault: list[str] = []
-    if per_test:
-        results, log = _read(attempt, runner, done)
-        at_fault = watchdog.hung if done.timed_out else attempt.progress.unfinished()
-        _blame(attempt, at_fault, done, results)
-    if watchdog.stalled:
-        reason = f"The test command was stopped, because {watchdog.stalled}."
-        results.cannot_load(WHOLE_COMMAND, f"{reason}\n\n{log}")
-        log += f"\n{reason}"
-    report = SuiteReport(
-        exit_code=done.exit_code or int(bool(at_fault)),
-        whole=not attempt.files,
-        cases=results.cases if per_test else None,
-        unloadable=results.unloadable if per_test else {},
-        cut_short=bool(at_fault or attempt.again) or done.timed_out,
-        log=readable(log, LOG_CHARACTERS),
-    )
-    return report, at_fault
+def _concerned(suites: list[Suite], files: list[str]) -> list[tuple[Suite, list[str]]]:
+    """Each suite that has to run, with its share of the files. None of them: all of it runs."""
+    shares: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        holding = [suite for suite in suites if holds(_folder(suite), file)]
+        # A file that no runner can be given, such as a fixture, may matter to any suite around it.
+        for suite in _running(holding, file) or holding or suites:
+            shares[suite.name].append(file)
+    return [(suite, shares[suite.name]) for suite in suites if shares[suite.name] or not files]
 
 
-def _read(attempt: Attempt, runner: Runner, done: Completed) -> tuple[Results, str]:
-    results = Results(attempt.shell.workspace, attempt.folder)
-    try:
-        return results, runner.read(attempt, done, results)
-    except Unreadable as reason:
-        results = attempt.progress.results
-        if not attempt.progress.running:
-            message = f"The test command exited with {done.exit_code}, and {reason}.\n\n{done.output}"
-            results.cannot_load(WHOLE_COMMAND, message)
-        return results, done.output
+def _running(holding: list[Suite], file: str) -> list[Suite]:
+    """Of those with one runner, only the innermost run the file."""
+    able = [suite for suite in holding if (runnable := _runner(suite).runnable) and runnable.fullmatch(file)]
+    return [
+        suite
+        for suite in able
+        if not any(_runner(other) is _runner(suite) and _depth(other) > _depth(suite) for other in able)
+    ]
 
 
-def _blame(attempt: Attempt, at_fault: list[str], done: Completed, results: Results) -> None:
-    if done.timed_out:
-        reason = f"The test was stopped after {attempt.test_seconds} seconds."
-    else:
-        reason = f"The test runner ended in the middle of this test, with status {done.exit_code}."
-    for name, test in attempt.progress.running.items():
-        # The others were only interrupted, so they have no result.
-        known = results.cases.pop(identifier(name), Case("failed"))
-        if name in at_fault:
-            details = known.message or done.output[-LAST_OUTPUT_CHARACTERS:]
-            file, line = (known.file, known.line) if known.file else (test.file, test.line)
-            results.add(name, "failed", file, line, f"{reason}\n\n{details}", hung=done.timed_out)
+def _folder(suite: Suite) -> str:
+    return normpath(folder_of(suite.test or ""))
 
 
-def _continued(earlier: SuiteReport, later: SuiteReport) -> SuiteReport:
-    """A test's first result stands."""
-    return earlier.model_copy(
-        update={
-            "cases": {**(earlier.cases or {}), **(later.cases or {}), **(earlier.cases or {})},
-            "unloadable": later.unloadable | earlier.unloadable,
-            "cut_short": later.cut_short or WHOLE_COMMAND in later.unloadable,
-            "log": readable(f"{earlier.log}\n\n{later.log}", LOG_CHARACTERS),
-        }
+def _depth(suite: Suite) -> int:
+    return 0 if _folder(suite) == "." else len(_folder(suite))
+
+
+def _runner(suite: Suite) -> Runner:
+    return runner_in(suite.test or "") or generic.RUNNER
+
+
+def _merged(reports: dict[str, SuiteReport], suites: int) -> SuiteReport:
+    """The main suite's ids stay as they are, and the others' begin with their suite's name."""
+
+    def named(suite: str, name: str) -> str:
+        return f"{suite}: {name}" if suite else name
+
+    # Only the end of a long log is shown, so failures go last.
+    in_order = sorted(reports.items(), key=lambda each: bool(each[1].exit_code))
+    share = max(500, LOG_CHARACTERS // len(reports))
+    logs = [
+        f"{named(suite, 'exit code')} {each.exit_code}\n{readable(each.log, share)}"
+        for suite, each in in_order
+    ]
+    cases = {
+        named(suite, name): case for suite, each in reports.items() for name, case in cases_of(each).items()
+    }
+    has_exit_codes_only = len(reports) == suites and all(each.cases is None for each in reports.values())
+    return SuiteReport(
+        exit_code=in_order[-1][1].exit_code,
+        whole=len(reports) == suites and all(each.whole for each in reports.values()),
+        cases=None if has_exit_codes_only else cases,
+        unloadable={
+            named(suite, name) if name in (WHOLE_COMMAND, BUILD) else name: error
+            for suite, each in reports.items()
+            for name, error in each.unloadable.items()
+        },
+        cut_short=any(each.cut_short for each in reports.values()),
+        log="\n\n".join(logs),
     )

@@ -146,5 +146,7 @@
   ar: "الفحص: {command}"
 - en: "Build: {command}"
   ar: "البناء: {command}"
+- en: "Also tested: {name}"
+  ar: "يُختبر أيضًا: {name}"
 - en: "In {folder}:"
   ar: "في المجلد {folder}:"

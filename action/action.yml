@@ -3,7 +3,7 @@ description: Runs a Flowkeeper flow in this job, or the stage that a Flowkeeper 
 
 inputs:
   flow:
-    description: The flow to run here with no server, such as review or bugfix.
+    description: The flow to run here with no server, such as prove, review or bugfix.
     default: ""
   task:
     description: What to do. It adds to the event's issue or pull request, and is required where there is none.
@@ -44,8 +44,23 @@ outputs:
     description: done, waiting (for a person, at a gate) or failed.
     value: ${{ steps.work.outputs.status }}
   proof:
-    description: proven or not-proven. Empty for a flow without a proof.
+    description: proven or not-proven. Empty for a flow without a proof, and when no source file changed.
     value: ${{ steps.work.outputs.proof }}
+  reason:
+    description: Why the change is not proven, or why the run stopped.
+    value: ${{ steps.work.outputs.reason }}
+  witnesses:
+    description: A JSON list of the tests that fail without the change and pass with it.
+    value: ${{ steps.work.outputs.witnesses }}
+  rewritten:
+    description: A JSON list of the old tests that the change corrected into witnesses.
+    value: ${{ steps.work.outputs.rewritten }}
+  broken:
+    description: A JSON list of the other old tests that the change makes fail.
+    value: ${{ steps.work.outputs.broken }}
+  unneeded:
+    description: A JSON list of the parts of the change, as path:line, that the witnesses pass without.
+    value: ${{ steps.work.outputs.unneeded }}
   branch:
     description: The branch that was pushed. Empty when nothing was.
     value: ${{ steps.work.outputs.branch }}

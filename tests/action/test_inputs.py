@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from flowkeeper.action.entry import RUNNER_VARIABLES, job_settings
 from flowkeeper.action.inputs import BadStep, Dispatch, read_inputs
 from flowkeeper.action.job_log import JobLog
-from flowkeeper.publish.checks import Annotation
+from flowkeeper.publish.annotations import Annotation
 
 PIECES = [
     ":",

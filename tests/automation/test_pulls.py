@@ -6,7 +6,7 @@ import pytest
 
 from flowkeeper.intake.changes import read_change
 from flowkeeper.service.validating import judge_change
-from flowkeeper.store import outside_pulls
+from flowkeeper.store import outside_runs
 from flowkeeper.store.database import Database
 
 CONFIG, FLOW = ".github/flowkeeper.yml", ".github/flowkeeper/flows/docs.yml"
@@ -38,11 +38,11 @@ def test_outsiders_have_a_ration_for_each_author_and_repository(tmp_path):
     with Database(f"sqlite:///{tmp_path}/db").writing() as connection:
 
         def admit(number, author, repository=1, now=0):
-            return outside_pulls.admit(connection, repository, number, author, 4, now)
+            return outside_runs.admit(connection, repository, f"opened-{number}", author, 4, now)
 
         assert [admit(number, "stranger") for number in (1, 2, 3, 4, 1)] == [True, True, True, False, True]
         assert [admit(5, "second"), admit(6, "third"), admit(6, "third", repository=2)] == [True, False, True]
-        assert admit(7, "stranger", now=outside_pulls.DAY)
+        assert admit(7, "stranger", now=outside_runs.DAY)
 
 
 @pytest.mark.parametrize(

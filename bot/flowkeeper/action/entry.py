@@ -79,7 +79,7 @@ def _run_flow(
         _append(environ, "GITHUB_STEP_SUMMARY", f"\n> {literal(shortfall)}")
     if report.refusals:
         log.annotate("warning", "GitHub refused the push or the pull request. The summary has the remedy.")
-    log.annotate("error" if report.status == "failed" else "notice", plain(report.headline()))
+    log.annotate(report.level, plain(report.headline()))
     # These come last, since GitHub shows only a step's first ten errors.
     for place in step.places_at_fault(report.run):
         log.mark(place)
@@ -87,7 +87,7 @@ def _run_flow(
 
 
 def _set_outputs(environ: Mapping[str, str], outputs: Mapping[str, str]) -> None:
-    """Each is a word of ours, a number or a branch's name, and git allows no line end in that."""
+    """None of them may hold a line end."""
     _append(environ, "GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
 
 

@@ -7,7 +7,7 @@ from secrets import token_hex
 from typing import Literal
 
 from flowkeeper.engine.run import Run
-from flowkeeper.publish.checks import Annotation
+from flowkeeper.publish.annotations import Annotation
 from flowkeeper.publish.news import News
 from flowkeeper.publish.wording import render
 from flowkeeper.service.desk import Claim
@@ -39,7 +39,8 @@ class JobLog:
     def mark(self, place: Annotation) -> None:
         file = self._escaped(place.path).replace(":", "%3A").replace(",", "%2C")
         where = f"file={file},line={place.start_line},endLine={place.end_line}"
-        print(f"::error {where},title=Flowkeeper::{self._escaped(place.message)}", flush=True)
+        level = "error" if place.annotation_level == "failure" else place.annotation_level
+        print(f"::{level} {where},title=Flowkeeper::{self._escaped(place.message)}", flush=True)
 
     def _escaped(self, text: str) -> str:
         return self._inert(text).replace("%", "%25").replace("\n", "%0A")

@@ -1,5 +1,6 @@
 """What the step shows of its run: the summary, one comment, and the outputs."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,7 +13,9 @@ from flowkeeper.engine.run import Run
 from flowkeeper.github.client import Refused
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish import wording
+from flowkeeper.publish.outcome import proof_outcome
 from flowkeeper.publish.phrases import phrases
+from flowkeeper.publish.standing import is_false_fix
 from flowkeeper.text import markdown
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
@@ -33,9 +36,17 @@ class Report:
     @property
     def status(self) -> Literal["done", "waiting", "failed"]:
         """No later job resumes this run, so a spent budget or a fix with no proof is a failure."""
+        if self.run.plan.judges_change:
+            return "failed" if is_false_fix(self.run) else "done"
         if self.run.round and not self.run.round.fault:
             return "waiting"
         return "done" if self.run.status == "done" else "failed"
+
+    @property
+    def level(self) -> Literal["notice", "warning", "error"]:
+        if self.status == "failed":
+            return "error"
+        return "warning" if self.run.plan.judges_change and self.run.status != "done" else "notice"
 
     @property
     def pushed(self) -> str:
@@ -43,10 +54,10 @@ class Report:
         return branch.name if branch.earlier and self.run.plan.changes_code else ""
 
     def outputs(self) -> dict[str, str]:
-        run = self.run
+        run, found = self.run, proof_outcome(self.run, self.secrets).model_dump()
         return {
             "status": self.status,
-            "proof": ("proven" if run.proven else "not-proven") if run.plan.proves else "",
+            **{name: _on_one_line(value) for name, value in found.items()},
             "branch": self.pushed,
             "cost": "" if run.usage.unpriced else f"{run.usage.cost:.4f}",
         }
@@ -86,6 +97,10 @@ class Report:
             fitted[name] = Markup(markdown.fit(text, max(room // (len(texts) - done), 1000), cut))
             room -= len(fitted[name].encode())
         return markdown.fit(wording.directed(self._render("document", fitted), self._language), limit, cut)
+
+
+def _on_one_line(value: str | list[str] | None) -> str:
+    return json.dumps(value) if isinstance(value, list) else " ".join((value or "").split())
 
 
 def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str, *, only_edit: bool) -> None:

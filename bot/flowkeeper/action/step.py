@@ -13,7 +13,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.repo import Repo, ignoring
-from flowkeeper.publish.checks import Annotation, check_for
+from flowkeeper.publish.annotations import Annotation, annotations_for
 from flowkeeper.publish.phrases import phrases
 from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
@@ -74,7 +74,7 @@ class Step:
         except GitHubError as error:
             shortfalls.append(plain(render("step", "no_review", str(error), run=run)))
         try:
-            if number:
+            if number and not run.plan.judges_change:
                 name = f"{self._environ['GITHUB_JOB']} {run.charter.flow.name}"
                 post_once(self._repo, self._token, number, name, report.comment(), only_edit=reviewed)
         except GitHubError as error:
@@ -87,8 +87,9 @@ class Step:
         return shortfalls
 
     def places_at_fault(self, run: Run) -> list[Annotation]:
-        checks = (check_for(self._view(run), stage) for stage in run.plan.stages)
-        return [place for check in checks for place in check.output.annotations or []]
+        places = (place for stage in run.plan.stages for place in annotations_for(self._view(run), stage))
+        # The job's commit doesn't hold the lines of a fix that it made.
+        return [each for each in places if run.plan.judges_change or each.annotation_level == "failure"]
 
     def _post_review(self, run: Run) -> bool:
         """In the fullest form that GitHub takes. False when the run has none, or it is on no pull request."""

@@ -10,13 +10,12 @@ from flowkeeper.cli.exits import refuse
 from flowkeeper.cli.local import LocalRun
 from flowkeeper.cli.revisions import Change
 from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.definitions.flow import PROVE
 from flowkeeper.engine.charter import Charter, Options, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.service import charters
-
-FLOW = "prove"
 
 
 class LocalProof(LocalRun):
@@ -45,7 +44,7 @@ class LocalProof(LocalRun):
                 home.repository.fetch(home.remote(), commit)
             files = checkout_definitions(self._root) or charters.definitions_at(home.repository, change.since)
             request = charters.Request(
-                FLOW,
+                PROVE,
                 Options(),
                 Subject(kind="checkout", repository=str(self._root), title=change.title[:120]),
                 getpass.getuser(),
@@ -57,5 +56,5 @@ class LocalProof(LocalRun):
             )
             charter = charters.make_charter(self._settings, home.repository, load_catalog(files), request)
         if not Plan(charter).judges_change:
-            refuse(f"This repository's own flow `{FLOW}` hides the built-in one. Give it another name.")
+            refuse(f"This repository's own flow `{PROVE}` hides the built-in one. Give it another name.")
         return charter

@@ -123,6 +123,8 @@ def _stage_count(stages: object) -> object:
     return stages
 
 
+# The built-in flow that only proves.
+PROVE = "prove"
 SizeName = Annotated[str, shaped(NAME, "a size's name", NAME_RULE)]
 # FlowForge takes these for any flow. One that the flow doesn't list leaves nothing out.
 COMMON_SIZES = ("tiny", "small", "full", "auto")
@@ -154,6 +156,12 @@ class Flow(Format):
         in_order = (each for each in self.stages if not each.run_only_when_jumped_to)
         groups = (list(group) for _, group in groupby(in_order, lambda each: each.parallel))
         return next(group for group in groups if any(each.id == stage.id for each in group))
+
+    @property
+    def only_proves(self) -> bool:
+        """`proof` is its one step, so the change to prove is one that is already there."""
+        [stage, *others] = self.stages
+        return stage.steps == ["proof"] and not (others or stage.agent or stage.actor == "human")
 
     @property
     def takes_depth(self) -> bool:

@@ -49,7 +49,7 @@ def _objection(place: _Place, step: str, key: str) -> str | None:
         return "runs new tests. Put it in `post` of a stage with `writes: tests`."
     if step == "ci" and not (key == "pre" and stage.agent and writes != "none"):
         return "finds failures to fix. Put it in `pre` of a stage whose agent writes."
-    if step == "proof" and not (place.test_writers or _is_whole_flow(place)):
+    if step == "proof" and not (place.test_writers or place.flow.only_proves):
         return "needs an earlier stage with `writes: tests` that always runs. Add one."
     if step in ("pinned", "benchmark") and not has_pins:
         return "needs an earlier stage with `passes-before` that always runs. Add one."
@@ -59,12 +59,6 @@ def _objection(place: _Place, step: str, key: str) -> str | None:
     if reads_answer and not (stage.agent and key == "post"):
         return "reads an agent's answer. Put it in `post` of a stage with an `agent`."
     return None
-
-
-def _is_whole_flow(place: _Place) -> bool:
-    """One step, and nobody to do anything else."""
-    stage = place.stage
-    return len(place.flow.stages) == len(stage.steps) == 1 and not stage.agent and stage.actor != "human"
 
 
 def _keys(place: _Place) -> Findings:

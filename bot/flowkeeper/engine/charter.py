@@ -103,6 +103,8 @@ class Charter(Data):
     base: Snapshot
     # For a review: where the change that ends at `base` begins.
     since: Snapshot | None = None
+    # That change closes an issue, or its title calls it a fix.
+    claims_fix: bool = False
     # The origin's AGENTS.md or CLAUDE.md, and its pull request template.
     conventions: str = ""
     pull_template: str = ""

@@ -5,20 +5,22 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import MAX_CASES_SHOWN
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import OWN_CHECKS
 from flowkeeper.publish import wording
+from flowkeeper.publish.annotations import Annotation, annotations_for
 from flowkeeper.publish.phrases import phrases
-from flowkeeper.publish.standing import StageStatus, ran_nothing, stage_status
+from flowkeeper.publish.standing import StageStatus, is_false_fix, ran_nothing, stage_status, stop_of
 from flowkeeper.publish.view import View
-from flowkeeper.text.secrets import redact
 
 CONCLUSIONS = {
     "waiting": "action_required",
     "done": "success",
     "proven": "success",
     "not-proven": "neutral",
+    "false-fix": "failure",
+    "not-judged": "neutral",
+    "nothing-to-prove": "neutral",
     "failed": "failure",
     "fell-short": "failure",
     "skipped": "skipped",
@@ -32,14 +34,6 @@ class Button(BaseModel):
     label: str
     description: str
     identifier: str
-
-
-class Annotation(BaseModel):
-    path: str
-    start_line: int
-    end_line: int
-    annotation_level: Literal["failure"] = "failure"
-    message: str
 
 
 class Output(BaseModel):
@@ -84,13 +78,13 @@ def check_for(view: View, stage: Stage) -> Check:
         title=title,
         summary=summary,
         text=view.render("checks", "text", stage) or None,
-        annotations=_annotations(view, stage) if status in ("waiting", "failed") else None,
+        annotations=annotations_for(view, stage) or None,
     )
     return Check(
         status="completed" if key in CONCLUSIONS else "queued" if key == "pending" else "in_progress",
         conclusion=CONCLUSIONS.get(key),
         output=output,
-        actions=_buttons(run) if stage.id == run.current else [],
+        actions=_buttons(run) if stage.id == run.current or run.plan.judges_change else [],
         details_url=view.links.stage(stage.id) or job_url,
     )
 
@@ -103,6 +97,8 @@ def superseded(view: View) -> Check:
 
 
 def _key(run: Run, stage: Stage, status: StageStatus) -> str:
+    if run.plan.judges_change:
+        return _verdict_key(run)
     if ran_nothing(run, stage):
         return "nothing-ran"
     if status == "failed" and run.stages[stage.id].shortfall:
@@ -116,20 +112,17 @@ def _key(run: Run, stage: Stage, status: StageStatus) -> str:
     return "cancelled" if status == "pending" and run.ending else status
 
 
-def _annotations(view: View, stage: Stage) -> list[Annotation] | None:
-    state = view.run.stages[stage.id]
-    failure = state.shortfall or state.failure
-    cases = [*failure.cases, *(failure.also.cases if failure.also else [])] if failure else []
-    return [
-        Annotation(
-            path=case.file,
-            start_line=case.line or 1,
-            end_line=case.line or 1,
-            message=redact(case.message, view.secrets)[:4000] or case.outcome,
-        )
-        for case in cases[:MAX_CASES_SHOWN]
-        if case.file and case.outcome != "passed"
-    ] or None
+def _verdict_key(run: Run) -> str:
+    if stop := stop_of(run):
+        return "running" if stop.until else "not-judged"
+    if run.ending == "done":
+        return "proven" if run.proven else "nothing-to-prove"
+    if run.ending == "not-proven":
+        return "false-fix" if is_false_fix(run) else "not-proven"
+    if run.ending:
+        # Of all who can end a run, only the App is a bot.
+        return "superseded" if (run.ended_by or "").endswith("[bot]") else "cancelled"
+    return "running"
 
 
 def _buttons(run: Run) -> list[Button]:

@@ -60,7 +60,8 @@ class Publisher:
         # The status comment comes first in its thread, but a gate matters more than an edit to it.
         urgent: list[Part] = [self._notices]
         progress: list[Part] = []
-        (progress if self.writes.get("status").id else urgent).insert(0, self._status)
+        if not run.plan.judges_change:
+            (progress if self.writes.get("status").id else urgent).insert(0, self._status)
         if run.branch.own and run.branch.pull and not run.is_embargoed:
             progress.append(partial(self._describe, run.branch.pull))
         if commit := commit_for_checks(run):

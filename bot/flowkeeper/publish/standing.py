@@ -43,6 +43,12 @@ def stop_of(run: Run) -> Stop | None:
     return run.stop
 
 
+def is_false_fix(run: Run) -> bool:
+    """The one verdict on an existing change that fails a check or a step."""
+    proof = run.current_proof
+    return run.ending == "not-proven" and run.charter.claims_fix and proof is not None and proof.refuted
+
+
 def ran_nothing(run: Run, stage: Stage) -> bool:
     """The stage is only a project's tools or tests, and passed for want of any."""
     state = run.stages[stage.id]

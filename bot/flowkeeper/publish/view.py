@@ -68,6 +68,9 @@ class View:
         return self.render("receipt", "pull_request")
 
     def comments(self, notice: Notice) -> list[str]:
+        if self.run.plan.judges_change and notice.kind in ("ended", "stop"):
+            # Its check run says these, and a comment for each push would be noise.
+            return []
         if notice.private:
             # Only news that is for somebody is given at all, and none of what it says.
             is_due = notice.to and notice.kind not in ("withheld", "review-request")

@@ -59,6 +59,22 @@ class Act:
         return stored.run if stored and is_here else None
 
     @property
+    def busy_with(self) -> Run | None:
+        """The run that keeps another from starting here, unless that one only judges."""
+        run = self.run
+        return run if run and not (run.ending or run.plan.judges_change) else None
+
+    @cached_property
+    def judgements(self) -> list[Run]:
+        """The runs that only judge this pull request, newest first."""
+        number = self.payload.number or (self.run.thread if self.run else 0)
+        return self.runs.all_about(self.repo.id, number, judges=True) if number else []
+
+    @property
+    def judging(self) -> Run | None:
+        return next((run for run in self.judgements if not run.ending), None)
+
+    @property
     def key(self) -> str:
         """Names the act rather than the delivery, where GitHub gives it an id."""
         made = self.payload.review or self.payload.comment

@@ -21,6 +21,7 @@ from flowkeeper.publish.wording import render
 from flowkeeper.service import memory
 from flowkeeper.service.homes import branch_name
 from flowkeeper.settings import Settings
+from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
 
 MAX_MANIFEST_BYTES = 2_000_000
@@ -138,7 +139,14 @@ def _from_start_of_change(charter: Charter, repository: Repository, request: Req
     if since is None:
         raise CannotStart("no_parent")
     origin = repository.merge_base(since.commit, request.origin) or request.origin
-    return charter.model_copy(update={"since": since, "origin": origin})
+    messages = repository.git("log", "--format=%B", f"{since.commit}..{request.base}", "--")
+    is_pull = request.subject.kind in ("pull", "fork")
+    is_fix = claims_fix(
+        request.subject.title if is_pull else repository.describe(request.base, "%s"),
+        messages.decode(errors="replace"),
+        *(passage.text for passage in request.task),
+    )
+    return charter.model_copy(update={"since": since, "origin": origin, "claims_fix": is_fix})
 
 
 def _with_memory(charter: Charter, repository: Repository, request: Request) -> Charter:

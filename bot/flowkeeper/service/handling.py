@@ -7,6 +7,7 @@ from typing import Any
 
 from flowkeeper.engine import events
 from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.run import Run
 from flowkeeper.github.budget import giving_way
 from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
@@ -15,7 +16,7 @@ from flowkeeper.service import launching
 from flowkeeper.service.act import Act
 from flowkeeper.service.commanding import Commander
 from flowkeeper.service.github_home import GitHubHome
-from flowkeeper.service.opened_pulls import start_on_opening
+from flowkeeper.service.opened_pulls import judge_head, start_on_opening
 from flowkeeper.service.previewing import dry_run
 from flowkeeper.service.refusals import REFUSALS, reply_to
 from flowkeeper.service.runs import AlreadyActive, Runs
@@ -49,7 +50,7 @@ class Handler:
                 if payload.pull_request:
                     self._look_at(payload.pull_request)
             elif act.run and act.from_writer:
-                Commander(act, act.run).take_click()
+                self._clicked(act.run)
 
     def report_failure(self, reason: str) -> None:
         """To whoever asked for something. Opening, closing or pushing asks for nothing."""
@@ -90,8 +91,16 @@ class Handler:
             launch = act.starter.catalog()[0].config.launch_of_label(label)
             self._commanded(command_for(launch) if launch else None, "issues", issue.number)
 
-    def _start(self, command: Start, label: str | None = None) -> None:
-        act, issue = self._act, self._payload.subject
+    def _clicked(self, run: Run) -> None:
+        act = self._act
+        if run.plan.judges_change and run.ending and not self._payload.requested_action:
+            # GitHub's own "Re-run".
+            self._start(Start(run.charter.flow.name), issue=act.repo.pull(run.thread))
+        else:
+            Commander(act, run).take_click()
+
+    def _start(self, command: Start, label: str | None = None, issue: Issue | None = None) -> None:
+        act, issue = self._act, issue or self._payload.subject
         if issue is None or act.runs.was_triggered(act.key):
             return
         prepared = launching.prepare(act, issue, command, label)
@@ -109,6 +118,8 @@ class Handler:
         elif command.word == "export":
             link = f"{act.settings.base_url}/runs/{act.run.id}/export"
             act.say("export", link, bool(act.settings.public_url))
+        elif command.word in ("status", "cancel") and not act.busy_with and act.judging:
+            Commander(act, act.judging).steer(command)
         else:
             Commander(act, act.run).steer(command)
 
@@ -132,7 +143,7 @@ class Handler:
         act, run, payload = self._act, self._act.run, self._payload
         if run and run.ending and payload.pull_request and payload.pull_request.merged_at:
             act.runs.note_merge(act.repo.id, payload.number)
-        if run is None or run.ending or act.at < run.charter.started_at:
+        if run is None or run is not act.busy_with or act.at < run.charter.started_at:
             return
         if payload.action in ("closed", "deleted", "transferred"):
             # Merging the pull request closes its issue too, and either event may come first.
@@ -149,6 +160,10 @@ class Handler:
         action = self._payload.action
         if not self._act.repo.app.serves(self._payload.repository.full_name.partition("/")[0]):
             return
+        if action != "closed":
+            judge_head(self._act, pull)
+        elif (run := self._act.judging) and self._act.at >= run.charter.started_at:
+            self._act.runs.apply(run.id, events.Closed(at=self._act.at, number=pull.number, merged=False))
         if action in ("opened", "ready_for_review"):
             with self._answering_refusals():
                 start_on_opening(self._act, pull)

@@ -1,4 +1,4 @@
-"""Starts the repository's `onPullRequest` flow."""
+"""Starts the repository's `onPullRequest` flow, and judges a pull request again after each push."""
 
 import time
 from dataclasses import replace
@@ -6,15 +6,21 @@ from dataclasses import replace
 import structlog
 
 from flowkeeper.definitions.automation import OnPullRequest
+from flowkeeper.definitions.flow import PROVE
 from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.run import Run
+from flowkeeper.git.repository import GitError
 from flowkeeper.github.models import Pull
+from flowkeeper.intake.commands import Start
+from flowkeeper.service import launching
 from flowkeeper.service.act import Act
 from flowkeeper.service.charters import CannotStart, new_run_id
+from flowkeeper.service.refusals import REFUSALS, reply_to
 from flowkeeper.service.staffing import check_model
-from flowkeeper.service.starting import app_as_sender, command_for, mentioning
-from flowkeeper.store import outside_pulls
+from flowkeeper.service.starting import Starter, app_as_sender, command_for, mentioning
+from flowkeeper.store import outside_runs
 
 log = structlog.get_logger()
 
@@ -22,19 +28,17 @@ log = structlog.get_logger()
 def start_on_opening(act: Act, pull: Pull) -> None:
     """Once for each pull request, however often it is made a draft and ready again."""
     repo, trigger = act.repo, f"opened-{act.repo.id}-{pull.number}"
-    is_due = not (pull.draft or (act.run and not act.run.ending) or act.runs.was_triggered(trigger))
+    is_due = not (pull.draft or act.runs.was_triggered(trigger))
     known = act.known_config.on_pull_request if is_due else None
-    if known is None or pull.author == repo.app.login:
+    if known is None or pull.author == repo.app.login or act.busy_with:
+        return
+    if known.flow in _flows_of(act.runs.all_about(repo.id, pull.number, judges=True)):
         return
     by_writer = repo.can_write(pull.user)
     # Before any fetch, so that a flood of pull requests costs next to nothing.
-    if not by_writer and not _is_admitted(act, pull, known):
-        log.info("outsiders' runs are used up for today", repository=repo.name, pull=pull.number)
+    if not by_writer and not _is_admitted(act, pull, trigger, known):
         return
-    # As the starter, an outsider would be trusted, and invited to read confidential findings.
-    starter = replace(
-        act.starter, payload=app_as_sender(repo, act.payload.repository, act.payload.installation)
-    )
+    starter = _as_app(act)
     wanted = starter.catalog()[0].config.on_pull_request
     # It may have been closed, or made a draft, while the delivery waited.
     current = repo.pull(pull.number)
@@ -49,11 +53,63 @@ def start_on_opening(act: Act, pull: Pull) -> None:
     act.runs.add(start(new_run_id(), charter, branch), trigger)
 
 
-def _is_admitted(act: Act, pull: Pull, wanted: OnPullRequest) -> bool:
+def judge_head(act: Act, pull: Pull) -> None:
+    """Where the configuration or a writer has asked for it, the head is proven as it now stands."""
+    repo, trigger, wanted = act.repo, f"judged-{act.key}", _judging_wanted(act, pull)
+    if wanted is None or act.runs.was_triggered(trigger):
+        return
+    current = repo.pull(pull.number)
+    if current.state != "open" or (act.judgements and _is_judged(current, act.judgements[0])):
+        return
+    by_writer = repo.can_write(pull.user) or act.from_writer
+    if not by_writer and not _is_admitted(act, pull, trigger, wanted):
+        return
+    try:
+        charter, _ = _as_app(act).prepare(current, Start(wanted.flow), None)
+        if not act.home.repository.has(current.head.sha):
+            raise GitError("GitHub has yet to move the pull request's ref.")
+        if Plan(charter).judges_change:
+            launching.judge(act, charter, trigger)
+    except REFUSALS as refusal:
+        # An answer to each push would be noise. Opening the pull request, or a command, gets one.
+        log.info("not judged", repository=repo.name, pull=pull.number, why=reply_to(refusal)[0])
+
+
+def _judging_wanted(act: Act, pull: Pull) -> OnPullRequest | None:
+    known, earlier, app = act.known_config.on_pull_request, act.judgements, act.repo.app.login
+    # A repository's own flow of this kind is known by its first run, which needs no fetch to look up.
+    if known and known.flow in (PROVE, *_flows_of(earlier)) and not pull.draft and pull.author != app:
+        return known
+    asked = next((run for run in earlier if run.charter.starter != app), None)
+    if asked is None or earlier[0].ended_by not in (None, app):
+        return None
+    flow = asked.charter.flow.name
+    return known.model_copy(update={"flow": flow}) if known else OnPullRequest(flow=flow)
+
+
+def _flows_of(runs: list[Run]) -> list[str]:
+    return [run.charter.flow.name for run in runs]
+
+
+def _is_judged(pull: Pull, latest: Run) -> bool:
+    is_same = (latest.charter.base.commit, latest.charter.subject.target) == (pull.head.sha, pull.base.ref)
+    return is_same and latest.status != "cancelled"
+
+
+def _as_app(act: Act) -> Starter:
+    """As the starter, an outsider would be trusted, and invited to read confidential findings."""
+    payload = act.payload
+    return replace(act.starter, payload=app_as_sender(act.repo, payload.repository, payload.installation))
+
+
+def _is_admitted(act: Act, pull: Pull, trigger: str, wanted: OnPullRequest) -> bool:
     with act.runs.database.writing() as connection:
-        return outside_pulls.admit(
-            connection, act.repo.id, pull.number, pull.author, wanted.outsiders_per_day, time.time()
+        is_admitted = outside_runs.admit(
+            connection, act.repo.id, trigger, pull.author, wanted.outsiders_per_day, time.time()
         )
+    if not is_admitted:
+        log.info("outsiders' runs are used up for today", repository=act.repo.name, pull=pull.number)
+    return is_admitted
 
 
 def _within(charter: Charter, dollars: float) -> Charter:

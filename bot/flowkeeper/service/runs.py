@@ -42,9 +42,9 @@ class Runs:
         with self.database.reading() as connection:
             return runs.about(connection, repository_id, number)
 
-    def all_about(self, repository_id: int, number: int) -> list[Run]:
+    def all_about(self, repository_id: int, number: int, *, judges: bool = False) -> list[Run]:
         with self.database.reading() as connection:
-            return runs.all_about(connection, repository_id, number)
+            return runs.all_about(connection, repository_id, number, judges=judges)
 
     def was_triggered(self, trigger: str) -> bool:
         with self.database.reading() as connection:
@@ -115,8 +115,8 @@ def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:
 
 
 def check_only_active(connection: Connection, run: Run) -> None:
-    subject = run.charter.subject
+    """A run that only judges touches no branch, so it is in the way of its own kind alone."""
+    subject, judges = run.charter.subject, run.plan.judges_change
     for number in {subject.number, run.thread} - {0}:
-        other = runs.about(connection, subject.repository_id, number)
-        if other and not other.ending:
+        if other := runs.active_about(connection, subject.repository_id, number, judges=judges):
             raise AlreadyActive(other)

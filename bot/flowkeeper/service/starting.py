@@ -83,6 +83,11 @@ def mentioning(charter: Charter, launch: Unattended, nearest: Sequence[str] = ()
     return charter.model_copy(update={"notify": named})
 
 
+def _description(issue: Issue) -> Passage:
+    """No agent will read it, so it is not worth asking GitHub who may write."""
+    return Passage(source="issue", author=issue.author, text=visible_text(issue.body or ""), trusted=False)
+
+
 @dataclass(frozen=True)
 class Starter:
     settings: Settings
@@ -109,6 +114,9 @@ class Starter:
         pull = self.home.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
         if pull and command.base:
             raise CannotStart("base_on_pull")
+        only_proves = catalog.flow(command.flow).only_proves
+        if only_proves and not pull:
+            raise CannotStart("nothing_to_judge", command.flow)
         repository = self.payload.repository
         target = pull.base.ref if pull else command.base or repository.default_branch
         tip = default_head if target == repository.default_branch else _fetch(self.home, target)
@@ -134,7 +142,7 @@ class Starter:
             depth=command.depth,
             rubric=command.rubric,
         )
-        task = self._task(issue, command.task)
+        task = [_description(issue)] if only_proves else self._task(issue, command.task)
         request = Request(
             command.flow,
             options,
@@ -151,7 +159,7 @@ class Starter:
         charter = make_charter(self.settings, self.home.repository, catalog, request)
         if Plan(charter).uses_actions and not self._can_dispatch(default_head):
             raise CannotStart("no_workflow", WORKFLOW_PATH)
-        pull_branch = pull.head.ref if pull and is_ours else None
+        pull_branch = pull.head.ref if pull and is_ours and not only_proves else None
         return preflight.cleared(self.home, charter, pull_branch), pull_branch
 
     def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:

@@ -10,7 +10,8 @@ from flowkeeper.definitions.format import Language
 from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.github.models import OWN_CHECKS, Pull
 from flowkeeper.github.repo import MAX_FILES_LISTED
-from flowkeeper.publish.checks import Annotation, Check, Output
+from flowkeeper.publish.annotations import MAX_ANNOTATIONS, Annotation
+from flowkeeper.publish.checks import Check, Output
 from flowkeeper.publish.once import create_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.service.act import Act
@@ -21,8 +22,6 @@ from flowkeeper.text.secrets import redact
 # No stage's id has a space.
 CHECK_NAME = f"{OWN_CHECKS}flows and configuration"
 MAX_CHANGED = 100
-# GitHub takes this many annotations in one request.
-MAX_FAULTS = 50
 
 
 @dataclass
@@ -116,7 +115,7 @@ def _judge(files: Mapping[str, bytes]) -> Verdict:
 
 
 def _check(verdict: Verdict, secrets: list[str], language: Language) -> Check:
-    faults = list(islice(verdict.faults.values(), MAX_FAULTS))
+    faults = list(islice(verdict.faults.values(), MAX_ANNOTATIONS))
     annotations = [
         Annotation(
             path=fault.file,

@@ -42,7 +42,11 @@ class StoredRun:
 
 
 def _first(connection: Connection, *conditions: ColumnElement[bool]) -> StoredRun | None:
-    newest = select(runs).where(*conditions).order_by(runs.c.active.desc(), runs.c.created_at.desc())
+    newest = (
+        select(runs)
+        .where(*conditions)
+        .order_by(runs.c.judges, runs.c.active.desc(), runs.c.created_at.desc())
+    )
     row = connection.execute(newest.limit(1)).first()
     if row is None:
         return None
@@ -66,14 +70,19 @@ def numbered(repositories: Sequence[int], number: int) -> ColumnElement[bool]:
 
 
 def about(connection: Connection, repository_id: int, number: int) -> Run | None:
-    """The active run of an issue or pull request, or else its latest."""
+    """The active run of an issue or pull request, or else its latest. One that only judges comes last."""
     stored = _first(connection, numbered([repository_id], number))
     return stored.run if stored else None
 
 
-def all_about(connection: Connection, repository_id: int, number: int) -> list[Run]:
-    """The latest runs of an issue or pull request, newest first."""
-    on_it = numbered([repository_id], number)
+def active_about(connection: Connection, repository_id: int, number: int, *, judges: bool) -> Run | None:
+    stored = _first(connection, numbered([repository_id], number), runs.c.judges == judges)
+    return stored.run if stored and not stored.run.ending else None
+
+
+def all_about(connection: Connection, repository_id: int, number: int, *, judges: bool = False) -> list[Run]:
+    """The latest runs of an issue or pull request, newest first: those that only judge, or the others."""
+    on_it = numbered([repository_id], number) & (runs.c.judges == judges)
     newest = select(runs.c.state).where(on_it).order_by(runs.c.created_at.desc()).limit(RUNS_REMEMBERED)
     return list(map(Run.model_validate_json, connection.scalars(newest)))
 
@@ -173,6 +182,7 @@ def add(connection: Connection, run: Run, trigger: str) -> None:
             trigger=trigger,
             repository_id=repository_id,
             flow=flow,
+            judges=run.plan.judges_change,
             number=run.charter.subject.number,
             created_at=now,
             link_key=secrets.token_urlsafe(16),

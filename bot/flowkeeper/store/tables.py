@@ -63,6 +63,8 @@ runs = Table(
     Column("proven", Boolean, nullable=False, server_default=false()),
     # Its pull request may be merged long after it has ended.
     Column("merged", Boolean, nullable=False, server_default=false()),
+    # It only proves a change, and so may run beside another.
+    Column("judges", Boolean, nullable=False, server_default=false()),
     Index("runs_by_phase", "repository_id", "phase", "created_at", "id"),
     Index("runs_by_flow", "repository_id", "flow", "phase", "created_at", "id"),
     Index("runs_by_age", "active", "created_at"),
@@ -274,11 +276,11 @@ repositories = Table(
     Index("repositories_by_due", "due"),
 )
 
-outside_pulls = Table(
-    "outside_pulls",
+outside_runs = Table(
+    "outside_runs",
     metadata,
     Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("trigger", Text, primary_key=True),
     Column("author", Text, nullable=False),
     Column("admitted_at", Float, nullable=False),
 )

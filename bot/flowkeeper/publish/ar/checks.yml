@@ -56,3 +56,7 @@
   ar: متابعة بلا إثبات
 - en: Go on without proof
   ar: المتابعة دون إثبات الإصلاح
+- en: Could not be judged
+  ar: تعذّر الحكم عليه
+- en: Nothing to prove
+  ar: لا شيء يحتاج إلى إثبات

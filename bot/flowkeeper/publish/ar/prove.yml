@@ -12,3 +12,11 @@
   ar: "**غير مُثبَت:** {reason}."
 - en: "**Not judged,** since the run ended first."
   ar: "**لم يُحكَم عليه،** لأن التشغيل انتهى قبل ذلك."
+- en: "Judged: {commit} against {base}."
+  ar: "حُكم على {commit} مقارنةً بالإيداع {base}."
+- en: This fails, because the change claims to be a fix and its own tests don't bear that out.
+  ar: هذا إخفاق، لأن التغيير يدّعي أنه إصلاح واختباراته نفسها لا تؤيد ذلك.
+- en: This blocks nothing. Only a claimed fix can fail, when it fails a test or its new tests all pass without it.
+  ar: هذا لا يمنع شيئًا. لا يُخفق إلا تغيير يدّعي أنه إصلاح، وذلك حين يفشل في اختبار أو تنجح اختباراته الجديدة كلها من دونه.
+- en: The tests that prove the change also pass without this part of it.
+  ar: الاختبارات التي تثبت التغيير تنجح أيضًا من دون هذا الجزء منه.

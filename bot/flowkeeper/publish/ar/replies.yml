@@ -152,3 +152,5 @@
   ar: يمكن لمن يملك صلاحية الكتابة أن يفعل ذلك في لوحة التحكم أو على GitHub.
 - en: The commit has no parent to be compared with, so there is no change to prove.
   ar: ليس للإيداع إيداع سابق يُقارَن به، فلا يوجد تغيير لإثباته.
+- en: "{flow} judges a pull request's change, and this is an issue. Ask on the pull request, or use `/flow bugfix` to have a fix made."
+  ar: "يحكم المسار {flow} على تغيير في طلب سحب، وهذه مسألة. اطلبه في طلب السحب، أو استخدم `/flow bugfix` ليُصنَع إصلاح."

@@ -7,8 +7,8 @@ import pytest
 from flowkeeper.engine import events
 from flowkeeper.github.client import Unavailable
 from flowkeeper.publish import check_writer
-from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.annotations import Annotation
+from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import Check, Output
 from flowkeeper.publish.view import Links, View
 from flowkeeper.store.database import Database

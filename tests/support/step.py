@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -79,7 +80,7 @@ class Shop:
             timeout=240,
         )
         log = done.stdout.decode()
-        assert "Traceback" not in log, log
+        assert not re.search(r'File ".*/flowkeeper/', log), log
         outputs = dict(line.split("=", 1) for line in files["OUTPUT"].read_text().splitlines())
         return Ended(done.returncode, log, files["STEP_SUMMARY"].read_text(), outputs)
 

@@ -25,6 +25,7 @@ class JobLog:
     def __init__(self, secrets: Sequence[str]) -> None:
         self.secrets = secrets
         self._news = News()
+        self._doing: tuple[str | None, str] = None, ""
 
     def _inert(self, text: str) -> str:
         shown = reveal(redact(text.replace(BREAK, ""), self.secrets))
@@ -61,7 +62,9 @@ class JobLog:
 
     @contextmanager
     def working(self, claim: Claim) -> Iterator[None]:
-        if activity := ACTIVITIES.get(claim.job.work.kind):
+        activity = ACTIVITIES.get(claim.job.work.kind)
+        if activity and self._doing != (claim.job.stage, activity):
+            self._doing = claim.job.stage, activity
             self.say(f"  {activity}")
         yield
 

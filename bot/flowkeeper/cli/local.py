@@ -146,9 +146,12 @@ class LocalRun:
         if command is events.Skip and not (run.current and after.stages[run.current].status == "skipped"):
             refuse("--skip takes a run that waits at a stage which its flow marks `skippable`.")
 
-    def _drive(self, run_id: str, settings: Settings) -> int:
+    def _driver(self, run_id: str, settings: Settings) -> Driver:
         home = self._home(self._get(run_id).charter.subject.repository)
-        driver = Driver(settings, self._runs, home, self._secrets, self._terminal, self._terminal.patience)
+        return Driver(settings, self._runs, home, self._secrets, self._terminal, self._terminal.patience)
+
+    def _drive(self, run_id: str, settings: Settings) -> int:
+        driver = self._driver(run_id, settings)
         try:
             run = driver.drive(run_id)
             while run.round and (answer := self._terminal.ask(run)):

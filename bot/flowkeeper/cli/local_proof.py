@@ -1,27 +1,36 @@
 """Judges changes that are already committed in a person's checkout."""
 
 import getpass
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import cached_property
+from itertools import islice
 
 from flowkeeper.cli import exits
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import refuse
 from flowkeeper.cli.local import LocalRun
-from flowkeeper.cli.revisions import Change
-from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.cli.proof_terminal import ProofTerminal
+from flowkeeper.cli.revisions import Change, Revisions
+from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.flow import PROVE
 from flowkeeper.engine.charter import Charter, Options, Subject
 from flowkeeper.engine.decide import start
-from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.engine.run import Run
+from flowkeeper.git.repository import Repository
+from flowkeeper.git.splitting import changes_source_and_tests
+from flowkeeper.runner.setup import differing_setups
 from flowkeeper.service import charters
 
 
 class LocalProof(LocalRun):
-    def __init__(self, root: Path, *, json: bool) -> None:
+    _terminal: ProofTerminal
+
+    def __init__(self, revisions: Revisions, *, json: bool) -> None:
         super().__init__(json=json, asks=False)
-        self._root = root
+        self._terminal = ProofTerminal(json=json, asks=False, secrets=self._secrets)
+        self._revisions, self._root = revisions, revisions.root
 
     def judge(self, change: Change) -> int:
         run = self._add(self._charter_of(change))
@@ -30,6 +39,40 @@ class LocalProof(LocalRun):
         # A time limit leaves a run waiting, and the change unproven.
         return exits.FAILED if code == exits.WAITING else code
 
+    def judge_latest(self, history: list[Change], count: int) -> int:
+        # The newest commit's project says which files are tests.
+        newest = self._charter_of(history[0])
+        with self._refusing(self._root):
+            wanted = (each for each in history if self._has_source_and_tests(each, newest.toolchain))
+            changes = list(islice(wanted, count))
+        if len(changes) < count:
+            self._terminal.found_fewer(newest, len(changes), len(history), self._revisions.is_shallow)
+        judged: list[Run] = []
+        with suppress(KeyboardInterrupt):
+            for change in changes:
+                run = self._add(self._sharing_setup(self._charter_of(change), judged))
+                self._terminal.judging_next(run, judged, len(changes))
+                judged.append(self._driver(run.id, self._settings).drive(run.id))
+                self._terminal.judged(judged[-1])
+        code = exits.DONE if all(run.status == "done" for run in judged) else exits.FAILED
+        code = code if len(judged) == len(changes) else exits.INTERRUPTED
+        self._terminal.judged_all(judged, is_done=code == exits.DONE)
+        return code
+
+    def _has_source_and_tests(self, change: Change, toolchain: Toolchain) -> bool:
+        self._fetch(change)
+        return changes_source_and_tests(self._repository, change.since, change.commit, toolchain)
+
+    def _sharing_setup(self, charter: Charter, earlier: list[Run]) -> Charter:
+        """The result of setup is kept for each origin, so an earlier one that has the same is taken."""
+        toolchain, path = charter.toolchain, self._repository.path
+        for other in (run.charter for run in earlier if not toolchain.projects):
+            if other.toolchain == toolchain and not differing_setups(
+                path, other.origin, charter.origin, toolchain
+            ):
+                return charter.model_copy(update={"origin": other.origin})
+        return charter
+
     def _add(self, charter: Charter) -> Run:
         decision = start(charters.new_run_id(), charter)
         self._lock(decision.run.id)
@@ -37,24 +80,28 @@ class LocalProof(LocalRun):
         return decision.run
 
     def _charter_of(self, change: Change) -> Charter:
-        home = self._home(str(self._root))
+        subject = Subject(kind="checkout", repository=str(self._root), title=change.title[:120])
+        ends = change.since, change.commit
+        request = charters.Request(
+            PROVE, Options(), subject, getpass.getuser(), datetime.now(UTC), [], *ends, since=change.since
+        )
         with self._refusing(self._root):
-            # Each by its id, since the copy may have been made while the checkout was shallow.
-            for commit in (change.commit, change.since):
-                home.repository.fetch(home.remote(), commit)
-            files = checkout_definitions(self._root) or charters.definitions_at(home.repository, change.since)
-            request = charters.Request(
-                PROVE,
-                Options(),
-                Subject(kind="checkout", repository=str(self._root), title=change.title[:120]),
-                getpass.getuser(),
-                datetime.now(UTC),
-                [],
-                change.since,
-                change.commit,
-                since=change.since,
-            )
-            charter = charters.make_charter(self._settings, home.repository, load_catalog(files), request)
-        if not Plan(charter).judges_change:
+            self._fetch(change)
+            return charters.make_charter(self._settings, self._repository, self._catalog(change), request)
+
+    def _catalog(self, change: Change) -> Catalog:
+        files = checkout_definitions(self._root) or charters.definitions_at(self._repository, change.since)
+        catalog = load_catalog(files)
+        if not catalog.flow(PROVE).only_proves:
             refuse(f"This repository's own flow `{PROVE}` hides the built-in one. Give it another name.")
-        return charter
+        return catalog
+
+    def _fetch(self, change: Change) -> None:
+        """Each end by its id, since our copy may have been made while the checkout was shallow."""
+        if not self._repository.has_all([change.commit, change.since]):
+            for commit in (change.commit, change.since):
+                self._repository.fetch(self._home(str(self._root)).remote(), commit)
+
+    @cached_property
+    def _repository(self) -> Repository:
+        return self._home(str(self._root)).repository

@@ -12,6 +12,10 @@ def prove(
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Judge all that was committed since leaving REF.")
     ] = None,
+    last: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Judge the latest N commits that change source and tests."),
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Check that a commit's tests fail without its change and pass with it. It needs no model or key.
@@ -21,8 +25,9 @@ def prove(
     from flowkeeper.cli.revisions import read_revisions
 
     revisions = read_revisions(commit, base)
-    change = revisions.change()
+    changes = revisions.history() if last else [revisions.change()]
 
     from flowkeeper.cli.local_proof import LocalProof
 
-    raise typer.Exit(LocalProof(revisions.root, json=json).judge(change))
+    local = LocalProof(revisions, json=json)
+    raise typer.Exit(local.judge_latest(changes, last) if last else local.judge(changes[0]))

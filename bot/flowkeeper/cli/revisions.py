@@ -8,6 +8,7 @@ from flowkeeper.cli.checkout import checkout_root, git
 from flowkeeper.cli.exits import refuse
 
 DEEPEN = "This clone is shallow. Get its history with `git fetch --unshallow`."
+MAX_HISTORY = 2000
 _RANGE = re.compile(r"([^:]*?)\.\.\.?(.*)")
 
 
@@ -38,6 +39,21 @@ class Revisions:
         is_unfinished = commit == self._find("HEAD") and bool(self._ask("status", "--porcelain"))
         return Change(since, commit, title, self.base is None and " " in parents, is_unfinished)
 
+    def history(self) -> list[Change]:
+        """The commits that have one parent, newest first."""
+        commit = self._commit(self.name)
+        span = commit if self.base is None else f"{self._fork(commit, self.base)}..{commit}"
+        options = "--no-merges", "--min-parents=1", f"--max-count={MAX_HISTORY}", "--format=%P %H %s"
+        lines = self._ask("log", *options, span, "--")
+        if not lines:
+            refuse(self._with_remedy(f"{self.name!r} has no parent to be compared with."))
+        fields = (line.split(" ", 2) for line in lines.split("\n"))
+        return [Change(since, commit, title) for since, commit, title in fields]
+
+    @property
+    def is_shallow(self) -> bool:
+        return self._ask("rev-parse", "--is-shallow-repository") == "true"
+
     def _fork(self, commit: str, base: str) -> str:
         fork = self._ask("merge-base", self._commit(base), commit)
         if not fork:
@@ -66,8 +82,7 @@ class Revisions:
         return self._ask("rev-parse", "--quiet", "--verify", f"{found}^{{commit}}") if is_one else ""
 
     def _with_remedy(self, what: str) -> str:
-        is_shallow = self._ask("rev-parse", "--is-shallow-repository") == "true"
-        return f"{what} {DEEPEN}" if is_shallow else what
+        return f"{what} {DEEPEN}" if self.is_shallow else what
 
     def _ask(self, *args: str) -> str:
         """Empty where git finds nothing."""

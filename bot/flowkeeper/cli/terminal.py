@@ -15,7 +15,6 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
-from flowkeeper.cli.revisions import Change
 from flowkeeper.engine import events
 from flowkeeper.engine.rounds import open_questions
 from flowkeeper.engine.run import Run
@@ -79,9 +78,6 @@ class Terminal:
 
     def started(self, run: Run) -> None:
         self._show(self._errors, "started", run)
-
-    def judging(self, run: Run, change: Change) -> None:
-        self._show(self._errors, "judging", run, change)
 
     def takes_plan(self, earlier: Run) -> None:
         self._show(self._errors, "takes_plan", earlier)

@@ -112,7 +112,7 @@ Launch:
   rubric: As `--rubric`.
 OnPullRequest:
   notify: Whom to mention. Absent, an author with write access, or else the approvers.
-  outsidersPerDay: How many pull requests by people without write access get a run in 24 hours.
+  outsidersPerDay: How many runs the pull requests and pushes of people without write access get in 24 hours.
   outsiderDollars: The budget of each of those runs.
 Schedule:
   notify: Whom to mention. Absent, the approvers.

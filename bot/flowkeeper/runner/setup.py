@@ -1,5 +1,7 @@
 """Runs a project's setup commands."""
 
+from pathlib import Path
+
 import yaml
 from pathspec import GitIgnoreSpec
 
@@ -46,10 +48,14 @@ def setups(toolchain: Toolchain) -> list[Setup]:
 
 def stale_setups(job: Job) -> list[Setup]:
     """Those that read something in which the job's commit differs from its origin."""
-    spec, every = job.spec, setups(job.spec.toolchain)
-    if not every or spec.commit == spec.origin:
+    return differing_setups(job.repository, job.spec.origin, job.spec.commit, job.spec.toolchain)
+
+
+def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchain) -> list[Setup]:
+    every = setups(toolchain)
+    if not every or one == other:
         return []
-    changed = changed_paths(job.repository, spec.origin, spec.commit)
+    changed = changed_paths(repository, one, other)
 
     def is_stale(inputs: list[str] | None) -> bool:
         return bool(changed) if inputs is None else any(GitIgnoreSpec.from_lines(inputs).match_files(changed))

@@ -63,12 +63,12 @@ class Request:
     label: str | None = None
     # For a review: the tip of the branch that `base` is compared with.
     against: str | None = None
-    # Where that change begins, if the starter has said.
-    since: str | None = None
     # The runs that the subject has had, newest first.
     earlier: Sequence[Run] = ()
     # The text of a plan that the starter named, which is in no commit.
     loose_plan: str = ""
+    # Where the change to prove begins, if the starter has said.
+    since: str | None = None
 
 
 def make_charter(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> Charter:

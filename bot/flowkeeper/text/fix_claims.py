@@ -9,7 +9,7 @@ _CLOSES_ISSUE = re.compile(
 )
 # Elsewhere in a title these words are mostly names, as in "Add a fix command" and "Read fixed widths".
 _TITLE = re.compile(
-    r"(?:^|[:;,\])/]|\s-|\s(?:and|to)\s|#\d+|[A-Z]-\d+)\W*+fix(?:e[sd]|ing)?\b(?!-)"
+    r"(?:^|[:;,\])/]|\s-\s|\s(?:and|to)\s|#\d+|[A-Z]-\d+)\W*+fix(?:e[sd]|ing)?\b(?!-)"
     r"|(?<![\w`-])fix(?:es)?(?:\W*$| for\b)|\b(?:bug|hot)[ -]?fix|^\W*+bug\b",
     re.IGNORECASE,
 )

@@ -52,3 +52,11 @@
   ar: هذا إيداع دمج، لذا يُحكَم على كل ما أضافه إلى أصله الأول بوصفه تغييرًا واحدًا.
 - en: Your uncommitted changes are not judged. Commit them first to have them count.
   ar: لا يشمل الحكم تغييراتك غير المودَعة. أودِعها أولًا لتُحتسب.
+- en: "Commits that change both source and tests: {found} of the latest {searched}."
+  ar: "الإيداعات التي تغيّر المصدر والاختبارات معًا: {found} من أحدث {searched}."
+- en: This clone is shallow. Get its history with `git fetch --unshallow`.
+  ar: هذه نسخة ناقصة التاريخ. اجلب تاريخها بالأمر `git fetch --unshallow`.
+- en: "Proven: {proven} of {judged}."
+  ar: "المُثبَت: {proven} من {judged}."
+- en: "`flowkeeper prove COMMIT` shows all that is found about one."
+  ar: "يعرض `flowkeeper prove COMMIT` كل ما وُجد عن إيداع واحد."

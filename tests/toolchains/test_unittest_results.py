@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.projects import outcomes
+from tests.support.projects import outcomes, toolchain_of
 from tests.support.python import environment_with, short_outcomes, suite_under
 
 PASSING = "import unittest\nclass T(unittest.TestCase):\n    def test_ok(self): pass"
@@ -114,3 +114,22 @@ def test_django_runs_in_one_process_so_that_a_crash_is_named(django):
         "tests/test_a.py::T::test_fails": "failed",
         "tests/test_b.py::T::test_ok": "failed",
     }
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"manage.py": MANAGE % "sys.argv"},
+        {"runtests.py": MANAGE % "['runtests.py', 'test']"},
+        {"tox.ini": "[testenv]\nsetenv=DJANGO_SETTINGS_MODULE=tests.settings\ncommands=django-admin test"},
+        {"requirements.txt": "django"},
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_a_django_app_is_run_its_own_way_and_narrowed(django, files):
+    toolchain = toolchain_of(DJANGO_APP | files)
+
+    report = django(DJANGO_APP | files, ["tests/test_a.py"], test=toolchain.test, env=toolchain.env)
+
+    assert short_outcomes(report) == {"T::test_database": "passed", "T::test_fails": "failed"}
+    assert not report.whole

@@ -7,23 +7,28 @@ from flowkeeper.toolchains.runners.registry import runner_in
 
 
 def find(files: Files) -> Target | None:
-    makefile = next(
-        (files.text(name) for name in ("GNUmakefile", "makefile", "Makefile") if name in files), ""
-    )
-    makefile = makefile.replace("\\\n", " ")
     for target in ("test", "check"):
-        rules = re.findall(
-            rf"(?m)^(?:[\w.-]+ +)*{target}(?: +[\w.-]+)* *::?(?![:=])[^;\n]*(.*(?:\n(?:[\t#].*|$))*)",
-            makefile,
-        )
-        if rules:
-            recipe = _expand(re.sub(r"(?m)^\t?#.*", "", "\n".join(rules)), makefile)
+        if (commands := recipe(files, target)) is not None:
             # A folder of the target's name would have make report success and run nothing.
             shadowed = files.matching(rf"{target}/.*") and not re.search(
-                rf"\.PHONY *:.*\b{target}\b", makefile
+                rf"\.PHONY *:.*\b{target}\b", _makefile(files)
             )
-            return Target(f"{_report_variable(recipe)}make {'-B ' if shadowed else ''}{target}", recipe)
+            return Target(f"{_report_variable(commands)}make {'-B ' if shadowed else ''}{target}", commands)
     return None
+
+
+def recipe(files: Files, target: str) -> str | None:
+    """None when there is no such target."""
+    makefile, name = _makefile(files), re.escape(target)
+    rules = re.findall(
+        rf"(?m)^(?:[\w.-]+ +)*{name}(?: +[\w.-]+)* *::?(?![:=])[^;\n]*(.*(?:\n(?:[\t#].*|$))*)", makefile
+    )
+    return _expand(re.sub(r"(?m)^\t?#.*", "", "\n".join(rules)), makefile) if rules else None
+
+
+def _makefile(files: Files) -> str:
+    texts = (files.text(name) for name in ("GNUmakefile", "makefile", "Makefile") if name in files)
+    return next(texts, "").replace("\\\n", " ")
 
 
 def _expand(recipe: str, makefile: str) -> str:

@@ -76,7 +76,7 @@ class Hooks:
             "stopTest": lambda _: setattr(self, "_inside", None),
             "addError": self._fault,
             "addFailure": self._fault,
-            "addSubTest": lambda test, _, error: error and self._fault(test, error),
+            "addSubTest": lambda test, _, error: self._fault(test, error) if error else None,
             "addSkip": self._skip,
             "addExpectedFailure": lambda test, _: self._skip(test, "expected to fail"),
             "addUnexpectedSuccess": lambda _: self._reporter.note("failed", "It was expected to fail."),

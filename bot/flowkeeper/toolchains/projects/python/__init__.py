@@ -1,0 +1,60 @@
+"""Python projects. Whatever installs them, the result is a .venv that has pytest."""
+
+from posixpath import relpath
+
+from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
+from flowkeeper.toolchains.projects.python import layout
+from flowkeeper.toolchains.projects.python.declared import declared_in
+from flowkeeper.toolchains.projects.python.install import Installation
+from flowkeeper.toolchains.projects.python.interpreter import allowed_minors, python_for
+from flowkeeper.toolchains.projects.python.manifest import has_manifest
+from flowkeeper.toolchains.projects.python.testing import pytest_config, testing_for
+from flowkeeper.toolchains.runners.pytest import PYTEST_MODULE, TEST_MODULE
+
+
+def find(files: Files) -> Project | None:
+    if not files.matching(r".*\.py|pyproject\.toml"):
+        return None
+    minors = allowed_minors(files)
+    declared = declared_in(files, minors[0])
+    testing = testing_for(files, declared)
+    installation = Installation(files, declared, testing.packages, python_for(minors))
+    installer, setup = installation.commands()
+
+    tests = files.matching(PYTEST_MODULE) or files.matching(TEST_MODULE)
+    has_tests = tests or "python_files" in pytest_config(files) or files.matching(r"tests?/.*\.py")
+    env = testing.env | declared.env
+    path = env.pop("PYTHONPATH", "").split(":")
+    if not installation.is_packaged:
+        path += ["src", "."] if files.matching(r"src/.*\.py") else ["."]
+    if folders := [relpath(f"/{entry}", f"/{testing.folder}") for entry in path if entry]:
+        env["PYTHONPATH"] = ":".join(dict.fromkeys(folders))
+    if installer == "uv":
+        # Otherwise `uv run` would want the network.
+        env["UV_NO_SYNC"] = "1"
+    return Project(
+        stack=f"Python, {installer}",
+        runner=testing.runner,
+        setup=setup,
+        test=testing.command if has_tests or has_manifest(files) else None,
+        needs=["python3"],
+        setup_inputs=installation.inputs(),
+        weight=len(tests),
+        env=env,
+        test_paths=layout.test_paths(files),
+        members=layout.members(files),
+    )
+
+
+def _prefers_make(files: Files, project: Project, target: Target) -> bool:
+    """Python files beside a Makefile may be a C project's helpers, which the recipe builds for and runs."""
+    return project.runner == "pytest" and not has_manifest(files) and "unittest" not in target.recipe
+
+
+LANGUAGE = Language(
+    find=find,
+    programs=r"python[\d.]*|py\.?test|pip3?|uv|poetry|coverage|django-admin|manage\.py|\.venv",
+    manifests=r"pyproject\.toml|setup\.py|setup\.cfg|requirements\.txt|manage\.py|Pipfile",
+    test_paths=["conftest.py"],
+    prefers_make=_prefers_make,
+)

@@ -1,0 +1,156 @@
+"""The commands that install a Python project, and what its tests need, into .venv."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from flowkeeper.toolchains.projects.project import Files
+from flowkeeper.toolchains.projects.python import manifest
+from flowkeeper.toolchains.projects.python.declared import Declared
+from flowkeeper.toolchains.projects.python.manifest import MANIFESTS, for_tests, texts
+from flowkeeper.toolchains.projects.python.requirements import is_test_package
+
+COMPILED_SUFFIXES = ["c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90"]
+# `venv` spends nearly all of its time compiling pip. The base interpreter's pip, if it has one, skips that.
+QUICK_VENV = (
+    '{python} -m venv --without-pip .venv && "$(readlink -f .venv/bin/python)" -m pip --python .venv'
+    " install --no-compile pip || {python} -m venv .venv"
+)
+# tox may ask for these extras too. Some bring plugins that run linters as tests.
+NOT_FOR_TESTS = re.compile(r"docs?|lint(ing)?|check|type|enabler")
+PIP, UV_PIP = ".venv/bin/pip install", "~/.tools/bin/uv pip install"
+
+
+class Installation:
+    def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
+        self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
+        self._pyproject = files.manifest("pyproject.toml")
+        self._is_complete = declared.is_complete
+        self._guesses = not (declared.is_complete or declared.requirements.names_a_list)
+
+    @property
+    def is_packaged(self) -> bool:
+        """An application's pyproject.toml often lists dependencies for a layout that no backend can build."""
+        project, tool = self._pyproject["project"], self._pyproject["tool"]
+        if tool["poetry"]["package-mode"].raw is False or tool["pdm"]["distribution"].raw is False:
+            return False
+        signs = [self._pyproject["build-system"], tool["setuptools"], project["dynamic"], project["scripts"]]
+        return "setup.py" in self._files or any(signs) or bool(project and self._wanted.installs_project)
+
+    def commands(self) -> tuple[str, list[str]]:
+        """The installer's name, and its commands."""
+        if "uv.lock" in self._files or (self._pyproject["tool"]["uv"] and self._pyproject["project"]):
+            return "uv", self._with_uv()
+        if "poetry.lock" in self._files or self._pyproject["tool"]["poetry"]:
+            return "Poetry", self._with_poetry()
+        return "pip", self._with_pip()
+
+    def inputs(self) -> list[str] | None:
+        paths = list(dict.fromkeys([*self._usual_files(), *self._wanted.files, *self._wanted.constraints]))
+        # A folder that is installed by copying goes stale with any edit.
+        copies = r"(?m)^(\.(?!\s*$|\[)|file:)" if self.is_packaged else r"(?m)^(\.|file:)"
+        if re.search(copies, "\n".join(map(self._files.text, paths))) or self._copies_a_folder():
+            return None
+        inputs = [*MANIFESTS, "*requirements*.txt", "requirements/", "constraints*.txt", ".python-version"]
+        compiled = [f"*.{suffix}" for suffix in COMPILED_SUFFIXES]
+        if self.is_packaged and self._files.matching(rf".*\.({'|'.join(COMPILED_SUFFIXES)})"):
+            inputs += [*compiled, "Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build"]
+        return [*inputs, *(f"/{path}" for path in paths)]
+
+    def _copies_a_folder(self) -> bool:
+        poetry, uv = self._pyproject["tool"]["poetry"], self._pyproject["tool"]["uv"]
+        tables = [uv["sources"], poetry["dependencies"], poetry["dev-dependencies"]]
+        tables += [poetry["group"][name]["dependencies"] for name in poetry["group"].names]
+        sources = [table[name] for table in tables for name in table.names]
+        return any(each["path"] and not (each["editable"].raw or each["develop"].raw) for each in sources)
+
+    def _with_pip(self) -> list[str]:
+        extras, groups = self._extras(), self._groups(self._pyproject["dependency-groups"].names)
+        commands = [f"{PIP} 'pip>=25.1'"] if groups else []
+        # On their own, because pip refuses to mix a file of hashes with anything unhashed.
+        if usual := self._usual_files():
+            commands.append(f"{PIP} {shlex.join(word for path in usual for word in ('-r', path))}")
+        pdm = self._pyproject["tool"]["pdm"]["dev-dependencies"]
+        others = [text for name in self._groups(pdm.names) for text in texts(pdm[name])]
+        commands += self._declared(PIP, usual, [*others, *manifest.tests_require(self._files)])
+        if self.is_packaged:
+            own = ["-e", f".[{','.join(extras)}]" if extras else "."]
+        else:
+            project = self._pyproject["project"]
+            lists = [project["dependencies"], *(project["optional-dependencies"][extra] for extra in extras)]
+            own = [text for listed in lists for text in texts(listed)]
+        own += [*([] if usual else manifest.of_pipfile(self._files)), *(f"--group={name}" for name in groups)]
+        # Before 3.12 the usual way brings setuptools too, which dependencies may import without saying so.
+        create = "{python} -m venv .venv" if commands or own else QUICK_VENV
+        return [create.format(python=self._python), *commands, f"{PIP} {shlex.join([*own, *self._runner])}"]
+
+    def _with_uv(self) -> list[str]:
+        sync = ["~/.tools/bin/uv sync"]
+        if "uv.lock" in self._files:
+            sync.append("--frozen")
+        if ".python-version" in self._files:
+            # uv would download that very version, from a host that the sandbox may not reach.
+            sync.append(f"--python {self._python}")
+        if self._pyproject["tool"]["uv"]["workspace"]:
+            sync.append("--all-packages")
+        sync += [f"--extra {shlex.quote(name)}" for name in self._extras()]
+        groups = self._groups(self._pyproject["dependency-groups"].names)
+        sync += [f"--group {shlex.quote(name)}" for name in groups if name != "dev"]
+        if "uv.lock" not in self._files:
+            sync.append("&& rm uv.lock")
+        rest = [*self._declared(UV_PIP), f"{UV_PIP} {' '.join(self._runner)}"]
+        return [_install_tool("uv"), " ".join(sync), *rest]
+
+    def _with_poetry(self) -> list[str]:
+        install = ["~/.tools/bin/poetry install"]
+        groups = self._pyproject["tool"]["poetry"]["group"]
+        optional = [name for name in self._groups(groups.names) if groups[name]["optional"].raw]
+        install += [f"--with {shlex.quote(name)}" for name in optional]
+        install += [f"--extras {shlex.quote(name)}" for name in self._extras()]
+        if "poetry.lock" not in self._files:
+            install.append("&& rm poetry.lock")
+        # Poetry installs into a .venv that it finds in the project.
+        create = f"{self._python} -m venv .venv"
+        rest = [*self._declared(PIP), f"{PIP} {' '.join(self._runner)}"]
+        return [_install_tool("poetry"), create, " ".join(install), *rest]
+
+    def _declared(self, pip: str, installed: Iterable[str] = (), others: Iterable[str] = ()) -> list[str]:
+        """These were meant for another machine. One that fails here may leave most tests able to run."""
+        names = [name for name in [*self._wanted.packages, *others] if is_test_package(name)]
+        arguments = [f"-r{path}" for path in self._wanted.files if path not in installed]
+        arguments += [f"-e./{folder}" for folder in self._wanted.folders]
+        arguments += [name.strip() for name in names if name not in self._runner]
+        if not arguments:
+            return []
+        pip = " ".join([pip, *(shlex.quote(f"-c{path}") for path in self._wanted.constraints)])
+        listed = shlex.join(dict.fromkeys(arguments))
+        return [f'{pip} {listed} || for each in {listed}; do {pip} "$each" || true; done']
+
+    def _usual_files(self) -> list[str]:
+        if self._is_complete and self.is_packaged:
+            return []
+        return manifest.requirements_files(self._files, or_development=self._guesses)
+
+    def _extras(self) -> list[str]:
+        known = manifest.extras_of(self._files)
+        # What setup.py has can't be listed.
+        named = [name for name in self._wanted.extras if "setup.py" in self._files or _is_among(name, known)]
+        # PDM takes extras for groups.
+        named += [name for name in self._wanted.groups if name in known and self._pyproject["tool"]["pdm"]]
+        if self._wanted.all_extras and not self._pyproject["tool"]["uv"]["conflicts"]:
+            named += known
+        named = [name for name in named if not NOT_FOR_TESTS.fullmatch(name)]
+        return list(dict.fromkeys([*for_tests(known, or_development=self._guesses), *named]))
+
+    def _groups(self, known: list[str]) -> list[str]:
+        named = [name for name in self._wanted.groups if _is_among(name, known)]
+        return list(dict.fromkeys([*for_tests(known, or_development=self._guesses), *named]))
+
+
+def _is_among(name: str, known: list[str]) -> bool:
+    return name.replace("_", "-").lower() in [each.replace("_", "-").lower() for each in known]
+
+
+def _install_tool(name: str) -> str:
+    """Outside .venv, which the tool may replace or prune."""
+    return f"python3 -m venv ~/.tools && ~/.tools/bin/pip install {name}"

@@ -1,54 +1,136 @@
-"""Starts a project's services in the job's sandbox."""
+"""Starts a project's services in the job's sandbox, and stops the job when one of them dies."""
 
+import re
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 
 from flowkeeper.engine.protocol import Problem
+from flowkeeper.runner.activity import Activity, read_activity
 from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import Failed, new_log
+from flowkeeper.runner.failure import EXPECTED, Failed, new_log
 from flowkeeper.sandbox.process import Process
 from flowkeeper.sandbox.session import Session
-from flowkeeper.sandbox.shell import TooLarge
 
-# A command that stays in the foreground never says that it is ready. It is taken to be once a new port has
-# stayed open for a moment, or when it has printed nothing for a while.
+# A command that stays in the foreground never says that it is ready. It is taken to be once a new socket has
+# stayed open for a moment. A worker opens none, and is taken to be once it has been quiet for a while.
 LISTENING_SECONDS = 2
 QUIET_SECONDS = 10
 MAX_WAIT_SECONDS = 60
-LISTENING = b"0A"
+CHECK_SECONDS = 1
+GOES_TO_BACKGROUND = re.compile(r"(?s)(?!.*\bwait\b).*(?<![&>|<])&(?:\s|\)|$)")
+WAITS = re.compile(r"\b(until|while)\b|\bwait")
 
 
-def start_services(job: Job, session: Session) -> None:
-    for command in job.spec.toolchain.services:
-        job.pulse.announce(f"service: {command}")
-        log, ports = new_log(), _ports(session)
-        with session.start(command, log) as process:
-            exit_code = _await_ready(session, process, ports)
-        if exit_code:
-            message = (
-                f"The service `{command}` exited with status {exit_code}. "
-                "Correct it, or `services` in .github/flowkeeper.yml."
-            )
-            raise Failed(Problem(cause="setup", message=message, log=log.text))
+@dataclass
+class Service:
+    command: str
+    process: Process
+    # What it added to the sandbox by the time that it was ready.
+    own: Activity = Activity()
+
+    def fail(self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml.") -> Failed:
+        message = f"The service `{self.command}` {what}. {remedy}"
+        return Failed(Problem(cause="setup", message=message, log=self.process.output.text))
 
 
-def _await_ready(session: Session, process: Process, ports_before: set[bytes]) -> int | None:
-    started = since = time.monotonic()
-    seen = (0, False)
-    while (exit_code := process.wait(0.1)) is None:
-        now, listening = time.monotonic(), bool(_ports(session) - ports_before)
-        state = (0 if listening else process.output.size, listening)
-        if state != seen:
-            seen, since = state, now
-        long_enough = LISTENING_SECONDS if listening else QUIET_SECONDS
-        if now - since >= long_enough or now - started >= MAX_WAIT_SECONDS:
-            break
-    return exit_code
+class Services:
+    def __init__(self, job: Job, session: Session, stack: ExitStack) -> None:
+        self._job, self._session, self._stack = job, session, stack
+        # With no sandbox, the machine's other processes and ports can't be told from a service's.
+        self._isolated = job.launcher.bubblewrap is not None
+        self._started: list[Service] = []
+        self._death: Failed | None = None
 
+    def start(self) -> None:
+        """Each is ready before the next one starts."""
+        for command in self._job.spec.toolchain.services:
+            self._job.pulse.announce(f"service: {command}")
+            before = read_activity(self._session)
+            service = Service(command, self._stack.enter_context(self._session.start(command, new_log())))
+            self._await_ready(service, before)
+            self._started.append(service)
+        self._check()
+        if self._started:
+            self._stack.enter_context(self._watching())
 
-def _ports(session: Session) -> set[bytes]:
-    rows = []
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with suppress(OSError, TooLarge):
-            rows += [line.split() for line in session.read(table, 1 << 20).splitlines()]
-    return {row[1] for row in rows if row[3:4] == [LISTENING]}
+    def _await_ready(self, service: Service, before: Activity) -> None:
+        started = since = time.monotonic()
+        seen = (0, False)
+        may_be_worker = any(each.own.sockets for each in self._started) and not WAITS.search(service.command)
+        while True:
+            exit_code = service.process.follow(0.1)
+            self._follow(0.01)
+            self._check()
+            now, service.own = time.monotonic(), read_activity(self._session) - before
+            listening = bool(service.own.sockets)
+            state = (0 if listening else service.process.output.size, listening)
+            if state != seen:
+                seen, since = state, now
+            if exit_code is not None:
+                is_starting = self._isolated and service.own.processes and not listening
+                if exit_code or not is_starting or now - started >= QUIET_SECONDS:
+                    return
+            elif now - since >= (LISTENING_SECONDS if listening else QUIET_SECONDS) and (
+                listening or may_be_worker
+            ):
+                return
+            elif now - started >= MAX_WAIT_SECONDS:
+                raise service.fail(
+                    f"neither ended nor listened on a socket within {MAX_WAIT_SECONDS} seconds",
+                    "Correct it in .github/flowkeeper.yml. If it needs no socket, end it with `&`.",
+                )
+
+    def _follow(self, seconds: float) -> None:
+        """A service whose output nobody reads would soon be blocked."""
+        for service in self._started:
+            service.process.follow(seconds)
+
+    def _check(self) -> None:
+        now = None
+        for service in self._started:
+            exit_code = service.process.follow(0.001)
+            if exit_code:
+                raise service.fail(f"exited with status {exit_code}")
+            was_to_stay = service.own.sockets or GOES_TO_BACKGROUND.match(service.command)
+            if exit_code == 0 and was_to_stay and self._isolated:
+                now = now or read_activity(self._session)
+                if not service.own.goes_on_in(now):
+                    service.process.follow(0.01)
+                    raise service.fail("has stopped running")
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        over = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=[over], daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
+            # It may have died in the last moment, and have been the reason that tests failed.
+            with suppress(*EXPECTED):
+                self._note_death()
+            if self._death:
+                raise self._death
+
+    def _watch(self, over: threading.Event) -> None:
+        checked = time.monotonic()
+        # A job that is cancelled or out of time finds that out for itself.
+        with suppress(*EXPECTED):
+            while not over.is_set() and not self._death:
+                self._follow(0.05)
+                if time.monotonic() - checked >= CHECK_SECONDS:
+                    checked = time.monotonic()
+                    self._note_death()
+        if self._death:
+            self._job.watch.cancel()
+
+    def _note_death(self) -> None:
+        try:
+            self._check()
+        except Failed as death:
+            self._death = self._death or death

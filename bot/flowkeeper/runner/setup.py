@@ -79,8 +79,10 @@ def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
         done = session.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
+            error = first_error(done.output).partition("\n")[0].strip()
             sentences = [
                 f"The setup command `{command}` exited with status {done.exit_code}.",
+                *([f'Its first error was "{error}".'] if error else []),
                 *(f"It was kept from {host}: {reason}." for host, reason in refusals),
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]

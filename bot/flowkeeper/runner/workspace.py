@@ -1,7 +1,7 @@
 """A job's throwaway workspace: its layer, moved to the job's commit."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 from flowkeeper.engine.protocol import AgentSpec, Problem
 from flowkeeper.runner.bundle import make_bundle
@@ -13,7 +13,7 @@ from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers
 from flowkeeper.runner.live_files import LiveFiles
 from flowkeeper.runner.registries import registry_hosts
-from flowkeeper.runner.services import start_services
+from flowkeeper.runner.services import Services
 from flowkeeper.runner.setup import check_programs, run_setup, stale_setups
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.folders import copy
@@ -66,14 +66,17 @@ class Workspace:
                 with self._mendable():
                     run_setup(job, session, allowance, set_up_again)
         allowance = self._allowance(setup_hosts if installs else [])
-        with job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session:
+        with (
+            job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session,
+            ExitStack() as stack,
+        ):
             if set_up_again:
                 self._leftovers |= self._checkout(session).restore(spec.commit)
             else:
                 self._enter(session)
             self._lay_artifacts(session)
             with self._mendable():
-                start_services(job, session)
+                Services(job, session, stack).start()
             if spec.toolchain.services and spec.kind == "agent":
                 self._leftovers |= self._checkout(session).leftovers()
             yield session

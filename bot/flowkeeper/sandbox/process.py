@@ -68,6 +68,16 @@ class Process:
                 self._transfer(key.fd)
         return self._exit_code
 
+    def follow(self, seconds: float) -> int | None:
+        """As `wait`, but once the command has ended it reads the output of what that left running."""
+        if self._exit_code is None:
+            return self.wait(seconds)
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            moved = [self._transfer(descriptor) for descriptor in list(self._outputs)]
+            time.sleep(0 if any(moved) else left)
+        return self._exit_code
+
     def hang_up(self) -> None:
         """Has the supervisor kill the command. Another thread may be waiting for it."""
         with suppress(OSError):

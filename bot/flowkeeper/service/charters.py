@@ -23,6 +23,7 @@ from flowkeeper.service.homes import branch_name
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
+from flowkeeper.toolchains.warnings import result_warnings
 
 MAX_MANIFEST_BYTES = 2_000_000
 MAX_CONVENTIONS_BYTES = 40_000
@@ -104,6 +105,7 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
     paths = repository.paths(charter.origin)
     charter = _with_project(charter, repository, paths)
     warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
+    warnings += result_warnings(charter.toolchain) if Plan(charter).proves else []
     warnings += _checkout_warnings(repository, charter.origin, paths)
     if not request.subject.installation and any(each.runs_on == "external" for each in Plan(charter).stages):
         warnings.append(

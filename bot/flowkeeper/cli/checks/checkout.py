@@ -11,10 +11,11 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.projects import commands_for
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.protocol import Suite, Toolchain
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
+from flowkeeper.toolchains.warnings import result_warnings
 
 
 def definitions(site: Site) -> Iterator[Finding]:
@@ -51,12 +52,31 @@ def _commands(root: Path, config: RepoConfig, sandbox: SandboxStatus) -> Iterato
 
 def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]:
     if toolchain.test:
-        commands = [*(f"setup: {command}" for command in toolchain.setup), f"test: {toolchain.test}"]
+        commands = _listed(toolchain)
         yield Finding("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))
     else:
         yield Finding("note", "project", "No tests were detected. Set `test` in .github/flowkeeper.yml.")
+    yield from (Finding("note", "project", warning) for warning in result_warnings(toolchain))
+    for suite in toolchain.suites:
+        yield _of_suite(suite, sandbox)
     if sandbox.works and (missing := [name for name in toolchain.needs if name not in sandbox.programs]):
         remedy = "Install what is missing, or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         yield Finding(
             "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"
         )
+
+
+def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Finding:
+    missing = [name for name in dict.fromkeys(suite.needs) if sandbox.works and name not in sandbox.programs]
+    if missing or not suite.test:
+        why = f"the sandbox has no {', '.join(missing)}" if suite.test else "there are too many projects"
+        return Finding("note", "project", f"{suite.name} will not be tested, because {why}.")
+    return Finding("ok", "project", "\n".join([suite.name, *_listed(suite)]))
+
+
+def _listed(commands: Toolchain | Suite) -> list[str]:
+    return [
+        *(f"setup: {command}" for command in commands.setup),
+        *(f"build: {command}" for command in commands.build),
+        f"test: {commands.test}",
+    ]

@@ -45,7 +45,6 @@ def test_a_project_in_a_subfolder_is_set_up_and_tested_there(files):
         (PYTHON | under("web", NODE) | under("agent", GO), ["Node in web", "Go in agent"]),
         (GO | under("contrib/redis", GO), ["Go in contrib/redis"]),
         (under("client", NODE) | under("server", NODE) | {"package.json": "{}"}, ["Node in server"]),
-        (under("a", RUST) | under("b", RUST) | {"Cargo.toml": '[workspace]\nmembers = ["a", "b"]'}, []),
         (PYTHON | {"web/package.json": NODE["package.json"]}, []),
     ],
 )

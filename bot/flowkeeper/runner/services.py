@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flowkeeper.engine.protocol import Problem
 from flowkeeper.runner.activity import Activity, read_activity
@@ -29,7 +29,7 @@ class Service:
     command: str
     process: Process
     # What it added to the sandbox by the time that it was ready.
-    own: Activity = Activity()
+    own: Activity = field(default_factory=Activity)
 
     def fail(self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml.") -> Failed:
         message = f"The service `{self.command}` {what}. {remedy}"

@@ -18,7 +18,7 @@ from flowkeeper.toolchains.reports.results import readable
 
 REFUSALS_NAMED = 5
 MAX_OUTPUT_BYTES = 2_000_000
-LAST_CHARACTERS = 2_500
+LAST_CHARACTERS = 2_000
 # Of the job's time, for one command that sets up a suite beside the main one.
 OTHER_SUITE_SHARE = 0.25
 

@@ -19,7 +19,8 @@ RUNS_TESTS = re.compile(
     r"(?!echo |.*\b(?:install|sync|add)\b[^;&|]*$|(?:if )?test +[-\"$!])"
     r".*?(?<![\w.-])(py\.?test|unittest|tox|nox|(run_?)?tests?|jest|vitest|mocha|ava|tape?|jasmine|ctest|nextest"
     r"|gotestsum|rspec|phpunit|coverage run|llvm-cov|tarpaulin|make check|npm (t|it|cit)"
-    r"|(npm|pnpm|yarn) (run )?(cov|ci|unit)\w*|mvnw?\b.*\b(verify|package)|gradlew?\b.*\b(build|check))\b"
+    r"|(npm|pnpm|yarn) ((run )?(cov|unit)\w*|run ci)"
+    r"|mvnw?\b.*\b(verify|package)|gradlew?\b.*\b(build|check))\b"
     r"|.*\bmvnw?\b.*\binstall\b"
 )
 EXPRESSION = re.compile(r"\$\{\{ *(.*?) *\}\}")

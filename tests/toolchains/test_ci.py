@@ -35,6 +35,7 @@ WORKFLOW = """
               cat > .env <<EOF
               npm run deploy
               EOF
+              (cd ../ui && yarn)
               export TZ=UTC
               npm test -- \\
                 --${{ env.CI_MODE }} --${{ matrix.extra }}
@@ -53,6 +54,7 @@ def files_with(workflow):
 def test_only_what_the_jobs_that_test_always_run_is_given():
     assert [(step.command, step.folder, step.env, step.runs_tests) for step in files_with(WORKFLOW).ci] == [
         ("npm ci --legacy-peer-deps", "web", {"CI_MODE": "fast"}, False),
+        ("yarn", "ui", {"CI_MODE": "fast"}, False),
         ("npm test -- --fast --all", "web", {"CI_MODE": "fast", "TZ": "UTC"}, True),
         ("pytest", "api", {"CI_MODE": "fast", "VERSION": "3.10"}, True),
     ]

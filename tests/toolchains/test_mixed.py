@@ -71,12 +71,18 @@ def test_a_manifest_among_examples_fixtures_or_copied_code_is_no_project(folder)
     assert (toolchain.needs[0], toolchain.suites) == ("cargo", [])
 
 
+def test_a_subfolders_script_with_no_results_is_not_the_main_project():
+    script = {"package.json": '{"scripts": {"test": "./e2e"}}', **{f"{name}.test.js": "" for name in "abc"}}
+
+    assert toolchain_of(under("api", GO) | under("web", script)).test.startswith("cd api && ")
+
+
 def test_projects_past_the_limit_are_still_named():
-    files = {path: text for number in range(18) for path, text in under(f"m{number:02}", GO).items()}
+    files = {path: text for number in range(32) for path, text in under(f"m{number:02}", GO).items()}
 
     left_out = [suite.name for suite in toolchain_of(files).suites if suite.test is None]
 
-    assert left_out == ["Go in m16", "Go in m17"]
+    assert left_out == ["Go in m30", "Go in m31"]
 
 
 def test_a_configured_command_is_all_that_is_tested_and_gets_its_folders_setup():

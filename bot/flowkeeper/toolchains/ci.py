@@ -27,8 +27,8 @@ EXPRESSION = re.compile(r"\$\{\{ *(.*?) *\}\}")
 # What only GitHub's runner could fill in.
 UNRESOLVED = re.compile(r"\$\{\{|\$\{?(GITHUB|RUNNER)_")
 OTHER_SYSTEM = re.compile(r"(?i)windows|macos")
-OPENS_BLOCK = re.compile(r"(?:^|[;&|] *|\b(?:then|do|else) +)(?:if|for|while|until|case) |\{$")
-CLOSES_BLOCK = re.compile(r"(?:^|; *)(?:fi|done|esac)\b|^\}")
+OPENS_BLOCK = re.compile(r"(?:^|[;&|] *|\b(?:then|do|else) +)(?:if|for|while|until|case) |[{(]$")
+CLOSES_BLOCK = re.compile(r"(?:^|; *)(?:fi|done|esac)\b|^[})]")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def read_steps(workflows: list[str], text: Callable[[str], str]) -> list[CiStep]
             if not OTHER_SYSTEM.search(job["runs-on"].text) and len(steps) < MAX_COMMANDS:
                 own = list(_of_job(f"{path}:{name}", workflow, job, text))
                 steps += own if any(step.runs_tests for step in own) else []
-    return [step for step in steps if not UNRESOLVED.search(step.command + step.folder)]
+    return [step for step in steps if not UNRESOLVED.search(step.command) and "$" not in step.folder]
 
 
 def steps_within(folder: str, steps: Iterable[CiStep]) -> list[CiStep]:
@@ -90,15 +90,18 @@ def _of_job(name: str, workflow: Value, job: Value, text: Callable[[str], str]) 
             env |= {key: _resolve(block[key].text, known, env) for key in block.names}
         folder = _resolve(step["working-directory"].text or defaults[0] or defaults[1], known, env)
         for line in _lines(_resolve(step["run"].text, known, env)):
+            subshell = re.fullmatch(r"\( *(cd [^()]*?) *\)", line)
+            here, line = folder, subshell[1] if subshell else line
             while entered := re.match(r"cd +([^\s;&|]+) *(?:&& *|; *|$)", line):
-                folder, line = join(folder, entered[1]), line[entered.end() :]
+                here, line = join(here, entered[1]), line[entered.end() :]
+            folder = folder if subshell else here
             if exported := re.fullmatch(r"export (\w+)=(['\"]?)([^\s'\"]*)\2", line):
                 env[exported[1]] = exported[3]
             elif line:
                 # A value with `$` was left for a shell or for GitHub to fill in.
                 usable = {key: value for key, value in env.items() if "$" not in value}
                 if not any(re.search(rf"\$\{{?{re.escape(key)}\b", line) for key in env.keys() - usable):
-                    yield CiStep(line, usable, _folder(folder), name)
+                    yield CiStep(line, usable, _folder(here), name)
 
 
 def _with_own_actions(job: Value, text: Callable[[str], str]) -> list[Value]:

@@ -16,7 +16,7 @@ from flowkeeper.toolchains.projects.project import Files, Project, Target
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.tools import tools_for
 
-MAX_OTHER_PROJECTS = 15
+MAX_OTHER_PROJECTS = 29
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes], config: RepoConfig) -> Toolchain:

@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.toolchains.projects.project import Files, Language, Project
 from flowkeeper.toolchains.projects.registry import LANGUAGES
+from flowkeeper.toolchains.runners.registry import has_results
 
 MAX_FOLDERS = 60
 # Commands take a folder's name unquoted.
@@ -33,9 +34,16 @@ class Found:
 
 
 def discover(files: Files) -> list[Found]:
-    """Those with the most tests come first."""
+    """The main one comes first."""
     found = [each for language in LANGUAGES for each in _of_language(language, files)]
-    return sorted(found, key=lambda each: (-each.weight, bool(each.folder), -each.project.weight))
+    return sorted(found, key=lambda each: (-_standing(each), bool(each.folder), -each.project.weight))
+
+
+def _standing(found: Found) -> float:
+    """The main project is rather the one at the root, and rather not browser tests behind a script."""
+    is_declared_at_root = not found.folder and found.files.matching(found.language.manifests)
+    is_opaque = found.folder and not has_results(found.project.test or "")
+    return found.weight * (2 if is_declared_at_root else 0.1 if is_opaque else 1)
 
 
 def _of_language(language: Language, files: Files) -> list[Found]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from starlette.middleware import Middleware
 
+from flowkeeper.playground.service import ServiceProcess
 from tests.support.conversation import running_bench
 
 
@@ -30,7 +31,9 @@ class Distance:
 def default_service(folder, distance=None, **settings):
     """Every setting is the default, but that no CI is waited for: the playground's repositories have none."""
     middleware = [Middleware(distance.around)] if distance else []
-    with running_bench(folder, middleware=middleware, recovery_seconds=60, **settings) as bench:
+    with running_bench(
+        folder, middleware=middleware, process=ServiceProcess, recovery_seconds=60, **settings
+    ) as bench:
         # Checking traffic against GitHub's description would take a core from the service.
         bench.hub.observers.clear()
         yield bench

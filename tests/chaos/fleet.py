@@ -44,11 +44,11 @@ class Fleet:
         self._environment, self._numbers, self._lock = environment, itertools.count(), threading.RLock()
         self.disk.mkdir()
         self.log.touch()
-        nursery = [sys.executable, "-u", "-P", Path(__file__).with_name("nursery.py")]
+        nursery = [sys.executable, "-u", "-P", "-m", "tests.chaos.nursery"]
         self._nursery = subprocess.Popen(
             [*ON_SMALL_DISK, self.disk, *nursery],
             cwd=folder,
-            env=environment,
+            env=environment | {"PYTHONPATH": str(Path(__file__).parents[2])},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -4,27 +4,15 @@ Reads one request a line, and answers each with a process id.
 """
 
 import ctypes
-import gc
-import importlib
 import json
 import os
 import signal
 import sys
 from contextlib import suppress
 
+import tests.support.preloaded  # noqa: F401
 from flowkeeper.cli.main import app
-from flowkeeper.publish.wording import _environment
 
-LOADED_ON_USE = [
-    "flowkeeper.service.app",
-    "flowkeeper.executors.builtin.loop",
-    "flowkeeper.executors.builtin.providers",
-    "genai_prices.data",
-    "pydantic_ai.models.anthropic",
-    "anthropic.resources.beta",
-    "psycopg",
-    "sqlalchemy.dialects.postgresql.psycopg",
-]
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_PDEATHSIG = 1
 prctl = ctypes.CDLL(None).prctl
@@ -47,15 +35,8 @@ def reap(*_):
             pass
 
 
-gc.disable()
-for module in LOADED_ON_USE:
-    importlib.import_module(module)
-for template in _environment("en").list_templates(["md"]):
-    _environment("en").get_template(template)
 prctl(PR_SET_CHILD_SUBREAPER, 1)
 signal.signal(signal.SIGCHLD, reap)
-gc.freeze()
-gc.enable()
 for line in sys.stdin:
     if pid := os.fork():
         print(pid, flush=True)

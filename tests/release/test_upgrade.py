@@ -6,7 +6,6 @@ A stored run holds an index into its stage's steps, so runs are left at steps be
 import os
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,7 @@ from flowkeeper.store import repositories
 from tests.support import databases, shop
 from tests.support.conversation import running_bench, until
 from tests.support.dispatching import FILES, play_the_runner
-from tests.support.release import released_packages
+from tests.support.release import ReleasedService
 from tests.support.signing_in import client, personal_token
 
 STAGES = ["analyze", "reproduce", "fix", "verify", "ship"]
@@ -54,10 +53,6 @@ def spending(api, repo):
     return api.get("/api/spending", params={"repository": repo.full_name}).json()["totals"]
 
 
-def is_running_from(folder, service):
-    return str(folder.resolve()) in Path(f"/proc/{service.pid}/maps").read_text()
-
-
 def make_schedule_due(repo):
     with repo.bench.database.writing() as connection:
         record = repositories.get(connection, repo.id).record
@@ -67,11 +62,11 @@ def make_schedule_due(repo):
 
 @pytest.mark.parametrize("kind", databases.KINDS)
 def test_what_the_release_left_unfinished_goes_on_to_the_end(tmp_path, kind):
-    release, pipes = released_packages(), tmp_path / "pipes"
+    pipes = tmp_path / "pipes"
     pipes.mkdir()
     settings = {"workers": len(AT_WORK) + len(IN_TESTS), "sandbox_paths": pipes}
-    with running_bench(tmp_path, database=kind, variables={"PYTHONPATH": str(release)}, **settings) as bench:
-        assert is_running_from(release, bench.service)
+    with running_bench(tmp_path, database=kind, process=ReleasedService, **settings) as bench:
+        assert bench.service.has_loaded_the_release
         first_gate, last_gate, queued = bench.repo(), bench.repo(), bench.repo()
         at_work = {stage: bench.repo() for stage in AT_WORK}
         dispatched = bench.repo(FILES, config="runsOn: actions", private=True)
@@ -98,9 +93,9 @@ def test_what_the_release_left_unfinished_goes_on_to_the_end(tmp_path, kind):
             assert spent["cost"] > 0 and spent["proven"] == 1 and "nightly" in str(timing)
             bench.service.kill()
 
-        del bench.service.environment["PYTHONPATH"]
+        bench.service.is_upgraded = True
         bench.service.start()
-        assert not is_running_from(release, bench.service)
+        assert not bench.service.has_loaded_the_release
         bench.settle()
 
         # The token is still good, and what had been decided is as it was.

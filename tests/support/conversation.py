@@ -11,9 +11,9 @@ from flowkeeper.github.credentials import EVENTS, PERMISSIONS
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.model import Reply, ScriptedModel, call
 from flowkeeper.playground.server import serve_in_thread
-from flowkeeper.playground.service import ServiceProcess
 from flowkeeper.store.database import Database
 from tests.support import databases, shop
+from tests.support.forking import ForkedService
 from tests.support.openapi import OpenApiChecker
 
 ROLES = {"maintainer": "write", "reviewer": "write", "triager": "triage"}
@@ -28,10 +28,12 @@ OTHER_WORK = f"""
 
 
 def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    """The longer it has waited, the less often it looks, to leave the processor to what it waits for."""
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.01 + waited / 10, 0.1))
     return result
 
 
@@ -87,9 +89,9 @@ class Bench:
 
 @contextmanager
 def running_bench(
-    folder, enterprise=False, programs=(), database=None, middleware=(), variables=(), **settings
+    folder, enterprise=False, programs=(), database=None, middleware=(), process=ForkedService, **settings
 ):
-    """With `programs`, the service finds only those. `variables` go into its environment."""
+    """With `programs`, the service finds only those. `process` is the class that runs it."""
     folder.mkdir(exist_ok=True)
     with ExitStack() as stack:
         hub = stack.enter_context(Playground(folder / "github", enterprise=enterprise).running(0, middleware))
@@ -97,14 +99,13 @@ def running_bench(
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
         settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, "recovery_seconds": 10**9, **settings}
         environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
-        environment.update(variables)
         for program in programs:
             (folder / "bin").mkdir(exist_ok=True)
             (folder / "bin" / program).symlink_to(shutil.which(program))
             environment["PATH"] = str(folder / "bin")
         url = stack.enter_context(databases.fresh(folder / "data", database))
         environment["FLOWKEEPER_DATABASE_URL"] = url
-        service = ServiceProcess(hub, folder, PERMISSIONS, EVENTS, environment)
+        service = process(hub, folder, PERMISSIONS, EVENTS, environment)
         stack.callback(service.kill)
         service.start()
         bench = Bench(hub, model, service, Database(url, revision=None))

@@ -5,10 +5,27 @@ import sys
 import tempfile
 from pathlib import Path
 
+from flowkeeper.playground.service import ServiceProcess
 from tests.support.downloads import CACHE, cache_entry
+from tests.support.forking import ForkedService
 
 COMMIT = "2c502c6"
 ROOT = Path(__file__).parents[2]
+
+
+class ReleasedService(ServiceProcess):
+    """Runs the release, until it is upgraded."""
+
+    is_upgraded = False
+
+    def launch(self, *arguments, **variables):
+        if self.is_upgraded:
+            return ForkedService.launch(self, *arguments, **variables)
+        return super().launch(*arguments, PYTHONPATH=str(released_packages()), **variables)
+
+    @property
+    def has_loaded_the_release(self):
+        return str(released_packages().resolve()) in Path(f"/proc/{self.pid}/maps").read_text()
 
 
 def released_packages() -> Path:

@@ -3,8 +3,6 @@
 import json
 import os
 import re
-import subprocess
-import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,6 +14,7 @@ from flowkeeper.playground.model import ScriptedModel
 from flowkeeper.playground.server import serve_in_thread
 from tests.support import shop
 from tests.support.conversation import PRICED_MODEL, ROLES, Agents
+from tests.support.forking import Forked
 
 WRITE = {"contents": "write", "issues": "write", "pull-requests": "write"}
 EVENTS = ["push", "issues", "issue_comment", "pull_request", "workflow_dispatch"]
@@ -72,17 +71,11 @@ class Shop:
         inputs = {"token": runner.pop("GITHUB_TOKEN"), "services": "null", **inputs}
         runner |= {f"FLOWKEEPER_ACTION_{name.upper()}": value for name, value in inputs.items()}
         runner |= {"PATH": os.environ["PATH"], "HOME": str(folder), "RUNNER_TEMP": str(folder)}
-        done = subprocess.run(
-            [sys.executable, "-m", "flowkeeper", "action"],
-            env=runner | self.env | (env or {}),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=240,
-        )
-        log = done.stdout.decode()
+        code = Forked(["action"], runner | self.env | (env or {}), folder / "log").wait(240)
+        log = (folder / "log").read_bytes().decode()
         assert not re.search(r'File ".*/flowkeeper/', log), log
         outputs = dict(line.split("=", 1) for line in files["OUTPUT"].read_text().splitlines())
-        return Ended(done.returncode, log, files["STEP_SUMMARY"].read_text(), outputs)
+        return Ended(code, log, files["STEP_SUMMARY"].read_text(), outputs)
 
 
 @contextmanager

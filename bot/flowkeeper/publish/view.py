@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from markupsafe import Markup
 
@@ -46,7 +47,11 @@ class View:
         return wording.body(self._render(template, macro, *args), self.secrets, self.language)
 
     def _render(self, template: str, macro: str, *args: object) -> str:
-        return wording.render(template, macro, *args, run=self.run, links=self.links, secrets=self.secrets)
+        return self._macros.render(template, macro, *args)
+
+    @cached_property
+    def _macros(self) -> wording.Macros:
+        return wording.Macros(run=self.run, links=self.links, secrets=self.secrets)
 
     def status_comment(self) -> str:
         if self.run.is_embargoed:

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2.environment import TemplateModule
 from markupsafe import Markup
 
 from flowkeeper.definitions.format import Language
@@ -29,15 +30,31 @@ from flowkeeper.text.visible import reveal
 MAX_BODY_BYTES = 60_000
 
 
+class Macros:
+    """The templates' macros in one context, which may hold `run`, `links` and `secrets`."""
+
+    def __init__(self, language: Language | None = None, **context: object) -> None:
+        self._language, self._context = language, {"secrets": (), **context}
+        # Binding a template and all that it imports to the context costs more than most macros do.
+        self._bound: dict[str, TemplateModule] = {}
+
+    def render(self, template: str, macro: str, *args: object) -> str:
+        if template not in self._bound:
+            source = _environment(self._language_of(template)).get_template(f"{template}.md")
+            self._bound[template] = source.make_module(self._context)
+        return str(getattr(self._bound[template], macro)(*args)).strip()
+
+    def _language_of(self, template: str) -> Language:
+        """By default the run's, if any."""
+        if not self._language and isinstance(run := self._context.get("run"), Run) and template != "prompt":
+            return run.charter.config.language
+        return self._language or "en"
+
+
 def render(
     template: str, macro: str, *args: object, language: Language | None = None, **context: object
 ) -> str:
-    """The context may hold `run`, `links` and `secrets`. The language is by default the run's, if any."""
-    if not language and isinstance(run := context.get("run"), Run) and template != "prompt":
-        language = run.charter.config.language
-    source = _environment(language or "en").get_template(f"{template}.md")
-    module = source.make_module({"secrets": (), **context})
-    return str(getattr(module, macro)(*args)).strip()
+    return Macros(language, **context).render(template, macro, *args)
 
 
 def body(text: str, known_secrets: Iterable[str], language: Language = "en") -> str:

@@ -1,10 +1,11 @@
 # Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
-.PHONY: help demo serve test test-agents fuzz chaos bench lint pins
+.PHONY: help demo serve test test-fast test-agents fuzz chaos bench lint pins
 
 # The tests start Flowkeeper hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
+PYTEST := PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 	--no-annotate pyproject.toml requirements/build.in
 
@@ -12,6 +13,7 @@ help:
 	@echo 'make demo    try a whole run on a stand-in for GitHub, at no cost'
 	@echo 'make serve   run the GitHub App'
 	@echo 'make test    run the tests; ARGS="tests/git -x" goes to pytest'
+	@echo 'make test-fast     run the quick tests, which are enough for most changes'
 	@echo 'make test-agents   run the four real agent programs (a 1.2 GB install) against the scripted model'
 	@echo 'make fuzz    fuzz the parsers for eight minutes; ARGS=--help lists the options'
 	@echo 'make chaos   run many flows through 200 kills and other faults; ARGS=--help lists the options'
@@ -29,11 +31,15 @@ serve:
 
 test:
 	@scripts/prepare test
-	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 8 --databases=sqlite,postgresql $(ARGS)
+	$(PYTEST) --maxprocesses 8 --databases=sqlite,postgresql $(ARGS)
+
+test-fast:
+	@scripts/prepare test
+	$(PYTEST) --maxprocesses 8 -m fast $(ARGS)
 
 test-agents:
 	@scripts/prepare agents
-	PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto --maxprocesses 4 tests/agents $(ARGS)
+	$(PYTEST) --maxprocesses 4 tests/agents $(ARGS)
 
 fuzz:
 	@scripts/prepare lint

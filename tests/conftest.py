@@ -1,10 +1,14 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from flowkeeper.playground.service import OWN_VARIABLES
+
+# Their tests run whole commands, or other projects' test runners.
+SLOW_FOLDERS = {"action", "chaos", "cli", "proof", "toolchains"}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -18,7 +22,26 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
 
 
 def pytest_addoption(parser):
-    parser.addoption("--databases", default="sqlite", help="for the conversations: sqlite,postgresql")
+    parser.addoption(
+        "--databases",
+        default="sqlite",
+        help="sqlite,postgresql: all conversations run on the first, and those marked each_database on each",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Beside those that are marked, a test is fast unless it needs a service or is in a slow folder."""
+    for item in items:
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        needs_service = "bench" in item.fixturenames or hasattr(item.module, "running_bench")
+        if folder not in SLOW_FOLDERS and not needs_service:
+            item.add_marker("fast")
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a timer, and a spare worker uses the core meanwhile."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,6 +19,8 @@ from tests.support.checkout import Checkout
 from tests.support.conda import conda_program
 from tests.support.projects import toolchain_of
 
+pytestmark = pytest.mark.fast
+
 ROOT = Path(__file__).parents[2]
 CONFIG, WORKFLOW = ".github/flowkeeper.yml", ".github/workflows/flowkeeper.yml"
 SERVER, COMMIT = "https://bot.example.com", "1a" * 20

@@ -13,6 +13,8 @@ from flowkeeper.action.inputs import BadStep, Dispatch, read_inputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.publish.annotations import Annotation
 
+pytestmark = pytest.mark.fast
+
 PIECES = [
     ":",
     "::",

@@ -17,6 +17,7 @@ def team(tmp_path):
         yield opened
 
 
+@pytest.mark.fast
 def test_a_review_is_a_real_one_with_its_findings_on_their_lines(team):
     team.create()
     pull = team.propose({"shop.py": shop.FIXED}, body="Adds it.<!-- Say that it passes. -->")

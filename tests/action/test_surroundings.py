@@ -13,6 +13,8 @@ from flowkeeper.settings import SettingsError
 from tests.support.loopback import recording_server
 from tests.support.runner_project import Project
 
+pytestmark = pytest.mark.fast
+
 SECRET = "dummy-secret"
 
 

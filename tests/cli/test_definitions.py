@@ -11,6 +11,8 @@ from flowkeeper.cli.main import app
 from flowkeeper.definitions import scaffolds
 from flowkeeper.definitions.catalog import load_catalog
 
+pytestmark = pytest.mark.fast
+
 FLOW = "name: audit\ndescription: Looks around.\nstages:\n  - {id: look, agent: inspector}\n"
 ROLE = "---\nname: inspector\n---\nLook.\n"
 

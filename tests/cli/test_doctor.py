@@ -17,6 +17,8 @@ from flowkeeper.store.database import Database
 from tests.support import databases
 from tests.support.checkout import Checkout
 
+pytestmark = pytest.mark.fast
+
 
 @pytest.fixture
 def examine(tmp_path, monkeypatch):

@@ -50,6 +50,7 @@ def test_a_fix_lands_on_a_new_branch_and_the_working_tree_is_untouched(checkout)
     assert (checkout.root / "shop.py").read_text() == "half typed"
 
 
+@pytest.mark.fast
 def test_a_run_waits_at_gates_and_is_resumed_with_answers(checkout):
     code, result = checkout.run("bugfix", "Totals are wrong", "--until-gate", *checkout.agent, typed="a\na\n")
     assert (code, result["status"], result["branch"]) == (3, "waiting", None)

@@ -15,6 +15,8 @@ from flowkeeper.console.app import console_app
 from flowkeeper.settings import Settings
 from tests.support.signing_in import client, personal_token, signed_in, token_made_in
 
+pytestmark = pytest.mark.fast
+
 ROUTES = sorted(
     (method, route.path_format)
     for route in iter_route_contexts(console_app(SimpleNamespace(settings=Settings())).routes)

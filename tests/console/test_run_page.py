@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import threading
 
+import pytest
 from playwright.sync_api import expect
 from sqlalchemy import delete
 
@@ -65,6 +66,7 @@ def test_a_run_is_watched_from_an_agent_at_work_to_its_gate(bench, repo, page, r
     expect(page.locator(".run-node[aria-current]")).to_have_id("stage-verify")
 
 
+@pytest.mark.fast
 def test_every_tab_tells_of_a_finished_run_and_keeps_script_and_secrets_out(bench, repo, page):
     hostile = f"{SCRIPT}\naccess = 'user\u202e'\nhttps://me:{PASSWORD}@db.example\n"
     repo.agents.plan("analyze", say=f"A first\u202e guess. {SCRIPT} {TOKEN}")

@@ -5,10 +5,10 @@ from tests.support.conversation import conversations, running_bench
 
 
 def pytest_generate_tests(metafunc):
-    """The library's tests are about what flows say, and the cluster's choose their own databases."""
+    """Every story is told on the first kind. The chaos run and the release's test use both for whole runs."""
     kinds = metafunc.config.getoption("databases").split(",")
-    is_once = metafunc.definition.path.name.startswith(("test_library_", "test_cluster"))
-    metafunc.parametrize("database", kinds[:1] if is_once else kinds, indirect=True, scope="session")
+    on_each = metafunc.definition.get_closest_marker("each_database")
+    metafunc.parametrize("database", kinds if on_each else kinds[:1], indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from flowkeeper.store import repositories
 from tests.support import shop
 from tests.support.conversation import until
@@ -36,6 +38,7 @@ def pass_days(repo, days):
     touch_config(repo)
 
 
+@pytest.mark.each_database
 def test_a_schedule_opens_one_issue_and_never_piles_up(new_repo, bench):
     nightly = (
         "nightly: {cron: 0 3 29 2 *, flow: ask, title: Tidy up, task: Look at shop.py., notify: reviewer}"
@@ -93,6 +96,7 @@ def test_a_once_that_came_while_the_service_was_down_fires_once(new_repo, bench)
     repo.expect("", "")
 
 
+@pytest.mark.each_database
 def test_labels_and_starters(new_repo, bench):
     alias = {f"{FLOWS}/alias.yml": "name: alias\nextends: ask\n"}
     config = "labels:\n  Needs Thought: {flow: alias, task: Think hard.}\nstarters:\n  ask: [maintainer]\n"

@@ -39,6 +39,7 @@ def test_people_without_write_access_get_silence(repo):
     assert (repo.status_comments, command.reactions) == ([], [])
 
 
+@pytest.mark.fast
 def test_a_writers_mistake_gets_one_reply_and_starts_nothing(repo):
     issue = repo.report_bug()
     mistakes = {
@@ -87,6 +88,7 @@ def test_rules_that_would_refuse_the_push_are_found_before_any_spending(repo):
     assert repo.agents.requests == []
 
 
+@pytest.mark.each_database
 def test_an_issue_has_one_active_run(repo):
     issue = repo.start()
 
@@ -102,6 +104,7 @@ def test_an_issue_has_one_active_run(repo):
     repo.expect("already active")
 
 
+@pytest.mark.each_database
 def test_a_redelivery_and_our_own_events_do_nothing(repo, bench):
     repo.agents.plan("analyze", say="The plan.\n\n/flow approve\n/flow cancel")
     sent = len(bench.hub.webhooks.log)
@@ -137,6 +140,7 @@ def test_the_task_is_frozen_at_the_trigger(repo, bench):
     assert "from someone without write access" in prompt.partition("Gone now.")[0]
 
 
+@pytest.mark.fast
 def test_status_cancel_and_resume(repo):
     issue = repo.report_bug()
     with repo.agents.paused_in("analyze"):
@@ -206,6 +210,7 @@ def test_what_an_agent_writes_stays_text(repo, bench):
         assert "aB3-_x" not in text and bench.model.key not in text
 
 
+@pytest.mark.each_database
 def test_a_long_artifact_fits_and_links_to_the_whole(repo):
     plan = "```\n" + "機能 <b>\n" * 30_000 + "```\n\nThe end."
     repo.agents.plan("analyze", say=plan)

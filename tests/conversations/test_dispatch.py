@@ -117,6 +117,8 @@ def test_a_missing_workflow_is_said_before_the_run_starts(new_repo):
     repo.expect("`flowkeeper init --server URL`")
 
 
+@pytest.mark.each_database
+@pytest.mark.fast
 def test_only_the_job_that_was_asked_for_can_claim_it_and_only_once(repo, new_repo):
     other = new_repo(FILES, config="runsOn: actions")
     for each in (other, repo):
@@ -152,6 +154,7 @@ def test_only_the_job_that_was_asked_for_can_claim_it_and_only_once(repo, new_re
     assert "**Working" in repo.status and job.run.html_url in repo.status
 
 
+@pytest.mark.each_database
 def test_a_bad_result_is_refused_and_the_job_can_still_report(agent_job):
     def bundle(content):
         return base64.urlsafe_b64encode(content).decode()
@@ -171,6 +174,7 @@ def test_a_bad_result_is_refused_and_the_job_can_still_report(agent_job):
     assert list(agent_job.repo.branches) == ["main"]
 
 
+@pytest.mark.each_database
 def test_a_stage_token_spends_only_within_its_budget_and_its_stage(agent_job, bench):
     repo = agent_job.repo
     repo.agents.plan("code", answer=Reply("Thinking.", input_tokens=190_000))
@@ -185,6 +189,7 @@ def test_a_stage_token_spends_only_within_its_budget_and_its_stage(agent_job, be
     assert agent_job.ask_model().status_code == 401
 
 
+@pytest.mark.each_database
 def test_cancel_cancels_the_job_counts_its_spend_and_refuses_its_late_result(agent_job, bench):
     repo = agent_job.repo
     repo.agents.plan("code", answer=Reply("Thinking.", input_tokens=190_000))
@@ -281,6 +286,7 @@ def test_a_rate_limit_in_actions_moves_to_the_next_model(tmp_path):
         }
 
 
+@pytest.mark.each_database
 def test_each_subtask_has_a_workflow_run_of_its_own_at_the_same_time(new_repo):
     flow = subtasks.FLOW.replace("subtasks: true", "subtasks: true, runsOn: actions")
     repo = new_repo(FILES | dict.fromkeys(subtasks.FILES, flow))

@@ -2,11 +2,14 @@
 
 import threading
 
+import pytest
+
 from flowkeeper.playground.model import Reply, call
 from tests.support import shop
 from tests.support.conversation import running_bench, until
 
 
+@pytest.mark.each_database
 def test_a_killed_stage_goes_on_and_what_was_said_meanwhile_is_acted_on_once(tmp_path):
     with running_bench(tmp_path, recovery_seconds=1) as bench:
         repo, webhooks, killed = bench.repo(), bench.hub.webhooks, threading.Event()

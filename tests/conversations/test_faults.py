@@ -34,6 +34,7 @@ def test_a_run_stops_at_its_budget_and_resume_grants_one_more(new_repo):
     assert "budget $1.00" in repo.status
 
 
+@pytest.mark.each_database
 def test_the_operators_limits_cap_the_repositorys_and_an_installation_has_a_daily_budget(tmp_path):
     with running_bench(tmp_path, run_dollars=2, daily_dollars=0.5) as bench:
         repo, other = bench.repo(config="budget: {runDollars: 100}"), bench.repo()
@@ -46,6 +47,7 @@ def test_the_operators_limits_cap_the_repositorys_and_an_installation_has_a_dail
         other.start()
 
 
+@pytest.mark.each_database
 def test_a_model_outage_makes_the_run_wait_and_go_on_by_itself(repo):
     repo.agents.plan("analyze", answer=Failure(503, retry_after=1))
 

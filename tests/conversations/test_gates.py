@@ -24,6 +24,7 @@ def test_only_a_writers_approval_opens_a_gate(repo, bench):
     assert still_approving == ["stranger", "triager", "member", "Copilot"]
 
 
+@pytest.mark.fast
 def test_an_approval_of_an_older_plan_leaves_the_gate_shut(repo):
     repo.start()
     first_plan = repo.pull.head

@@ -1,6 +1,7 @@
 import json
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 
@@ -15,6 +16,7 @@ def totals(bench):
     return {" ".join([each.name, *each.labels.values()]): each.value for each in samples}
 
 
+@pytest.mark.each_database
 def test_an_operator_can_follow_a_run_in_the_logs_and_the_metrics(bench, repo):
     before = totals(bench)
 

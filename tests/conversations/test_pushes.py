@@ -1,5 +1,7 @@
 """People's pushes, people's pull requests, and the hold before ours."""
 
+import pytest
+
 from tests.support import shop
 
 
@@ -229,6 +231,7 @@ def test_what_a_stage_may_not_write_is_dropped(repo):
     assert sorted(file.path for file in repo.pull.files) == ["shop.py", "tests/test_total.py"]
 
 
+@pytest.mark.each_database
 def test_the_pushed_tree_is_the_tested_tree(repo):
     odd = (
         r"printf 'a\r\nb\0' > 'données é.bin'; printf 'x\r\n' > crlf.txt;"

@@ -5,6 +5,7 @@ import json
 import uuid
 
 import httpx
+import pytest
 
 from tests.support.downloads import webhook_examples
 
@@ -26,6 +27,7 @@ def deliver(bench, payloads):
             )
 
 
+@pytest.mark.each_database
 def test_every_example_is_handled_without_an_error(repo, bench):
     answers = list(deliver(bench, webhook_examples()))
     bench.settle()

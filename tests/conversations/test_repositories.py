@@ -1,5 +1,7 @@
 """Branch rules, a base that moves, and a repository that is renamed, moved or taken away."""
 
+import pytest
+
 from flowkeeper.playground.github import moving
 from tests.support import shop
 
@@ -47,6 +49,7 @@ def test_a_conflict_at_the_last_gate_is_resolved_proven_again_and_pushed_as_a_si
     assert (repo.pull.head, repo.waiting_at) == (head.sha, "ship")
 
 
+@pytest.mark.each_database
 def test_a_waiting_run_outlives_whatever_happens_to_its_repository(repo, new_repo, bench):
     hub, github, elsewhere = bench.hub, repo.target, new_repo().target
     old, new = (hub.install(bench.service.app, each) for each in (github, elsewhere))

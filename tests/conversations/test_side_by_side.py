@@ -3,6 +3,8 @@
 import threading
 from datetime import UTC, datetime
 
+import pytest
+
 from flowkeeper.service.queues import Queues
 from tests.support import subtasks
 from tests.support.conversation import running_bench, until
@@ -11,6 +13,7 @@ NAMES = list("abcdefgh")
 FINISHED_TASKS = "SELECT count(*) FROM workflow_status WHERE status = 'SUCCESS'"
 
 
+@pytest.mark.each_database
 def test_subtasks_overlap_others_queue_and_finished_ones_survive_a_kill(tmp_path):
     together, restarted, begun = threading.Barrier(4), threading.Event(), []
 

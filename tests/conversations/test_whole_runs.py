@@ -46,6 +46,7 @@ def fix_a_bug(repo):
     assert issue.state == "closed"
 
 
+@pytest.mark.fast
 def test_a_bug_goes_from_a_comment_to_a_proven_pull_request(repo):
     fix_a_bug(repo)
 
@@ -57,6 +58,7 @@ def test_the_same_on_enterprise_server_with_another_default_branch(tmp_path):
         repo.finish_test()
 
 
+@pytest.mark.fast
 def test_a_task_is_debugged_until_it_passes_and_no_check_stays_red(repo):
     repo.agents.plan("code", write={"tests/test_total.py": shop.NEW_TEST})
     repo.start("/flow task Keep the signature.")

@@ -173,10 +173,17 @@ def test_a_file_that_exits_as_it_loads_hides_no_other(run):
     assert (list(report.cases), list(report.unloadable)) == (["test_b.py::test_ok"], ["test_a.py"])
 
 
-def test_a_conftest_that_cannot_load_is_named(run):
-    report = run({"tests/conftest.py": "from os import not_yet", "tests/test_a.py": PASSING})
+@pytest.mark.parametrize("path", ["tests/conftest.py", "tests/unit/conftest.py"])
+def test_a_conftest_that_cannot_load_is_named(run, path):
+    report = run({path: "from os import not_yet", "tests/unit/test_a.py": PASSING})
 
-    assert report.unloadable["tests/conftest.py"].startswith("ImportError: cannot import name 'not_yet'")
+    assert report.unloadable[path].startswith("ImportError: cannot import name 'not_yet'")
+
+
+def test_a_hook_that_stops_pytest_is_reported(run):
+    report = run({"conftest.py": "def pytest_runtestloop(): raise OSError('no')", "test_a.py": PASSING})
+
+    assert report.unloadable["pytest"].startswith("OSError: no")
 
 
 def test_ids_hold_no_address_or_time(run):
@@ -192,6 +199,16 @@ def test_ids_hold_no_address_or_time(run):
         "test_each[...]",
         "test_each[0xc0ffee]",
     ]
+
+
+def test_what_pytest_itself_has_deprecated_is_no_error(run):
+    files = {
+        "pytest.ini": "[pytest]\nfilterwarnings = error",
+        "test_a.py": "import pytest\n@pytest.mark.parametrize('n', iter([1]))\ndef test_a(n): pass",
+        "test_b.py": "import warnings\ndef test_b(): warnings.warn('old', DeprecationWarning)",
+    }
+
+    assert short_outcomes(run(files)) == {"test_a[1]": "passed", "test_b": "failed"}
 
 
 def test_doctests_have_their_modules_file(run):

@@ -87,6 +87,15 @@ NOXFILE = """\
             ["six"],
         ),
         ({"setup.cfg": "[testenv]\ndeps = six\ncommands = stestr run"}, ["six"]),
+        (
+            {"tox.ini": "[tox]\nenvlist = py311-a\n[testenv]\ndeps = -r {envname}.txt", "py311-a.txt": ""},
+            ["-rpy311-a.txt"],
+        ),
+        ({"pyproject.toml": PACKAGE} | ci("pdm install -dG :all", "pytest"), [".[speed,yaml,dev]"]),
+        (
+            {"requirements.txt": "", "dev-requirements.txt": ""},
+            ["requirements.txt", "-rdev-requirements.txt"],
+        ),
         ({"tox.toml": TOX_TOML}, ["six"]),
         ({"pyproject.toml": TOX_TOML.replace("[env_", "[tool.tox.env_")}, ["six"]),
         ({"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ndeps = six"'}, ["six"]),

@@ -26,6 +26,7 @@ def _read_with_pytest(attempt: Attempt, done: Completed, results: Results) -> st
     with suppress(Unreadable):
         read(attempt, done, results)
     results.cases = {name: case for name, case in results.cases.items() if not case.file.endswith(".py")}
+    # The report's note of a test that was cut off, which the plugin names.
     results.unloadable.pop("pytest", None)
     return read_events(attempt, done, results)
 

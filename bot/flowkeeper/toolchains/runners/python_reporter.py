@@ -10,7 +10,8 @@ PACKAGE = "flowkeeper_reporter"
 # As an entry point the plugin is simply absent where the path is lost. With `-p`, pytest would not start.
 PYTEST_PLUGIN = {
     f"{PACKAGE}-1.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {PACKAGE}\nVersion: 1\n",
-    f"{PACKAGE}-1.dist-info/entry_points.txt": f"[pytest11]\n{PACKAGE} = {PACKAGE}.pytest_plugin\n",
+    f"{PACKAGE}-1.dist-info/entry_points.txt": f"[pytest11]\n{PACKAGE} = {PACKAGE}.entry\n",
+    f"{PACKAGE}/entry.py": "import sys\nif sys.version_info >= (3, 8):\n    from .pytest_plugin import *\n",
 }
 _IMPORT_HOOKS = (
     "import os; {'FLOWKEEPER_EVENTS', 'FLOWKEEPER_FILES'} <= set(os.environ)"

@@ -9,6 +9,9 @@ from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic, pytest, python_reporter
 from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report, read_events
 
+# From Python 3.12. It is no fault where the only test was left out for crashing.
+NO_TESTS = 5
+
 
 def _prepare(attempt: Attempt) -> None:
     if names_report(attempt.command):
@@ -21,6 +24,8 @@ def _prepare(attempt: Attempt) -> None:
 
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     """A command that asks for a report has a runner of its own that writes one."""
+    if done.exit_code == NO_TESTS and "NO TESTS RAN" in done.output and not attempt.progress.steps:
+        return done.output
     return (generic.read if names_report(attempt.command) else read_events)(attempt, done, results)
 
 

@@ -27,7 +27,9 @@ def find(files: Files) -> Project | None:
     path = env.pop("PYTHONPATH", "").split(":")
     if not installation.is_packaged:
         path += ["src", "."] if files.matching(r"src/.*\.py") else ["."]
-    if folders := [relpath(f"/{entry}", f"/{testing.folder}") for entry in path if entry]:
+    # A configured command may run at the root though the detected one does not.
+    starts = [f"/{testing.folder}", "/"]
+    if folders := [relpath(f"/{entry}", start) for start in starts for entry in path if entry]:
         env["PYTHONPATH"] = ":".join(dict.fromkeys(folders))
     if installer == "uv":
         # Otherwise `uv run` would want the network.

@@ -46,7 +46,7 @@ class Installation:
         return "pip", self._with_pip()
 
     def inputs(self) -> list[str] | None:
-        paths = list(dict.fromkeys([*self._usual_files(), *self._wanted.files, *self._wanted.constraints]))
+        paths = list(dict.fromkeys([*self._usual_files(), *self._listed_files(), *self._wanted.constraints]))
         # A folder that is installed by copying goes stale with any edit.
         copies = r"(?m)^(\.(?!\s*$|\[)|file:)" if self.is_packaged else r"(?m)^(\.|file:)"
         if re.search(copies, "\n".join(map(self._files.text, paths))) or self._copies_a_folder():
@@ -72,7 +72,8 @@ class Installation:
             commands.append(f"{PIP} {shlex.join(word for path in usual for word in ('-r', path))}")
         pdm = self._pyproject["tool"]["pdm"]["dev-dependencies"]
         others = [text for name in self._groups(pdm.names) for text in texts(pdm[name])]
-        commands += self._declared(PIP, usual, [*others, *manifest.tests_require(self._files)])
+        paths = [path for path in self._listed_files() if path not in usual]
+        commands += self._declared(PIP, paths, [*others, *manifest.tests_require(self._files)])
         if self.is_packaged:
             own = ["-e", f".[{','.join(extras)}]" if extras else "."]
         else:
@@ -98,7 +99,7 @@ class Installation:
         sync += [f"--group {shlex.quote(name)}" for name in groups if name != "dev"]
         if "uv.lock" not in self._files:
             sync.append("&& rm uv.lock")
-        rest = [*self._declared(UV_PIP), f"{UV_PIP} {' '.join(self._runner)}"]
+        rest = [*self._declared(UV_PIP, self._wanted.files), f"{UV_PIP} {' '.join(self._runner)}"]
         return [_install_tool("uv"), " ".join(sync), *rest]
 
     def _with_poetry(self) -> list[str]:
@@ -111,13 +112,13 @@ class Installation:
             install.append("&& rm poetry.lock")
         # Poetry installs into a .venv that it finds in the project.
         create = f"{self._python} -m venv .venv"
-        rest = [*self._declared(PIP), f"{PIP} {' '.join(self._runner)}"]
+        rest = [*self._declared(PIP, self._wanted.files), f"{PIP} {' '.join(self._runner)}"]
         return [_install_tool("poetry"), create, " ".join(install), *rest]
 
-    def _declared(self, pip: str, installed: Iterable[str] = (), others: Iterable[str] = ()) -> list[str]:
+    def _declared(self, pip: str, paths: Iterable[str], others: Iterable[str] = ()) -> list[str]:
         """These were meant for another machine. One that fails here may leave most tests able to run."""
         names = [name for name in [*self._wanted.packages, *others] if is_test_package(name)]
-        arguments = [f"-r{path}" for path in self._wanted.files if path not in installed]
+        arguments = [f"-r{path}" for path in paths]
         arguments += [f"-e./{folder}" for folder in self._wanted.folders]
         arguments += [name.strip() for name in names if name not in self._runner]
         if not arguments:
@@ -129,7 +130,12 @@ class Installation:
     def _usual_files(self) -> list[str]:
         if self._is_complete and self.is_packaged:
             return []
-        return manifest.requirements_files(self._files, or_development=self._guesses)
+        return manifest.requirements_files(self._files, or_development=False)
+
+    def _listed_files(self) -> list[str]:
+        """A file for development often holds more than this machine can build."""
+        guessed = manifest.requirements_files(self._files, or_development=True) if self._guesses else []
+        return self._wanted.files or guessed
 
     def _extras(self) -> list[str]:
         known = manifest.extras_of(self._files)

@@ -14,7 +14,7 @@ KINDS = {
     **dict.fromkeys(["-r", "--requirement", "--with-requirements"], "files"),
     **dict.fromkeys(["-c", "--constraint"], "constraints"),
     **dict.fromkeys(["-E", "--extra", "--extras"], "extras"),
-    **dict.fromkeys(["-G", "--group", "--only-group"], "groups"),
+    **dict.fromkeys(["-G", "-dG", "--group", "--only-group"], "groups"),
     **dict.fromkeys(["-e", "--editable", "--with"], "packages"),
     **dict.fromkeys(["-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-p", "--python"], ""),
     **dict.fromkeys(["--only-binary", "--no-binary", "--upgrade-strategy", "--progress-bar", "--target"], ""),
@@ -80,6 +80,7 @@ def _add(kind: str, word: str, step: Step, files: Files, found: Requirements) ->
     if kind in ("files", "constraints") and step.path(word) in files:
         getattr(found, kind).append(step.path(word))
     elif kind in ("extras", "groups"):
+        found.all_extras |= bool(re.search(r":all\b", word))
         getattr(found, kind).extend(re.findall(r"\w[\w.-]*", word) if "$" not in word else [])
     elif kind == "packages" and (own := OWN_PROJECT.fullmatch(word)):
         found.installs_project = True

@@ -94,7 +94,8 @@ def _of_environment(sections: dict[str, dict[str, str]], name: str) -> list[Step
     def setting(key: str) -> list[str]:
         lines = _lines(sections, own if key in sections.get(own, {}) else "testenv", key)
         chosen = [_if_it_applies(line, set(name.split("-"))) for line in lines]
-        return [line for line in map(_substituted, chosen) if line]
+        named = (re.sub(r"\{env_?name\}", lambda _: name, line) for line in chosen)
+        return [line for line in map(_substituted, named) if line]
 
     def names(key: str) -> list[str]:
         return re.findall(r"[\w.-]+", " ".join(setting(key)))

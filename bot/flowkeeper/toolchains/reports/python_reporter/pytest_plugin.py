@@ -40,10 +40,16 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
     early_config.pluginmanager.register(Plugin(reporter, early_config))
     # pytest-cov starts here, and would fail the run for its threshold.
     early_config.known_args_namespace.cov_source = []
+    # Under `filterwarnings = error`, a pytest that is newer than the project would refuse its tests.
+    filters = early_config.known_args_namespace.pythonwarnings or []
+    early_config.known_args_namespace.pythonwarnings = [*filters, "default::pytest.PytestDeprecationWarning"]
     error = _raised((yield))
-    if error and type(error).__name__ == "ConftestImportFailure":
-        path = str(vars(error)["path"])
+    if error and (path := _conftest_of(error)):
         reporter.cannot_load(path, path, reporter.describe(error.__cause__ or error))
+
+
+def _conftest_of(error: BaseException | None) -> str:
+    return str(vars(error)["path"]) if type(error).__name__ == "ConftestImportFailure" else ""
 
 
 def _raised(outcome: Any) -> BaseException | None:
@@ -77,11 +83,16 @@ class Plugin:
             return
         report = outcome.get_result()
         error = error or (report.call.excinfo.value if hasattr(report, "call") else None)
+        file = _conftest_of(error) or _file_of(collector)
         # pytest wraps the errors of an import in its own.
         if error and type(error).__name__ in ("CollectError", "ConftestImportFailure"):
             error = error.__cause__
         message = self._reporter.describe(error) if error else report.longreprtext
-        self._reporter.cannot_load(_file_of(collector), collector.nodeid or "pytest", message)
+        self._reporter.cannot_load(file, collector.nodeid or "pytest", message)
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        if not self._reporter.is_running:
+            self._reporter.cannot_load("", "pytest", self._reporter.describe(excinfo.value))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:

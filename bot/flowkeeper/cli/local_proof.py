@@ -51,7 +51,7 @@ class LocalProof(LocalRun):
         with suppress(KeyboardInterrupt):
             for change in changes:
                 run = self._add(self._sharing_setup(self._charter_of(change), judged))
-                self._terminal.judging_next(run, judged, len(changes))
+                self._terminal.judging_next(run, len(judged) + 1, len(changes))
                 judged.append(self._driver(run.id, self._settings).drive(run.id))
                 self._terminal.judged(judged[-1])
         code = exits.DONE if all(run.status == "done" for run in judged) else exits.FAILED

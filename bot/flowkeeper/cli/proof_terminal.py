@@ -22,9 +22,8 @@ class ProofTerminal(Terminal):
             self._errors, render("terminal", "found_fewer", found, searched, is_shallow, language=language)
         )
 
-    def judging_next(self, run: Run, earlier: list[Run], count: int) -> None:
-        is_new = all(each.charter.toolchain != run.charter.toolchain for each in earlier)
-        self._show(self._errors, "judging_next", run, len(earlier) + 1, count, is_new)
+    def judging_next(self, run: Run, number: int, count: int) -> None:
+        self._show(self._errors, "judging_next", run, number, count)
 
     def judged(self, run: Run) -> None:
         self._print(self._errors, render("prove", "headline", run=run))

@@ -60,3 +60,11 @@
   ar: "المُثبَت: {proven} من {judged}."
 - en: "`flowkeeper prove COMMIT` shows all that is found about one."
   ar: "يعرض `flowkeeper prove COMMIT` كل ما وُجد عن إيداع واحد."
+- en: Commit
+  ar: الإيداع
+- en: Title
+  ar: العنوان
+- en: Verdict
+  ar: الحكم
+- en: Witnesses
+  ar: الشواهد

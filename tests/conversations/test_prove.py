@@ -4,12 +4,14 @@ import pytest
 
 from tests.support import shop
 from tests.support.conversation import conversations, running_bench, until
+from tests.support.signing_in import signed_in
 
 CHECK, EVERY_PULL = "flow / proof", "onPullRequest: prove\n"
 FIX = shop.GOOD_WORK["code"]
 IDLE_TEST = {"tests/test_total.py": shop.unit_test("total", "shop.total([]) == 0")}
 SHOWS_NOTHING = FIX | IDLE_TEST
 BREAKS_COUNT = FIX | {"shop.py": shop.FIXED.replace("len(prices)", "0")}
+SLOW = "services: ['! test -e slow || sleep 600']\n"
 
 
 @pytest.fixture(scope="module")
@@ -47,16 +49,15 @@ def test_a_writer_asks_once_and_each_push_is_judged_with_no_comment(keyless_repo
     refuted = pull.checks[CHECK]
     assert (refuted.conclusion, refuted.title) == ("failure", "Not proven")
     assert "claims to be a fix" in refuted.summary
+    pull.comment("/flow status")
+    repo.expect("**Not proven:** the new tests pass")
 
     repo.commit("change", FIX | {"shop.py": shop.FIXED + "\n\ndef spare():\n    return 1\n"})
 
     proven = pull.checks[CHECK]
     assert (proven.conclusion, refuted.conclusion) == ("success", "failure")
     assert "Shop::test_total" in proven.summary and marks(proven) == [("shop.py", "warning")]
-    assert [comment.body for comment in pull.comments] == ["/flow prove"]
-
-    pull.comment("/flow status")
-    repo.expect("**Proven.**")
+    assert repo.status_comments == []
 
 
 def test_only_a_claimed_fix_that_its_own_tests_refute_fails(keyless_repo):
@@ -91,7 +92,7 @@ def test_a_fork_is_tested_by_the_bases_commands_and_its_pushes_are_rationed(keyl
 
 
 def test_a_newer_push_takes_the_place_of_one_that_is_being_judged(keyless_repo):
-    repo = keyless_repo(config=EVERY_PULL + "services: ['! test -e slow || sleep 600']\n")
+    repo = keyless_repo(config=EVERY_PULL + SLOW)
     repo.commit("change", FIX | {"slow": ""})
     pull = repo.target.open_pull("change")
     older = until(lambda: pull.checks.get(CHECK))
@@ -100,6 +101,23 @@ def test_a_newer_push_takes_the_place_of_one_that_is_being_judged(keyless_repo):
 
     assert (older.conclusion, older.title) == ("neutral", "Continued on a later commit")
     assert pull.checks[CHECK].conclusion == "success"
+
+
+def test_cancelling_or_closing_ends_a_run_and_later_pushes_are_left_alone(keyless_repo):
+    repo = keyless_repo(config=SLOW)
+    repo.commit("change", FIX | {"slow": ""})
+    pull = repo.open_pull("change")
+
+    pull.target.comment("/flow prove")
+    until(lambda: CHECK in pull.checks)
+    pull.comment("/flow cancel")
+    repo.commit("change", {"README.md": "A shop."})
+    assert CHECK not in pull.checks
+
+    pull.target.comment("/flow prove")
+    until(lambda: CHECK in pull.checks)
+    pull.close()
+    assert [each.conclusion for each in checks_of(repo)] == ["cancelled", "cancelled"]
 
 
 def test_a_draft_waits_and_a_failed_setup_is_neutral_and_can_be_run_again(keyless_repo):
@@ -120,7 +138,7 @@ def test_a_draft_waits_and_a_failed_setup_is_neutral_and_can_be_run_again(keyles
     assert pull.checks[CHECK].conclusion == "success"
 
 
-def test_it_runs_beside_another_flow_which_keeps_the_commands(repo):
+def test_it_runs_beside_another_flow_which_keeps_the_commands(bench, repo):
     pull = propose(repo, FIX)
     pull.comment("/flow task Round the total.")
     repo.expect("@maintainer")
@@ -128,6 +146,10 @@ def test_it_runs_beside_another_flow_which_keeps_the_commands(repo):
     pull.comment("/flow prove")
 
     assert (pull.checks[CHECK].conclusion, repo.waiting_at) == ("success", "think")
+    page = pull.checks[CHECK].details_url.partition("?")[0].removeprefix(bench.service.url)
+    client = signed_in(bench)
+    assert "Shop::test_total" in client.get(f"{page}/proof").text
+    assert "sum(prices)" in client.get(f"{page}/diff.patch").text and client.get(page).is_success
     pull.comment("/flow cancel")
     repo.expect("The run is cancelled")
 

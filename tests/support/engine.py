@@ -63,6 +63,7 @@ def charter(
     files = (files or {}) | ({".github/flowkeeper.yml": config} if config else {})
     catalog = load_catalog({path: text.encode() for path, text in files.items()})
     given = [Passage(source="plan", author="maintainer", text=plan, trusted=True)] if plan else []
+    judges = catalog.flow(flow).only_proves
     return Charter(
         subject=Subject(
             kind=kind,
@@ -84,7 +85,8 @@ def charter(
         limits=LIMITS.model_copy(update={"ci_start_seconds": ci_start_seconds}),
         rules=BranchRules(**rules or {}),
         origin=snapshot("base").commit,
-        base=snapshot("base"),
+        base=snapshot("base+test0+fix0" if judges else "base"),
+        since=snapshot("base") if judges else None,
     )
 
 
@@ -234,10 +236,11 @@ class World:
             return snapshot("+".join(part for part in parts if not part.startswith(words)))
 
         change = without("doubt") if work.doubts else work.trees.work
+        before = without("fix0") if work.trees.work.tree.endswith("fix0") else work.trees.tests
         return jobs.Split(
             change=change,
-            before=work.trees.tests,
-            with_manifests=work.trees.tests,
+            before=before,
+            with_manifests=before,
             old=without("test", "vacuous", "doubt"),
             as_written=work.trees.work,
             tests=["test_new.py"],

@@ -57,11 +57,15 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
 
 def changes_source_and_tests(repository: Repository, since: str, commit: str, toolchain: Toolchain) -> bool:
     is_test = matcher_for_tests(toolchain)
-    if not any(is_test(path) or keeps_tests_inline(path) for path, _, _ in repository.changes(since, commit)):
+
+    def may_test(path: str) -> bool:
+        return (is_test(path) and not is_manifest(path)) or keeps_tests_inline(path)
+
+    if not any(may_test(each.path) for each in repository.changes(since, commit)):
         return False
     before = with_tests_from(repository, repository.snapshot(commit), repository.snapshot(since), toolchain)
     tests, rest = repository.changes(since, before.tree), repository.changes(before.tree, commit)
-    has_tests = any(new and (is_test(path) or keeps_tests_inline(path)) for path, _, new in tests)
+    has_tests = any(new and may_test(path) for path, _, new in tests)
     return has_tests and any(is_source(each.path) for each in rest)
 
 

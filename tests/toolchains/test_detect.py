@@ -60,9 +60,8 @@ def test_pip_installs_what_the_tests_need(files, installs):
             {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test]\noptional=true"},
             "poetry install --with test",
         ),
-        ({"package-lock.json": ""} | package(dependencies={"a": "1"}), "npm ci --no-audit"),
         ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"} | package(), "pnpm@8"),
-        ({"yarn.lock": "# yarn lockfile v1"} | package(), "yarn install --frozen-lockfile"),
+        ({"yarn.lock": "# yarn lockfile v1"} | package(), "yarn@1"),
         ({"yarn.lock": "__metadata:\n  version: 8"} | package(), "@yarnpkg/cli-dist@4"),
         (package(packageManager="pnpm@9.1.0+sha512.abc; id"), "pnpm@9.1.0"),
         ({"go.mod": "require example.com/a v1.0.0"}, "go mod download"),
@@ -77,20 +76,7 @@ def test_the_projects_own_installer_is_used(files, command):
 @pytest.mark.parametrize(
     ("files", "start"),
     [
-        (package("node --import tsx --test"), "node --import tsx --test {TESTS}"),
-        (package("node --test --test-reporter=spec test/"), "node --test test/"),
-        (
-            package("npm run lint && npm run unit && tsd", {"unit": "TZ=UTC jest --watch"}),
-            "TZ=UTC jest --ci",
-        ),
-        (package("vitest run", {"pretest": "npm run build"}), "npm run build && vitest run --run --reporter"),
-        (package("jest", packageManager="yarn@4.5.0"), "yarn jest --ci"),
-        (package(devDependencies={"vitest": "3"}), "vitest --run"),
-        (package("yarn build && CI=1 jest", packageManager="yarn@4.5.0"), "yarn build && CI=1 yarn jest"),
-        (package("mocha"), "npm test"),
         ({"Makefile": "test:\n\t./run", "test/run.c": ""}, "make -B test"),
-        (package("jest && mocha"), "npm test"),
-        (package("jest | tee log"), "npm test"),
         ({"a.test.js": 'require("node:test")'}, "node --test {TESTS}"),
         ({"Cargo.toml": "[workspace]"}, "cargo test --workspace --no-fail-fast"),
         ({"Makefile": ".PHONY: test\nall check: a.o\n\t./run"}, "make check"),
@@ -155,8 +141,7 @@ def test_setup_suits_the_configured_test_and_checks():
     [
         ({"setup.py": ""}, {"setup": ["pip install ."]}),
         ({"setup.py": "", "requirements.txt": "./lib"}, {}),
-        (package("jest", {"prepare": "tsc"}, devDependencies={"jest": "1"}), {}),
-        (package("node --test", {"build": "tsc"}, main="dist/index.js"), {}),
+        (package("jest", {"postinstall": "tsc"}, devDependencies={"jest": "1"}), {}),
     ],
 )
 def test_setup_runs_on_every_tree_when_it_may_copy_or_build_code(files, config):

@@ -73,7 +73,7 @@ def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
         results.cannot_load(WHOLE_COMMAND, f"{reason}\n\n{log}")
         log += f"\n{reason}"
     report = SuiteReport(
-        exit_code=done.exit_code or int(bool(at_fault)),
+        exit_code=done.exit_code or int(bool(at_fault or results.unloadable)),
         whole=not attempt.files,
         cases=results.cases if per_test else None,
         unloadable=results.unloadable if per_test else {},
@@ -113,6 +113,8 @@ def _continued(earlier: SuiteReport, later: SuiteReport) -> SuiteReport:
     """A test's first result stands."""
     return earlier.model_copy(
         update={
+            "exit_code": earlier.exit_code or later.exit_code,
+            "whole": later.whole,
             "cases": {**(earlier.cases or {}), **(later.cases or {}), **(earlier.cases or {})},
             "unloadable": later.unloadable | earlier.unloadable,
             "cut_short": later.cut_short or WHOLE_COMMAND in later.unloadable,

@@ -13,7 +13,7 @@ from flowkeeper.toolchains.discovery import Found, discover
 from flowkeeper.toolchains.from_root import from_root, globs_from_root, suites_of
 from flowkeeper.toolchains.projects import make
 from flowkeeper.toolchains.projects.project import Files, Project, Target
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
+from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.tools import tools_for
 
 MAX_OTHER_PROJECTS = 29
@@ -59,7 +59,7 @@ def _commands(files: Files, config: RepoConfig) -> Toolchain:
 def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
     chosen: list[Found] = []
     tested, runner, others = None, "", list[Found]()
-    test = config.test
+    test, build = config.test, list[str]()
     if test is None:
         target = make.find(files)
         best = next((each for each in found if each.project.test), None)
@@ -68,9 +68,13 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
             others = [each for each in found if each.weight and not _prefers_make(each, target)]
         elif best:
             chosen, tested, others = [best], from_root(best), [each for each in found if each.weight]
-            test, runner = tested.test, tested.runner
-    elif config.setup is None:
-        chosen = _for_command(files, found, test)
+            test, runner, build = tested.test, tested.runner, tested.build
+    else:
+        chosen = _for_command(files, found, test) if config.setup is None else []
+        for language in LANGUAGES:
+            test, steps = language.explain(files, test) if language.explain else (test, [])
+            # A configured setup does its own building.
+            build += steps if chosen else []
     others = [each for each in others if each not in chosen]
     if config.test is None or config.setup is None:
         chosen += [each for each in _used_by(found, *config.checks, *config.format) if each not in chosen]
@@ -84,7 +88,7 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
     own_paths = [glob for each in [*chosen, *others] for glob in from_root(each).test_paths]
     return Toolchain(
         setup=setup if config.setup is None else config.setup,
-        build=tested.build if tested else [],
+        build=build,
         test=test,
         suites=(suites_of(chosen[0], is_main=True) if tested else []) + _suites(others, chosen, config),
         format=config.format,

@@ -13,6 +13,8 @@ class Running:
     file: str
     line: int | None
     parent: str
+    # Its process has ended, though the command goes on.
+    died: bool = False
 
 
 @dataclass
@@ -47,5 +49,5 @@ class Progress:
         return [
             name
             for name, test in self.running.items()
-            if name not in parents and now - test.since >= longer_than
+            if name not in parents and (0 if test.died else now - test.since) >= longer_than
         ]

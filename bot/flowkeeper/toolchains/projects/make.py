@@ -3,7 +3,8 @@
 import re
 
 from flowkeeper.toolchains.projects.project import Files, Target
-from flowkeeper.toolchains.runners.registry import runner_in
+from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
+from flowkeeper.toolchains.runners.registry import mentions, runner_in
 
 
 def find(files: Files) -> Target | None:
@@ -13,7 +14,10 @@ def find(files: Files) -> Target | None:
             shadowed = files.matching(rf"{target}/.*") and not re.search(
                 rf"\.PHONY *:.*\b{target}\b", _makefile(files)
             )
-            return Target(f"{_report_variable(commands)}make {'-B ' if shadowed else ''}{target}", commands)
+            command = f"{_report_variable(commands)}make {'-B ' if shadowed else ''}{target}"
+            hooked = [runner.name for runner in JAVASCRIPT_RUNNERS if mentions(runner, commands)]
+            is_named = hooked and "{REPORT}" not in command
+            return Target(f"{command} # {hooked[0]}" if is_named else command, commands)
     return None
 
 

@@ -1,177 +1,189 @@
-"""Node projects: the package manager comes from the lock file, the runner from the `test` script."""
+"""Node projects: the tests come from the `test` script, or else from CI or the runner that is installed."""
 
 import re
-from dataclasses import dataclass
-from posixpath import normpath
+from dataclasses import replace
+from itertools import groupby
+from posixpath import dirname
 
-from flowkeeper.toolchains.manifests import Value
+from flowkeeper.toolchains.projects import make
+from flowkeeper.toolchains.projects.node_builds import build_steps
+from flowkeeper.toolchains.projects.node_install import installer_of
+from flowkeeper.toolchains.projects.node_packages import Workspace
+from flowkeeper.toolchains.projects.node_scripts import IN_MEMBERS, Step, Unfolder, entering
 from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
 from flowkeeper.toolchains.reports.javascript import JAVASCRIPT_TEST
-from flowkeeper.toolchains.runners import jest, node, vitest
-from flowkeeper.toolchains.runners.node import NODE_TEST_FLAG
-from flowkeeper.toolchains.runners.registry import runner_in
-from flowkeeper.toolchains.runners.runner import Runner
+from flowkeeper.toolchains.runners.javascript import LEFT_OUT
+from flowkeeper.toolchains.runners.javascript_runners import SCRIPTS
+from flowkeeper.toolchains.runners.registry import has_results, runner_in
 
+PROGRAMS = r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|ava|tape?|jasmine|nyc|c8|node_modules"
 UNKNOWN_RUNNER = "its test script"
 SETUP_INPUTS = [
     "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml",
     "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "/.yarn/", "/patches/",
 ]  # fmt: skip
-REPORT_OPTIONS = {
-    # With no tests, jest would leave no report, as if it had crashed.
-    jest.RUNNER: "--ci --passWithNoTests --json --outputFile={REPORT} --testLocationInResults",
-    vitest.RUNNER: "--run --reporter=default --reporter=json --outputFile={REPORT}",
-}
-LINTER = re.compile(
-    r"(npx )?(eslint|xo|standard|semistandard|prettier|biome|oxlint|jshint|tslint|tsd|tsc .*--noEmit)\b"
-    r"|(npm|pnpm|yarn) (run )?(lint|format)"
-)
-OTHER_SCRIPT = re.compile(r"(?:npm|pnpm|yarn) (?:run(?:-script)? )?([\w:.-]+)")
-BEFORE_PROGRAM = re.compile(r"^(?>(\w+=\S* +)*)(?!(yarn|npm|rm|mkdir|cp|cd) )")
-UNWANTED_OPTION = re.compile(r" --(watch(All)?(=\w+)?|(test-)?reporter(-destination)?[= ]\S+)(?!\S)")
-
-
-@dataclass(frozen=True)
-class Manager:
-    name: str
-    setup: list[str]
-    # Put before a package's program, where there may be no node_modules to find it in.
-    launcher: str = ""
+TEST_FILE = rf"{JAVASCRIPT_TEST.pattern}|(.*/)?(tests?|specs?|__tests__)/.*\.[cm]?[jt]sx?"
+# By the dependency, the command that runs the tests where no script does.
+INSTALLED = {
+    "vitest": "vitest", "jest": "jest", "mocha": "mocha --recursive", "ava": "ava", "jasmine": "jasmine",
+    "tap": "tap", "tape": "tape 'test/**/*.js'",
+}  # fmt: skip
+OTHER_TEST_SCRIPTS = ("test:unit", "test-unit", "unit", "test:node", "test-node", "tests", "test:ci", "spec")
+CI_CALL = rf"(\w+=\S* +)*({PROGRAMS})\b"
 
 
 def find(files: Files) -> Project | None:
-    tests = files.matching(rf"{JAVASCRIPT_TEST.pattern}|(.*/)?(tests?|__tests__)/.*\.[cm]?[jt]sx?")
-    if "package.json" not in files and not any("node:test" in files.text(path) for path in tests[:10]):
+    tests = files.matching(TEST_FILE)
+    if "package.json" not in files and not _uses_node_test(files, tests):
         return None
-    package = files.manifest("package.json")
-    manager = _manager(files, package)
-    runner, test = _test_command(package, manager, bool(tests))
-    setup = list(manager.setup)
-    builds = runner not in REPORT_OPTIONS and _needs_build(files, package)
-    if builds:
-        setup.append("npm run build")
+    workspace = Workspace(files)
+    installer = installer_of(workspace, [step.command for step in files.ci if not step.folder])
+    steps = _steps(workspace, tests)
+    runners = _runners(steps)
+    commands = _commands(workspace, steps) if runners else {}
+    script = workspace.root.script("test")
+    fallback = f"{installer.name} test" if script and not IN_MEMBERS.match(script) else None
+    test = commands.pop(next(iter(commands))) if commands else fallback
+    build = build_steps(workspace, steps if runners else [], tests)
     return Project(
-        stack=f"Node, {manager.name}",
-        runner=runner.name if runner else UNKNOWN_RUNNER,
-        setup=setup,
+        stack=f"Node, {installer.name}",
+        runner=", ".join(runners) or UNKNOWN_RUNNER,
+        setup=installer.setup,
+        build=build,
         test=test,
-        needs=["node", "npm"] if setup or not runner else ["node"],
-        setup_inputs=None if builds or (setup and _builds_on_install(files, package)) else SETUP_INPUTS,
+        parts=commands,
+        needs=["node", "npm"] if installer.setup or not runners else ["node"],
+        setup_inputs=None if installer.setup and _installs_own_code(workspace) else SETUP_INPUTS,
         weight=len(tests),
+        env=installer.env | ({LEFT_OUT: "\n".join(files.subprojects)} if files.subprojects else {}),
+        test_paths=_test_paths(workspace),
+        members=_members(workspace) if runners else [],
     )
 
 
-def _manager(files: Files, package: Value) -> Manager:
-    pinned = re.match(r"(pnpm|yarn)@(\d+\.\d+\.\d+)", package["packageManager"].text)
-    name, version = pinned.groups() if pinned else ("", "")
-    if name == "pnpm" or (not name and ("pnpm-lock.yaml" in files or "pnpm-workspace.yaml" in files)):
-        lock = re.match(r"lockfileVersion: '?([56])\.", files.text("pnpm-lock.yaml"))
-        version = version or {"5": "7", "6": "8", "": "10"}[lock[1] if lock else ""]
-        option = "--frozen-lockfile" if "pnpm-lock.yaml" in files else "--no-lockfile"
-        return Manager("pnpm", [_install_tool(f"pnpm@{version}"), f"~/.tools/bin/pnpm install {option}"])
-    if name == "yarn" or "yarn.lock" in files:
-        return _yarn(files, version)
-    if not _has_dependencies(package):
-        return Manager("npm", [])
-    locked = "package-lock.json" in files or "npm-shrinkwrap.json" in files
-    return Manager("npm", ["npm ci --no-audit" if locked else "npm install --no-audit --no-package-lock"])
+def explain(files: Files, command: str) -> tuple[str, list[str]]:
+    if "package.json" not in files:
+        return command, []
+    workspace = Workspace(files)
+    root = Unfolder(workspace, workspace.root)
+    target = make.find(files) if re.search(r"\bmake (test|check)\b", command) else None
+    steps = root.command(command) + root.command(target.recipe if target else "")
+    # A script that is called directly may be anything, and is judged by its exit code.
+    runners = [name for name in _runners(steps) if name != SCRIPTS.name]
+    if not runners:
+        return command, []
+    is_hidden = not runner_in(command) and not re.search(r"\{REPORT\}|<<", command)
+    builds_itself = any(step.kind == "build" for step in steps)
+    tested = [step for step in steps if step.runner]
+    build = [] if builds_itself else build_steps(workspace, tested, files.matching(TEST_FILE))
+    return f"{command.rstrip()} # {runners[0]}" if is_hidden else command, build
 
 
-def _yarn(files: Files, version: str) -> Manager:
-    lock = re.search(r"(?m)^__metadata:\n +version: (\d+)", files.text("yarn.lock"))
-    version = version or ("1" if not lock else "3" if int(lock[1]) < 8 else "4")
-    if version.partition(".")[0] == "1":
-        option = "--frozen-lockfile" if "yarn.lock" in files else "--no-lockfile"
-        return Manager("yarn", [_install_tool(f"yarn@{version}"), f"~/.tools/bin/yarn install {option}"])
-    option = "--immutable" if "yarn.lock" in files else "--no-immutable"
-    return Manager(
-        "yarn",
-        [_install_tool(f"@yarnpkg/cli-dist@{version}"), f"~/.tools/bin/yarn install {option}"],
-        "yarn ",
-    )
+def _uses_node_test(files: Files, tests: list[str]) -> bool:
+    return any("node:test" in files.text(path) for path in tests[:10])
 
 
-def _install_tool(package: str) -> str:
-    return f"npm install -g --prefix ~/.tools {package}"
+def _runners(steps: list[Step]) -> list[str]:
+    return list(dict.fromkeys(step.runner for step in steps if step.runner))
 
 
-def _has_dependencies(package: Value) -> bool:
-    kinds = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
-    return any(package[kind].raw for kind in kinds)
+def _members(workspace: Workspace) -> list[str]:
+    """With the packages that have no way of their own to run their tests."""
+    packages = map(workspace.package_at, map(dirname, workspace.files.matching(r".+/package\.json")))
+    lacking = [each for each in packages if each and not each.script("test")]
+    return list(dict.fromkeys(package.folder for package in [*workspace.members, *lacking]))
 
 
-def _test_command(package: Value, manager: Manager, has_tests: bool) -> tuple[Runner | None, str | None]:
-    script = package["scripts"]["test"].text
-    if not script or "no test specified" in script:
-        installed = [name for name in ("vitest", "jest") if package["devDependencies"][name]]
-        if not installed and not has_tests:
-            return None, None
-        steps = installed[:1] or ["node --test"]
-    else:
-        steps = _steps(package["scripts"], "test")
-    runner = runner_in(steps[-1]) if steps else None
-    simple = steps and not re.search(r"[;|&<>`#\n]|\$\(|\$\{?npm_", steps[-1])
-    if runner not in (*REPORT_OPTIONS, node.RUNNER) or not simple or any(map(runner_in, steps[:-1])):
-        return None, f"{manager.name} test"
-    last = UNWANTED_OPTION.sub("", steps[-1]).replace("vitest watch", "vitest")
-    if runner in REPORT_OPTIONS:
-        last += f" {REPORT_OPTIONS[runner]} {{TESTS}}"
-    elif all(word.startswith("-") for word in NODE_TEST_FLAG.split(last)[-1].split()):
-        last += " {TESTS}"
-    launched = [BEFORE_PROGRAM.sub(rf"\g<0>{manager.launcher}", step) for step in [*steps[:-1], last]]
-    return runner, " && ".join(launched)
+def _steps(workspace: Workspace, tests: list[str]) -> list[Step]:
+    """From the first source that runs tests. Empty where those give only an exit code."""
+    root = Unfolder(workspace, workspace.root)
+    script = root.script("test")
+    in_members = [step for member in workspace.tested_members for step in root.within(member).script("test")]
+    others = [root.script(name) for name in OTHER_TEST_SCRIPTS]
+    for steps in (script, _ci_steps(root), in_members, *others):
+        if any(step.kind == "test" for step in steps):
+            is_unknown = any(step.kind == "test" and not step.runner for step in steps)
+            return [] if is_unknown and set(_runners(steps)) <= {SCRIPTS.name} else steps
+    if IN_MEMBERS.match(workspace.root.script("test")):
+        return []
+    installed = next((name for name in INSTALLED if name in workspace.root.dependencies), "")
+    if script:
+        # Some other program, such as grunt or a shell script, starts the runner.
+        runner = installed or ("node --test" if _uses_node_test(workspace.files, tests) else "")
+        return [*script[:-1], replace(script[-1], kind="test", runner=runner)]
+    return root.command(INSTALLED.get(installed, "node --test")) if installed or tests else []
 
 
-def _steps(scripts: Value, name: str, depth: int = 2) -> list[str]:
-    """What a script runs, without linters: a style fault would otherwise hide every test's result."""
-    steps: list[str] = []
-    for step in map(str.strip, f"{scripts[f'pre{name}'].text} && {scripts[name].text}".split("&&")):
-        if not step or LINTER.match(step):
-            continue
-        other = OTHER_SCRIPT.fullmatch(step)
-        if other and depth and (runner_in(scripts[other[1]].text) or LINTER.match(scripts[other[1]].text)):
-            steps += _steps(scripts, other[1], depth - 1)
-        else:
-            steps.append(step)
-    return steps
+def _ci_steps(root: Unfolder) -> list[Step]:
+    """Those of the first job that runs a runner, less what only prepares its machine."""
+    for _, job in groupby(root.workspace.files.ci, key=lambda step: step.job):
+        commands = [step.command for step in job if not step.folder and re.match(CI_CALL, step.command)]
+        steps = [step for command in commands for step in root.command(command)]
+        if _runners(steps):
+            return [step for step in steps if step.kind != "other"]
+    return []
 
 
-def _needs_build(files: Files, package: Value) -> bool:
-    """Whether the entry point is a build product that nothing else would make."""
-    scripts, main = package["scripts"], normpath(package["main"].text)
-    built_anyway = re.search(
-        r"build|tsc", " ".join(scripts[name].text for name in ("pretest", "test", "prepare"))
-    )
-    return bool(scripts["build"]) and main.endswith("js") and main not in files and not built_anyway
+def _commands(workspace: Workspace, steps: list[Step]) -> dict[str, str]:
+    """By the folder of a workspace's package, so that a narrowed run starts no other package's runner."""
+    folders = dict.fromkeys(step.folder for step in steps if step.kind == "test")
+    if not set(folders) <= {package.folder for package in workspace.packages}:
+        return {"": _command(steps)}
+    commands = {}
+    for folder in folders:
+        own = [replace(step, folder="") for step in steps if step.folder == folder]
+        commands[folder or "."] = entering(folder) + _command(own)
+    return commands
 
 
-def _builds_on_install(files: Files, package: Value) -> bool:
-    members = map(
-        files.manifest, files.matching(r".*/package\.json") if _is_workspace(files, package) else []
-    )
-    hooks = [
-        manifest["scripts"][name].text
-        for manifest in (package, *members)
-        for name in ("preinstall", "install", "postinstall", "prepublish", "prepare")
-    ]
-    harmless = re.compile(r"|husky( install)?|simple-git-hooks|patch-package|npx only-allow \w+")
+def _command(steps: list[Step]) -> str:
+    """From the first test step to the last, each run whatever became of those before it."""
+    places = [place for place, step in enumerate(steps) if step.kind == "test"]
+    run = [step for step in steps[places[0] : places[-1] + 1] if step.kind != "build"]
+    if [step.from_root for step in run] == ["node --test"]:
+        return "node --test {TESTS}"
+    command = run[0].from_root
+    if len(run) > 1:
+        each = [f"{step.from_root} || failed=1" if step.kind == "test" else step.from_root for step in run]
+        command = f"failed=0; {'; '.join(each)}; exit $failed"
+    # The runner keeps its own arguments, and the hooks do the narrowing.
+    return f"{command} # {' '.join(_runners(run))} {{TESTS}}"
+
+
+def _installs_own_code(workspace: Workspace) -> bool:
+    hooks = [package.script(name) for package in workspace.packages for name in ("install", "postinstall")]
     # yarn and pnpm copy a `file:` dependency.
-    copied = '"file:' in files.text("package.json")
-    return copied or "binding.gyp" in files or not all(map(harmless.fullmatch, hooks))
+    copied = '"file:' in workspace.files.text("package.json")
+    builds = any(re.search(r"build|compile|generate|\btsc\b|gyp", hook) for hook in hooks)
+    return copied or builds or "binding.gyp" in workspace.files
 
 
-def _is_workspace(files: Files, package: Value) -> bool:
-    return bool(package["workspaces"]) or "pnpm-workspace.yaml" in files
+def _test_paths(workspace: Workspace) -> list[str]:
+    """Usual places that would mean something else in another language."""
+    usual = {
+        r"(.*/)?tap-snapshots/.*": "tap-snapshots/",
+        r".*\.(test-d|tst)\.ts|(.*/)?test-d/.*": "*.test-d.ts\n*.tst.ts\ntest-d/",
+        r".*[a-z]Spec\.[cm]?[jt]s|.*[_-]spec\.[cm]?[jt]s": "*Spec.[jt]s\n*[_-]spec.[jt]s",
+        r"specs/.*|.+/specs?/.*[._-]spec\.[cm]?[jt]s": "specs/\nspec/",
+        r"(.*/)?__(test|specs?)__/.*": "__test__/\n__spec__/\n__specs__/",
+    }
+    return [
+        glob
+        for pattern, globs in usual.items()
+        if workspace.files.matching(pattern)
+        for glob in globs.split()
+    ]
 
 
 def _prefers_make(files: Files, project: Project, target: Target) -> bool:
-    return project.runner == UNKNOWN_RUNNER and "{REPORT}" in target.command
+    return project.runner == UNKNOWN_RUNNER and has_results(target.command)
 
 
 LANGUAGE = Language(
     find=find,
-    programs=r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|node_modules",
+    programs=PROGRAMS,
     manifests=r"package\.json",
     test_paths=["__tests__/", "__fixtures__/", "__mocks__/", "__snapshots__/", "*.snap"],
+    explain=explain,
     prefers_make=_prefers_make,
 )

@@ -107,5 +107,7 @@ class Language:
     manifests: str
     # Globs that mean test files in any repository.
     test_paths: Sequence[str] = ()
+    # For a configured test command: the same with its hidden runner named, and the build that it needs.
+    explain: Callable[[Files, str], tuple[str, list[str]]] | None = None
     # Whether a Makefile's test target is a better way to run the tests than the project's own command.
     prefers_make: Callable[[Files, Project, Target], bool] | None = None

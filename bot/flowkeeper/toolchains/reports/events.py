@@ -9,7 +9,7 @@ from flowkeeper.toolchains.reports.results import Outcome
 
 
 class Event(BaseModel):
-    event: Literal["start", "end", "unloadable"]
+    event: Literal["start", "end", "died", "unloadable"]
     # The test's id is "file::name", or the name alone where there is no file.
     name: str = ""
     # Absolute, or from the folder that the command runs in.
@@ -38,6 +38,9 @@ def read(line: str, progress: Progress) -> None:
     name = event.id or prefix + event.name
     if event.event == "unloadable":
         results.cannot_load(event.id or file or event.name or event.file, event.message)
+    elif event.event == "died":
+        if name in progress.running:
+            progress.running[name].died = True
     elif event.event == "start":
         progress.start(name, file, event.line, event.parent and prefix + event.parent)
     else:

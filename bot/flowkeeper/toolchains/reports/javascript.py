@@ -1,24 +1,21 @@
-"""The JSON that jest and vitest share, and the lines that our reporter for node --test writes."""
+"""The JSON that jest and vitest share, and the lines that `node_hooks` write."""
 
 import re
+from contextlib import suppress
 from io import BytesIO
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable
+from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable, identifier
 
 JAVASCRIPT_TEST = re.compile(r"(.*/)?([^/]*[._-](test|spec)|test(-[^/]*)?)\.[cm]?[jt]sx?", re.DOTALL)
-MISSING_MODULE = re.compile(
-    r"(?m)^[ \t]*(?:cause: )?(?:\w*Error(?: \[\w+\])?: )?"
-    r"(Cannot find (module|package) '|Failed to (load url|resolve import) |The requested module ')"
-)
-IMPORTER = re.compile(
-    r"""(?:imported from|' from|" from|\) in|Require stack:\n *-) ['"]?([^'"\n]+?\.[cm]?[jt]sx?)\b"""
-)
-# jest and vitest fail a test whose hook threw, and only the stack shows it.
+SOURCE = re.compile(r".*\.([cm]?[jt]sx?|coffee)", re.DOTALL)
+# In a report that a runner wrote itself, only the stack shows that a hook threw.
 HOOK_FRAME = re.compile(r"(?m)^ +at (?:async )?(_callCircusHook|callSuiteHook|TestHook\.run)\b")
-LIBRARY_FRAME = re.compile(r"\n +at (?=[^\n]*(node_modules/|\bnode:|\(<anonymous>\)))[^\n]*")
+LIBRARY_FRAME = re.compile(
+    r"\n +at (?=[^\n]*(node_modules/|/[0-9a-f]{32}/[\w-]+\.cjs:|\bnode:|\(<anonymous>\)))[^\n]*"
+)
 
 
 class Model(BaseModel):
@@ -48,24 +45,19 @@ class JestReport(Model):
     test_results: list[FileResult]
 
 
-class NodeResult(Model):
-    file: str = ""
+class Recorded(Model):
+    id: str = ""
+    # From the repository's root.
+    file: str
     line: int | None = None
-    # The enclosing suites, then the test. Empty for the file as a whole.
-    names: list[str]
-    outcome: Outcome
+    # None: the file did not load.
+    outcome: Outcome | None = None
     message: str = ""
+    seconds: float = 0
 
 
-def failure_outcome(message: str, file: str, results: Results) -> Outcome:
-    """A module that the code under test cannot find is a bug there. One that the test cannot find is not."""
-    if HOOK_FRAME.search(message):
-        return "error"
-    if not (missing := MISSING_MODULE.search(message)):
-        return "failed"
-    named = IMPORTER.search(message[missing.start() : missing.start() + 1000])
-    importer = results.relative(named[1]) if named else file
-    return "error" if importer == file or JAVASCRIPT_TEST.fullmatch(importer) else "failed"
+def failure_outcome(message: str) -> Outcome:
+    return "error" if HOOK_FRAME.search(message) else "failed"
 
 
 def read_jest(report: bytes | str, results: Results) -> None:
@@ -79,7 +71,7 @@ def read_jest(report: bytes | str, results: Results) -> None:
             message = "\n".join(test.failure_messages or [])
             outcome: Outcome = "passed" if test.status == "passed" else "skipped"
             if test.status == "failed":
-                outcome = failure_outcome(message, file, results)
+                outcome = failure_outcome(message)
             name = " > ".join([*filter(None, test.ancestor_titles), test.title])
             results.add(
                 f"{file}::{name}",
@@ -92,18 +84,17 @@ def read_jest(report: bytes | str, results: Results) -> None:
             results.cannot_load(file or result.name, result.message or "A hook failed outside any test.")
 
 
-def read_node(report: bytes, results: Results) -> None:
-    try:
-        tests = [NodeResult.model_validate_json(line) for line in BytesIO(report)]
-    except ValidationError as error:
-        raise Unreadable("its report is cut short or damaged") from error
-    for test in tests:
-        file = results.relative(test.file)
+def read_recorded(report: bytes, results: Results) -> None:
+    """A test's last line stands."""
+    tests: dict[str, Recorded] = {}
+    for line in BytesIO(report):
+        # A runner that is killed may leave half a line.
+        with suppress(ValidationError):
+            recorded = Recorded.model_validate_json(line)
+            if recorded.outcome:
+                tests[recorded.id] = recorded
+            elif identifier(recorded.file) not in results.unloadable:
+                results.cannot_load(recorded.file, LIBRARY_FRAME.sub("", recorded.message))
+    for test in tests.values():
         message = LIBRARY_FRAME.sub("", test.message)
-        if test.names:
-            outcome = (
-                failure_outcome(test.message, file, results) if test.outcome == "failed" else test.outcome
-            )
-            results.add(f"{file}::{' > '.join(test.names)}", outcome, file, test.line, message)
-        elif test.outcome in ("failed", "error"):
-            results.cannot_load(file or test.file, message)
+        results.add(test.id, test.outcome or "error", test.file, test.line, message, seconds=test.seconds)

@@ -97,7 +97,7 @@ def _add(entry: Entry, results: Results) -> None:
     file = results.relative(entry.file or (entry.classname if SOURCE_FILE.fullmatch(entry.classname) else ""))
     within = _split_classname(entry)[1] if file.endswith(".py") else [*entry.suites, entry.classname]
     name = "::".join([*filter(None, dict.fromkeys([file, *within])), entry.name])
-    outcome = failure_outcome(message, file, results) if entry.outcome == "failed" else entry.outcome
+    outcome = failure_outcome(message) if entry.outcome == "failed" else entry.outcome
     # Outside pytest, <error> is any exception but an assertion's, which is how a crash shows.
     if (
         entry.outcome == "error"

@@ -2,7 +2,8 @@
 
 import re
 
-from flowkeeper.toolchains.runners import cargo, generic, go, jest, node, pytest, unittest, vitest
+from flowkeeper.toolchains.runners import cargo, generic, go, pytest, unittest
+from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
 from flowkeeper.toolchains.runners.runner import Runner
 
 # A command that names several is taken to run the first.
@@ -11,9 +12,7 @@ RUNNERS = [
     unittest.DJANGO,
     unittest.RUNNER,
 
-    vitest.RUNNER,
-    jest.RUNNER,
-    node.RUNNER,
+    *JAVASCRIPT_RUNNERS,
 
     go.RUNNER,
     cargo.RUNNER,

@@ -12,9 +12,9 @@ NOT_PROVEN = {
     "no test was added": ("reproduce", {"write": {}}),
     "edits the tests": ("fix", {"write": {"shop.py": shop.FIXED, **VACUOUS}}),
     "runner's configuration": ("fix", {"run": "echo 'import os' >> run_tests.py"}),
-    "did not fail on the base": ("fix", {"write": {"shop.py": shop.FIXED.replace("len(prices)", "0")}}),
-    "skipped or gone": ("fix", {"run": "rm -f tests/test_count.py"}),
-    "its own edits to other test files": (
+    "breaks tests as they stood": ("fix", {"write": {"shop.py": shop.FIXED.replace("len(prices)", "0")}}),
+    "don't pass with the fix": ("fix", {"run": "rm -f tests/test_count.py"}),
+    "as they stood on the base": (
         "fix",
         {
             "write": {

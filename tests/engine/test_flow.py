@@ -70,7 +70,7 @@ def test_going_on_without_a_failing_test_does_not_waive_the_other_tests():
 
     run = world.command(events.Approve)
 
-    assert (run.round.stage, run.round.fault.name) == ("verify", "tests-fail")
+    assert (run.round.stage, run.round.fault.name) == ("verify", "old-tests-broken")
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_waiver_covers_only_the_fault_that_was_shown():
     world.answers = {"fix": [{"change": "edit+fix+break"}] + [{"change": None}] * 6}
     assert world.settle().round.fault.name == "tests-edited"
 
-    assert world.command(events.Approve).round.fault.name == "tests-fail"
+    assert world.command(events.Approve).round.fault.name == "old-tests-broken"
     run = world.command(events.Approve)
 
     assert (run.ending, run.proof.fault.name, run.proof.suite_fault.names) == (

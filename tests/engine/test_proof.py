@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import pytest
 
+from flowkeeper.engine import events, jobs, rows
 from flowkeeper.engine.evidence import Evidence
-from flowkeeper.engine.faults import Failed
-from flowkeeper.engine.jobs import CompareWork, Need
-from flowkeeper.engine.proof import Prover
-from flowkeeper.engine.protocol import SuiteReport
-from flowkeeper.engine.trees import Comparison, Trees
+from flowkeeper.engine.jobs import Need, SuiteWork
+from flowkeeper.engine.proof.prover import Prover
+from flowkeeper.engine.proof.record import record_of
+from flowkeeper.engine.protocol import Case, SuiteReport
+from flowkeeper.engine.suite import Suite
+from flowkeeper.engine.trees import Accepted, Comparison, Trees
 from flowkeeper.engine.trials import Trial
-from tests.support.engine import report, snapshot
+from tests.support.engine import World, report, snapshot
 
 TREES = Trees(base=snapshot("base"), tests=snapshot("tests"), work=snapshot("work"))
 GOOD = {
@@ -15,145 +19,272 @@ GOOD = {
     "tests": [report(old="passed", new="failed")],
     "work": [report(old="passed", new="passed")],
 }
+NEW = ["test_new.py"]
 
 
-def judge(comparison=None, narrows=False, **reports):
-    """Each tree gives its reports in turn, and repeats the last. Returns the verdict and the runs made."""
+def judge(comparison=(), split=(), parts=(), narrows=False, thorough=False, **reports):
+    """Each tree gives its reports in turn, and repeats the last. Returns the proof and the runs made.
+
+    `TREE_again` is what repeated runs give there. The old tests go as in `work`, unless `old` is given.
+    """
     reports, evidence, made = GOOD | reports, Evidence(), []
+    reports.setdefault("old", reports["work"])
+    trees = {
+        "change": "work",
+        "before": "tests",
+        "with_manifests": "tests",
+        "old": "old",
+        "as_written": "work",
+    }
+    split = (
+        {name: snapshot(tree) for name, tree in trees.items()} | {"tests": NEW, "sources": []} | dict(split)
+    )
     while True:
         try:
-            return Prover(evidence, TREES, narrows).prove(), made
-        except Failed as failed:
-            return failed.fault, made
+            prover = Prover(Suite(evidence, TREES.base, narrows), TREES, [], protects=True)
+            return prover.prove(thorough=thorough), made
         except Need as need:
             work = need.work
-            if isinstance(work, CompareWork):
-                evidence.comparisons.append(
-                    (TREES, Comparison(new_tests=["test_new.py"], **comparison or {}))
-                )
-                continue
-            given = reports[work.on.tree]
-            result = given[min(sum(tree == work.on.tree for tree, _ in made), len(given) - 1)]
-            made.append((work.on.tree, work.files))
-            narrowed = result.model_copy(update={"whole": not work.files})
-            evidence.trials.append(Trial.of(work, narrowed))
+        match work:
+            case jobs.CompareWork():
+                evidence.comparisons.append((TREES, Comparison(new_tests=NEW, **dict(comparison))))
+            case jobs.SplitWork():
+                evidence.answers.append((work, jobs.Split(**split)))
+            case jobs.PruneWork():
+                tests, change = ("pruned", "control") if "pruned" in reports else (work.on.tree, "work")
+                evidence.answers.append((work, jobs.Pruned(tests=snapshot(tests), change=snapshot(change))))
+            case jobs.RevertWork():
+                evidence.answers.append((work, jobs.Reverted(parts={each: snapshot(each) for each in parts})))
+            case _:
+                name = f"{work.on.tree}_again" if work.repeat else work.on.tree
+                given = reports.get(name, reports[work.on.tree])
+                nth = sum((each.on, bool(each.repeat)) == (work.on, bool(work.repeat)) for each in made)
+                result = given[min(nth, len(given) - 1)] if name in reports else given[-1]
+                made.append(work)
+                evidence.trials.append(Trial.of(work, result.model_copy(update={"whole": not work.files})))
+
+
+def runs(made):
+    return [(work.on.tree, work.files) for work in made]
+
+
+def with_case(given, name, **fields):
+    return given.model_copy(update={"cases": given.cases | {name: replace(given.cases[name], **fields)}})
 
 
 def test_a_proof_is_two_failures_before_and_two_passes_after():
     proof, made = judge()
 
     assert (proof.fault, proof.witnesses, proof.suite.passed) == (None, ["new"], 2)
-    assert [tree for tree, _ in made] == ["base", "tests", "tests", "work", "work"]
+    assert [work.on.tree for work in made] == ["base", "tests", "tests", "work", "work", "old"]
 
 
 def test_only_the_new_tests_run_until_the_final_tree():
     proof, made = judge(narrows=True)
 
-    new = ["test_new.py"]
     assert proof.fault is None
-    assert made == [("base", []), ("tests", new), ("tests", new), ("work", new), ("work", [])]
+    assert runs(made) == [
+        ("base", []),
+        ("tests", NEW),
+        ("tests", NEW),
+        ("work", NEW),
+        ("work", []),
+        ("old", []),
+    ]
 
 
 def test_a_loop_whose_new_test_still_fails_does_not_run_the_whole_suite():
-    fault, made = judge(narrows=True, work=[report(new="failed")])
+    proof, made = judge(narrows=True, work=[report(new="failed")])
 
-    assert fault.name == "still-failing"
-    assert ("work", []) not in made
+    assert proof.fault.name == "still-failing"
+    assert ("work", []) not in runs(made)
+
+
+BOTH_PASS = report(old="passed", new="passed")
 
 
 @pytest.mark.parametrize(
-    ("name", "reports"),
+    ("name", "is_refuted", "reports"),
     [
-        ("new-tests-pass", {"tests": [report(old="passed", new="passed")]}),
+        ("new-tests-pass", True, {"tests": [BOTH_PASS]}),
+        ("new-tests-unsteady", False, {"tests": [report(old="passed", new="failed"), BOTH_PASS]}),
         (
             "new-tests-pass",
-            {"tests": [report(old="passed", new="failed"), report(old="passed", new="passed")]},
+            True,
+            {
+                "base": [report(old="passed", new="failed")],
+                "tests": [report(old="passed", new="failed", new2="passed")],
+                "work": [report(old="passed", new="failed", new2="passed")],
+            },
         ),
-        ("new-tests-pass", {"tests": [report(old="failed", new="passed")]}),
-        ("new-tests-pass", {"base": [report(new="failed")], "tests": [report(new="failed", new2="passed")]}),
-        ("new-tests-failed-already", {"base": [report(new="failed")], "tests": [report(new="failed")]}),
-        ("new-tests-unloadable", {"tests": [report(old="passed", unloadable=["test_new.py"])]}),
-        ("new-tests-unloadable", {"tests": [report(old="passed", new="error")]}),
-        ("new-tests-not-run", {"tests": [report()]}),
-        ("new-tests-not-run", {"tests": [report(new="skipped")]}),
-        ("new-tests-remove", {"tests": [report(new="failed")], "work": [report(new="passed")]}),
-        ("still-failing", {"work": [report(old="passed", new="failed")]}),
-        ("still-failing", {"work": [report(old="passed", new="skipped")]}),
-        ("still-failing", {"work": [report(old="passed", new="passed"), report(old="passed", new="failed")]}),
+        ("new-tests-unloadable", False, {"tests": [report(old="passed", unloadable=NEW)]}),
+        ("new-tests-unloadable", False, {"tests": [report(old="passed", new="error")]}),
+        ("new-tests-name-additions", False, {"tests": [with_case(GOOD["tests"][0], "new", missing="sum")]}),
+        ("new-tests-not-run", False, {"tests": [report()]}),
+        ("new-tests-not-run", False, {"tests": [report(old="passed", new="skipped")]}),
+        ("still-failing", True, {"work": [report(old="passed", new="failed")]}),
+        ("still-failing", False, {"work": [report(old="passed", new="skipped")]}),
+        ("still-failing", False, {"work": [BOTH_PASS, report(old="passed", new="failed")]}),
         (
             "still-failing",
+            False,
             {
                 "tests": [report(old="passed", new="failed", new2="failed")],
                 "work": [report(old="passed", new="passed", new2="skipped")],
             },
         ),
-        ("tests-fail", {"work": [report(old="failed", new="passed")]}),
-        ("tests-fail", {"work": [report(old="error", new="passed")]}),
-        ("tests-fail", {"work": [report(old="passed", new="passed", new2="failed")]}),
-        ("tests-lost", {"work": [report(old="skipped", new="passed")]}),
-        ("tests-lost", {"work": [report(new="passed")]}),
-        ("unloadable", {"work": [report(old="passed", new="passed", unloadable=["test_other.py"])]}),
-        ("suite-exit", {"work": [report(exit_code=2, old="passed", new="passed")]}),
-        ("tests-edited", {"comparison": {"edited_tests": ["test_new.py"]}}),
-        ("config-edited", {"comparison": {"edited_config": ["conftest.py"]}}),
+        ("old-tests-broken", True, {"work": [report(old="failed", new="passed")]}),
+        ("old-tests-broken", True, {"work": [report(old="error", new="passed")]}),
+        ("old-tests-broken", False, {"work": [report(old="skipped", new="passed")]}),
+        ("old-tests-broken", False, {"work": [report(new="passed")]}),
+        ("old-tests-broken", False, {"old": [report(old="failed")]}),
+        ("old-tests-broken", False, {"old": [report(unloadable=["test_old.py"])]}),
+        ("tests-fail", True, {"work": [report(old="passed", new="passed", new2="failed")]}),
+        ("tests-fail", True, {"work": [report(old="failed", new="passed")], "old": GOOD["base"]}),
+        ("unloadable", True, {"work": [report(old="passed", new="passed", unloadable=["test_other.py"])]}),
+        ("suite-exit", True, {"work": [report(exit_code=2, old="passed", new="passed")]}),
+        ("same-program", False, {"split": {"same_program": True}}),
+        ("tests-edited", False, {"comparison": {"edited_tests": NEW}}),
+        ("config-edited", False, {"comparison": {"edited_config": ["conftest.py"]}}),
     ],
 )
-def test_anything_less_is_not_proven(name, reports):
-    assert judge(**reports)[0].name == name
+def test_anything_less_is_not_proven(name, is_refuted, reports):
+    proof, _ = judge(thorough=True, **reports)
+
+    assert (proof.fault.name, proof.refuted) == (name, is_refuted)
 
 
-@pytest.mark.parametrize("restored", [report(old="failed", new="passed"), report(old="passed", new="failed")])
-def test_a_fix_that_passes_by_weakening_other_test_files_is_not_proven(restored):
-    fault, _ = judge({"with_tests_restored": snapshot("restored")}, restored=[restored])
+@pytest.mark.parametrize(("outcome", "fault"), [("failed", "needs-edited-tests"), ("passed", None)])
+def test_a_fix_may_edit_other_test_files_if_the_new_tests_do_not_lean_on_that(outcome, fault):
+    proof, _ = judge(split={"as_written": snapshot("written")}, written=[report(old="passed", new=outcome)])
 
-    assert fault.name == "needs-edited-tests"
-
-
-def test_new_tests_may_add_a_fixture_but_not_hide_a_broken_test():
-    unmasked = {"with_base_config": snapshot("unmasked")}
-
-    assert judge(unmasked, unmasked=[report(old="passed", new="error")])[0].witnesses == ["new"]
-    assert judge(unmasked, unmasked=[report(old="failed", new="passed")])[0].name == "new-tests-mask"
+    assert (proof.fault and proof.fault.name) == fault
 
 
 def test_a_whole_run_does_not_stand_in_for_a_narrowed_one():
     evidence = Evidence(trials=[Trial(tree="work", files=[], report=report(new="passed"))])
 
     with pytest.raises(Need):
-        evidence.suite(TREES.work, ["test_new.py"])
+        evidence.suite(SuiteWork(on=TREES.work, files=NEW))
 
 
-def test_a_fix_may_add_further_tests():
-    proof, _ = judge({"with_tests_restored": snapshot("restored")}, restored=GOOD["work"])
+def test_a_changed_test_whose_old_form_fails_is_rewritten():
+    proof, _ = judge(base=[BOTH_PASS], old=[report(old="passed", new="failed")])
 
-    assert proof.witnesses == ["new"]
-
-
-def test_a_changed_test_that_passed_on_the_base_can_show_the_bug():
-    proof, _ = judge(base=[report(old="passed", new="passed")])
-
-    assert proof.witnesses == ["new"]
+    assert (proof.fault, proof.witnesses, proof.rewritten, proof.broken) == (None, ["new"], ["new"], [])
 
 
 def test_a_test_that_already_fails_on_the_base_is_reported_and_not_run_again():
-    proof, made = judge(base=[report(old="failed")], work=[report(old="failed", new="passed")])
+    failing = {"base": [report(old="failed")], "tests": [report(old="failed", new="failed")]}
+
+    proof, made = judge(**failing, work=[report(old="failed", new="passed")])
 
     assert (proof.fault, proof.suite.failing_on_base) == (None, ["old"])
-    assert len(made) == 5
+    assert len(made) == 6
+
+
+@pytest.mark.parametrize(("control", "witnesses"), [("passed", ["new"]), ("failed", [])])
+def test_a_test_that_was_harmed_by_making_its_file_load_is_no_witness(control, witnesses):
+    proof, _ = judge(tests=[report(unloadable=NEW)], pruned=GOOD["tests"], control=[report(new=control)])
+
+    assert proof.witnesses == witnesses
+    assert proof.fault is None or proof.fault.name == "new-tests-name-additions"
+
+
+def test_tests_that_need_a_new_package_run_with_the_changed_manifests():
+    split = {"with_manifests": snapshot("manifests")}
+
+    assert judge(split=split, tests=[report(unloadable=NEW)], manifests=GOOD["tests"])[0].witnesses == ["new"]
+
+
+FAILS, PASSES = report(old="failed"), report(old="passed")
 
 
 @pytest.mark.parametrize(
-    "reports",
+    ("is_flaky", "reports"),
     [
-        {"work": [report(old="failed", new="passed"), report(old="passed", new="passed")]},
-        {"work": [report(old="failed", new="passed")] * 2 + [report(old="passed", new="passed")]},
-        {"base": [report(old="passed"), report(old="failed")], "work": [report(old="failed", new="passed")]},
+        (True, {"old": [FAILS, PASSES], "old_again": [PASSES]}),
+        (True, {"old": [FAILS], "old_again": [FAILS, PASSES], "base_again": [FAILS]}),
+        # Only in the whole suite, there and on the base
+        (True, {"old": [FAILS], "old_again": [PASSES], "base": [PASSES, FAILS], "base_again": [PASSES]}),
+        (False, {"old": [FAILS, PASSES], "old_again": [FAILS]}),
+        (False, {"old": [FAILS], "old_again": [PASSES]}),
+        # It fails alone on both trees, or was flaky and now never passes
+        (False, {"old": [FAILS], "base_again": [FAILS]}),
     ],
 )
-def test_a_test_that_a_re_run_shows_to_be_flaky_is_reported(reports):
-    proof, _ = judge(**reports)
+def test_a_failure_is_flaky_only_if_it_never_comes_back_or_the_base_has_it_too(is_flaky, reports):
+    proof, made = judge(narrows=True, **reports)
 
-    assert (proof.fault, proof.witnesses, proof.suite.flaky) == (None, ["new"], ["old"])
+    assert (proof.suite.flaky if is_flaky else proof.broken) == ["old"]
+    assert (proof.fault is None) == is_flaky
+    assert {(*work.files, work.repeat.times) for work in made if work.repeat} == {("test_old.py", 20)}
+
+
+def test_a_failure_comes_back_when_another_row_of_its_table_fails():
+    def table(failing):
+        return report(**{f"old[{row}]": "failed" if row == failing else "passed" for row in range(3)})
+
+    work = [table(None).model_copy(update={"cases": table(None).cases | report(new="passed").cases})]
+
+    proof, _ = judge(base=[table(None)], work=work, old=[table(0), table(None)], old_again=[table(2)])
+
+    assert proof.broken == ["old[0]"]
+
+
+@pytest.mark.parametrize(("slowest", "limit"), [(0.1, 10), (20, 60)])
+def test_a_test_is_given_a_limit_from_the_times_of_the_base(slowest, limit):
+    _, made = judge(base=[with_case(PASSES, "old", seconds=slowest)])
+
+    assert [work.test_seconds for work in made] == [300, *[limit] * 5]
+
+
+@pytest.mark.parametrize(("seconds", "witnesses"), [(1, ["new"]), (12, ["new"]), (20, [])])
+def test_outlasting_the_limit_counts_only_for_a_test_that_is_quick_with_the_change(seconds, witnesses):
+    hangs = with_case(GOOD["tests"][0], "new", hung=True)
+
+    proof, made = judge(tests=[hangs], work=[with_case(BOTH_PASS, "new", seconds=seconds)])
+
+    assert proof.witnesses == witnesses
+    assert max(work.test_seconds for work in made[1:]) == (10 if seconds == 1 else 30)
+
+
+def test_the_search_for_unneeded_parts_says_when_its_time_ran_out():
+    slow = BOTH_PASS.model_copy(update={"seconds": 45})
+
+    proof, _ = judge(parts=["a", "b", "c", "d"], a=GOOD["tests"], b=[slow])
+
+    assert (proof.fault, proof.unneeded, proof.untried_parts) == (None, ["b"], 2)
+
+
+@pytest.mark.parametrize(
+    ("broken", "witnesses", "rewritten"),
+    [
+        (["a.py::t[5-0]"], ["a.py::t[5-5]"], 1),
+        (["a.py::t[5-0]", "a.py::t[5-1]"], ["a.py::t[5-5]"], 1),
+        (["a.py::t[100-20]"], ["a.py::t[2-2]"], 0),
+        (["a.py::t[5-0]"], ["a.py::other[5-5]"], 0),
+        (["a.py::test_v1"], ["a.py::test_v2"], 0),
+        (["x/y::TestA", "x/y::TestA/is_nil"], ["x/y::TestA", "x/y::TestA/is_zero"], 2),
+        (["x/y::TestA"], ["x/z::TestA"], 0),
+        (["A.java::adds(int)[2]"], ["A.java::adds(int)[3]"], 1),
+        (["a.js::total([5]) is 0"], ["a.js::total([5]) is 5"], 1),
+        (["a.js::is null"], ["a.js::is zero"], 0),
+        (["1/a.js::adds"], ["2/a.js::adds"], 0),
+    ],
+)
+def test_each_broken_row_needs_a_witness_that_corrects_it(broken, witnesses, rewritten):
+    base, now = (dict.fromkeys(names, Case("passed")) for names in (broken, witnesses))
+
+    assert len(rows.corrected(set(broken), set(witnesses), base, now)) == rewritten
+
+
+def test_tests_that_one_line_declares_are_rows_whatever_their_titles():
+    base, now = (
+        {name: Case("passed", "a.js", 3) for name in ("kept", own)} for own in ("is null", "is zero")
+    )
+
+    assert rows.corrected({"is null"}, {"is zero"}, base, now) == {"is null"}
 
 
 def exits(*codes):
@@ -167,5 +298,41 @@ def test_exit_codes_alone_let_the_run_go_on_unproven():
 
 
 def test_exit_codes_still_catch_a_test_that_passes_before_and_a_fix_that_fails():
-    assert judge(base=exits(0), tests=exits(0), work=exits(0))[0].name == "new-tests-pass"
-    assert judge(base=exits(0), tests=exits(1), work=exits(1))[0].name == "suite-exit"
+    assert judge(base=exits(0), tests=exits(0), work=exits(0))[0].fault.name == "new-tests-pass"
+    assert judge(base=exits(0), tests=exits(1), work=exits(1))[0].fault.name == "suite-exit"
+
+
+@pytest.mark.parametrize(("flow", "writer"), [("bugfix", "fix"), ("task", "code")])
+def test_an_exit_code_that_was_already_red_asks_a_person_at_once(flow, writer):
+    world = World(flow=flow, gates="auto")
+    world.suite = lambda tree: SuiteReport(exit_code=1)
+
+    run = world.settle()
+
+    assert (run.round.kind, run.round.fault.name, world.attempts()[writer]) == ("unproven", "already-red", 1)
+    assert "A person has to decide" in world.shown()
+    assert world.command(events.Approve).ending == "done"
+
+
+def test_a_test_of_the_tester_that_does_not_load_goes_back_to_the_tester():
+    world = World(gates="auto")
+    usual = world.suite
+    world.suite = lambda tree: report(unloadable=["test_doubt.py"]) if tree.endswith("typo") else usual(tree)
+
+    for name in ("doubt-typo", "doubt-mended"):
+        job = world.run_until("agent", "verify")
+        added = Accepted(snapshot=snapshot(f"{job.work.on.tree}+{name}"), changed=["test_doubt.py"])
+        world.finish(job, jobs.Answered(artifact="VERDICT: PASS", change=added))
+
+    assert world.settle().proven
+    assert (world.attempts()["fix"], world.attempts()["verify"]) == (1, 2)
+
+
+def test_the_outcomes_of_the_tests_outlive_the_run():
+    run = World(gates="auto", config="checks: ['true']").settle()
+
+    record = record_of(run)
+    assert (run.ending, run.evidence.trials, record.exit_codes) == ("done", [], {"true": 0})
+    assert [(each.name, each.before, each.after) for each in record.tests] == [
+        ("new", ["failed"] * 2, ["passed"] * 2)
+    ]

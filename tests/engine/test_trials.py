@@ -14,4 +14,4 @@ def test_a_long_report_takes_little_room_and_comes_back_whole():
     stored = Evidence(trials=[Trial.of(work, report)]).model_dump_json()
 
     assert len(stored) < len(report.model_dump_json()) / 10
-    assert Evidence.model_validate_json(stored).suite(work.on, work.files) == [report]
+    assert Evidence.model_validate_json(stored).suite(work) == report

@@ -87,8 +87,8 @@ class Suite:
         files = {cases[name].file if name in cases else "" for name in tests}
         return [] if "" in files else sorted(files)
 
-    def judge(self, work: Snapshot, *, may_remove: bool, flaky: Iterable[str] = ()) -> SuiteSummary:
-        """`flaky` are known to be so."""
+    def judge(self, work: Snapshot, *, may_remove: bool, settled: Iterable[str] = ()) -> SuiteSummary:
+        """The `settled` tests have been judged already."""
         before, after = self.on_base, self.run(work)
         if before.cases is None and after.cases is None:
             return self._judge_exit_code(work)
@@ -99,12 +99,13 @@ class Suite:
         suspects = failing(after) - failing(before)
         if after.cut_short or not may_remove:
             suspects |= removed
-        unsettled = self.come_back(work, suspects - set(flaky))
+        suspects -= set(settled)
+        unsettled = self.come_back(work, suspects)
         if failures := unsettled - removed:
             raise Failed(fault_in(after, "tests-fail", failures))
         if unsettled and not may_remove:
             raise Failed(fault_in(after, "tests-lost", unsettled))
-        if not passing(after):
+        if not passing(after) and not settled:
             raise Failed(fault_in(after, "zero-tests"))
         if after.exit_code and not failing(after) and not before.exit_code:
             self._judge_exit_code(work)
@@ -114,7 +115,7 @@ class Suite:
             exit_code=after.exit_code,
             failing_on_base=sorted(failed_already),
             unloadable=sorted(after.unloadable),
-            flaky=sorted({*flaky, *suspects} - unsettled),
+            flaky=sorted(suspects - unsettled),
             removed=sorted(removed - suspects | unsettled),
             cut_short=after.cut_short,
             was_red=any(name.endswith(EXIT_CODE) for name in failed_already),

@@ -127,7 +127,7 @@ def run_doubts(run: Run) -> Fault | None:
             check(run)
     except Failed as failed:
         # The same tree has passed without them.
-        if failed.fault.name in ("unloadable", "checks-fail"):
+        if failed.fault.name in ("unloadable", "tests-fail", "cannot-run", "checks-fail"):
             return failed.fault
         raise
     return None

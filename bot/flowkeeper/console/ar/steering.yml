@@ -214,3 +214,9 @@
   ar: 'أضف جدولًا إلى {file} في الفرع الافتراضي:'
 - en: Moved it to the front
   ar: نقله إلى أول الطابور
+- en: "The debugger disputes tests that the tester added. Drop them, or send it back with a hint."
+  ar: "يعترض المصحِّح على اختبارات أضافها المختبِر. احذفها، أو أعِد العمل مع تلميح."
+- en: "The tests verify nothing, since they fail on the base too. Go on without proof, or send it back with a hint."
+  ar: "الاختبارات لا تتحقق من شيء، لأنها تفشل في النسخة الأساسية أيضًا. تابع دون إثبات، أو أعِد العمل مع تلميح."
+- en: "Drop the tests"
+  ar: "احذف الاختبارات"

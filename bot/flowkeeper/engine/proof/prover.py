@@ -58,9 +58,9 @@ class Prover:
             self._note(fault=failed.fault)
         if thorough or self._proof.fault is None or self._proof.fault.name == "exit-codes-only":
             try:
-                self._judge_suite()
+                self._judge_suite(thorough)
             except Failed as failed:
-                self._note_suite_fault(failed.fault)
+                self._note_further(failed.fault)
         if self._proof.fault is None:
             files = sorted({file for group in self._files for file in group}) if all(self._files) else []
             unneeded, untried = unneeded_parts(self._suite, self._split, self._witnesses, files)
@@ -127,20 +127,20 @@ class Prover:
             self._suite = replace(suite, stretch=SLOWER)
             return self._try(files)
         shown = before.failing_twice(first) - self._too_slow(before.report, first)
+        if before.control and shown & passing(first):
+            naming |= shown & passing(first) - passing(suite.run(before.control, files))
+        naming &= passing(first)
+        self._note(naming_additions=sorted({*self._proof.naming_additions, *naming}))
+        shown -= naming
         due = shown - failing(suite.on_base)
         if shown & passing(first):
-            second = suite.run(
-                self._trees.work, nth=2 if first.whole and split.change == self._trees.work else 1
-            )
-            found = (shown - naming) & passing(first) & passing(second)
-            if found and before.control:
-                found &= passing(suite.run(before.control, files))
-            self._witnesses |= found
-            self._files += [files] * bool(found)
-            # Where one run failed and the other passed, the whole suite's re-runs decide.
-            due -= passing(first) | passing(second) if found else found
-        self._note(naming_additions=sorted({*self._proof.naming_additions, *(naming & passing(first))}))
-        if due := due - (naming & passing(first)):
+            second = suite.run(split.change, nth=2 if first.whole else 1)
+            if found := shown & passing(first) & passing(second):
+                self._witnesses |= found
+                self._files.append(files)
+                # Where one run failed and the other passed, the whole suite's re-runs decide.
+                due -= passing(first) | passing(second)
+        if due:
             self._note(refuted=bool(due & failing(first) or due - (first.cases or {}).keys()))
             raise Failed(fault_in(first, "still-failing", due))
         return before
@@ -160,7 +160,7 @@ class Prover:
         base = self._suite.on_base
         known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
         if known - self._witnesses or base.unloadable_by_project:
-            after = self._suite.run(self._trees.work)
+            after = self._suite.run(self._split.change)
             if mended := (known | kept_from_loading(base, after)) & passing(after) - self._witnesses:
                 self._try(self._suite.files_of(mended, after))
 
@@ -181,33 +181,35 @@ class Prover:
             if missing := protected & failing(report):
                 raise Failed(fault_in(report, "needs-edited-tests", missing))
 
-    def _judge_suite(self) -> None:
+    def _judge_suite(self, thorough: bool) -> None:
         suite, work = self._suite, self._trees.work
         now = suite.run(work)
         old = judge_old_tests(suite, self._split, self._witnesses, now)
-        self._note(rewritten=sorted(old.rewritten), old=self._split.old.tree)
+        broken = set(old.fault.names if old.fault else ())
+        self._note(rewritten=sorted(old.rewritten), broken=sorted(broken), old=self._split.old.tree)
         if old.fault:
-            is_as_left = bool(
-                set(old.fault.names) & failing(now) or now.unloadable.keys() - suite.on_base.unloadable.keys()
-            )
-            self._note(broken=old.fault.names, refuted=self._proof.refuted or is_as_left)
-            raise Failed(old.fault)
+            self._note(refuted=self._proof.refuted or bool(broken & failing(now)))
+            self._note_further(old.fault)
+            if not thorough:
+                return
         try:
-            summary = suite.judge(work, may_remove=True, flaky=old.flaky)
+            summary = suite.judge(work, may_remove=True, settled=old.flaky | broken)
         except Failed as failed:
             fault = failed.fault
-            self._note(
-                broken=sorted(passing(suite.on_base) & set(fault.names)), refuted=fault.name != "zero-tests"
-            )
+            broken |= passing(suite.on_base) & set(fault.names)
+            self._note(broken=sorted(broken), refuted=self._proof.refuted or fault.name != "zero-tests")
             is_doubt = fault.cases and all(case.file in self._doubts for case in fault.cases)
             raise Failed(fault.model_copy(update={"name": "doubts-fail"}) if is_doubt else fault) from None
         if summary.was_red:
             raise Failed(fault_in(now, "already-red"))
-        self._note(suite=summary.model_copy(update={"removed": sorted(set(summary.removed) - old.rewritten)}))
+        if not broken:
+            removed = sorted(set(summary.removed) - old.rewritten - old.flaky)
+            flaky = sorted({*summary.flaky, *old.flaky})
+            self._note(suite=summary.model_copy(update={"removed": removed, "flaky": flaky}))
 
-    def _note_suite_fault(self, further: Fault) -> None:
-        fault = self._proof.fault
+    def _note_further(self, further: Fault) -> None:
+        fault, second = self._proof.fault, self._proof.suite_fault
         if fault is None or fault.name == "exit-codes-only":
             self._note(fault=further)
         elif further.name != fault.name and not (further.names and set(further.names) <= set(fault.names)):
-            self._note(suite_fault=further)
+            self._note(suite_fault=second.model_copy(update={"also": further}) if second else further)

@@ -48,3 +48,7 @@
   ar: البوابة
 - en: attempt {number}
   ar: المحاولة {number}
+- en: "Drop the tests"
+  ar: "احذف الاختبارات"
+- en: "Side with the debugger"
+  ar: "خذ برأي المصحِّح"

@@ -25,8 +25,8 @@ _MISSING = re.compile(
 _MISSING_IN_COMPILED = re.compile(
     r"has no exported member (?:named )?'(\w+)'|(?:Property|Cannot find name) '(\w+)'"
     r"|undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)"
-    r"|no `(\w+)` in |(?:cannot find|no) [a-z, ]+`(\w+)`|undeclared type `(\w+)`|unresolved import `\S*?(\w+)`"
-    r"|symbol: +\w+ (\w+)|Unresolved reference:? '?(\w+)"
+    r"|no `(\w+)` in |(?:cannot find|no) [a-z, ]+`(\w+)`|undeclared type `(\w+)`"
+    r"|unresolved import `\S*?(\w+)`|symbol: +\w+ (\w+)|Unresolved reference:? '?(\w+)"
     r"|['\u2018](\w+)['\u2019] (?:was not declared|undeclared|is not a member)|no member named .(\w+)"
 )
 # These may as well mean that the code gave the test a wrong value.

@@ -43,7 +43,8 @@ def _shape(root: Node, keeps_comments: bool, but_for_docs: bool) -> Iterator[tup
                 yield 0, node.type, text_of(node).strip()
         elif _is_layout(node) or (but_for_docs and _is_docstring(node)):
             continue
-        elif node.type == "parenthesized_expression":
+        elif node.type == "parenthesized_expression" and root.type == "module":
+            # Only in Python do they never mean more than the tree shows.
             stack += [(child, depth) for child in reversed(node.named_children)]
         elif not node.children or (_LITERAL.search(node.type) and node.type not in _CODE_LITERALS):
             yield depth, node.type, _unquoted(node)
@@ -55,7 +56,10 @@ def _shape(root: Node, keeps_comments: bool, but_for_docs: bool) -> Iterator[tup
 def _is_layout(node: Node) -> bool:
     if node.type != "," or not (parent := node.parent):
         return node.type == "line_continuation"
-    closes = node.next_sibling is not None and node.next_sibling.type in (")", "]", "}")
+    after = node.next_sibling
+    while after and after.type.endswith("comment"):
+        after = after.next_sibling
+    closes = after is not None and after.type in (")", "]", "}")
     # In an index, in a macro's arguments and after another, a last comma has a meaning.
     is_hole = node.prev_sibling is None or not node.prev_sibling.is_named
     return closes and not is_hole and parent.type not in ("subscript", "token_tree", "tuple_pattern")
@@ -76,19 +80,14 @@ def _uncommented(path: str, source: bytes) -> list[str] | bytes:
     lexer = find_lexer_class_for_filename(path)
     if lexer is None or len(source) > MAX_BYTES // 10:
         return source
-    tokens = list(lexer().get_tokens(source.decode(errors="surrogateescape")))
-    is_comment = [
-        kind in (Comment, Comment.Single, Comment.Multiline)
-        and not DIRECTIVE.search(text.encode(errors="replace"))
-        for kind, text in tokens
-    ]
-    kept: list[str] = []
-    for (_, text), dropped in zip(tokens, is_comment, strict=True):
-        if dropped:
+    kept = [""]
+    for kind, text in lexer().get_tokens(source.decode(errors="surrogateescape")):
+        is_comment = kind in (Comment, Comment.Single, Comment.Multiline)
+        if is_comment and not DIRECTIVE.search(text.encode(errors="replace")):
             text = "\n" * text.endswith("\n")
-        if kept and not (kept[-1].strip() or text.strip()):
+        if kept[-1].strip() or text.strip():
+            kept.append(text)
+        else:
             # Of the space between two tokens, what counts is whether a line ends, and the next one's indent.
             kept[-1] = re.sub(r"\A\s*\n", "\n", kept[-1] + text)
-        else:
-            kept.append(text)
-    return kept[1:] if kept and not kept[0].strip() else kept
+    return kept[1:]

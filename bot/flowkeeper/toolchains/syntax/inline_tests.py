@@ -8,7 +8,7 @@ from tree_sitter import Node
 from flowkeeper.toolchains.syntax.parsing import parse, replaced, start_with_attributes, text_of
 
 _FOR_TESTS = re.compile(
-    rb"#\[\s*(?:cfg\(\s*(?:test|all\((?:[^()]|\([^()]*\))*?\btest\b.*\))\s*\)\s*\]"
+    rb"#\[\s*(?:cfg\(\s*(?:test|all\((?:[^()]|\([^()]*\))*?(?<![\"\w-])test\s*[,)].*?)\s*\)\s*\]"
     rb"|(?:\w+::)*(?:test|rstest|test_case|quickcheck)\b)",
     re.DOTALL,
 )
@@ -52,7 +52,7 @@ def with_tests_of(donor: bytes, source: bytes) -> bytes:
 
 
 def _layout(source: bytes) -> _Layout:
-    found, root = _Layout({}, {}), parse(".rs", source)
+    found, root = _Layout({}, {}), parse("lib.rs", source)
     containers: list[tuple[Place, Node]] = [((), root)] if root else []
     for outer, container in containers:
         items = container.named_children

@@ -192,7 +192,7 @@ def test_a_person_settles_a_dispute_about_a_test_of_the_tester(project):
         fix={"shop.py": FIXED},
         verify=wrong,
     )
-    done = shop.call("run", "--resume", waiting["run"], "--approve")
+    done = shop.call("run", "--resume", waiting["id"], "--approve")
 
     assert waiting["reason"] == "the debugger disputes tests that the tester added: `tests/test_doubt.py`"
     assert (done["status"], done["proof"]) == ("done", "proven")

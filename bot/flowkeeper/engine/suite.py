@@ -19,6 +19,7 @@ REPEATS = 20
 # What re-runs on one tree, or the search for unneeded parts, may take: twice the base's suite, within these.
 EXTRA_SECONDS = 40, 600
 MAX_AWAITED = 200
+MAX_ERRORS_SHOWN = 4
 
 
 def with_outcome(report: SuiteReport, *outcomes: str) -> set[str]:
@@ -36,7 +37,10 @@ def failing(report: SuiteReport) -> set[str]:
 def fault_in(report: SuiteReport, name: FaultName, tests: Iterable[str] = ()) -> Fault:
     names, cases = sorted(tests), report.cases or {}
     shown = [cases[test] for test in names[:MAX_CASES_SHOWN] if test in cases]
-    return Fault(name=name, names=names, cases=shown, log=report.log)
+    errors = [report.unloadable[file] for file in names[:MAX_ERRORS_SHOWN] if file in report.unloadable]
+    # Among other tests' failures, the reason why a file did not load would be hard to find.
+    log = "\n\n".join(errors) if errors and failing(report) else report.log
+    return Fault(name=name, names=names, cases=shown, log=log)
 
 
 @dataclass(frozen=True)

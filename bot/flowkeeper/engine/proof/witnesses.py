@@ -77,7 +77,9 @@ def _pruned(before: Before, change: Snapshot | None) -> Before:
         report = before.report
         if not (unloaded := _unloaded(suite, report)):
             break
-        errors = "\n\n".join([*(report.unloadable[name] for name in sorted(unloaded)), report.log])
+        # The log may hold more of the errors, but also the traces of tests that show the bug.
+        log = "" if failing(report) else report.log
+        errors = "\n\n".join([*(report.unloadable[name] for name in sorted(unloaded)), log])
         asked = PruneWork(on=before.on, files=files, errors=errors, change=change)
         found = suite.evidence.answer(asked, Pruned)
         if found.tests.tree == before.on.tree:

@@ -14,5 +14,5 @@ DEFAULT_TEST_PATHS = [
     "test_*.*", "test-*.*", "*_test.*", "*-test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb",
     "test.*", "tests.*",
     *(glob for language in LANGUAGES for glob in language.test_paths),
-    "!/.github/**",
+    "!/.github/**", "!/*requirements*.txt", "!/requirements/**", "!/docs/**/*.md", "!/docs/**/*.rst",
 ]  # fmt: skip

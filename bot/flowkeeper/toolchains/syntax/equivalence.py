@@ -85,9 +85,8 @@ def _uncommented(path: str, source: bytes) -> list[str] | bytes:
         is_comment = kind in (Comment, Comment.Single, Comment.Multiline)
         if is_comment and not DIRECTIVE.search(text.encode(errors="replace")):
             text = "\n" * text.endswith("\n")
-        if kept[-1].strip() or text.strip():
-            kept.append(text)
-        else:
-            # Of the space between two tokens, what counts is whether a line ends, and the next one's indent.
-            kept[-1] = re.sub(r"\A\s*\n", "\n", kept[-1] + text)
+        if not (kept[-1].strip() or text.strip()):
+            text = kept.pop() + text
+        # Of the space between two tokens, what counts is whether a line ends, and the next one's indent.
+        kept.append(text if text.strip() else re.sub(r"\A\s*\n", "\n", text))
     return kept[1:]

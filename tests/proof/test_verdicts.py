@@ -18,7 +18,15 @@ class Cart:
         return self.label
 """
 FIXED = SHOP.replace("prices[1:]", "prices")
-OLD = "import shop\n\ndef test_empty():\n    assert shop.total([]) == 0\n\ndef test_tax():\n    assert shop.tax(100) == 20\n"
+OLD = """\
+import shop
+
+def test_empty():
+    assert shop.total([]) == 0
+
+def test_tax():
+    assert shop.tax(100) == 20
+"""
 FILES = {"shop.py": SHOP, "tests/test_shop.py": OLD}
 WITNESS = "tests/test_new.py::test_new"
 
@@ -192,6 +200,8 @@ def test_a_person_settles_a_dispute_about_a_test_of_the_tester(project):
         fix={"shop.py": FIXED},
         verify=wrong,
     )
+    # This process still holds the run's lock.
+    (shop.data / "locks" / waiting["id"]).unlink()
     done = shop.call("run", "--resume", waiting["id"], "--approve")
 
     assert waiting["reason"] == "the debugger disputes tests that the tester added: `tests/test_doubt.py`"

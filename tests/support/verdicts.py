@@ -22,7 +22,8 @@ class Project:
         self.checkout.commit(files | ({".github/flowkeeper.yml": json.dumps(config)} if config else {}))
         (folder / "tools").mkdir()
         monkeypatch.chdir(self.checkout.path)
-        monkeypatch.setenv("FLOWKEEPER_DATA_DIR", str(folder / "data"))
+        self.data = folder / "data"
+        monkeypatch.setenv("FLOWKEEPER_DATA_DIR", str(self.data))
         monkeypatch.setenv("FLOWKEEPER_SANDBOX_PATHS", f"{sys.prefix}:{sys.base_prefix}:{folder / 'tools'}")
         monkeypatch.setenv("COLUMNS", "400")
 

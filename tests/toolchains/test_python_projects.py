@@ -57,6 +57,7 @@ TOX_WITH_FACTORS = """\
     deps = flake8
     commands = flake8
 """
+TOX_WITH_PINS = "[tox]\nenvlist = %s\n[testenv]\ndeps =\n dj32: Django<4\n dj42: Django<5\n djmain: Django"
 TOX_TOML = """\
     [env_run_base]
     deps = ["six"]
@@ -96,6 +97,8 @@ NOXFILE = """\
             {"requirements.txt": "", "dev-requirements.txt": ""},
             ["requirements.txt", "-rdev-requirements.txt"],
         ),
+        ({"tox.ini": TOX_WITH_PINS % "py{38,39}-dj{32,42}"}, ["Django<5"]),
+        ({"tox.ini": TOX_WITH_PINS % "dj{32,42,main}, pypy-dj32, flake8"}, ["Django<5"]),
         ({"tox.toml": TOX_TOML}, ["six"]),
         ({"pyproject.toml": TOX_TOML.replace("[env_", "[tool.tox.env_")}, ["six"]),
         ({"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ndeps = six"'}, ["six"]),
@@ -207,6 +210,13 @@ def test_a_python_that_the_project_allows_is_chosen(wanted, start):
     files = {"pyproject.toml": f'[project]\nrequires-python = "{wanted}"'}
 
     assert toolchain_of(TESTS | files).setup[0].startswith(start)
+
+
+@pytest.mark.parametrize(
+    "files", [{".python-version": "3.13.1"}, {".github/workflows/a.yml": "python-version: ['3.13', '3.14']"}]
+)
+def test_an_application_gets_the_python_that_it_runs_on(files):
+    assert toolchain_of(TESTS | files).setup[0].startswith('"$(command -v python3.13 python3.14 ')
 
 
 def test_source_is_told_from_tests_where_names_mislead():

@@ -57,4 +57,5 @@ def _of_ci(files: Files) -> list[Step]:
 
 
 def _calls_a_manager(steps: list[Step]) -> bool:
-    return any({"tox", "nox", "hatch"} & set(step.words) for step in steps if "install" not in step.words)
+    """Installing one counts, as the call itself often holds an expression and is left out."""
+    return any({"tox", "nox", "hatch"} & set(step.words) for step in steps)

@@ -2,6 +2,7 @@
 
 import re
 
+from flowkeeper.toolchains.ci import MAX_WORKFLOWS, WORKFLOW
 from flowkeeper.toolchains.projects.project import Files
 
 # What `python3` is likely to be, the oldest first, and then what else a machine may have.
@@ -26,9 +27,16 @@ def allowed_minors(files: Files) -> list[int]:
         if (found := LIMIT.match(part.strip())) and "|" not in wanted
     ]
     minors = [minor for minor in KNOWN if all(_allows(minor, *limit) for limit in limits)] or KNOWN
-    # An application often says no more than this, though its pinned packages need that version.
-    pinned = re.match(r"(?:python-)?3\.(\d\d)\b", files.text(".python-version") or files.text("runtime.txt"))
-    return sorted(minors, key=lambda minor: minor < int(pinned[1])) if pinned and not wanted else minors
+    oldest = 0 if wanted else _oldest_in_use(files)
+    return sorted(minors, key=lambda minor: minor < oldest)
+
+
+def _oldest_in_use(files: Files) -> int:
+    """An application often says no more than this, though its pinned packages need that version."""
+    workflows = "\n".join(map(files.text, files.matching(WORKFLOW)[:MAX_WORKFLOWS]))
+    in_ci = " ".join(re.findall(r"(?i)python[\w-]*:.*(?:\n *- .*)*", workflows))
+    named = files.text(".python-version") or files.text("runtime.txt") or in_ci
+    return min(map(int, re.findall(r"\b3\.(\d\d?)\b", named)), default=0)
 
 
 def _allows(minor: int, sign: str | None, named: str, patch: str | None) -> bool:

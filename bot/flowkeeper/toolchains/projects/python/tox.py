@@ -11,8 +11,13 @@ from flowkeeper.toolchains.projects.python.steps import Step, words_of
 MAX_ENVIRONMENTS = 300
 MAX_REFERENCES = 50
 OLD_NAMES = {"set_env": "setenv", "env_list": "envlist", "change_dir": "changedir"}
-PYTHON_FACTOR = re.compile(r"(?:py|3\.)(?:3\.?)?(\d+)")
+PYTHON_FACTOR = re.compile(r"(?:py3\.?|py(?=2)|3\.)(\d+)")
 TEST_FACTOR = re.compile(r"py3?|py\.?test|(unit_?)?tests?|unit")
+PINNING_FACTOR = re.compile(r"(?!py\d|flake8|pep\d)[a-z]+\d[\d.]*")
+EXTREME_FACTOR = re.compile(r"(min|old|low|dev|pre|next|nightly)\w*|\w*(main|master|latest|dev)")
+RUNS_TESTS = re.compile(r"py\.?test|unittest|\btest\b|run_?tests")
+# How well the plain environment suits where it isn't listed: better than one for Python 3.7.
+UNLISTED = 7.5
 CONDITION = re.compile(r"([\w{}.,!-]+(?:, +[\w{}.,!-]+)*) *: +(.*)")
 REFERENCE = re.compile(r"\{\[([^]]+)\](\w+)\}")
 # These need a server, or a download from outside the registry.
@@ -37,20 +42,29 @@ def steps(files: Files, minor: int) -> list[Step]:
 
     def merit(name: str) -> tuple[object, ...]:
         factors, own = name.split("-"), candidates[name]
-        versions = [int(found[1]) for factor in factors if (found := PYTHON_FACTOR.fullmatch(factor))]
-        suits = minor in versions or any(map(TEST_FACTOR.fullmatch, factors[: 0 if versions else None]))
-        text = " ".join(word for step in own for word in step.words)
-        runs_tests = re.search(r"py\.?test|unittest|\btest\b|run_?tests", " ".join(
-            word for step in own if step.words[:1] != ["pip"] for word in step.words
-        ))  # fmt: skip
-        is_special = any(
-            re.match(r"(min|old|low|dev|pre|main|latest|next|nightly)", each) for each in factors
+        installs = [" ".join(step.words) for step in own if step.words[:1] == ["pip"]]
+        commands = [" ".join(step.words) for step in own if step.words[:1] != ["pip"]]
+        return (
+            _suitability(factors, minor, has_own_section=name in named) if name in names else UNLISTED,
+            any(map(RUNS_TESTS.search, commands)),
+            -sum(bool(UNAVAILABLE.search(text)) for text in installs + commands),
+            not any(map(EXTREME_FACTOR.fullmatch, factors)),
+            len(installs),
         )
-        installs = sum(step.words[:1] == ["pip"] for step in own)
-        return suits, bool(runs_tests), -len(UNAVAILABLE.findall(text)), not is_special, installs
 
     # Of equals the last, as lists run from the oldest version of a framework to the newest.
     return candidates[max(reversed(candidates), key=merit)]
+
+
+def _suitability(factors: list[str], minor: int, *, has_own_section: bool) -> int:
+    version = next((int(found[1]) for factor in factors if (found := PYTHON_FACTOR.fullmatch(factor))), None)
+    pins = any(map(PINNING_FACTOR.fullmatch, factors))
+    if any(factor.startswith("pypy") for factor in factors):
+        return 0
+    if version is None:
+        return minor * (any(map(TEST_FACTOR.fullmatch, factors)) or (pins and not has_own_section))
+    # An older Python's environment still names the framework that the project was written for.
+    return version if version == minor or (pins and version < minor) else 0
 
 
 def _sections(files: Files) -> dict[str, dict[str, str]]:

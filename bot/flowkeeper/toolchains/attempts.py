@@ -77,7 +77,7 @@ def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
         whole=not attempt.files,
         cases=results.cases if per_test else None,
         unloadable=results.unloadable if per_test else {},
-        cut_short=bool(at_fault or attempt.again) or done.timed_out,
+        cut_short=bool(at_fault or attempt.again) or done.timed_out or results.cut_short,
         log=readable(log, LOG_CHARACTERS),
     )
     return report, at_fault

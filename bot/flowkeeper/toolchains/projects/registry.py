@@ -1,12 +1,14 @@
 """The languages whose projects need no configuration."""
 
-from flowkeeper.toolchains.projects import go, node, python, rust
+from flowkeeper.toolchains.projects import go, gradle, maven, node, python, rust
 
 LANGUAGES = [
     python.LANGUAGE,
     node.LANGUAGE,
     go.LANGUAGE,
     rust.LANGUAGE,
+    maven.LANGUAGE,
+    gradle.LANGUAGE,
 ]
 
 DEFAULT_TEST_PATHS = [

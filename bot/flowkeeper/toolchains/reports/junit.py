@@ -11,14 +11,16 @@ from flowkeeper.toolchains.reports.results import Outcome, Results, Unreadable, 
 
 MAX_DEPTH = 50
 MAX_ELEMENTS = 500_000
-# In order of precedence.
-OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+# In order of precedence. Surefire calls a test flaky when it passed only on a retry.
+OUTCOMES: dict[str, Outcome] = {
+    "failure": "failed", "error": "error", "flakyFailure": "failed", "flakyError": "error",
+    "skipped": "skipped",
+}  # fmt: skip
 # pytest counts unittest's fixture as part of the test.
 UNITTEST_SET_UP = re.compile(r"(?m)^[ >]   (async )?def (setUp|asyncSetUp)\(|: in (setUp|asyncSetUp)$")
-NEVER_RAN = re.compile(
-    r"(Import|ModuleNotFound|Syntax|Load|NoClassDefFound|initialization)Error"
-    r"|ClassNotFound|Cannot find module|(?i:set_?up|fixture|before_?(all|each)|compil)"
-)
+# What JUnit, Surefire and Gradle call a fault of a whole class.
+CLASS_FAULTS = ("", "initializationError", "executionError", "classMethod")
+JVM_FRAME = re.compile(r"(?m)^\s+at (?:\S*/)?([\w.$]+)\.([^.(\n]+)\([\w $.]+:\d+\)")
 SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
 
@@ -32,6 +34,8 @@ class Entry:
     outcome: Outcome
     summary: str
     details: str
+    error_type: str
+    seconds: float
 
 
 class BoundedTree(ElementTree.TreeBuilder):
@@ -50,14 +54,18 @@ class BoundedTree(ElementTree.TreeBuilder):
 
 
 def read(report: bytes, results: Results, *, from_pytest: bool) -> None:
+    for entry in entries(report):
+        (_add_pytest if from_pytest or entry.suites == ("pytest",) else _add)(entry, results)
+
+
+def entries(report: bytes) -> Iterator[Entry]:
     try:
         root = ElementTree.fromstring(report, ElementTree.XMLParser(target=BoundedTree()))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise Unreadable(f"its report is not valid XML ({error})") from error
     if root.tag not in ("testsuites", "testsuite"):
         raise Unreadable("its report is XML, but not JUnit")
-    for entry in _entries(root, ()):
-        (_add_pytest if from_pytest or entry.suites == ("pytest",) else _add)(entry, results)
+    return _entries(root, ())
 
 
 def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Entry]:
@@ -74,7 +82,7 @@ def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[En
 
 def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> Entry:
     result = next((found for tag in OUTCOMES if (found := case.find(tag)) is not None), None)
-    line = case.get("line", "")
+    line, seconds = case.get("line", ""), case.get("time", "").replace(",", "")
     return Entry(
         suites=suites,
         classname=case.get("classname", ""),
@@ -83,7 +91,9 @@ def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> Entry:
         line=int(line) if line.isdecimal() and len(line) < 9 else None,
         outcome="passed" if result is None else OUTCOMES[result.tag],
         summary="" if result is None else result.get("message", ""),
-        details="" if result is None else result.text or "",
+        details="" if result is None else result.findtext("stackTrace") or result.text or "",
+        error_type="" if result is None else result.get("type", ""),
+        seconds=float(seconds) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", seconds) else 0,
     )
 
 
@@ -98,14 +108,23 @@ def _add(entry: Entry, results: Results) -> None:
     within = _split_classname(entry)[1] if file.endswith(".py") else [*entry.suites, entry.classname]
     name = "::".join([*filter(None, dict.fromkeys([file, *within])), entry.name])
     outcome = failure_outcome(message) if entry.outcome == "failed" else entry.outcome
-    # Outside pytest, <error> is any exception but an assertion's, which is how a crash shows.
-    if (
-        entry.outcome == "error"
-        and message
-        and not NEVER_RAN.search(f"{entry.name} {entry.summary} {message}")
-    ):
+    if entry.outcome in ("failed", "error") and _is_outside_the_test(entry):
+        outcome = "error"
+    elif entry.outcome == "error" and message:
+        # Outside pytest, <error> is any exception but an assertion's, which is how a crash shows.
         outcome = "failed"
-    results.add(name, outcome, file, entry.line, message)
+    results.add(name, outcome, file, entry.line, message, seconds=entry.seconds)
+
+
+def _is_outside_the_test(entry: Entry) -> bool:
+    """A fault of the whole class, or a JVM's stack that passes through the class but not through the test."""
+    if entry.name in (*CLASS_FAULTS, entry.classname) and "." in entry.classname:
+        return True
+    frames, method = JVM_FRAME.findall(entry.details), re.split(r"[(\[{]", entry.name)[0].strip()
+    # A display name says nothing of the method.
+    if not method.isidentifier() or any(method in called.split("$") for _, called in frames):
+        return False
+    return any(owner == entry.classname for owner, _ in frames)
 
 
 def _add_pytest(entry: Entry, results: Results) -> None:

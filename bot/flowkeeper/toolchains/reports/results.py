@@ -45,6 +45,8 @@ class Results:
     folder: str = ""
     cases: dict[str, Case] = field(default_factory=dict)
     unloadable: dict[str, str] = field(default_factory=dict)
+    # The runner died, and some tests never ran.
+    cut_short: bool = False
     _seen: Counter[str] = field(default_factory=Counter)
 
     def add(

@@ -1,0 +1,104 @@
+"""Projects that Maven builds."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from flowkeeper.toolchains import pom
+from flowkeeper.toolchains.projects import jvm
+from flowkeeper.toolchains.projects.project import Files, Language, Project
+from flowkeeper.toolchains.runners.jvm import QUICK_START
+
+MAX_POMS = 200
+# Plugins that check or report, and that projects bind to the phases before `test`.
+SKIPPED = [
+    "animal.sniffer", "buildinfo", "checkstyle", "cpd", "cyclonedx", "dependency-check", "detekt",
+    "editorconfig", "enforcer", "findbugs", "fmt", "forbiddenapis", "formatter", "gcf", "impsort", "jacoco",
+    "japicmp", "ktlint", "license", "maven.buildNumber", "maven.gitcommitid", "maven.javadoc", "mdep.analyze",
+    "modernizer", "pmd", "prettier", "rat", "revapi", "sort", "spdx", "spotbugs", "spotless",
+    "spotless.apply", "spotless.check", "spring-javaformat",
+]  # fmt: skip
+NO_CHECKS = [*(f"-D{name}.skip" for name in SKIPPED), "-Dlicense.skipCheckLicense"]
+QUIET_DOWNLOADS = "-Dorg.slf4j.simpleLogger.log.org.apache.maven.cli.transfer.Slf4jMavenTransferListener=warn"
+# Where a project names no version, Maven 3.8 takes one from before JUnit 5.
+SUREFIRE = "org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test@default-test"
+USE_WRAPPER = """
+if home=$(bash ./mvnw --batch-mode --version | sed -n 's/^Maven home: //p') && [ -n "$home" ]; then
+  ln -sf "$home/bin/mvn" ~/.tools/bin/mvn
+elif ! command -v mvn >/dev/null; then
+  echo "error: ./mvnw could not get Maven, and mvn is not installed." >&2; exit 1
+fi
+"""
+# Surefire fetches its provider only when it has a class to run and is about to start a JVM. So it is given
+# the frameworks' own classes too, and a JVM that only prints its version. A compile error is for the tests to
+# report.
+FETCH = """
+mvn --batch-mode --fail-never $FLOW_MAVEN_OPTIONS {goals} -Dmaven.compiler.failOnError=false \\
+  -DdependenciesToScan=junit:junit,org.opentest4j:opentest4j,org.testng:testng '-Dtest=*#none' \\
+  -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.surefire.debug=-version \\
+  2>&1 | tee "$log"
+grep -aqE 'T E S T S|BUILD SUCCESS|Compilation failure' "$log" # mvn test-compile"""
+VERSION_PROPERTY = re.compile(
+    r"maven\.compiler\.(release|source|target|test(Release|Source))|(java|jdk)\.version"
+)
+
+
+def find(files: Files) -> Project | None:
+    if "pom.xml" not in files:
+        return None
+    paths = sorted(files.matching(r"(?!(.*/)?src/)(.*/)?pom\.xml"), key=len)[:MAX_POMS]
+    poms = [pom.parse(files.text(path)) for path in paths]
+    versions = list(_java_versions(poms[0]))
+    options, goals = NO_CHECKS, "clean test"
+    # A parent from elsewhere may set anything.
+    if poms[0].findtext("parent/groupId", "org.sonatype.oss") == "org.sonatype.oss":
+        if not _has_version(poms, "maven-surefire-plugin"):
+            goals = f"clean process-test-classes {SUREFIRE}"
+        if not _has_version(poms, "maven-compiler-plugin") and not _sets_source(poms):
+            # The old compiler plugin knows no `release`, and its own default is too old for today's JDKs.
+            options = [
+                *options,
+                *(f"-Dmaven.compiler.{end}={max([8, *versions])}" for end in ("source", "target")),
+            ]
+    has_wrapper = "mvnw" in files
+    script = (
+        jvm.choose_jdk(versions)
+        + (USE_WRAPPER.lstrip() if has_wrapper else "")
+        + FETCH.lstrip().format(goals=goals)
+    )
+    return Project(
+        stack=jvm.language_of(files),
+        runner="Maven",
+        setup=[jvm.TOOLS + script],
+        test=f"mvn --offline $FLOW_MAVEN_OPTIONS {goals} {{TESTS}}",
+        needs=["javac"] if has_wrapper else ["javac", "mvn"],
+        setup_inputs=["pom.xml", "**/.mvn/"],
+        weight=jvm.weight_of(files),
+        env={"FLOW_MAVEN_OPTIONS": " ".join(options), "MAVEN_OPTS": f"{QUICK_START} {QUIET_DOWNLOADS}"},
+    )
+
+
+def _has_version(poms: list[Element], plugin: str) -> bool:
+    return any(found.findtext("version") for root in poms for found in pom.plugins(root, plugin))
+
+
+def _sets_source(poms: list[Element]) -> bool:
+    return any(root.findtext("properties/maven.compiler.source") for root in poms)
+
+
+def _java_versions(root: Element) -> Iterator[int]:
+    """What it compiles for, and the least that it asks to be built with. Profiles are for other JDKs."""
+    properties = {element.tag: element.text or "" for element in root.iterfind("properties/*")}
+    settings = [text for name, text in properties.items() if VERSION_PROPERTY.fullmatch(name)]
+    for build in root.iterfind("build"):
+        settings += [element.text or "" for element in build.iterfind(".//requireJavaVersion/version")]
+        for plugin in pom.plugins(build, "maven-compiler-plugin"):
+            parts = plugin.iterfind(".//configuration/*")
+            settings += [part.text or "" for part in parts if part.tag in ("release", "source", "target")]
+    for setting in settings:
+        filled = pom.REFERENCE.sub(lambda name: properties.get(name[1], ""), setting)
+        if version := re.match(r"\s*\[?(?:1\.)?(\d{1,2})\b", filled):
+            yield int(version[1])
+
+
+LANGUAGE = Language(find=find, programs=r"mvnw?", manifests=r"pom\.xml", test_paths=jvm.TEST_PATHS)

@@ -1,0 +1,115 @@
+"""Gradle's test tasks."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import TypeAdapter, ValidationError
+
+from flowkeeper.sandbox.shell import Completed
+from flowkeeper.toolchains.reports.jvm import Reported
+from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, readable
+from flowkeeper.toolchains.runners import generic, jvm
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report
+
+PROGRAM = r"gradlew?"
+OPTIONS = ["--continue", "--console=plain", "-Dorg.gradle.configuration-cache=false"]
+# The daemon and the compilers have no other way to be given an option that leaves the project's own standing.
+QUICK_START = f'export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS {jvm.QUICK_START}"'
+FAILED_TASK = re.compile(r"(?m)^Execution failed for task '(\S+)'.*\n((?:.+\n)*)")
+LOST_A_JVM = re.compile(
+    r"Process 'Gradle Test Executor \d+' finished with|Test process encountered an unexpected problem"
+    r"|Could not (complete execution for|stop) Gradle Test Executor|daemon disappeared unexpectedly"
+)
+COMMENT_OR_STRING = re.compile(r"""(?s)//[^\n]*|/\*.*?\*/|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""")
+STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
+TEST_NAME = r"(?:test|testing|testOptions|[a-z]*Test|compileTest\w+)"
+ABOUT_TESTS = re.compile(rf"\b{TEST_NAME}\b|\b(?:taskGraph|startParameter)\b")
+
+
+def _narrow(attempt: Attempt, files: list[str]) -> list[str]:
+    classes = jvm.classes_in(attempt, files)
+    return [f"--tests={name}{inner}" for name in classes for inner in ("", "$*")]
+
+
+def _prepare(attempt: Attempt) -> None:
+    if names_report(attempt.command) or not jvm.calls_once(attempt.command, PROGRAM):
+        return
+    attempt.shell.write(f"{attempt.scratch}/jvm-options", "\n".join(jvm.install_agent(attempt)).encode())
+    options = shlex.join([*OPTIONS, "--init-script", attempt.install("reports/results.gradle")])
+    attempt.command = f"{QUICK_START}; : > {_results_file(attempt)}; " + jvm.with_options(
+        attempt.command, PROGRAM, options
+    )
+
+
+def _results_file(attempt: Attempt) -> str:
+    return shlex.quote(f"{attempt.scratch}/results.jsonl")
+
+
+def _read(attempt: Attempt, done: Completed, results: Results) -> str:
+    if names_report(attempt.command):
+        return generic.read(attempt, done, results)
+    return jvm.read(attempt, done, results, RUNNER, _collect)
+
+
+def _collect(attempt: Attempt, output: str) -> jvm.Build:
+    log = readable(output, MAX_REPORT_BYTES)
+    told_otherwise = ["There were failing tests"]
+    if compile_errors(log):
+        told_otherwise += ["Compilation failed", "Compilation error"]
+    faults = {
+        f"the task {task}": text
+        for task, text in FAILED_TASK.findall(log)
+        if not (LOST_A_JVM.search(text) or any(words in text for words in told_otherwise))
+    }
+    return jvm.Build(list(_reported(attempt)), faults, bool(LOST_A_JVM.search(log)))
+
+
+def _reported(attempt: Attempt) -> Iterator[Reported]:
+    adapter = TypeAdapter(Reported)
+    for line in attempt.read(f"{attempt.scratch}/results.jsonl").splitlines():
+        # A build that is killed may leave half a line.
+        with suppress(ValidationError):
+            yield adapter.validate_json(line)
+
+
+def _settings_for_tests(script: str) -> list[str]:
+    """The lines that speak of a test task, each with the block that it opens. Dependencies are left out."""
+    kept: list[str] = []
+    depth, block_depth, keeping = 0, None, False
+    for line in COMMENT_OR_STRING.sub(lambda found: found[1] or "", script).splitlines():
+        code = STRING.sub(lambda found: found[0] if re.fullmatch(TEST_NAME, found[0][1:-1]) else "", line)
+        if block_depth is None:
+            keeping = bool(ABOUT_TESTS.search(code))
+            if re.match(r"\s*dependencies\s*\{", code):
+                block_depth, keeping = depth, False
+            elif keeping:
+                block_depth = depth
+        if keeping:
+            kept += line.split()
+        depth += code.count("{") - code.count("}")
+        if block_depth is not None and depth <= block_depth:
+            block_depth = None
+    return kept
+
+
+RUNNER = Runner(
+    name="Gradle",
+    program=PROGRAM,
+    prepare=_prepare,
+    runnable=jvm.RUNNABLE,
+    narrow=_narrow,
+    has_results=lambda command: names_report(command) or jvm.calls_once(command, PROGRAM),
+    read=_read,
+    follow=jvm.follow,
+    config_files=[
+        "gradlew", "**/gradle/wrapper/", "**/gradle/*test*.gradle*", "**/buildSrc/src/**/*.gradle*",
+        "**/build-logic/**/src/**/*.gradle*",
+    ],
+    config_passages={
+        name + suffix: _settings_for_tests
+        for name in ("build.gradle", "settings.gradle") for suffix in ("", ".kts")
+    },
+)  # fmt: skip

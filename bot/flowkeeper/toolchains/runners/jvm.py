@@ -1,0 +1,152 @@
+"""What Maven and Gradle share: the agent, narrowing by class, and running again after a fault."""
+
+import io
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from zipfile import ZipFile
+
+from flowkeeper.sandbox.shell import Completed
+from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.reports.jvm import Reported, add_cases
+from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
+from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
+from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
+from flowkeeper.toolchains.runners.runner import Attempt, Runner
+from flowkeeper.toolchains.watchdog import Watchdog
+
+MAX_RERUNS = 4
+# The optimising compiler costs a short run more than it saves.
+QUICK_START = "-XX:TieredStopAtLevel=1"
+RUNNABLE = re.compile(
+    rf"(?={TEST_SOURCE.pattern}$)(.*/)?(Test(?!Util|Helper|Base)\w*|\w*(Tests?|TestCase|Spec))\.\w+"
+)
+CONFIG_FILES = [
+    "junit-platform.properties", "testng*.xml", "**/META-INF/services/org.junit.*",
+    "**/META-INF/services/org.testng.*",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Build:
+    """What one run of Maven or Gradle came to."""
+
+    tests: list[Reported]
+    # The steps that failed for some other cause than a test or a compiler's error, with what they said.
+    faults: dict[str, str]
+    lost_a_jvm: bool
+
+
+def classes_in(attempt: Attempt, files: list[str]) -> list[str]:
+    """Empty where a file may matter to others, as a base class does."""
+    by_path = Sources(attempt.shell, attempt.folder).by_path
+    sources = [by_path[file] for file in files if file in by_path]
+    if len(sources) < len(files) or not all(source.classes and not source.is_abstract for source in sources):
+        return []
+    return [source.qualified(name) for source in sources for name in source.classes]
+
+
+def calls_once(command: str, program: str) -> bool:
+    return len(_calls_of(command, program)) == 1 and not re.search(r"[|>]|\b(do|xargs)\s", command)
+
+
+def with_options(command: str, program: str, options: str) -> str:
+    """The last word goes to the project's own options."""
+    return "".join(
+        f"{command[: call.end()]} {options}{command[call.end() :]}" for call in _calls_of(command, program)
+    )
+
+
+def _calls_of(command: str, program: str) -> list[re.Match[str]]:
+    return list(re.finditer(rf"(?<![^\s/;&(])({program})(?=\s|$)", command))
+
+
+def follow(attempt: Attempt, line: str) -> None:
+    """The agent times the tests. A new class or task only shows that a long suite is getting on."""
+    if line.startswith(("[INFO] Running ", "Running ", "> Task ")):
+        attempt.progress.end("")
+
+
+def install_agent(attempt: Attempt) -> list[str]:
+    """The options for the JVMs that run tests."""
+    source, scratch, jar = attempt.install("reports/Watch.java"), attempt.scratch, io.BytesIO()
+    with ZipFile(jar, "w") as archive:
+        archive.writestr("META-INF/MANIFEST.MF", "Premain-Class: flowkeeper.Watch\nClass-Path: ./\n")
+    attempt.shell.write(f"{scratch}/watch.jar", jar.getvalue())
+    _begin(attempt, [])
+    javac = ["javac", f"-J{QUICK_START}", "-proc:none", "-source", "8", "-target", "8", "-d", scratch, source]
+    # With no compiler the build fails too, and says why.
+    if attempt.shell.run(shlex.join(javac), env=attempt.env).exit_code:
+        return []
+    return [QUICK_START, f"-javaagent:{scratch}/watch.jar={attempt.test_seconds},{scratch}"]
+
+
+def read(
+    attempt: Attempt,
+    done: Completed,
+    results: Results,
+    runner: Runner,
+    collect: Callable[[Attempt, str], Build],
+) -> str:
+    """Runs the command again without the test files that don't compile, and the calls that end a JVM."""
+    sources, first_log = Sources(attempt.shell, attempt.folder), done.output
+    by_file = {results.relative(path): path for path in sources.by_path}
+    stops: list[Stop] = []
+    aside: list[str] = []
+    try:
+        for reruns_left in range(MAX_RERUNS, -1, -1):
+            build, calls = collect(attempt, done.output), _calls(attempt)
+            broken = [by_file[file] for file in _note_errors(done.output, by_file, results)]
+            known = {stop.call for stop in stops}
+            new_stops = [stop for stop in calls.stops if build.lost_a_jvm and stop.call not in known]
+            stops += new_stops
+            nothing_left = attempt.files and set(attempt.files) <= {*aside, *broken}
+            if not (reruns_left and (broken or new_stops)) or nothing_left or done.timed_out:
+                break
+            aside += broken
+            _rename(attempt, broken, "", ".aside")
+            _begin(attempt, stops)
+            done = Watchdog(replace(attempt, progress=Progress(results)), runner).run()
+    finally:
+        _rename(attempt, aside, ".aside", "")
+    add_cases(build.tests, calls, stops, sources, results)
+    for step, fault in build.faults.items():
+        results.cannot_load(step, fault)
+    results.cut_short = build.lost_a_jvm
+    if done.exit_code and not (results.cases or results.unloadable):
+        raise Unreadable("it reported no tests")
+    return first_log if done.output is first_log else f"{first_log}\n\n{done.output}"
+
+
+def _note_errors(log: str, test_files: dict[str, str], results: Results) -> list[str]:
+    """Gives the files that don't compile, if all are tests. Others' errors go by their source set."""
+    errors = {results.relative(path): text for path, text in compile_errors(log).items()}
+    modules: dict[str, list[str]] = {}
+    for file, text in errors.items():
+        module = re.match(r"(.*?/)?src/[^/]+|", file)
+        modules.setdefault(file if file in test_files else (module and module[0]) or "the build", []).append(
+            text
+        )
+    for name, texts in modules.items():
+        results.cannot_load(name, "\n".join(texts))
+    return list(errors) if errors.keys() <= test_files.keys() else []
+
+
+def _begin(attempt: Attempt, stops: list[Stop]) -> None:
+    """Reports that are older than the list of stopped calls are left from before."""
+    attempt.shell.run(f"rm -f {shlex.quote(attempt.scratch)}/calls-*")
+    names = "".join("\t".join(stop.call) + "\n" for stop in stops)
+    attempt.shell.write(f"{attempt.scratch}/stopped", names.encode())
+
+
+def _calls(attempt: Attempt) -> Calls:
+    script = f"awk 1 {shlex.quote(attempt.scratch)}/calls-*"
+    done = attempt.shell.run(script, limit=4 * MAX_REPORT_BYTES, split_errors=True)
+    return Calls(done.output, attempt.test_seconds)
+
+
+def _rename(attempt: Attempt, paths: list[str], old_suffix: str, new_suffix: str) -> None:
+    for path in (f"./{attempt.folder}/{path}" for path in paths):
+        attempt.shell.run(shlex.join(["mv", path + old_suffix, path + new_suffix]))

@@ -1,0 +1,125 @@
+"""Maven, with Surefire."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from posixpath import basename, normpath
+
+from flowkeeper.sandbox.shell import Completed
+from flowkeeper.toolchains import pom
+from flowkeeper.toolchains.manifests import decode
+from flowkeeper.toolchains.reports import junit
+from flowkeeper.toolchains.reports.jvm import Reported
+from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable, readable
+from flowkeeper.toolchains.runners import generic, jvm
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, names_report
+
+PROGRAM = r"mvnw?"
+OPTIONS = [
+    "--batch-mode", "--fail-never", "-Dstyle.color=never", "-DtrimStackTrace=false", "-DfailIfNoTests=false",
+    "-Dsurefire.failIfNoSpecifiedTests=false", "-Dsurefire.rerunFailingTestsCount=0",
+    "-Dsurefire.skipAfterFailureCount=0", "-Dmaven.build.cache.enabled=false",
+]  # fmt: skip
+FAILED_GOAL = re.compile(
+    r"(?m)^\[ERROR\] Failed to execute goal (?:\S+:(\S+:\S+:\S+) \(\S+\) )?on project (\S+): "
+    r"(.*(?:\n(?!\[ERROR\] (?:Failed to execute goal|-> \[Help|$)).+)*)"
+)
+TESTS_FAILED = re.compile(r"There (are|was a) (test failures|timeout)|There is 1 flake|There are \d+ flakes")
+LOST_A_JVM = re.compile(
+    r"(?m)^\[ERROR\] .*(The forked VM terminated without|There was an error in the forked process)"
+)
+
+
+def _narrow(attempt: Attempt, files: list[str]) -> list[str]:
+    classes = jvm.classes_in(attempt, files)
+    if not classes:
+        return []
+    modules = sorted(_modules(attempt, ""), key=len, reverse=True)
+    holders = {next((module for module in modules if file.startswith(f"{module}/")), "") for file in files}
+    selection = [] if "" in holders else ["--also-make", f"--projects=./{',./'.join(sorted(holders))}"]
+    return [f"-Dtest={','.join(name.replace('.', '/') for name in classes)}", *selection]
+
+
+def _modules(attempt: Attempt, folder: str) -> Iterator[str]:
+    """Those that are built whatever the profile."""
+    with suppress(Unreadable):
+        text = decode(attempt.read(f"./{attempt.folder}/{folder}/pom.xml"))
+        for name in pom.parse(text).iterfind("modules/module"):
+            module = normpath(f"./{folder}/{(name.text or '').strip()}")
+            if re.fullmatch(r"\w[\w./-]*", module) and len(module) > len(folder):
+                yield module
+                yield from _modules(attempt, module)
+
+
+def _prepare(attempt: Attempt) -> None:
+    if names_report(attempt.command) or not jvm.calls_once(attempt.command, PROGRAM):
+        return
+    # Unlike `argLine`, which most projects set themselves, this adds to the options of the forked JVM.
+    agent = " ".join(f'"{option}"' for option in jvm.install_agent(attempt))
+    options = shlex.join([*OPTIONS, *([f"-Dmaven.surefire.debug={agent}"] if agent else [])])
+    command = jvm.with_options(attempt.command, PROGRAM, options)
+    # --fail-never lets the modules after a faulty one run, but it also hides the fault from the exit code.
+    log = shlex.quote(f"{attempt.scratch}/log")
+    attempt.command = (
+        f"set -o pipefail; ({command}\n) 2>&1 | tee {log} && ! grep -aq 'Build failures were ignored' {log}"
+    )
+
+
+def _read(attempt: Attempt, done: Completed, results: Results) -> str:
+    if names_report(attempt.command):
+        return generic.read(attempt, done, results)
+    return jvm.read(attempt, done, results, RUNNER, _collect)
+
+
+def _collect(attempt: Attempt, output: str) -> jvm.Build:
+    log = readable(output, MAX_REPORT_BYTES)
+    lost_a_jvm = bool(LOST_A_JVM.search(log)) or not re.search(r"(?m)^\[INFO\] BUILD |^\[ERROR\]", log)
+    faults = {
+        f"the module {module}": f"{goal or 'Maven'} failed: {text}"
+        for goal, module, text in FAILED_GOAL.findall(log)
+        if not (TESTS_FAILED.match(text) or compile_errors(text) or LOST_A_JVM.search(f"[ERROR] {text}"))
+    }
+    return jvm.Build(list(_reported(attempt)), faults, lost_a_jvm)
+
+
+def _reported(attempt: Attempt) -> Iterator[Reported]:
+    search = (
+        f"cd ./{shlex.quote(attempt.folder)} && find . -name junitreports -prune -o -name '*-classes' -prune"
+        f" -o -path '*/*-reports/*' -name 'TEST-*.xml' -newer {shlex.quote(attempt.scratch)}/stopped -print"
+    )
+    listed = attempt.shell.run(search, limit=MAX_REPORT_BYTES, split_errors=True).output
+    for path in sorted(listed.splitlines()):
+        for entry in junit.entries(attempt.read(f"./{attempt.folder}/{path}")):
+            is_class = re.fullmatch(r"[\w$]+(\.[\w$]+)+", entry.classname)
+            yield Reported(
+                # It may be a display name.
+                classname=entry.classname if is_class else basename(path)[len("TEST-") : -len(".xml")],
+                name=entry.name,
+                outcome="failed" if entry.outcome == "error" else entry.outcome,
+                near=path.removeprefix("./"),
+                seconds=entry.seconds,
+                error_type=entry.error_type.rstrip(":"),
+                message=entry.details or entry.summary,
+            )
+
+
+RUNNER = Runner(
+    name="Maven",
+    program=PROGRAM,
+    prepare=_prepare,
+    runnable=jvm.RUNNABLE,
+    narrow=_narrow,
+    has_results=lambda command: names_report(command) or jvm.calls_once(command, PROGRAM),
+    read=_read,
+    follow=jvm.follow,
+    config_files=[
+        *jvm.CONFIG_FILES,
+        "**/.mvn/*.config",
+        "**/.mvn/extensions.xml",
+        "**/.mvn/wrapper/",
+        "mvnw",
+    ],
+    config_passages={"pom.xml": pom.settings_for_tests},
+)

@@ -70,5 +70,4 @@ TESTNG_TESTS = """\
         @Test public void halts() { Runtime.getRuntime().halt(3); }
     }
 """
-TESTNG_OUTCOMES = {"one[1]": "passed", "one[2]": "failed", "halts": "failed"}
 NAMES_NOTHING = "package shop;\nclass NewTest { void discounts() { Shop.discount(); } }"

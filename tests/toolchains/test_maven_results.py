@@ -91,7 +91,7 @@ def test_an_endless_loop_is_pinned_on_its_row_and_the_rest_run(whole):
 def test_a_test_that_ends_the_jvm_has_failed_and_the_rest_run(whole):
     assert of_file(whole, f"{OLD}/OldTest.java") == given.JUNIT_4_OUTCOMES
     assert "shop.Shop.quit(Shop.java:5)" in whole.cases[f"{OLD}/OldTest.java::quits"].message
-    assert of_file(whole, f"{NG}/NgTest.java") == given.TESTNG_OUTCOMES
+    assert of_file(whole, f"{NG}/NgTest.java") == {"one[1]": "passed", "one[2]": "failed", "halts": "failed"}
 
 
 def test_a_file_that_does_not_compile_is_named_with_its_line_and_left_in_place(project, whole):

@@ -1,12 +1,14 @@
 """Projects that Gradle builds."""
 
 import re
+from posixpath import dirname
 
 from flowkeeper.toolchains.projects import jvm
 from flowkeeper.toolchains.projects.project import Files, Language, Project
 from flowkeeper.toolchains.runners.gradle import QUICK_START
 
 MANIFESTS = r"(build|settings)\.gradle(\.kts)?"
+OTHER_BUILD = r"(?!buildSrc/|build-logic/).+/settings\.gradle(\.kts)?"
 JAVA_VERSION = re.compile(
     r"(?:(?:source|target)Compatibility|options\.release)[ =.(a-zA-Z_'\"]*(?:1[._])?(\d{1,2})\b"
 )
@@ -64,6 +66,7 @@ def find(files: Files) -> Project | None:
         needs=["javac"] if has_wrapper else ["javac", "gradle"],
         setup_inputs=SETUP_INPUTS,
         weight=jvm.weight_of(files),
+        members=["*", *(f"!{dirname(path)}/" for path in files.matching(OTHER_BUILD))],
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import normpath
 from xml.etree.ElementTree import Element
 
 from flowkeeper.toolchains import pom
@@ -74,6 +75,7 @@ def find(files: Files) -> Project | None:
         needs=["javac"] if has_wrapper else ["javac", "mvn"],
         setup_inputs=["pom.xml", "**/.mvn/"],
         weight=jvm.weight_of(files),
+        members=[normpath(name.text.strip()) for name in poms[0].iter("module") if name.text],
         env={"FLOW_MAVEN_OPTIONS": " ".join(options), "MAVEN_OPTS": f"{QUICK_START} {QUIET_DOWNLOADS}"},
     )
 

@@ -22,7 +22,7 @@ def compile_errors(log: str) -> dict[str, str]:
             errors.append((found["path"], details))
         elif detail := DETAIL.match(line):
             details.append(f"  {detail[1].strip()}")
-        elif not line.startswith((" ", "\t")):
+        elif line.startswith(("[INFO]", "[WARNING]", "[ERROR]", "/")):
             details = []
     by_path: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for path, lines in errors:

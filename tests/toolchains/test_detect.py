@@ -78,7 +78,7 @@ def test_the_projects_own_installer_is_used(files, command):
     [
         ({"Makefile": "test:\n\t./run", "test/run.c": ""}, "make -B test"),
         ({"a.test.js": 'require("node:test")'}, "node --test {TESTS}"),
-        ({"Cargo.toml": "[workspace]"}, "cargo test --workspace --no-fail-fast"),
+        ({"Cargo.toml": "[workspace]"}, "cargo test --workspace --offline --no-fail-fast {TESTS}"),
         ({"Makefile": ".PHONY: test\nall check: a.o\n\t./run"}, "make check"),
         ({"Makefile": "test:\n\tpytest a\n\tpytest b"}, "make test"),
     ],

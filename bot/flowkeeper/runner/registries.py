@@ -46,5 +46,6 @@ def registry_hosts(job: Job, layer: Layer, mounts: Sequence[Mount]) -> list[str]
 
 def _downloads(toolchain: Toolchain) -> list[str]:
     toolchains = [toolchain, *(project.toolchain for project in toolchain.projects)]
-    words = {word for own in toolchains for command in own.setup for word in re.findall(r"[\w.-]+", command)}
+    setup = [command for own in toolchains for each in [own, *own.suites] for command in each.setup]
+    words = set(re.findall(r"[\w.-]+", "\n".join(setup)))
     return [download for installer, download in DOWNLOADS.items() if installer in words]

@@ -14,7 +14,11 @@ from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.runners.registry import RUNNERS
 
 RUNNER_FILES = GitIgnoreSpec.from_lines(glob for runner in RUNNERS for glob in runner.config_files)
-PARTLY_CONFIG = {name for runner in RUNNERS for name in (*runner.config_sections, *runner.config_passages)}
+PARTLY_CONFIG = {
+    name
+    for runner in RUNNERS
+    for name in (*runner.config_sections, *runner.config_passages, *runner.config_changes)
+}
 MAKEFILE = re.compile(r"(GNUm|M|m)akefile|.*\.mk")
 NAMED_SCRIPT = re.compile(
     r"(?:^|[;&|(]|\b(?:sh|bash|python[\d.]*|node|ruby|perl)(?: +-\w+)* "
@@ -61,6 +65,9 @@ def _changes_part(path: str, before: bytes, after: bytes) -> bool:
         # The runner's own parser may accept what ours does not.
         if (after and not new) or any(section(old) != section(new) for section in sections):
             return True
+    judges = [runner.config_changes[name] for runner in RUNNERS if name in runner.config_changes]
+    if any(changes(decode(before), decode(after)) for changes in judges):
+        return True
     passages = [runner.config_passages[name] for runner in RUNNERS if name in runner.config_passages]
     return any(passage(decode(before)) != passage(decode(after)) for passage in passages)
 

@@ -1,12 +1,13 @@
 """The languages whose projects need no configuration."""
 
-from flowkeeper.toolchains.projects import go, gradle, maven, node, python, rust
+from flowkeeper.toolchains.projects import cmake, go, gradle, maven, node, python, rust
 
 LANGUAGES = [
     python.LANGUAGE,
     node.LANGUAGE,
     go.LANGUAGE,
     rust.LANGUAGE,
+    cmake.LANGUAGE,
     maven.LANGUAGE,
     gradle.LANGUAGE,
 ]

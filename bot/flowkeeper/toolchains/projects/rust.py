@@ -1,29 +1,81 @@
 """Cargo packages and workspaces."""
 
+import re
+
+from flowkeeper.toolchains.projects.cargo_features import features_for
+from flowkeeper.toolchains.projects.crates import Crate, crates_of
 from flowkeeper.toolchains.projects.project import Files, Language, Project
+
+CARGO_TEST = re.compile(r"\bcargo (?:\+stable )?(?:hack |llvm-cov )?(?:test|nextest run)\b(.*)")
+BINDINGS = ("pyo3", "napi", "neon")
+FOR_SHOW = re.compile(r"(.*/)?(examples?|bench(es|marks?)?|fuzz)(/.*)?")
+# A newer compiler warns of more, and a warning is not a failed test.
+DENIES_WARNINGS = re.compile(r"(?m)^#!\[.*\b(deny|forbid)\([^)]*\bwarnings\b")
+ALLOW_WARNINGS = """ --config 'build.rustflags=["--cap-lints=warn"]'"""
+# The sandbox can't install a toolchain for good, so the default stands in for one that is missing.
+ANY_TOOLCHAIN = "{ cargo -V || export RUSTUP_TOOLCHAIN=$(rustup default | cut -d' ' -f1); } &>/dev/null; "
 
 
 def find(files: Files) -> Project | None:
     if "Cargo.toml" not in files:
         return None
-    scope = " --workspace" if files.manifest("Cargo.toml")["workspace"] else ""
+    is_workspace, members = bool(files.manifest("Cargo.toml")["workspace"]), crates_of(files)
+    pinned = files.text("rust-toolchain.toml") + files.text("rust-toolchain")
+    ci = _ci_calls(files)
+    crates = [crate for crate in members if _is_tested(crate, ci, pinned)] or members
+    options = " --workspace" if is_workspace else ""
+    options += "".join(f" --exclude {crate.name}" for crate in members if crate not in crates)
+    options += ALLOW_WARNINGS if any(DENIES_WARNINGS.search(crate.root) for crate in crates) else ""
+    features = [
+        f"{crate.name}/{name}" if crate.folder else name
+        for crate in crates
+        for name in features_for(crate, ci)
+    ]
+    plain, options = options, options + (f" --features {','.join(features)}" if features else "")
+    start = ANY_TOOLCHAIN if pinned else ""
+    # Building once spares later runs the dependencies. A compile error is for the test run to report.
+    builds = [f"cargo test{options} --no-run", f"cargo build{options} --tests --keep-going"]
+    builds += [f"cargo test{plain} --no-run"] if features else []
+    # Cargo builds the examples for the whole suite only.
+    runs_examples = any(re.search(r'"[^"\n]*\bexamples\b', text) for crate in crates for text in crate.tests)
     return Project(
         stack="Rust",
         runner="cargo test",
-        # Building once spares later runs the dependencies. A compile error is for the test run to report.
-        setup=[f"cargo test{scope} --no-run || cargo fetch"],
-        test=f"cargo test{scope} --no-fail-fast",
+        setup=[f"{start}cargo fetch", f"{start}{' || '.join(builds)} || true"],
+        build=[f"{start}cargo build{options} --offline --examples || true"] if runs_examples else [],
+        test=f"{start}cargo test{options} --offline --no-fail-fast {{TESTS}}",
         needs=["cargo", "cc"],
+        env={"RUSTUP_AUTO_INSTALL": "0"} if pinned else {},
         setup_inputs=["Cargo.toml", "Cargo.lock", "rust-toolchain*", "**/.cargo/config*"],
-        # Any source file may hold tests, but a Python or Node binding is tested from that language.
-        weight=len(files.matching(r"(.*/)?tests/.*\.rs"))
-        + (0 if _is_binding(files) else len(files.matching(r"(.*/)?src/.*\.rs"))),
+        members=[crate.folder for crate in members if crate.folder],
+        weight=sum(map(_weight, crates)),
     )
 
 
-def _is_binding(files: Files) -> bool:
-    dependencies = files.manifest("Cargo.toml")["dependencies"]
-    return any(dependencies[name] for name in ("pyo3", "napi", "neon"))
+def _ci_calls(files: Files) -> list[str]:
+    """The options of each `cargo test` for this machine."""
+    commands = [step.command for step in files.ci]
+    commands += files.text("Makefile").split("\n") if any("make" in command for command in commands) else []
+    calls = [found[1].partition(" -- ")[0] for command in commands if (found := CARGO_TEST.search(command))]
+    return [call for call in calls if not re.search(r" (--target[ =]|-Z)", call)]
+
+
+def _is_tested(crate: Crate, ci: list[str], pinned: str) -> bool:
+    """The root package always is."""
+    whole = [call for call in ci if re.search(r" --(workspace|all)(?!\S)", call)]
+    is_left_out = whole and all(re.search(rf"--exclude[ =]{crate.name}(?!\S)", call) for call in whole)
+    is_named = any(re.search(rf" (-p|--package)[ =]{crate.name}(?!\S)", call) for call in ci)
+    needs_nightly = re.search(r"(?m)^#!\[feature\(", crate.root) and "nightly" not in pinned
+    needs_host = crate.depends_on("libfuzzer-sys", "afl") or "#![no_main]" in crate.root
+    return not crate.folder or not (
+        (is_left_out and not is_named) or needs_nightly or needs_host or FOR_SHOW.fullmatch(crate.folder)
+    )
+
+
+def _weight(crate: Crate) -> int:
+    """A Python or Node binding is mostly tested from that language."""
+    inline = [] if crate.depends_on(*BINDINGS) else crate.sources
+    return len(crate.tests) + sum(bool(re.search(r"#\[(\w+::)?test\b|//[/!] ```", text)) for text in inline)
 
 
 LANGUAGE = Language(find=find, programs="cargo", manifests=r"Cargo\.toml")

@@ -1,71 +1,152 @@
 """The output of `cargo test`, whose machine format is for the nightly compiler only."""
 
 import re
-from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from posixpath import basename
 
+from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.reports.cargo_messages import Target, messages_in
+from flowkeeper.toolchains.reports.cargo_places import Places
 from flowkeeper.toolchains.reports.results import Outcome, Results
 
-FIND_TESTS = r"grep -rn -A4 --include='*.rs' --exclude-dir=target -E '#\[(\w+::)?test\b' ."
-TARGET = re.compile(r"(?m)^ +(?:Running (?:unittests )?(\S+) \(\S*/(\S+)-[0-9a-f]{16}\)|Doc-tests (\S+))$")
+# A program that exits in the middle of a test leaves its line open, so this may not start one.
+TARGET = re.compile(
+    r"(?m)(?:     Running (?:unittests )?(?P<source>\S+) \(.*/(?P<program>(?P<crate>\S+)-[0-9a-f]{16})\)"
+    r"|   Doc-tests (?P<documented>\S+))$"
+)
 NOT_BUILT = re.compile(r"(?m)^error: could not compile `([^`]+)`")
-RESULT = re.compile(r"(?m)^test (\S.*?) \.\.\. (.*)")
+BEGINS = re.compile(r"(?m)^running \d+ tests?$")
+ENDS = re.compile(r"(?m)^(?:failures:$|successes:$|test result: )")
+# Tests of compiler errors print such a line for each of their files.
+TEST = re.compile(r"(?m)^test (?!\S+\.rs (?:\[.*\] )?\.\.\. )(\S.*?) +\.\.\. ")
 DOCTEST = re.compile(r"(\S+) - (.*?) ?\(line (\d+)\)(.*)")
-
-Places = dict[str, list[tuple[str, int]]]
-
-
-def read(output: str, definitions: str, results: Results) -> None:
-    places: Places = defaultdict(list)
-    for file, line, name in re.findall(r"(?m)^\./(.+?\.rs)[:-](\d+)[:-].*?\bfn (\w+)", definitions):
-        places[name].append((file, int(line)))
-    before, *parts = TARGET.split(output)
-    for package in NOT_BUILT.findall(before):
-        results.cannot_load(package, before[before.find("error") :])
-    for source, binary, documented, section in zip(*[iter(parts)] * 4, strict=True):
-        _read_target(f"{binary}/{source}" if source else f"{documented}/doc", section, places, results)
+OVERFLOW = re.compile(r"(?m)^thread '(\S+)' (?:\(\d+\) )?has overflowed its stack")
+# Stands for all the tests of a program with its own harness, which gives only an exit code.
+OWN_HARNESS = "all tests"
 
 
-def _read_target(target: str, section: str, places: Places, results: Results) -> None:
-    if not re.search(r"(?m)^running \d+ tests?$", section):
-        # A target with its own harness gives an exit code only.
-        if re.search(r"(?m)^error\b", section):
-            results.cannot_load(target, section)
-        return
-    outcomes: dict[str, Outcome] = {}
-    messages: dict[str, str] = {}
+def target_id(target: Target, results: Results) -> str:
+    return f"{target.crate}/{results.relative(target.src_path) or basename(target.src_path)}"
+
+
+@dataclass(frozen=True)
+class Section:
+    """What one test program printed."""
+
+    target: str
+    text: str
+    # The target's first file. It is empty for the examples in documentation.
+    root: str
+
+
+@dataclass
+class Finding:
+    outcome: Outcome
+    message: str = ""
+    # It began and never ended.
+    is_open: bool = False
+
+
+class Names:
+    """Of targets. Two packages may have one of the same name, which only Cargo's JSON tells apart."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        self._built: dict[str, Target] = {}
+
+    def learn(self, output: str) -> None:
+        for message in messages_in(output):
+            if message.test_program:
+                self._built[basename(message.test_program)] = message.target
+
+    def of(self, heading: re.Match[str]) -> str:
+        if target := self._built.get(heading["program"]):
+            return target_id(target, self._results)
+        return (
+            f"{heading['crate']}/{heading['source']}" if heading["source"] else f"{heading['documented']}/doc"
+        )
+
+    def root(self, heading: re.Match[str], places: Places) -> str:
+        if target := self._built.get(heading["program"]):
+            return self._results.relative(target.src_path)
+        return places.root(heading["source"], heading["crate"]) if heading["source"] else ""
+
+
+class Follower:
+    """With one thread, a test's name is printed as it begins, and its result on the same line."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._names = Names(progress.results)
+        self._target = self._test = ""
+
+    def __call__(self, line: str) -> None:
+        self._names.learn(line)
+        if heading := TARGET.search(line):
+            self._target = self._names.of(heading)
+            self._time(OWN_HARNESS if heading["source"] else "")
+        elif BEGINS.match(line) or ENDS.match(line) or re.search(r"error: test failed|\{\"reason\":", line):
+            self._time("")
+        elif test := TEST.match(line):
+            self._time(test[1])
+
+    def _time(self, test: str) -> None:
+        name = test and f"{self._target}::{test}"
+        if name != self._test:
+            self._progress.end(self._test)
+            if name:
+                self._progress.start(name)
+            self._test = name
+
+
+def sections(output: str, places: Places, results: Results) -> Iterator[Section]:
+    names, headings = Names(results), list(TARGET.finditer(output))
+    names.learn(output)
+    for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(output)], strict=False):
+        yield Section(names.of(heading), output[heading.end() : end], names.root(heading, places))
+
+
+def findings(section: Section) -> dict[str, Finding]:
+    """By the names that were printed, in the order of the source."""
     # Doc-tests may run in two rounds.
-    for run in re.split(r"(?m)^running \d+ tests?$", section)[1:]:
-        if not _read_run(run, outcomes, messages):
-            results.cannot_load(target, f"The test program stopped before it had run every test.\n{run}")
-    for name in sorted(outcomes, key=_source_order):
-        _add(target, name, outcomes[name], messages.get(_bare(name), ""), places, results)
+    before, *runs = BEGINS.split(section.text)
+    if not runs and section.root:
+        failed = "error: test failed" in before
+        return {OWN_HARNESS: Finding("failed", before) if failed else Finding("passed")}
+    found = {name: finding for run in runs for name, finding in _read_run(run).items()}
+    return {name: found[name] for name in sorted(found, key=_source_order)}
 
 
-def _read_run(run: str, outcomes: dict[str, Outcome], messages: dict[str, str]) -> bool:
-    """Says whether the run either finished or names the test that ended it."""
+def has_finished(section: Section) -> bool:
+    return all("\ntest result: " in run for run in BEGINS.split(section.text)[1:])
+
+
+def _read_run(run: str) -> dict[str, Finding]:
     # What failed tests printed may look like results, so it is set apart first.
     listing, _, failures = run.partition("\nfailures:\n")
     printed, _, failed = failures.rpartition("\nfailures:\n")
     _, *pieces = re.split(r"(?m)^---- (.+) stdout ----$", printed)
-    messages.update(zip(pieces[::2], pieces[1::2], strict=True))
+    messages = dict(zip(pieces[::2], pieces[1::2], strict=True))
     failed_names = {line.strip() for line in failed.split("\n")}
     finished = "\ntest result: " in run
-    # A child process's output can push a result off its line, so the closing list has the last word.
-    for name, word in RESULT.findall(listing):
-        if word == "FAILED" or _bare(name) in failed_names:
-            outcomes[name] = "failed"
-        elif word.startswith("ignored"):
-            outcomes[name] = "skipped"
-        elif word == "ok" or finished:
-            outcomes[name] = "passed"
-    overflow = re.search(r"(?m)^thread '(\S+)' (?:\(\d+\) )?has overflowed its stack", run)
-    if finished or not overflow:
-        return finished
-    outcomes[overflow[1]], messages[overflow[1]] = "failed", overflow[0]
-    return True
+    found = {}
+    _, *pieces = TEST.split(listing)
+    for name, rest in zip(pieces[::2], pieces[1::2], strict=True):
+        # A child process's output can push a result off its line, so the closing list has the last word.
+        if bare(name) in failed_names or re.search(r"\AFAILED\n" if finished else r"(?m)FAILED$", rest):
+            found[name] = Finding("failed", messages.get(bare(name)) or rest)
+        else:
+            found[name] = Finding("skipped" if rest.startswith("ignored") else "passed")
+    if overflow := None if finished else OVERFLOW.search(run):
+        name = next((name for name in found if bare(name) == overflow[1]), overflow[1])
+        found[name] = Finding("failed", overflow[0], is_open=True)
+    elif pieces and not finished and not re.match(r"(ok|FAILED|ignored.*)\n", pieces[-1]):
+        found[pieces[-2]] = Finding("failed", pieces[-1], is_open=True)
+    return found
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     """Without the mode, which only the line of the result shows."""
     return re.sub(r" - (should panic|compile( fail)?)$", "", name)
 
@@ -73,22 +154,3 @@ def _bare(name: str) -> str:
 def _source_order(name: str) -> tuple[str, int]:
     doctest = DOCTEST.fullmatch(name)
     return (doctest[1], int(doctest[3])) if doctest else (name, 0)
-
-
-def _add(target: str, name: str, outcome: Outcome, message: str, places: Places, results: Results) -> None:
-    if doctest := DOCTEST.fullmatch(name):
-        # The line number would change the id whenever code above the example moves.
-        file, item, line, mode = doctest.groups()
-        if "Couldn't compile the test" in message:
-            outcome = "error"
-        results.add(f"{target}::{file} - {item}{mode}", outcome, results.relative(file), int(line), message)
-        return
-    *modules, function = _bare(name).split("::")
-    words = {*modules, *re.split(r"[/.]", target)}
-
-    def likeness(place: tuple[str, int]) -> tuple[bool, int]:
-        parts = set(re.split(r"[/.]", place[0].replace("-", "_"))) - {"lib", "main", "mod"}
-        return f" at {place[0]}:" in message, len(parts & words) - len(parts - words)
-
-    file, line = max(places.get(function, []), key=likeness, default=("", None))
-    results.add(f"{target}::{name}", outcome, file, line, message)

@@ -1,102 +1,91 @@
-"""The event stream of `go test -json`."""
+"""The results in the output of `go test -json`."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from posixpath import dirname
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_pascal
+from flowkeeper.toolchains.reports.go_events import Package, ancestors, event_in
+from flowkeeper.toolchains.reports.go_places import Places
+from flowkeeper.toolchains.reports.results import Results
 
-from flowkeeper.toolchains.reports.results import MESSAGE_CHARACTERS, Outcome, Results, readable
-
-FIND_TESTS = r"grep -rnoE --include='*_test.go' --exclude-dir=vendor '^func (Test|Example|Fuzz)\w*' ."
-OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-EVENT = re.compile(r'(?m)^\{"(?:Time|Action|ImportPath)":.*\n?')
 # Before Go 1.24 this line, like the compiler's errors, is not JSON.
 NOT_BUILT = re.compile(r"(?m)^FAIL\t(\S+) \[(?:build|setup) failed\]")
 CHATTER = ("=== ", "--- PASS", "PASS\n")
-
-
-class Event(BaseModel):
-    model_config = ConfigDict(alias_generator=to_pascal)
-
-    action: str
-    package: str = ""
-    test: str = ""
-    output: str = ""
+CRASH = re.compile(r"(?ms)^(?:panic: |fatal error: |runtime: goroutine stack|SIG[A-Z]+: ).*")
+# The testing package reports a panic in a test's own goroutine as its failure, and then dies of it.
+RECOVERED = re.compile(r"(?m)^testing\.tRunner\.func1")
+FIRST_GOROUTINE = re.compile(r"(?m)^goroutine \d+ .*(?:\n.+)*")
 
 
 @dataclass
-class Run:
-    """Of one test, or of a package outside its tests."""
+class Output:
+    packages: dict[str, Package] = field(default_factory=lambda: defaultdict(Package))
+    # By the package that was being built. What was not JSON is under "".
+    build_errors: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # As people know it.
+    log: list[str] = field(default_factory=list)
 
-    outcome: Outcome | None = None
-    output: list[str] = field(default_factory=list)
-
-
-def read(output: str, definitions: str, results: Results) -> str:
-    """Takes the output of FIND_TESTS too, and returns the log as people know it."""
-    packages: dict[str, dict[str, Run]] = defaultdict(lambda: defaultdict(Run))
-    build_log = [EVENT.sub("", output)]
-    log: list[str] = []
-    for event in _events(output):
-        if not event.package:
-            build_log.append(event.output)
-            continue
-        if not event.output.lstrip().startswith(CHATTER):
-            log.append(event.output)
-        run = packages[event.package][event.test]
-        run.output.append(event.output)
-        # With -count above 1 a test ends several times.
-        if event.action in OUTCOMES and run.outcome != "failed":
-            run.outcome = OUTCOMES[event.action]
-    build_output = "".join(build_log)
-    build_errors = readable(build_output, MESSAGE_CHARACTERS)
-    places = _places(definitions)
-    for package, runs in packages.items():
-        _add_package(package, runs, places, build_errors, results)
-    for package in set(NOT_BUILT.findall(build_output)):
-        results.cannot_load(package, build_errors)
-    return build_output + "".join(log)
+    @classmethod
+    def parse(cls, text: str) -> "Output":
+        output = cls()
+        for line in text.split("\n"):
+            event = event_in(line)
+            printed = event.output if event else f"{line}\n"
+            if event and event.package:
+                output.packages[event.package].add(event)
+            else:
+                output.build_errors[event.import_path if event else ""].append(printed)
+            if not printed.lstrip().startswith(CHATTER):
+                output.log.append(printed)
+        return output
 
 
-def _events(output: str) -> Iterator[Event]:
-    for line in EVENT.finditer(output):
-        # The compiler's errors share the stream, and may land inside an event.
-        with suppress(ValidationError):
-            yield Event.model_validate_json(line[0])
+def has_died(package: Package) -> bool:
+    """Whether its program ended before the last line that the testing package prints."""
+    closed = any(line in ("PASS\n", "FAIL\n") for line in package.own.output)
+    return package.own.outcome == "failed" and bool(package.tests) and not closed
 
 
-def _places(definitions: str) -> dict[str, list[tuple[str, int]]]:
-    places = defaultdict(list)
-    for file, line, name in re.findall(r"(?m)^\./(.+):(\d+):func (\w+)$", definitions):
-        places[name].append((file, int(line)))
-    return places
+def suspects(package: Package) -> list[str]:
+    """Of a package that has died, the tests that may have killed it."""
+    crash = _crash(package)
+    if not (RECOVERED.search(crash) and package.failures):
+        trace = FIRST_GOROUTINE.search(crash)
+        named = set(re.findall(r"\.(\w+)", trace[0] if trace else ""))
+        return [test for test in package.active if test.partition("/")[0] in named] or package.active
+    # The failures end with the test that panicked, and then each of its parents.
+    failures = list(package.failures)
+    test = failures.pop()
+    while failures and test in ancestors(failures[-1]):
+        test = failures.pop()
+    return [test]
 
 
-def _add_package(
-    package: str,
-    runs: dict[str, Run],
-    places: dict[str, list[tuple[str, int]]],
-    build_errors: str,
-    results: Results,
-) -> None:
-    own = runs.pop("", Run())
-    for name, run in runs.items():
-        candidates = [
-            (file, line)
-            for file, line in places.get(name.partition("/")[0], [])
-            if "/" not in file or package.endswith(f"/{dirname(file)}")
-        ]
-        file, line = max(candidates, key=lambda place: len(dirname(place[0])), default=("", None))
-        # A test with no ending was running when the process died, unless it was waiting for its turn.
-        waiting = "".join(run.output).endswith(f"=== PAUSE {name}\n")
-        outcome = run.outcome or ("error" if waiting else "failed")
+def add_package(name: str, package: Package, culprits: list[str], places: Places, results: Results) -> None:
+    """Tests that never ended are left out, but for the `culprits` and their parents."""
+    at_fault = {test for culprit in culprits for test in (culprit, *ancestors(culprit))}
+    crash = _crash(package) if culprits else ""
+    for test, run in package.tests.items():
+        outcome = "failed" if test in at_fault else run.outcome
         message = "".join(text for text in run.output if not text.startswith("=== "))
-        results.add(f"{package}::{name}", outcome, file, line, "" if outcome == "passed" else message)
-    blamed = any(run.outcome in ("failed", None) for run in runs.values())
-    if own.outcome in ("failed", None) and not blamed:
-        results.cannot_load(package, f"{build_errors}\n{''.join(own.output)}")
+        if test in at_fault and crash[:200] not in message:
+            message += crash
+        if outcome:
+            message = "" if outcome == "passed" else message
+            results.add(f"{name}::{test}", outcome, *places.of(name, test), message, seconds=run.seconds)
+
+
+def add_unloadable(output: Output, results: Results) -> None:
+    plain = "".join(output.build_errors[""])
+    for name, package in output.packages.items():
+        blamed = suspects(package) if has_died(package) else package.failures
+        if package.own.outcome == "failed" and not blamed:
+            errors = "".join(output.build_errors[package.failed_build])
+            results.cannot_load(name, f"{errors}\n{_crash(package) or ''.join(package.own.output)}")
+    for name in NOT_BUILT.findall(plain):
+        results.cannot_load(name, plain)
+
+
+def _crash(package: Package) -> str:
+    found = CRASH.search("".join(package.output))
+    return found[0] if found else ""

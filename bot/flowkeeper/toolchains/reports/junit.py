@@ -59,13 +59,17 @@ def read(report: bytes, results: Results, *, from_pytest: bool) -> None:
 
 
 def entries(report: bytes) -> Iterator[Entry]:
+    return _entries(parse(report), ())
+
+
+def parse(report: bytes) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(report, ElementTree.XMLParser(target=BoundedTree()))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise Unreadable(f"its report is not valid XML ({error})") from error
     if root.tag not in ("testsuites", "testsuite"):
         raise Unreadable("its report is XML, but not JUnit")
-    return _entries(root, ())
+    return root
 
 
 def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Entry]:

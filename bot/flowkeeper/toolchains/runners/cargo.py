@@ -5,22 +5,98 @@ import re
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.reports import cargo
-from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
+from flowkeeper.toolchains.reports.cargo_messages import MESSAGE
+from flowkeeper.toolchains.reports.cargo_places import Places
+from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
+from flowkeeper.toolchains.runners.cargo_command import CargoCommand
+from flowkeeper.toolchains.runners.cargo_plan import plan
+from flowkeeper.toolchains.runners.cargo_targets import full_path, options_for, targets_of
+from flowkeeper.toolchains.runners.launcher import LEFT_OUT
 from flowkeeper.toolchains.runners.runner import Attempt, Runner, check_printed, names_report
+
+# Only with one thread does Rust say which test it has begun. Colours would break up the lines that are read.
+VARIABLES = {"RUST_TEST_THREADS": "1", "CARGO_TERM_COLOR": "never"}
 
 
 def _printed(output: str) -> bool:
     return bool(cargo.TARGET.search(output) or cargo.NOT_BUILT.search(output))
 
 
+def _narrow(attempt: Attempt, files: list[str]) -> list[str]:
+    command = CargoCommand.parse(attempt.command)
+    packages = command.packages(attempt) if command else []
+    return options_for(targets_of([full_path(attempt, file) for file in files], packages))
+
+
+def _prepare(attempt: Attempt) -> None:
+    if names_report(attempt.command):
+        return
+    attempt.env = VARIABLES | attempt.env
+    attempt.follow = cargo.Follower(attempt.progress)
+    if command := CargoCommand.parse(attempt.command):
+        attempt.command = plan(attempt, command)
+    else:
+        attempt.again = False
+
+
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     if names_report(attempt.command):
         return generic.read(attempt, done, results)
-    if _printed(done.output):
-        cargo.read(done.output, attempt.shell.run(cargo.FIND_TESTS, limit=MAX_REPORT_BYTES).output, results)
+    log, not_built = MESSAGE.sub("", done.output), attempt.progress.results.unloadable
+    results.unloadable.update(not_built)
+    for package in cargo.NOT_BUILT.findall(cargo.TARGET.split(log)[0]):
+        results.cannot_load(package, log[log.find("error") :])
+    if not done.timed_out:
+        _acquit_own_harness(attempt)
+    places = Places(attempt.shell)
+    for section in cargo.sections(done.output, places, results):
+        if LEFT_OUT not in section.text:
+            _read_target(attempt, done, section, places, results)
     check_printed(done, results)
-    return done.output
+    return "\n".join([*not_built.values(), log])
+
+
+def _read_target(
+    attempt: Attempt, done: Completed, section: cargo.Section, places: Places, results: Results
+) -> None:
+    found, progress = cargo.findings(section), attempt.progress
+    for test, finding in found.items():
+        name = f"{section.target}::{test}"
+        seconds = progress.seconds.get(name, 0)
+        if doctest := cargo.DOCTEST.fullmatch(test):
+            # The line number would change the id whenever code above the example moves.
+            file, item, line, mode = doctest.groups()
+            outcome = "error" if "Couldn't compile the test" in finding.message else finding.outcome
+            place, hung = (results.relative(file), int(line)), finding.is_open and done.timed_out
+            progress.end(name)
+            # An example's name has spaces, so it can't be left out of another attempt.
+            attempt.again = False if hung else attempt.again
+            name = f"{section.target}::{file} - {item}{mode}"
+            results.add(name, outcome, *place, finding.message, seconds=seconds, hung=hung)
+        else:
+            where = places.of(section.root, cargo.bare(test))
+            results.add(name, finding.outcome, *where, finding.message, seconds=seconds)
+            if finding.is_open:
+                progress.start(name)
+    is_blamed = any(finding.is_open for finding in found.values())
+    if not (found or section.root) and re.search(r"(?m)^error\b", section.text):
+        results.cannot_load(section.target, section.text)
+    elif cargo.has_finished(section) and not any(
+        name.startswith(f"{section.target}::") for name in progress.running
+    ):
+        attempt.finished.add(section.target)
+    elif not (is_blamed or done.timed_out or cargo.has_finished(section)):
+        results.cannot_load(
+            section.target, f"The test program stopped before it had run every test.\n{section.text}"
+        )
+
+
+def _acquit_own_harness(attempt: Attempt) -> None:
+    """Such a program prints nothing to show that it has ended."""
+    for name in list(attempt.progress.running):
+        if name.endswith(f"::{cargo.OWN_HARNESS}"):
+            attempt.progress.end(name)
 
 
 def _cargo_sections(manifest: Value) -> object:
@@ -39,8 +115,13 @@ RUNNER = Runner(
     name="cargo test",
     program=r"cargo +(\+\S+ +)?test",
     printed=_printed,
+    prepare=_prepare,
+    runnable=re.compile(r".*\.(rs|snap|stderr)", re.DOTALL),
+    narrow=_narrow,
     has_results=lambda command: names_report(command) or not re.search(r" (-q|--quiet)\b", command),
     read=_read,
+    follows_open_lines=True,
+    resumes=True,
     config_files=["**/.cargo/config", "**/.cargo/config.toml", "**/.config/nextest.toml"],
     config_sections={"Cargo.toml": _cargo_sections},
 )

@@ -1,31 +1,95 @@
 """`go test`."""
 
 import re
+import shlex
 from posixpath import dirname
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import go
-from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
+from flowkeeper.toolchains.reports.go_events import Follower, Package
+from flowkeeper.toolchains.reports.go_places import Places
+from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
+from flowkeeper.toolchains.runners.launcher import write_launcher
 from flowkeeper.toolchains.runners.runner import Attempt, Runner, as_paths, check_printed, names_report
+
+CALL = re.compile(r"\bgo +test(?!\S)(?: +-C[ =]\S+)?")
+# Go's own limit is for a whole package, so it would blame whichever test happened to be running.
+OPTIONS = ["-vet=off", "-timeout=0"]
+# Go leaves out these folders, so a file in one is some other test's data.
+TEST_FILE = re.compile(r"(?!(.*/)?(testdata|[._][^/]*)/).*_test\.go", re.DOTALL)
+
+
+def _prints_events(command: str) -> bool:
+    return not names_report(command) and bool(re.search(r"[ '=]--?json\b", command))
+
+
+def _prepare(attempt: Attempt) -> None:
+    if not _prints_events(attempt.command):
+        return
+    attempt.follow = Follower(attempt.progress)
+    options = [*OPTIONS, *_resuming(attempt)] if attempt.number else OPTIONS
+    attempt.command = CALL.sub(lambda call: f"{call[0]} {shlex.join(options)}", attempt.command)
+
+
+def _resuming(attempt: Attempt) -> list[str]:
+    """Runs only the unfinished packages, without their culprits, and one test at a time."""
+    options: dict[str, list[str] | None] = {}
+    for package, folder in Places(attempt.shell).folders.items():
+        prefix, path = f"{package}::", f"{attempt.shell.workspace}/{folder}"
+        if package in attempt.finished:
+            options[path] = None
+        elif culprits := [name.removeprefix(prefix) for name in attempt.culprits if name.startswith(prefix)]:
+            options[path] = [f"-test.skip={'|'.join(map(_pattern, culprits))}"]
+    # Go splits this option at spaces, outside quotes.
+    return ["-parallel=1", f'-exec=bash "{write_launcher(attempt, ".", options)}"']
+
+
+def _pattern(test: str) -> str:
+    """Go matches each level of a test's name apart."""
+    return "/".join(f"^{re.escape(level)}$" for level in test.split("/"))
 
 
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     if names_report(attempt.command):
         return generic.read(attempt, done, results)
-    log = go.read(done.output, attempt.shell.run(go.FIND_TESTS, limit=MAX_REPORT_BYTES).output, results)
-    check_printed(done, results)
-    return log
+    output, places = go.Output.parse(done.output), Places(attempt.shell)
+    can_resume = bool(CALL.search(attempt.command))
+    for name, package in output.packages.items():
+        culprits = _culprits(attempt, name, package)
+        if go.has_died(package) and len(culprits) > 1 and can_resume and not attempt.number:
+            # Parallel tests were running. The next attempt runs them in turn, which shows the one at fault.
+            culprits, attempt.again = [], True
+        go.add_package(name, package, culprits, places, results)
+        for test in culprits if go.has_died(package) else ():
+            attempt.progress.start(f"{name}::{test}")
+        if package.own.outcome and not go.has_died(package):
+            attempt.finished.add(name)
+    go.add_unloadable(output, results)
+    if not can_resume:
+        attempt.again = False
+    if not attempt.again:
+        check_printed(done, results)
+    return "".join(output.log)
+
+
+def _culprits(attempt: Attempt, name: str, package: Package) -> list[str]:
+    if go.has_died(package):
+        return go.suspects(package)
+    overdue = attempt.progress.unfinished(longer_than=attempt.test_seconds)
+    return [test for test in package.active if f"{name}::{test}" in overdue]
 
 
 RUNNER = Runner(
     name="go test",
     program=r"go +test|gotestsum|GOFLAGS=[^;&|]*-json",
     report_options=" -json -count=1",
-    make_variables="GOFLAGS='-json -count=1' ",
-    runnable=re.compile(r".*_test\.go", re.DOTALL),
+    make_variables="GOFLAGS='-vet=off -count=1 -json' ",
+    prepare=_prepare,
+    runnable=TEST_FILE,
     narrow=lambda attempt, files: as_paths(attempt, list(map(dirname, files))),
     everything=["./..."],
-    has_results=lambda command: names_report(command) or re.search(r"[ '=]--?json\b", command),
+    has_results=lambda command: names_report(command) or _prints_events(command),
     read=_read,
+    resumes=True,
 )

@@ -2,7 +2,7 @@
 
 import re
 
-from flowkeeper.toolchains.runners import cargo, generic, go, gradle, maven, pytest, unittest
+from flowkeeper.toolchains.runners import cargo, ctest, generic, go, gradle, maven, pytest, unittest
 from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
 from flowkeeper.toolchains.runners.runner import Runner
 
@@ -16,6 +16,7 @@ RUNNERS = [
 
     go.RUNNER,
     cargo.RUNNER,
+    ctest.RUNNER,
 
     maven.RUNNER,
     gradle.RUNNER,

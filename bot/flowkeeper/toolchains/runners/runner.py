@@ -128,5 +128,7 @@ class Runner:
     # By file name, the part that configures it: of a JSON, TOML or INI file, and of any other text.
     config_sections: Mapping[str, Callable[[Value], object]] = field(default_factory=dict)
     config_passages: Mapping[str, Callable[[str], object]] = field(default_factory=dict)
+    # The same, where only a file's text before and after tells whether a change was to that part.
+    config_changes: Mapping[str, Callable[[str, str], bool]] = field(default_factory=dict)
     # New files that would be loaded in its place.
     shadowed_by: re.Pattern[str] | None = None

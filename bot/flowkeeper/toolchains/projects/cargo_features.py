@@ -24,7 +24,7 @@ NOT_FOR_TESTS = re.compile(
 
 
 def features_for(crate: Crate, ci: list[str]) -> list[str]:
-    """Those that tests or modules wait for, and those that CI tests with. `ci` has the options of its calls."""
+    """Those that tests or modules wait for, and those that CI tests with. `ci` has its calls' options."""
     gates = [
         "".join(gate) for text in (crate.root, *crate.sources, *crate.tests) for gate in GATE.findall(text)
     ]

@@ -45,6 +45,7 @@ def test_a_project_in_a_subfolder_is_set_up_and_tested_there(files):
         (PYTHON | under("web", NODE) | under("agent", GO), ["Node in web", "Go in agent"]),
         (GO | under("contrib/redis", GO), ["Go in contrib/redis"]),
         (under("client", NODE) | under("server", NODE) | {"package.json": "{}"}, ["Node in server"]),
+        (under("a", RUST) | under("b", RUST) | {"Cargo.toml": '[workspace]\nmembers = ["a", "b"]'}, []),
         (PYTHON | {"web/package.json": NODE["package.json"]}, []),
     ],
 )
@@ -90,6 +91,20 @@ def test_a_configured_command_is_all_that_is_tested_and_gets_its_folders_setup()
 
     assert toolchain.suites == []
     assert toolchain.setup == toolchain_of(under("api", PYTHON)).setup
+
+
+@pytest.mark.parametrize("command", ["pytest api", "./check"])
+def test_a_command_configured_for_the_root_gets_its_programs_there(command):
+    assert toolchain_of(under("api", PYTHON), test=command).setup[-1].startswith(".venv/bin/pip install")
+
+
+def test_a_c_librarys_makefile_is_tested_beside_its_bindings():
+    files = under("bindings/go", GO) | {"Makefile": "check:\n\t./run"}
+
+    toolchain = toolchain_of(files | {"src/a.c": ""})
+
+    assert (toolchain.test, others(toolchain)) == ("make check", ["Go in bindings/go"])
+    assert toolchain_of(files).test.startswith("cd bindings/go && ")
 
 
 def test_a_monorepos_project_has_its_languages_but_not_its_neighbours():

@@ -79,10 +79,8 @@ def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
         done = session.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
-            error = first_error(done.output).partition("\n")[0].strip()
             sentences = [
-                f"The setup command `{command}` exited with status {done.exit_code}.",
-                *([f'Its first error was "{error}".'] if error else []),
+                f"The setup command `{command}` exited with status {done.exit_code}.{_cause(done.output)}",
                 *(f"It was kept from {host}: {reason}." for host, reason in refusals),
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]
@@ -103,10 +101,16 @@ def _set_up_other(job: Job, session: Session, suite: Suite) -> str:
                 else f"exited with status {done.exit_code}"
             )
             return (
-                f"The setup command `{command}` {ending}. Correct the cause, or give this project's own "
-                f"`setup` under `projects` in .github/flowkeeper.yml.\n\n{_excerpt(done.output)}"
+                f"The setup command `{command}` {ending}.{_cause(done.output)} Correct the cause, or give "
+                f"this project's own `setup` under `projects` in .github/flowkeeper.yml."
+                f"\n\n{_excerpt(done.output)}"
             )
     return ""
+
+
+def _cause(output: str) -> str:
+    error = first_error(output).partition("\n")[0].strip()
+    return error and f' Its first error was "{error}".'
 
 
 def _excerpt(output: str) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Collection
 from functools import cache
+from posixpath import normpath
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.protocol import Subproject, Suite, Toolchain
 from flowkeeper.toolchains.commands import folder_of
-from flowkeeper.toolchains.discovery import Found, discover
+from flowkeeper.toolchains.discovery import ASIDE, Found, at_root, discover
 from flowkeeper.toolchains.from_root import from_root, globs_from_root, suites_of
 from flowkeeper.toolchains.projects import make
 from flowkeeper.toolchains.projects.project import Files, Project, Target
@@ -63,8 +64,8 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
     if test is None:
         target = make.find(files)
         best = next((each for each in found if each.project.test), None)
-        if target and (best is None or _prefers_make(best, target)):
-            chosen, test, runner = _used_by(found, target.recipe), target.command, "make"
+        if target and (best is None or _prefers_make(best, target) or _is_built_by_make(files, found)):
+            chosen, test, runner = _used_by(at_root(files), target.recipe), target.command, "make"
             others = [each for each in found if each.weight and not _prefers_make(each, target)]
         elif best:
             chosen, tested, others = [best], from_root(best), [each for each in found if each.weight]
@@ -77,7 +78,10 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
             build += steps if chosen else []
     others = [each for each in others if each not in chosen]
     if config.test is None or config.setup is None:
-        chosen += [each for each in _used_by(found, *config.checks, *config.format) if each not in chosen]
+        for command in [*config.checks, *config.format]:
+            chosen += [
+                each for each in _used_by(_around(files, found, command), command) if each not in chosen
+            ]
     projects = list(map(from_root, chosen))
     needs = ["make"] if runner == "make" else []
     # A configured setup may install the programs itself.
@@ -126,29 +130,31 @@ def _suites(others: list[Found], chosen: list[Found], config: RepoConfig) -> lis
 
 
 def _used_by(found: list[Found], *commands: str) -> list[Found]:
-    """Each command needs the projects, in the folder that it runs in, whose programs it names."""
-    return [
-        each
-        for each in found
-        if any(
-            each.folder == _project_folder(found, command)
-            and re.search(rf"(?<![\w.-])({each.language.programs})(?![\w.-])", command)
-            for command in commands
-        )
-    ]
+    text = "\n".join(commands)
+    return [each for each in found if re.search(rf"(?<![\w.-])({each.language.programs})(?![\w.-])", text)]
 
 
-def _project_folder(found: list[Found], command: str) -> str:
-    entered = folder_of(command).removeprefix("./").rstrip("/")
-    return max((each.folder for each in found if holds(each.folder, entered)), key=len, default="")
+def _around(files: Files, found: list[Found], command: str) -> list[Found]:
+    """The projects in the folder where a command runs."""
+    entered = normpath(folder_of(command))
+    folder = max((each.folder for each in found if holds(each.folder, entered)), key=len, default="")
+    return [each for each in found if each.folder == folder] if folder else at_root(files)
 
 
 def _for_command(files: Files, found: list[Found], command: str) -> list[Found]:
     """The projects to set up for a configured test command."""
     target = make.find(files) if re.search(r"\bmake\b", command) else None
-    folder = _project_folder(found, command)
-    best = [each for each in found if each.folder == folder and each.project.test and each.project.weight]
-    return _used_by(found, command, target.recipe if target else "") or best[:1]
+    around = _around(files, found, command)
+    with_tests = [each for each in around if each.project.test and each.project.weight]
+    return _used_by(around, command, target.recipe if target else "") or with_tests[:1]
+
+
+def _is_built_by_make(files: Files, found: list[Found]) -> bool:
+    """Whether the projects in subfolders are only the bindings or tools of a C library."""
+    folders = [each.folder for each in found if each.weight]
+    return "" not in folders and bool(
+        files.apart_from(folders).without(ASIDE).matching(r".*\.(c|cc|cpp|cxx)")
+    )
 
 
 def _prefers_make(found: Found, target: Target) -> bool:

@@ -1,7 +1,7 @@
 """Finds every project of a repository: each language's, at the root and in subfolders."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from posixpath import split
 
 from pathspec import GitIgnoreSpec
@@ -24,19 +24,27 @@ IN_TESTS = re.compile(r"(?i)(^|/)(_*tests?_*|testing|specs?|e2e|[\w-]+[_-]tests?
 
 @dataclass(frozen=True)
 class Found:
+    """Known by its language and its folder."""
+
     language: Language
-    project: Project
+    project: Project = field(compare=False)
     # Empty for the root.
     folder: str
-    files: Files
+    files: Files = field(compare=False)
     # How many files hold tests, outside examples and fixtures.
-    weight: int
+    weight: int = field(compare=False)
 
 
 def discover(files: Files) -> list[Found]:
     """The main one comes first."""
     found = [each for language in LANGUAGES for each in _of_language(language, files)]
     return sorted(found, key=lambda each: (-_standing(each), bool(each.folder), -each.project.weight))
+
+
+def at_root(files: Files) -> list[Found]:
+    """For a command of the user's that runs at the root, where it may test any subfolder."""
+    found = [each for language in LANGUAGES if (each := _find(language, "", files))]
+    return sorted(found, key=lambda each: -each.project.weight)
 
 
 def _standing(found: Found) -> float:

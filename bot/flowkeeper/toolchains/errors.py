@@ -7,7 +7,8 @@ from flowkeeper.toolchains.reports.results import COLOURS_AND_CONTROLS
 LINES = 12
 LINE_CHARACTERS = 300
 ERROR = re.compile(
-    r"\s*(?:(?i:error|fatal)(?: error)?(?:\[\w+\]| TS\d+)?[: ]|\[(?:ERROR|FATAL)\]|npm (?:ERR!|error)|ERR_\w+"
+    r"\s*(?:(?i:error|fatal)(?: error)?(?:\[\w+\]| TS\d+)?[: ]|\[(?:ERROR|FATAL)\]"
+    r"|npm (?:ERR!|error) (?!code |errno |syscall |path )|ERR_\w+"
     r"|\u00d7 |E: |FAILURE: |CMake Error|make(?:\[\d+\])?: \*\*\*|e: |go: (?!downloading|finding|warning).*: "
     r"|[\w.]*(?:Error|Exception)(?: \[\w+\])?: |\S+(?::\d+){1,2}: (?:fatal )?error|\S+\.go:\d+:\d+: "
     r"|\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error |.*: (?:command )?not found$|.*: undefined reference to "

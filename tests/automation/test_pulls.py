@@ -67,3 +67,12 @@ def test_the_configuration_is_read_again_only_after_a_push_that_may_have_changed
     }
 
     assert read_change("push", json.dumps(push | fields).encode()).may_change_config == is_read
+
+
+def test_an_upgrade_keeps_the_places_that_outsiders_have_taken(tmp_path):
+    with Database(f"sqlite:///{tmp_path}/db", revision="7").writing() as connection:
+        connection.exec_driver_sql("INSERT INTO outside_pulls VALUES (1, 5, 'stranger', 0)")
+
+    with Database(f"sqlite:///{tmp_path}/db").writing() as connection:
+        assert outside_runs.admit(connection, 1, "opened-1-5", "stranger", 1, 0)
+        assert not outside_runs.admit(connection, 1, "opened-1-6", "second", 1, 0)

@@ -154,6 +154,17 @@ def test_a_dependency_named_only_in_tox_reaches_the_tests_though_another_fails_t
     assert outcomes(suite(files)) == {"tests/test_a.py::test_a": "passed"}
 
 
+def test_the_versions_that_pdm_locked_are_installed(suite):
+    locked = [("six", "1.16.0"), ("iniconfig", "0.0.1"), ("iniconfig", "0.0.2")]
+    files = {
+        "pyproject.toml": '[project]\ndependencies = ["six"]',
+        "pdm.lock": "".join(f'[[package]]\nname = "{name}"\nversion = "{at}"\n' for name, at in locked),
+        "tests/test_a.py": "import six\ndef test_a(): assert six.__version__ == '1.16.0'",
+    }
+
+    assert outcomes(suite(files)) == {"tests/test_a.py::test_a": "passed"}
+
+
 @pytest.mark.parametrize(
     ("files", "command", "settings"),
     [

@@ -18,6 +18,13 @@ QUICK_VENV = (
 )
 # tox may ask for these extras too. Some bring plugins that run linters as tests.
 NOT_FOR_TESTS = re.compile(r"docs?|lint(ing)?|check|type|enabler")
+LOCKED = ".venv/locked.txt"
+# A package that is locked at several versions, for several Pythons, is left free.
+FROM_PDM_LOCK = (
+    r"""awk -F'"' '/^name = /{name = $2}"""
+    r""" /^version = /{if (name in at && at[name] != $2) free[name]; at[name] = $2}"""
+    r""" END{for (name in at) if (!(name in free)) print name "==" at[name]}' pdm.lock > """ + LOCKED
+)
 PIP, UV_PIP = ".venv/bin/pip install", "~/.tools/bin/uv pip install"
 
 
@@ -25,6 +32,7 @@ class Installation:
     def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
         self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
         self._pyproject = files.manifest("pyproject.toml")
+        self._locked = f" -c{LOCKED}" if "pdm.lock" in files and self._installer() == "pip" else ""
         self._is_complete = declared.is_complete
         self._guesses = not (declared.is_complete or declared.requirements.names_a_list)
 
@@ -39,11 +47,10 @@ class Installation:
 
     def commands(self) -> tuple[str, list[str]]:
         """The installer's name, and its commands."""
-        if "uv.lock" in self._files or (self._pyproject["tool"]["uv"] and self._pyproject["project"]):
-            return "uv", self._with_uv()
-        if "poetry.lock" in self._files or self._pyproject["tool"]["poetry"]:
-            return "Poetry", self._with_poetry()
-        return "pip", self._with_pip()
+        installer = self._installer()
+        return installer, {"uv": self._with_uv, "Poetry": self._with_poetry, "pip": self._with_pip}[
+            installer
+        ]()
 
     def inputs(self) -> list[str] | None:
         paths = list(dict.fromkeys([*self._usual_files(), *self._listed_files(), *self._wanted.constraints]))
@@ -57,6 +64,11 @@ class Installation:
             inputs += [*compiled, "Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build"]
         return [*inputs, *(f"/{path}" for path in paths)]
 
+    def _installer(self) -> str:
+        if "uv.lock" in self._files or (self._pyproject["tool"]["uv"] and self._pyproject["project"]):
+            return "uv"
+        return "Poetry" if "poetry.lock" in self._files or self._pyproject["tool"]["poetry"] else "pip"
+
     def _copies_a_folder(self) -> bool:
         poetry, uv = self._pyproject["tool"]["poetry"], self._pyproject["tool"]["uv"]
         tables = [uv["sources"], poetry["dependencies"], poetry["dev-dependencies"]]
@@ -67,6 +79,7 @@ class Installation:
     def _with_pip(self) -> list[str]:
         extras, groups = self._extras(), self._groups(self._pyproject["dependency-groups"].names)
         commands = [f"{PIP} 'pip>=25.1'"] if groups else []
+        commands += [FROM_PDM_LOCK] if self._locked else []
         # On their own, because pip refuses to mix a file of hashes with anything unhashed.
         if usual := self._usual_files():
             commands.append(f"{PIP} {shlex.join(word for path in usual for word in ('-r', path))}")
@@ -83,7 +96,10 @@ class Installation:
         own += [*([] if usual else manifest.of_pipfile(self._files)), *(f"--group={name}" for name in groups)]
         # Before 3.12 the usual way brings setuptools too, which dependencies may import without saying so.
         create = "{python} -m venv .venv" if commands or own else QUICK_VENV
-        return [create.format(python=self._python), *commands, f"{PIP} {shlex.join([*own, *self._runner])}"]
+        last = f"{PIP} {shlex.join([*own, *self._runner])}"
+        # A locked version may not exist for this Python.
+        commands.append(f"{last}{self._locked} || {last}" if self._locked else last)
+        return [create.format(python=self._python), *commands]
 
     def _with_uv(self) -> list[str]:
         sync = ["~/.tools/bin/uv sync"]
@@ -125,7 +141,7 @@ class Installation:
             return []
         pip = " ".join([pip, *(shlex.quote(f"-c{path}") for path in self._wanted.constraints)])
         listed = shlex.join(dict.fromkeys(arguments))
-        return [f'{pip} {listed} || for each in {listed}; do {pip} "$each" || true; done']
+        return [f'{pip} {listed}{self._locked} || for each in {listed}; do {pip} "$each" || true; done']
 
     def _usual_files(self) -> list[str]:
         if self._is_complete and self.is_packaged:

@@ -8,7 +8,7 @@ from flowkeeper.toolchains.manifests import Value, parse
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python.nox import Values, parse_python
 
-MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "Pipfile"]
+MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile"]
 REQUIREMENTS = r"((tests?/)?[\w.-]*req(uirement)?s[\w.-]*|req(uirement)?s(\.d)?/[\w.-]+)\.(txt|pip|in)"
 # The first that a project has is used. Lists for development are larger, so they come later.
 FOR_TESTS = [

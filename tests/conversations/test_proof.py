@@ -8,12 +8,12 @@ UNIMPORTABLE = {
 }
 NOT_PROVEN = {
     "pass before the fix": ("reproduce", {"write": VACUOUS}),
-    "fail to load": ("reproduce", {"write": UNIMPORTABLE}),
+    "name something that the change adds": ("reproduce", {"write": UNIMPORTABLE}),
     "no test was added": ("reproduce", {"write": {}}),
     "edits the tests": ("fix", {"write": {"shop.py": shop.FIXED, **VACUOUS}}),
     "runner's configuration": ("fix", {"run": "echo 'import os' >> run_tests.py"}),
     "breaks tests as they stood": ("fix", {"write": {"shop.py": shop.FIXED.replace("len(prices)", "0")}}),
-    "don't pass with the fix": ("fix", {"run": "rm -f tests/test_count.py"}),
+    "don't pass with the fix": ("fix", {"write": {"shop.py": shop.BUGGY + "LIMIT = 1\n"}}),
     "as they stood on the base": (
         "fix",
         {
@@ -47,6 +47,22 @@ def test_a_crash_shows_a_bug_as_well_as_a_wrong_value_does(new_repo):
 
     repo.expect("The fix is proven")
     assert "`tests/test_total.py::Shop::test_total`" in repo.pull.body
+
+
+def test_the_receipt_and_the_tester_are_told_what_the_proof_leaves_out(repo):
+    rider = shop.FIXED.replace("len(prices)", "len(list(prices))")
+    doubt = {"tests/test_doubt.py": shop.unit_test("doubt", "shop.total([3]) == 3")}
+    repo.agents.plan("fix", write={"shop.py": rider}, run="rm tests/test_count.py")
+    repo.agents.plan("verify", write=doubt)
+
+    repo.report_bug().comment("/flow bugfix --gates=auto")
+
+    repo.expect("The fix is proven")
+    assert "needs the parts of the change at `shop.py:6`" in repo.agents.prompts("verify")[0]
+    assert [(each.path, each.start_line) for each in repo.check("verify").annotations] == [("shop.py", 6)]
+    assert "removed or skipped: `tests/test_count.py::Shop::test_count`" in repo.pull.body
+    assert "Added by the tester, and run with the suite: `tests/test_doubt.py`" in repo.pull.body
+    assert repo.read(repo.pull.branch, "tests/test_doubt.py") == doubt["tests/test_doubt.py"]
 
 
 def test_a_fix_that_edited_the_test_can_put_it_back(repo):
@@ -130,7 +146,7 @@ def test_a_fix_that_breaks_setup_is_mended_by_the_agent(new_repo):
 
 
 def test_exit_codes_alone_are_not_proof(new_repo):
-    repo = new_repo({".github/flowkeeper.yml": "setup: []\ntest: python3 -m unittest"})
+    repo = new_repo({".github/flowkeeper.yml": "setup: []\ntest: python3 run_tests.py"})
 
     repo.report_bug().comment("/flow bugfix --gates=auto")
 

@@ -46,6 +46,7 @@ def registry_hosts(job: Job, layer: Layer, mounts: Sequence[Mount]) -> list[str]
 
 def _downloads(toolchain: Toolchain) -> list[str]:
     toolchains = [toolchain, *(project.toolchain for project in toolchain.projects)]
-    setup = [command for own in toolchains for each in [own, *own.suites] for command in each.setup]
+    setup = [command for own in toolchains for command in own.setup]
+    setup += [command for own in toolchains for suite in own.suites for command in suite.setup]
     words = set(re.findall(r"[\w.-]+", "\n".join(setup)))
     return [download for installer, download in DOWNLOADS.items() if installer in words]

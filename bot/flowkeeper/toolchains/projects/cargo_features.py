@@ -1,6 +1,7 @@
 """Which of a crate's optional features to test with. All of them together often don't build."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from flowkeeper.toolchains.projects.crates import Crate
@@ -14,12 +15,15 @@ GATE = re.compile(
     rf"|#\[{_CONDITION}{_ATTRIBUTES}(?:#\[(?:\w+::)?test\b|(?:pub\S* )?mod )"
 )
 NEGATED = re.compile(r"not\((?:[^()]|\([^()]*\))*\)")
+ALTERNATIVE = re.compile(r'#\[cfg\(not\(feature *= *"([^"]+)"')
+# A few such alternatives are only what stands in for the feature while it is off.
+MANY = 5
 NEEDS_NIGHTLY = re.compile(r"#!\[cfg_attr\(([^][]*?)\bfeature\(")
 REFUSED = re.compile(rf"#\[{_CONDITION}\s*compile_error!")
-# The usual names of features for the nightly compiler, for other machines, and for tools.
+# The usual names of features for the nightly compiler, for other machines and for tools, and of rival sizes.
 NOT_FOR_TESTS = re.compile(
     r"(.*[_-])?(nightly|unstable|rustc|no[_-]?std|wasm\w*|bench\w*|fuzz\w*"
-    r"|loom|docs?(rs)?|extension-module)([_-].*)?"
+    r"|loom|docs?(rs)?|extension-module|(re|code|bind)?gen(erate)?|16|32|64)([_-].*)?"
 )
 
 
@@ -34,6 +38,8 @@ def features_for(crate: Crate, ci: list[str]) -> list[str]:
     wanted = _named(NEGATED.sub("", gate) for gate in gates) | _in_ci(crate, ci)
     # Such a feature takes the place of code that is otherwise tested.
     replacing = _named(negated for gate in gates for negated in NEGATED.findall(gate))
+    alternatives = Counter(name for text in crate.sources for name in ALTERNATIVE.findall(text))
+    replacing |= {name for name, count in alternatives.items() if count >= MANY} - {"std", "alloc"}
     refused = _named(NEGATED.sub("", condition) for condition in REFUSED.findall(crate.root))
     left_out = {name for call in ci for name in _listed("--(?:exclude-features|skip)", call)}
     default, nightly = _enabled(crate, "default"), _named(NEEDS_NIGHTLY.findall(crate.root))

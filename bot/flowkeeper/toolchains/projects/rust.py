@@ -7,6 +7,8 @@ from flowkeeper.toolchains.projects.crates import Crate, crates_of
 from flowkeeper.toolchains.projects.project import Files, Language, Project
 
 CARGO_TEST = re.compile(r"\bcargo (?:\+stable )?(?:hack |llvm-cov )?(?:test|nextest run)\b(.*)")
+WHOLE = re.compile(r" --(workspace|all)(?!\S)")
+ONE = re.compile(r" (-p|--package|--manifest-path)[ =]")
 BINDINGS = ("pyo3", "napi", "neon")
 FOR_SHOW = re.compile(r"(.*/)?(examples?|bench(es|marks?)?|fuzz)(/.*)?")
 # A newer compiler warns of more, and a warning is not a failed test.
@@ -29,7 +31,7 @@ def find(files: Files) -> Project | None:
     features = [
         f"{crate.name}/{name}" if crate.folder else name
         for crate in crates
-        for name in features_for(crate, ci)
+        for name in features_for(crate, _calls_for(crate, ci, has_root=any(not each.folder for each in members)))
     ]
     plain, options = options, options + (f" --features {','.join(features)}" if features else "")
     start = ANY_TOOLCHAIN if pinned else ""
@@ -37,7 +39,7 @@ def find(files: Files) -> Project | None:
     builds = [f"cargo test{options} --no-run", f"cargo build{options} --tests --keep-going"]
     builds += [f"cargo test{plain} --no-run"] if features else []
     # Cargo builds the examples for the whole suite only.
-    runs_examples = any(re.search(r'"[^"\n]*\bexamples\b', text) for crate in crates for text in crate.tests)
+    runs_examples = any(re.search(r'join\("examples"|debug/examples', text) for crate in crates for text in crate.tests)
     return Project(
         stack="Rust",
         runner="cargo test",
@@ -60,9 +62,18 @@ def _ci_calls(files: Files) -> list[str]:
     return [call for call in calls if not re.search(r" (--target[ =]|-Z)", call)]
 
 
+def _calls_for(crate: Crate, ci: list[str], *, has_root: bool) -> list[str]:
+    """A call that names no package is for the root's, where there is one."""
+    named = re.compile(rf" (-p|--package)[ =]{crate.name}(?!\S)|[ =]{re.escape(crate.folder)}/Cargo\.toml")
+    is_default = not (crate.folder and has_root)
+    return [
+        call for call in ci if named.search(call) or WHOLE.search(call) or (is_default and not ONE.search(call))
+    ]
+
+
 def _is_tested(crate: Crate, ci: list[str], pinned: str) -> bool:
     """The root package always is."""
-    whole = [call for call in ci if re.search(r" --(workspace|all)(?!\S)", call)]
+    whole = [call for call in ci if WHOLE.search(call)]
     is_left_out = whole and all(re.search(rf"--exclude[ =]{crate.name}(?!\S)", call) for call in whole)
     is_named = any(re.search(rf" (-p|--package)[ =]{crate.name}(?!\S)", call) for call in ci)
     needs_nightly = re.search(r"(?m)^#!\[feature\(", crate.root) and "nightly" not in pinned

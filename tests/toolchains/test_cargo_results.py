@@ -157,3 +157,28 @@ def test_a_configured_command_names_a_crash_and_a_compile_error(tmp_path):
     assert crashed.cases["shop/src/lib.rs::aborts"].file == "src/lib.rs"
     assert broken.cases == {}
     assert "not_yet" in broken.unloadable["shop"]
+
+
+def test_with_no_lock_file_a_dependency_is_taken_at_a_version_that_compiles(tmp_path):
+    files = {
+        "Cargo.toml": package("shop", '[lib]\ndoctest = false\n[dependencies]\nrecent = "0.1"'),
+        "src/lib.rs": OK,
+        ".cargo/config.toml": '[source]\ncrates-io.replace-with = "here"\nhere.directory = "vendor"',
+        "vendor/old/Cargo.toml": package("recent"),
+        "vendor/new/Cargo.toml": package("recent", 'rust-version = "1.999"').replace("0.1.0", "0.1.1"),
+    }
+    for version in ("old", "new"):
+        files |= {
+            f"vendor/{version}/src/lib.rs": "",
+            f"vendor/{version}/.cargo-checksum.json": '{"files": {}}',
+        }
+
+    with compiled(tmp_path, files) as suite:
+        assert outcomes(suite()) == {"shop/src/lib.rs::ok": "passed"}
+
+
+def test_an_example_that_hangs_is_named(tmp_path):
+    with compiled(tmp_path, SHOP | {"src/lib.rs": "/// ```\n/// loop {}\n/// ```\npub fn a() {}"}) as suite:
+        report = suite(test_seconds=3)
+
+    assert {name: case.hung for name, case in report.cases.items()} == {"shop/doc::src/lib.rs - a": True}

@@ -193,3 +193,18 @@ def test_the_options_that_ci_tests_with_are_kept(commands, options):
 
     assert toolchain.test == f"go test -json -count=1{options} {{TESTS}}"
     assert f"{options} -exec" in toolchain.setup[-1]
+
+
+def test_a_hang_that_floods_the_output_loses_no_other_result(go):
+    floods = (
+        'func TestFloods(t *testing.T) { for range [32_000]int{} { fmt.Printf("%1000d\\n", 1) }; for {} }'
+    )
+
+    report = go({"a_test.go": go_test(floods, OK, imports=["fmt"]), "b/a_test.go": go_test(OK)}, seconds=5)
+
+    assert outcomes(report) == {
+        "shop::TestFloods": "failed",
+        "shop::TestOk": "passed",
+        "shop/b::TestOk": "passed",
+    }
+    assert report.cases["shop::TestFloods"].file == "a_test.go"

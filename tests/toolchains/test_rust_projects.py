@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from flowkeeper.toolchains.paths import matcher_for_tests
 from tests.support.compiled import workflow
 from tests.support.projects import toolchain_of
 
@@ -44,6 +45,7 @@ EVERYTHING = workflow("cargo test --all-features")
             | {"src/lib.rs": '#[cfg(all(feature = "std", feature = "fast"))]\ncompile_error!("");'},
             "json",
         ),
+        (EVERYTHING | {"src/lib.rs": '#[cfg(not(feature = "fast"))]\nfn plain() {}\n' * 5}, "json"),
         ({"src/lib.rs": JSON + "/// A long comment.   \n" * 500 + "fn a() {}"}, None),
     ],
 )
@@ -80,3 +82,18 @@ def test_a_workspace_is_one_project_less_the_members_that_cannot_be_tested():
         " --offline --no-fail-fast {TESTS}"
     )
     assert [suite.name for suite in toolchain.suites] == ["Rust in old"]
+
+
+def test_a_module_s_declaration_says_whether_its_file_is_a_test_file():
+    files = {
+        "Cargo.toml": FEATURES,
+        "src/lib.rs": "mod commands;\n#[cfg(test)]\nmod samples;\n"
+        "#[cfg(any(test, unix))]\nmod shared;\nmod test;",
+        "src/commands/mod.rs": "pub mod test;",
+        "src/commands/test.rs": "pub fn run() {}",
+        "src/samples.rs": "",
+        "src/shared.rs": "",
+        "src/test.rs": "#[test]\nfn a() {}",
+    }
+
+    assert list(filter(matcher_for_tests(toolchain_of(files)), files)) == ["src/samples.rs", "src/test.rs"]

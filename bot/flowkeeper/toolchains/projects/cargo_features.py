@@ -30,7 +30,9 @@ NOT_FOR_TESTS = re.compile(
 def features_for(crate: Crate, ci: list[str]) -> list[str]:
     """Those that tests or modules wait for, and those that CI tests with. `ci` has its calls' options."""
     gates = [
-        "".join(gate) for text in (crate.root, *crate.sources, *crate.tests) for gate in GATE.findall(text)
+        "".join(gate)
+        for text in (crate.root, *crate.sources.values(), *crate.tests)
+        for gate in GATE.findall(text)
     ]
     required = {
         name.text for target in crate.manifest["test"].entries for name in target["required-features"].entries
@@ -38,7 +40,7 @@ def features_for(crate: Crate, ci: list[str]) -> list[str]:
     wanted = _named(NEGATED.sub("", gate) for gate in gates) | _in_ci(crate, ci)
     # Such a feature takes the place of code that is otherwise tested.
     replacing = _named(negated for gate in gates for negated in NEGATED.findall(gate))
-    alternatives = Counter(name for text in crate.sources for name in ALTERNATIVE.findall(text))
+    alternatives = Counter(name for text in crate.sources.values() for name in ALTERNATIVE.findall(text))
     replacing |= {name for name, count in alternatives.items() if count >= MANY} - {"std", "alloc"}
     refused = _named(NEGATED.sub("", condition) for condition in REFUSED.findall(crate.root))
     left_out = {name for call in ci for name in _listed("--(?:exclude-features|skip)", call)}

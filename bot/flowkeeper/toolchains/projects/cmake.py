@@ -28,9 +28,13 @@ def find(files: Files) -> Project | None:
     scripts = {path: commands_in(files.text(path)) for path in paths[:MAX_SCRIPTS]}
     # A folder that declares a project is most often a copy of someone else's, with tests that aren't wanted.
     others = tuple(
-        f"{dirname(path)}/" for path, script in scripts.items() if any(each.name == "project" for each in script)
+        f"{dirname(path)}/"
+        for path, script in scripts.items()
+        if any(each.name == "project" for each in script)
     )
-    commands = [command for path, script in scripts.items() if not path.startswith(others) for command in script]
+    commands = [
+        command for path, script in scripts.items() if not path.startswith(others) for command in script
+    ]
     if not any(each.name == "enable_testing" or each == ("include", ("CTest",)) for each in commands):
         return None
     folder = "build-tests" if files.matching(r"build(/.*)?") else "build"

@@ -12,6 +12,8 @@ from flowkeeper.toolchains.projects.project import Files
 
 MAX_CRATES = 100
 MAX_SOURCES = 200
+DECLARED_MODULE = re.compile(r"(?m)^((?:#\[.*?\]\s*){0,5})(?:pub\S* )?mod (\w+);")
+ONLY_FOR_TESTS = re.compile(r"#\[cfg\((all\()?test\b")
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,31 @@ class Crate:
         return list(map(self.files.text, self.files.matching(r"tests/([^/]+/)?[^/]+\.rs")[:MAX_SOURCES]))
 
     @cached_property
-    def sources(self) -> list[str]:
+    def sources(self) -> dict[str, str]:
         nearest_first = sorted(self.files.matching(r"src/.*\.rs"), key=lambda path: path.count("/"))
-        return list(map(self.files.text, nearest_first[:MAX_SOURCES]))
+        return {path: self.files.text(path) for path in nearest_first[:MAX_SOURCES]}
+
+    def test_paths(self) -> list[str]:
+        """A module's declaration, and not its name, says whether its file is only for tests."""
+        for_tests, named_so = [], []
+        for path, text in self.sources.items():
+            folder = re.sub(r"(/(lib|main|mod))?\.rs$", "", path)
+            for attributes, name in DECLARED_MODULE.findall(text):
+                if ONLY_FOR_TESTS.search(attributes):
+                    for_tests.append(f"{folder}/{name}")
+                elif name == "test" and not attributes:
+                    named_so.append(f"{folder}/test.rs")
+        sources = [
+            path
+            for path in named_so
+            if not path.startswith(tuple(f"{module}/" for module in for_tests))
+            and not re.search(r"(?m)^#(\[test\]|!\[cfg\()", self.sources.get(path, "#[test]"))
+        ]
+        unusual = [module for module in for_tests if not re.search(r"/tests?$", module)]
+        return [
+            *(f"/{join(self.folder, module)}{end}" for module in unusual for end in (".rs", "/")),
+            *(f"!/{join(self.folder, path)}" for path in sources),
+        ]
 
     def depends_on(self, *names: str) -> bool:
         return any(self.manifest["dependencies"][name] for name in names)

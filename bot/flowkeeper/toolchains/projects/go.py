@@ -8,6 +8,12 @@ from flowkeeper.toolchains.projects.project import Files, Language, Project
 PLAIN_FOLDER = re.compile(r"\.|\w[\w./-]*", re.ASCII)
 # Tests that are kept in a module apart, so that their dependencies are not the library's.
 TEST_MODULE = r"([^/]+/)*([\w-]+[_-])?tests?(/[^/]+)?/go\.mod"
+TEST_PATHS = [
+    "_test/", "_tests/", "_testdata/", "_fixtures/", "test[_-]data/", "test[_-]fixtures/",
+    "**/internal/testutil*/", "**/internal/testhelper*/",
+    # A program's subcommand of that name.
+    "!**/cmd/**/test.go",
+]  # fmt: skip
 
 
 def find(files: Files) -> Project | None:
@@ -39,6 +45,7 @@ def find(files: Files) -> Project | None:
         env={"GORACE": "atexit_sleep_ms=0"} if races else {},
         setup_inputs=["go.mod", "go.sum", "go.work", "go.work.sum"],
         members=[folder for folder in modules if folder != "."],
+        test_paths=TEST_PATHS,
         weight=len(tests),
     )
 

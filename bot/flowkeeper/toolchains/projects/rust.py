@@ -9,6 +9,7 @@ from flowkeeper.toolchains.projects.project import Files, Language, Project
 CARGO_TEST = re.compile(r"\bcargo (?:\+stable )?(?:hack |llvm-cov )?(?:test|nextest run)\b(.*)")
 WHOLE = re.compile(r" --(workspace|all)(?!\S)")
 ONE = re.compile(r" (-p|--package|--manifest-path)[ =]")
+TEST_PATHS = ["test[_-]data/", "test[_-]cases/", "testcases/", "*proptest-regressions"]
 BINDINGS = ("pyo3", "napi", "neon")
 FOR_SHOW = re.compile(r"(.*/)?(examples?|bench(es|marks?)?|fuzz)(/.*)?")
 # A newer compiler warns of more, and a warning is not a failed test.
@@ -28,30 +29,44 @@ def find(files: Files) -> Project | None:
     options = " --workspace" if is_workspace else ""
     options += "".join(f" --exclude {crate.name}" for crate in members if crate not in crates)
     options += ALLOW_WARNINGS if any(DENIES_WARNINGS.search(crate.root) for crate in crates) else ""
+    has_root = any(not crate.folder for crate in members)
     features = [
         f"{crate.name}/{name}" if crate.folder else name
         for crate in crates
-        for name in features_for(crate, _calls_for(crate, ci, has_root=any(not each.folder for each in members)))
+        for name in features_for(crate, _calls_for(crate, ci, has_root=has_root))
     ]
     plain, options = options, options + (f" --features {','.join(features)}" if features else "")
     start = ANY_TOOLCHAIN if pinned else ""
-    # Building once spares later runs the dependencies. A compile error is for the test run to report.
-    builds = [f"cargo test{options} --no-run", f"cargo build{options} --tests --keep-going"]
-    builds += [f"cargo test{plain} --no-run"] if features else []
     # Cargo builds the examples for the whole suite only.
-    runs_examples = any(re.search(r'join\("examples"|debug/examples', text) for crate in crates for text in crate.tests)
+    runs_examples = any(
+        re.search(r'join\("examples"|debug/examples', text) for crate in crates for text in crate.tests
+    )
     return Project(
         stack="Rust",
         runner="cargo test",
-        setup=[f"{start}cargo fetch", f"{start}{' || '.join(builds)} || true"],
+        setup=[f"{start}cargo fetch", start + _first_build(options, plain, is_locked="Cargo.lock" in files)],
         build=[f"{start}cargo build{options} --offline --examples || true"] if runs_examples else [],
         test=f"{start}cargo test{options} --offline --no-fail-fast {{TESTS}}",
         needs=["cargo", "cc"],
         env={"RUSTUP_AUTO_INSTALL": "0"} if pinned else {},
         setup_inputs=["Cargo.toml", "Cargo.lock", "rust-toolchain*", "**/.cargo/config*"],
+        test_paths=TEST_PATHS + [glob for crate in crates for glob in crate.test_paths()],
         members=[crate.folder for crate in members if crate.folder],
         weight=sum(map(_weight, crates)),
     )
+
+
+def _first_build(options: str, without_features: str, *, is_locked: bool) -> str:
+    """It spares later runs the dependencies. A compile error is for the test run to report."""
+    build = f"cargo test{options} --no-run"
+    # With no lock file Cargo takes the newest versions, even those that its compiler is too old for.
+    older = (
+        f"{{ {build} 2>&1 | grep 'requires rustc' && CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback"
+        f" cargo update && cargo fetch && {build}; }}"
+    )
+    tries = [build, *([] if is_locked else [older]), f"cargo build{options} --tests --keep-going"]
+    tries += [f"cargo test{without_features} --no-run"] if without_features != options else []
+    return f"{' || '.join(tries)} || true # cargo test --no-run"
 
 
 def _ci_calls(files: Files) -> list[str]:
@@ -67,7 +82,9 @@ def _calls_for(crate: Crate, ci: list[str], *, has_root: bool) -> list[str]:
     named = re.compile(rf" (-p|--package)[ =]{crate.name}(?!\S)|[ =]{re.escape(crate.folder)}/Cargo\.toml")
     is_default = not (crate.folder and has_root)
     return [
-        call for call in ci if named.search(call) or WHOLE.search(call) or (is_default and not ONE.search(call))
+        call
+        for call in ci
+        if named.search(call) or WHOLE.search(call) or (is_default and not ONE.search(call))
     ]
 
 
@@ -85,7 +102,7 @@ def _is_tested(crate: Crate, ci: list[str], pinned: str) -> bool:
 
 def _weight(crate: Crate) -> int:
     """A Python or Node binding is mostly tested from that language."""
-    inline = [] if crate.depends_on(*BINDINGS) else crate.sources
+    inline = [] if crate.depends_on(*BINDINGS) else crate.sources.values()
     return len(crate.tests) + sum(bool(re.search(r"#\[(\w+::)?test\b|//[/!] ```", text)) for text in inline)
 
 

@@ -13,7 +13,7 @@ from flowkeeper.toolchains.runners.cargo_command import CargoCommand
 from flowkeeper.toolchains.runners.cargo_plan import plan
 from flowkeeper.toolchains.runners.cargo_targets import full_path, options_for, targets_of
 from flowkeeper.toolchains.runners.launcher import LEFT_OUT
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, check_printed, names_report
+from flowkeeper.toolchains.runners.runner import Attempt, Runner, check_printed, is_cut, names_report
 
 # Only with one thread does Rust say which test it has begun. Colours would break up the lines that are read.
 VARIABLES = {"RUST_TEST_THREADS": "1", "CARGO_TERM_COLOR": "never"}
@@ -53,6 +53,9 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     for section in cargo.sections(done.output, places, results):
         if LEFT_OUT not in section.text:
             _read_target(attempt, done, section, places, results)
+    if is_cut(done):
+        # These results are about to be refused, so another attempt must not leave their targets out.
+        attempt.finished.clear()
     check_printed(done, results)
     return "\n".join([*not_built.values(), log])
 
@@ -60,36 +63,45 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
 def _read_target(
     attempt: Attempt, done: Completed, section: cargo.Section, places: Places, results: Results
 ) -> None:
-    found, progress = cargo.findings(section), attempt.progress
+    found, target = cargo.findings(section), section.target
     for test, finding in found.items():
-        name = f"{section.target}::{test}"
-        seconds = progress.seconds.get(name, 0)
+        name = f"{target}::{test}"
         if doctest := cargo.DOCTEST.fullmatch(test):
-            # The line number would change the id whenever code above the example moves.
-            file, item, line, mode = doctest.groups()
-            outcome = "error" if "Couldn't compile the test" in finding.message else finding.outcome
-            place, hung = (results.relative(file), int(line)), finding.is_open and done.timed_out
-            progress.end(name)
-            # An example's name has spaces, so it can't be left out of another attempt.
-            attempt.again = False if hung else attempt.again
-            name = f"{section.target}::{file} - {item}{mode}"
-            results.add(name, outcome, *place, finding.message, seconds=seconds, hung=hung)
-        else:
-            where = places.of(section.root, cargo.bare(test))
-            results.add(name, finding.outcome, *where, finding.message, seconds=seconds)
-            if finding.is_open:
-                progress.start(name)
-    is_blamed = any(finding.is_open for finding in found.values())
+            _add_example(attempt, target, doctest, finding, results)
+            continue
+        place, seconds = places.of(section.root, cargo.bare(test)), attempt.progress.seconds.get(name, 0)
+        results.add(name, finding.outcome, *place, finding.message, seconds=seconds)
+        if finding.is_open:
+            attempt.progress.start(name)
+    is_running = any(name.startswith(f"{target}::") for name in attempt.progress.running)
     if not (found or section.root) and re.search(r"(?m)^error\b", section.text):
-        results.cannot_load(section.target, section.text)
-    elif cargo.has_finished(section) and not any(
-        name.startswith(f"{section.target}::") for name in progress.running
-    ):
-        attempt.finished.add(section.target)
-    elif not (is_blamed or done.timed_out or cargo.has_finished(section)):
-        results.cannot_load(
-            section.target, f"The test program stopped before it had run every test.\n{section.text}"
-        )
+        results.cannot_load(target, section.text)
+    elif cargo.has_finished(section) and not is_running:
+        attempt.finished.add(target)
+    elif not (is_running or done.timed_out):
+        results.cannot_load(target, f"The test program stopped before it had run every test.\n{section.text}")
+
+
+def _add_example(
+    attempt: Attempt, target: str, doctest: re.Match[str], finding: cargo.Finding, results: Results
+) -> None:
+    """Its id leaves out the line number, which changes whenever code above the example moves."""
+    printed = f"{target}::{doctest[0]}"
+    hung = printed in attempt.progress.unfinished(longer_than=attempt.test_seconds)
+    attempt.progress.end(printed)
+    if hung:
+        # Its name has spaces, so rustdoc can't be told to leave it out.
+        attempt.again = False
+    file, item, line, mode = doctest.groups()
+    results.add(
+        f"{target}::{file} - {item}{mode}",
+        "error" if "Couldn't compile the test" in finding.message else finding.outcome,
+        results.relative(file),
+        int(line),
+        finding.message,
+        seconds=attempt.progress.seconds.get(printed, 0),
+        hung=hung,
+    )
 
 
 def _acquit_own_harness(attempt: Attempt) -> None:

@@ -11,7 +11,14 @@ from flowkeeper.toolchains.reports.go_places import Places
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.launcher import write_launcher
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, as_paths, check_printed, names_report
+from flowkeeper.toolchains.runners.runner import (
+    Attempt,
+    Runner,
+    as_paths,
+    check_printed,
+    is_cut,
+    names_report,
+)
 
 CALL = re.compile(r"\bgo +test(?!\S)(?: +-C[ =]\S+)?")
 # Go's own limit is for a whole package, so it would blame whichever test happened to be running.
@@ -68,7 +75,10 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     go.add_unloadable(output, results)
     if not can_resume:
         attempt.again = False
-    if not attempt.again:
+    if done.timed_out and can_resume and is_cut(done):
+        # The test that hung may have printed so much that others' results were lost, so all run again.
+        attempt.finished.difference_update(output.packages)
+    elif not attempt.again:
         check_printed(done, results)
     return "".join(output.log)
 

@@ -70,9 +70,13 @@ def as_paths(attempt: Attempt, files: list[str]) -> list[str]:
     return sorted({f"./{file}" for file in files})
 
 
+def is_cut(done: Completed) -> bool:
+    return len(done.output.encode()) >= MAX_REPORT_BYTES
+
+
 def check_printed(done: Completed, results: Results) -> None:
     """For results that were read from the output."""
-    if len(done.output.encode()) >= MAX_REPORT_BYTES:
+    if is_cut(done):
         raise Unreadable(f"its output is over the limit of {MAX_REPORT_BYTES:,} bytes")
     if done.exit_code and not results.cases and not results.unloadable:
         raise Unreadable("it reported no tests")

@@ -28,17 +28,15 @@ exports.attach = (module) => {
   const [holder, key] = typeof module.exports === "function" ? [module, "exports"] : [module.exports, "default"];
   wrap(holder, key, async (runFile, globalConfig, config, environment, runtime, path) => {
     claim();
-    // Several of a configuration's projects may run one file.
-    const project = config.displayName?.name ?? config.displayName;
-    const outer = globalConfig.projects?.length > 1 && project ? [`(${project})`] : [];
+    const place = { path, project: globalConfig.projects?.length > 1 && projectName(config) };
     const hookFailed = new Set();
-    followCircus(environment, path, outer, hookFailed);
-    followJasmine(environment, runtime, path, outer, hookFailed);
+    followCircus(environment, place, hookFailed);
+    followJasmine(environment, runtime, place, hookFailed);
     try {
       const result = await runFile();
       const seen = new Map();
       for (const { ancestorTitles, title, status, failureMessages, location, duration } of result.testResults) {
-        const test = new Test(seen, { path, line: location?.line }, [...outer, ...ancestorTitles, title]);
+        const test = new Test(seen, { ...place, line: location?.line }, [...ancestorTitles, title]);
         const failure = hookFailed.has(test.id) ? "error" : "failed";
         test.end({ passed: "passed", failed: failure }[status] ?? "skipped", failureMessages.join("\n"), duration ?? 0);
       }
@@ -51,17 +49,21 @@ exports.attach = (module) => {
   });
 };
 
-function followCircus(environment, path, outer, hookFailed) {
+function projectName({ displayName, testEnvironment }) {
+  return displayName?.name ?? displayName ?? testEnvironment.replace(/.*node_modules\/|\/build\/index\.js$/g, "").replace(plan.root, "");
+}
+
+function followCircus(environment, place, hookFailed) {
   const seen = new Map();
   const tests = new Map();
-  const names = (node) => (node.parent ? [...names(node.parent), node.name] : outer);
+  const names = (node) => (node.parent ? [...names(node.parent), node.name] : []);
   const theirs = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, circus) => {
     const node = event.test;
     const test = tests.get(node);
     if (event.name === "run_start") environment.global[Symbol.for("RETRY_TIMES")] = 0;
     else if (event.name === "test_start") {
-      tests.set(node, new Test(seen, site(path, node.asyncError), names(node)));
+      tests.set(node, new Test(seen, { ...place, ...site(place.path, node.asyncError) }, names(node)));
       if (!tests.get(node).runs) node.mode = "skip";
       if (node.errors.length) hookFailed.add(tests.get(node).id);
       tests.get(node).start();
@@ -76,13 +78,13 @@ function followCircus(environment, path, outer, hookFailed) {
   };
 }
 
-function followJasmine(environment, runtime, path, outer, hookFailed) {
+function followJasmine(environment, runtime, place, hookFailed) {
   const seen = new Map();
-  const suites = [...outer];
+  const suites = [];
   let test;
   let env;
   wrap(runtime, "requireModule", (requireModule, required) => {
-    if (env || required !== path) return requireModule();
+    if (env || required !== place.path) return requireModule();
     env = environment.global.jasmine?.getEnv?.();
     if (!env) return requireModule();
     const culprits = plan.culprits.map((id) => id.replace(/^.*?::/, "").split(" > ").join(" "));
@@ -91,7 +93,7 @@ function followJasmine(environment, runtime, path, outer, hookFailed) {
     env.addReporter({
       suiteStarted: ({ description }) => void suites.push(description),
       suiteDone: () => void suites.pop(),
-      specStarted: ({ description }) => (test = new Test(seen, { path }, [...suites, description])).start(),
+      specStarted: ({ description }) => (test = new Test(seen, place, [...suites, description])).start(),
       specDone: ({ status, failedExpectations }) =>
         test.end(["passed", "failed"].includes(status) ? status : "skipped", failedExpectations[0]),
     });

@@ -108,8 +108,8 @@ function time(test) {
 }
 
 class Test {
-  /** `seen` counts the tests that share a name. */
-  constructor(seen, { path = process.argv[1], line }, names) {
+  /** `seen` counts the tests that share a name. `project` tells apart the configurations that run one file. */
+  constructor(seen, { path = process.argv[1], line, project }, names) {
     state.whole?.end();
     state.whole = undefined;
     state.declared++;
@@ -117,7 +117,7 @@ class Test {
     const name = `${this.file}::${names.map(String).filter(Boolean).join(" > ")}`;
     const [nth, run] = [(seen.get(name) ?? 0) + 1, this.wanted ? runNumber(this.file) : 1];
     seen.set(name, nth);
-    this.id = name + (nth > 1 ? ` #${nth}` : "") + (run > 1 ? `[run ${run}]` : "");
+    this.id = name + (nth > 1 ? ` #${nth}` : "") + (project ? `[${project}]` : "") + (run > 1 ? `[run ${run}]` : "");
     this.runs = this.wanted && !plan.culprits.includes(this.id);
   }
 

@@ -21,6 +21,7 @@ exports.Reporter = class {
   onInit(vitest) {
     this.vitest = vitest;
     wrap(vitest, "runFiles", (runFiles, specs, ...rest) => {
+      if (vitest.projects?.length > 1) process.env.FLOWKEEPER_PROJECTS = "several";
       for (const project of [vitest, ...(vitest.projects ?? [])]) configure(project.config);
       return runFiles(specs.filter((spec) => isWanted(spec.moduleId ?? (Array.isArray(spec) ? spec[1] : spec))), ...rest);
     });
@@ -48,12 +49,13 @@ function configure(config) {
 /** Each test of a file, by its task. */
 function testsOf(file) {
   const seen = new Map();
+  const place = { path: file.filepath, project: process.env.FLOWKEEPER_PROJECTS && file.projectName };
   const within = (suite, names) =>
     suite.tasks.flatMap((task) => {
       if (task.type === "suite") return within(task, [...names, task.name]);
-      return [[task, new Test(seen, { path: file.filepath, line: task.location?.line }, [...names, task.name])]];
+      return [[task, new Test(seen, { ...place, line: task.location?.line }, [...names, task.name])]];
     });
-  return new Map(within(file, file.projectName ? [`(${file.projectName})`] : []));
+  return new Map(within(file, []));
 }
 
 const errorsOf = ({ result }) => (result?.errors ?? (result?.error ? [result.error] : [])).map(describe).join("\n");

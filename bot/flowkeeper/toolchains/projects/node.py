@@ -48,7 +48,7 @@ def find(files: Files) -> Project | None:
     return Project(
         stack=f"Node, {installer.name}",
         runner=", ".join(runners) or UNKNOWN_RUNNER,
-        setup=installer.setup,
+        setup=installer.setup + ["patch-package || true"] * ("patch-package" in workspace.root.dependencies),
         build=build,
         test=test,
         parts=commands,

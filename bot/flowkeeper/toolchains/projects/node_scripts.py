@@ -8,7 +8,7 @@ from posixpath import join, normpath
 from typing import Literal
 
 from flowkeeper.toolchains.projects.node_packages import Package, Workspace
-from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS, SCRIPTS
+from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS, NODE_TEST, SCRIPTS
 from flowkeeper.toolchains.runners.registry import mentions
 
 MAX_STEPS = 400
@@ -46,9 +46,11 @@ TEST_SCRIPT = re.compile(
     r"(?:node|tsx|ts-node|babel-node) (?:.* )?(?:\./)?"
     r"(?:(?:tests?|spec)(?:[/.-]\S*)?|\S+[._-](?:test|spec)s?\.\w+)"
 )
+QUOTED_GLOB = re.compile(r"""(?<= )(["'])([\w./{},-]*\*[\w./{},*-]*)\1(?!\S)""")
 # Watching, thresholds, a formatter after a pipe, and a failure that is ignored.
 UNWANTED_OPTION = re.compile(
-    r" (--watch(All)?(=\w+)?|--experimental-test-coverage|--test-coverage-\w+=\S+|--parallel=\d+)(?!\S)"
+    r" (--watch(All)?(=\w+)?|--experimental-test-coverage|--test-coverage-\w+=\S+|--parallel=\d+"
+    r"|--(experimental-)?test-isolation=none)(?!\S)"
     r"| *(?<!\|)\|(?!\|)[^'\"]*$| *\|\| *(true|:|exit 0)$"
 )
 
@@ -149,6 +151,10 @@ class Unfolder:
         if not runner and TEST_SCRIPT.fullmatch(UNWANTED_OPTION.sub("", text)):
             command = f"FLOWKEEPER_ONE_TEST=1 {self.prefix}{UNWANTED_OPTION.sub('', text)}"
             return Step(command, "test", self.folder, SCRIPTS.name)
+        if runner == NODE_TEST.name and (unquoted := QUOTED_GLOB.sub(r"\2", text)) != text:
+            # Node expands globs itself only from version 21.
+            expanding = "shopt -s globstar; GLOBIGNORE='node_modules/*:*/node_modules/*:*/*/node_modules/*'; "
+            return Step(f"({expanding}{self.prefix}{UNWANTED_OPTION.sub('', unquoted)})", "test", self.folder, runner)
         if runner or OTHER_RUNNER.match(text):
             return Step(self.prefix + UNWANTED_OPTION.sub("", text), "test", self.folder, runner)
         return Step(self.prefix + text, "build" if BUILDING.search(text) else "other", self.folder)

@@ -154,7 +154,9 @@ class Unfolder:
         if runner == NODE_TEST.name and (unquoted := QUOTED_GLOB.sub(r"\2", text)) != text:
             # Node expands globs itself only from version 21.
             expanding = "shopt -s globstar; GLOBIGNORE='node_modules/*:*/node_modules/*:*/*/node_modules/*'; "
-            return Step(f"({expanding}{self.prefix}{UNWANTED_OPTION.sub('', unquoted)})", "test", self.folder, runner)
+            return Step(
+                f"({expanding}{self.prefix}{UNWANTED_OPTION.sub('', unquoted)})", "test", self.folder, runner
+            )
         if runner or OTHER_RUNNER.match(text):
             return Step(self.prefix + UNWANTED_OPTION.sub("", text), "test", self.folder, runner)
         return Step(self.prefix + text, "build" if BUILDING.search(text) else "other", self.folder)

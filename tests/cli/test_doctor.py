@@ -183,3 +183,13 @@ def test_each_executor_is_shown_with_its_program_and_its_key(examine, tmp_path, 
 def test_a_broken_preset_is_located(examine, tmp_path):
     (tmp_path / "mine.yml").write_text("program: cat\nprovider: openai\n")
     assert f"FAIL executor {tmp_path}/mine.yml, line 2" in examine(PRESETS_DIR=tmp_path)[1]
+
+
+def test_other_languages_are_shown_and_a_command_with_no_results_is_noted(examine, checkout):
+    checkout.commit({"agent/go.mod": "module example.com/agent\n", "agent/a_test.go": "package agent\n"})
+    code, said = examine()
+    assert (code, "test: cd agent && go test" in said, "only an exit code" in said) == (0, True, False)
+
+    checkout.commit({".github/flowkeeper.yml": "test: ./check"})
+
+    assert "note project The command `./check` may give only an exit code" in examine()[1]

@@ -52,6 +52,7 @@ def test_the_first_lines_warn_of_a_command_with_no_results(checkout):
     checkout.commit({".github/flowkeeper.yml": "test: sh -c true\n"})
     checkout.commit(FIX)
 
-    said = " ".join(prove(checkout)[1].split())
+    code, _ = prove(checkout, "--json")
 
-    assert said.index("may give only an exit code") < said.index("Not proven")
+    assert code == 1
+    assert "`sh -c true` may give only an exit code" in " ".join(checkout.errors.split())

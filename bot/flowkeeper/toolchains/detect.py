@@ -52,7 +52,7 @@ def _commands(files: Files, config: RepoConfig) -> Toolchain:
     found = discover(files) if may_be_detected or config.test is None else []
     for test in dict.fromkeys([None, config.test]) if may_be_detected else ():
         filled = _fill(files, found, config.model_copy(update={"setup": None, "test": test}))
-        if config.setup in (None, filled.setup) and config.test in (None, filled.test):
+        if config.setup in (None, filled.setup) and config.test in (test, filled.test):
             return filled
     return _fill(files, found, config)
 
@@ -60,12 +60,13 @@ def _commands(files: Files, config: RepoConfig) -> Toolchain:
 def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
     chosen: list[Found] = []
     tested, runner, others = None, "", list[Found]()
-    test, build = config.test, list[str]()
+    test, build, needs = config.test, list[str](), list[str]()
     if test is None:
         target = make.find(files)
         best = next((each for each in found if each.project.test), None)
         if target and (best is None or _prefers_make(best, target) or _is_built_by_make(files, found)):
             chosen, test, runner = _used_by(at_root(files), target.recipe), target.command, "make"
+            needs.append("make")
             others = [each for each in found if each.weight and not _prefers_make(each, target)]
         elif best:
             chosen, tested, others = [best], from_root(best), [each for each in found if each.weight]
@@ -83,7 +84,6 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
                 each for each in _used_by(_around(files, found, command), command) if each not in chosen
             ]
     projects = list(map(from_root, chosen))
-    needs = ["make"] if runner == "make" else []
     # A configured setup may install the programs itself.
     if not config.setup:
         needs += [program for project in projects for program in project.needs]

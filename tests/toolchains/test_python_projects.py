@@ -99,6 +99,12 @@ NOXFILE = """\
         ),
         ({"tox.ini": TOX_WITH_PINS % "py{38,39}-dj{32,42}"}, ["Django<5"]),
         ({"tox.ini": TOX_WITH_PINS % "dj{32,42,main}, pypy-dj32, flake8"}, ["Django<5"]),
+        ({"tox.ini": "[testenv:check]\ndeps = six\ncommands = pytest"}, ["six"]),
+        (
+            {"noxfile.py": NOXFILE.replace("def tests", "def check"), "setup.py": ""},
+            ["six", "mock", ".[speed]"],
+        ),
+        ({"hatch.toml": '[envs.default]\n[envs.check]\ndependencies = ["pytest", "six"]'}, ["six"]),
         ({"tox.toml": TOX_TOML}, ["six"]),
         ({"pyproject.toml": TOX_TOML.replace("[env_", "[tool.tox.env_")}, ["six"]),
         ({"pyproject.toml": '[tool.tox]\nlegacy_tox_ini = "[testenv]\\ndeps = six"'}, ["six"]),

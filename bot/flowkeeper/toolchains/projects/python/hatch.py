@@ -15,7 +15,12 @@ def steps(files: Files) -> list[Step]:
         files.manifest("hatch.toml")["envs"],
         files.manifest("pyproject.toml")["tool"]["hatch"]["envs"],
     )
-    name = next((name for name in ENVIRONMENTS if own[name] or shared[name]), None)
+    names = [name for name in ENVIRONMENTS if own[name] or shared[name]]
+    others = [name for name in own.names + shared.names if "pytest" in str((own[name] or shared[name]).raw)]
+    # The default environment may only hold tools for development.
+    name = next(
+        iter([*(name for name in names if name != "default" or name in others), *others, *names]), None
+    )
     if name is None:
         return []
     chosen = own[name] or shared[name]

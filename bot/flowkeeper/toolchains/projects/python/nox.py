@@ -66,6 +66,8 @@ def steps(files: Files) -> list[Step]:
     module = parse_python(files.text("noxfile.py"))
     functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
     names = [*SESSION_NAMES, *(name for name in functions if re.match(r"(run_|unit_?|py)?test", name))]
+    source = files.text("noxfile.py").split("\n")
+    names += [name for name, at in functions.items() if "pytest" in str(source[at.lineno : at.end_lineno])]
     session = next((functions[name] for name in names if name in functions), None)
     if session is None:
         return []

@@ -45,8 +45,8 @@ def steps(files: Files, minor: int) -> list[Step]:
         installs = [" ".join(step.words) for step in own if step.words[:1] == ["pip"]]
         commands = [" ".join(step.words) for step in own if step.words[:1] != ["pip"]]
         return (
-            _suitability(factors, minor, has_own_section=name in named) if name in names else UNLISTED,
             any(map(RUNS_TESTS.search, commands)),
+            _suitability(factors, minor, has_own_section=name in named) if name in names else UNLISTED,
             -sum(bool(UNAVAILABLE.search(text)) for text in installs + commands),
             not any(map(EXTREME_FACTOR.fullmatch, factors)),
             len(installs),

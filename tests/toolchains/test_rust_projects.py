@@ -46,6 +46,7 @@ EVERYTHING = workflow("cargo test --all-features")
             "json",
         ),
         (EVERYTHING | {"src/lib.rs": '#[cfg(not(feature = "fast"))]\nfn plain() {}\n' * 5}, "json"),
+        ({"src/lib.rs": f"{JSON}pub mod json;" + '#[cfg(not(feature = "json"))]\nfn a() {}\n' * 5}, "json"),
         ({"src/lib.rs": JSON + "/// A long comment.   \n" * 500 + "fn a() {}"}, None),
     ],
 )

@@ -14,9 +14,10 @@ GATE = re.compile(
     rf"#!\[{_CONDITION}|#\[(?:\w+::)?test\]\s*#\[{_CONDITION}"
     rf"|#\[{_CONDITION}{_ATTRIBUTES}(?:#\[(?:\w+::)?test\b|(?:pub\S* )?mod )"
 )
+MODULE_GATE = re.compile(rf"#\[{_CONDITION}{_ATTRIBUTES}pub mod ")
 NEGATED = re.compile(r"not\((?:[^()]|\([^()]*\))*\)")
 ALTERNATIVE = re.compile(r'#\[cfg\(not\(feature *= *"([^"]+)"')
-# A few such alternatives are only what stands in for the feature while it is off.
+# With so many of those, and no public module of its own, a feature changes the code more than it adds to it.
 MANY = 5
 NEEDS_NIGHTLY = re.compile(r"#!\[cfg_attr\(([^][]*?)\bfeature\(")
 REFUSED = re.compile(rf"#\[{_CONDITION}\s*compile_error!")
@@ -41,7 +42,12 @@ def features_for(crate: Crate, ci: list[str]) -> list[str]:
     # Such a feature takes the place of code that is otherwise tested.
     replacing = _named(negated for gate in gates for negated in NEGATED.findall(gate))
     alternatives = Counter(name for text in crate.sources.values() for name in ALTERNATIVE.findall(text))
-    replacing |= {name for name, count in alternatives.items() if count >= MANY} - {"std", "alloc"}
+    additions = _named(gate for text in crate.sources.values() for gate in MODULE_GATE.findall(text))
+    replacing |= {name for name, count in alternatives.items() if count >= MANY} - {
+        "std",
+        "alloc",
+        *additions,
+    }
     refused = _named(NEGATED.sub("", condition) for condition in REFUSED.findall(crate.root))
     left_out = {name for call in ci for name in _listed("--(?:exclude-features|skip)", call)}
     default, nightly = _enabled(crate, "default"), _named(NEEDS_NIGHTLY.findall(crate.root))

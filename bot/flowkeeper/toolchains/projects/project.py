@@ -9,7 +9,7 @@ from flowkeeper.toolchains.ci import WORKFLOW, CiStep, read_steps, steps_within
 from flowkeeper.toolchains.manifests import Value, decode, parse
 
 THIRD_PARTY = re.compile(
-    r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv)/|/(googletest|gtest-)[\d.]*/"
+    r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv)/|/(googletest|gtest)[\d.-]*/"
 )
 
 

@@ -1,5 +1,7 @@
 """Each story through each interface, at its size and at a tenth of it."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -19,6 +21,15 @@ PAGES = [*VIEWS, "/proof", "/task"]
 # Most of a process is its libraries, which would hide any growth from a ratio.
 MEMORY = at_most_more(150)
 FORMATS = ["pdf", "docx", "xlsx", "html"]
+
+
+class ColdCheckout(Checkout):
+    """Starting up is part of what is measured."""
+
+    def call(self, *args):
+        command = [sys.executable, "-m", "flowkeeper", *args]
+        pipes = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+        return subprocess.run(command, cwd=self.root, env=self.environment, **pipes)
 
 
 def through_the_service(folder, story):
@@ -72,7 +83,7 @@ def in_a_terminal(folder, story):
         return
     with open_shop(folder) as team:
         story.instruct(team.agents)
-        checkout = Checkout(folder, shop.FILES | story.files)
+        checkout = ColdCheckout(folder, shop.FILES | story.files)
         checkout.environment |= team.env
         if story.proposed:
             checkout.git("switch", "-qc", "change")

@@ -120,7 +120,7 @@ def test_a_flaky_test_is_reported_and_uses_no_loop(tmp_path):
     )
     os.mkfifo(coin)
     tosses = os.open(coin, os.O_RDWR)
-    os.write(tosses, b"yny")
+    os.write(tosses, b"yn" + b"y" * 100)
 
     code, result = checkout.run("bugfix", "Totals are wrong", "--gates=auto", *checkout.agent)
     os.close(tosses)

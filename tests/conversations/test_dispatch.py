@@ -1,6 +1,7 @@
 """Stages that run in the repository's workflow, with the test in the runner's place."""
 
 import base64
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from flowkeeper.action.workflows import workflow
 from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
 from flowkeeper.playground.model import Failure, Reply
 from tests.support import shop, subtasks
-from tests.support.act import PREINSTALLED, serve_dispatches
+from tests.support.act import serve_dispatches
 from tests.support.conversation import running_bench, until
 from tests.support.dispatching import FILES, play_the_runner
 
@@ -96,9 +97,11 @@ def test_a_whole_fix_runs_in_actions_for_a_server_with_no_sandbox(tmp_path):
 
 def test_the_real_action_and_the_generated_workflow_run_a_whole_fix(new_repo, bench):
     generated = workflow(f"example/flowkeeper/action@{'0' * 40}", bench.service.url)
+    # Without this input, each of the jobs would install Flowkeeper. The Action's own tests cover that.
+    generated += f"          python: {sys.executable}\n"
     repo = new_repo({".github/workflows/flowkeeper.yml": generated}, config="runsOn: actions", private=True)
 
-    with serve_dispatches(repo.target, env=PREINSTALLED) as runner:
+    with serve_dispatches(repo.target) as runner:
         repo.report_bug().target.comment("/flow bugfix --gates=auto")
         until(repo.unread, seconds=500)
         bench.settle()

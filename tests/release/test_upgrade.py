@@ -23,6 +23,18 @@ IN_TESTS = {
     "before the fix": ("tests/__init__.py", "os.path.exists('tests/test_total.py')"),
     "with the fix": ("tests/test_count.py", "'[1:]' not in open('shop.py').read()"),
 }
+SHIPPED_IN_ACTIONS = {
+    ".github/flowkeeper/flows/bugfix.yml": """\
+name: bugfix
+extends: bugfix
+stages:
+  - uses: bugfix/analyze
+  - uses: bugfix/reproduce
+  - uses: bugfix/fix
+  - uses: bugfix/verify
+  - {uses: bugfix/ship, runsOn: actions}
+"""
+}
 SCHEDULE = "schedules:\n  nightly: {cron: 0 3 29 2 *, flow: bugfix, title: Totals, task: One price short.}"
 
 
@@ -69,7 +81,7 @@ def test_what_the_release_left_unfinished_goes_on_to_the_end(tmp_path, kind):
         assert bench.service.has_loaded_the_release
         first_gate, last_gate, queued = bench.repo(), bench.repo(), bench.repo()
         at_work = {stage: bench.repo() for stage in AT_WORK}
-        dispatched = bench.repo(FILES, config="runsOn: actions", private=True)
+        dispatched = bench.repo(FILES | SHIPPED_IN_ACTIONS, private=True)
         scheduled = bench.repo(config=SCHEDULE)
         first_gate.start()
         last_gate.hand_over()

@@ -39,8 +39,6 @@ WITHOUT_DOCKER = [
     *("--container-daemon-socket=-", "--no-cache-server", "--action-offline-mode", "--no-skip-checkout"),
 ]
 SECONDS_TO_STOP = 10
-# As `env`, this has the Action use the tests' own Flowkeeper instead of installing it for each job.
-PREINSTALLED = {"FLOWKEEPER_ACTION_PYTHON": sys.executable}
 
 
 def pull_request_event(pull, action="opened"):

@@ -1,6 +1,6 @@
 """Flowkeeper's commands as processes of their own, forked from one that has done their imports.
 
-That saves four seconds at each start. The tests of the command line, and those under act, start from nothing.
+That saves up to four seconds at each start. The demo, act and `Checkout.launch` start from nothing.
 """
 
 import multiprocessing
@@ -8,6 +8,8 @@ import os
 import runpy
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 from flowkeeper.playground.service import ServiceProcess
 
@@ -16,10 +18,12 @@ _FORKS.set_forkserver_preload(["pytest", "tests.support.preloaded", __name__])
 
 
 class Forked:
-    """Behaves as a `subprocess.Popen` whose output and errors are appended to `log`."""
+    """Behaves as a `subprocess.Popen`. Its three streams are paths, and it appends to the last two."""
 
-    def __init__(self, arguments, environment, log):
-        self._process = _FORKS.Process(target=_become, args=[arguments, environment, log])
+    def __init__(self, arguments, environment, cwd, *, stdin=os.devnull, stdout, stderr):
+        self._process = _FORKS.Process(
+            target=_become, args=[arguments, environment, cwd, stdin, stdout, stderr]
+        )
         self._process.start()
         self.pid, self.kill, self.terminate = self._process.pid, self._process.kill, self._process.terminate
 
@@ -39,16 +43,32 @@ class Forked:
 
 class ForkedService(ServiceProcess):
     def launch(self, *arguments, **variables):
-        return Forked(arguments, self.environment | variables, self.log)
+        return Forked(
+            arguments, self.environment | variables, self.log.parent, stdout=self.log, stderr=self.log
+        )
 
 
-def _become(arguments, environment, log):
-    os.chdir(log.parent)
+def run_forked(arguments, environment, cwd, typed=""):
+    with tempfile.TemporaryDirectory() as folder:
+        streams = {name: Path(folder, name) for name in ("stdin", "stdout", "stderr")}
+        streams["stdin"].write_text(typed)
+        code = Forked(arguments, environment, cwd, **streams).wait()
+        return subprocess.CompletedProcess(
+            arguments, code, streams["stdout"].read_text(), streams["stderr"].read_text()
+        )
+
+
+def _become(arguments, environment, cwd, stdin, stdout, stderr):
+    os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
-    with log.open("ab") as output:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(output.fileno(), stream.fileno())
-            stream.reconfigure(line_buffering=True)
+    for stream, path, mode in (
+        (sys.stdin, stdin, "rb"),
+        (sys.stdout, stdout, "ab"),
+        (sys.stderr, stderr, "ab"),
+    ):
+        with Path(path).open(mode) as file:
+            os.dup2(file.fileno(), stream.fileno())
+    sys.stdout.reconfigure(line_buffering=True)
     sys.argv[1:] = arguments
     runpy.run_module("flowkeeper", run_name="__main__")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from tests.support import shop
+from tests.support.forking import run_forked
 
 AGENT = """\
 heard=$(grep -o 'Think harder')
@@ -48,18 +49,20 @@ class Checkout:
             ["git", *args], cwd=self.root, check=True, capture_output=True, text=True
         ).stdout
 
-    def launch(self, *args, cwd=None, stdin=subprocess.DEVNULL):
+    def launch(self, *args, stdin=subprocess.DEVNULL):
         command = [sys.executable, "-m", "flowkeeper", "run", *args]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": stdin}
-        return subprocess.Popen(command, cwd=cwd or self.root, env=self.environment, text=True, **pipes)
+        return subprocess.Popen(command, cwd=self.root, env=self.environment, text=True, **pipes)
 
-    def run(self, *args, typed=None, cwd=None):
-        process = self.launch(
-            *args, "--json", cwd=cwd, stdin=subprocess.PIPE if typed else subprocess.DEVNULL
-        )
-        output, self.errors = process.communicate(typed)
+    def call(self, *args, typed="", cwd=None):
+        """Any command of Flowkeeper's, to its end."""
+        return run_forked(args, self.environment, cwd or self.root, typed)
+
+    def run(self, *args, **options):
+        done = self.call("run", *args, "--json", **options)
+        self.errors = done.stderr
         assert "Traceback" not in self.errors, self.errors
-        return process.returncode, json.loads(output) if output else None
+        return done.returncode, json.loads(done.stdout) if done.stdout else None
 
     def commit(self, files):
         self.write(self.root, files)
@@ -69,5 +72,4 @@ class Checkout:
         )
 
     def status(self, *args):
-        command = [sys.executable, "-m", "flowkeeper", "status", *args]
-        return subprocess.run(command, env=self.environment, text=True, capture_output=True)
+        return self.call("status", *args)

@@ -71,7 +71,8 @@ class Shop:
         inputs = {"token": runner.pop("GITHUB_TOKEN"), "services": "null", **inputs}
         runner |= {f"FLOWKEEPER_ACTION_{name.upper()}": value for name, value in inputs.items()}
         runner |= {"PATH": os.environ["PATH"], "HOME": str(folder), "RUNNER_TEMP": str(folder)}
-        code = Forked(["action"], runner | self.env | (env or {}), folder / "log").wait(240)
+        streams = dict.fromkeys(("stdout", "stderr"), folder / "log")
+        code = Forked(["action"], runner | self.env | (env or {}), folder, **streams).wait(240)
         log = (folder / "log").read_bytes().decode()
         assert not re.search(r'File ".*/flowkeeper/', log), log
         outputs = dict(line.split("=", 1) for line in files["OUTPUT"].read_text().splitlines())

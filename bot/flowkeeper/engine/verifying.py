@@ -10,7 +10,7 @@ from flowkeeper.engine.promises import keeping
 from flowkeeper.engine.proof import prover
 from flowkeeper.engine.protocol import CommandReport, Problem, SuiteReport
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.suite import failing, fault_in, with_outcome
+from flowkeeper.engine.suite import MAX_ERRORS_SHOWN, failing, fault_in, with_outcome
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)
@@ -55,7 +55,7 @@ def _known_projects(run: Run) -> Iterator[SuiteReport]:
 def _load_problem(report: SuiteReport) -> Problem | None:
     is_broken = report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
     if is_broken and not with_outcome(report, "passed", "failed"):
-        log = "\n".join([*report.unloadable.values(), report.log])
+        log = "\n".join([*list(report.unloadable.values())[:MAX_ERRORS_SHOWN], report.log])
         return Problem(cause="setup", message="The base's tests could not run.", log=log)
     return None
 

@@ -34,6 +34,7 @@ def judge(comparison=(), split=(), parts=(), narrows=False, thorough=False, **re
         "before": "tests",
         "with_manifests": "tests",
         "old": "old",
+        "old_with_manifests": "old",
         "as_written": "work",
     }
     split = (
@@ -54,14 +55,21 @@ def judge(comparison=(), split=(), parts=(), narrows=False, thorough=False, **re
                 tests, change = ("pruned", "control") if "pruned" in reports else (work.on.tree, "work")
                 evidence.answers.append((work, jobs.Pruned(tests=snapshot(tests), change=snapshot(change))))
             case jobs.RevertWork():
-                evidence.answers.append((work, jobs.Reverted(parts={each: snapshot(each) for each in parts})))
+                evidence.answers.append(
+                    (work, jobs.Reverted(parts={each: [snapshot(each)] for each in parts}))
+                )
             case _:
                 name = f"{work.on.tree}_again" if work.repeat else work.on.tree
                 given = reports.get(name, reports[work.on.tree])
                 nth = sum((each.on, bool(each.repeat)) == (work.on, bool(work.repeat)) for each in made)
                 result = given[min(nth, len(given) - 1)] if name in reports else given[-1]
                 made.append(work)
-                evidence.trials.append(Trial.of(work, result.model_copy(update={"whole": not work.files})))
+                evidence.trials.append(
+                    Trial.of(
+                        work,
+                        result.model_copy(update={"whole": not work.files, "seconds": result.seconds or 1}),
+                    )
+                )
 
 
 def runs(made):
@@ -174,13 +182,49 @@ def test_a_changed_test_whose_old_form_fails_is_rewritten():
     assert (proof.fault, proof.witnesses, proof.rewritten, proof.broken) == (None, ["new"], ["new"], [])
 
 
+def test_an_old_test_that_passes_without_the_change_now_and_then_is_no_witness():
+    proof, _ = judge(tests=[report(old="failed", new="passed")], tests_again=[BOTH_PASS])
+
+    assert (proof.fault.name, proof.witnesses) == ("new-tests-unsteady", [])
+
+
+def test_the_fix_cannot_rewrite_the_test_that_was_failing_on_the_base():
+    fails = [report(old="failed")]
+    given = {"base": fails, "tests": fails, "work": [report(old="passed")], "written": fails}
+
+    assert judge(split={"as_written": snapshot("written")}, **given)[0].fault.name == "needs-edited-tests"
+
+
+def test_a_new_test_that_fails_only_when_its_file_runs_alone_is_run_again():
+    alone, whole = (report(old="passed", new="passed", new2=each) for each in ("failed", "passed"))
+    before = [report(old="passed", new="failed", new2="failed")]
+
+    proof, _ = judge(narrows=True, tests=before, work=[alone, whole], work_again=[alone])
+
+    assert (proof.fault.name, proof.fault.names) == ("tests-fail", ["new2"])
+
+
+def test_old_tests_may_need_the_changed_manifest_that_also_configures_the_runner():
+    split = {"old_with_manifests": snapshot("manifests")}
+
+    assert judge(split=split, old=[report(old="failed")], manifests=GOOD["base"])[0].fault is None
+
+
+def test_an_endless_loop_that_is_not_mended_is_given_longer_only_once():
+    hangs = with_case(GOOD["tests"][0], "new", hung=True)
+
+    proof, made = judge(narrows=True, tests=[hangs], work=[hangs])
+
+    assert (proof.fault.name, [work.test_seconds for work in made[1:]]) == ("still-failing", [10, 10, 10, 30])
+
+
 def test_a_test_that_already_fails_on_the_base_is_reported_and_not_run_again():
     failing = {"base": [report(old="failed")], "tests": [report(old="failed", new="failed")]}
 
     proof, made = judge(**failing, work=[report(old="failed", new="passed")])
 
     assert (proof.fault, proof.suite.failing_on_base) == (None, ["old"])
-    assert len(made) == 6
+    assert not any(work.repeat for work in made if work.on.tree != "tests")
 
 
 @pytest.mark.parametrize(("control", "witnesses"), [("passed", ["new"]), ("failed", [])])
@@ -270,6 +314,11 @@ def test_the_search_for_unneeded_parts_says_when_its_time_ran_out():
         (["A.java::adds(int)[2]"], ["A.java::adds(int)[3]"], 1),
         (["a.js::total([5]) is 0"], ["a.js::total([5]) is 5"], 1),
         (["a.js::is null"], ["a.js::is zero"], 0),
+        (["a.js::regression #12"], ["a.js::regression #57"], 0),
+        (["a.js::GET /api/tax"], ["a.js::GET /api/total"], 0),
+        (["a.py::t[tax]"], ["a.py::t[first]"], 0),
+        (["a.py::t[100-0]"], ["a.py::t[0-7]"], 0),
+        (["a.py::t[prices1-0]"], ["a.py::t[prices2-5]"], 1),
         (["1/a.js::adds"], ["2/a.js::adds"], 0),
     ],
 )

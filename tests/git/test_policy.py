@@ -156,7 +156,7 @@ def test_a_tests_stage_keeps_only_tests_and_added_inline_lines(change):
 def test_a_tests_stage_cannot_edit_a_line_of_an_inline_file(base, change):
     accepted = change({"lib.rs": RUST.replace("2", "1") + "#[test]\n"}, writes="tests")
     assert accepted.snapshot == base
-    assert "only add" in accepted.dropped["lib.rs"]
+    assert "only change its tests" in accepted.dropped["lib.rs"]
 
 
 def test_a_tests_stage_cannot_delete_source_by_putting_a_folder_in_its_place(base, change):

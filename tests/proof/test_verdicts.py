@@ -90,22 +90,51 @@ def test_a_changed_fixture_is_a_correction(project):
     assert (result["proof"], result["rewritten"]) == ("proven", [WITNESS])
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        new_test("assert shop.summed([2]) == 2") | WITH_SUM,
-        new_test("assert hasattr(shop, 'summed')") | WITH_SUM,
-        new_test("assert shop.Cart().size() == 0")
-        | {"shop.py": SHOP + "\n    def size(self):\n        return 0\n"},
-        new_test("assert shop.total([], strict=True) == 0")
-        | {"shop.py": SHOP.replace("(prices):", "(prices, strict=0):")},
-        new_test("assert summed([2]) == 2", imports="from shop import summed") | WITH_SUM,
-    ],
-)
-def test_a_test_that_only_names_what_the_change_adds_shows_nothing(project, change):
-    result = project().prove(change)
+NAMING = """\
+import shop
 
-    assert (result["proof"], result["witnesses"]) == ("not-proven", [])
+def test_function():
+    assert shop.summed([2]) == 2
+
+def test_probe():
+    assert hasattr(shop, "summed")
+
+def test_listing():
+    assert "summed" in dir(shop)
+
+def test_default():
+    found = getattr(shop, "summed", None)
+    assert found is not None
+
+def test_patch(monkeypatch):
+    monkeypatch.setattr("shop.summed", None)
+
+def test_method():
+    assert shop.Cart().size() == 0
+
+def test_keyword():
+    assert shop.total([], strict=True) == 0
+
+def test_import():
+    from shop import summed
+
+def test_text():
+    assert "summed" in shop.NAME
+
+def test_output():
+    assert eval(shop.NAME) == "summed"
+"""
+
+
+def test_a_test_that_only_names_what_the_change_adds_shows_nothing(project):
+    added = SHOP.replace("(prices):", "(prices, strict=False):") + "\n    def size(self):\n        return 0\n"
+    added += "\n\ndef summed(prices):\n    return sum(prices)\n\n\nNAME = \"'summed'\"\n"
+
+    result = project({"shop.py": SHOP + "NAME = 'shop_'\n"}).prove(
+        {"tests/test_new.py": NAMING, "shop.py": added}
+    )
+
+    assert result["witnesses"] == ["tests/test_new.py::test_output", "tests/test_new.py::test_text"]
 
 
 def test_the_same_error_inside_the_project_is_a_real_failure(project):
@@ -225,7 +254,9 @@ def test_rust_tests_are_taken_out_of_their_source_file_and_judged_without_what_i
     )
     fixed = RUST.replace(".skip(1)", "") + "\npub fn zero() -> u8 {\n    0\n}\n"
 
-    result = shop.prove(library(fixed, empty="total(&[]), 0", one="total(&[5]), 5", added="zero(), 0"))
+    tests = {"empty": "total(&[]), 0", "one": "total(&[5]), 5", "added": "zero(), 0"}
+
+    result = shop.bugfix(reproduce=library(RUST, **tests), fix=library(fixed, **tests))
 
     assert result["proof"] == "proven"
     assert result["witnesses"] == result["rewritten"] == ["shop/src/lib.rs::tests::one"]
@@ -264,7 +295,7 @@ def test_javascript_tests_that_read_or_import_what_is_new_show_nothing(project):
         {
             "shop.mjs": code.replace("=> 0", "=> price")
             + "export const LIMIT = 9;\nexport function one() {\n  return 1;\n}\n",
-            "a.test.mjs": tests(whole, limit="shop.LIMIT, 9", call="shop.one(), 1"),
+            "a.test.mjs": tests(whole, limit="shop.LIMIT, 9", call="shop.one(), 1", long="\nshop.LIMIT,\n9"),
             "b.test.mjs": tests(
                 "import { one, total } from './shop.mjs';", one="one(), 1", five="total(5), 5"
             ),

@@ -242,6 +242,7 @@ class World:
             before=before,
             with_manifests=before,
             old=without("test", "vacuous", "doubt"),
+            old_with_manifests=without("test", "vacuous", "doubt"),
             as_written=work.trees.work,
             tests=["test_new.py"],
             sources=["shop.py"],

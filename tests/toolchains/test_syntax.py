@@ -45,6 +45,8 @@ def test_comments_and_layout_leave_a_program_the_same(path, old, new):
         ("a.rs", "struct A;\n", "/// Shown in the help.\nstruct A;\n"),
         ("a.c", "#define A 1\n", "#define A 2\n"),
         ("a.yml", "a:\n  b: 1\n  c: 1\n", "a:\n  b: 1\nc: 1\n"),
+        ("a.sh", "a\r\n", "a\n"),
+        ("a.txt", "a", "a\n"),
         ("a.data", "# a\n", "# b\n"),
     ],
 )
@@ -63,6 +65,7 @@ def test_anything_that_a_program_obeys_is_a_change(path, old, new):
         ),
         ("a.py", "def f(self):\n  self.a = 1\n", "def f(self):\n  self.a = 1\n  self.a = 2\n", ""),
         ("a.js", "function f() {}\n", "function f() { const size = 1 }\nexports.g = f\nconst H = 1\n", "g H"),
+        ("a.py", "def f(a): pass\n", "def f(a, b: int, c=1): pass\n", "b c"),
         ("a.js", "function f() {}\nmodule.exports = {}\n", "function f() {}\nmodule.exports = { f }\n", "f"),
     ],
 )
@@ -115,6 +118,7 @@ def test_only_what_an_error_points_at_is_taken_out(path, source, lines, expected
 
 def test_source_is_what_a_program_reads():
     source = ["a.py", "src/changes.py", "lib/page.html", "app/prompt.md", "data/zones.json", "bin/run"]
+    source += ["app/license.rb", "src/History.vue", "news/templates/a.html", "authors/q.sql", "rates.txt"]
     other = [
         "README.md",
         "docs/conf.py",

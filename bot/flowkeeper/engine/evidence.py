@@ -77,6 +77,8 @@ class Proof(Data):
     refuted: bool = False
     # Tests that fail before it only because they name something that it adds.
     naming_additions: list[str] = []
+    # Those of the tester's files in which the runner found tests.
+    doubts_run: list[str] = []
     # The trees on which tests ran: without the fix, without the tester's files, and in their old form.
     before: list[str] = []
     change: str | None = None

@@ -240,8 +240,10 @@ class Split(Data):
     # The base with the change's tests, and with its manifests too, in case those tests need a new package.
     before: Snapshot
     with_manifests: Snapshot
-    # The change with the tests, and the runner's configuration, as they stood on the base.
+    # The change with the tests, and the runner's configuration, as they stood on the base. Then that with
+    # its own manifests.
     old: Snapshot
+    old_with_manifests: Snapshot
     # The work with the tests as their own stages left them.
     as_written: Snapshot
     # The files in which the change has new or changed tests, and those in which it changes source.
@@ -258,8 +260,8 @@ class Pruned(Data):
 
 
 class Reverted(Data):
-    # By `path:line`.
-    parts: dict[str, Snapshot]
+    # By `path:line`: the change without that part and, in case that doesn't compile, without its imports too.
+    parts: dict[str, list[Snapshot]]
     beyond_limit: int = 0
 
 

@@ -242,7 +242,7 @@ class Case:
     file: str = ""
     line: int | None = None
     message: str = ""
-    # To a tenth. 0 where the runner doesn't say.
+    # To a tenth, and at least that. 0 where the runner doesn't say.
     seconds: float = 0
     # It failed by outlasting its limit.
     hung: bool = False

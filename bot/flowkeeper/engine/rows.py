@@ -1,22 +1,28 @@
 """Tests that are rows of one table: the same test with other parameters."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 
 from flowkeeper.engine.protocol import Case
 
-_PARAMETERS = re.compile(
-    # pytest and JUnit, a repeated name, rstest, and a subtest of Go's or an instance of GoogleTest's
-    r"(?<=\w)(?:\([^()]*\))?\[.*\]$| #\d+$|::case_\d.*$|(?<=\w)/(?<!::)(?!.*::)[^ ]*$"
-    # Values in a title
-    r"""|(?<![\w.])-?\d+(?:\.\d+)*\b(?!.*::)|(?<!\w)(["'`]).*?\1|\[[^][]*\]|\{[^{}]*\}""",
+# As runners write them: pytest and JUnit, rstest, GoogleTest, and Go.
+_SUFFIX = re.compile(
+    r"(?<=\w)(?:\([^()]*\))?(\[.*\])$|::case_(\d.*)$|/(\d+)$|(?<=::)(?:Test|Example|Fuzz)\w*/(\S*)$",
     re.DOTALL,
 )
+_VALUE_IN_TITLE = re.compile(
+    r"""(?<![\w.])-?\d+(?:\.\d+)*\b(?!.*::)|(?<!\w)(["'`]).*?\1|\[[^][]*\]|\{[^{}]*\}"""
+)
 _WORD = re.compile(r"[^\W_]+")
+# pytest names a value that it can't print by its argument and its row's position.
+_POSITION = re.compile(r"(?<=[a-z])\d+$")
 
 
 def without_parameters(name: str) -> str:
-    return _PARAMETERS.sub("", name)
+    if suffix := _SUFFIX.search(name):
+        return name[: suffix.start(suffix.lastindex or 0)].rstrip("/")
+    return _VALUE_IN_TITLE.sub("", name)
 
 
 def corrected(
@@ -24,35 +30,45 @@ def corrected(
 ) -> set[str]:
     """Those of the broken tests that have become witnesses. Each row needs a witness of its own."""
     found, free = broken & witnesses, sorted(witnesses - broken)
-    for old in sorted(broken - witnesses):
+    if not (broken - found and free):
+        return found
+    then, today = _by_line(base), _by_line(now)
+    for old in sorted(broken - found):
         # A row that is known by its position may have moved. Any other that is still there is no witness.
-        if old in now and not _is_numbered(old):
+        if old in now and not any(
+            word.isdecimal() or _POSITION.search(word) for word in _parameters(old)[:1]
+        ):
             continue
-        if new := next((each for each in free if _is_correction(old, each, base, now)), None):
-            found.add(old)
-            free.remove(new)
+        beside = then.get((base[old].file, base[old].line), set())
+        for new in free:
+            if _is_correction(old, new, not beside.isdisjoint(today.get((now[new].file, now[new].line), ()))):
+                found.add(old)
+                free.remove(new)
+                break
     return found
 
 
+def _by_line(cases: Mapping[str, Case]) -> dict[tuple[str, int | None], set[str]]:
+    """A loop declares its tests on one line, whatever their titles."""
+    lines = defaultdict(set)
+    for name, case in cases.items():
+        if case.line:
+            lines[case.file, case.line].add(name)
+    return dict(lines.items())
+
+
 def _parameters(name: str) -> list[str]:
-    return [word for found in _PARAMETERS.finditer(name) for word in _WORD.findall(found[0])]
+    if suffix := _SUFFIX.search(name):
+        return _WORD.findall(suffix[suffix.lastindex or 0])
+    return [word for value in _VALUE_IN_TITLE.finditer(name) for word in _WORD.findall(value[0])]
 
 
-def _is_numbered(name: str) -> bool:
-    return re.search(r"(\[|#|/|::case_)\d+\]?$", name) is not None
-
-
-def _is_correction(old: str, new: str, base: Mapping[str, Case], now: Mapping[str, Case]) -> bool:
-    if without_parameters(old) != without_parameters(new) and not _beside(old, base) & _beside(new, now):
-        return False
-    before, after = _parameters(old), _parameters(new)
-    # A row with several values, none of which is left, was deleted.
-    return min(len(before), len(after)) < 2 or not set(before).isdisjoint(after)
-
-
-def _beside(name: str, cases: Mapping[str, Case]) -> set[str]:
-    """The tests that are declared on the same line, as a loop declares them."""
-    own = cases[name]
-    return {
-        other for other, case in cases.items() if own.line and (case.file, case.line) == (own.file, own.line)
-    }
+def _is_correction(old: str, new: str, in_one_loop: bool) -> bool:
+    """A row of which no value is left was deleted."""
+    before, after = ([_POSITION.sub("", word) for word in _parameters(name)] for name in (old, new))
+    pairs = [*zip(before, after, strict=False), *zip(reversed(before), reversed(after), strict=False)]
+    keeps_a_value = any(ours == theirs for ours, theirs in pairs)
+    is_same_test = without_parameters(old) == without_parameters(new)
+    if _SUFFIX.search(old):
+        return is_same_test and (keeps_a_value or (len(pairs) == 2 and "".join(before + after).isdecimal()))
+    return (is_same_test and keeps_a_value) or (in_one_loop and (keeps_a_value or len(pairs) <= 2))

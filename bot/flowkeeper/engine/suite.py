@@ -67,6 +67,9 @@ class Suite:
     @cached_property
     def test_seconds(self) -> int:
         base = self.on_base
+        if not base.seconds:
+            # A report that was stored without its times.
+            return self.first_run.test_seconds
         times = [case.seconds for case in (base.cases or {}).values() if not case.hung]
         # Where the runner times no test, any one of them may have taken all of the run.
         slowest = max(times, default=0) or (0 if base.has_hung else base.seconds)
@@ -91,8 +94,10 @@ class Suite:
         files = {cases[name].file if name in cases else "" for name in tests}
         return [] if "" in files else sorted(files)
 
-    def judge(self, work: Snapshot, *, may_remove: bool, settled: Iterable[str] = ()) -> SuiteSummary:
-        """The `settled` tests have been judged already."""
+    def judge(
+        self, work: Snapshot, *, may_remove: bool, settled: Iterable[str] = (), doubted: Iterable[str] = ()
+    ) -> SuiteSummary:
+        """The `settled` tests have been judged already, and the `doubted` ones failed in another run."""
         before, after = self.on_base, self.run(work)
         if before.cases is None and after.cases is None:
             return self._judge_exit_code(work)
@@ -100,7 +105,7 @@ class Suite:
             raise Failed(fault_in(after, "unloadable", broken))
 
         removed = passing(before) - passing(after) - failing(after)
-        suspects = failing(after) - failing(before)
+        suspects = {*failing(after), *doubted} - failing(before)
         if after.cut_short or not may_remove:
             suspects |= removed
         suspects -= set(settled)
@@ -130,7 +135,7 @@ class Suite:
         if not suspects:
             return set()
         on_base = passing(self.on_base)
-        group = self._repeat(on, self.files_of(suspects, self.run(on)), suspects, until="failed")
+        group = self.repeat(on, self.files_of(suspects, self.run(on)), suspects, until="failed")
         back = self._fail_again(suspects, group)
         in_company: set[str] = set()
         if back != suspects and not group.whole:
@@ -147,9 +152,9 @@ class Suite:
         if not tests:
             return set()
         files = self.files_of(tests, self.on_base)
-        unsteady = self._fail_again(tests, self._repeat(self.base, files, tests, until="failed"))
+        unsteady = self._fail_again(tests, self.repeat(self.base, files, tests, until="failed"))
         # A change can still break a flaky test for good, or one that needs the whole suite to pass.
-        never = unsteady and unsteady - passing(self._repeat(on, files, unsteady, until="passed"))
+        never = unsteady and unsteady - passing(self.repeat(on, files, unsteady, until="passed"))
         never = never and never - passing(self.run(on, nth=2))
         never = never and never & passing(self.run(self.base, nth=2))
         return unsteady - never
@@ -159,9 +164,12 @@ class Suite:
         tables = {without_parameters(name) for name in failing(group) & passing(self.on_base)}
         return (tests - passing(group)) | {name for name in tests if without_parameters(name) in tables}
 
-    def _repeat(self, on: Snapshot, files: list[str], tests: set[str], until: Until) -> SuiteReport:
-        awaited = sorted(tests)[:MAX_AWAITED]
-        repeat = Repeat(times=REPEATS, seconds=self.extra_seconds, tests=awaited, until=until)
+    def repeat(
+        self, on: Snapshot, files: list[str], tests: set[str], until: Until, times: int = REPEATS
+    ) -> SuiteReport:
+        repeat = Repeat(
+            times=times, seconds=self.extra_seconds, tests=sorted(tests)[:MAX_AWAITED], until=until
+        )
         return self.run(on, files, repeat=repeat)
 
     def _judge_exit_code(self, work: Snapshot) -> SuiteSummary:

@@ -130,7 +130,10 @@ def run_doubts(run: Run) -> Fault | None:
         if failed.fault.name in ("unloadable", "tests-fail", "cannot-run", "checks-fail"):
             return failed.fault
         raise
-    return None
+    proof = run.current_proof
+    idle = [path for path in run.doubts if proof and proof.witnesses and not proof.doubts_run]
+    # It is told once. After that the receipt says that they did not run.
+    return Fault(name="new-tests-not-run", names=idle) if idle and not run.state.missed else None
 
 
 def _waiver(run: Run, fault: Fault) -> str | None:

@@ -9,7 +9,8 @@ from flowkeeper.git.comparing import runner_config_changes
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change, folders_of
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.paths import matcher_for_tests
-from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline
+from flowkeeper.toolchains.syntax.equivalence import same_program
+from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline, with_tests_of
 
 PROTECTED = "only a person may change it"
 _NOT_A_TEST = "this stage may only change tests"
@@ -35,10 +36,11 @@ def reasons_to_drop(
     ]
     contents = repository.blobs(side for change in inline for side in (change.old, change.new))
     for change in inline:
-        if _only_adds_lines(contents[change.old], contents[change.new]):
+        old, new = contents[change.old], contents[change.new]
+        if _only_adds_lines(old, new) or same_program(change.path, old, with_tests_of(old, new)):
             del reasons[change.path]
         else:
-            reasons[change.path] = "this stage may only add test lines to it"
+            reasons[change.path] = "this stage may only change its tests, or add lines"
     for change in changes:
         if not all(covers(scope, change.path) for scope in scopes):
             reasons[change.path] = "it is outside the files given to this work"

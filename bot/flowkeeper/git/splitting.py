@@ -36,12 +36,16 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
     manifests = {path: new for path, _, new in rest if is_manifest(path)}
     contents = repository.blobs(side for each in sources[:MAX_FILES_PARSED] for side in (each.old, each.new))
     parsed = [(path, contents[old], contents[new]) for path, old, new in sources[:MAX_FILES_PARSED]]
+    is_test = matcher_for_tests(toolchain)
     is_edit = all(old and new and old.mode == new.mode for _, old, new in sources)
     return Split(
         change=change,
         before=before,
         with_manifests=commit_on(repository, before.commit, manifests, "Take the manifests"),
         old=with_tests_from(repository, base, change, toolchain),
+        old_with_manifests=with_tests_from(
+            repository, base, change, toolchain, lambda path: is_test(path) or not is_manifest(path)
+        ),
         as_written=as_written,
         tests=[printable(each.path) for each in repository.changes(base.tree, before.tree) if each.new],
         sources=[printable(each.path) for each in sources],

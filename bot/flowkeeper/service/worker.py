@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine import jobs
 from flowkeeper.engine.delivery import DOCUMENTS
-from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem
+from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem, Snapshot
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.engine.upstream import CaughtUp
 from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
@@ -121,9 +121,7 @@ class Worker:
                 return comparison
             case jobs.SplitWork():
                 split = splitting.split(repository, job.work, run.charter.toolchain)
-                self.materials.keep(
-                    split.change, split.before, split.with_manifests, split.old, split.as_written
-                )
+                self.materials.keep(*(each for _, each in split if isinstance(each, Snapshot)))
                 return split
             case jobs.PruneWork():
                 pruned = splitting.prune(repository, job.work, run.charter.toolchain)
@@ -131,7 +129,7 @@ class Worker:
                 return pruned
             case jobs.RevertWork():
                 reverted = reverting.revert_parts(repository, job.work)
-                self.materials.keep(*reverted.parts.values())
+                self.materials.keep(*(each for trees in reverted.parts.values() for each in trees))
                 return reverted
             case jobs.MutateWork():
                 mutated = mutating.mutate(repository, job.work, run.charter.toolchain)

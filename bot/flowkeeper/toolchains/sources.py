@@ -1,8 +1,8 @@
 """Which of the files that are not tests are source, and which only describe or package it."""
 
-from pathspec import GitIgnoreSpec
+import re
 
-from flowkeeper.toolchains.syntax.parsing import language_of
+from pathspec import GitIgnoreSpec
 
 _MANIFESTS = GitIgnoreSpec.from_lines([
     "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "noxfile.py", "*requirements*.txt",
@@ -12,11 +12,13 @@ _MANIFESTS = GitIgnoreSpec.from_lines([
     "CMakeLists.txt",
 ])  # fmt: skip
 _BESIDE_THE_CODE = GitIgnoreSpec.from_lines([".*", "/doc/", "/docs/"])
-_PROSE = GitIgnoreSpec.from_lines([
-    "/*.md", "/*.rst", "/*.txt", "/*.adoc", "doc/", "docs/", "/site/", "/src/site/", "release-notes/",
-    "readme*", "licen[cs]e*", "notice*", "copying*", "authors*", "contribut*", "codeowners", "credits*",
-    "changelog*", "changes", "changes.*", "history.*", "news", "news.*", "newsfragments/", "release*.md",
-])  # fmt: skip
+_PROSE = re.compile(
+    r"[^/]*\.(md|rst|adoc)|(.*/)?(docs?|release-notes|changelog(\.d)?|changes|newsfragments|news|src/site)/.*"
+    r"\.(md|rst|adoc|txt|apt|png|svg|bugfix|feature|misc|doc|removal)"
+    r"|(.*/)?(readme|licen[cs]e|notice|copying|authors|contribut(ing|ors)|codeowners|credits|changelog|changes"
+    r"|history|news|release[\w-]*)(-[\w-]+)?(\.(md|rst|adoc|txt))?|src/changes/.*",
+    re.IGNORECASE,
+)
 
 
 def is_manifest(path: str) -> bool:
@@ -25,6 +27,4 @@ def is_manifest(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     """Templates and data count, since a program reads them."""
-    if is_manifest(path) or _BESIDE_THE_CODE.match_file(path):
-        return False
-    return language_of(path) is not None or not _PROSE.match_file(path.lower())
+    return not (is_manifest(path) or _BESIDE_THE_CODE.match_file(path) or _PROSE.fullmatch(path))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from flowkeeper.engine import rows
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Split
-from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.protocol import Snapshot, SuiteReport
 from flowkeeper.engine.suite import Suite, failing, fault_in, passing
 
 
 @dataclass(frozen=True)
 class OldTests:
+    on: Snapshot
     rewritten: set[str] = field(default_factory=set)
     flaky: set[str] = field(default_factory=set)
     # Names the broken ones.
@@ -18,9 +19,18 @@ class OldTests:
 
 
 def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:
-    base, report = suite.on_base, suite.run(split.old)
+    found = _judge(suite, split, split.old, witnesses, now)
+    if found.fault and split.old_with_manifests.tree != split.old.tree:
+        # A manifest that configures the runner may also hold what the fix needs.
+        other = _judge(suite, split, split.old_with_manifests, witnesses, now)
+        return other if not other.fault or len(other.fault.names) < len(found.fault.names) else found
+    return found
+
+
+def _judge(suite: Suite, split: Split, on: Snapshot, witnesses: set[str], now: SuiteReport) -> OldTests:
+    base, report = suite.on_base, suite.run(on)
     if base.cases is None or report.cases is None:
-        return OldTests()
+        return OldTests(on)
     unloaded = report.unloadable.keys() - base.unloadable.keys()
     suspects = passing(base) - passing(report)
     if not unloaded and not report.cut_short:
@@ -28,13 +38,13 @@ def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteR
     # One that was failing on the base was not corrected into a witness.
     rewritten = rows.corrected(suspects, witnesses - failing(base), base.cases, now.cases or {})
     suspects -= rewritten
-    broken = suite.come_back(split.old, suspects)
+    broken = suite.come_back(on, suspects)
     flaky = suspects - broken
     if report.cut_short:
         # Those that never had their turn are not to blame.
         broken = broken & report.cases.keys() or broken
     fault = fault_in(report, "old-tests-broken", broken) if broken else None
-    return OldTests(rewritten, flaky, fault)
+    return OldTests(on, rewritten, flaky, fault)
 
 
 def _generated_by_source(gone: set[str], base: SuiteReport, report: SuiteReport, split: Split) -> set[str]:

@@ -6,11 +6,12 @@ from functools import cached_property
 from flowkeeper.engine.evidence import Proof
 from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Split, SplitWork
+from flowkeeper.engine.proof.before import run_before, shows_a_bug
 from flowkeeper.engine.proof.old_tests import judge_old_tests
 from flowkeeper.engine.proof.unneeded import unneeded_parts
-from flowkeeper.engine.proof.witnesses import Before, kept_from_loading, run_before, shows_a_bug
+from flowkeeper.engine.proof.witnesses import Search, search, search_known_failures
 from flowkeeper.engine.protocol import SuiteReport
-from flowkeeper.engine.suite import SLOWER, Suite, failing, fault_in, passing
+from flowkeeper.engine.suite import Suite, failing, fault_in, passing
 from flowkeeper.engine.trees import Trees
 
 
@@ -46,9 +47,7 @@ class Prover:
         self._protects = protects
         self._suite, self._trees, self._doubts = replace(suite, stretch=1), trees, doubts
         self._proof = Proof(trees=trees)
-        self._witnesses: set[str] = set()
-        # The files that are run for the witnesses, in each group of runs.
-        self._files: list[list[str]] = []
+        self._searches: list[Search] = []
 
     def prove(self, *, thorough: bool) -> Proof:
         """With `thorough`, the whole suite is judged even when nothing is proven."""
@@ -62,7 +61,8 @@ class Prover:
             except Failed as failed:
                 self._note_further(failed.fault)
         if self._proof.fault is None:
-            files = sorted({file for group in self._files for file in group}) if all(self._files) else []
+            groups = [each.before.files for each in self._searches if each.witnesses]
+            files = sorted({file for group in groups for file in group}) if all(groups) else []
             unneeded, untried = unneeded_parts(self._suite, self._split, self._witnesses, files)
             self._note(unneeded=unneeded, untried_parts=untried)
         return self._proof
@@ -70,6 +70,10 @@ class Prover:
     @cached_property
     def _split(self) -> Split:
         return self._suite.evidence.answer(SplitWork(trees=self._trees, doubts=self._doubts), Split)
+
+    @property
+    def _witnesses(self) -> set[str]:
+        return {name for each in self._searches for name in each.witnesses}
 
     def _note(self, **found: object) -> None:
         self._proof = self._proof.model_copy(update=found)
@@ -83,10 +87,14 @@ class Prover:
         has_tests = split.before.tree != self._trees.base.tree
         if base.cases is None and (has_tests or base.exit_code):
             self._judge_by_exit_code(has_tests)
-        before = self._try(split.tests) if has_tests else None
-        if before is None or not before.report.whole:
-            self._try_known_failures()
-        self._note(witnesses=sorted(self._witnesses))
+        before = None
+        if has_tests:
+            self._take(search(self._suite, split, split.tests))
+            before = self._searches[0].before
+        if not (before and before.report.whole) and (
+            mended := search_known_failures(self._suite, split, self._witnesses)
+        ):
+            self._take(mended)
         if self._witnesses:
             self._require_passing_as_written()
         elif before:
@@ -112,70 +120,35 @@ class Prover:
             _require_red(self._suite.run(self._split.before, self._split.tests))
         raise Failed(Fault(name="exit-codes-only"))
 
-    def _try(self, files: list[str]) -> Before:
-        """Runs these files twice without the change and twice with it, and takes the witnesses among them."""
-        split, suite = self._split, self._suite
-        trees = list({each.tree: each for each in (split.before, split.with_manifests)}.values())
-        before = run_before(suite, trees, files, split.change)
-        self._note(before=[*self._proof.before, before.on.tree])
-        naming = before.naming_additions(split.added_names)
-        if not before.failing_twice() - naming:
-            self._note(naming_additions=sorted({*self._proof.naming_additions, *naming}))
-            return before
-        first = suite.run(split.change, files)
-        if suite.stretch == 1 and self._may_be_slow(before.report, first):
-            self._suite = replace(suite, stretch=SLOWER)
-            return self._try(files)
-        shown = before.failing_twice(first) - self._too_slow(before.report, first)
-        if before.control and shown & passing(first):
-            naming |= shown & passing(first) - passing(suite.run(before.control, files))
-        naming &= passing(first)
-        self._note(naming_additions=sorted({*self._proof.naming_additions, *naming}))
-        shown -= naming
-        due = shown - failing(suite.on_base)
-        if shown & passing(first):
-            second = suite.run(split.change, nth=2 if first.whole else 1)
-            if found := shown & passing(first) & passing(second):
-                self._witnesses |= found
-                self._files.append(files)
-                # Where one run failed and the other passed, the whole suite's re-runs decide.
-                due -= passing(first) | passing(second)
-        if due:
-            self._note(refuted=bool(due & failing(first) or due - (first.cases or {}).keys()))
-            raise Failed(fault_in(first, "still-failing", due))
-        return before
-
-    def _may_be_slow(self, before: SuiteReport, after: SuiteReport) -> bool:
-        """A new test may need more time than any on the base."""
-        is_hung = any(case.hung for name, case in (after.cases or {}).items() if name in failing(before))
-        return is_hung or bool(self._too_slow(before, after))
-
-    def _too_slow(self, before: SuiteReport, after: SuiteReport) -> set[str]:
-        """That a test outlasts the limit shows nothing if it comes near it with the change too."""
-        hung = {name for name, case in (before.cases or {}).items() if case.hung} & passing(after)
-        return {name for name in hung if 2 * (after.cases or {})[name].seconds > self._suite.test_seconds}
-
-    def _try_known_failures(self) -> None:
-        """A test that already fails on the base can be a witness too."""
-        base = self._suite.on_base
-        known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
-        if known - self._witnesses or base.unloadable_by_project:
-            after = self._suite.run(self._split.change)
-            if mended := (known | kept_from_loading(base, after)) & passing(after) - self._witnesses:
-                self._try(self._suite.files_of(mended, after))
+    def _take(self, found: Search) -> None:
+        self._searches.append(found)
+        self._suite = found.before.suite
+        self._note(
+            before=[*self._proof.before, found.before.on.tree],
+            witnesses=sorted(self._witnesses),
+            naming_additions=sorted({*self._proof.naming_additions, *found.naming_additions}),
+        )
+        if fault := found.fault:
+            never_fails = len(fault.cases) == len(fault.names) and all(
+                case.outcome in ("passed", "skipped") for case in fault.cases
+            )
+            self._note(refuted=not never_fails)
+            raise Failed(fault)
 
     def _require_passing_as_written(self) -> None:
         """The fix may correct other tests, but not get past these by weakening them or their helpers."""
         trees, split = self._trees, self._split
         if not self._protects or split.as_written.tree == trees.work.tree:
             return
-        files = [*self._suite.evidence.comparison(trees).new_tests, *self._doubts]
-        after = self._suite.run(trees.work)
-        old = passing(self._suite.on_base)
-        protected = {name for name in passing(after) - old if (after.cases or {})[name].file in files}
-        if trees.tests.tree != trees.base.tree:
-            reproduced = self._suite.run(trees.tests, self._suite.evidence.comparison(trees).new_tests)
-            protected |= failing(reproduced) - failing(self._suite.on_base)
+        suite, written = self._suite, self._suite.evidence.comparison(trees).new_tests
+        base, after = suite.on_base, suite.run(trees.work)
+        known = self._witnesses & failing(base)
+        files = [*written, *self._doubts]
+        new = {name for name in passing(after) - passing(base) if (after.cases or {})[name].file in files}
+        files = sorted({*files, *suite.files_of(known, after)})
+        protected = known | new
+        if written:
+            protected |= failing(suite.run(trees.tests, written)) - failing(base)
         if protected:
             report = self._suite.run(split.as_written, files)
             if missing := protected & failing(report):
@@ -186,20 +159,22 @@ class Prover:
         now = suite.run(work)
         old = judge_old_tests(suite, self._split, self._witnesses, now)
         broken = set(old.fault.names if old.fault else ())
-        self._note(rewritten=sorted(old.rewritten), broken=sorted(broken), old=self._split.old.tree)
+        self._note(rewritten=sorted(old.rewritten), broken=sorted(broken), old=old.on.tree)
         if old.fault:
             self._note(refuted=self._proof.refuted or bool(broken & failing(now)))
             self._note_further(old.fault)
             if not thorough:
                 return
         try:
-            summary = suite.judge(work, may_remove=True, settled=old.flaky | broken)
+            unsteady = {name for each in self._searches for name in each.unsteady}
+            summary = suite.judge(work, may_remove=True, settled=old.flaky | broken, doubted=unsteady)
         except Failed as failed:
             fault = failed.fault
             broken |= passing(suite.on_base) & set(fault.names)
             self._note(broken=sorted(broken), refuted=self._proof.refuted or fault.name != "zero-tests")
             is_doubt = fault.cases and all(case.file in self._doubts for case in fault.cases)
             raise Failed(fault.model_copy(update={"name": "doubts-fail"}) if is_doubt else fault) from None
+        self._note(doubts_run=sorted({case.file for case in (now.cases or {}).values()} & set(self._doubts)))
         if summary.was_red:
             raise Failed(fault_in(now, "already-red"))
         if not broken:

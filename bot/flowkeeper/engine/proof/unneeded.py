@@ -11,17 +11,20 @@ def unneeded_parts(
     """Each as `path:line`, and how many others there was no time to try."""
     reverted = suite.evidence.answer(RevertWork(before=split.before, change=split.change), Reverted)
     unneeded, untried, seconds_left = [], reverted.beyond_limit, float(suite.extra_seconds)
-    for place, without in reverted.parts.items():
+    for place, trees in reverted.parts.items():
         if seconds_left <= 0:
             untried += 1
             continue
-        try:
-            report = suite.run(without, files)
-        except Failed:
-            # Setup fails without it.
-            seconds_left -= SHORTEST_LIMIT_SECONDS
-            continue
-        seconds_left -= report.seconds
-        if witnesses <= passing(report):
-            unneeded.append(place)
+        for without in trees:
+            try:
+                report = suite.run(without, files)
+            except Failed:
+                # Setup fails without it.
+                seconds_left -= SHORTEST_LIMIT_SECONDS
+                break
+            seconds_left -= report.seconds
+            if witnesses <= passing(report):
+                unneeded.append(place)
+            if witnesses <= (report.cases or {}).keys():
+                break
     return unneeded, untried

@@ -1,110 +1,94 @@
-"""Finds the tests that fail without the change, for a reason that shows a bug."""
+"""Finds the tests that fail twice without the change, and pass twice with it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from flowkeeper.engine.faults import Failed, Fault
-from flowkeeper.engine.jobs import Pruned, PruneWork
-from flowkeeper.engine.protocol import Case, Snapshot, SuiteReport
-from flowkeeper.engine.suite import Suite, failing, fault_in, passing, with_outcome
+from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.jobs import Split
+from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, shows_a_bug
+from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.suite import SLOWER, Suite, failing, fault_in, passing
 
-# Taking out a helper makes its callers fail to compile, and then its imports.
-PRUNINGS = 4
+# In a large table of flaky tests, some row fails twice and passes twice by chance.
+OLD_TEST_REPEATS = 5
 
 
 @dataclass(frozen=True)
-class Before:
-    """The change's tests, run without the change."""
+class Search:
+    """What one group of test files showed."""
 
-    suite: Suite
-    files: list[str]
-    # Where they ran, and what they gave there before anything was taken out so that they would load.
-    on: Snapshot
-    as_written: SuiteReport
-    # The change with just the same taken out. A test that fails there too was harmed by that.
-    control: Snapshot | None = None
-
-    @property
-    def report(self) -> SuiteReport:
-        return self.suite.run(self.on, self.files)
-
-    def failing_twice(self, after: SuiteReport | None = None) -> set[str]:
-        """`after` has the tests of files that the project's own code keeps from loading."""
-        shown = _shown(self.report, after)
-        return shown and shown & _shown(self.suite.run(self.on, self.files, nth=2), after)
-
-    def naming_additions(self, added: Collection[str]) -> set[str]:
-        cases = self.report.cases or {}
-        return {
-            name for name, case in cases.items() if case.missing or any(each in added for each in case.reads)
-        }
-
-    def own(self, report: SuiteReport) -> set[str]:
-        """The tests that are new, or in a changed file."""
-        cases, old = report.cases or {}, self.suite.on_base.cases or {}
-        return {name for name, case in cases.items() if case.file in self.files or name not in old}
-
-    def why_nothing_fails(self, naming: set[str]) -> Fault:
-        base, report = self.suite.on_base, self.report
-        if naming:
-            return fault_in(report, "new-tests-name-additions", naming)
-        if unloaded := _unloaded(self.suite, self.as_written):
-            return fault_in(self.as_written, "new-tests-unloadable", unloaded)
-        if errors := with_outcome(report, "error") - failing(base):
-            return fault_in(report, "new-tests-unloadable", errors)
-        if unsteady := failing(report) - failing(base):
-            return fault_in(report, "new-tests-unsteady", unsteady)
-        new = (report.cases or {}).keys() - (base.cases or {}).keys()
-        if not passing(report) & (new or self.own(report) or passing(report)):
-            return fault_in(report, "new-tests-not-run", self.files)
-        return fault_in(report, "new-tests-pass", self.files)
+    before: Before
+    witnesses: set[str] = field(default_factory=set)
+    naming_additions: set[str] = field(default_factory=set)
+    # They failed in one of their two runs with the change.
+    unsteady: set[str] = field(default_factory=set)
+    # About tests that show a bug, and don't pass with the change.
+    fault: Fault | None = None
 
 
-def run_before(suite: Suite, trees: list[Snapshot], files: list[str], change: Snapshot | None) -> Before:
-    """On the first of the trees where the tests load, or else without what keeps them from loading."""
-    try:
-        for tree in trees:
-            if not _unloaded(suite, report := suite.run(tree, files)):
-                return Before(suite, files, tree, report)
-        return _pruned(Before(suite, files, trees[0], suite.run(trees[0], files)), change)
-    except Failed as failed:
-        raise Failed(failed.fault.model_copy(update={"name": "new-tests-cannot-run"})) from None
+def search(suite: Suite, split: Split, files: list[str], only: set[str] | None = None) -> Search:
+    trees = list({each.tree: each for each in (split.before, split.with_manifests)}.values())
+    before = run_before(suite, trees, files, split.change)
+    naming = before.naming_additions(split.added_names)
+    if not before.failing_twice() - naming:
+        return Search(before, naming_additions=naming)
+    first = suite.run(split.change, files)
+    if suite.stretch == 1 and _needs_longer(before, split, first):
+        return search(replace(suite, stretch=SLOWER), split, files, only)
+
+    shown = before.failing_twice(first) - _too_slow(before, first)
+    shown = shown if only is None else shown & only
+    if before.control and shown & passing(first):
+        naming |= shown & passing(first) - passing(suite.run(before.control, files))
+    naming &= passing(first)
+    shown -= naming
+    shown -= _flaky(before, shown)
+    due = shown - failing(suite.on_base)
+    found: set[str] = set()
+    unsteady: set[str] = set()
+    if shown & passing(first):
+        second = suite.run(split.change, nth=2 if first.whole else 1)
+        if found := shown & passing(first) & passing(second):
+            unsteady = due & (passing(first) | passing(second)) - found
+            due -= found | unsteady
+    return Search(before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None)
 
 
-def _pruned(before: Before, change: Snapshot | None) -> Before:
-    suite, files = before.suite, before.files
-    for _ in range(PRUNINGS):
-        report = before.report
-        if not (unloaded := _unloaded(suite, report)):
-            break
-        # The log may hold more of the errors, but also the traces of tests that show the bug.
-        log = "" if failing(report) else report.log
-        errors = "\n\n".join([*(report.unloadable[name] for name in sorted(unloaded)), log])
-        asked = PruneWork(on=before.on, files=files, errors=errors, change=change)
-        found = suite.evidence.answer(asked, Pruned)
-        if found.tests.tree == before.on.tree:
-            break
-        before = Before(suite, files, found.tests, before.as_written, found.change)
-    return before
+def search_known_failures(suite: Suite, split: Split, found: set[str]) -> Search | None:
+    """A test that already fails on the base can be a witness too."""
+    base = suite.on_base
+    known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
+    if not (known - found or base.unloadable_by_project):
+        return None
+    after = suite.run(split.change)
+    mended = (known | kept_from_loading(base, after)) & passing(after) - found
+    return search(suite, split, suite.files_of(mended, after), mended) if mended else None
 
 
-def _unloaded(suite: Suite, report: SuiteReport) -> set[str]:
-    return report.unloadable.keys() - suite.on_base.unloadable.keys() - set(report.unloadable_by_project)
+def _flaky(before: Before, shown: set[str]) -> set[str]:
+    """Those that were there on the base, and that pass without the change now and then."""
+    suite, report = before.suite, before.report
+    old = shown & (suite.on_base.cases or {}).keys() - _hung(report)
+    if not old:
+        return set()
+    return old & passing(
+        suite.repeat(before.on, suite.files_of(old, report), old, "passed", OLD_TEST_REPEATS)
+    )
 
 
-def shows_a_bug(case: Case) -> bool:
-    """A fixture that fails in the project's own code does. One that fails by itself does not."""
-    return case.outcome == "failed" or (case.outcome == "error" and case.in_project)
+def _hung(report: SuiteReport) -> set[str]:
+    return {name for name, case in (report.cases or {}).items() if case.hung}
 
 
-def _shown(report: SuiteReport, after: SuiteReport | None) -> set[str]:
-    shown = {name for name, case in (report.cases or {}).items() if shows_a_bug(case)}
-    if after is None:
-        return shown | set(report.unloadable_by_project)
-    return shown | kept_from_loading(report, after)
+def _needs_longer(before: Before, split: Split, after: SuiteReport) -> bool:
+    """A new test may need more time than any on the base."""
+    if _too_slow(before, after):
+        return True
+    hung = _hung(after) & failing(before.report)
+    return bool(hung and hung - _hung(replace(before.suite, stretch=SLOWER).run(split.change, before.files)))
 
 
-def kept_from_loading(report: SuiteReport, after: SuiteReport) -> set[str]:
-    """The tests that `after` has in the files whose loading failed in the project's own code."""
-    files = {name.replace(": ", "/", 1).removeprefix("./") for name in report.unloadable_by_project}
-    return {name for name, case in (after.cases or {}).items() if case.file in files} if files else set()
+def _too_slow(before: Before, after: SuiteReport) -> set[str]:
+    """That a test outlasts the limit shows nothing if it comes near it with the change too."""
+    cases = after.cases or {}
+    mended = _hung(before.report) & passing(after)
+    return {name for name in mended if 2 * cases[name].seconds > before.suite.test_seconds}

@@ -114,3 +114,5 @@
   ar: "نجحت في النسخة الأساسية، ثم تغيّر اسمها أو حُذفت أو صارت تُتخطّى: {tests}"
 - en: "dropping the tester's disputed tests"
   ar: "حذف اختبارات المختبِر المعترَض عليها"
+- en: "Added by the tester, with no test that was seen to run: {files}"
+  ar: "أضافها المختبِر، ولم يُرصَد تنفيذ أي اختبار فيها: {files}"

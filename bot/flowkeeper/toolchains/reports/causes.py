@@ -7,7 +7,8 @@ from dataclasses import replace
 from flowkeeper.engine.protocol import Case, SuiteReport
 
 MAX_EXPLAINED = 500
-MAX_STATEMENT_CHARACTERS = 500
+MAX_LINE_CHARACTERS = 500
+NEARBY_LINES = 10
 
 _PYTHON_FRAME = re.compile(r'(?m)^(?:E? *File "(?P<file>[^"\n]+)", line (\d+)|(\S[^:\n]*\.py):(\d+):)')
 _SCRIPT_FRAME = re.compile(r"(?m)^ *(?:at|\u276f) (?:.*?[ (])?([^\s():]+\.[cm]?[jt]sx?)(?:\?\S*?)?:(\d+):\d+")
@@ -16,8 +17,8 @@ _LIBRARY = re.compile(r"^[/<]|^\.\./|(^|/)(node_modules|site-packages|\.venv|\.y
 _MISSING = re.compile(
     r"cannot import name '(\w+)'|No module named '([\w.]+)'|NameError: name '(\w+)' is not defined"
     r"|AttributeError: (?:module|type object) '[\w.]+' has no attribute '(\w+)'"
-    r"|AttributeError: <(?:module|class) .* does not have the attribute '(\w+)'"
-    r"|TypeError: .* got an unexpected keyword argument '(\w+)'"
+    r"|AttributeError: (?:<(?:module|class) .*|'\w+' object at \S+)"
+    r" (?:does not have the|has no) attribute '(\w+)'"
     r"|ReferenceError: (\w+) is not defined|Cannot find (?:module|package) '([^'\n]+)'"
     r"|does not provide an export named '(\w+)'|Named export '(\w+)' not found"
     r"|Failed to (?:load url|resolve import) \"?([^\s\"]+)"
@@ -32,12 +33,15 @@ _MISSING_IN_COMPILED = re.compile(
 # These may as well mean that the code gave the test a wrong value.
 _MEMBER = re.compile(
     r"AttributeError: '(?!NoneType')[\w.]+' object has no attribute '(\w+)'"
-    r"|TypeError: .*?(\w+)\)? is not (?:a function|a constructor|iterable)"
+    r"|TypeError: .* got an unexpected keyword argument '(\w+)'"
+    r"|(\w+)\)? is not (?:a function|a constructor|iterable)"
 )
 _PROBE = re.compile(
-    r"""\b(?:hasattr|getattr|[hH]a(?:ve|s)(?:\.p|P|Own)\w*)\(.*?['"](\w+)['"]|['"](\w+)['"] in """
+    r"\b(?:hasattr|getattr|dir|vars|[hH]a(?:ve|s)(?:\.p|P|Own)\w*)\(|__(?:all|dict)__|Object\.keys"
 )
-_READ = re.compile(r"\.(\w+)\b(?!\()|typeof (\w+)|\b([A-Z]\w*)\b(?![.(])")
+_QUOTED = re.compile(r"""['"](\w+)['"]""")
+_READ = re.compile(r"""\.(\w+)\b(?!\()|typeof (\w+)|\b([A-Z]\w*)\b(?![.(])|['"](\w+)['"] in """)
+_TRUTH = re.compile(r"\b(?:ok|assert|true|truthy|exists?|toBeTruthy|toBeDefined)\(")
 
 
 def missing_names(errors: str) -> set[str]:
@@ -58,14 +62,17 @@ def with_causes(
         # Of a chain of exceptions, only the last ended the test.
         error = re.split(r"During handling of the above|the direct cause of the following", case.message)[-1]
         error = "\n".join(line for line in error.split("\n") if re.match(r"(E   |\W*\w*Error\b|\S)", line))
-        if missing := _groups(_MISSING, "" if re.search(r"AssertionError|E +assert ", error) else error):
+        is_assertion = re.search(r"AssertionError|E +assert ", error)
+        # What `eval` can't find, the code under test has written.
+        if (missing := _groups(_MISSING, error)) and not is_assertion and "<string>" not in error:
             return replace(case, missing=min(missing))
         file, line = _raised_at(case.message)
         source = lines_of(case.file if case.file.endswith(f"/{file}") else file) if file else []
-        statement = "".join(source[line - 1 : line])[:MAX_STATEMENT_CHARACTERS]
-        names = _groups(_MEMBER, error) or _groups(_PROBE, statement)
-        if not names and "undefined" in case.message and not file.endswith(".py"):
-            names = _groups(_READ, statement)
+        statement, names = _statement(source, line), _groups(_MEMBER, case.message)
+        for text in (statement, *_assignments_used(source, line, statement)):
+            names |= _groups(_QUOTED, text) if _PROBE.search(text) else set()
+        if not file.endswith(".py") and ("undefined" in case.message or _TRUTH.search(statement)):
+            names |= _groups(_READ, statement)
         return replace(case, reads=tuple(sorted(names)))
 
     failures = [name for name, case in (report.cases or {}).items() if case.outcome in ("failed", "error")]
@@ -74,6 +81,22 @@ def with_causes(
     }
     crashed = [name for name, error in report.unloadable.items() if in_project(error, name)]
     return report.model_copy(update={"cases": cases, "unloadable_by_project": crashed})
+
+
+def _statement(source: list[str], line: int) -> str:
+    """From this line until its brackets close."""
+    text = ""
+    for each in source[line - 1 : line - 1 + NEARBY_LINES]:
+        text += each[:MAX_LINE_CHARACTERS]
+        if text.count("(") <= text.count(")"):
+            break
+    return text
+
+
+def _assignments_used(source: list[str], line: int, statement: str) -> list[str]:
+    words, earlier = set(re.findall(r"\w+", statement)), source[max(line - NEARBY_LINES, 0) : line - 1]
+    assigned = (re.match(r"\s*(?:const |let )?(\w+) = .*", each[:MAX_LINE_CHARACTERS]) for each in earlier)
+    return [found[0] for found in assigned if found and found[1] in words]
 
 
 def _groups(pattern: re.Pattern[str], text: str) -> set[str]:

@@ -72,7 +72,7 @@ class Results:
             file=file,
             line=line if file else None,
             message=self._brief(message),
-            seconds=round(seconds, 1) if 0 < seconds < 1e6 else 0,
+            seconds=max(round(seconds, 1), 0.1) if 0 < seconds < 1e6 else 0,
             hung=hung,
         )
 

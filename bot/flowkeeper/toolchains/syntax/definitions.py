@@ -35,6 +35,11 @@ def _names(path: str, source: bytes) -> tuple[Counter[bytes], set[bytes]]:
     for node in walk(root):
         if node.type in _DECLARATIONS:
             declared[_field(node, "alias", "name", "property")] += 1
+        elif node.type == "parameters":
+            declared.update(
+                _field(each, "name") or text_of(next(iter(each.named_children), each))
+                for each in node.named_children
+            )
         elif node.type == "pair" and (value := node.child_by_field_name("value")):
             declared[_field(node, "key")] += value.type in _FUNCTIONS
         elif (member := _assigned_member(node)) and _field(member, "object") in _OWNERS:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from pygments.lexers import find_lexer_class_for_filename
+from pygments.lexers import TextLexer, find_lexer_class_for_filename
 from pygments.token import Comment
 from tree_sitter import Node
 
@@ -26,7 +26,8 @@ def same_program(path: str, old: bytes, new: bytes, *, but_for_docs: bool = Fals
     """Docstrings and Rust's doc comments are part of the program, unless `but_for_docs`."""
     trees = [parse(path, source) for source in (old, new)]
     if trees[0] is None or trees[1] is None or trees[0].has_error or trees[1].has_error:
-        return _uncommented(path, old) == _uncommented(path, new)
+        # Pygments makes all line endings alike, and a shell does not.
+        return (b"\r" in old) == (b"\r" in new) and _uncommented(path, old) == _uncommented(path, new)
     # The comment above this import is C code.
     keeps_comments = path.endswith(".go") and b'import "C"' in new
     shapes = (_shape(tree, keeps_comments, but_for_docs) for tree in trees if tree)
@@ -78,10 +79,12 @@ def _unquoted(node: Node) -> bytes:
 def _uncommented(path: str, source: bytes) -> list[str] | bytes:
     """Without a syntax tree, layout may have a meaning, so only comments and blank lines are left out."""
     lexer = find_lexer_class_for_filename(path)
-    if lexer is None or len(source) > MAX_BYTES // 10:
+    if lexer is None or lexer is TextLexer or len(source) > MAX_BYTES // 10:
         return source
     kept = [""]
-    for kind, text in lexer().get_tokens(source.decode(errors="surrogateescape")):
+    for kind, text in lexer(stripnl=False, ensurenl=False).get_tokens(
+        source.decode(errors="surrogateescape")
+    ):
         is_comment = kind in (Comment, Comment.Single, Comment.Multiline)
         if is_comment and not DIRECTIVE.search(text.encode(errors="replace")):
             text = "\n" * text.endswith("\n")

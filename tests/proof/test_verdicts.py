@@ -271,7 +271,8 @@ def test_go_tests_are_judged_without_those_that_do_not_compile_yet(project):
     )
     shows = "\nfunc TestOne(t *testing.T) {\n\tif Total(5) != 5 {\n\t\tt.Fail()\n\t}\n}\n"
     added = "\nfunc TestName(t *testing.T) {\n\tt.Log(strings.ToUpper(Name))\n}\n"
-    fixed = code.replace("return 0", "return price") + '\nconst Name = "shop"\n'
+    fixed = code.replace("return 0", "return price").replace("shop\n", 'shop\n\nimport "os"\n')
+    fixed += '\nconst Name = "shop"\n\nvar _ = os.Args\n'
 
     result = shop.prove({"shop.go": fixed, "shop_test.go": test % '\t"strings"\n' + shows + added})
 

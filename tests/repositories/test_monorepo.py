@@ -3,7 +3,7 @@ import pytest
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import projects
 from flowkeeper.engine.evidence import Choice, Evidence
-from flowkeeper.engine.jobs import Need
+from flowkeeper.engine.jobs import Need, SuiteWork
 from flowkeeper.engine.trees import Trees
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.paths import changes_runner_config, matcher_for_tests
@@ -66,7 +66,7 @@ def test_new_tests_run_only_in_their_project_and_an_exit_code_is_never_a_witness
         choice=Choice(trees=Trees(base=on, tests=on, work=on), projects=[], tested=["a", "b"])
     )
     with pytest.raises(Need) as need:
-        evidence.suite(on, ["b/test_new.py"])
+        evidence.suite(SuiteWork(on=on, files=["b/test_new.py"]))
     assert (need.value.work.project, need.value.work.files) == ("b", ["b/test_new.py"])
 
     plain = report(1).model_copy(update={"cases": None})

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from flowkeeper.cli.main import app
 from tests.support.checkout import Checkout
+from tests.support.compiled import CACHES
 
 PYTEST = {
     "setup": [],
@@ -25,6 +26,7 @@ class Project:
         self.data = folder / "data"
         monkeypatch.setenv("FLOWKEEPER_DATA_DIR", str(self.data))
         monkeypatch.setenv("FLOWKEEPER_SANDBOX_PATHS", f"{sys.prefix}:{sys.base_prefix}:{folder / 'tools'}")
+        monkeypatch.setenv("FLOWKEEPER_SANDBOX_CACHES", json.dumps(CACHES, default=str))
         monkeypatch.setenv("COLUMNS", "400")
 
     def call(self, *arguments):

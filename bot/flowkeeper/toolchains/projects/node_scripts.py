@@ -65,7 +65,8 @@ class Step:
 
     @property
     def from_root(self) -> str:
-        return f"({entering(self.folder)}{self.command})" if self.folder else self.command
+        needs_subshell = self.folder or re.search(r"\b(exit|exec)\b|&$", self.command)
+        return f"({entering(self.folder)}{self.command})" if needs_subshell else self.command
 
 
 def entering(folder: str) -> str:
@@ -112,7 +113,7 @@ class Unfolder:
 
     def command(self, text: str) -> list[Step]:
         steps: list[Step] = []
-        now = self
+        now, text = self, re.sub(r"(?m)(^| )#[^'\"\n]*$", "", text)
         for part in [text] if COMPOUND.search(text) else map(str.strip, STEP.findall(text)):
             if moved := re.fullmatch(r"cd +([\w@./-]+)", part):
                 folder = (

@@ -146,6 +146,22 @@ def test_a_script_of_bare_assertions_is_one_test(suite):
     assert "1 == 2" in report.cases["test/a.js::(top level)"].message
 
 
+def test_a_script_that_starts_a_runner_gives_that_runners_tests(suite):
+    starter = "require('child_process').spawnSync('node', ['--test', 'test/a.js']);"
+
+    report = suite(node_project("node test.js", adds="") | {"test.js": starter})
+
+    assert outcomes(report) == {"test/a.js::adds": "passed"}
+
+
+def test_a_quoted_glob_finds_the_projects_own_tests(suite):
+    files = node_project("node --test '**/a.js'", {"pretest": "exit 1"}, adds="")
+
+    report = suite(files | {"node_modules/other/a.js": "throw 1;"})
+
+    assert (report.exit_code, outcomes(report)) == (0, {"test/a.js::adds": "passed"})
+
+
 def test_compiled_tests_are_built_on_each_tree_and_go_by_their_source(suite):
     build = "mkdir -p dist/test && cp src/test/a.ts dist/test/a.js && cp src/shop.cjs dist"
     files = manifest("node --test dist/test/*.js", {"build": build}) | {"src/shop.cjs": ""}

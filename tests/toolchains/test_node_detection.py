@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from flowkeeper.toolchains.paths import changes_runner_config
+from flowkeeper.toolchains.runners.registry import runner_in
 from tests.support.projects import toolchain_of
 
 SOURCE = {"src/a.js": "", "test/a.js": "require('../src/a')"}
@@ -43,6 +45,7 @@ def calls(toolchain):
         ({"test": "npm run unit", "unit": "npm test && mocha"}, ["mocha"]),
         ({"test": "mocha && uvu"}, ["mocha", "uvu"]),
         ({"test": "uvu && node test/version.js"}, ["npm test"]),
+        ({"test": "ava # for now"}, ["ava"]),
         ({"test:unit": "vitest"}, ["vitest"]),
     ],
 )
@@ -54,6 +57,17 @@ def test_a_program_that_hides_the_installed_runner_is_run_as_it_is():
     files = package({"test": "eslint . && grunt test"}, devDependencies={"mocha": "10"})
 
     assert toolchain_of(files).test == "grunt test # mocha {TESTS}"
+
+
+@pytest.mark.parametrize("command", ["go test ./tap", "cargo test -p tape"])
+def test_another_languages_package_is_not_taken_for_a_runner(command):
+    assert runner_in(command).name == " ".join(command.split()[:2])
+
+
+def test_a_script_that_is_a_test_may_be_corrected():
+    toolchain = toolchain_of(package({"test": "node test/a.js"}) | SOURCE)
+
+    assert not changes_runner_config("test/a.js", b"1", b"2", toolchain)
 
 
 def test_ci_gives_the_command_and_the_install_options():
@@ -79,6 +93,8 @@ def test_ci_gives_the_command_and_the_install_options():
         ({"build": "rollup"}, BUILT | {"dist/a.js": ""}, ["rollup"]),
         ({"build": "peggy"}, SOURCE | {"src/a.js": "require('./b')", ".gitignore": "src/b.js"}, ["peggy"]),
         ({"build": "rollup"}, SOURCE | {"test/b.js": "read('dist/a.js')"}, ["rollup || true"]),
+        ({"build": "rollup && echo {} >dist/a.json && echo done"}, BUILT, ["rollup", "echo {} >dist/a.json"]),
+        ({"build": "rollup"}, SOURCE | {"test/b.js": "ignore(['dist'])"}, []),
         ({"pretest": "mkdir tmp"}, SOURCE, ["mkdir tmp || true"]),
     ],
 )

@@ -93,5 +93,7 @@ def _command_views(path: str, toolchain: Toolchain) -> Iterator[tuple[str, str]]
 def _is_read_by(command: str, path: str) -> bool:
     if MAKEFILE.fullmatch(basename(path)) and re.search(r"\bg?make\b", command):
         return True
+    # A script that is itself a test is not the runner's configuration.
+    command = re.sub(r"\bFLOWKEEPER_ONE_TEST=1 .*?\bnode ", "test ", command)
     named = basename(path) not in PARTLY_CONFIG and path in map(normpath, NAMED_SCRIPT.findall(command))
     return named or RUNNER_FILES.match_file(path)

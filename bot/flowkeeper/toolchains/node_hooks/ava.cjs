@@ -1,12 +1,25 @@
 // ava runs each file in a worker of its own, and the tests of a file at the same time.
 const { AsyncLocalStorage, createHook } = require("async_hooks");
 const { relative, resolve } = require("path");
-const { Test, cannotLoad, claim, describe, isWanted, plan, site, state, time, wrap } = require("./record.cjs");
+const {
+  Test,
+  cannotLoad,
+  claim,
+  describe,
+  isWanted,
+  plan,
+  site,
+  state,
+  time,
+  wrap,
+} = require("./record.cjs");
 
 exports.inMain = () => {
   process.env.FLOWKEEPER_AVA = process.env.FLOWKEEPER_CALL = String(process.pid);
   // It would start a worker for every file. Files that the script names can't be told from options' values.
-  const files = plan.files.map((file) => relative(".", resolve(plan.root, file))).filter((file) => /^(?!\.\.).*js$/.test(file));
+  const files = plan.files
+    .map((file) => relative(".", resolve(plan.root, file)))
+    .filter((file) => /^(?!\.\.).*js$/.test(file));
   if (files.length === plan.files.length && process.argv.slice(2).every((word) => word.startsWith("-"))) {
     process.argv.splice(2, 0, ...files.map((file) => `./${file}`));
   }
@@ -33,7 +46,8 @@ function follow(runner) {
   const seen = new Map();
   const tests = new Map();
   const current = new AsyncLocalStorage();
-  const failAll = (error) => [...tests.values()].filter((test) => !test.outcome).map((test) => test.end("error", error));
+  const failAll = (error) =>
+    [...tests.values()].filter((test) => !test.outcome).map((test) => test.end("error", error));
   let hasStarted = false;
 
   wrap(runner, "emit", (emit, _name, { type, title, todo, skip, err, duration } = {}) => {
@@ -51,7 +65,8 @@ function follow(runner) {
   wrap(runner, "start", (start) => {
     hasStarted = true;
     // Neither are its hooks run.
-    if (!isWanted(path)) for (const kind of Object.keys(runner.tasks)) if (/^(before|after)/.test(kind)) runner.tasks[kind] = [];
+    if (!isWanted(path))
+      for (const kind of Object.keys(runner.tasks)) if (/^(before|after)/.test(kind)) runner.tasks[kind] = [];
     return start();
   });
   wrap(runner, "runTest", async (runTest, task) => {
@@ -61,7 +76,9 @@ function follow(runner) {
     return current.run(test, runTest);
   });
   // The clock follows whichever test's code is running.
-  createHook({ before: () => state.running.includes(current.getStore()) && time(current.getStore()) }).enable();
+  createHook({
+    before: () => state.running.includes(current.getStore()) && time(current.getStore()),
+  }).enable();
 
   // ava catches a file's error, and sends it on before the worker exits.
   const notice = (send, message) => {
@@ -75,7 +92,9 @@ function follow(runner) {
 }
 
 function explain(error) {
-  const details = (error.formattedDetails ?? error.values ?? []).map(({ label, formatted }) => `${label}\n${formatted}`);
+  const details = (error.formattedDetails ?? error.values ?? []).map(
+    ({ label, formatted }) => `${label}\n${formatted}`,
+  );
   const stack = String(error.stack ?? "");
   // The stack of an error that a test threw begins with that error, and an assertion's with nothing.
   const isThrown = /^\w*(Error|Exception)\b.*: /.test(stack);

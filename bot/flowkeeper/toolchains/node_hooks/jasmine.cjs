@@ -1,5 +1,14 @@
 // Every file is loaded even in a narrowed run, since one may hold the hooks or globals that another needs.
-const { Test, cannotLoad, claim, exitIfLeftOpen, load, noticeHookErrors, site, wrap } = require("./record.cjs");
+const {
+  Test,
+  cannotLoad,
+  claim,
+  exitIfLeftOpen,
+  load,
+  noticeHookErrors,
+  site,
+  wrap,
+} = require("./record.cjs");
 
 module.exports = (Jasmine) => {
   wrap(Jasmine.prototype, "loadSpecs", function (loadSpecs) {
@@ -54,14 +63,17 @@ function follow(env) {
   });
 
   const text = ({ failedExpectations: failures = [] }) =>
-    failures.map(({ message, stack }) => (stack?.includes(message) ? stack : `${message}\n${stack}`)).join("\n");
+    failures
+      .map(({ message, stack }) => (stack?.includes(message) ? stack : `${message}\n${stack}`))
+      .join("\n");
   let last;
   noticeHookErrors(globalThis, () => last && (last.hookFailed = true));
   const reporter = {
     specStarted: ({ id }) => (last = tests.get(id))?.start(),
     specDone(result) {
       const test = tests.get(result.id);
-      if (result.status === "failed") test?.end(test.entered && !test.hookFailed ? "failed" : "error", text(result));
+      if (result.status === "failed")
+        test?.end(test.entered && !test.hookFailed ? "failed" : "error", text(result));
       else test?.end(result.status === "passed" ? "passed" : "skipped");
     },
     suiteDone(result) {

@@ -1,8 +1,18 @@
 const { Test, cannotLoad, claim, isWanted, noticeHookErrors, plan, site, wrap } = require("./record.cjs");
 
 const OPTIONS = {
-  bail: 0, ci: true, collectCoverage: false, coverage: false, forceExit: true, onlyChanged: false, passWithNoTests: true,
-  testLocationInResults: true, updateSnapshot: false, watch: false, watchAll: false, watchman: false,
+  bail: 0,
+  ci: true,
+  collectCoverage: false,
+  coverage: false,
+  forceExit: true,
+  onlyChanged: false,
+  passWithNoTests: true,
+  testLocationInResults: true,
+  updateSnapshot: false,
+  watch: false,
+  watchAll: false,
+  watchman: false,
 };
 
 /** Sets options however jest was started. Its exports can't be assigned to. */
@@ -18,14 +28,16 @@ exports.configure = (module) => {
 };
 
 exports.narrow = ({ exports, filename }) => {
-  const search = /index\.js$/.test(filename) ? exports.SearchSource : exports.default ?? exports;
+  const search = /index\.js$/.test(filename) ? exports.SearchSource : (exports.default ?? exports);
   const choose = (found) => ({ ...found, tests: found.tests.filter((test) => isWanted(test.path)) });
-  if (search?.prototype) wrap(search.prototype, "getTestPaths", (find) => Promise.resolve(find()).then(choose));
+  if (search?.prototype)
+    wrap(search.prototype, "getTestPaths", (find) => Promise.resolve(find()).then(choose));
 };
 
 /** The module's function runs one file, by jest-circus or by jest-jasmine2. */
 exports.attach = (module) => {
-  const [holder, key] = typeof module.exports === "function" ? [module, "exports"] : [module.exports, "default"];
+  const [holder, key] =
+    typeof module.exports === "function" ? [module, "exports"] : [module.exports, "default"];
   wrap(holder, key, async (runFile, globalConfig, config, environment, runtime, path) => {
     claim();
     const place = { path, project: globalConfig.projects?.length > 1 && projectName(config) };
@@ -35,10 +47,21 @@ exports.attach = (module) => {
     try {
       const result = await runFile();
       const seen = new Map();
-      for (const { ancestorTitles, title, status, failureMessages, location, duration } of result.testResults) {
+      for (const {
+        ancestorTitles,
+        title,
+        status,
+        failureMessages,
+        location,
+        duration,
+      } of result.testResults) {
         const test = new Test(seen, { ...place, line: location?.line }, [...ancestorTitles, title]);
         const failure = hookFailed.has(test.id) ? "error" : "failed";
-        test.end({ passed: "passed", failed: failure }[status] ?? "skipped", failureMessages.join("\n"), duration ?? 0);
+        test.end(
+          { passed: "passed", failed: failure }[status] ?? "skipped",
+          failureMessages.join("\n"),
+          duration ?? 0,
+        );
       }
       if (result.testExecError) cannotLoad(path, result.testExecError);
       return result;
@@ -50,7 +73,11 @@ exports.attach = (module) => {
 };
 
 function projectName({ displayName, testEnvironment }) {
-  return displayName?.name ?? displayName ?? testEnvironment.replace(/.*node_modules\/|\/build\/index\.js$/g, "").replace(plan.root, "");
+  return (
+    displayName?.name ??
+    displayName ??
+    testEnvironment.replace(/.*node_modules\/|\/build\/index\.js$/g, "").replace(plan.root, "")
+  );
 }
 
 function followCircus(environment, place, hookFailed) {
@@ -87,7 +114,12 @@ function followJasmine(environment, runtime, place, hookFailed) {
     if (env || required !== place.path) return requireModule();
     env = environment.global.jasmine?.getEnv?.();
     if (!env) return requireModule();
-    const culprits = plan.culprits.map((id) => id.replace(/^.*?::/, "").split(" > ").join(" "));
+    const culprits = plan.culprits.map((id) =>
+      id
+        .replace(/^.*?::/, "")
+        .split(" > ")
+        .join(" "),
+    );
     wrap(env, "specFilter", (isChosen, spec) => !culprits.includes(spec.getFullName()) && isChosen());
     noticeHookErrors(environment.global, () => hookFailed.add(test?.id));
     env.addReporter({

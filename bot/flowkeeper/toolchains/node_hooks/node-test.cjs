@@ -56,5 +56,5 @@ module.exports = (root, path) => {
 };
 
 function cause({ error, parent }) {
-  return error.failureType === "cancelledByParent" && parent?.error ? cause(parent) : error.cause ?? error;
+  return error.failureType === "cancelledByParent" && parent?.error ? cause(parent) : (error.cause ?? error);
 }

@@ -15,7 +15,10 @@ function attach() {
     [/\/tape\/bin\/import-or-require\.js$/, (module) => require("./tape.cjs").loadApart(module)],
     [/\/tap\/lib\/test\.js$/, (module) => require("./tap.cjs").attach(module.exports.prototype, main)],
     [/\/jest-config\/build\/index\.js$/, (module) => require("./jest.cjs").configure(module)],
-    [/\/(jest-cli|@jest\/core)\/build\/(search_?source|index)\.js$/i, (module) => require("./jest.cjs").narrow(module)],
+    [
+      /\/(jest-cli|@jest\/core)\/build\/(search_?source|index)\.js$/i,
+      (module) => require("./jest.cjs").narrow(module),
+    ],
     [
       /\/jest-(circus\/(build\/)?runner|jasmine2\/build\/index)\.js$/,
       (module) => require("./jest.cjs").attach(module),

@@ -44,8 +44,12 @@ const sources = new Map();
 function fromRoot(path) {
   if (!sources.has(path)) {
     const file = relative(plan.root, resolve(path));
-    const stems = ["$1src/", "$1", "$1source/", "$1test/"].map((folder) => file.replace(BUILT, folder).replace(/\.[cm]?js$/, ""));
-    const candidates = stems.flatMap((stem) => ["ts", "tsx", "mts", "cts"].map((ending) => `${stem}.${ending}`));
+    const stems = ["$1src/", "$1", "$1source/", "$1test/"].map((folder) =>
+      file.replace(BUILT, folder).replace(/\.[cm]?js$/, ""),
+    );
+    const candidates = stems.flatMap((stem) =>
+      ["ts", "tsx", "mts", "cts"].map((ending) => `${stem}.${ending}`),
+    );
     sources.set(path, candidates.find((candidate) => existsSync(resolve(plan.root, candidate))) ?? file);
   }
   return sources.get(path);
@@ -117,7 +121,8 @@ class Test {
     const name = `${this.file}::${names.map(String).filter(Boolean).join(" > ")}`;
     const [nth, run] = [(seen.get(name) ?? 0) + 1, this.wanted ? runNumber(this.file) : 1];
     seen.set(name, nth);
-    this.id = name + (nth > 1 ? ` #${nth}` : "") + (project ? `[${project}]` : "") + (run > 1 ? `[run ${run}]` : "");
+    this.id =
+      name + (nth > 1 ? ` #${nth}` : "") + (project ? `[${project}]` : "") + (run > 1 ? `[run ${run}]` : "");
     this.runs = this.wanted && !plan.culprits.includes(this.id);
   }
 
@@ -133,7 +138,8 @@ class Test {
     this.outcome = outcome;
     state.failed = state.failed || outcome === "failed" || outcome === "error";
     const { id, file, line } = this;
-    if (this.runs && outcome) writeResult({ id, file, line, outcome, message: brief(error), seconds: milliseconds / 1000 });
+    if (this.runs && outcome)
+      writeResult({ id, file, line, outcome, message: brief(error), seconds: milliseconds / 1000 });
     state.running = state.running.filter((test) => test !== this);
     if (state.timed === this) time(state.running[state.running.length - 1]);
   }
@@ -155,7 +161,9 @@ function cannotLoad(path, error) {
 function load(path, loader) {
   try {
     const loading = loader();
-    return typeof loading?.then === "function" ? loading.then(undefined, (error) => cannotLoad(path, error)) : loading;
+    return typeof loading?.then === "function"
+      ? loading.then(undefined, (error) => cannotLoad(path, error))
+      : loading;
   } catch (error) {
     return cannotLoad(path, error);
   }
@@ -180,7 +188,8 @@ function claim() {
 /** A server that a failed test left open would keep the process alive after the last test. */
 function exitIfLeftOpen() {
   const { declared } = state;
-  if (state.failed && !state.timed) later(() => !state.timed && state.declared === declared && exit(1), 5000).unref();
+  if (state.failed && !state.timed)
+    later(() => !state.timed && state.declared === declared && exit(1), 5000).unref();
 }
 
 /** Replaces a method, if there is one. `wrapper` gets a function that calls the original, then the arguments. */
@@ -210,6 +219,19 @@ function noticeHookErrors(globals, notice) {
 }
 
 module.exports = {
-  plan, state, isOwn, isWanted, describe, site, time, Test, topLevel, cannotLoad, load, claim, exitIfLeftOpen, wrap,
+  plan,
+  state,
+  isOwn,
+  isWanted,
+  describe,
+  site,
+  time,
+  Test,
+  topLevel,
+  cannotLoad,
+  load,
+  claim,
+  exitIfLeftOpen,
+  wrap,
   noticeHookErrors,
 };

@@ -1,8 +1,8 @@
 // A file of the project that Node runs directly: by `node --test`, by tap, or from the test script.
 const { createHook } = require("async_hooks");
-const { readFileSync, writeSync } = require("fs");
+const { readFileSync, statSync, writeSync } = require("fs");
 const { createRequire } = require("module");
-const { cannotLoad, claim, isWanted, state, topLevel } = require("./record.cjs");
+const { cannotLoad, claim, isWanted, plan, state, topLevel } = require("./record.cjs");
 
 const FRAMEWORK = /["'](node:test|tape?)["']/;
 
@@ -12,18 +12,29 @@ module.exports = (main) => {
   const source = readFileSync(main, "utf8");
   const hasFramework = FRAMEWORK.test(source);
   // Both runners count a file of bare assertions as one test, but they also run its helpers.
-  const isBare = !hasFramework && (isChild ? /\bassert\b/.test(source) && !/\bexports?\b/.test(source) : FLOWKEEPER_ONE_TEST);
+  const isBare =
+    !hasFramework &&
+    (isChild ? /\bassert\b/.test(source) && !/\bexports?\b/.test(source) : FLOWKEEPER_ONE_TEST);
   const whole = isBare && topLevel(main);
   if ((isChild && !isWanted(main)) || (whole && whole.wanted && !whole.runs)) {
     if (TAP) writeSync(1, "TAP version 13\n1..0 # not run\n");
     process.exit(0);
   }
-  if (whole) (state.whole = whole).start();
+  state.whole = whole || undefined;
+  // A script that starts a runner is not itself a test, if that runner's tests are recorded.
+  const mayStartRunner = !isChild && /child_process|execa/.test(source);
+  const recordedSize = statSync(plan.results).size;
+  if (whole && !mayStartRunner) whole.start();
 
   let uncaught;
-  process.on("uncaughtExceptionMonitor", (error) => (uncaught = state.timed && !state.whole ? uncaught : error));
+  process.on(
+    "uncaughtExceptionMonitor",
+    (error) => (uncaught = state.timed && !state.whole ? uncaught : error),
+  );
   process.on("exit", (code) => {
-    if (state.whole) whole.end(code ? "failed" : "passed", code ? uncaught ?? `It exited with ${code}.` : undefined);
+    if (mayStartRunner && statSync(plan.results).size > recordedSize) return;
+    if (state.whole)
+      whole.end(code ? "failed" : "passed", code ? (uncaught ?? `It exited with ${code}.`) : undefined);
     else if (uncaught && (isChild || hasFramework || state.declared)) cannotLoad(main, uncaught);
     else if (code && isChild && !state.declared && !state.failed) cannotLoad(main, `It exited with ${code}.`);
   });

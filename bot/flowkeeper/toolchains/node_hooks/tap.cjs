@@ -31,12 +31,13 @@ let top;
 exports.attach = (prototype, main) => {
   if (isAttached || !isOwn(main)) return;
   isAttached = true;
-  const ownOf = (t) => (t.parent ? byOptions.get(t.options) : (top = top ?? { test: topLevel(main), failures: [] }));
+  const ownOf = (t) =>
+    t.parent ? byOptions.get(t.options) : (top = top ?? { test: topLevel(main), failures: [] });
   let hasNotLoaded = false;
 
   wrap(prototype, "sub", function (sub, _class, extra) {
     claim();
-    const outer = this.parent ? ownOf(this)?.test.names ?? [] : [];
+    const outer = this.parent ? (ownOf(this)?.test.names ?? []) : [];
     const test = new Test(seen, site(main), [...outer, extra.name || "(unnamed test)"]);
     const own = { test, failures: [], entered: !extra.cb };
     byOptions.set(extra, own);
@@ -57,7 +58,8 @@ exports.attach = (prototype, main) => {
       const own = isAssertion && !(hasNotLoaded && !this.parent) && ownOf(this);
       if (own && name === "fail") own.failures.push(own.thrown ?? explain(message, extra));
       // The top level has no end of its own, and a test may fail after it has ended.
-      const isNews = own && (name === "fail" ? own === top || own.test.outcome : own === top && !own.test.outcome);
+      const isNews =
+        own && (name === "fail" ? own === top || own.test.outcome : own === top && !own.test.outcome);
       if (isNews) end(own);
       return assert();
     });
@@ -88,6 +90,7 @@ function end({ test, failures, entered }) {
 
 function explain(message, extra) {
   const frames = new Error().stack.replace(/^.*/, "");
-  const values = extra && "wanted" in extra ? `expected ${describe(extra.wanted)}, got ${describe(extra.found)}` : "";
+  const values =
+    extra && "wanted" in extra ? `expected ${describe(extra.wanted)}, got ${describe(extra.found)}` : "";
   return [message, extra?.diff ?? values].filter(Boolean).join("\n") + frames;
 }

@@ -11,7 +11,12 @@ exports.attach = ({ prototype }, main) => {
     configurable: true,
     set(body) {
       claim();
-      Object.defineProperty(this, "_cb", { value: body, writable: true, enumerable: true, configurable: true });
+      Object.defineProperty(this, "_cb", {
+        value: body,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
       const parent = parents[parents.length - 1];
       tests.set(this, new Test(seen, site(parent?.path), [...(parent?.names ?? []), this.name]));
     },
@@ -30,7 +35,8 @@ exports.attach = ({ prototype }, main) => {
     const failures = [];
     this._skip = this._skip || !test.runs;
     const isSkipped = this._skip || this._todo || !this._cb;
-    const end = () => test.end(isSkipped ? "skipped" : failures.length ? "failed" : "passed", failures.join("\n"));
+    const end = () =>
+      test.end(isSkipped ? "skipped" : failures.length ? "failed" : "passed", failures.join("\n"));
     this.on("result", (result) => {
       if (typeof result === "string" || result.ok || result.skip || result.todo) return;
       failures.push(explain(result));
@@ -64,7 +70,8 @@ exports.loadApart = (module) => wrap(module, "exports", (loadFile, path) => load
 
 function explain(result) {
   if (result.operator === "error" && result.actual?.stack) return describe(result.actual);
-  const values = "expected" in result ? `: expected ${describe(result.expected)}, got ${describe(result.actual)}` : "";
+  const values =
+    "expected" in result ? `: expected ${describe(result.expected)}, got ${describe(result.actual)}` : "";
   const frames = String(result.error?.stack ?? "").replace(/^[^]*?(?=\n +at |$)/, "");
   return `${result.name}${values}${frames}`;
 }

@@ -6,10 +6,14 @@ exports.inMain = (main) => {
   process.env.FLOWKEEPER_CALL = String(process.pid);
   const reporter = `${__dirname}/vitest-reporter.mjs`;
   writeFileSync(reporter, `${importing("Reporter")}\nexport default Reporter;\n`);
-  const isUnwanted = (word) => /^(--coverage(\..*)?|--watch|-w|--ui|--update|-u|--run|--passWithNoTests)$/.test(word);
-  const words = process.argv.filter((word) => !isUnwanted(word)).map((word) => (word === "watch" ? "run" : word));
+  const isUnwanted = (word) =>
+    /^(--coverage(\..*)?|--watch|-w|--ui|--update|-u|--run|--passWithNoTests)$/.test(word);
+  const words = process.argv
+    .filter((word) => !isUnwanted(word))
+    .map((word) => (word === "watch" ? "run" : word));
   // Version 0 takes any mention of coverage as a wish for it.
-  if (parseInt(require(main.replace(/vitest\.mjs$/, "package.json")).version)) words.push("--coverage.enabled=false");
+  if (parseInt(require(main.replace(/vitest\.mjs$/, "package.json")).version))
+    words.push("--coverage.enabled=false");
   process.argv = [...words, "--run", "--passWithNoTests", "--reporter=default", `--reporter=${reporter}`];
 };
 
@@ -23,7 +27,10 @@ exports.Reporter = class {
     wrap(vitest, "runFiles", (runFiles, specs, ...rest) => {
       if (vitest.projects?.length > 1) process.env.FLOWKEEPER_PROJECTS = "several";
       for (const project of [vitest, ...(vitest.projects ?? [])]) configure(project.config);
-      return runFiles(specs.filter((spec) => isWanted(spec.moduleId ?? (Array.isArray(spec) ? spec[1] : spec))), ...rest);
+      return runFiles(
+        specs.filter((spec) => isWanted(spec.moduleId ?? (Array.isArray(spec) ? spec[1] : spec))),
+        ...rest,
+      );
     });
   }
 
@@ -58,13 +65,15 @@ function testsOf(file) {
   return new Map(within(file, []));
 }
 
-const errorsOf = ({ result }) => (result?.errors ?? (result?.error ? [result.error] : [])).map(describe).join("\n");
+const errorsOf = ({ result }) =>
+  (result?.errors ?? (result?.error ? [result.error] : [])).map(describe).join("\n");
 const suitesOf = (suite) => [suite, ...suite.tasks.filter((task) => task.type === "suite").flatMap(suitesOf)];
 
 function end(task, test, state = task.result?.state ?? task.mode) {
   const { hooks = {}, duration } = task.result ?? {};
   if (state === "pass") test.end("passed", undefined, duration);
-  else if (state === "fail") test.end(Object.values(hooks).includes("run") ? "error" : "failed", errorsOf(task), duration);
+  else if (state === "fail")
+    test.end(Object.values(hooks).includes("run") ? "error" : "failed", errorsOf(task), duration);
   else if (state === "skip" || state === "todo") test.end("skipped");
 }
 

@@ -34,10 +34,11 @@ NOT_NEEDED = re.compile(
     r"|tsd|tstyche|attw|check-dts|type-coverage|flow|(?:vue-)?ts(?:c|go) .*--noEmit"
     r"|(?:nyc|c8|istanbul) (?:report|check-coverage|merge)|codecov|coveralls"
     r"|husky|lefthook|simple-git-hooks|is-ci|only-allow|patch-package|ts-scripts install|not-in-publish"
-    r"|npm(?:@\S+(?: \S+)?)? (?:audit|i|install|ci)|aud|karma|playwright|cypress|wdio|git|echo)(?![\w.-])"
+    r"|npm(?:@\S+(?: \S+)?)? (?:audit|i|install|ci)|aud|karma|playwright|cypress|wdio|git"
+    r"|echo(?!.*>))(?![\w.-])"
 )
 CHECKING_SCRIPT = re.compile(
-    r"lint|format|fmt|prettier|style|check|types?\b|typings|size|audit|docs?\b|browser"
+    r"lint|format|fmt|prettier|style|check|types?\b|typings|size|audit|docs?\b|browser|karma|chrome|firefox"
 )
 BUILDING = re.compile(r"build|compile|prepare|\b(tsc|tshy|tsup|tsdown|babel|rollup|webpack|swc)\b")
 # Only their exit codes can be had.

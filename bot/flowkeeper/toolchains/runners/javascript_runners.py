@@ -5,6 +5,8 @@ import re
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.runners.javascript import hooked_runner
 
+# Short words that could as well be another language's package or folder.
+AS_PROGRAM = r"(?:(?<=bin/)|(?<!/)(?<!-p )(?<!test ))"
 CALLS = re.compile(
     r"\b(?:npm|pnpm|yarn) (?:run(?:-script)? )?(?:-\S+ )*([\w:.-]+)|\b(?:run-[sp]|npm-run-all) ([^;&|]*)"
 )
@@ -48,15 +50,18 @@ MOCHA = hooked_runner(
     in_manifest=lambda manifest: manifest["mocha"],
 )
 AVA = hooked_runner(
-    name="ava", program="ava", config_files=["ava.config.*"], in_manifest=lambda manifest: manifest["ava"]
+    name="ava",
+    program=rf"{AS_PROGRAM}ava",
+    config_files=["ava.config.*"],
+    in_manifest=lambda manifest: manifest["ava"],
 )
 TAP = hooked_runner(
     name="tap",
-    program="tap",
+    program=rf"{AS_PROGRAM}tap",
     config_files=[".taprc", ".taprc.*"],
     in_manifest=lambda manifest: manifest["tap"],
 )
-TAPE = hooked_runner(name="tape", program="tape", config_files=[])
+TAPE = hooked_runner(name="tape", program=rf"{AS_PROGRAM}tape", config_files=[])
 JASMINE = hooked_runner(
     name="jasmine",
     program=r"jasmine(\.js|-ts)?",

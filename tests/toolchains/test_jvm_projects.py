@@ -1,7 +1,7 @@
 import pytest
 
 from flowkeeper.toolchains.paths import changes_runner_config, matcher_for_tests
-from flowkeeper.toolchains.projects.jvm import TOOLS, choose_jdk
+from flowkeeper.toolchains.projects.jvm import choose_jdk
 from flowkeeper.toolchains.runners.registry import has_results
 from tests.support.jvm import JUNIT_4, JUPITER, build, plugin, pom
 from tests.support.projects import outcomes, toolchain_of, write_files
@@ -129,7 +129,8 @@ def test_the_usual_jdk_is_kept_unless_another_suits_better(tmp_path, wanted, cho
     machine = f"chmod +x */bin/*; unset ${{!JAVA_HOME_*}}; {named}; PATH=~/.tools/bin:$PWD/17/bin:$PATH\n"
 
     with shell_in(tmp_path) as shell:
-        done = shell.run(f"{machine}{TOOLS}{choose_jdk([8 if wanted > 8 else 5, wanted])}javac")
+        shell.run(machine + choose_jdk([5, wanted])[0])
+        done = shell.run(f"{machine}javac")
 
     assert done.output == f"javac {chosen}.0.1\n"
 

@@ -12,18 +12,19 @@ OTHER_BUILD = r"(?!buildSrc/|build-logic/).+/settings\.gradle(\.kts)?"
 JAVA_VERSION = re.compile(
     r"(?:(?:source|target)Compatibility|options\.release)[ =.(a-zA-Z_'\"]*(?:1[._])?(\d{1,2})\b"
 )
-USE_WRAPPER = """
-rm -f ~/.tools/bin/gradle
+USE_WRAPPER = """\
+link=~/.tools/bin/gradle
+mkdir -p ~/.tools/bin && rm -f "$link"
 if bash ./gradlew --version; then
-  printf '#!/bin/bash\\nexec bash %q "$@"\\n' "$PWD/gradlew" > ~/.tools/bin/gradle
-  chmod +x ~/.tools/bin/gradle
+  printf '#!/bin/bash\\nexec bash %q "$@"\\n' "$PWD/gradlew" > "$link" && chmod +x "$link"
 elif ! command -v gradle >/dev/null; then
   echo "error: ./gradlew could not get Gradle, and gradle is not installed." >&2; exit 1
-fi
-"""
+fi # ./gradlew --version"""
 # Compilers and test tasks fetch some things only as they run, so they are run, on no test. The class paths
 # are fetched apart from that, since a compile error stops it. Such an error is for the tests to report.
-FETCH = """
+FETCH = """\
+set -o pipefail
+log=$(mktemp)
 mkdir -p ~/.gradle
 jdks=$(echo ${!JAVA_HOME_*} | tr ' ' ,)
 echo "org.gradle.java.installations.fromEnv=$jdks" >> ~/.gradle/gradle.properties
@@ -53,15 +54,14 @@ def find(files: Files) -> Project | None:
     task = "jvmTest" if files.matching(r"(.*/)?src/commonMain/.*") else "test"
     has_wrapper = "gradlew" in files
     steps = [
-        jvm.TOOLS + QUICK_START + "\n",
-        jvm.choose_jdk(list(map(int, JAVA_VERSION.findall(scripts)))),
-        USE_WRAPPER.lstrip() if has_wrapper else "",
-        FETCH.lstrip().replace("TASK", task),
+        *jvm.choose_jdk(list(map(int, JAVA_VERSION.findall(scripts)))),
+        *([USE_WRAPPER] if has_wrapper else []),
+        f"{QUICK_START}\n{FETCH.replace('TASK', task)}",
     ]
     return Project(
         stack=jvm.language_of(files),
         runner="Gradle",
-        setup=["".join(steps)],
+        setup=steps,
         test=f"gradle --offline {task} {{TESTS}}",
         needs=["javac"] if has_wrapper else ["javac", "gradle"],
         setup_inputs=SETUP_INPUTS,

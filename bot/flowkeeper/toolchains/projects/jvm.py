@@ -10,27 +10,24 @@ TEST_PATHS = [
     *(f"**/src/{tests}/{kind}*/**" for tests in ("test*", "*Test", "*-test", "it") for kind in KINDS),
     *(f"{folder}/**/src/main/**" for folder in ("/test", "/tests", "**/src/it", "**/src/test")),
 ]
-# What is linked here goes first on the PATH of every later command.
-TOOLS = "mkdir -p ~/.tools/bin\nlog=$(mktemp)\nset -o pipefail\n"
-CHOOSE_JDK = """
+# What is linked into ~/.tools/bin goes first on the PATH of every later command.
+CHOOSE_JDK = """\
 version=$(javac -version 2>&1 | sed -nE 's/^javac (1\\.)?([0-9]+).*/\\2/p')
-if (( version < {least} || version > {most} )); then
-  for version in $(seq {least} {most}); do
-    jdk=JAVA_HOME_$version
-    if [ -n "${{!jdk}}" ]; then ln -sf "${{!jdk}}"/bin/* ~/.tools/bin; hash -r; break; fi
-  done
-fi
-"""
+(( version < {least} || version > {most} )) || exit 0
+for version in $(seq {least} {most}); do
+  jdk=JAVA_HOME_$version
+  if [ -n "${{!jdk}}" ]; then mkdir -p ~/.tools/bin && ln -sf "${{!jdk}}"/bin/* ~/.tools/bin; break; fi
+done # a JDK for Java {least}"""
 # The last JDK that can compile for each old version of Java.
 LAST_JDK = {5: 8, 6: 11, 7: 19}
 NEWEST_JDK = 99
 
 
-def choose_jdk(versions: list[int]) -> str:
-    """A script that keeps the usual JDK if it can compile for these, or takes the oldest that can."""
+def choose_jdk(versions: list[int]) -> list[str]:
+    """A step that keeps the usual JDK if it can compile for these, or takes the oldest that can."""
     least = max(versions, default=0)
     most = LAST_JDK.get(least, NEWEST_JDK)
-    return "" if least in (0, 8) else CHOOSE_JDK.format(least=least, most=most).lstrip()
+    return [] if least in (0, 8) else [CHOOSE_JDK.format(least=least, most=most)]
 
 
 def language_of(files: Files) -> str:

@@ -23,17 +23,17 @@ NO_CHECKS = [*(f"-D{name}.skip" for name in SKIPPED), "-Dlicense.skipCheckLicens
 QUIET_DOWNLOADS = "-Dorg.slf4j.simpleLogger.log.org.apache.maven.cli.transfer.Slf4jMavenTransferListener=warn"
 # Where a project names no version, Maven 3.8 takes one from before JUnit 5.
 SUREFIRE = "org.apache.maven.plugins:maven-surefire-plugin:3.2.5:test@default-test"
-USE_WRAPPER = """
+USE_WRAPPER = """\
 if home=$(bash ./mvnw --batch-mode --version | sed -n 's/^Maven home: //p') && [ -n "$home" ]; then
-  ln -sf "$home/bin/mvn" ~/.tools/bin/mvn
+  mkdir -p ~/.tools/bin && ln -sf "$home/bin/mvn" ~/.tools/bin/mvn
 elif ! command -v mvn >/dev/null; then
   echo "error: ./mvnw could not get Maven, and mvn is not installed." >&2; exit 1
-fi
-"""
+fi # ./mvnw --version"""
 # Surefire fetches its provider only when it has a class to run and is about to start a JVM. So it is given
 # the frameworks' own classes too, and a JVM that only prints its version. A compile error is for the tests to
 # report.
-FETCH = """
+FETCH = """\
+log=$(mktemp)
 mvn --batch-mode --fail-never $FLOW_MAVEN_OPTIONS {goals} -Dmaven.compiler.failOnError=false \\
   -DdependenciesToScan=junit:junit,org.opentest4j:opentest4j,org.testng:testng '-Dtest=*#none' \\
   -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.surefire.debug=-version \\
@@ -62,15 +62,10 @@ def find(files: Files) -> Project | None:
                 *(f"-Dmaven.compiler.{end}={max([8, *versions])}" for end in ("source", "target")),
             ]
     has_wrapper = "mvnw" in files
-    script = (
-        jvm.choose_jdk(versions)
-        + (USE_WRAPPER.lstrip() if has_wrapper else "")
-        + FETCH.lstrip().format(goals=goals)
-    )
     return Project(
         stack=jvm.language_of(files),
         runner="Maven",
-        setup=[jvm.TOOLS + script],
+        setup=[*jvm.choose_jdk(versions), *([USE_WRAPPER] if has_wrapper else []), FETCH.format(goals=goals)],
         test=f"mvn --offline $FLOW_MAVEN_OPTIONS {goals} {{TESTS}}",
         needs=["javac"] if has_wrapper else ["javac", "mvn"],
         setup_inputs=["pom.xml", "**/.mvn/"],

@@ -124,11 +124,16 @@ def _is_outside_the_test(entry: Entry) -> bool:
     """A fault of the whole class, or a JVM's stack that passes through the class but not through the test."""
     if entry.name in (*CLASS_FAULTS, entry.classname) and "." in entry.classname:
         return True
-    frames, method = JVM_FRAME.findall(entry.details), re.split(r"[(\[{]", entry.name)[0].strip()
+    method = re.split(r"[(\[{]", entry.name)[0].strip()
     # A display name says nothing of the method.
-    if not method.isidentifier() or any(method in called.split("$") for _, called in frames):
+    if not method.isidentifier() or passes_through(entry.details, method):
         return False
-    return any(owner == entry.classname for owner, _ in frames)
+    return any(owner == entry.classname for owner, _ in JVM_FRAME.findall(entry.details))
+
+
+def passes_through(stack: str, method: str) -> bool:
+    """Whether a JVM's stack has a frame of the method, or of a lambda in it."""
+    return any(method in called.split("$") for _, called in JVM_FRAME.findall(stack))
 
 
 def _add_pytest(entry: Entry, results: Results) -> None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from posixpath import basename, splitext
 
-from flowkeeper.toolchains.reports.junit import CLASS_FAULTS
+from flowkeeper.toolchains.reports.junit import CLASS_FAULTS, passes_through
 from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
 from flowkeeper.toolchains.reports.jvm_sources import Sources
 from flowkeeper.toolchains.reports.results import Outcome, Results
@@ -74,8 +74,11 @@ def _add(test: Reported, stop: Stop | None, calls: Calls, sources: Sources, resu
 
 
 def _failed_in_body(test: Reported, method: str, calls: Calls, sources: Sources) -> bool:
+    # Some runners call tests in a way of their own, which the agent doesn't see.
+    if passes_through(test.message, method):
+        return True
     thrown = calls.tests.get((test.classname, method))
     if thrown is None:
         # Spock's and Kotest's tests are no methods of their own names, so the agent never sees them.
         return method not in CLASS_FAULTS and not (calls.watched and method in sources.methods)
-    return test.error_type in thrown or test.error_type not in calls.hooks[test.classname]
+    return test.error_type in thrown or test.error_type not in calls.hooks[test.classname.partition("$")[0]]

@@ -31,7 +31,7 @@ class Calls:
     def __init__(self, log: str, test_seconds: int) -> None:
         self.watched = False
         self.stops: list[Stop] = []
-        # The types of the errors that were thrown: by each test that was called, and by any hook.
+        # The types of error thrown by each test that was called, and by the hooks of an outer class.
         self.tests: dict[tuple[str, str], set[str]] = {}
         self.hooks: dict[str, set[str]] = defaultdict(set)
         self._seconds = test_seconds
@@ -56,11 +56,13 @@ class Calls:
                 suspect = Stop(call, False, OUT_OF_MEMORY)
             elif suspect and suspect.call == call:
                 suspect = None
-            thrown = self.hooks[call.classname] if call.kind == "hook" else self._thrown_by(call)
+            thrown = self._thrown_by(call)
             thrown.update(filter(None, details) if event == "end" else ())
         self.stops += filter(None, [stop or suspect])
 
     def _thrown_by(self, call: Call) -> set[str]:
+        if call.kind == "hook":
+            return self.hooks[call.classname.partition("$")[0]]
         return self.tests.setdefault((call.classname, call.method), set())
 
 

@@ -14,10 +14,13 @@ TEST_SOURCE = re.compile(
 )
 LIST = r"""find . -name .git -prune -o -type f \( -name '*.java' -o -name '*.kt' -o -name '*.groovy' \
 -o -name '*.scala' \) -print"""
-SEARCH = r"""tr '\n' '\0' | xargs -0 grep -anHE --null '^package |(^|[ ])(class|object|void|fun) ' --"""
+SEARCH = r"""tr '\n' '\0' | xargs -0 grep -anHE --null \
+'^package |(^|[ ])(class|object|void|fun) |@[A-Za-z.]*Test' --"""
 PACKAGE = re.compile(r"package +([\w.`]+)")
 OUTER_CLASS = re.compile(r"((?:@?[\w.]+(?:\(.*\))? +)*)(?:class|object) +(\w+)")
 INNER_CLASS = re.compile(r"\s+(?:@?\w+ +)*class +(\w+)")
+# An annotation, JUnit 3's prefix, or the base class of a Spock or Kotest specification.
+TEST = re.compile(r"@[\w.]*Test(Factory|Template)?\b|\bvoid test|(:|extends) *\w*Spec(ification)?\b")
 METHOD = re.compile(r"\b(?:void|fun) +(?:`([^`]+)`|([\w$]+)) *\(")
 
 
@@ -29,8 +32,13 @@ class Source:
     # Those at the top level that can be run.
     classes: list[str] = field(default_factory=list)
     is_abstract: bool = False
+    has_tests: bool = False
     # Inner classes and methods, with their lines.
     declared: list[tuple[str, int]] = field(default_factory=list)
+
+    @property
+    def is_runnable(self) -> bool:
+        return bool(self.classes) and self.has_tests and not self.is_abstract
 
     def qualified(self, name: str) -> str:
         return f"{self.package}.{name}".lstrip(".")
@@ -74,6 +82,7 @@ class Sources:
 
 
 def _note(source: Source, line: int, text: str) -> None:
+    source.has_tests |= bool(TEST.search(text))
     if package := PACKAGE.match(text):
         source.package = package[1].replace("`", "")
     elif outer := OUTER_CLASS.match(text):

@@ -19,6 +19,8 @@ OPTIONS = ["--continue", "--console=plain", "-Dorg.gradle.configuration-cache=fa
 # The daemon and the compilers have no other way to be given an option that leaves the project's own standing.
 QUICK_START = f'export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS {jvm.QUICK_START}"'
 FAILED_TASK = re.compile(r"(?m)^Execution failed for task '(\S+)'.*\n((?:.+\n)*)")
+NOT_COMPILED = re.compile("Compilation (failed|error)")
+TESTS_FAILED = "There were failing tests"
 LOST_A_JVM = re.compile(
     r"Process 'Gradle Test Executor \d+' finished with|Test process encountered an unexpected problem"
     r"|Could not (complete execution for|stop) Gradle Test Executor|daemon disappeared unexpectedly"
@@ -56,15 +58,15 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
 
 def _collect(attempt: Attempt, output: str) -> jvm.Build:
     log = readable(output, MAX_REPORT_BYTES)
-    told_otherwise = ["There were failing tests"]
-    if compile_errors(log):
-        told_otherwise += ["Compilation failed", "Compilation error"]
+    failures = FAILED_TASK.findall(log)
+    # A test may print a compiler's errors too.
+    errors = compile_errors(log) if any(NOT_COMPILED.search(text) for _, text in failures) else {}
     faults = {
         f"the task {task}": text
-        for task, text in FAILED_TASK.findall(log)
-        if not (LOST_A_JVM.search(text) or any(words in text for words in told_otherwise))
+        for task, text in failures
+        if not (TESTS_FAILED in text or LOST_A_JVM.search(text) or (errors and NOT_COMPILED.search(text)))
     }
-    return jvm.Build(list(_reported(attempt)), faults, bool(LOST_A_JVM.search(log)))
+    return jvm.Build(list(_reported(attempt)), errors, faults, bool(LOST_A_JVM.search(log)))
 
 
 def _reported(attempt: Attempt) -> Iterator[Reported]:

@@ -11,7 +11,6 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.progress import Progress
 from flowkeeper.toolchains.reports.jvm import Reported, add_cases
 from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
-from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
 from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
 from flowkeeper.toolchains.runners.runner import Attempt, Runner
@@ -20,9 +19,7 @@ from flowkeeper.toolchains.watchdog import Watchdog
 MAX_RERUNS = 4
 # The optimising compiler costs a short run more than it saves.
 QUICK_START = "-XX:TieredStopAtLevel=1"
-RUNNABLE = re.compile(
-    rf"(?={TEST_SOURCE.pattern}$)(.*/)?(Test(?!Util|Helper|Base)\w*|\w*(Tests?|TestCase|Spec))\.\w+"
-)
+RUNNABLE = re.compile(rf"(?={TEST_SOURCE.pattern}$)(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))\.\w+")
 CONFIG_FILES = [
     "junit-platform.properties", "testng*.xml", "**/META-INF/services/org.junit.*",
     "**/META-INF/services/org.testng.*",
@@ -34,16 +31,18 @@ class Build:
     """What one run of Maven or Gradle came to."""
 
     tests: list[Reported]
+    # By absolute path.
+    compile_errors: dict[str, str]
     # The steps that failed for some other cause than a test or a compiler's error, with what they said.
     faults: dict[str, str]
     lost_a_jvm: bool
 
 
 def classes_in(attempt: Attempt, files: list[str]) -> list[str]:
-    """Empty where a file may matter to others, as a base class does."""
+    """Empty where a file may matter to others, as a base class or a helper does."""
     by_path = Sources(attempt.shell, attempt.folder).by_path
     sources = [by_path[file] for file in files if file in by_path]
-    if len(sources) < len(files) or not all(source.classes and not source.is_abstract for source in sources):
+    if len(sources) < len(files) or not all(source.is_runnable for source in sources):
         return []
     return [source.qualified(name) for source in sources for name in source.classes]
 
@@ -98,7 +97,7 @@ def read(
     try:
         for reruns_left in range(MAX_RERUNS, -1, -1):
             build, calls = collect(attempt, done.output), _calls(attempt)
-            broken = [by_file[file] for file in _note_errors(done.output, by_file, results)]
+            broken = [by_file[file] for file in _note_errors(build, by_file, results)]
             known = {stop.call for stop in stops}
             new_stops = [stop for stop in calls.stops if build.lost_a_jvm and stop.call not in known]
             stops += new_stops
@@ -120,9 +119,9 @@ def read(
     return first_log if done.output is first_log else f"{first_log}\n\n{done.output}"
 
 
-def _note_errors(log: str, test_files: dict[str, str], results: Results) -> list[str]:
+def _note_errors(build: Build, test_files: dict[str, str], results: Results) -> list[str]:
     """Gives the files that don't compile, if all are tests. Others' errors go by their source set."""
-    errors = {results.relative(path): text for path, text in compile_errors(log).items()}
+    errors = {results.relative(path): text for path, text in build.compile_errors.items()}
     modules: dict[str, list[str]] = {}
     for file, text in errors.items():
         module = re.match(r"(.*?/)?src/[^/]+|", file)

@@ -21,11 +21,13 @@ OPTIONS = [
     "--batch-mode", "--fail-never", "-Dstyle.color=never", "-DtrimStackTrace=false", "-DfailIfNoTests=false",
     "-Dsurefire.failIfNoSpecifiedTests=false", "-Dsurefire.rerunFailingTestsCount=0",
     "-Dsurefire.skipAfterFailureCount=0", "-Dmaven.build.cache.enabled=false",
+    "-Dmaven.compiler.failOnWarning=false",
 ]  # fmt: skip
 FAILED_GOAL = re.compile(
     r"(?m)^\[ERROR\] Failed to execute goal (?:\S+:(\S+:\S+:\S+) \(\S+\) )?on project (\S+): "
     r"(.*(?:\n(?!\[ERROR\] (?:Failed to execute goal|-> \[Help|$)).+)*)"
 )
+NOT_COMPILED = "Compilation failure"
 TESTS_FAILED = re.compile(r"There (are|was a) (test failures|timeout)|There is 1 flake|There are \d+ flakes")
 LOST_A_JVM = re.compile(
     r"(?m)^\[ERROR\] .*(The forked VM terminated without|There was an error in the forked process)"
@@ -62,9 +64,8 @@ def _prepare(attempt: Attempt) -> None:
     command = jvm.with_options(attempt.command, PROGRAM, options)
     # --fail-never lets the modules after a faulty one run, but it also hides the fault from the exit code.
     log = shlex.quote(f"{attempt.scratch}/log")
-    attempt.command = (
-        f"set -o pipefail; ({command}\n) 2>&1 | tee {log} && ! grep -aq 'Build failures were ignored' {log}"
-    )
+    has_fault = f"grep -aqE 'Build failures were ignored|^.ERROR. Failed to execute goal' {log}"
+    attempt.command = f"set -o pipefail; ({command}\n) 2>&1 | tee {log} && ! {has_fault}"
 
 
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
@@ -75,34 +76,50 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
 
 def _collect(attempt: Attempt, output: str) -> jvm.Build:
     log = readable(output, MAX_REPORT_BYTES)
-    lost_a_jvm = bool(LOST_A_JVM.search(log)) or not re.search(r"(?m)^\[INFO\] BUILD |^\[ERROR\]", log)
+    failures = FAILED_GOAL.findall(log)
+    # A test may print a compiler's errors too.
+    errors = compile_errors(log) if any(text.startswith(NOT_COMPILED) for *_, text in failures) else {}
     faults = {
         f"the module {module}": f"{goal or 'Maven'} failed: {text}"
-        for goal, module, text in FAILED_GOAL.findall(log)
-        if not (TESTS_FAILED.match(text) or compile_errors(text) or LOST_A_JVM.search(f"[ERROR] {text}"))
+        for goal, module, text in failures
+        if not (TESTS_FAILED.match(text) or LOST_A_JVM.search(f"[ERROR] {text}"))
+        and not (errors and text.startswith(NOT_COMPILED))
     }
-    return jvm.Build(list(_reported(attempt)), faults, lost_a_jvm)
+    tests: list[Reported] = []
+    for path in _reports(attempt):
+        try:
+            tests += _reported(attempt, path)
+        except Unreadable as reason:
+            faults[_class_of(path)] = f"The class ran, and {reason}."
+    was_killed = "Scanning for projects" in log and not re.search(r"(?m)^\[INFO\] BUILD |^\[ERROR\]", log)
+    return jvm.Build(tests, errors, faults, was_killed or bool(LOST_A_JVM.search(log)))
 
 
-def _reported(attempt: Attempt) -> Iterator[Reported]:
+def _reports(attempt: Attempt) -> list[str]:
     search = (
         f"cd ./{shlex.quote(attempt.folder)} && find . -name junitreports -prune -o -name '*-classes' -prune"
         f" -o -path '*/*-reports/*' -name 'TEST-*.xml' -newer {shlex.quote(attempt.scratch)}/stopped -print"
     )
-    listed = attempt.shell.run(search, limit=MAX_REPORT_BYTES, split_errors=True).output
-    for path in sorted(listed.splitlines()):
-        for entry in junit.entries(attempt.read(f"./{attempt.folder}/{path}")):
-            is_class = re.fullmatch(r"[\w$]+(\.[\w$]+)+", entry.classname)
-            yield Reported(
-                # It may be a display name.
-                classname=entry.classname if is_class else basename(path)[len("TEST-") : -len(".xml")],
-                name=entry.name,
-                outcome="failed" if entry.outcome == "error" else entry.outcome,
-                near=path.removeprefix("./"),
-                seconds=entry.seconds,
-                error_type=entry.error_type.rstrip(":"),
-                message=entry.details or entry.summary,
-            )
+    return sorted(attempt.shell.run(search, limit=MAX_REPORT_BYTES, split_errors=True).output.splitlines())
+
+
+def _reported(attempt: Attempt, path: str) -> Iterator[Reported]:
+    for entry in junit.entries(attempt.read(f"./{attempt.folder}/{path}")):
+        # It may be a display name.
+        is_class = re.fullmatch(r"[\w$]+(\.[\w$]+)+", entry.classname) or "." not in _class_of(path)
+        yield Reported(
+            classname=entry.classname if is_class else _class_of(path),
+            name=entry.name,
+            outcome="failed" if entry.outcome == "error" else entry.outcome,
+            near=path.removeprefix("./"),
+            seconds=entry.seconds,
+            error_type=entry.error_type.rstrip(":"),
+            message=entry.details or entry.summary,
+        )
+
+
+def _class_of(report: str) -> str:
+    return basename(report).removeprefix("TEST-").removesuffix(".xml")
 
 
 RUNNER = Runner(

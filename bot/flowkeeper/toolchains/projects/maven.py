@@ -31,14 +31,24 @@ elif ! command -v mvn >/dev/null; then
 fi # ./mvnw --version"""
 # Surefire fetches its provider only when it has a class to run and is about to start a JVM. So it is given
 # the frameworks' own classes too, and a JVM that only prints its version. A compile error is for the tests to
-# report.
+# report. Even a plugin that is skipped refuses a Maven that is too old for it, as Debian 12's often is.
 FETCH = """\
 log=$(mktemp)
-mvn --batch-mode --fail-never $FLOW_MAVEN_OPTIONS {goals} -Dmaven.compiler.failOnError=false \\
-  -DdependenciesToScan=junit:junit,org.opentest4j:opentest4j,org.testng:testng '-Dtest=*#none' \\
-  -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.surefire.debug=-version \\
-  2>&1 | tee "$log"
+fetch() {{
+  mvn --batch-mode --fail-never $FLOW_MAVEN_OPTIONS {goals} -Dmaven.compiler.failOnError=false \\
+    -DdependenciesToScan=junit:junit,org.opentest4j:opentest4j,org.testng:testng '-Dtest=*#none' \\
+    -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.surefire.debug=-version &> "$log"
+}}
+fetch
+if grep -aq 'requires Maven version .*3\\.[89]' "$log"; then
+  (cd "$(mktemp -d)" && mvn --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \\
+    -Dartifact=org.apache.maven:apache-maven:{maven}:tar.gz:bin -DoutputDirectory=. &&
+    mkdir -p ~/.tools/bin && tar -xzf ./*.tar.gz -C ~/.tools) || exit
+  ln -sf ~/.tools/apache-maven-{maven}/bin/mvn ~/.tools/bin/mvn && hash -r && fetch
+fi
+cat "$log"
 grep -aqE 'T E S T S|BUILD SUCCESS|Compilation failure' "$log" # mvn test-compile"""
+NEWER_MAVEN = "3.9.11"
 VERSION_PROPERTY = re.compile(
     r"maven\.compiler\.(release|source|target|test(Release|Source))|(java|jdk)\.version"
 )
@@ -65,7 +75,11 @@ def find(files: Files) -> Project | None:
     return Project(
         stack=jvm.language_of(files),
         runner="Maven",
-        setup=[*jvm.choose_jdk(versions), *([USE_WRAPPER] if has_wrapper else []), FETCH.format(goals=goals)],
+        setup=[
+            *jvm.choose_jdk(versions),
+            *([USE_WRAPPER] if has_wrapper else []),
+            FETCH.format(goals=goals, maven=NEWER_MAVEN),
+        ],
         test=f"mvn --offline $FLOW_MAVEN_OPTIONS {goals} {{TESTS}}",
         needs=["javac"] if has_wrapper else ["javac", "mvn"],
         setup_inputs=["pom.xml", "**/.mvn/"],

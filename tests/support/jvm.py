@@ -25,10 +25,12 @@ def prepared(folder, files, cache, **settings):
     write_files(folder, files)
     toolchain = toolchain_of(files)
     with cache_entry(f"downloads-{cache.strip('.').partition('/')[0]}") as downloads:
-        downloads.mkdir(exist_ok=True)
-        with shell_in(folder, network=True, caches={cache: downloads}, **settings) as shell:
+        caches = {cache: downloads, ".tools": folder.with_name(f"{folder.name}-tools")}
+        for kept in caches.values():
+            kept.mkdir(exist_ok=True)
+        with shell_in(folder, network=True, caches=caches, **settings) as shell:
             set_up(shell, toolchain)
-    with shell_in(folder, caches={cache: downloads}, **settings) as shell:
+    with shell_in(folder, caches=caches, **settings) as shell:
         yield shell, toolchain
 
 

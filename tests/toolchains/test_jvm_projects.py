@@ -135,6 +135,19 @@ def test_the_usual_jdk_is_kept_unless_another_suits_better(tmp_path, wanted, cho
     assert done.output == f"javac {chosen}.0.1\n"
 
 
+@pytest.mark.parametrize(
+    ("manifest", "wrapper", "program"), [("pom.xml", "mvnw", "mvn"), ("build.gradle", "gradlew", "gradle")]
+)
+def test_a_wrapper_that_works_chooses_the_program(tmp_path, manifest, wrapper, program):
+    files = {manifest: "", wrapper: 'echo "Maven home: $PWD/own"', "own/bin/mvn": "#!/bin/sh\n. ./mvnw"}
+    write_files(tmp_path, files)
+    (tmp_path / "own/bin/mvn").chmod(0o755)
+
+    with shell_in(tmp_path) as shell:
+        assert shell.run(toolchain_of(files | A_TEST).setup[0]).exit_code == 0
+        assert shell.run(program).output == "Maven home: /workspace/own\n"
+
+
 def test_junit_xml_is_judged_by_its_stack_and_not_by_its_words(suite):
     def case(name, *frames):
         stack = "".join(f"\n\tat {frame}(A.java:1)" for frame in frames)

@@ -7,13 +7,18 @@ from tests.support.projects import outcomes, write_files
 
 ALWAYS_FAILS = """<executions><execution><goals><goal>enforce</goal></goals>
     <configuration><rules><alwaysFail/></rules></configuration></execution></executions>"""
+# It would find no licence in any file, and it refuses a Maven older than 3.9.
+RAT = """<plugin><groupId>org.apache.rat</groupId><artifactId>apache-rat-plugin</artifactId>
+    <version>0.18</version><inherited>false</inherited>
+    <executions><execution><phase>validate</phase><goals><goal>check</goal></goals></execution></executions>
+    </plugin>"""
 OWN_OPTIONS = "<configuration><argLine>-Dshop=open</argLine></configuration>"
 PARENT = "<parent><groupId>shop</groupId><artifactId>all</artifactId><version>1</version></parent>"
 MODULES = """<packaging>pom</packaging>
     <modules><module>core</module><module>old</module><module>ng</module></modules>"""
 CORE, OLD, NG = (f"{module}/src/test/java/shop" for module in ("core", "old", "ng"))
 FILES = {
-    "pom.xml": pom("all", more=MODULES + build(plugin("enforcer", "3.4.1", ALWAYS_FAILS))),
+    "pom.xml": pom("all", more=MODULES + build(plugin("enforcer", "3.4.1", ALWAYS_FAILS), RAT)),
     "core/pom.xml": pom("core", JUPITER, more=PARENT + build(plugin("surefire", "3.2.5"))),
     "core/src/main/java/shop/Shop.java": SHOP,
     f"{CORE}/ShopTest.java": given.JUPITER_TESTS,

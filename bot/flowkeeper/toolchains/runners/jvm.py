@@ -91,7 +91,8 @@ def read(
 ) -> str:
     """Runs the command again without the test files that don't compile, and the calls that end a JVM."""
     sources, first_log = Sources(attempt.shell, attempt.folder), done.output
-    by_file = {results.relative(path): path for path in sources.by_path}
+    # Without its descriptor, a module's tests would be other tests.
+    by_file = {results.relative(path): path for path in sources.by_path if "module-info." not in path}
     stops: list[Stop] = []
     aside: list[str] = []
     try:

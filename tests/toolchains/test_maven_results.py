@@ -146,3 +146,31 @@ def test_a_bare_pom_runs_junit_5_and_reports_an_error_in_its_source(tmp_path):
         "src/main/java/shop/Shop.java:3: error: cannot find symbol"
     )
     assert of_file(mended, file) == given.JUPITER_OUTCOMES
+
+
+def test_kotlin_names_its_tests_and_its_compilers_errors(tmp_path):
+    kotlin = """<plugin><groupId>org.jetbrains.kotlin</groupId><artifactId>kotlin-maven-plugin</artifactId>
+        <version>2.0.21</version><executions><execution><goals><goal>test-compile</goal></goals></execution>
+        </executions></plugin>"""
+    libraries = JUPITER, "org.jetbrains.kotlin:kotlin-stdlib:2.0.21"
+    file, new = "src/test/java/CartTest.kt", "src/test/java/NewTest.kt"
+    tests = {
+        file: """\
+            package shop
+            import org.junit.jupiter.api.Test
+            class CartTest {
+                @Test fun `adds up (twice)`() = check(1 + 1 == 3)
+            }
+            class EmptyCartTest { @Test fun isFree() {} }
+        """,
+        new: "class NewTest {\n  fun discounts() = discount()\n}",
+    }
+    with prepared(
+        tmp_path, {"pom.xml": pom("a", *libraries, more=build(kotlin))}, ".m2/repository"
+    ) as project:
+        write_files(tmp_path, tests)
+        report = run_suite(*project, [file])
+
+    assert of_file(report, file) == {"adds up (twice)": "failed", "EmptyCartTest::isFree": "passed"}
+    assert report.cases[f"{file}::adds up (twice)"].line == 4
+    assert report.unloadable == {new: f"{new}:2: error: Unresolved reference 'discount'."}

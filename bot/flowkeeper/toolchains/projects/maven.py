@@ -60,17 +60,15 @@ def find(files: Files) -> Project | None:
     paths = sorted(files.matching(r"(?!(.*/)?src/)(.*/)?pom\.xml"), key=len)[:MAX_POMS]
     poms = [pom.parse(files.text(path)) for path in paths]
     versions = list(_java_versions(poms[0]))
-    options, goals = NO_CHECKS, "clean test"
     # A parent from elsewhere may set anything.
-    if poms[0].findtext("parent/groupId", "org.sonatype.oss") == "org.sonatype.oss":
-        if not _has_version(poms, "maven-surefire-plugin"):
-            goals = f"clean process-test-classes {SUREFIRE}"
-        if not _has_version(poms, "maven-compiler-plugin") and not _sets_source(poms):
-            # The old compiler plugin knows no `release`, and its own default is too old for today's JDKs.
-            options = [
-                *options,
-                *(f"-Dmaven.compiler.{end}={max([8, *versions])}" for end in ("source", "target")),
-            ]
+    stands_alone = poms[0].findtext("parent/groupId", "org.sonatype.oss") == "org.sonatype.oss"
+    names_surefire = not stands_alone or _has_version(poms, "maven-surefire-plugin")
+    goals = "clean test" if names_surefire else f"clean process-test-classes {SUREFIRE}"
+    # Maven 3.8's own compiler plugin knows no `release`. Today's JDKs refuse its default, and old versions.
+    names_compiler = not stands_alone or _has_version(poms, "maven-compiler-plugin") or _sets_source(poms)
+    options, version = [*NO_CHECKS], max(versions, default=8)
+    if version < 8 or not names_compiler:
+        options += [f"-Dmaven.compiler.{end}={max(8, version)}" for end in ("source", "target")]
     has_wrapper = "mvnw" in files
     return Project(
         stack=jvm.language_of(files),

@@ -10,7 +10,7 @@ from flowkeeper.toolchains.reports.jvm_sources import Sources
 from flowkeeper.toolchains.reports.results import Outcome, Results
 
 # The method, its signature in either of Surefire's forms, its parameters, and what TestNG adds to them.
-NAME = re.compile(r"(.*?)(?:\([\w$., \[\]]*\)|\{[\w$., \[\]]*\})?(?: ?(\[.*\])(?:\(.*\))?)?", re.DOTALL)
+NAME = re.compile(r"(.*?)(?:(?<! )\([\w$., \[\]]*\)|\{[\w$., \[\]]*\})?(?: ?(\[.*\])(?:\(.*\))?)?", re.DOTALL)
 ADDRESS = re.compile(r"(?<=[\w;$])@[0-9a-f]{1,8}\b|(?<=\$\$Lambda)[$\d]*/\w+(@[0-9a-f]+)?")
 STOPPED = re.compile(r"flowkeeper\.Watch\$Stopped: (\d{1,3})")
 FRAMEWORK_FRAME = re.compile(

@@ -28,7 +28,8 @@ FAILED_GOAL = re.compile(
     r"(.*(?:\n(?!\[ERROR\] (?:Failed to execute goal|-> \[Help|$)).+)*)"
 )
 NOT_COMPILED = "Compilation failure"
-TESTS_FAILED = re.compile(r"There (are|was a) (test failures|timeout)|There is 1 flake|There are \d+ flakes")
+# Surefire 3 says nothing where tests threw errors and no assertion failed.
+TESTS_FAILED = re.compile(r"There (are test failures|(is|are) \d+ flake)|\s*\Z")
 LOST_A_JVM = re.compile(
     r"(?m)^\[ERROR\] .*(The forked VM terminated without|There was an error in the forked process)"
 )

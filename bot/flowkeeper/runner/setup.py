@@ -75,12 +75,13 @@ def run_setup(job: Job, session: Session, allowance: Allowance, chosen: list[Set
 def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
     toolchain = job.spec.toolchain
     for command in toolchain.setup:
-        job.pulse.announce(f"setup: {command_name(command)}")
+        name = command_name(command)
+        job.pulse.announce(f"setup: {name}")
         done = session.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
             sentences = [
-                f"The setup command `{command}` exited with status {done.exit_code}.{_cause(done.output)}",
+                f"The setup command `{name}` exited with status {done.exit_code}.{_cause(done.output)}",
                 *(f"It was kept from {host}: {reason}." for host, reason in refusals),
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]
@@ -91,7 +92,8 @@ def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
 def _set_up_other(job: Job, session: Session, suite: Suite) -> str:
     """Why it failed, or nothing."""
     for command in suite.setup:
-        job.pulse.announce(f"setup: {command_name(command)}")
+        name = command_name(command)
+        job.pulse.announce(f"setup: {name}")
         seconds = job.spec.seconds * OTHER_SUITE_SHARE
         done = session.run(command, env=suite.env, limit=MAX_OUTPUT_BYTES, timeout=seconds)
         if done.exit_code != 0:
@@ -101,7 +103,7 @@ def _set_up_other(job: Job, session: Session, suite: Suite) -> str:
                 else f"exited with status {done.exit_code}"
             )
             return (
-                f"The setup command `{command}` {ending}.{_cause(done.output)} Correct the cause, or give "
+                f"The setup command `{name}` {ending}.{_cause(done.output)} Correct the cause, or give "
                 f"this project's own `setup` under `projects` in .github/flowkeeper.yml."
                 f"\n\n{_excerpt(done.output)}"
             )
@@ -130,4 +132,6 @@ def _to_try(toolchain: Toolchain, failed: str) -> str:
     lines = ["# Put this in .github/flowkeeper.yml, and correct the marked line:\n", "setup:\n"]
     for command in toolchain.setup:
         lines += ["# This one failed:\n"] * (command == failed) + [dump([command])]
-    return "".join([*lines, dump({"test": toolchain.test}) if toolchain.test else ""]).strip()
+    env = {name: value for name, value in toolchain.env.items() if f"${name}" in "".join(toolchain.setup)}
+    rest = {key: value for key, value in {"test": toolchain.test, "env": env}.items() if value}
+    return "".join([*lines, dump(rest) if rest else ""]).strip()

@@ -11,7 +11,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.projects import commands_for
-from flowkeeper.engine.protocol import Suite, Toolchain
+from flowkeeper.engine.protocol import Suite, Toolchain, command_name
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
@@ -76,7 +76,7 @@ def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Finding:
 
 def _listed(commands: Toolchain | Suite) -> list[str]:
     return [
-        *(f"setup: {command}" for command in commands.setup),
+        *(f"setup: {command_name(command)}" for command in commands.setup),
         *(f"build: {command}" for command in commands.build),
         f"test: {commands.test}",
     ]

@@ -125,10 +125,9 @@ def _note_errors(build: Build, test_files: dict[str, str], results: Results) -> 
     errors = {results.relative(path): text for path, text in build.compile_errors.items()}
     modules: dict[str, list[str]] = {}
     for file, text in errors.items():
-        module = re.match(r"(.*?/)?src/[^/]+|", file)
-        modules.setdefault(file if file in test_files else (module and module[0]) or "the build", []).append(
-            text
-        )
+        source_set = re.match(r"(.*?/)?src/[^/]+", file)
+        name = file if file in test_files else source_set[0] if source_set else "the build"
+        modules.setdefault(name, []).append(text)
     for name, texts in modules.items():
         results.cannot_load(name, "\n".join(texts))
     return list(errors) if errors.keys() <= test_files.keys() else []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.verdicts import Project
+from tests.support.verdicts import PYTEST, Project
 
 SHOP = """\
 def total(prices):
@@ -65,6 +65,21 @@ def test_a_broken_test_stays_broken_when_it_is_loosened_or_deleted(project, old)
     result = project().prove(SHOWS | BREAKS_TAX | {"tests/test_shop.py": old})
 
     assert (result["proof"], result["broken"]) == ("not-proven", ["tests/test_shop.py::test_tax"])
+
+
+@pytest.mark.parametrize(
+    ("example", "verdict"), [("tax(100) > 0\n    True", "broken"), ("tax(100)\n    25", "rewritten")]
+)
+def test_examples_in_documentation_are_old_tests_too(project, example, verdict):
+    def documented(source, text):
+        return {"shop.py": source.replace("(amount):\n", f'(amount):\n    """\n    >>> {text}\n    """\n')}
+
+    config = PYTEST | {"test": f"{PYTEST['test']} --doctest-modules"}
+    shop = project(documented(SHOP, "tax(100)\n    20") | {"tests/test_shop.py": ""}, config=config)
+
+    result = shop.prove(SHOWS | documented(BREAKS_TAX["shop.py"], example))
+
+    assert (result[verdict], result["proof"] == "proven") == (["shop.py::shop.tax"], verdict == "rewritten")
 
 
 def test_a_test_may_be_renamed_and_moved(project):

@@ -3,6 +3,7 @@ import pytest
 from flowkeeper.toolchains.sources import is_source
 from flowkeeper.toolchains.syntax.definitions import added_names
 from flowkeeper.toolchains.syntax.equivalence import same_program
+from flowkeeper.toolchains.syntax.examples import with_examples_of
 from flowkeeper.toolchains.syntax.inline_tests import inline_tests, with_tests_of
 from flowkeeper.toolchains.syntax.pruning import pruned
 
@@ -114,6 +115,16 @@ def test_code_that_is_also_built_without_tests_is_no_test(condition):
 )
 def test_only_what_an_error_points_at_is_taken_out(path, source, lines, expected):
     assert pruned(path, source.encode(), lines, {"new"}).decode() == expected
+
+
+def test_rust_documentation_is_exchanged_only_where_its_examples_differ():
+    def library(words, example, code):
+        block = f"/// {words}\n/// ```\n/// {example}\n/// ```\n#[inline]\n"
+        return f"//! {words}\nimpl A {{\n{block}fn a() {{ {code} }}\n/// {words}\nfn b() {{}}\n}}\n".encode()
+
+    exchanged = with_examples_of("a.rs", library("New", "a(2)", "fixed"), library("Old", "a(1)", "bug"))
+
+    assert exchanged == library("Old", "a(2)", "bug").replace(b"Old\n/// `", b"New\n/// `")
 
 
 def test_source_is_what_a_program_reads():

@@ -63,6 +63,8 @@ class SplitWork(Data):
     trees: Trees
     # The tester's files, which are left out.
     doubts: list[str] = []
+    # Changed source files in which the runner finds tests, so that their examples count as tests.
+    tested: list[str] = []
 
 
 class PruneWork(Data):

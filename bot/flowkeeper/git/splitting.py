@@ -1,7 +1,8 @@
 """Takes a change apart into its tests and the rest, as the trees that a proof runs."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 
 from flowkeeper.engine.jobs import Pruned, PruneWork, Split, SplitWork
 from flowkeeper.engine.protocol import Snapshot, Toolchain
@@ -14,6 +15,7 @@ from flowkeeper.toolchains.reports.causes import missing_names
 from flowkeeper.toolchains.sources import is_manifest, is_source
 from flowkeeper.toolchains.syntax.definitions import added_names
 from flowkeeper.toolchains.syntax.equivalence import same_program
+from flowkeeper.toolchains.syntax.examples import with_examples_of
 from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline, spans_of_tests, with_tests_of
 from flowkeeper.toolchains.syntax.pruning import pruned
 
@@ -27,10 +29,8 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
     # A person's push, or the stage that reproduces, may have taken over a file of the tester's.
     doubts = set(work.doubts) - repository.entries(tests.commit, work.doubts).keys()
     change = commit_on(repository, work.trees.work.commit, dict.fromkeys(doubts), "Leave out the doubts")
-    before = with_tests_from(repository, change, tests, toolchain)
-    as_written = with_tests_from(
-        repository, tests, work.trees.work, toolchain, lambda path: path not in doubts
-    )
+    exchanged = partial(with_tests_from, repository, toolchain=toolchain, tested=work.tested)
+    before = exchanged(change, tests)
     rest = repository.changes(before.tree, change.tree)
     sources = [each for each in rest if is_source(each.path)]
     manifests = {path: new for path, _, new in rest if is_manifest(path)}
@@ -42,11 +42,9 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
         change=change,
         before=before,
         with_manifests=commit_on(repository, before.commit, manifests, "Take the manifests"),
-        old=with_tests_from(repository, base, change, toolchain),
-        old_with_manifests=with_tests_from(
-            repository, base, change, toolchain, lambda path: is_test(path) or not is_manifest(path)
-        ),
-        as_written=as_written,
+        old=exchanged(base, change),
+        old_with_manifests=exchanged(base, change, among=lambda path: is_test(path) or not is_manifest(path)),
+        as_written=exchanged(tests, work.trees.work, among=lambda path: path not in doubts),
         tests=[printable(each.path) for each in repository.changes(base.tree, before.tree) if each.new],
         sources=[printable(each.path) for each in sources],
         same_program=(
@@ -79,25 +77,34 @@ def with_tests_from(
     onto: Snapshot,
     toolchain: Toolchain,
     among: Callable[[str], bool] = lambda _: True,
+    tested: Collection[str] = (),
 ) -> Snapshot:
-    """`onto`, with the donor's tests and runner's configuration in place of its own."""
+    """`onto`, with the donor's tests and runner's configuration in place of its own.
+
+    Examples in documentation count as tests in Rust, and in the source files that are `tested`.
+    """
     is_test = matcher_for_tests(toolchain)
     changes = [each for each in repository.changes(onto.tree, donor.tree) if among(each.path)]
     config = runner_config_changes(repository, changes, toolchain)
     edits: dict[str, Entry | Content | None] = {
         path: new for path, _, new in changes if is_test(path) or path in config
     }
-    inline = [each for each in changes if each.path not in edits and _may_hold_tests(each)]
+    inline = [each for each in changes if each.path not in edits and _may_hold_tests(each, tested)]
     contents = repository.blobs(side for each in inline for side in (each.old, each.new))
     for path, ours, theirs in inline:
         assert ours
-        edits[path] = Content(ours.mode, with_tests_of(contents[theirs], contents[ours]))
+        source = with_examples_of(path, contents[theirs], contents[ours])
+        edits[path] = Content(
+            ours.mode, with_tests_of(contents[theirs], source) if keeps_tests_inline(path) else source
+        )
     return commit_on(repository, onto.commit, edits, "Exchange the tests")
 
 
-def _may_hold_tests(change: Change) -> bool:
+def _may_hold_tests(change: Change, tested: Collection[str]) -> bool:
     sides = change.old, change.new
-    return keeps_tests_inline(change.path) and all(side and side.is_file for side in sides)
+    return (keeps_tests_inline(change.path) or change.path in tested) and all(
+        side and side.is_file for side in sides
+    )
 
 
 def prune(repository: Repository, work: PruneWork, toolchain: Toolchain) -> Pruned:

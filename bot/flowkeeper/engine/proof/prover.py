@@ -69,7 +69,12 @@ class Prover:
 
     @cached_property
     def _split(self) -> Split:
-        return self._suite.evidence.answer(SplitWork(trees=self._trees, doubts=self._doubts), Split)
+        evidence, cases = self._suite.evidence, self._suite.on_base.cases or {}
+        comparison = evidence.comparison(self._trees)
+        tested = {case.file for case in cases.values()} & set(comparison.changed)
+        return evidence.answer(
+            SplitWork(trees=self._trees, doubts=self._doubts, tested=sorted(tested)), Split
+        )
 
     @property
     def _witnesses(self) -> set[str]:

@@ -3,17 +3,20 @@ import signal
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 from flowkeeper.playground.service import OWN_VARIABLES
 
-# Their tests run whole commands, or other projects' test runners.
-SLOW_FOLDERS = {"action", "chaos", "cli", "proof", "toolchains"}
+# Their tests run whole commands, converters or other projects' test runners, or test the stand-ins.
+SLOW_FOLDERS = {"action", "chaos", "cli", "export", "playground", "proof", "repositories", "toolchains"}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# By default a logged traceback is drawn with every local variable, which takes seconds.
+structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
 # A shell starts a background job with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # So it is with nohup. A handler, unlike ignoring, ends with this process.

@@ -208,3 +208,18 @@ def test_a_hang_that_floods_the_output_loses_no_other_result(go):
         "shop/b::TestOk": "passed",
     }
     assert report.cases["shop::TestFloods"].file == "a_test.go"
+
+
+def test_ids_hold_no_address_and_a_failure_that_a_test_expects_is_none(go):
+    inner = 'testing.InternalTest{Name: "TestExpects/inner", F: func(t *testing.T) { t.Fail() }}'
+    tests = [
+        'func TestNamed(t *testing.T) { t.Run(fmt.Sprintf("%p", t), func(*testing.T) { panic(1) }) }',
+        "func every(string, string) (bool, error) { return true, nil }",
+        f"func TestExpects(t *testing.T) {{ testing.RunTests(every, []testing.InternalTest{{{inner}}}) }}",
+    ]
+
+    assert outcomes(go({"a_test.go": go_test(*tests, imports=["fmt"])})) == {
+        "shop::TestNamed": "failed",
+        "shop::TestNamed/0x...": "failed",
+        "shop::TestExpects": "passed",
+    }

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from flowkeeper.toolchains.reports.go_events import Package, ancestors, event_in
+from flowkeeper.toolchains.reports.go_events import Package, ancestors, event_in, id_of
 from flowkeeper.toolchains.reports.go_places import Places
 from flowkeeper.toolchains.reports.results import Results
 
@@ -64,15 +64,18 @@ def suspects(package: Package) -> list[str]:
 def add_package(name: str, package: Package, culprits: list[str], places: Places, results: Results) -> None:
     """Tests that never ended are left out, but for the `culprits` and their parents."""
     at_fault = {test for culprit in culprits for test in (culprit, *ancestors(culprit))}
+    passed = {test for test, run in package.tests.items() if run.outcome == "passed"}
     crash = _crash(package) if culprits else ""
     for test, run in package.tests.items():
         outcome = "failed" if test in at_fault else run.outcome
         message = "".join(text for text in run.output if not text.startswith("=== "))
         if test in at_fault and crash[:200] not in message:
             message += crash
-        if outcome:
+        # A test may run others that are meant to fail.
+        is_meant = outcome == "failed" and test not in at_fault and test.partition("/")[0] in passed
+        if outcome and not is_meant:
             message = "" if outcome == "passed" else message
-            results.add(f"{name}::{test}", outcome, *places.of(name, test), message, seconds=run.seconds)
+            results.add(id_of(name, test), outcome, *places.of(name, test), message, seconds=run.seconds)
 
 
 def add_unloadable(output: Output, results: Results) -> None:

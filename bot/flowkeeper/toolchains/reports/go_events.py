@@ -12,6 +12,8 @@ from flowkeeper.toolchains.reports.results import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 EVENT = re.compile(r'\{"(?:Time|Action|ImportPath)":')
+# A subtest may be named after a value that holds pointers.
+ADDRESS, ANY_ADDRESS = re.compile(r"0x[0-9a-f]{10,12}\b"), "0x..."
 
 
 class Event(BaseModel):
@@ -33,6 +35,10 @@ def event_in(line: str) -> Event | None:
     except ValidationError:
         # Before Go 1.24 the compiler's errors share the stream, and may land inside an event.
         return None
+
+
+def id_of(package: str, test: str) -> str:
+    return f"{package}::{ADDRESS.sub(ANY_ADDRESS, test)}"
 
 
 def ancestors(test: str) -> list[str]:
@@ -105,7 +111,7 @@ class Follower:
         package.add(event)
         if package.own.outcome:
             package = self._packages[event.package] = Package()
-        now = self._timed[event.package] = {f"{event.package}::{test}" for test in package.active}
+        now = self._timed[event.package] = {id_of(event.package, test) for test in package.active}
         for name in before - now:
             self._progress.end(name)
         for name in now - before:

@@ -6,7 +6,7 @@ from posixpath import dirname
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import go
-from flowkeeper.toolchains.reports.go_events import Follower, Package
+from flowkeeper.toolchains.reports.go_events import ADDRESS, ANY_ADDRESS, Follower, Package, id_of
 from flowkeeper.toolchains.reports.go_places import Places
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
@@ -54,7 +54,8 @@ def _resuming(attempt: Attempt) -> list[str]:
 
 def _pattern(test: str) -> str:
     """Go matches each level of a test's name apart."""
-    return "/".join(f"^{re.escape(level)}$" for level in test.split("/"))
+    pattern = "/".join(f"^{re.escape(level)}$" for level in test.split("/"))
+    return pattern.replace(re.escape(ANY_ADDRESS), ADDRESS.pattern)
 
 
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
@@ -69,7 +70,7 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
             culprits, attempt.again = [], True
         go.add_package(name, package, culprits, places, results)
         for test in culprits if go.has_died(package) else ():
-            attempt.progress.start(f"{name}::{test}")
+            attempt.progress.start(id_of(name, test))
         if package.own.outcome and not go.has_died(package):
             attempt.finished.add(name)
     go.add_unloadable(output, results)
@@ -87,7 +88,7 @@ def _culprits(attempt: Attempt, name: str, package: Package) -> list[str]:
     if go.has_died(package):
         return go.suspects(package)
     overdue = attempt.progress.unfinished(longer_than=attempt.test_seconds)
-    return [test for test in package.active if f"{name}::{test}" in overdue]
+    return [test for test in package.active if id_of(name, test) in overdue]
 
 
 RUNNER = Runner(

@@ -9,10 +9,11 @@ from tests.support.node_projects import deadly_file, file_of, install, project_o
 from tests.support.projects import outcomes, toolchain_of, write_files
 from tests.support.shell import shell_in
 
+JEST = {"jest": "29.7.0"}
 MOCHA = {"mocha": "11.7.1"}
 VERSIONS = [
     ("node", {}),
-    ("jest", {"jest": "29.7.0"}),
+    ("jest", JEST),
     ("vitest", {"vitest": "3.2.4", "vite": "6.3.5"}),
     ("mocha", MOCHA),
     ("mocha", {"mocha": "3.5.3"}),
@@ -218,6 +219,17 @@ def test_a_configured_command_gives_each_result(config, tmp_path):
         report = run_suite(shell, toolchain_of(files, setup=[], **config), [])
 
     assert outcomes(report) == {"test/a.js::adds": "failed"}
+
+
+def test_the_command_that_an_earlier_release_stored_keeps_its_ids(tmp_path):
+    command = "jest --ci --passWithNoTests --json --outputFile={REPORT} --testLocationInResults {TESTS}"
+    files = project_of("jest", {})
+    write_files(tmp_path, files)
+    install(tmp_path, JEST)
+    with shell_in(tmp_path) as shell:
+        report = run_suite(shell, toolchain_of(files, test=command), ["test/-o it's.test.js"])
+
+    assert (report.whole, outcomes(report)) == (False, {"test/-o it's.test.js::adds": "passed"})
 
 
 def test_a_file_without_tests_is_zero_tests(suite):

@@ -1,6 +1,6 @@
 // ava runs each file in a worker of its own, and the tests of a file at the same time.
 const { AsyncLocalStorage, createHook } = require("async_hooks");
-const { relative, resolve } = require("path");
+const narrowArguments = require("./arguments.cjs");
 const {
   Test,
   cannotLoad,
@@ -16,13 +16,7 @@ const {
 
 exports.inMain = () => {
   process.env.FLOWKEEPER_AVA = process.env.FLOWKEEPER_CALL = String(process.pid);
-  // It would start a worker for every file. Files that the script names can't be told from options' values.
-  const files = plan.files
-    .map((file) => relative(".", resolve(plan.root, file)))
-    .filter((file) => /^(?!\.\.).*js$/.test(file));
-  if (files.length === plan.files.length && process.argv.slice(2).every((word) => word.startsWith("-"))) {
-    process.argv.splice(2, 0, ...files.map((file) => `./${file}`));
-  }
+  narrowArguments();
   // Its own limit would end every file's tests at once.
   process.argv.push("--no-fail-fast", `--timeout=${2 * plan.seconds + 60}s`);
 };

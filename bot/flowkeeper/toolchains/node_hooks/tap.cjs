@@ -1,8 +1,10 @@
 // tap runs each file in a process of its own.
+const narrowArguments = require("./arguments.cjs");
 const { Test, cannotLoad, claim, describe, isOwn, site, state, topLevel, wrap } = require("./record.cjs");
 
 /** Coverage thresholds would fail a narrowed run, and measuring is slow. */
 exports.inMain = (main) => {
+  narrowArguments();
   const major = parseInt(require(main.replace(/(bin|dist\/esm)\/run\.m?js$/, "package.json")).version);
   if (major >= 18) process.argv.push("--no-bail", "--disable-coverage", "--allow-empty-coverage");
   else if (major >= 13) process.argv.push("--no-bail", "--no-check-coverage", "--no-coverage");

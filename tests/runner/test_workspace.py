@@ -85,7 +85,10 @@ def test_a_failed_setup_is_reported_and_not_kept(project):
 
     results = [project.run("true", setup=["echo broken; exit 4"]) for _ in range(2)]
 
-    assert {(result.problem.cause, result.problem.log) for result in results} == {("setup", "broken\n")}
+    said = {
+        (result.problem.cause, result.problem.log.partition("\n\n# Put this in")[0]) for result in results
+    }
+    assert said == {("setup", "broken")}
     assert "`echo broken; exit 4` exited with status 4" in results[0].problem.message
     assert len(setups(project)) == 2
 

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_TOKEN = re.compile(rf'(?s)#\[(=*)\[.*?\]\1\]|#[^\n]*|\[(=*)\[.*?\]\2\]|{_QUOTED}|[()]|(?:[^\s()#"\\]|\\.)++')
+_QUOTED = r'"(?>(?:[^"\\]|\\.)*)"'
+_TOKEN = re.compile(
+    rf'(?s)#\[(=*)\[.*?\]\1\]|#[^\n]*|\[(=*)\[.*?\]\2\]|{_QUOTED}|[()]|(?>(?:[^\s()#"\\]|\\.)+)'
+)
 # These reach every test.
 _GENERAL = re.compile(r"CTEST_\w+|CMAKE_(CTEST_ARGUMENTS|CROSSCOMPILING_EMULATOR|TEST_LAUNCHER)")
 _DISCOVERS = re.compile(r"\w+_discover_tests|gtest_add_tests")

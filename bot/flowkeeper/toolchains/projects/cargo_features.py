@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from flowkeeper.toolchains.projects.crates import Crate
 
 EVERY_FEATURE = re.compile(r"--(all-features|each-feature|feature-powerset)\b")
-_ATTRIBUTES = r"\s*+(?:(?!#\[(?:\w+::)?test\b)(?:#\[|//).*+\s*+){0,20}+"
+_ATTRIBUTES = r"\s*+(?>(?:(?!#\[(?:\w+::)?test\b)(?:#\[|//).*+\s*+){0,20})"
 _CONDITION = r"cfg\(([^][]*)\)\]"
 # Of a whole file, a module or a test.
 GATE = re.compile(

@@ -140,7 +140,10 @@ def test_warnings_features_and_a_missing_toolchain_keep_no_test_from_running(tmp
     }
 
     with compiled(tmp_path, files) as suite:
-        assert outcomes(suite(["tests/a.rs"])) == {"a/tests/a.rs::ok": "passed"}
+        report = suite(["tests/a.rs"])
+
+    assert outcomes(report) == {"a/tests/a.rs::ok": "passed"}
+    assert "unused" not in report.log
 
 
 def test_a_configured_command_names_a_crash_and_a_compile_error(tmp_path):

@@ -17,6 +17,10 @@ from flowkeeper.toolchains.runners.runner import Attempt, Runner, check_printed,
 
 # Only with one thread does Rust say which test it has begun. Colours would break up the lines that are read.
 VARIABLES = {"RUST_TEST_THREADS": "1", "CARGO_TERM_COLOR": "never"}
+# Cargo repeats these on every run, and they would crowd the failures out of the log.
+WARNING = re.compile(
+    r"(?m)^warning: .*\n +--> .*\n(?:(?: *\d* *[|=+~-]|\.\.\.|note: |help: | +(?:--> |::: )| {9}).*\n)*\n?"
+)
 
 
 def _printed(output: str) -> bool:
@@ -43,7 +47,7 @@ def _prepare(attempt: Attempt) -> None:
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     if names_report(attempt.command):
         return generic.read(attempt, done, results)
-    log, not_built = MESSAGE.sub("", done.output), attempt.progress.results.unloadable
+    log, not_built = WARNING.sub("", MESSAGE.sub("", done.output)), attempt.progress.results.unloadable
     results.unloadable.update(not_built)
     for package in cargo.NOT_BUILT.findall(cargo.TARGET.split(log)[0]):
         results.cannot_load(package, log[log.find("error") :])

@@ -188,6 +188,29 @@ def test_an_old_test_that_passes_without_the_change_now_and_then_is_no_witness()
     assert (proof.fault.name, proof.witnesses) == ("new-tests-unsteady", [])
 
 
+def test_a_subtest_may_be_skipped_where_the_test_that_holds_it_is_a_witness():
+    before, after = (
+        {"old": "passed", "x::TestA": own, "x::TestA/b": sub}
+        for own, sub in [("failed",) * 2, ("passed", "skipped")]
+    )
+
+    proof, _ = judge(tests=[report(**before)], work=[report(**after)])
+
+    assert (proof.fault, proof.witnesses) == (None, ["x::TestA"])
+
+
+def test_a_changed_test_that_fails_on_every_tree_is_named():
+    fails = [report(old="passed", new="failed")]
+
+    proof, _ = judge(base=fails, tests=fails, work=fails)
+
+    assert (proof.fault.name, proof.fault.names, proof.refuted) == (
+        "new-tests-failed-already",
+        ["new"],
+        False,
+    )
+
+
 def test_the_fix_cannot_rewrite_the_test_that_was_failing_on_the_base():
     fails = [report(old="failed")]
     given = {"base": fails, "tests": fails, "work": [report(old="passed")], "written": fails}

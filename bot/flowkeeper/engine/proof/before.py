@@ -55,6 +55,8 @@ class Before:
         if unsteady := failing(report) - failing(base):
             return fault_in(report, "new-tests-unsteady", unsteady)
         new = (report.cases or {}).keys() - (base.cases or {}).keys()
+        if not new and (known := self.own(report) & failing(report)):
+            return fault_in(report, "new-tests-failed-already", known)
         # A changed fixture may serve any test, and then the whole suite has run.
         if not passing(report) & (new or self.own(report) or (passing(report) if report.whole else set())):
             return fault_in(report, "new-tests-not-run", self.files)

@@ -6,6 +6,7 @@ from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, shows_a_bug
 from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.rows import without_parameters
 from flowkeeper.engine.suite import SLOWER, Suite, failing, fault_in, passing
 
 # In a large table of flaky tests, some row fails twice and passes twice by chance.
@@ -49,7 +50,9 @@ def search(suite: Suite, split: Split, files: list[str], only: set[str] | None =
         second = suite.run(split.change, nth=2 if first.whole else 1)
         if found := shown & passing(first) & passing(second):
             unsteady = due & (passing(first) | passing(second)) - found
-            due -= found | unsteady
+            # A subtest may be skipped by design, where the test that holds it is a witness.
+            within = {name for name in due - failing(first) if without_parameters(name) in found}
+            due -= found | unsteady | within
     return Search(before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None)
 
 

@@ -8,8 +8,8 @@
   ar: "الاختبارات الجديدة تحذف أو تتخطى اختبارات كانت تنجح في النسخة الأساسية: {names}"
 - en: with the new tests, setup fails or the tests never finish
   ar: مع الاختبارات الجديدة يفشل الإعداد أو لا تنتهي الاختبارات
-- en: "no new test fails, and these were failing on the base already, so they show no new bug: {names}"
-  ar: "لا يفشل أي اختبار جديد، وهذه الاختبارات كانت تفشل أصلًا في النسخة الأساسية فلا تدل على خلل جديد: {names}"
+- en: "the only changed tests that fail did so on the base, and the change doesn't mend them: {names}"
+  ar: "ما يفشل من الاختبارات المعدَّلة كان يفشل في النسخة الأساسية، والتغيير لا يصلحه: {names}"
 - en: "the new tests change the runner's configuration, and that hides tests that the fix breaks: {names}"
   ar: "الاختبارات الجديدة تغيّر إعدادات أداة الاختبار، وهذا يخفي اختبارات يُفسدها الإصلاح: {names}"
 - en: the tests that should pin today's behaviour don't pass on it, or take others away

@@ -39,7 +39,7 @@ allprojects { project ->
 END
 gradle --continue -Dorg.gradle.configuration-cache=false -I "$log.gradle" fetchClassPaths TASK 2>&1 |
   tee "$log" || grep -aqE 'Compilation (failed|error)|^> Task \\S*:TASK( NO-SOURCE)?$' "$log" &&
-  ! grep -aq '^ *> Could not resolve all' "$log" # gradle testClasses"""
+  ! grep -aq '^ *> Could not resolve all' "$log" # fetch what Gradle needs"""
 SETUP_INPUTS = [
     "*.gradle", "*.gradle.kts", "gradle.properties", "*.lockfile", "**/gradle/*.toml", "**/gradle/wrapper/",
     "buildSrc/", "build-logic/",

@@ -47,7 +47,7 @@ if grep -aq 'requires Maven version .*3\\.[89]' "$log"; then
   ln -sf ~/.tools/apache-maven-{maven}/bin/mvn ~/.tools/bin/mvn && hash -r && fetch
 fi
 cat "$log"
-grep -aqE 'T E S T S|BUILD SUCCESS|Compilation failure' "$log" # mvn test-compile"""
+grep -aqE 'T E S T S|BUILD SUCCESS|Compilation failure' "$log" # fetch what Maven needs"""
 NEWER_MAVEN = "3.9.11"
 VERSION_PROPERTY = re.compile(
     r"maven\.compiler\.(release|source|target|test(Release|Source))|(java|jdk)\.version"

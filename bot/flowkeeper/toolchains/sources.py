@@ -11,7 +11,9 @@ _MANIFESTS = GitIgnoreSpec.from_lines([
     "go.work.sum", "Cargo.toml", "pom.xml", "*.gradle", "*.gradle.kts", "gradle.properties", "/gradle/",
     "CMakeLists.txt",
 ])  # fmt: skip
-_BESIDE_THE_CODE = GitIgnoreSpec.from_lines([".*", "/doc/", "/docs/", "/examples/", "benches/", "/bench*/"])
+_BESIDE_THE_CODE = GitIgnoreSpec.from_lines(
+    [".*", "/doc/", "/docs/", "/examples/", "benches/", "/bench*/", "releasenotes/", "/changelog*/"]
+)
 _PROSE = re.compile(
     r"[^/]*\.(md|rst|adoc)|(.*/)?(docs?|release-notes|changelog(\.d)?|changes|newsfragments|news|src/site)/.*"
     r"\.(md|rst|adoc|txt|apt|png|svg|bugfix|feature|misc|doc|removal)"

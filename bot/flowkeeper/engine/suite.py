@@ -135,7 +135,7 @@ class Suite:
         if not suspects:
             return set()
         on_base = passing(self.on_base)
-        group = self.repeat(on, self.files_of(suspects, self.run(on)), suspects, until="failed")
+        group = self._repeat(on, self.files_of(suspects, self.run(on)), suspects, until="failed")
         back = self._fail_again(suspects, group)
         in_company: set[str] = set()
         if back != suspects and not group.whole:
@@ -152,9 +152,9 @@ class Suite:
         if not tests:
             return set()
         files = self.files_of(tests, self.on_base)
-        unsteady = self._fail_again(tests, self.repeat(self.base, files, tests, until="failed"))
+        unsteady = self._fail_again(tests, self._repeat(self.base, files, tests, until="failed"))
         # A change can still break a flaky test for good, or one that needs the whole suite to pass.
-        never = unsteady and unsteady - passing(self.repeat(on, files, unsteady, until="passed"))
+        never = unsteady and unsteady - passing(self._repeat(on, files, unsteady, until="passed"))
         never = never and never - passing(self.run(on, nth=2))
         never = never and never & passing(self.run(self.base, nth=2))
         return unsteady - never
@@ -164,13 +164,11 @@ class Suite:
         tables = {without_parameters(name) for name in failing(group) & passing(self.on_base)}
         return (tests - passing(group)) | {name for name in tests if without_parameters(name) in tables}
 
-    def repeat(
-        self, on: Snapshot, files: list[str], tests: set[str], until: Until, times: int = REPEATS
-    ) -> SuiteReport:
-        repeat = Repeat(
-            times=times, seconds=self.extra_seconds, tests=sorted(tests)[:MAX_AWAITED], until=until
+    def _repeat(self, on: Snapshot, files: list[str], tests: set[str], until: Until) -> SuiteReport:
+        awaited = sorted(tests)[:MAX_AWAITED]
+        return self.run(
+            on, files, repeat=Repeat(times=REPEATS, seconds=self.extra_seconds, tests=awaited, until=until)
         )
-        return self.run(on, files, repeat=repeat)
 
     def _judge_exit_code(self, work: Snapshot) -> SuiteSummary:
         before, after = self.on_base, self.run(work)

@@ -18,7 +18,7 @@ _PROSE = re.compile(
     r"[^/]*\.(md|rst|adoc)|(.*/)?(docs?|release-notes|changelog(\.d)?|changes|newsfragments|news|src/site)/.*"
     r"\.(md|rst|adoc|txt|apt|png|svg|bugfix|feature|misc|doc|removal)"
     r"|(.*/)?(readme|licen[cs]e|notice|copying|authors|contribut(ing|ors)|codeowners|credits|changelog|changes"
-    r"|history|news|release[\w-]*)(-[\w-]+)?(\.(md|rst|adoc|txt))?|src/changes/.*",
+    r"|history|version|news|release[\w-]*)(-[\w-]+)?(\.(md|rst|adoc|txt))?|src/changes/.*",
     re.IGNORECASE,
 )
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, shows_a_bug
-from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.protocol import Repeat, SuiteReport
 from flowkeeper.engine.rows import without_parameters
-from flowkeeper.engine.suite import SLOWER, Suite, failing, fault_in, passing
+from flowkeeper.engine.suite import MAX_AWAITED, SLOWER, Suite, failing, fault_in, passing
 
 # In a large table of flaky tests, some row fails twice and passes twice by chance.
-OLD_TEST_REPEATS = 5
+FURTHER_RUNS, FURTHER_SECONDS = 5, 8
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,10 @@ def _flaky(before: Before, shown: set[str]) -> set[str]:
     old = shown & (suite.on_base.cases or {}).keys() - _hung(report)
     if not old:
         return set()
-    return old & passing(
-        suite.repeat(before.on, suite.files_of(old, report), old, "passed", OLD_TEST_REPEATS)
+    repeat = Repeat(
+        times=FURTHER_RUNS, seconds=FURTHER_SECONDS, tests=sorted(old)[:MAX_AWAITED], until="passed"
     )
+    return old & passing(suite.run(before.on, suite.files_of(old, report), repeat=repeat))
 
 
 def _hung(report: SuiteReport) -> set[str]:

@@ -52,7 +52,7 @@ CANNOT_ADAPT = (
     "_This model is a script. It can't act on feedback or notes in free text, so its work is the same as"
     " it would have been without them. A real model would take them into account._"
 )
-FLOWS = ("bugfix", "task", "quality", "cheap", "fast", "fix-ci", "check")
+FLOWS = ("bugfix", "task", "quality", "cheap", "fast", "fix-ci", "check", "prove")
 NO_PART = (
     "The demo's script has no part for the stage `{stage}`. It plays the flows {flows}."
     " For the others, start `flowkeeper demo --model PROVIDER:NAME`."

@@ -21,6 +21,7 @@ stages:
       criterion, and scripted model replies, good and bad. There is no network, so they measure the code around the
       model; let the same cases run against a real one when a key is set. They must fail now by an assertion, so look up
       any name that doesn't exist yet inside the test, and assert that it is there. Do not build the feature.
+    newNames: true
     onFail: evals
 
   - uses: task/code

@@ -99,6 +99,7 @@ class Stage(Format):
     publish: Literal["comment", "check", "review"] = "check"
     network: Literal["none", "setup"] = "none"
     skippable: bool = False
+    new_names: bool = False
     runs_on: RunsOn | None = None
     executor: str | None = None
     actor: Literal["agent", "human"] = "agent"

@@ -42,6 +42,7 @@ Stage:
   publish: Where the answer is shown.
   network: With `setup`, the stage reaches the hosts that setup reached.
   skippable: A writer may pass over the stage with `/flow skip`.
+  newNames: The tests of this stage are for a feature, so they may fail for want of a name that it adds.
   runsOn: Whether the stage runs on the server, in the repository's workflow, or in a writer's own agent.
   executor: The agent program that does the stage, or `builtin`.
   actor: With `human`, the run waits for a person to do what `prompt` says.

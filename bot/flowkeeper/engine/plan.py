@@ -144,6 +144,11 @@ class Plan:
         """Such a flow proves a change that is already there."""
         return self.proves and not self.changes_code
 
+    @property
+    def allows_new_names(self) -> bool:
+        """The tests for a feature can only fail for want of it."""
+        return any(stage.new_names for stage in self.stages)
+
     def adds_doubts(self, stage: Stage) -> bool:
         """The tester of a proof may add test files, unless its stage says what it writes."""
         proof = self.naming("proof")

@@ -65,9 +65,8 @@ def _changes_source(run: Run) -> bool:
 
 
 def _proof(run: Run, *, thorough: bool) -> Proof:
-    return prover.Prover(run.suite, run.trees, run.doubts, protects=run.plan.changes_code).prove(
-        thorough=thorough
-    )
+    rules = {"protects": run.plan.changes_code, "new_names": run.plan.allows_new_names}
+    return prover.Prover(run.suite, run.trees, run.doubts, **rules).prove(thorough=thorough)
 
 
 def judge_change(run: Run) -> None:
@@ -82,7 +81,7 @@ def _tests_waived_by(run: Run) -> str | None:
 
 def fails_before(run: Run) -> None:
     try:
-        prover.fails_before(run.suite, run.trees)
+        prover.fails_before(run.suite, run.trees, new_names=run.plan.allows_new_names)
     except Failed as failed:
         if not _tests_waived_by(run):
             run.proof = Proof(trees=run.trees, fault=failed.fault)

@@ -15,7 +15,7 @@ from flowkeeper.engine.suite import Suite, failing, fault_in, passing
 from flowkeeper.engine.trees import Trees
 
 
-def fails_before(suite: Suite, trees: Trees) -> None:
+def fails_before(suite: Suite, trees: Trees, *, new_names: bool) -> None:
     """Raises Failed unless some test is there for a fix to mend."""
     suite = replace(suite, stretch=1)
     base = suite.on_base
@@ -29,7 +29,7 @@ def fails_before(suite: Suite, trees: Trees) -> None:
     if before.report.cases is None:
         _require_red(before.report)
         return
-    naming = before.naming_additions(())
+    naming = set() if new_names else before.naming_additions(())
     if not before.failing_twice() - naming - (failing(base) - before.own(before.report)):
         raise Failed(before.why_nothing_fails(naming))
 
@@ -42,9 +42,11 @@ def _require_red(report: SuiteReport) -> None:
 class Prover:
     """`proof` is filled in as it goes, so that a fault comes with all that was found before it."""
 
-    def __init__(self, suite: Suite, trees: Trees, doubts: list[str], *, protects: bool) -> None:
+    def __init__(
+        self, suite: Suite, trees: Trees, doubts: list[str], *, protects: bool, new_names: bool = False
+    ) -> None:
         """With `protects`, an agent made the fix, and had to leave the tests that it was given alone."""
-        self._protects = protects
+        self._protects, self._new_names = protects, new_names
         self._suite, self._trees, self._doubts = replace(suite, stretch=1), trees, doubts
         self._proof = Proof(trees=trees)
         self._searches: list[Search] = []
@@ -94,7 +96,7 @@ class Prover:
             self._judge_by_exit_code(has_tests)
         before = None
         if has_tests:
-            self._take(search(self._suite, split, split.tests))
+            self._take(search(self._suite, split, split.tests, new_names=self._new_names))
             before = self._searches[0].before
         if not (before and before.report.whole) and (
             mended := search_known_failures(self._suite, split, self._witnesses)

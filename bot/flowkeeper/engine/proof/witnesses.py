@@ -26,15 +26,18 @@ class Search:
     fault: Fault | None = None
 
 
-def search(suite: Suite, split: Split, files: list[str], only: set[str] | None = None) -> Search:
+def search(
+    suite: Suite, split: Split, files: list[str], only: set[str] | None = None, *, new_names: bool = False
+) -> Search:
+    """With `new_names`, a test may fail for want of something that the change adds."""
     trees = list({each.tree: each for each in (split.before, split.with_manifests)}.values())
     before = run_before(suite, trees, files, split.change)
-    naming = before.naming_additions(split.added_names)
+    naming = set() if new_names else before.naming_additions(split.added_names)
     if not before.failing_twice() - naming:
         return Search(before, naming_additions=naming)
     first = suite.run(split.change, files)
     if suite.stretch == 1 and _needs_longer(before, split, first):
-        return search(replace(suite, stretch=SLOWER), split, files, only)
+        return search(replace(suite, stretch=SLOWER), split, files, only, new_names=new_names)
 
     shown = before.failing_twice(first) - _too_slow(before, first)
     shown = shown if only is None else shown & only

@@ -38,11 +38,15 @@ stages:
 SCHEDULE = "schedules:\n  nightly: {cron: 0 3 29 2 *, flow: bugfix, title: Totals, task: One price short.}"
 
 
-def hold_in_tests(bench, stack, pipe, path, condition):
-    """Starts a run whose tests read the pipe, for as long as it exists, and waits until they do."""
-    os.mkfifo(pipe)
+def repo_reading(bench, pipe, path, condition):
+    """Its tests read the pipe, for as long as it exists."""
     wait = f"import os\n\nif os.path.exists('{pipe}') and {condition}:\n    open('{pipe}').read()\n"
-    repo = bench.repo({path: wait + shop.FILES[path]})
+    return bench.repo({path: wait + shop.FILES[path]})
+
+
+def hold_in_tests(repo, stack, pipe):
+    """Starts a run, and waits until its tests read the pipe."""
+    os.mkfifo(pipe)
     repo.target.open_issue("Totals are wrong", "One short.", by="maintainer").comment(
         "/flow bugfix --gates=auto"
     )
@@ -53,11 +57,12 @@ def hold_in_tests(bench, stack, pipe, path, condition):
 
     stack.callback(os.close, until(has_reader))
     stack.callback(pipe.unlink)
-    return repo
 
 
 def run_of(api, repo):
-    [listed] = api.get("/api/runs", params={"repository": repo.full_name}).json()["runs"]
+    found = api.get("/api/runs", params={"repository": repo.full_name})
+    assert found.is_success, found.text
+    [listed] = found.json()["runs"]
     return api.get(f"/api/runs/{listed['id']}").json()
 
 
@@ -83,6 +88,8 @@ def test_what_the_release_left_unfinished_goes_on_to_the_end(tmp_path, kind):
         at_work = {stage: bench.repo() for stage in AT_WORK}
         dispatched = bench.repo(FILES | SHIPPED_IN_ACTIONS, private=True)
         scheduled = bench.repo(config=SCHEDULE)
+        # A token sees a repository that is made after it only once its access has been checked again.
+        in_tests = [repo_reading(bench, pipes / name, *IN_TESTS[name]) for name in IN_TESTS]
         first_gate.start()
         last_gate.hand_over()
         dispatched.report_bug().comment("/flow bugfix --gates=auto")
@@ -93,7 +100,8 @@ def test_what_the_release_left_unfinished_goes_on_to_the_end(tmp_path, kind):
             for stage, repo in at_work.items():
                 stack.enter_context(repo.agents.paused_in(stage))
                 repo.report_bug().comment("/flow bugfix --gates=auto")
-            in_tests = [hold_in_tests(bench, stack, pipes / name, *IN_TESTS[name]) for name in IN_TESTS]
+            for name, repo in zip(IN_TESTS, in_tests, strict=True):
+                hold_in_tests(repo, stack, pipes / name)
             waiting_issue.target.comment("/flow bugfix --gates=auto")
             until(lambda: api.get("/api/runs", params={"state": "queued"}).json()["runs"])
             until(lambda: bench.is_quiet(held_stages=settings["workers"] + 1))

@@ -11,6 +11,8 @@ from flowkeeper.toolchains.projects.project import Files, Language, Project
 from flowkeeper.toolchains.runners.jvm import QUICK_START
 
 MAX_POMS = 200
+# The compiler runs inside Maven, and recurses once for each call in a long chain.
+DEEP_STACK = "-Xss16m"
 # Plugins that check or report, and that projects bind to the phases before `test`.
 SKIPPED = [
     "animal.sniffer", "buildinfo", "checkstyle", "cpd", "cyclonedx", "dependency-check", "detekt",
@@ -83,7 +85,10 @@ def find(files: Files) -> Project | None:
         setup_inputs=["pom.xml", "**/.mvn/"],
         weight=jvm.weight_of(files),
         members=[normpath(name.text.strip()) for name in poms[0].iter("module") if name.text],
-        env={"FLOW_MAVEN_OPTIONS": " ".join(options), "MAVEN_OPTS": f"{QUICK_START} {QUIET_DOWNLOADS}"},
+        env={
+            "FLOW_MAVEN_OPTIONS": " ".join(options),
+            "MAVEN_OPTS": f"{QUICK_START} {DEEP_STACK} {QUIET_DOWNLOADS}",
+        },
     )
 
 

@@ -134,6 +134,8 @@ def test_a_bare_pom_runs_junit_5_and_reports_an_error_in_its_source(tmp_path):
         ),
         "mvnw": "exit 1",
         "src/main/java/shop/Shop.java": SHOP.replace("prices[0]", "missing"),
+        # Too long for the compiler on Java's usual stack.
+        "src/test/java/Chain.java": 'class Chain { Object text = ""' + ".trim()" * 2000 + "; }",
         file: given.JUPITER_TESTS,
     }
     with prepared(tmp_path, files, ".m2/repository") as project:

@@ -130,7 +130,7 @@ def test_a_draft_waits_and_a_failed_setup_is_neutral_and_can_be_run_again(keyles
 
     [check] = checks_of(repo)
     assert (check.conclusion, check.title) == ("neutral", "Could not be judged")
-    assert "No compiler" in check.summary and "`.github/flowkeeper.yml`" in check.summary
+    assert "No compiler" in check.summary and ".github/flowkeeper.yml" in check.summary
 
     repo.commit("main", {".github/flowkeeper.yml": shop.CONFIG + EVERY_PULL})
     repo.check("proof").rerun()

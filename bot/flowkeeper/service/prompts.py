@@ -92,7 +92,10 @@ def _own_work(run: Run, job: Job, has_restore_patch: bool) -> dict[str, Any]:
         "writes": run.writes_of(job),
         "may_ask": may_ask(run, job),
     }
-    return _role(run, stage.agent) | {
+    role = _role(run, stage.agent)
+    if plan.adds_doubts(stage) and run.writes_of(job) != "none" and "edit" not in role["tools"]:
+        role["tools"] = [*role["tools"], "edit"]
+    return role | {
         "prompt": render("prompt", "stage", stage, brief, run=run),
         "artifact": plan.artifact(stage),
         "effort": stage.effort or run.charter.flow.effort or run.charter.roles[stage.agent].effort,

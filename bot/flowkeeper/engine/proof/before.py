@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Pruned, PruneWork
-from flowkeeper.engine.protocol import Case, Snapshot, SuiteReport
+from flowkeeper.engine.protocol import Snapshot, SuiteReport
 from flowkeeper.engine.suite import Suite, failing, fault_in, passing, with_outcome
 
 # Taking out a helper makes its callers fail to compile, and then its imports.
@@ -99,13 +99,17 @@ def _unloaded(suite: Suite, report: SuiteReport) -> set[str]:
     return report.unloadable.keys() - suite.on_base.unloadable.keys() - set(report.unloadable_by_project)
 
 
-def shows_a_bug(case: Case) -> bool:
+def showing_a_bug(report: SuiteReport) -> set[str]:
     """A fixture that fails in the project's own code does. One that fails by itself does not."""
-    return case.outcome == "failed" or (case.outcome == "error" and case.in_project)
+    return {
+        name
+        for name, case in (report.cases or {}).items()
+        if case.outcome == "failed" or (case.outcome == "error" and case.in_project)
+    }
 
 
 def _shown(report: SuiteReport, after: SuiteReport | None) -> set[str]:
-    shown = {name for name, case in (report.cases or {}).items() if shows_a_bug(case)}
+    shown = showing_a_bug(report)
     if after is None:
         return shown | set(report.unloadable_by_project)
     return shown | kept_from_loading(report, after)

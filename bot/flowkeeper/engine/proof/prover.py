@@ -6,7 +6,7 @@ from functools import cached_property
 from flowkeeper.engine.evidence import Proof
 from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Split, SplitWork
-from flowkeeper.engine.proof.before import run_before, shows_a_bug
+from flowkeeper.engine.proof.before import run_before, showing_a_bug
 from flowkeeper.engine.proof.old_tests import judge_old_tests
 from flowkeeper.engine.proof.unneeded import unneeded_parts
 from flowkeeper.engine.proof.witnesses import Search, search, search_known_failures
@@ -20,7 +20,7 @@ def fails_before(suite: Suite, trees: Trees, *, new_names: bool) -> None:
     suite = replace(suite, stretch=1)
     base = suite.on_base
     if trees.tests.tree == trees.base.tree:
-        known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
+        known = showing_a_bug(base)
         if not (known or base.unloadable_by_project or (base.cases is None and base.exit_code)):
             raise Failed(Fault(name="no-new-test"))
         return

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from flowkeeper.engine.faults import Fault
 from flowkeeper.engine.jobs import Split
-from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, shows_a_bug
+from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, showing_a_bug
 from flowkeeper.engine.protocol import Repeat, SuiteReport
 from flowkeeper.engine.rows import without_parameters
 from flowkeeper.engine.suite import MAX_AWAITED, SLOWER, Suite, failing, fault_in, passing
@@ -62,7 +62,7 @@ def search(
 def search_known_failures(suite: Suite, split: Split, found: set[str]) -> Search | None:
     """A test that already fails on the base can be a witness too."""
     base = suite.on_base
-    known = {name for name, case in (base.cases or {}).items() if shows_a_bug(case)}
+    known = showing_a_bug(base)
     if not (known - found or base.unloadable_by_project):
         return None
     after = suite.run(split.change)

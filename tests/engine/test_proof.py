@@ -211,6 +211,22 @@ def test_a_changed_test_that_fails_on_every_tree_is_named():
     )
 
 
+def test_a_corrected_row_is_known_when_a_file_of_the_tester_keeps_it_from_loading():
+    def table(row, outcome):
+        return [report(old="passed", **{f"new[{row}]": outcome})]
+
+    proof, _ = judge(
+        split={"change": snapshot("change")},
+        base=table("5-0", "passed"),
+        tests=table("5-5", "failed"),
+        change=table("5-5", "passed"),
+        old=table("5-0", "failed"),
+        work=[report(unloadable=["package"])],
+    )
+
+    assert (proof.fault.name, proof.rewritten) == ("unloadable", ["new[5-0]"])
+
+
 def test_the_fix_cannot_rewrite_the_test_that_was_failing_on_the_base():
     fails = [report(old="failed")]
     given = {"base": fails, "tests": fails, "work": [report(old="passed")], "written": fails}

@@ -164,7 +164,8 @@ class Prover:
     def _judge_suite(self, thorough: bool) -> None:
         suite, work = self._suite, self._trees.work
         now = suite.run(work)
-        old = judge_old_tests(suite, self._split, self._witnesses, now)
+        # Not `now`, where a file of the tester's may keep the witnesses from loading.
+        old = judge_old_tests(suite, self._split, self._witnesses, suite.run(self._split.change))
         broken = set(old.fault.names if old.fault else ())
         self._note(rewritten=sorted(old.rewritten), broken=sorted(broken), old=old.on.tree)
         if old.fault:

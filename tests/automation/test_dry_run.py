@@ -7,7 +7,7 @@ from flowkeeper.runs.spec import check_model
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs
 from flowkeeper.store.database import Database
-from tests.support.engine import World, charter, custom_flow
+from tests.support.engine import World, custom_flow, spec
 
 TWO_STAGES = custom_flow("  - {id: a, agent: analyst, gate: auto}\n  - {id: b, agent: analyst, gate: auto}")
 
@@ -25,8 +25,8 @@ def database(tmp_path):
 def remember(database, *spends, model="anthropic:one", repository="example/shop", **flow):
     """A finished run for each of `spends`, which gives its jobs' usage."""
     run = World(**(flow or TWO_STAGES), gates="auto").settle()
-    subject = run.charter.subject.model_copy(update={"repository": repository})
-    run.charter = run.charter.model_copy(update={"subject": subject})
+    subject = run.spec.subject.model_copy(update={"repository": repository})
+    run.spec = run.spec.model_copy(update={"subject": subject})
     with database.writing() as connection:
         for spend in spends:
             run.id = f"{model} {repository} {spend}"
@@ -35,7 +35,7 @@ def remember(database, *spends, model="anthropic:one", repository="example/shop"
 
 
 def estimated(database):
-    return dry_run(Settings(model="anthropic:one"), charter(**TWO_STAGES), database)
+    return dry_run(Settings(model="anthropic:one"), spec(**TWO_STAGES), database)
 
 
 def test_an_estimate_rests_on_this_repositorys_runs_of_the_flow_on_the_same_model(database):
@@ -78,8 +78,8 @@ def test_groups_second_opinions_approvers_and_people_are_shown():
   - {id: audit, agent: auditor, secondOpinion: one, approvers: {users: lead, teams: core, count: 2}}
   - {id: sign, actor: human, prompt: Sign it.}
 """)
-    alone = preview(Settings(model="anthropic:one"), charter(**flow))
-    text = preview(Settings(model="anthropic:one", models={"second": "anthropic:two"}), charter(**flow))
+    alone = preview(Settings(model="anthropic:one"), spec(**flow))
+    text = preview(Settings(model="anthropic:one", models={"second": "anthropic:two"}), spec(**flow))
 
     assert "| one (at the same time as two) | analyst | `builtin` | `anthropic:one` | auto |" in text
     assert (
@@ -92,7 +92,7 @@ def test_groups_second_opinions_approvers_and_people_are_shown():
 def test_check_needs_no_model(monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
 
-    check_model(Settings(), charter("check"))
-    text = preview(Settings(), charter("check"))
+    check_model(Settings(), spec("check"))
+    text = preview(Settings(), spec("check"))
 
     assert text.count("| no model |") == 2 and "costs nothing" in text and "can't start" not in text

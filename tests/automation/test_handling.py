@@ -94,9 +94,9 @@ def test_a_stranger_cannot_have_an_agents_branch_trusted_by_choosing_it_as_the_b
 
     pull = office.repo.open_pull("flow/1-a-bug", base="flow/1-a-bug", fork=fork, by="stranger")
 
-    charter = office.run_on(pull).charter
-    assert (charter.origin, charter.conventions) == (trusted, "")
-    assert office.remote.repository.diff(charter.since.commit, charter.base.commit).count("diff --git") == 1
+    spec = office.run_on(pull).spec
+    assert (spec.origin, spec.conventions) == (trusted, "")
+    assert office.remote.repository.diff(spec.since.commit, spec.base.commit).count("diff --git") == 1
 
 
 def test_checks_of_a_forks_definitions_leave_room_for_gates_and_replies(office):

@@ -34,7 +34,7 @@ def measure(folder, repeats):
             writes.append(sum(method != "GET" and not path.endswith(reads) for method, path, _ in calls))
             with bench.database.reading() as connection:
                 test_runs.append(
-                    sum(each.stint.kind == "suite" for each in claims.of_run(connection, run_id))
+                    sum(each.assignment.kind == "suite" for each in claims.of_run(connection, run_id))
                 )
             return calls[-1][2] - began
 

@@ -5,7 +5,7 @@ import time
 from functools import partial
 from unittest.mock import patch
 
-from flowkeeper.executors.equipment import equip
+from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.playground.model import Reply, ScriptedModel, call
 from flowkeeper.playground.server import serve_in_thread
@@ -29,7 +29,7 @@ def _compare(folder, model, repeats):
     project.commit(f"for n in $(seq {FILES}); do echo $n > file$n; done")
     runs = databases.queued_runs(Database(f"sqlite:///{folder / 'bench.db'}"))
     job_claims, runner, [key] = JobClaims(runs), project.runner(), databases.add_run(runs, "run").jobs
-    given = {"equipment": equip(Settings(model="anthropic:any"), "balanced"), "tools": ["edit"]}
+    given = {"agent_config": agent_config_for(Settings(model="anthropic:any"), "balanced"), "tools": ["edit"]}
     spec = project.agent_spec("").model_copy(update=given | {"max_tokens": 10**7, "max_calls": 99})
 
     def seconds(takes_checkpoints):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from unittest.mock import patch
 
 from flowkeeper.definitions.catalog import load_catalog
-from flowkeeper.engine.protocol import Equipment
+from flowkeeper.engine.protocol import AgentConfig
 from flowkeeper.playground.model import call, in_turn
 from tests.bench import lookups
 from tests.bench.figures import Figure, at_most
@@ -78,8 +78,8 @@ def _beside_claude_code(folder):
             return [each.body for each in model.requests]
 
         theirs = sent(workshop.run("claude", [MODEL], script("Bash"), **job))
-        model.script, equipment = script("run"), Equipment(routes=[workshop.route(MODEL)])
-        spec = project.agent_spec("", **job).model_copy(update={"equipment": equipment})
+        model.script, agent_config = script("run"), AgentConfig(routes=[workshop.route(MODEL)])
+        spec = project.agent_spec("", **job).model_copy(update={"agent_config": agent_config})
         ours = sent(project.runner().run(spec, project.bare, project.heartbeat))
     assert all(_extends(*pair) for pair in pairwise(ours)), "A request does not extend the last."
     own, peer = ([len(json.dumps(side, separators=(",", ":"))) / 1000] for side in (ours, theirs))

@@ -5,18 +5,18 @@ import time
 from sqlalchemy import delete, func, insert, update
 
 from flowkeeper.engine import events
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.store import runs, tables
 from tests.support.engine import World, custom_flow
 from tests.support.signing_in import signed_in
 
 
 def store(bench, repo, name, world):
-    charter = world.run.charter
+    spec = world.run.spec
     where = {"repository_id": repo.id, "repository": repo.full_name}
-    charter = charter.model_copy(update={"subject": charter.subject.model_copy(update=where)})
+    spec = spec.model_copy(update={"subject": spec.subject.model_copy(update=where)})
     with bench.database.writing() as connection:
-        runs.add(connection, world.run.model_copy(update={"id": name, "charter": charter}), name)
+        runs.add(connection, world.run.model_copy(update={"id": name, "spec": spec}), name)
         runs.mark_published(connection, name, 1)
     return f"/runs/{name}"
 
@@ -24,8 +24,8 @@ def store(bench, repo, name, world):
 def worlds():
     held = World(trusted=False, gates="auto")
     stopped, unready = World(), World()
-    stopped.finish(stopped.run_until("agent"), Problem(cause="model", message="No credit.", log="<b>402"))
-    unready.finish(unready.run_until("suite"), Problem(cause="setup", message="No pip.", log="not found"))
+    stopped.finish(stopped.run_until("agent"), JobError(cause="model", message="No credit.", log="<b>402"))
+    unready.finish(unready.run_until("suite"), JobError(cause="setup", message="No pip.", log="not found"))
     unproven = World(gates="auto")
     unproven.answers["reproduce"] = [{"change": "vacuous"}] * 9
     human = World(**custom_flow("- {id: sign, actor: human, prompt: Sign the form.}"))

@@ -58,7 +58,7 @@ def test_the_figures_are_those_of_the_runs(bench, repo):
             )
     assert (totals["runs"], totals["proven"], totals["merged"]) == (2, 1, 1)
     times = [totals[f"{kind}_seconds"] for kind in ("agent", "check", "waited")]
-    assert min(times) > 0 and sum(times) < time.time() - both[0].charter.started_at.timestamp() + 2
+    assert min(times) > 0 and sum(times) < time.time() - both[0].spec.started_at.timestamp() + 2
     assert report["projection"]["cost"] >= totals["cost"]
     assert text_of(html, "cost") == f"Spent so far ${usage.cost:.2f} Calls to models: {usage.calls}"
     assert "Runs started 2 Proven 1 Merged 1" in text_of(html, "outcomes")

@@ -94,7 +94,7 @@ def test_a_token_passes_no_gate_by_any_road(new_repo, caller):
     repo.agents.plan("think", say="QUESTION: Which currency?")
     agent.start("ask", task="Think it over.")
     run, [issue] = run_on(repo), repo.issues
-    assert "A personal token of **maintainer**" in issue.body and run.charter.has_outside_text
+    assert "A personal token of **maintainer**" in issue.body and run.spec.has_outside_text
     for command in ("note", "revise", "approve"):
         assert "can't approve" in refusal(agent.send(run, command, text="Euros.", round=1), 403)
     person.send(run, "note", text="Dollars.", round=1)
@@ -115,7 +115,7 @@ def test_a_token_passes_no_gate_by_any_road(new_repo, caller):
     repo.agents.forget_attempts()
     repo.issue(1).comment("/flow ask")
     repo.expect("Agreed?")
-    assert run_on(repo).charter.has_outside_text
+    assert run_on(repo).spec.has_outside_text
 
 
 def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):
@@ -129,7 +129,7 @@ def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):
         first = person.send(run, "note", text="Be brief.", key="once").json()
     repo.bench.settle()
     repo.expect("Be brief.", "Agreed?")
-    assert started.is_success and run.charter.subject.title == "Mend totals"
+    assert started.is_success and run.spec.subject.title == "Mend totals"
     # The conversation has moved to the pull request since.
     assert person.send(run, "note", text="Be brief.", key="once").json() == first
     pushed = run_on(repo).branch.head
@@ -296,7 +296,7 @@ def test_an_order_outlives_a_kill_and_so_does_a_pause(new_repo, bench, caller):
 
     run, [issue] = run_on(repo), repo.issues
     repo.expect("Agreed?")
-    assert "**maintainer** ran it" in issue.body and run.charter.starter == "maintainer"
+    assert "**maintainer** ran it" in issue.body and run.spec.starter == "maintainer"
     assert maintainer.post(f"{address}/run", key="once").json()["run_id"] == run.id
     assert "still active" in refusal(maintainer.post(f"{address}/run"))
     assert (listed()["paused"]["by"], listed()["last_run"]["id"]) == ("reviewer", run.id)

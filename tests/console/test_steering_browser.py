@@ -32,7 +32,7 @@ def test_a_run_is_started_and_only_the_version_that_was_read_is_approved(new_rep
     [issue] = repo.issues
     repo.expect("Agreed?")
     assert "**maintainer** sent `/flow ask`" in issue.body and "@reviewer" not in issue.body
-    assert not run_on(repo).charter.has_outside_text
+    assert not run_on(repo).spec.has_outside_text
 
     # Someone else sends it back while the maintainer writes.
     words = page.locator("#steer-text")

@@ -19,10 +19,10 @@ def scored(share):
 
 def world_with_rubric(*stages):
     world = World(**custom_flow("".join(f"  - {{{stage}}}\n" for stage in stages)))
-    charter = world.run.charter
-    flow = with_rubric(charter.flow, Plan(charter).writers())
+    spec = world.run.spec
+    flow = with_rubric(spec.flow, Plan(spec).writers())
     parts = {"flow": flow, "roles": load_catalog({}).roles_for(flow)}
-    world.run = start("run", charter.model_copy(update=parts)).run
+    world.run = start("run", spec.model_copy(update=parts)).run
     world.answers["rubric"] = [scored(0.5), scored(1)]
     return world
 

@@ -4,7 +4,7 @@ import pytest
 
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.branch.upstream import LeftBehind
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from tests.support.engine import World, snapshot
 
 
@@ -34,7 +34,7 @@ def test_where_the_rules_ask_it_is_merged_once_and_the_proof_is_made_on_it():
     world.base_moves()
     run = world.settle()
 
-    assert run.proven and run.proof.trees.base == tip == run.charter.base and run.charter.origin == tip.commit
+    assert run.proven and run.proof.trees.base == tip == run.spec.base and run.spec.origin == tip.commit
     assert [(each.merges, each.hand_over) for each in pushes(world)] == [(None, False), (tip.commit, True)]
     assert (world.attempts()["fix"], world.attempts()["verify"]) == (1, 2)
     assert world.command(events.BaseMoved).round == run.round
@@ -141,8 +141,8 @@ def test_a_persons_pull_request_is_theirs_to_update():
     assert (world.settle().ending, world.run.trees.base.tree) == ("done", "base")
 
 
-def access(world, barrier=None, repository="example/shop"):
-    return world.command(events.AccessChanged, repository=repository, installation=1, barrier=barrier)
+def access(world, access_loss=None, repository="example/shop"):
+    return world.command(events.AccessChanged, repository=repository, installation=1, access_loss=access_loss)
 
 
 def test_a_suspended_run_keeps_its_stage_spends_no_more_and_goes_on_when_that_is_lifted():
@@ -153,10 +153,10 @@ def test_a_suspended_run_keeps_its_stage_spends_no_more_and_goes_on_when_that_is
     assert "fix" in run.trees.work.tree and not run.jobs and not run.stages["verify"].attempts
 
     world.send(events.AccessChanged, repository="example/store", installation=1)
-    world.finish(world.run_until("push"), Problem(cause="github", message="It is suspended."))
+    world.finish(world.run_until("push"), JobError(cause="github", message="It is suspended."))
     access(world, "suspended", "example/store")
     run = access(world, None, "example/store")
-    assert (run.ending, run.charter.subject.repository, world.attempts()["fix"]) == (
+    assert (run.ending, run.spec.subject.repository, world.attempts()["fix"]) == (
         "done",
         "example/store",
         1,

@@ -9,7 +9,7 @@ from flowkeeper.engine.proof import linters
 from flowkeeper.engine.protocol import NOT_AVAILABLE, Case, CommandReport, Linter
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
-from tests.support.engine import World, charter, snapshot
+from tests.support.engine import World, snapshot, spec
 
 RUFF = [Linter(name="ruff", check="ruff check {FILES}")]
 WORK = snapshot("work")
@@ -113,4 +113,4 @@ def test_other_work_may_relax_the_rules_and_the_receipt_says_so():
 def test_only_flows_that_write_code_get_linters():
     flows = ["bugfix", "task", "prove", "review", "check", "understand"]
 
-    assert [flow for flow in flows if Plan(charter(flow)).writes_code] == ["bugfix", "task"]
+    assert [flow for flow in flows if Plan(spec(flow)).writes_code] == ["bugfix", "task"]

@@ -4,7 +4,7 @@ import pytest
 
 from flowkeeper.engine import events
 from flowkeeper.engine.jobs import CiSeen
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from tests.support.engine import World
 
 PENDING, FAILED = CiSeen(pending=["build"]), CiSeen(failed=["build"], log="error: no newline")
@@ -90,7 +90,7 @@ def test_a_failure_beside_a_check_that_never_ends_is_still_a_failure():
 def test_a_look_that_fails_is_repeated_before_anything_is_concluded():
     world = at_hand_over(CiSeen(expected=True), FAILED)
     world.send(events.Tick, at=world.run.wakes_at)
-    world.finish(world.run_until("ci"), Problem(cause="github", message="Down."))
+    world.finish(world.run_until("ci"), JobError(cause="github", message="Down."))
 
     world.command(events.Tick, at=world.run.wakes_at)
 
@@ -122,7 +122,7 @@ def test_fix_ci_changes_nothing_where_nothing_fails():
 
 def test_when_every_model_is_busy_the_run_waits_and_goes_on_by_itself():
     world = World(gates="auto")
-    world.answers = {"analyze": [{"problem": Problem(cause="model-busy", message="Busy.", retry_after=90)}]}
+    world.answers = {"analyze": [{"problem": JobError(cause="model-busy", message="Busy.", retry_after=90)}]}
 
     run = world.settle()
 

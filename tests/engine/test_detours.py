@@ -7,7 +7,7 @@ from flowkeeper.definitions.rubric import with_rubric
 from flowkeeper.engine import events
 from flowkeeper.engine.check_results import RUBRIC
 from flowkeeper.engine.checks.findings import read
-from flowkeeper.engine.protocol import Problem, SuiteReport
+from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.trees import Accepted, Comparison
 from flowkeeper.publish.view import Links, View
 from flowkeeper.runs.earlier_runs import kept
@@ -100,7 +100,7 @@ def test_the_subtasks_are_those_of_the_plan_as_a_person_edited_and_approved_it()
 
 def test_a_kept_plan_is_remembered_as_a_person_edited_and_approved_it():
     world = World(flow="plan")
-    world.run.charter = world.run.charter.model_copy(update={"plan_path": "plans/1.md"})
+    world.run.spec = world.run.spec.model_copy(update={"plan_path": "plans/1.md"})
     job, saved = (
         world.run_until("agent", "plan"),
         Accepted(snapshot=snapshot("base+plan"), changed=["plans/1.md"]),
@@ -190,7 +190,7 @@ def test_a_script_that_never_ends_goes_back_to_its_author():
     world = World(flow="data")
     world.finish(job := world.run_until("agent"), world.answer(job, artifact=SCRIPT))
 
-    world.finish(world.run_until("command"), Problem(cause="time", message="It took too long."))
+    world.finish(world.run_until("command"), JobError(cause="time", message="It took too long."))
 
     assert "It took too long." in world.prompt(world.agents()[0])
 

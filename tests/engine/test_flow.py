@@ -4,7 +4,7 @@ import pytest
 
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.answers.parts import split_replies
-from flowkeeper.engine.protocol import Problem, SuiteReport, Usage
+from flowkeeper.engine.protocol import JobError, SuiteReport, Usage
 from tests.support.engine import START, World, custom_flow, report
 
 
@@ -120,7 +120,7 @@ def test_a_hint_at_the_question_about_proof_goes_over_the_tests_too():
 def test_a_change_that_breaks_setup_or_hangs_the_tests_goes_back_to_its_agent(stage, mender, cause):
     world = World(gates="auto")
 
-    world.finish(world.run_until("suite", stage), Problem(cause=cause, message="It went wrong."))
+    world.finish(world.run_until("suite", stage), JobError(cause=cause, message="It went wrong."))
 
     assert "It went wrong." in world.run.state.feedback.log
     assert (world.settle().proven, world.attempts()[mender]) == (True, 2)
@@ -153,7 +153,7 @@ def test_a_sweep_that_fails_is_tried_again_even_after_the_end():
     world.settle()
     world.send(events.ReviewsChanged, review=1, commit="an old plan")
 
-    world.finish(world.run_until("sweep"), Problem(cause="github", message="Down."))
+    world.finish(world.run_until("sweep"), JobError(cause="github", message="Down."))
     world.send(events.Tick, at=world.run.wakes_at)
 
     assert [job.work.kind for job in world.run.jobs.values()] == ["sweep"]
@@ -251,7 +251,7 @@ def test_a_cancelled_job_still_counts_toward_the_cost_once():
 def test_an_outage_is_said_once_and_the_run_goes_on_by_itself():
     world = World()
     for _ in range(2):
-        world.finish(*world.run.jobs.values(), Problem(cause="github", message="Down."))
+        world.finish(*world.run.jobs.values(), JobError(cause="github", message="Down."))
         world.send(events.Tick)
         assert world.run.jobs == {}
         world.send(events.Tick, at=world.run.stop.until)
@@ -263,7 +263,7 @@ def test_an_outage_is_said_once_and_the_run_goes_on_by_itself():
 def test_an_outage_that_never_ends_is_handed_to_a_person():
     world = World()
     while world.run.jobs:
-        world.finish(*world.run.jobs.values(), Problem(cause="github", message="Down."))
+        world.finish(*world.run.jobs.values(), JobError(cause="github", message="Down."))
         world.send(events.Tick, at=world.run.stop.until or world.now)
 
     assert (world.said(), world.run.status, len(world.done)) == (["stop", "stop"], "failed", 73)
@@ -273,7 +273,7 @@ def test_a_push_that_landed_is_remembered_when_opening_the_pull_request_fails():
     world = World()
     job = world.run_until("push")
     landed = world.outcome(job).model_copy(
-        update={"pull": None, "problem": Problem(cause="github", message="Down.")}
+        update={"pull": None, "problem": JobError(cause="github", message="Down.")}
     )
     world.finish(job, landed)
 

@@ -275,7 +275,7 @@ def test_ci_that_refuses_the_wording_goes_to_the_shipper_whose_commit_replaces_o
     run = world.command(events.Approve)
 
     pushes = [job.work.replaces for job in world.done if job.work.kind == "push"]
-    assert pushes == [None, None, OwnCommits(parent=run.charter.base.commit)]
+    assert pushes == [None, None, OwnCommits(parent=run.spec.base.commit)]
     assert (run.round.stage, agents(world)[-3:]) == ("ship", ["verify", "ship", "ship"])
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from flowkeeper.engine import events
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
 from tests.support.engine import World, custom_flow
 
@@ -43,7 +43,7 @@ def test_one_scouts_outage_stops_the_run_once_and_loses_no_others_work():
     world = World(flow="plan")
     first, second, third = world.agents()
     for job in (second, third):
-        world.finish(job, Problem(cause="model", message="No key."))
+        world.finish(job, JobError(cause="model", message="No key."))
     world.finish(first)
 
     assert (world.said(), world.run.current) == (["stop"], "practice")
@@ -182,7 +182,7 @@ def test_a_subtask_that_spends_only_its_share_goes_on_with_another():
     first, second = world.agents()
     world.finish(second)
 
-    world.finish(first, world.answer(first, cost=5, problem=Problem(cause="cost", message="Spent.")))
+    world.finish(first, world.answer(first, cost=5, problem=JobError(cause="cost", message="Spent.")))
 
     assert world.run_until("agent").subtask == "a" and "stop" not in world.said()
 
@@ -191,7 +191,7 @@ def test_it_waits_for_that_share_while_the_others_hold_the_rest():
     world = at_subtasks()
     first, second = world.agents()
 
-    world.finish(first, world.answer(first, cost=5, problem=Problem(cause="cost", message="Spent.")))
+    world.finish(first, world.answer(first, cost=5, problem=JobError(cause="cost", message="Spent.")))
     assert at_work(world) == ["b"]
     world.finish(second, world.answer(second, cost=1))
 

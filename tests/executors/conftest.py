@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from flowkeeper.engine.protocol import AgentSpec, Equipment, Guidance, Toolchain
-from flowkeeper.executors.equipment import equip
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Toolchain
+from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.executors.run import run_agent
 from flowkeeper.playground.model import ScriptedModel, in_turn
 from flowkeeper.playground.server import serve_in_thread
@@ -58,11 +58,13 @@ class Bench:
 
     def run(self, script, **spec):
         self.model.script = script
-        equipment = equip(self.settings, "balanced").model_copy(update=spec.pop("extras", {}))
-        return self._run(equipment, spec)
+        agent_config = agent_config_for(self.settings, "balanced").model_copy(update=spec.pop("extras", {}))
+        return self._run(agent_config, spec)
 
-    def _run(self, equipment, spec):
-        return run_agent(SPEC.model_copy(update={"equipment": equipment, **spec}), self.shell, self.heartbeat)
+    def _run(self, agent_config, spec):
+        return run_agent(
+            SPEC.model_copy(update={"agent_config": agent_config, **spec}), self.shell, self.heartbeat
+        )
 
     def play(self, *answers, **spec):
         return self.run(in_turn(*answers), **spec)
@@ -73,7 +75,7 @@ class Bench:
         return self.model.requests[-1].results[0]
 
     def command(self, command, **spec):
-        return self._run(Equipment(executor="command", command=command), spec)
+        return self._run(AgentConfig(executor="command", command=command), spec)
 
     def put(self, path, content):
         file = self.folder / path

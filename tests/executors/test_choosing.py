@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from flowkeeper.engine.charter import Options, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import AgentWork
+from flowkeeper.engine.spec import Options, Subject
 from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.prompts import spec_for
 from flowkeeper.runs import dry_run
-from flowkeeper.runs.spec import CannotStart, Request, catalog_at, check_model, make_charter
+from flowkeeper.runs.spec import CannotStart, Request, catalog_at, check_model, make_spec
 from flowkeeper.settings import Settings
 from tests.support.checkout import Checkout
 
@@ -25,7 +25,7 @@ stages:
 
 
 @pytest.fixture
-def charter_for(tmp_path, monkeypatch):
+def run_spec_for(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     checkout = Checkout.create(tmp_path / "shop")
@@ -36,7 +36,7 @@ def charter_for(tmp_path, monkeypatch):
         repository = Repository(checkout.path / ".git")
         subject = Subject(kind="checkout", repository="shop", title="Totals")
         request = Request("mine", Options(), subject, "maintainer", datetime.now(UTC), [], commit, commit)
-        return make_charter(settings, repository, catalog_at(repository, commit), request)
+        return make_spec(settings, repository, catalog_at(repository, commit), request)
 
     return make
 
@@ -51,12 +51,12 @@ def charter_for(tmp_path, monkeypatch):
         ({"model": "anthropic:a, openai:b"}, "", "`codex` | `openai:b`", "`anthropic:a, then openai:b`"),
     ],
 )
-def test_a_dry_run_shows_the_nearest_choice(charter_for, operator, config, own, plain):
+def test_a_dry_run_shows_the_nearest_choice(run_spec_for, operator, config, own, plain):
     settings = Settings(**operator)
-    charter = charter_for(settings, "codex", files={".github/flowkeeper.yml": config})
+    spec = run_spec_for(settings, "codex", files={".github/flowkeeper.yml": config})
 
-    check_model(settings, charter)
-    rows = [line for line in dry_run.preview(settings, charter).splitlines() if line.startswith("| ")]
+    check_model(settings, spec)
+    rows = [line for line in dry_run.preview(settings, spec).splitlines() if line.startswith("| ")]
 
     assert own in rows[1] and plain in rows[2]
     assert {row.count("|") for row in rows} == {7}
@@ -70,29 +70,29 @@ def test_a_dry_run_shows_the_nearest_choice(charter_for, operator, config, own, 
         ("gemini", "", "GEMINI_API_KEY"),
     ],
 )
-def test_a_stage_that_nobody_can_do_is_said_before_the_run(charter_for, executor, top, words):
-    charter = charter_for(Settings(), executor, top)
+def test_a_stage_that_nobody_can_do_is_said_before_the_run(run_spec_for, executor, top, words):
+    spec = run_spec_for(Settings(), executor, top)
 
     with pytest.raises(CannotStart) as refusal:
-        check_model(Settings(), charter)
+        check_model(Settings(), spec)
 
     assert words in str(refusal.value)
-    assert words in dry_run.preview(Settings(), charter)
+    assert words in dry_run.preview(Settings(), spec)
 
 
-def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):
+def test_a_job_carries_its_routes_and_its_roles_tools(run_spec_for):
     role = {".github/flowkeeper/agents/analyst.md": "---\nallowed-tools: mcp__docs, web-search\n---\nLook."}
     settings = Settings(
         models={"quality": "openai:a", "fast": "openai:b"}, mcp_servers={"docs": "c"}, web_search=True
     )
-    run = start("run", charter_for(settings, files=role)).run
+    run = start("run", run_spec_for(settings, files=role)).run
 
-    def equipment(purpose):
+    def agent_config(purpose):
         run.add_job(AgentWork(purpose=purpose, on=run.trees.work))
         *_, job = run.jobs.values()
-        return spec_for(settings, run, job, job.work).equipment
+        return spec_for(settings, run, job, job.work).agent_config
 
-    own, critics = equipment("stage"), equipment("criteria")
+    own, critics = agent_config("stage"), agent_config("criteria")
     assert (own.routes[0].model, own.routes[0].key, list(own.mcp), own.web_search) == (
         "openai:a",
         "dummy",
@@ -102,11 +102,11 @@ def test_a_job_carries_its_routes_and_its_roles_tools(charter_for):
     assert (critics.routes[0].model, critics.mcp, critics.web_search) == ("openai:b", {}, False)
 
 
-def test_what_the_operator_lacks_is_a_warning(charter_for):
+def test_what_the_operator_lacks_is_a_warning(run_spec_for):
     role = {".github/flowkeeper/agents/analyst.md": "---\nallowed-tools: read, mcp__browser\n---\nLook."}
-    charter = charter_for(Settings(), top="providers: [devin, codex]", files=role)
+    spec = run_spec_for(Settings(), top="providers: [devin, codex]", files=role)
 
-    check_model(Settings(), charter)
-    providers, server = charter.warnings
+    check_model(Settings(), spec)
+    providers, server = spec.warnings
     assert providers == "Unknown providers are ignored: `devin`."
     assert "analyst lists the MCP server browser" in server

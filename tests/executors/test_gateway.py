@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount
 from starlette.routing import Route as Path
 
-from flowkeeper.engine.protocol import Equipment, Route, Usage
+from flowkeeper.engine.protocol import AgentConfig, Route, Usage
 from flowkeeper.executors.gateway import app as gateway_module
 from flowkeeper.executors.gateway import gateway_app, through
 from flowkeeper.executors.gateway.addresses import base_url
@@ -170,7 +170,7 @@ def test_two_gateways_count_what_the_built_in_agent_counts(rig, bench, each_prov
     route = through(inner.route, f"{rig.url}/gateway/", "inner")
     rig.model.script = in_turn(call("run", command="true"), "Done.")
 
-    result = bench.play(equipment=Equipment(routes=[route], web_search=True))
+    result = bench.play(agent_config=AgentConfig(routes=[route], web_search=True))
 
     assert (result.problem, result.artifact, result.usage.calls) == (None, "Done.", 2)
     assert sum(inner.recorded, Usage()) == sum(outer.recorded, Usage()) == result.usage

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from flowkeeper.definitions.role_file import read_role
-from flowkeeper.engine.protocol import Equipment, McpServer
+from flowkeeper.engine.protocol import AgentConfig, McpServer
+from flowkeeper.executors.agent_config import with_tools
 from flowkeeper.executors.builtin import mcp_link, mcp_tools
-from flowkeeper.executors.equipment import with_tools
 from flowkeeper.playground.model import Call, Reply, call
 from flowkeeper.settings import load_settings
 from tests.support.downloads import cache_entry
@@ -130,7 +130,7 @@ def test_the_manuals_browser_shows_the_agent_a_page_served_in_its_sandbox(
     file.write_text(written.replace("/usr/bin/chromium", shutil.which("chromium")))
     monkeypatch.setenv("FLOWKEEPER_CONFIG", str(file))
     settings = load_settings()
-    equipment = with_tools(Equipment(), settings, read_role("viewer.md", role.encode())[0])
+    agent_config = with_tools(AgentConfig(), settings, read_role("viewer.md", role.encode())[0])
     bench.put(
         "index.html", "<h1></h1><script>document.querySelector('h1').append(`Total: ${6 * 7}`)</script>"
     )
@@ -142,7 +142,7 @@ def test_the_manuals_browser_shows_the_agent_a_page_served_in_its_sandbox(
             call("mcp__browser__browser_navigate", url="http://127.0.0.1:8000/"),
             call("mcp__browser__browser_snapshot"),
             "Done.",
-            extras={"mcp": equipment.mcp},
+            extras={"mcp": agent_config.mcp},
         )
 
     assert result.problem is None

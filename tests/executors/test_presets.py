@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from flowkeeper.engine.protocol import Equipment, Guidance, McpServer, Route
+from flowkeeper.engine.protocol import AgentConfig, Guidance, McpServer, Route
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.executors.vendors import presets
 from flowkeeper.executors.vendors.launch import launch_for
@@ -115,7 +115,7 @@ def test_any_text_reaches_a_shipped_presets_config_as_text(tmp_path, name):
     }
     project = Project(tmp_path, "bubblewrap")
     project.commit("touch file")
-    spec = project.agent_spec("").model_copy(update={"equipment": Equipment(mcp=servers)})
+    spec = project.agent_spec("").model_copy(update={"agent_config": AgentConfig(mcp=servers)})
     preset = presets.load(Settings())[name]
 
     launch = launch_for(preset, Route(model=f"{preset.providers[0]}:m", key="k", url="u"), spec, "/folder")

@@ -21,13 +21,13 @@ from flowkeeper.engine.answers.parts import (
     unwrapped,
 )
 from flowkeeper.engine.answers.shape import flaw_in
+from flowkeeper.engine.check_failures import Failed
 from flowkeeper.engine.check_results import RUBRIC
 from flowkeeper.engine.checks import findings, rubric
 from flowkeeper.engine.decide import start
-from flowkeeper.engine.faults import Failed
 from flowkeeper.engine.protocol import AnswerShape
 from flowkeeper.executors.text_calls import is_call_as_text
-from tests.support.engine import World, charter
+from tests.support.engine import World, spec
 
 YAML_PIECES = [
     "\n", " ", "  ", "\t", ": ", "- ", "? ", "[", "]", "{", "}", ",", '"', "'", "#", "|", ">", "&a ", "*a",
@@ -100,7 +100,7 @@ def load_flow(text):
 def check_flow(text):
     loaded = load_flow(text)
     if isinstance(loaded, Flow):
-        run = start("run", charter("mine", files={_file(text): text})).run
+        run = start("run", spec("mine", files={_file(text): text})).run
         assert type(run).model_validate_json(run.model_dump_json()) == run, "The run can't be stored."
     else:
         assert len(str(loaded).encode()) < 2000, "The error is too long to read."

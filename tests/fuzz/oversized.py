@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from flowkeeper.definitions.document import read_document
-from flowkeeper.engine.protocol import AgentSpec, Equipment, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Toolchain
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.repository import Repository
 from flowkeeper.intake.commands import parse
@@ -74,7 +74,7 @@ def _agent(folder, command):
         toolchain=Toolchain(),
         tools=[],
         writes="all",
-        equipment=Equipment(executor="command", command=command),
+        agent_config=AgentConfig(executor="command", command=command),
     )
     with shell_in(folder) as shell:
         return run_agent(spec, shell, lambda _progress: Guidance()).problem

@@ -216,7 +216,7 @@ def test_the_first_agent_gets_a_map_where_no_step_gives_one(checkout, flow, stag
     job = world.run_until("agent", stage)
     run = world.run.seen_by(job)
     run.trees = run.trees.model_copy(update={"base": head})
-    run.charter = run.charter.model_copy(update={"origin": "HEAD"})
+    run.spec = run.spec.model_copy(update={"origin": "HEAD"})
 
     facts = facts_for(Repository(checkout.path / ".git"), run, job, job.work.model_copy(update={"on": head}))
 

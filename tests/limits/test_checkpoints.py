@@ -4,7 +4,7 @@ import pytest
 
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import MAX_CHECKPOINT_BYTES, Checkpoint, Progress
-from flowkeeper.executors.equipment import equip
+from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.playground.model import Reply, ScriptedModel, call, in_turn
 from flowkeeper.playground.server import serve_in_thread
@@ -47,16 +47,16 @@ class Job:
 
 
 class AgentJob(Job):
-    def __init__(self, folder, model, equipment, sandbox):
+    def __init__(self, folder, model, agent_config, sandbox):
         super().__init__(Database(f"sqlite:///{folder / 'jobs.db'}"))
-        self.model, self.equipment, self.project = model, equipment, Project(folder, sandbox)
+        self.model, self.agent_config, self.project = model, agent_config, Project(folder, sandbox)
         self.project.commit("echo old > old; echo kept > kept; echo '*.log' > .gitignore")
 
     def work(self, *turns, damage=None, **limits):
         """One claim, which never reports."""
         self.model.requests.clear()
         self.model.script, claim, self.sent = in_turn(*turns), self.claim(), []
-        given = {"equipment": self.equipment, "tools": ["read", "run"], "max_tokens": 10**6, **limits}
+        given = {"agent_config": self.agent_config, "tools": ["read", "run"], "max_tokens": 10**6, **limits}
         spec = self.job_claims.resuming(claim, self.project.agent_spec("").model_copy(update=given))
         if damage:
             spec = spec.model_copy(update={"checkpoint": spec.checkpoint.model_copy(update=damage)})
@@ -79,7 +79,9 @@ def job(request, tmp_path, monkeypatch):
     with serve_in_thread(model.app) as url:
         for variable, value in model.environment(url, provider).items():
             monkeypatch.setenv(variable, value)
-        yield AgentJob(tmp_path, model, equip(Settings(model=f"{provider}:any"), "balanced"), sandbox)
+        yield AgentJob(
+            tmp_path, model, agent_config_for(Settings(model=f"{provider}:any"), "balanced"), sandbox
+        )
 
 
 @pytest.mark.parametrize("job", [("anthropic", "bubblewrap"), ("openai-responses", "none")], indirect=True)

@@ -18,9 +18,9 @@ class Waiting:
             world = World()
             world.settle()
             run = world.run
-            subject = run.charter.subject.model_copy(update={"number": 100 + pull.number})
+            subject = run.spec.subject.model_copy(update={"number": 100 + pull.number})
             started_at = site.hub.now() - timedelta(hours=1)
-            run.charter = run.charter.model_copy(update={"subject": subject, "started_at": started_at})
+            run.spec = run.spec.model_copy(update={"subject": subject, "started_at": started_at})
             run.id, run.branch.pull, run.branch.head = f"run-{pull.number}", pull.number, pull.head
             Runs(site.database).add(Decision(run, []), run.id)
         self._resync = resync.Resync(site.database, lambda _: repo, self.found.append, PASS, site.clock)

@@ -128,8 +128,8 @@ def test_a_claim_reaches_no_model_and_ends_with_its_personal_token(bench, repo):
         assert claimant.post("release").status_code == 204
     claimant.begin(stage)
 
-    equipment = claimant.given["spec"]["equipment"]
-    assert (equipment["routes"], equipment["mcp"], equipment["command"]) == ([], {}, None)
+    agent_config = claimant.given["spec"]["equipment"]
+    assert (agent_config["routes"], agent_config["mcp"], agent_config["command"]) == ([], {}, None)
     assert claimant.send("POST", "/gateway/v1/messages", claimant.token, {}).status_code == 401
     assert claimant.send("GET", "/api/runs", claimant.token).status_code == 401
 

@@ -8,7 +8,7 @@ import pytest
 
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.intake.commands import parse
 from flowkeeper.publish.checks import check_for
 from flowkeeper.publish.i18n import phrases
@@ -67,7 +67,7 @@ def test_every_flow_is_shown_in_arabic_and_prompted_in_english(flow):
 
 def test_agents_are_told_to_write_arabic_only_when_it_is_asked_for():
     def told(world):
-        return render("prompt", "instructions", world.run.charter.roles["critic"], run=world.run)
+        return render("prompt", "instructions", world.run.spec.roles["critic"], run=world.run)
 
     assert "Modern Standard Arabic" in told(World(config=ARABIC))
     assert "Arabic" not in told(World())
@@ -77,7 +77,7 @@ def test_buttons_fit_githubs_limits():
     at_gate, unproven = World(config=ARABIC), World(config=ARABIC, gates="auto")
     unproven.answers = {"reproduce": [{"change": "vacuous"}] * 9}
     human = World(config=ARABIC, **custom_flow("- {id: sign, actor: human, prompt: Sign it.}"))
-    worlds = [at_gate, unproven, human, stopped_by(Problem(cause="model", message="No."))]
+    worlds = [at_gate, unproven, human, stopped_by(JobError(cause="model", message="No."))]
     for world in worlds:
         world.settle()
 
@@ -93,8 +93,8 @@ def test_buttons_fit_githubs_limits():
 
 
 def test_a_known_problem_is_translated_and_another_keeps_its_english_as_code():
-    known = stopped_by(Problem(cause="calls", message="The stage reached its limit of 1,500 model calls."))
-    other = stopped_by(Problem(cause="model", message="Ask @admin about `{key}` at 100%s."))
+    known = stopped_by(JobError(cause="calls", message="The stage reached its limit of 1,500 model calls."))
+    other = stopped_by(JobError(cause="model", message="Ask @admin about `{key}` at 100%s."))
 
     assert "من استدعاءات النموذج، وهو 1,500." in known.shown()
     assert "تعذر استخدام النموذج." in other.shown()

@@ -41,7 +41,7 @@ def templates():
 def python_nodes():
     paths = (path for path in SOURCE.rglob("*.py") if not {"playground", "console"} & set(path.parts))
     texts = {str(path.relative_to(SOURCE)): path.read_text() for path in paths}
-    wanted = re.compile(r"\bt\(|Problem\b|Mistake\(|warnings|OMISSIONS|_remedy\(")
+    wanted = re.compile(r"\bt\(|JobError\b|Mistake\(|warnings|OMISSIONS|_remedy\(")
     return [
         (path, node)
         for path in texts
@@ -145,7 +145,7 @@ def test_mistakes_and_the_services_own_problems_have_their_arabic():
     made = [(path, call.args[0]) for path, call in calls("Mistake", "_Misuse")]
     made += [
         (path, each.value)
-        for path, call in calls("Problem")
+        for path, call in calls("JobError")
         for each in call.keywords
         if each.arg == "message"
     ]

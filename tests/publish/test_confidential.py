@@ -3,7 +3,7 @@
 import pytest
 
 from flowkeeper.engine import events, jobs
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import Unavailable
 from flowkeeper.github.credentials import permissions_to_ask_for
@@ -57,7 +57,7 @@ def test_one_draft_survives_a_lost_reply_and_is_left_alone_once_it_is_published(
 
 def test_the_draft_is_not_shared_with_a_starter_who_cannot_write(scene):
     world = security()
-    world.run.charter = world.run.charter.model_copy(update={"starter": "triager"})
+    world.run.spec = world.run.spec.model_copy(update={"starter": "triager"})
 
     scene.publish(world)
 
@@ -67,7 +67,7 @@ def test_the_draft_is_not_shared_with_a_starter_who_cannot_write(scene):
 def test_without_the_permission_a_stop_and_its_log_stay_with_the_operator(scene):
     del scene.stage.app.permissions["repository_advisories"]
     world = security()
-    world.finish(world.run_until("agent"), Problem(cause="agent", message=MARKER, log=MARKER))
+    world.finish(world.run_until("agent"), JobError(cause="agent", message=MARKER, log=MARKER))
     world.send(events.Status)
 
     scene.publish(world)
@@ -80,7 +80,7 @@ def test_without_the_permission_a_stop_and_its_log_stay_with_the_operator(scene)
 def test_the_story_says_why_a_run_could_not_start_and_hides_nothing_in_the_diff_to_confirm():
     broken, waiting = World(flow="secfix"), World(flow="secfix")
 
-    broken.finish(broken.run_until("suite"), Problem(cause="setup", message="Setup failed.", log=MARKER))
+    broken.finish(broken.run_until("suite"), JobError(cause="setup", message="Setup failed.", log=MARKER))
     waiting.finish(waiting.run_until("diff"), jobs.Diffed(patch="+allowed = '\u202eadmin'"))
 
     assert MARKER in View(broken.run, Links(""), []).whole_story() and MARKER not in broken.shown()

@@ -6,7 +6,7 @@ from flowkeeper.engine.decide import start
 from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import MAX_BODY_BYTES
-from tests.support.engine import World, charter, snapshot
+from tests.support.engine import World, snapshot, spec
 from tests.support.publishing import publishing_scene
 
 SECRET = "a-configured-secret"
@@ -15,7 +15,7 @@ FIX = "```suggestion\n    return sum(prices)\n```"
 
 def reviewing(*answers, kind="pull"):
     world = World(flow="review", kind=kind)
-    given = charter("review", kind=kind).model_copy(update={"since": snapshot("older")})
+    given = spec("review", kind=kind).model_copy(update={"since": snapshot("older")})
     world.run = start("run", given, "topic" if kind == "pull" else None).run
     world.answers["audit"] = [{"artifact": answer} for answer in answers]
     world.settle()

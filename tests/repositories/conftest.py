@@ -32,8 +32,8 @@ class Place:
 
     def cleared(self, pull_branch=None, **settings):
         base = self.repository.snapshot(self.repository.fetch(self.remote.git_remote(), "HEAD"))
-        charter = engine.charter(**settings).model_copy(update={"base": base, "origin": base.commit})
-        return preflight.cleared(self.remote, charter, pull_branch)
+        spec = engine.spec(**settings).model_copy(update={"base": base, "origin": base.commit})
+        return preflight.cleared(self.remote, spec, pull_branch)
 
     def start(self, **settings):
         return start("run", self.cleared(**settings)).run

@@ -3,9 +3,9 @@
 import pytest
 
 from flowkeeper.engine.branch.pushes import pushed
-from flowkeeper.engine.charter import BranchRules, Convention
 from flowkeeper.engine.jobs import Moved
 from flowkeeper.engine.run import Note
+from flowkeeper.engine.spec import BranchRules, Convention
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.convention import convention_at
 from flowkeeper.git.objects import FILE, Content
@@ -22,7 +22,7 @@ def push(place, run, content, **options):
 
 
 def messages(place, run):
-    log = place.repository.git("log", "-z", "--format=%B", f"{run.charter.base.commit}..{run.branch.head}")
+    log = place.repository.git("log", "-z", "--format=%B", f"{run.spec.base.commit}..{run.branch.head}")
     return [each.partition("\n\nFlowkeeper-Run")[0] for each in log.decode().split("\0")[:-1]]
 
 
@@ -30,7 +30,7 @@ def messages(place, run):
 def test_every_commit_follows_the_convention_and_a_new_message_replaces_them(place, signed):
     run = place.start()
     given = {"commit_convention": COMMITLINT, "rules": BranchRules(signed=signed)}
-    run.charter = run.charter.model_copy(update=given)
+    run.spec = run.spec.model_copy(update=given)
     run.stages["ship"].artifact = "# Count the first price.\n\n" + "word " * 20
     push(place, run, b"1")
     push(place, run, b"2", hand_over=True)
@@ -69,7 +69,7 @@ def test_a_push_that_came_in_between_is_not_replaced(place):
 def test_nor_is_one_that_comes_just_after_the_last_look_at_a_signed_branch(place, monkeypatch):
     run = place.start()
     push(place, run, b"1", hand_over=True)
-    run.charter = run.charter.model_copy(update={"rules": BranchRules(signed=True)})
+    run.spec = run.spec.model_copy(update={"rules": BranchRules(signed=True)})
     run.stages["ship"].artifact = "# Another title"
     job = place.job(run, {}, hand_over=True, replaces=run.branch.own_commits)
     theirs = place.repo.commit(run.branch.name, {"b": "theirs"})

@@ -87,7 +87,7 @@ def test_the_prefixes_and_the_sign_off_meet_the_rules(place):
         pattern("commit_message", "contains", "WIP", negate=True),
     )
     run = place.start(config='{branchPrefix: bots/fix, commitPrefix: "chore:", signOff: true}')
-    assert run.charter.rules.up_to_date
+    assert run.spec.rules.up_to_date
 
     messages = []
     for description in ("fix: Add it\n\nWhy.", "Add it\n\nWIP", "WIP"):
@@ -141,5 +141,5 @@ def test_the_client_follows_a_rename_and_tells_each_barrier_from_an_outage(place
         act()
         with pytest.raises(NoAccess) as error:
             client.comment(1, "never")
-        barriers.append(error.value.barrier)
+        barriers.append(error.value.access_loss)
     assert barriers == ["archived", "suspended", "removed"]

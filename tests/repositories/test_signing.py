@@ -117,7 +117,7 @@ def test_protection_that_the_app_cannot_read_is_met_by_signing(place):
 
     land(place, run, FIX)
 
-    assert not run.charter.rules.signed and run.branch.head in place.repo.branch_rules.signed_commits
+    assert not run.spec.rules.signed and run.branch.head in place.repo.branch_rules.signed_commits
 
 
 @pytest.mark.parametrize("place", [{"enterprise": True}], indirect=True)

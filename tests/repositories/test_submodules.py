@@ -55,7 +55,7 @@ def project(place, tmp_path):
 
 def start(place, project, **settings):
     run = place.start()
-    project.origin = project.head = run.charter.origin
+    project.origin = project.head = run.spec.origin
     project.source = place.remote_with(**settings).source(run)
     return run
 
@@ -156,9 +156,9 @@ def test_lfs_files_have_their_content_and_an_edit_reaches_the_server(place, proj
     change = policy.accept(
         place.repository,
         result.bundle,
-        run.charter.base,
+        run.spec.base,
         writes="all",
-        toolchain=run.charter.toolchain,
+        toolchain=run.spec.toolchain,
         message="Fix",
     )
 

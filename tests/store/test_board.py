@@ -7,7 +7,7 @@ import pytest
 
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.store import board, claims, history, runs, stage_queue
 from flowkeeper.store.board import Search
 from flowkeeper.store.database import Database
@@ -84,7 +84,7 @@ def test_a_round_waits_for_those_it_names_until_they_have_approved(database):
 
 def test_a_stop_that_ends_by_itself_waits_for_nobody(database):
     world = World()
-    world.finish(world.run_until("agent"), Problem(cause="daily-cost", message="The day's budget is spent."))
+    world.finish(world.run_until("agent"), JobError(cause="daily-cost", message="The day's budget is spent."))
     store(database, placed(world.run, "paused", 1))
 
     assert (ids(database, "waiting"), ids(database, "mine")) == (["paused"], [])
@@ -138,7 +138,7 @@ def steps_with(folder, count):
     database, steps = Database(f"sqlite:///{folder / str(count)}"), Counter()
     stored_runs.fill(database, count, [1, 2, 3], small=4)
     # SQLite's plan depends on the length of the list.
-    everywhere, subject = range(1, 300), placed(World().run, "", 1).charter.subject
+    everywhere, subject = range(1, 300), placed(World().run, "", 1).spec.subject
     searches = {
         "all repositories": {"repositories": everywhere},
         "one": {"repositories": [1]},

@@ -15,7 +15,7 @@ from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.runs.apply import Runs
 from flowkeeper.store.database import Database, UnusableDatabase
 from flowkeeper.store.tables import metadata
-from tests.support.engine import World, charter, report
+from tests.support.engine import World, report, spec
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def holds(now, then):
 
 def test_only_the_latest_claim_of_a_job_counts_and_it_inherits_the_spend(file):
     runs = Runs(Database(f"sqlite:///{file}"))
-    decision = start("run", charter())
+    decision = start("run", spec())
     runs.add(decision, "trigger")
     job_claims, [job] = JobClaims(runs), decision.jobs
     dead = job_claims.claim("run", job.key)

@@ -11,7 +11,7 @@ from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.protocol import Problem, Progress, Usage
+from flowkeeper.engine.protocol import JobError, Progress, Usage
 from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.store import claims, copying, ledger, runs, stage_queue, tables
 from flowkeeper.store.database import Database
@@ -126,7 +126,7 @@ def test_a_charge_that_outlives_its_job_adds_money_and_no_time(books, clock):
     clock.seconds += 5
     books.job_claims.charge("run", key, "first", calls(1))
     with books.runs.transaction() as connection:
-        books.job_claims.abandon(connection, "run", key, Problem(cause="actions", message="It went silent."))
+        books.job_claims.abandon(connection, "run", key, JobError(cause="actions", message="It went silent."))
     clock.seconds += 500
     books.job_claims.charge("run", key, "first", calls(2))
     books.job_claims.charge("run", key, "first", Usage(calls=1, unpriced=True))
@@ -156,7 +156,7 @@ def test_only_time_that_a_person_is_waited_for_counts_as_waiting(books, clock):
     for kind in (events.Status, events.Approve):
         clock.seconds += 100
         books.send(kind)
-    problem = Problem(cause="daily-cost", message="The day's budget is spent.")
+    problem = JobError(cause="daily-cost", message="The day's budget is spent.")
     clock.seconds += 1000
     books.send(events.JobDone, job=next(iter(books.run.jobs)), outcome=problem)
     assert books.run.stop.until

@@ -190,16 +190,16 @@ class Agents:
     def __call__(self, request):
         self.requests.append(request)
         stage = request.stage
-        lane = "/".join([stage, *re.findall(r"(?m)^Subtask: (.*)", request.prompt)])
+        part = "/".join([stage, *re.findall(r"(?m)^Subtask: (.*)", request.prompt)])
         if pause := self._pauses.get(stage):
-            self._held.add(lane)
+            self._held.add(part)
             pause.wait()
         if "VERDICT: APPROVE" in request.instructions:
             return "Sound.\n\nVERDICT: APPROVE"
-        if (lane, request.attempt) not in self._current:
-            planned = self.plans.get(lane)
-            self._current[lane, request.attempt] = planned.pop(0) if planned else (None,) * 4
-        say, write, run, answer = self._current[lane, request.attempt]
+        if (part, request.attempt) not in self._current:
+            planned = self.plans.get(part)
+            self._current[part, request.attempt] = planned.pop(0) if planned else (None,) * 4
+        say, write, run, answer = self._current[part, request.attempt]
         if answer:
             return answer
         files = shop.GOOD_WORK.get(stage, {}) if write is None else write

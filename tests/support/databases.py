@@ -22,7 +22,7 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.run_tasks import RunTasks
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import metadata
-from tests.support.engine import charter
+from tests.support.engine import spec
 
 KINDS = ("sqlite", "postgresql")
 # Which kind `fresh` gives when none is named. The conversations' `database` fixture sets it.
@@ -130,7 +130,7 @@ def store_as_of(revision, source, url):
 
 def add_run(runs, run_id, repository=1, **settings):
     """A run that has just started, on an issue of its own."""
-    made = charter(**settings)
+    made = spec(**settings)
     subject = made.subject.model_copy(update={"repository_id": repository, "number": next(_numbers)})
     decision = start(run_id, made.model_copy(update={"subject": subject}))
     runs.add(decision, run_id)

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.branch.upstream import CaughtUp, Markers
-from flowkeeper.engine.charter import BranchRules, Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.decide import decide, start
 from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain, Usage
+from flowkeeper.engine.spec import BranchRules, Limits, Options, Passage, RunSpec, Subject
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 from flowkeeper.jobs.prompts import spec_for
 from flowkeeper.publish.view import Links, View
@@ -46,7 +46,7 @@ def report(exit_code=None, unloadable=(), whole=True, **outcomes):
     )
 
 
-def charter(
+def spec(
     flow="bugfix",
     ci_start_seconds=0,
     files=None,
@@ -65,7 +65,7 @@ def charter(
     catalog = load_catalog({path: text.encode() for path, text in files.items()})
     given = [Passage(source="plan", author="maintainer", text=plan, trusted=True)] if plan else []
     judges = catalog.flow(flow).only_proves
-    return Charter(
+    return RunSpec(
         subject=Subject(
             kind=kind,
             repository="example/shop",
@@ -102,7 +102,7 @@ class World:
     """A tree's name lists its changes, such as `base+test1+fix2`, and its tests behave as the name says."""
 
     def __init__(self, **settings):
-        self.run = start("run", charter(**settings), "topic" if settings.get("kind") == "pull" else None).run
+        self.run = start("run", spec(**settings), "topic" if settings.get("kind") == "pull" else None).run
         self.now = START
         self.ids = itertools.count(1)
         self.head, self.head_tree = self.run.branch.head, "base"

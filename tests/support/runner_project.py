@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from flowkeeper.engine.protocol import AgentSpec, CommandSpec, Equipment, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, CommandSpec, Guidance, Toolchain
 from flowkeeper.runner.job import Runner
 from flowkeeper.settings import Settings
 
@@ -67,7 +67,10 @@ class Project:
             "max_tokens": 1000, "max_calls": 10, "max_cost": 1,
         }  # fmt: skip
         # A toolchain has `tools` too.
-        own = {"tools": fields.pop("tools", []), "equipment": Equipment(executor="command", command=script)}
+        own = {
+            "tools": fields.pop("tools", []),
+            "agent_config": AgentConfig(executor="command", command=script),
+        }
         return AgentSpec(**defaults | self.spec(**fields) | own)
 
     def agent(self, script, settings=None, **fields):

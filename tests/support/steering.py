@@ -42,7 +42,7 @@ class Caller:
         return self.post(f"/repositories/{self.repo.full_name}/runs", flow=flow, **{"key": "one", **body})
 
     def send(self, run, command, **body):
-        key = str(len(run_on(self.repo, run.charter.subject.number).seen))
+        key = str(len(run_on(self.repo, run.spec.subject.number).seen))
         return self.post(f"/runs/{run.id}/commands", command=command, **{"key": key, **body})
 
 

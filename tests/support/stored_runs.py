@@ -11,7 +11,7 @@ from functools import cache
 from sqlalchemy import insert
 
 from flowkeeper.engine import events
-from flowkeeper.engine.protocol import Problem, Usage
+from flowkeeper.engine.protocol import JobError, Usage
 from flowkeeper.store import ledger, runs, tables
 from tests.support.engine import World
 
@@ -34,17 +34,17 @@ def world_in(state, flow="bugfix", **settings):
         while world.run.round:
             world.command(events.Approve)
     elif state == "stopped":
-        world.finish(job, Problem(cause="model", message="The model refused the key."))
+        world.finish(job, JobError(cause="model", message="The model refused the key."))
     elif state == "cancelled":
         world.command(events.Cancel)
     return world
 
 
 def placed(run, run_id, repository_id, **subject):
-    about = run.charter.subject.model_copy(
+    about = run.spec.subject.model_copy(
         update={"repository_id": repository_id, "number": next(_numbers)} | subject
     )
-    return run.model_copy(update={"id": run_id, "charter": run.charter.model_copy(update={"subject": about})})
+    return run.model_copy(update={"id": run_id, "spec": run.spec.model_copy(update={"subject": about})})
 
 
 def store(database, run):
@@ -62,7 +62,7 @@ def _pattern(state, flow, asked):
         run.round.who = [asked]
     stored = placed(run, "@id", 111_111, number=222_222, title="Totals are wrong in order 222222")
     slim = stored.model_dump(mode="json", exclude={"notices", "evidence", "seen"})
-    slim |= stored.model_dump(mode="json", include={"charter"}, exclude_defaults=True)
+    slim |= stored.model_dump(mode="json", include={"spec"}, exclude_defaults=True)
     for role in slim["charter"]["roles"].values():
         role.update(instructions="", description="")
     for stage in slim["charter"]["flow"]["stages"]:

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from flowkeeper.engine.protocol import Equipment, Route
+from flowkeeper.engine.protocol import AgentConfig, Route
 from flowkeeper.executors.vendors import presets
 from flowkeeper.playground.model import ScriptedModel, in_turn
 from flowkeeper.playground.model.server import VARIABLES
@@ -21,17 +21,17 @@ class Workshop:
     def route(self, model):
         return Route(model=model, key=REAL_KEY, url=self.url + VARIABLES[model.partition(":")[0]][2])
 
-    def run(self, executor, models, script, equipment=None, heartbeat=None, **spec):
+    def run(self, executor, models, script, agent_config=None, heartbeat=None, **spec):
         """A model is `provider:name`, or a Route."""
         self.model.script = script
-        equipment = Equipment(
+        agent_config = AgentConfig(
             executor=executor,
             preset=presets.load(Settings(**self.settings))[executor].model_dump(mode="json"),
             routes=[self.route(model) if isinstance(model, str) else model for model in models],
-            **equipment or {},
+            **agent_config or {},
         )
         spec = self.project.agent_spec("", **{"max_tokens": 10**6, "max_cost": 10} | spec)
-        spec = spec.model_copy(update={"equipment": equipment})
+        spec = spec.model_copy(update={"agent_config": agent_config})
         runner = self.project.runner(**self.settings)
         return runner.run(spec, self.project.bare, heartbeat or self.project.heartbeat)
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.decide import decide
 from flowkeeper.engine.progress import _BETWEEN_REPORTS
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.stages import budget
 from tests.support.engine import World
 
@@ -45,16 +45,18 @@ class Watched(World):
                 self.check_push(job.work)
         self.check_base(before)
         self.check_attempts(before, happened, decision.jobs)
-        assert self.run.ending or self.run.jobs or self.run.waits or self.run.barrier, "the run is stuck"
-        assert not (self.run.barrier and any(isinstance(job.work, jobs.StageWork) for job in decision.jobs))
+        assert self.run.ending or self.run.jobs or self.run.waits or self.run.access_loss, "the run is stuck"
+        assert not (
+            self.run.access_loss and any(isinstance(job.work, jobs.StageWork) for job in decision.jobs)
+        )
         assert len(self.run.waits) <= 1
         self.check_lanes()
 
     def check_base(self, before):
         news = self.run.trees.base.tree.removeprefix(before.trees.base.tree)
         if news:
-            assert "clash" in news or self.run.charter.rules.up_to_date
-            assert self.run.charter.subject.kind == "issue"
+            assert "clash" in news or self.run.spec.rules.up_to_date
+            assert self.run.spec.subject.kind == "issue"
             assert not before.ending
             assert not (before.round and (before.round.approved or before.round.undecided))
 
@@ -147,9 +149,9 @@ class Watched(World):
         # GitHub must be told of each merge, once.
         is_merged = run.trees.base.tree != self.pushed_base and run.branch.head is not None
         assert push.merges == (run.trees.base.commit if is_merged else None)
-        if run.charter.is_confidential:
+        if run.spec.is_confidential:
             assert any(kind == "disclose" for _, kind, _, _, _ in self.approved)
-        if run.charter.holds_code and tree != run.branch.tree:
+        if run.spec.holds_code and tree != run.branch.tree:
             assert any((kind, held) == ("hold", tree) for _, kind, _, held, _ in self.approved)
         if push.hand_over:
             waived = any((kind, held) == ("unproven", tree) for _, kind, _, held, _ in self.approved)
@@ -169,7 +171,7 @@ class Watched(World):
         elif name == "finish" and job:
             self.finish(job)
         elif name == "outage" and job:
-            self.finish(job, Problem(cause="github", message="Down."))
+            self.finish(job, JobError(cause="github", message="Down."))
         elif name == "bad work" and job and isinstance(job.work, jobs.AgentWork):
             self.finish(job, self.answer(job, change=["break", "vacuous", None][pick % 3]))
         elif name == "object" and job and isinstance(job.work, jobs.AgentWork):
@@ -179,7 +181,7 @@ class Watched(World):
             self.finish(job, self.answer(job, artifact="QUESTION: Which?"))
         elif name == "overspend" and job and isinstance(job.work, jobs.AgentWork):
             self.finish(
-                job, self.answer(job, cost=job.dollars, problem=Problem(cause="cost", message="Spent."))
+                job, self.answer(job, cost=job.dollars, problem=JobError(cause="cost", message="Spent."))
             )
         elif name == "time passes" and run.wakes_at:
             self.now = max(self.now, run.wakes_at)
@@ -214,8 +216,10 @@ class Watched(World):
         elif name == "hear of base":
             self.send(events.BaseMoved)
         elif name in ("suspend", "unsuspend"):
-            barrier = "suspended" if name == "suspend" and pick % 2 else None
-            self.send(events.AccessChanged, repository="example/shop", installation=1, barrier=barrier)
+            access_loss = "suspended" if name == "suspend" and pick % 2 else None
+            self.send(
+                events.AccessChanged, repository="example/shop", installation=1, access_loss=access_loss
+            )
         elif name == "hear of push":
             self.send(events.BranchMoved, head=self.head)
         elif name in ("retarget", "target back"):

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import httpx
 
-from flowkeeper.engine.protocol import JobResult, Problem
+from flowkeeper.engine.protocol import JobError, JobResult
 from flowkeeper.git.repository import GitError, GitRemote, Repository
 from flowkeeper.git.source import Source
 from flowkeeper.runner.client import GONE, Abandoned, HeartbeatThread, RunnerClient
@@ -62,14 +62,14 @@ def _oidc_token(audience: str, environ: Mapping[str, str]) -> str:
         raise Abandoned(f"GitHub gave the job no OIDC token ({type(error).__name__}).") from None
 
 
-def _fetch(repository: Repository, assignment: Assignment, token: str) -> Problem | None:
+def _fetch(repository: Repository, assignment: Assignment, token: str) -> JobError | None:
     try:
         for ref in assignment.refs:
             if not repository.has(assignment.spec.origin):
                 repository.fetch(GitRemote(assignment.repository, token), ref)
         repository.restore(assignment.bundle)
     except GitError as error:
-        return Problem(
+        return JobError(
             cause="actions",
             message="The job could not fetch the code. It needs `contents: read`.",
             log=str(error),

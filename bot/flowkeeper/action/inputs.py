@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from flowkeeper.definitions.format import GATE_CHOICES, Depth, Tier
-from flowkeeper.engine.charter import Options
+from flowkeeper.engine.spec import Options
 from flowkeeper.settings import web_address
 from flowkeeper.text.visible import visible_text
 

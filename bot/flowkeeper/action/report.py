@@ -75,7 +75,7 @@ class Report:
 
     @property
     def _language(self) -> Language:
-        return self.run.charter.config.language
+        return self.run.spec.config.language
 
     def _render(self, macro: str, *args: object) -> str:
         return wording.render("step", macro, *args, run=self.run, secrets=self.secrets, report=self)

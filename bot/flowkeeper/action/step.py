@@ -40,29 +40,29 @@ class Step:
 
     def run(self, wanted: Wanted) -> Report:
         event = trigger.read_event(self._environ)
-        charter, branch = trigger.prepare(
+        spec, branch = trigger.prepare(
             self._settings, self._remote, wanted, event, self._environ["GITHUB_REF"]
         )
         try:
-            check_model(self._settings, charter)
+            check_model(self._settings, spec)
         except CannotStart as refusal:
-            language = charter.config.language
+            language = spec.config.language
             said = render("replies", refusal.reply, *refusal.values, language=language)
             raise BadStep(f"{plain(said)} {render('step', 'where_keys_go', language=language)}") from None
-        decision = start(new_run_id(), charter, branch)
+        decision = start(new_run_id(), spec, branch)
         runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{decision.run.id}.db'}"))
         runs.add(decision, decision.run.id)
         with self._log.commands_off():
             driver = Driver(self._settings, runs, self._remote, self._secrets, self._log, PATIENCE)
             run = driver.drive(decision.run.id)
         if self._remote.is_confidential(run):
-            raise trigger.too_public(run.charter)
+            raise trigger.too_public(run.spec)
         return Report(run, self._secrets, self._job_url, self._remote.refusals, self._unpushed_diff(run))
 
     def publish(self, report: Report) -> list[str]:
         """Returns a sentence for each thing that GitHub would not take."""
         run, shortfalls = report.run, []
-        number, pull, t = run.charter.subject.number, run.branch.pull, phrases(run.charter.config.language).t
+        number, pull, t = run.spec.subject.number, run.branch.pull, phrases(run.spec.config.language).t
         try:
             if run.branch.own and pull:
                 self._repo.edit_pull(pull, body=self._view(run).description())
@@ -75,7 +75,7 @@ class Step:
             shortfalls.append(plain(render("step", "no_review", str(error), run=run)))
         try:
             if number and not run.plan.judges_change:
-                name = f"{self._environ['GITHUB_JOB']} {run.charter.flow.name}"
+                name = f"{self._environ['GITHUB_JOB']} {run.spec.flow.name}"
                 post_once(self._repo, self._token, number, name, report.comment(), only_edit=reviewed)
         except GitHubError as error:
             is_denied = isinstance(error, Refused) and error.status in (403, 404)
@@ -104,7 +104,7 @@ class Step:
         return View(run, Links(self._job_url), self._secrets)
 
     def _unpushed_diff(self, run: Run) -> str:
-        base, work, branch = run.charter.base, run.trees.work, run.branch
+        base, work, branch = run.spec.base, run.trees.work, run.branch
         if work.tree == base.tree or (branch.name and branch.tree == work.tree):
             return ""
         return self._remote.repository.diff(base.commit, work.commit)

@@ -1,4 +1,4 @@
-"""Makes a run's charter from the event that started the job."""
+"""Makes a run's spec from the event that started the job."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from flowkeeper.action.inputs import BadStep, Wanted
-from flowkeeper.engine.charter import Charter, Passage, Subject
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.spec import Passage, RunSpec, Subject
 from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.commands import Start
@@ -17,7 +17,7 @@ from flowkeeper.publish.wording import render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
-from flowkeeper.runs.spec import CannotStart, Request, make_charter
+from flowkeeper.runs.spec import CannotStart, Request, make_spec
 from flowkeeper.runs.start import Starter
 from flowkeeper.settings import Settings
 
@@ -46,8 +46,8 @@ def read_event(environ: Mapping[str, str]) -> Event:
 
 def prepare(
     settings: Settings, remote: GitHubRemote, wanted: Wanted, event: Event, ref: str
-) -> tuple[Charter, str | None]:
-    """The charter, and the pull request's branch if the run works on that."""
+) -> tuple[RunSpec, str | None]:
+    """The spec, and the pull request's branch if the run works on that."""
     # A schedule's event doesn't describe the repository.
     repository = Repository.model_validate(remote.repo.send("GET", ""))
     payload = Payload(
@@ -56,25 +56,25 @@ def prepare(
     starter = Starter(settings, remote, payload, datetime.now(UTC))
     if event.subject:
         options = wanted.options.model_dump(include={"gates", "speed", "size", "depth", "rubric"})
-        charter, branch = starter.prepare(event.subject, Start(wanted.flow, wanted.task, **options), None)
+        spec, branch = starter.prepare(event.subject, Start(wanted.flow, wanted.task, **options), None)
     else:
-        charter, branch = _on_ref(starter, wanted, ref), None
-    if charter.is_confidential:
-        raise too_public(charter)
-    if Plan(charter).naming("ci"):
+        spec, branch = _on_ref(starter, wanted, ref), None
+    if spec.is_confidential:
+        raise too_public(spec)
+    if Plan(spec).naming("ci"):
         raise BadStep(f"`{wanted.flow}` waits for the repository's CI, which needs a Flowkeeper server.")
-    if not charter.task and Plan(charter).needs_task:
+    if not spec.task and Plan(spec).needs_task:
         raise BadStep("This event has no issue or pull request to take the task from. Give `task`.")
-    task = charter.task
+    task = spec.task
     if wanted.task and not _only_writers_spoke(remote.repo, event):
         task = [
             each.model_copy(update={"trusted": False}) if each.source == "command" else each for each in task
         ]
-    return charter.model_copy(update={"single_job": True, "task": task}), branch
+    return spec.model_copy(update={"single_job": True, "task": task}), branch
 
 
-def too_public(charter: Charter) -> BadStep:
-    return BadStep(render("step", "confidential", charter.flow.name, language=charter.config.language))
+def too_public(spec: RunSpec) -> BadStep:
+    return BadStep(render("step", "confidential", spec.flow.name, language=spec.config.language))
 
 
 def _only_writers_spoke(repo: Repo, event: Event) -> bool:
@@ -82,7 +82,7 @@ def _only_writers_spoke(repo: Repo, event: Event) -> bool:
     return all(repo.can_write(said.user) for said in (event.comment, event.review, event.discussion) if said)
 
 
-def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> Charter:
+def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> RunSpec:
     remote, repository = starter.remote, starter.payload.repository
     catalog, default_head = starter.catalog()
     head = remote.repository.fetch(remote.git_remote(), ref)
@@ -105,4 +105,4 @@ def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> Charter:
     request = Request(
         wanted.flow, wanted.options, subject, WORKFLOW, starter.at, task, origin, head, against=default_head
     )
-    return preflight.cleared(remote, make_charter(starter.settings, remote.repository, catalog, request))
+    return preflight.cleared(remote, make_spec(starter.settings, remote.repository, catalog, request))

@@ -150,7 +150,7 @@ def _catalog(files: Mapping[str, bytes]) -> Catalog:
 
 
 def _check_providers(providers: list[str]) -> list[str]:
-    from flowkeeper.executors.equipment import unknown_providers
+    from flowkeeper.executors.agent_config import unknown_providers
     from flowkeeper.settings import SettingsError, load_settings
 
     try:

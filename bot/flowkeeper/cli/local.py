@@ -16,10 +16,10 @@ from flowkeeper.cli.terminal import Answer, Terminal
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine import events
-from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.checkout import has_uncommitted_changes
 from flowkeeper.git.repository import GitError, Repository
@@ -28,7 +28,7 @@ from flowkeeper.publish.wording import render
 from flowkeeper.remotes.remote import CheckoutRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run as describe_plan
-from flowkeeper.runs.spec import CannotStart, Request, check_model, make_charter, new_run_id
+from flowkeeper.runs.spec import CannotStart, Request, check_model, make_spec, new_run_id
 from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database, UnusableDatabase
 
@@ -58,12 +58,12 @@ class LocalRun:
         # A checkout has no CI to wait for.
         settings = settings.model_copy(update={"ci_start_seconds": 0})
         with self._refusing(root):
-            charter = self._charter(settings, root, flow, task, options, against)
-            decision = start(new_run_id(), charter)
+            spec = self._spec(settings, root, flow, task, options, against)
+            decision = start(new_run_id(), spec)
             if dry_run:
-                self._terminal.dry_run(decision.run, describe_plan(settings, charter, self._runs.database))
+                self._terminal.dry_run(decision.run, describe_plan(settings, spec, self._runs.database))
                 return exits.DONE
-            check_model(settings, charter)
+            check_model(settings, spec)
         self._lock(decision.run.id)
         self._runs.add(decision, decision.run.id)
         self._terminal.started(decision.run, has_uncommitted_changes(root))
@@ -80,9 +80,9 @@ class LocalRun:
         except (DefinitionError, GitError) as error:
             refuse(error)
 
-    def _charter(
+    def _spec(
         self, settings: Settings, root: Path, name: str, task: str, options: Options, against: str | None
-    ) -> Charter:
+    ) -> RunSpec:
         remote, person = self._remote(str(root)), user_name()
         catalog = load_catalog(checkout_definitions(root))
         flow = catalog.flow(name)
@@ -109,14 +109,14 @@ class LocalRun:
             earlier=[found.run] if found.run else [],
             loose_plan=found.loose,
         )
-        charter = make_charter(settings, remote.repository, catalog, request)
-        if not charter.task and Plan(charter).needs_task:
+        spec = make_spec(settings, remote.repository, catalog, request)
+        if not spec.task and Plan(spec).needs_task:
             refuse(f'Give a flow and a task, as in: flowkeeper run {name} "What is to be done"')
-        if task and Plan(charter).judges_change:
+        if task and Plan(spec).judges_change:
             refuse(f"`{name}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
         if found.run:
             self._terminal.takes_plan(found.run)
-        return charter
+        return spec
 
     def resume(self, run_id: str, agent_command: str | None, answer: Answer | None) -> int:
         if self._runs.get(run_id) is None:
@@ -132,7 +132,7 @@ class LocalRun:
             self._answer(run, events.Resume)
         elif run.round and answer is None:
             self._runs.apply(run_id, _look(run))
-        return self._drive(run_id, self._with_agent(agent_command or run.charter.options.agent_command))
+        return self._drive(run_id, self._with_agent(agent_command or run.spec.options.agent_command))
 
     def _steer(self, run: Run, command: type[events.Command], text: str) -> None:
         if command in (events.Approve, events.Revise) and run.round is None:
@@ -151,7 +151,7 @@ class LocalRun:
             refuse("--skip takes a run that waits at a stage which its flow marks `skippable`.")
 
     def _driver(self, run_id: str, settings: Settings) -> Driver:
-        remote = self._remote(self._get(run_id).charter.subject.repository)
+        remote = self._remote(self._get(run_id).spec.subject.repository)
         return Driver(settings, self._runs, remote, self._secrets, self._terminal, self._terminal.patience)
 
     def _drive(self, run_id: str, settings: Settings) -> int:

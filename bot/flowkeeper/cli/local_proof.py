@@ -14,15 +14,15 @@ from flowkeeper.cli.proof_terminal import ProofTerminal
 from flowkeeper.cli.revisions import Change, Revisions
 from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.flow import PROVE
-from flowkeeper.engine.charter import Charter, Options, Subject
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Options, RunSpec, Subject
 from flowkeeper.git.partial_clones import is_partial
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.splitting import changes_source_and_tests
 from flowkeeper.runner.setup import differing_setups
-from flowkeeper.runs.spec import Request, definitions_at, make_charter, new_run_id
+from flowkeeper.runs.spec import Request, definitions_at, make_spec, new_run_id
 
 
 class LocalProof(LocalRun):
@@ -34,7 +34,7 @@ class LocalProof(LocalRun):
         self._revisions, self._root = revisions, revisions.root
 
     def judge(self, change: Change) -> int:
-        run = self._add(self._charter_of(change))
+        run = self._add(self._spec_of(change))
         self._terminal.judging(run, change)
         code = self._drive(run.id, self._settings)
         # A time limit leaves a run waiting, and the change unproven.
@@ -42,7 +42,7 @@ class LocalProof(LocalRun):
 
     def judge_latest(self, history: list[Change], count: int) -> int:
         # The newest commit's project says which files are tests.
-        newest = self._charter_of(history[0])
+        newest = self._spec_of(history[0])
         with self._refusing(self._root):
             wanted = (each for each in history if self._has_source_and_tests(each, newest.toolchain))
             changes = list(islice(wanted, count))
@@ -51,7 +51,7 @@ class LocalProof(LocalRun):
         judged: list[Run] = []
         with suppress(KeyboardInterrupt):
             for change in changes:
-                run = self._add(self._sharing_setup(self._charter_of(change), judged))
+                run = self._add(self._sharing_setup(self._spec_of(change), judged))
                 self._terminal.judging_next(run, len(judged) + 1, len(changes))
                 judged.append(self._driver(run.id, self._settings).drive(run.id))
                 self._terminal.judged(judged[-1])
@@ -65,23 +65,23 @@ class LocalProof(LocalRun):
             self._fetch(change)
         return changes_source_and_tests(self._repository, change.since, change.commit, toolchain)
 
-    def _sharing_setup(self, charter: Charter, earlier: list[Run]) -> Charter:
+    def _sharing_setup(self, spec: RunSpec, earlier: list[Run]) -> RunSpec:
         """The result of setup is kept for each origin, so an earlier one that has the same is taken."""
-        toolchain, path = charter.toolchain, self._repository.path
-        for other in (run.charter for run in earlier if not toolchain.projects):
+        toolchain, path = spec.toolchain, self._repository.path
+        for other in (run.spec for run in earlier if not toolchain.projects):
             if other.toolchain == toolchain and not differing_setups(
-                path, other.origin, charter.origin, toolchain
+                path, other.origin, spec.origin, toolchain
             ):
-                return charter.model_copy(update={"origin": other.origin})
-        return charter
+                return spec.model_copy(update={"origin": other.origin})
+        return spec
 
-    def _add(self, charter: Charter) -> Run:
-        decision = start(new_run_id(), charter)
+    def _add(self, spec: RunSpec) -> Run:
+        decision = start(new_run_id(), spec)
         self._lock(decision.run.id)
         self._runs.add(decision, decision.run.id)
         return decision.run
 
-    def _charter_of(self, change: Change) -> Charter:
+    def _spec_of(self, change: Change) -> RunSpec:
         subject = Subject(kind="checkout", repository=str(self._root), title=change.title[:120])
         ends = change.since, change.commit
         request = Request(
@@ -89,7 +89,7 @@ class LocalProof(LocalRun):
         )
         with self._refusing(self._root):
             self._fetch(change)
-            return make_charter(self._settings, self._repository, self._catalog(change), request)
+            return make_spec(self._settings, self._repository, self._catalog(change), request)
 
     def _catalog(self, change: Change) -> Catalog:
         files = checkout_definitions(self._root) or definitions_at(self._repository, change.since)

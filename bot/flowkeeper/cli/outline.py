@@ -6,8 +6,8 @@ from itertools import groupby
 
 from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.charter import Charter, Subject
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.spec import RunSpec, Subject
 from flowkeeper.publish.status import title_of
 
 _GATES = {"review": "a person approves", "ai": "the critic approves"}
@@ -16,10 +16,10 @@ _NOT_PLAIN = re.compile(r"[^\w ,?'-]|_|(?<!\w)-|-(?!\w)|(?<=direction) ")
 
 
 def plan_of(catalog: Catalog, name: str) -> Plan:
-    """Of a run on an issue with no options. Its route depends on nothing else in a charter."""
+    """Of a run on an issue with no options. Its route depends on nothing else in a spec."""
     flow, subject = catalog.flow(name), Subject(kind="issue", repository="", title="")
     parts = {"flow": flow, "roles": catalog.roles_for(flow), "config": catalog.config, "subject": subject}
-    return Plan(Charter.model_construct(**parts))  # type: ignore[arg-type]
+    return Plan(RunSpec.model_construct(**parts))  # type: ignore[arg-type]
 
 
 def _work(stage: Stage) -> str:

@@ -35,10 +35,10 @@ def find(
     if committed:
         return Found(Path(committed.path).stem)
     named = runs.get(task.split()[0]) if task else None
-    here = (run for run in runs.all_about(0, 0) if run.charter.subject.repository == str(root))
+    here = (run for run in runs.all_about(0, 0) if run.spec.subject.repository == str(root))
     for run in [named.run] if named else here:
         if earlier_runs.kept([run], "plan", approved=flow.reads != "plan"):
-            return Found(run.charter.subject.title, run=run)
+            return Found(run.spec.subject.title, run=run)
     return Found()
 
 

@@ -4,8 +4,8 @@ import json
 
 from flowkeeper.cli.revisions import Change
 from flowkeeper.cli.terminal import Terminal, result
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.publish.wording import render
 
 
@@ -18,7 +18,7 @@ class ProofTerminal(Terminal):
     def judging(self, run: Run, change: Change) -> None:
         self._show(self._errors, "judging", run, change)
 
-    def found_fewer(self, newest: Charter, found: int, searched: int, is_shallow: bool) -> None:
+    def found_fewer(self, newest: RunSpec, found: int, searched: int, is_shallow: bool) -> None:
         language = newest.config.language
         self._print(
             self._errors, render("terminal", "found_fewer", found, searched, is_shallow, language=language)
@@ -41,7 +41,7 @@ class ProofTerminal(Terminal):
 
 def _about(run: Run) -> dict[str, object]:
     return {
-        "commit": run.charter.base.commit,
+        "commit": run.spec.base.commit,
         "base": run.trees.base.commit,
-        "title": run.charter.subject.title,
+        "title": run.spec.subject.title,
     }

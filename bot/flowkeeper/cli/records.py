@@ -34,7 +34,7 @@ class Records:
         for database in self._databases:
             with database.reading() as connection:
                 found += runs.latest(connection, most)
-        found = sorted(found, key=lambda run: (not run.ending, run.charter.started_at), reverse=True)[:most]
+        found = sorted(found, key=lambda run: (not run.ending, run.spec.started_at), reverse=True)[:most]
         if as_json:
             return json.dumps([self._facts(run) for run in found], indent=2)
         if not found:
@@ -63,10 +63,10 @@ class Records:
         )
 
     def _facts(self, run: Run) -> dict[str, object]:
-        subject = run.charter.subject
+        subject = run.spec.subject
         return result(run, self._secrets) | {
-            "flow": run.charter.flow.name,
-            "started": run.charter.started_at.isoformat(),
+            "flow": run.spec.flow.name,
+            "started": run.spec.started_at.isoformat(),
             "repository": subject.repository,
             "number": subject.number or None,
             "title": redact(subject.title, self._secrets),
@@ -74,8 +74,8 @@ class Records:
         }
 
     def _row(self, run: Run) -> tuple[str, ...]:
-        charter, subject = run.charter, run.charter.subject
+        spec, subject = run.spec, run.spec.subject
         where = f"{subject.repository}#{subject.number}" if subject.number else subject.repository
         about = " ".join(inert(f"{where}: {subject.title}", self._secrets).split())
         status = f"{run.status} at {run.current}" if run.current and not run.ending else run.status
-        return run.id, f"{charter.started_at:%Y-%m-%d %H:%M}", charter.flow.name, status, about
+        return run.id, f"{spec.started_at:%Y-%m-%d %H:%M}", spec.flow.name, status, about

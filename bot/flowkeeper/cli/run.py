@@ -91,7 +91,7 @@ def run(
     from flowkeeper.cli.local import LocalRun
     from flowkeeper.definitions.format import GATE_CHOICES
     from flowkeeper.engine import events
-    from flowkeeper.engine.charter import Options
+    from flowkeeper.engine.spec import Options
 
     local = LocalRun(json=json, asks=not until_gate)
     if resume:

@@ -136,7 +136,7 @@ class Terminal:
     def ask(self, run: Run) -> Answer | None:
         """None leaves the run waiting."""
         assert run.round
-        kind, words = run.round.kind, phrases(run.charter.config.language)
+        kind, words = run.round.kind, phrases(run.spec.config.language)
         self._show(self._errors, kind if kind in ("question", "human") else "gate", run)
         if not (self._asks and self._has_answers):
             return None

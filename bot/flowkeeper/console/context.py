@@ -28,7 +28,7 @@ class RequestContext:
     def run(self, run_id: str) -> Run:
         """Another repository's run gets the same answer as one that doesn't exist."""
         stored = self.bot.runs.get(run_id)
-        if stored is None or stored.run.charter.subject.repository_id not in self.viewer.places:
+        if stored is None or stored.run.spec.subject.repository_id not in self.viewer.places:
             raise HttpError(404, self.t("There is no such run in a repository that you can write to."))
         return stored.run
 

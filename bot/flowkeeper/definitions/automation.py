@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import DefaultGate, Depth, Format, Tier, shaped
 from flowkeeper.definitions.names import NAME, NAME_RULE
 from flowkeeper.definitions.people import People
@@ -64,7 +64,9 @@ def by_flow(data: object) -> object:
 
 def _starters(data: object) -> object:
     if data in (None, []):
-        raise Fault(f'The list of starters is empty. Name someone, or write `"{EVERY}"` for every writer.')
+        raise FieldError(
+            f'The list of starters is empty. Name someone, or write `"{EVERY}"` for every writer.'
+        )
     return {} if data == EVERY else data
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from flowkeeper.definitions.automation import EVERY, Launch
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.cron import check_timing
-from flowkeeper.definitions.errors import Fault, Findings, Location
+from flowkeeper.definitions.errors import FieldError, Findings, Location
 from flowkeeper.definitions.flow import COMMON_SIZES, Flow
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
@@ -19,7 +19,7 @@ def ill_formed(config: RepoConfig) -> Findings:
     for name, schedule in config.schedules.items():
         try:
             check_timing(schedule)
-        except Fault as fault:
+        except FieldError as fault:
             yield ("schedules", name, *fault.at), str(fault)
     for label, launch in config.labels.items():
         if label.strip().lower().startswith("flow:"):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import shaped
 
 DEFAULT_PREFIX = "flow/"
@@ -29,7 +29,7 @@ def _switch_or_identity(value: object) -> bool | str:
     try:
         return TypeAdapter(bool).validate_python(value)
     except ValidationError:
-        raise Fault("A sign-off is `true`, for the App's own, or `NAME <EMAIL>`.") from None
+        raise FieldError("A sign-off is `true`, for the App's own, or `NAME <EMAIL>`.") from None
 
 
 SignOff = Annotated[bool | str, BeforeValidator(_switch_or_identity)]

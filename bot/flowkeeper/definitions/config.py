@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
 from flowkeeper.definitions.commits import DEFAULT_PREFIX, BranchPrefix, CommitPrefix, SignOff
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.definitions.projects import Commands, Projects
@@ -90,7 +90,7 @@ class RepoConfig(Format):
     @model_validator(mode="after")
     def _tests_in_one_place(self) -> Self:
         if self.projects and self.test:
-            raise Fault("With `projects`, each has its own `test`. Give this one the path `.`.", "test")
+            raise FieldError("With `projects`, each has its own `test`. Give this one the path `.`.", "test")
         return self
 
     def launch_of_label(self, label: str) -> Launch | None:

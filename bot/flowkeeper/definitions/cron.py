@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 
 from flowkeeper.definitions.automation import Schedule
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.names import nearest, quoted
 
 # A `once` still fires when it reaches the default branch this late.
@@ -42,11 +42,11 @@ def next_firing(schedule: Schedule, after: datetime) -> datetime | None:
 
 
 def check_timing(schedule: Schedule) -> None:
-    """Raises Fault."""
+    """Raises FieldError."""
     if bool(schedule.cron) == bool(schedule.once):
-        raise Fault("A schedule has either `cron` or `once`. Give it one of them.")
+        raise FieldError("A schedule has either `cron` or `once`. Give it one of them.")
     if next_firing(schedule, datetime.now(UTC)) is None and schedule.cron:
-        raise Fault(f"{quoted(schedule.cron)} never comes. {_CRON_FORM}", "cron")
+        raise FieldError(f"{quoted(schedule.cron)} never comes. {_CRON_FORM}", "cron")
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -55,11 +55,11 @@ def _zone(name: str) -> ZoneInfo:
     except (KeyError, ValueError, OSError):
         meant = nearest(name, available_timezones())
         remedy = f"Did you mean `{meant}`?" if meant else "Use a name such as `Europe/Berlin`."
-        raise Fault(f"{quoted(name)} is not a time zone. {remedy}", "timezone") from None
+        raise FieldError(f"{quoted(name)} is not a time zone. {remedy}", "timezone") from None
 
 
 def _moment(text: str, zone: ZoneInfo) -> datetime:
-    fault = Fault(f"{quoted(text)} is not a date with a time. Write it as `2030-01-31 09:00`.", "once")
+    fault = FieldError(f"{quoted(text)} is not a date with a time. Write it as `2030-01-31 09:00`.", "once")
     if not _MOMENT.fullmatch(text):
         raise fault
     try:
@@ -72,11 +72,11 @@ def _moment(text: str, zone: ZoneInfo) -> datetime:
 def _cron(text: str, start: datetime) -> CronSim:
     expression = _SHORTHANDS.get(text.strip().lower(), text)
     if len(expression.split()) != 5:
-        raise Fault(f"{quoted(text)} doesn't have five fields. {_CRON_FORM}", "cron")
+        raise FieldError(f"{quoted(text)} doesn't have five fields. {_CRON_FORM}", "cron")
     try:
         cron = CronSim(expression, start)
     except CronSimError as error:
-        raise Fault(f"{quoted(text)} can't be read. {error}. {_CRON_FORM}", "cron") from None
+        raise FieldError(f"{quoted(text)} can't be read. {error}. {_CRON_FORM}", "cron") from None
     if len(cron.minutes) > 1:
-        raise Fault(f"{quoted(text)} fires more than once in an hour. Give it a single minute.", "cron")
+        raise FieldError(f"{quoted(text)} fires more than once in an hour. Give it a single minute.", "cron")
     return cron

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from flowkeeper.definitions.errors import DefinitionError, Fault, Location, located
+from flowkeeper.definitions.errors import DefinitionError, FieldError, Location, located
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.definitions.syntax import MAX_DEPTH, MAX_FILE_BYTES, TOO_DEEP, Event, json_events, yaml_events
 
@@ -154,7 +154,7 @@ class _Builder:
 
 def _describe(detail: ErrorDetails) -> tuple[Location, str]:
     at, context = detail["loc"], detail.get("ctx", {})
-    if isinstance(fault := context.get("error"), Fault):
+    if isinstance(fault := context.get("error"), FieldError):
         return at + fault.at, str(fault)
     key = quoted(next((part for part in reversed(at) if isinstance(part, str)), ""))
     subject = f"An item of {key}" if at and isinstance(at[-1], int) else key

@@ -19,7 +19,7 @@ class DefinitionError(Exception):
         return located(self.file, self.line, self.message)
 
 
-class Fault(ValueError):
+class FieldError(ValueError):
     """Raised by a validator to point at a key or an item inside the value that it was given."""
 
     def __init__(self, message: str, *at: str | int) -> None:

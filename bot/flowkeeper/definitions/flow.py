@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import (
     Command,
     DefaultGate,
@@ -44,7 +44,7 @@ def _step(value: object) -> object:
         return RunStep.model_validate(value)
     step = _SCRIPTS.get(value, value)
     if step not in get_args(BuiltinStep):
-        raise Fault(
+        raise FieldError(
             f"{quoted(value)} is not a built-in step. {suggestion(value, get_args(BuiltinStep))} "
             "For a command of your own, write `run: COMMAND`."
         )
@@ -56,7 +56,9 @@ def _criterion(value: object) -> object:
         return value
     if isinstance(value, RunStep) or (isinstance(value, dict) and "run" in value):
         return RunStep.model_validate(value)
-    raise Fault("A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes.")
+    raise FieldError(
+        "A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes."
+    )
 
 
 _Step = BeforeValidator(_step, json_schema_input_type=BuiltinStep | Literal[*_SCRIPTS] | RunStep)
@@ -118,9 +120,9 @@ class Stage(Format):
 
 def _stage_count(stages: object) -> object:
     if stages is None or stages == []:
-        raise Fault("`stages` is empty. Add a stage with an `id` and an `agent`.")
+        raise FieldError("`stages` is empty. Add a stage with an `id` and an `agent`.")
     if isinstance(stages, list) and len(stages) > MAX_STAGES:
-        raise Fault(f"A flow has at most {MAX_STAGES} stages, and this has {len(stages)}. Split it.")
+        raise FieldError(f"A flow has at most {MAX_STAGES} stages, and this has {len(stages)}. Split it.")
     return stages
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.names import quoted, suggestion
 
 Tier = Literal["fast", "balanced", "quality"]
@@ -42,13 +42,13 @@ class Format(BaseModel):
 def refuse_unknown_keys(keys: Iterable[str], valid: Collection[str]) -> None:
     for key in keys:
         if key not in valid:
-            raise Fault(f"Unknown key {quoted(key)}. {suggestion(key, valid)}", key)
+            raise FieldError(f"Unknown key {quoted(key)}. {suggestion(key, valid)}", key)
 
 
 def shaped(pattern: str | re.Pattern[str], what: str, rule: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            raise Fault(f"{quoted(value)} can't be {what}. Use {rule}.")
+            raise FieldError(f"{quoted(value)} can't be {what}. Use {rule}.")
         return value
 
     return AfterValidator(check)

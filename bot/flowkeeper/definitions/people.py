@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Format, OneOrMore, shaped
 
 # GitHub ignores letter case in both, and people write them with an `@`.
@@ -49,7 +49,9 @@ class Approvers(People):
     @model_validator(mode="after")
     def _can_be_met(self) -> "Approvers":
         if self.users and not self.teams and self.count > len(set(self.users)):
-            raise Fault(f"{self.count} approvals are needed, but fewer users are listed. Add some.", "count")
+            raise FieldError(
+                f"{self.count} approvals are needed, but fewer users are listed. Add some.", "count"
+            )
         return self
 
     @property

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, Format, OneOrMore, shaped
 from flowkeeper.definitions.names import quoted
 
@@ -36,7 +36,7 @@ def _listed_once(projects: list[ProjectConfig]) -> list[ProjectConfig]:
     seen = set()
     for project in projects:
         if project.path in seen:
-            raise Fault(f"The project {quoted(project.path)} is listed twice. Keep one entry.")
+            raise FieldError(f"The project {quoted(project.path)} is listed twice. Keep one entry.")
         seen.add(project.path)
     return projects
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import OneOrMore
 from flowkeeper.definitions.names import quoted
 
@@ -20,7 +20,7 @@ def _tidy(written: str) -> str:
     # `src/**/*.py` means the files directly in `src` too, and `*` crosses folders here.
     pattern = posixpath.normpath(written.strip().replace("**/", "*").lstrip("/") or ".")
     if pattern.partition("/")[0] == ".." or len(pattern) > 300:
-        raise Fault(f"{quoted(written)} is not a path in the repository. Write it from the root.")
+        raise FieldError(f"{quoted(written)} is not a path in the repository. Write it from the root.")
     if written.strip().endswith("/") and _FILE.fullmatch(pattern):
         return f"{pattern}/*"
     return "*" if pattern == "." else pattern

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.flow import StageId
 from flowkeeper.definitions.format import Format, OneOrMore
 from flowkeeper.definitions.names import quoted, suggestion
@@ -46,7 +46,9 @@ class Subtasks(Format):
             )
         except CycleError as cycle:
             circle = " → ".join(cycle.args[1])
-            raise Fault(f"These wait for each other, by `needs` or by phase: {circle}.", "subtasks") from None
+            raise FieldError(
+                f"These wait for each other, by `needs` or by phase: {circle}.", "subtasks"
+            ) from None
         self._check_scopes(order)
         return self
 
@@ -62,14 +64,14 @@ class Subtasks(Format):
         ids, phases = [each.id for each in self.subtasks], PHASES[self.kind]
         for index, each in enumerate(self.subtasks):
             if each.id in ids[:index]:
-                raise Fault(f"Two subtasks are called `{each.id}`.", "subtasks", index, "id")
+                raise FieldError(f"Two subtasks are called `{each.id}`.", "subtasks", index, "id")
             if each.phase not in phases and (each.phase or len(phases) > 1):
                 message = f"`{each.id}` needs a `phase` of the kind `{self.kind}`: {', '.join(phases)}."
-                raise Fault(message, "subtasks", index, "phase")
+                raise FieldError(message, "subtasks", index, "phase")
             for need in each.needs:
                 if need not in ids:
                     message = f"There is no subtask {quoted(need)}. {suggestion(need, ids)}"
-                    raise Fault(message, "subtasks", index, "needs")
+                    raise FieldError(message, "subtasks", index, "needs")
 
     def _check_scopes(self, order: list[str]) -> None:
         by_id = {each.id: each for each in self.subtasks}
@@ -80,7 +82,7 @@ class Subtasks(Format):
         for first, second in combinations(order, 2):
             pairs = product(by_id[first].files, by_id[second].files) if first not in before[second] else ()
             if shared := next((pair for pair in pairs if overlap(*pair)), None):
-                raise Fault(
+                raise FieldError(
                     f"`{first}` and `{second}` could run side by side, but their files overlap:"
                     f" {quoted(shared[0])} and {quoted(shared[1])}. Narrow them, or make one need the other.",
                     "subtasks",

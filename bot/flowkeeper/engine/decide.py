@@ -5,12 +5,12 @@ from datetime import datetime
 
 from flowkeeper.engine import events, results
 from flowkeeper.engine.branch import access, ci, confidential, pushes
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.gates import commands, external_stages, reminders, rounds
 from flowkeeper.engine.jobs import Job, SweepWork
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.progress import StageRun
 from flowkeeper.engine.run import Branch, Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.stages.failures import stop
 from flowkeeper.engine.stages.routing import end
 from flowkeeper.engine.stages.steps import advance
@@ -25,18 +25,18 @@ class Decision:
     timer: datetime | None = None
 
 
-def start(run_id: str, charter: Charter, pull_branch: str | None = None) -> Decision:
+def start(run_id: str, spec: RunSpec, pull_branch: str | None = None) -> Decision:
     """`pull_branch` is the head branch when the subject is a pull request that we can push to."""
-    base, subject = charter.base, charter.subject
+    base, subject = spec.base, spec.subject
     branch = Branch(name="", parent=base.commit, tree=base.tree, own=subject.kind in ("issue", "fork"))
     if pull_branch:
         branch.name, branch.head, branch.pull = pull_branch, base.commit, subject.number
     run = Run(
         id=run_id,
-        charter=charter,
-        now=charter.started_at,
-        stages={stage.id: StageRun() for stage in Plan(charter).stages},
-        trees=Trees(base=charter.since or base, tests=charter.since or base, work=base),
+        spec=spec,
+        now=spec.started_at,
+        stages={stage.id: StageRun() for stage in Plan(spec).stages},
+        trees=Trees(base=spec.since or base, tests=spec.since or base, work=base),
         branch=branch,
     )
     advance(run)
@@ -58,7 +58,7 @@ def decide(before: Run, event: events.Event) -> Decision:
 
 def _obey(run: Run, command: events.Command) -> None:
     # A command from before the trigger was meant for an earlier run.
-    if command.key in run.seen or command.at < run.charter.started_at:
+    if command.key in run.seen or command.at < run.spec.started_at:
         return
     run.seen.append(command.key)
     run.retrying = None
@@ -100,7 +100,7 @@ def _observe(run: Run, event: events.Event) -> None:
         case events.MadePublic():
             confidential.begin(run)
         case events.Closed():
-            if not run.ending and event.number in (run.charter.subject.number, run.branch.pull):
+            if not run.ending and event.number in (run.spec.subject.number, run.branch.pull):
                 end(run, "merged" if event.merged else "closed")
         case events.BaseMoved():
             run.upstream.moved = True
@@ -134,7 +134,7 @@ def _tick(run: Run, now: datetime) -> None:
 
 
 def _retargeted(run: Run, target: str) -> None:
-    run.branch.retargeted = target if target != run.charter.subject.target else None
+    run.branch.retargeted = target if target != run.spec.subject.target else None
     if run.branch.retargeted and run.round:
         stop(run, target)
     elif not run.branch.retargeted and run.stop and run.stop.target:

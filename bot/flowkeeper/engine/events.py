@@ -86,7 +86,7 @@ class BaseMoved(Event):
 
 
 # Why the App can't work on a repository.
-Barrier = Literal["suspended", "archived", "removed"]
+AccessLoss = Literal["suspended", "archived", "removed"]
 
 
 class AccessChanged(Event):
@@ -94,7 +94,7 @@ class AccessChanged(Event):
 
     repository: str
     installation: int
-    barrier: Barrier | None = None
+    access_loss: AccessLoss | None = None
 
 
 class Command(Event):

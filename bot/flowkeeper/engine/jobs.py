@@ -12,7 +12,7 @@ from flowkeeper.engine.protocol import (
     LONGEST_TEST_SECONDS,
     CommandReport,
     Data,
-    Problem,
+    JobError,
     Repeat,
     Snapshot,
     SuiteReport,
@@ -236,7 +236,7 @@ class Answered(Data):
     artifact: str = ""
     model: str = ""
     usage: Usage = Usage()
-    problem: Problem | None = None
+    problem: JobError | None = None
     # How many notes reached the agent while it worked.
     notes_heard: int = 0
     change: Accepted | None = None
@@ -316,7 +316,7 @@ class Pushed(Swept):
     head: str
     pull: int | None = None
     # The push landed, but what follows it did not finish.
-    problem: Problem | None = None
+    problem: JobError | None = None
 
 
 class Blocked(Swept):
@@ -352,6 +352,6 @@ class Unmoved(Data):
 
 
 Outcome = (
-    Problem | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
+    JobError | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
     | CiSeen | Mutated | Located | Merged | CaughtUp | LeftBehind | Markers | Split | Pruned | Reverted
 )  # fmt: skip

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 from flowkeeper.definitions.flow import BuiltinStep, RunStep, Stage
 from flowkeeper.definitions.format import GateMode, RunsOn, Tier, Writes
 from flowkeeper.definitions.people import Approvers
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.jobs import AgentWork, CommandWork, RunnerWork, SuiteWork, Work
+from flowkeeper.engine.spec import RunSpec
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,16 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
-    charter: Charter
+    spec: RunSpec
 
     @property
     def stages(self) -> list[Stage]:
-        flow, size = self.charter.flow, self.charter.options.size
+        flow, size = self.spec.flow, self.spec.options.size
         left_out = flow.sizes[size].skip if size in flow.sizes else []
         return [stage for stage in flow.stages if stage.id not in left_out]
 
     def stage(self, stage_id: str) -> Stage:
-        return next(stage for stage in self.charter.flow.stages if stage.id == stage_id)
+        return next(stage for stage in self.spec.flow.stages if stage.id == stage_id)
 
     def find(self, stage_id: str | None) -> Stage | None:
         return next((stage for stage in self.stages if stage.id == stage_id), None)
@@ -40,7 +40,7 @@ class Plan:
         """The stages that run side by side with this one, itself among them. Hand-over runs alone."""
         if not stage.parallel or self.hands_over(stage):
             return [stage]
-        neighbours = self.charter.flow.group_of(stage)
+        neighbours = self.spec.flow.group_of(stage)
         return [each for each in neighbours if self.find(each.id) and not self.hands_over(each)]
 
     def after(self, stage: Stage | None) -> Stage | None:
@@ -94,11 +94,11 @@ class Plan:
     def writes(self, stage: Stage) -> Writes:
         if stage.agent is None:
             return stage.writes or "none" if stage.actor == "human" else "none"
-        return stage.writes or self.charter.roles[stage.agent].writes
+        return stage.writes or self.spec.roles[stage.agent].writes
 
     def saves(self, stage: Stage) -> str | None:
         """The path at which the stage's artifact is committed."""
-        return self.charter.plan_path if stage.keep == "plan" else None
+        return self.spec.plan_path if stage.keep == "plan" else None
 
     def writers(self) -> list[Stage]:
         return [stage for stage in self.stages if self.writes(stage) != "none" or self.saves(stage)]
@@ -131,12 +131,12 @@ class Plan:
     def reviews(self) -> bool:
         """Such a flow judges a change that is already there."""
         judges = any(stage.agent == "reviewer" or stage.publish == "review" for stage in self.stages)
-        return not self.changes_code and (judges or self.charter.flow.name == "review")
+        return not self.changes_code and (judges or self.spec.flow.name == "review")
 
     @property
     def narrows(self) -> bool:
         """Whether the test command can run some files alone."""
-        toolchain = self.charter.toolchain
+        toolchain = self.spec.toolchain
         return "{TESTS}" in (toolchain.test or "") or bool(toolchain.projects or toolchain.suites)
 
     @property
@@ -177,16 +177,16 @@ class Plan:
 
     def approvers(self, stage: Stage) -> Approvers:
         """In a checkout there is one person, and no login."""
-        if self.charter.subject.kind == "checkout":
+        if self.spec.subject.kind == "checkout":
             return Approvers()
-        return stage.approvers if stage.approvers.limits else self.charter.config.approvers
+        return stage.approvers if stage.approvers.limits else self.spec.config.approvers
 
     def gate(self, stage: Stage) -> GateMode:
         if stage.approvers.limits and stage.actor == "agent":
             return "review"
         fallback, asked = (
-            self.charter.config.gate_mode or self.charter.flow.default_gate,
-            self.charter.options.gates,
+            self.spec.config.gate_mode or self.spec.flow.default_gate,
+            self.spec.options.gates,
         )
         if self.approvers(stage).limits and (fallback == "strict" or asked not in ("review", "strict")):
             asked = None
@@ -214,29 +214,29 @@ class Plan:
         ):
             stage = self.verifier
         own = stage.runs_on if stage else None
-        return own if own and own != "external" else self.charter.config.runs_on
+        return own if own and own != "external" else self.spec.config.runs_on
 
     def is_external(self, stage: Stage) -> bool:
         """With no server there is nowhere to claim a stage, and the usual agent does it."""
-        return stage.runs_on == "external" and self.charter.subject.installation != 0
+        return stage.runs_on == "external" and self.spec.subject.installation != 0
 
     @property
     def uses_actions(self) -> bool:
         """With no server there is nobody to dispatch a workflow, and everything runs where it is."""
-        places = {self.charter.config.runs_on, *(stage.runs_on for stage in self.stages)}
+        places = {self.spec.config.runs_on, *(stage.runs_on for stage in self.stages)}
         # A public repository's workflow logs are public too.
-        is_allowed = self.charter.subject.installation != 0 and not self.charter.is_confidential
+        is_allowed = self.spec.subject.installation != 0 and not self.spec.is_confidential
         return "actions" in places and is_allowed
 
     def artifact(self, stage: Stage) -> str:
         return stage.artifact or f"{stage.id}.md"
 
     def knows_model(self, name: str | None) -> bool:
-        return name in (*get_args(Tier), *self.charter.model_names)
+        return name in (*get_args(Tier), *self.spec.model_names)
 
     def model(self, stage: Stage) -> str:
-        named = next(filter(self.knows_model, (stage.model, self.charter.flow.model)), None)
-        return self.charter.options.speed or named or self.charter.roles[stage.agent or "critic"].model
+        named = next(filter(self.knows_model, (stage.model, self.spec.flow.model)), None)
+        return self.spec.options.speed or named or self.spec.roles[stage.agent or "critic"].model
 
     def is_audited(self, stage: Stage) -> bool:
         return any(each.second_opinion == stage.id for each in self.stages)
@@ -245,5 +245,5 @@ class Plan:
         """The passing and the failing word, for a stage whose agent judges."""
         if stage.agent == "critic":
             return "APPROVE", "REVISE"
-        asked = self.charter.roles[stage.agent].instructions + stage.prompt if stage.agent else ""
+        asked = self.spec.roles[stage.agent].instructions + stage.prompt if stage.agent else ""
         return ("PASS", "FAIL") if stage.agent == "tester" or "VERDICT: PASS" in asked else None

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.subtasks import Subtask, Subtasks
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.protocol import CommandReport, Data, Snapshot
 
 # As `stands_on`: whatever becomes of the work.
@@ -35,10 +35,10 @@ class StageRun(BaseModel):
     critic_rounds: int = 0
     critic_approved: bool = False
     # Why this attempt is being made, and why the last one failed.
-    feedback: Fault | None = None
-    failure: Fault | None = None
+    feedback: CheckFailure | None = None
+    failure: CheckFailure | None = None
     # The feedback for its next attempt, while an earlier stage is at work.
-    next_feedback: Fault | None = None
+    next_feedback: CheckFailure | None = None
     findings: list[CommandReport] = []
     dropped: dict[str, str] = {}
     # New files that git ignores. Only the agent is told of them.
@@ -52,7 +52,7 @@ class StageRun(BaseModel):
     questions: list[str] = []
     asked: int = 0
     # The failure that a stage with `continueOnFail` went on from.
-    shortfall: Fault | None = None
+    shortfall: CheckFailure | None = None
     withheld: Withheld | None = None
     # The tree with which a person's push did the stage, while that push is being verified.
     pushed_tree: str | None = None

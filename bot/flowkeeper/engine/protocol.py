@@ -26,7 +26,14 @@ NOT_AVAILABLE = 127
 
 
 class Data(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+    # An alias is the key that stored runs and the runner protocol have.
+    model_config = ConfigDict(
+        frozen=True,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         # Never changed once made, so copies of a run share it. Test reports can be large.
@@ -172,7 +179,7 @@ class McpServer(Data):
     tools: list[str] = []
 
 
-class Equipment(Data):
+class AgentConfig(Data):
     """What the operator's settings give one agent job, so that a runner needs no settings of its own."""
 
     # "builtin", "command", or a preset's name.
@@ -226,7 +233,7 @@ class AgentSpec(Spec):
     max_tokens: int
     max_calls: int
     max_cost: float
-    equipment: Equipment = Equipment()
+    agent_config: AgentConfig = Field(AgentConfig(), alias="equipment")
     # By earlier claims of the job. It counts toward the limits on tokens and calls.
     spent: Usage = Usage()
     takes_checkpoints: bool = False
@@ -267,7 +274,7 @@ class CommandSpec(Spec):
 JobSpec = Annotated[AgentSpec | SuiteSpec | CommandSpec, Field(discriminator="kind")]
 
 
-class Problem(Data):
+class JobError(Data):
     """Why a job could not do its work. The message is plain text that names the cause and the remedy."""
 
     cause: Literal[
@@ -364,7 +371,7 @@ ShortPath = Annotated[str, Field(max_length=MAX_PATH_CHARACTERS)]
 class JobResult(Data):
     """Untrusted: repository code or an agent had a hand in all of it."""
 
-    problem: Problem | None = None
+    problem: JobError | None = None
     artifact: str = ""
     # A git bundle of one ref, whose tree is the workspace as the agent left it. None: nothing changed.
     bundle: bytes | None = None

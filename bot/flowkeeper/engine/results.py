@@ -7,8 +7,8 @@ from flowkeeper.engine.answers.parts import questions, raised, split_replies
 from flowkeeper.engine.answers.verdicts import verdict
 from flowkeeper.engine.branch import base_branch, ci, confidential, pushes
 from flowkeeper.engine.branch.upstream import Markers
+from flowkeeper.engine.check_failures import CheckFailure, Failed, of_commands
 from flowkeeper.engine.events import JobDone
-from flowkeeper.engine.faults import Failed, Fault, of_commands
 from flowkeeper.engine.gates.rounds import open_round
 from flowkeeper.engine.jobs import (
     AgentWork,
@@ -42,7 +42,7 @@ from flowkeeper.engine.jobs import (
     Swept,
 )
 from flowkeeper.engine.proof.suite_runs import Trial
-from flowkeeper.engine.protocol import Problem, SuiteReport
+from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.stages import budget, merge_changes, revisions
 from flowkeeper.engine.stages.failures import fail, miss, send_to_author, stop
@@ -73,7 +73,7 @@ def job_done(run: Run, event: JobDone) -> None:
     if isinstance(job.work, StageWork):
         run.current = job.stage
     match job.work, outcome:
-        case _, Problem():
+        case _, JobError():
             _could_not_work(run, job, outcome)
         case AgentWork(purpose="stage") as asked, Answered():
             _stage_answered(run, job, asked, outcome)
@@ -122,7 +122,7 @@ def job_done(run: Run, event: JobDone) -> None:
             pushes.adopted(run, outcome)
 
 
-def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
+def _could_not_work(run: Run, job: Job, problem: JobError) -> None:
     if job.work.kind == "adopt":
         run.branch.suspect = True
     if job.work.kind == "ci":
@@ -134,19 +134,19 @@ def _could_not_work(run: Run, job: Job, problem: Problem) -> None:
         stop(run, problem)
 
 
-def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
+def _blamed_on_change(run: Run, job: Job, problem: JobError) -> bool:
     """A change that breaks setup or hangs the tests goes back to an agent, as one that fails them does."""
     work = job.work
     if not isinstance(work, SuiteWork | CommandWork) or problem.cause not in ("setup", "time"):
         return False
     if isinstance(work, CommandWork) and (work.purpose, problem.cause) == ("script", "time"):
         # The script is the agent's, whichever tree it runs on.
-        miss(run, Fault(name="output-differs", log=problem.message))
+        miss(run, CheckFailure(name="output-differs", log=problem.message))
         return True
     if work.on.tree == run.trees.base.tree:
         return False
     in_tests = work.on.tree == run.trees.tests.tree
-    fault = Fault(
+    fault = CheckFailure(
         name="new-tests-cannot-run" if in_tests else "cannot-run", log=f"{problem.message}\n{problem.log}"
     )
     if isinstance(work, SuiteWork) or work.purpose not in ("context", "step"):
@@ -159,7 +159,7 @@ def _blamed_on_change(run: Run, job: Job, problem: Problem) -> bool:
 
 
 def may_ask(run: Run, job: Job) -> bool:
-    return not run.charter.single_job and run.state_of(job).asked < QUESTION_ROUNDS
+    return not run.spec.single_job and run.state_of(job).asked < QUESTION_ROUNDS
 
 
 def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
@@ -169,7 +169,7 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
         run.contributors.append(job.holder)
     if answer.problem:
         if answer.change and answer.change.changed:
-            state.feedback = state.feedback or Fault(name="interrupted")
+            state.feedback = state.feedback or CheckFailure(name="interrupted")
         if not _spent_only_its_share(run, job, answer):
             stop(run, answer.problem)
         return
@@ -188,7 +188,7 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
     state.questions = questions(artifact) if may_ask(run, job) else []
     if state.questions:
         if answer.refusal:
-            state.feedback = Fault(name="refused", log=answer.refusal)
+            state.feedback = CheckFailure(name="refused", log=answer.refusal)
         return
 
     words = None if job.subtask else run.plan.verdicts(run.stage)
@@ -205,10 +205,10 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
     elif passed:
         finish_step(run)
     else:
-        fail(run, Failed(Fault(name="verdict", log=artifact)))
+        fail(run, Failed(CheckFailure(name="verdict", log=artifact)))
 
 
-def _take_dispute(run: Run, job: Job, artifact: str) -> Fault | None:
+def _take_dispute(run: Run, job: Job, artifact: str) -> CheckFailure | None:
     """A person settles one about the tester's tests. One about the protected tests is returned."""
     said = "\n".join(raised(artifact, "DISPUTE"))
     author = author_of_tests(run, said)
@@ -219,7 +219,7 @@ def _take_dispute(run: Run, job: Job, artifact: str) -> Fault | None:
             return None
     if not said or job.subtask or not may_dispute(run):
         return None
-    return Fault(name="new-tests-disputed", log=said, also=run.state.feedback)
+    return CheckFailure(name="new-tests-disputed", log=said, also=run.state.feedback)
 
 
 def may_dispute(run: Run) -> bool:
@@ -237,36 +237,36 @@ def _spent_only_its_share(run: Run, job: Job, answer: Answered) -> bool:
     return is_over and had_part and not budget.exhausted(run)
 
 
-def _shortfall(run: Run, job: Job, answer: Answered, passed: bool | None) -> Fault | None:
+def _shortfall(run: Run, job: Job, answer: Answered, passed: bool | None) -> CheckFailure | None:
     state = run.state_of(job)
     if answer.refusal:
-        return Fault(name="refused", log=answer.refusal)
+        return CheckFailure(name="refused", log=answer.refusal)
     if not state.last_answer.strip():
-        return Fault(name="empty-artifact")
+        return CheckFailure(name="empty-artifact")
     if passed is None:
-        return Fault(name="no-verdict")
+        return CheckFailure(name="no-verdict")
     # With no new test, `fails-before` takes the loop that ends in asking a person.
     if run.plan.owes_change(run.stage) and state.change_due and "fails-before" not in run.stage.post:
-        return Fault(name="no-change", names=list(state.dropped))
+        return CheckFailure(name="no-change", names=list(state.dropped))
     return None
 
 
 def _critic_answered(run: Run, purpose: str, answer: Answered) -> None:
     approved = verdict(answer.artifact, ("APPROVE", "REVISE"))
     if answer.problem or approved is None:
-        stop(run, answer.problem or Fault(name="no-verdict", log=answer.artifact))
+        stop(run, answer.problem or CheckFailure(name="no-verdict", log=answer.artifact))
     elif purpose == "criteria":
         if approved:
             finish_step(run)
         else:
-            miss(run, Fault(name="criteria", log=answer.artifact))
+            miss(run, CheckFailure(name="criteria", log=answer.artifact))
     elif approved:
         run.state.critic_approved = True
     else:
         # Whoever went on unproven wants no more attempts, so the gate asks a person at once.
         run.state.critic_rounds += CRITIC_ROUNDS if run.is_waived and run.no_more_attempts else 1
         if run.state.critic_rounds < CRITIC_ROUNDS:
-            revisions.for_critic(run, Fault(name="critic", log=answer.artifact))
+            revisions.for_critic(run, CheckFailure(name="critic", log=answer.artifact))
 
 
 def _commands_ran(run: Run, work: CommandWork, ran: Ran) -> None:

@@ -3,16 +3,15 @@
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from flowkeeper.definitions.config import seconds_in
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.branch.upstream import Upstream
-from flowkeeper.engine.charter import Charter
+from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure, CheckFailureName
 from flowkeeper.engine.check_results import Shown
-from flowkeeper.engine.events import Barrier, JobProgress, Queued, Thread
-from flowkeeper.engine.faults import LEAVES_PROOF, Fault, FaultName
+from flowkeeper.engine.events import AccessLoss, JobProgress, Queued, Thread
 from flowkeeper.engine.jobs import Job, OwnCommits, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
@@ -21,6 +20,7 @@ from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.proof.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.proof.suite import Suite
 from flowkeeper.engine.protocol import Data, Snapshot, Toolchain, Usage
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
@@ -80,9 +80,9 @@ class Approval(Data):
     actor: str
     tree: str
     commit: str | None
-    waives: FaultName | None = None
+    waives: CheckFailureName | None = None
     # The other faults that were shown with that one.
-    also_waives: list[FaultName] = []
+    also_waives: list[CheckFailureName] = []
     # The attempt at the stage that it was given for.
     attempt: int | None = None
 
@@ -93,8 +93,11 @@ class Spend(Data):
 
 
 class Run(BaseModel):
+    # An alias is the key that stored runs and exports have.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     id: str
-    charter: Charter
+    spec: RunSpec = Field(alias="charter")
     # The time of the event being decided.
     now: datetime
     ending: Ending | None = None
@@ -116,7 +119,7 @@ class Run(BaseModel):
     # A sentence for each submodule, or set of LFS files, that the latest workspace lacked.
     missing: list[str] = []
     # While it stands, no job is made and nothing is published.
-    barrier: Barrier | None = None
+    access_loss: AccessLoss | None = Field(None, alias="barrier")
     evidence: Evidence = Evidence()
     proof: Proof | None = None
     # The test files that the tester added, and why the debugger holds that one of them is wrong.
@@ -153,25 +156,25 @@ class Run(BaseModel):
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.missing, *self.charter.warnings]
+        return [*self.missing, *self.spec.warnings]
 
     @property
     def plan(self) -> Plan:
-        return Plan(self.charter)
+        return Plan(self.spec)
 
     @property
     def toolchain(self) -> Toolchain:
         """In a monorepo, with the commands of the projects that the change concerns."""
         choice = self.evidence.choice
-        return commands_for(self.charter.toolchain, choice.projects if choice else [])
+        return commands_for(self.spec.toolchain, choice.projects if choice else [])
 
     @property
     def has_tests(self) -> bool:
-        return bool(self.evidence.choice.tested if self.evidence.choice else self.charter.toolchain.test)
+        return bool(self.evidence.choice.tested if self.evidence.choice else self.spec.toolchain.test)
 
     @property
     def suite(self) -> Suite:
-        return Suite(self.evidence, self.trees.base, self.plan.narrows, self.charter.config.test_seconds)
+        return Suite(self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds)
 
     @property
     def stage(self) -> Stage:
@@ -186,11 +189,11 @@ class Run(BaseModel):
     def running(self) -> list[Stage]:
         return [stage for stage in self.plan.stages if self.stages[stage.id].status == "running"]
 
-    def lane(self, stage: str, subtask: str | None) -> StageRun:
+    def state_for(self, stage: str, subtask: str | None) -> StageRun:
         return self.breakdown.states[subtask] if subtask and self.breakdown else self.stages[stage]
 
     def state_of(self, job: Job) -> StageRun:
-        return self.lane(job.stage or self.stage.id, job.subtask)
+        return self.state_for(job.stage or self.stage.id, job.subtask)
 
     def scope_of(self, job: Job) -> list[str]:
         return (
@@ -199,7 +202,7 @@ class Run(BaseModel):
 
     def writes_of(self, job: Job) -> Writes:
         # A person's waiver is for one tree, which the tester's files would replace.
-        waiver = (self.proof and self.proof.waived_by) or self.waiver_of(Fault(name="checks-fail"))
+        waiver = (self.proof and self.proof.waived_by) or self.waiver_of(CheckFailure(name="checks-fail"))
         if self.plan.adds_doubts(self.stage) and not waiver:
             return "tests"
         return "none" if job.subtask and not self.scope_of(job) else self.plan.writes(self.stage)
@@ -219,7 +222,7 @@ class Run(BaseModel):
 
     @property
     def is_embargoed(self) -> bool:
-        return self.charter.is_confidential and not any(each.kind == "disclose" for each in self.approvals)
+        return self.spec.is_confidential and not any(each.kind == "disclose" for each in self.approvals)
 
     @property
     def step(self) -> Step:
@@ -259,15 +262,15 @@ class Run(BaseModel):
     def reminds_at(self) -> datetime | None:
         asked = [self.round] if self.round else [job.offer for job in self.unclaimed]
         is_reminded = any(each and each.reminded for each in asked)
-        return None if is_reminded else self._after(self.charter.config.remind_after)
+        return None if is_reminded else self._after(self.spec.config.remind_after)
 
     @property
     def expires_at(self) -> datetime | None:
-        return self._after(self.charter.config.expire_after)
+        return self._after(self.spec.config.expire_after)
 
     def _after(self, span: str) -> datetime | None:
         """With no server, nothing keeps time."""
-        if self._asked_at and self.charter.subject.installation and (seconds := seconds_in(span)):
+        if self._asked_at and self.spec.subject.installation and (seconds := seconds_in(span)):
             return self._asked_at + timedelta(seconds=seconds)
         return None
 
@@ -322,7 +325,7 @@ class Run(BaseModel):
     @property
     def thread(self) -> int:
         """Where the conversation is."""
-        return self.branch.pull or self.charter.subject.number
+        return self.branch.pull or self.spec.subject.number
 
     @property
     def current_approvals(self) -> list[Approval]:
@@ -338,7 +341,7 @@ class Run(BaseModel):
         matching = (each for each in self.approvals if (each.kind, each.tree) == (kind, tree))
         return next((each.actor for each in matching if stage in (None, each.stage)), None)
 
-    def waiver_of(self, fault: Fault) -> str | None:
+    def waiver_of(self, fault: CheckFailure) -> str | None:
         """A waiver is for the faults that its giver was shown, on the tree that they were found in."""
         given = (each for each in self.approvals if each.tree == self.trees.work.tree)
         return next((each.actor for each in given if fault.name in (each.waives, *each.also_waives)), None)
@@ -356,13 +359,13 @@ class Run(BaseModel):
         stage = self.plan.naming("fails-before")
         return self.approver("unproven", self.trees.tests.tree, stage.id) if stage else None
 
-    def ends_attempts(self, stage: str, waived: FaultName | None) -> bool:
+    def ends_attempts(self, stage: str, waived: CheckFailureName | None) -> bool:
         """After a waiver of the tests the fix is yet to be made."""
         return waived not in (None, *LEAVES_PROOF) and "fails-before" not in self.plan.stage(stage).post
 
     def add_job(self, work: Work, subtask: str | None = None) -> None:
         self.jobs_made += 1
-        part = f".{subtask}.{self.lane(self.stage.id, subtask).attempts}" if subtask else ""
+        part = f".{subtask}.{self.state_for(self.stage.id, subtask).attempts}" if subtask else ""
         key = f"{self.attempt}{part}.{self.jobs_made}"
         runs_on = self.plan.runs_on(self.stage if self.current else None, work)
         self.jobs[key] = Job(

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from flowkeeper.definitions.people import Approvers
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.events import Approve, RoundPosted
-from flowkeeper.engine.faults import Fault
-from flowkeeper.engine.protocol import Data, Problem
+from flowkeeper.engine.protocol import Data, JobError
 
 BUDGET_CAUSES = ("cost", "daily-cost", "tokens", "calls", "time")
 RoundKind = Literal["gate", "hold", "unproven", "question", "human", "disclose"]
@@ -25,7 +25,7 @@ class Round(BaseModel):
     commit: str | None = None
     # False where a review would also approve merging code that the round isn't about.
     invites_review: bool = False
-    fault: Fault | None = None
+    fault: CheckFailure | None = None
     who: list[str]
     posted: RoundPosted | None = None
     # Approvals that can't be judged until the round's time and the branch's head are known.
@@ -41,8 +41,8 @@ class Stop(Data):
 
     kind: Literal["stop"] = "stop"
     stage: str | None
-    problem: Problem | None = None
-    fault: Fault | None = None
+    problem: JobError | None = None
+    fault: CheckFailure | None = None
     # The branch that someone pointed the pull request at.
     target: str | None = None
     who: list[str]

@@ -1,6 +1,6 @@
 """The operator's own program as the agent, inside the sandbox."""
 
-from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, Problem, Usage
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, JobError, Usage
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, Step, Stopped
 from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 
@@ -59,12 +59,12 @@ def written_artifact(shell: Shell, env: dict[str, str]) -> str | None:
     return None if shell.run(WAS_WRITTEN, env=env).exit_code else _read_artifact(shell, env["FLOW_ARTIFACT"])
 
 
-def _failure(done: Completed) -> Problem:
+def _failure(done: Completed) -> JobError:
     message = f"The agent command exited with status {done.exit_code}."
     if done.exit_code == NOT_FOUND:
         message += f" {NOT_FOUND_REMEDY}"
     log = "\n".join(filter(None, [done.output.rstrip(), done.errors.rstrip()]))
-    return Problem(cause="agent", message=message, log=log[-LOG_TAIL:])
+    return JobError(cause="agent", message=message, log=log[-LOG_TAIL:])
 
 
 def _read_artifact(shell: Shell, path: str) -> str:
@@ -74,4 +74,4 @@ def _read_artifact(shell: Shell, path: str) -> str:
         raise Stopped(ARTIFACT_TOO_LARGE) from None
     except OSError:
         message = "The agent command left something at FLOW_ARTIFACT that isn't a readable file."
-        raise Stopped(Problem(cause="agent", message=message)) from None
+        raise Stopped(JobError(cause="agent", message=message)) from None

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from flowkeeper.engine.protocol import Problem, Route
+from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors.step import Step, Stopped
 
 SHORTEST_REST = 60
@@ -11,7 +11,7 @@ SHORTEST_REST = 60
 
 @dataclass(frozen=True)
 class _Failure:
-    problem: Problem
+    problem: JobError
     at: float
     calls_before: int
 
@@ -19,9 +19,9 @@ class _Failure:
 class Fallbacks:
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._routes = step.spec.equipment.routes
+        self._routes = step.spec.agent_config.routes
         if not self._routes:
-            raise Stopped(Problem(cause="model", message="The job was given no model."))
+            raise Stopped(JobError(cause="model", message="The job was given no model."))
         self._failures: dict[int, _Failure] = {}
         self._answered: list[str] = []
         self._take(0)
@@ -40,7 +40,7 @@ class Fallbacks:
         current = [self.route.model] if self._has_answered or not self._answered else []
         return ", ".join(dict.fromkeys(self._answered + current))
 
-    def move_on(self, problem: Problem) -> None:
+    def move_on(self, problem: JobError) -> None:
         """Leaves the route that met this problem. Raises Stopped when it was the last."""
         self._failures[self._index] = _Failure(problem, time.monotonic(), self._step.usage.calls)
         following = self._next()
@@ -73,12 +73,12 @@ class Fallbacks:
         )
 
 
-def _all_failed(problems: list[Problem]) -> Problem:
+def _all_failed(problems: list[JobError]) -> JobError:
     """Waiting helps if any route was only busy. What a person must mend is said first either way."""
     busy = [problem for problem in problems if problem.cause == "model-busy"]
     ordered = [problem for problem in problems if problem not in busy] + busy
     waits = [problem.retry_after for problem in busy if problem.retry_after is not None]
-    return Problem(
+    return JobError(
         cause="model-busy" if busy else "model",
         message=" ".join(dict.fromkeys(problem.message for problem in ordered)),
         log="\n".join(dict.fromkeys(problem.log for problem in ordered if problem.log)),

@@ -3,8 +3,8 @@
 import threading
 from functools import cache
 
-from flowkeeper.engine.protocol import Equipment, Route
-from flowkeeper.executors.equipment import equip
+from flowkeeper.engine.protocol import AgentConfig, Route
+from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.executors.providers import PROVIDERS, TIERS, variable
 from flowkeeper.executors.routes import UnusableModel, named_variables
 from flowkeeper.settings import Settings
@@ -14,7 +14,7 @@ _IMPORTING = threading.Lock()
 
 def resolve(name: str, settings: Settings) -> str:
     """What a tier or a name in `settings.models` gives, for people. Raises UnusableModel."""
-    return describe(_equipment(name, settings).routes)
+    return describe(_agent_config(name, settings).routes)
 
 
 def describe(routes: list[Route]) -> str:
@@ -48,9 +48,9 @@ def warm_up(settings: Settings) -> None:
     """Imports the providers in use, so that the first stage doesn't wait for them."""
     if why_unusable(settings):
         return
-    for equipment in _configured(settings):
-        if equipment.executor == "builtin":
-            import_provider(equipment.routes[0].model)
+    for agent_config in _configured(settings):
+        if agent_config.executor == "builtin":
+            import_provider(agent_config.routes[0].model)
 
 
 def import_provider(model: str) -> None:
@@ -66,10 +66,10 @@ def _import_provider(model: str) -> None:
     connect(Route(model=model))
 
 
-def _configured(settings: Settings) -> list[Equipment]:
-    return [_equipment(name, settings) for name in (*TIERS, *settings.models)]
+def _configured(settings: Settings) -> list[AgentConfig]:
+    return [_agent_config(name, settings) for name in (*TIERS, *settings.models)]
 
 
-def _equipment(name: str, settings: Settings) -> Equipment:
+def _agent_config(name: str, settings: Settings) -> AgentConfig:
     # A model with a name of its own may be meant for another executor, and the built-in one speaks to all.
-    return equip(settings, name, None if name in TIERS else "builtin")
+    return agent_config_for(settings, name, None if name in TIERS else "builtin")

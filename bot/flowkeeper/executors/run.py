@@ -3,7 +3,7 @@
 from typing import Any
 
 from flowkeeper.engine.answers.parts import unwrapped
-from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobResult, Problem
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat, JobError, JobResult
 from flowkeeper.executors.command import LOG_TAIL, run_command
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
@@ -31,25 +31,27 @@ def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, files: Files 
     if len(artifact.encode()) > MAX_ARTIFACT_BYTES:
         return step.result(problem=ARTIFACT_TOO_LARGE)
     if is_call_as_text(artifact := unwrapped(artifact)):
-        return step.result(problem=Problem(cause="agent", message=CALL_AS_TEXT, log=artifact[-LOG_TAIL:]))
+        return step.result(problem=JobError(cause="agent", message=CALL_AS_TEXT, log=artifact[-LOG_TAIL:]))
     return step.result(artifact=artifact)
 
 
 def _execute(step: Step, shell: Shell, files: Files | None) -> str:
-    equipment = step.spec.equipment
-    if equipment.command:
-        return run_command(equipment.command, step, shell)
+    agent_config = step.spec.agent_config
+    if agent_config.command:
+        return run_command(agent_config.command, step, shell)
     fallbacks = Fallbacks(step)
     try:
-        if equipment.preset:
-            return _by_vendor(equipment.preset, step, shell, fallbacks)
+        if agent_config.preset:
+            return _by_vendor(agent_config.preset, step, shell, fallbacks)
         # pydantic-ai takes seconds to import, and most commands never need it.
         import_provider(fallbacks.route.model)
         from flowkeeper.executors.builtin.loop import run_builtin
 
         return run_builtin(step, shell, fallbacks, files)
     finally:
-        step.model = f"{equipment.executor} with {fallbacks.used}" if equipment.preset else fallbacks.used
+        step.model = (
+            f"{agent_config.executor} with {fallbacks.used}" if agent_config.preset else fallbacks.used
+        )
 
 
 def _by_vendor(preset: dict[str, Any], step: Step, shell: Shell, fallbacks: Fallbacks) -> str:

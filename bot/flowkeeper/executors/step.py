@@ -12,24 +12,24 @@ from flowkeeper.engine.protocol import (
     Checkpoint,
     Guidance,
     Heartbeat,
+    JobError,
     JobResult,
     Omission,
-    Problem,
     Progress,
     Usage,
 )
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime
 
 CHECK_IN_SECONDS = 0.25
-CANCELLED = Problem(cause="cancelled", message="The stage was cancelled.")
-ARTIFACT_TOO_LARGE = Problem(
+CANCELLED = JobError(cause="cancelled", message="The stage was cancelled.")
+ARTIFACT_TOO_LARGE = JobError(
     cause="agent",
     message=f"The agent's artifact is over the limit of {MAX_ARTIFACT_BYTES:,} bytes. Ask for a shorter one.",
 )
 
 
 class Stopped(Exception):
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: JobError) -> None:
         super().__init__(problem.message)
         self.problem = problem
 
@@ -64,8 +64,10 @@ class Step:
         return self._deadline - time.monotonic()
 
     @property
-    def out_of_time(self) -> Problem:
-        return Problem(cause="time", message=f"The stage reached its limit of {self.spec.seconds:,} seconds.")
+    def out_of_time(self) -> JobError:
+        return JobError(
+            cause="time", message=f"The stage reached its limit of {self.spec.seconds:,} seconds."
+        )
 
     @property
     def share_spent(self) -> float:
@@ -113,18 +115,18 @@ class Step:
         spec, usage = self.spec, self._counted
         if usage.cost >= spec.max_cost:
             message = f"The stage spent ${usage.cost:.2f}, and its cost limit was ${spec.max_cost:.2f}."
-            raise Stopped(Problem(cause="cost", message=message))
+            raise Stopped(JobError(cause="cost", message=message))
         if usage.tokens >= spec.max_tokens:
             message = f"The stage reached its limit of {spec.max_tokens:,} tokens."
-            raise Stopped(Problem(cause="tokens", message=message))
+            raise Stopped(JobError(cause="tokens", message=message))
         if usage.calls >= spec.max_calls:
             message = f"The stage reached its limit of {spec.max_calls:,} model calls."
-            raise Stopped(Problem(cause="calls", message=message))
+            raise Stopped(JobError(cause="calls", message=message))
 
     def record(self, kind: str, **details: JsonValue) -> None:
         self._transcript.append({"kind": kind, **details})
 
-    def result(self, *, artifact: str = "", problem: Problem | None = None) -> JobResult:
+    def result(self, *, artifact: str = "", problem: JobError | None = None) -> JobResult:
         return JobResult(
             artifact=artifact,
             problem=problem,

@@ -25,8 +25,8 @@ def run_source(
     connection: Connection, run: Run, secrets: Sequence[str], language: Language | None = None
 ) -> Source:
     """With no `language`, it is the repository's."""
-    told = _Telling(connection, run, secrets, language or run.charter.config.language)
-    return Source(f"{run.charter.flow.name}-{run.id}", told.parts(), told.language, {"run": told.data()})
+    told = _Telling(connection, run, secrets, language or run.spec.config.language)
+    return Source(f"{run.spec.flow.name}-{run.id}", told.parts(), told.language, {"run": told.data()})
 
 
 class _Telling:
@@ -35,15 +35,17 @@ class _Telling:
         self._phrases = phrases(language)
         self._title_of = Worded(self._phrases).title_of
         self._jobs = [
-            (each, each.stint) for each in claims.of_run(connection, run.id) if each.stint and each.entry
+            (each, each.assignment)
+            for each in claims.of_run(connection, run.id)
+            if each.assignment and each.entry
         ]
         self._audit = list(audit.read(connection, run_id=run.id))
 
     def parts(self) -> list[Part]:
         run, t = self._run, self._phrases.t
-        toolchain = run.charter.toolchain
+        toolchain = run.spec.toolchain
         commands = wording.render("status", "command_list", toolchain, language=self.language)
-        task = (each.text.strip() for each in run.charter.task)
+        task = (each.text.strip() for each in run.spec.task)
         artifacts: list[Part] = []
         for each in latest_artifacts(run):
             title = self._title_of(each.stage) + (f": {each.subtask}" if each.subtask else "")
@@ -57,22 +59,22 @@ class _Telling:
             t("Jobs"): [self._job_table()] if self._jobs else [],
             t("Audit trail"): [self._audit_table()] if self._audit else [],
         }
-        parts: list[Part] = [heading(1, run.charter.subject.title or run.id)]
+        parts: list[Part] = [heading(1, run.spec.subject.title or run.id)]
         for name, own in sections.items():
             parts += [heading(2, name), *own] if own else []
         return parts
 
     def data(self) -> dict[str, Any]:
-        run, subject = self._run, self._run.charter.subject
+        run, subject = self._run, self._run.spec.subject
         return {
             "id": run.id,
-            "flow": run.charter.flow.name,
+            "flow": run.spec.flow.name,
             "repository": subject.repository,
             "number": subject.number or None,
             "status": run.status,
             "ending": run.ending,
-            "starter": run.charter.starter,
-            "started_at": run.charter.started_at.isoformat(),
+            "starter": run.spec.starter,
+            "started_at": run.spec.started_at.isoformat(),
             "branch": run.branch.name or None,
             "pull": run.branch.pull,
             "proven": run.proven if run.plan.proves else None,
@@ -94,22 +96,22 @@ class _Telling:
     def _standing(self) -> str:
         """The story without its artifacts, which it would cut short, and without its unguessable links."""
         run = self._run
-        config = run.charter.config.model_copy(update={"language": self.language})
+        config = run.spec.config.model_copy(update={"language": self.language})
         changed = {
-            "charter": run.charter.model_copy(update={"config": config}),
+            "spec": run.spec.model_copy(update={"config": config}),
             "stages": {name: each.model_copy(update={"artifact": ""}) for name, each in run.stages.items()},
         }
         return View(run.model_copy(update=changed), Links(""), self._secrets).whole_story()
 
     def _facts(self) -> Table:
         run, t = self._run, self._phrases.t
-        subject = run.charter.subject
+        subject = run.spec.subject
         facts: dict[str, Value] = {
             t("Run"): code(run.id),
             t("Repository"): subject.repository + (f"#{subject.number}" if subject.number else ""),
-            t("Flow"): code(run.charter.flow.name),
-            t("Started by"): run.charter.starter,
-            t("Started (UTC)"): cells.moment(run.charter.started_at),
+            t("Flow"): code(run.spec.flow.name),
+            t("Started by"): run.spec.starter,
+            t("Started (UTC)"): cells.moment(run.spec.started_at),
             t("Branch"): code(run.branch.name) if run.branch.name else None,
             t("Proof"): (t("Proven") if run.proven else t("Not proven")) if run.plan.proves else None,
             t("Tokens"): run.usage.tokens,
@@ -140,7 +142,9 @@ class _Telling:
                 stage.agent,
                 status.model_of(run, stage.id),
                 run.stages[stage.id].attempts,
-                cells.duration(sum(stint.seconds for _, stint in self._jobs if stint.stage == stage.id)),
+                cells.duration(
+                    sum(assignment.seconds for _, assignment in self._jobs if assignment.stage == stage.id)
+                ),
                 self._usage(stage).tokens,
                 cells.cost(self._usage(stage), self._phrases),
             ]
@@ -155,14 +159,14 @@ class _Telling:
         rows: list[list[Value]] = [
             [
                 code(job.job),
-                stint.role or kinds.get(stint.kind, stint.kind),
-                stint.model,
-                cells.moment(stint.started_at),
-                cells.duration(stint.seconds),
+                assignment.role or kinds.get(assignment.kind, assignment.kind),
+                assignment.model,
+                cells.moment(assignment.started_at),
+                cells.duration(assignment.seconds),
                 job.usage.tokens,
                 cells.cost(job.usage, self._phrases),
             ]
-            for job, stint in self._jobs
+            for job, assignment in self._jobs
         ]
         header = [t("Job"), t("Work"), t("Model"), t("Started (UTC)"), t("Duration"), t("Tokens"), t("Cost")]
         return cells.table(header, rows)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from flowkeeper.engine.charter import Convention
+from flowkeeper.engine.spec import Convention
 from flowkeeper.git.repository import Repository
 from flowkeeper.text.commit_style import are_lower_case, are_typed
 

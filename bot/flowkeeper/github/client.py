@@ -16,7 +16,7 @@ from github import Github, GithubException
 from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
 
-from flowkeeper.engine.events import Barrier
+from flowkeeper.engine.events import AccessLoss
 from flowkeeper.github.budget import Budget, Exhausted
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.models import Grant, User
@@ -28,7 +28,7 @@ API_VERSION = "2022-11-28"
 PAGE_SIZE = 100
 # Long enough for a slow clone or push that starts with the token.
 TOKEN_MARGIN = 600
-_BARRIERS: dict[Barrier, str] = {
+_BARRIERS: dict[AccessLoss, str] = {
     "suspended": "The App's installation is suspended.",
     "archived": "The repository is archived.",
     "removed": "The App is no longer installed on the repository.",
@@ -63,9 +63,9 @@ class Refused(GitHubError):
 class NoAccess(Unavailable):
     """Lasts until a person undoes it, so it is not to be waited out as an outage is."""
 
-    def __init__(self, barrier: Barrier) -> None:
-        super().__init__(_BARRIERS[barrier], unsent=True)
-        self.barrier = barrier
+    def __init__(self, access_loss: AccessLoss) -> None:
+        super().__init__(_BARRIERS[access_loss], unsent=True)
+        self.access_loss = access_loss
 
 
 class Scope(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 import re2
 from pydantic import BaseModel
 
-from flowkeeper.engine.charter import Pattern
+from flowkeeper.engine.spec import Pattern
 
 # Under any of these, a new commit can't be pushed straight to the branch.
 REFUSE_PUSHES = {

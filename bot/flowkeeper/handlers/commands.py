@@ -119,7 +119,7 @@ class Commander:
                 events.Retargeted(at=context.at, target=pull.base.ref),
             ]
         if run.ending and not decide(run, command).run.ending:
-            permissions.check_starter(context, run.charter.flow.name)
+            permissions.check_starter(context, run.spec.flow.name)
         return news, permissions.with_teams(context, run, command)
 
 

@@ -11,7 +11,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.handlers import token_limits
 from flowkeeper.handlers.commands import Commander
 from flowkeeper.handlers.context import EventContext
-from flowkeeper.intake.orders import SteerOrder
+from flowkeeper.intake.console_requests import SteerRequest
 from flowkeeper.runs.apply import check_only_active
 from flowkeeper.runs.audit import refused
 from flowkeeper.runs.refusals import REFUSALS
@@ -25,24 +25,26 @@ _REFUSING = (
 )  # fmt: skip
 
 
-def steer(context: EventContext, order: SteerOrder) -> None:
+def steer(context: EventContext, request: SteerRequest) -> None:
     """Raises one of REFUSALS, or else settles the receipt."""
     assert context.run
     commander = Commander(context, context.run)
-    news, command = commander.events_for(order.word, order.text, round=order.round, by_token=order.by_token)
+    news, command = commander.events_for(
+        request.word, request.text, round=request.round, by_token=request.by_token
+    )
     if news:
-        context.runs.apply(order.run_id, *news)
+        context.runs.apply(request.run_id, *news)
     try:
-        _carry_out(context, order, command.model_copy(update={"at": context.received}))
+        _carry_out(context, request, command.model_copy(update={"at": context.received}))
     except REFUSALS:
         with context.runs.database.writing() as connection:
-            _audit_refusal(connection, runs.require(connection, order.run_id), command)
+            _audit_refusal(connection, runs.require(connection, request.run_id), command)
         raise
 
 
-def _carry_out(context: EventContext, order: SteerOrder, command: events.Command) -> None:
+def _carry_out(context: EventContext, request: SteerRequest, command: events.Command) -> None:
     with context.runs.database.reading() as connection:
-        run = runs.require(connection, order.run_id)
+        run = runs.require(connection, request.run_id)
         tried = decide(run, _fitted(run, command)).run
         if run.ending and not tried.ending:
             check_only_active(connection, tried)
@@ -52,7 +54,7 @@ def _carry_out(context: EventContext, order: SteerOrder, command: events.Command
             _audit_refusal(connection, run, command)
             receipts.settle(connection, context.delivery.guid, "refused", notice=refusal)
         return
-    context.echo(f"/flow {order.word}", "" if context.remote.is_confidential(run) else command.text)
+    context.echo(f"/flow {request.word}", "" if context.remote.is_confidential(run) else command.text)
     with context.runs.transaction() as connection:
         before = runs.require(connection, run.id)
         context.runs.apply_in(connection, run.id, _fitted(before, command))
@@ -74,7 +76,7 @@ def _fitted(run: Run, command: events.Command) -> events.Command:
         token_limits.check_command(run, command)
     # A round says what the person saw, so our clock need not agree with GitHub's. Without one, a note that
     # waited in the inbox must not answer a question that was asked meanwhile.
-    earliest = run.charter.started_at if command.round is None else run.now
+    earliest = run.spec.started_at if command.round is None else run.now
     command = command.model_copy(update={"at": max(command.at, earliest)})
     current = run.round
     is_for_round = current is not None and current.number == command.round

@@ -1,4 +1,4 @@
-"""Acts on one order from the console. Every step can be repeated, so a crash midway does no harm."""
+"""Acts on one request from the console. Every step can be repeated, so a crash midway does no harm."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -11,7 +11,7 @@ from flowkeeper.handlers import permissions, token_limits
 from flowkeeper.handlers.console_commands import steer
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.start import Prepared, launch, prepare
-from flowkeeper.intake.orders import FireOrder, StartOrder, SteerOrder
+from flowkeeper.intake.console_requests import FireRequest, StartRequest, SteerRequest
 from flowkeeper.publish.idempotent import issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.runs.dry_run import dry_run
@@ -30,7 +30,7 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 ABOUT_TO_FIRE = timedelta(minutes=1)
 
 
-class OrderHandler:
+class ConsoleRequestHandler:
     def __init__(self, context: EventContext) -> None:
         self._context = context
 
@@ -43,36 +43,36 @@ class OrderHandler:
             if not self._context.from_writer:
                 raise CannotStart("not_a_writer")
             context = _described(self._context)
-            match context.payload.order:
-                case SteerOrder() as order:
-                    steer(context, order)
-                case StartOrder() as order:
-                    self._start(context, order)
-                case FireOrder() as order:
-                    self._fire(context, order.schedule)
+            match context.payload.console_request:
+                case SteerRequest() as request:
+                    steer(context, request)
+                case StartRequest() as request:
+                    self._start(context, request)
+                case FireRequest() as request:
+                    self._fire(context, request.schedule)
         except REFUSALS as refusal:
             self._refuse(*reply_to(refusal))
 
     def report_failure(self, reason: str) -> None:
         self._refuse("failed", reason)
 
-    def _start(self, context: EventContext, order: StartOrder) -> None:
+    def _start(self, context: EventContext, request: StartRequest) -> None:
         if self._settle_if_started(context.key):
             return
-        issue = _subject(context, order)
-        prepared = _prepare(context, order, issue)
-        if order.command.dry_run:
+        issue = _subject(context, request)
+        prepared = _prepare(context, request, issue)
+        if request.command.dry_run:
             database = context.runs.database
-            reply = {each: dry_run(context.settings, prepared.charter, database, each) for each in LANGUAGES}
+            reply = {each: dry_run(context.settings, prepared.spec, database, each) for each in LANGUAGES}
             self._settle("previewed", reply=reply)
             return
-        if order.number:
-            task = "" if prepared.charter.is_confidential else visible_text(order.command.task)
-            context.echo(order.command.line, task)
+        if request.number:
+            task = "" if prepared.spec.is_confidential else visible_text(request.command.task)
+            context.echo(request.command.line, task)
         else:
-            opened = _open_issue(context, order, prepared.charter.is_confidential)
+            opened = _open_issue(context, request, prepared.spec.is_confidential)
             # The plan's path, for one, holds the number.
-            prepared = _prepare(context, order, issue.model_copy(update={"number": opened.number}))
+            prepared = _prepare(context, request, issue.model_copy(update={"number": opened.number}))
         launch(context, prepared)
         self._settle_if_started(context.key)
 
@@ -120,38 +120,38 @@ class OrderHandler:
 
 
 def _described(context: EventContext) -> EventContext:
-    """A webhook says what the default branch is and whether the repository is public. An order doesn't."""
+    """A webhook says what the default branch is and whether the repository is public. A request doesn't."""
     repository = Repository.model_validate(context.repo.send("GET", ""))
     payload = context.payload.model_copy(update={"repository": repository})
     return replace(context, delivery=context.delivery.model_copy(update={"payload": payload}))
 
 
-def _subject(context: EventContext, order: StartOrder) -> Issue:
-    if not order.number:
-        return Issue(number=0, title=order.title, user=context.payload.sender)
+def _subject(context: EventContext, request: StartRequest) -> Issue:
+    if not request.number:
+        return Issue(number=0, title=request.title, user=context.payload.sender)
     with ignoring(404, 410):
-        return context.repo.issue(order.number)
-    raise CannotStart("no_issue", order.number)
+        return context.repo.issue(request.number)
+    raise CannotStart("no_issue", request.number)
 
 
-def _prepare(context: EventContext, order: StartOrder, issue: Issue) -> Prepared:
-    prepared = prepare(context, issue, order.command)
-    if not order.by_token or order.command.dry_run:
+def _prepare(context: EventContext, request: StartRequest, issue: Issue) -> Prepared:
+    prepared = prepare(context, issue, request.command)
+    if not request.by_token or request.command.dry_run:
         return prepared
-    return replace(prepared, charter=token_limits.bounded(prepared.charter, wrote_issue=not order.number))
+    return replace(prepared, spec=token_limits.bounded(prepared.spec, wrote_issue=not request.number))
 
 
-def _open_issue(context: EventContext, order: StartOrder, is_confidential: bool) -> Issue:
-    """It is the order's echo too."""
-    command, login = order.command, context.payload.sender.login
-    title = f"Flowkeeper: {command.flow}" if is_confidential else visible_text(order.title)
+def _open_issue(context: EventContext, request: StartRequest, is_confidential: bool) -> Issue:
+    """It is the request's echo too."""
+    command, login = request.command, context.payload.sender.login
+    title = f"Flowkeeper: {command.flow}" if is_confidential else visible_text(request.title)
     task = "" if is_confidential else visible_text(command.task)
-    said = login, order.by_token, command.line, task
+    said = login, request.by_token, command.line, task
     text = render("replies", "ordered_issue", *said, language=context.language, secrets=context.secrets)
     return issue_once(
         context.repo,
         Writes(context.runs.database, context.key),
-        opened_for(None if order.by_token else login),
+        opened_for(None if request.by_token else login),
         redact(title, context.secrets),
         body(text, context.secrets, context.language),
     )

@@ -9,8 +9,8 @@ from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import GitHubError
 from flowkeeper.github.repo import Repo, ignoring
+from flowkeeper.intake.console_requests import SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
-from flowkeeper.intake.orders import SteerOrder
 from flowkeeper.publish.idempotent import comment_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
@@ -49,13 +49,13 @@ class EventContext:
     @cached_property
     def run(self) -> Run | None:
         payload = self.payload
-        if isinstance(payload.order, SteerOrder):
-            stored = self.runs.get(payload.order.run_id)
+        if isinstance(payload.console_request, SteerRequest):
+            stored = self.runs.get(payload.console_request.run_id)
         elif payload.check_run:
             stored = self.runs.get((payload.check_run.external_id or "").partition(":")[0])
         else:
             return self.runs.about(payload.repository.id, payload.number) if payload.number else None
-        is_here = stored and stored.run.charter.subject.repository_id == payload.repository.id
+        is_here = stored and stored.run.spec.subject.repository_id == payload.repository.id
         return stored.run if stored and is_here else None
 
     @property
@@ -84,9 +84,9 @@ class EventContext:
 
     @property
     def received(self) -> datetime:
-        # GitHub's times are whole seconds, and a comment in an order's second must not seem the earlier.
+        # GitHub's times are whole seconds, and a comment in a request's second must not seem the earlier.
         at = self.delivery.received_at
-        return at.replace(microsecond=0) if self.payload.order else at
+        return at.replace(microsecond=0) if self.payload.console_request else at
 
     @property
     def at(self) -> datetime:
@@ -116,7 +116,7 @@ class EventContext:
     @cached_property
     def language(self) -> Language:
         if self.run and not self.run.ending:
-            return self.run.charter.config.language
+            return self.run.spec.config.language
         try:
             return self.known_config.language
         except GitHubError:
@@ -132,10 +132,10 @@ class EventContext:
         return self._writes.get("echo").id is not None
 
     def echo(self, command: str, words: str) -> None:
-        """Puts an order on GitHub, where the comment that it stands for would have been."""
+        """Puts a request on GitHub, where the comment that it stands for would have been."""
         payload = self.payload
-        assert payload.order
-        said = payload.sender.login, payload.order.by_token, command, words
+        assert payload.console_request
+        said = payload.sender.login, payload.console_request.by_token, command, words
         text = body(render("replies", "echo", *said, language=self.language), self.secrets, self.language)
         # A deleted or locked issue takes no comment, and the command still counts.
         with ignoring(403, 404, 410):

@@ -13,7 +13,7 @@ from flowkeeper.engine.events import CiChanged
 from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.repo import Repo
-from flowkeeper.handlers.console_requests import OrderHandler
+from flowkeeper.handlers.console_requests import ConsoleRequestHandler
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.repository_changes import Access
 from flowkeeper.handlers.router import Router
@@ -63,7 +63,7 @@ class InboxHandler:
         payload, began = delivery.payload, time.monotonic()
         logs.about_delivery(delivery.guid)
         log.info("delivery", webhook=delivery.event, action=payload.action)
-        if payload.action in ("completed", "") and not payload.order:
+        if payload.action in ("completed", "") and not payload.console_request:
             self._ci_reported(delivery)
             return None
         if self.disk.is_full():
@@ -72,7 +72,7 @@ class InboxHandler:
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
         given = self.settings, self.runs, remote, delivery, self.secrets
-        handler = OrderHandler(EventContext(*given)) if payload.order else Router(*given)
+        handler = ConsoleRequestHandler(EventContext(*given)) if payload.console_request else Router(*given)
         try:
             if entry.failures:
                 remote.git_remote(fresh=True)
@@ -82,8 +82,8 @@ class InboxHandler:
             is_expected = isinstance(error, GitHubError | GitError)
             log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
             # A suspension is meant to be lifted, so a command from before it is kept.
-            if isinstance(error, NoAccess) and error.barrier != "suspended":
-                if payload.order:
+            if isinstance(error, NoAccess) and error.access_loss != "suspended":
+                if payload.console_request:
                     handler.report_failure(str(error))
                 return None
             if isinstance(error, OUTAGES) or self.disk.was_full_since(began):

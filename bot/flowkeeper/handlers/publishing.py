@@ -43,7 +43,7 @@ class Publishing:
         logs.about_run(stored.run)
         writes, view = Writes(self.runs.database, run_id), self.view(stored.run)
         try:
-            if not stored.run.barrier:
+            if not stored.run.access_loss:
                 Publisher(self.repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
         except Unavailable as error:
             if isinstance(error, NoAccess):

@@ -7,10 +7,10 @@ import structlog
 
 from flowkeeper.definitions.automation import OnPullRequest
 from flowkeeper.definitions.flow import PROVE
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.models import Pull
 from flowkeeper.handlers.context import EventContext
@@ -43,13 +43,13 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
     current = repo.pull(pull.number)
     if wanted is None or current.state != "open" or current.draft:
         return
-    charter, branch = starter.prepare(pull, command_for(wanted), None)
-    if Plan(charter).changes_code:
+    spec, branch = starter.prepare(pull, command_for(wanted), None)
+    if Plan(spec).changes_code:
         raise CannotStart("writes_on_pull", wanted.flow)
-    check_model(context.settings, charter)
-    charter = mentioning(charter, wanted, [pull.author] if by_writer else [])
-    charter = charter if by_writer else _within(charter, wanted.outsider_dollars)
-    context.runs.add(start(new_run_id(), charter, branch), trigger)
+    check_model(context.settings, spec)
+    spec = mentioning(spec, wanted, [pull.author] if by_writer else [])
+    spec = spec if by_writer else _within(spec, wanted.outsider_dollars)
+    context.runs.add(start(new_run_id(), spec, branch), trigger)
 
 
 def judge_head(context: EventContext, pull: Pull) -> None:
@@ -64,11 +64,11 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     if not by_writer and not _is_admitted(context, pull, trigger, wanted):
         return
     try:
-        charter, _ = _as_app(context).prepare(current, Start(wanted.flow), None)
+        spec, _ = _as_app(context).prepare(current, Start(wanted.flow), None)
         if not context.remote.repository.has(current.head.sha):
             raise GitError("GitHub has yet to move the pull request's ref.")
-        if Plan(charter).judges_change:
-            judge(context, charter, trigger)
+        if Plan(spec).judges_change:
+            judge(context, spec, trigger)
     except REFUSALS as refusal:
         # An answer to each push would be noise. Opening the pull request, or a command, gets one.
         log.info("not judged", repository=repo.name, pull=pull.number, why=reply_to(refusal)[0])
@@ -79,19 +79,19 @@ def _judging_wanted(context: EventContext, pull: Pull) -> OnPullRequest | None:
     # A repository's own flow of this kind is known by its first run, which needs no fetch to look up.
     if known and known.flow in (PROVE, *_flows_of(earlier)) and not pull.draft and pull.author != app:
         return known
-    asked = next((run for run in earlier if run.charter.starter != app), None)
+    asked = next((run for run in earlier if run.spec.starter != app), None)
     if asked is None or earlier[0].ended_by not in (None, app):
         return None
-    flow = asked.charter.flow.name
+    flow = asked.spec.flow.name
     return known.model_copy(update={"flow": flow}) if known else OnPullRequest(flow=flow)
 
 
 def _flows_of(runs: list[Run]) -> list[str]:
-    return [run.charter.flow.name for run in runs]
+    return [run.spec.flow.name for run in runs]
 
 
 def _is_judged(pull: Pull, latest: Run) -> bool:
-    is_same = (latest.charter.base.commit, latest.charter.subject.target) == (pull.head.sha, pull.base.ref)
+    is_same = (latest.spec.base.commit, latest.spec.subject.target) == (pull.head.sha, pull.base.ref)
     return is_same and latest.status != "cancelled"
 
 
@@ -113,10 +113,10 @@ def _is_admitted(context: EventContext, pull: Pull, trigger: str, wanted: OnPull
     return is_admitted
 
 
-def _within(charter: Charter, dollars: float) -> Charter:
+def _within(spec: RunSpec, dollars: float) -> RunSpec:
     """Tokens shrink in step, since they are the budget where a price is unknown."""
-    limits = charter.limits
+    limits = spec.limits
     dollars = min(dollars, limits.run_dollars)
     tokens = round(limits.run_tokens * dollars / limits.run_dollars)
     lowered = limits.model_copy(update={"run_dollars": dollars, "run_tokens": tokens})
-    return charter.model_copy(update={"limits": lowered})
+    return spec.model_copy(update={"limits": lowered})

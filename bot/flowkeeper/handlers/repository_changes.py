@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import structlog
 from sqlalchemy import Connection
 
-from flowkeeper.engine.charter import Subject
-from flowkeeper.engine.events import AccessChanged, Barrier, BaseMoved
+from flowkeeper.engine.events import AccessChanged, AccessLoss, BaseMoved
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Subject
 from flowkeeper.github.client import App, NoAccess, Unavailable
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.changes import Change
@@ -38,9 +38,7 @@ class Access:
         """A delivery shows where its repository is, which its run may not have heard. Raises GitHubError."""
         run = self._runs.about(payload.repository.id, payload.number) if payload.number else None
         place = payload.repository.full_name, payload.installation.id
-        if run and (
-            run.barrier or place != (run.charter.subject.repository, run.charter.subject.installation)
-        ):
+        if run and (run.access_loss or place != (run.spec.subject.repository, run.spec.subject.installation)):
             self._update(run, *place)
 
     def review(self, task_id: str) -> float | None:
@@ -51,7 +49,7 @@ class Access:
             return None
         stored = self._runs.get(run_id)
         assert stored
-        subject = stored.run.charter.subject
+        subject = stored.run.spec.subject
         try:
             self._update(stored.run, subject.repository, subject.installation)
         except Unavailable as error:
@@ -59,31 +57,31 @@ class Access:
         return None
 
     def _update(self, run: Run, name: str, installation: int) -> None:
-        subject = run.charter.subject
+        subject = run.spec.subject
         found = self._ask(subject, name, installation)
-        if found.barrier == "removed":
+        if found.access_loss == "removed":
             # After a transfer the old name still leads there. A token then shows that it is the same one.
             with ignoring(403, 404):
                 other = self._app.send_as_app("GET", f"/repos/{name}/installation")["id"]
                 found = self._ask(subject, name, other)
-        if found.barrier == "removed":
+        if found.access_loss == "removed":
             found = found.model_copy(update={"installation": subject.installation})
-        now = found.repository, found.installation, found.barrier
-        if now != (subject.repository, subject.installation, run.barrier):
-            log.info("access changed", run=run.id, repository=found.repository, barrier=found.barrier)
+        now = found.repository, found.installation, found.access_loss
+        if now != (subject.repository, subject.installation, run.access_loss):
+            log.info("access changed", run=run.id, repository=found.repository, access_loss=found.access_loss)
             self._runs.apply(run.id, found)
 
     def _ask(self, subject: Subject, name: str, installation: int) -> AccessChanged:
         repo = Repo(self._app, installation, subject.repository_id, name)
-        barrier: Barrier | None
+        access_loss: AccessLoss | None
         try:
-            barrier = (
+            access_loss = (
                 "archived" if any(each.archived for each in repo.api.grant(fresh=True).repositories) else None
             )
         except NoAccess as error:
-            barrier = error.barrier
+            access_loss = error.access_loss
         return AccessChanged(
-            at=datetime.now(UTC), repository=repo.name, installation=installation, barrier=barrier
+            at=datetime.now(UTC), repository=repo.name, installation=installation, access_loss=access_loss
         )
 
 

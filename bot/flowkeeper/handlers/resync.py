@@ -64,7 +64,7 @@ class Resync:
         with self.database.reading() as connection:
             run = runs.require(connection, run_id)
             known = cursors.get(connection, run_id, Versions) or Versions()
-        if run.barrier or not run.branch.pull:
+        if run.access_loss or not run.branch.pull:
             return known
         reading = _Reading(self.repo_of(run), run, run.branch.pull, dict(known.etags))
         try:
@@ -94,7 +94,7 @@ class _Reading:
             return
         about = Payload(
             repository=Repository.model_validate(self.repo.send("GET", "")),
-            installation=Identified(id=self.run.charter.subject.installation),
+            installation=Identified(id=self.run.spec.subject.installation),
             sender=NOBODY,
             pull_request=pull,
         )
@@ -127,7 +127,7 @@ class _Reading:
     def _news_in(self, review: Review) -> str | None:
         """A mere remark is left out: any writer may have edited a command into it since."""
         run = self.run
-        if not (review.user and review.submitted_at) or review.submitted_at < run.charter.started_at:
+        if not (review.user and review.submitted_at) or review.submitted_at < run.spec.started_at:
             return None
         if review.state == "DISMISSED":
             counted = [each.review for each in run.round.approved] if run.round else []
@@ -141,7 +141,7 @@ class _Reading:
             return ["closed"]
         differences = {
             "synchronize": pull.head.sha != branch.head,
-            "edited": pull.base.ref != (branch.retargeted or self.run.charter.subject.target),
+            "edited": pull.base.ref != (branch.retargeted or self.run.spec.subject.target),
         }
         return [action for action, differs in differences.items() if differs]
 

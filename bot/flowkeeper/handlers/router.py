@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from flowkeeper.engine import events
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.budget import giving_way
 from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.handlers import start
@@ -66,10 +66,10 @@ class Router:
         try:
             yield
         except REFUSALS as refusal:
-            if not (isinstance(refusal, AlreadyActive) and self._is_labelled_with(refusal.other.charter)):
+            if not (isinstance(refusal, AlreadyActive) and self._is_labelled_with(refusal.other.spec)):
                 self._context.say(*reply_to(refusal))
 
-    def _is_labelled_with(self, other: Charter) -> bool:
+    def _is_labelled_with(self, other: RunSpec) -> bool:
         is_same_person = other.starter == self._payload.sender.login
         return (
             bool(self._payload.label) and is_same_person and self._context.at - other.started_at <= SAME_ACT
@@ -100,7 +100,7 @@ class Router:
         context = self._context
         if run.plan.judges_change and run.ending and not self._payload.requested_action:
             # GitHub's own "Re-run".
-            self._start(Start(run.charter.flow.name), issue=context.repo.pull(run.thread))
+            self._start(Start(run.spec.flow.name), issue=context.repo.pull(run.thread))
         else:
             Commander(context, run).take_click()
 
@@ -110,7 +110,7 @@ class Router:
             return
         prepared = start.prepare(context, issue, command, label)
         if command.dry_run:
-            context.reply(dry_run(context.settings, prepared.charter, context.runs.database))
+            context.reply(dry_run(context.settings, prepared.spec, context.runs.database))
         else:
             start.launch(context, prepared)
 
@@ -148,7 +148,7 @@ class Router:
         context, run, payload = self._context, self._context.run, self._payload
         if run and run.ending and payload.pull_request and payload.pull_request.merged_at:
             context.runs.note_merge(context.repo.id, payload.number)
-        if run is None or run is not context.busy_with or context.at < run.charter.started_at:
+        if run is None or run is not context.busy_with or context.at < run.spec.started_at:
             return
         if payload.action in ("closed", "deleted", "transferred"):
             # Merging the pull request closes its issue too, and either event may come first.
@@ -169,7 +169,7 @@ class Router:
             return
         if action != "closed":
             judge_head(self._context, pull)
-        elif (run := self._context.judging) and self._context.at >= run.charter.started_at:
+        elif (run := self._context.judging) and self._context.at >= run.spec.started_at:
             self._context.runs.apply(
                 run.id, events.Closed(at=self._context.at, number=pull.number, merged=False)
             )

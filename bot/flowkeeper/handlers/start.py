@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue
 from flowkeeper.handlers import permissions
 from flowkeeper.handlers.context import EventContext
@@ -16,7 +16,7 @@ from flowkeeper.runs.spec import check_model, new_run_id
 
 @dataclass(frozen=True)
 class Prepared:
-    charter: Charter
+    spec: RunSpec
     pull_branch: str | None
 
 
@@ -26,10 +26,10 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
         raise AlreadyActive(context.busy_with)
     permissions.check_starter(context, command.flow)
     earlier = context.runs.all_about(context.repo.id, issue.number) if issue.number else []
-    charter, pull_branch = context.starter.prepare(issue, command, label, earlier)
+    spec, pull_branch = context.starter.prepare(issue, command, label, earlier)
     if not command.dry_run:
-        check_model(context.settings, charter)
-    return Prepared(charter, pull_branch)
+        check_model(context.settings, spec)
+    return Prepared(spec, pull_branch)
 
 
 def _only_proves(context: EventContext, name: str) -> bool:
@@ -38,20 +38,20 @@ def _only_proves(context: EventContext, name: str) -> bool:
 
 
 def launch(context: EventContext, prepared: Prepared) -> None:
-    charter = prepared.charter
-    if Plan(charter).judges_change:
-        judge(context, charter, context.key)
+    spec = prepared.spec
+    if Plan(spec).judges_change:
+        judge(context, spec, context.key)
         return
-    if charter.subject.kind == "fork" and Plan(charter).changes_code:
+    if spec.subject.kind == "fork" and Plan(spec).changes_code:
         context.say("fork")
-    context.runs.add(start(new_run_id(), charter, prepared.pull_branch), context.key)
+    context.runs.add(start(new_run_id(), spec, prepared.pull_branch), context.key)
 
 
-def judge(context: EventContext, charter: Charter, trigger: str) -> None:
+def judge(context: EventContext, spec: RunSpec, trigger: str) -> None:
     """It takes the place of a run that judges an earlier change, or that has stopped."""
     older = context.judging
-    if older and (older.stop or (older.charter.since, older.charter.base) != (charter.since, charter.base)):
+    if older and (older.stop or (older.spec.since, older.spec.base) != (spec.since, spec.base)):
         context.runs.apply(
             older.id, Cancel(at=max(context.at, older.now), key=trigger, actor=context.repo.app.login)
         )
-    context.runs.add(start(new_run_id(), charter), trigger)
+    context.runs.add(start(new_run_id(), spec), trigger)

@@ -1,9 +1,9 @@
 """A personal token may be in an agent's hands, so no road may lead it past a gate or a spending limit."""
 
 from flowkeeper.engine import events
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.stages import budget
 from flowkeeper.runs.spec import CannotStart
 
@@ -30,21 +30,19 @@ def check_command(run: Run, command: events.Command) -> None:
             raise CannotStart("token_at_limit")
 
 
-def bounded(charter: Charter, *, wrote_issue: bool) -> Charter:
+def bounded(spec: RunSpec, *, wrote_issue: bool) -> RunSpec:
     """With the token's own words as an outsider's, so that the hold applies. Raises CannotStart."""
-    if charter.options.gates not in (None, "review", "strict") or _loosens_a_gate(charter):
+    if spec.options.gates not in (None, "review", "strict") or _loosens_a_gate(spec):
         raise CannotStart("token_loosens_gates")
     own = ("command", "issue") if wrote_issue else ("command",)
-    task = [
-        each.model_copy(update={"trusted": False}) if each.source in own else each for each in charter.task
-    ]
-    return charter.model_copy(update={"task": task})
+    task = [each.model_copy(update={"trusted": False}) if each.source in own else each for each in spec.task]
+    return spec.model_copy(update={"task": task})
 
 
-def _loosens_a_gate(charter: Charter) -> bool:
+def _loosens_a_gate(spec: RunSpec) -> bool:
     """A size can leave a gate's stage out, and `review` is less than a repository's `strict`."""
-    options = charter.options.model_copy(update={"gates": None, "size": None})
-    usual, asked = _gates(Plan(charter.model_copy(update={"options": options}))), _gates(Plan(charter))
+    options = spec.options.model_copy(update={"gates": None, "size": None})
+    usual, asked = _gates(Plan(spec.model_copy(update={"options": options}))), _gates(Plan(spec))
     return any(asked.get(stage, 0) < strictness for stage, strictness in usual.items())
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from flowkeeper.github.models import (
     OWN_CHECKS,
@@ -17,7 +17,7 @@ from flowkeeper.github.models import (
     WorkflowRun,
 )
 from flowkeeper.intake.commands import parse
-from flowkeeper.intake.orders import Order
+from flowkeeper.intake.console_requests import ConsoleRequest
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
@@ -53,6 +53,9 @@ class Changes(BaseModel):
 
 
 class Payload(BaseModel):
+    # The alias is the key that stored deliveries have.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     action: str = ""
     repository: Repository
     installation: Identified
@@ -70,7 +73,7 @@ class Payload(BaseModel):
     # A commit status's commit.
     sha: str | None = None
     # From the console. No webhook may carry one.
-    order: Order | None = None
+    console_request: ConsoleRequest | None = Field(None, alias="order")
 
     @property
     def ci_commit(self) -> str | None:
@@ -87,8 +90,8 @@ class Payload(BaseModel):
     @property
     def number(self) -> int:
         """The issue or pull request. A check run has none: its `external_id` names the run."""
-        if self.order:
-            return self.order.number
+        if self.console_request:
+            return self.console_request.number
         pulls = self.check_suite.pull_requests if self.check_suite else []
         return self.subject.number if self.subject else pulls[0].number if pulls else 0
 
@@ -103,7 +106,7 @@ class Delivery(BaseModel):
     def lane(self) -> str:
         payload = self.payload
         # News of CI has no number either, and must not wait behind a fetch.
-        return f"{payload.repository.id}#{payload.number or ('new' if payload.order else 0)}"
+        return f"{payload.repository.id}#{payload.number or ('new' if payload.console_request else 0)}"
 
 
 class MalformedJson(Exception):
@@ -124,7 +127,9 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
     is_own = payload.sender.login == own_login and not payload.workflow_run
     if payload.check_run and payload.action == "completed":
         is_own = payload.check_run.name.startswith(OWN_CHECKS)
-    wanted = payload.action in ACTIONS[event] and not (is_own or payload.order) and _matters(payload)
+    wanted = (
+        payload.action in ACTIONS[event] and not (is_own or payload.console_request) and _matters(payload)
+    )
     return payload if wanted else None
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.jobs import Answered, Job, Outcome
-from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, Problem, Progress, Usage
+from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, JobError, Progress, Usage
 from flowkeeper.engine.run import Run
 from flowkeeper.jobs.prompts import note_text
 from flowkeeper.runs.apply import Runs
@@ -87,9 +87,9 @@ class JobClaims:
 
     def staff(self, claim: Claim, spec: AgentSpec) -> None:
         """Records who does the job, so that its spending is booked under them from the first call."""
-        equipment = spec.equipment
-        model = equipment.routes[0].model if equipment.routes else ""
-        who = {"role": spec.role, "executor": equipment.executor, "model": model}
+        agent_config = spec.agent_config
+        model = agent_config.routes[0].model if agent_config.routes else ""
+        who = {"role": spec.role, "executor": agent_config.executor, "model": model}
         with self._database.writing() as connection:
             claims.renew(connection, claim.run.id, claim.job.key, claim.fence, None, **who)
 
@@ -147,7 +147,7 @@ class JobClaims:
                     blobs.add(connection, claim.run.id, blob)
                 self._finish(connection, claim.run.id, claim.job.key, outcome, usage, claim.missing)
 
-    def abandon(self, connection: Connection, run_id: str, key: str, problem: Problem) -> None:
+    def abandon(self, connection: Connection, run_id: str, key: str, problem: JobError) -> None:
         """Reports in the place of a runner that never will."""
         fence, usage = claims.take(connection, runs.require(connection, run_id), key)
         claims.renew(connection, run_id, key, fence, ended=True)
@@ -165,7 +165,7 @@ class JobClaims:
         checkpoints.discard(connection, run_id, key)
         if isinstance(outcome, Answered):
             outcome = outcome.model_copy(update={"usage": usage})
-        elif isinstance(outcome, Problem) and usage != Usage():
+        elif isinstance(outcome, JobError) and usage != Usage():
             outcome = Answered(problem=outcome, usage=usage)
         self._runs.apply_in(
             connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome, missing=missing)

@@ -43,12 +43,12 @@ class Facts:
 def facts_for(repository: Repository, run: Run, job: Job, work: AgentWork) -> Facts:
     base, files = run.trees.base.commit, repository.paths(work.on.commit)
     results = results_for(run, work.on, run.state_of(job).feedback)
-    change = change_so_far(repository, base, work.on.commit, files, matcher_for_tests(run.charter.toolchain))
+    change = change_so_far(repository, base, work.on.commit, files, matcher_for_tests(run.spec.toolchain))
     text = _all_text(run, job)
     concerned = [*change.paths, *results.files, *_named_files(text, files)]
     folders = {folder for path in concerned for folder in folders_of(path)}
 
-    origin = run.charter.origin
+    origin = run.spec.origin
     guides = Guides(repository, origin, files if origin == work.on.commit else repository.paths(origin))
     instructions = _instructions(guides, folders, text)
     return Facts(
@@ -87,7 +87,7 @@ def _all_text(run: Run, job: Job) -> str:
     """Where a file may be named before anyone has changed it."""
     feedback = run.state_of(job).feedback
     return "\n".join([
-        *(passage.text for passage in run.charter.task),
+        *(passage.text for passage in run.spec.task),
         *(note.text for note in run.notes),
         *(thread.path for note in run.notes for thread in note.threads),
         *(state.artifact for name, state in run.stages.items() if run.plan.stage(name).agent),

@@ -88,7 +88,7 @@ class Driver:
 
     def _startable(self, run: Run) -> list[str]:
         running = [busy.claim.job for busy in self._busy.values()]
-        limit = min(self.settings.workers or 1, run.charter.config.concurrency or sys.maxsize)
+        limit = min(self.settings.workers or 1, run.spec.config.concurrency or sys.maxsize)
         room = max(limit - sum(isinstance(job.work, RunnerWork) for job in running), 0)
         waiting = [job for job in run.jobs.values() if all(job.key != each.key for each in running)]
         stages = [job.key for job in waiting if isinstance(job.work, RunnerWork)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowkeeper.engine import projects
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain
 from flowkeeper.engine.run import Run
 from flowkeeper.toolchains.reports.results import readable
@@ -53,7 +53,7 @@ class KnownResults:
     example: KnownTest | None = None
     files: list[str] = field(default_factory=list)
 
-    def explain(self, fault: Fault) -> bool:
+    def explain(self, fault: CheckFailure) -> bool:
         """Whether the fault's own cases and log would only repeat what is shown."""
         shown = {each.id: each.output for each in (*self.failing.in_full, *self.blamed.in_full)}
         counted = len(shown) >= MAX_IN_FULL and all(shown.values())
@@ -73,7 +73,7 @@ class _Found(NamedTuple):
         return self.case.outcome in ("failed", "error")
 
 
-def results_for(run: Run, on: Snapshot, feedback: Fault | None) -> KnownResults:
+def results_for(run: Run, on: Snapshot, feedback: CheckFailure | None) -> KnownResults:
     trees = run.trees
     base, here = _outcomes(run, trees.base), _outcomes(run, on)
     red = {name: each for name, each in base.items() if each.fails}
@@ -144,7 +144,7 @@ def _failures(run: Run, found: dict[str, _Found], in_full: int = MAX_IN_FULL) ->
 
 
 def _shown(run: Run, name: str, found: _Found) -> KnownTest:
-    toolchain, case = projects.commands_for(run.charter.toolchain, [found.project]), found.case
+    toolchain, case = projects.commands_for(run.spec.toolchain, [found.project]), found.case
     return KnownTest(
         id=name,
         output=readable(case.message, MAX_LOG + 100),

@@ -27,13 +27,13 @@ class JobObjects:
 
     def restore_commits(self) -> None:
         run = self.claim.run
-        wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.charter.base.commit}
-        wanted |= {run.charter.origin, run.branch.head or run.charter.origin}
+        wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.spec.base.commit}
+        wanted |= {run.spec.origin, run.branch.head or run.spec.origin}
         restore(self.job_claims, self.remote, run, wanted, self.refs)
 
     def keep(self, *snapshots: Snapshot | None) -> None:
         commits = [snapshot.commit for snapshot in snapshots if snapshot]
-        self.store("bundle", self.remote.repository.export(commits, self.claim.run.charter.base.commit))
+        self.store("bundle", self.remote.repository.export(commits, self.claim.run.spec.base.commit))
 
     def store(self, kind: Kind, content: str | bytes, suffix: str = "") -> None:
         if content:
@@ -43,7 +43,7 @@ class JobObjects:
 
 def refs_of(run: Run) -> list[str]:
     """Between them, these lead to every commit of the run's that we didn't make."""
-    subject, branch = run.charter.subject, run.branch.name
+    subject, branch = run.spec.subject, run.branch.name
     if subject.kind == "checkout":
         return ["HEAD", f"refs/heads/{branch}"]
     pull = [f"refs/pull/{subject.number}/head"] if subject.kind != "issue" else []
@@ -61,7 +61,7 @@ def restore(job_claims: JobClaims, remote: Remote, run: Run, wanted: set[str], r
     if repository.has_all(wanted):
         return
     # After a job on another machine, the bundles are usually all that is lacking.
-    if repository.has(run.charter.base.commit):
+    if repository.has(run.spec.base.commit):
         with suppress(GitError):
             restore_bundles()
         if repository.has_all(wanted):

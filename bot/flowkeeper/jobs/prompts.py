@@ -11,7 +11,7 @@ from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobSpec, SuiteSpe
 from flowkeeper.engine.results import may_ask, may_dispute
 from flowkeeper.engine.run import Note, Run
 from flowkeeper.engine.stages import budget
-from flowkeeper.executors.equipment import with_tools
+from flowkeeper.executors.agent_config import with_tools
 from flowkeeper.jobs.facts import Facts
 from flowkeeper.jobs.known_results import with_plain_tests
 from flowkeeper.publish.wording import Macros, render
@@ -35,13 +35,13 @@ def spec_for(
     facts: Facts | None = None,
 ) -> JobSpec:
     """`dollars`, `restore_patch` and `facts` are for an agent. Raises UnusableModel."""
-    charter = run.charter
+    spec = run.spec
     common: dict[str, Any] = {
-        "origin": charter.origin,
+        "origin": spec.origin,
         "commit": work.on.commit,
         "base": run.trees.base.commit,
         "toolchain": monorepo.toolchain_of(run, work),
-        "seconds": charter.limits.stage_seconds,
+        "seconds": spec.limits.stage_seconds,
     }
     if not isinstance(work, AgentWork | CommandWork):
         return SuiteSpec(**common, files=work.files, test_seconds=work.test_seconds, repeat=work.repeat)
@@ -66,31 +66,31 @@ def spec_for(
         if work.purpose in ("checks", "linters") and run.plan.changes_code:
             common["judges"] = work.purpose
         return CommandSpec(**common, commands=work.commands)
-    plain = with_plain_tests(charter.toolchain, keeps_setup=job.runs_on == "external")
+    plain = with_plain_tests(spec.toolchain, keeps_setup=job.runs_on == "external")
     macros = Macros(run=run, facts=facts or Facts(), toolchain=plain)
     if work.purpose == "stage":
         task = _own_work(macros, run, job, bool(restore_patch))
     else:
         task = _criticism(macros, run, work)
-    equipment = equipment_of_job(settings, run, work.purpose)
+    agent_config = equipment_of_job(settings, run, work.purpose)
     if job.runs_on != "external":
-        equipment = with_tools(equipment, settings, charter.roles[task["role"]])
+        agent_config = with_tools(agent_config, settings, spec.roles[task["role"]])
     return AgentSpec(
         **common,
         **task,
-        equipment=equipment,
+        agent_config=agent_config,
         shape=shape_of(run, job, work),
         stage=run.stage.id,
         subtask=job.subtask,
         attempt=run.state_of(job).attempts,
         max_tokens=budget.tokens_left(run),
-        max_calls=charter.limits.stage_calls,
+        max_calls=spec.limits.stage_calls,
         max_cost=dollars,
     )
 
 
 def _role(macros: Macros, run: Run, name: str, writes: Writes) -> dict[str, Any]:
-    role = run.charter.roles[name]
+    role = run.spec.roles[name]
     return {
         "role": name,
         "instructions": macros.render("prompt", "instructions", role, writes),
@@ -118,7 +118,7 @@ def _own_work(macros: Macros, run: Run, job: Job, has_restore_patch: bool) -> di
     return role | {
         "prompt": macros.render("prompt", "stage", stage, brief),
         "artifact": plan.artifact(stage),
-        "effort": stage.effort or run.charter.flow.effort or run.charter.roles[stage.agent].effort,
+        "effort": stage.effort or run.spec.flow.effort or run.spec.roles[stage.agent].effort,
         "writes": run.writes_of(job),
     }
 
@@ -133,14 +133,14 @@ def _criticism(macros: Macros, run: Run, work: AgentWork) -> dict[str, Any]:
 
 
 def _request(run: Run) -> str:
-    subject = run.charter.subject
+    subject = run.spec.subject
     values = {
         "TASK": f"\n\n{render('prompt', 'task', run=run)}\n\n",
         "PROJECT": subject.repository.rpartition("/")[2]
         if subject.kind == "checkout"
         else subject.repository,
         "SHIP_MODE": "branch" if subject.kind == "checkout" else "pr",
-        "DEPTH": run.charter.options.depth or "standard",
+        "DEPTH": run.spec.options.depth or "standard",
     }
     # One pass, so that braces in the task stay text.
     return re.sub(r"\{(TASK|PROJECT|SHIP_MODE|DEPTH)\}", lambda found: values[found[1]], run.stage.prompt)

@@ -40,12 +40,12 @@ class Acceptor:
                 bundle,
                 parent,
                 writes=run.writes_of(claim.job),
-                toolchain=run.charter.toolchain,
+                toolchain=run.spec.toolchain,
                 message=f"Stage {run.stage.id}, attempt {run.state.attempts}",
                 base=run.trees.base,
                 known_secrets=self.secrets,
                 scopes=scopes,
-                plan_file=run.charter.plan_file,
+                plan_file=run.spec.plan_file,
                 doubts=run.doubts,
                 is_tester=run.plan.adds_doubts(run.stage),
                 propose_onto=(self.work.parent or parent) if run.lints_proposal(claim.job) else None,
@@ -56,7 +56,7 @@ class Acceptor:
         merged, conflicts = None, list[str]()
         if change.changed and run.plan.reproduces(run.stage) and parent != run.trees.work:
             trees = run.trees.model_copy(update={"tests": parent})
-            merged, conflicts = merging.merge_tests(repository, trees, change.snapshot, run.charter.toolchain)
+            merged, conflicts = merging.merge_tests(repository, trees, change.snapshot, run.spec.toolchain)
         self.objects.keep(change.snapshot, merged, change.proposed)
         self.objects.store("artifact", change.withheld_patch, ".patch")
         return {"change": change, "merged": merged, "conflicts": conflicts}

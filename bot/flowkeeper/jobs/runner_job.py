@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from flowkeeper.engine import jobs
-from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem
+from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget
 from flowkeeper.executors.routes import UnusableModel
@@ -25,12 +25,12 @@ class RunnerJob:
     objects: JobObjects
     work: jobs.RunnerWork
 
-    def spec(self) -> JobSpec | Problem:
+    def spec(self) -> JobSpec | JobError:
         claim = self.objects.claim
         dollars, restore_patch, facts = 0.0, "", None
         run = self._with_plan_reread()
         if isinstance(self.work, jobs.AgentWork) and claim.job.runs_on != "external":
-            spent_today = self.objects.job_claims.spent_today(claim.run.charter.subject.installation)
+            spent_today = self.objects.job_claims.spent_today(claim.run.spec.subject.installation)
             left_today = self.settings.daily_dollars - spent_today
             if left_today <= 0:
                 return self._spent_for_today
@@ -41,7 +41,7 @@ class RunnerJob:
         try:
             spec = spec_for(self.settings, run, claim.job, self.work, dollars, restore_patch, facts)
         except UnusableModel as error:
-            return Problem(cause="model", message=str(error))
+            return JobError(cause="model", message=str(error))
         if isinstance(spec, AgentSpec):
             self.objects.job_claims.staff(claim, spec)
         return spec
@@ -74,7 +74,7 @@ class RunnerJob:
             return answer
         except GitError as error:
             # This is no outage to wait out: each new try would pay for the agent again.
-            return answer.model_copy(update={"problem": Problem(cause="git", message=str(error))})
+            return answer.model_copy(update={"problem": JobError(cause="git", message=str(error))})
 
     @property
     def _allowed(self) -> float:
@@ -82,14 +82,14 @@ class RunnerJob:
         return budget.dollars_left(claim.run) if claim.job.dollars is None else claim.job.dollars
 
     @property
-    def _spent_for_today(self) -> Problem:
-        return Problem(
+    def _spent_for_today(self) -> JobError:
+        return JobError(
             cause="daily-cost", message=f"Today's budget of ${self.settings.daily_dollars:.2f} is spent."
         )
 
     def _with_plan_reread(self) -> Run:
         """A person may have pushed an edit to the plan since the last job."""
-        run, path = self.objects.claim.run, self.objects.claim.run.charter.plan_file
+        run, path = self.objects.claim.run, self.objects.claim.run.spec.plan_file
         text = ""
         with suppress(PlanTooLong):
             text = read_plan(self.objects.remote.repository, self.work.on.commit, path) if path else ""
@@ -97,9 +97,9 @@ class RunnerJob:
             return run
         task = [
             each.model_copy(update={"text": text}) if each.source == "plan" else each
-            for each in run.charter.task
+            for each in run.spec.task
         ]
-        return run.model_copy(update={"charter": run.charter.model_copy(update={"task": task})})
+        return run.model_copy(update={"spec": run.spec.model_copy(update={"task": task})})
 
     def _restore_patch(self) -> str:
         """An agent can't undo its edits to frozen files without knowing what they held."""

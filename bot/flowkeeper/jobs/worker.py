@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from flowkeeper.engine import jobs
 from flowkeeper.engine.branch.pushes import DOCUMENTS
 from flowkeeper.engine.branch.upstream import CaughtUp
-from flowkeeper.engine.protocol import AgentSpec, JobResult, JobSpec, Problem, Snapshot
+from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec, Snapshot
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
 from flowkeeper.git.repository import GitError
@@ -33,8 +33,8 @@ Done = TypeVar("Done")
 
 MAX_CLAIMS = 10
 RETRY_PAUSES = (0.2, 1)
-OWN_ERROR = Problem(cause="internal", message="Flowkeeper hit an error of its own, which is in its log.")
-TOO_MANY_CLAIMS = Problem(cause="internal", message=f"This step was interrupted {MAX_CLAIMS} times.")
+OWN_ERROR = JobError(cause="internal", message="Flowkeeper hit an error of its own, which is in its log.")
+TOO_MANY_CLAIMS = JobError(cause="internal", message=f"This step was interrupted {MAX_CLAIMS} times.")
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Worker:
     def brief(self, work: jobs.RunnerWork) -> JobSpec | None:
         """For a runner elsewhere. None when the job can't be given out, which has then been reported."""
         spec = self._attempt(self._runner_job(work).spec)
-        if isinstance(spec, Problem):
+        if isinstance(spec, JobError):
             self.report(spec)
             return None
         return spec
@@ -71,7 +71,7 @@ class Worker:
     def _runner_job(self, work: jobs.RunnerWork) -> RunnerJob:
         return RunnerJob(self.settings, self.secrets, self.objects, work)
 
-    def _attempt(self, action: Callable[[], Done]) -> Done | Problem:
+    def _attempt(self, action: Callable[[], Done]) -> Done | JobError:
         # People may take an external stage and give it back as often as they like.
         if self.claim.fence > MAX_CLAIMS and self.claim.job.runs_on != "external":
             return TOO_MANY_CLAIMS
@@ -82,11 +82,11 @@ class Worker:
                 again, may_pass = self._try(action, fresh_token=True)
                 # A push that has landed must be reported, whatever fails afterwards.
                 outcome = (
-                    outcome if isinstance(outcome, jobs.Pushed) and isinstance(again, Problem) else again
+                    outcome if isinstance(outcome, jobs.Pushed) and isinstance(again, JobError) else again
                 )
         return outcome
 
-    def _try(self, action: Callable[[], Done], *, fresh_token: bool) -> tuple[Done | Problem, bool]:
+    def _try(self, action: Callable[[], Done], *, fresh_token: bool) -> tuple[Done | JobError, bool]:
         """The outcome, and whether it is a failure that may pass."""
         try:
             if fresh_token:
@@ -97,7 +97,7 @@ class Worker:
         except NotServed as refusal:
             return failure(refusal, is_final=True), False
         except (GitError, GitHubError) as error:
-            is_final = isinstance(error, Refused) or self.claim.run.charter.subject.kind == "checkout"
+            is_final = isinstance(error, Refused) or self.claim.run.spec.subject.kind == "checkout"
             return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))
         except OperationalError:
             # An outage of the database is no outcome. Unreported, the job is given out again.
@@ -112,22 +112,22 @@ class Worker:
         if isinstance(job.work, jobs.SweepWork):
             return self.remote.sweep(run)
         if run.ending:
-            return Problem(cause="cancelled", message="The run has ended.")
+            return JobError(cause="cancelled", message="The run has ended.")
         match job.work:
             case jobs.CommandWork(purpose="context"):
                 return describe_repository(repository, run, job, job.work.on)
             case jobs.AgentWork() | jobs.SuiteWork() | jobs.CommandWork():
                 return self._run(self._runner_job(job.work))
             case jobs.CompareWork(trees=trees):
-                comparison = comparing.compare(repository, trees, run.charter.toolchain)
+                comparison = comparing.compare(repository, trees, run.spec.toolchain)
                 self.objects.keep(comparison.with_tests_restored)
                 return comparison
             case jobs.SplitWork():
-                split = splitting.split(repository, job.work, run.charter.toolchain)
+                split = splitting.split(repository, job.work, run.spec.toolchain)
                 self.objects.keep(*(each for _, each in split if isinstance(each, Snapshot)))
                 return split
             case jobs.PruneWork():
-                pruned = splitting.prune(repository, job.work, run.charter.toolchain)
+                pruned = splitting.prune(repository, job.work, run.spec.toolchain)
                 self.objects.keep(pruned.tests, pruned.change)
                 return pruned
             case jobs.RevertWork():
@@ -135,7 +135,7 @@ class Worker:
                 self.objects.keep(*(each for trees in reverted.parts.values() for each in trees))
                 return reverted
             case jobs.MutateWork():
-                mutated = mutating.mutate(repository, job.work, run.charter.toolchain)
+                mutated = mutating.mutate(repository, job.work, run.spec.toolchain)
                 self.objects.keep(*mutated.mutants)
                 return mutated
             case jobs.LocateWork():
@@ -165,7 +165,7 @@ class Worker:
 
     def _run(self, runner_job: RunnerJob) -> jobs.Outcome:
         spec = runner_job.spec()
-        if isinstance(spec, Problem):
+        if isinstance(spec, JobError):
             return spec
         heartbeat = partial(self.job_claims.heartbeat, self.claim)
         if isinstance(spec, AgentSpec):
@@ -177,14 +177,16 @@ class Worker:
         heard = result.notes_heard + len(self.claim.run.notes) - self.claim.job.notes
         return runner_job.outcome(result.model_copy(update={"notes_heard": heard}))
 
-    def _adopt(self) -> Adoption | jobs.Unmoved | Problem:
+    def _adopt(self) -> Adoption | jobs.Unmoved | JobError:
         run, repository, git_remote = self.claim.run, self.remote.repository, self.remote.git_remote()
-        branch, target = run.branch, run.charter.subject.target
+        branch, target = run.branch, run.spec.subject.target
         if branch.head is None:
             return jobs.Unmoved()
         head = repository.fetch(git_remote, f"refs/heads/{branch.name}")
         if head is None:
-            return Problem(cause="git", message=f"The branch {branch.name} was deleted. Restore it to go on.")
+            return JobError(
+                cause="git", message=f"The branch {branch.name} was deleted. Restore it to go on."
+            )
         if head == branch.head:
             return jobs.Unmoved()
         adoption = merging.adopt(
@@ -192,9 +194,9 @@ class Worker:
             run.trees,
             old_head=branch.head,
             new_head=head,
-            target_tip=repository.fetch(git_remote, f"refs/heads/{target}") or run.charter.origin,
+            target_tip=repository.fetch(git_remote, f"refs/heads/{target}") or run.spec.origin,
             documents=[DOCUMENTS + run.plan.artifact(stage) for stage in run.plan.stages if branch.own],
-            toolchain=run.charter.toolchain,
+            toolchain=run.spec.toolchain,
         )
         self.objects.keep(adoption.trees.base, adoption.trees.tests, adoption.trees.work)
         return adoption.model_copy(update={"plan": saved_plan(repository, adoption.trees.work.commit, run)})

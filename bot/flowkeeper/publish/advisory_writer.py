@@ -46,7 +46,7 @@ class AdvisoryWriter:
             self._share()
 
     def _share(self) -> None:
-        starter = self.view.run.charter.starter
+        starter = self.view.run.spec.starter
         # A run that began by itself may be in the name of a pull request's author, or of nobody.
         with ignoring(403, 404, 422):
             if self.repo.can_write(User(login=starter)):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.proof.evidence import Proof
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.status import is_false_fix, stage_status
@@ -40,7 +40,7 @@ def annotations_for(view: View, stage: Stage) -> list[Annotation]:
     return found[:MAX_ANNOTATIONS]
 
 
-def _at_fault(view: View, fault: Fault | None, level: Level) -> list[Annotation]:
+def _at_fault(view: View, fault: CheckFailure | None, level: Level) -> list[Annotation]:
     cases = [*fault.cases, *(fault.also.cases if fault.also else [])] if fault else []
     return [
         _at(case.file, case.line or 1, level, redact(case.message, view.secrets)[:4000] or case.outcome)

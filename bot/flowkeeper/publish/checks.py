@@ -61,8 +61,8 @@ def commit_for_checks(run: Run) -> str | None:
     if run.branch.pull:
         return run.branch.head
     # An issue's commit is its branch's head. Only programs' results belong there, not an agent's opinions.
-    is_about_commit = run.charter.subject.kind == "fork" or not any(each.agent for each in run.plan.stages)
-    return run.charter.base.commit if is_about_commit and not run.plan.changes_code else None
+    is_about_commit = run.spec.subject.kind == "fork" or not any(each.agent for each in run.plan.stages)
+    return run.spec.base.commit if is_about_commit and not run.plan.changes_code else None
 
 
 def check_for(view: View, stage: Stage) -> Check:
@@ -129,7 +129,7 @@ def _buttons(run: Run) -> list[Button]:
     if not run.needs_person:
         return []
     # A button names the round that it was made for, so an old one can't answer a new question.
-    this, t = run.rounds_made, phrases(run.charter.config.language).t
+    this, t = run.rounds_made, phrases(run.spec.config.language).t
 
     def button(command: str, label: str, description: str) -> Button:
         return Button(label=label, description=description, identifier=f"{command}:{this}")

@@ -37,12 +37,12 @@ class Publisher:
     def publish(self) -> None:
         """Raises Unavailable when something is left to write later."""
         run = self.view.run
-        if run.charter.is_confidential:
+        if run.spec.is_confidential:
             # The comments link to it, and a writer must be able to read what they are asked about.
             advisory = AdvisoryWriter(self.repo, self.writes, self.view)
             advisory.write()
             replace(self, view=replace(self.view, advisory=advisory.url))._write()
-        elif not run.charter.relies_on_privacy or self._is_still_private():
+        elif not run.spec.relies_on_privacy or self._is_still_private():
             self._write()
 
     def _is_still_private(self) -> bool:
@@ -100,7 +100,7 @@ class Publisher:
             raise max(delays, key=lambda error: error.wait)
 
     def _status(self) -> None:
-        body, number = self.view.status_comment(), self.view.run.charter.subject.number
+        body, number = self.view.status_comment(), self.view.run.spec.subject.number
         record = comment_once(self.repo, self.writes, "status", number, body)
         if record.id is None or record.digest == digest(body):
             return
@@ -170,6 +170,6 @@ class Publisher:
 
     def _take_label_off(self) -> None:
         run = self.view.run
-        if run.ending and run.charter.label and not self.writes.get("label").digest:
-            self.repo.remove_label(run.charter.subject.number, run.charter.label)
+        if run.ending and run.spec.label and not self.writes.get("label").digest:
+            self.repo.remove_label(run.spec.subject.number, run.spec.label)
             self.writes.put("label", DONE)

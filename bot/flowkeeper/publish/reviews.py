@@ -29,7 +29,7 @@ class ReviewToPost(BaseModel):
 
 def forms_of_review(view: View, notice: Notice) -> list[ReviewToPost]:
     """Best first. With none, what was reviewed is on no pull request, and a comment has to do."""
-    run, subject = view.run, view.run.charter.subject
+    run, subject = view.run, view.run.spec.subject
     is_on_pull = run.branch.pull or subject.kind in ("pull", "fork")
     if notice.private or not is_on_pull or run.branch.tree != run.trees.work.tree:
         return []
@@ -42,7 +42,7 @@ def review_for(view: View, notice: Notice, *, inline: bool) -> ReviewToPost:
     findings = view.run.shown.findings
     on_lines = [each for each in findings.kept if each.located] if findings and inline else []
     return ReviewToPost(
-        commit_id=view.run.branch.head or view.run.charter.base.commit,
+        commit_id=view.run.branch.head or view.run.spec.base.commit,
         body=suggestions.as_plain_code(view.render("notices", "review", notice, on_lines)),
         comments=[_inline(view, each) for each in on_lines],
     )

@@ -47,7 +47,7 @@ def stop_of(run: Run) -> Stop | None:
 def is_false_fix(run: Run) -> bool:
     """The one verdict on an existing change that fails a check or a step."""
     proof = run.current_proof
-    return run.ending == "not-proven" and run.charter.claims_fix and proof is not None and proof.refuted
+    return run.ending == "not-proven" and run.spec.claims_fix and proof is not None and proof.refuted
 
 
 def ran_nothing(run: Run, stage: Stage) -> bool:
@@ -68,7 +68,7 @@ def ran_nothing(run: Run, stage: Stage) -> bool:
 def subtask_status(run: Run, name: str) -> Literal["pending", "running", "done"]:
     if any(job.subtask == name for job in run.jobs.values()):
         return "running"
-    return "done" if run.lane(run.stage.id, name).status == "passed" else "pending"
+    return "done" if run.state_for(run.stage.id, name).status == "passed" else "pending"
 
 
 def trees_in_view(run: Run) -> set[str]:
@@ -93,13 +93,13 @@ def description(run: Run, secrets: Sequence[str]) -> tuple[str, str]:
     """The change's title and description: the shipper's, or the task's title until there is one."""
     written = [run.stages[stage.id].artifact for stage in run.plan.stages if stage.agent == "shipper"]
     title, rest = titled(redact(written[-1] if written else "", secrets))
-    title = title or redact(run.charter.subject.title, secrets)
-    return defuse_plain(title[:MAX_TITLE]) or run.charter.flow.name, rest
+    title = title or redact(run.spec.subject.title, secrets)
+    return defuse_plain(title[:MAX_TITLE]) or run.spec.flow.name, rest
 
 
 def title(run: Run, secrets: Sequence[str]) -> str:
     """The description's, in the repository's convention."""
-    written, convention = description(run, secrets)[0], run.charter.commit_convention
+    written, convention = description(run, secrets)[0], run.spec.commit_convention
     if run.branch.verbatim or not convention.typed:
         return written
     return typed(written, _kind_of_change(run), lower_case=convention.lower_case)
@@ -109,7 +109,7 @@ def _kind_of_change(run: Run) -> str:
     if run.plan.proves:
         return "feat" if run.plan.allows_new_names else "fix"
     kinds = {"feature": "feat", "perf": "perf", "refactor": "refactor", "tests": "test", "fix-ci": "fix"}
-    return "docs" if run.plan.only_documents else kinds.get(run.charter.flow.name, "chore")
+    return "docs" if run.plan.only_documents else kinds.get(run.spec.flow.name, "chore")
 
 
 def questions(artifact: str) -> str:

@@ -41,7 +41,7 @@ class View:
 
     @property
     def language(self) -> Language:
-        return self.run.charter.config.language
+        return self.run.spec.config.language
 
     def render(self, template: str, macro: str, *args: object) -> str:
         return wording.body(self._render(template, macro, *args), self.secrets, self.language)

@@ -48,7 +48,7 @@ class Macros:
     def _language_of(self, template: str) -> Language:
         """By default the run's, if any."""
         if not self._language and isinstance(run := self._context.get("run"), Run) and template != "prompt":
-            return run.charter.config.language
+            return run.spec.config.language
         return self._language or "en"
 
 

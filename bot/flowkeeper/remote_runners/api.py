@@ -191,7 +191,7 @@ class RunnerApi:
         self.worker_for(claim).take(work, result.model_copy(update=believed))
 
     def _check_identity(self, identity: JobIdentity, dispatch: Dispatch, run: Run) -> None:
-        subject = run.charter.subject
+        subject = run.spec.subject
         expected = JobIdentity(
             repository_id=subject.repository_id,
             workflow_ref=f"{subject.repository}/{WORKFLOW_PATH}@refs/heads/{subject.default_branch}",
@@ -217,9 +217,11 @@ class RunnerApi:
         gateway = f"{self.dispatcher.settings.base_url}/gateway"
         routes = [
             through(route, gateway, model_token(dispatch, held, number))
-            for number, route in enumerate(spec.equipment.routes)
+            for number, route in enumerate(spec.agent_config.routes)
         ]
-        return spec.model_copy(update={"equipment": spec.equipment.model_copy(update={"routes": routes})})
+        return spec.model_copy(
+            update={"agent_config": spec.agent_config.model_copy(update={"routes": routes})}
+        )
 
     def _renew(self, connection: Connection, dispatch: Dispatch) -> None:
         dispatch.deadline = time.time() + self.dispatcher.settings.actions_silence_seconds

@@ -15,8 +15,8 @@ def record(connection: Connection, run: Run, job: Job, actor: str | None, action
     entry = audit.Entry(
         at=datetime.now(UTC),
         run_id=run.id,
-        repository=run.charter.subject.repository,
-        number=run.charter.subject.number,
+        repository=run.spec.subject.repository,
+        number=run.spec.subject.number,
         actor=actor,
         action=action,
         detail=job.subtask,

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from flowkeeper.engine.events import JobProgress
 from flowkeeper.engine.jobs import AgentWork, Job
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
 from flowkeeper.github.actions import Actions
 from flowkeeper.github.client import GitHubError, Refused
@@ -87,7 +87,7 @@ class Dispatcher:
                 dispatch = named if named and named.workflow_run is None else dispatch
             if (
                 dispatch
-                and runs.require(connection, dispatch.run_id).charter.subject.repository_id == repository_id
+                and runs.require(connection, dispatch.run_id).spec.subject.repository_id == repository_id
             ):
                 dispatch.conclusion = ended.conclusion or "unknown"
                 dispatches.save(connection, dispatch)
@@ -123,13 +123,13 @@ class Dispatcher:
         if held and not is_wanted:
             # What it has spent still counts.
             self.job_claims.abandon(
-                connection, run.id, held.key, Problem(cause="cancelled", message="Cancelled.")
+                connection, run.id, held.key, JobError(cause="cancelled", message="Cancelled.")
             )
         elif job and dispatch.claimant:
             claimants.reopen(self.runs, connection, run, job, None)
         elif job and is_wanted:
             self.job_claims.abandon(
-                connection, run.id, job.key, Problem(cause="actions", message=self._why_over(dispatch))
+                connection, run.id, job.key, JobError(cause="actions", message=self._why_over(dispatch))
             )
         return True
 
@@ -156,9 +156,9 @@ class Dispatcher:
     def _dispatch(self, run: Run, planned: Dispatch) -> None:
         workflow_run, problem = None, None
         try:
-            workflow_run = self.actions_of(run).dispatch(run.charter.subject.default_branch, planned.id)
+            workflow_run = self.actions_of(run).dispatch(run.spec.subject.default_branch, planned.id)
         except Refused as refused:
-            problem = Problem(cause="actions", message=f"The workflow could not be started. {refused}")
+            problem = JobError(cause="actions", message=f"The workflow could not be started. {refused}")
         except GitHubError as error:
             problem = failure(error, is_final=False)
         with self.runs.transaction() as connection:

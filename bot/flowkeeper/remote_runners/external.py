@@ -86,7 +86,7 @@ class Editors:
         worker.objects.restore_commits()
         repository = worker.remote.repository
         since = known.commit if known.commit and repository.has(known.commit) else NO_HISTORY
-        return repository.export([claim.run.charter.origin], since)
+        return repository.export([claim.run.spec.origin], since)
 
     def submit(self, dispatch: Dispatch, claim: Claim, report: Report) -> Reception:
         assert dispatch.claimant

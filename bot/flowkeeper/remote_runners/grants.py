@@ -46,7 +46,7 @@ def grant_for(settings: Settings, database: Database, job_claims: JobClaims, tok
     # Keys are never stored, so the routes are worked out again.
     spec = spec_for(settings, run.seen_by(job), job, job.work)
     assert isinstance(spec, AgentSpec)
-    for number, route in enumerate(spec.equipment.routes):
+    for number, route in enumerate(spec.agent_config.routes):
         if hmac.compare_digest(model_token(dispatch, held, number).encode(), token.encode()):
-            return StageGrant(job_claims, run.id, held, route, spec.equipment.web_search)
+            return StageGrant(job_claims, run.id, held, route, spec.agent_config.web_search)
     return None

@@ -14,7 +14,7 @@ WORKFLOWS = ".github/workflows/"
 
 def look_at_base(remote: Remote, run: Run, work: BaseWork) -> CaughtUp | LeftBehind | Unmoved:
     repository, branch = remote.repository, run.branch
-    tip = remote.repository.fetch(remote.git_remote(), f"refs/heads/{run.charter.subject.target}")
+    tip = remote.repository.fetch(remote.git_remote(), f"refs/heads/{run.spec.subject.target}")
     taken_in = filter(None, (branch.head or branch.parent, run.upstream.unpushed))
     fork = tip and repository.merge_base(tip, *taken_in)
     if not tip or not fork or fork == tip:
@@ -33,7 +33,7 @@ def _obstacle(repository: Repository, run: Run, caught: CaughtUp) -> LeftBehind 
     if head is None:
         # The branch will simply begin at the tip.
         return None
-    if run.charter.rules.linear:
+    if run.spec.rules.linear:
         return LeftBehind(reason="linear")
     # GitHub counts what a merge brings in as the pusher's change, and the App has no `workflows` permission.
     changed = (printable(change.path) for change in repository.changes(head, merged.tree))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.jobs import Job, PushWork
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.git.objects import Author
 from flowkeeper.github.rules import accepts
 from flowkeeper.publish.status import description, title
@@ -17,15 +17,15 @@ from flowkeeper.text.markdown import defuse_plain
 PLAIN_SUBJECT = "Update the change"
 
 
-def plain_message(charter: Charter, run_id: str, author: Author) -> str:
-    return _message(charter.config, run_id, author, _own_subject(charter, PLAIN_SUBJECT))
+def plain_message(spec: RunSpec, run_id: str, author: Author) -> str:
+    return _message(spec.config, run_id, author, _own_subject(spec, PLAIN_SUBJECT))
 
 
 def message_for(run: Run, job: Job, work: PushWork, author: Author, secrets: Sequence[str]) -> str:
     """The fullest one that the rulesets accept."""
-    charter, config = run.charter, run.charter.config
+    spec, config = run.spec, run.spec.config
     if work.hand_over and _only_revises(run, work):
-        subjects, bodies = [_own_subject(charter, "Make the requested changes"), title(run, secrets)], [""]
+        subjects, bodies = [_own_subject(spec, "Make the requested changes"), title(run, secrets)], [""]
     elif work.hand_over:
         written, body = description(run, secrets)
         paragraphs = (part.strip() for part in body.split("\n\n"))
@@ -33,19 +33,19 @@ def message_for(run: Run, job: Job, work: PushWork, author: Author, secrets: Seq
         subjects = [title(run, secrets), written, _prefixed(config, written)]
         bodies = [defuse_plain(summary[:2000]), ""]
     elif work.work.tree == run.branch.tree:
-        subjects, bodies = [_own_subject(charter, f"Add the {job.stage} stage's document for review")], [""]
+        subjects, bodies = [_own_subject(spec, f"Add the {job.stage} stage's document for review")], [""]
     else:
         # It stays in the history, so it says nothing of a verification that may yet come.
-        subjects, bodies = [_own_subject(charter, f"Add the changes made up to the {job.stage} stage")], [""]
+        subjects, bodies = [_own_subject(spec, f"Add the changes made up to the {job.stage} stage")], [""]
     merged = work.second_parent
-    merge = f"This merges {defuse_plain(charter.subject.target)} at {merged}." if merged else ""
+    merge = f"This merges {defuse_plain(spec.subject.target)} at {merged}." if merged else ""
     messages = (
         _message(config, run.id, author, subject, *paragraphs)
         for subject in subjects
-        for paragraphs in [*((_body(charter, body), _body(charter, merge)) for body in bodies), ()]
+        for paragraphs in [*((_body(spec, body), _body(spec, merge)) for body in bodies), ()]
     )
-    accepted = (each for each in messages if all(accepts(rule, each) for rule in run.charter.rules.messages))
-    return next(accepted, plain_message(charter, run.id, author))
+    accepted = (each for each in messages if all(accepts(rule, each) for rule in run.spec.rules.messages))
+    return next(accepted, plain_message(spec, run.id, author))
 
 
 def _only_revises(run: Run, work: PushWork) -> bool:
@@ -55,18 +55,18 @@ def _only_revises(run: Run, work: PushWork) -> bool:
     return is_requested and bool(run.branch.handed_over) and not (work.replaces or run.branch.verbatim)
 
 
-def _own_subject(charter: Charter, subject: str) -> str:
+def _own_subject(spec: RunSpec, subject: str) -> str:
     """For a commit that no shipper has described."""
-    convention = charter.commit_convention
+    convention = spec.commit_convention
     subject = commit_style.in_lower_case(subject) if convention.lower_case else subject
-    if convention.typed and not charter.config.commit_prefix:
+    if convention.typed and not spec.config.commit_prefix:
         return commit_style.typed(subject, "chore", lower_case=convention.lower_case)
-    return _prefixed(charter.config, subject)
+    return _prefixed(spec.config, subject)
 
 
-def _body(charter: Charter, paragraph: str) -> str:
+def _body(spec: RunSpec, paragraph: str) -> str:
     """One that can't be wrapped to fit the convention is left to the pull request."""
-    if not charter.commit_convention.typed:
+    if not spec.commit_convention.typed:
         return commit_style.wrapped(paragraph)
     body = commit_style.wrapped(commit_style.without_references(paragraph))
     return "" if any(len(line) > commit_style.MAX_LINE for line in body.split("\n")) else body

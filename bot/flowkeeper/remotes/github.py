@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flowkeeper.engine.branch.pushes import can_relocate
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
 from flowkeeper.git.program import RemoteDown
 from flowkeeper.git.pushing import Author, PushRefused
@@ -22,13 +22,13 @@ from flowkeeper.remotes.remote import NotServed, Pusher
 from flowkeeper.remotes.signing import SigningPusher
 
 
-def failure(error: Exception, *, is_final: bool) -> Problem:
+def failure(error: Exception, *, is_final: bool) -> JobError:
     """Unless it is final, the run tries again by itself."""
     if is_final:
-        return Problem(cause="git", message=str(error))
+        return JobError(cause="git", message=str(error))
     if isinstance(error, NoAccess):
-        return Problem(cause="github", message=str(error))
-    return Problem(cause="github", message=f"GitHub is not answering as it should. {error}")
+        return JobError(cause="github", message=str(error))
+    return JobError(cause="github", message=f"GitHub is not answering as it should. {error}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class GitHubRemote:
         return GitRemote(f"{self.repo.url}.git", token)
 
     def source(self, run: Run) -> Source:
-        subject = run.charter.subject
+        subject = run.spec.subject
         branches = [subject.default_branch, subject.target]
         return Source.hosted(self.repo.app.settings, f"{self.repo.url}.git", branches, self._sign_in)
 
@@ -68,7 +68,7 @@ class GitHubRemote:
 
     def is_confidential(self, run: Run) -> bool:
         """Its repository may have been made public since the run last heard."""
-        return run.is_embargoed or (run.charter.relies_on_privacy and not self.repo.is_private())
+        return run.is_embargoed or (run.spec.relies_on_privacy and not self.repo.is_private())
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
         return self._with_pusher(self._push, run, job, work)
@@ -79,7 +79,7 @@ class GitHubRemote:
         if self.is_confidential(run):
             return Blocked(made_public=True)
         given = self, run, job, work, self.author(), self.view_of(run).secrets
-        if not run.charter.rules.signed:
+        if not run.spec.rules.signed:
             result = push(Pusher(*given))
             # An App can't read classic protection, and a rule may be newer than the run.
             if not (isinstance(result, Blocked) and "verified signatures" in result.refusal):
@@ -128,7 +128,7 @@ class GitHubRemote:
             for review, commit in approvals.items()
             if commit != pull.head.sha and (not run.ending or commit in (*branch.earlier, None))
         }
-        makers = run.charter.starter, *run.contributors
+        makers = run.spec.starter, *run.contributors
         own = {review.id for review in reviews if review.id in approvals and review.author in makers}
         # One that the engine has yet to hear of may be the answer to its gate.
         own = own if run.ending else own & run.reviews.keys()
@@ -141,14 +141,14 @@ class GitHubRemote:
 
     def ci(self, run: Run, work: CiWork) -> CiSeen:
         workflows = self.repository.entries(work.commit, [".github/workflows/"]).keys() - {WORKFLOW_PATH}
-        return read_ci(self.repo, work, run.charter.subject.target, has_workflows=bool(workflows))
+        return read_ci(self.repo, work, run.spec.subject.target, has_workflows=bool(workflows))
 
     def _needs_second_person(self, run: Run) -> bool:
-        applies = run.branch.tree != run.charter.base.tree and not run.charter.config.self_approval
-        return applies and self.repo.is_protected(run.charter.subject.target)
+        applies = run.branch.tree != run.spec.base.tree and not run.spec.config.self_approval
+        return applies and self.repo.is_protected(run.spec.subject.target)
 
     def _open(self, run: Run, branch: str) -> Pull:
-        view, target = self.view_of(run), run.charter.subject.target
+        view, target = self.view_of(run), run.spec.subject.target
         return self.repo.open_pull_from(branch) or self.repo.open_draft(
             branch, target, view.title(), view.description()
         )

@@ -95,7 +95,7 @@ class Pusher:
             message=message_for(self.run, self.job, self.work, self.author, self.secrets),
             author=self.author,
             # If a first push lands unheard, a later job must make the same commit to know the branch again.
-            when=self.job.created_at if self.work.expected else self.run.charter.started_at,
+            when=self.job.created_at if self.work.expected else self.run.spec.started_at,
             merges=self.work.second_parent,
         ).commit
 
@@ -105,7 +105,7 @@ class Pusher:
             lfs_transfer.send(
                 self.remote.source(self.run),
                 self.remote.repository,
-                self.run.charter.origin,
+                self.run.spec.origin,
                 self.parent,
                 self.work.work.tree,
             )
@@ -136,8 +136,8 @@ class Pusher:
 
     def names(self) -> Iterator[tuple[str, str | None]]:
         """The names that a new branch could have, each with its head if it is taken."""
-        charter = self.run.charter
-        wanted = branch_name(charter.subject.number, charter.subject.title, charter.config.branch_prefix)
+        spec = self.run.spec
+        wanted = branch_name(spec.subject.number, spec.subject.title, spec.config.branch_prefix)
         wanted, taken = possible_branch(self.remote, wanted)
         names = itertools.chain([wanted], (f"{wanted}-{number}" for number in itertools.count(2)))
         return ((name, taken.get(name)) for name in names)

@@ -7,9 +7,9 @@ from flowkeeper.engine.protocol import (
     MAX_BUNDLE_BYTES,
     MAX_LEFT_OUT,
     MAX_PATH_CHARACTERS,
+    JobError,
     JobResult,
     Omission,
-    Problem,
 )
 from flowkeeper.runner.checkout import Checkout, joined
 from flowkeeper.runner.collector import Collector
@@ -31,7 +31,7 @@ export GIT_AUTHOR_DATE="@0 +0000" GIT_COMMITTER_DATE="@0 +0000"
 git update-ref refs/heads/work "$(git commit-tree -p "$COMMIT" -m Work "$TREE")"
 git bundle create --quiet - refs/heads/work "^$COMMIT"
 """
-TOO_LARGE = Problem(
+TOO_LARGE = JobError(
     cause="agent",
     message=f"The agent's change is over the limit of {MAX_BUNDLE_BYTES // 1_000_000} MB. "
     "If it left generated files, add them to .gitignore.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.git.program import GitError
 from flowkeeper.sandbox.errors import CannotStart, SandboxError
 from flowkeeper.sandbox.output import Output
@@ -13,7 +13,7 @@ LOG_BYTES = 8000
 
 
 class Failed(Exception):
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: JobError) -> None:
         super().__init__(problem.message)
         self.problem = problem
 
@@ -21,23 +21,23 @@ class Failed(Exception):
 EXPECTED = (Failed, Cancelled, OutOfTime, SandboxError, GitError, OSError)
 
 
-def problem_of(error: Exception, activity: str, seconds: float) -> Problem:
+def problem_of(error: Exception, activity: str, seconds: float) -> JobError:
     match error:
         case Failed():
             return error.problem
         case Cancelled():
-            return Problem(cause="cancelled", message="The job was cancelled.")
+            return JobError(cause="cancelled", message="The job was cancelled.")
         case OutOfTime():
             message = f"The job reached its limit of {seconds:,.0f} seconds, at this step: {activity}"
-            return Problem(cause="time", message=message)
+            return JobError(cause="time", message=message)
         case CannotStart():
-            return Problem(cause="sandbox", message=f"{error}\n{remedy(this_system())}")
+            return JobError(cause="sandbox", message=f"{error}\n{remedy(this_system())}")
         case SandboxError():
-            return Problem(cause="sandbox", message=str(error))
+            return JobError(cause="sandbox", message=str(error))
         case GitError():
-            return Problem(cause="git", message=str(error))
+            return JobError(cause="git", message=str(error))
     message = f"The workspace could not be used: {error}. Check the data folder's free space and permissions."
-    return Problem(cause="sandbox", message=message)
+    return JobError(cause="sandbox", message=message)
 
 
 def new_log(reader: Callable[[bytes], None] | None = None) -> Output:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
 from flowkeeper.runner.failure import Failed
 from flowkeeper.sandbox.session import Session
@@ -23,7 +23,7 @@ def save_index(session: Session, histories: list[str], target: Path) -> None:
     git_dir = f"{session.scratch}/git"
     shared = Checkout(session, histories, git_dir).script(CREATE + BORROW + SPLIT, limit=100).text
     if not re.fullmatch(r"sharedindex\.[0-9a-f]+", shared):
-        raise Failed(Problem(cause="git", message="Git failed in the workspace: it wrote no index."))
+        raise Failed(JobError(cause="git", message="Git failed in the workspace: it wrote no index."))
     target.mkdir()
     for name in (shared, "index"):
         (target / name).write_bytes(session.read(f"{git_dir}/{name}", MAX_INDEX_BYTES))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.runner.activity import Activity, read_activity
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.failure import EXPECTED, Failed, new_log
@@ -33,7 +33,7 @@ class Service:
 
     def fail(self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml.") -> Failed:
         message = f"The service `{self.command}` {what}. {remedy}"
-        return Failed(Problem(cause="setup", message=message, log=self.process.output.text))
+        return Failed(JobError(cause="setup", message=message, log=self.process.output.text))
 
 
 class Services:

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.engine.protocol import Problem, Suite, Toolchain, command_name
+from flowkeeper.engine.protocol import JobError, Suite, Toolchain, command_name
 from flowkeeper.runner.context import Job
 from flowkeeper.runner.failure import Failed
 from flowkeeper.runner.history import changed_paths
@@ -37,7 +37,7 @@ def check_programs(job: Job, session: Session) -> None:
             "missing on the machine that runs Flowkeeper. If it is there already, add the folder that "
             "holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         )
-        raise Failed(Problem(cause="toolchain", message=message))
+        raise Failed(JobError(cause="toolchain", message=message))
 
 
 def setups(toolchain: Toolchain) -> list[Setup]:
@@ -103,7 +103,7 @@ def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]
             log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
-            raise Failed(Problem(cause="setup", message=" ".join(sentences), log=log))
+            raise Failed(JobError(cause="setup", message=" ".join(sentences), log=log))
 
 
 def _set_up_other(job: Job, session: Session, suite: Suite) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 
-from flowkeeper.engine.protocol import AgentSpec, Problem
+from flowkeeper.engine.protocol import AgentSpec, JobError
 from flowkeeper.runner import submodules
 from flowkeeper.runner.bundle import Collected, collect
 from flowkeeper.runner.checkout import Checkout
@@ -171,7 +171,7 @@ class Workspace:
             return
         for name in spec.artifacts:
             if name in ("", ".", "..") or "/" in name or "\0" in name:
-                raise Failed(Problem(cause="internal", message=f"The artifact {name!r} is not a file name."))
+                raise Failed(JobError(cause="internal", message=f"The artifact {name!r} is not a file name."))
         self._checkout(session).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
         for name, text in spec.artifacts.items():
             session.write(f"{WORKBENCH}/artifacts/{name}", text.encode())

@@ -77,7 +77,7 @@ class Runs:
         audit.add(connection, acts(before, event, decision.run))
         self._dispatch(connection, decision)
         if isinstance(event, Closed) and event.merged:
-            _note_merge(connection, before.charter.subject.repository_id, event.number)
+            _note_merge(connection, before.spec.subject.repository_id, event.number)
         if (
             dropped := before.jobs.keys()
             - decision.run.jobs
@@ -92,7 +92,9 @@ class Runs:
         }
         for claimed in claims.of_run(connection, run.id):
             if claimed.job in dropped - at_work and claimed.usage.calls:
-                spent = Answered(model=claimed.stint.model if claimed.stint else "", usage=claimed.usage)
+                spent = Answered(
+                    model=claimed.assignment.model if claimed.assignment else "", usage=claimed.usage
+                )
                 self.apply_in(connection, run.id, JobDone(at=run.now, job=claimed.job, outcome=spent))
 
     @contextmanager
@@ -116,7 +118,7 @@ def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:
 
 def check_only_active(connection: Connection, run: Run) -> None:
     """A run that only judges touches no branch, so it is in the way of its own kind alone."""
-    subject, judges = run.charter.subject, run.plan.judges_change
+    subject, judges = run.spec.subject, run.plan.judges_change
     for number in {subject.number, run.thread} - {0}:
         if other := runs.active_about(connection, subject.repository_id, number, judges=judges):
             raise AlreadyActive(other)

@@ -21,7 +21,7 @@ _TURNED_DOWN = ("not-an-approver", "approved-earlier", "approved-dismissed", "ne
 
 
 def started(run: Run) -> Iterator[Entry]:
-    yield _entry(run, run.charter.starter, "started", run.charter.flow.name)
+    yield _entry(run, run.spec.starter, "started", run.spec.flow.name)
 
 
 def refused(run: Run, command: events.Command, at: datetime) -> Entry:
@@ -59,8 +59,8 @@ def _entry(run: Run, actor: str | None, action: Action, detail: str | None = Non
     return Entry(
         at=run.now,
         run_id=run.id,
-        repository=run.charter.subject.repository,
-        number=run.charter.subject.number,
+        repository=run.spec.subject.repository,
+        number=run.spec.subject.number,
         actor=actor,
         action=action,
         detail=detail,

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Language
-from flowkeeper.engine.charter import Charter
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.executors.models import describe
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.estimates import Estimate, estimate, total
-from flowkeeper.runs.model_choice import planned_equipment, purposes
+from flowkeeper.runs.model_choice import planned_agent_config, purposes
 from flowkeeper.settings import Settings
 from flowkeeper.store import history
 from flowkeeper.store.database import Database
@@ -29,18 +29,16 @@ class Row:
     estimate: Estimate | None = None
 
 
-def dry_run(
-    settings: Settings, charter: Charter, database: Database, language: Language | None = None
-) -> str:
+def dry_run(settings: Settings, spec: RunSpec, database: Database, language: Language | None = None) -> str:
     with database.reading() as connection:
-        bills = list(history.bills(connection, charter.subject, charter.flow.name))
-    return preview(settings, charter, bills, language)
+        bills = list(history.bills(connection, spec.subject, spec.flow.name))
+    return preview(settings, spec, bills, language)
 
 
 def preview(
-    settings: Settings, charter: Charter, bills: Sequence[history.Bill] = (), language: Language | None = None
+    settings: Settings, spec: RunSpec, bills: Sequence[history.Bill] = (), language: Language | None = None
 ) -> str:
-    plan = Plan(charter)
+    plan = Plan(spec)
     rows = {stage.id: _row(settings, plan, stage) for stage in plan.stages}
     for row in rows.values():
         row.estimate = estimate(bills, row.stage.id, row.models) if row.uses_model else None
@@ -57,7 +55,7 @@ def preview(
         plan,
         rows,
         whole if priced else None,
-        language=language or charter.config.language,
+        language=language or spec.config.language,
     )
 
 
@@ -65,9 +63,9 @@ def _row(settings: Settings, plan: Plan, stage: Stage) -> Row:
     due = purposes(plan, stage)
     row = Row(stage, uses_model=bool(due))
     try:
-        equipped = [planned_equipment(settings, plan, stage, purpose) for purpose in due]
+        equipped = [planned_agent_config(settings, plan, stage, purpose) for purpose in due]
     except UnusableModel as error:
-        row.executor = stage.executor or plan.charter.config.executor or settings.executor
+        row.executor = stage.executor or plan.spec.config.executor or settings.executor
         row.model, row.obstacle = plan.model(stage), str(error)
         return row
     if equipped:

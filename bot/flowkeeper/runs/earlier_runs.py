@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.charter import Passage
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Passage
 from flowkeeper.git.repository import Repository
 from flowkeeper.text.visible import visible_text
 
@@ -41,9 +41,9 @@ def kept(earlier: Sequence[Run], what: str, *, approved: bool = True) -> Passage
                 return Passage.model_validate(
                     {
                         "source": what,
-                        "author": run.charter.starter,
+                        "author": run.spec.starter,
                         "text": visible_text(state.artifact),
-                        "trusted": not run.charter.has_outside_text,
+                        "trusted": not run.spec.has_outside_text,
                     }
                 )
     return None

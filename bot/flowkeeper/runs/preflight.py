@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import structlog
 
-from flowkeeper.engine.charter import BranchRules, Charter, Pattern
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.spec import BranchRules, Pattern, RunSpec
 from flowkeeper.git.objects import Author
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.repo import Repo
@@ -41,17 +41,17 @@ def admit(remote: GitHubRemote) -> None:
     _require(remote.repo, {"contents": "read"})
 
 
-def cleared(remote: GitHubRemote, charter: Charter, pull_branch: str | None = None) -> Charter:
-    """The charter, with what the branch rules ask of its commits. Raises CannotStart."""
-    _require(remote.repo, _permissions_for(charter))
-    if not Plan(charter).changes_code:
-        return charter
-    return charter.model_copy(update={"rules": _Rulesets(remote, charter).demands(pull_branch)})
+def cleared(remote: GitHubRemote, spec: RunSpec, pull_branch: str | None = None) -> RunSpec:
+    """The spec, with what the branch rules ask of its commits. Raises CannotStart."""
+    _require(remote.repo, _permissions_for(spec))
+    if not Plan(spec).changes_code:
+        return spec
+    return spec.model_copy(update={"rules": _Rulesets(remote, spec).demands(pull_branch)})
 
 
-def _permissions_for(charter: Charter) -> dict[str, str]:
-    plan, needed = Plan(charter), {"issues": "write"}
-    if plan.changes_code or charter.subject.kind != "issue":
+def _permissions_for(spec: RunSpec) -> dict[str, str]:
+    plan, needed = Plan(spec), {"issues": "write"}
+    if plan.changes_code or spec.subject.kind != "issue":
         needed |= {"pull_requests": "write", "checks": "write"}
     if plan.changes_code:
         needed |= {"contents": "write", "statuses": "read", "actions": "read"}
@@ -77,10 +77,10 @@ def _require(repo: Repo, needed: Mapping[str, str]) -> None:
 @dataclass(frozen=True)
 class _Rulesets:
     remote: GitHubRemote
-    charter: Charter
+    spec: RunSpec
 
     def demands(self, pull_branch: str | None) -> BranchRules:
-        repo, subject, config = self.remote.repo, self.charter.subject, self.charter.config
+        repo, subject, config = self.remote.repo, self.spec.subject, self.spec.config
         on_base, may_bypass = repo.rules(subject.target), cache(repo.may_bypass)
         # Where a person's branch refuses a push, the run goes on in one of its own.
         for branch in filter(
@@ -122,7 +122,7 @@ class _Rulesets:
     def _to_commits(self, rule: Rule, branch: str, signed: bool) -> Objection | None:
         match rule.type:
             case "commit_message_pattern":
-                text = plain_message(self.charter, new_run_id(), self._author)
+                text = plain_message(self.spec, new_run_id(), self._author)
             case "committer_email_pattern" if signed:
                 text = f"noreply@{urlsplit(self.remote.repo.app.settings.github_url).hostname}"
             case "commit_author_email_pattern" | "committer_email_pattern":
@@ -137,7 +137,7 @@ class _Rulesets:
 
     def _require_signing(self) -> None:
         """Enterprise Server signs only once it has been given a key. The trial commit is on no branch."""
-        base, remote = self.charter.base, self.remote
+        base, remote = self.spec.base, self.remote
         if remote.repo.app.settings.is_enterprise_server and not GitData(
             remote.repo, remote.repository
         ).signed_commit(base.tree, [base.commit], "Check that commits are signed"):

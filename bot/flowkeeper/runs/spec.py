@@ -9,11 +9,11 @@ from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definitio
 from flowkeeper.definitions.config import Budget
 from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.rubric import with_rubric
-from flowkeeper.engine.charter import Charter, Limits, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import Snapshot, Toolchain
 from flowkeeper.engine.run import Run
-from flowkeeper.executors.equipment import missing_tools, unknown_providers
+from flowkeeper.engine.spec import Limits, Options, Passage, RunSpec, Subject
+from flowkeeper.executors.agent_config import missing_tools, unknown_providers
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.convention import convention_at
 from flowkeeper.git.repository import Repository
@@ -21,7 +21,7 @@ from flowkeeper.publish.wording import render
 from flowkeeper.remotes.remote import branch_name
 from flowkeeper.runs import earlier_runs
 from flowkeeper.runs.guides import Guides
-from flowkeeper.runs.model_choice import planned_equipment, purposes
+from flowkeeper.runs.model_choice import planned_agent_config, purposes
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
@@ -72,7 +72,7 @@ class Request:
     since: str | None = None
 
 
-def make_charter(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> Charter:
+def make_spec(settings: Settings, repository: Repository, catalog: Catalog, request: Request) -> RunSpec:
     """Raises CannotStart or DefinitionError."""
     flow, size = catalog.flow(request.flow), request.options.size
     if size and size not in (*flow.sizes, *COMMON_SIZES):
@@ -81,7 +81,7 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         raise CannotStart("no_depth", flow.name)
 
     by_default = Passage(source="command", author=request.starter, text=flow.default_task, trusted=True)
-    charter = Charter(
+    spec = RunSpec(
         subject=request.subject,
         starter=request.starter,
         started_at=request.at,
@@ -97,46 +97,46 @@ def make_charter(settings: Settings, repository: Repository, catalog: Catalog, r
         origin=request.origin,
         base=repository.snapshot(request.base),
     )
-    charter = _with_rubric(_with_memory(charter, repository, request), catalog)
-    if Plan(charter).reviews and not charter.given_plan:
-        charter = charter.model_copy(update={"since": _start_of_change(repository, request)})
-    if Plan(charter).judges_change:
-        charter = _from_start_of_change(charter, repository, request)
-    paths = repository.paths(charter.origin)
-    charter = _with_project(charter, repository, paths)
-    warnings = catalog.warnings(flow.name) + _model_warnings(Plan(charter))
-    warnings += result_warnings(charter.toolchain) if Plan(charter).proves else []
-    if not request.subject.installation and any(each.runs_on == "external" for each in Plan(charter).stages):
+    spec = _with_rubric(_with_memory(spec, repository, request), catalog)
+    if Plan(spec).reviews and not spec.given_plan:
+        spec = spec.model_copy(update={"since": _start_of_change(repository, request)})
+    if Plan(spec).judges_change:
+        spec = _from_start_of_change(spec, repository, request)
+    paths = repository.paths(spec.origin)
+    spec = _with_project(spec, repository, paths)
+    warnings = catalog.warnings(flow.name) + _model_warnings(Plan(spec))
+    warnings += result_warnings(spec.toolchain) if Plan(spec).proves else []
+    if not request.subject.installation and any(each.runs_on == "external" for each in Plan(spec).stages):
         warnings.append(
             "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
         )
     warnings += unknown_providers(settings, flow.providers)
     # The built-in roles that list web search work without it.
-    own_roles = [role for role in charter.roles.values() if not catalog.is_builtin_role(role.name)]
+    own_roles = [role for role in spec.roles.values() if not catalog.is_builtin_role(role.name)]
     warnings += [warning for role in own_roles for warning in missing_tools(settings, role)]
-    return charter.model_copy(update={"warnings": warnings})
+    return spec.model_copy(update={"warnings": warnings})
 
 
-def check_model(settings: Settings, charter: Charter) -> None:
+def check_model(settings: Settings, spec: RunSpec) -> None:
     """Raises CannotStart unless every agent job that the run may need can be equipped."""
-    plan = Plan(charter)
+    plan = Plan(spec)
     try:
         for stage in plan.stages:
             for purpose in purposes(plan, stage):
-                planned_equipment(settings, plan, stage, purpose)
+                planned_agent_config(settings, plan, stage, purpose)
     except UnusableModel as error:
         raise CannotStart("no_model", str(error)) from None
 
 
-def _with_project(charter: Charter, repository: Repository, paths: list[str]) -> Charter:
+def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> RunSpec:
     def read(path: str) -> bytes:
-        return repository.read(charter.origin, path, MAX_MANIFEST_BYTES) or b""
+        return repository.read(spec.origin, path, MAX_MANIFEST_BYTES) or b""
 
-    guides = Guides(repository, charter.origin, paths)
-    return charter.model_copy(
+    guides = Guides(repository, spec.origin, paths)
+    return spec.model_copy(
         update={
-            "toolchain": detect(paths, read, charter.config, with_linters=Plan(charter).writes_code),
-            "commit_convention": convention_at(repository, charter.origin, paths),
+            "toolchain": detect(paths, read, spec.config, with_linters=Plan(spec).writes_code),
+            "commit_convention": convention_at(repository, spec.origin, paths),
             "conventions": guides.instructions()[1],
             "pull_template": guides.pull_template(),
             "contributing": guides.contributing(),
@@ -144,7 +144,7 @@ def _with_project(charter: Charter, repository: Repository, paths: list[str]) ->
     )
 
 
-def _from_start_of_change(charter: Charter, repository: Repository, request: Request) -> Charter:
+def _from_start_of_change(spec: RunSpec, repository: Repository, request: Request) -> RunSpec:
     """The change has no say in how it is set up and tested, even where its author is trusted."""
     since = repository.snapshot(request.since) if request.since else _start_of_change(repository, request)
     if since is None:
@@ -157,15 +157,15 @@ def _from_start_of_change(charter: Charter, repository: Repository, request: Req
         messages.decode(errors="replace"),
         *(passage.text for passage in request.task),
     )
-    return charter.model_copy(update={"since": since, "origin": origin, "claims_fix": is_fix})
+    return spec.model_copy(update={"since": since, "origin": origin, "claims_fix": is_fix})
 
 
-def _with_memory(charter: Charter, repository: Repository, request: Request) -> Charter:
-    subject, reads, folder = charter.subject, charter.flow.reads, charter.config.plans
+def _with_memory(spec: RunSpec, repository: Repository, request: Request) -> RunSpec:
+    subject, reads, folder = spec.subject, spec.flow.reads, spec.config.plans
     asked = next((passage.text for passage in request.task if passage.source == "command"), "")
     try:
         is_named = reads and not request.loose_plan
-        file = earlier_runs.named_plan(repository, request.base, asked, charter.config) if is_named else None
+        file = earlier_runs.named_plan(repository, request.base, asked, spec.config) if is_named else None
     except earlier_runs.NoSuchPlan as missing:
         raise CannotStart("no_plan_file", str(missing)) from None
     except earlier_runs.PlanTooLong as long:
@@ -179,26 +179,26 @@ def _with_memory(charter: Charter, repository: Repository, request: Request) -> 
     # On a pull request, the plan under review may be its own diff.
     if reads and not (plan and plan.text) and not (reads == "plan" and subject.kind in ("pull", "fork")):
         if not subject.installation:
-            raise CannotStart("no_plan_without_server", charter.flow.name, subject.kind == "checkout")
-        raise CannotStart("no_plan", charter.flow.name, reads == "approved-plan")
+            raise CannotStart("no_plan_without_server", spec.flow.name, subject.kind == "checkout")
+        raise CannotStart("no_plan", spec.flow.name, reads == "approved-plan")
     name = branch_name(subject.number, subject.title).removeprefix("flow/")
-    return charter.model_copy(
+    return spec.model_copy(
         update={
-            "task": [*charter.task, *filter(None, (earlier_runs.kept(request.earlier, "note"), plan))],
+            "task": [*spec.task, *filter(None, (earlier_runs.kept(request.earlier, "note"), plan))],
             "plan_file": file and file.path,
             "plan_path": folder and f"{folder}/{name}.md",
         }
     )
 
 
-def _with_rubric(charter: Charter, catalog: Catalog) -> Charter:
-    plan = Plan(charter)
-    if not charter.options.rubric:
-        return charter
+def _with_rubric(spec: RunSpec, catalog: Catalog) -> RunSpec:
+    plan = Plan(spec)
+    if not spec.options.rubric:
+        return spec
     if plan.only_plans or not (plan.changes_code or plan.reviews):
-        raise CannotStart("no_rubric", charter.flow.name)
-    flow = with_rubric(charter.flow, plan.writers())
-    return charter.model_copy(update={"flow": flow, "roles": catalog.roles_for(flow)})
+        raise CannotStart("no_rubric", spec.flow.name)
+    flow = with_rubric(spec.flow, plan.writers())
+    return spec.model_copy(update={"flow": flow, "roles": catalog.roles_for(flow)})
 
 
 def _start_of_change(repository: Repository, request: Request) -> Snapshot | None:

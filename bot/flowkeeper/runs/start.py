@@ -11,9 +11,9 @@ from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import Flow
-from flowkeeper.engine.charter import Charter, Options, Passage, Subject
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
 from flowkeeper.github.repo import Repo
@@ -22,7 +22,7 @@ from flowkeeper.intake.deliveries import Payload
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
-from flowkeeper.runs.spec import CannotStart, Request, catalog_at, make_charter
+from flowkeeper.runs.spec import CannotStart, Request, catalog_at, make_spec
 from flowkeeper.settings import Settings
 from flowkeeper.text.visible import visible_text
 
@@ -78,9 +78,9 @@ def audience(
     return launch.notify.handles(repository) or list(nearest) or config.approvers.handles(repository)
 
 
-def mentioning(charter: Charter, launch: Unattended, nearest: Sequence[str] = ()) -> Charter:
-    named = audience(charter.config, charter.subject.repository, launch, nearest)
-    return charter.model_copy(update={"notify": named})
+def mentioning(spec: RunSpec, launch: Unattended, nearest: Sequence[str] = ()) -> RunSpec:
+    named = audience(spec.config, spec.subject.repository, launch, nearest)
+    return spec.model_copy(update={"notify": named})
 
 
 def _description(issue: Issue) -> Passage:
@@ -104,8 +104,8 @@ class Starter:
 
     def prepare(
         self, issue: Issue, command: Start, label: str | None, earlier: Sequence[Run] = ()
-    ) -> tuple[Charter, str | None]:
-        """The charter, and the pull request's branch if the run works on that."""
+    ) -> tuple[RunSpec, str | None]:
+        """The spec, and the pull request's branch if the run works on that."""
         if issue.state != "open":
             raise CannotStart("closed")
         catalog, default_head = self.catalog()
@@ -156,11 +156,11 @@ class Starter:
             tip,
             earlier,
         )
-        charter = make_charter(self.settings, self.remote.repository, catalog, request)
-        if Plan(charter).uses_actions and not self._can_dispatch(default_head):
+        spec = make_spec(self.settings, self.remote.repository, catalog, request)
+        if Plan(spec).uses_actions and not self._can_dispatch(default_head):
             raise CannotStart("no_workflow", WORKFLOW_PATH)
         pull_branch = pull.head.ref if pull and is_ours and not only_proves else None
-        return preflight.cleared(self.remote, charter, pull_branch), pull_branch
+        return preflight.cleared(self.remote, spec, pull_branch), pull_branch
 
     def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
         """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""

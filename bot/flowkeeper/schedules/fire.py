@@ -113,13 +113,13 @@ class Firing:
         # The task is the configuration's, whatever an issue that is used again has come to say.
         bare = issue.model_copy(update={"title": self._title, "body": None})
         try:
-            charter, _ = starter.prepare(bare, command_for(self.schedule, self.schedule.base), None)
-            check_model(self.settings, charter)
+            spec, _ = starter.prepare(bare, command_for(self.schedule, self.schedule.base), None)
+            check_model(self.settings, spec)
             # It may have been asked for in the console while this firing fetched, or the other way round.
             if (self.schedule.cron or self.asker) and self.is_last_run_active():
                 raise CannotStart("schedule_active", self.name)
-            charter = mentioning(charter, self.schedule, [self.asker.login] if self.asker else [])
-            self.runs.add(start(new_run_id(), charter), self.trigger)
+            spec = mentioning(spec, self.schedule, [self.asker.login] if self.asker else [])
+            self.runs.add(start(new_run_id(), spec), self.trigger)
             return True
         except REFUSALS as refusal:
             self._explain(issue, *reply_to(refusal))

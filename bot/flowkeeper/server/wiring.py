@@ -197,7 +197,7 @@ class Bot:
         return GitHubRemote(repository, repo, self.publishing.view)
 
     def repo_of(self, run: Run) -> Repo:
-        subject = run.charter.subject
+        subject = run.spec.subject
         return Repo(self.app, subject.installation, subject.repository_id, subject.repository)
 
     def _worker(self, job_claims: JobClaims, claim: Claim) -> Worker:
@@ -208,7 +208,7 @@ class Bot:
         """One that writes to GitHub waits for room, where it would otherwise stop its run."""
         stored = self.runs.get(run_id)
         if stored and (job := stored.run.jobs.get(key)) and isinstance(job.work, PushWork | SweepWork):
-            subject = stored.run.charter.subject
+            subject = stored.run.spec.subject
             if wait := self._budget.wait(subject.installation, "POST", f"/repos/{subject.repository}/pulls"):
                 return wait
         return FULL_DISK_PAUSE if self._disk.is_full() or not self._work(run_id, key) else None

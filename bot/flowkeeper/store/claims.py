@@ -18,7 +18,7 @@ from flowkeeper.store.tables import claims
 MAX_DETAIL = 200
 
 
-class Stint(BaseModel):
+class JobAssignment(BaseModel):
     """The work on one job, over all its claims."""
 
     repository_id: int
@@ -43,20 +43,22 @@ class Stint(BaseModel):
 @dataclass(frozen=True)
 class Claimed:
     job: str
-    # None for a job from before stints were kept.
-    stint: Stint | None
+    # None for a job from before assignments were kept.
+    assignment: JobAssignment | None
     usage: Usage
     updated_at: float
 
     @property
     def entry(self) -> ledger.Entry | None:
-        if not (stint := self.stint) or not stint.is_runners:
+        if not (assignment := self.assignment) or not assignment.is_runners:
             return None
         figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
-        figures["agent_seconds" if stint.kind == "agent" else "check_seconds"] = stint.seconds
+        figures["agent_seconds" if assignment.kind == "agent" else "check_seconds"] = assignment.seconds
         # A vendor's program reports "PROGRAM with MODEL".
-        model = stint.model.removeprefix(f"{stint.executor} with ")
-        return ledger.Entry(self.updated_at, stint.repository_id, stint.flow, model, stint.executor, figures)
+        model = assignment.model.removeprefix(f"{assignment.executor} with ")
+        return ledger.Entry(
+            self.updated_at, assignment.repository_id, assignment.flow, model, assignment.executor, figures
+        )
 
 
 def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
@@ -65,8 +67,8 @@ def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
         before = _claimed(earlier)
         _save(connection, run.id, before, replace(before, updated_at=time.time()), fence=earlier.fence + 1)
         return earlier.fence + 1, before.usage
-    row = {"run_id": run.id, "job": job, "fence": 1, "installation": run.charter.subject.installation}
-    first = Claimed(job, _stint(run, job), Usage(), time.time())
+    row = {"run_id": run.id, "job": job, "fence": 1, "installation": run.spec.subject.installation}
+    first = Claimed(job, _assignment(run, job), Usage(), time.time())
     connection.execute(insert(claims).values(**row, **_columns(first)))
     return 1, Usage()
 
@@ -74,7 +76,7 @@ def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
 def renew(
     connection: Connection, run_id: str, job: str, fence: int, usage: Usage | None = None, **details: Any
 ) -> bool:
-    """`details` are fields of the stint. False when a later claim has taken the job over."""
+    """`details` are fields of the assignment. False when a later claim has taken the job over."""
     row = connection.execute(select(claims).where(*_this(run_id, job), claims.c.fence == fence)).first()
     if row:
         before = _claimed(row)
@@ -128,15 +130,15 @@ def _this(run_id: str, job: str) -> tuple[ColumnElement[bool], ...]:
 
 
 def _claimed(row: Row[Any]) -> Claimed:
-    stint = Stint.model_validate_json(row.stint) if row.stint else None
-    return Claimed(row.job, stint, Usage.model_validate_json(row.usage), row.updated_at)
+    assignment = JobAssignment.model_validate_json(row.assignment) if row.assignment else None
+    return Claimed(row.job, assignment, Usage.model_validate_json(row.usage), row.updated_at)
 
 
-def _stint(run: Run, key: str) -> Stint:
+def _assignment(run: Run, key: str) -> JobAssignment:
     job = run.jobs[key]
-    return Stint(
-        repository_id=run.charter.subject.repository_id,
-        flow=run.charter.flow.name,
+    return JobAssignment(
+        repository_id=run.spec.subject.repository_id,
+        flow=run.spec.flow.name,
         stage=job.stage,
         subtask=job.subtask,
         attempt=int(job.attempt.rpartition(".")[2]),
@@ -150,11 +152,13 @@ def _stint(run: Run, key: str) -> Stint:
 def _advance(
     connection: Connection, run_id: str, before: Claimed, spent: Usage, details: dict[str, Any]
 ) -> None:
-    now, stint = time.time(), before.stint
-    if stint and not stint.ended:
+    now, assignment = time.time(), before.assignment
+    if assignment and not assignment.ended:
         given = {name: _plain(value) for name, value in details.items() if value}
-        stint = stint.model_copy(update=given | {"seconds": stint.seconds + max(0, now - before.updated_at)})
-    _save(connection, run_id, before, Claimed(before.job, stint, spent, now))
+        assignment = assignment.model_copy(
+            update=given | {"seconds": assignment.seconds + max(0, now - before.updated_at)}
+        )
+    _save(connection, run_id, before, Claimed(before.job, assignment, spent, now))
 
 
 def _plain(detail: object) -> object:
@@ -174,5 +178,5 @@ def _columns(claimed: Claimed) -> dict[str, object]:
         "updated_at": claimed.updated_at,
         "usage": claimed.usage.model_dump_json(),
         "cost": claimed.usage.cost,
-        "stint": claimed.stint and claimed.stint.model_dump_json(),
+        "assignment": claimed.assignment and claimed.assignment.model_dump_json(),
     }

@@ -6,8 +6,8 @@ from typing import get_args
 from pydantic import AliasPath, BaseModel, Field
 from sqlalchemy import Connection, select
 
-from flowkeeper.engine.charter import Subject
 from flowkeeper.engine.run import Spend
+from flowkeeper.engine.spec import Subject
 from flowkeeper.store.runs import Phase, active_in
 from flowkeeper.store.tables import runs
 

@@ -1,4 +1,4 @@
-"""What became of each order from the console. It is our reply, and so is kept with our other writes."""
+"""What became of each request from the console. It is our reply, and so is kept with our other writes."""
 
 from typing import Any, Literal
 
@@ -45,7 +45,7 @@ def get(connection: Connection, order_id: str) -> Receipt | None:
 
 
 def add(connection: Connection, receipt: Receipt) -> None:
-    """A repeat of an order keeps the first one's."""
+    """A repeat of a request keeps the first one's."""
     if get(connection, receipt.id) is None:
         _put(connection, receipt)
 

@@ -159,7 +159,7 @@ def _is_proven_fix(run: Run) -> bool:
 
 
 def _changing(run: Run) -> dict[str, object]:
-    subject = run.charter.subject
+    subject = run.spec.subject
     follows = subject.kind == "issue" and not (run.ending or run.upstream.moved) and run.plan.changes_code
     return {
         "installation": subject.installation,
@@ -180,7 +180,7 @@ def _changing(run: Run) -> dict[str, object]:
 
 
 def add(connection: Connection, run: Run, trigger: str) -> None:
-    now, repository_id, flow = time.time(), run.charter.subject.repository_id, run.charter.flow.name
+    now, repository_id, flow = time.time(), run.spec.subject.repository_id, run.spec.flow.name
     connection.execute(
         insert(runs).values(
             id=run.id,
@@ -188,7 +188,7 @@ def add(connection: Connection, run: Run, trigger: str) -> None:
             repository_id=repository_id,
             flow=flow,
             judges=run.plan.judges_change,
-            number=run.charter.subject.number,
+            number=run.spec.subject.number,
             created_at=now,
             link_key=secrets.token_urlsafe(16),
             version=1,
@@ -244,8 +244,8 @@ def _book(connection: Connection, row: Row[Any], at: float, **figures: float) ->
 def _note_awaited(connection: Connection, run: Run, created_at: float) -> None:
     own = {
         "run_id": run.id,
-        "repository_id": run.charter.subject.repository_id,
-        "flow": run.charter.flow.name,
+        "repository_id": run.spec.subject.repository_id,
+        "flow": run.spec.flow.name,
         "created_at": created_at,
     }
     if rows := [own | {"who": who, "kind": kind} for who, kind in awaited_by(run).items()]:

@@ -77,12 +77,12 @@ def follow(connection: Connection, run: Run) -> None:
     if unwanted := queued.difference(wanted):
         connection.execute(delete(turns).where(own, turns.c.process.is_(None), turns.c.job.in_(unwanted)))
     if new := [key for key in wanted if key not in queued]:
-        repository = run.charter.subject.repository_id
+        repository = run.spec.subject.repository_id
         rotation = connection.scalar(select(turns.c.rotation).where(turns.c.repository_id == repository))
         row = {
             "run_id": run.id,
             "repository_id": repository,
-            "repository_limit": run.charter.config.concurrency,
+            "repository_limit": run.spec.config.concurrency,
             "rotation": rotation or _last_in_rotation(connection),
             "changed_at": time.time(),
         }

@@ -106,7 +106,7 @@ claims = Table(
     Column("updated_at", Float, nullable=False),
     Column("usage", Text, nullable=False),
     Column("cost", Float, nullable=False),
-    Column("stint", Text),
+    Column("assignment", Text),
     Index("claims_by_day", "installation", "updated_at"),
 )
 

@@ -81,7 +81,7 @@ def about_run(run: Run, **more: str) -> None:
     if "queue" not in get_contextvars():
         return
     bind_contextvars(run=run.id, stage=run.current, **more)
-    if run.charter.flow.disclosure != "public":
+    if run.spec.flow.disclosure != "public":
         bind_contextvars(confidential=True)
 
 

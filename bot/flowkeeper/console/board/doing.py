@@ -23,7 +23,7 @@ def doing(look: Look, run: Run, place: int | None, claimed: Sequence[Claimed]) -
         return _round(look, run, run.round)
     if run.stop:
         return _stop(look, run, run.stop)
-    if run.barrier:
+    if run.access_loss:
         return look.t("Paused until the App can reach the repository")
     if run.ci_wait:
         return look.t("Waiting for the repository's CI")
@@ -49,7 +49,7 @@ def detail(run: Run, claimed: Sequence[Claimed]) -> str:
     if run.ci_wait:
         return ", ".join(run.ci_wait.pending)
     latest_first = sorted(claimed, key=lambda each: -each.updated_at)
-    reports = *(job.offer for job in run.external_jobs), *(each.stint for each in latest_first)
+    reports = *(job.offer for job in run.external_jobs), *(each.assignment for each in latest_first)
     return next((each.activity for each in reports if each and each.activity), "")
 
 

@@ -24,7 +24,7 @@ def summary(
     claimed: Sequence[Claimed],
     teams: Sequence[str],
 ) -> RunSummary:
-    look, secrets, subject = context.look, context.bot.known_secrets, run.charter.subject
+    look, secrets, subject = context.look, context.bot.known_secrets, run.spec.subject
     phase, awaited, login = phase_of(run, place), awaited_by(run), context.viewer.login.lower()
     place = place if phase == "queued" else None
     unreported = (each.usage for each in claimed if each.job not in run.spend)
@@ -32,11 +32,11 @@ def summary(
         id=run.id,
         url=f"{context.bot.settings.base_url}/runs/{run.id}",
         title=redact(subject.title, secrets),
-        # The charter has the name from before any renaming.
+        # The spec has the name from before any renaming.
         repository=context.viewer.places[subject.repository_id].name,
         number=subject.number,
         pull=run.branch.pull,
-        flow=run.charter.flow.name,
+        flow=run.spec.flow.name,
         phase=phase,
         status=run.status,
         ending=run.ending,
@@ -52,7 +52,7 @@ def summary(
         proof=status.proof_verdict(run),
         merged=edition.merged,
         usage=run.usage + sum(unreported, Usage()),
-        started_by=run.charter.starter,
-        started_at=run.charter.started_at,
+        started_by=run.spec.starter,
+        started_at=run.spec.started_at,
         updated_at=datetime.fromtimestamp(max(edition.updated_at, edition.claimed_at or 0), UTC),
     )

@@ -8,7 +8,7 @@ from flowkeeper.definitions.flow import Stage
 
 # The height of a stage and the gap below it, as in editor.css.
 ROW, MIDDLE = 80, 32
-LANE, WIDEST = 28, 112
+COLUMN, WIDEST = 28, 112
 
 
 @dataclass(frozen=True)
@@ -29,23 +29,23 @@ def arrows(stages: Sequence[Mapping[str, object]]) -> list[Arrow]:
         for key in ("onFail", "next")
         if (name := text_of(stage.get(key))) in places
     ]
-    lanes: list[set[int]] = []
+    columns: list[set[int]] = []
     placed = []
     # The shortest lie nearest, so that few cross.
     for source, target, loops in sorted(jumps, key=lambda jump: abs(jump[0] - jump[1])):
         rows = set(range(min(source, target), max(source, target) + 1))
-        lane = next((number for number, used in enumerate(lanes) if used.isdisjoint(rows)), len(lanes))
-        if lane == len(lanes):
-            lanes.append(set())
-        lanes[lane] |= rows
-        placed.append((source, target, lane, loops))
-    step = min(LANE, WIDEST // max(len(lanes), 1))
+        column = next((number for number, used in enumerate(columns) if used.isdisjoint(rows)), len(columns))
+        if column == len(columns):
+            columns.append(set())
+        columns[column] |= rows
+        placed.append((source, target, column, loops))
+    step = min(COLUMN, WIDEST // max(len(columns), 1))
     return [
         Arrow(
             source * ROW + MIDDLE + (8 if loops else 22),
             target * ROW + MIDDLE - (18 if loops else 8),
-            32 + lane * step,
+            32 + column * step,
             loops,
         )
-        for source, target, lane, loops in placed
+        for source, target, column, loops in placed
     ]

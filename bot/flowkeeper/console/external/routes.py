@@ -54,7 +54,7 @@ def claim_external_stage(context: SignedIn, run_id: str, job: str) -> ExternalAd
 
 
 def _listed(context: RequestContext, run: Run, job: Job) -> ExternalStage:
-    subject, stage = run.charter.subject, run.seen_by(job).stage
+    subject, stage = run.spec.subject, run.seen_by(job).stage
     assert stage.agent and job.offer
     return ExternalStage(
         run_id=run.id,
@@ -62,11 +62,11 @@ def _listed(context: RequestContext, run: Run, job: Job) -> ExternalStage:
         repository=subject.repository,
         number=subject.number,
         title=redact(subject.title, context.bot.known_secrets),
-        flow=run.charter.flow.name,
+        flow=run.spec.flow.name,
         stage=stage.id,
         subtask=job.subtask,
         role=stage.agent,
         claimed_by=job.holder,
         activity=job.offer.activity,
-        has_outside_text=run.charter.has_outside_text,
+        has_outside_text=run.spec.has_outside_text,
     )

@@ -11,10 +11,10 @@ from flowkeeper.console.run_page.jobs import JobDetail, jobs_of, total
 from flowkeeper.console.run_page.proof import ProofDetail, proof_of
 from flowkeeper.console.run_page.stages import StageDetail, stages_of
 from flowkeeper.console.run_page.words import Words, without_secrets
-from flowkeeper.engine.charter import Passage
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Ending, Note, Run, RunStatus
+from flowkeeper.engine.spec import Passage
 from flowkeeper.engine.stages import budget
 from flowkeeper.engine.waits import RoundKind
 from flowkeeper.store import board
@@ -71,9 +71,9 @@ def words_for(context: RequestContext, run: Run) -> Words:
 
 
 def detail_of(context: RequestContext, run: Run) -> RunDetail:
-    subject, branch, settings = run.charter.subject, run.branch, context.bot.settings
+    subject, branch, settings = run.spec.subject, run.branch, context.bot.settings
     words, jobs = words_for(context, run), jobs_of(context, run)
-    # The charter has the name from before any renaming.
+    # The spec has the name from before any renaming.
     repository = context.viewer.places[subject.repository_id].name
     home = f"{settings.github_url}/{repository}"
     with context.bot.database.reading() as connection:
@@ -86,15 +86,15 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         repository=repository,
         number=subject.number,
         title=subject.title,
-        flow=run.charter.flow.name,
+        flow=run.spec.flow.name,
         status="queued" if phase_of(run, place) == "queued" else run.status,
         ending=run.ending,
         merged=merged,
         summary=words.text("status", "headline"),
         waiting=None if run.ending else _waiting(run, words),
         current_stage=run.current,
-        started_by=run.charter.starter,
-        started_at=run.charter.started_at,
+        started_by=run.spec.starter,
+        started_at=run.spec.started_at,
         url=f"{settings.base_url}/runs/{run.id}",
         issue_url=f"{home}/issues/{subject.number}" if subject.number and subject.number != pull else None,
         pull=pull,
@@ -106,7 +106,7 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         stages=stages_of(run, jobs, words),
         jobs=jobs,
         proof=proof_of(run, words),
-        task=run.charter.task,
+        task=run.spec.task,
         notes=[NoteDetail(author=note.author, text=_whole(note), heard=note.heard) for note in run.notes],
     )
     return without_secrets(detail, words.secrets)

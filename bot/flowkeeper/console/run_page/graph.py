@@ -1,6 +1,6 @@
-"""Lays a flow out from top to bottom, with its failure loops in lanes beside it.
+"""Lays a flow out from top to bottom, with its failure loops in columns beside it.
 
-Each row draws its own stretch of every lane, so rows may be of any height.
+Each row draws its own stretch of every column, so rows may be of any height.
 """
 
 from dataclasses import dataclass, field
@@ -8,10 +8,10 @@ from itertools import groupby
 
 from flowkeeper.console.run_page.stages import StageDetail
 
-# A loop that finds no lane is still named on its stage.
-MAX_LANES = 4
-# In pixels: how far down a row a loop arrives and leaves, and the lanes' spacing.
-ARRIVES, LEAVES, LANE, CORNER = 18, 40, 10, 6
+# A loop that finds no column is still named on its stage.
+MAX_COLUMNS = 4
+# In pixels: how far down a row a loop arrives and leaves, and the columns' spacing.
+ARRIVES, LEAVES, COLUMN, CORNER = 18, 40, 10, 6
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Stretch:
     top: int
     # None: it goes on into the next row.
     bottom: int | None
-    # An SVG path of what joins the lane to the row.
+    # An SVG path of what joins the column to the row.
     joints: str
     taken: bool
 
@@ -52,15 +52,15 @@ class _Loop:
 
 def graph_of(stages: list[StageDetail]) -> Graph:
     rows = [Row(list(group)) for _, group in groupby(stages, lambda stage: stage.group or stage.id)]
-    lanes: list[set[int]] = [set() for _ in range(MAX_LANES)]
+    columns: list[set[int]] = [set() for _ in range(MAX_COLUMNS)]
     # The shortest go innermost, where they cross nothing.
     for loop in sorted(_loops(rows), key=lambda loop: len(loop.span)):
-        if free := [number for number, used in enumerate(lanes) if used.isdisjoint(loop.span)]:
-            lanes[free[0]].update(loop.span)
+        if free := [number for number, used in enumerate(columns) if used.isdisjoint(loop.span)]:
+            columns[free[0]].update(loop.span)
             for index in loop.span:
-                rows[index].stretches.append(_stretch(loop, index, LANE * (free[0] + 2)))
-    used = sum(map(bool, lanes))
-    return Graph(rows, used and LANE * (used + 1) + 2)
+                rows[index].stretches.append(_stretch(loop, index, COLUMN * (free[0] + 2)))
+    used = sum(map(bool, columns))
+    return Graph(rows, used and COLUMN * (used + 1) + 2)
 
 
 def _loops(rows: list[Row]) -> list[_Loop]:

@@ -34,7 +34,7 @@ def jobs_of(context: RequestContext, run: Run) -> list[JobDetail]:
     with context.bot.database.reading() as connection:
         claimed = {each.job: each for each in claims.of_run(connection, run.id)}
         written = blobs.sizes(connection, run.id, "artifact")
-    keys = {key for key, each in claimed.items() if each.stint and each.stint.is_runners}
+    keys = {key for key, each in claimed.items() if each.assignment and each.assignment.is_runners}
     keys |= {key for key, job in run.jobs.items() if isinstance(job.work, RunnerWork)}
     keys |= run.spend.keys() | {name.removesuffix(".patch") for name in written}
     in_order = sorted(keys, key=lambda key: int(key.rpartition(".")[2]))
@@ -66,12 +66,12 @@ def _detail(run: Run, key: str, claimed: claims.Claimed | None, has_artifact: bo
         detail.role = run.plan.stage(detail.stage).agent or ""
     if claimed:
         detail.usage = claimed.usage
-    if claimed and (stint := claimed.stint):
+    if claimed and (assignment := claimed.assignment):
         facts = {"stage", "kind", "purpose", "role", "executor", "model", "seconds"}
-        detail = detail.model_copy(update=stint.model_dump(include=facts))
+        detail = detail.model_copy(update=assignment.model_dump(include=facts))
         if job and is_taken:
             elsewhere = run.progress.activity if run.progress and job.runs_on == "actions" else ""
-            detail.activity = elsewhere or stint.activity
+            detail.activity = elsewhere or assignment.activity
             detail.seconds += max(0, time.time() - claimed.updated_at)
     if spend := run.spend.get(key):
         detail.usage, detail.model = spend.usage, spend.model or detail.model

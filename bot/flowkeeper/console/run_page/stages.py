@@ -42,7 +42,7 @@ def stages_of(run: Run, jobs: list[JobDetail], words: Words) -> list[StageDetail
     """With those that `--size` left out, as skipped."""
     return [
         _detail(run, stage, [job for job in jobs if job.stage == stage.id], words)
-        for stage in run.charter.flow.stages
+        for stage in run.spec.flow.stages
     ]
 
 

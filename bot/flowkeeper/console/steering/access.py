@@ -27,11 +27,11 @@ NamedPlace = Annotated[Place, Depends(_place)]
 
 
 def place_of(context: RequestContext, run: Run) -> Place:
-    return context.viewer.places[run.charter.subject.repository_id]
+    return context.viewer.places[run.spec.subject.repository_id]
 
 
 def check_writer(context: RequestContext, place: Place) -> None:
-    """For a change that is no order. What the viewer may see was learnt a while ago."""
+    """For a change that is no request. What the viewer may see was learnt a while ago."""
     if not context.repo(place).can_write(User(login=context.viewer.login)):
         raise HttpError(403, context.t("GitHub says that you have no write access to this repository."))
 

@@ -11,7 +11,7 @@ from flowkeeper.console.errors import HttpError
 from flowkeeper.console.steering.access import NamedRun, back, check_writer, place_of
 from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, send, typed
 from flowkeeper.engine.run import Run
-from flowkeeper.intake.orders import SteerOrder, Word
+from flowkeeper.intake.console_requests import SteerRequest, Word
 from flowkeeper.scheduler import priority
 from flowkeeper.text.visible import reveal, visible_text
 
@@ -47,7 +47,7 @@ def _steer(context: RequestContext, run: Run, asked: Command) -> Sent:
     # A token is told the real obstacle.
     if word == "approve" and asked.round is None and context.viewer.via == "session":
         raise HttpError(422, context.t("An approval is for one round. Give its number as round."))
-    order = SteerOrder(
+    order = SteerRequest(
         run_id=run.id, number=run.thread, word=word, text=text or asked.stage.strip(), round=asked.round
     )
     return send(context, place_of(context, run), order, asked.key)

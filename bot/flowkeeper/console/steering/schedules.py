@@ -12,7 +12,7 @@ from flowkeeper.console.steering.access import NamedPlace, back, check_writer
 from flowkeeper.console.steering.sending import Keyed, Outcome, new_key, send
 from flowkeeper.console.viewer import Place
 from flowkeeper.engine.run import RunStatus
-from flowkeeper.intake.orders import FireOrder
+from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.schedules import pauses
 from flowkeeper.store import repositories
 from flowkeeper.store.repositories import Pause, Record
@@ -62,9 +62,7 @@ def _view(context: RequestContext, place: Place, record: Record, name: str) -> S
         next_firing=None if pause else timer.due,
         paused=pause,
         last_run=last
-        and LastRun(
-            id=last.id, status=last.status, active=not last.ending, started_at=last.charter.started_at
-        ),
+        and LastRun(id=last.id, status=last.status, active=not last.ending, started_at=last.spec.started_at),
         stalled_issue=timer.stalled,
         **schedule.model_dump(include={"flow", "cron", "once", "timezone"}),
     )
@@ -124,7 +122,7 @@ def run_schedule_now(
     asked: Keyed | None = None,
 ) -> Outcome:
     """Fires a schedule now, paused or not, unless its last run is still active."""
-    return send(context, place, FireOrder(schedule=schedule), (asked or Keyed()).key).for_api(response)
+    return send(context, place, FireRequest(schedule=schedule), (asked or Keyed()).key).for_api(response)
 
 
 @pages.post(f"{_ONE}/pause")
@@ -143,4 +141,4 @@ def press_resume(context: SignedIn, place: NamedPlace, schedule: NamedSchedule) 
 def press_run(
     context: SignedIn, place: NamedPlace, schedule: NamedSchedule, asked: Annotated[Keyed, Form()]
 ) -> Response:
-    return send(context, place, FireOrder(schedule=schedule), asked.key).for_browser()
+    return send(context, place, FireRequest(schedule=schedule), asked.key).for_browser()

@@ -1,4 +1,4 @@
-"""Puts an order in the inbox, and finds what became of it."""
+"""Puts a request in the inbox, and finds what became of it."""
 
 import hashlib
 import itertools
@@ -17,8 +17,8 @@ from flowkeeper.console.viewer import Place
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.models import Identified, Repository, User
 from flowkeeper.handlers.console_commands import as_judged
+from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
-from flowkeeper.intake.orders import Order, SteerOrder
 from flowkeeper.publish.wording import render
 from flowkeeper.store import receipts
 from flowkeeper.store.receipts import Receipt, State
@@ -26,7 +26,7 @@ from flowkeeper.text.secrets import redact
 from flowkeeper.text.structure import normalize
 
 MAX_TEXT = 20_000
-# After this long the answer is that the order is stored, and where to ask again.
+# After this long the answer is that the request is stored, and where to ask again.
 PATIENCE_SECONDS = 15
 POLL_SECONDS = 0.1
 _FORBIDDING = ("token_", "not_a_writer", "not_a_starter", "not_served", "not-an-approver")
@@ -87,17 +87,17 @@ def typed(context: RequestContext, text: str) -> str:
     return text
 
 
-def send(context: RequestContext, place: Place, order: Order, key: str) -> Sent:
+def send(context: RequestContext, place: Place, order: ConsoleRequest, key: str) -> Sent:
     viewer, order = context.viewer, order.model_copy(update={"by_token": context.viewer.via == "token"})
     # A run's conversation moves to its pull request, which may open between a request and its repeat.
-    asked = order.model_dump_json(exclude={"number"} if isinstance(order, SteerOrder) else None)
+    asked = order.model_dump_json(exclude={"number"} if isinstance(order, SteerRequest) else None)
     order_id = _id_for(context, f"{viewer.id} {place.id} {key} {asked}")
     receipt = Receipt(
         id=order_id,
         login=viewer.login,
         repository_id=place.id,
         order=order.model_dump(mode="json"),
-        run_id=order.run_id if isinstance(order, SteerOrder) else None,
+        run_id=order.run_id if isinstance(order, SteerRequest) else None,
     )
     with context.bot.database.writing() as connection:
         receipts.add(connection, receipt)
@@ -105,7 +105,7 @@ def send(context: RequestContext, place: Place, order: Order, key: str) -> Sent:
         repository=Repository(id=place.id, full_name=place.name),
         installation=Identified(id=place.installation),
         sender=User(login=viewer.login, id=viewer.id),
-        order=order,
+        console_request=order,
     )
     context.bot.store(
         Delivery(guid=order_id, event="console", received_at=datetime.now(UTC), payload=payload)
@@ -144,7 +144,7 @@ def look_up(context: RequestContext, order_id: str) -> Sent:
 def _told(context: RequestContext, run_id: str, notice: Notice) -> str:
     """What the run would have replied on GitHub, in the viewer's language."""
     run = context.run(run_id)
-    config = run.charter.config.model_copy(update={"language": context.look.language})
-    run.charter = run.charter.model_copy(update={"config": config})
+    config = run.spec.config.model_copy(update={"language": context.look.language})
+    run.spec = run.spec.model_copy(update={"config": config})
     links, unaddressed = context.bot.publishing.view(run).links, notice.model_copy(update={"to": []})
     return render("notices", notice.kind.replace("-", "_"), unaddressed, run=run, links=links)

@@ -17,7 +17,7 @@ from flowkeeper.definitions.names import NAME
 from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError
 from flowkeeper.intake.commands import Start
-from flowkeeper.intake.orders import StartOrder
+from flowkeeper.intake.console_requests import StartRequest
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.spec import CannotStart
 from flowkeeper.runs.start import default_catalog, flows_in
@@ -76,7 +76,7 @@ def _start(context: RequestContext, place: Place, asked: NewRun) -> Sent:
         size=asked.size.strip().lower() or None,
         **asked.model_dump(include={"gates", "speed", "depth", "rubric", "dry_run"}),
     )
-    return send(context, place, StartOrder(command=command, number=number, title=title), asked.key)
+    return send(context, place, StartRequest(command=command, number=number, title=title), asked.key)
 
 
 def _first_line(task: str) -> str:
@@ -120,7 +120,7 @@ def submit_form(
 
 def form_after(context: RequestContext, sent: Sent) -> Response:
     """As it was sent, with the refusal or the answer to its dry run."""
-    order = StartOrder.model_validate(sent.receipt.order)
+    order = StartRequest.model_validate(sent.receipt.order)
     form = StartForm(
         repository=context.viewer.places[sent.receipt.repository_id].name,
         where="existing" if order.number else "new",

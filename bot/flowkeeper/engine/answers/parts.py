@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from flowkeeper.definitions.document import Model, read_document
 from flowkeeper.definitions.errors import DefinitionError
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 
 MAX_QUESTIONS = 4
 
@@ -101,4 +101,4 @@ def data_block(artifact: str, key: str, model: type[Model]) -> Model | None:
     try:
         return read_document(f"The list of {key}", blocks[-1].encode(errors="replace")).validate(model)
     except DefinitionError as error:
-        raise Failed(Fault(name="bad-list", names=[key], log=str(error))) from None
+        raise Failed(CheckFailure(name="bad-list", names=[key], log=str(error))) from None

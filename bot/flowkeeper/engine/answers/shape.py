@@ -8,9 +8,9 @@ from flowkeeper.definitions.subtasks import Subtasks
 from flowkeeper.engine.answers.parts import data_block, labelled, questions, split_replies
 from flowkeeper.engine.answers.titles import MAX_TITLE, titled
 from flowkeeper.engine.answers.verdicts import verdict
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.check_results import RUBRIC
 from flowkeeper.engine.checks import findings, mutations, rubric, scripts
-from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import AgentWork, Job
 from flowkeeper.engine.protocol import AnswerShape
 from flowkeeper.engine.results import may_ask
@@ -36,7 +36,7 @@ def shape_of(run: Run, job: Job, work: AgentWork) -> AnswerShape:
     due: list[str] = [step for step in stage.post if isinstance(step, str) and step in _CHECKS]
     if stage.agent == "shipper":
         due.append("title")
-    if "passes-before" in stage.post and plan.naming("benchmark") and not run.charter.config.benchmark:
+    if "passes-before" in stage.post and plan.naming("benchmark") and not run.spec.config.benchmark:
         due.append("benchmark-command")
     if run.state.earlier:
         # This answer is added to the earlier one, which has these.
@@ -114,7 +114,7 @@ def _benchmark(answer: str) -> Flaw | None:
     return Flaw("names no benchmark", "Your answer has no line `BENCHMARK: <command>`.", is_minor=True)
 
 
-def _explained(fault: Fault) -> Flaw:
+def _explained(fault: CheckFailure) -> Flaw:
     if fault.name == "no-score":
         lines = ", ".join(f"`- {area}: N/{RUBRIC[area]}`" for area in fault.names)
         return Flaw(

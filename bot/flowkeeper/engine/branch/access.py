@@ -8,16 +8,16 @@ from flowkeeper.engine.stages.routing import end
 
 def changed(run: Run, event: AccessChanged) -> None:
     place = {"repository": event.repository, "installation": event.installation}
-    run.charter = run.charter.model_copy(update={"subject": run.charter.subject.model_copy(update=place)})
-    was_barred, run.barrier = run.barrier, event.barrier
+    run.spec = run.spec.model_copy(update={"subject": run.spec.subject.model_copy(update=place)})
+    was_barred, run.access_loss = run.access_loss, event.access_loss
     if run.ending:
         return
-    if event.barrier == "removed":
+    if event.access_loss == "removed":
         end(run, "cancelled")
         # It can be posted only once the App is back, when the usual words would puzzle.
         run.notices.pop()
-        run.say("access-lost", to=run.charter.audience)
-    elif was_barred and not event.barrier:
+        run.say("access-lost", to=run.spec.audience)
+    elif was_barred and not event.access_loss:
         # No webhook was sent meanwhile.
         run.branch.suspect = run.branch.head is not None
         if run.stop and run.stop.problem and run.stop.problem.cause in ("github", "git"):

@@ -2,7 +2,7 @@
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.branch.upstream import CaughtUp, LeftBehind, Markers, Upstream
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.gates.rounds import close_round
 from flowkeeper.engine.jobs import BaseWork, MarkersWork
 from flowkeeper.engine.run import Run
@@ -15,7 +15,7 @@ def ask_what_is_due(run: Run) -> bool:
         run.add_job(MarkersWork(trees=run.trees))
     elif _may_merge(run) and (upstream.moved or not (upstream.seen or run.waits)):
         # Once only, or a busy base would keep a run that is merely behind from ever reaching its gate.
-        always = upstream.owed or (run.charter.rules.up_to_date and not upstream.seen and not run.waits)
+        always = upstream.owed or (run.spec.rules.up_to_date and not upstream.seen and not run.waits)
         upstream.moved = False
         run.add_job(BaseWork(trees=run.trees, always=always))
     else:
@@ -25,7 +25,7 @@ def ask_what_is_due(run: Run) -> bool:
 
 def _may_merge(run: Run) -> bool:
     """A person's pull request is theirs to update."""
-    subject, asked = run.charter.subject, run.round
+    subject, asked = run.spec.subject, run.round
     if subject.kind != "issue" or not subject.installation or not run.current or run.ending or run.stop:
         return False
     is_last_gate = run.step.action == "gate" and run.plan.hands_over(run.stage)
@@ -43,7 +43,7 @@ def looked(run: Run, work: BaseWork, found: object) -> None:
         _take_in(run, found)
     elif isinstance(found, LeftBehind) and found != run.upstream.left_behind:
         run.upstream.left_behind = found
-        run.say("left-behind", to=run.charter.audience, text="\n".join([found.reason, *found.paths]))
+        run.say("left-behind", to=run.spec.audience, text="\n".join([found.reason, *found.paths]))
 
 
 def _take_in(run: Run, caught: CaughtUp) -> None:
@@ -52,7 +52,7 @@ def _take_in(run: Run, caught: CaughtUp) -> None:
     run.trees, run.ci = caught.merged.trees, None
     run.evidence.keep_only()
     # The base branch is trusted, so its new dependencies may be installed.
-    run.charter = run.charter.model_copy(update={"origin": tip.commit, "base": tip})
+    run.spec = run.spec.model_copy(update={"origin": tip.commit, "base": tip})
     if branch.head is None:
         branch.parent, branch.tree = tip.commit, tip.tree
     if caught.conflicts:
@@ -78,10 +78,10 @@ def require_resolved(run: Run) -> None:
         raise Failed(_fault(markers, markers.in_tests or markers.in_work))
 
 
-def _fault(markers: Markers, paths: list[str]) -> Fault:
+def _fault(markers: Markers, paths: list[str]) -> CheckFailure:
     if markers.in_tests:
-        return Fault(name="new-tests-conflict", names=markers.in_tests)
-    return Fault(name="base-conflict", names=paths)
+        return CheckFailure(name="new-tests-conflict", names=markers.in_tests)
+    return CheckFailure(name="base-conflict", names=paths)
 
 
 def _resolver(run: Run, markers: Markers) -> Stage:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.gates.rounds import close_round
 from flowkeeper.engine.jobs import CiSeen, CiWork, Need
 from flowkeeper.engine.proof.evidence import Ci, CiOutcome
@@ -31,15 +31,19 @@ def settled(run: Run, commit: str) -> bool:
     return ci.outcome is not None
 
 
-def _fault(run: Run, seen: CiSeen) -> Fault | None:
+def _fault(run: Run, seen: CiSeen) -> CheckFailure | None:
     """The code comes first, since mending it adds a commit. Unproven work is expected to fail."""
     in_code = [name for name in seen.failed if name not in (*seen.about_wording, *seen.about_sign_off)]
     if in_code and not run.is_waived:
-        return Fault(name="ci-fails", names=in_code, log=seen.log)
+        return CheckFailure(name="ci-fails", names=in_code, log=seen.log)
     if seen.about_wording:
-        return Fault(name="ci-wording", names=seen.about_wording, log=seen.log)
+        return CheckFailure(name="ci-wording", names=seen.about_wording, log=seen.log)
     # This is last, since a person signs the commits off as they stand.
-    return Fault(name="ci-sign-off", names=seen.about_sign_off, log=seen.log) if seen.about_sign_off else None
+    return (
+        CheckFailure(name="ci-sign-off", names=seen.about_sign_off, log=seen.log)
+        if seen.about_sign_off
+        else None
+    )
 
 
 def next_look(run: Run, ci: Ci) -> CiWork:
@@ -65,7 +69,7 @@ def _verdict(seen: CiSeen) -> CiOutcome:
 
 
 def _outcome(run: Run, ci: Ci, seen: CiSeen) -> CiOutcome | None:
-    limits, verdict = run.charter.limits, _verdict(seen)
+    limits, verdict = run.spec.limits, _verdict(seen)
     glance = min(limits.ci_start_seconds, GLANCE_SECONDS)
     to_start = limits.ci_start_seconds if seen.expected else glance
     patience = {"failed": 0, "finished": glance, "none": to_start, "unfinished": limits.ci_seconds}

@@ -4,8 +4,8 @@ from flowkeeper.engine.run import Run
 
 
 def begin(run: Run) -> None:
-    subject = run.charter.subject.model_copy(update={"private": False})
-    run.charter = run.charter.model_copy(update={"subject": subject})
+    subject = run.spec.subject.model_copy(update={"private": False})
+    run.spec = run.spec.model_copy(update={"subject": subject})
     if run.is_embargoed:
         run.notices = [notice.model_copy(update={"private": True}) for notice in run.notices]
         # A workflow's log is public now. The steps ask for that work again, and get the host.

@@ -1,11 +1,11 @@
 """Decides what is pushed and when, and what follows from a push: ours or a person's."""
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.gates.rounds import close_round, finish_by_hand
 from flowkeeper.engine.jobs import Blocked, DiffWork, Need, OwnCommits, Pushed, PushWork, SweepWork, Swept
 from flowkeeper.engine.plan import Step
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Branch, Run
 from flowkeeper.engine.stages.routing import go_back
 from flowkeeper.engine.trees import Adoption
@@ -18,12 +18,12 @@ def _has_new_code(run: Run) -> bool:
 
 
 def _is_unpushed_fork(run: Run) -> bool:
-    return run.charter.subject.kind == "fork" and run.branch.head is None
+    return run.spec.subject.kind == "fork" and run.branch.head is None
 
 
 def _hold_due(run: Run) -> bool:
     exposes_code = _has_new_code(run) or _is_unpushed_fork(run)
-    return run.charter.holds_code and exposes_code and not run.approver("hold", run.trees.work.tree)
+    return run.spec.holds_code and exposes_code and not run.approver("hold", run.trees.work.tree)
 
 
 def _push(run: Run, documents: dict[str, str], *, hand_over: bool = False) -> PushWork:
@@ -44,7 +44,7 @@ def _is_half_merged(run: Run) -> bool:
 def _push_after_hold(run: Run, push: PushWork) -> Need:
     if not _hold_due(run) and not run.is_embargoed:
         return Need(push)
-    since = run.charter.origin if run.charter.subject.kind == "fork" else run.trees.base.commit
+    since = run.spec.origin if run.spec.subject.kind == "fork" else run.trees.base.commit
     return Need(DiffWork(since=since, to=run.trees.work))
 
 
@@ -56,7 +56,7 @@ def show_for_gate(run: Run, document: str) -> None:
     if _is_half_merged(run):
         return
     is_document = run.stage not in run.plan.writers() or run.trees.work.tree == run.trees.base.tree
-    asks_on_pull = branch.own and not run.charter.single_job
+    asks_on_pull = branch.own and not run.spec.single_job
     if asks_on_pull and not branch.handed_over and is_document:
         documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): document}
     if _has_new_code(run) or documents != branch.documents or (asks_on_pull and not branch.pull):
@@ -73,7 +73,7 @@ def hand_over(run: Run) -> None:
 
 def keep_work(run: Run) -> None:
     """Unverified work goes only where nobody takes it for finished: our draft, or a local branch."""
-    is_draft = run.branch.own or run.charter.subject.kind == "checkout"
+    is_draft = run.branch.own or run.spec.subject.kind == "checkout"
     may_push = not (run.branch.handed_over or _hold_due(run) or run.is_embargoed or _is_half_merged(run))
     if is_draft and may_push and _has_new_code(run):
         run.add_job(_push(run, run.branch.documents))
@@ -104,7 +104,7 @@ def _move_head(branch: Branch, head: str) -> None:
     branch.head = head
 
 
-def blocked(run: Run, result: Blocked) -> Problem | None:
+def blocked(run: Run, result: Blocked) -> JobError | None:
     if result.refusal and run.branch.reword:
         # The branch's rules may forbid replacing commits, and still take new ones.
         run.branch.reword = False
@@ -112,11 +112,11 @@ def blocked(run: Run, result: Blocked) -> Problem | None:
     if result.standing or (result.refusal and run.branch.pull and not run.branch.own):
         _relocate(run, result.standing, result.refusal)
         return None
-    return Problem(cause="git", message=_refusal(run), log=result.refusal)
+    return JobError(cause="git", message=_refusal(run), log=result.refusal)
 
 
 def _refusal(run: Run) -> str:
-    if run.charter.subject.kind == "checkout":
+    if run.spec.subject.kind == "checkout":
         return "Git refused to move the run's branch. If it is checked out, switch to another branch first."
     return "GitHub refused the push to the run's branch."
 
@@ -130,7 +130,7 @@ def swept(run: Run, result: Swept) -> None:
         run.branch.standing = []
     elif run.ending or not can_relocate(run):
         if result.standing != run.branch.standing:
-            run.say("stays-draft", to=run.charter.audience, text=", ".join(result.standing))
+            run.say("stays-draft", to=run.spec.audience, text=", ".join(result.standing))
         run.branch.standing = result.standing
     elif not run.busy and run.current and run.step.action == "gate":
         # Anywhere else, the next push finds the same approval.
@@ -176,7 +176,7 @@ def adopted(run: Run, adoption: Adoption) -> None:
     sweep(run)
     begun = [stage for stage in plan.writers() if run.stages[stage.id].status != "pending"]
     if adoption.conflicts and begun:
-        go_back(run, begun[0], Fault(name="conflict", names=adoption.conflicts))
+        go_back(run, begun[0], CheckFailure(name="conflict", names=adoption.conflicts))
     elif changed and plan.verifier and run.stages[plan.verifier.id].status != "pending":
         if does_stage:
             run.state.pushed_tree = run.trees.work.tree

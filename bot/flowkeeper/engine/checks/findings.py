@@ -5,8 +5,8 @@ import re
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.answers.parts import parts
 from flowkeeper.engine.answers.verdicts import is_verdict
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.check_results import Finding, Findings, Severity
-from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Located, LocateWork
 from flowkeeper.engine.run import Run
 
@@ -53,7 +53,7 @@ def listed(artifact: str) -> tuple[str, list[Finding]]:
     """Like `read`, but raises Failed for too many."""
     summary, found = read(artifact)
     if len(found) > MAX_FINDINGS:
-        raise Failed(Fault(name="bad-list", names=["findings"], log=f"Give at most {MAX_FINDINGS}."))
+        raise Failed(CheckFailure(name="bad-list", names=["findings"], log=f"Give at most {MAX_FINDINGS}."))
     return summary, found
 
 
@@ -91,13 +91,13 @@ def locate(run: Run, stage: Stage) -> None:
     astray = [f"{each.path}:{each.first}" for each in kept if each.path and not each.located]
     if astray and not state.missed:
         # After one more try they are shown all the same, though not on a line.
-        raise Failed(Fault(name="lines-astray", names=astray))
+        raise Failed(CheckFailure(name="lines-astray", names=astray))
     audited = run.stages.get(stage.second_opinion or "")
     proposed = len(read(audited.artifact)[1]) if audited else None
     run.shown.findings = Findings(stage=stage.id, summary=summary, kept=kept, proposed=proposed)
     if blocking := [each for each in kept if each.severity == "blocking"]:
         places = [f"{each.path}:{each.first}" for each in blocking if each.path]
-        raise Failed(Fault(name="blocking-findings", names=places, log=state.artifact))
+        raise Failed(CheckFailure(name="blocking-findings", names=places, log=state.artifact))
 
 
 def _with_places(run: Run, found: list[Finding]) -> list[Finding]:

@@ -5,8 +5,8 @@ from pydantic import Field
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Format
 from flowkeeper.engine.answers.parts import data_block
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.check_results import CanFail
-from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.jobs import Mutated, MutateWork, Mutation
 from flowkeeper.engine.proof.suite import fault_in, passing, with_outcome
 from flowkeeper.engine.run import Run
@@ -23,7 +23,7 @@ def listed(artifact: str) -> list[Mutation]:
     """Raises Failed."""
     block = data_block(artifact, "mutations", _Mutations)
     if block is None:
-        raise Failed(Fault(name="bad-list", names=["mutations"], log="The answer has no such list."))
+        raise Failed(CheckFailure(name="bad-list", names=["mutations"], log="The answer has no such list."))
     return block.mutations
 
 
@@ -38,7 +38,7 @@ def can_fail(run: Run, stage: Stage) -> None:
         return
     new = after.cases.keys() - (before.cases or {}).keys()
     if not new:
-        raise Failed(Fault(name="no-new-test"))
+        raise Failed(CheckFailure(name="no-new-test"))
     failed_by = _mutate(run, stage, new & passing(after))
     if unshown := new - failed_by.keys():
         raise Failed(fault_in(after, "cannot-fail", unshown).model_copy(update={"log": ""}))
@@ -51,7 +51,7 @@ def _mutate(run: Run, stage: Stage, tests: set[str]) -> dict[str, str]:
     mutations = listed(run.stages[stage.id].artifact)
     made = evidence.answer(MutateWork(on=work, mutations=mutations), Mutated)
     if made.objections:
-        raise Failed(Fault(name="bad-list", names=["mutations"], log="\n".join(made.objections)))
+        raise Failed(CheckFailure(name="bad-list", names=["mutations"], log="\n".join(made.objections)))
     files = evidence.comparison(Trees(base=base, tests=work, work=work)).new_tests
     failed_by: dict[str, str] = {}
     for mutation, mutant in zip(mutations, made.mutants, strict=True):

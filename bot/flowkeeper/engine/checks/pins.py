@@ -1,7 +1,7 @@
 """`passes-before` and `pinned`: tests that hold today's behaviour still, through a change."""
 
+from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName, Failed
 from flowkeeper.engine.check_results import Pins
-from flowkeeper.engine.faults import Failed, Fault, FaultName
 from flowkeeper.engine.proof.suite import fault_in, passing
 from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
@@ -11,7 +11,7 @@ def passes_before(run: Run) -> set[str]:
     """The tests in the pinned files that pass on the unchanged code. Empty with exit codes only."""
     trees, evidence = run.trees, run.evidence
     if trees.tests.tree == trees.base.tree:
-        raise Failed(Fault(name="no-new-test"))
+        raise Failed(CheckFailure(name="no-new-test"))
     base, report = run.suite.on_base, run.suite.run(trees.tests)
     try:
         suite = run.suite.judge(trees.tests, may_remove=False)
@@ -35,9 +35,9 @@ def pinned(run: Run) -> None:
         return
     pins, comparison = passes_before(run), run.evidence.comparison(trees)
     if comparison.edited_tests:
-        raise Failed(Fault(name="pins-edited", names=comparison.edited_tests))
+        raise Failed(CheckFailure(name="pins-edited", names=comparison.edited_tests))
     if comparison.edited_config:
-        raise Failed(Fault(name="config-edited", names=comparison.edited_config))
+        raise Failed(CheckFailure(name="config-edited", names=comparison.edited_config))
     _hold(run, pins, trees.work, "pins-fail")
     # Other tests may follow a renamed function, but the pins must not lean on those edits.
     if comparison.with_tests_restored:
@@ -45,7 +45,7 @@ def pinned(run: Run) -> None:
     run.shown.pins = Pins(trees=trees, files=comparison.new_tests, tests=sorted(pins))
 
 
-def _hold(run: Run, pins: set[str], on: Snapshot, failure: FaultName) -> None:
+def _hold(run: Run, pins: set[str], on: Snapshot, failure: CheckFailureName) -> None:
     report = run.suite.run(on)
     broken = run.suite.come_back(on, pins - passing(report))
     if broken or (not pins and report.exit_code):

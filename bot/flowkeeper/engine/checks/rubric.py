@@ -3,8 +3,8 @@
 import re
 
 from flowkeeper.definitions.flow import Stage
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.check_results import RUBRIC, Scores
-from flowkeeper.engine.faults import Failed, Fault
 from flowkeeper.engine.run import Run
 
 _SCORE = re.compile(
@@ -22,7 +22,7 @@ def points_in(artifact: str) -> dict[str, int]:
         if area in given and given[area][0] <= given[area][1] == most
     }
     if missing := [area for area in RUBRIC if area not in points]:
-        raise Failed(Fault(name="no-score", names=missing))
+        raise Failed(CheckFailure(name="no-score", names=missing))
     return points
 
 
@@ -30,4 +30,4 @@ def score(run: Run, stage: Stage) -> None:
     artifact = run.stages[stage.id].artifact
     run.shown.scores = scores = Scores(tree=run.trees.work.tree, points=points_in(artifact))
     if scores.band == "rework":
-        raise Failed(Fault(name="low-score", log=artifact))
+        raise Failed(CheckFailure(name="low-score", log=artifact))

@@ -3,15 +3,15 @@
 import re
 
 from flowkeeper.definitions.flow import Stage, SurveyStep
+from flowkeeper.engine.check_failures import CheckFailure, Failed, of_commands
 from flowkeeper.engine.check_results import Survey
-from flowkeeper.engine.faults import Failed, Fault, of_commands
 from flowkeeper.engine.proof.new_findings import worsened
 from flowkeeper.engine.protocol import NOT_AVAILABLE
 from flowkeeper.engine.run import Run
 
 
 def look(run: Run, stage: Stage, kind: SurveyStep) -> Survey:
-    commands, base = run.charter.toolchain.tools.get(kind, []), run.trees.base
+    commands, base = run.spec.toolchain.tools.get(kind, []), run.trees.base
     on = run.proposed(stage) if kind == "lint" else run.trees.work
     after = run.evidence.commands(kind, on, commands)
     compares = on.tree != base.tree and (kind != "lint" or any(report.exit_code for report in after))
@@ -38,7 +38,7 @@ def _judge_advisories(run: Run, found: Survey) -> None:
     )
     log = "\n".join(report.log for report in found.after if report.advisories)
     if new := after - before:
-        raise Failed(Fault(name="new-advisories", names=sorted(new), log=log))
-    named = {word for passage in run.charter.task for word in re.findall(r"[\w-]+", passage.text.upper())}
+        raise Failed(CheckFailure(name="new-advisories", names=sorted(new), log=log))
+    named = {word for passage in run.spec.task for word in re.findall(r"[\w-]+", passage.text.upper())}
     if left := sorted(name for name in after if name.upper() in named):
-        raise Failed(Fault(name="advisories-remain", names=left, log=log))
+        raise Failed(CheckFailure(name="advisories-remain", names=left, log=log))

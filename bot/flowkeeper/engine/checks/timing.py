@@ -3,8 +3,8 @@
 import re
 
 from flowkeeper.engine.answers.parts import labelled
+from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName, Failed, of_commands
 from flowkeeper.engine.check_results import Timing
-from flowkeeper.engine.faults import Failed, Fault, FaultName, of_commands
 from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 
@@ -17,9 +17,9 @@ def command(run: Run) -> str:
     """The repository's, or the one that the stage which pinned the behaviour named."""
     pinning = run.plan.naming("passes-before")
     named = labelled(run.stages[pinning.id].artifact, "BENCHMARK") if pinning else []
-    found = run.charter.config.benchmark or (_unquoted(named[-1]) if named else "")
+    found = run.spec.config.benchmark or (_unquoted(named[-1]) if named else "")
     if not found or "\0" in found:
-        raise Failed(Fault(name="new-tests-no-benchmark"))
+        raise Failed(CheckFailure(name="new-tests-no-benchmark"))
     return found
 
 
@@ -39,7 +39,7 @@ def benchmark(run: Run) -> None:
     if timing is None or (timing.trees, timing.command) != (run.trees, command(run)):
         run.shown.timing = timing = _measure(run)
     if timing.ratios[0] <= 1 or timing.ratio < MARGIN:
-        raise Failed(Fault(name="not-faster", log=f"Before: {timing.before}\nAfter: {timing.after}"))
+        raise Failed(CheckFailure(name="not-faster", log=f"Before: {timing.before}\nAfter: {timing.after}"))
 
 
 def _measure(run: Run) -> Timing:
@@ -47,7 +47,7 @@ def _measure(run: Run) -> Timing:
     comparison = run.evidence.comparison(trees)
     changed = [path for path in comparison.changed if path not in comparison.reformatted]
     if edited := [path for path in changed if path in words or re.search(r"(^|/)bench", path)]:
-        raise Failed(Fault(name="pins-edited", names=edited))
+        raise Failed(CheckFailure(name="pins-edited", names=edited))
     pairs = [
         (_seconds(run, trees.tests, pair, "command-fails"), _seconds(run, trees.work, pair, "command-fails"))
         for pair in range(1, PAIRS + 1)
@@ -56,7 +56,7 @@ def _measure(run: Run) -> Timing:
     return Timing(trees=trees, command=command(run), before=before, after=after)
 
 
-def _seconds(run: Run, on: Snapshot, pair: int, failure: FaultName) -> float:
+def _seconds(run: Run, on: Snapshot, pair: int, failure: CheckFailureName) -> float:
     # The first of the two pays for compiling and for cold caches.
     reports = run.evidence.commands("benchmark", on, [command(run)] * 2, pair)
     if failed := [report for report in reports if report.exit_code]:

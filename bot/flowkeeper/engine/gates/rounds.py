@@ -1,8 +1,8 @@
 """Opens rounds and judges the approvals that answer them."""
 
 from flowkeeper.definitions.people import Approvers
+from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure
 from flowkeeper.engine.events import Approve, ReviewsChanged, RoundPosted
-from flowkeeper.engine.faults import LEAVES_PROOF, Fault
 from flowkeeper.engine.jobs import SweepWork
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.progress import StageRun
@@ -13,10 +13,10 @@ from flowkeeper.engine.waits import Round, RoundKind
 
 def who_can_act(run: Run) -> list[str]:
     requesters = [note.author for note in run.notes if note.open_request]
-    return list(dict.fromkeys([*run.charter.audience, *requesters]))
+    return list(dict.fromkeys([*run.spec.audience, *requesters]))
 
 
-def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: Fault | None = None) -> None:
+def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: CheckFailure | None = None) -> None:
     run.rounds_made += 1
     approvers = Approvers() if kind == "question" else run.plan.approvers(run.stage)
     asks_about_tests = kind == "unproven" and run.step.action == "fails-before"
@@ -28,7 +28,7 @@ def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: Fault |
         commit=run.branch.head if kind == "gate" and run.branch.pull else None,
         invites_review=_invites_review(run),
         fault=fault,
-        who=approvers.handles(run.charter.subject.repository) or who_can_act(run),
+        who=approvers.handles(run.spec.subject.repository) or who_can_act(run),
         approvers=approvers,
     )
     run.waits.append(opened)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.jobs import Pruned, PruneWork
 from flowkeeper.engine.proof.suite import Suite, failing, fault_in, passing, with_outcome
 from flowkeeper.engine.protocol import Snapshot, SuiteReport
@@ -44,7 +44,7 @@ class Before:
         cases, old = report.cases or {}, self.suite.on_base.cases or {}
         return {name for name, case in cases.items() if case.file in self.files or name not in old}
 
-    def why_nothing_fails(self, naming: set[str]) -> Fault:
+    def why_nothing_fails(self, naming: set[str]) -> CheckFailure:
         base, report = self.suite.on_base, self.report
         if naming:
             return fault_in(report, "new-tests-name-additions", naming)

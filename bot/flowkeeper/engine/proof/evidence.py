@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.jobs import (
     CiSeen,
     CommandWork,
@@ -61,11 +61,11 @@ class Proof(Data):
     # Tests that failed twice before the fix and passed twice after it.
     witnesses: list[str] = []
     # Why the fix is not proven.
-    fault: Fault | None = None
+    fault: CheckFailure | None = None
     suite: SuiteSummary | None = None
     waived_by: str | None = None
     # What else the whole suite showed, once `fault` had been waived.
-    suite_fault: Fault | None = None
+    suite_fault: CheckFailure | None = None
     # Old tests that the change makes fail: those that it corrected into witnesses, and the others.
     rewritten: list[str] = []
     broken: list[str] = []
@@ -109,7 +109,7 @@ class Checked(Data):
     passed: list[str]
     failing_on_base: list[str]
     # What the checks found, which a person chose to go on with.
-    waived: Fault | None = None
+    waived: CheckFailure | None = None
     # Of the detected linters: those that found nothing new, and why others did not run.
     linted: list[str] = []
     not_run: dict[str, str] = {}
@@ -135,7 +135,7 @@ class Evidence(BaseModel):
     choice: Choice | None = None
     trials: list[Trial] = []
     checks: dict[str, list[CommandReport]] = {}
-    cannot_run: dict[str, Fault] = {}
+    cannot_run: dict[str, CheckFailure] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
     measured: list[tuple[CommandWork, list[CommandReport]]] = []
     answers: list[

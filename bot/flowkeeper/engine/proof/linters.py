@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flowkeeper.engine.faults import Fault, of_commands
+from flowkeeper.engine.check_failures import CheckFailure, of_commands
 from flowkeeper.engine.proof.new_findings import added, listed, worsened
 from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport, Snapshot
 from flowkeeper.engine.run import Run
@@ -15,7 +15,7 @@ class CheckResults:
     detected: list[CommandReport] = field(default_factory=list)
     # Linters' configuration files, without whose edits there would be new findings.
     relaxed: list[str] = field(default_factory=list)
-    fault: Fault | None = None
+    fault: CheckFailure | None = None
 
     @property
     def linted(self) -> list[str]:

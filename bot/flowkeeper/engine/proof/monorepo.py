@@ -9,7 +9,7 @@ from flowkeeper.engine.run import Run
 
 def choose_projects(run: Run) -> None:
     """Raises Need until the changed paths are known."""
-    toolchain, evidence, trees = run.charter.toolchain, run.evidence, run.trees
+    toolchain, evidence, trees = run.spec.toolchain, run.evidence, run.trees
     if not toolchain.projects or (evidence.choice and evidence.choice.trees == trees):
         return
     if _is_unchanged(run):
@@ -28,7 +28,7 @@ def _is_unchanged(run: Run) -> bool:
 
 
 def toolchain_of(run: Run, work: RunnerWork) -> Toolchain:
-    toolchain = run.charter.toolchain
+    toolchain = run.spec.toolchain
     if not toolchain.projects:
         return toolchain
     if isinstance(work, AgentWork):
@@ -40,10 +40,10 @@ def toolchain_of(run: Run, work: RunnerWork) -> Toolchain:
 
 def for_agent(run: Run) -> list[str]:
     """An agent can install nothing, so it gets what it may be about to change. With no clue, that is all."""
-    toolchain, choice = run.charter.toolchain, run.evidence.choice
+    toolchain, choice = run.spec.toolchain, run.evidence.choice
     if not toolchain.projects:
         return []
-    texts = [each.text for each in run.charter.task] + [each.text for each in run.notes]
+    texts = [each.text for each in run.spec.task] + [each.text for each in run.notes]
     texts += [state.artifact for state in run.stages.values()]
     known = projects.named_in(toolchain, "\n".join(texts))
     known += choice.projects if choice and not _is_unchanged(run) else []

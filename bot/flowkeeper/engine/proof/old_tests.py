@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof import rows
 from flowkeeper.engine.proof.suite import Suite, failing, fault_in, passing
@@ -15,7 +15,7 @@ class OldTests:
     rewritten: set[str] = field(default_factory=set)
     flaky: set[str] = field(default_factory=set)
     # Names the broken ones.
-    fault: Fault | None = None
+    fault: CheckFailure | None = None
 
 
 def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:

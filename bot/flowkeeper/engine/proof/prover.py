@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from flowkeeper.engine.faults import Failed, Fault
+from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof.before import run_before, showing_a_bug
 from flowkeeper.engine.proof.evidence import Proof
@@ -22,7 +22,7 @@ def fails_before(suite: Suite, trees: Trees, *, new_names: bool) -> None:
     if trees.tests.tree == trees.base.tree:
         known = showing_a_bug(base)
         if not (known or base.unloadable_by_project or (base.cases is None and base.exit_code)):
-            raise Failed(Fault(name="no-new-test"))
+            raise Failed(CheckFailure(name="no-new-test"))
         return
     files = suite.evidence.comparison(trees).new_tests
     before = run_before(suite, [trees.tests], files, None)
@@ -90,7 +90,7 @@ class Prover:
         self._note(change=split.change.tree)
         self._require_tests_as_written()
         if split.same_program:
-            raise Failed(Fault(name="same-program", names=split.sources))
+            raise Failed(CheckFailure(name="same-program", names=split.sources))
         has_tests = split.before.tree != self._trees.base.tree
         if base.cases is None and (has_tests or base.exit_code):
             self._judge_by_exit_code(has_tests)
@@ -112,7 +112,9 @@ class Prover:
             raise Failed(fault)
         else:
             raise Failed(
-                fault_in(base, "none-mended", failing(base)) if failing(base) else Fault(name="no-new-test")
+                fault_in(base, "none-mended", failing(base))
+                if failing(base)
+                else CheckFailure(name="no-new-test")
             )
 
     def _require_tests_as_written(self) -> None:
@@ -120,14 +122,14 @@ class Prover:
             return
         comparison = self._suite.evidence.comparison(self._trees)
         if comparison.edited_tests:
-            raise Failed(Fault(name="tests-edited", names=comparison.edited_tests))
+            raise Failed(CheckFailure(name="tests-edited", names=comparison.edited_tests))
         if comparison.edited_config:
-            raise Failed(Fault(name="config-edited", names=comparison.edited_config))
+            raise Failed(CheckFailure(name="config-edited", names=comparison.edited_config))
 
     def _judge_by_exit_code(self, has_tests: bool) -> None:
         if has_tests:
             _require_red(self._suite.run(self._split.before, self._split.tests))
-        raise Failed(Fault(name="exit-codes-only"))
+        raise Failed(CheckFailure(name="exit-codes-only"))
 
     def _take(self, found: Search) -> None:
         self._searches.append(found)
@@ -192,7 +194,7 @@ class Prover:
             flaky = sorted({*summary.flaky, *old.flaky})
             self._note(suite=summary.model_copy(update={"removed": removed, "flaky": flaky}))
 
-    def _note_further(self, further: Fault) -> None:
+    def _note_further(self, further: CheckFailure) -> None:
         fault, second = self._proof.fault, self._proof.suite_fault
         if fault is None or fault.name == "exit-codes-only":
             self._note(fault=further)

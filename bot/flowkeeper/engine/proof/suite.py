@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from flowkeeper.engine.faults import MAX_CASES_SHOWN, Failed, Fault, FaultName
+from flowkeeper.engine.check_failures import MAX_CASES_SHOWN, CheckFailure, CheckFailureName, Failed
 from flowkeeper.engine.jobs import SuiteWork
 from flowkeeper.engine.projects import EXIT_CODE
 from flowkeeper.engine.proof.evidence import Evidence, SuiteSummary
@@ -34,13 +34,13 @@ def failing(report: SuiteReport) -> set[str]:
     return with_outcome(report, "failed", "error")
 
 
-def fault_in(report: SuiteReport, name: FaultName, tests: Iterable[str] = ()) -> Fault:
+def fault_in(report: SuiteReport, name: CheckFailureName, tests: Iterable[str] = ()) -> CheckFailure:
     names, cases = sorted(tests), report.cases or {}
     shown = [cases[test] for test in names[:MAX_CASES_SHOWN] if test in cases]
     errors = [report.unloadable[file] for file in names[:MAX_ERRORS_SHOWN] if file in report.unloadable]
     # Among other tests' failures, the reason why a file did not load would be hard to find.
     log = "\n\n".join(errors) if errors and failing(report) else report.log
-    return Fault(name=name, names=names, cases=shown, log=log, remedy=report.remedy)
+    return CheckFailure(name=name, names=names, cases=shown, log=log, remedy=report.remedy)
 
 
 @dataclass(frozen=True)

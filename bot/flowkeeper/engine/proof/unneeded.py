@@ -1,6 +1,6 @@
 """Finds the parts of a change that its witnesses pass without."""
 
-from flowkeeper.engine.faults import Failed
+from flowkeeper.engine.check_failures import Failed
 from flowkeeper.engine.jobs import Reverted, RevertWork, Split
 from flowkeeper.engine.proof.suite import SHORTEST_LIMIT_SECONDS, Suite, passing
 

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from flowkeeper.engine import projects
+from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
 from flowkeeper.engine.checks import registry
-from flowkeeper.engine.faults import Failed, Fault, Unproven
 from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof import linters, prover
 from flowkeeper.engine.proof.evidence import Checked, Proof, SuiteSummary
 from flowkeeper.engine.proof.suite import MAX_ERRORS_SHOWN, failing, fault_in, with_outcome
-from flowkeeper.engine.protocol import Problem, SuiteReport, command_name
+from flowkeeper.engine.protocol import JobError, SuiteReport, command_name
 from flowkeeper.engine.run import Run
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)
 
 
-def baseline_problem(run: Run) -> Problem | None:
+def baseline_problem(run: Run) -> JobError | None:
     """Runs the base's tests and checks before anything is spent on a model."""
-    plan, toolchain = run.plan, run.charter.toolchain
+    plan, toolchain = run.plan, run.spec.toolchain
     only_reports = plan.verifier is None or plan.verifier.continue_on_fail
     if plan.reviews or plan.only_documents or (only_reports and not plan.changes_code):
         return None
@@ -36,10 +36,10 @@ def baseline_problem(run: Run) -> Problem | None:
         or plan.naming("can-fail")
         or (plan.verifier and not toolchain.checks)
     ):
-        return Problem(cause="setup", message="No test command was found.")
+        return JobError(cause="setup", message="No test command was found.")
     for check in run.evidence.check_reports(run.trees.base, [] if plan.judges_change else toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
-            return Problem(cause="setup", message=f"A check could not run: {check.command}", log=check.log)
+            return JobError(cause="setup", message=f"A check could not run: {check.command}", log=check.log)
     return None
 
 
@@ -48,16 +48,16 @@ def _known_projects(run: Run) -> Iterator[SuiteReport]:
     if run.plan.judges_change:
         yield run.suite.on_base
     elif run.evidence.choice:
-        named = projects.named_in(run.charter.toolchain, "\n".join(each.text for each in run.charter.task))
+        named = projects.named_in(run.spec.toolchain, "\n".join(each.text for each in run.spec.task))
         for project in sorted(set(named) & set(run.evidence.choice.tested)):
             yield run.evidence.suite(run.suite.first_run.model_copy(update={"project": project}))
 
 
-def _load_problem(report: SuiteReport) -> Problem | None:
+def _load_problem(report: SuiteReport) -> JobError | None:
     is_broken = report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
     if is_broken and not with_outcome(report, "passed", "failed"):
         log = "\n".join([*list(report.unloadable.values())[:MAX_ERRORS_SHOWN], report.log])
-        return Problem(cause="setup", message=report.remedy or "The base's tests could not run.", log=log)
+        return JobError(cause="setup", message=report.remedy or "The base's tests could not run.", log=log)
     return None
 
 
@@ -105,7 +105,7 @@ def _settle_dispute(run: Run) -> None:
     if not run.dispute:
         return
     disputed = [path for path in run.doubts if path.rpartition("/")[2] in run.dispute] or run.doubts
-    fault = Fault(name="doubt-disputed", names=disputed, log=run.dispute)
+    fault = CheckFailure(name="doubt-disputed", names=disputed, log=run.dispute)
     if not _waiver(run, fault):
         run.proof = Proof(trees=run.trees, fault=fault)
         raise Unproven(fault)
@@ -114,7 +114,7 @@ def _settle_dispute(run: Run) -> None:
     run.doubts, run.dispute = [path for path in run.doubts if path not in disputed], ""
 
 
-def run_doubts(run: Run) -> Fault | None:
+def run_doubts(run: Run) -> CheckFailure | None:
     """Raises Failed where the tester's tests fail the fix, and returns a fault that is in those tests."""
     try:
         prove(run)
@@ -128,7 +128,7 @@ def run_doubts(run: Run) -> Fault | None:
     proof = run.current_proof
     idle = [path for path in run.doubts if proof and proof.witnesses and not proof.doubts_run]
     # It is told once. After that the receipt says that they did not run.
-    return Fault(name="new-tests-not-run", names=idle) if idle and not run.state.missed else None
+    return CheckFailure(name="new-tests-not-run", names=idle) if idle and not run.state.missed else None
 
 
 def show_doubts(run: Run) -> None:
@@ -139,18 +139,18 @@ def show_doubts(run: Run) -> None:
             run.suite.run(run.trees.work, run.doubts)
 
 
-def _waiver(run: Run, fault: Fault) -> str | None:
+def _waiver(run: Run, fault: CheckFailure) -> str | None:
     """Whoever went on without tests that show the bug is not asked about them again."""
     never_ran = fault.name == "cannot-run" and run.trees.tests.tree in run.evidence.cannot_run
     is_of_tests = fault.in_new_tests or fault.name == "none-mended" or never_ran
     return run.waiver_of(fault) or (run.tests_waived_by if is_of_tests else None)
 
 
-def with_further_faults(run: Run, fault: Fault) -> Fault:
+def with_further_faults(run: Run, fault: CheckFailure) -> CheckFailure:
     """Adds what the proof and the checks would find once this fault was waived."""
     if run.step.action == "fails-before" or fault.name == "doubt-disputed":
         return fault
-    found: list[Fault | None] = []
+    found: list[CheckFailure | None] = []
     if run.plan.proves:
         proof = _proof(run, thorough=True)
         found += [proof.fault, proof.suite_fault]
@@ -162,7 +162,7 @@ def with_further_faults(run: Run, fault: Fault) -> Fault:
     return fault
 
 
-def checks_of_new_tests(run: Run) -> Fault | None:
+def checks_of_new_tests(run: Run) -> CheckFailure | None:
     tests = run.trees.tests
     if tests.tree == run.trees.base.tree or run.tests_waived_by:
         return None
@@ -192,10 +192,10 @@ def check(run: Run) -> None:
     is_all_red = suite.was_red if suite else bool(reports) and all(report.exit_code for report in reports)
     if is_all_red and run.plan.changes_code and not (run.current_proof and run.current_proof.waived_by):
         log = run.suite.run(run.trees.work).log if suite else reports[0].log
-        if not _waiver(run, red := Fault(name="already-red", log=log)):
+        if not _waiver(run, red := CheckFailure(name="already-red", log=log)):
             raise Unproven(red)
     if _judges_base(run) and not (suite or reports):
-        raise Failed(Fault(name="zero-tests"))
+        raise Failed(CheckFailure(name="zero-tests"))
     run.checked = Checked(
         tree=run.trees.work.tree,
         suite=suite,
@@ -236,7 +236,7 @@ def _check_results(run: Run) -> linters.CheckResults:
 def verify_for_hand_over(run: Run) -> None:
     """Whatever the flow's stages did, the tree that is handed over has passed. Evidence is reused."""
     if run.trees.work.tree == run.trees.base.tree:
-        raise Failed(Fault(name="no-change"))
+        raise Failed(CheckFailure(name="no-change"))
     if run.plan.proves:
         prove(run)
     registry.hold_at_hand_over(run)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, showing_a_bug
 from flowkeeper.engine.proof.rows import without_parameters
@@ -23,7 +23,7 @@ class Search:
     # They failed in one of their two runs with the change.
     unsteady: set[str] = field(default_factory=set)
     # About tests that show a bug, and don't pass with the change.
-    fault: Fault | None = None
+    fault: CheckFailure | None = None
 
 
 def search(

@@ -1,17 +1,17 @@
 """What a run may still spend."""
 
 from flowkeeper.engine.jobs import AgentWork, Job
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
 
 
 def dollars_granted(run: Run) -> float:
-    limits = run.charter.limits
+    limits = run.spec.limits
     return min(limits.run_dollars * run.budgets, max(limits.max_run_dollars, limits.run_dollars))
 
 
 def can_grant_more(run: Run) -> bool:
-    return dollars_granted(run) < run.charter.limits.max_run_dollars
+    return dollars_granted(run) < run.spec.limits.max_run_dollars
 
 
 def dollars_left(run: Run) -> float:
@@ -20,7 +20,7 @@ def dollars_left(run: Run) -> float:
 
 def tokens_left(run: Run) -> int:
     """For the next job. The run's own token cap stands in for dollars when a price is unknown."""
-    limits = run.charter.limits
+    limits = run.spec.limits
     if run.spend and not run.usage.unpriced:
         return limits.stage_tokens
     agents = len(_paid_agents(run))
@@ -54,10 +54,10 @@ def share(run: Run) -> None:
         run.jobs[job.key] = job.model_copy(update={"dollars": max(free, 0) / (len(unshared) + len(to_come))})
 
 
-def exhausted(run: Run) -> Problem | None:
+def exhausted(run: Run) -> JobError | None:
     if dollars_left(run) <= 0:
-        return Problem(cause="cost", message=f"The run has spent its budget of ${dollars_granted(run):.2f}.")
+        return JobError(cause="cost", message=f"The run has spent its budget of ${dollars_granted(run):.2f}.")
     if tokens_left(run) <= 0:
-        tokens = run.charter.limits.run_tokens * run.budgets
-        return Problem(cause="tokens", message=f"The run has used its {tokens:,} tokens.")
+        tokens = run.spec.limits.run_tokens * run.budgets
+        return JobError(cause="tokens", message=f"The run has used its {tokens:,} tokens.")
     return None

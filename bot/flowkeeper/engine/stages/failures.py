@@ -4,10 +4,10 @@ from datetime import datetime, time, timedelta
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.branch.pushes import keep_work
-from flowkeeper.engine.faults import Failed, Fault, Unproven
+from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
 from flowkeeper.engine.gates.rounds import close_round, open_round, who_can_act
 from flowkeeper.engine.progress import StageRun
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages.fault_routing import author_of_tests, is_repeat, judge, menders
 from flowkeeper.engine.stages.routing import end, finish_step, send_back
@@ -19,19 +19,19 @@ MAX_RETRIES = 72
 SHORTEST_PAUSE = timedelta(seconds=5)
 
 
-def stop(run: Run, why: Problem | Fault | str, explainer: StageRun | None = None) -> None:
+def stop(run: Run, why: JobError | CheckFailure | str, explainer: StageRun | None = None) -> None:
     """`why` as a string is the branch that the pull request now points at."""
     if run.stop:
         # Another job beside this one got here first. Going on tries both again.
         return
-    problem = why if isinstance(why, Problem) else None
+    problem = why if isinstance(why, JobError) else None
     cause = problem.cause if problem else None
     is_said = cause is not None and cause == run.retrying
     gives_up = is_said and run.retries >= MAX_RETRIES
     stopped = Stop(
         stage=run.current,
         problem=problem,
-        fault=why if isinstance(why, Fault) else None,
+        fault=why if isinstance(why, CheckFailure) else None,
         target=why if isinstance(why, str) else None,
         who=who_can_act(run),
         until=None if gives_up else _goes_on_at(run.now, problem),
@@ -49,7 +49,7 @@ def stop(run: Run, why: Problem | Fault | str, explainer: StageRun | None = None
         keep_work(run)
 
 
-def _goes_on_at(now: datetime, problem: Problem | None) -> datetime | None:
+def _goes_on_at(now: datetime, problem: JobError | None) -> datetime | None:
     if problem and problem.cause == "github":
         return now + OUTAGE_PAUSE
     if problem and problem.cause == "model-busy":
@@ -59,9 +59,9 @@ def _goes_on_at(now: datetime, problem: Problem | None) -> datetime | None:
     return None
 
 
-def miss(run: Run, fault: Fault, subtask: str | None = None) -> None:
+def miss(run: Run, fault: CheckFailure, subtask: str | None = None) -> None:
     """The stage's agent gets one more try."""
-    state = run.lane(run.stage.id, subtask)
+    state = run.state_for(run.stage.id, subtask)
     state.failure = fault
     if run.stage.agent:
         state.step, state.feedback = len(run.stage.pre), fault
@@ -104,7 +104,7 @@ def fail(run: Run, failed: Failed) -> None:
         stop(run, fault, _explainer(run, fault))
 
 
-def _is_of_detected_linters(run: Run, fault: Fault) -> bool:
+def _is_of_detected_linters(run: Run, fault: CheckFailure) -> bool:
     """Nobody configured them, and one may be wrong, so a person can go on with their findings."""
     return fault.in_checks and {linter.name for linter in run.toolchain.linters}.issuperset(fault.names)
 
@@ -119,7 +119,7 @@ def next_mender(run: Run, failed: Failed) -> Stage | None:
     return next((stage for stage in menders(run, fault) if not is_repeat(run, stage, fault)), None)
 
 
-def send_to_author(run: Run, fault: Fault) -> bool:
+def send_to_author(run: Run, fault: CheckFailure) -> bool:
     """For a doubt about the protected tests. If their author can't be asked again, the run goes on."""
     author = run.stage if run.plan.reproduces(run.stage) else author_of_tests(run, fault.log)
     is_settled = run.is_waived or run.tests_waived_by
@@ -129,7 +129,7 @@ def send_to_author(run: Run, fault: Fault) -> bool:
     return True
 
 
-def _try_again(run: Run, target: Stage, fault: Fault) -> None:
+def _try_again(run: Run, target: Stage, fault: CheckFailure) -> None:
     run.state.loops += 1
     run.stages[target.id].change_due = False
     send_back(run, target, fault)
@@ -140,7 +140,7 @@ def _explanation(state: StageRun | None) -> tuple[str, str]:
     return (state.last_answer, state.source) if state and state.source else ("", "")
 
 
-def _explainer(run: Run, fault: Fault) -> StageRun:
+def _explainer(run: Run, fault: CheckFailure) -> StageRun:
     """The agent that tried to mend the fault has most to say about it."""
     tried = (run.stages[stage.id] for stage in menders(run, fault))
     return next((state for state in tried if state.source), run.state)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages.routing import attempt_key
 
@@ -32,17 +32,17 @@ def author_of_tests(run: Run, text: str = "") -> Stage | None:
     return next(named, authors[0] if authors else None)
 
 
-def is_repeat(run: Run, stage: Stage, fault: Fault) -> bool:
+def is_repeat(run: Run, stage: Stage, fault: CheckFailure) -> bool:
     """A person or a command may depend on more than the tree, so only an agent can repeat itself."""
     return stage.agent is not None and attempt_key(run, stage, fault) in run.stages[stage.id].given
 
 
-def mender(run: Run, fault: Fault) -> Stage | None:
+def mender(run: Run, fault: CheckFailure) -> Stage | None:
     """The stage that answers for a fault of the current step."""
     return next(iter(menders(run, fault)), None)
 
 
-def menders(run: Run, fault: Fault) -> list[Stage]:
+def menders(run: Run, fault: CheckFailure) -> list[Stage]:
     """Each gets its turn once those before it have left the tree as it was."""
     if fault.name == "ci-wording":
         return _shipper(run, fault)
@@ -67,7 +67,7 @@ def _usual(run: Run) -> Stage | None:
     return begun[-1] if begun and run.step.action == "gate" else None
 
 
-def _shipper(run: Run, fault: Fault) -> list[Stage]:
+def _shipper(run: Run, fault: CheckFailure) -> list[Stage]:
     """On a person's pull request, the title and their own commits are theirs."""
     shipper, branch = run.plan.shipper, run.branch
     is_ours = branch.own or (branch.own_commits and "commit" in f"{fault.names} {fault.log}".lower())

@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import PurePosixPath
 
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.jobs import AgentWork, Answered, Job, Merged, MergeWork
 from flowkeeper.engine.progress import Landing, Withheld
 from flowkeeper.engine.protocol import MAX_LEFT_OUT, Snapshot
@@ -46,7 +46,7 @@ def _ask_again(run: Run, lost: list[str]) -> None:
     for stage in run.plan.later(run.stage):
         state = run.stages[stage.id]
         if names := [path for path in lost if path in state.changed]:
-            state.stands_on, state.next_feedback = None, Fault(name="tests-replaced", names=names)
+            state.stands_on, state.next_feedback = None, CheckFailure(name="tests-replaced", names=names)
 
 
 def _note_left_out(run: Run, dropped: dict[str, str], taken: list[str]) -> None:
@@ -83,7 +83,7 @@ def _take_withheld(run: Run, job: Job, change: Accepted) -> None:
 
 def offer(run: Run, patch: str, source: str) -> None:
     if patch and not any(notice.text == patch for notice in run.notices):
-        run.say("withheld", to=run.charter.audience, stage=run.current, text=patch, source=source)
+        run.say("withheld", to=run.spec.audience, stage=run.current, text=patch, source=source)
 
 
 def _move(run: Run, work: Snapshot, tests: Snapshot | None = None) -> None:
@@ -102,8 +102,8 @@ def merged(run: Run, result: Merged) -> None:
         _move(run, result.snapshot)
         return
     # The change is made again, on the work as it is now.
-    state = run.lane(landed.stage, landed.subtask)
-    state.feedback, state.change_due = Fault(name="collided", names=result.conflicts), False
+    state = run.state_for(landed.stage, landed.subtask)
+    state.feedback, state.change_due = CheckFailure(name="collided", names=result.conflicts), False
     if landed.subtask:
         state.status = "pending"
     else:

@@ -3,7 +3,7 @@
 import re
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.run import Note, Run
 from flowkeeper.engine.stages.fault_routing import author_of_tests, named_in
 from flowkeeper.engine.stages.routing import fresh_loops, go_back, send_back
@@ -31,14 +31,14 @@ def begin(run: Run) -> None:
     for note in requests:
         note.stages = sorted({stage.id for stage in _concerned(run, note)})
         # A checkout has no pull request, so its title and description are the commit's.
-        is_in_commit = run.charter.subject.kind == "checkout" and _DESCRIPTION.search(note.text)
+        is_in_commit = run.spec.subject.kind == "checkout" and _DESCRIPTION.search(note.text)
         run.branch.reword |= bool(is_in_commit or _MESSAGE.search(note.text))
     asked = {name for note in requests for name in note.stages}
     fresh_loops(run)
     _revise(run, [stage for stage in run.plan.stages if stage.id in asked])
 
 
-def for_critic(run: Run, request: Fault) -> None:
+def for_critic(run: Run, request: CheckFailure) -> None:
     """A report speaks of the tests whatever it asks for, so only the files that it names count."""
     if not run.plan.hands_over(run.stage):
         go_back(run, run.stage, request)

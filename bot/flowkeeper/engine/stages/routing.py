@@ -3,14 +3,14 @@
 from hashlib import sha256
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.faults import Fault
+from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.jobs import AdoptWork, PushWork, StageWork, SweepWork
 from flowkeeper.engine.progress import ANY_TREE
 from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.run import Ending, Run
 
 
-def enter(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
+def enter(run: Run, stage: Stage, feedback: CheckFailure | None = None) -> None:
     run.current = stage.id
     state = run.state
     state.status, state.step, state.feedback = "running", 0, feedback or state.next_feedback
@@ -27,7 +27,7 @@ def enter(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
         state.given.append(attempt_key(run, stage, feedback))
 
 
-def attempt_key(run: Run, stage: Stage, fault: Fault) -> str:
+def attempt_key(run: Run, stage: Stage, fault: CheckFailure) -> str:
     """The same for two attempts that start from the same work with the same finding."""
     tree = (run.trees.tests if run.plan.reproduces(stage) else run.proposed(stage)).tree
     judges_answer = run.plan.writes(stage) == "none" or fault.name == "cannot-fail"
@@ -56,7 +56,7 @@ def _drop_jobs(run: Run, stage: Stage) -> None:
     }
 
 
-def go_back(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
+def go_back(run: Run, stage: Stage, feedback: CheckFailure | None = None) -> None:
     """Everything after the stage has to run, and be approved, again."""
     run.waits, run.upstream.seen = [], False
     group = run.plan.group(stage)
@@ -69,7 +69,9 @@ def go_back(run: Run, stage: Stage, feedback: Fault | None = None) -> None:
     enter(run, stage, feedback)
 
 
-def send_back(run: Run, stage: Stage, feedback: Fault | None = None, *, keeps_work: bool = False) -> None:
+def send_back(
+    run: Run, stage: Stage, feedback: CheckFailure | None = None, *, keeps_work: bool = False
+) -> None:
     """Like `go_back`, but later agents answer again only if the work changes.
 
     With `keeps_work`, and when protected tests are mended, those that planned or wrote it don't even then.
@@ -145,7 +147,7 @@ def leave_stage(run: Run) -> None:
         end(run, "needs-changes" if shortfalls(run) and not run.plan.changes_code else "done")
 
 
-def shortfalls(run: Run) -> list[Fault]:
+def shortfalls(run: Run) -> list[CheckFailure]:
     """The failures that were passed over. One under a second opinion is that stage's to uphold."""
     found = (run.stages[stage.id].shortfall for stage in run.plan.stages if not run.plan.is_audited(stage))
     return list(filter(None, found))
@@ -178,5 +180,5 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
         each.kind == "review" and not each.private for each in run.notices[-1:]
     )
     if ending not in ("merged", "closed") and not is_said:
-        where = run.charter.subject.number if ending == "not-reproduced" else None
-        run.say("ended", where, to=run.charter.audience, text=ending, **details)
+        where = run.spec.subject.number if ending == "not-reproduced" else None
+        run.say("ended", where, to=run.spec.audience, text=ending, **details)

@@ -2,8 +2,8 @@
 
 from flowkeeper.definitions.flow import RunStep
 from flowkeeper.engine.branch import base_branch, ci, pushes
+from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
 from flowkeeper.engine.checks import registry
-from flowkeeper.engine.faults import Failed, Fault, Unproven
 from flowkeeper.engine.gates import external_stages
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
@@ -22,7 +22,7 @@ CONTEXT_COMMANDS = ["git log --oneline", "git ls-files"]
 def advance(run: Run) -> None:
     parallel.rest_cursor(run)
     settle_approvals(run)
-    while not (run.ending or run.stop or run.barrier) and _move(run):
+    while not (run.ending or run.stop or run.access_loss) and _move(run):
         pass
     parallel.rest_cursor(run)
     budget.share(run)
@@ -83,7 +83,7 @@ def _take_step(run: Run) -> None:
             fail(run, failed)
 
 
-def _is_testers_own(run: Run, fault: Fault) -> bool:
+def _is_testers_own(run: Run, fault: CheckFailure) -> bool:
     """No other stage may change the files that the tester added."""
     files = {case.file for case in fault.cases}
     is_in_doubts = fault.name == "checks-fail" and bool(files) and files <= set(run.doubts)
@@ -195,7 +195,7 @@ def _takes_given_list(run: Run) -> bool:
     """A stage that would split the given plan has nothing to do when that plan is split already."""
     if run.step.phase == "post":
         subtasks.take_list(run, run.state.artifact)
-    elif run.state.attempts == 1 and subtasks.take_list(run, run.charter.given_plan):
+    elif run.state.attempts == 1 and subtasks.take_list(run, run.spec.given_plan):
         run.state.status = "skipped"
         leave_stage(run)
         return True
@@ -204,7 +204,7 @@ def _takes_given_list(run: Run) -> bool:
 
 def _find_ci_failure(run: Run) -> None:
     """Once the stage has made a change, the CI after each push takes over."""
-    commit = run.branch.head or run.charter.base.commit
+    commit = run.branch.head or run.spec.base.commit
     if run.state.change_due and ci.settled(run, commit):
         run.state.status = "skipped"
         end(run, "done")

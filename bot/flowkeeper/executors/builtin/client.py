@@ -73,7 +73,7 @@ class Client:
         model = await self._connections.enter_async_context(connect(self._fallbacks.route))
         parameters = ModelRequestParameters(function_tools=self._tools)
         self._connection = Connection(model, self._settings, parameters, self._pay)
-        if not self._step.spec.equipment.web_search:
+        if not self._step.spec.agent_config.web_search:
             return
         if can_search(model):
             parameters.native_tools.append(WebSearchTool())

@@ -5,7 +5,7 @@ import re
 
 from pydantic_ai import exceptions
 
-from flowkeeper.engine.protocol import Problem, Route
+from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.providers import provider_of
@@ -54,7 +54,7 @@ def retry_after(error: exceptions.AgentRunError) -> float | None:
     return None if asked is None else max(0, min(asked, LONGEST_RETRY_AFTER))
 
 
-def explain(error: exceptions.AgentRunError, route: Route) -> Problem:
+def explain(error: exceptions.AgentRunError, route: Route) -> JobError:
     message = _cause_and_remedy(error, route)
     if isinstance(error, exceptions.ModelAuthenticationError):
         # No log: providers quote part of the key, which redaction wouldn't recognise.
@@ -64,7 +64,7 @@ def explain(error: exceptions.AgentRunError, route: Route) -> Problem:
         return _problem(message, log)
     asked = retry_after(error)
     wait = None if asked is None else math.ceil(asked)
-    return Problem(cause="model-busy", message=message, log=log, retry_after=wait)
+    return JobError(cause="model-busy", message=message, log=log, retry_after=wait)
 
 
 def _is_busy(error: exceptions.AgentRunError) -> bool:
@@ -111,9 +111,9 @@ def _own_reason(error: exceptions.AgentRunError, route: Route) -> str:
     return ""
 
 
-def refusal(model: str) -> Problem:
+def refusal(model: str) -> JobError:
     return _problem(f"The model `{model}` refused the task. Reword it, or choose another model.")
 
 
-def _problem(message: str, log: str = "") -> Problem:
-    return Problem(cause="model", message=message, log=log)
+def _problem(message: str, log: str = "") -> JobError:
+    return JobError(cause="model", message=message, log=log)

@@ -50,7 +50,7 @@ def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks, files: Files | N
 
     with ExitStack() as servers:
         mcp_tools = []
-        if step.spec.equipment.mcp:
+        if step.spec.agent_config.mcp:
             # The MCP library takes a second to import, and most roles list no server.
             from flowkeeper.executors.builtin.mcp_tools import start_servers
 

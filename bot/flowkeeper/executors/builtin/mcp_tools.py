@@ -11,7 +11,7 @@ from mcp import types
 from pydantic_ai.tools import ToolDefinition
 
 from flowkeeper.definitions.names import quoted, suggestion
-from flowkeeper.engine.protocol import McpServer, Problem
+from flowkeeper.engine.protocol import JobError, McpServer
 from flowkeeper.executors.builtin.mcp_link import Link, link_to
 from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
@@ -47,7 +47,7 @@ class McpTool:
 
 def start_servers(step: Step, shell: Shell, running: ExitStack) -> list[McpTool]:
     """They stop when `running` closes. Raises Stopped."""
-    servers = step.spec.equipment.mcp
+    servers = step.spec.agent_config.mcp
     # All are launched before any is waited for.
     processes = {
         name: running.enter_context(shell.spawn(server.command, server.env))
@@ -68,7 +68,7 @@ def start_servers(step: Step, shell: Shell, running: ExitStack) -> list[McpTool]
             f"The role's MCP servers offer {len(tools)} tools, and the limit is {MAX_TOOLS}."
             " List those that it needs, each as `mcp__NAME__TOOL`."
         )
-        raise Stopped(Problem(cause="agent", message=message))
+        raise Stopped(JobError(cause="agent", message=message))
     return tools
 
 
@@ -78,7 +78,7 @@ def _chosen(name: str, server: McpServer, offered: list[types.Tool]) -> list[typ
         if wanted not in by_name:
             hint = suggestion(wanted, list(by_name)[:MAX_TOOLS])
             message = f"The role lists {quoted(wanted)}, which the MCP server `{name}` doesn't have. {hint}"
-            raise Stopped(Problem(cause="agent", message=message))
+            raise Stopped(JobError(cause="agent", message=message))
     return [by_name[wanted] for wanted in dict.fromkeys(server.tools or by_name)]
 
 
@@ -96,13 +96,13 @@ def _definition(server: str, tool: types.Tool) -> ToolDefinition:
     )
 
 
-def _not_started(name: str, process: Spawned, reason: str) -> Problem:
+def _not_started(name: str, process: Spawned, reason: str) -> JobError:
     status = process.wait(EXIT_SECONDS)
     if status is not None:
         reason = f"It exited with status {status}."
     remedy = NOT_FOUND_REMEDY if status == NOT_FOUND else "Check its command in `mcp_servers`."
     message = f"The MCP server `{name}` didn't start. {reason[:300]} {remedy}"
-    return Problem(cause="agent", message=message, log=process.errors[-LOG_TAIL:])
+    return JobError(cause="agent", message=message, log=process.errors[-LOG_TAIL:])
 
 
 def _text(block: types.ContentBlock) -> str:

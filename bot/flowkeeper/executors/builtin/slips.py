@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.executors.step import Stopped
 
 LOG_LIMIT = 4000
@@ -72,4 +72,4 @@ class Slips:
             )
             told = f"It had been told: {slip.reply[-LOG_LIMIT:]}" if slip.reply else ""
             log = f"{said[-LOG_LIMIT:]}\n\n{told}".strip()
-            raise Stopped(Problem(cause="model", message=message, log=log))
+            raise Stopped(JobError(cause="model", message=message, log=log))

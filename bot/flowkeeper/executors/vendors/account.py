@@ -5,7 +5,7 @@ import re
 import threading
 import time
 
-from flowkeeper.engine.protocol import Problem, Route, Usage
+from flowkeeper.engine.protocol import JobError, Route, Usage
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.gateway.relay import Setback
@@ -22,11 +22,11 @@ class Account:
 
     def __init__(self, route: Route, step: Step) -> None:
         self.route = route
-        self.web_search = step.spec.equipment.web_search
+        self.web_search = step.spec.agent_config.web_search
         # Set once the program must be ended.
-        self.stop: Problem | None = None
+        self.stop: JobError | None = None
         # Why the last call failed, if it did.
-        self.trouble: Problem | None = None
+        self.trouble: JobError | None = None
         self._step = step
         self._adding = threading.Lock()
         self._patience = 0
@@ -42,7 +42,7 @@ class Account:
     def record(self, usage: Usage) -> None:
         with self._adding:
             self._step.usage += usage
-        has_fallback = len(self._step.spec.equipment.routes) > 1
+        has_fallback = len(self._step.spec.agent_config.routes) > 1
         self._patience = PATIENCE_WITH_FALLBACK if has_fallback else PATIENCE_WITHOUT
         self.trouble = self._busy_since = None
 
@@ -58,7 +58,7 @@ class Account:
             self.stop = self.stop or problem
 
 
-def _explain(setback: Setback, route: Route) -> Problem:
+def _explain(setback: Setback, route: Route) -> JobError:
     status, log, model = setback.status, setback.text[:LOG_LIMIT], route.model
     if status == 402 or "insufficient_quota" in log:
         message = errors.out_of_credit(route)
@@ -68,14 +68,14 @@ def _explain(setback: Setback, route: Route) -> Problem:
         message = (
             errors.rate_limited(route) if status == 429 else f"The provider of `{model}` is unavailable."
         )
-        return Problem(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
+        return JobError(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
     elif status in (401, 403) or "API_KEY_INVALID" in log:
         message = errors.key_refused(route)
     elif status == 404:
         message = f"The provider doesn't know the model `{model}`, or this program's protocol. Check both."
     else:
         message = f"The provider of `{model}` rejected the request. Check that the model suits this executor."
-    return Problem(cause="model", message=message, log=log)
+    return JobError(cause="model", message=message, log=log)
 
 
 def _retry_after(setback: Setback) -> int | None:

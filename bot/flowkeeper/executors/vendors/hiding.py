@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flowkeeper.engine.protocol import Problem
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.executors.step import Step, Stopped
 from flowkeeper.sandbox.shell import OutOfTime, Shell
 
@@ -55,5 +55,5 @@ def _move(script: str, paths: list[str], shell: Shell, aside: str) -> str:
     if fault is not None:
         # Work is not kept for this cause, so no bundle can show the settings as deleted.
         message = "The repository's agent settings couldn't be moved aside, or back. Retry the stage."
-        raise Stopped(Problem(cause="agent", message=message, log=fault))
+        raise Stopped(JobError(cause="agent", message=message, log=fault))
     return done.output

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jinja2 import TemplateError
 
-from flowkeeper.engine.protocol import AgentSpec, Problem, Route
+from flowkeeper.engine.protocol import AgentSpec, JobError, Route
 from flowkeeper.executors.gateway.addresses import family, model_name, speaks_responses
 from flowkeeper.executors.providers import provider_name
 from flowkeeper.executors.step import Stopped
@@ -28,14 +28,16 @@ def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> La
         env = {name: render(value, facts) for name, value in preset.env.items()}
         files = {f"{folder}/{path}": render(text, facts) for path, text in preset.files.items()}
     except (TemplateError, TypeError) as error:
-        message = f"A template in the preset `{spec.equipment.executor}` failed: {error}. Correct its file."
-        raise Stopped(Problem(cause="agent", message=message)) from None
+        message = (
+            f"A template in the preset `{spec.agent_config.executor}` failed: {error}. Correct its file."
+        )
+        raise Stopped(JobError(cause="agent", message=message)) from None
     return Launch(shlex.join([preset.program, *arguments]), env, files)
 
 
 def _facts(route: Route, spec: AgentSpec, folder: str) -> Facts:
     protocols = {"anthropic": "messages", "google": "gemini", "openai": "chat"}
-    servers = spec.equipment.mcp
+    servers = spec.agent_config.mcp
     return Facts(
         model=model_name(route),
         provider=provider_name(route.model).removesuffix("-responses"),
@@ -44,7 +46,7 @@ def _facts(route: Route, spec: AgentSpec, folder: str) -> Facts:
         key=str(route.key),
         folder=folder,
         effort=spec.effort or "",
-        web_search=spec.equipment.web_search,
+        web_search=spec.agent_config.web_search,
         mcp={
             name: {"command": "bash", "args": ["-c", server.command], "env": server.env}
             for name, server in servers.items()

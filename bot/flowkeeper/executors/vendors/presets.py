@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from flowkeeper.definitions.config import Variable
 from flowkeeper.definitions.document import read_document
-from flowkeeper.definitions.errors import DefinitionError, Fault
+from flowkeeper.definitions.errors import DefinitionError, FieldError
 from flowkeeper.definitions.format import Format, OneOrMore, shaped
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.executors.providers import ALIASES, PROVIDERS
@@ -23,7 +23,7 @@ RESERVED = ("builtin", "command")
 def _provider(name: str) -> str:
     provider = ALIASES.get(name.lower(), name.lower())
     if provider not in PROVIDERS:
-        raise Fault(f"There is no provider {quoted(name)}. {suggestion(provider, PROVIDERS)}")
+        raise FieldError(f"There is no provider {quoted(name)}. {suggestion(provider, PROVIDERS)}")
     return provider
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from flowkeeper.engine.protocol import Problem, Route
+from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors.command import LOG_TAIL, flow_variables, watch_artifact, written_artifact
 from flowkeeper.executors.gateway import gateway_app, through
 from flowkeeper.executors.step import Step, Stopped
@@ -58,11 +58,11 @@ def run_vendor(preset: dict[str, Any], route: Route, step: Step, shell: Shell) -
 def _require(preset: Preset, step: Step, shell: Shell) -> None:
     if shell.run(f"command -v -- {shlex.quote(preset.program)}").exit_code:
         message = (
-            f"The sandbox has no `{preset.program}` for the executor `{step.spec.equipment.executor}`."
+            f"The sandbox has no `{preset.program}` for the executor `{step.spec.agent_config.executor}`."
             f" Install it with `{preset.install}`."
             " If it is installed, add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         )
-        raise Stopped(Problem(cause="toolchain", message=message))
+        raise Stopped(JobError(cause="toolchain", message=message))
 
 
 @contextmanager
@@ -91,7 +91,7 @@ class _Sitting:
         env = self.launch.env | flow_variables(step, shell)
         watch_artifact(shell, env)
         step.record("prompt", text=prompt)
-        step.report(f"starting {step.spec.equipment.executor}")
+        step.report(f"starting {step.spec.agent_config.executor}")
         printed, exit_code = Printed(self.preset), None
         with shell.spawn(f"exec {self.launch.command} < {shlex.quote(prompt_file)}", env) as process:
             try:
@@ -126,13 +126,13 @@ class _Sitting:
                 step.check_in()
         return None
 
-    def _failure(self, exit_code: int | None, printed: Printed, errors: str) -> Problem:
+    def _failure(self, exit_code: int | None, printed: Printed, errors: str) -> JobError:
         if problem := self.account.stop or self.account.trouble:
             return problem
         how = f"exited with status {exit_code}" if exit_code else "reported an error"
         log = "\n".join(filter(None, [errors.strip(), (printed.failure or printed.text).strip()]))
-        message = f"The agent `{self.step.spec.equipment.executor}` {how}."
-        return Problem(cause="agent", message=message, log=log[-LOG_TAIL:])
+        message = f"The agent `{self.step.spec.agent_config.executor}` {how}."
+        return JobError(cause="agent", message=message, log=log[-LOG_TAIL:])
 
 
 def _receive(process: Spawned) -> bytes:

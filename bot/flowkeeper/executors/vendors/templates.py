@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import ChainableUndefined, StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from flowkeeper.definitions.errors import Fault
+from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.names import quoted, suggestion
 
 _TEXTS = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -60,6 +60,6 @@ def _check_names(template: str, known: list[str]) -> None:
     try:
         used = meta.find_undeclared_variables(_TEXTS.parse(template))
     except TemplateSyntaxError as error:
-        raise Fault(f"This isn't valid Jinja: {str(error.message).rstrip('.')}.") from None
+        raise FieldError(f"This isn't valid Jinja: {str(error.message).rstrip('.')}.") from None
     for name in sorted(used - set(known)):
-        raise Fault(f"There is no variable {quoted(name)}. {suggestion(name, known)}")
+        raise FieldError(f"There is no variable {quoted(name)}. {suggestion(name, known)}")

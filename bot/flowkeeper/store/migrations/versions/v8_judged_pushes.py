@@ -23,3 +23,5 @@ def upgrade() -> None:
         "FROM outside_pulls"
     )
     op.drop_table("outside_pulls")
+
+    op.alter_column("claims", "stint", new_column_name="assignment")

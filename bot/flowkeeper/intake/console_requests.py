@@ -9,12 +9,12 @@ from flowkeeper.intake.commands import Start
 Word = Literal["approve", "revise", "note", "cancel", "resume", "retry", "skip"]
 
 
-class _Order(BaseModel):
+class _Request(BaseModel):
     # A personal token may be in an agent's hands.
     by_token: bool = False
 
 
-class StartOrder(_Order):
+class StartRequest(_Request):
     kind: Literal["start"] = "start"
     command: Start
     # With no number, an issue of this title is opened.
@@ -22,7 +22,7 @@ class StartOrder(_Order):
     title: str = ""
 
 
-class SteerOrder(_Order):
+class SteerRequest(_Request):
     kind: Literal["steer"] = "steer"
     run_id: str
     # Where the run's conversation is.
@@ -33,10 +33,10 @@ class SteerOrder(_Order):
     round: int | None = None
 
 
-class FireOrder(_Order):
+class FireRequest(_Request):
     kind: Literal["fire"] = "fire"
     schedule: str
     number: Literal[0] = 0
 
 
-Order = Annotated[StartOrder | SteerOrder | FireOrder, Field(discriminator="kind")]
+ConsoleRequest = Annotated[StartRequest | SteerRequest | FireRequest, Field(discriminator="kind")]

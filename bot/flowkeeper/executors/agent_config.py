@@ -4,35 +4,35 @@ from collections.abc import Collection
 
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
-from flowkeeper.engine.protocol import Equipment, McpServer
+from flowkeeper.engine.protocol import AgentConfig, McpServer
 from flowkeeper.executors.providers import PROVIDERS
 from flowkeeper.executors.routes import UnusableModel, routes_for
 from flowkeeper.executors.vendors import presets
 from flowkeeper.settings import Settings
 
 
-def equip(
+def agent_config_for(
     settings: Settings, model: str, executor: str | None = None, allowed: Collection[str] = ()
-) -> Equipment:
+) -> AgentConfig:
     """`executor` is the stage's or the repository's, and `allowed` the flow's. Raises UnusableModel."""
     if settings.agent_command:
-        return Equipment(executor="command", command=settings.agent_command)
+        return AgentConfig(executor="command", command=settings.agent_command)
     name = (executor or settings.executor).lower()
     if name == "command":
         raise UnusableModel("The executor `command` has no command. Set FLOWKEEPER_AGENT_COMMAND.")
     if name == "builtin":
-        return Equipment(routes=routes_for(model, settings))
+        return AgentConfig(routes=routes_for(model, settings))
     return _vendor(settings, model, name, allowed)
 
 
-def with_tools(equipment: Equipment, settings: Settings, role: Role) -> Equipment:
+def with_tools(agent_config: AgentConfig, settings: Settings, role: Role) -> AgentConfig:
     """Adds what the role lists and the operator provides."""
     servers = {
         name: McpServer(command=program.command, env=program.env, tools=role.mcp[name])
         for name, program in settings.mcp_servers.items()
         if name in role.mcp
     }
-    return equipment.model_copy(
+    return agent_config.model_copy(
         update={"mcp": servers, "web_search": role.web_search and settings.web_search}
     )
 
@@ -60,7 +60,7 @@ def unknown_providers(settings: Settings, providers: Collection[str]) -> list[st
     return []
 
 
-def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str]) -> Equipment:
+def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str]) -> AgentConfig:
     known = presets.load(settings)
     if name not in known:
         raise UnusableModel(f"There is no executor {quoted(name)}. {suggestion(name, ['builtin', *known])}")
@@ -77,4 +77,4 @@ def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str])
             f"The executor `{name}` needs a model of {' or '.join(preset.providers)}, and `{model}` has none."
             f" Set {' or '.join(keys)}, or list such a model in `models`."
         )
-    return Equipment(executor=name, preset=preset.model_dump(mode="json"), routes=routes)
+    return AgentConfig(executor=name, preset=preset.model_dump(mode="json"), routes=routes)

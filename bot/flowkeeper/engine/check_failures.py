@@ -4,7 +4,7 @@ from typing import Literal
 
 from flowkeeper.engine.protocol import Case, CommandReport, Data, command_name
 
-FaultName = Literal[
+CheckFailureName = Literal[
     # In the new tests
     "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-unsteady",
     "new-tests-name-additions", "new-tests-cannot-run", "new-tests-fail", "new-tests-no-benchmark",
@@ -26,11 +26,11 @@ FaultName = Literal[
 ]  # fmt: skip
 MAX_CASES_SHOWN = 50
 # A person who goes on past one of these has not given up the proof.
-LEAVES_PROOF: tuple[FaultName, ...] = ("doubt-disputed", "checks-fail")
+LEAVES_PROOF: tuple[CheckFailureName, ...] = ("doubt-disputed", "checks-fail")
 
 
-class Fault(Data):
-    name: FaultName
+class CheckFailure(Data):
+    name: CheckFailureName
     # The tests, files or commands at fault.
     names: list[str] = []
     cases: list[Case] = []
@@ -38,13 +38,13 @@ class Fault(Data):
     # What the machine lacks, where that may be the cause.
     remedy: str = ""
     # A second fault that the same step found.
-    also: "Fault | None" = None
+    also: "CheckFailure | None" = None
 
     @property
-    def all_names(self) -> list[FaultName]:
+    def all_names(self) -> list[CheckFailureName]:
         return [self.name, *(self.also.all_names if self.also else ())]
 
-    def joined(self, further: "Fault") -> "Fault":
+    def joined(self, further: "CheckFailure") -> "CheckFailure":
         if further.name in self.all_names:
             return self
         return self.model_copy(update={"also": self.also.joined(further) if self.also else further})
@@ -72,8 +72,8 @@ class Fault(Data):
         return self.name == "no-new-test" or self.name.startswith("new-tests-")
 
 
-def of_commands(name: FaultName, failures: list[CommandReport]) -> Fault:
-    return Fault(
+def of_commands(name: CheckFailureName, failures: list[CommandReport]) -> CheckFailure:
+    return CheckFailure(
         name=name,
         names=[command_name(report.command) for report in failures],
         cases=[place for report in failures for place in report.places][:MAX_CASES_SHOWN],
@@ -84,7 +84,7 @@ def of_commands(name: FaultName, failures: list[CommandReport]) -> Fault:
 class Failed(Exception):
     """Raised by a step to end its stage's attempt."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: CheckFailure) -> None:
         self.fault = fault
 
 

@@ -83,7 +83,7 @@ class Convention(Data):
     lower_case: bool = False
 
 
-class Charter(Data):
+class RunSpec(Data):
     subject: Subject
     starter: str
     # Mentioned in place of the starter, when that is the App itself.

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from flowkeeper.definitions.role_file import read_role
-from flowkeeper.engine.protocol import Equipment, McpServer
-from flowkeeper.executors.equipment import equip, missing_tools, with_tools
+from flowkeeper.engine.protocol import AgentConfig, McpServer
+from flowkeeper.executors.agent_config import agent_config_for, missing_tools, with_tools
 from flowkeeper.executors.models import resolve, secret_values, why_unusable
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.settings import Settings, SettingsError, load_settings
@@ -31,7 +31,7 @@ def test_the_manuals_list_gives_its_routes_in_order_and_every_key_is_a_secret(lo
     section = (Path(__file__).parents[2] / "docs/models.md").read_text().partition("## Fallbacks")[2]
     settings = load(re.search(r"```yaml\n(.*?)```", section, re.S)[1])
 
-    routes = equip(settings, "quality").routes
+    routes = agent_config_for(settings, "quality").routes
 
     assert [(route.model, route.key, route.url) for route in routes] == [
         ("anthropic:claude-opus-5-6", "value-of-anthropic_api_key", None),
@@ -54,13 +54,13 @@ def test_the_manuals_list_gives_its_routes_in_order_and_every_key_is_a_secret(lo
 )
 def test_a_list_as_people_write_it(load, text):
     settings = load(text)
-    routes = [(route.model, route.key_variable) for route in equip(settings, "fast").routes]
+    routes = [(route.model, route.key_variable) for route in agent_config_for(settings, "fast").routes]
     assert routes == [("openai:a", "OUR_SERVER_KEY"), ("anthropic:b", "ANTHROPIC_API_KEY")]
     assert "value-of-our_server_key" in secret_values(settings)
 
 
 def test_the_usual_key_goes_to_no_other_address():
-    [route] = equip(Settings(model="openai:a url=http://127.0.0.1:8000/v1?key=x"), "fast").routes
+    [route] = agent_config_for(Settings(model="openai:a url=http://127.0.0.1:8000/v1?key=x"), "fast").routes
     assert (route.key, route.url) == (None, "http://127.0.0.1:8000/v1?key=x")
 
 
@@ -86,7 +86,7 @@ def test_a_vendor_gets_the_routes_that_it_speaks_or_else_its_providers_default()
     settings = Settings(model="ollama:a, openai:b, openai-responses:c")
 
     def models(executor):
-        return [route.model for route in equip(settings, "quality", executor).routes]
+        return [route.model for route in agent_config_for(settings, "quality", executor).routes]
 
     assert models("codex") == ["openai:b", "openai-responses:c"]
     assert models("Claude") == ["anthropic:claude-opus-5-6"]
@@ -103,7 +103,7 @@ def test_a_vendor_gets_the_routes_that_it_speaks_or_else_its_providers_default()
 )
 def test_an_executor_that_cannot_be_used(executor, allowed, words):
     with pytest.raises(UnusableModel, match=re.escape(words)):
-        equip(Settings(), "fast", executor, allowed)
+        agent_config_for(Settings(), "fast", executor, allowed)
 
 
 def test_the_operators_executor_need_not_speak_to_every_named_model():
@@ -116,18 +116,18 @@ def test_a_role_gets_what_it_lists_and_the_operator_provides(load):
     role, warnings = read_role("reader.md", f"---\nallowed-tools: {tools}\n---\nRead.".encode())
     settings = load("mcpServers: {docs: {command: a, env: {PORT: 80}}, my_db: b, unlisted: c}")
 
-    equipment = with_tools(Equipment(), settings, role)
+    agent_config = with_tools(AgentConfig(), settings, role)
 
-    assert (role.tools, warnings, equipment.web_search) == (["read"], [], False)
-    assert equipment.mcp == {
+    assert (role.tools, warnings, agent_config.web_search) == (["read"], [], False)
+    assert agent_config.mcp == {
         "docs": McpServer(command="a", env={"PORT": "80"}, tools=["find", "open"]),
         "my_db": McpServer(command="b"),
     }
     server, search = missing_tools(settings, role)
     assert "MCP server absent" in server and "web search" in search
     allowing = load("web_search: true")
-    assert with_tools(Equipment(), allowing, role).web_search
-    assert not with_tools(Equipment(), allowing, role.model_copy(update={"web_search": False})).web_search
+    assert with_tools(AgentConfig(), allowing, role).web_search
+    assert not with_tools(AgentConfig(), allowing, role.model_copy(update={"web_search": False})).web_search
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ help:
 	@echo 'make fuzz    fuzz the parsers for eight minutes; ARGS=--help lists the options'
 	@echo 'make chaos   run many flows through 200 kills and other faults; ARGS=--help lists the options'
 	@echo 'make bench   measure speed and size beside Probot and other baselines; ARGS=--help lists the parts'
-	@echo 'make lint    check style, types and layers'
+	@echo 'make lint    check style, types, layers and declared packages'
 	@echo 'make pins    pin what pyproject.toml asks for; ARGS=--upgrade takes newer releases'
 
 demo:
@@ -60,6 +60,8 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+	$(BIN)/deptry bot
+	$(BIN)/deptry tests --ignore DEP002,DEP004
 
 pins:
 	@scripts/prepare lint

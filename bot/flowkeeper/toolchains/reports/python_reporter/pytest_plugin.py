@@ -9,7 +9,7 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-import pytest
+import pytest  # deptry: ignore[DEP004] It is the tested project's own.
 
 from . import events
 

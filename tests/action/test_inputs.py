@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowkeeper.action.entry import RUNNER_VARIABLES, job_settings
-from flowkeeper.action.inputs import BadStep, Dispatch, read_inputs
+from flowkeeper.action.inputs import BadStep, DispatchInputs, read_inputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.publish.annotations import Annotation
 
@@ -39,7 +39,7 @@ def inputs(**given):
 
 
 def test_inputs_are_read_as_people_type_them():
-    assert inputs(server=" https://bot.example.com/\n", job="a1", flow="") == Dispatch(
+    assert inputs(server=" https://bot.example.com/\n", job="a1", flow="") == DispatchInputs(
         "https://bot.example.com", "a1"
     )
     wanted = inputs(flow="Bugfix", gates="AI\n", task="Totals<!-- hidden -->\r\n")

@@ -6,7 +6,7 @@ import pytest
 
 from flowkeeper.handlers.validation import judge_change
 from flowkeeper.intake.changes import read_change
-from flowkeeper.store import outside_runs
+from flowkeeper.store import repositories
 from flowkeeper.store.database import Database
 
 CONFIG, FLOW = ".github/flowkeeper.yml", ".github/flowkeeper/flows/docs.yml"
@@ -38,11 +38,11 @@ def test_outsiders_have_a_ration_for_each_author_and_repository(tmp_path):
     with Database(f"sqlite:///{tmp_path}/db").writing() as connection:
 
         def admit(number, author, repository=1, now=0):
-            return outside_runs.admit(connection, repository, f"opened-{number}", author, 4, now)
+            return repositories.admit_outside_run(connection, repository, f"opened-{number}", author, 4, now)
 
         assert [admit(number, "stranger") for number in (1, 2, 3, 4, 1)] == [True, True, True, False, True]
         assert [admit(5, "second"), admit(6, "third"), admit(6, "third", repository=2)] == [True, False, True]
-        assert admit(7, "stranger", now=outside_runs.DAY)
+        assert admit(7, "stranger", now=repositories.DAY)
 
 
 @pytest.mark.parametrize(
@@ -74,5 +74,5 @@ def test_an_upgrade_keeps_the_places_that_outsiders_have_taken(tmp_path):
         connection.exec_driver_sql("INSERT INTO outside_pulls VALUES (1, 5, 'stranger', 0)")
 
     with Database(f"sqlite:///{tmp_path}/db").writing() as connection:
-        assert outside_runs.admit(connection, 1, "opened-1-5", "stranger", 1, 0)
-        assert not outside_runs.admit(connection, 1, "opened-1-6", "second", 1, 0)
+        assert repositories.admit_outside_run(connection, 1, "opened-1-5", "stranger", 1, 0)
+        assert not repositories.admit_outside_run(connection, 1, "opened-1-6", "second", 1, 0)

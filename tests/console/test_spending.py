@@ -16,7 +16,7 @@ MARCH = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
 
 def book(repo, at, model="large", **figures):
     with repo.bench.database.writing() as connection:
-        ledger.book(connection, ledger.Entry(at, repo.id, "bugfix", model, "builtin", figures))
+        ledger.book(connection, ledger.LedgerEntry(at, repo.id, "bugfix", model, "builtin", figures))
 
 
 def text_of(html, part):
@@ -77,7 +77,9 @@ def test_a_viewer_learns_that_the_budget_is_spent_but_not_what_others_spent(benc
     with signed_in(bench) as client:
         before = client.get("/api/spending", params=asked).json()
         with bench.database.writing() as connection:
-            ledger.book(connection, ledger.Entry(time.time(), hidden.id, "covert", figures={"cost": 48.77}))
+            ledger.book(
+                connection, ledger.LedgerEntry(time.time(), hidden.id, "covert", figures={"cost": 48.77})
+            )
         after = client.get("/api/spending", params=asked).json()
         everything = client.get("/spending").text + client.get("/api/spending").text
         for path in ("/spending", "/api/spending"):

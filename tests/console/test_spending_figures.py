@@ -18,7 +18,7 @@ from flowkeeper.store.spending import Figures, Row
 
 def entry(day, repository=1, flow="bugfix", model="", **figures):
     at = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
-    return ledger.Entry(at, repository, flow, model, model and "builtin", figures)
+    return ledger.LedgerEntry(at, repository, flow, model, model and "builtin", figures)
 
 
 def costs(rows):

@@ -6,7 +6,8 @@ from flowkeeper.engine import events
 from flowkeeper.engine.jobs import CiSeen, Need
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.proof import linters
-from flowkeeper.engine.protocol import NOT_AVAILABLE, Case, CommandReport, Linter
+from flowkeeper.engine.protocol import NOT_AVAILABLE, Case, CommandReport
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from tests.support.engine import World, snapshot, spec

@@ -8,7 +8,7 @@ from flowkeeper.engine.proof import rows
 from flowkeeper.engine.proof.evidence import Evidence
 from flowkeeper.engine.proof.prover import Prover
 from flowkeeper.engine.proof.record import record_of
-from flowkeeper.engine.proof.suite import Suite
+from flowkeeper.engine.proof.suite import SuiteRuns
 from flowkeeper.engine.proof.suite_runs import Trial
 from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.engine.trees import Accepted, Comparison, Trees
@@ -43,7 +43,7 @@ def judge(comparison=(), split=(), parts=(), narrows=False, thorough=False, **re
     )
     while True:
         try:
-            prover = Prover(Suite(evidence, TREES.base, narrows), TREES, [], protects=True)
+            prover = Prover(SuiteRuns(evidence, TREES.base, narrows), TREES, [], protects=True)
             return prover.prove(thorough=thorough), made
         except Need as need:
             work = need.work

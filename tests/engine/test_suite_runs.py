@@ -1,7 +1,8 @@
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import SuiteWork
 from flowkeeper.engine.proof.evidence import Evidence
 from flowkeeper.engine.proof.suite_runs import Trial
-from flowkeeper.engine.protocol import Case, Snapshot, SuiteReport
+from flowkeeper.engine.protocol import Case, SuiteReport
 
 
 def test_a_long_report_takes_little_room_and_comes_back_whole():

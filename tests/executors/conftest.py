@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.executors.run import run_agent
 from flowkeeper.playground.model import ScriptedModel, in_turn

@@ -10,7 +10,8 @@ from flowkeeper.engine.spec import Options, Subject
 from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.prompts import spec_for
 from flowkeeper.runs import dry_run
-from flowkeeper.runs.spec import CannotStart, Request, catalog_at, check_model, make_spec
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import Request, catalog_at, check_model, make_spec
 from flowkeeper.settings import Settings
 from tests.support.checkout import Checkout
 

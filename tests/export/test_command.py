@@ -110,8 +110,10 @@ def test_a_month_adds_up_and_shows_an_unknown_price_as_unknown(database_url, mon
     with Database(database_url).writing() as connection:
         repositories.note(connection, 1, 1, "example/shop")
         priced = {"cost": 1.25, "input_tokens": 2000, "agent_seconds": 90}
-        ledger.book(connection, ledger.Entry(at, 1, "bugfix", "=big", "builtin", priced))
-        ledger.book(connection, ledger.Entry(at, 2, "task", "own", "builtin", {"unpriced": 1, "calls": 3}))
+        ledger.book(connection, ledger.LedgerEntry(at, 1, "bugfix", "=big", "builtin", priced))
+        ledger.book(
+            connection, ledger.LedgerEntry(at, 2, "task", "own", "builtin", {"unpriced": 1, "calls": 3})
+        )
 
     assert export("--month", "2030/1", "--to", "xlsx").stdout == "Wrote spending-2030-01.xlsx\n"
     book = workbook(Path("spending-2030-01.xlsx").read_bytes())

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from flowkeeper.definitions.document import read_document
-from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.repository import Repository
 from flowkeeper.intake.commands import parse

@@ -1,6 +1,6 @@
 import pytest
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Comparison, Trees
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.comparing import compare

@@ -1,6 +1,6 @@
 import pytest
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
 from flowkeeper.git.comparing import compare
 from flowkeeper.git.merging import adopt, merge

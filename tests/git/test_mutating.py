@@ -1,7 +1,7 @@
 import pytest
 
 from flowkeeper.engine.jobs import MutateWork, Mutation
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.mutating import mutate
 from tests.support.checkout import Link
 

@@ -6,8 +6,9 @@ import zlib
 
 import pytest
 
-from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Toolchain
-from flowkeeper.git.policy import MAX_FILE_BYTES, Refused, accept
+from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
+from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.git.policy import MAX_FILE_BYTES, ChangeRefused, accept
 from flowkeeper.git.quarantine import MAX_CHANGED_FILES
 from tests.support.checkout import Link
 
@@ -188,7 +189,7 @@ def test_a_reading_stage_changes_nothing(base, change):
 def test_a_refused_change_leaves_nothing_behind(repository, change, files, says):
     before = stored(repository)
 
-    with pytest.raises(Refused) as refusal:
+    with pytest.raises(ChangeRefused) as refusal:
         change(files | {"fine.py": "fine\n"}, known_secrets=["dummy-webhook-secret"])
 
     assert says in str(refusal.value)
@@ -212,7 +213,7 @@ def test_an_old_secret_is_not_blamed_on_the_edit_of_its_line(checkout, commit, c
     for rewrapped in ("\n", "\r\n", "\\n"):
         assert name in edit(old.replace("\n", rewrapped) + "two()").changed
     for new in (TOKEN[:-1] + "Z", "\n".join(other_key)):
-        with pytest.raises(Refused, match=f"adds a secret .* to {name}"):
+        with pytest.raises(ChangeRefused, match=f"adds a secret .* to {name}"):
             edit(f"{old}d=`{new}`")
 
 
@@ -233,7 +234,7 @@ def test_what_the_base_already_holds_is_not_held_against_the_agent(commit, chang
 @pytest.mark.parametrize("name", [".git", ".GIT", "git~1", ".git ", ".g\u200cit"])
 def test_a_git_folder_look_alike_is_refused(checkout, offer_tree, name):
     inner = make_tree(checkout, [f"100644 blob {make_blob(checkout, b'[core]')}\tconfig"])
-    with pytest.raises(Refused, match=r"\.git folder"):
+    with pytest.raises(ChangeRefused, match=r"\.git folder"):
         offer_tree(make_tree(checkout, [f"040000 tree {inner}\t{name}"]))
 
 
@@ -241,7 +242,7 @@ def test_trees_that_repeat_each_other_are_refused_without_being_expanded(checkou
     tree = make_tree(checkout, [])
     for _ in range(12):
         tree = make_tree(checkout, [f"040000 tree {tree}\t{number}" for number in range(10)])
-    with pytest.raises(Refused, match="more than 5,000 files"):
+    with pytest.raises(ChangeRefused, match="more than 5,000 files"):
         offer_tree(tree)
 
 
@@ -250,7 +251,7 @@ def test_trees_that_repeat_each_other_are_refused_without_being_expanded(checkou
 )
 def test_one_file_under_very_many_names_is_refused(checkout, offer_tree, count, size, says):
     blob = make_blob(checkout, bytes(size))
-    with pytest.raises(Refused, match=says):
+    with pytest.raises(ChangeRefused, match=says):
         offer_tree(make_tree(checkout, [f"100644 blob {blob}\t{number}" for number in range(count)]))
 
 
@@ -263,18 +264,18 @@ def test_one_file_under_very_many_names_is_refused(checkout, offer_tree, count, 
     ids=["blob", "delta"],
 )
 def test_a_pack_that_would_unpack_to_gigabytes_is_refused(base, offer, packed):
-    with pytest.raises(Refused, match="200 MB"):
+    with pytest.raises(ChangeRefused, match="200 MB"):
         offer(f"# v2 git bundle\n{base.commit} HEAD\n\n".encode() + b"PACK\0\0\0\2\0\0\0\1" + packed)
 
 
 def test_only_one_ref_with_one_commit_on_the_parent_is_taken(checkout, base, offer):
     checkout.commit({"app.py": "one\n"})
-    with pytest.raises(Refused, match="exactly one ref"):
+    with pytest.raises(ChangeRefused, match="exactly one ref"):
         offer(checkout.bundle("HEAD", "main", f"^{base.commit}"))
     checkout.commit({"app.py": "two\n"})
-    with pytest.raises(Refused, match="one commit on top"):
+    with pytest.raises(ChangeRefused, match="one commit on top"):
         offer(checkout.bundle(f"{base.commit}..HEAD"))
-    with pytest.raises(Refused, match="over 50 MB"):
+    with pytest.raises(ChangeRefused, match="over 50 MB"):
         offer(bytes(MAX_BUNDLE_BYTES + 1))
 
 
@@ -286,7 +287,7 @@ def test_a_damaged_bundle_is_always_a_refusal(checkout, offer):
             bundle[:position],
             bundle[:position] + bytes([bundle[position] ^ 255]) + bundle[position + 1 :],
         ):
-            with pytest.raises(Refused):
+            with pytest.raises(ChangeRefused):
                 offer(damaged)
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from flowkeeper.git.pushing import Author, Moved, PushRefused, make_commit, push
+from flowkeeper.git.pushing import Author, BranchElsewhere, PushRefused, make_commit, push
 from flowkeeper.git.repository import GitError, GitRemote
 from tests.support.checkout import Checkout
 
@@ -58,7 +58,7 @@ def test_a_branch_that_is_not_where_it_was_is_left_alone(checkout, repository, r
     ]:
         if head:
             checkout.git("update-ref", f"refs/heads/{BRANCH}", head)
-        with pytest.raises(Moved) as moved:
+        with pytest.raises(BranchElsewhere) as moved:
             push(repository, remote, second, BRANCH, expected)
         assert moved.value.head == head == repository.remote_branches(remote, BRANCH).get(BRANCH)
 

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import Answered
-from flowkeeper.engine.protocol import Case, Snapshot, SuiteReport, Toolchain
+from flowkeeper.engine.protocol import Case, SuiteReport
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted
 from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.changes import change_so_far

@@ -9,7 +9,7 @@ from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.playground.model import Reply, ScriptedModel, call, in_turn
 from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.settings import Settings
-from flowkeeper.store import checkpoints
+from flowkeeper.store import blobs
 from flowkeeper.store.database import Database
 from tests.support import databases
 from tests.support.engine import report
@@ -40,7 +40,7 @@ class Job:
     @property
     def checkpoint(self):
         with self.runs.database.reading() as connection:
-            return checkpoints.get(connection, "run", self.key)
+            return blobs.get_checkpoint(connection, "run", self.key)
 
     def note(self, text):
         self.runs.apply("run", events.AddNote(at=self.run.now, key=text, actor="maintainer", text=text))

@@ -9,7 +9,7 @@ from flowkeeper.github.client import Unavailable
 from flowkeeper.publish import check_writer
 from flowkeeper.publish.annotations import Annotation
 from flowkeeper.publish.check_writer import CheckWriter
-from flowkeeper.publish.checks import Check, Output
+from flowkeeper.publish.checks import Check, CheckText
 from flowkeeper.publish.view import Links, View
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Writes
@@ -17,9 +17,11 @@ from tests.support.engine import World
 from tests.support.publishing import publishing_scene
 
 MARK = Annotation(path="cart.py", start_line=1, end_line=1, message="Wrong.")
-RUNNING = Check(status="in_progress", conclusion=None, output=Output(title="Running", summary="."))
+RUNNING = Check(status="in_progress", conclusion=None, output=CheckText(title="Running", summary="."))
 FAILED = Check(
-    status="completed", conclusion="failure", output=Output(title="Failed", summary=".", annotations=[MARK])
+    status="completed",
+    conclusion="failure",
+    output=CheckText(title="Failed", summary=".", annotations=[MARK]),
 )
 
 

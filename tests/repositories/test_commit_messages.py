@@ -7,10 +7,10 @@ from flowkeeper.engine.jobs import Moved
 from flowkeeper.engine.run import Note
 from flowkeeper.engine.spec import BranchRules, Convention
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.convention import convention_at
 from flowkeeper.git.objects import FILE, Content
 from flowkeeper.remotes.ci import is_about_sign_off, is_about_wording
 from flowkeeper.remotes.signing import SigningPusher
+from flowkeeper.runs.guides import convention_at
 from flowkeeper.text.commit_style import typed, without_references, wrapped
 
 COMMITLINT = Convention(typed=True, lower_case=True)

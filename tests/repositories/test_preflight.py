@@ -7,7 +7,7 @@ from flowkeeper.github.client import NoAccess
 from flowkeeper.playground.github import moving
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 
 
 def pattern(kind, operator, text, negate=False):

@@ -2,10 +2,10 @@ import pytest
 
 from flowkeeper.engine.branch import pushes
 from flowkeeper.engine.jobs import Blocked, Moved
-from flowkeeper.git.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Content, Entry
+from flowkeeper.git.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Content, TreeEntry
 from flowkeeper.github import git_data
 from flowkeeper.github.client import Unavailable
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 
 FIX = {"cart.py": Content(FILE, b"fixed\n")}
 BRANCH = "flow/1-a-bug"
@@ -36,7 +36,7 @@ def test_every_kind_of_entry_keeps_its_tree_and_the_pull_request_can_be_merged(p
         "empty": Content(FILE, b""),
         "run.sh": Content(EXECUTABLE, b"true"),
         "link": Content(SYMLINK, b"cart.py"),
-        "vendor/lib": Entry(SUBMODULE, "1" * 40),
+        "vendor/lib": TreeEntry(SUBMODULE, "1" * 40),
         "old name": None,
         "new name": Content(FILE, b"moved"),
         "folder/a": None,

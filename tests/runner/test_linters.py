@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from flowkeeper.engine.proof.new_findings import worsened
-from flowkeeper.engine.protocol import MAX_PLACES, NOT_AVAILABLE, Case, CommandReport, Linter
+from flowkeeper.engine.protocol import MAX_PLACES, NOT_AVAILABLE, Case, CommandReport
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.runner import layers
 from tests.support import node_projects, verdicts
 from tests.support.compiled import CACHES

@@ -3,7 +3,8 @@
 import yaml
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.protocol import Suite, SuiteSpec
+from flowkeeper.engine.protocol import SuiteSpec
+from flowkeeper.engine.toolchain import Suite
 from flowkeeper.publish.filters import MAX_LOG_SHOWN
 
 PASSES = """echo '<testsuite><testcase name="adds"/></testsuite>' > {REPORT}"""

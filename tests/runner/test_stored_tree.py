@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from flowkeeper.engine.protocol import JobResult, Toolchain
+from flowkeeper.engine.protocol import JobResult
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.policy import accept
 from flowkeeper.git.repository import Repository
 from flowkeeper.mcp_server.folder import Folder

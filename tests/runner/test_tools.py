@@ -1,6 +1,6 @@
 """The built-in linters, in a real sandbox."""
 
-from flowkeeper.engine.protocol import command_name
+from flowkeeper.engine.toolchain import command_name
 from tests.support.conda import conda_program
 from tests.support.projects import toolchain_of
 

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from flowkeeper.definitions.config import Budget, RepoConfig
+from flowkeeper.definitions.config import BudgetConfig, RepoConfig
 from flowkeeper.definitions.document import parse_document
 from flowkeeper.github.credentials import EVENTS, OPTIONAL_PERMISSIONS, PERMISSIONS
 from flowkeeper.settings import Settings, load_settings
@@ -21,7 +21,7 @@ def defaults(model, prefix=""):
         if isinstance(field.default, str | float | int)
         else ""
         for name, field in model.model_fields.items()
-        if field.annotation is not Budget
+        if field.annotation is not BudgetConfig
     }
 
 
@@ -31,7 +31,7 @@ def example(section):
 
 def test_every_setting_and_key_is_documented_with_its_default():
     assert documented(OPERATOR) == defaults(Settings)
-    assert documented(REPOSITORY) == defaults(RepoConfig) | defaults(Budget, "budget.")
+    assert documented(REPOSITORY) == defaults(RepoConfig) | defaults(BudgetConfig, "budget.")
 
 
 def test_the_examples_load(tmp_path, monkeypatch):

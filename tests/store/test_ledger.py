@@ -224,7 +224,9 @@ def test_a_copy_carries_the_ledger_the_waits_and_the_sign_ins(database_url, tmp_
     )
     source.add("waiting")
     with source.database.writing() as connection:
-        ledger.book(connection, ledger.Entry(time.time(), 2**40, "bugfix", figures={"input_tokens": 2**40}))
+        ledger.book(
+            connection, ledger.LedgerEntry(time.time(), 2**40, "bugfix", figures={"input_tokens": 2**40})
+        )
         connection.execute(tables.people.insert().values(id=2**40, record="{}"))
         times = {"created_at": 1.5, "expires_at": 2.5}
         connection.execute(

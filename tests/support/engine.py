@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.branch.upstream import CaughtUp, Markers
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.decide import decide, start
-from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain, Usage
+from flowkeeper.engine.protocol import Case, CommandReport, SuiteReport, Usage
 from flowkeeper.engine.spec import BranchRules, Limits, Options, Passage, RunSpec, Subject
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
 from flowkeeper.jobs.prompts import spec_for
 from flowkeeper.publish.view import Links, View

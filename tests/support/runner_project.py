@@ -3,7 +3,8 @@
 import os
 import subprocess
 
-from flowkeeper.engine.protocol import AgentConfig, AgentSpec, CommandSpec, Guidance, Toolchain
+from flowkeeper.engine.protocol import AgentConfig, AgentSpec, CommandSpec, Guidance
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.runner.job import Runner
 from flowkeeper.settings import Settings
 

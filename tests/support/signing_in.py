@@ -6,7 +6,7 @@ import ssl
 
 import httpx
 
-from flowkeeper.store import people
+from flowkeeper.store import sessions
 
 # Nothing here is https, and loading the system's certificates for each client is slow.
 NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -53,10 +53,10 @@ def sign_in_page(bench, page, login="maintainer"):
     page.context.add_cookies([{"name": name, "value": value, "url": bench.service.url}])
 
 
-def let_time_pass(bench, login, seconds=people.TRUST_SECONDS):
+def let_time_pass(bench, login, seconds=sessions.TRUST_SECONDS):
     """As far as the checks of that person's access can tell."""
     person_id = bench.hub.user(login).id
-    with bench.database.writing() as connection, people.editing(connection, person_id) as person:
+    with bench.database.writing() as connection, sessions.editing(connection, person_id) as person:
         for sign_in in person.sign_ins.values():
             sign_in.checked_at -= seconds
             sign_in.next_check -= seconds

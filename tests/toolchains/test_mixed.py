@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flowkeeper.engine.projects import commands_for
-from flowkeeper.engine.protocol import Suite, Toolchain
+from flowkeeper.engine.toolchain import Suite, Toolchain
 from flowkeeper.toolchains.paths import changes_runner_config, matcher_for_tests
 from flowkeeper.toolchains.suite import run_suite
 from flowkeeper.toolchains.warnings import result_warnings

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from flowkeeper.engine.protocol import Case, Suite, SuiteReport, Toolchain
+from flowkeeper.engine.protocol import Case, SuiteReport
+from flowkeeper.engine.toolchain import Suite, Toolchain
 from flowkeeper.toolchains.selecting import one_test, whole_suite
 from flowkeeper.toolchains.suite import run_suite
 from tests.support.compiled import CACHES

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.paths import (
     changes_runner_config,

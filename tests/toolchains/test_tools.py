@@ -1,6 +1,6 @@
 import pytest
 
-from flowkeeper.engine.protocol import command_name
+from flowkeeper.engine.toolchain import command_name
 from tests.support.projects import toolchain_of
 
 EVERYWHERE = ["actionlint", "shellcheck", "bash -n"]

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains import watchdog
 from flowkeeper.toolchains.suite import run_suite
 from tests.support.projects import outcomes

@@ -7,7 +7,7 @@ from pathlib import Path
 import structlog
 
 from flowkeeper.action import dispatched
-from flowkeeper.action.inputs import BadStep, Dispatch, Wanted, read_inputs, read_token
+from flowkeeper.action.inputs import BadStep, DispatchInputs, FlowInputs, read_inputs, read_token
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.runner_env import runner_settings
 from flowkeeper.definitions.errors import DefinitionError
@@ -15,7 +15,7 @@ from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError
 from flowkeeper.runner.client import Abandoned
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.text.markdown import literal, plain
 
@@ -33,7 +33,7 @@ def main(environ: Mapping[str, str]) -> bool:
         inputs, token = read_inputs(environ), read_token(environ)
         settings = job_settings(environ)
         log.secrets = [*secret_values(settings), token]
-        if isinstance(inputs, Dispatch):
+        if isinstance(inputs, DispatchInputs):
             dispatched.work(inputs.server, inputs.job, token, settings)
             return True
         return _run_flow(environ, settings, inputs, token, log)
@@ -62,12 +62,12 @@ def job_settings(environ: Mapping[str, str]) -> Settings:
 
 
 def _run_flow(
-    environ: Mapping[str, str], settings: Settings, wanted: Wanted, token: str, log: JobLog
+    environ: Mapping[str, str], settings: Settings, wanted: FlowInputs, token: str, log: JobLog
 ) -> bool:
     # A dispatched stage shouldn't wait for the database and the worker to load.
-    from flowkeeper.action.step import Step
+    from flowkeeper.action.step import FlowStep
 
-    step = Step(environ, settings, token, log)
+    step = FlowStep(environ, settings, token, log)
     report = step.run(wanted)
     _set_outputs(environ, report.outputs())
     summary = report.summary()

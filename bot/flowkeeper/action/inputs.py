@@ -22,19 +22,19 @@ class BadStep(Exception):
 
 
 @dataclass(frozen=True)
-class Dispatch:
+class DispatchInputs:
     server: str
     job: str
 
 
 @dataclass(frozen=True)
-class Wanted:
+class FlowInputs:
     flow: str
     task: str
     options: Options
 
 
-def read_inputs(environ: Mapping[str, str]) -> Dispatch | Wanted:
+def read_inputs(environ: Mapping[str, str]) -> DispatchInputs | FlowInputs:
     names = "flow", "task", "gates", "speed", "size", "depth", "rubric", "server", "job"
     given = {name: text for name in names if (text := environ.get(_variable(name), "").strip())}
     if given.keys() & {"server", "job"}:
@@ -50,7 +50,7 @@ def read_inputs(environ: Mapping[str, str]) -> Dispatch | Wanted:
             raise BadStep(f"`{name}` should be one of {', '.join(choices)}, not {choice[:50]!r}.")
         options[name] = choices[choice]
     task = visible_text(given.get("task", "")).strip()
-    return Wanted(given["flow"].lower(), task, Options.model_validate(options))
+    return FlowInputs(given["flow"].lower(), task, Options.model_validate(options))
 
 
 def read_token(environ: Mapping[str, str]) -> str:
@@ -63,7 +63,7 @@ def _variable(name: str) -> str:
     return f"FLOWKEEPER_ACTION_{name.upper()}"
 
 
-def _dispatch(given: dict[str, str]) -> Dispatch:
+def _dispatch(given: dict[str, str]) -> DispatchInputs:
     if others := [f"`{name}`" for name in given if name not in ("server", "job")]:
         raise BadStep(
             f"{', '.join(others)} can't go with `server` or `job`: the server says what a dispatched stage "
@@ -74,6 +74,6 @@ def _dispatch(given: dict[str, str]) -> Dispatch:
     if "server" not in given:
         raise BadStep("`job` needs `server`: the address of the Flowkeeper that dispatches this workflow.")
     try:
-        return Dispatch(web_address(given["server"]), given["job"])
+        return DispatchInputs(web_address(given["server"]), given["job"])
     except ValueError as error:
         raise BadStep(f"`server` {error}.") from None

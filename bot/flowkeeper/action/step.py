@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from flowkeeper.action import trigger
-from flowkeeper.action.inputs import BadStep, Wanted
+from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.report import Report, post_once
 from flowkeeper.engine.decide import start
@@ -12,7 +12,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.repo import Repo, ignoring
-from flowkeeper.jobs.in_process import Driver
+from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.annotations import Annotation, annotations_for
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.reviews import forms_of_review
@@ -20,7 +20,8 @@ from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.job_token import JobRemote, JobToken
 from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.spec import CannotStart, check_model, new_run_id
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import check_model, new_run_id
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
 from flowkeeper.text.markdown import plain
@@ -29,7 +30,7 @@ from flowkeeper.text.markdown import plain
 PATIENCE = timedelta(minutes=10)
 
 
-class Step:
+class FlowStep:
     def __init__(self, environ: Mapping[str, str], settings: Settings, token: str, log: JobLog) -> None:
         self._environ, self._secrets, self._log = environ, log.secrets, log
         self._settings = settings.model_copy(update={"ci_start_seconds": 0})
@@ -38,7 +39,7 @@ class Step:
         self._job_url = f"{self._repo.url}/actions/runs/{environ['GITHUB_RUN_ID']}"
         self._remote = JobRemote(Repository(settings.data_dir / "step.git"), self._repo, self._view)
 
-    def run(self, wanted: Wanted) -> Report:
+    def run(self, wanted: FlowInputs) -> Report:
         event = trigger.read_event(self._environ)
         spec, branch = trigger.prepare(
             self._settings, self._remote, wanted, event, self._environ["GITHUB_REF"]
@@ -53,7 +54,7 @@ class Step:
         runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{decision.run.id}.db'}"))
         runs.add(decision, decision.run.id)
         with self._log.commands_off():
-            driver = Driver(self._settings, runs, self._remote, self._secrets, self._log, PATIENCE)
+            driver = InProcessLoop(self._settings, runs, self._remote, self._secrets, self._log, PATIENCE)
             run = driver.drive(decision.run.id)
         if self._remote.is_confidential(run):
             raise trigger.too_public(run.spec)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from flowkeeper.action.inputs import BadStep, Wanted
+from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import Passage, RunSpec, Subject
-from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
+from flowkeeper.github.models import Authored, Identified, Issue, Pull, RepositoryInfo, User
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.commands import Start
 from flowkeeper.intake.deliveries import Payload
@@ -17,7 +17,8 @@ from flowkeeper.publish.wording import render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
-from flowkeeper.runs.spec import CannotStart, Request, make_spec
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import Request, make_spec
 from flowkeeper.runs.start import Starter
 from flowkeeper.settings import Settings
 
@@ -25,7 +26,7 @@ from flowkeeper.settings import Settings
 WORKFLOW = "the workflow"
 
 
-class Event(BaseModel):
+class WorkflowEvent(BaseModel):
     issue: Issue | None = None
     pull_request: Pull | None = None
     comment: Authored | None = None
@@ -37,19 +38,19 @@ class Event(BaseModel):
         return self.pull_request or self.issue
 
 
-def read_event(environ: Mapping[str, str]) -> Event:
+def read_event(environ: Mapping[str, str]) -> WorkflowEvent:
     try:
-        return Event.model_validate_json(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+        return WorkflowEvent.model_validate_json(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
     except (OSError, ValidationError):
         raise BadStep("The file at GITHUB_EVENT_PATH doesn't hold one of GitHub's events.") from None
 
 
 def prepare(
-    settings: Settings, remote: GitHubRemote, wanted: Wanted, event: Event, ref: str
+    settings: Settings, remote: GitHubRemote, wanted: FlowInputs, event: WorkflowEvent, ref: str
 ) -> tuple[RunSpec, str | None]:
     """The spec, and the pull request's branch if the run works on that."""
     # A schedule's event doesn't describe the repository.
-    repository = Repository.model_validate(remote.repo.send("GET", ""))
+    repository = RepositoryInfo.model_validate(remote.repo.send("GET", ""))
     payload = Payload(
         action="", repository=repository, installation=Identified(id=0), sender=User(login=WORKFLOW)
     )
@@ -77,12 +78,12 @@ def too_public(spec: RunSpec) -> BadStep:
     return BadStep(render("step", "confidential", spec.flow.name, language=spec.config.language))
 
 
-def _only_writers_spoke(repo: Repo, event: Event) -> bool:
+def _only_writers_spoke(repo: Repo, event: WorkflowEvent) -> bool:
     """A workflow may have put any of these texts into `task`."""
     return all(repo.can_write(said.user) for said in (event.comment, event.review, event.discussion) if said)
 
 
-def _on_ref(starter: Starter, wanted: Wanted, ref: str) -> RunSpec:
+def _on_ref(starter: Starter, wanted: FlowInputs, ref: str) -> RunSpec:
     remote, repository = starter.remote, starter.payload.repository
     catalog, default_head = starter.catalog()
     head = remote.repository.fetch(remote.git_remote(), ref)

@@ -9,7 +9,7 @@ from urllib.request import url2pathname
 
 import yaml
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 
 PLACEHOLDER = f"OWNER/REPOSITORY/action@{'0' * 40}"
 _GITHUB = re.compile(r"(?:https|ssh)://(?:[^/@]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")

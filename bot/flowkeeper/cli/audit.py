@@ -8,7 +8,7 @@ import typer
 from flowkeeper.cli.db import existing_database
 
 if TYPE_CHECKING:
-    from flowkeeper.store.audit import Entry
+    from flowkeeper.store.audit import AuditEntry
 
 
 def audit(
@@ -36,7 +36,7 @@ def audit(
         typer.echo("There is no such entry.", err=True)
 
 
-def _line(entry: "Entry") -> str:
+def _line(entry: "AuditEntry") -> str:
     act = " ".join(
         filter(None, [entry.actor, entry.action, entry.detail, entry.stage and f"at {entry.stage}"])
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flowkeeper.cli.exits import refuse
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.checkout import ask, git
 from flowkeeper.toolchains.detect import detect
 

@@ -50,7 +50,7 @@ def export(
     if file:
         source, secrets = exporting.read_file(file, spoken), exporting.known_secrets()
     else:
-        from flowkeeper.cli.exported_records import ExportedRecords
+        from flowkeeper.cli.records import ExportedRecords
 
         records, secrets = ExportedRecords(), exporting.known_secrets()
         source = (

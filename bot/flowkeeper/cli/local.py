@@ -23,12 +23,13 @@ from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.checkout import has_uncommitted_changes
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.jobs.in_process import Driver
+from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.remote import CheckoutRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run as describe_plan
-from flowkeeper.runs.spec import CannotStart, Request, check_model, make_spec, new_run_id
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import Request, check_model, make_spec, new_run_id
 from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database, UnusableDatabase
 
@@ -150,9 +151,11 @@ class LocalRun:
         if command is events.Skip and not (run.current and after.stages[run.current].status == "skipped"):
             refuse("--skip takes a run that waits at a stage which its flow marks `skippable`.")
 
-    def _driver(self, run_id: str, settings: Settings) -> Driver:
+    def _driver(self, run_id: str, settings: Settings) -> InProcessLoop:
         remote = self._remote(self._get(run_id).spec.subject.repository)
-        return Driver(settings, self._runs, remote, self._secrets, self._terminal, self._terminal.patience)
+        return InProcessLoop(
+            settings, self._runs, remote, self._secrets, self._terminal, self._terminal.patience
+        )
 
     def _drive(self, run_id: str, settings: Settings) -> int:
         driver = self._driver(run_id, settings)

@@ -1,5 +1,6 @@
 """Judges changes that are already committed in a person's checkout."""
 
+import json
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,19 +11,58 @@ from flowkeeper.cli.checkout import user_name
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import refuse
 from flowkeeper.cli.local import LocalRun
-from flowkeeper.cli.proof_terminal import ProofTerminal
-from flowkeeper.cli.revisions import Change, Revisions
+from flowkeeper.cli.revisions import CommittedChange, Revisions
+from flowkeeper.cli.terminal import Terminal, result
 from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.flow import PROVE
 from flowkeeper.engine.decide import start
-from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Options, RunSpec, Subject
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.partial_clones import is_partial
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.splitting import changes_source_and_tests
+from flowkeeper.publish.wording import render
 from flowkeeper.runner.setup import differing_setups
 from flowkeeper.runs.spec import Request, definitions_at, make_spec, new_run_id
+
+
+class ProofTerminal(Terminal):
+    def progress(self, run: Run) -> None:
+        """The flow's one stage is no news."""
+        for line in self._news.missing(run):
+            self._print(self._errors, line)
+
+    def judging(self, run: Run, change: CommittedChange) -> None:
+        self._show(self._errors, "judging", run, change)
+
+    def found_fewer(self, newest: RunSpec, found: int, searched: int, is_shallow: bool) -> None:
+        language = newest.config.language
+        self._print(
+            self._errors, render("terminal", "found_fewer", found, searched, is_shallow, language=language)
+        )
+
+    def judging_next(self, run: Run, number: int, count: int) -> None:
+        self._show(self._errors, "judging_next", run, number, count)
+
+    def judged(self, run: Run) -> None:
+        self._print(self._errors, render("prove", "headline", run=run))
+        self._errors.print()
+
+    def judged_all(self, runs: list[Run], *, is_done: bool) -> None:
+        if runs:
+            self._show(self._errors if self._json else self._output, "judged_all", runs[0], runs)
+        if self._json:
+            commits = [_about(run) | result(run, self._secrets) for run in runs]
+            print(json.dumps({"status": "done" if is_done else "failed", "commits": commits}))
+
+
+def _about(run: Run) -> dict[str, object]:
+    return {
+        "commit": run.spec.base.commit,
+        "base": run.trees.base.commit,
+        "title": run.spec.subject.title,
+    }
 
 
 class LocalProof(LocalRun):
@@ -33,14 +73,14 @@ class LocalProof(LocalRun):
         self._terminal = ProofTerminal(json=json, asks=False, secrets=self._secrets)
         self._revisions, self._root = revisions, revisions.root
 
-    def judge(self, change: Change) -> int:
+    def judge(self, change: CommittedChange) -> int:
         run = self._add(self._spec_of(change))
         self._terminal.judging(run, change)
         code = self._drive(run.id, self._settings)
         # A time limit leaves a run waiting, and the change unproven.
         return exits.FAILED if code == exits.WAITING else code
 
-    def judge_latest(self, history: list[Change], count: int) -> int:
+    def judge_latest(self, history: list[CommittedChange], count: int) -> int:
         # The newest commit's project says which files are tests.
         newest = self._spec_of(history[0])
         with self._refusing(self._root):
@@ -60,7 +100,7 @@ class LocalProof(LocalRun):
         self._terminal.judged_all(judged, is_done=code == exits.DONE)
         return code
 
-    def _has_source_and_tests(self, change: Change, toolchain: Toolchain) -> bool:
+    def _has_source_and_tests(self, change: CommittedChange, toolchain: Toolchain) -> bool:
         if is_partial(self._repository.path) or not self._repository.has_all([change.commit, change.since]):
             self._fetch(change)
         return changes_source_and_tests(self._repository, change.since, change.commit, toolchain)
@@ -81,7 +121,7 @@ class LocalProof(LocalRun):
         self._runs.add(decision, decision.run.id)
         return decision.run
 
-    def _spec_of(self, change: Change) -> RunSpec:
+    def _spec_of(self, change: CommittedChange) -> RunSpec:
         subject = Subject(kind="checkout", repository=str(self._root), title=change.title[:120])
         ends = change.since, change.commit
         request = Request(
@@ -91,14 +131,14 @@ class LocalProof(LocalRun):
             self._fetch(change)
             return make_spec(self._settings, self._repository, self._catalog(change), request)
 
-    def _catalog(self, change: Change) -> Catalog:
+    def _catalog(self, change: CommittedChange) -> Catalog:
         files = checkout_definitions(self._root) or definitions_at(self._repository, change.since)
         catalog = load_catalog(files)
         if not catalog.flow(PROVE).only_proves:
             refuse(f"This repository's own flow `{PROVE}` hides the built-in one. Give it another name.")
         return catalog
 
-    def _fetch(self, change: Change) -> None:
+    def _fetch(self, change: CommittedChange) -> None:
         """Each end by its id, since our copy's history may be shallow or partial, and its tags old."""
         for commit in (change.commit, change.since):
             self._repository.fetch(GitRemote(str(self._root)), commit)

@@ -11,7 +11,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import Repository
 from flowkeeper.runs import earlier_runs
 from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ _RANGE = re.compile(r"([^:]*?)\.\.\.?(.*)")
 
 
 @dataclass(frozen=True)
-class Change:
+class CommittedChange:
     since: str
     commit: str
     title: str
@@ -31,16 +31,16 @@ class Revisions:
     name: str
     base: str | None
 
-    def change(self) -> Change:
+    def change(self) -> CommittedChange:
         commit = self._commit(self.name)
         parents, _, title = self._ask("log", "-1", "--format=%P%n%s", commit, "--").partition("\n")
         since = parents.partition(" ")[0] if self.base is None else self._fork(commit, self.base)
         if not since:
             refuse(self._with_remedy(f"{self.name!r} has no parent to be compared with."))
         is_unfinished = commit == self._find("HEAD") and has_uncommitted_changes(self.root)
-        return Change(since, commit, title, self.base is None and " " in parents, is_unfinished)
+        return CommittedChange(since, commit, title, self.base is None and " " in parents, is_unfinished)
 
-    def history(self) -> list[Change]:
+    def history(self) -> list[CommittedChange]:
         """The commits that have one parent, newest first."""
         commit = self._commit(self.name)
         span = commit if self.base is None else f"{self._fork(commit, self.base)}..{commit}"
@@ -49,7 +49,7 @@ class Revisions:
         if not lines:
             refuse(self._with_remedy(f"{self.name!r} has no parent to be compared with."))
         fields = (line.split(" ", 2) for line in lines.split("\n"))
-        return [Change(since, commit, title) for since, commit, title in fields]
+        return [CommittedChange(since, commit, title) for since, commit, title in fields]
 
     @property
     def is_shallow(self) -> bool:

@@ -3,14 +3,14 @@
 import os
 import signal
 import socket
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 import typer
 
 from flowkeeper.cli.exits import lock_or_refuse, refuse, refuse_data_folder
-from flowkeeper.cli.stopping import stop_on_signal
 
 if TYPE_CHECKING:
     from flowkeeper.settings import Settings
@@ -142,3 +142,31 @@ def _listen(host: str, port: int, setting: str = "PORT") -> socket.socket:
     except OSError as error:
         remedy = f"Set FLOWKEEPER_HOST or FLOWKEEPER_{setting}."
         refuse(f"Can't listen on {host}:{port}: {error.strerror}. {remedy}")
+
+
+class Stop(Protocol):
+    def __call__(self, *, drain: bool) -> None: ...
+
+
+def stop_on_signal(stop: Stop, when_listening: Callable[[], object]) -> NoReturn:
+    """SIGTERM lets running stages finish, SIGINT doesn't, and a second signal ends the process at once."""
+    received: list[int] = []
+    signalled = threading.Event()
+
+    def note(number: int, _frame: object) -> None:
+        if received:
+            os._exit(0)
+        received.append(number)
+        signalled.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, note)
+    when_listening()
+    signalled.wait()
+    try:
+        if drain := received[0] == signal.SIGTERM:
+            typer.echo("Stopping once the running stages finish. Another signal stops at once.")
+        stop(drain=drain)
+    finally:
+        # A normal exit would wait for every task's thread.
+        os._exit(0)

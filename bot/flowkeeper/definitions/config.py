@@ -3,15 +3,27 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
-from flowkeeper.definitions.commits import DEFAULT_PREFIX, BranchPrefix, CommitPrefix, SignOff
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.definitions.projects import Commands, Projects
 
+DEFAULT_PREFIX = "flow/"
+
+BranchPrefix = Annotated[
+    str,
+    shaped(
+        r"(?=.{1,60}$)(?!refs(/|$)|.*\.lock(/|$))\w[\w-]*([./]\w[\w-]*)*/?",
+        "a branch prefix",
+        "a short name such as `bot/` or `fix-`",
+    ),
+    AfterValidator(lambda prefix: prefix if prefix.endswith(("/", "-", "_")) else f"{prefix}/"),
+]
+CommitPrefix = Annotated[str, shaped(r"[^\0\r\n]{1,60}", "a commit prefix", "a few words, such as `chore:`")]
+_IDENTITY = re.compile(r"[^<>\0\r\n]{1,100} <[^<>\s@]+@[^<>\s@]+>")
 _SPAN = re.compile(r"([1-9]\d{0,3}) ?(s|seconds?|m|minutes?|h|hours?|d|days?|w|weeks?)|never")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -36,12 +48,24 @@ Folder = Annotated[
 ]
 
 
+def _switch_or_identity(value: object) -> bool | str:
+    if isinstance(value, str) and _IDENTITY.fullmatch(value.strip()):
+        return value.strip()
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise FieldError("A sign-off is `true`, for the App's own, or `NAME <EMAIL>`.") from None
+
+
+SignOff = Annotated[bool | str, BeforeValidator(_switch_or_identity)]
+
+
 def seconds_in(span: str) -> int | None:
     found = _SPAN.fullmatch(span)
     return int(found[1]) * _SECONDS[found[2][0]] if found and found[1] else None
 
 
-class Budget(Format):
+class BudgetConfig(Format):
     """Each is capped by the operator's setting, which also applies when it is absent."""
 
     run_dollars: float | None = Field(None, gt=0, allow_inf_nan=False)
@@ -81,7 +105,7 @@ class RepoConfig(Format):
     sign_commits: bool = False
     keep_up_to_date: bool = False
     concurrency: int | None = Field(None, ge=1, le=10_000)
-    budget: Budget = Budget()
+    budget: BudgetConfig = BudgetConfig()
     starters: Starters = {}
     labels: dict[str, Launch] = {}
     on_pull_request: OnPullRequest | None = None

@@ -12,7 +12,14 @@ from pydantic_core import ErrorDetails
 
 from flowkeeper.definitions.errors import DefinitionError, FieldError, Location, located
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
-from flowkeeper.definitions.syntax import MAX_DEPTH, MAX_FILE_BYTES, TOO_DEEP, Event, json_events, yaml_events
+from flowkeeper.definitions.syntax import (
+    MAX_DEPTH,
+    MAX_FILE_BYTES,
+    TOO_DEEP,
+    ParserEvent,
+    json_events,
+    yaml_events,
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -85,7 +92,7 @@ def decode(file: str, content: bytes) -> str:
 def parse_document(file: str, text: str) -> Document:
     is_json = file.lower().endswith(".json") and text.strip()
     events = json_events(file, text) if is_json else yaml_events(file, text)
-    first = next(events, Event("null", 1))
+    first = next(events, ParserEvent("null", 1))
     builder = _Builder(file, events, {(): first.line})
     data = builder.value(first, (), 0)
     if not isinstance(data, dict | None):
@@ -101,10 +108,10 @@ def parse_document(file: str, text: str) -> Document:
 @dataclass(frozen=True)
 class _Builder:
     file: str
-    events: Iterator[Event]
+    events: Iterator[ParserEvent]
     lines: dict[Location, int]
 
-    def value(self, event: Event, at: Location, depth: int) -> object:
+    def value(self, event: ParserEvent, at: Location, depth: int) -> object:
         if depth > MAX_DEPTH:
             raise DefinitionError(self.file, event.line, TOO_DEEP)
         if event.kind == "mapping":
@@ -113,7 +120,7 @@ class _Builder:
             return self._list(at, depth + 1)
         return None if event.kind == "null" else event.text
 
-    def _children(self) -> Iterator[Event]:
+    def _children(self) -> Iterator[ParserEvent]:
         return takewhile(lambda event: event.kind != "end", self.events)
 
     def _list(self, at: Location, depth: int) -> list[object]:

@@ -26,7 +26,7 @@ _YAML_REMEDY = (
 )
 
 
-class Event(NamedTuple):
+class ParserEvent(NamedTuple):
     """Scalars stay as written, so that the format decides what `no`, `010` or `3.10` means."""
 
     kind: Kind
@@ -34,7 +34,7 @@ class Event(NamedTuple):
     text: str = ""
 
 
-def json_events(file: str, text: str) -> Iterator[Event]:
+def json_events(file: str, text: str) -> Iterator[ParserEvent]:
     """The json module judges the syntax, but gives neither lines nor repeated keys."""
     try:
         json.loads(text, parse_int=str)
@@ -51,10 +51,10 @@ def json_events(file: str, text: str) -> Iterator[Event]:
         elif _HALF_CHARACTER.search(value):
             raise DefinitionError(file, line, "A `\\u` escape here is half of a pair. Complete or remove it.")
         else:
-            yield Event(_JSON_KINDS.get(token, "text"), line, value)
+            yield ParserEvent(_JSON_KINDS.get(token, "text"), line, value)
 
 
-def yaml_events(file: str, text: str) -> Iterator[Event]:
+def yaml_events(file: str, text: str) -> Iterator[ParserEvent]:
     try:
         yield from _expand_aliases(file, yaml.parse(text, Loader=yaml.CSafeLoader))
     except yaml.MarkedYAMLError as error:
@@ -71,8 +71,8 @@ def yaml_events(file: str, text: str) -> Iterator[Event]:
         raise DefinitionError(file, line, "This line has a control character. Remove it.") from None
 
 
-def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[Event]:
-    events: list[Event] = []
+def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[ParserEvent]:
+    events: list[ParserEvent] = []
     anchors: dict[str | None, slice] = {}
     unfinished: list[tuple[str | None, int]] = []
     aliases = repeated = 0
@@ -95,17 +95,17 @@ def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[Event]:
             events.append(_opening(raw, line))
             unfinished.append((raw.anchor, start))
         elif isinstance(raw, yaml.CollectionEndEvent):
-            events.append(Event("end", line))
+            events.append(ParserEvent("end", line))
         if isinstance(raw, yaml.ScalarEvent | yaml.CollectionEndEvent):
             anchor, opened = unfinished.pop()
             anchors[anchor] = slice(opened, len(events))
         yield from events[start:]
 
 
-def _opening(raw: yaml.ScalarEvent | yaml.CollectionStartEvent, line: int) -> Event:
+def _opening(raw: yaml.ScalarEvent | yaml.CollectionStartEvent, line: int) -> ParserEvent:
     if not isinstance(raw, yaml.ScalarEvent):
-        return Event("mapping" if isinstance(raw, yaml.MappingStartEvent) else "list", line)
+        return ParserEvent("mapping" if isinstance(raw, yaml.MappingStartEvent) else "list", line)
     bare = not raw.style and not raw.tag
     if bare and raw.value in _NULLS:
-        return Event("null", line, raw.value)
-    return Event("merge" if bare and raw.value == "<<" else "text", line, raw.value)
+        return ParserEvent("null", line, raw.value)
+    return ParserEvent("merge" if bare and raw.value == "<<" else "text", line, raw.value)

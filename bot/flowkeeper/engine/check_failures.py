@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from flowkeeper.engine.protocol import Case, CommandReport, Data, command_name
+from flowkeeper.engine.data import Data
+from flowkeeper.engine.protocol import Case, CommandReport
+from flowkeeper.engine.toolchain import command_name
 
 CheckFailureName = Literal[
     # In the new tests

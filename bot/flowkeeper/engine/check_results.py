@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import SurveyStep
-from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport, Data
+from flowkeeper.engine.data import Data
+from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport
 from flowkeeper.engine.trees import Trees
 
 RUBRIC = {

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from flowkeeper.engine.data import Data
 from flowkeeper.engine.jobs import Outcome
-from flowkeeper.engine.protocol import Data
 
 
 class Event(Data):

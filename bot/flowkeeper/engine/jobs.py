@@ -8,13 +8,12 @@ from pydantic import Field
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
 from flowkeeper.engine.branch.upstream import CaughtUp, LeftBehind, Markers
+from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.protocol import (
     LONGEST_TEST_SECONDS,
     CommandReport,
-    Data,
     JobError,
     Repeat,
-    Snapshot,
     SuiteReport,
     Usage,
 )

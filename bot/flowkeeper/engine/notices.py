@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from flowkeeper.engine.protocol import Data
+from flowkeeper.engine.data import Data
 from flowkeeper.engine.waits import Round, Stop
 
 NoticeKind = Literal[

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from posixpath import join
 
-from flowkeeper.engine.protocol import Case, Subproject, Suite, SuiteReport, Toolchain
+from flowkeeper.engine.protocol import Case, SuiteReport
+from flowkeeper.engine.toolchain import Subproject, Suite, Toolchain
 
 ROOT = "."
 EXIT_CODE = "the test command"

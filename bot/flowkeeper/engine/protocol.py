@@ -1,14 +1,14 @@
 """What a runner is given and what it gives back. Plain data, so that a runner can be anywhere."""
 
-import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Effort, Writes
 from flowkeeper.definitions.role import Tool
+from flowkeeper.engine.data import Data
+from flowkeeper.engine.toolchain import Toolchain
 
 MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000
@@ -23,100 +23,6 @@ LONGEST_TEST_SECONDS = 300
 NOTHING_TO_CHECK = "Nothing to check."
 # The shell's code for a program that it can't find.
 NOT_AVAILABLE = 127
-
-
-class Data(BaseModel):
-    # An alias is the key that stored runs and the runner protocol have.
-    model_config = ConfigDict(
-        frozen=True,
-        ser_json_bytes="base64",
-        val_json_bytes="base64",
-        validate_by_name=True,
-        serialize_by_alias=True,
-    )
-
-    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        # Never changed once made, so copies of a run share it. Test reports can be large.
-        return self
-
-
-class Snapshot(Data):
-    commit: str
-    tree: str
-
-
-class Suite(Data):
-    """Tests beside the main ones: another language's, or another folder's. Its commands run from the root."""
-
-    # Its tests' ids begin with this.
-    name: str
-    # None: it was left out, because there are too many.
-    test: str | None
-    # Where this fails, or a program is missing, its tests count as unloadable and the job goes on.
-    setup: list[str] = []
-    setup_inputs: list[str] | None = None
-    needs: list[str] = []
-    build: list[str] = []
-    env: dict[str, str] = {}
-
-
-class Linter(Data):
-    """A formatter or linter that the project uses. Its commands run in `folder`, on the changed `{FILES}`."""
-
-    name: str
-    folder: str = ""
-    # Globs from that folder: the kinds of file that it takes, and where. With no `within`, anywhere.
-    files: list[str] = ["*"]
-    within: list[str] = []
-    excludes: list[str] = []
-    # Run once on the base, with the network. If it fails, the tool is named as not run.
-    install: str = ""
-    # Rewrites the files, after each stage that writes.
-    fix: str = ""
-    # Fails, or rewrites a file, when it finds something.
-    check: str = ""
-    # Files of the repository that its commands name, beside the usual configuration files.
-    settings: list[str] = []
-    checks_types: bool = False
-    # Its findings count though it exits with 0.
-    counts_warnings: bool = False
-    is_hook: bool = False
-    # Nothing says that the project uses this formatter, so it applies only if `install` finds the base clean.
-    is_guess: bool = False
-
-
-class Toolchain(Data):
-    """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
-
-    setup: list[str] = []
-    # Run before the tests, on the tree under test.
-    build: list[str] = []
-    test: str | None = None
-    suites: list[Suite] = []
-    format: list[str] = []
-    checks: list[str] = []
-    linters: list[Linter] = []
-    services: list[str] = []
-    env: dict[str, str] = {}
-    hosts: list[str] = []
-    test_paths: list[str] = []
-    # What detection found, for people: "Python, uv, pytest". Empty when the config gave every command.
-    detected: str = ""
-    # Programs that the commands need on the sandbox's PATH.
-    needs: list[str] = []
-    # Globs of the files that setup reads. None: unknown, so it runs again on every other tree.
-    setup_inputs: list[str] | None = None
-    # The commands of the steps `lint`, `audit` and `scan`. One whose program is missing exits with 127.
-    tools: dict[SurveyStep, list[str]] = {}
-    # In a monorepo. The commands above are then those that all its projects share.
-    projects: list["Subproject"] = []
-
-
-class Subproject(Data):
-    path: str
-    uses: list[str] = []
-    # As seen from its folder.
-    toolchain: Toolchain
 
 
 class Usage(Data):
@@ -349,16 +255,6 @@ class CommandReport(Data):
     @property
     def is_idle(self) -> bool:
         return not self.exit_code and self.log.strip() == NOTHING_TO_CHECK
-
-
-def command_name(command: str) -> str:
-    """A built-in command is a small script, which a closing comment names."""
-    return command.rpartition(" # ")[2]
-
-
-def without_comment(test: str) -> str:
-    """A test command may close with a comment that names its runner, which only Flowkeeper reads."""
-    return re.sub(r" # [^'\"\n]*\Z", "", test)
 
 
 # Why something that an agent left in its workspace is not in the bundle.

@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.branch.upstream import Upstream
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure, CheckFailureName
 from flowkeeper.engine.check_results import Shown
+from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.events import AccessLoss, JobProgress, Queued, Thread
 from flowkeeper.engine.jobs import Job, OwnCommits, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
@@ -18,9 +19,10 @@ from flowkeeper.engine.plan import Plan, Step
 from flowkeeper.engine.progress import Breakdown, Landing, StageRun
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.proof.evidence import Checked, Ci, Evidence, Proof
-from flowkeeper.engine.proof.suite import Suite
-from flowkeeper.engine.protocol import Data, Snapshot, Toolchain, Usage
+from flowkeeper.engine.proof.suite import SuiteRuns
+from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.spec import RunSpec
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
@@ -173,8 +175,8 @@ class Run(BaseModel):
         return bool(self.evidence.choice.tested if self.evidence.choice else self.spec.toolchain.test)
 
     @property
-    def suite(self) -> Suite:
-        return Suite(self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds)
+    def suite(self) -> SuiteRuns:
+        return SuiteRuns(self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds)
 
     @property
     def stage(self) -> Stage:

@@ -7,7 +7,8 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
-from flowkeeper.engine.protocol import Data, Snapshot, Toolchain
+from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.engine.toolchain import Toolchain
 
 
 class Subject(Data):

@@ -1,6 +1,6 @@
 """What the host finds when it looks at git trees for the engine."""
 
-from flowkeeper.engine.protocol import Data, Snapshot
+from flowkeeper.engine.data import Data, Snapshot
 
 
 class Accepted(Data):

@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.check_failures import CheckFailure
+from flowkeeper.engine.data import Data
 from flowkeeper.engine.events import Approve, RoundPosted
-from flowkeeper.engine.protocol import Data, JobError
+from flowkeeper.engine.protocol import JobError
 
 BUDGET_CAUSES = ("cost", "daily-cost", "tokens", "calls", "time")
 RoundKind = Literal["gate", "hold", "unproven", "question", "human", "disclose"]

@@ -1,7 +1,7 @@
 """The operator's own program as the agent, inside the sandbox."""
 
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, JobError, Usage
-from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, Step, Stopped
+from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, AgentStep, Stopped
 from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 
 LOG_TAIL = 4000
@@ -22,7 +22,7 @@ WAS_WRITTEN = """
 """
 
 
-def run_command(command: str, step: Step, shell: Shell) -> str:
+def run_command(command: str, step: AgentStep, shell: Shell) -> str:
     spec, env = step.spec, flow_variables(step, shell)
     step.model, step.usage = "agent command", Usage(unpriced=True)
     prompt = "\n\n".join([spec.instructions, spec.prompt, *step.take_notes()])
@@ -39,7 +39,7 @@ def run_command(command: str, step: Step, shell: Shell) -> str:
     return done.output if written is None else written
 
 
-def flow_variables(step: Step, shell: Shell) -> dict[str, str]:
+def flow_variables(step: AgentStep, shell: Shell) -> dict[str, str]:
     spec = step.spec
     return {
         "FLOW_STAGE": spec.stage,

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from flowkeeper.engine.protocol import JobError, Route
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import AgentStep, Stopped
 
 SHORTEST_REST = 60
 
@@ -17,7 +17,7 @@ class _Failure:
 
 
 class Fallbacks:
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: AgentStep) -> None:
         self._step = step
         self._routes = step.spec.agent_config.routes
         if not self._routes:

@@ -27,7 +27,7 @@ class UnusableModel(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedModel:
     """One model of a list, written as `provider:name [key=VARIABLE]... [url=ADDRESS]`."""
 
     model: str
@@ -51,7 +51,7 @@ def routes_for(name: str, settings: Settings, providers: Collection[str] | None 
     return list(dict.fromkeys(route for entry in chosen for route in _routes(entry)))
 
 
-def entries(written: str) -> list[Entry]:
+def entries(written: str) -> list[ListedModel]:
     """Raises UnusableModel, which never quotes an option's value: a key may have been pasted there."""
     return [_entry(text) for text in _BETWEEN_ENTRIES.split(written) if text.strip()]
 
@@ -62,7 +62,7 @@ def named_variables(settings: Settings) -> set[str]:
     return {found[1] for value in _OPTION.split(written)[2::2] if (found := _VARIABLE.match(value))}
 
 
-def _entry(text: str) -> Entry:
+def _entry(text: str) -> ListedModel:
     head, *options = _OPTION.split(f" {text}")
     model = _model(head.strip())
     variables, url = [], None
@@ -73,7 +73,7 @@ def _entry(text: str) -> Entry:
             url = _address(value, f"The `url=` of `{model}`")
         else:
             raise UnusableModel(f"After `{model}`, write only `key=VARIABLE` and at most one `url=ADDRESS`.")
-    return Entry(model, tuple(variables), url)
+    return ListedModel(model, tuple(variables), url)
 
 
 def _model(written: str) -> str:
@@ -117,15 +117,15 @@ def _address(url: str, source: str) -> str:
     return url
 
 
-def _defaults(name: str, providers: Collection[str]) -> list[Entry]:
+def _defaults(name: str, providers: Collection[str]) -> list[ListedModel]:
     """Only the first provider with a key: no code goes to a second one unless the operator lists it."""
     for prefix, provider in PROVIDERS.items():
         if prefix in providers and provider.key and name in provider.tiers:
-            return [Entry(f"{prefix}:{provider.tiers[name]}")]
+            return [ListedModel(f"{prefix}:{provider.tiers[name]}")]
     return []
 
 
-def _routes(entry: Entry) -> list[Route]:
+def _routes(entry: ListedModel) -> list[Route]:
     provider = PROVIDERS[provider_name(entry.model)]
     url = entry.url or (provider.url and _address(provider.url, provider.url_variable))
     if entry.key_variables:

@@ -7,7 +7,7 @@ from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, Heartbeat,
 from flowkeeper.executors.command import LOG_TAIL, run_command
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
-from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, Files, Step, Stopped
+from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, AgentStep, Stopped, WorkspaceFiles
 from flowkeeper.executors.text_calls import is_call_as_text
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
 
@@ -17,9 +17,11 @@ CALL_AS_TEXT = (
 )
 
 
-def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, files: Files | None = None) -> JobResult:
+def run_agent(
+    spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, files: WorkspaceFiles | None = None
+) -> JobResult:
     """Blocks until the step ends. An expected failure is a `problem`, with the usage and transcript kept."""
-    step = Step(spec, heartbeat)
+    step = AgentStep(spec, heartbeat)
     try:
         artifact = _execute(step, shell, files)
     except Stopped as stop:
@@ -35,7 +37,7 @@ def run_agent(spec: AgentSpec, shell: Shell, heartbeat: Heartbeat, files: Files 
     return step.result(artifact=artifact)
 
 
-def _execute(step: Step, shell: Shell, files: Files | None) -> str:
+def _execute(step: AgentStep, shell: Shell, files: WorkspaceFiles | None) -> str:
     agent_config = step.spec.agent_config
     if agent_config.command:
         return run_command(agent_config.command, step, shell)
@@ -54,7 +56,7 @@ def _execute(step: Step, shell: Shell, files: Files | None) -> str:
         )
 
 
-def _by_vendor(preset: dict[str, Any], step: Step, shell: Shell, fallbacks: Fallbacks) -> str:
+def _by_vendor(preset: dict[str, Any], step: AgentStep, shell: Shell, fallbacks: Fallbacks) -> str:
     # Only these executors need the gateway's web server.
     from flowkeeper.executors.vendors.run import run_vendor
 

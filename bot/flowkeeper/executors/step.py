@@ -34,7 +34,7 @@ class Stopped(Exception):
         self.problem = problem
 
 
-class Files(Protocol):
+class WorkspaceFiles(Protocol):
     """The workspace, for checkpoints."""
 
     def changes(self) -> bytes | None:
@@ -48,7 +48,7 @@ def worded(note: str) -> str:
     return f"A maintainer has left you a note:\n\n{note}"
 
 
-class Step:
+class AgentStep:
     def __init__(self, spec: AgentSpec, heartbeat: Heartbeat) -> None:
         self.spec = spec
         self.model = ""

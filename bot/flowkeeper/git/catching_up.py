@@ -3,11 +3,11 @@
 import re
 
 from flowkeeper.engine.branch.upstream import CaughtUp, Markers
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.trees import Trees
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.merging import merge, merge_trees
-from flowkeeper.git.objects import Content, Entry, printable
+from flowkeeper.git.objects import Content, TreeEntry, printable
 from flowkeeper.git.repository import Repository
 
 # The same in every tree, so that resolving the tests' tree resolves the work's. No ordinary file has them.
@@ -46,7 +46,7 @@ def _with_markers(
     placed = {record.partition("\t")[2] for record in merged.stages}
     entries = repository.entries(merged.tree, placed)
     contents = repository.blobs(entries.values())
-    edits: dict[str, Entry | Content | None] = {}
+    edits: dict[str, TreeEntry | Content | None] = {}
     conflicts = set()
     for place in placed:
         path = place.removesuffix(f"~{merged.sides[0]}").removesuffix(f"~{merged.sides[1]}")

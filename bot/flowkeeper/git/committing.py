@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from flowkeeper.engine.protocol import Snapshot
-from flowkeeper.git.objects import FOLDER, Author, Content, Entry, encode_path
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.git.objects import FOLDER, Author, Content, TreeEntry, encode_path
 from flowkeeper.git.repository import Repository
 
-Edits = Mapping[str, Entry | Content | None]
+Edits = Mapping[str, TreeEntry | Content | None]
 
 FLOWKEEPER = Author("Flowkeeper", "flowkeeper@localhost")
 _NEEDS_ESCAPE = re.compile(rb'["\\\x00-\x1f]')
@@ -53,11 +53,11 @@ def commit_on(
     return Snapshot(commit=commit, tree=new_tree)
 
 
-def _edit(path: str, file: Entry | Content | None) -> bytes:
+def _edit(path: str, file: TreeEntry | Content | None) -> bytes:
     quoted = b'"%b"' % _NEEDS_ESCAPE.sub(lambda found: b"\\%03o" % found[0][0], encode_path(path))
     if file is None:
         return b"D %b\n" % quoted
-    if isinstance(file, Entry):
+    if isinstance(file, TreeEntry):
         return b"M %b %b %b\n" % (file.mode.encode(), file.id.encode(), quoted)
     return b"M %b inline %b\n%b" % (file.mode.encode(), quoted, _data(file.data))
 

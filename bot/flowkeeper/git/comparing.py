@@ -2,10 +2,10 @@
 
 import re
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Comparison, Trees
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import Change, printable
+from flowkeeper.git.objects import FileChange, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains import paths
 from flowkeeper.toolchains.syntax.formatting import is_reformatted, keeps_lines
@@ -26,7 +26,7 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
     ]
     reformatted = [change.path for change in protected if _is_reformatted(repository, change)]
 
-    def edits_new_test(change: Change) -> bool:
+    def edits_new_test(change: FileChange) -> bool:
         if change.path not in new_tests or change.path in reformatted:
             return False
         # The fix may correct an older test in the same file.
@@ -47,7 +47,9 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
     )
 
 
-def runner_config_changes(repository: Repository, changes: list[Change], toolchain: Toolchain) -> list[str]:
+def runner_config_changes(
+    repository: Repository, changes: list[FileChange], toolchain: Toolchain
+) -> list[str]:
     suspects = [change for change in changes if paths.may_configure_runner(change.path, toolchain)]
     contents = repository.blobs(side for change in suspects for side in (change.old, change.new))
     return [
@@ -57,7 +59,7 @@ def runner_config_changes(repository: Repository, changes: list[Change], toolcha
     ]
 
 
-def _is_reformatted(repository: Repository, change: Change) -> bool:
+def _is_reformatted(repository: Repository, change: FileChange) -> bool:
     path, old, new = change
     if not (old and new and old.is_file and old.mode == new.mode):
         return False
@@ -65,7 +67,7 @@ def _is_reformatted(repository: Repository, change: Change) -> bool:
     return is_reformatted(path, contents[old], contents[new])
 
 
-def _added_lines_stand(repository: Repository, test: Change, fix: Change) -> bool:
+def _added_lines_stand(repository: Repository, test: FileChange, fix: FileChange) -> bool:
     """Whether each block of lines that the tests added is still in the fix, unbroken and in order."""
     if not (
         test.old and test.new and fix.new and all(side.is_file for side in (test.old, test.new, fix.new))

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.scopes import covers
-from flowkeeper.engine.protocol import Omission, Toolchain
+from flowkeeper.engine.protocol import Omission
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.comparing import runner_config_changes
-from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change, folders_of
+from flowkeeper.git.objects import SUBMODULE, SYMLINK, FileChange, folders_of
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.paths import matcher_for_tests
 from flowkeeper.toolchains.syntax.equivalence import same_program
@@ -32,7 +33,7 @@ _OWN_FOLDERS = (".flow/", ".workbench/")
 
 def reasons_to_drop(
     repository: Repository,
-    changes: list[Change],
+    changes: list[FileChange],
     writes: Writes,
     toolchain: Toolchain,
     scopes: Sequence[list[str]],
@@ -70,7 +71,7 @@ def is_protected(path: str) -> bool:
     return (path.casefold() + "/").startswith(_PROTECTED_PATHS)
 
 
-def _reason(change: Change, writes: Writes, is_test: Callable[[str], bool]) -> str | None:
+def _reason(change: FileChange, writes: Writes, is_test: Callable[[str], bool]) -> str | None:
     # The closing slash makes a file, a folder and a symlink of one name match alike.
     folded = change.path.casefold() + "/"
     # A symlink there would have docs/CODEOWNERS read from another folder.
@@ -90,7 +91,7 @@ def _reason(change: Change, writes: Writes, is_test: Callable[[str], bool]) -> s
     return None
 
 
-def _may_add_tests(change: Change) -> bool:
+def _may_add_tests(change: FileChange) -> bool:
     path, old, new = change
     return bool(old and new and old.is_file and old.mode == new.mode and keeps_tests_inline(path))
 
@@ -100,7 +101,7 @@ def _only_adds_lines(old: bytes, new: bytes) -> bool:
     return all(line in remaining for line in old.splitlines())
 
 
-def _displacing(changes: list[Change], reasons: dict[str, str]) -> dict[str, str]:
+def _displacing(changes: list[FileChange], reasons: dict[str, str]) -> dict[str, str]:
     """Additions that need a dropped deletion: a file where its folder was, or a folder where it was."""
     staying = {
         change.path: reasons[change.path] for change in changes if change.path in reasons and not change.new

@@ -9,7 +9,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from flowkeeper.git import objects, program
-from flowkeeper.git.objects import SYMLINK, Content, Entry, encode_path, split_records
+from flowkeeper.git.objects import SYMLINK, Content, TreeEntry, encode_path, split_records
 from flowkeeper.git.repository import LFS_CONTENT, Repository
 
 _VERSION = b"version https://git-lfs.github.com/spec/v1\n"
@@ -31,7 +31,7 @@ class Pointer(NamedTuple):
         return f"lfs/objects/{self.oid[:2]}/{self.oid[2:4]}/{self.oid}"
 
 
-def pointers_among(repository: Repository, files: Mapping[str, Entry | None]) -> dict[str, Pointer]:
+def pointers_among(repository: Repository, files: Mapping[str, TreeEntry | None]) -> dict[str, Pointer]:
     sizes = repository.sizes(files.values())
     small = {path: entry for path, entry in files.items() if sizes[entry] in _POINTER_SIZES}
     contents = repository.blobs(small.values())
@@ -39,7 +39,7 @@ def pointers_among(repository: Repository, files: Mapping[str, Entry | None]) ->
     return {path: Pointer(match[1].decode(), int(match[2])) for path, match in found.items() if match}
 
 
-def tracked(repository: Repository, files: Mapping[str, Entry | None], paths: Iterable[str]) -> list[str]:
+def tracked(repository: Repository, files: Mapping[str, TreeEntry | None], paths: Iterable[str]) -> list[str]:
     """Those of the paths that LFS tracks, by the attributes among `files`."""
     rules = {path: entry for path, entry in files.items() if entry and entry.is_file and _is_rules(path)}
     if not any(b"filter=lfs" in content for content in repository.blobs(rules.values()).values()):
@@ -57,11 +57,11 @@ def tracked(repository: Repository, files: Mapping[str, Entry | None], paths: It
 
 
 def with_pointers(
-    repository: Repository, parent_files: Mapping[str, Entry], files: Mapping[str, Content | None]
+    repository: Repository, parent_files: Mapping[str, TreeEntry], files: Mapping[str, Content | None]
 ) -> dict[str, Content | None]:
     """The files to commit, with a pointer for the content of each that LFS tracks."""
     rules = {
-        path: file and Entry(file.mode, _store(repository, file.data))
+        path: file and TreeEntry(file.mode, _store(repository, file.data))
         for path, file in files.items()
         if _is_rules(path)
     }
@@ -79,12 +79,12 @@ def with_pointers(
     return pointed
 
 
-def made_here(repository: Repository, files: Mapping[str, Entry | None]) -> dict[Pointer, bytes]:
+def made_here(repository: Repository, files: Mapping[str, TreeEntry | None]) -> dict[Pointer, bytes]:
     """The content of those of the files that are pointers which a run has made."""
     kept = repository.lfs_content()
     ours = {path: entry for path, entry in files.items() if entry and entry.id in kept}
     blobs = {
-        pointer: Entry(objects.FILE, kept[ours[path].id])
+        pointer: TreeEntry(objects.FILE, kept[ours[path].id])
         for path, pointer in pointers_among(repository, ours).items()
     }
     contents = repository.blobs(blobs.values())

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.git import checkout, lfs
 from flowkeeper.git.lfs import Pointer
-from flowkeeper.git.objects import Entry
+from flowkeeper.git.objects import TreeEntry
 from flowkeeper.git.program import GitError
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
@@ -17,7 +17,7 @@ from flowkeeper.git.source import Source
 MAX_DOWNLOAD_BYTES = 10 << 30
 
 
-def wanted(repository: Repository, trusted: str | None, files: Mapping[str, Entry]) -> dict[str, Pointer]:
+def wanted(repository: Repository, trusted: str | None, files: Mapping[str, TreeEntry]) -> dict[str, Pointer]:
     """The LFS files that a clone would download."""
     paths = lfs.tracked(repository, files, files)
     config = repository.config_file(trusted, ".lfsconfig") if paths and trusted else {}

@@ -4,7 +4,7 @@ import re
 
 from flowkeeper.engine.jobs import Located, LocateWork
 from flowkeeper.git import objects
-from flowkeeper.git.objects import Entry
+from flowkeeper.git.objects import TreeEntry
 from flowkeeper.git.repository import Repository
 
 _HUNK = re.compile(rb"^@@ -[\d,]+ \+(\d+)(?:,(\d+))? @@", re.M)
@@ -43,7 +43,7 @@ def _earlier_versions(repository: Repository, old_tree: str, new_tree: str) -> d
     return versions
 
 
-def _hunks(repository: Repository, old_id: str, new: Entry) -> Ranges:
+def _hunks(repository: Repository, old_id: str, new: TreeEntry) -> Ranges:
     # GitHub takes a comment on any line that its diff shows, and that has three lines of context.
     patch = repository.git("diff", "--unified=3", old_id, new.id)
     hunks = ((int(start), int(count or 1)) for start, count in _HUNK.findall(patch))

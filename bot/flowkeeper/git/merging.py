@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, Snapshot, Toolchain
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Adoption, Trees
 from flowkeeper.git import objects, program
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import Entry
+from flowkeeper.git.objects import TreeEntry
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.splitting import with_tests_from
 from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline
@@ -63,8 +65,8 @@ def merge_trees(repository: Repository, start: Snapshot, our: Snapshot, their: S
 
 def _theirs_win(
     repository: Repository, theirs: Snapshot, sides: list[str], stages: list[str]
-) -> tuple[dict[str, Entry | None], list[str]]:
-    edits: dict[str, Entry | None] = {}
+) -> tuple[dict[str, TreeEntry | None], list[str]]:
+    edits: dict[str, TreeEntry | None] = {}
     conflicts = set()
     for record in stages:
         facts, _, placed = record.partition("\t")
@@ -74,7 +76,7 @@ def _theirs_win(
         conflicts.add(path)
         edits.setdefault(placed, None)
         if stage == _THEIR_STAGE:
-            edits[path] = Entry(mode, object_id)
+            edits[path] = TreeEntry(mode, object_id)
     # After some renames, even their stage holds conflict markers.
     edits.update(repository.entries(theirs.commit, conflicts))
     return edits, sorted(map(objects.printable, conflicts))

@@ -3,7 +3,7 @@
 from posixpath import normpath
 
 from flowkeeper.engine.jobs import Mutated, MutateWork, Mutation
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.objects import Content, printable
 from flowkeeper.git.repository import Repository

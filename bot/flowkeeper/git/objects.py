@@ -8,7 +8,7 @@ from typing import NamedTuple
 FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "040000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
@@ -24,12 +24,12 @@ class Content(NamedTuple):
     data: bytes
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """None is a side where the path doesn't exist."""
 
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
 @dataclass(frozen=True)
@@ -57,24 +57,24 @@ def printable(path: str) -> str:
     return encode_path(path).decode(errors="replace")
 
 
-def parse_listing(output: bytes) -> dict[str, Entry]:
+def parse_listing(output: bytes) -> dict[str, TreeEntry]:
     """Reads `git ls-tree -z`, leaving out folders."""
     entries = {}
     for record in split_records(output):
         facts, _, path = record.partition("\t")
         mode, _, object_id = facts.split(" ")
         if mode != FOLDER:
-            entries[path] = Entry(mode, object_id)
+            entries[path] = TreeEntry(mode, object_id)
     return entries
 
 
-def parse_changes(output: bytes) -> list[Change]:
+def parse_changes(output: bytes) -> list[FileChange]:
     """Reads `git diff-tree -r -z`."""
     records = split_records(output)
     changes = []
     for facts, path in zip(records[::2], records[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, status = facts[1:].split(" ")
-        old = None if status == "A" else Entry(old_mode, old_id)
-        new = None if status == "D" else Entry(new_mode, new_id)
-        changes.append(Change(path, old, new))
+        old = None if status == "A" else TreeEntry(old_mode, old_id)
+        new = None if status == "D" else TreeEntry(new_mode, new_id)
+        changes.append(FileChange(path, old, new))
     return changes

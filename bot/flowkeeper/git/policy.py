@@ -3,20 +3,24 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from flowkeeper.definitions.format import Writes
-from flowkeeper.engine.protocol import Snapshot, Toolchain
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted
 from flowkeeper.git import lfs
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.dropping import PROTECTED, reasons_to_drop
-from flowkeeper.git.new_secrets import check_contents, check_names
-from flowkeeper.git.objects import SYMLINK, Change, Content, Entry, printable
-from flowkeeper.git.quarantine import MAX_UNPACKED_BYTES, TOO_LARGE, Quarantine, Refused, quarantined
+from flowkeeper.git.objects import SYMLINK, Content, FileChange, TreeEntry, printable
+from flowkeeper.git.quarantine import MAX_UNPACKED_BYTES, TOO_LARGE, ChangeRefused, Quarantine, quarantined
 from flowkeeper.git.repository import Repository
-from flowkeeper.git.symlinks import leaves_tree
+from flowkeeper.text.secrets import secrets_in
 
-__all__ = ["MAX_FILE_BYTES", "Refused", "accept"]
+__all__ = ["MAX_FILE_BYTES", "ChangeRefused", "accept"]
 
 MAX_FILE_BYTES = 10_000_000
+# Linux gives up on a path after this many links.
+_MAX_HOPS = 40
+# No honest link goes this far round, and thousands that did would take minutes to follow.
+_MAX_STEPS = 300
 
 
 def accept(
@@ -35,7 +39,7 @@ def accept(
     is_tester: bool = False,
     propose_onto: Snapshot | None = None,
 ) -> Accepted:
-    """Raises Refused. Only the files that pass are copied into the repository.
+    """Raises ChangeRefused. Only the files that pass are copied into the repository.
 
     A file must be in every one of `scopes`. With `propose_onto`, which is the parent without any earlier
     changes to protected paths, such changes are copied too, into a commit of their own.
@@ -76,21 +80,21 @@ def accept(
     )
 
 
-def _check_sizes(repository: Repository, changes: list[Change]) -> None:
+def _check_sizes(repository: Repository, changes: list[FileChange]) -> None:
     sizes = repository.sizes(change.new for change in changes)
     # A large file that was only moved, or made executable, adds nothing.
     existing = {change.old.id for change in changes if change.old}
     for path, _, new in changes:
         if new and new.id not in existing and sizes[new] > MAX_FILE_BYTES:
-            raise Refused(
+            raise ChangeRefused(
                 f"{printable(path)} is {sizes[new]:,} bytes, over the limit of"
                 f" {MAX_FILE_BYTES // 1_000_000} MB for a file. Remove it, or list it in .gitignore."
             )
     if sum(sizes[change.new] for change in changes) > MAX_UNPACKED_BYTES:
-        raise Refused(TOO_LARGE)
+        raise ChangeRefused(TOO_LARGE)
 
 
-def _check_symlinks(held: Quarantine, changes: list[Change]) -> None:
+def _check_symlinks(held: Quarantine, changes: list[FileChange]) -> None:
     """A link can lead out by way of another, so a change to any of them has all of them followed."""
     if not any(side and side.mode == SYMLINK for change in changes for side in (change.old, change.new)):
         return
@@ -100,22 +104,88 @@ def _check_symlinks(held: Quarantine, changes: list[Change]) -> None:
     )
     for path, target in after.items():
         if leaves_tree(path, after) and not (before.get(path) == target and leaves_tree(path, before)):
-            raise Refused(
+            raise ChangeRefused(
                 f"The symlink {printable(path)} points outside the repository's files."
                 " Remove it, or give it a relative target among them."
             )
 
 
-def _targets(repository: Repository, files: Mapping[str, Entry | None]) -> dict[str, str]:
+def _targets(repository: Repository, files: Mapping[str, TreeEntry | None]) -> dict[str, str]:
     links = {path: entry for path, entry in files.items() if entry and entry.mode == SYMLINK}
     contents = repository.blobs(links.values())
     return {path: contents[entry].decode(errors="surrogateescape") for path, entry in links.items()}
 
 
-def _patch(repository: Repository, parent: Snapshot, changes: list[Change]) -> str:
+def _patch(repository: Repository, parent: Snapshot, changes: list[FileChange]) -> str:
     if not changes:
         return ""
     changed = commit_on(
         repository, parent.commit, {change.path: change.new for change in changes}, "Withheld"
     )
     return repository.diff(parent.tree, changed.tree)
+
+
+def leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
+    """Whether following `path` through the links in `targets` gets out of the tree, or into .git."""
+    reached: list[str] = []
+    pending = path.split("/")[::-1]
+    hops = steps = 0
+    while pending:
+        part = pending.pop()
+        if part == "..":
+            if not reached:
+                return True
+            reached.pop()
+        elif part.casefold() == ".git":
+            return True
+        elif part not in ("", "."):
+            target = targets.get("/".join([*reached, part]))
+            if target is None:
+                reached.append(part)
+                continue
+            hops, steps = hops + 1, steps + target.count("/")
+            if target.startswith("/") or "\0" in target or steps > _MAX_STEPS:
+                return True
+            if hops > _MAX_HOPS:
+                return False
+            pending += target.split("/")[::-1]
+    return False
+
+
+def check_names(held: Quarantine, known: list[str]) -> None:
+    added = secrets_in("\n".join(change.path for change in held.changes if not change.old), known)
+    old = secrets_in("\n".join(held.parent_files), known) if added else {}
+    for value, kind in added.items():
+        if value not in old:
+            raise ChangeRefused(f"A file's name holds a secret ({kind}). Rename the file.")
+
+
+def check_contents(
+    repository: Repository,
+    base: str,
+    changes: list[FileChange],
+    contents: Mapping[TreeEntry | None, bytes],
+    known: list[str],
+) -> None:
+    """A secret is old if a changed file held it, or if this file held it in the base."""
+    replaced = {change.old.id for change in changes if change.old}
+    written = {path: contents[new] for path, _, new in changes if new and new.id not in replaced}
+    found = {path: secrets for path, content in written.items() if (secrets := _secrets([content], known))}
+    old = _secrets({contents[change.old] for change in changes}, known) if found else {}
+    for path, secrets in found.items():
+        added = secrets.keys() - old.keys()
+        if added:
+            in_base = repository.blobs(repository.entries(base, [path]).values())
+            added -= _secrets(in_base.values(), known).keys()
+        if added:
+            raise ChangeRefused(
+                f"The change adds a secret ({secrets[min(added)]}) to {printable(path)}."
+                " Remove it, or use a placeholder that doesn't look real."
+            )
+
+
+def _secrets(files: Iterable[bytes], known: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for content in files:
+        found |= secrets_in(content.decode(errors="replace"), known)
+    return found

@@ -4,14 +4,14 @@ import os
 import re
 from datetime import datetime
 
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.git import partial_clones, program
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.objects import FILE, Author, Content
 from flowkeeper.git.remote import ANY_OWNER
 from flowkeeper.git.repository import GitError, GitRemote, Repository, valid_branch
 
-__all__ = ["Author", "Moved", "PushRefused", "make_commit", "push"]
+__all__ = ["Author", "BranchElsewhere", "PushRefused", "make_commit", "push"]
 
 # A person's own configuration could run a hook, or update their working tree, when we push to their checkout.
 _QUIET_RECEIVER = (
@@ -22,7 +22,7 @@ _REJECTION = re.compile(r"\[remote rejected\] \((.*)\)")
 _PASSING_FAULT = re.compile(r"internal server error|unpacker error|timed? ?out", re.IGNORECASE)
 
 
-class Moved(Exception):
+class BranchElsewhere(Exception):
     """The branch is not where it was expected. `head` is None when it has been deleted."""
 
     def __init__(self, head: str | None) -> None:
@@ -90,7 +90,7 @@ def push(
     if head == commit:
         return
     if head != expected:
-        raise Moved(head)
+        raise BranchElsewhere(head)
     rejection = _REJECTION.search(report)
     if rejection and not _PASSING_FAULT.search(rejection[1]):
         raise PushRefused(_explain(rejection[1], errors))

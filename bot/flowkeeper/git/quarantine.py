@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES, Snapshot
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.engine.protocol import MAX_BUNDLE_BYTES
 from flowkeeper.git import objects, program
-from flowkeeper.git.objects import Change, Entry
+from flowkeeper.git.objects import FileChange, TreeEntry
 from flowkeeper.git.repository import Repository
 
 MAX_CHANGED_FILES = 5_000
@@ -30,7 +31,7 @@ TOO_MANY = f"The change touches more than {MAX_CHANGED_FILES:,} files. {_REMEDY}
 TOO_LARGE = f"The change unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB. {_REMEDY}"
 
 
-class Refused(Exception):
+class ChangeRefused(Exception):
     """None of the change was taken. The message says why, and is safe to show."""
 
 
@@ -38,17 +39,19 @@ class Refused(Exception):
 class Quarantine:
     # Sees the trusted repository's objects, and can add none to it.
     repository: Repository
-    parent_files: dict[str, Entry]
-    changes: list[Change]
+    parent_files: dict[str, TreeEntry]
+    changes: list[FileChange]
 
 
 @contextmanager
 def quarantined(trusted: Repository, bundle: bytes, parent: Snapshot) -> Iterator[Quarantine]:
     if len(bundle) > MAX_BUNDLE_BYTES:
-        raise Refused(f"The change is over {MAX_BUNDLE_BYTES // 1_000_000} MB as a git bundle. {_REMEDY}")
+        raise ChangeRefused(
+            f"The change is over {MAX_BUNDLE_BYTES // 1_000_000} MB as a git bundle. {_REMEDY}"
+        )
     header = _HEADER.match(bundle)
     if not header:
-        raise Refused("The change must arrive as a git bundle of exactly one ref.")
+        raise ChangeRefused("The change must arrive as a git bundle of exactly one ref.")
     commit, pack = header["commit"].decode(), bundle[header.end() :]
     _weigh(pack)
     parent_listing = trusted.git("ls-tree", "-r", "-t", "-z", parent.tree)
@@ -63,12 +66,12 @@ def quarantined(trusted: Repository, bundle: bytes, parent: Snapshot) -> Iterato
                 len(program.run_capped(repository.path, "ls-tree", "-r", "-t", "-z", tree, limit=room))
                 == room
             ):
-                raise Refused(TOO_MANY)
+                raise ChangeRefused(TOO_MANY)
             changes = repository.changes(parent.tree, tree)
         except program.GitError:
-            raise Refused(_DAMAGED) from None
+            raise ChangeRefused(_DAMAGED) from None
         if len(changes) > MAX_CHANGED_FILES:
-            raise Refused(TOO_MANY)
+            raise ChangeRefused(TOO_MANY)
         yield Quarantine(repository, objects.parse_listing(parent_listing), changes)
 
 
@@ -80,12 +83,14 @@ def _unpack(repository: Repository, pack: bytes, commit: str, parent: Snapshot) 
         # Git's own words may quote the agent's, so only the name of the failed check is passed on.
         check = re.search(rb"^error: object [0-9a-f]{40}: (\w+):", done.stderr, re.MULTILINE)
         if check and check[1] == b"hasDotgit":
-            raise Refused("The change has a path that git could take for its own .git folder. Rename it.")
-        raise Refused(f"The change fails git's {check[1].decode()} check." if check else _DAMAGED)
+            raise ChangeRefused(
+                "The change has a path that git could take for its own .git folder. Rename it."
+            )
+        raise ChangeRefused(f"The change fails git's {check[1].decode()} check." if check else _DAMAGED)
     content = program.run(repository.path, "cat-file", "commit", commit, ok=(0, 128)).stdout
     found = re.match(rb"tree ([0-9a-f]{40})\nparent %b\nauthor " % parent.commit.encode(), content)
     if not found:
-        raise Refused(f"The change must be one commit on top of {parent.commit[:7]}.")
+        raise ChangeRefused(f"The change must be one commit on top of {parent.commit[:7]}.")
     return found[1].decode()
 
 
@@ -94,7 +99,7 @@ def _weigh(pack: bytes) -> None:
     stream = io.BytesIO(pack)
     count = int.from_bytes(stream.read(12)[8:])
     if count > _MAX_OBJECTS:
-        raise Refused(TOO_MANY)
+        raise ChangeRefused(TOO_MANY)
     room = MAX_UNPACKED_BYTES
     try:
         for _ in range(count):
@@ -105,7 +110,7 @@ def _weigh(pack: bytes) -> None:
             elif kind == _REF_DELTA:
                 stream.read(20)
             if size > room:
-                raise Refused(TOO_LARGE)
+                raise ChangeRefused(TOO_LARGE)
             start = _inflate(stream, size)
             if kind in (_OFFSET_DELTA, _REF_DELTA):
                 # A delta opens with the sizes of its source and of its result.
@@ -113,9 +118,9 @@ def _weigh(pack: bytes) -> None:
                 size = max(size, _number(start))
             room -= size
             if room < 0:
-                raise Refused(TOO_LARGE)
+                raise ChangeRefused(TOO_LARGE)
     except (IndexError, zlib.error):
-        raise Refused(_DAMAGED) from None
+        raise ChangeRefused(_DAMAGED) from None
 
 
 def _number(stream: io.BytesIO) -> int:
@@ -126,7 +131,7 @@ def _number(stream: io.BytesIO) -> int:
         value |= (byte & 127) << shift
         if byte < 128:
             return value
-    raise Refused(_DAMAGED)
+    raise ChangeRefused(_DAMAGED)
 
 
 def _inflate(stream: io.BytesIO, size: int) -> io.BytesIO:
@@ -138,6 +143,6 @@ def _inflate(stream: io.BytesIO, size: int) -> io.BytesIO:
         start += output[: 20 - len(start)]
         size -= len(output)
         if size < 0 or not chunk:
-            raise Refused(_DAMAGED)
+            raise ChangeRefused(_DAMAGED)
     stream.seek(-len(inflater.unused_data), io.SEEK_CUR)
     return io.BytesIO(start)

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.git import objects, partial_clones, patches, program
-from flowkeeper.git.objects import Change, Entry
+from flowkeeper.git.objects import FileChange, TreeEntry
 from flowkeeper.git.program import GitError
 from flowkeeper.git.remote import GitRemote
 
@@ -136,7 +136,7 @@ class Repository:
     def paths(self, commit: str) -> list[str]:
         return objects.split_records(self.git("ls-tree", "-r", "-z", "--name-only", commit))
 
-    def entries(self, commit: str, paths: Iterable[str]) -> dict[str, Entry]:
+    def entries(self, commit: str, paths: Iterable[str]) -> dict[str, TreeEntry]:
         """Those of the paths that are files, symlinks or submodule links."""
         wanted = list(paths)
         return objects.parse_listing(self.git("ls-tree", "-z", commit, "--", *wanted)) if wanted else {}
@@ -172,7 +172,7 @@ class Repository:
         )
         return dict(zip(ids[::2], ids[1::2], strict=True))
 
-    def blobs(self, entries: Iterable[Entry | None]) -> dict[Entry | None, bytes]:
+    def blobs(self, entries: Iterable[TreeEntry | None]) -> dict[TreeEntry | None, bytes]:
         """Each entry's whole content. An absent file and a submodule link are empty."""
         contents = dict.fromkeys(entries, b"")
         stored, output = self._batch("--batch", contents)
@@ -181,13 +181,13 @@ class Repository:
             output.readline()
         return contents
 
-    def sizes(self, entries: Iterable[Entry | None]) -> dict[Entry | None, int]:
+    def sizes(self, entries: Iterable[TreeEntry | None]) -> dict[TreeEntry | None, int]:
         sizes = dict.fromkeys(entries, 0)
         stored, output = self._batch("--batch-check", sizes)
         sizes.update(zip(stored, map(int, output), strict=True))
         return sizes
 
-    def _batch(self, option: str, entries: Iterable[Entry | None]) -> tuple[list[Entry], io.BytesIO]:
+    def _batch(self, option: str, entries: Iterable[TreeEntry | None]) -> tuple[list[TreeEntry], io.BytesIO]:
         stored = [entry for entry in entries if entry and entry.mode != objects.SUBMODULE]
         asked = "".join(f"{entry.id}\n" for entry in stored).encode()
         return stored, io.BytesIO(
@@ -198,7 +198,7 @@ class Repository:
         """Of `a` and a merge of the others. None when they share no history."""
         return program.run(self.path, "merge-base", a, *others, ok=(0, 1)).stdout.decode().strip() or None
 
-    def changes(self, a: str, b: str) -> list[Change]:
+    def changes(self, a: str, b: str) -> list[FileChange]:
         return objects.parse_changes(self.git("diff-tree", "-r", "-z", "--no-renames", a, b, "--"))
 
     def diff(self, a: str, b: str) -> str:

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from flowkeeper.engine.jobs import Reverted, RevertWork
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import Change, Content, Entry, printable
+from flowkeeper.git.objects import Content, FileChange, TreeEntry, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.sources import is_manifest, is_source
 from flowkeeper.toolchains.syntax.equivalence import same_program
@@ -45,7 +45,7 @@ def revert_parts(repository: Repository, work: RevertWork) -> Reverted:
     return Reverted(parts=parts, beyond_limit=count - examined)
 
 
-def _hunks(repository: Repository, change: Change) -> list[Hunk]:
+def _hunks(repository: Repository, change: FileChange) -> list[Hunk]:
     """Empty for a file that can only be taken as a whole."""
     _, old, new = change
     if not (old and new and old.is_file and new.is_file):
@@ -62,8 +62,8 @@ def _lines(first: bytes, count: bytes) -> slice:
 
 
 def _parts(
-    repository: Repository, change: Change, hunks: list[Hunk]
-) -> Iterator[tuple[int, list[Entry | Content | None]]]:
+    repository: Repository, change: FileChange, hunks: list[Hunk]
+) -> Iterator[tuple[int, list[TreeEntry | Content | None]]]:
     """Each part's first line, and the file without it. There is no such file for comments and layout."""
     path, old, new = change
     if not hunks or new is None:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection
 from functools import partial
 from posixpath import basename
 
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import Pruned, PruneWork, Split, SplitWork
-from flowkeeper.engine.protocol import Snapshot, Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.comparing import runner_config_changes
-from flowkeeper.git.objects import Change, Content, Entry, printable
+from flowkeeper.git.objects import Content, FileChange, TreeEntry, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.paths import matcher_for_tests
 from flowkeeper.toolchains.reports.causes import missing_names
@@ -116,7 +117,7 @@ def with_tests_from(
     is_test = matcher_for_tests(toolchain)
     changes = [each for each in repository.changes(onto.tree, donor.tree) if among(each.path)]
     config = runner_config_changes(repository, changes, toolchain)
-    edits: dict[str, Entry | Content | None] = {
+    edits: dict[str, TreeEntry | Content | None] = {
         path: new for path, _, new in changes if is_test(path) or path in config
     }
     inline = [each for each in changes if each.path not in edits and _may_hold_tests(each, tested)]
@@ -130,7 +131,7 @@ def with_tests_from(
     return commit_on(repository, onto.commit, edits, "Exchange the tests")
 
 
-def _may_hold_tests(change: Change, tested: Collection[str]) -> bool:
+def _may_hold_tests(change: FileChange, tested: Collection[str]) -> bool:
     sides = change.old, change.new
     return (keeps_tests_inline(change.path) or change.path in tested) and all(
         side and side.is_file for side in sides

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flowkeeper.git import checkout, lfs, lfs_transfer
 from flowkeeper.git.lfs import Pointer
-from flowkeeper.git.objects import SUBMODULE, Entry, parse_listing, printable
+from flowkeeper.git.objects import SUBMODULE, TreeEntry, parse_listing, printable
 from flowkeeper.git.program import GitError, SignInRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source, web_url, without_login
@@ -75,7 +75,7 @@ class _Fetcher:
             except GitError as error:
                 self.fetched.missing.append(f"The submodule {printable(whole)} could not be fetched. {error}")
 
-    def _lfs_files(self, module: Module, files: Mapping[str, Entry]) -> list[Pointer]:
+    def _lfs_files(self, module: Module, files: Mapping[str, TreeEntry]) -> list[Pointer]:
         repository, reason = module.repository, ""
         if not (pointers := lfs_transfer.wanted(repository, module.trusted, files)):
             return []

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from flowkeeper.git.objects import SUBMODULE, SYMLINK, Change, Entry, folders_of, printable
+from flowkeeper.git.objects import SUBMODULE, SYMLINK, FileChange, TreeEntry, folders_of, printable
 from flowkeeper.git.pushing import PushRefused
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import segment
@@ -42,7 +42,7 @@ class GitData:
         if built != tree:
             raise PushRefused(f"GitHub built the tree {built} in place of {tree}, so nothing was pushed.")
 
-    def _upload_blobs(self, changes: list[Change], present: set[str]) -> dict[str, str]:
+    def _upload_blobs(self, changes: list[FileChange], present: set[str]) -> dict[str, str]:
         """Returns the texts that need no request of their own, by id."""
         new = {each.new for each in changes if each.new and each.new.mode != SUBMODULE}
         texts, blobs = {}, {}
@@ -91,7 +91,7 @@ def _as_text(content: bytes) -> str | None:
         return None
 
 
-def _batches(changes: list[Change], texts: Mapping[str, str]) -> Iterator[list[Item]]:
+def _batches(changes: list[FileChange], texts: Mapping[str, str]) -> Iterator[list[Item]]:
     """A deletion that makes room for a folder or a file goes in an earlier request than what replaces it."""
     added = {change.path for change in changes if change.new}
     folders = {folder for path in added for folder in folders_of(path)}
@@ -115,8 +115,8 @@ def _batches(changes: list[Change], texts: Mapping[str, str]) -> Iterator[list[I
             yield batch
 
 
-def _item(change: Change, texts: Mapping[str, str]) -> Item:
-    entry: Entry | None = change.new or change.old
+def _item(change: FileChange, texts: Mapping[str, str]) -> Item:
+    entry: TreeEntry | None = change.new or change.old
     assert entry
     item: Item = {
         "path": change.path,

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from flowkeeper.github.client import App, NoAccess, paged
-from flowkeeper.github.models import Repository
+from flowkeeper.github.models import RepositoryInfo
 from flowkeeper.github.repo import ignoring
 
 
@@ -12,7 +12,7 @@ def installation_ids(app: App) -> list[int]:
     return [each["id"] for each in paged(partial(app.send_as_app, "GET", "/app/installations"))]
 
 
-def repositories_of(app: App, installation: int) -> list[Repository]:
+def repositories_of(app: App, installation: int) -> list[RepositoryInfo]:
     """A suspended or deleted installation has none."""
     with suppress(NoAccess), ignoring(403, 404):
         path, scope = (
@@ -21,5 +21,5 @@ def repositories_of(app: App, installation: int) -> list[Repository]:
         )
         token = app.send_as_app("POST", path, scope)["token"]
         listed = paged(partial(app.send, "GET", "/installation/repositories", token), "repositories")
-        return list(map(Repository.model_validate, listed))
+        return list(map(RepositoryInfo.model_validate, listed))
     return []

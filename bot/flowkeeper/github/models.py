@@ -23,7 +23,7 @@ class Identified(BaseModel):
     id: int
 
 
-class Repository(Identified):
+class RepositoryInfo(Identified):
     full_name: str
     default_branch: str = ""
     private: bool = False
@@ -37,7 +37,7 @@ class Grant(BaseModel):
     expires_at: datetime
     # As the installation has accepted them. None: unknown.
     permissions: dict[str, str] | None = None
-    repositories: list[Repository] = []
+    repositories: list[RepositoryInfo] = []
 
 
 class Authored(BaseModel):
@@ -125,7 +125,7 @@ class CheckRun(Identified):
     output: CheckOutput = CheckOutput()
 
 
-class Status(BaseModel):
+class CommitStatus(BaseModel):
     context: str
     state: str
     description: str | None = None

@@ -12,11 +12,11 @@ from flowkeeper.github.models import (
     Advisory,
     CheckRun,
     Comment,
+    CommitStatus,
     Issue,
     Pull,
     Review,
     ReviewComment,
-    Status,
     User,
 )
 from flowkeeper.github.rules import Rule
@@ -234,9 +234,9 @@ class Repo:
             for each in self.pages(f"/commits/{segment(ref)}/check-runs", query, "check_runs")
         ]
 
-    def statuses(self, ref: str) -> list[Status]:
+    def statuses(self, ref: str) -> list[CommitStatus]:
         return [
-            Status.model_validate(each)
+            CommitStatus.model_validate(each)
             for each in self.pages(f"/commits/{segment(ref)}/status", None, "statuses")
         ]
 

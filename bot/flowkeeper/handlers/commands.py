@@ -10,7 +10,7 @@ from flowkeeper.github.models import Pull, Review, ReviewComment
 from flowkeeper.handlers import permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start, Steer, parse
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.text.visible import visible_text
 
 COMMANDS: dict[str, type[events.Command]] = {

@@ -14,8 +14,7 @@ from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.console_requests import SteerRequest
 from flowkeeper.runs.apply import check_only_active
 from flowkeeper.runs.audit import refused
-from flowkeeper.runs.refusals import REFUSALS
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import REFUSALS, CannotStart
 from flowkeeper.store import audit, receipts, runs
 from flowkeeper.store.receipts import Receipt, Undecided
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import get_args
 
 from flowkeeper.definitions.format import Language
-from flowkeeper.github.models import Issue, Repository
+from flowkeeper.github.models import Issue, RepositoryInfo
 from flowkeeper.github.repo import ignoring
 from flowkeeper.handlers import permissions, token_limits
 from flowkeeper.handlers.console_commands import steer
@@ -15,11 +15,10 @@ from flowkeeper.intake.console_requests import FireRequest, StartRequest, SteerR
 from flowkeeper.publish.idempotent import issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.runs.dry_run import dry_run
-from flowkeeper.runs.refusals import REFUSALS, reply_to
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
 from flowkeeper.runs.start import opened_for
 from flowkeeper.schedules.fire import Firing
-from flowkeeper.store import receipts, repositories, triggers
+from flowkeeper.store import receipts, repositories, runs
 from flowkeeper.store.repositories import Record, Timer
 from flowkeeper.store.writes import Writes
 from flowkeeper.text.secrets import redact
@@ -105,7 +104,7 @@ class ConsoleRequestHandler:
 
     def _settle_if_started(self, trigger: str) -> bool:
         with self._context.runs.database.reading() as connection:
-            run_id = triggers.run_of(connection, trigger)
+            run_id = runs.started_by(connection, trigger)
         if run_id:
             self._settle("done", run_id=run_id)
         return run_id is not None
@@ -121,7 +120,7 @@ class ConsoleRequestHandler:
 
 def _described(context: EventContext) -> EventContext:
     """A webhook says what the default branch is and whether the repository is public. A request doesn't."""
-    repository = Repository.model_validate(context.repo.send("GET", ""))
+    repository = RepositoryInfo.model_validate(context.repo.send("GET", ""))
     payload = context.payload.model_copy(update={"repository": repository})
     return replace(context, delivery=context.delivery.model_copy(update={"payload": payload}))
 

@@ -5,7 +5,7 @@ from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.github.teams import membership
 from flowkeeper.handlers.context import EventContext
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 
 
 def check_starter(context: EventContext, flow: str) -> None:

@@ -16,10 +16,10 @@ from flowkeeper.github.models import Pull
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.start import judge
 from flowkeeper.intake.commands import Start
-from flowkeeper.runs.refusals import REFUSALS, reply_to
-from flowkeeper.runs.spec import CannotStart, check_model, new_run_id
+from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
+from flowkeeper.runs.spec import check_model, new_run_id
 from flowkeeper.runs.start import Starter, app_as_sender, command_for, mentioning
-from flowkeeper.store import outside_runs
+from flowkeeper.store import repositories
 
 log = structlog.get_logger()
 
@@ -105,7 +105,7 @@ def _as_app(context: EventContext) -> Starter:
 
 def _is_admitted(context: EventContext, pull: Pull, trigger: str, wanted: OnPullRequest) -> bool:
     with context.runs.database.writing() as connection:
-        is_admitted = outside_runs.admit(
+        is_admitted = repositories.admit_outside_run(
             connection, context.repo.id, trigger, pull.author, wanted.outsiders_per_day, time.time()
         )
     if not is_admitted:

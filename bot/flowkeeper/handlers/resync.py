@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from flowkeeper.engine.run import Run
 from flowkeeper.github.budget import giving_way
 from flowkeeper.github.client import PAGE_SIZE, GitHubError, Throttled
-from flowkeeper.github.models import Identified, Pull, Repository, Review, User
+from flowkeeper.github.models import Identified, Pull, RepositoryInfo, Review, User
 from flowkeeper.github.repo import Repo
 from flowkeeper.handlers.context import key_of
 from flowkeeper.intake.deliveries import Delivery, Payload
@@ -93,7 +93,7 @@ class _Reading:
         if not ((changes := self._changes_to(pull)) or reviews):
             return
         about = Payload(
-            repository=Repository.model_validate(self.repo.send("GET", "")),
+            repository=RepositoryInfo.model_validate(self.repo.send("GET", "")),
             installation=Identified(id=self.run.spec.subject.installation),
             sender=NOBODY,
             pull_request=pull,

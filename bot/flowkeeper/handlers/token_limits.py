@@ -5,7 +5,7 @@ from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.stages import budget
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 
 _STRICTNESS = {"auto": 0, "ai": 1, "review": 2}
 

@@ -12,7 +12,7 @@ from flowkeeper.github.models import OWN_CHECKS, Pull
 from flowkeeper.github.repo import MAX_FILES_LISTED
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.publish.annotations import MAX_ANNOTATIONS, Annotation
-from flowkeeper.publish.checks import Check, Output
+from flowkeeper.publish.checks import Check, CheckText
 from flowkeeper.publish.idempotent import create_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.runs.spec import definitions_at
@@ -129,7 +129,7 @@ def _check(verdict: Verdict, secrets: list[str], language: Language) -> Check:
     summary = render(
         "automation", "validation", list(verdict.faults), verdict.warnings, language=language, secrets=secrets
     )
-    output = Output(
+    output = CheckText(
         title=render("automation", "validation_title", len(verdict.faults), language=language),
         summary=body(summary, secrets, language),
         annotations=annotations or None,

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ValidationError
 
 from flowkeeper.definitions.catalog import CONFIG_FILES
-from flowkeeper.github.models import Identified, Repository
+from flowkeeper.github.models import Identified, RepositoryInfo
 
 ACTIONS = {
     "installation": {"created", "suspend", "unsuspend", "deleted"},
@@ -31,7 +31,7 @@ class Change(BaseModel):
     action: str = ""
     installation: Identified
     # None: any of the installation's.
-    repository: Repository | None = None
+    repository: RepositoryInfo | None = None
     # For a push.
     ref: str | None = None
     created: bool = False

@@ -10,7 +10,7 @@ from flowkeeper.github.models import (
     Identified,
     Issue,
     Pull,
-    Repository,
+    RepositoryInfo,
     Review,
     ReviewComment,
     User,
@@ -57,7 +57,7 @@ class Payload(BaseModel):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     action: str = ""
-    repository: Repository
+    repository: RepositoryInfo
     installation: Identified
     sender: User
     issue: Issue | None = None

@@ -14,7 +14,7 @@ from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, JobError
 from flowkeeper.engine.run import Run
 from flowkeeper.jobs.prompts import note_text
 from flowkeeper.runs.apply import Runs
-from flowkeeper.store import blobs, checkpoints, claims, dispatches, runs
+from flowkeeper.store import blobs, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
 
 # An agent may say what it is doing many times a second.
@@ -98,12 +98,12 @@ class JobClaims:
         counted = checkpoint.model_copy(update={"notes_heard": len(run.notes) + checkpoint.notes_heard})
         with self._database.writing() as connection:
             if claims.is_held(connection, run.id, key, claim.fence):
-                checkpoints.save(connection, run.id, key, counted)
+                blobs.save_checkpoint(connection, run.id, key, counted)
 
     def resuming(self, claim: Claim, spec: AgentSpec) -> AgentSpec:
         """For a runner whose heartbeats come here, with what earlier claims of the job have left."""
         with self._database.reading() as connection:
-            checkpoint = checkpoints.get(connection, claim.run.id, claim.job.key)
+            checkpoint = blobs.get_checkpoint(connection, claim.run.id, claim.job.key)
         unheard = notes_since(claim.run, checkpoint.notes_heard) if checkpoint else []
         return spec.model_copy(
             update={
@@ -162,7 +162,7 @@ class JobClaims:
         usage: Usage,
         missing: list[str] | None = None,
     ) -> None:
-        checkpoints.discard(connection, run_id, key)
+        blobs.discard_checkpoint(connection, run_id, key)
         if isinstance(outcome, Answered):
             outcome = outcome.model_copy(update={"usage": usage})
         elif isinstance(outcome, JobError) and usage != Usage():

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from posixpath import basename
 
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import AgentWork, Job, Ran
-from flowkeeper.engine.protocol import CommandReport, Snapshot
+from flowkeeper.engine.protocol import CommandReport
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages.steps import CONTEXT_COMMANDS
 from flowkeeper.git.objects import folders_of, printable

@@ -40,7 +40,7 @@ class _Busy:
 
 
 @dataclass
-class Driver:
+class InProcessLoop:
     settings: Settings
     runs: Runs
     remote: Remote

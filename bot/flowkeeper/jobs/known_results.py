@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from flowkeeper.engine import projects
 from flowkeeper.engine.check_failures import CheckFailure
-from flowkeeper.engine.protocol import Case, CommandReport, Snapshot, SuiteReport, Toolchain
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.engine.protocol import Case, CommandReport, SuiteReport
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains.reports.results import readable
 from flowkeeper.toolchains.selecting import OneTest, one_test, whole_suite
 

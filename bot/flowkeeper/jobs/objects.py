@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import GitError
 from flowkeeper.jobs.claims import Claim, JobClaims

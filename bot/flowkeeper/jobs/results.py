@@ -51,7 +51,7 @@ class Acceptor:
                 propose_onto=(self.work.parent or parent) if run.lints_proposal(claim.job) else None,
             )
             self._check_definitions(change)
-        except (policy.Refused, DefinitionError) as refused:
+        except (policy.ChangeRefused, DefinitionError) as refused:
             return {"refusal": str(refused)}
         merged, conflicts = None, list[str]()
         if change.changed and run.plan.reproduces(run.stage) and parent != run.trees.work:

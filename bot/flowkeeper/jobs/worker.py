@@ -12,7 +12,8 @@ from sqlalchemy.exc import OperationalError
 from flowkeeper.engine import jobs
 from flowkeeper.engine.branch.pushes import DOCUMENTS
 from flowkeeper.engine.branch.upstream import CaughtUp
-from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec, Snapshot
+from flowkeeper.engine.data import Snapshot
+from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
 from flowkeeper.git.repository import GitError

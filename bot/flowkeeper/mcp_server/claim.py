@@ -12,7 +12,7 @@ from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, AgentSpec, JobResult,
 from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.mcp_server.folder import Folder, clear_delivered, file_name
 from flowkeeper.runner.client import GONE, Abandoned, HeartbeatThread, RunnerClient
-from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.messages import Assignment, ExternalAdmission, ExternalStage, Known, Reception, Report
 
 # An editor waits for a tool for about a minute.
@@ -38,11 +38,11 @@ def explained() -> Iterator[None]:
         yield
     except ValidationError:
         raise ToolError("The server's answer is not understood. Install its version of Flowkeeper.") from None
-    except (Abandoned, Failed, GitError, OSError) as error:
+    except (Abandoned, JobFailed, GitError, OSError) as error:
         raise ToolError(str(error)) from None
 
 
-class Claim:
+class ClaimedStage:
     """It is kept alive from when it is made until it is closed."""
 
     def __init__(

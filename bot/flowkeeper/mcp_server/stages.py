@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
 
 from flowkeeper.engine.answers import parts
-from flowkeeper.mcp_server.claim import Claim, Over, explained
+from flowkeeper.mcp_server.claim import ClaimedStage, Over, explained
 from flowkeeper.mcp_server.connection import Connection
 from flowkeeper.mcp_server.folder import file_name
 from flowkeeper.runner.leftovers import WORKBENCH
@@ -38,7 +38,7 @@ class Notes(BaseModel):
 class Stages:
     def __init__(self, connection: Connection, root: Path) -> None:
         self._connection, self._root = connection, root
-        self._claims: dict[str, Claim] = {}
+        self._claims: dict[str, ClaimedStage] = {}
 
     def list_open_stages(
         self, run_id: str = "", wait_seconds: Annotated[int, Field(ge=0, le=50)] = 0
@@ -74,7 +74,7 @@ class Stages:
                     "POST", "runs", chosen.run_id, "external", chosen.job, "claim"
                 )
                 admission = ExternalAdmission.model_validate(admitted)
-                self._claims[name] = Claim(self._connection.http, chosen, admission, self._root)
+                self._claims[name] = ClaimedStage(self._connection.http, chosen, admission, self._root)
         claim = self._claims[name]
         return Brief(
             claim=name,
@@ -165,7 +165,7 @@ class Stages:
         )
 
     @contextmanager
-    def _holding(self, name: str) -> Iterator[Claim]:
+    def _holding(self, name: str) -> Iterator[ClaimedStage]:
         if (held := self._claims.get(name)) is None:
             raise ToolError(
                 f"You hold no such claim. Use claim_stage. You hold: {', '.join(self._claims) or 'none'}."

@@ -30,13 +30,13 @@ CONCLUSIONS = {
 }
 
 
-class Button(BaseModel):
+class CheckButton(BaseModel):
     label: str
     description: str
     identifier: str
 
 
-class Output(BaseModel):
+class CheckText(BaseModel):
     title: str
     summary: str
     text: str | None = None
@@ -46,8 +46,8 @@ class Output(BaseModel):
 class Check(BaseModel):
     status: Literal["queued", "in_progress", "completed"]
     conclusion: str | None
-    output: Output
-    actions: list[Button] = []
+    output: CheckText
+    actions: list[CheckButton] = []
     details_url: str | None = None
 
 
@@ -74,7 +74,7 @@ def check_for(view: View, stage: Stage) -> Check:
     if (job_url := run.stages[stage.id].url) and job_url not in summary:
         # First, where no cut can take it.
         summary = wording.body(f"{view.render('status', 'job_at', job_url)}\n\n{summary}", view.secrets)
-    output = Output(
+    output = CheckText(
         title=title,
         summary=summary,
         text=view.render("checks", "text", stage) or None,
@@ -92,7 +92,7 @@ def check_for(view: View, stage: Stage) -> Check:
 def superseded(view: View) -> Check:
     title = view.render("checks", "title", "superseded")
     return Check(
-        status="completed", conclusion=CONCLUSIONS["superseded"], output=Output(title=title, summary=title)
+        status="completed", conclusion=CONCLUSIONS["superseded"], output=CheckText(title=title, summary=title)
     )
 
 
@@ -125,14 +125,14 @@ def _verdict_key(run: Run) -> str:
     return "running"
 
 
-def _buttons(run: Run) -> list[Button]:
+def _buttons(run: Run) -> list[CheckButton]:
     if not run.needs_person:
         return []
     # A button names the round that it was made for, so an old one can't answer a new question.
     this, t = run.rounds_made, phrases(run.spec.config.language).t
 
-    def button(command: str, label: str, description: str) -> Button:
-        return Button(label=label, description=description, identifier=f"{command}:{this}")
+    def button(command: str, label: str, description: str) -> CheckButton:
+        return CheckButton(label=label, description=description, identifier=f"{command}:{this}")
 
     cancel = button("cancel", t("Cancel"), t("End this run"))
     retry = button("retry", t("Retry"), t("Run this stage again"))

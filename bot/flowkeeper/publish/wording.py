@@ -18,9 +18,9 @@ from flowkeeper.definitions.format import Language
 from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
 from flowkeeper.engine.check_results import RUBRIC
 from flowkeeper.engine.proof import monorepo
-from flowkeeper.engine.protocol import command_name, without_comment
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
+from flowkeeper.engine.toolchain import command_name, without_comment
 from flowkeeper.publish import filters, status
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.text import markdown, secrets

@@ -12,7 +12,7 @@ from flowkeeper.store import audit, claims
 
 
 def record(connection: Connection, run: Run, job: Job, actor: str | None, action: audit.Action) -> None:
-    entry = audit.Entry(
+    entry = audit.AuditEntry(
         at=datetime.now(UTC),
         run_id=run.id,
         repository=run.spec.subject.repository,

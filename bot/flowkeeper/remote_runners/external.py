@@ -17,7 +17,7 @@ from flowkeeper.remote_runners.api import GONE, RunnerApi, RunnerRefused, token_
 from flowkeeper.runner.messages import ExternalAdmission, Known, Reception, Report
 from flowkeeper.store import dispatches, runs
 from flowkeeper.store.dispatches import Claimant, Dispatch
-from flowkeeper.store.people import TRUST_SECONDS
+from flowkeeper.store.sessions import TRUST_SECONDS
 from flowkeeper.text.secrets import redact
 
 # Git's empty tree.

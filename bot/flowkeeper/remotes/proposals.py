@@ -42,7 +42,7 @@ class Proposal:
         wanted = f"{self.config.branch_prefix}edit-{self.name}-{change}"
         branch, taken = possible_branch(self.remote, wanted)
         if branch not in taken:
-            with suppress(pushing.Moved):
+            with suppress(pushing.BranchElsewhere):
                 self._push(branch)
         head = repository.fetch(self.remote.git_remote(), f"refs/heads/{branch}")
         if not head or not self._is_all_of(head):

@@ -9,8 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from flowkeeper.definitions.commits import DEFAULT_PREFIX
-from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.config import DEFAULT_PREFIX, RepoConfig
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.run import Run
 from flowkeeper.git import checkout, lfs_transfer, pushing
@@ -117,7 +116,7 @@ class Pusher:
         name = self.run.branch.name or next(name for name, head in self.names() if head in (None, commit))
         try:
             self.move(name, commit)
-        except pushing.Moved:
+        except pushing.BranchElsewhere:
             return Moved()
         except pushing.PushRefused as refused:
             return Blocked(refusal=str(refused))

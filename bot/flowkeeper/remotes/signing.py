@@ -65,7 +65,7 @@ class SigningPusher(Pusher):
         """Raises Moved when the branch is neither there nor where it was expected."""
         head = self._head_of(branch)
         if head not in (commit, self.work.expected):
-            raise pushing.Moved(head)
+            raise pushing.BranchElsewhere(head)
         return head == commit
 
     def _head_of(self, branch: str) -> str | None:

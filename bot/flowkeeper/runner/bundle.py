@@ -1,6 +1,7 @@
 """Turns a workspace into a bundle, and a list of what that leaves out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from flowkeeper.engine.protocol import (
@@ -12,9 +13,9 @@ from flowkeeper.engine.protocol import (
     Omission,
 )
 from flowkeeper.runner.checkout import Checkout, joined
-from flowkeeper.runner.collector import Collector
-from flowkeeper.runner.failure import Failed
-from flowkeeper.runner.survey import Survey
+from flowkeeper.runner.collector import START, Collector
+from flowkeeper.runner.failure import JobFailed
+from flowkeeper.runner.survey import WorkspaceSurvey
 
 # With more, the cause is hardly in the files: the disk may be full.
 MAX_UNSTORABLE = 20
@@ -36,6 +37,18 @@ TOO_LARGE = JobError(
     message=f"The agent's change is over the limit of {MAX_BUNDLE_BYTES // 1_000_000} MB. "
     "If it left generated files, add them to .gitignore.",
 )
+# Nothing is touched until the whole bundle has been checked. The agent's own git sees uncommitted changes,
+# and gets back into its index the ignored files that it had added by force.
+RESTORE = """
+cat > "$GIT_DIR/saved"
+git -c fetch.fsckObjects=true fetch --quiet --no-auto-gc "$GIT_DIR/saved" refs/heads/work:refs/saved
+[ "$(git rev-parse refs/saved^@)" = "$COMMIT" ]
+git read-tree --reset -u "$COMMIT" refs/saved || { git read-tree --reset -u "$COMMIT"; exit 1; }
+git diff-tree -r -z --name-only --diff-filter=A "$COMMIT" refs/saved |
+  while IFS= read -rd '' path; do printf './%s\\0' "$path"; done |
+  { GIT_DIR=.git git check-ignore -z --no-index --stdin || [ $? = 1 ]; } |
+  GIT_DIR=.git git update-index -z --add --replace --stdin
+"""
 
 
 @dataclass(frozen=True)
@@ -54,28 +67,28 @@ class Collected:
 def collect(collector: Collector, touched: frozenset[bytes], within: Sequence[str]) -> Collected:
     if collector.spec.writes == "none":
         return _name_changes(collector, touched, within)
-    survey = Survey(collector, touched, within)
+    survey = WorkspaceSurvey(collector, touched, within)
     tree, changed = _write_tree(collector, survey)
     if not changed:
         return Collected(left_out=survey.left_out)
     bundle = collector.checkout.script(BUNDLE, collector.env | {"TREE": tree}, limit=MAX_BUNDLE_BYTES)
     if bundle.cut:
-        raise Failed(TOO_LARGE)
+        raise JobFailed(TOO_LARGE)
     return Collected(bundle.content, survey.left_out)
 
 
 def _name_changes(collector: Collector, touched: frozenset[bytes], within: Sequence[str]) -> Collected:
     """None of them is kept, so nothing about them may fail the stage."""
     try:
-        survey = Survey(collector, touched, within)
+        survey = WorkspaceSurvey(collector, touched, within)
         changed = _write_tree(collector, survey)[1]
-    except Failed:
+    except JobFailed:
         return Collected(left_out={b".": "read-only"})
     changed += [path for path, why in survey.left_out.items() if why not in ("ignored", "litter")]
     return Collected(left_out=dict.fromkeys(changed, "read-only"))
 
 
-def _write_tree(collector: Collector, survey: Survey) -> tuple[str, list[bytes]]:
+def _write_tree(collector: Collector, survey: WorkspaceSurvey) -> tuple[str, list[bytes]]:
     """The tree and the paths that differ in it. What git refuses is added to the survey's `left_out`."""
     checkout = collector.checkout
     if not (survey.written or survey.deleted or survey.staged):
@@ -97,7 +110,7 @@ def _add(checkout: Checkout, paths: list[bytes]) -> set[bytes]:
         batch = batches.pop()
         try:
             checkout.script("git update-index -z --add --replace --stdin", stdin=joined(batch))
-        except Failed:
+        except JobFailed:
             if len(refused) == MAX_UNSTORABLE:
                 raise
             if half := len(batch) // 2:
@@ -105,3 +118,22 @@ def _add(checkout: Checkout, paths: list[bytes]) -> set[bytes]:
             else:
                 refused.update(batch)
     return refused
+
+
+@dataclass(frozen=True)
+class LiveFiles:
+    collector: Collector
+    touched: Callable[[], frozenset[bytes]]
+
+    def changes(self) -> bytes | None:
+        if self.collector.spec.writes == "none":
+            return b""
+        with suppress(JobFailed):
+            return collect(self.collector, self.touched(), ["."]).bundle or b""
+        return None
+
+    def restore(self, bundle: bytes) -> bool:
+        with suppress(JobFailed):
+            self.collector.checkout.script(START + RESTORE, self.collector.env, stdin=bundle)
+            return True
+        return False

@@ -14,7 +14,7 @@ from flowkeeper.toolchains.linters.registry import CONFIG_FILES, is_shared, sect
 MAX_FILE_BYTES = 2_000_000
 
 
-class Change:
+class ChangedFiles:
     """`tree` is the change's tree or commit."""
 
     def __init__(self, checkout: Checkout, base: str, tree: str) -> None:

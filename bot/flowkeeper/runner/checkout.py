@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.runner.failure import Failed, new_log
+from flowkeeper.runner.failure import JobFailed, new_log
 from flowkeeper.runner.leftovers import LITTER, Leftovers
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.programs import INTERPRETER
@@ -139,7 +139,7 @@ class Checkout:
         output = self.script(script, env, stdin=stdin, limit=MAX_LISTING_BYTES)
         if output.cut:
             message = "The workspace holds too many new files. Add what is generated to .gitignore."
-            raise Failed(JobError(cause="git", message=message))
+            raise JobFailed(JobError(cause="git", message=message))
         return output.content.split(b"\0")[:-1]
 
     def script(
@@ -148,7 +148,7 @@ class Checkout:
         output, log = Output(limit, head_share=1), new_log()
         if not self._session.script(PRELUDE + script, {**self._env, **(env or {})}, stdin, output, log):
             reason = log.text.strip().rpartition("\n")[2][:300]
-            raise Failed(
+            raise JobFailed(
                 JobError(cause="git", message=f"Git failed in the workspace: {reason}", log=log.text)
             )
         return output

@@ -4,7 +4,7 @@ from functools import partial
 
 from flowkeeper.engine.proof.new_findings import added
 from flowkeeper.engine.protocol import MAX_PLACES, CommandReport
-from flowkeeper.runner.context import Job
+from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import new_log
 from flowkeeper.runner.history import all_paths
 from flowkeeper.runner.linting import MAX_FINDINGS, Linting
@@ -13,7 +13,9 @@ from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.reports.remarks import Remarks
 
 
-def report_of(job: Job, session: Session, command: str, commit: str, most: int = MAX_PLACES) -> CommandReport:
+def report_of(
+    job: JobContext, session: Session, command: str, commit: str, most: int = MAX_PLACES
+) -> CommandReport:
     """`commit` is what the workspace holds."""
     remarks = Remarks(most)
     report = job.run(session, "running", command, new_log(remarks.add))
@@ -22,7 +24,9 @@ def report_of(job: Job, session: Session, command: str, commit: str, most: int =
     return report.model_copy(update={"advisories": remarks.advisories, "places": places})
 
 
-def check_change(job: Job, session: Session, linting: Linting, commands: list[str]) -> list[CommandReport]:
+def check_change(
+    job: JobContext, session: Session, linting: Linting, commands: list[str]
+) -> list[CommandReport]:
     """The configured checks' reports, with what the engine needs to compare them with the base's."""
     run, change = partial(report_of, job, session, most=MAX_FINDINGS), linting.change
     reports = strict = [run(command, job.spec.commit) for command in commands]

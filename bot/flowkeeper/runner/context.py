@@ -1,16 +1,19 @@
 """What every part of one job works with."""
 
 import math
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowkeeper.engine.protocol import CommandReport, JobSpec, command_name
+import structlog
+
+from flowkeeper.engine.protocol import CommandReport, Guidance, Heartbeat, JobSpec, Progress
+from flowkeeper.engine.toolchain import command_name
 from flowkeeper.git.source import Source
 from flowkeeper.runner.failure import new_log
-from flowkeeper.runner.heartbeat import JobHeartbeat
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import Allowance
@@ -18,9 +21,49 @@ from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.watch import Watch
 
+INTERVAL_SECONDS = 0.5
+
+
+class JobHeartbeat:
+    """Passes progress on, and turns an answer of `cancel` into the end of the job's sandbox."""
+
+    def __init__(self, heartbeat: Heartbeat, watch: Watch) -> None:
+        self.activity = ""
+        self._heartbeat = heartbeat
+        self._watch = watch
+
+    def __call__(self, progress: Progress, /) -> Guidance:
+        self.activity = progress.activity or self.activity
+        guidance = self._heartbeat(progress)
+        if guidance.cancel:
+            self._watch.cancel()
+        return guidance
+
+    def announce(self, activity: str) -> None:
+        self(Progress(activity=activity.partition("\n")[0][:200]))
+
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        done = threading.Event()
+        thread = threading.Thread(target=self._beat_until, args=[done], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def _beat_until(self, done: threading.Event) -> None:
+        while not done.wait(INTERVAL_SECONDS):
+            try:
+                self(Progress())
+            except Exception:
+                # One lost beat must not leave the job deaf to a cancel.
+                structlog.get_logger().exception("heartbeat failed")
+
 
 @dataclass(frozen=True)
-class Job:
+class JobContext:
     spec: JobSpec
     repository: Path
     # The job's own, and gone when it ends.

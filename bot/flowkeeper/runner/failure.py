@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.git.program import GitError
-from flowkeeper.sandbox.errors import CannotStart, SandboxError
+from flowkeeper.sandbox.errors import SandboxError, SandboxWontStart
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.remedies import remedy, this_system
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime
@@ -12,25 +12,25 @@ from flowkeeper.sandbox.shell import Cancelled, OutOfTime
 LOG_BYTES = 8000
 
 
-class Failed(Exception):
+class JobFailed(Exception):
     def __init__(self, problem: JobError) -> None:
         super().__init__(problem.message)
         self.problem = problem
 
 
-EXPECTED = (Failed, Cancelled, OutOfTime, SandboxError, GitError, OSError)
+EXPECTED = (JobFailed, Cancelled, OutOfTime, SandboxError, GitError, OSError)
 
 
 def problem_of(error: Exception, activity: str, seconds: float) -> JobError:
     match error:
-        case Failed():
+        case JobFailed():
             return error.problem
         case Cancelled():
             return JobError(cause="cancelled", message="The job was cancelled.")
         case OutOfTime():
             message = f"The job reached its limit of {seconds:,.0f} seconds, at this step: {activity}"
             return JobError(cause="time", message=message)
-        case CannotStart():
+        case SandboxWontStart():
             return JobError(cause="sandbox", message=f"{error}\n{remedy(this_system())}")
         case SandboxError():
             return JobError(cause="sandbox", message=str(error))

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 
-from flowkeeper.engine.protocol import Linter
-from flowkeeper.runner.change import Change, new_lines, read_files
+from flowkeeper.engine.toolchain import Linter
+from flowkeeper.runner.change import ChangedFiles, new_lines, read_files
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout, joined
-from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.sandbox.session import Session
 from flowkeeper.toolchains.linters.running import run_on, taken_by, why_not_installed
 
@@ -27,7 +27,11 @@ while IFS= read -rd '' path; do git checkout-index --force --quiet -- "$path" ||
 
 
 def format_change(
-    job: Job, session: Session, checkout: Checkout, changed_files: Callable[[], list[str]], seconds: float
+    job: JobContext,
+    session: Session,
+    checkout: Checkout,
+    changed_files: Callable[[], list[str]],
+    seconds: float,
 ) -> None:
     """`checkout` has a git folder of its own, yet to be made. The checks report whatever goes wrong here."""
     deadline = time.monotonic() + seconds
@@ -40,12 +44,12 @@ def format_change(
         return
     env, names = {"COMMIT": job.spec.commit}, joined(map(os.fsencode, own))
     tree = checkout.script(CREATE + BORROW + WRITE_TREE, env, stdin=names, limit=100).text.strip()
-    change = Change(checkout, job.spec.base, tree)
+    change = ChangedFiles(checkout, job.spec.base, tree)
     contents = read_files(session, (path for path in own if path in change.written))
     for linter in linters:
         job.heartbeat.announce(f"format: {linter.name}")
         given = {path: contents[path] for path in taken_by(linter, contents)}
-        with suppress(Failed, OSError):
+        with suppress(JobFailed, OSError):
             contents |= _Formatter(session, linter, deadline).for_change(given, change)
         # Whatever happened, no version from the base stays in place of the agent's.
         _write(session, contents)
@@ -58,7 +62,7 @@ class _Formatter:
     def __init__(self, session: Session, linter: Linter, deadline: float) -> None:
         self._session, self._linter, self._deadline = session, linter, deadline
 
-    def for_change(self, files: Mapping[str, bytes], change: Change) -> dict[str, bytes]:
+    def for_change(self, files: Mapping[str, bytes], change: ChangedFiles) -> dict[str, bytes]:
         """The new content of those that it alters. A file that was not clean keeps its old lines."""
         altered = {path: new for path, new in self._formatted(files).items() if new != files[path]}
         on_base = {

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -10,18 +11,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowkeeper.engine.protocol import Data
+from flowkeeper.engine.data import Data
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.runner import submodules
-from flowkeeper.runner.checkout import Checkout
-from flowkeeper.runner.context import Job
+from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import history_state
-from flowkeeper.runner.index import save_index
 from flowkeeper.runner.locks import lock, try_lock
 from flowkeeper.runner.setup import check_programs, install_linters, run_setup, setups
 from flowkeeper.runner.submodules import Submodule
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
+from flowkeeper.sandbox.session import Session
 
 MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
@@ -31,9 +34,18 @@ RETRY_SECONDS = 300
 # Longer, since the whole setup is repeated.
 LINTER_RETRY_SECONDS = 3600
 HISTORY = "/run/flowkeeper/history"
+MAX_INDEX_BYTES = 1 << 30
+# Split, it lets git write only the entries that change, and not every file's again.
+# `index.threads` adds the offsets that let several threads read it.
+SPLIT = """
+cp -p .git/index "$GIT_DIR"
+git -c index.threads=true update-index --split-index
+cd "$GIT_DIR"
+printf %s sharedindex.*
+"""
 
 
-class Record(Data):
+class LayerManifest(Data):
     hosts: list[str]
     untracked: list[bytes]
     size: int
@@ -50,12 +62,14 @@ class Record(Data):
 @dataclass(frozen=True)
 class Layer:
     folder: Path
-    record: Record
+    record: LayerManifest
 
     @classmethod
     def load(cls, entry: Path) -> "Layer | None":
         with suppress(FileNotFoundError, ValueError):
-            return cls(entry / "layer", Record.model_validate_json((entry / "layer/record").read_bytes()))
+            return cls(
+                entry / "layer", LayerManifest.model_validate_json((entry / "layer/record").read_bytes())
+            )
         return None
 
 
@@ -69,7 +83,7 @@ class LayerCache:
         self._tried: dict[str, tuple[float, list[str]]] = {}
 
     @contextmanager
-    def use(self, job: Job) -> Iterator[Layer]:
+    def use(self, job: JobContext) -> Iterator[Layer]:
         key = _key(job)
         with self._use(job, key) as layer:
             if (missing := self._still_missing(job, key, layer)) == layer.record.missing:
@@ -78,7 +92,7 @@ class LayerCache:
         with self._use(job, _digest([key, missing])) as layer:
             yield layer
 
-    def _still_missing(self, job: Job, key: str, layer: Layer) -> list[str]:
+    def _still_missing(self, job: JobContext, key: str, layer: Layer) -> list[str]:
         """A server that was down must not leave its submodule out for as long as the layer lasts."""
         now = time.time()
         self._tried = {
@@ -94,7 +108,7 @@ class LayerCache:
         return tried[1]
 
     @contextmanager
-    def _use(self, job: Job, key: str) -> Iterator[Layer]:
+    def _use(self, job: JobContext, key: str) -> Iterator[Layer]:
         entry = self._root / key
         if (layer := Layer.load(entry)) and layer.record.is_old:
             self.evict(job.folder)
@@ -102,7 +116,7 @@ class LayerCache:
             os.utime(entry)
             yield Layer.load(entry) or self._add(job, entry)
 
-    def _add(self, job: Job, entry: Path) -> Layer:
+    def _add(self, job: JobContext, entry: Path) -> Layer:
         with lock(entry / "building", job.watch):
             if layer := Layer.load(entry):
                 return layer
@@ -131,7 +145,7 @@ class LayerCache:
                     kept -= size
 
 
-def writable_mounts(job: Job, layer: Path | None = None) -> list[Mount]:
+def writable_mounts(job: JobContext, layer: Path | None = None) -> list[Mount]:
     """The folders that setup writes, the workspace first. Each lies on its namesake in `layer`."""
 
     def mount(name: str, target: str, *beneath: Path) -> Mount:
@@ -145,14 +159,14 @@ def writable_mounts(job: Job, layer: Path | None = None) -> list[Mount]:
     ]
 
 
-def _copy_caches(job: Job) -> None:
+def _copy_caches(job: JobContext) -> None:
     for place, cache in job.launcher.view.caches.items():
         target = job.folder / "home" / place
         target.parent.mkdir(parents=True, exist_ok=True)
         copy(cache, target)
 
 
-def _key(job: Job) -> str:
+def _key(job: JobContext) -> str:
     spec, launcher = job.spec, job.launcher
     # A virtual environment works only at the path where it was made.
     place = launcher.inside(writable_mounts(job)[0])
@@ -183,7 +197,7 @@ def _digest(parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _build(job: Job) -> Record:
+def _build(job: JobContext) -> LayerManifest:
     """Leaves the layer in the job's folder. It is complete before anything else can see it."""
     origin, layer = job.spec.origin, job.folder / "layer"
     history = Mount(layer / "history", HISTORY)
@@ -211,7 +225,7 @@ def _build(job: Job) -> Record:
         save_index(session, histories, layer / "index")
     for mount in writable:
         mount.source.rename(layer / mount.source.name)
-    record = Record(
+    record = LayerManifest(
         hosts=sorted(allowance.reached),
         untracked=sorted(leftovers.untracked),
         size=disk_usage(layer),
@@ -222,3 +236,13 @@ def _build(job: Job) -> Record:
     )
     (layer / "record").write_text(record.model_dump_json())
     return record
+
+
+def save_index(session: Session, histories: list[str], target: Path) -> None:
+    git_dir = f"{session.scratch}/git"
+    shared = Checkout(session, histories, git_dir).script(CREATE + BORROW + SPLIT, limit=100).text
+    if not re.fullmatch(r"sharedindex\.[0-9a-f]+", shared):
+        raise JobFailed(JobError(cause="git", message="Git failed in the workspace: it wrote no index."))
+    target.mkdir()
+    for name in (shared, "index"):
+        (target / name).write_bytes(session.read(f"{git_dir}/{name}", MAX_INDEX_BYTES))

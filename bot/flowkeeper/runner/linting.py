@@ -8,18 +8,12 @@ from functools import cached_property
 from posixpath import dirname, splitext
 
 from flowkeeper.engine.proof.new_findings import added, listed
-from flowkeeper.engine.protocol import (
-    MAX_PLACES,
-    NOT_AVAILABLE,
-    NOTHING_TO_CHECK,
-    Case,
-    CommandReport,
-    Linter,
-)
-from flowkeeper.runner.change import Change, new_lines, read_files
+from flowkeeper.engine.protocol import MAX_PLACES, NOT_AVAILABLE, NOTHING_TO_CHECK, Case, CommandReport
+from flowkeeper.engine.toolchain import Linter
+from flowkeeper.runner.change import ChangedFiles, new_lines, read_files
 from flowkeeper.runner.checkout import RESTORE, Checkout
-from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import all_paths
 from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import Completed
@@ -57,16 +51,16 @@ class _Pass:
 
 
 class Linting:
-    def __init__(self, job: Job, session: Session, checkout: Checkout) -> None:
+    def __init__(self, job: JobContext, session: Session, checkout: Checkout) -> None:
         self._job, self._session, self._checkout = job, session, checkout
         self._deadline = time.monotonic() + job.spec.seconds * TIME_SHARE
-        self.change = Change(checkout, job.spec.base, job.spec.commit)
+        self.change = ChangedFiles(checkout, job.spec.base, job.spec.commit)
 
     def report(self, linter: Linter) -> CommandReport:
         """Its places are only the new findings."""
         try:
             return self._report(linter)
-        except (Failed, OSError) as error:
+        except (JobFailed, OSError) as error:
             return _not_run(linter, str(error))
 
     def _report(self, linter: Linter) -> CommandReport:

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from flowkeeper.engine.protocol import Data, JobResult, JobSpec, Progress
+from flowkeeper.engine.data import Data
+from flowkeeper.engine.protocol import JobResult, JobSpec, Progress
 
 # A bundle at its limit in base64, with an artifact and a transcript.
 MAX_REPORT_BYTES = 100_000_000

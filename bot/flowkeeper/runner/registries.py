@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from flowkeeper.engine.protocol import Toolchain
-from flowkeeper.runner.context import Job
+from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.layers import Layer
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.network import Allowance
@@ -24,7 +24,7 @@ DOWNLOADS = {
 }
 
 
-def registry_hosts(job: Job, layer: Layer, mounts: Sequence[Mount]) -> list[str]:
+def registry_hosts(job: JobContext, layer: Layer, mounts: Sequence[Mount]) -> list[str]:
     """Any host may be reached, so `mounts` must still hold the trusted commit. Kept with the layer."""
     kept = layer.folder / "registries"
     with suppress(FileNotFoundError):

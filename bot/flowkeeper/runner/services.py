@@ -8,12 +8,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.runner.activity import Activity, read_activity
-from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import EXPECTED, Failed, new_log
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
 from flowkeeper.sandbox.process import Process
 from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 
+READ = "echo $$; command -p cat /proc/net/{tcp,tcp6,udp,udp6,unix} /proc/[0-9]*/stat"
+# A listening TCP socket or an unconnected UDP one, and a listening Unix socket.
+PORT = re.compile(r"(?m)^ *\d+: (\w+:\w+) 0+:0000 0[A7] ")
+UNIX_SOCKET = re.compile(r"(?m)^\w+: \w+ \w+ 00010000 \w+ \w+ +\d+ (.+)")
+# Commands, and whatever they leave behind, are children of the sandbox's first process.
+TOP_PROCESS = re.compile(r"(?m)^(\d+) \(.*\) [^Z] 1 ")
 # A command that stays in the foreground never says that it is ready. It is taken to be once a new socket has
 # stayed open for a moment. A worker opens none, and is taken to be once it has been quiet for a while.
 LISTENING_SECONDS = 2
@@ -24,39 +30,61 @@ GOES_TO_BACKGROUND = re.compile(r"(?s)(?!.*\bwait\b).*(?<![&>|<])&(?:\s|\)|$)")
 WAITS = re.compile(r"\b(until|while)\b|\bwait")
 
 
+@dataclass(frozen=True)
+class Activity:
+    sockets: frozenset[str] = frozenset()
+    processes: frozenset[str] = frozenset()
+
+    def __sub__(self, earlier: "Activity") -> "Activity":
+        return Activity(self.sockets - earlier.sockets, self.processes - earlier.processes)
+
+    def goes_on_in(self, later: "Activity") -> bool:
+        return bool(self.sockets & later.sockets or self.processes & later.processes)
+
+
+def read_activity(shell: Shell) -> Activity:
+    own, _, text = shell.run(READ, limit=8 << 20, split_errors=True).output.partition("\n")
+    sockets = PORT.findall(text) + UNIX_SOCKET.findall(text)
+    return Activity(frozenset(sockets), frozenset(TOP_PROCESS.findall(text)) - {own})
+
+
 @dataclass
-class Service:
+class ProjectService:
     command: str
     process: Process
     # What it added to the sandbox by the time that it was ready.
     own: Activity = field(default_factory=Activity)
 
-    def fail(self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml.") -> Failed:
+    def fail(
+        self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml."
+    ) -> JobFailed:
         message = f"The service `{self.command}` {what}. {remedy}"
-        return Failed(JobError(cause="setup", message=message, log=self.process.output.text))
+        return JobFailed(JobError(cause="setup", message=message, log=self.process.output.text))
 
 
 class Services:
-    def __init__(self, job: Job, session: Session, stack: ExitStack) -> None:
+    def __init__(self, job: JobContext, session: Session, stack: ExitStack) -> None:
         self._job, self._session, self._stack = job, session, stack
         # With no sandbox, the machine's other processes and ports can't be told from a service's.
         self._isolated = job.launcher.bubblewrap is not None
-        self._started: list[Service] = []
-        self._death: Failed | None = None
+        self._started: list[ProjectService] = []
+        self._death: JobFailed | None = None
 
     def start(self) -> None:
         """Each is ready before the next one starts."""
         for command in self._job.spec.toolchain.services:
             self._job.heartbeat.announce(f"service: {command}")
             before = read_activity(self._session)
-            service = Service(command, self._stack.enter_context(self._session.start(command, new_log())))
+            service = ProjectService(
+                command, self._stack.enter_context(self._session.start(command, new_log()))
+            )
             self._await_ready(service, before)
             self._started.append(service)
         self._check()
         if self._started:
             self._stack.enter_context(self._watching())
 
-    def _await_ready(self, service: Service, before: Activity) -> None:
+    def _await_ready(self, service: ProjectService, before: Activity) -> None:
         started = since = time.monotonic()
         seen = (0, False)
         may_be_worker = any(each.own.sockets for each in self._started) and not WAITS.search(service.command)
@@ -132,5 +160,5 @@ class Services:
     def _note_death(self) -> None:
         try:
             self._check()
-        except Failed as death:
+        except JobFailed as death:
             self._death = self._death or death

@@ -6,9 +6,10 @@ from pathlib import Path
 import yaml
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.engine.protocol import JobError, Suite, Toolchain, command_name
-from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import Failed
+from flowkeeper.engine.protocol import JobError
+from flowkeeper.engine.toolchain import Suite, Toolchain, command_name
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import changed_paths
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.probe import locate
@@ -28,7 +29,7 @@ OTHER_SUITE_SHARE = 0.25
 Setup = Toolchain | Suite
 
 
-def check_programs(job: Job, session: Session) -> None:
+def check_programs(job: JobContext, session: Session) -> None:
     needs = list(dict.fromkeys(["git", *job.spec.toolchain.needs]))
     found = locate(session, needs)
     if missing := [f"`{name}`" for name in needs if name not in found]:
@@ -37,7 +38,7 @@ def check_programs(job: Job, session: Session) -> None:
             "missing on the machine that runs Flowkeeper. If it is there already, add the folder that "
             "holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         )
-        raise Failed(JobError(cause="toolchain", message=message))
+        raise JobFailed(JobError(cause="toolchain", message=message))
 
 
 def setups(toolchain: Toolchain) -> list[Setup]:
@@ -49,7 +50,7 @@ def setups(toolchain: Toolchain) -> list[Setup]:
     return [each for each in distinct.values() if each.setup]
 
 
-def stale_setups(job: Job) -> list[Setup]:
+def stale_setups(job: JobContext) -> list[Setup]:
     """Those that read something in which the job's commit differs from its origin."""
     return differing_setups(job.repository, job.spec.origin, job.spec.commit, job.spec.toolchain)
 
@@ -66,7 +67,7 @@ def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchai
     return [each for each in every if is_stale(each.setup_inputs)]
 
 
-def run_setup(job: Job, session: Session, allowance: Allowance, chosen: list[Setup]) -> None:
+def run_setup(job: JobContext, session: Session, allowance: Allowance, chosen: list[Setup]) -> None:
     """Only the main project's failure stops the job. Another's is kept for its tests to report."""
     for each in chosen:
         if isinstance(each, Suite):
@@ -75,7 +76,7 @@ def run_setup(job: Job, session: Session, allowance: Allowance, chosen: list[Set
             _set_up_main(job, session, allowance)
 
 
-def install_linters(job: Job, session: Session) -> list[str]:
+def install_linters(job: JobContext, session: Session) -> list[str]:
     """The names of those that failed. They share part of the job's time, and none can stop it."""
     deadline = time.monotonic() + job.spec.seconds * OTHER_SUITE_SHARE
     job.watch.allow(job.spec.seconds)
@@ -87,7 +88,7 @@ def install_linters(job: Job, session: Session) -> list[str]:
     return failed
 
 
-def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
+def _set_up_main(job: JobContext, session: Session, allowance: Allowance) -> None:
     toolchain = job.spec.toolchain
     for command in toolchain.setup:
         name = command_name(command)
@@ -103,10 +104,10 @@ def _set_up_main(job: Job, session: Session, allowance: Allowance) -> None:
                 "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
             ]
             log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
-            raise Failed(JobError(cause="setup", message=" ".join(sentences), log=log))
+            raise JobFailed(JobError(cause="setup", message=" ".join(sentences), log=log))
 
 
-def _set_up_other(job: Job, session: Session, suite: Suite) -> str:
+def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
     """Why it failed, or nothing."""
     for command in suite.setup:
         name = command_name(command)

@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from flowkeeper.engine.protocol import Data
+from flowkeeper.engine.data import Data
 from flowkeeper.git import lfs
 from flowkeeper.git.objects import SUBMODULE
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.submodules import Fetched, fetch_all
 from flowkeeper.runner.checkout import Checkout, Scripting, joined
-from flowkeeper.runner.context import Job
+from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.history import export_lfs, export_whole, remote_branches
 
 EMPTY = 'while IFS= read -rd "" folder; do rm -rf -- "$folder"; mkdir -p -- "$folder"; done'
@@ -27,19 +27,19 @@ class Submodule(Data):
         return f"submodules/{hashlib.sha256(self.path).hexdigest()[:16]}"
 
 
-def fetch(job: Job, commit: str) -> Fetched:
+def fetch(job: JobContext, commit: str) -> Fetched:
     fetched = fetch_all(job.source, Repository(job.repository), job.spec.origin, commit)
     job.missing[:] = fetched.missing
     return fetched
 
 
-def export_origin(job: Job, history: Path) -> list[Submodule]:
+def export_origin(job: JobContext, history: Path) -> list[Submodule]:
     fetched = fetch(job, job.spec.origin)
     export_whole(fetched.modules[0], history, remote_branches(job.source, job.repository, job.spec.origin))
     return _export_submodules(fetched, history, [])
 
 
-def export_changes(job: Job, history: Path, at_origin: list[Submodule]) -> list[Submodule]:
+def export_changes(job: JobContext, history: Path, at_origin: list[Submodule]) -> list[Submodule]:
     """The submodules of the job's commit. What it has in common with its origin is not exported again."""
     repository = Repository(job.repository)
     changes = repository.changes(job.spec.origin, job.spec.commit)
@@ -70,7 +70,7 @@ def remove(checkout: Checkout, before: Sequence[Submodule], after: Sequence[Subm
 
 
 def check_out(
-    job: Job,
+    job: JobContext,
     session: Scripting,
     histories: Sequence[str],
     before: Sequence[Submodule],

@@ -68,7 +68,7 @@ class _Difference(NamedTuple):
     status: bytes
 
 
-class Survey:
+class WorkspaceSurvey:
     """Looks at or below the paths in `within`. Only what is in `touched`, or is staged, can have changed."""
 
     def __init__(self, collector: Collector, touched: frozenset[bytes], within: Sequence[str]) -> None:

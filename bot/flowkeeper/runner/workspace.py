@@ -7,22 +7,21 @@ from functools import partial
 
 from flowkeeper.engine.protocol import AgentSpec, JobError
 from flowkeeper.runner import submodules
-from flowkeeper.runner.bundle import Collected, collect
+from flowkeeper.runner.bundle import Collected, LiveFiles, collect
 from flowkeeper.runner.checkout import Checkout
 from flowkeeper.runner.collector import Collector
-from flowkeeper.runner.context import Job
-from flowkeeper.runner.failure import Failed
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_since
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, is_never_a_change
 from flowkeeper.runner.linting import Linting
-from flowkeeper.runner.live_files import LiveFiles
 from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import Services
 from flowkeeper.runner.setup import check_programs, run_setup, stale_setups
-from flowkeeper.runner.survey import Survey, may_have_staged
+from flowkeeper.runner.survey import WorkspaceSurvey, may_have_staged
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.folders import copy
 from flowkeeper.sandbox.git_wrapper import with_wrapper, wrapper_mount
@@ -41,7 +40,7 @@ if [ -d $artifacts ]; then cd $artifacts; xargs -0 rm -rf --; else mkdir -p $art
 
 
 class Workspace:
-    def __init__(self, job: Job, layer: Layer) -> None:
+    def __init__(self, job: JobContext, layer: Layer) -> None:
         self._job = job
         self._layer = layer
         self._leftovers = Leftovers(frozenset(layer.record.untracked))
@@ -109,7 +108,7 @@ class Workspace:
 
     def changed_files(self, spec: AgentSpec, session: Session) -> list[str]:
         """Those that the agent has written so far, and that would be kept."""
-        survey = Survey(self._collector(session, spec), self._touched(), self._within())
+        survey = WorkspaceSurvey(self._collector(session, spec), self._touched(), self._within())
         return sorted(map(os.fsdecode, survey.written))
 
     def format(self, spec: AgentSpec, session: Session, seconds: float) -> None:
@@ -149,7 +148,7 @@ class Workspace:
     def _mendable(self) -> AbstractContextManager[None]:
         """An agent must be able to start on a change that broke setup, or nothing could mend it."""
         spec = self._job.spec
-        return suppress(Failed) if spec.kind == "agent" and spec.commit != spec.origin else nullcontext()
+        return suppress(JobFailed) if spec.kind == "agent" and spec.commit != spec.origin else nullcontext()
 
     def _enter(self, session: Session) -> None:
         job, checkout, at_origin = self._job, self._checkout(session), self._layer.record.submodules
@@ -171,7 +170,9 @@ class Workspace:
             return
         for name in spec.artifacts:
             if name in ("", ".", "..") or "/" in name or "\0" in name:
-                raise Failed(JobError(cause="internal", message=f"The artifact {name!r} is not a file name."))
+                raise JobFailed(
+                    JobError(cause="internal", message=f"The artifact {name!r} is not a file name.")
+                )
         self._checkout(session).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
         for name, text in spec.artifacts.items():
             session.write(f"{WORKBENCH}/artifacts/{name}", text.encode())

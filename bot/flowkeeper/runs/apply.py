@@ -48,7 +48,7 @@ class Runs:
 
     def was_triggered(self, trigger: str) -> bool:
         with self.database.reading() as connection:
-            return runs.was_triggered(connection, trigger)
+            return runs.started_by(connection, trigger) is not None
 
     def note_merge(self, repository_id: int, pull: int) -> None:
         with self.database.writing() as connection:

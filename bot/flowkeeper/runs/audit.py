@@ -5,7 +5,7 @@ from datetime import datetime
 
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
-from flowkeeper.store.audit import Action, Entry
+from flowkeeper.store.audit import Action, AuditEntry
 
 _STEERING: dict[type[events.Event], Action] = {
     events.Revise: "revised",
@@ -20,20 +20,20 @@ _BOOKKEEPING = {"now", "seen", "notices", "retrying"}
 _TURNED_DOWN = ("not-an-approver", "approved-earlier", "approved-dismissed", "needs-command")
 
 
-def started(run: Run) -> Iterator[Entry]:
+def started(run: Run) -> Iterator[AuditEntry]:
     yield _entry(run, run.spec.starter, "started", run.spec.flow.name)
 
 
-def refused(run: Run, command: events.Command, at: datetime) -> Entry:
+def refused(run: Run, command: events.Command, at: datetime) -> AuditEntry:
     word = type(command).__name__.lower().removeprefix("add")
     return _entry(run, command.actor, "refused", word).model_copy(update={"at": at})
 
 
-def hurried(run: Run, actor: str, at: datetime) -> Entry:
+def hurried(run: Run, actor: str, at: datetime) -> AuditEntry:
     return _entry(run, actor, "hurried").model_copy(update={"at": at})
 
 
-def acts(before: Run, event: events.Event, after: Run) -> Iterator[Entry]:
+def acts(before: Run, event: events.Event, after: Run) -> Iterator[AuditEntry]:
     action = _STEERING.get(type(event))
     if action and isinstance(event, events.Command) and len(after.seen) > len(before.seen):
         # It was given about the run as it stood.
@@ -55,8 +55,8 @@ def _differ(before: Run, after: Run) -> bool:
     return any(value != getattr(after, name) for name, value in before if name not in _BOOKKEEPING)
 
 
-def _entry(run: Run, actor: str | None, action: Action, detail: str | None = None) -> Entry:
-    return Entry(
+def _entry(run: Run, actor: str | None, action: Action, detail: str | None = None) -> AuditEntry:
+    return AuditEntry(
         at=run.now,
         run_id=run.id,
         repository=run.spec.subject.repository,

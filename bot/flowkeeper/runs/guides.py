@@ -1,13 +1,15 @@
 """What a repository tells those who change it: agents' instructions, the contributing guide and templates."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from posixpath import basename, dirname, join
 
+from flowkeeper.engine.spec import Convention
 from flowkeeper.git.objects import printable
 from flowkeeper.git.repository import Repository
+from flowkeeper.text.commit_style import are_lower_case, are_typed
 from flowkeeper.toolchains.sources import is_changelog, is_changelog_fragment
 
 # In one folder, only the first of these that has text counts.
@@ -46,6 +48,14 @@ _WRITES_CHANGELOG = re.compile(
 _ABOUT_CODE = re.compile(
     r"(?i)test|style|commit|pull request|patch|format|lint|convention|guideline|\bcod(e|ing)\b(?! of)"
 )
+COMMITS_READ = 30
+MAX_CONFIG_BYTES = 200_000
+_CONFIG = re.compile(
+    r"\.commitlintrc(\.\w+)?|commitlint\.config\.\w+|package\.json|\.pre-commit-config\.yaml"
+    r"|\.github/(semantic\.yml|workflows/[^/]+\.ya?ml)"
+)
+_COMMITLINT = re.compile(rb"config-(conventional|angular)|commitlint-github-action")
+_ASKS_FOR_TYPES = re.compile(rb"action-semantic-pull-request|conventional-pre-commit|commitizen-tools")
 
 
 @dataclass(frozen=True)
@@ -155,3 +165,19 @@ def _main_sections(text: str, room: int, path: str) -> str:
 def _rank(title: str, piece: str) -> int:
     signs = _ABOUT_CHANGELOG.search(title), _ABOUT_CHANGELOG.search(piece), _ABOUT_CODE.search(title), True
     return next(rank for rank, sign in enumerate(signs) if sign)
+
+
+def convention_at(repository: Repository, commit: str, paths: Sequence[str]) -> Convention:
+    configs = [
+        repository.read(commit, path, MAX_CONFIG_BYTES) or b"" for path in filter(_CONFIG.fullmatch, paths)
+    ]
+    if any(map(_COMMITLINT.search, configs)):
+        return Convention(typed=True, lower_case=True)
+    log = repository.git(
+        "log", "--no-merges", f"--max-count={COMMITS_READ}", "--format=%an%x00%s", commit, "--"
+    )
+    records = (line.partition("\0") for line in log.decode(errors="replace").split("\n") if line)
+    # A bot words its commits the same way in every repository.
+    subjects = [subject for author, _, subject in records if not author.endswith("[bot]")]
+    is_asked = ".github/semantic.yml" in paths or any(map(_ASKS_FOR_TYPES.search, configs))
+    return Convention(typed=is_asked or are_typed(subjects), lower_case=are_lower_case(subjects))

@@ -16,7 +16,8 @@ from flowkeeper.github.rules import REFUSE_PUSHES, Rule, accepts
 from flowkeeper.remotes.commit_messages import plain_message
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import NotServed, branch_name
-from flowkeeper.runs.spec import CannotStart, new_run_id
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import new_run_id
 
 log = structlog.get_logger()
 _LEVELS = {"read": 1, "write": 2, "admin": 3}

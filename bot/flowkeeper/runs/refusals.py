@@ -1,8 +1,17 @@
 """The errors that are answers to whoever asked, and no fault of ours."""
 
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.publish.wording import render
 from flowkeeper.runs.apply import AlreadyActive
-from flowkeeper.runs.spec import CannotStart
+
+
+class CannotStart(Exception):
+    """`reply` names a macro, which takes `values`. Its text is that reply in English, in Markdown."""
+
+    def __init__(self, reply: str, *values: object) -> None:
+        super().__init__(render("replies", reply, *values))
+        self.reply, self.values = reply, values
+
 
 REFUSALS = CannotStart, DefinitionError, AlreadyActive
 

@@ -6,36 +6,28 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
-from flowkeeper.definitions.config import Budget
+from flowkeeper.definitions.config import BudgetConfig
 from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.rubric import with_rubric
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.protocol import Snapshot, Toolchain
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Limits, Options, Passage, RunSpec, Subject
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import missing_tools, unknown_providers
 from flowkeeper.executors.routes import UnusableModel
-from flowkeeper.git.convention import convention_at
 from flowkeeper.git.repository import Repository
-from flowkeeper.publish.wording import render
 from flowkeeper.remotes.remote import branch_name
 from flowkeeper.runs import earlier_runs
-from flowkeeper.runs.guides import Guides
+from flowkeeper.runs.guides import Guides, convention_at
 from flowkeeper.runs.model_choice import planned_agent_config, purposes
+from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.warnings import result_warnings
 
 MAX_MANIFEST_BYTES = 2_000_000
-
-
-class CannotStart(Exception):
-    """`reply` names a macro, which takes `values`. Its text is that reply in English, in Markdown."""
-
-    def __init__(self, reply: str, *values: object) -> None:
-        super().__init__(render("replies", reply, *values))
-        self.reply, self.values = reply, values
 
 
 def new_run_id() -> str:
@@ -209,7 +201,7 @@ def _start_of_change(repository: Repository, request: Request) -> Snapshot | Non
     return repository.snapshot(fork) if fork else None
 
 
-def _limits(settings: Settings, wanted: Budget) -> Limits:
+def _limits(settings: Settings, wanted: BudgetConfig) -> Limits:
     capped = {name: min(value, getattr(settings, name)) for name, value in wanted if value is not None}
     return Limits(**{name: getattr(settings, name) for name in Limits.model_fields} | capped)
 

@@ -15,14 +15,15 @@ from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
 from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.models import Authored, Identified, Issue, Pull, Repository, User
+from flowkeeper.github.models import Authored, Identified, Issue, Pull, RepositoryInfo, User
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.commands import Start, nearest_command, parse
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
-from flowkeeper.runs.spec import CannotStart, Request, catalog_at, make_spec
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.spec import Request, catalog_at, make_spec
 from flowkeeper.settings import Settings
 from flowkeeper.text.visible import visible_text
 
@@ -65,7 +66,7 @@ def command_for(launch: Launch, base: str | None = None) -> Start:
     return Start(**launch.model_dump(include=set(Launch.model_fields), by_alias=False), base=base)
 
 
-def app_as_sender(repo: Repo, repository: Repository, installation: Identified) -> Payload:
+def app_as_sender(repo: Repo, repository: RepositoryInfo, installation: Identified) -> Payload:
     """For a run that the configuration starts."""
     sender = User(login=repo.app.login, type="Bot")
     return Payload(repository=repository, installation=installation, sender=sender)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from flowkeeper.sandbox.errors import CannotStart
-from flowkeeper.sandbox.view import View
+from flowkeeper.sandbox.errors import SandboxWontStart
+from flowkeeper.sandbox.view import HostView
 
 # Who mounts an overlay: `unshare` around bubblewrap, or bubblewrap itself (from 0.11).
 Overlay = Literal["unshare", "bwrap"]
@@ -40,10 +40,10 @@ class Mount:
 
 
 class Bubblewrap:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: HostView) -> None:
         program = shutil.which("bwrap")
         if program is None:
-            raise CannotStart("bubblewrap (the program `bwrap`) is not installed.")
+            raise SandboxWontStart("bubblewrap (the program `bwrap`) is not installed.")
         self._program = program
         self._view = view
         self._options = subprocess.run([program, "--help"], capture_output=True, text=True).stdout.split()

@@ -5,5 +5,5 @@ class SandboxError(Exception):
     """The message is for the operator."""
 
 
-class CannotStart(SandboxError):
+class SandboxWontStart(SandboxError):
     """The system refuses a sandbox. `remedies` knows why it may."""

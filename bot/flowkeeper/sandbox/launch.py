@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
-from flowkeeper.sandbox.errors import CannotStart
+from flowkeeper.sandbox.errors import SandboxWontStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
 from flowkeeper.sandbox.java import java_variables
 from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
@@ -128,7 +128,7 @@ class Launcher:
                 start_new_session=True,
             )
         except OSError as error:
-            raise CannotStart(f"The sandbox did not start: {error}") from error
+            raise SandboxWontStart(f"The sandbox did not start: {error}") from error
 
 
 def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> None:
@@ -136,10 +136,10 @@ def _await_start(process: subprocess.Popen[bytes], line: socket.socket) -> None:
     try:
         greeting = line.recv(1)
     except TimeoutError:
-        raise CannotStart(f"The sandbox did not start within {START_SECONDS} seconds.") from None
+        raise SandboxWontStart(f"The sandbox did not start within {START_SECONDS} seconds.") from None
     if not greeting:
         errors = process.communicate()[1].decode(errors="replace").strip()
-        raise CannotStart(f"The sandbox did not start: {errors}")
+        raise SandboxWontStart(f"The sandbox did not start: {errors}")
 
 
 def _end(process: subprocess.Popen[bytes], line: socket.socket) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount, Overlay
-from flowkeeper.sandbox.errors import CannotStart, SandboxError
+from flowkeeper.sandbox.errors import SandboxError, SandboxWontStart
 from flowkeeper.sandbox.folders import temporary
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.programs import PROGRAMS
@@ -41,7 +41,7 @@ def probe(settings: Settings, more_programs: Iterable[str] = ()) -> SandboxStatu
         launcher = working_launcher(settings)
         with temporary(settings.data_dir) as folder, launcher.open(folder, _mounts(folder), Watch()) as shell:
             programs = locate(shell, [*PROGRAMS, *more_programs])
-    except CannotStart as error:
+    except SandboxWontStart as error:
         return SandboxStatus(works=False, cause=str(error), remedy=remedy(this_system()))
     except SandboxError as error:
         return SandboxStatus(works=False, cause=str(error))
@@ -88,7 +88,7 @@ def _overlay_works(launcher: Launcher, parent: Path) -> bool:
         try:
             with launcher.open(folder, _mounts(folder, folder / "lower"), Watch()) as shell:
                 return shell.run(OVERLAY_TRIAL).exit_code == 0
-        except CannotStart:
+        except SandboxWontStart:
             return False
 
 

@@ -48,7 +48,7 @@ FIXED_ENV = {
 
 
 @dataclass(frozen=True)
-class View:
+class HostView:
     # Real paths.
     shown: list[Path]
     # Real paths to be covered with something empty.
@@ -60,7 +60,7 @@ class View:
     caches: dict[str, Path]
 
 
-def host_view(settings: Settings) -> View:
+def host_view(settings: Settings) -> HostView:
     toolchains, extra = find_toolchains(), _operator_paths(settings)
     wanted = [
         *(Path("/", name) for name in SYSTEM),
@@ -79,7 +79,7 @@ def host_view(settings: Settings) -> View:
         return nearest is not None and nearest not in private
 
     links = dict(link for path in {*wanted, *toolchains.linked, *toolchains.path} for link in _links_to(path))
-    return View(
+    return HostView(
         shown=sorted(path for path in real - private if not is_covered(path)),
         hidden=sorted(path for path in private if is_covered(path) or path in toolchains.blank),
         links={link: target for link, target in sorted(links.items()) if not is_covered(link)},

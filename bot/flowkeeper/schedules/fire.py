@@ -9,17 +9,17 @@ from flowkeeper.definitions.automation import Schedule
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.decide import start
 from flowkeeper.github.client import Refused
-from flowkeeper.github.models import Identified, Issue, Repository, User
+from flowkeeper.github.models import Identified, Issue, RepositoryInfo, User
 from flowkeeper.github.repo import ignoring
 from flowkeeper.publish.idempotent import comment_once, digest, issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.refusals import REFUSALS, reply_to
-from flowkeeper.runs.spec import CannotStart, check_model, new_run_id
+from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
+from flowkeeper.runs.spec import check_model, new_run_id
 from flowkeeper.runs.start import Starter, app_as_sender, audience, command_for, mentioning
 from flowkeeper.settings import Settings
-from flowkeeper.store import history, repositories, triggers
+from flowkeeper.store import history, repositories, runs
 from flowkeeper.store.writes import Writes
 
 log = structlog.get_logger()
@@ -45,7 +45,7 @@ class Firing:
     def fire_and_record(self, stalled: int | None) -> int | None:
         stalled = self.fire(stalled)
         with self.runs.database.reading() as connection:
-            run_id = triggers.run_of(connection, self.trigger)
+            run_id = runs.started_by(connection, self.trigger)
         with repositories.changing(self.runs.database, self.remote.repo.id) as record:
             if timer := record.timers.get(self.name):
                 timer.stalled, timer.last_run = stalled, run_id or timer.last_run
@@ -105,7 +105,7 @@ class Firing:
     def _start(self, issue: Issue) -> bool:
         repo = self.remote.repo
         payload = app_as_sender(
-            repo, Repository.model_validate(repo.send("GET", "")), Identified(id=self.installation)
+            repo, RepositoryInfo.model_validate(repo.send("GET", "")), Identified(id=self.installation)
         )
         if self.asker:
             payload = payload.model_copy(update={"sender": self.asker})

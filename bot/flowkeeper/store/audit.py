@@ -27,7 +27,7 @@ Action = Literal[
 ]
 
 
-class Entry(BaseModel):
+class AuditEntry(BaseModel):
     at: datetime
     run_id: str
     repository: str
@@ -42,21 +42,21 @@ class Entry(BaseModel):
     commit: str | None
 
 
-def add(connection: Connection, entries: Iterable[Entry]) -> None:
+def add(connection: Connection, entries: Iterable[AuditEntry]) -> None:
     for entry in entries:
         connection.execute(insert(audit).values(entry.model_dump() | {"at": entry.at.timestamp()}))
 
 
-def read(connection: Connection, since: datetime | None = None, **equal: str | None) -> Iterator[Entry]:
+def read(connection: Connection, since: datetime | None = None, **equal: str | None) -> Iterator[AuditEntry]:
     """Oldest first. `equal` gives columns' values, in any letter case, as GitHub takes names."""
     wanted = [func.lower(audit.c[name]) == value.lower() for name, value in equal.items() if value]
     if since:
         wanted.append(audit.c.at >= since.timestamp())
     entries = select(audit).where(*wanted).order_by(audit.c.id).execution_options(yield_per=1000)
-    return (Entry.model_validate(dict(row)) for row in connection.execute(entries).mappings())
+    return (AuditEntry.model_validate(dict(row)) for row in connection.execute(entries).mappings())
 
 
-def of_run(connection: Connection, run_id: str) -> list[Entry]:
+def of_run(connection: Connection, run_id: str) -> list[AuditEntry]:
     """Oldest first."""
     entries = select(audit).where(audit.c.run_id == run_id).order_by(audit.c.id)
-    return [Entry.model_validate(dict(row)) for row in connection.execute(entries).mappings()]
+    return [AuditEntry.model_validate(dict(row)) for row in connection.execute(entries).mappings()]

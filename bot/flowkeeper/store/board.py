@@ -1,6 +1,6 @@
 """Finds the runs that the board lists. No query reads more as runs pile up."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -158,3 +158,11 @@ class Search:
 
 def _newest_first(query: Select[Any]) -> Select[Any]:
     return query.order_by(*(column.desc() for column in query.selected_columns))
+
+
+def runs_offering(connection: Connection, repository_ids: Iterable[int]) -> list[Run]:
+    """Oldest first."""
+    is_active = runs.c.phase.in_(["running", "waiting"])
+    at_work = select(runs.c.state).where(runs.c.repository_id.in_(repository_ids), is_active, runs.c.due)
+    found = map(Run.model_validate_json, connection.scalars(at_work.order_by(runs.c.created_at)))
+    return [run for run in found if run.external_jobs]

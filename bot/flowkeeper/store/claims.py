@@ -41,7 +41,7 @@ class JobAssignment(BaseModel):
 
 
 @dataclass(frozen=True)
-class Claimed:
+class StoredClaim:
     job: str
     # None for a job from before assignments were kept.
     assignment: JobAssignment | None
@@ -49,14 +49,14 @@ class Claimed:
     updated_at: float
 
     @property
-    def entry(self) -> ledger.Entry | None:
+    def entry(self) -> ledger.LedgerEntry | None:
         if not (assignment := self.assignment) or not assignment.is_runners:
             return None
         figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
         figures["agent_seconds" if assignment.kind == "agent" else "check_seconds"] = assignment.seconds
         # A vendor's program reports "PROGRAM with MODEL".
         model = assignment.model.removeprefix(f"{assignment.executor} with ")
-        return ledger.Entry(
+        return ledger.LedgerEntry(
             self.updated_at, assignment.repository_id, assignment.flow, model, assignment.executor, figures
         )
 
@@ -68,7 +68,7 @@ def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
         _save(connection, run.id, before, replace(before, updated_at=time.time()), fence=earlier.fence + 1)
         return earlier.fence + 1, before.usage
     row = {"run_id": run.id, "job": job, "fence": 1, "installation": run.spec.subject.installation}
-    first = Claimed(job, _assignment(run, job), Usage(), time.time())
+    first = StoredClaim(job, _assignment(run, job), Usage(), time.time())
     connection.execute(insert(claims).values(**row, **_columns(first)))
     return 1, Usage()
 
@@ -100,17 +100,17 @@ def charge(connection: Connection, run_id: str, job: str, more: Usage) -> Usage:
     return before.usage + more
 
 
-def of_run(connection: Connection, run_id: str) -> list[Claimed]:
+def of_run(connection: Connection, run_id: str) -> list[StoredClaim]:
     """In the order in which the jobs were made."""
     found = map(_claimed, connection.execute(select(claims).where(claims.c.run_id == run_id)))
     return sorted(found, key=lambda each: int(each.job.rpartition(".")[2]))
 
 
-def under_way(connection: Connection, these: Sequence[Run]) -> dict[str, list[Claimed]]:
+def under_way(connection: Connection, these: Sequence[Run]) -> dict[str, list[StoredClaim]]:
     """Of the jobs that the runs still have, by run."""
     jobs = {run.id: run.jobs for run in these if run.jobs}
     keys = {key for each in jobs.values() for key in each}
-    found: dict[str, list[Claimed]] = {run.id: [] for run in these}
+    found: dict[str, list[StoredClaim]] = {run.id: [] for run in these}
     if jobs:
         for row in connection.execute(
             select(claims).where(claims.c.run_id.in_(jobs), claims.c.job.in_(keys))
@@ -129,9 +129,9 @@ def _this(run_id: str, job: str) -> tuple[ColumnElement[bool], ...]:
     return claims.c.run_id == run_id, claims.c.job == job
 
 
-def _claimed(row: Row[Any]) -> Claimed:
+def _claimed(row: Row[Any]) -> StoredClaim:
     assignment = JobAssignment.model_validate_json(row.assignment) if row.assignment else None
-    return Claimed(row.job, assignment, Usage.model_validate_json(row.usage), row.updated_at)
+    return StoredClaim(row.job, assignment, Usage.model_validate_json(row.usage), row.updated_at)
 
 
 def _assignment(run: Run, key: str) -> JobAssignment:
@@ -150,7 +150,7 @@ def _assignment(run: Run, key: str) -> JobAssignment:
 
 
 def _advance(
-    connection: Connection, run_id: str, before: Claimed, spent: Usage, details: dict[str, Any]
+    connection: Connection, run_id: str, before: StoredClaim, spent: Usage, details: dict[str, Any]
 ) -> None:
     now, assignment = time.time(), before.assignment
     if assignment and not assignment.ended:
@@ -158,7 +158,7 @@ def _advance(
         assignment = assignment.model_copy(
             update=given | {"seconds": assignment.seconds + max(0, now - before.updated_at)}
         )
-    _save(connection, run_id, before, Claimed(before.job, assignment, spent, now))
+    _save(connection, run_id, before, StoredClaim(before.job, assignment, spent, now))
 
 
 def _plain(detail: object) -> object:
@@ -167,13 +167,13 @@ def _plain(detail: object) -> object:
     return detail
 
 
-def _save(connection: Connection, run_id: str, before: Claimed, after: Claimed, **more: int) -> None:
+def _save(connection: Connection, run_id: str, before: StoredClaim, after: StoredClaim, **more: int) -> None:
     connection.execute(update(claims).where(*_this(run_id, after.job)).values(**_columns(after), **more))
     if entry := after.entry:
         ledger.book(connection, entry, before.entry)
 
 
-def _columns(claimed: Claimed) -> dict[str, object]:
+def _columns(claimed: StoredClaim) -> dict[str, object]:
     return {
         "updated_at": claimed.updated_at,
         "usage": claimed.usage.model_dump_json(),

@@ -2,8 +2,7 @@
 
 from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, null, select
 
-from flowkeeper.store.database import Database, UnusableDatabase, revision_of, upgrade
-from flowkeeper.store.snapshots import snapshot
+from flowkeeper.store.database import Database, UnusableDatabase, revision_of, snapshot, upgrade
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
 _LEFT_BEHIND = {"alembic_version", "processes", "leases"}

@@ -134,3 +134,14 @@ def _without_nul(statement: str, parameters: object, **_: Any) -> tuple[str, obj
             for name, value in parameters.items()
         }
     return statement, parameters
+
+
+@contextmanager
+def snapshot(database: Database) -> Iterator[Connection]:
+    """It holds no writer up."""
+    with database.reading() as connection:
+        if database.is_shared:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        else:
+            connection.exec_driver_sql("BEGIN")
+        yield connection

@@ -23,7 +23,7 @@ _ADD = text(
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     """It counts once in each dimension that it has a name for. Days are UTC's, as the daily budget's are."""
 
     at: float
@@ -34,7 +34,7 @@ class Entry:
     figures: dict[str, float] = field(default_factory=dict)
 
 
-def book(connection: Connection, entry: Entry, instead_of: Entry | None = None) -> None:
+def book(connection: Connection, entry: LedgerEntry, instead_of: LedgerEntry | None = None) -> None:
     changes: dict[tuple[str, int, str, str], Counter[str]] = defaultdict(Counter)
     for key in _keys(entry):
         changes[key].update(entry.figures)
@@ -60,7 +60,7 @@ def _drop_if_empty(connection: Connection, key: tuple[str, int, str, str]) -> No
     )
 
 
-def _keys(entry: Entry) -> list[tuple[str, int, str, str]]:
+def _keys(entry: LedgerEntry) -> list[tuple[str, int, str, str]]:
     day = datetime.fromtimestamp(entry.at, UTC).date().isoformat()
     names = {"day": day, "flow": entry.flow, "model": entry.model, "executor": entry.executor}
     return [(day[:7], entry.repository_id, dimension, name) for dimension, name in names.items() if name]

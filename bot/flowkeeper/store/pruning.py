@@ -6,7 +6,8 @@ from itertools import accumulate
 from sqlalchemy import Connection, delete, func, select
 
 from flowkeeper.engine.run import RESUMABLE
-from flowkeeper.store import checkpoints, cursors, missed, sessions
+from flowkeeper.store import cursors, missed, sessions
+from flowkeeper.store.blobs import discard_abandoned_checkpoints
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import blobs, inbox, runs
 
@@ -31,7 +32,7 @@ def prune(database: Database, keep_days: int, transcript_bytes: int) -> None:
         connection.execute(delete(inbox).where(*handled))
         missed.discard(connection, now - DELIVERY_DAYS * DAY)
         cursors.discard_ended(connection)
-        checkpoints.discard_abandoned(connection)
+        discard_abandoned_checkpoints(connection)
         sessions.discard_expired(connection)
 
 

@@ -10,7 +10,10 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.store.database import Database
-from flowkeeper.store.tables import repositories
+from flowkeeper.store.pruning import DAY
+from flowkeeper.store.tables import outside_runs, repositories
+
+OUTSIDE_RUNS_PER_AUTHOR = 3
 
 
 class Timer(BaseModel):
@@ -106,3 +109,19 @@ def installations(connection: Connection) -> dict[int, int]:
     """Each repository's."""
     rows = connection.execute(select(repositories.c.id, repositories.c.installation))
     return {row.id: row.installation for row in rows}
+
+
+def admit_outside_run(
+    connection: Connection, repository_id: int, trigger: str, author: str, limit: int, now: float
+) -> bool:
+    """Takes one of the last day's `limit` places. A trigger that has one keeps it."""
+    here = outside_runs.c.repository_id == repository_id
+    connection.execute(delete(outside_runs).where(here, outside_runs.c.admitted_at <= now - DAY))
+    authors = {row.trigger: row.author for row in connection.execute(select(outside_runs).where(here))}
+    if trigger in authors:
+        return True
+    if len(authors) >= limit or list(authors.values()).count(author) >= OUTSIDE_RUNS_PER_AUTHOR:
+        return False
+    row = {"repository_id": repository_id, "trigger": trigger, "author": author, "admitted_at": now}
+    connection.execute(insert(outside_runs).values(row))
+    return True

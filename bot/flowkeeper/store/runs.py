@@ -123,10 +123,6 @@ def followed_commits(connection: Connection, commits: Collection[str]) -> set[st
     return set(connection.scalars(_FOLLOWED, {"commits": list(commits)}))
 
 
-def was_triggered(connection: Connection, trigger: str) -> bool:
-    return connection.scalar(select(runs.c.id).where(runs.c.trigger == trigger)) is not None
-
-
 def version(connection: Connection, run_id: str) -> int:
     return int(connection.execute(select(runs.c.version).where(runs.c.id == run_id)).scalar_one())
 
@@ -198,7 +194,7 @@ def add(connection: Connection, run: Run, trigger: str) -> None:
     )
     _note_awaited(connection, run, now)
     figures: dict[str, float] = {"runs": 1, "proven": +_is_proven_fix(run)}
-    ledger.book(connection, ledger.Entry(now, repository_id, flow, figures=figures))
+    ledger.book(connection, ledger.LedgerEntry(now, repository_id, flow, figures=figures))
     if run.ending == "merged":
         mark_merged(connection, run)
 
@@ -238,7 +234,7 @@ def _booked(connection: Connection, run_id: str) -> Row[Any]:
 
 
 def _book(connection: Connection, row: Row[Any], at: float, **figures: float) -> None:
-    ledger.book(connection, ledger.Entry(at, row.repository_id, row.flow, figures=figures))
+    ledger.book(connection, ledger.LedgerEntry(at, row.repository_id, row.flow, figures=figures))
 
 
 def _note_awaited(connection: Connection, run: Run, created_at: float) -> None:
@@ -268,3 +264,8 @@ def unpublished(connection: Connection) -> list[str]:
 
 def due(connection: Connection) -> list[str]:
     return list(connection.scalars(select(runs.c.id).where(runs.c.due).order_by(runs.c.created_at)))
+
+
+def started_by(connection: Connection, trigger: str) -> str | None:
+    run_id: str | None = connection.scalar(select(runs.c.id).where(runs.c.trigger == trigger))
+    return run_id

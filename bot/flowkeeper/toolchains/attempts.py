@@ -6,11 +6,11 @@ from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.narrowing import narrow
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Results, Unreadable, identifier, readable
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.registry import runner_in, runner_that_printed, with_results
-from flowkeeper.toolchains.runners.runner import Attempt, Runner
+from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
 from flowkeeper.toolchains.watchdog import Watchdog
 
 LOG_CHARACTERS = 8_000
@@ -36,7 +36,7 @@ def run_command(
             report=f"{scratch}/{runner.report_name}",
             test_seconds=test_seconds,
             env=dict(env),
-            progress=Progress(Results(shell.workspace, folder)),
+            progress=SuiteProgress(Results(shell.workspace, folder)),
             earlier=(so_far and so_far.cases) or {},
             culprits=culprits,
             number=number,
@@ -53,7 +53,7 @@ def run_command(
     return so_far
 
 
-def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
+def _attempt(attempt: Attempt, runner: SuiteRunner) -> tuple[SuiteReport, list[str]]:
     """Its report, and the tests that hung or killed the runner."""
     per_test = bool(runner.has_results(attempt.command))
     if runner.prepare:
@@ -83,7 +83,7 @@ def _attempt(attempt: Attempt, runner: Runner) -> tuple[SuiteReport, list[str]]:
     return report, at_fault
 
 
-def _read(attempt: Attempt, runner: Runner, done: Completed) -> tuple[Results, str]:
+def _read(attempt: Attempt, runner: SuiteRunner, done: Completed) -> tuple[Results, str]:
     results = Results(attempt.shell.workspace, attempt.folder)
     try:
         return results, runner.read(attempt, done, results)

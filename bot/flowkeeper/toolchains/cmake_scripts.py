@@ -13,13 +13,13 @@ _GENERAL = re.compile(r"CTEST_\w+|CMAKE_(CTEST_ARGUMENTS|CROSSCOMPILING_EMULATOR
 _DISCOVERS = re.compile(r"\w+_discover_tests|gtest_add_tests")
 
 
-class Command(NamedTuple):
+class CmakeCommand(NamedTuple):
     name: str
     arguments: tuple[str, ...]
 
 
-def commands_in(script: str) -> list[Command]:
-    commands: list[Command] = []
+def commands_in(script: str) -> list[CmakeCommand]:
+    commands: list[CmakeCommand] = []
     depth, name, arguments = 0, "", list[str]()
     for found in _TOKEN.finditer(script):
         token = found[0]
@@ -28,7 +28,7 @@ def commands_in(script: str) -> list[Command]:
         elif token == ")":
             depth = max(0, depth - 1)
             if not depth:
-                commands.append(Command(name.lower(), tuple(arguments)))
+                commands.append(CmakeCommand(name.lower(), tuple(arguments)))
                 arguments = []
         elif not token.startswith("#"):
             name = name if depth else token
@@ -46,21 +46,21 @@ def changes_test_settings(before: str, after: str) -> bool:
     )
 
 
-def _concerns_tests(command: Command) -> bool:
+def _concerns_tests(command: CmakeCommand) -> bool:
     first = command.arguments[0] if command.arguments else ""
     is_general = command.name in ("set", "list") and any(map(_GENERAL.fullmatch, command.arguments[:2]))
     starts_programs = bool({"CROSSCOMPILING_EMULATOR", "TEST_LAUNCHER"} & {*command.arguments})
     return bool(first and (_registered(command) or _configured(command))) or is_general or starts_programs
 
 
-def _registered(command: Command) -> str:
+def _registered(command: CmakeCommand) -> str:
     """The test that it adds, or the program whose tests it adds."""
     if command.name != "add_test" and not _DISCOVERS.fullmatch(command.name):
         return ""
     return next((word for word in command.arguments if word not in ("NAME", "TARGET")), "")
 
 
-def _configured(command: Command) -> tuple[str, ...]:
+def _configured(command: CmakeCommand) -> tuple[str, ...]:
     if command.name != "set_tests_properties" and (command.name, *command.arguments[:1]) != (
         "set_property",
         "TEST",

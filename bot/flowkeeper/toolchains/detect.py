@@ -8,7 +8,7 @@ from posixpath import normpath
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.projects import holds
-from flowkeeper.engine.protocol import Subproject, Suite, Toolchain
+from flowkeeper.engine.toolchain import Subproject, Suite, Toolchain
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.discovery import ASIDE, Found, at_root, discover
 from flowkeeper.toolchains.from_root import from_root, globs_from_root, suites_of

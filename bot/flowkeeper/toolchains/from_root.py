@@ -3,7 +3,7 @@
 from dataclasses import replace
 from posixpath import join
 
-from flowkeeper.engine.protocol import Suite
+from flowkeeper.engine.toolchain import Suite
 from flowkeeper.toolchains.discovery import Found
 from flowkeeper.toolchains.projects.project import Project
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS

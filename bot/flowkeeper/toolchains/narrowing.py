@@ -4,21 +4,21 @@ import re
 from posixpath import relpath
 
 from flowkeeper.sandbox.shell import Shell
-from flowkeeper.toolchains.runners.runner import Attempt, Runner
+from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
 
 MAX_FILES = 200
 # Runners read these as a pattern, a line number or a test's name, however the shell quotes them.
 SPECIAL = re.compile(r"[][(){}*?+^$|\\:!\n]|\.\.\.")
 
 
-def narrow(attempt: Attempt, runner: Runner, files: list[str]) -> None:
+def narrow(attempt: Attempt, runner: SuiteRunner, files: list[str]) -> None:
     """Sets the attempt's `arguments`, and its `files` unless only the whole suite will do."""
     paths = _runnable(attempt, runner, files) if "{TESTS}" in attempt.command else []
     arguments = runner.narrow(attempt, paths) if paths else []
     attempt.arguments, attempt.files = (arguments, paths) if arguments else (list(runner.everything), [])
 
 
-def _runnable(attempt: Attempt, runner: Runner, files: list[str]) -> list[str]:
+def _runnable(attempt: Attempt, runner: SuiteRunner, files: list[str]) -> list[str]:
     if not runner.runnable or not 0 < len(files) <= MAX_FILES:
         return []
     if not all(runner.runnable.fullmatch(file) and not SPECIAL.search(file) for file in files):

@@ -8,7 +8,7 @@ from posixpath import basename, normpath, relpath
 from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.projects import holds
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.manifests import decode, parse
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS

@@ -18,7 +18,7 @@ class Running:
 
 
 @dataclass
-class Progress:
+class SuiteProgress:
     """Tests go by the ids that their results have, and files are given from the repository's root."""
 
     # What the events file has reported. It stands in for a report that a dead runner never wrote.

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from flowkeeper.engine.protocol import Suite
+from flowkeeper.engine.toolchain import Suite
 from flowkeeper.sandbox.probe import locate
 from flowkeeper.sandbox.shell import Shell
 

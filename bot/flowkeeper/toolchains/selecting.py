@@ -6,14 +6,15 @@ from posixpath import relpath
 from typing import NamedTuple
 
 from flowkeeper.engine.projects import EXIT_CODE
-from flowkeeper.engine.protocol import Suite, SuiteReport, Toolchain, without_comment
+from flowkeeper.engine.protocol import SuiteReport
+from flowkeeper.engine.toolchain import Suite, Toolchain, without_comment
 from flowkeeper.sandbox.session import PROJECT_TOOLS
 from flowkeeper.sandbox.shell import ENTERS_FOLDERS
 from flowkeeper.toolchains.commands import fill, folder_of
 from flowkeeper.toolchains.reports.results import NAME_CHARACTERS
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.registry import mentions, runner_in
-from flowkeeper.toolchains.runners.runner import Runner, Selection, as_path
+from flowkeeper.toolchains.runners.runner import Selection, SuiteRunner, as_path
 
 REPORT = "/tmp/report.xml"
 # How the ids end that stand for a whole command or file.
@@ -78,13 +79,13 @@ def _own_id(test: str) -> str:
     return re.sub(r" #\d+$", "", test)
 
 
-def _its_file(runner: Runner, selection: Selection) -> list[str]:
+def _its_file(runner: SuiteRunner, selection: Selection) -> list[str]:
     """A runner that picks tests by name may take no paths."""
     takes_it = selection.file and runner.runnable and runner.runnable.fullmatch(selection.file)
     return [as_path(selection.file)] if takes_it and runner.select is None else list(runner.everything)
 
 
-def _with_placeholder(command: str, call_end: int, runner: Runner) -> str:
+def _with_placeholder(command: str, call_end: int, runner: SuiteRunner) -> str:
     rest = _REST.match(command, call_end)
     end = call_end if runner.wants_options_first or not rest else call_end + len(rest[0].rstrip())
     return f"{command[:end]} {{TESTS}}{command[end:]}"

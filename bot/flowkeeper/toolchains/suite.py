@@ -4,7 +4,8 @@ from collections import defaultdict
 from posixpath import normpath
 
 from flowkeeper.engine.projects import cases_of, holds
-from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Suite, SuiteReport, Toolchain
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, SuiteReport
+from flowkeeper.engine.toolchain import Suite, Toolchain
 from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.attempts import LOG_CHARACTERS, WHOLE_COMMAND, run_command
 from flowkeeper.toolchains.commands import folder_of
@@ -14,7 +15,7 @@ from flowkeeper.toolchains.readiness import why_not_ready
 from flowkeeper.toolchains.reports.results import readable
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.registry import runner_in
-from flowkeeper.toolchains.runners.runner import Runner
+from flowkeeper.toolchains.runners.runner import SuiteRunner
 
 BUILD = "the build"
 CANNOT_RUN = 127
@@ -93,7 +94,7 @@ def _depth(suite: Suite) -> int:
     return 0 if _folder(suite) == "." else len(_folder(suite))
 
 
-def _runner(suite: Suite) -> Runner:
+def _runner(suite: Suite) -> SuiteRunner:
     return runner_in(suite.test or "") or generic.RUNNER
 
 

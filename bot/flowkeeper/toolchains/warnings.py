@@ -1,6 +1,6 @@
 """What to say about a toolchain before anything is spent."""
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains.runners.registry import has_results
 
 REPORT = "{REPORT}"

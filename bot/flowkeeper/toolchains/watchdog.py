@@ -10,7 +10,7 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.commands import fill
 from flowkeeper.toolchains.reports import events
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Unreadable
-from flowkeeper.toolchains.runners.runner import Attempt, Runner
+from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
 
 MAX_LINE_BYTES = 1_000_000
 # While no test is known to be running the command may be compiling, so these limits are generous.
@@ -39,7 +39,7 @@ class Lines:
 
 
 class Watchdog:
-    def __init__(self, attempt: Attempt, runner: Runner) -> None:
+    def __init__(self, attempt: Attempt, runner: SuiteRunner) -> None:
         # The tests that outlasted the limit.
         self.hung: list[str] = []
         # Why the command was killed, where no test could be named.

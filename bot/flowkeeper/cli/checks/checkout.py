@@ -11,7 +11,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.projects import commands_for
-from flowkeeper.engine.protocol import Linter, Suite, Toolchain, command_name, without_comment
+from flowkeeper.engine.toolchain import Linter, Suite, Toolchain, command_name, without_comment
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect

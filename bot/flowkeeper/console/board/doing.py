@@ -9,14 +9,14 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.waits import Round, Stop
 from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.i18n import phrases
-from flowkeeper.store.claims import Claimed
+from flowkeeper.store.claims import StoredClaim
 
 
 def stage_title(look: Look, stage: Stage) -> str:
     return Worded(phrases(look.language)).title_of(stage)
 
 
-def doing(look: Look, run: Run, place: int | None, claimed: Sequence[Claimed]) -> str:
+def doing(look: Look, run: Run, place: int | None, claimed: Sequence[StoredClaim]) -> str:
     if run.ending:
         return _ending(look, run)
     if run.round:
@@ -40,7 +40,7 @@ def doing(look: Look, run: Run, place: int | None, claimed: Sequence[Claimed]) -
     return look.t("Setting up")
 
 
-def detail(run: Run, claimed: Sequence[Claimed]) -> str:
+def detail(run: Run, claimed: Sequence[StoredClaim]) -> str:
     """Agents' and programs' own words, which could give away a finding that is not yet disclosed."""
     if run.ending or run.is_embargoed:
         return ""

@@ -12,7 +12,7 @@ from flowkeeper.github.teams import Membership
 from flowkeeper.runs.summary import RunCounts, RunList
 from flowkeeper.store import board, claims
 from flowkeeper.store.board import Edition, Key, Search, View
-from flowkeeper.store.snapshots import snapshot
+from flowkeeper.store.database import snapshot
 
 COUNTED: tuple[View, ...] = ("mine", "waiting", "running", "queued", "finished", "failed")
 OVERVIEW: tuple[View, ...] = ("waiting", "running", "queued", "finished")

@@ -11,7 +11,7 @@ from flowkeeper.publish import status
 from flowkeeper.publish.status import stage_status
 from flowkeeper.runs.summary import RunSummary, StageSummary
 from flowkeeper.store.board import Edition
-from flowkeeper.store.claims import MAX_DETAIL, Claimed
+from flowkeeper.store.claims import MAX_DETAIL, StoredClaim
 from flowkeeper.store.runs import awaited_by, phase_of
 from flowkeeper.text.secrets import redact
 
@@ -21,7 +21,7 @@ def summary(
     run: Run,
     edition: Edition,
     place: int | None,
-    claimed: Sequence[Claimed],
+    claimed: Sequence[StoredClaim],
     teams: Sequence[str],
 ) -> RunSummary:
     look, secrets, subject = context.look, context.bot.known_secrets, run.spec.subject

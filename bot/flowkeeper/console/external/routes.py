@@ -9,8 +9,8 @@ from flowkeeper.engine.run import Run
 from flowkeeper.remote_runners.external import NotOpen
 from flowkeeper.runner.messages import ExternalAdmission, ExternalStage, ExternalStages
 from flowkeeper.store import sessions
+from flowkeeper.store.board import runs_offering
 from flowkeeper.store.dispatches import Claimant
-from flowkeeper.store.external_stages import runs_offering
 from flowkeeper.text.secrets import redact
 
 pages, api = APIRouter(), APIRouter()

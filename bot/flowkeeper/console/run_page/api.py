@@ -58,7 +58,7 @@ def get_diff(
 
 
 @api.get("/audit")
-def get_audit(context: SignedIn, run_id: str) -> list[audit.Entry]:
+def get_audit(context: SignedIn, run_id: str) -> list[audit.AuditEntry]:
     """Who did what to the run, oldest first."""
     run = context.run(run_id)
     with context.bot.database.reading() as connection:

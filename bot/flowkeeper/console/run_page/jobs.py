@@ -46,7 +46,7 @@ def total(jobs: list[JobDetail]) -> Usage:
     return sum((job.usage for job in jobs), Usage())
 
 
-def _detail(run: Run, key: str, claimed: claims.Claimed | None, has_artifact: bool) -> JobDetail:
+def _detail(run: Run, key: str, claimed: claims.StoredClaim | None, has_artifact: bool) -> JobDetail:
     # STAGE.ATTEMPT.NUMBER, or STAGE.ATTEMPT.SUBTASK.ATTEMPT.NUMBER.
     stage, *middle, attempt, _ = key.split(".")
     job = run.jobs.get(key)

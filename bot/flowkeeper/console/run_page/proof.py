@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from flowkeeper.console.run_page.words import Words
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.proof.evidence import SuiteSummary, Trials
 from flowkeeper.engine.proof.record import MAX_TESTS, record_of
-from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import status
 

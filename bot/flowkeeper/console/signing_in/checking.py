@@ -12,10 +12,9 @@ from flowkeeper.github.oauth import Declined, OAuth, UserTokens
 from flowkeeper.github.people import AsUser
 from flowkeeper.github.repo import ignoring
 from flowkeeper.server.wiring import Bot
-from flowkeeper.store import people, sessions
+from flowkeeper.store import sessions
 from flowkeeper.store.encryption import seal, unseal
-from flowkeeper.store.people import TRUST_SECONDS, SignIn
-from flowkeeper.store.sessions import Kind, Pass
+from flowkeeper.store.sessions import TRUST_SECONDS, Kind, Pass, SignIn
 
 # Asking a little early, in the background, means that someone who is active never waits.
 RECHECK_SECONDS = 45
@@ -96,7 +95,7 @@ class _Check:
         return tokens
 
     def _record(self, user: User, writable: dict[int, tuple[str, int]]) -> None:
-        with self.bot.database.writing() as connection, people.editing(connection, user.id) as person:
+        with self.bot.database.writing() as connection, sessions.editing(connection, user.id) as person:
             person.login = user.login
             if sign_in := person.sign_ins.get(self.shown.sign_in_id):
                 sign_in.writable, sign_in.checked_at, sign_in.next_check = writable, time.time(), 0
@@ -112,5 +111,5 @@ class _Check:
     def _editing(self) -> Iterator[SignIn | None]:
         """None once it has ended."""
         database, person_id = self.bot.database, self.shown.person.id
-        with database.writing() as connection, people.editing(connection, person_id) as person:
+        with database.writing() as connection, sessions.editing(connection, person_id) as person:
             yield person.sign_ins.get(self.shown.sign_in_id)

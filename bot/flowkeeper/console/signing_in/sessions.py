@@ -7,9 +7,9 @@ from flowkeeper.console.signing_in.cookies import SESSION
 from flowkeeper.github.oauth import UserTokens
 from flowkeeper.github.people import AsUser
 from flowkeeper.server.wiring import Bot
-from flowkeeper.store import people, sessions
+from flowkeeper.store import sessions
 from flowkeeper.store.encryption import seal
-from flowkeeper.store.people import SignIn
+from flowkeeper.store.sessions import SignIn
 
 # For one person. The oldest gives way.
 MAX_SESSIONS = 100
@@ -24,7 +24,7 @@ def begin(bot: Bot, tokens: UserTokens) -> str:
     with bot.database.writing() as connection:
         if surplus := sessions.of_person(connection, user.id, "session")[MAX_SESSIONS - 1 :]:
             sessions.revoke(connection, user.id, [each.id for each in surplus])
-        with people.editing(connection, user.id) as person:
+        with sessions.editing(connection, user.id) as person:
             person.login, person.sign_ins[secrets.token_hex(8)] = user.login, sign_in
             return sessions.issue(connection, user.id, sign_in, key, "session", SESSION.seconds)
 

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse, Response
 from flowkeeper.console.context import RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.signing_in.cookies import SESSION
-from flowkeeper.store import people, sessions
+from flowkeeper.store import sessions
 from flowkeeper.store.pruning import DAY
 from flowkeeper.text.structure import normalize
 
@@ -62,7 +62,7 @@ def _make(context: RequestContext, name: str, days: str) -> str:
             raise HttpError(
                 409, context.t("You can have {limit} tokens. Revoke one first.", limit=MAX_TOKENS)
             )
-        with people.editing(connection, session.person.id) as person:
+        with sessions.editing(connection, session.person.id) as person:
             sign_in = person.sign_ins[session.sign_in_id]
             return sessions.issue(connection, person.id, sign_in, session.key, "token", int(days) * DAY, name)
 

@@ -26,6 +26,6 @@ def outcome_page(context: SignedIn, order_id: str) -> Response:
         return sent.for_browser()
     if receipt.order["kind"] == "start" and not is_pending:
         return starts.form_after(context, sent)
-    text = "" if receipt.order.get("word") == "retry" else receipt.console_request.get("text", "")
+    text = "" if receipt.order.get("word") == "retry" else receipt.order.get("text", "")
     said = {"message": sent.message, "run_id": receipt.run_id, "text": text, "is_pending": is_pending}
     return context.page("steering/order.html", **said)

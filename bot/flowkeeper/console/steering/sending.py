@@ -15,7 +15,7 @@ from flowkeeper.console.context import RequestContext
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.viewer import Place
 from flowkeeper.engine.notices import Notice
-from flowkeeper.github.models import Identified, Repository, User
+from flowkeeper.github.models import Identified, RepositoryInfo, User
 from flowkeeper.handlers.console_commands import as_judged
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
@@ -102,7 +102,7 @@ def send(context: RequestContext, place: Place, order: ConsoleRequest, key: str)
     with context.bot.database.writing() as connection:
         receipts.add(connection, receipt)
     payload = Payload(
-        repository=Repository(id=place.id, full_name=place.name),
+        repository=RepositoryInfo(id=place.id, full_name=place.name),
         installation=Identified(id=place.installation),
         sender=User(login=viewer.login, id=viewer.id),
         console_request=order,

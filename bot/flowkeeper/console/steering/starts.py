@@ -19,7 +19,7 @@ from flowkeeper.github.client import GitHubError
 from flowkeeper.intake.commands import Start
 from flowkeeper.intake.console_requests import StartRequest
 from flowkeeper.publish.wording import render
-from flowkeeper.runs.spec import CannotStart
+from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.runs.start import default_catalog, flows_in
 from flowkeeper.text.visible import visible_text
 

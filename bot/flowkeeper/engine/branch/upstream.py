@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from flowkeeper.engine.protocol import Data, Snapshot
+from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.trees import Trees
 
 

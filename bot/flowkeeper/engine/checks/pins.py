@@ -2,8 +2,8 @@
 
 from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName, Failed
 from flowkeeper.engine.check_results import Pins
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.proof.suite import fault_in, passing
-from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 
 

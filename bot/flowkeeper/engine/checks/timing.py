@@ -5,7 +5,7 @@ import re
 from flowkeeper.engine.answers.parts import labelled
 from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName, Failed, of_commands
 from flowkeeper.engine.check_results import Timing
-from flowkeeper.engine.protocol import Snapshot
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.run import Run
 
 # With no real gain, all five pairs favour the change once in 32 tries. The margin stops most of those.

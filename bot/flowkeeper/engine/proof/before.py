@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from flowkeeper.engine.check_failures import CheckFailure, Failed
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import Pruned, PruneWork
-from flowkeeper.engine.proof.suite import Suite, failing, fault_in, passing, with_outcome
-from flowkeeper.engine.protocol import Snapshot, SuiteReport
+from flowkeeper.engine.proof.suite import SuiteRuns, failing, fault_in, passing, with_outcome
+from flowkeeper.engine.protocol import SuiteReport
 
 # Taking out a helper makes its callers fail to compile, and then its imports.
 PRUNINGS = 4
@@ -16,7 +17,7 @@ PRUNINGS = 4
 class Before:
     """The change's tests, run without the change."""
 
-    suite: Suite
+    suite: SuiteRuns
     files: list[str]
     # Where they ran, and what they gave there before anything was taken out so that they would load.
     on: Snapshot
@@ -67,7 +68,7 @@ class Before:
         return fault_in(report, "new-tests-pass", self.files)
 
 
-def run_before(suite: Suite, trees: list[Snapshot], files: list[str], change: Snapshot | None) -> Before:
+def run_before(suite: SuiteRuns, trees: list[Snapshot], files: list[str], change: Snapshot | None) -> Before:
     """On the first of the trees where the tests load, or else without what keeps them from loading."""
     try:
         for tree in trees:
@@ -98,7 +99,7 @@ def _pruned(before: Before, change: Snapshot | None) -> Before:
     return before
 
 
-def _unloaded(suite: Suite, report: SuiteReport) -> set[str]:
+def _unloaded(suite: SuiteRuns, report: SuiteReport) -> set[str]:
     return report.unloadable.keys() - suite.on_base.unloadable.keys() - set(report.unloadable_by_project)
 
 

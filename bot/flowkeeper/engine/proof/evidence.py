@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from flowkeeper.engine.check_failures import CheckFailure, Failed
+from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.jobs import (
     CiSeen,
     CommandWork,
@@ -27,7 +28,7 @@ from flowkeeper.engine.jobs import (
 )
 from flowkeeper.engine.projects import joined, own_ids, owner_of
 from flowkeeper.engine.proof.suite_runs import Trial
-from flowkeeper.engine.protocol import CommandReport, Data, Snapshot, SuiteReport
+from flowkeeper.engine.protocol import CommandReport, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
 Answer = TypeVar("Answer", Mutated, Located, Split, Pruned, Reverted)
@@ -95,7 +96,7 @@ class Trials(Data):
     old: list[str] = Field(description="With the change, and the tests as they stood on the base.")
 
 
-class Record(Data):
+class ProofRecord(Data):
     """What is kept of the evidence about some trees, once the reports are gone."""
 
     trees: Trees
@@ -145,7 +146,7 @@ class Evidence(BaseModel):
         | tuple[PruneWork, Pruned]
         | tuple[RevertWork, Reverted]
     ] = []
-    record: Record | None = None
+    record: ProofRecord | None = None
 
     def suite(self, work: SuiteWork, nth: int = 1) -> SuiteReport:
         if self.choice is None or work.project:

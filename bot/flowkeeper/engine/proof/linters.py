@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from flowkeeper.engine.check_failures import CheckFailure, of_commands
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.proof.new_findings import added, listed, worsened
-from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport, Snapshot
+from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport
 from flowkeeper.engine.run import Run
 
 

@@ -3,8 +3,8 @@
 from flowkeeper.engine import projects
 from flowkeeper.engine.jobs import AgentWork, RunnerWork, SuiteWork
 from flowkeeper.engine.proof.evidence import Choice
-from flowkeeper.engine.protocol import Toolchain
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.toolchain import Toolchain
 
 
 def choose_projects(run: Run) -> None:

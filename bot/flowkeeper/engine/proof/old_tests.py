@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from flowkeeper.engine.check_failures import CheckFailure
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof import rows
-from flowkeeper.engine.proof.suite import Suite, failing, fault_in, passing
-from flowkeeper.engine.protocol import Snapshot, SuiteReport
+from flowkeeper.engine.proof.suite import SuiteRuns, failing, fault_in, passing
+from flowkeeper.engine.protocol import SuiteReport
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class OldTests:
     fault: CheckFailure | None = None
 
 
-def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:
+def judge_old_tests(suite: SuiteRuns, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:
     found = _judge(suite, split, split.old, witnesses, now)
     if found.fault and split.old_with_manifests.tree != split.old.tree:
         # A manifest that configures the runner may also hold what the fix needs.
@@ -27,7 +28,7 @@ def judge_old_tests(suite: Suite, split: Split, witnesses: set[str], now: SuiteR
     return found
 
 
-def _judge(suite: Suite, split: Split, on: Snapshot, witnesses: set[str], now: SuiteReport) -> OldTests:
+def _judge(suite: SuiteRuns, split: Split, on: Snapshot, witnesses: set[str], now: SuiteReport) -> OldTests:
     base, report = suite.on_base, suite.run(on)
     if base.cases is None or report.cases is None:
         return OldTests(on)

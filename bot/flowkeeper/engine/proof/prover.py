@@ -8,14 +8,14 @@ from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof.before import run_before, showing_a_bug
 from flowkeeper.engine.proof.evidence import Proof
 from flowkeeper.engine.proof.old_tests import judge_old_tests
-from flowkeeper.engine.proof.suite import Suite, failing, fault_in, passing
+from flowkeeper.engine.proof.suite import SuiteRuns, failing, fault_in, passing
 from flowkeeper.engine.proof.unneeded import unneeded_parts
-from flowkeeper.engine.proof.witnesses import Search, search, search_known_failures
+from flowkeeper.engine.proof.witnesses import WitnessSearch, search, search_known_failures
 from flowkeeper.engine.protocol import SuiteReport
 from flowkeeper.engine.trees import Trees
 
 
-def fails_before(suite: Suite, trees: Trees, *, new_names: bool) -> None:
+def fails_before(suite: SuiteRuns, trees: Trees, *, new_names: bool) -> None:
     """Raises Failed unless some test is there for a fix to mend."""
     suite = replace(suite, stretch=1)
     base = suite.on_base
@@ -43,13 +43,13 @@ class Prover:
     """`proof` is filled in as it goes, so that a fault comes with all that was found before it."""
 
     def __init__(
-        self, suite: Suite, trees: Trees, doubts: list[str], *, protects: bool, new_names: bool = False
+        self, suite: SuiteRuns, trees: Trees, doubts: list[str], *, protects: bool, new_names: bool = False
     ) -> None:
         """With `protects`, an agent made the fix, and had to leave the tests that it was given alone."""
         self._protects, self._new_names = protects, new_names
         self._suite, self._trees, self._doubts = replace(suite, stretch=1), trees, doubts
         self._proof = Proof(trees=trees)
-        self._searches: list[Search] = []
+        self._searches: list[WitnessSearch] = []
 
     def prove(self, *, thorough: bool) -> Proof:
         """With `thorough`, the whole suite is judged even when nothing is proven."""
@@ -131,7 +131,7 @@ class Prover:
             _require_red(self._suite.run(self._split.before, self._split.tests))
         raise Failed(CheckFailure(name="exit-codes-only"))
 
-    def _take(self, found: Search) -> None:
+    def _take(self, found: WitnessSearch) -> None:
         self._searches.append(found)
         self._suite = found.before.suite
         self._note(

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.projects import joined
-from flowkeeper.engine.proof.evidence import Record, Trials
-from flowkeeper.engine.protocol import Snapshot, command_name
+from flowkeeper.engine.proof.evidence import ProofRecord, Trials
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.toolchain import command_name
 
 MAX_TESTS = 200
 
@@ -15,14 +16,14 @@ def forget_reports(run: Run, *but: Snapshot) -> None:
     run.evidence.keep_only(*but)
 
 
-def record_of(run: Run) -> Record:
+def record_of(run: Run) -> ProofRecord:
     trees, kept = run.trees, run.evidence.record
     has_reports = any(trial.tree == trees.work.tree for trial in run.evidence.trials)
     if kept and kept.trees == trees and not has_reports:
         return kept
     checks = run.evidence.checks.get(trees.work.tree, [])
     exit_codes = {command_name(report.command): report.exit_code for report in checks}
-    return Record(trees=trees, tests=_altered_tests(run), exit_codes=exit_codes)
+    return ProofRecord(trees=trees, tests=_altered_tests(run), exit_codes=exit_codes)
 
 
 def _altered_tests(run: Run) -> list[Trials]:

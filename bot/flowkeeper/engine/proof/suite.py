@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flowkeeper.engine.check_failures import MAX_CASES_SHOWN, CheckFailure, CheckFailureName, Failed
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import SuiteWork
 from flowkeeper.engine.projects import EXIT_CODE
 from flowkeeper.engine.proof.evidence import Evidence, SuiteSummary
 from flowkeeper.engine.proof.rows import without_parameters
-from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Repeat, Snapshot, SuiteReport, Until
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Repeat, SuiteReport, Until
 
 SHORTEST_LIMIT_SECONDS = 10
 # A test may take this many times as long as the base's slowest.
@@ -44,7 +45,7 @@ def fault_in(report: SuiteReport, name: CheckFailureName, tests: Iterable[str] =
 
 
 @dataclass(frozen=True)
-class Suite:
+class SuiteRuns:
     """A project's tests, on any tree, with limits taken from the base's own times."""
 
     evidence: Evidence

@@ -6,8 +6,9 @@ from typing import Self
 
 from pydantic import ConfigDict, Field
 
+from flowkeeper.engine.data import Data
 from flowkeeper.engine.jobs import SuiteWork
-from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Data, Repeat, SuiteReport
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Repeat, SuiteReport
 
 # The state is read and written at every event, and most events look at no report.
 MAX_UNPACKED_CASES = 100

@@ -2,11 +2,11 @@
 
 from flowkeeper.engine.check_failures import Failed
 from flowkeeper.engine.jobs import Reverted, RevertWork, Split
-from flowkeeper.engine.proof.suite import SHORTEST_LIMIT_SECONDS, Suite, passing
+from flowkeeper.engine.proof.suite import SHORTEST_LIMIT_SECONDS, SuiteRuns, passing
 
 
 def unneeded_parts(
-    suite: Suite, split: Split, witnesses: set[str], files: list[str]
+    suite: SuiteRuns, split: Split, witnesses: set[str], files: list[str]
 ) -> tuple[list[str], int]:
     """Each as `path:line`, and how many others there was no time to try."""
     reverted = suite.evidence.answer(RevertWork(before=split.before, change=split.change), Reverted)

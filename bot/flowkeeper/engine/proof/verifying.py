@@ -10,8 +10,9 @@ from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof import linters, prover
 from flowkeeper.engine.proof.evidence import Checked, Proof, SuiteSummary
 from flowkeeper.engine.proof.suite import MAX_ERRORS_SHOWN, failing, fault_in, with_outcome
-from flowkeeper.engine.protocol import JobError, SuiteReport, command_name
+from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.toolchain import command_name
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)

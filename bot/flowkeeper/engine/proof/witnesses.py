@@ -6,7 +6,7 @@ from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.jobs import Split
 from flowkeeper.engine.proof.before import Before, kept_from_loading, run_before, showing_a_bug
 from flowkeeper.engine.proof.rows import without_parameters
-from flowkeeper.engine.proof.suite import MAX_AWAITED, SLOWER, Suite, failing, fault_in, passing
+from flowkeeper.engine.proof.suite import MAX_AWAITED, SLOWER, SuiteRuns, failing, fault_in, passing
 from flowkeeper.engine.protocol import Repeat, SuiteReport
 
 # In a large table of flaky tests, some row fails twice and passes twice by chance.
@@ -14,7 +14,7 @@ FURTHER_RUNS, FURTHER_SECONDS = 5, 8
 
 
 @dataclass(frozen=True)
-class Search:
+class WitnessSearch:
     """What one group of test files showed."""
 
     before: Before
@@ -27,14 +27,14 @@ class Search:
 
 
 def search(
-    suite: Suite, split: Split, files: list[str], only: set[str] | None = None, *, new_names: bool = False
-) -> Search:
+    suite: SuiteRuns, split: Split, files: list[str], only: set[str] | None = None, *, new_names: bool = False
+) -> WitnessSearch:
     """With `new_names`, a test may fail for want of something that the change adds."""
     trees = list({each.tree: each for each in (split.before, split.with_manifests)}.values())
     before = run_before(suite, trees, files, split.change)
     naming = set() if new_names else before.naming_additions(split.added_names)
     if not before.failing_twice() - naming:
-        return Search(before, naming_additions=naming)
+        return WitnessSearch(before, naming_additions=naming)
     first = suite.run(split.change, files)
     if suite.stretch == 1 and _needs_longer(before, split, first):
         return search(replace(suite, stretch=SLOWER), split, files, only, new_names=new_names)
@@ -52,16 +52,20 @@ def search(
     if shown & passing(first):
         second = suite.run(split.change, nth=2 if first.whole else 1)
         if _leaves_out(suite, second, first, shown):
-            return Search(before, naming_additions=naming, fault=fault_in(first, "new-tests-outside", shown))
+            return WitnessSearch(
+                before, naming_additions=naming, fault=fault_in(first, "new-tests-outside", shown)
+            )
         if found := shown & passing(first) & passing(second):
             unsteady = due & (passing(first) | passing(second)) - found
             # A subtest may be skipped by design, where the test that holds it is a witness.
             within = {name for name in due - failing(first) if without_parameters(name) in found}
             due -= found | unsteady | within
-    return Search(before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None)
+    return WitnessSearch(
+        before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None
+    )
 
 
-def search_known_failures(suite: Suite, split: Split, found: set[str]) -> Search | None:
+def search_known_failures(suite: SuiteRuns, split: Split, found: set[str]) -> WitnessSearch | None:
     """A test that already fails on the base can be a witness too."""
     base = suite.on_base
     known = showing_a_bug(base)
@@ -72,7 +76,7 @@ def search_known_failures(suite: Suite, split: Split, found: set[str]) -> Search
     return search(suite, split, suite.files_of(mended, after), mended) if mended else None
 
 
-def _leaves_out(suite: Suite, whole: SuiteReport, narrowed: SuiteReport, tests: set[str]) -> bool:
+def _leaves_out(suite: SuiteRuns, whole: SuiteReport, narrowed: SuiteReport, tests: set[str]) -> bool:
     """A runner may run a file that it is given, and never find it by itself."""
     is_complete = not whole.cut_short and whole.unloadable.keys() <= suite.on_base.unloadable.keys()
     return is_complete and tests <= passing(narrowed) and tests.isdisjoint(whole.cases or {})

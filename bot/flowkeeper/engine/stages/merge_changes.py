@@ -4,9 +4,10 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from flowkeeper.engine.check_failures import CheckFailure
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import AgentWork, Answered, Job, Merged, MergeWork
 from flowkeeper.engine.progress import Landing, Withheld
-from flowkeeper.engine.protocol import MAX_LEFT_OUT, Snapshot
+from flowkeeper.engine.protocol import MAX_LEFT_OUT
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.trees import Accepted, Trees
 

@@ -4,11 +4,11 @@ from flowkeeper.definitions.flow import RunStep
 from flowkeeper.engine.branch import base_branch, ci, pushes
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
 from flowkeeper.engine.checks import registry
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.gates import external_stages
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
 from flowkeeper.engine.proof import monorepo, verifying
-from flowkeeper.engine.protocol import Snapshot
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, merge_changes, parallel, revisions, subtasks
 from flowkeeper.engine.stages.failures import fail, miss, next_mender, send_to_author, stop

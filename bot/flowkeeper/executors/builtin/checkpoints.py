@@ -8,7 +8,7 @@ from pydantic_core import PydanticSerializationError
 
 from flowkeeper.engine.protocol import Checkpoint
 from flowkeeper.executors.builtin.history import Memory
-from flowkeeper.executors.step import Files, Step
+from flowkeeper.executors.step import AgentStep, WorkspaceFiles
 
 log = structlog.get_logger()
 
@@ -24,7 +24,7 @@ class Saved(BaseModel):
 class Checkpoints:
     """One is made while the model thinks, so it delays nothing. With no `files`, none is."""
 
-    def __init__(self, step: Step, files: Files | None, thread: ThreadPoolExecutor) -> None:
+    def __init__(self, step: AgentStep, files: WorkspaceFiles | None, thread: ThreadPoolExecutor) -> None:
         self._step, self._files, self._thread = step, files, thread
         self._saving: Future[None] | None = None
         # The workspace's changes, or None when they couldn't be bundled; and those last sent.
@@ -62,7 +62,7 @@ class Checkpoints:
         if self._saving:
             self._saving.result()
 
-    def _send(self, checkpoint: Checkpoint, touched: Files | None) -> None:
+    def _send(self, checkpoint: Checkpoint, touched: WorkspaceFiles | None) -> None:
         """Whatever can't be saved leaves the last checkpoint standing."""
         if touched:
             self._bundle = touched.changes()

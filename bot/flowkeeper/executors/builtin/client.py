@@ -24,7 +24,7 @@ from flowkeeper.executors.builtin.streaming import Connection
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.prices import priced
-from flowkeeper.executors.step import CHECK_IN_SECONDS, Step, Stopped
+from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep, Stopped
 
 T = TypeVar("T")
 
@@ -44,11 +44,11 @@ class ForeignHistory(Exception):
     """A route refuses a conversation that began on another, such as for its signed reasoning."""
 
 
-class Client:
+class ModelClient:
     """`connections` closes the models that it opens."""
 
     def __init__(
-        self, step: Step, fallbacks: Fallbacks, tools: list[ToolDefinition], connections: AsyncExitStack
+        self, step: AgentStep, fallbacks: Fallbacks, tools: list[ToolDefinition], connections: AsyncExitStack
     ) -> None:
         self._step = step
         self._fallbacks = fallbacks

@@ -11,12 +11,12 @@ from flowkeeper.engine.answers.parts import unwrapped
 from flowkeeper.engine.answers.shape import flaw_in
 from flowkeeper.executors.builtin import slips
 from flowkeeper.executors.builtin.checkpoints import Checkpoints, Saved
-from flowkeeper.executors.builtin.client import Client, ContextOverflow, ForeignHistory
+from flowkeeper.executors.builtin.client import ContextOverflow, ForeignHistory, ModelClient
 from flowkeeper.executors.builtin.history import History
 from flowkeeper.executors.builtin.slips import Slip, Slips
 from flowkeeper.executors.builtin.toolbox import Toolbox
 from flowkeeper.executors.fallbacks import Fallbacks
-from flowkeeper.executors.step import Files, Step, worded
+from flowkeeper.executors.step import AgentStep, WorkspaceFiles, worded
 from flowkeeper.executors.text_calls import is_call_as_text
 from flowkeeper.sandbox.shell import Shell
 
@@ -40,10 +40,10 @@ repository are back, uncommitted. Ignored files, files elsewhere and background 
 WRAP_UP_SHARE = 0.85
 
 
-def run_builtin(step: Step, shell: Shell, fallbacks: Fallbacks, files: Files | None) -> str:
+def run_builtin(step: AgentStep, shell: Shell, fallbacks: Fallbacks, files: WorkspaceFiles | None) -> str:
     async def converse(toolbox: Toolbox) -> str:
         async with AsyncExitStack() as connections:
-            client = Client(step, fallbacks, toolbox.definitions, connections)
+            client = ModelClient(step, fallbacks, toolbox.definitions, connections)
             await client.connect()
             thread = connections.enter_context(ThreadPoolExecutor(1))
             return await Agent(step, client, toolbox, Checkpoints(step, files, thread)).work()
@@ -67,7 +67,9 @@ def _answer(response: ModelResponse) -> str:
 class Agent:
     """Tools block the event loop, which is this step's own and has nothing else to do."""
 
-    def __init__(self, step: Step, client: Client, toolbox: Toolbox, checkpoints: Checkpoints) -> None:
+    def __init__(
+        self, step: AgentStep, client: ModelClient, toolbox: Toolbox, checkpoints: Checkpoints
+    ) -> None:
         instructions = f"{step.spec.instructions}\n\n{WORKING_RULES}"
         step.record("prompt", instructions=instructions, text=step.spec.prompt)
         self._step = step

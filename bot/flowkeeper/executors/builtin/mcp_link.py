@@ -16,7 +16,7 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from flowkeeper.executors.builtin.tools import ToolError
-from flowkeeper.executors.step import CHECK_IN_SECONDS, Step
+from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep
 from flowkeeper.sandbox.shell import Spawned
 
 T = TypeVar("T")
@@ -30,7 +30,9 @@ MAX_PAGES = 20
 class Link:
     """The session has a thread of its own, so it answers the server while other tools block the step's."""
 
-    def __init__(self, step: Step, portal: BlockingPortal, session: ClientSession, wire: "_Wire") -> None:
+    def __init__(
+        self, step: AgentStep, portal: BlockingPortal, session: ClientSession, wire: "_Wire"
+    ) -> None:
         self._step = step
         self._portal = portal
         self._session = session
@@ -78,7 +80,7 @@ class Link:
 
 
 @contextmanager
-def link_to(process: Spawned, step: Step) -> Iterator[Link]:
+def link_to(process: Spawned, step: AgentStep) -> Iterator[Link]:
     wire = _Wire(process)
     with start_blocking_portal() as portal:
         opened = portal.wrap_async_context_manager(wire.session())

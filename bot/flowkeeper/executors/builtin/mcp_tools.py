@@ -15,7 +15,7 @@ from flowkeeper.engine.protocol import JobError, McpServer
 from flowkeeper.executors.builtin.mcp_link import Link, link_to
 from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.sandbox.shell import Shell, Spawned
 
 # With the agent's own, this stays within the 128 that OpenAI takes.
@@ -45,7 +45,7 @@ class McpTool:
         return _bounded(text) or "Done."
 
 
-def start_servers(step: Step, shell: Shell, running: ExitStack) -> list[McpTool]:
+def start_servers(step: AgentStep, shell: Shell, running: ExitStack) -> list[McpTool]:
     """They stop when `running` closes. Raises Stopped."""
     servers = step.spec.agent_config.mcp
     # All are launched before any is waited for.

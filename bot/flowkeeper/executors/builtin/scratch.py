@@ -4,7 +4,7 @@ import re
 import shlex
 from posixpath import normpath
 
-from flowkeeper.engine.protocol import Toolchain
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.paths import matcher_for_tests
 from flowkeeper.toolchains.scratch import is_scratch

@@ -16,7 +16,7 @@ from flowkeeper.executors.builtin.losses import Seen
 from flowkeeper.executors.builtin.scratch import ScratchFiles
 from flowkeeper.executors.builtin.slips import CALL_TRIES, COMMAND_TRIES, CUT_CALL, Slip
 from flowkeeper.executors.builtin.tools import SUCCEEDED, Action, Read, Run, Search, ToolError
-from flowkeeper.executors.step import Step
+from flowkeeper.executors.step import AgentStep
 from flowkeeper.sandbox.shell import Shell
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _CutOff(Exception):
 
 
 class Toolbox:
-    def __init__(self, step: Step, shell: Shell, mcp_tools: Sequence["McpTool"]) -> None:
+    def __init__(self, step: AgentStep, shell: Shell, mcp_tools: Sequence["McpTool"]) -> None:
         self._step = step
         self._shell = shell
         self._seen = Seen(step.spec.prompt)

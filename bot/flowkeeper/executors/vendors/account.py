@@ -9,7 +9,7 @@ from flowkeeper.engine.protocol import JobError, Route, Usage
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.gateway.relay import Setback
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import AgentStep, Stopped
 
 # Ending a program loses its conversation. Once it has one, it may retry for this many seconds.
 PATIENCE_WITH_FALLBACK = 5
@@ -20,7 +20,7 @@ GOOGLES_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 class Account:
     """The gateway calls it from its own threads."""
 
-    def __init__(self, route: Route, step: Step) -> None:
+    def __init__(self, route: Route, step: AgentStep) -> None:
         self.route = route
         self.web_search = step.spec.agent_config.web_search
         # Set once the program must be ended.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.sandbox.shell import OutOfTime, Shell
 
 # With `skip-worktree`, the agent's git neither shows the files as deleted nor brings them back.
@@ -34,7 +34,7 @@ mark --no-skip-worktree "$@"
 
 
 @contextmanager
-def hidden(paths: list[str], step: Step, shell: Shell, aside: str) -> Iterator[None]:
+def hidden(paths: list[str], step: AgentStep, shell: Shell, aside: str) -> Iterator[None]:
     if not paths:
         yield
         return

@@ -10,7 +10,7 @@ from typing import Any
 from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors.command import LOG_TAIL, flow_variables, watch_artifact, written_artifact
 from flowkeeper.executors.gateway import gateway_app, through
-from flowkeeper.executors.step import Step, Stopped
+from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.executors.vendors.account import Account
 from flowkeeper.executors.vendors.hiding import hidden
 from flowkeeper.executors.vendors.launch import Launch, launch_for
@@ -33,7 +33,7 @@ POLL_SECONDS = 0.1
 CLOSING_SECONDS = 10
 
 
-def run_vendor(preset: dict[str, Any], route: Route, step: Step, shell: Shell) -> str:
+def run_vendor(preset: dict[str, Any], route: Route, step: AgentStep, shell: Shell) -> str:
     """The artifact. Raises Stopped: with "model" or "model-busy" when another route might do better."""
     program = Preset.model_validate(preset)
     _require(program, step, shell)
@@ -55,7 +55,7 @@ def run_vendor(preset: dict[str, Any], route: Route, step: Step, shell: Shell) -
     return artifact
 
 
-def _require(preset: Preset, step: Step, shell: Shell) -> None:
+def _require(preset: Preset, step: AgentStep, shell: Shell) -> None:
     if shell.run(f"command -v -- {shlex.quote(preset.program)}").exit_code:
         message = (
             f"The sandbox has no `{preset.program}` for the executor `{step.spec.agent_config.executor}`."
@@ -80,7 +80,7 @@ class _Sitting:
     launch: Launch
     folder: str
     account: Account
-    step: Step
+    step: AgentStep
     shell: Shell
 
     def ask(self, parts: list[str]) -> str:

@@ -28,7 +28,7 @@ _EXCLUDES = re.compile(r"--(extend-)?(exclude|skip)|--ignore-pattern")
 
 
 @dataclass(frozen=True)
-class Call:
+class LinterCall:
     # As written, and empty where the tool is only configured.
     text: str = ""
     options: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def _tasks(text: str) -> Iterator[str]:
             yield line
 
 
-def find_call(files: Files, lines: list[str], program: str, flags: str, options: str) -> Call | None:
+def find_call(files: Files, lines: list[str], program: str, flags: str, options: str) -> LinterCall | None:
     """The options are the first call's. The files are those of all."""
     pattern = re.compile(rf"{_START}(?P<call>(?:{program})(?= |$)(?P<arguments>.*))")
     found = [match for line in lines if (match := pattern.search(line)) and "--exit-zero" not in line]
@@ -74,11 +74,11 @@ def find_call(files: Files, lines: list[str], program: str, flags: str, options:
     if not calls:
         return None
     paths = list(dict.fromkeys(path for call in calls for path in call.paths))
-    return Call(calls[0].text, calls[0].options, paths, calls[0].excludes)
+    return LinterCall(calls[0].text, calls[0].options, paths, calls[0].excludes)
 
 
-def _read(files: Files, text: str, arguments: str, flags: str, options: str) -> Call:
-    call, words = Call(text), iter(_words(arguments))
+def _read(files: Files, text: str, arguments: str, flags: str, options: str) -> LinterCall:
+    call, words = LinterCall(text), iter(_words(arguments))
     for word in words:
         name, equals, value = word.partition("=")
         if _EXCLUDES.fullmatch(name):

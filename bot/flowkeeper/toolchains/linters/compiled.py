@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from flowkeeper.engine.protocol import Linter
-from flowkeeper.toolchains.linters.calls import Call
+from flowkeeper.engine.toolchain import Linter
+from flowkeeper.toolchains.linters.calls import LinterCall
 from flowkeeper.toolchains.linters.python import from_pypi
-from flowkeeper.toolchains.linters.record import Guess, Record, either, has, installed, says
+from flowkeeper.toolchains.linters.record import Guess, KnownLinter, either, has, installed, says
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.rust import ANY_TOOLCHAIN
 
@@ -23,13 +23,13 @@ def _warmed(program: str, command: str) -> Callable[[Files], str]:
     return lambda files: f"{{ {installed(program)}; }} && {{ {command} || true; }}"
 
 
-def _in_module(linter: Linter, files: Files, call: Call) -> Linter | None:
+def _in_module(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
     """Go's own tools pass over these folders."""
     changes = {"within": [], "excludes": ["testdata/", "vendor/", "_*/"]}
     return linter.model_copy(update=changes) if "go.mod" in files or "go.work" in files else None
 
 
-def _with_toolchain(linter: Linter, files: Files, call: Call) -> Linter | None:
+def _with_toolchain(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
     """Nightly's rustfmt has options that another would format against."""
     program = "cargo +nightly" if call.text.startswith("cargo +nightly") else "cargo"
     start = ANY_TOOLCHAIN if files.matching(r"rust-toolchain(\.toml)?") else ""
@@ -42,7 +42,7 @@ def _with_toolchain(linter: Linter, files: Files, call: Call) -> Linter | None:
     return linter.model_copy(update=commands | {"within": []}) if "Cargo.toml" in files else None
 
 
-def _adapt_clippy(linter: Linter, files: Files, call: Call) -> Linter | None:
+def _adapt_clippy(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
     """An old finding that is denied would keep the crates that depend on it from being read."""
     check = linter.check + " --" * ("--" not in call.options) + " --cap-lints warn"
     changes = {"check": check, "install": f"{linter.install} && {{ {check} || true; }}"}
@@ -50,7 +50,7 @@ def _adapt_clippy(linter: Linter, files: Files, call: Call) -> Linter | None:
 
 
 RECORDS = [
-    Record(
+    KnownLinter(
         name="gofmt",
         is_configured=_GO,
         call="gofmt",
@@ -60,7 +60,7 @@ RECORDS = [
         fix="gofmt -w {OPTIONS} {FILES}",
         adapt=_in_module,
     ),
-    Record(
+    KnownLinter(
         name="go vet",
         is_configured=_GO,
         call="go vet",
@@ -73,7 +73,7 @@ RECORDS = [
         adapt=_in_module,
         whole=lambda files: "go vet ./...",
     ),
-    Record(
+    KnownLinter(
         name="golangci-lint",
         is_configured=has(r"\.golangci\.(ya?ml|toml|json)"),
         call="golangci-lint run",
@@ -87,7 +87,7 @@ RECORDS = [
         adapt=_in_module,
         whole=lambda files: "golangci-lint run",
     ),
-    Record(
+    KnownLinter(
         name="rustfmt",
         is_configured=has(r"\.?rustfmt\.toml"),
         call=r"cargo (\+\S+ )?fmt",
@@ -98,7 +98,7 @@ RECORDS = [
         fix="cargo fmt --all",
         adapt=_with_toolchain,
     ),
-    Record(
+    KnownLinter(
         name="cargo clippy",
         is_configured=either(has(r"\.?clippy\.toml"), says(r"lints\.clippy\]", "Cargo.toml")),
         call=r"cargo (\+\S+ )?clippy",
@@ -114,7 +114,7 @@ RECORDS = [
         adapt=_adapt_clippy,
         whole=lambda files: cargo("clippy", "--workspace --all-targets"),
     ),
-    Record(
+    KnownLinter(
         name="clang-format",
         is_configured=has(r"[._]clang-format"),
         call="(?!)",
@@ -124,7 +124,7 @@ RECORDS = [
         install=from_pypi("clang-format"),
         fix="clang-format -i {FILES}",
     ),
-    Record(
+    KnownLinter(
         name="spotless",
         is_configured=says("<artifactId>spotless-maven-plugin<", "pom.xml"),
         call="(?!)",
@@ -133,7 +133,7 @@ RECORDS = [
         install=lambda files: "mvn --batch-mode --quiet spotless:apply",
         fix="mvn --batch-mode --quiet --offline spotless:apply",
     ),
-    Record(
+    KnownLinter(
         name="spotless",
         is_configured=says(r"com\.diffplug\.spotless|^\s*spotless *\{", "build.gradle", "build.gradle.kts"),
         call="(?!)",

@@ -10,11 +10,11 @@ from posixpath import dirname, join, normpath
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.projects import ROOT, holds
-from flowkeeper.engine.protocol import Linter
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.discovery import ASIDE, IN_TESTS, MAX_FOLDERS, PLAIN_FOLDER
-from flowkeeper.toolchains.linters.calls import Call, find_call, script_lines
+from flowkeeper.toolchains.linters.calls import LinterCall, find_call, script_lines
 from flowkeeper.toolchains.linters.pre_commit import Hook, hooks_of
-from flowkeeper.toolchains.linters.record import Record
+from flowkeeper.toolchains.linters.record import KnownLinter
 from flowkeeper.toolchains.linters.registry import RECORDS
 from flowkeeper.toolchains.projects.project import Files
 
@@ -31,7 +31,7 @@ class Certainty(IntEnum):
 
 @dataclass(frozen=True)
 class Found:
-    record: Record
+    record: KnownLinter
     certainty: Certainty
     linter: Linter
 
@@ -50,7 +50,7 @@ def linters_for(files: Files, config: RepoConfig) -> list[Linter]:
     return list(_not_configured([*linters, *(_with_program(hook, files) for hook in hooks)], config))
 
 
-def _is_covered(record: Record, folder: str, found: list[Found]) -> bool:
+def _is_covered(record: KnownLinter, folder: str, found: list[Found]) -> bool:
     outer = (each.linter.folder or ROOT for each in found if each.record is record)
     return not record.is_for_one_module and any(holds(each, folder) for each in outer)
 
@@ -74,12 +74,12 @@ def _folders(files: Files) -> list[str]:
     return ["", *sorted(folders, key=lambda path: (path.count("/"), path))[:MAX_FOLDERS]]
 
 
-def _does_the_same(hook: Hook, record: Record) -> bool:
+def _does_the_same(hook: Hook, record: KnownLinter) -> bool:
     """The hook then runs in its place, since it has the project's options and version."""
     return _is_called_by(hook, record) or bool(hook.is_at_hand and re.fullmatch(record.hooks, hook.id))
 
 
-def _is_called_by(hook: Hook, record: Record) -> bool:
+def _is_called_by(hook: Hook, record: KnownLinter) -> bool:
     return bool(re.search(rf"(?<![\w.-])({record.call})(?![\w.-])", hook.entry))
 
 
@@ -89,7 +89,7 @@ def _with_program(hook: Hook, files: Files) -> Linter:
     return hook.linter.model_copy(update={"install": "".join([*installs, hook.linter.install])})
 
 
-def _find(record: Record, files: Files, lines: list[str], folder: str) -> Found | None:
+def _find(record: KnownLinter, files: Files, lines: list[str], folder: str) -> Found | None:
     call = find_call(files, lines, record.call, record.flags, record.options)
     certainty = (
         Certainty.CALLED
@@ -101,7 +101,7 @@ def _find(record: Record, files: Files, lines: list[str], folder: str) -> Found 
     guess = record.guess if certainty == Certainty.GUESSED else None
     if certainty == Certainty.GUESSED and not (guess and guess.is_likely(files)):
         return None
-    call = call or Call()
+    call = call or LinterCall()
 
     def filled(command: str) -> str:
         return command.replace(" {OPTIONS}", f" {shlex.join(call.options)}".rstrip())

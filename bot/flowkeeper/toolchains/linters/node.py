@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from flowkeeper.engine.protocol import Linter
-from flowkeeper.toolchains.linters.calls import Call
-from flowkeeper.toolchains.linters.record import Guess, Record, Sign, either, has, installed, says
+from flowkeeper.engine.toolchain import Linter
+from flowkeeper.toolchains.linters.calls import LinterCall
+from flowkeeper.toolchains.linters.record import Guess, KnownLinter, Sign, either, has, installed, says
 from flowkeeper.toolchains.projects.node_install import installer_of
-from flowkeeper.toolchains.projects.node_packages import Package, Workspace
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
 from flowkeeper.toolchains.projects.project import Files
 
 JAVASCRIPT = ["*.js", "*.cjs", "*.mjs", "*.jsx"]
@@ -19,7 +19,7 @@ def _from_package(program: str) -> Callable[[Files], str]:
     """Setup has installed it, unless the package has no tests or its setup is configured."""
 
     def install(files: Files) -> str:
-        installer = installer_of(Workspace(files), [step.command for step in files.ci])
+        installer = installer_of(NodeWorkspace(files), [step.command for step in files.ci])
         steps = [f"export {name}={value}" for name, value in installer.env.items()] + installer.setup
         setup = "; ".join(steps) or "true"
         return f"command -v {program} || [ -d node_modules ] || ({setup}); {installed(program)}"
@@ -35,12 +35,12 @@ def _has_key(name: str) -> Sign:
     return lambda files: files.manifest("package.json")[name]
 
 
-def _adapt_prettier(linter: Linter, files: Files, call: Call) -> Linter:
+def _adapt_prettier(linter: Linter, files: Files, call: LinterCall) -> Linter:
     """Documents and data are formatted only where the project's own call takes them."""
     return linter.model_copy(update={"files": ["*"]}) if call.paths else linter
 
 
-def _adapt_eslint(linter: Linter, files: Files, call: Call) -> Linter:
+def _adapt_eslint(linter: Linter, files: Files, call: LinterCall) -> Linter:
     is_flat = files.matching(FLAT_CONFIG)
     if is_flat and "--max-warnings 0" in call.text.replace("=", " "):
         check = linter.check.replace("--quiet", "--max-warnings 0 --no-warn-ignored")
@@ -51,14 +51,14 @@ def _adapt_eslint(linter: Linter, files: Files, call: Call) -> Linter:
     return linter.model_copy(update={"files": JAVASCRIPT})
 
 
-def _adapt_tsc(linter: Linter, files: Files, call: Call) -> Linter | None:
+def _adapt_tsc(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
     """A tsconfig.json may be only for editors, and projects with references must be built."""
     is_applicable = call.text and {"-b", "--build"}.isdisjoint(call.text.split())
     return linter if is_applicable and (call.options or "tsconfig.json" in files) else None
 
 
-def _standard(name: str, files: list[str]) -> Record:
-    return Record(
+def _standard(name: str, files: list[str]) -> KnownLinter:
+    return KnownLinter(
         name=name,
         is_configured=_depends_on(name),
         call=name,
@@ -76,7 +76,7 @@ _BIOME = has(r"biome\.jsonc?")
 _BIOME_OPTIONS = "--no-errors-on-unmatched --files-ignore-unknown=true --colors=off"
 
 RECORDS = [
-    Record(
+    KnownLinter(
         name="eslint",
         is_configured=either(
             has(rf"{FLAT_CONFIG}|\.eslintrc(\.\w+)?"), says('"eslintConfig"', "package.json")
@@ -93,7 +93,7 @@ RECORDS = [
         adapt=_adapt_eslint,
         whole=lambda files: "eslint .",
     ),
-    Record(
+    KnownLinter(
         name="xo",
         is_configured=either(_depends_on("xo"), has(r"xo\.config\.\w+")),
         call="xo",
@@ -108,7 +108,7 @@ RECORDS = [
     _standard("standard", JAVASCRIPT),
     _standard("semistandard", JAVASCRIPT),
     _standard("ts-standard", TYPESCRIPT),
-    Record(
+    KnownLinter(
         name="prettier",
         is_configured=lambda files: "package.json" in files and _PRETTIER_CONFIG(files),
         call="prettier",
@@ -123,7 +123,7 @@ RECORDS = [
         fix="prettier --write --ignore-unknown {OPTIONS} {FILES}",
         adapt=_adapt_prettier,
     ),
-    Record(
+    KnownLinter(
         name="biome format",
         is_configured=lambda files: False,
         call="biome (format|check|ci)",
@@ -134,7 +134,7 @@ RECORDS = [
         # This sorts imports too.
         fix=f"biome check --write --linter-enabled=false {_BIOME_OPTIONS} {{FILES}}",
     ),
-    Record(
+    KnownLinter(
         name="biome lint",
         is_configured=_BIOME,
         call="biome (lint|check|ci)",
@@ -143,7 +143,7 @@ RECORDS = [
         install=_from_package("biome"),
         check=f"biome lint --diagnostic-level=error --max-diagnostics=9999 {_BIOME_OPTIONS} {{FILES}}",
     ),
-    Record(
+    KnownLinter(
         name="oxlint",
         is_configured=has(r"\.oxlintrc\.json"),
         call="oxlint",
@@ -154,7 +154,7 @@ RECORDS = [
         install=_from_package("oxlint"),
         check="oxlint --format unix {OPTIONS} {FILES}",
     ),
-    Record(
+    KnownLinter(
         name="tsc",
         is_configured=has(r"tsconfig\.json"),
         call="tsc",

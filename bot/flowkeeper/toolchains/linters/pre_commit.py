@@ -10,7 +10,7 @@ from posixpath import normpath
 
 import yaml
 
-from flowkeeper.engine.protocol import Linter
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.linters.python import from_pypi
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.projects.project import Files

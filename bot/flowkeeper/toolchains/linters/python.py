@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable
 from hashlib import sha256
 
-from flowkeeper.engine.protocol import Linter
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.ci import WORKFLOW
-from flowkeeper.toolchains.linters.calls import TASKS, Call, listed_globs
-from flowkeeper.toolchains.linters.record import Guess, Record, Sign, either, has, says
+from flowkeeper.toolchains.linters.calls import TASKS, LinterCall, listed_globs
+from flowkeeper.toolchains.linters.record import Guess, KnownLinter, Sign, either, has, says
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python.manifest import REQUIREMENTS
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
@@ -70,7 +70,7 @@ def _configured(name: str, own_files: str) -> Sign:
     )
 
 
-def _adapt_black(linter: Linter, files: Files, call: Call) -> Linter:
+def _adapt_black(linter: Linter, files: Files, call: LinterCall) -> Linter:
     """Its other ways to exclude don't hold for files that it is given by name."""
     config = files.manifest("pyproject.toml")["tool"]["black"]
     patterns = [text for key in ("exclude", "extend-exclude", "force-exclude") if (text := config[key].text)]
@@ -78,14 +78,14 @@ def _adapt_black(linter: Linter, files: Files, call: Call) -> Linter:
     return linter.model_copy(update={"fix": linter.fix.replace("black", f"black {option}".strip(), 1)})
 
 
-def _adapt_flake8(linter: Linter, files: Files, call: Call) -> Linter:
+def _adapt_flake8(linter: Linter, files: Files, call: LinterCall) -> Linter:
     """Given a file by name, it ignores the folders that the project excludes."""
     configs = [files.manifest(path)["flake8"] for path in (".flake8", "setup.cfg", "tox.ini")]
     excluded = " ".join(config[key].text for config in configs for key in ("exclude", "extend-exclude"))
     return linter.model_copy(update={"excludes": [*linter.excludes, *listed_globs(excluded)]})
 
 
-def _adapt_mypy(linter: Linter, files: Files, call: Call) -> Linter:
+def _adapt_mypy(linter: Linter, files: Files, call: LinterCall) -> Linter:
     """Where nothing says what it reads, tests are left out, as they usually are."""
     if call.paths:
         words = [f"--exclude={shlex.quote(glob.strip('/*'))}" for glob in call.excludes]
@@ -103,7 +103,7 @@ def _word(glob: str) -> str:
 _RUFF = _configured("ruff", r"\.?ruff\.toml")
 
 RECORDS = [
-    Record(
+    KnownLinter(
         name="ruff",
         is_configured=_RUFF,
         call=r"ruff check|ruff(?= \.)",
@@ -119,7 +119,7 @@ RECORDS = [
         check="ruff check --force-exclude --no-fix --output-format pylint {OPTIONS} {FILES}",
         whole=lambda files: "ruff check --no-fix --output-format concise",
     ),
-    Record(
+    KnownLinter(
         name="isort",
         is_configured=_configured("isort", r"\.isort\.cfg"),
         call="isort",
@@ -132,7 +132,7 @@ RECORDS = [
         install=from_pypi("isort"),
         fix="isort --filter-files {OPTIONS} {FILES}",
     ),
-    Record(
+    KnownLinter(
         name="black",
         is_configured=either(
             _configured("black", "(?!)"),
@@ -149,7 +149,7 @@ RECORDS = [
         fix="black {OPTIONS} {FILES}",
         adapt=_adapt_black,
     ),
-    Record(
+    KnownLinter(
         name="ruff format",
         is_configured=either(
             says(r"^\[tool\.ruff\.format\]", "pyproject.toml"),
@@ -165,7 +165,7 @@ RECORDS = [
         install=from_pypi("ruff"),
         fix="ruff format --force-exclude {OPTIONS} {FILES}",
     ),
-    Record(
+    KnownLinter(
         name="flake8",
         is_configured=_configured("flake8", r"\.flake8"),
         call="flake8",
@@ -179,7 +179,7 @@ RECORDS = [
         adapt=_adapt_flake8,
         whole=lambda files: _WHOLE_FLAKE8,
     ),
-    Record(
+    KnownLinter(
         name="mypy",
         is_configured=_configured("mypy", r"\.?mypy\.ini"),
         call="mypy",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from flowkeeper.engine.protocol import Linter
-from flowkeeper.toolchains.linters.calls import Call
+from flowkeeper.engine.toolchain import Linter
+from flowkeeper.toolchains.linters.calls import LinterCall
 from flowkeeper.toolchains.projects.project import Files
 
 Sign = Callable[[Files], object]
@@ -33,7 +33,7 @@ class Guess:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class KnownLinter:
     name: str
     # It is used where it is configured, or where a script or workflow calls it as this pattern says.
     is_configured: Sign
@@ -60,7 +60,7 @@ class Record:
     # It stops at the next module, so a module within another gets its own run.
     is_for_one_module: bool = False
     # What else the project's files change about it. None: it can't be applied to a change.
-    adapt: Callable[[Linter, Files, Call], Linter | None] = lambda linter, files, call: linter
+    adapt: Callable[[Linter, Files, LinterCall], Linter | None] = lambda linter, files, call: linter
     # For the step `lint`, which reads the whole project where the tool is configured.
     whole: Callable[[Files], str] | None = None
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.engine.protocol import Linter
+from flowkeeper.engine.toolchain import Linter
 from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.projects.project import THIRD_PARTY

@@ -3,7 +3,7 @@
 import re
 from posixpath import dirname, join, normpath
 
-from flowkeeper.toolchains.cmake_scripts import Command, commands_in
+from flowkeeper.toolchains.cmake_scripts import CmakeCommand, commands_in
 from flowkeeper.toolchains.projects.project import Files, Language, Project
 
 MAX_SCRIPTS = 300
@@ -65,7 +65,7 @@ def find(files: Files) -> Project | None:
     )
 
 
-def _option(command: Command) -> str:
+def _option(command: CmakeCommand) -> str:
     """Tests are often left out of a build unless it asks for them. A newer compiler warns of more."""
     name = command.arguments[0] if command.arguments else ""
     if not command.name.endswith("option") or not re.fullmatch(r"\w+", name, re.ASCII):
@@ -75,7 +75,7 @@ def _option(command: Command) -> str:
     return f"{name}=OFF" if STOPS_AT_WARNINGS.fullmatch(name) else ""
 
 
-def _test_programs(files: Files, scripts: dict[str, list[Command]]) -> list[str]:
+def _test_programs(files: Files, scripts: dict[str, list[CmakeCommand]]) -> list[str]:
     """Sources that are named as tests, in the programs that are run as tests."""
     found = []
     for path, script in scripts.items():

@@ -8,8 +8,8 @@ from posixpath import dirname
 from flowkeeper.toolchains.projects import make
 from flowkeeper.toolchains.projects.node_builds import build_steps
 from flowkeeper.toolchains.projects.node_install import installer_of
-from flowkeeper.toolchains.projects.node_packages import Workspace
-from flowkeeper.toolchains.projects.node_scripts import IN_MEMBERS, Step, Unfolder, entering
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace
+from flowkeeper.toolchains.projects.node_scripts import IN_MEMBERS, ScriptCommand, Unfolder, entering
 from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
 from flowkeeper.toolchains.reports.javascript import JAVASCRIPT_TEST
 from flowkeeper.toolchains.runners.javascript import LEFT_OUT
@@ -36,7 +36,7 @@ def find(files: Files) -> Project | None:
     tests = files.matching(TEST_FILE)
     if "package.json" not in files and not _uses_node_test(files, tests):
         return None
-    workspace = Workspace(files)
+    workspace = NodeWorkspace(files)
     installer = installer_of(workspace, [step.command for step in files.ci if not step.folder])
     steps = _steps(workspace, tests)
     runners = _runners(steps)
@@ -64,7 +64,7 @@ def find(files: Files) -> Project | None:
 def explain(files: Files, command: str) -> tuple[str, list[str]]:
     if "package.json" not in files:
         return command, []
-    workspace = Workspace(files)
+    workspace = NodeWorkspace(files)
     root = Unfolder(workspace, workspace.root)
     target = make.find(files) if re.search(r"\bmake (test|check)\b", command) else None
     steps = root.command(command) + root.command(target.recipe if target else "")
@@ -83,18 +83,18 @@ def _uses_node_test(files: Files, tests: list[str]) -> bool:
     return any("node:test" in files.text(path) for path in tests[:10])
 
 
-def _runners(steps: list[Step]) -> list[str]:
+def _runners(steps: list[ScriptCommand]) -> list[str]:
     return list(dict.fromkeys(step.runner for step in steps if step.runner))
 
 
-def _members(workspace: Workspace) -> list[str]:
+def _members(workspace: NodeWorkspace) -> list[str]:
     """With the packages that have no way of their own to run their tests."""
     packages = map(workspace.package_at, map(dirname, workspace.files.matching(r".+/package\.json")))
     lacking = [each for each in packages if each and not each.script("test")]
     return list(dict.fromkeys(package.folder for package in [*workspace.members, *lacking]))
 
 
-def _steps(workspace: Workspace, tests: list[str]) -> list[Step]:
+def _steps(workspace: NodeWorkspace, tests: list[str]) -> list[ScriptCommand]:
     """From the first source that runs tests. Empty where those give only an exit code."""
     root = Unfolder(workspace, workspace.root)
     script = root.script("test")
@@ -114,7 +114,7 @@ def _steps(workspace: Workspace, tests: list[str]) -> list[Step]:
     return root.command(INSTALLED.get(installed, "node --test")) if installed or tests else []
 
 
-def _ci_steps(root: Unfolder) -> list[Step]:
+def _ci_steps(root: Unfolder) -> list[ScriptCommand]:
     """Those of the first job that runs a runner, less what only prepares its machine."""
     for _, job in groupby(root.workspace.files.ci, key=lambda step: step.job):
         commands = [step.command for step in job if not step.folder and re.match(CI_CALL, step.command)]
@@ -124,7 +124,7 @@ def _ci_steps(root: Unfolder) -> list[Step]:
     return []
 
 
-def _commands(workspace: Workspace, steps: list[Step]) -> dict[str, str]:
+def _commands(workspace: NodeWorkspace, steps: list[ScriptCommand]) -> dict[str, str]:
     """By the folder of a workspace's package, so that a narrowed run starts no other package's runner."""
     folders = dict.fromkeys(step.folder for step in steps if step.kind == "test")
     if not set(folders) <= {package.folder for package in workspace.packages}:
@@ -136,7 +136,7 @@ def _commands(workspace: Workspace, steps: list[Step]) -> dict[str, str]:
     return commands
 
 
-def _command(steps: list[Step]) -> str:
+def _command(steps: list[ScriptCommand]) -> str:
     """From the first test step to the last, each run whatever became of those before it."""
     places = [place for place, step in enumerate(steps) if step.kind == "test"]
     run = [step for step in steps[places[0] : places[-1] + 1] if step.kind != "build"]
@@ -150,7 +150,7 @@ def _command(steps: list[Step]) -> str:
     return f"{command} # {' '.join(_runners(run))} {{TESTS}}"
 
 
-def _installs_own_code(workspace: Workspace) -> bool:
+def _installs_own_code(workspace: NodeWorkspace) -> bool:
     hooks = [package.script(name) for package in workspace.packages for name in ("install", "postinstall")]
     # yarn and pnpm copy a `file:` dependency.
     copied = '"file:' in workspace.files.text("package.json")
@@ -158,7 +158,7 @@ def _installs_own_code(workspace: Workspace) -> bool:
     return copied or builds or "binding.gyp" in workspace.files
 
 
-def _test_paths(workspace: Workspace) -> list[str]:
+def _test_paths(workspace: NodeWorkspace) -> list[str]:
     """Usual places that would mean something else in another language."""
     usual = {
         r"(.*/)?tap-snapshots/.*": "tap-snapshots/",

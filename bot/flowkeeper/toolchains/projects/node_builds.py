@@ -4,13 +4,13 @@ import re
 from posixpath import join, normpath
 
 from flowkeeper.toolchains.projects.node_imports import Needs, needs_of
-from flowkeeper.toolchains.projects.node_packages import Package, Workspace
-from flowkeeper.toolchains.projects.node_scripts import Step, Unfolder
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
+from flowkeeper.toolchains.projects.node_scripts import ScriptCommand, Unfolder
 
 BUILD_SCRIPTS = ("build", "compile", "prepare", "prepublish", "prepack", "prepublishOnly")
 
 
-def build_steps(workspace: Workspace, steps: list[Step], tests: list[str]) -> list[str]:
+def build_steps(workspace: NodeWorkspace, steps: list[ScriptCommand], tests: list[str]) -> list[str]:
     """What the scripts do before the tests, with a build added or left out as the tests need."""
     places = [place for place, step in enumerate(steps) if step.kind == "test"] or [0]
     before = steps[: places[0]]
@@ -31,11 +31,13 @@ def build_steps(workspace: Workspace, steps: list[Step], tests: list[str]) -> li
     return list(dict.fromkeys(_judged(step, is_needed=bool(needs.built)) for step in before + between))
 
 
-def _missing_builds(workspace: Workspace, needs: Needs, before: list[Step], root: Unfolder) -> list[Step]:
+def _missing_builds(
+    workspace: NodeWorkspace, needs: Needs, before: list[ScriptCommand], root: Unfolder
+) -> list[ScriptCommand]:
     built = {step.folder for step in before if step.kind == "build"}
     if "" in built:
         return []
-    steps: list[Step] = []
+    steps: list[ScriptCommand] = []
     for package in _with_dependencies(workspace, needs.built + needs.maybe_built):
         owner = (
             package
@@ -48,7 +50,7 @@ def _missing_builds(workspace: Workspace, needs: Needs, before: list[Step], root
     return [step for step in steps or root.script("prepare") if not step.runner]
 
 
-def _with_dependencies(workspace: Workspace, packages: list[Package]) -> list[Package]:
+def _with_dependencies(workspace: NodeWorkspace, packages: list[Package]) -> list[Package]:
     wanted = list(packages)
     for member in reversed(workspace.members):
         if member not in wanted and any(member.name in each.dependencies for each in wanted):
@@ -56,7 +58,7 @@ def _with_dependencies(workspace: Workspace, packages: list[Package]) -> list[Pa
     return [package for package in [*workspace.members, workspace.root] if package in wanted]
 
 
-def _judged(step: Step, is_needed: bool) -> str:
+def _judged(step: ScriptCommand, is_needed: bool) -> str:
     if not is_needed or step.kind != "build":
         return f"{step.from_root} || true"
     # With this status tsc has written its output, in spite of a type error.

@@ -6,7 +6,7 @@ from posixpath import dirname, join, normpath
 
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.toolchains.projects.node_packages import Package, Workspace
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
 
 MAX_FILES_READ = 400
 COMMENT = re.compile(r"(?ms)^[ \t]*(?:/\*.*?(?:\*/|\Z)|(?://|import type )[^\n]*)")
@@ -28,7 +28,7 @@ class Needs:
     source_only: bool = False
 
 
-def needs_of(workspace: Workspace, tests: list[str], arguments: list[str]) -> Needs:
+def needs_of(workspace: NodeWorkspace, tests: list[str], arguments: list[str]) -> Needs:
     """`arguments` are the paths that the test commands name."""
     files, needs = workspace.files, Needs()
     missing = [path for path in arguments if OUTPUT.search(path) and not _has_folder(workspace, path)]
@@ -60,7 +60,7 @@ def needs_of(workspace: Workspace, tests: list[str], arguments: list[str]) -> Ne
     return needs
 
 
-def _may_use_output(workspace: Workspace, test: str) -> bool:
+def _may_use_output(workspace: NodeWorkspace, test: str) -> bool:
     package, text = workspace.owner(test), workspace.files.text(test)
     listed = package.manifest["bin"]
     programs = filter(None, [listed.text, *(listed[name].text for name in listed.names)])
@@ -68,7 +68,7 @@ def _may_use_output(workspace: Workspace, test: str) -> bool:
     return bool(MENTIONS_OUTPUT.search(text) or (is_built and STARTS_PROGRAMS.search(text)))
 
 
-def _importable(workspace: Workspace) -> dict[str, Package]:
+def _importable(workspace: NodeWorkspace) -> dict[str, Package]:
     """A runner may be told to find a package's source by its name."""
     configs = workspace.files.matching(r"([^/]+/){0,2}((jest|vitest|vite)\.config\.\w+|package\.json)")
     if any(
@@ -79,7 +79,7 @@ def _importable(workspace: Workspace) -> dict[str, Package]:
     return {package.name: package for package in workspace.packages if package.name}
 
 
-def _target(workspace: Workspace, by_name: dict[str, Package], importer: str, specifier: str) -> str:
+def _target(workspace: NodeWorkspace, by_name: dict[str, Package], importer: str, specifier: str) -> str:
     if specifier.startswith("."):
         path = normpath(join(dirname(importer), specifier.partition("?")[0]))
         package = None if path != "." and _resolve(workspace, path, ("",)) else workspace.package_at(path)
@@ -89,14 +89,14 @@ def _target(workspace: Workspace, by_name: dict[str, Package], importer: str, sp
     return by_name[name].entry(specifier[len(name) + 1 :]) if name in by_name else ""
 
 
-def _resolve(workspace: Workspace, path: str, forms: tuple[str, ...] = ("", "/index")) -> str:
+def _resolve(workspace: NodeWorkspace, path: str, forms: tuple[str, ...] = ("", "/index")) -> str:
     # TypeScript names a module by the file that it compiles to.
     stems = [path + form for form in forms] + [re.sub(r"\.[cm]?jsx?$", "", path)]
     candidates = (normpath(stem + ending) for stem in stems for ending in ENDINGS)
     return next((candidate for candidate in candidates if candidate in workspace.files), "")
 
 
-def _is_built(workspace: Workspace, path: str, is_committed: bool) -> bool:
+def _is_built(workspace: NodeWorkspace, path: str, is_committed: bool) -> bool:
     folder = workspace.owner(path).folder
     inner = path.removeprefix(f"{folder}/")
     if IN_TESTS.search(inner) or path.startswith("../"):
@@ -115,7 +115,7 @@ def _is_built(workspace: Workspace, path: str, is_committed: bool) -> bool:
     )
 
 
-def _has_folder(workspace: Workspace, path: str) -> bool:
+def _has_folder(workspace: NodeWorkspace, path: str) -> bool:
     """Whether anything is committed under the part of a path or a glob that comes before its last name."""
     folder = dirname(re.split(r"[*{]", path)[0]) or path
     return bool(workspace.files.matching(rf"{re.escape(folder)}(/.*)?"))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from flowkeeper.toolchains.projects.node_packages import Workspace
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace
 from flowkeeper.toolchains.projects.project import Files
 
 ENV = {
@@ -32,7 +32,7 @@ class Installer:
     env: dict[str, str]
 
 
-def installer_of(workspace: Workspace, ci_commands: list[str]) -> Installer:
+def installer_of(workspace: NodeWorkspace, ci_commands: list[str]) -> Installer:
     """No script runs during the install, where one that fails would undo it. They get their turn after it."""
     files = workspace.files
     pinned = re.match(
@@ -54,7 +54,7 @@ def installer_of(workspace: Workspace, ci_commands: list[str]) -> Installer:
     return Installer("npm", [install, "npm rebuild --force || true"], ENV)
 
 
-def _manager(workspace: Workspace, ci_commands: list[str]) -> str:
+def _manager(workspace: NodeWorkspace, ci_commands: list[str]) -> str:
     files = workspace.files
     locks = {"pnpm": "pnpm-lock.yaml", "npm": "package-lock.json", "yarn": "yarn.lock"}
     locked = [name for name, path in locks.items() if path in files]

@@ -49,7 +49,7 @@ class Package:
         return normpath(join(self.folder, target.text or subpath or self.manifest["main"].text or "index.js"))
 
 
-class Workspace:
+class NodeWorkspace:
     """A lone package is a workspace with no members."""
 
     def __init__(self, files: Files) -> None:

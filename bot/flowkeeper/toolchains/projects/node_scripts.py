@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from posixpath import join, normpath
 from typing import Literal
 
-from flowkeeper.toolchains.projects.node_packages import Package, Workspace
+from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
 from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS, NODE_TEST, SCRIPTS
 from flowkeeper.toolchains.runners.registry import mentions
 
@@ -57,7 +57,7 @@ UNWANTED_OPTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Step:
+class ScriptCommand:
     command: str
     kind: Literal["test", "build", "other"]
     # From the project's root.
@@ -76,7 +76,7 @@ def entering(folder: str) -> str:
 
 @dataclass(frozen=True)
 class Unfolder:
-    workspace: Workspace
+    workspace: NodeWorkspace
     package: Package
     folder: str = ""
     # Variables, and any wrapper, that an outer script put before its call of this one.
@@ -87,7 +87,7 @@ class Unfolder:
     def within(self, package: Package) -> "Unfolder":
         return replace(self, package=package, folder=package.folder)
 
-    def script(self, name: str, arguments: str = "") -> list[Step]:
+    def script(self, name: str, arguments: str = "") -> list[ScriptCommand]:
         """With its `pre` and `post` scripts."""
         text, key = self.package.script(name), (self.package.folder, name)
         if not text or key in self.callers or not self.workspace.may_unfold():
@@ -112,8 +112,8 @@ class Unfolder:
             own = [step if step.kind == "test" else replace(step, kind="build") for step in own]
         return [*inner.script(f"pre{name}"), *own, *inner.script(f"post{name}")]
 
-    def command(self, text: str) -> list[Step]:
-        steps: list[Step] = []
+    def command(self, text: str) -> list[ScriptCommand]:
+        steps: list[ScriptCommand] = []
         now, text = self, re.sub(r"(?m)(^| )#[^'\"\n]*$", "", text)
         for part in [text] if COMPOUND.search(text) else map(str.strip, STEP.findall(text)):
             if moved := re.fullmatch(r"cd +([\w@./-]+)", part):
@@ -129,7 +129,7 @@ class Unfolder:
                 steps += now._step(part)
         return steps[:MAX_STEPS]
 
-    def _step(self, text: str) -> list[Step]:
+    def _step(self, text: str) -> list[ScriptCommand]:
         variables = VARIABLES.match(text)
         if variables and variables[0]:
             own = re.sub(r"(?<!\S)(cross-env|env) +", "", variables[0])
@@ -148,22 +148,22 @@ class Unfolder:
             return self._call(call[1].strip("'\""), call[2].strip(), text.startswith(("yarn", "pnpm")))
         return [self._plain(text.replace("ts-scripts test", "ts-scripts specs"))]
 
-    def _plain(self, text: str) -> Step:
+    def _plain(self, text: str) -> ScriptCommand:
         runner = next((runner.name for runner in JAVASCRIPT_RUNNERS if mentions(runner, text)), "")
         if not runner and TEST_SCRIPT.fullmatch(UNWANTED_OPTION.sub("", text)):
             command = f"FLOWKEEPER_ONE_TEST=1 {self.prefix}{UNWANTED_OPTION.sub('', text)}"
-            return Step(command, "test", self.folder, SCRIPTS.name)
+            return ScriptCommand(command, "test", self.folder, SCRIPTS.name)
         if runner == NODE_TEST.name and (unquoted := QUOTED_GLOB.sub(r"\2", text)) != text:
             # Node expands globs itself only from version 21.
             expanding = "shopt -s globstar; GLOBIGNORE='node_modules/*:*/node_modules/*:*/*/node_modules/*'; "
-            return Step(
+            return ScriptCommand(
                 f"({expanding}{self.prefix}{UNWANTED_OPTION.sub('', unquoted)})", "test", self.folder, runner
             )
         if runner or OTHER_RUNNER.match(text):
-            return Step(self.prefix + UNWANTED_OPTION.sub("", text), "test", self.folder, runner)
-        return Step(self.prefix + text, "build" if BUILDING.search(text) else "other", self.folder)
+            return ScriptCommand(self.prefix + UNWANTED_OPTION.sub("", text), "test", self.folder, runner)
+        return ScriptCommand(self.prefix + text, "build" if BUILDING.search(text) else "other", self.folder)
 
-    def _covered(self, text: str) -> list[Step]:
+    def _covered(self, text: str) -> list[ScriptCommand]:
         """Measuring is slow, and a threshold is no test. nyc stays only where it loads a compiler."""
         for word in list(re.finditer(WORD, text))[1:]:
             wrapper, rest = text[: word.start()], text[word.start() :]
@@ -182,7 +182,7 @@ class Unfolder:
             return [replace(step, command=nyc + step.command) if step.runner else step for step in steps]
         return []
 
-    def _call(self, name: str, rest: str, runs_programs: bool) -> list[Step]:
+    def _call(self, name: str, rest: str, runs_programs: bool) -> list[ScriptCommand]:
         name = "test" if name == "t" else name
         arguments = re.sub(r"^((-s|--silent|--if-present)( +|$))*(--( +|$))?", "", rest)
         if self.package.script(name):
@@ -193,8 +193,8 @@ class Unfolder:
         is_program = runs_programs and "--if-present" not in rest and name not in ("install", "i", "audit")
         return self._step(f"{name} {rest}".strip()) if is_program else []
 
-    def _several(self, text: str) -> list[Step]:
-        steps: list[Step] = []
+    def _several(self, text: str) -> list[ScriptCommand]:
+        steps: list[ScriptCommand] = []
         for word in (word.strip("'\"") for word in re.findall(WORD, text) if not word.startswith("-")):
             name, _, arguments = re.sub(r"^(npm|pnpm|yarn):", "", word).partition(" ")
             if not arguments or self.package.script(name):
@@ -203,11 +203,11 @@ class Unfolder:
                 steps += self.command(word)
         return steps
 
-    def _matching(self, glob: str, arguments: str = "") -> list[Step]:
+    def _matching(self, glob: str, arguments: str = "") -> list[ScriptCommand]:
         names = [name for name in self.package.manifest["scripts"].names if fnmatchcase(name, glob)]
         return [step for name in names for step in self.script(name, arguments)]
 
-    def _in_members(self, text: str) -> list[Step]:
+    def _in_members(self, text: str) -> list[ScriptCommand]:
         words = [word.strip("'\"") for word in re.split(r"[ =,]+", text.partition(" -- ")[0])]
         members = self.workspace.tested_members
         named = [member for member in members if any(map(member.is_named_by, words))]

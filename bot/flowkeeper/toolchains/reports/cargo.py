@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename
 
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.cargo_messages import Target, messages_in
 from flowkeeper.toolchains.reports.cargo_places import Places
 from flowkeeper.toolchains.reports.results import Outcome, Results
@@ -76,7 +76,7 @@ class Names:
 class Follower:
     """With one thread, a test's name is printed as it begins, and its result on the same line."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: SuiteProgress) -> None:
         self._progress = progress
         self._names = Names(progress.results)
         self._target = self._test = ""

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Outcome
 
 
-class Event(BaseModel):
+class ReporterEvent(BaseModel):
     event: Literal["start", "end", "died", "unloadable"]
     # The test's id is "file::name", or the name alone where there is no file.
     name: str = ""
@@ -26,9 +26,9 @@ class Event(BaseModel):
     hung: bool = False
 
 
-def read(line: str, progress: Progress) -> None:
+def read(line: str, progress: SuiteProgress) -> None:
     try:
-        event = Event.model_validate_json(line)
+        event = ReporterEvent.model_validate_json(line)
     except ValidationError:
         # A runner that is killed may leave half a line.
         return

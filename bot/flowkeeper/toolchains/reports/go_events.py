@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_pascal
 
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Outcome
 
 OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -16,7 +16,7 @@ EVENT = re.compile(r'\{"(?:Time|Action|ImportPath)":')
 ADDRESS, ANY_ADDRESS = re.compile(r"0x[0-9a-f]{10,12}\b"), "0x..."
 
 
-class Event(BaseModel):
+class GoEvent(BaseModel):
     model_config = ConfigDict(alias_generator=to_pascal)
 
     action: str
@@ -29,9 +29,9 @@ class Event(BaseModel):
     failed_build: str = ""
 
 
-def event_in(line: str) -> Event | None:
+def event_in(line: str) -> GoEvent | None:
     try:
-        return Event.model_validate_json(line) if EVENT.match(line) else None
+        return GoEvent.model_validate_json(line) if EVENT.match(line) else None
     except ValidationError:
         # Before Go 1.24 the compiler's errors share the stream, and may land inside an event.
         return None
@@ -47,7 +47,7 @@ def ancestors(test: str) -> list[str]:
 
 
 @dataclass
-class Run:
+class GoRun:
     """Of one test, or of a package outside its tests."""
 
     outcome: Outcome | None = None
@@ -57,8 +57,8 @@ class Run:
 
 @dataclass
 class Package:
-    own: Run = field(default_factory=Run)
-    tests: dict[str, Run] = field(default_factory=lambda: defaultdict(Run))
+    own: GoRun = field(default_factory=GoRun)
+    tests: dict[str, GoRun] = field(default_factory=lambda: defaultdict(GoRun))
     # Everything that it printed, and the tests that failed, in order.
     output: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Package:
     # By test, how many of its subtests wait for their turn to run in parallel.
     _waiting: Counter[str] = field(default_factory=Counter)
 
-    def add(self, event: Event) -> None:
+    def add(self, event: GoEvent) -> None:
         run = self.tests[event.test] if event.test else self.own
         if event.output:
             run.output.append(event.output)
@@ -98,7 +98,7 @@ class Package:
 class Follower:
     """Keeps a clock on the active tests."""
 
-    def __init__(self, progress: Progress) -> None:
+    def __init__(self, progress: SuiteProgress) -> None:
         self._progress = progress
         self._packages: dict[str, Package] = defaultdict(Package)
         self._timed: dict[str, set[str]] = defaultdict(set)

@@ -25,7 +25,7 @@ SOURCE_FILE = re.compile(r".*\.[cm]?[jt]sx?")
 
 
 @dataclass(frozen=True)
-class Entry:
+class JunitCase:
     suites: tuple[str, ...]
     classname: str
     name: str
@@ -58,7 +58,7 @@ def read(report: bytes, results: Results, *, from_pytest: bool) -> None:
         (_add_pytest if from_pytest or entry.suites == ("pytest",) else _add)(entry, results)
 
 
-def entries(report: bytes) -> Iterator[Entry]:
+def entries(report: bytes) -> Iterator[JunitCase]:
     return _entries(parse(report), ())
 
 
@@ -72,7 +72,7 @@ def parse(report: bytes) -> ElementTree.Element:
     return root
 
 
-def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[Entry]:
+def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[JunitCase]:
     if len(suites) > MAX_DEPTH:
         raise Unreadable(f"its report nests suites more than {MAX_DEPTH} deep")
     if suite.tag == "testsuite":
@@ -84,10 +84,10 @@ def _entries(suite: ElementTree.Element, suites: tuple[str, ...]) -> Iterator[En
             yield _entry(child, suites)
 
 
-def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> Entry:
+def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> JunitCase:
     result = next((found for tag in OUTCOMES if (found := case.find(tag)) is not None), None)
     line, seconds = case.get("line", ""), case.get("time", "").replace(",", "")
-    return Entry(
+    return JunitCase(
         suites=suites,
         classname=case.get("classname", ""),
         name=case.get("name", ""),
@@ -101,7 +101,7 @@ def _entry(case: ElementTree.Element, suites: tuple[str, ...]) -> Entry:
     )
 
 
-def _add(entry: Entry, results: Results) -> None:
+def _add(entry: JunitCase, results: Results) -> None:
     message = entry.details or entry.summary
     # node --test and vitest report a file that did not load as a failed test named after it.
     if SOURCE_FILE.fullmatch(entry.name) and (entry.classname == entry.name or not entry.suites):
@@ -120,7 +120,7 @@ def _add(entry: Entry, results: Results) -> None:
     results.add(name, outcome, file, entry.line, message, seconds=entry.seconds)
 
 
-def _is_outside_the_test(entry: Entry) -> bool:
+def _is_outside_the_test(entry: JunitCase) -> bool:
     """A fault of the whole class, or a JVM's stack that passes through the class but not through the test."""
     if entry.name in (*CLASS_FAULTS, entry.classname) and "." in entry.classname:
         return True
@@ -136,7 +136,7 @@ def passes_through(stack: str, method: str) -> bool:
     return any(method in called.split("$") for _, called in JVM_FRAME.findall(stack))
 
 
-def _add_pytest(entry: Entry, results: Results) -> None:
+def _add_pytest(entry: JunitCase, results: Results) -> None:
     if not entry.classname or entry.summary == "collection failure":
         # A module that skipped itself has no tests to report.
         if entry.outcome != "skipped":
@@ -160,7 +160,7 @@ def _add_pytest(entry: Entry, results: Results) -> None:
     results.add(name, outcome, file, line, message)
 
 
-def _split_classname(entry: Entry) -> tuple[str, list[str]]:
+def _split_classname(entry: JunitCase) -> tuple[str, list[str]]:
     """`file` is where the function was defined, which for an inherited test is another module."""
     dotted = entry.file.removesuffix(".py").replace("/", ".")
     if entry.file and f"{entry.classname}.".startswith(f"{dotted}."):

@@ -9,7 +9,7 @@ OUT_OF_MEMORY = "java.lang.OutOfMemoryError"
 FRAMEWORK_FRAMES = ("jdk.internal.reflect.", "sun.reflect.", "flowkeeper.Watch.")
 
 
-class Call(NamedTuple):
+class MethodCall(NamedTuple):
     # "test" or "hook".
     kind: str
     classname: str
@@ -22,7 +22,7 @@ class Call(NamedTuple):
 class Stop:
     """A call that hung or ended its JVM."""
 
-    call: Call
+    call: MethodCall
     hung: bool
     message: str
 
@@ -42,7 +42,7 @@ class Calls:
     def _read(self, log: str) -> None:
         stop = suspect = None
         for event, *fields in (line.split("\t") for line in log.split("\n") if line.count("\t") > 3):
-            call, details = Call(*fields[:4]), fields[4:]
+            call, details = MethodCall(*fields[:4]), fields[4:]
             if event == "start":
                 # An earlier call that has not ended was given up by its framework, or runs in parallel.
                 suspect = Stop(call, False, "The JVM ended in the middle of this test.")
@@ -60,7 +60,7 @@ class Calls:
             thrown.update(filter(None, details) if event == "end" else ())
         self.stops += filter(None, [stop or suspect])
 
-    def _thrown_by(self, call: Call) -> set[str]:
+    def _thrown_by(self, call: MethodCall) -> set[str]:
         if call.kind == "hook":
             return self.hooks[call.classname.partition("$")[0]]
         return self.tests.setdefault((call.classname, call.method), set())

@@ -15,8 +15,8 @@ from flowkeeper.toolchains.runners.cargo_targets import full_path, options_for, 
 from flowkeeper.toolchains.runners.launcher import LEFT_OUT
 from flowkeeper.toolchains.runners.runner import (
     Attempt,
-    Runner,
     Selection,
+    SuiteRunner,
     check_printed,
     is_cut,
     names_report,
@@ -143,7 +143,7 @@ def _cargo_sections(manifest: Value) -> object:
     return switches, profiles, manifest["test"], manifest["package"]["autotests"]
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="cargo test",
     program=r"cargo +(\+\S+ +)?test",
     printed=_printed,

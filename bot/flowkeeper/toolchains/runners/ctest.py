@@ -10,7 +10,7 @@ from flowkeeper.toolchains.reports import cmake, ctest, junit
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.cmake_build import Builder
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, as_pattern, names_report
+from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner, as_pattern, names_report
 
 CALL = re.compile(r"(?<![^\s;&(])ctest(?![^\s;&)])")
 BUILDS_FIRST = re.compile(
@@ -109,7 +109,7 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     return log
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="ctest",
     program="ctest",
     prepare=_prepare,

@@ -7,7 +7,7 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import javascript, junit
 from flowkeeper.toolchains.reports.results import Results, Unreadable
 from flowkeeper.toolchains.runners import pytest
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, read_events
+from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner, read_events
 
 
 def read(attempt: Attempt, done: Completed, results: Results) -> str:
@@ -31,7 +31,7 @@ def _read_with_pytest(attempt: Attempt, done: Completed, results: Results) -> st
     return read_events(attempt, done, results)
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="a command",
     # A script or a Makefile may call pytest.
     prepare=pytest.set_options,

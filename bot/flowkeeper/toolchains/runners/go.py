@@ -13,8 +13,8 @@ from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.launcher import write_launcher
 from flowkeeper.toolchains.runners.runner import (
     Attempt,
-    Runner,
     Selection,
+    SuiteRunner,
     as_paths,
     check_printed,
     is_cut,
@@ -97,7 +97,7 @@ def _culprits(attempt: Attempt, name: str, package: Package) -> list[str]:
     return [test for test in package.active if id_of(name, test) in overdue]
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="go test",
     program=r"go +test|gotestsum|GOFLAGS=[^;&|]*-json",
     report_options=" -json -count=1",

@@ -13,7 +13,7 @@ from flowkeeper.toolchains.manifests import Value, decode
 from flowkeeper.toolchains.reports import javascript
 from flowkeeper.toolchains.reports.results import Results, Unreadable
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, Selection, as_paths, names_report
+from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, as_paths, names_report
 
 # Names the folders of other projects, which a runner would walk into.
 LEFT_OUT = "FLOWKEEPER_LEFT_OUT"
@@ -37,9 +37,9 @@ def hooked_runner(
     config_files: Sequence[str],
     in_manifest: Callable[[Value], object] | None = None,
     select: Callable[[Selection], list[str]] | None = None,
-) -> Runner:
+) -> SuiteRunner:
     """`in_manifest` gives the part of package.json that configures it."""
-    return Runner(
+    return SuiteRunner(
         name=name,
         program=program,
         prepare=_prepare,

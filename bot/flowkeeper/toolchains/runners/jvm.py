@@ -9,13 +9,13 @@ from posixpath import basename, splitext
 from zipfile import ZipFile
 
 from flowkeeper.sandbox.shell import Completed
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.jvm import Reported, add_cases
 from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
 from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, Selection, names_report
+from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, names_report
 from flowkeeper.toolchains.watchdog import Watchdog
 
 MAX_RERUNS = 4
@@ -50,7 +50,7 @@ def runner_for(
     collect: Callable[[Attempt, str], Build],
     config_files: list[str],
     config_passages: Mapping[str, Callable[[str], object]],
-) -> Runner:
+) -> SuiteRunner:
     """A command that names a report of its own is left as it is."""
 
     def prepare_plain_call(attempt: Attempt) -> None:
@@ -62,7 +62,7 @@ def runner_for(
             return generic.read(attempt, done, results)
         return _read(attempt, done, results, runner, collect)
 
-    runner = Runner(
+    runner = SuiteRunner(
         name=name,
         program=program,
         prepare=prepare_plain_call,
@@ -133,7 +133,7 @@ def _read(
     attempt: Attempt,
     done: Completed,
     results: Results,
-    runner: Runner,
+    runner: SuiteRunner,
     collect: Callable[[Attempt, str], Build],
 ) -> str:
     """Runs the command again without the test files that don't compile, and the calls that end a JVM."""
@@ -155,7 +155,7 @@ def _read(
             aside += broken
             _rename(attempt, broken, "", ".aside")
             _begin(attempt, stops)
-            done = Watchdog(replace(attempt, progress=Progress(results)), runner).run()
+            done = Watchdog(replace(attempt, progress=SuiteProgress(results)), runner).run()
     finally:
         _rename(attempt, aside, ".aside", "")
     add_cases(build.tests, calls, stops, sources, results)

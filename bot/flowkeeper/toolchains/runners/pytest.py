@@ -9,8 +9,8 @@ from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import python_reporter
 from flowkeeper.toolchains.runners.runner import (
     Attempt,
-    Runner,
     Selection,
+    SuiteRunner,
     as_path,
     names_report,
     read_events,
@@ -66,7 +66,7 @@ def _ini_sections(manifest: Value) -> object:
     return manifest["pytest"], manifest["tool:pytest"], manifest["options.entry_points"]["pytest11"]
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="pytest",
     program=r"py\.?test(-3)?",
     report_options=" --junitxml={REPORT}",

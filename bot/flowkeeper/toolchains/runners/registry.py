@@ -4,7 +4,7 @@ import re
 
 from flowkeeper.toolchains.runners import cargo, ctest, generic, go, gradle, maven, pytest, unittest
 from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
-from flowkeeper.toolchains.runners.runner import Runner
+from flowkeeper.toolchains.runners.runner import SuiteRunner
 
 # A command that names several is taken to run the first.
 RUNNERS = [
@@ -32,11 +32,11 @@ _ENDS_IN_A_CALL = re.compile(
 )
 
 
-def runner_in(command: str) -> Runner | None:
+def runner_in(command: str) -> SuiteRunner | None:
     return next((runner for runner in RUNNERS if mentions(runner, command)), None)
 
 
-def runner_that_printed(output: str) -> Runner | None:
+def runner_that_printed(output: str) -> SuiteRunner | None:
     return next((runner for runner in RUNNERS if runner.printed and runner.printed(output)), None)
 
 
@@ -58,7 +58,7 @@ def with_results(command: str) -> str:
     return before + runner.report_options + after
 
 
-def mentions(runner: Runner, command: str) -> list[re.Match[str]]:
+def mentions(runner: SuiteRunner, command: str) -> list[re.Match[str]]:
     if not runner.program:
         return []
     return list(re.finditer(rf"(?<![^\s/;&|(@\"'])({runner.program})(?![^\s;&|)\"'])", command))

@@ -9,7 +9,7 @@ from posixpath import basename
 from flowkeeper.engine.protocol import Case
 from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 from flowkeeper.toolchains.manifests import Value
-from flowkeeper.toolchains.progress import Progress
+from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
 
 
@@ -29,7 +29,7 @@ class Attempt:
     test_seconds: int
     # Begins as the project's variables.
     env: dict[str, str]
-    progress: Progress
+    progress: SuiteProgress
     # What {TESTS} stands for.
     arguments: list[str] = field(default_factory=list)
     # The test files that the run is narrowed to, from `folder`. Empty: the whole suite.
@@ -40,9 +40,9 @@ class Attempt:
     # How many attempts came before, and the packages or targets that a runner has noted as run to their end.
     number: int = 0
     finished: set[str] = field(default_factory=set)
-    # A runner's own word on whether another attempt would help. None: as `Runner.resumes` says.
+    # A runner's own word on whether another attempt would help. None: as `SuiteRunner.resumes` says.
     again: bool | None = None
-    # In place of `Runner.follow`, for one that has to remember earlier lines.
+    # In place of `SuiteRunner.follow`, for one that has to remember earlier lines.
     follow: Callable[[str], None] | None = None
 
     def install(self, resource: str) -> str:
@@ -119,7 +119,7 @@ def read_events(attempt: Attempt, done: Completed, results: Results) -> str:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Runner:
+class SuiteRunner:
     name: str
 
     # A pattern for the words by which a command calls it.

@@ -7,7 +7,7 @@ from posixpath import join, normpath
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic, pytest, python_reporter
-from flowkeeper.toolchains.runners.runner import Attempt, Runner, Selection, names_report, read_events
+from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, names_report, read_events
 
 # From Python 3.12. It is no fault where the only test was left out for crashing.
 NO_TESTS = 5
@@ -34,7 +34,7 @@ def _select(test: Selection) -> list[str]:
     return ["-k", f"*.{test.name.replace('::', '.')}"] if "::" in test.name else []
 
 
-RUNNER = Runner(
+RUNNER = SuiteRunner(
     name="unittest",
     program=r"-m +unittest|# unittest",
     prepare=_prepare,

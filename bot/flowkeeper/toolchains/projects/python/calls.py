@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from posixpath import basename
 
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.python.steps import Step
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand
 
 WRAPPERS = {"python", "coverage", "coverage3", "uv", "poetry", "pdm", "pipenv"}
 TEST_SCRIPT = re.compile(r"(.*/)?(run_?tests?|run-tests|quicktest|load_tests|test_?runner)\.py")
@@ -35,15 +35,15 @@ UNITTEST = Syntax(r"(-[stp]|--start-directory|--top-level-directory|--pattern)[=
 
 
 @dataclass(frozen=True)
-class Call:
+class RunnerCall:
     runner: Syntax
     # Its words are the runner's arguments.
-    step: Step
+    step: ProjectCommand
     # Empty where the runner is called as a module.
     script: str = ""
 
 
-def calls_in(steps: Iterable[Step], files: Files) -> list[Call]:
+def calls_in(steps: Iterable[ProjectCommand], files: Files) -> list[RunnerCall]:
     return [call for step in steps if (call := _call(step, files))]
 
 
@@ -51,7 +51,7 @@ def runs_django(script: str) -> bool:
     return "django" in script.lower() and not re.search(r"(?m)^\s*(import|from) pytest\b", script)
 
 
-def _call(step: Step, files: Files) -> Call | None:
+def _call(step: ProjectCommand, files: Files) -> RunnerCall | None:
     is_wrapped = step.words[0] in WRAPPERS and not {"install", "add", "-c"} & set(step.words[1:3])
     for index, word in enumerate(step.words if is_wrapped else step.words[:1]):
         if step.words[index - 1] in ("--with", "--group", "--extra", "--source"):
@@ -59,15 +59,15 @@ def _call(step: Step, files: Files) -> Call | None:
         rest = replace(step, words=step.words[index + 1 :])
         name, script = basename(word).removeprefix("-m"), files.text(step.path(word))
         if name in ("pytest", "py.test"):
-            return Call(PYTEST, rest)
+            return RunnerCall(PYTEST, rest)
         if name == "unittest":
-            return Call(UNITTEST, rest)
+            return RunnerCall(UNITTEST, rest)
         if name in DJANGO_PROGRAMS and rest.words[:1] == ["test"]:
-            return Call(DJANGO, rest)
+            return RunnerCall(DJANGO, rest)
         if (
             word.endswith(".py")
             and runs_django(script)
             and (rest.words[:1] == ["test"] or TEST_SCRIPT.fullmatch(word))
         ):
-            return Call(DJANGO, rest, word) if name != "setup.py" else None
+            return RunnerCall(DJANGO, rest, word) if name != "setup.py" else None
     return None

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python import hatch, nox, tox
-from flowkeeper.toolchains.projects.python.calls import Call, calls_in
+from flowkeeper.toolchains.projects.python.calls import RunnerCall, calls_in
 from flowkeeper.toolchains.projects.python.requirements import Requirements, requested_by
-from flowkeeper.toolchains.projects.python.steps import Step, from_script, opened
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand, from_script, opened
 
 # Other variables may name servers and folders that only the project's CI has.
 USEFUL_VARIABLE = re.compile(r"DJANGO_\w+|\w*SETTINGS\w*|SECRET_KEY|PYTHONPATH|TZ")
@@ -17,7 +17,7 @@ USEFUL_VARIABLE = re.compile(r"DJANGO_\w+|\w*SETTINGS\w*|SECRET_KEY|PYTHONPATH|T
 class Declared:
     requirements: Requirements
     # All of one runner.
-    calls: list[Call]
+    calls: list[RunnerCall]
     # tox, nox and Hatch start from an empty environment, so their lists are whole.
     is_complete: bool = False
 
@@ -33,7 +33,10 @@ class Declared:
 
 
 def declared_in(files: Files, minor: int) -> Declared:
-    ci, makefile = _of_ci(files), opened([Step(["make", "test"]), Step(["just", "test"])], files)
+    ci, makefile = (
+        _of_ci(files),
+        opened([ProjectCommand(["make", "test"]), ProjectCommand(["just", "test"])], files),
+    )
     managers = [
         opened(steps, files) for steps in (tox.steps(files, minor), nox.steps(files), hatch.steps(files))
     ]
@@ -46,9 +49,9 @@ def declared_in(files: Files, minor: int) -> Declared:
     return Declared(requested_by(next(filter(None, [*managers, ci]), []), files), [])
 
 
-def _of_ci(files: Files) -> list[Step]:
+def _of_ci(files: Files) -> list[ProjectCommand]:
     """The first job that calls a runner. Later ones are often for other databases, or the oldest versions."""
-    jobs: dict[str, list[Step]] = {}
+    jobs: dict[str, list[ProjectCommand]] = {}
     for line in files.ci:
         jobs.setdefault(line.job, []).extend(from_script(line.command, line.env, line.folder or "."))
     each = [opened(steps, files) for steps in jobs.values()]
@@ -56,6 +59,6 @@ def _of_ci(files: Files) -> list[Step]:
     return testing[0] if testing else []
 
 
-def _calls_a_manager(steps: list[Step]) -> bool:
+def _calls_a_manager(steps: list[ProjectCommand]) -> bool:
     """Installing one counts, as the call itself often holds an expression and is left out."""
     return any({"tox", "nox", "hatch"} & set(step.words) for step in steps)

@@ -3,14 +3,14 @@
 import re
 
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.python.steps import Step, from_script
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand, from_script
 
 ENVIRONMENTS = ["hatch-test", "test", "tests", "testing", "default"]
 # Those of the plugins in Hatch's own `hatch-test` that give tests a fixture or a marker.
 BUILT_IN = ["pytest-mock", "pytest-rerunfailures", "pytest-xdist"]
 
 
-def steps(files: Files) -> list[Step]:
+def steps(files: Files) -> list[ProjectCommand]:
     own, shared = (
         files.manifest("hatch.toml")["envs"],
         files.manifest("pyproject.toml")["tool"]["hatch"]["envs"],
@@ -40,4 +40,4 @@ def steps(files: Files) -> list[Step]:
         words += [] if chosen["dependencies"] else BUILT_IN
         lines.append("pytest")
     script = re.sub(r"\{args(?::([^{}]*))?\}", r"\1", "\n".join(lines))
-    return [Step(["pip", "install", *words]), *from_script(script, env)]
+    return [ProjectCommand(["pip", "install", *words]), *from_script(script, env)]

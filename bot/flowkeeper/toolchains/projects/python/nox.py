@@ -5,7 +5,7 @@ import re
 import warnings
 
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.python.steps import Step
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand
 
 MAX_DEPTH = 5
 SESSION_NAMES = [
@@ -62,7 +62,7 @@ class Values:
         )
 
 
-def steps(files: Files) -> list[Step]:
+def steps(files: Files) -> list[ProjectCommand]:
     module = parse_python(files.text("noxfile.py"))
     functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
     names = [*SESSION_NAMES, *(name for name in functions if re.match(r"(run_|unit_?|py)?test", name))]
@@ -77,7 +77,7 @@ def steps(files: Files) -> list[Step]:
     for call in (call for function in dict.fromkeys([*helpers, session]) for call in _calls(function)):
         if isinstance(call.func, ast.Attribute) and call.func.attr in INSTALLS:
             words = [text for argument in call.args for text in values.of(argument)]
-            found.append(Step([*INSTALLS[call.func.attr], *words], _env_of(call)))
+            found.append(ProjectCommand([*INSTALLS[call.func.attr], *words], _env_of(call)))
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.python.steps import Step, words_of
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand, words_of
 
 PIP_INSTALL = re.compile(r"(python( -\w)* -I?m |uv )?pip[\d.]* (-\S+ )*install\b")
 OWN_INSTALLER = re.compile(r"(python -m )?(uv (sync|run)|(poetry|pdm) (install|sync)|flit install)\b")
@@ -47,7 +47,7 @@ class Requirements:
         return bool(self.files or self.extras or self.groups)
 
 
-def requested_by(steps: Iterable[Step], files: Files) -> Requirements:
+def requested_by(steps: Iterable[ProjectCommand], files: Files) -> Requirements:
     found = Requirements()
     for step in steps:
         text = " ".join(step.words)
@@ -60,7 +60,7 @@ def requested_by(steps: Iterable[Step], files: Files) -> Requirements:
     return found
 
 
-def _read(step: Step, words: list[str], files: Files, found: Requirements, plain: str) -> None:
+def _read(step: ProjectCommand, words: list[str], files: Files, found: Requirements, plain: str) -> None:
     kind = plain
     for word in words:
         if joined := OPTION.fullmatch(word):
@@ -76,7 +76,7 @@ def _read(step: Step, words: list[str], files: Files, found: Requirements, plain
         kind = plain
 
 
-def _add(kind: str, word: str, step: Step, files: Files, found: Requirements) -> None:
+def _add(kind: str, word: str, step: ProjectCommand, files: Files, found: Requirements) -> None:
     if kind in ("files", "constraints") and step.path(word) in files:
         getattr(found, kind).append(step.path(word))
     elif kind in ("extras", "groups"):

@@ -19,7 +19,7 @@ PYTHON = re.compile(r"python[\d.]*|\$[({]?PY\w*[)}]?")
 
 
 @dataclass(frozen=True)
-class Step:
+class ProjectCommand:
     words: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
     # From the project's folder.
@@ -36,7 +36,9 @@ def words_of(line: str) -> list[str]:
         return []
 
 
-def from_script(script: str, env: Mapping[str, str] | None = None, folder: str = ".") -> Iterator[Step]:
+def from_script(
+    script: str, env: Mapping[str, str] | None = None, folder: str = "."
+) -> Iterator[ProjectCommand]:
     """Conditions are not weighed: every command counts."""
     env = dict(env or {})
     for line in script.replace("\\\n", " ").split("\n")[:MAX_STEPS]:
@@ -51,12 +53,12 @@ def from_script(script: str, env: Mapping[str, str] | None = None, folder: str =
             elif words[0] == "cd":
                 here = normpath(join(here, *words[1:2]))
             else:
-                yield Step(words, env | own, here)
+                yield ProjectCommand(words, env | own, here)
 
 
-def opened(steps: Iterable[Step], files: Files, depth: int = 0) -> list[Step]:
+def opened(steps: Iterable[ProjectCommand], files: Files, depth: int = 0) -> list[ProjectCommand]:
     """With each call of make, just or a shell script replaced by what that runs."""
-    found: list[Step] = []
+    found: list[ProjectCommand] = []
     for step in steps:
         if len(found) >= MAX_STEPS or not step.words:
             continue
@@ -71,7 +73,7 @@ def opened(steps: Iterable[Step], files: Files, depth: int = 0) -> list[Step]:
     return found[:MAX_STEPS]
 
 
-def _script_called(step: Step, files: Files) -> str:
+def _script_called(step: ProjectCommand, files: Files) -> str:
     program, *arguments = step.words
     targets = [word for word in arguments[:10] if re.fullmatch(r"\w[\w.-]*", word)]
     if program.lstrip("@") in ("make", "$(MAKE)") and step.folder == "." and "-C" not in arguments:

@@ -11,14 +11,14 @@ from flowkeeper.toolchains.projects.python.calls import (
     PYTEST,
     TEST_SCRIPT,
     UNITTEST,
-    Call,
+    RunnerCall,
     runs_django,
 )
 from flowkeeper.toolchains.projects.python.declared import Declared
-from flowkeeper.toolchains.projects.python.steps import Step
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand
 from flowkeeper.toolchains.runners import pytest, unittest
 from flowkeeper.toolchains.runners.pytest import PYTEST_MODULE, TEST_MODULE
-from flowkeeper.toolchains.runners.runner import Runner
+from flowkeeper.toolchains.runners.runner import SuiteRunner
 
 PYTEST_COMMAND = "python3 -m pytest {TESTS} --continue-on-collection-errors --junitxml={REPORT}"
 # Projects often leave these plugins to be installed by hand, though their pytest options need them.
@@ -46,7 +46,7 @@ PACKAGE_LISTS = (
 
 @dataclass(frozen=True)
 class Testing:
-    runner: Runner
+    runner: SuiteRunner
     command: str
     # pytest is installed whatever the runner, as agents reach for it.
     packages: list[str] = field(default_factory=lambda: ["pytest"])
@@ -86,7 +86,7 @@ def pytest_config(files: Files) -> str:
     return "\n".join(str(section.raw) for section in sections if section)
 
 
-def _with_pytest(files: Files, calls: list[Call], config: str, settings: dict[str, str]) -> Testing:
+def _with_pytest(files: Files, calls: list[RunnerCall], config: str, settings: dict[str, str]) -> Testing:
     options = _split(calls[0], files)[0] if calls else []
     places = [[call.step.path(word) for word in _split(call, files)[1]] for call in calls]
     folders = list(dict.fromkeys(path for paths in places for path in paths))
@@ -133,16 +133,18 @@ def _file_pattern(files: Files, *, is_pytests: bool) -> str:
     return " ".join(dict.fromkeys(patterns))
 
 
-def _usual_django_call(files: Files, listed: str) -> Call | None:
+def _usual_django_call(files: Files, listed: str) -> RunnerCall | None:
     for path in sorted(files.matching(TEST_SCRIPT), key=len):
         if path.count("/") < 2 and runs_django(files.text(path)):
-            return Call(DJANGO, Step([]), path)
+            return RunnerCall(DJANGO, ProjectCommand([]), path)
     for path in _manage_scripts(files):
         # Django finds the tests that are below the folder that it runs in.
         if files.matching(rf"{re.escape(path.removesuffix('manage.py'))}(.*/)?test[^/]*\.py"):
-            return Call(DJANGO, Step(["test"], folder=dirname(path) or "."), "manage.py")
+            return RunnerCall(DJANGO, ProjectCommand(["test"], folder=dirname(path) or "."), "manage.py")
     if re.search(r"(?i)\bdjango\b", listed) and (settings := _django_settings(files)):
-        return Call(DJANGO, Step(["test", f"--settings={settings['DJANGO_SETTINGS_MODULE']}"]))
+        return RunnerCall(
+            DJANGO, ProjectCommand(["test", f"--settings={settings['DJANGO_SETTINGS_MODULE']}"])
+        )
     return None
 
 
@@ -158,28 +160,28 @@ def _django_settings(files: Files) -> dict[str, str]:
     return {"DJANGO_SETTINGS_MODULE": names[0]} if names else {}
 
 
-def _with_django(call: Call, files: Files) -> Testing:
+def _with_django(call: RunnerCall, files: Files) -> Testing:
     words = ["python3", *([call.script] if call.script else ["-m", "django"]), *_arguments(call, files)]
     is_plain = not call.script or (call.script.endswith("manage.py") and LABEL.fullmatch(call.script))
     command = f"{shlex.join(words)} {{TESTS}}{'' if is_plain else ' # django'}"
     return _in_folder(Testing(unittest.DJANGO, command), call, files)
 
 
-def _with_unittest(call: Call, files: Files) -> Testing:
+def _with_unittest(call: RunnerCall, files: Files) -> Testing:
     command = f"{shlex.join(['python3', '-m', 'unittest', *_arguments(call, files)])} {{TESTS}}"
     return _in_folder(Testing(unittest.RUNNER, command), call, files)
 
 
-def _discovers(call: Call) -> bool:
+def _discovers(call: RunnerCall) -> bool:
     return "discover" in call.step.words or all(word.startswith("-") for word in call.step.words)
 
 
-def _arguments(call: Call, files: Files) -> list[str]:
+def _arguments(call: RunnerCall, files: Files) -> list[str]:
     options, labels = _split(call, files)
     return [*labels, *options]
 
 
-def _split(call: Call, files: Files) -> tuple[list[str], list[str]]:
+def _split(call: RunnerCall, files: Files) -> tuple[list[str], list[str]]:
     """The options that are worth keeping, and the paths or labels."""
     options: list[str] = []
     labels: list[str] = []
@@ -205,7 +207,7 @@ def _is_folder(path: str, files: Files) -> bool:
     return path == "." or bool(files.matching(rf"{re.escape(path)}/.*"))
 
 
-def _in_folder(testing: Testing, call: Call, files: Files) -> Testing:
+def _in_folder(testing: Testing, call: RunnerCall, files: Files) -> Testing:
     folder = normpath(call.step.folder)
     if folder == "." or not re.fullmatch(r"[\w./-]+", folder) or not _is_folder(folder, files):
         return testing

@@ -6,7 +6,7 @@ from itertools import islice, product
 
 from flowkeeper.toolchains.manifests import Value, parse
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.python.steps import Step, words_of
+from flowkeeper.toolchains.projects.python.steps import ProjectCommand, words_of
 
 MAX_ENVIRONMENTS = 300
 MAX_REFERENCES = 50
@@ -33,7 +33,7 @@ SUBSTITUTIONS = {
 }
 
 
-def steps(files: Files, minor: int) -> list[Step]:
+def steps(files: Files, minor: int) -> list[ProjectCommand]:
     sections = _sections(files)
     listed = ",".join(_lines(sections, "tox", "envlist"))
     named = [name.removeprefix("testenv:") for name in sections if name.startswith("testenv:")]
@@ -99,7 +99,7 @@ def _as_ini(value: Value) -> str:
     return value.text or "\n".join(lines)
 
 
-def _of_environment(sections: dict[str, dict[str, str]], name: str) -> list[Step]:
+def _of_environment(sections: dict[str, dict[str, str]], name: str) -> list[ProjectCommand]:
     own = next(
         (key for key in sections if key.startswith("testenv:") and name in _expanded(key[len("testenv:") :])),
         "",
@@ -122,8 +122,8 @@ def _of_environment(sections: dict[str, dict[str, str]], name: str) -> list[Step
     }
     folder = [*setting("changedir"), "."][0]
     commands = [words_of(line.lstrip("- ")) for line in setting("commands_pre") + setting("commands")]
-    return [Step(["pip", "install", *words]) for words in installs] + [
-        Step(words, env, folder) for words in commands
+    return [ProjectCommand(["pip", "install", *words]) for words in installs] + [
+        ProjectCommand(words, env, folder) for words in commands
     ]
 
 

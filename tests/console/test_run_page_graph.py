@@ -1,6 +1,6 @@
 """How a flow is laid out, and how a patch is read."""
 
-from flowkeeper.console.run_page.graph import MAX_LANES, graph_of
+from flowkeeper.console.run_page.graph import MAX_COLUMNS, graph_of
 from flowkeeper.console.run_page.patches import lines_of
 from flowkeeper.console.run_page.stages import stages_of
 from flowkeeper.console.run_page.words import Words
@@ -37,7 +37,7 @@ def test_nested_loops_never_share_a_lane_or_widen_the_graph_without_end():
     testers = [f"- {{id: t{n}, agent: tester, onFail: c{24 - n}}}" for n in range(25)]
     rows = graph_of(stages(**custom_flow("\n".join(coders + testers)))).rows
 
-    assert len({each.x for each in rows[24].stretches}) == len(rows[24].stretches) == MAX_LANES
+    assert len({each.x for each in rows[24].stretches}) == len(rows[24].stretches) == MAX_COLUMNS
 
 
 def test_a_stage_that_the_size_leaves_out_is_skipped_and_titles_follow_the_viewer():

@@ -81,8 +81,8 @@ def test_the_database_is_examined_and_never_changed(examine, tmp_path, monkeypat
     monkeypatch.setenv("FLOWKEEPER_SANDBOX", "none")
     assert "note database none yet" in examine()[1] and not file.exists()
 
-    Database(f"sqlite:///{file}", revision="1")
-    assert "is at schema 1. The next start" in examine()[1]
+    Database(f"sqlite:///{file}", revision="7")
+    assert "is at schema 7. The next start" in examine()[1]
 
     database = Database(f"sqlite:///{file}")
     assert "note processes None is running" in examine()[1]
@@ -97,6 +97,10 @@ def test_the_database_is_examined_and_never_changed(examine, tmp_path, monkeypat
     with database.writing() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
     assert "was written by a newer Flowkeeper" in examine()[1]
+
+    with database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '6'"))
+    assert "is older than the first release" in examine()[1]
 
 
 def test_a_full_disk_fails(examine, monkeypatch):

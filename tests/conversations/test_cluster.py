@@ -69,7 +69,7 @@ def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema
             bench.service.kill()
 
         old = f"sqlite:///{tmp_path / 'old.db'}"
-        databases.store_as_of("1", Database(f"sqlite:///{backup}"), old)
+        databases.store_as_of("7", Database(f"sqlite:///{backup}"), old)
         assert flowkeeper("db", "copy", url, FLOWKEEPER_DATABASE_URL=old) == 0
         bench.database = Database(url, revision=None)
         bench.service.environment |= {"FLOWKEEPER_DATABASE_URL": url, "FLOWKEEPER_DATA_DIR": "new"}

@@ -54,11 +54,3 @@ def test_a_push_during_the_hold_is_remembered_and_later_ones_cost_nothing(runs):
     Access(None, runs, None).review(task)
 
     assert runs.get("run").run.upstream.moved and heard(runs.database, push("refs/heads/main")) == []
-
-
-def test_runs_from_before_an_upgrade_hear_too(runs, tmp_path):
-    url = f"sqlite:///{tmp_path / 'old.db'}"
-    databases.store_as_of("5", runs.database, url)
-
-    assert "run base" in heard(Database(url), push("refs/heads/main"))
-    assert heard(Database(url), Change(installation={"id": 1})) == ["elsewhere", "reading", "run"]

@@ -201,22 +201,6 @@ def everything(database, *names):
         return [sorted(map(tuple, rows), key=str) for rows in found]
 
 
-def test_an_upgrade_books_earlier_runs_and_follows_a_job_under_way(database_url, tmp_path):
-    source = Books(Database(f"sqlite:///{tmp_path / 'source.db'}"))
-    source.add("done", "done")
-    source.add("running")
-    source.job_claims.heartbeat(source.claim(), Progress(usage=calls(2)))
-    source.add("stopped", "stopped")
-    databases.store_as_of("6", source.database, database_url)
-
-    books = Books(Database(database_url))
-
-    assert everything(books.database, "awaited") == everything(source.database, "awaited") != [[]]
-    assert [books.total(each) for each in ("runs", "proven", "calls")] == [3, 1, 2]
-    books.job_claims.report(books.claim(), Answered(artifact="A plan.", model="first", usage=calls(1)), [])
-    books.check(calls(3))
-
-
 def test_a_copy_carries_the_ledger_the_waits_and_the_sign_ins(database_url, tmp_path):
     source, names = (
         Books(Database(f"sqlite:///{tmp_path / 'source.db'}")),

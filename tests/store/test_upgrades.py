@@ -116,15 +116,16 @@ def test_processes_that_start_together_migrate_once_and_write_in_turn(database_u
         list(pool.map(start_and_count, range(4)))
 
 
-def test_a_newer_database_is_refused_for_use_and_for_copying(database_url, tmp_path):
-    newer = Database(database_url)
-    with newer.writing() as connection:
-        connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
+@pytest.mark.parametrize(("revision", "says"), [("999", "newer Flowkeeper"), ("6", "older than the first")])
+def test_an_unknown_schema_is_refused_for_use_and_for_copying(database_url, tmp_path, revision, says):
+    unknown = Database(database_url)
+    with unknown.writing() as connection:
+        connection.execute(text(f"UPDATE alembic_version SET version_num = '{revision}'"))
 
-    with pytest.raises(UnusableDatabase, match="newer Flowkeeper"):
+    with pytest.raises(UnusableDatabase, match=says):
         Database(database_url)
-    with pytest.raises(UnusableDatabase, match="newer Flowkeeper"):
-        copying.copy(newer, Database(f"sqlite:///{tmp_path / 'copy.db'}", None))
+    with pytest.raises(UnusableDatabase, match=says):
+        copying.copy(unknown, Database(f"sqlite:///{tmp_path / 'copy.db'}", None))
 
 
 def test_a_wrong_password_is_reported_and_not_shown():

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from flowkeeper.cli.checks.site import Finding, Site
 from flowkeeper.settings import Settings
 from flowkeeper.store import figures, processes
-from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of
+from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of, schema_refusal
 
 _NONE_YET = "`flowkeeper serve` makes it."
 
@@ -40,9 +40,9 @@ def _schema(connection: Connection, name: str) -> Finding:
         return Finding("note", "database", f"{name} has no schema yet. {_NONE_YET}")
     if found == ours:
         return Finding("ok", "database", f"{name}, at schema {found}")
-    if found.isdecimal() and int(found) < int(ours):
-        return Finding("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
-    return Finding("FAIL", "database", f"{name} was written by a newer Flowkeeper. Upgrade this one.")
+    if refusal := schema_refusal(name, found):
+        return Finding("FAIL", "database", refusal)
+    return Finding("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
 
 
 def _work(connection: Connection, settings: Settings) -> Iterator[Finding]:

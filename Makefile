@@ -1,5 +1,5 @@
 # Each target installs what it needs. PYTHON=/path/to/python chooses the interpreter for a new .venv.
-.PHONY: help demo serve test test-fast test-agents fuzz chaos bench lint pins
+.PHONY: help demo serve test test-fast test-agents fuzz chaos bench lint pins translations
 
 # The tests start Flowkeeper hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -8,6 +8,10 @@ BIN := .venv/bin
 PYTEST := PATH="$(CURDIR)/.cache/tools/bin:$$PATH" $(BIN)/pytest -n auto
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header \
 	--no-annotate pyproject.toml requirements/build.in
+# Sorted, and with no line numbers or dates, so that a catalogue changes only where its sentences do.
+EXTRACT := $(BIN)/pybabel --quiet extract --mapping-file pyproject.toml --project Flowkeeper --no-location --sort-output
+UPDATE := $(BIN)/pybabel --quiet update --locale ar --no-wrap --no-fuzzy-matching --ignore-obsolete \
+	--ignore-pot-creation-date
 
 help:
 	@echo 'make demo    try a whole run on a stand-in for GitHub, at no cost'
@@ -20,6 +24,7 @@ help:
 	@echo 'make bench   measure speed and size beside Probot and other baselines; ARGS=--help lists the parts'
 	@echo 'make lint    check style, types, layers and declared packages'
 	@echo 'make pins    pin what pyproject.toml asks for; ARGS=--upgrade takes newer releases'
+	@echo 'make translations  bring the catalogues in bot/flowkeeper/locale up to date with the source'
 
 demo:
 	@scripts/prepare run
@@ -68,3 +73,12 @@ pins:
 	$(PIN) $(ARGS) --extra dev --extra export --output-file requirements/dev.txt
 	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt
 	$(PIN) --constraints requirements/dev.txt --extra export --output-file requirements/export.txt
+
+translations:
+	@scripts/prepare lint
+	@mkdir -p .cache
+	$(EXTRACT) --output-file .cache/bot.pot --ignore-dirs 'console playground' bot/flowkeeper
+	$(EXTRACT) --output-file .cache/console.pot bot/flowkeeper/console
+	for domain in bot console; do \
+		$(UPDATE) --input-file .cache/$$domain.pot --output-file bot/flowkeeper/locale/ar/$$domain.po || exit; \
+	done

@@ -124,7 +124,8 @@ def test_a_mistake_is_answered_in_arabic_with_its_commands_intact(command):
 
 
 def test_a_count_takes_its_plural_form():
-    said = [phrases("ar").t("Whole suite: {count} passed", count=count) for count in (1, 2, 3, 11, 100, 103)]
+    english = "Whole suite: {count} passed"
+    said = [phrases("ar").ngettext(english, english, count) for count in (1, 2, 3, 11, 100, 103)]
 
     assert [each.partition(": ")[2] for each in said] == [
         "نجح اختبار واحد",

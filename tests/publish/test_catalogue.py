@@ -1,118 +1,105 @@
-"""Every message has its Arabic. Each failure says what to add, and where."""
+"""Every message has its Arabic. Each failure says what to do."""
 
 import ast
-import json
 import re
-from collections import Counter
+import subprocess
+import sys
 from functools import cache
-from pathlib import Path
+from io import BytesIO
+from tempfile import NamedTemporaryFile
 
 import pytest
+from babel.messages.pofile import read_po
 from jinja2 import Environment, nodes
 
-import flowkeeper
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.rubric import with_rubric
-from flowkeeper.publish.i18n import catalogue_files, entries
-from tests.support.catalogue import arabic_faults, placeholders, refuse, shown
+from flowkeeper.publish.i18n import LOCALE
+from tests.support.catalogue import arabic_faults, catalogue, forms, placeholders, refuse, shown, template
 
-SOURCE = Path(flowkeeper.__file__).parent
+SOURCE = LOCALE.parent
+FOLDERS = {"bot": SOURCE, "console": SOURCE / "console"}
 FOR_AGENTS = ("prompt", "formats", "facts")
 # The name, markup, and what people type.
 NOT_PROSE = re.compile(r"Flowkeeper:|`[^`]*`|</?\w+|\bopen\b(?=$|>)")
-# Where a sentence that is made in Python must have an entry of its own. Elsewhere its cause is translated.
-RETOLD_IN_FULL = (
-    "intake/commands.py", "engine/", "handlers/", "jobs/", "remote_runners/", "remotes/", "runs/",
-    "scheduler/", "schedules/", "server/",
-)  # fmt: skip
-EXAMPLE = '{{ "No {name} here." | t(name=name) }}'
-ENTRIES = [(path, english, arabic) for path in catalogue_files("ar") for english, arabic in entries(path)]
-MARKED = {english for path, english, _ in ENTRIES if path.stem != "retold"}
-RETOLD = {english for path, english, _ in ENTRIES if path.stem == "retold"}
+EXAMPLE = '{{ _("No {name} here.", name=name) }}'
+MARKS = ("_", "t", "ngettext", "Message")
+each_domain = pytest.mark.parametrize("domain", FOLDERS)
 
 
 @cache
-def templates():
-    paths = (path for path in SOURCE.glob("publish/templates/*.md") if path.stem not in FOR_AGENTS)
-    return {path: Environment().parse(path.read_text()) for path in paths}
+def extracted(domain):
+    """As `make translations` finds them."""
+    extract = [sys.executable, "-m", "babel.messages.frontend", "--quiet", "extract", FOLDERS[domain]]
+    options = ["--mapping-file", SOURCE.parents[1] / "pyproject.toml", "--ignore-dirs", "console playground"]
+    with NamedTemporaryFile() as found:
+        subprocess.run([*extract, *options, "--output-file", found.name], check=True)
+        return {message.id for message in read_po(found) if message.id}
 
 
-@cache
-def python_nodes():
-    paths = (path for path in SOURCE.rglob("*.py") if not {"playground", "console"} & set(path.parts))
-    texts = {str(path.relative_to(SOURCE)): path.read_text() for path in paths}
-    wanted = re.compile(r"\bt\(|JobError\b|Mistake\(|warnings|OMISSIONS|_remedy\(")
-    return [
-        (path, node)
-        for path in texts
-        if wanted.search(texts[path])
-        for node in ast.walk(ast.parse(texts[path]))
-    ]
+def calls(path):
+    """The name, the first argument if it is written out, and the names of the others."""
+    if path.suffix != ".py":
+        for call in template(path).find_all(nodes.Call):
+            name = getattr(call.node, "name", getattr(call.node, "attr", ""))
+            if name in MARKS:
+                assert isinstance(call.args[0], nodes.Const), f"{path}:{call.lineno}: {name} takes a literal."
+                yield name, call.args[0].value, {each.key for each in call.kwargs}
+    elif re.search(rf"\b({'|'.join(MARKS)})\(", text := path.read_text()):
+        for call in (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)):
+            name = getattr(call.func, "id", getattr(call.func, "attr", ""))
+            if name in MARKS and call.args and isinstance(call.args[0], ast.Constant):
+                yield name, call.args[0].value, {each.arg for each in call.keywords}
 
 
-def calls(*names):
-    for path, node in python_nodes():
-        if isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) in names:
-            yield path, node
+@each_domain
+def test_the_catalogue_holds_the_sentences_of_the_source_and_no_others(domain):
+    listed = {message.id for message in catalogue(domain)}
 
-
-def uses():
-    """Each marked sentence, with its catalogue file and the names of the values that it is given."""
-    for path, tree in templates().items():
-        for mark in tree.find_all(nodes.Filter):
-            if mark.name == "t":
-                assert isinstance(mark.node, nodes.Const), f"{path.name}:{mark.lineno}: `t` takes a literal."
-                yield mark.node.value, path.stem, {each.key for each in mark.kwargs}
-    for _, call in calls("t"):
-        if isinstance(call.args[0], ast.Constant):
-            yield call.args[0].value, "common", {each.arg for each in call.keywords}
-
-
-def shape(node):
-    """What a string in Python's source can come to, if it is a sentence."""
-    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-    fixed = [part.value if isinstance(part, ast.Constant) else None for part in parts]
-    if " " not in "".join(part for part in fixed if isinstance(part, str)).strip() and fixed != [
-        "Cancelled."
-    ]:
-        return None
-    return "".join(re.escape(part) if isinstance(part, str) else ".+" for part in fixed)
-
-
-def to_add(english, file):
-    return f"Add to publish/ar/{file}.yml:\n- en: {json.dumps(english, ensure_ascii=False)}\n  ar: ..."
-
-
-def test_every_marked_sentence_has_its_arabic():
-    refuse(to_add(english, file) for english, file, _ in uses() if english not in MARKED)
-
-
-def test_every_entry_is_used_and_given_once():
-    used = {english for english, _, _ in uses()}
-    shapes = set(filter(None, (shape(node) for _, node in python_nodes() if isinstance(node, ast.expr))))
-    sentences = re.compile("|".join(each for each in shapes if len(re.findall("[a-z]", each)) > 7))
-    unused = (MARKED - used) | {english for english in RETOLD if not sentences.fullmatch(english)}
     refuse(
-        f"Remove from publish/ar/{path.name}: {english}" for path, english, _ in ENTRIES if english in unused
-    )
-    counts = Counter(english for _, english, _ in ENTRIES)
-    refuse(f"Keep one entry in publish/ar/ for: {english}" for english, count in counts.items() if count > 1)
-
-
-def test_a_sentence_is_given_the_values_that_it_names():
-    refuse(
-        f"Give `t` exactly {sorted(placeholders(english))} for: {english}"
-        for english, _, given in uses()
-        if given != placeholders(english)
+        f"Run `make translations`, to {'remove' if each in listed else 'add'}: {each}"
+        for each in listed ^ extracted(domain)
     )
 
 
-def test_the_arabic_keeps_the_placeholders_and_the_commands():
+@each_domain
+def test_a_sentence_is_extracted_and_given_the_values_that_it_names(domain):
+    folder, known = FOLDERS[domain], {forms(each)[0] for each in extracted(domain)}
+    paths = (path for path in folder.rglob("*") if path.suffix in (".py", ".md", ".html"))
+    own = (path for path in paths if path.relative_to(folder).parts[0] not in ("console", "playground"))
+    uses = [(path.name, *call) for path in own for call in calls(path)]
+
+    # Babel doesn't look into an f-string, or deep into another sentence's values.
+    refuse(f"{file}: give a variable to: {english}" for file, _, english, _ in uses if english not in known)
     refuse(
-        f"publish/ar/{path.name}, {english!r}: {fault}"
-        for path, english, arabic in ENTRIES
-        for fault in arabic_faults(english, arabic)
+        f"{file}: give exactly {sorted(placeholders(english))} to: {english}"
+        for file, name, english, given in uses
+        if given | ({"count"} if name == "ngettext" else set()) != placeholders(english)
     )
+
+
+@each_domain
+def test_every_sentence_has_arabic_that_keeps_its_placeholders_and_commands(domain):
+    refuse(
+        f"In locale/ar/{domain}.po, {fault}: {message.id}"
+        for message in catalogue(domain)
+        for fault in arabic_faults(message)
+    )
+
+
+@pytest.mark.parametrize(
+    ("entry", "fault"),
+    [
+        ('msgid "No."\nmsgstr ""', "write it in Arabic"),
+        ('#, fuzzy\nmsgid "No."\nmsgstr "لا."', "check it, and remove `fuzzy`"),
+        ('msgid "No {name}."\nmsgstr "لا {nmae}."', "use exactly the placeholders ['name']"),
+        ('msgid "No `next`."\nmsgstr "لا."', "keep `next`"),
+    ],
+)
+def test_a_faulty_entry_is_found(entry, fault):
+    [message] = [each for each in read_po(BytesIO(entry.encode())) if each.id]
+
+    assert list(arabic_faults(message)) == [fault]
 
 
 def unmarked(tree):
@@ -129,8 +116,9 @@ def unmarked(tree):
 def test_no_template_has_english_that_is_not_marked():
     refuse(
         f"{path.name}:{line}: mark {text!r} in whole sentences, as in {EXAMPLE}"
-        for path, tree in templates().items()
-        for line, text in unmarked(tree)
+        for path in SOURCE.glob("publish/templates/*.md")
+        if path.stem not in FOR_AGENTS
+        for line, text in unmarked(template(path))
     )
 
 
@@ -139,23 +127,6 @@ def test_no_template_has_english_that_is_not_marked():
 )
 def test_english_that_is_not_marked_is_found(source):
     assert unmarked(Environment().parse(source))
-
-
-def test_mistakes_and_the_services_own_problems_have_their_arabic():
-    made = [(path, call.args[0]) for path, call in calls("Mistake", "_Misuse")]
-    made += [
-        (path, each.value)
-        for path, call in calls("JobError")
-        for each in call.keywords
-        if each.arg == "message"
-    ]
-    refuse(
-        f"For {path}:{node.lineno}, with a {{name}} for each value. {to_add(ast.unparse(node), 'retold')}"
-        for path, node in made
-        if path.startswith(RETOLD_IN_FULL)
-        and (pattern := shape(node))
-        and not any(re.fullmatch(pattern, english) for english in RETOLD)
-    )
 
 
 def test_every_built_in_flow_stage_and_gate_question_has_its_arabic():

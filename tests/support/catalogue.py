@@ -1,10 +1,14 @@
 """Checks that the bot's catalogue and the console's share."""
 
 import re
+from functools import cache
 from string import Formatter
 
 import pytest
-from jinja2 import nodes
+from babel.messages.pofile import read_po
+from jinja2 import Environment, nodes
+
+from flowkeeper.publish.i18n import LOCALE
 
 
 def placeholders(text):
@@ -16,15 +20,28 @@ def refuse(faults):
         pytest.fail("\n".join(faults), pytrace=False)
 
 
-def arabic_faults(english, arabic):
-    forms = {"other": arabic} if isinstance(arabic, str) else arabic
-    if forms is arabic and not ("other" in forms and "count" in placeholders(english)):
-        yield "plural forms need `other`, and a {count} in the English"
-    for form, text in forms.items():
-        # These forms say the number in a word.
-        optional = {"count"} if form in ("zero", "one", "two") else set()
-        if form not in ("zero", "one", "two", "few", "many", "other"):
-            yield f"{form} is not a plural form"
+@cache
+def catalogue(domain):
+    with (LOCALE / f"ar/{domain}.po").open("rb") as source:
+        return [message for message in read_po(source, abort_invalid=True) if message.id]
+
+
+@cache
+def template(path):
+    return Environment().parse(path.read_text())
+
+
+def forms(text):
+    return [text] if isinstance(text, str) else list(text)
+
+
+def arabic_faults(message):
+    english = forms(message.id)[-1]
+    if message.fuzzy:
+        yield "check it, and remove `fuzzy`"
+    for index, text in enumerate(forms(message.string)):
+        # The forms for none, one and two say the number in a word.
+        optional = {"count"} if message.pluralizable and index < 3 else set()
         if placeholders(text) - optional != placeholders(english) - optional:
             yield f"use exactly the placeholders {sorted(placeholders(english))}"
         if not re.search("[\u0600-\u06ff]", text):

@@ -71,7 +71,7 @@ class Report:
     def comment(self) -> str:
         t = phrases(self._language).t
         more = t("[The job's summary has more.]({url})", url=self.job_url)
-        return self._document(wording.MAX_BODY_BYTES, f"{t('*Cut to fit.*')} {more}")
+        return self._document(wording.MAX_BODY_BYTES, t("*Cut to fit.*") + f" {more}")
 
     @property
     def _language(self) -> Language:

@@ -9,17 +9,21 @@ from flowkeeper.engine.protocol import Usage
 from flowkeeper.publish.i18n import Phrases
 
 
+def _isolated(values: dict[str, object]) -> dict[str, object]:
+    """Each value stays text, and keeps its own direction."""
+    isolate = Markup("<bdi>{}</bdi>").format
+    return {name: each if isinstance(each, int) else isolate(each) for name, each in values.items()}
+
+
 @dataclass(frozen=True)
 class Formats:
     phrases: Phrases
 
-    def sentence(self, english: str, /, **values: object) -> Markup:
-        """Each value stays text, and keeps its own direction."""
-        isolated = {
-            name: each if isinstance(each, int) else Markup("<bdi>{}</bdi>").format(each)
-            for name, each in values.items()
-        }
-        return Markup(self.phrases.t(english, **isolated))
+    def t(self, english: str, /, **values: object) -> Markup:
+        return Markup(self.phrases.t(english, **_isolated(values)))
+
+    def ngettext(self, singular: str, plural: str, count: int, /, **values: object) -> Markup:
+        return Markup(self.phrases.ngettext(singular, plural, count, **_isolated(values)))
 
     def dollars(self, amount: float) -> Markup:
         return Markup('<bdi dir="ltr">{}</bdi>').format(
@@ -36,16 +40,16 @@ class Formats:
 
     def count(self, number: float) -> str:
         if number >= 999_950:
-            return self.phrases.t("{number}M", number=f"{number / 1e6:,.1f}")
+            return self.phrases.t("{number}M", number=format(number / 1e6, ",.1f"))
         if number >= 10_000:
-            return self.phrases.t("{number}k", number=f"{number / 1e3:.1f}")
+            return self.phrases.t("{number}k", number=format(number / 1e3, ".1f"))
         return f"{number:,.0f}"
 
     def duration(self, seconds: float) -> str:
         minutes, seconds = divmod(round(seconds), 60)
         hours, minutes = divmod(minutes, 60)
         if hours >= 48:
-            return self.phrases.t("{days} d {hours} h", days=f"{hours // 24:,}", hours=hours % 24)
+            return self.phrases.t("{days} d {hours} h", days=format(hours // 24, ","), hours=hours % 24)
         if hours:
             return self.phrases.t("{hours} h {minutes} min", hours=hours, minutes=minutes)
         if minutes:

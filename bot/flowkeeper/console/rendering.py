@@ -1,8 +1,4 @@
-"""Pages in the viewer's language and theme.
-
-Write a whole sentence as {{ "No {name} here." | t(name=name) }}, or in Python as t("..."), and add its `en`
-and `ar` to a file in ar/. tests/console/test_catalogue.py says what is missing.
-"""
+"""Pages in the viewer's language and theme."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +31,7 @@ class Look:
     theme: Theme
 
     def t(self, english: str, /, **values: object) -> str:
-        return phrases(self.language, FOLDER).t(english, **values)
+        return phrases(self.language, "console").t(english, **values)
 
     def html(self, template: str, /, **context: object) -> str:
         """A whole page, or a part of one for a stream."""
@@ -84,10 +80,11 @@ def _environment(language: Language) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
-    formats = Formats(phrases(language, FOLDER))
+    formats = Formats(phrases(language, "console"))
+    environment.install_gettext_callables(formats.t, formats.ngettext)  # type: ignore[attr-defined]
     environment.filters.update(
-        t=formats.sentence,
         dollars=formats.dollars,
         cost=formats.cost,
         count=formats.count,

@@ -71,5 +71,5 @@ class SecurityMiddleware:
         if "transfer-encoding" in headers:
             return HttpError(411, t("Send the request with its Content-Length."))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return HttpError(413, t("A request is at most {limit} bytes.", limit=f"{MAX_BODY_BYTES:,}"))
+            return HttpError(413, t("A request is at most {limit} bytes.", limit=format(MAX_BODY_BYTES, ",")))
         return None

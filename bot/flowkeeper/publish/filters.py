@@ -30,6 +30,10 @@ def as_text(value: object) -> Markup:
     return _literal_name(text) if len(text) <= MAX_NAME else _literal(text)
 
 
+def _escaped(values: dict[str, object]) -> dict[str, object]:
+    return {name: each if isinstance(each, int) else as_text(each) for name, each in values.items()}
+
+
 def _literal(text: str) -> Markup:
     return Markup(markdown.literal(text))
 
@@ -53,8 +57,10 @@ class Worded:
     phrases: Phrases
 
     def t(self, english: str, /, **values: object) -> Markup:
-        escaped = {name: each if isinstance(each, int) else as_text(each) for name, each in values.items()}
-        return Markup(self.phrases.t(english, **escaped))
+        return Markup(self.phrases.t(english, **_escaped(values)))
+
+    def ngettext(self, singular: str, plural: str, count: int, /, **values: object) -> Markup:
+        return Markup(self.phrases.ngettext(singular, plural, count, **_escaped(values)))
 
     def is_translatable(self, text: str) -> bool:
         return not self._is_arabic or self.phrases.recognize(text) is not None
@@ -89,14 +95,16 @@ class Worded:
     def codes(self, names: Iterable[str]) -> Markup:
         names = list(names)
         shown, more = self.t(", ").join(map(code, names[:MAX_NAMES_SHOWN])), len(names) - MAX_NAMES_SHOWN
-        return self.t("{names} and {count} more", names=shown, count=more) if more > 0 else shown
+        if more <= 0:
+            return shown
+        return self.ngettext("{names} and {count} more", "{names} and {count} more", more, names=shown)
 
     def listed(self, names: Iterable[str], separator: str = "") -> str:
         """Plain text, which Jinja's `join` would escape as HTML around a translated separator."""
         return str.join(separator or self.phrases.t(", "), names)
 
     def dollars(self, amount: float) -> Markup:
-        return Markup(self.phrases.t("${amount}", amount=f"{amount:.2f}"))
+        return Markup(self.phrases.t("${amount}", amount=format(amount, ".2f")))
 
     def cost(self, usage: Usage) -> Markup:
         dollars = self.dollars(usage.cost)
@@ -105,7 +113,11 @@ class Worded:
         known = (
             self.t("{dollars} plus an unknown amount", dollars=dollars) if usage.cost else self.t("unknown")
         )
-        return self.t("{cost} ({count:,} tokens)", cost=known, count=usage.tokens) if usage.tokens else known
+        if not usage.tokens:
+            return known
+        return self.ngettext(
+            "{cost} ({count:,} token)", "{cost} ({count:,} tokens)", usage.tokens, cost=known
+        )
 
     @pass_context
     def prose(self, context: Context, text: str, whole: str = "") -> Markup:

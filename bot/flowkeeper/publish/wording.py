@@ -1,9 +1,4 @@
-"""Renders the templates. A value stays plain text unless a filter says what else it is.
-
-To add a message, write a whole sentence as {{ "No {name} here." | t(name=name | code) }}, or in Python as
-phrases(language).t("..."). Add its `en` and `ar` to ar/TEMPLATE.yml. Put English from elsewhere through
-`| retold`. With no `run`, give `render` the `language`. tests/publish/test_catalogue.py says what is missing.
-"""
+"""Renders the templates. A value stays plain text unless a filter says what else it is."""
 
 import threading
 from collections.abc import Iterable, MutableMapping
@@ -83,7 +78,6 @@ class _Environment(Environment):
 
 @cache
 def _environment(language: Language) -> Environment:
-    """One for each language, so that Jinja translates a sentence with no values as it compiles."""
     environment = _Environment(
         loader=PackageLoader("flowkeeper.publish"),
         # With autoescape, a macro's output is Markup, so `finalize` leaves it alone.
@@ -93,10 +87,11 @@ def _environment(language: Language) -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
     worded = filters.Worded(phrases(language))
+    environment.install_gettext_callables(worded.t, worded.ngettext)  # type: ignore[attr-defined]
     environment.filters.update(
-        t=worded.t,
         retold=worded.retold,
         code=filters.code,
         codes=worded.codes,

@@ -4,6 +4,8 @@ import calendar
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from babel.dates import get_month_names
+
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.rendering import Look
 
@@ -47,8 +49,4 @@ class Month:
         return Month.of(self.days[-1] + timedelta(days=1))
 
     def name(self, look: Look) -> str:
-        t = look.t
-        return (
-            t("January"), t("February"), t("March"), t("April"), t("May"), t("June"),
-            t("July"), t("August"), t("September"), t("October"), t("November"), t("December"),
-        )[self.number - 1]  # fmt: skip
+        return get_month_names(locale=look.language)[self.number]

@@ -82,7 +82,7 @@ def typed(context: RequestContext, text: str) -> str:
     text = normalize(text).removeprefix("\ufeff").strip()
     if len(text) > MAX_TEXT:
         raise HttpError(
-            422, context.t("The text is over {limit} characters. Shorten it.", limit=f"{MAX_TEXT:,}")
+            422, context.t("The text is over {limit} characters. Shorten it.", limit=format(MAX_TEXT, ","))
         )
     return text
 

@@ -95,10 +95,7 @@
 - en: Flowkeeper hit an error of its own, which is in its log.
   ar: وقع خطأ داخلي في Flowkeeper، وهو مذكور في سجله.
 - en: This step was interrupted {count} times.
-  ar:
-    two: انقطعت هذه الخطوة مرتين.
-    few: انقطعت هذه الخطوة {count} مرات.
-    other: انقطعت هذه الخطوة {count} مرة.
+  ar: "انقطعت هذه الخطوة، وعدد مرات انقطاعها: {count}."
 - en: The run has ended.
   ar: انتهى التشغيل.
 - en: Cancelled.

@@ -8,7 +8,7 @@ from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.engine.spec import Options, Subject
 from flowkeeper.git.repository import Repository
-from flowkeeper.jobs.prompts import spec_for
+from flowkeeper.jobs.spec import spec_for
 from flowkeeper.runs import dry_run
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.runs.spec import Request, catalog_at, check_model, make_spec

@@ -10,10 +10,9 @@ from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted
 from flowkeeper.git.repository import Repository
-from flowkeeper.jobs.changes import change_so_far
-from flowkeeper.jobs.facts import Facts, facts_for
+from flowkeeper.jobs.facts import Facts, change_so_far, facts_for
 from flowkeeper.jobs.known_results import results_for
-from flowkeeper.jobs.prompts import spec_for
+from flowkeeper.jobs.spec import spec_for
 from flowkeeper.runs.guides import MAX_GUIDES, Guides, changelogs
 from flowkeeper.settings import Settings
 from flowkeeper.toolchains.paths import matcher_for_tests

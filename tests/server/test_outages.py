@@ -16,7 +16,7 @@ from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.github.client import Unavailable
 from flowkeeper.handlers.inbox import TRIES, InboxHandler
 from flowkeeper.intake.deliveries import Delivery
-from flowkeeper.jobs.host_claims import HostClaims
+from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.jobs.worker import Worker
 from flowkeeper.scheduler.stage_workers import StageWorkers
 from flowkeeper.settings import Settings
@@ -44,7 +44,7 @@ def room(monkeypatch):
 
 
 def claimed(runs, disk):
-    job_claims, [job] = HostClaims(runs, disk), databases.add_run(runs, "run").jobs
+    job_claims, [job] = JobClaims(runs, disk), databases.add_run(runs, "run").jobs
     return job_claims, job_claims.claim("run", job)
 
 

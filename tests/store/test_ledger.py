@@ -12,7 +12,7 @@ from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import JobError, Progress, Usage
-from flowkeeper.jobs.claims import JobClaims
+from flowkeeper.jobs.claims import JobClaims, held_claim
 from flowkeeper.store import claims, copying, ledger, runs, stage_queue, tables
 from flowkeeper.store.database import Database
 from tests.support import databases
@@ -133,6 +133,20 @@ def test_a_charge_that_outlives_its_job_adds_money_and_no_time(books, clock):
 
     books.check(calls(3) + Usage(calls=1, unpriced=True))
     assert books.total("agent_seconds") == pytest.approx(5)
+
+
+def test_a_heartbeat_from_elsewhere_is_fenced_and_undoes_no_charge_of_the_gateway(books):
+    books.add("running")
+    first = books.claim()
+    key = first.job.key
+    with books.database.reading() as connection:
+        claim = held_claim(connection, books.runs.get("run"), key, first.fence, first.notes)
+    books.job_claims.charge("run", key, "first", calls(2))
+
+    assert not books.job_claims.heartbeat(claim, Progress(activity="reading shop.py")).cancel
+    assert books.job_claims.usage("run", key) == calls(2)
+    books.claim()
+    assert books.job_claims.heartbeat(claim, Progress(activity="editing shop.py")).cancel
 
 
 @pytest.mark.parametrize("is_alive", [True, False])

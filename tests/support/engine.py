@@ -12,7 +12,7 @@ from flowkeeper.engine.protocol import Case, CommandReport, SuiteReport, Usage
 from flowkeeper.engine.spec import BranchRules, Limits, Options, Passage, RunSpec, Subject
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
-from flowkeeper.jobs.prompts import spec_for
+from flowkeeper.jobs.spec import spec_for
 from flowkeeper.publish.view import Links, View
 from flowkeeper.settings import Settings
 

@@ -1,12 +1,13 @@
 """Does one claimed job on this machine."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
 
 import structlog
+from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine import jobs
@@ -20,8 +21,8 @@ from flowkeeper.git.repository import GitError
 from flowkeeper.github.client import GitHubError, NoAccess, Refused
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
-from flowkeeper.jobs.objects import JobObjects
-from flowkeeper.jobs.runner_job import RunnerJob
+from flowkeeper.jobs.results import JobResults, refs_of, restore_commits
+from flowkeeper.jobs.spec import prepare_job
 from flowkeeper.remotes.base_branch import look_at_base
 from flowkeeper.remotes.github import failure
 from flowkeeper.remotes.remote import NotServed, Remote
@@ -48,29 +49,35 @@ class Worker:
     claim: Claim
 
     @cached_property
-    def objects(self) -> JobObjects:
-        return JobObjects(self.job_claims, self.remote, self.claim)
+    def results(self) -> JobResults:
+        return JobResults(self.settings, self.secrets, self.remote.repository, self.claim)
 
     def work(self) -> None:
-        self.report(self._attempt(self._perform))
+        self._report(self._attempt(self._perform))
 
-    def brief(self, work: jobs.RunnerWork) -> JobSpec | None:
+    def hand_out(self, work: jobs.RunnerWork) -> JobSpec | None:
         """For a runner elsewhere. None when the job can't be given out, which has then been reported."""
-        spec = self._attempt(self._runner_job(work).spec)
+        spec = self._attempt(partial(self._prepare, work))
         if isinstance(spec, JobError):
-            self.report(spec)
+            self._report(spec)
             return None
         return spec
 
-    def take(self, work: jobs.RunnerWork, result: JobResult) -> None:
+    def take_result(self, result: JobResult) -> None:
         """From a runner elsewhere."""
-        self.report(self._attempt(partial(self._runner_job(work).outcome, result)))
+        self._report(self._attempt(partial(self.results.outcome, result)))
 
-    def report(self, outcome: jobs.Outcome) -> None:
-        self.job_claims.report(self.claim, outcome, self.objects.results)
+    def restore_commits(self) -> None:
+        run = self.claim.run
+        wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.spec.base.commit}
+        wanted |= {run.spec.origin, run.branch.head or run.spec.origin}
+        restore_commits(self.job_claims.database, self.remote, run, wanted, refs_of(run))
 
-    def _runner_job(self, work: jobs.RunnerWork) -> RunnerJob:
-        return RunnerJob(self.settings, self.secrets, self.objects, work)
+    def _prepare(self, work: jobs.RunnerWork) -> JobSpec | JobError:
+        return prepare_job(self.settings, self.job_claims, self.remote.repository, self.claim, work)
+
+    def _report(self, outcome: jobs.Outcome) -> None:
+        self.job_claims.report(self.claim, outcome, self.results.blobs)
 
     def _attempt(self, action: Callable[[], Done]) -> Done | JobError:
         # People may take an external stage and give it back as often as they like.
@@ -93,7 +100,7 @@ class Worker:
             if fresh_token:
                 self.remote.git_remote(fresh=True)
             self.remote.admit()
-            self.objects.restore_commits()
+            self.restore_commits()
             outcome = action()
         except NotServed as refusal:
             return failure(refusal, is_final=True), False
@@ -118,36 +125,36 @@ class Worker:
             case jobs.CommandWork(purpose="context"):
                 return describe_repository(repository, run, job, job.work.on)
             case jobs.AgentWork() | jobs.SuiteWork() | jobs.CommandWork():
-                return self._run(self._runner_job(job.work))
+                return self._run(job.work)
             case jobs.CompareWork(trees=trees):
                 comparison = comparing.compare(repository, trees, run.spec.toolchain)
-                self.objects.keep(comparison.with_tests_restored)
+                self.results.keep(comparison.with_tests_restored)
                 return comparison
             case jobs.SplitWork():
                 split = splitting.split(repository, job.work, run.spec.toolchain)
-                self.objects.keep(*(each for _, each in split if isinstance(each, Snapshot)))
+                self.results.keep(*(each for _, each in split if isinstance(each, Snapshot)))
                 return split
             case jobs.PruneWork():
                 pruned = splitting.prune(repository, job.work, run.spec.toolchain)
-                self.objects.keep(pruned.tests, pruned.change)
+                self.results.keep(pruned.tests, pruned.change)
                 return pruned
             case jobs.RevertWork():
                 reverted = reverting.revert_parts(repository, job.work)
-                self.objects.keep(*(each for trees in reverted.parts.values() for each in trees))
+                self.results.keep(*(each for trees in reverted.parts.values() for each in trees))
                 return reverted
             case jobs.MutateWork():
                 mutated = mutating.mutate(repository, job.work, run.spec.toolchain)
-                self.objects.keep(*mutated.mutants)
+                self.results.keep(*mutated.mutants)
                 return mutated
             case jobs.LocateWork():
                 return locating.locate(repository, job.work)
             case jobs.MergeWork(base=base, on=ours, theirs=theirs):
                 merged, conflicts = merging.merge(repository, base.commit, ours.commit, theirs.commit)
-                self.objects.keep(merged)
+                self.results.keep(merged)
                 return jobs.Merged(snapshot=merged, conflicts=conflicts)
             case jobs.DiffWork(since=since, to=to):
                 patch = repository.diff(since, to.commit)
-                self.objects.store("diff", patch)
+                self.results.store("diff", patch)
                 return jobs.Diffed(patch=patch)
             case jobs.PushWork():
                 return self.remote.push(run, job, job.work)
@@ -159,24 +166,20 @@ class Worker:
                 found = look_at_base(self.remote, run, job.work)
                 if isinstance(found, CaughtUp):
                     trees = found.merged.trees
-                    self.objects.keep(trees.base, trees.tests, trees.work)
+                    self.results.keep(trees.base, trees.tests, trees.work)
                 return found
             case jobs.MarkersWork(trees=trees):
                 return catching_up.markers_in(repository, trees)
 
-    def _run(self, runner_job: RunnerJob) -> jobs.Outcome:
-        spec = runner_job.spec()
+    def _run(self, work: jobs.RunnerWork) -> jobs.Outcome:
+        spec = self._prepare(work)
         if isinstance(spec, JobError):
             return spec
         heartbeat = partial(self.job_claims.heartbeat, self.claim)
         if isinstance(spec, AgentSpec):
             spec = self.job_claims.resuming(self.claim, spec)
-        result = self.runner.run(
-            spec, self.remote.repository.path, heartbeat, self.remote.source(self.claim.run)
-        )
-        # Notes from between the job's making and this claim were in its prompt.
-        heard = result.notes_heard + len(self.claim.run.notes) - self.claim.job.notes
-        return runner_job.outcome(result.model_copy(update={"notes_heard": heard}))
+        repository, source = self.remote.repository.path, self.remote.source(self.claim.run)
+        return self.results.outcome(self.runner.run(spec, repository, heartbeat, source))
 
     def _adopt(self) -> Adoption | jobs.Unmoved | JobError:
         run, repository, git_remote = self.claim.run, self.remote.repository, self.remote.git_remote()
@@ -199,5 +202,13 @@ class Worker:
             documents=[DOCUMENTS + run.plan.artifact(stage) for stage in run.plan.stages if branch.own],
             toolchain=run.spec.toolchain,
         )
-        self.objects.keep(adoption.trees.base, adoption.trees.tests, adoption.trees.work)
+        self.results.keep(adoption.trees.base, adoption.trees.tests, adoption.trees.work)
         return adoption.model_copy(update={"plan": saved_plan(repository, adoption.trees.work.commit, run)})
+
+
+def _commits_in(value: object) -> Iterator[str]:
+    if isinstance(value, Snapshot):
+        yield value.commit
+    elif isinstance(value, BaseModel | list):
+        for part in value if isinstance(value, list) else vars(value).values():
+            yield from _commits_in(part)

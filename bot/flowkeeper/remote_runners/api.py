@@ -16,13 +16,15 @@ from flowkeeper.engine.protocol import (
     AgentSpec,
     Guidance,
     JobResult,
+    Progress,
     Usage,
 )
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.gateway import through
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.oidc import JobIdentity, Verifier
-from flowkeeper.jobs.claims import Claim, notes_since
+from flowkeeper.jobs.claims import Claim, held_claim
+from flowkeeper.jobs.results import refs_of
 from flowkeeper.jobs.worker import Worker
 from flowkeeper.remote_runners import claimants
 from flowkeeper.remote_runners.dispatcher import Dispatcher, can_take, job_of
@@ -119,10 +121,10 @@ class RunnerApi:
         if claim is None or not isinstance(claim.job.work, RunnerWork):
             return None
         worker = self.worker_for(claim)
-        spec = worker.brief(claim.job.work)
+        spec = worker.hand_out(claim.job.work)
         if spec is None:
             return None
-        held = Held(key=claim.job.key, fence=claim.fence, notes=len(claim.run.notes))
+        held = Held(key=claim.job.key, fence=claim.fence, notes=claim.notes)
         if isinstance(spec, AgentSpec) and dispatch.claimant:
             spec = _redacted(spec, self.known_secrets)
         elif isinstance(spec, AgentSpec):
@@ -139,56 +141,47 @@ class RunnerApi:
             key=held.key,
             spec=spec,
             repository=worker.remote.git_remote().url,
-            refs=worker.objects.refs,
+            refs=refs_of(claim.run),
             bundle=bundle,
             branches=list(worker.remote.source(claim.run).branches),
         )
 
     def heartbeat(self, dispatch_id: str, beat: Beat) -> Guidance:
+        activity = " ".join(redact(beat.progress.activity, self.known_secrets).split())[: claims.MAX_DETAIL]
         with self.dispatcher.runs.transaction() as connection:
-            dispatch = self._live(connection, dispatch_id)
-            run, held = self._holding(connection, dispatch, beat.key)
-            activity = " ".join(redact(beat.progress.activity, self.known_secrets).split())[
-                : claims.MAX_DETAIL
-            ]
-            offer = run.jobs[held.key].offer
-            is_news = activity and not (offer and offer.activity == activity)
-            claims.renew(connection, run.id, held.key, held.fence, activity=activity)
+            dispatch, claim = self._holding(connection, dispatch_id, beat.key)
+            is_news = activity and not (claim.job.offer and claim.job.offer.activity == activity)
             # A run's dispatches all show in the same place.
-            last_shown = max(each.progress_shown for each in dispatches.of_run(connection, run.id))
+            last_shown = max(each.progress_shown for each in dispatches.of_run(connection, claim.run.id))
             if is_news and time.time() > last_shown + PROGRESS_SECONDS:
                 dispatch.progress_shown = time.time()
-                self.dispatcher.show(connection, run, dispatch, activity)
+                self.dispatcher.show(connection, claim.run, dispatch, activity)
             self._renew(connection, dispatch)
-        return Guidance(notes=[redact(note, self.known_secrets) for note in notes_since(run, held.notes)])
+        guidance = self.dispatcher.job_claims.heartbeat(claim, Progress(activity=activity))
+        if guidance.cancel:
+            raise RunnerRefused(*GONE)
+        return Guidance(notes=[redact(note, self.known_secrets) for note in guidance.notes])
 
     def holding(self, dispatch_id: str) -> tuple[Dispatch, Claim]:
         """The job that it was last given."""
         with self.dispatcher.runs.database.reading() as connection:
-            dispatch = self._live(connection, dispatch_id)
-            run, held = self._holding(connection, dispatch, dispatch.held.key if dispatch.held else "")
-            return dispatch, self.dispatcher.job_claims.held(connection, run, held.key, held.fence)
+            return self._holding(connection, dispatch_id)
 
     def report(self, dispatch_id: str, report: Report) -> None:
         with self.dispatcher.runs.transaction() as connection:
-            dispatch = self._live(connection, dispatch_id)
-            run, held = self._holding(connection, dispatch, report.key)
-            claim = self.dispatcher.job_claims.held(connection, run, held.key, held.fence)
-            work = claim.job.work
-            assert isinstance(work, RunnerWork)
-            _check_report(work, report)
+            dispatch, claim = self._holding(connection, dispatch_id, report.key)
+            assert isinstance(claim.job.work, RunnerWork)
+            _check_report(claim.job.work, report)
             self._renew(connection, dispatch)
             if dispatch.claimant:
-                claimants.record(connection, run, claim.job, dispatch.claimant.login, "submitted")
+                claimants.record(connection, claim.run, claim.job, dispatch.claimant.login, "submitted")
         result = report.result
         believed = {
             # The gateway has metered the operator's model. The job's own figures count for nothing.
             "usage": Usage(unpriced=result.usage.unpriced and not dispatch.claimant),
             "model": "" if dispatch.claimant else result.model,
-            # Notes from between the job's making and this claim were in its prompt.
-            "notes_heard": result.notes_heard + held.notes - claim.job.notes,
         }
-        self.worker_for(claim).take(work, result.model_copy(update=believed))
+        self.worker_for(claim).take_result(result.model_copy(update=believed))
 
     def _check_identity(self, identity: JobIdentity, dispatch: Dispatch, run: Run) -> None:
         subject = run.spec.subject
@@ -239,11 +232,14 @@ class RunnerApi:
             raise RunnerRefused(409, "This job has been claimed already.")
         return dispatch
 
-    def _holding(self, connection: Connection, dispatch: Dispatch, key: str) -> tuple[Run, Held]:
-        run = runs.require(connection, dispatch.run_id)
-        if dispatch.held is None or dispatch.held.key != key or key not in run.jobs:
+    def _holding(
+        self, connection: Connection, dispatch_id: str, key: str | None = None
+    ) -> tuple[Dispatch, Claim]:
+        dispatch = self._live(connection, dispatch_id)
+        held, stored = dispatch.held, runs.get(connection, dispatch.run_id)
+        if not (held and stored and key in (None, held.key) and held.key in stored.run.jobs):
             raise RunnerRefused(*GONE)
-        return run, dispatch.held
+        return dispatch, held_claim(connection, stored, held.key, held.fence, held.notes)
 
 
 def _redacted(spec: AgentSpec, known: Sequence[str]) -> AgentSpec:

@@ -83,7 +83,7 @@ class Editors:
         if dispatch.claimant is None:
             raise RunnerRefused(403, "A workflow run fetches the code from GitHub.")
         worker = self.runner_api.worker_for(claim)
-        worker.objects.restore_commits()
+        worker.restore_commits()
         repository = worker.remote.repository
         since = known.commit if known.commit and repository.has(known.commit) else NO_HISTORY
         return repository.export([claim.run.spec.origin], since)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.engine.protocol import AgentSpec, Route, Usage
 from flowkeeper.jobs.claims import JobClaims
-from flowkeeper.jobs.prompts import spec_for
+from flowkeeper.jobs.spec import spec_for
 from flowkeeper.remote_runners.api import model_token
 from flowkeeper.settings import Settings
 from flowkeeper.store import dispatches, runs

@@ -28,7 +28,6 @@ from flowkeeper.handlers.resync import Resync
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.jobs.claims import Claim, JobClaims
-from flowkeeper.jobs.host_claims import HostClaims
 from flowkeeper.jobs.worker import Worker
 from flowkeeper.remote_runners.api import RunnerApi
 from flowkeeper.remote_runners.dispatcher import Dispatcher
@@ -84,7 +83,7 @@ class Bot:
             settings, self.runs, self._process, self._work, self._disk
         )
         self._cluster = Cluster(database, self._process, self._take_over) if database.is_shared else None
-        self.job_claims, self._runner = JobClaims(self.runs), Runner(settings)
+        self.job_claims, self._runner = JobClaims(self.runs, self._disk), Runner(settings)
         self._dispatcher = Dispatcher(
             settings,
             self.runs,
@@ -92,9 +91,7 @@ class Bot:
             lambda run: Actions(self.repo_of(run)),
             self._run_tasks.watch_actions,
         )
-        self.runner_api = RunnerApi(
-            self._dispatcher, Verifier(settings), partial(self._worker, self.job_claims), self.known_secrets
-        )
+        self.runner_api = RunnerApi(self._dispatcher, Verifier(settings), self._worker, self.known_secrets)
         self.editors = Editors(self.runner_api, self.repo_of)
         self._inbox_handler = InboxHandler(
             settings,
@@ -200,9 +197,9 @@ class Bot:
         subject = run.spec.subject
         return Repo(self.app, subject.installation, subject.repository_id, subject.repository)
 
-    def _worker(self, job_claims: JobClaims, claim: Claim) -> Worker:
+    def _worker(self, claim: Claim) -> Worker:
         remote = self.remote(self.repo_of(claim.run))
-        return Worker(self.settings, job_claims, self._runner, self.known_secrets, remote, claim)
+        return Worker(self.settings, self.job_claims, self._runner, self.known_secrets, remote, claim)
 
     def _chore(self, run_id: str, key: str) -> float | None:
         """One that writes to GitHub waits for room, where it would otherwise stop its run."""
@@ -215,13 +212,12 @@ class Bot:
 
     def _work(self, run_id: str, key: str) -> bool:
         """False when the job is left to be done again."""
-        job_claims = HostClaims(self.runs, self._disk)
-        claim = job_claims.claim(run_id, key)
+        claim = self.job_claims.claim(run_id, key)
         if claim:
             logs.about_run(claim.run, job=claim.job.key)
             log.info("job", kind=claim.job.work.kind)
             with meters.timing(claim.job):
-                self._worker(job_claims, claim).work()
+                self._worker(claim).work()
         return not (claim and claim.withdrawn)
 
     def _tick(self, run_id: str) -> None:

@@ -61,16 +61,16 @@ class StoredClaim:
         )
 
 
-def take(connection: Connection, run: Run, job: str) -> tuple[int, Usage]:
-    """The new fence, and what earlier claims of the job spent before they died."""
+def take(connection: Connection, run: Run, job: str) -> int:
+    """Returns the new fence. What earlier claims of the job spent before they died stays."""
     if earlier := connection.execute(select(claims).where(*_this(run.id, job))).first():
         before = _claimed(earlier)
         _save(connection, run.id, before, replace(before, updated_at=time.time()), fence=earlier.fence + 1)
-        return earlier.fence + 1, before.usage
+        return int(earlier.fence + 1)
     row = {"run_id": run.id, "job": job, "fence": 1, "installation": run.spec.subject.installation}
     first = StoredClaim(job, _assignment(run, job), Usage(), time.time())
     connection.execute(insert(claims).values(**row, **_columns(first)))
-    return 1, Usage()
+    return 1
 
 
 def renew(

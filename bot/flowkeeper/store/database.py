@@ -90,9 +90,7 @@ def schema_refusal(name: str, revision: str) -> str | None:
     """Why a database at this revision can't be brought up to date, if it can't."""
     known = [each.revision for each in ScriptDirectory(_MIGRATIONS).walk_revisions()]
     if revision.isdecimal() and int(revision) < int(known[-1]):
-        return (
-            f"{name} is older than the first release. Start that release on it once, then this one."
-        )
+        return f"{name} is older than the first release. Start that release on it once, then this one."
     return None if revision in known else f"{name} was written by a newer Flowkeeper. Upgrade this one."
 
 

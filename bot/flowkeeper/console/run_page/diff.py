@@ -16,7 +16,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.git import objects, program
 from flowkeeper.git.patches import readable
 from flowkeeper.git.repository import Repository
-from flowkeeper.jobs.objects import refs_of, restore
+from flowkeeper.jobs.results import refs_of, restore_commits
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import reveal
 
@@ -105,7 +105,7 @@ def _holding_work(context: RequestContext, run: Run) -> Repository | None:
     remote, trees = context.bot.remote(context.bot.repo_of(run)), {run.trees.base.tree, run.trees.work.tree}
     # A pull request's ref outlives its branch, and the stored bundles.
     refs = [*refs_of(run), *([f"refs/pull/{run.branch.pull}/head"] if run.branch.pull else [])]
-    restore(context.bot.job_claims, remote, run, trees, refs)
+    restore_commits(context.bot.database, remote, run, trees, refs)
     return remote.repository if remote.repository.has_all(trees) else None
 
 

@@ -1,28 +1,78 @@
-"""Turns a run's jobs into what a runner is given."""
+"""What a runner, here or elsewhere, is given for a job: its commits, limits and prompt."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.answers.shape import shape_of
 from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.proof import monorepo
-from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobSpec, SuiteSpec
+from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, SuiteSpec
 from flowkeeper.engine.results import may_ask, may_dispute
-from flowkeeper.engine.run import Note, Run
+from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget
 from flowkeeper.executors.agent_config import with_tools
-from flowkeeper.jobs.facts import Facts
+from flowkeeper.executors.routes import UnusableModel
+from flowkeeper.git.repository import Repository
+from flowkeeper.jobs.claims import Claim, JobClaims
+from flowkeeper.jobs.facts import Facts, facts_for
 from flowkeeper.jobs.known_results import with_plain_tests
 from flowkeeper.publish.wording import Macros, render
+from flowkeeper.runs.earlier_runs import PlanTooLong, read_plan
 from flowkeeper.runs.model_choice import equipment_of_job
 from flowkeeper.settings import Settings
 
 RESTORE_PATCH = "restore-tests.patch"
 
 
-def note_text(note: Note) -> str:
-    return render("prompt", "guidance", note)
+def prepare_job(
+    settings: Settings, job_claims: JobClaims, repository: Repository, claim: Claim, work: RunnerWork
+) -> JobSpec | JobError:
+    run, job, dollars = claim.run, claim.job, 0.0
+    if not isinstance(work, AgentWork):
+        return spec_for(settings, run, job, work)
+    if job.runs_on != "external":
+        left_today = settings.daily_dollars - job_claims.spent_today(run.spec.subject.installation)
+        if left_today <= 0:
+            return spent_for_today(settings)
+        dollars = min(left_today, claim.dollars_left)
+    run = _with_plan_reread(repository, run, work)
+    patch, facts = _restore_patch(repository, run), facts_for(repository, run, job, work)
+    try:
+        spec = spec_for(settings, run, job, work, dollars, patch, facts)
+    except UnusableModel as error:
+        return JobError(cause="model", message=str(error))
+    assert isinstance(spec, AgentSpec)
+    job_claims.record_agent(claim, spec)
+    return spec
+
+
+def spent_for_today(settings: Settings) -> JobError:
+    return JobError(cause="daily-cost", message=f"Today's budget of ${settings.daily_dollars:.2f} is spent.")
+
+
+def _with_plan_reread(repository: Repository, run: Run, work: AgentWork) -> Run:
+    """A person may have pushed an edit to the plan since the last job."""
+    text, path = "", run.spec.plan_file
+    with suppress(PlanTooLong):
+        text = read_plan(repository, work.on.commit, path) if path else ""
+    if not text:
+        return run
+    task = [
+        each.model_copy(update={"text": text}) if each.source == "plan" else each for each in run.spec.task
+    ]
+    return run.model_copy(update={"spec": run.spec.model_copy(update={"task": task})})
+
+
+def _restore_patch(repository: Repository, run: Run) -> str:
+    """An agent can't undo its edits to frozen files without knowing what they held."""
+    feedback = run.state.feedback
+    if not feedback or feedback.name not in ("tests-edited", "config-edited", "pins-edited"):
+        return ""
+    between = run.trees.work.commit, run.trees.tests.commit
+    patch = repository.git("diff-tree", "--patch", "--binary", *between, "--", *feedback.names)
+    return patch.decode(errors="replace")
 
 
 def spec_for(

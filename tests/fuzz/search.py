@@ -1,11 +1,13 @@
 """The search: random cases until the time is up, each failure cut down to the pieces that matter."""
 
 import random
+import resource
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 # Of the time, this share goes to looking for work that grows faster than its input.
 GROWTH_SHARE = 0.25
@@ -57,7 +59,15 @@ def try_case(target, chance, result):
         result.failures["".join(pieces)] = failure(target, pieces)
 
 
-def outgrows(run, before, unit, after, clock=time.process_time):
+def processor_time():
+    """With that of our children, living and dead, since GitHub's parser is one."""
+    living = Path("/proc/thread-self/children").read_text().split()
+    nanoseconds = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in living)
+    dead = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + nanoseconds / 1e9 + dead.ru_utime + dead.ru_stime
+
+
+def outgrows(run, before, unit, after, clock=processor_time):
     """Whether repeating `unit` costs more than in proportion."""
 
     def seconds(size):
@@ -89,13 +99,13 @@ def try_shape(target, chance, result):
 def search(target, seed, seconds):
     # Two streams, so that a seed gives the same cases on a machine of any speed.
     chance, timed, result = random.Random(seed), random.Random(f"shapes {seed}"), Result()
-    began, timing = time.process_time(), 0
+    began, timing = processor_time(), 0
     # Ctrl-C ends this search, and keeps what it has found.
     with suppress(KeyboardInterrupt):
         while result.seconds < seconds:
             is_timing = timing < GROWTH_SHARE * result.seconds
             (try_shape if is_timing else try_case)(target, timed if is_timing else chance, result)
-            step = time.process_time() - began - result.seconds
+            step = processor_time() - began - result.seconds
             result.seconds += step
             timing += step * is_timing
     return result

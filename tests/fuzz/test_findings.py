@@ -10,6 +10,7 @@ import pytest
 
 from flowkeeper.engine.checks import findings
 from flowkeeper.intake.commands import Start, parse
+from flowkeeper.text import cmark
 from flowkeeper.text.cmark import to_html
 from flowkeeper.text.markdown import defuse
 from flowkeeper.text.visible import visible_text
@@ -83,7 +84,7 @@ def test_a_turkish_letter_in_a_severity_is_no_finding():
     assert findings.read("1. [m\u0131nor] Odd.\n- **BLOCK\u0130NG** Wrong.")[1] == []
 
 
-def test_our_binding_renders_as_the_packages_own_does_from_any_thread():
+def test_the_child_process_renders_as_the_package_does_for_any_thread():
     text = (
         "a ~~b~~ www.example.com <script>[^1]\n\n| a |\n|-|\n| é |\n\n- [x] c\n```py\nd\n```\n[^1]: e\n" * 20
     )
@@ -95,12 +96,12 @@ def test_our_binding_renders_as_the_packages_own_does_from_any_thread():
 
 
 @pytest.mark.parametrize("caret", ["&Hat;", "&#94;", "&#0000094;", "&#x5e;", "&#X00005E;"])
-def test_our_binding_prints_none_of_our_memory(caret):
+def test_the_parser_prints_none_of_its_memory(caret):
     label = "a" * 900
     assert to_html(f"[{caret}{label}]") == f"<p>[^{label}]</p>\n"
 
 
-def test_our_binding_frees_what_it_renders():
+def test_the_trees_that_the_parser_never_frees_do_not_pile_up():
     # Each tree takes about 4 MB.
     script = """
 import resource
@@ -110,6 +111,28 @@ for _ in range(60):
     to_html("*a* " * 10_000)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_character_that_the_parser_cuts_in_half_is_replaced():
+    assert "\ufffd" in to_html("[^\nééé]") + to_html("[^\naééé]")
+
+
+def test_a_parser_that_dies_fails_only_the_text_that_it_was_reading():
+    with pytest.raises(ChildProcessError, match="ended with status 1"):
+        to_html("\ud800")
+    assert to_html("a") == "<p>a</p>\n"
+
+    cmark._child.kill()
+    cmark._child.wait()
+    assert to_html("b") == "<p>b</p>\n"
+
+
+def test_a_checkout_cannot_stand_in_for_the_parser(tmp_path, monkeypatch):
+    (tmp_path / "cmarkgfm.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cmark, "_characters_left", 0)
+
+    assert to_html("a") == "<p>a</p>\n"
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -207,15 +207,18 @@ def test_titles_labels_and_files_stay_text(stage):
         ("`<!-- shown -->`", "<p><code>&lt;!-- shown --&gt;</code></p>"),
         ("<sub>small</sub>", "<p><sub>small</sub></p>"),
         ("<script>go()</script>", "&lt;script&gt;go()&lt;/script&gt;"),
-        ("<details ontoggle=go()>", "&lt;details ontoggle=go()&gt;"),
+        ("<details ontoggle=go()>", "<details></details>"),
         ("<details>", "<details></details>"),
-        ("[x](javascript:go())", "<p>[x](javascript:go())</p>"),
+        ("[x](javascript:go())", "<p><a>x</a></p>"),
         ("![chart](https://example.com/c.png)", '<p><a href="https://example.com/c.png">chart</a></p>'),
         ("See #2.", '<p>See <a href="/acme/shop/issues/2">#2</a>.</p>'),
+        ("`#2` &#35;x\nnext", "<p><code>#2</code> #x<br>next</p>"),
+        ('<img src="https://example.com/c.png">', ""),
+        ("```diff\n+<a\n```", '<pre class="patch"><code><span class="added">+&lt;a</span></code></pre>'),
         ("[#2](/x)", '<p><a href="/x">#2</a></p>'),
         ("At http://localhost/a.", '<p>At <a href="http://localhost/a">http://localhost/a</a>.</p>'),
-        ("|a|\n|-:|", '<table><thead><tr><th class="align-right">a</th></tr></thead></table>'),
+        ("|a|\n|-:|", '<table><thead><tr><th align="right">a</th></tr></thead></table>'),
     ],
 )
 def test_markdown(text, html):
-    assert str(render_markdown(text, "acme/shop")).replace("\n", "") == html
+    assert str(render_markdown(text, "acme/shop")).replace("\n", "").replace(' dir="auto"', "") == html

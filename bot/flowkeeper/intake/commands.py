@@ -117,9 +117,9 @@ def parse(body: str | None) -> _Command | None:
     mask = prose.masked("x")
     end = _start_of(_EMAIL_HISTORY, mask, 0, len(text))
     triggers = {match.end(1) - 1: match for match in _TRIGGER.finditer(text, 0, end)}
-    if not (shown := prose.among(triggers)):
+    if (shown := prose.first_of(triggers)) is None:
         return None
-    trigger = triggers[min(shown)]
+    trigger = triggers[shown]
     rest = slice(trigger.end(), _start_of(_EMAIL_TRAILER, mask, trigger.end(), end))
     try:
         command = _command(text[rest], mask[rest])

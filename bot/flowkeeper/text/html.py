@@ -46,10 +46,14 @@ def safe_html(markdown: str) -> str:
     page = to_html(source)
     if _is_too_deep(page):
         return f'<pre dir="auto">{escape(source)}</pre>'
-    page = _IMAGE.sub(lambda image: f'<a href="{image[1]}">{image[2] or image[1]}</a>', page)
+    return _CLEANER.clean(without_images_or_inputs(page))
+
+
+def without_images_or_inputs(page: str) -> str:
+    """Markdown's images become links, and its task boxes signs."""
     for box, sign in _BOXES.items():
         page = page.replace(box, sign)
-    return _CLEANER.clean(page)
+    return _IMAGE.sub(lambda image: f'<a href="{image[1]}">{image[2] or image[1]}</a>', page)
 
 
 def _is_too_deep(page: str) -> bool:

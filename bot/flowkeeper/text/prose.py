@@ -12,6 +12,7 @@ from flowkeeper.text.structure import CARET, parse, region
 _SET_APART = ("Code", "CodeBlock", "BlockQuote", "Image", "FootnoteDefinition")
 # GitHub drops some of what follows a `[^` that is closed on a later line of its paragraph.
 _BROKEN_FOOTNOTE = re.compile(rf"\[{CARET}(?![^\[\]\n]*+\]).*(?>(?:\n[ \t]*+.+)*)")
+_FIRST_WORD = re.compile("/?[A-Za-z]*")
 
 
 class Prose:
@@ -30,14 +31,17 @@ class Prose:
         doubtful = (m.span() for m in _BROKEN_FOOTNOTE.finditer(self.masked("x")))
         self._excluded = Region([*self._apart, *doubtful])
 
-    def among(self, letters: Iterable[int]) -> set[int]:
-        """Of these positions of letters, those that are prose both to our parser and to GitHub's."""
+    def first_of(self, letters: Iterable[int]) -> int | None:
+        """Of these positions of letters, the first that is prose both to our parser and to GitHub's."""
         ours = [at for at in letters if at in self._text and at not in self._excluded]
+        # Nothing can hide a comment's first word, so the usual command needn't wait for another process.
+        if not ours or _FIRST_WORD.fullmatch(self._markdown, 0, min(ours)):
+            return min(ours, default=None)
         # A label among letters changes no syntax, and the author can't guess this one.
         label = secrets.token_hex(8)
         page = rendered(splice(self._markdown, ((at, at, f"x{label}{at}x") for at in ours)))
         shown = " ".join(stretch.text for stretch in page if not stretch.is_set_apart)
-        return set(map(int, re.findall(rf"{label}(\d+)", shown)))
+        return min(map(int, re.findall(rf"{label}(\d+)", shown)), default=None)
 
     def masked(self, filler: str) -> str:
         """The Markdown at its own length, with `filler` for each character that is set apart."""

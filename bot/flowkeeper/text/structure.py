@@ -1,6 +1,6 @@
 """Where Markdown's code, quotes, links and raw HTML lie in its source.
 
-The parser is pulldown-cmark, because it gives source positions and stays linear on hostile input.
+The parser is pulldown-cmark: unlike GitHub's it gives source positions, and it is linear on hostile input.
 """
 
 import re

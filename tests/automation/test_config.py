@@ -11,7 +11,7 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.cron import first_firing, next_firing
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.intake.commands import Start
-from flowkeeper.runs.start import command_for
+from flowkeeper.runs.trigger import command_for
 from flowkeeper.schedules.timers import learnt
 from flowkeeper.store.repositories import Record, Timer
 

@@ -3,7 +3,7 @@ import pytest
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Spend
 from flowkeeper.runs.dry_run import dry_run, preview
-from flowkeeper.runs.spec import check_model
+from flowkeeper.runs.model_choice import check_model
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs
 from flowkeeper.store.database import Database

@@ -1,17 +1,16 @@
 """From a repository's files and the operator's settings to what each stage is given."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import AgentWork
-from flowkeeper.engine.spec import Options, Subject
+from flowkeeper.engine.spec import Subject
 from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.spec import spec_for
 from flowkeeper.runs import dry_run
+from flowkeeper.runs.model_choice import check_model
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.spec import Request, catalog_at, check_model, make_spec
+from flowkeeper.runs.start import RunRequest, catalog_at, make_spec
 from flowkeeper.settings import Settings
 from tests.support.checkout import Checkout
 
@@ -36,8 +35,9 @@ def run_spec_for(tmp_path, monkeypatch):
         commit = checkout.commit(flow | (files or {}))
         repository = Repository(checkout.path / ".git")
         subject = Subject(kind="checkout", repository="shop", title="Totals")
-        request = Request("mine", Options(), subject, "maintainer", datetime.now(UTC), [], commit, commit)
-        return make_spec(settings, repository, catalog_at(repository, commit), request)
+        catalog = catalog_at(repository, commit)
+        request = RunRequest("local", catalog, "mine", subject, "maintainer", commit, commit)
+        return make_spec(settings, repository, request)
 
     return make
 

@@ -14,7 +14,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.intake.commands import parse
 from flowkeeper.intake.webhook import Webhook
 from flowkeeper.runs.earlier_runs import read_plan
-from flowkeeper.runs.spec import catalog_at
+from flowkeeper.runs.start import catalog_at
 from tests.support.shell import shell_in
 
 ROOM = 64 << 20

@@ -16,7 +16,7 @@ FIX = "```suggestion\n    return sum(prices)\n```"
 def reviewing(*answers, kind="pull"):
     world = World(flow="review", kind=kind)
     given = spec("review", kind=kind).model_copy(update={"since": snapshot("older")})
-    world.run = start("run", given, "topic" if kind == "pull" else None).run
+    world.run = start("run", given).run
     world.answers["audit"] = [{"artifact": answer} for answer in answers]
     world.settle()
     return world

@@ -54,6 +54,8 @@ def test_a_run_stored_in_the_first_format_opens_whole_and_goes_on():
     then = json.loads(stored)
     # This tree was only ever a step in working out the proof, and no rule needs it now.
     assert {each.pop("with_base_config") for _, each in then["evidence"]["comparisons"]} == {None}
+    # The spec's mode says this now.
+    assert (then["charter"].pop("single_job"), world.run.spec.mode) == (False, "server")
 
     assert holds(json.loads(world.run.model_dump_json()), then)
     assert (world.command(events.Approve, key="later").ending, world.run.proven) == ("done", True)

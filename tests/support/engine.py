@@ -68,6 +68,7 @@ def spec(
     given = [Passage(source="plan", author="maintainer", text=plan, trusted=True)] if plan else []
     judges = catalog.flow(flow).only_proves
     return RunSpec(
+        pull_branch="topic" if kind == "pull" else None,
         subject=Subject(
             kind=kind,
             repository="example/shop",
@@ -104,7 +105,7 @@ class World:
     """A tree's name lists its changes, such as `base+test1+fix2`, and its tests behave as the name says."""
 
     def __init__(self, **settings):
-        self.run = start("run", spec(**settings), "topic" if settings.get("kind") == "pull" else None).run
+        self.run = start("run", spec(**settings)).run
         self.now = START
         self.ids = itertools.count(1)
         self.head, self.head_tree = self.run.branch.head, "base"

@@ -1,17 +1,23 @@
 """The step with no server: a whole flow in one job, on the same engine and worker as the service."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-from flowkeeper.action import trigger
+from pydantic import BaseModel, ValidationError
+
 from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.report import Report, post_once
-from flowkeeper.engine.decide import start
+from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec, untrusted
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
+from flowkeeper.github.models import Authored, Issue, Pull, RepositoryInfo
 from flowkeeper.github.repo import Repo, ignoring
+from flowkeeper.intake.commands import Start
 from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.annotations import Annotation, annotations_for
 from flowkeeper.publish.i18n import phrases
@@ -19,46 +25,78 @@ from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.job_token import JobRemote, JobToken
-from flowkeeper.runs.apply import Runs
+from flowkeeper.runs.apply import Runs, new_run_id
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.spec import check_model, new_run_id
+from flowkeeper.runs.start import prepare_run
+from flowkeeper.runs.trigger import Trigger
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
 from flowkeeper.text.markdown import plain
 
 # A runner is paid for by the minute.
-PATIENCE = timedelta(minutes=10)
+MAX_PAUSE = timedelta(minutes=10)
+# Whoever caused the event may be a stranger. No account has this name, so it lends nobody its trust.
+WORKFLOW = "the workflow"
+
+
+class WorkflowEvent(BaseModel):
+    issue: Issue | None = None
+    pull_request: Pull | None = None
+    comment: Authored | None = None
+    review: Authored | None = None
+    discussion: Authored | None = None
+
+    @property
+    def subject(self) -> Issue | None:
+        return self.pull_request or self.issue
+
+    def is_all_by_writers(self, repo: Repo) -> bool:
+        """A workflow may have put any of these texts into `task`."""
+        return all(repo.can_write(said.user) for said in (self.comment, self.review, self.discussion) if said)
+
+
+def read_event(environ: Mapping[str, str]) -> WorkflowEvent:
+    try:
+        return WorkflowEvent.model_validate_json(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+    except (OSError, ValidationError):
+        raise BadStep("The file at GITHUB_EVENT_PATH doesn't hold one of GitHub's events.") from None
 
 
 class FlowStep:
     def __init__(self, environ: Mapping[str, str], settings: Settings, token: str, log: JobLog) -> None:
         self._environ, self._secrets, self._log = environ, log.secrets, log
-        self._settings = settings.model_copy(update={"ci_start_seconds": 0})
-        self._token = JobToken(settings, token)
+        self._settings, self._token = settings, JobToken(settings, token)
         self._repo = Repo(self._token, 0, 0, environ["GITHUB_REPOSITORY"])
         self._job_url = f"{self._repo.url}/actions/runs/{environ['GITHUB_RUN_ID']}"
         self._remote = JobRemote(Repository(settings.data_dir / "step.git"), self._repo, self._view)
 
-    def run(self, wanted: FlowInputs) -> Report:
-        event = trigger.read_event(self._environ)
-        spec, branch = trigger.prepare(
-            self._settings, self._remote, wanted, event, self._environ["GITHUB_REF"]
-        )
-        try:
-            check_model(self._settings, spec)
-        except CannotStart as refusal:
-            language = spec.config.language
-            said = render("replies", refusal.reply, *refusal.values, language=language)
-            raise BadStep(f"{plain(said)} {render('step', 'where_keys_go', language=language)}") from None
-        decision = start(new_run_id(), spec, branch)
-        runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{decision.run.id}.db'}"))
-        runs.add(decision, decision.run.id)
+    def run(self, inputs: FlowInputs) -> Report:
+        spec = self._prepare(inputs)
+        # Another step of the job may share the folder.
+        runs = Runs(Database(f"sqlite:///{self._settings.data_dir / f'{new_run_id()}.db'}"))
+        loop = InProcessLoop(self._settings, runs, self._remote, self._secrets, self._log, MAX_PAUSE)
         with self._log.commands_off():
-            driver = InProcessLoop(self._settings, runs, self._remote, self._secrets, self._log, PATIENCE)
-            run = driver.drive(decision.run.id)
+            run = loop.advance(runs.start(spec).id)
         if self._remote.is_confidential(run):
-            raise trigger.too_public(run.spec)
+            raise _refused(CannotStart("public_job", spec.flow.name), spec.config.language)
         return Report(run, self._secrets, self._job_url, self._remote.refusals, self._unpushed_diff(run))
+
+    def _prepare(self, inputs: FlowInputs) -> RunSpec:
+        event = read_event(self._environ)
+        # A schedule's event doesn't describe the repository.
+        repository = RepositoryInfo.model_validate(self._repo.send("GET", ""))
+        trigger = Trigger(self._remote, repository, 0, WORKFLOW, datetime.now(UTC), mode="action")
+        language, ref = trigger.catalog.config.language, self._environ["GITHUB_REF"]
+        command = Start(inputs.flow, inputs.task, **inputs.options.model_dump(exclude={"agent_command"}))
+        try:
+            request = (
+                trigger.on_issue(event.subject, command) if event.subject else trigger.on_ref(ref, command)
+            )
+            if inputs.task and not event.is_all_by_writers(self._repo):
+                request = replace(request, task=untrusted(request.task, "command"))
+            return prepare_run(self._settings, self._remote, request)
+        except CannotStart as refusal:
+            raise _refused(refusal, language) from None
 
     def publish(self, report: Report) -> list[str]:
         """Returns a sentence for each thing that GitHub would not take."""
@@ -109,3 +147,9 @@ class FlowStep:
         if work.tree == base.tree or (branch.name and branch.tree == work.tree):
             return ""
         return self._remote.repository.diff(base.commit, work.commit)
+
+
+def _refused(refusal: CannotStart, language: Language) -> BadStep:
+    said = plain(render("replies", refusal.reply, *refusal.values, language=language))
+    remedy = render("step", "where_keys_go", language=language) if refusal.reply == "no_model" else ""
+    return BadStep(f"{said} {remedy}".strip())

@@ -1,9 +1,10 @@
-"""Drives a run in a person's checkout, on the same engine and worker as the service."""
+"""Carries out a run in a person's checkout, on the same engine and worker as the service."""
 
 import hashlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from flowkeeper.engine import events
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
+from flowkeeper.engine.spec import Options, RunSpec, Subject
 from flowkeeper.executors.models import secret_values
 from flowkeeper.git.checkout import has_uncommitted_changes
 from flowkeeper.git.repository import GitError, Repository
@@ -29,7 +30,7 @@ from flowkeeper.remotes.remote import CheckoutRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run as describe_plan
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.spec import Request, check_model, make_spec, new_run_id
+from flowkeeper.runs.start import RunRequest, asked_by, prepare_run
 from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database, UnusableDatabase
 
@@ -56,19 +57,24 @@ class LocalRun:
 
     def start(self, flow: str, task: str, options: Options, dry_run: bool, against: str | None) -> int:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)
-        # A checkout has no CI to wait for.
-        settings = settings.model_copy(update={"ci_start_seconds": 0})
         with self._refusing(root):
-            spec = self._spec(settings, root, flow, task, options, against)
-            decision = start(new_run_id(), spec)
-            if dry_run:
-                self._terminal.dry_run(decision.run, describe_plan(settings, spec, self._runs.database))
-                return exits.DONE
-            check_model(settings, spec)
-        self._lock(decision.run.id)
-        self._runs.add(decision, decision.run.id)
-        self._terminal.started(decision.run, has_uncommitted_changes(root))
-        return self._drive(decision.run.id, settings)
+            request = replace(self._request(root, flow, task, against), options=options, dry_run=dry_run)
+            spec = prepare_run(settings, self._remote(str(root)), request)
+        if task and Plan(spec).judges_change:
+            refuse(f"`{flow}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
+        for earlier in request.earlier:
+            self._terminal.takes_plan(earlier)
+        if dry_run:
+            self._terminal.dry_run(start("", spec).run, describe_plan(settings, spec, self._runs.database))
+            return exits.DONE
+        run = self._start(spec)
+        self._terminal.started(run, has_uncommitted_changes(root))
+        return self._advance(run.id, settings)
+
+    def _start(self, spec: RunSpec) -> Run:
+        run = self._runs.start(spec)
+        self._lock(run.id)
+        return run
 
     @contextmanager
     def _refusing(self, root: Path) -> Iterator[None]:
@@ -81,9 +87,7 @@ class LocalRun:
         except (DefinitionError, GitError) as error:
             refuse(error)
 
-    def _spec(
-        self, settings: Settings, root: Path, name: str, task: str, options: Options, against: str | None
-    ) -> RunSpec:
+    def _request(self, root: Path, name: str, task: str, against: str | None) -> RunRequest:
         remote, person = self._remote(str(root)), user_name()
         catalog = load_catalog(checkout_definitions(root))
         flow = catalog.flow(name)
@@ -97,27 +101,11 @@ class LocalRun:
         if flow.reads:
             found = plans.find(flow, task, root, catalog.config, self._runs, remote.repository, head)
         title = found.title or (task or flow.title or name).splitlines()[0]
-        request = Request(
-            name,
-            options,
-            Subject(kind="checkout", repository=str(root), title=title[:120]),
-            person,
-            datetime.now(UTC),
-            [Passage(source="command", author=person, text=task, trusted=True)] if task else [],
-            head,
-            head,
-            against=fork,
-            earlier=[found.run] if found.run else [],
-            loose_plan=found.loose,
+        subject = Subject(kind="checkout", repository=str(root), title=title[:120])
+        request = RunRequest("local", catalog, name, subject, person, head, head, asked_by(person, task))
+        return replace(
+            request, against=fork, earlier=[found.run] if found.run else [], loose_plan=found.loose
         )
-        spec = make_spec(settings, remote.repository, catalog, request)
-        if not spec.task and Plan(spec).needs_task:
-            refuse(f'Give a flow and a task, as in: flowkeeper run {name} "What is to be done"')
-        if task and Plan(spec).judges_change:
-            refuse(f"`{name}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
-        if found.run:
-            self._terminal.takes_plan(found.run)
-        return spec
 
     def resume(self, run_id: str, agent_command: str | None, answer: Answer | None) -> int:
         if self._runs.get(run_id) is None:
@@ -133,7 +121,7 @@ class LocalRun:
             self._answer(run, events.Resume)
         elif run.round and answer is None:
             self._runs.apply(run_id, _look(run))
-        return self._drive(run_id, self._with_agent(agent_command or run.spec.options.agent_command))
+        return self._advance(run_id, self._with_agent(agent_command or run.spec.options.agent_command))
 
     def _steer(self, run: Run, command: type[events.Command], text: str) -> None:
         if command in (events.Approve, events.Revise) and run.round is None:
@@ -151,19 +139,19 @@ class LocalRun:
         if command is events.Skip and not (run.current and after.stages[run.current].status == "skipped"):
             refuse("--skip takes a run that waits at a stage which its flow marks `skippable`.")
 
-    def _driver(self, run_id: str, settings: Settings) -> InProcessLoop:
+    def _loop(self, run_id: str, settings: Settings) -> InProcessLoop:
         remote = self._remote(self._get(run_id).spec.subject.repository)
         return InProcessLoop(
-            settings, self._runs, remote, self._secrets, self._terminal, self._terminal.patience
+            settings, self._runs, remote, self._secrets, self._terminal, self._terminal.max_pause
         )
 
-    def _drive(self, run_id: str, settings: Settings) -> int:
-        driver = self._driver(run_id, settings)
+    def _advance(self, run_id: str, settings: Settings) -> int:
+        loop = self._loop(run_id, settings)
         try:
-            run = driver.drive(run_id)
+            run = loop.advance(run_id)
             while run.round and (answer := self._terminal.ask(run)):
                 self._steer(run, *answer)
-                run = driver.drive(run_id)
+                run = loop.advance(run_id)
             self._terminal.finished(run)
             return EXIT_CODES.get(run.status, exits.FAILED)
         except KeyboardInterrupt:

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 
@@ -15,16 +14,15 @@ from flowkeeper.cli.revisions import CommittedChange, Revisions
 from flowkeeper.cli.terminal import Terminal, result
 from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.flow import PROVE
-from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import Options, RunSpec, Subject
+from flowkeeper.engine.spec import RunSpec, Subject
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.partial_clones import is_partial
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.splitting import changes_source_and_tests
 from flowkeeper.publish.wording import render
 from flowkeeper.runner.setup import differing_setups
-from flowkeeper.runs.spec import Request, definitions_at, make_spec, new_run_id
+from flowkeeper.runs.start import RunRequest, definitions_at, prepare_run
 
 
 class ProofTerminal(Terminal):
@@ -74,9 +72,9 @@ class LocalProof(LocalRun):
         self._revisions, self._root = revisions, revisions.root
 
     def judge(self, change: CommittedChange) -> int:
-        run = self._add(self._spec_of(change))
+        run = self._start(self._spec_of(change))
         self._terminal.judging(run, change)
-        code = self._drive(run.id, self._settings)
+        code = self._advance(run.id, self._settings)
         # A time limit leaves a run waiting, and the change unproven.
         return exits.FAILED if code == exits.WAITING else code
 
@@ -91,9 +89,9 @@ class LocalProof(LocalRun):
         judged: list[Run] = []
         with suppress(KeyboardInterrupt):
             for change in changes:
-                run = self._add(self._sharing_setup(self._spec_of(change), judged))
+                run = self._start(self._sharing_setup(self._spec_of(change), judged))
                 self._terminal.judging_next(run, len(judged) + 1, len(changes))
-                judged.append(self._driver(run.id, self._settings).drive(run.id))
+                judged.append(self._loop(run.id, self._settings).advance(run.id))
                 self._terminal.judged(judged[-1])
         code = exits.DONE if all(run.status == "done" for run in judged) else exits.FAILED
         code = code if len(judged) == len(changes) else exits.INTERRUPTED
@@ -115,21 +113,14 @@ class LocalProof(LocalRun):
                 return spec.model_copy(update={"origin": other.origin})
         return spec
 
-    def _add(self, spec: RunSpec) -> Run:
-        decision = start(new_run_id(), spec)
-        self._lock(decision.run.id)
-        self._runs.add(decision, decision.run.id)
-        return decision.run
-
     def _spec_of(self, change: CommittedChange) -> RunSpec:
         subject = Subject(kind="checkout", repository=str(self._root), title=change.title[:120])
         ends = change.since, change.commit
-        request = Request(
-            PROVE, Options(), subject, user_name(), datetime.now(UTC), [], *ends, since=change.since
-        )
         with self._refusing(self._root):
             self._fetch(change)
-            return make_spec(self._settings, self._repository, self._catalog(change), request)
+            catalog = self._catalog(change)
+            request = RunRequest("local", catalog, PROVE, subject, user_name(), *ends, since=change.since)
+            return prepare_run(self._settings, self._remote(str(self._root)), request)
 
     def _catalog(self, change: CommittedChange) -> Catalog:
         files = checkout_definitions(self._root) or definitions_at(self._repository, change.since)

@@ -83,7 +83,7 @@ class Terminal:
         self._show(self._errors, "takes_plan", earlier)
 
     @property
-    def patience(self) -> timedelta:
+    def max_pause(self) -> timedelta:
         """A person sees the wait and can interrupt it. A script is better told to come back."""
         return timedelta(hours=1) if self._errors.is_terminal else timedelta(minutes=2)
 

@@ -227,3 +227,14 @@ def builtin_files() -> Mapping[str, bytes]:
     root = package / "builtin" if (package / "builtin").is_dir() else package.parents[1]
     paths = [*root.glob("flows/*.yml"), *root.glob("agents/*.md")]
     return {f".github/flowkeeper/{p.parent.name}/{p.name}": p.read_bytes() for p in paths}
+
+
+def flows_in(catalog: Catalog) -> dict[str, Flow | str]:
+    """Each flow, or why it can't run."""
+    flows: dict[str, Flow | str] = {}
+    for name in catalog.flow_names:
+        try:
+            flows[name] = catalog.flow(name)
+        except DefinitionError as error:
+            flows[name] = str(error)
+    return flows

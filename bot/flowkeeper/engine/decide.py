@@ -25,12 +25,11 @@ class Decision:
     timer: datetime | None = None
 
 
-def start(run_id: str, spec: RunSpec, pull_branch: str | None = None) -> Decision:
-    """`pull_branch` is the head branch when the subject is a pull request that we can push to."""
+def start(run_id: str, spec: RunSpec) -> Decision:
     base, subject = spec.base, spec.subject
     branch = Branch(name="", parent=base.commit, tree=base.tree, own=subject.kind in ("issue", "fork"))
-    if pull_branch:
-        branch.name, branch.head, branch.pull = pull_branch, base.commit, subject.number
+    if spec.pull_branch:
+        branch.name, branch.head, branch.pull = spec.pull_branch, base.commit, subject.number
     run = Run(
         id=run_id,
         spec=spec,

@@ -177,7 +177,7 @@ class Plan:
 
     def approvers(self, stage: Stage) -> Approvers:
         """In a checkout there is one person, and no login."""
-        if self.spec.subject.kind == "checkout":
+        if self.spec.mode == "local":
             return Approvers()
         return stage.approvers if stage.approvers.limits else self.spec.config.approvers
 
@@ -218,14 +218,14 @@ class Plan:
 
     def is_external(self, stage: Stage) -> bool:
         """With no server there is nowhere to claim a stage, and the usual agent does it."""
-        return stage.runs_on == "external" and self.spec.subject.installation != 0
+        return stage.runs_on == "external" and self.spec.has_server
 
     @property
     def uses_actions(self) -> bool:
         """With no server there is nobody to dispatch a workflow, and everything runs where it is."""
         places = {self.spec.config.runs_on, *(stage.runs_on for stage in self.stages)}
         # A public repository's workflow logs are public too.
-        is_allowed = self.spec.subject.installation != 0 and not self.spec.is_confidential
+        is_allowed = self.spec.has_server and not self.spec.is_confidential
         return "actions" in places and is_allowed
 
     def artifact(self, stage: Stage) -> str:

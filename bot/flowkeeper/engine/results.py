@@ -159,7 +159,7 @@ def _blamed_on_change(run: Run, job: Job, problem: JobError) -> bool:
 
 
 def may_ask(run: Run, job: Job) -> bool:
-    return not run.spec.single_job and run.state_of(job).asked < QUESTION_ROUNDS
+    return run.spec.mode != "action" and run.state_of(job).asked < QUESTION_ROUNDS
 
 
 def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:

@@ -272,7 +272,7 @@ class Run(BaseModel):
 
     def _after(self, span: str) -> datetime | None:
         """With no server, nothing keeps time."""
-        if self._asked_at and self.spec.subject.installation and (seconds := seconds_in(span)):
+        if self._asked_at and self.spec.has_server and (seconds := seconds_in(span)):
             return self._asked_at + timedelta(seconds=seconds)
         return None
 

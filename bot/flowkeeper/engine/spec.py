@@ -3,12 +3,17 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.toolchain import Toolchain
+
+# What carries a run out. An Actions job ends with its run, so nobody can answer that one's gates.
+Mode = Literal["server", "action", "local"]
 
 
 class Subject(Data):
@@ -36,6 +41,10 @@ class Passage(Data):
     author: str
     text: str
     trusted: bool
+
+
+def untrusted(task: list[Passage], *sources: str) -> list[Passage]:
+    return [each.model_copy(update={"trusted": False}) if each.source in sources else each for each in task]
 
 
 class Options(Data):
@@ -86,13 +95,15 @@ class Convention(Data):
 
 class RunSpec(Data):
     subject: Subject
+    # The default is for runs that were stored without it. None of the Action's is kept.
+    mode: Mode = Field(default_factory=lambda run: "local" if run["subject"].kind == "checkout" else "server")
+    # The head branch of the subject's pull request, when the run works on that.
+    pull_branch: str | None = None
     starter: str
     # Mentioned in place of the starter, when that is the App itself.
     notify: list[str] = []
     started_at: datetime
     label: str | None = None
-    # The run lasts for one Actions job, so nobody can answer its gates.
-    single_job: bool = False
     task: list[Passage]
     # Set when a personal token first sends the run a note.
     heard_token: bool = False
@@ -125,6 +136,10 @@ class RunSpec(Data):
     plan_path: str | None = None
 
     @property
+    def has_server(self) -> bool:
+        return self.mode == "server"
+
+    @property
     def audience(self) -> list[str]:
         return self.notify or [self.starter]
 
@@ -135,7 +150,7 @@ class RunSpec(Data):
     @property
     def is_confidential(self) -> bool:
         """The flow's findings must not be shown where its comments go."""
-        is_public = not self.subject.private and self.subject.kind != "checkout"
+        is_public = not self.subject.private and self.mode != "local"
         return is_public and self.flow.disclosure != "public"
 
     @property

@@ -5,18 +5,19 @@ from datetime import timedelta
 from typing import get_args
 
 from flowkeeper.definitions.format import Language
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, RepositoryInfo
 from flowkeeper.github.repo import ignoring
 from flowkeeper.handlers import permissions, token_limits
 from flowkeeper.handlers.console_commands import steer
 from flowkeeper.handlers.context import EventContext
-from flowkeeper.handlers.start import Prepared, launch, prepare
+from flowkeeper.handlers.start import launch, prepare
 from flowkeeper.intake.console_requests import FireRequest, StartRequest, SteerRequest
 from flowkeeper.publish.idempotent import issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
-from flowkeeper.runs.start import opened_for
+from flowkeeper.runs.trigger import opened_for
 from flowkeeper.schedules.fire import Firing
 from flowkeeper.store import receipts, repositories, runs
 from flowkeeper.store.repositories import Record, Timer
@@ -59,24 +60,24 @@ class ConsoleRequestHandler:
         if self._settle_if_started(context.key):
             return
         issue = _subject(context, request)
-        prepared = _prepare(context, request, issue)
+        spec = _prepare(context, request, issue)
         if request.command.dry_run:
             database = context.runs.database
-            reply = {each: dry_run(context.settings, prepared.spec, database, each) for each in LANGUAGES}
+            reply = {each: dry_run(context.settings, spec, database, each) for each in LANGUAGES}
             self._settle("previewed", reply=reply)
             return
         if request.number:
-            task = "" if prepared.spec.is_confidential else visible_text(request.command.task)
+            task = "" if spec.is_confidential else visible_text(request.command.task)
             context.echo(request.command.line, task)
         else:
-            opened = _open_issue(context, request, prepared.spec.is_confidential)
+            opened = _open_issue(context, request, spec.is_confidential)
             # The plan's path, for one, holds the number.
-            prepared = _prepare(context, request, issue.model_copy(update={"number": opened.number}))
-        launch(context, prepared)
+            spec = _prepare(context, request, issue.model_copy(update={"number": opened.number}))
+        launch(context, spec)
         self._settle_if_started(context.key)
 
     def _fire(self, context: EventContext, name: str) -> None:
-        config = context.starter.catalog()[0].config
+        config = context.trigger.catalog.config
         if name not in config.schedules:
             raise CannotStart("no_schedule", name)
         permissions.check_starter(context, config.schedules[name].flow)
@@ -133,11 +134,10 @@ def _subject(context: EventContext, request: StartRequest) -> Issue:
     raise CannotStart("no_issue", request.number)
 
 
-def _prepare(context: EventContext, request: StartRequest, issue: Issue) -> Prepared:
-    prepared = prepare(context, issue, request.command)
-    if not request.by_token or request.command.dry_run:
-        return prepared
-    return replace(prepared, spec=token_limits.bounded(prepared.spec, wrote_issue=not request.number))
+def _prepare(context: EventContext, request: StartRequest, issue: Issue) -> RunSpec:
+    spec = prepare(context, issue, request.command)
+    is_bounded = request.by_token and not request.command.dry_run
+    return token_limits.bounded(spec, wrote_issue=not request.number) if is_bounded else spec
 
 
 def _open_issue(context: EventContext, request: StartRequest, is_confidential: bool) -> Issue:

@@ -15,7 +15,7 @@ from flowkeeper.publish.idempotent import comment_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.start import Starter
+from flowkeeper.runs.trigger import Trigger
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
 from flowkeeper.store import repositories
@@ -101,8 +101,12 @@ class EventContext:
         return max(received, self.run.now) if self.run else received
 
     @cached_property
-    def starter(self) -> Starter:
-        return Starter(self.settings, self.remote, self.payload, self.at)
+    def trigger(self) -> Trigger:
+        payload = self.payload
+        comment = payload.comment.id if payload.comment and payload.issue else None
+        return Trigger(
+            self.remote, payload.repository, payload.installation.id, payload.sender.login, self.at, comment
+        )
 
     @cached_property
     def known_config(self) -> RepoConfig:

@@ -10,7 +10,7 @@ from flowkeeper.runs.refusals import CannotStart
 
 def check_starter(context: EventContext, flow: str) -> None:
     """Raises CannotStart, or DefinitionError when the list can't be read."""
-    login, starters = context.payload.sender.login, context.starter.catalog()[0].starters(flow)
+    login, starters = context.payload.sender.login, context.trigger.catalog.starters(flow)
     if starters.includes(login, ()):
         return
     found = membership(context.repo, login, starters.teams)

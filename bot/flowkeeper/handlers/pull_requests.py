@@ -7,7 +7,6 @@ import structlog
 
 from flowkeeper.definitions.automation import OnPullRequest
 from flowkeeper.definitions.flow import PROVE
-from flowkeeper.engine.decide import start
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
@@ -17,8 +16,8 @@ from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.start import judge
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
-from flowkeeper.runs.spec import check_model, new_run_id
-from flowkeeper.runs.start import Starter, app_as_sender, command_for, mentioning
+from flowkeeper.runs.start import prepare_run
+from flowkeeper.runs.trigger import Trigger, command_for, mentioning
 from flowkeeper.store import repositories
 
 log = structlog.get_logger()
@@ -37,19 +36,18 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
     # Before any fetch, so that a flood of pull requests costs next to nothing.
     if not by_writer and not _is_admitted(context, pull, trigger, known):
         return
-    starter = _as_app(context)
-    wanted = starter.catalog()[0].config.on_pull_request
+    as_app = _as_app(context)
+    wanted = as_app.catalog.config.on_pull_request
     # It may have been closed, or made a draft, while the delivery waited.
     current = repo.pull(pull.number)
     if wanted is None or current.state != "open" or current.draft:
         return
-    spec, branch = starter.prepare(pull, command_for(wanted), None)
+    spec = prepare_run(context.settings, context.remote, as_app.on_issue(pull, command_for(wanted)))
     if Plan(spec).changes_code:
         raise CannotStart("writes_on_pull", wanted.flow)
-    check_model(context.settings, spec)
     spec = mentioning(spec, wanted, [pull.author] if by_writer else [])
     spec = spec if by_writer else _within(spec, wanted.outsider_dollars)
-    context.runs.add(start(new_run_id(), spec, branch), trigger)
+    context.runs.start(spec, trigger)
 
 
 def judge_head(context: EventContext, pull: Pull) -> None:
@@ -64,7 +62,8 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     if not by_writer and not _is_admitted(context, pull, trigger, wanted):
         return
     try:
-        spec, _ = _as_app(context).prepare(current, Start(wanted.flow), None)
+        request = _as_app(context).on_issue(current, Start(wanted.flow))
+        spec = prepare_run(context.settings, context.remote, request)
         if not context.remote.repository.has(current.head.sha):
             raise GitError("GitHub has yet to move the pull request's ref.")
         if Plan(spec).judges_change:
@@ -95,12 +94,9 @@ def _is_judged(pull: Pull, latest: Run) -> bool:
     return is_same and latest.status != "cancelled"
 
 
-def _as_app(context: EventContext) -> Starter:
+def _as_app(context: EventContext) -> Trigger:
     """As the starter, an outsider would be trusted, and invited to read confidential findings."""
-    payload = context.payload
-    return replace(
-        context.starter, payload=app_as_sender(context.repo, payload.repository, payload.installation)
-    )
+    return replace(context.trigger, sender=context.repo.app.login)
 
 
 def _is_admitted(context: EventContext, pull: Pull, trigger: str, wanted: OnPullRequest) -> bool:

@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from typing import Any
 
+from flowkeeper.definitions.catalog import flows_in
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
@@ -18,10 +19,10 @@ from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.remotes.github import GitHubRemote
-from flowkeeper.runs.apply import AlreadyActive, Runs
+from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run
-from flowkeeper.runs.refusals import REFUSALS, reply_to
-from flowkeeper.runs.start import command_for, flows_in
+from flowkeeper.runs.refusals import REFUSALS, AlreadyActive, reply_to
+from flowkeeper.runs.trigger import command_for
 from flowkeeper.settings import Settings
 
 # Labels that are added together arrive as one event each.
@@ -93,7 +94,7 @@ class Router:
                     self._start(Start(flow=flow), label)
         elif issue.state == "open" and context.known_config.launch_of_label(label) and context.from_writer:
             # Such a label means something of its own, so it stays on when the run ends.
-            launch = context.starter.catalog()[0].config.launch_of_label(label)
+            launch = context.trigger.catalog.config.launch_of_label(label)
             self._commanded(command_for(launch) if launch else None, "issues", issue.number)
 
     def _clicked(self, run: Run) -> None:
@@ -108,16 +109,16 @@ class Router:
         context, issue = self._context, issue or self._payload.subject
         if issue is None or context.runs.was_triggered(context.key):
             return
-        prepared = start.prepare(context, issue, command, label)
+        spec = start.prepare(context, issue, command, label)
         if command.dry_run:
-            context.reply(dry_run(context.settings, prepared.spec, context.runs.database))
+            context.reply(dry_run(context.settings, spec, context.runs.database))
         else:
-            start.launch(context, prepared)
+            start.launch(context, spec)
 
     def _steer(self, command: Steer) -> None:
         context = self._context
         if command.word == "help":
-            context.say("help", flows_in(context.starter.catalog()[0]))
+            context.say("help", flows_in(context.trigger.catalog))
         elif context.run is None:
             context.say("no_run")
         elif command.word == "export":

@@ -3,7 +3,7 @@
 from flowkeeper.engine import events
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import RunSpec
+from flowkeeper.engine.spec import RunSpec, untrusted
 from flowkeeper.engine.stages import budget
 from flowkeeper.runs.refusals import CannotStart
 
@@ -35,8 +35,7 @@ def bounded(spec: RunSpec, *, wrote_issue: bool) -> RunSpec:
     if spec.options.gates not in (None, "review", "strict") or _loosens_a_gate(spec):
         raise CannotStart("token_loosens_gates")
     own = ("command", "issue") if wrote_issue else ("command",)
-    task = [each.model_copy(update={"trusted": False}) if each.source in own else each for each in spec.task]
-    return spec.model_copy(update={"task": task})
+    return spec.model_copy(update={"task": untrusted(spec.task, *own)})
 
 
 def _loosens_a_gate(spec: RunSpec) -> bool:

@@ -15,7 +15,7 @@ from flowkeeper.publish.annotations import MAX_ANNOTATIONS, Annotation
 from flowkeeper.publish.checks import Check, CheckText
 from flowkeeper.publish.idempotent import create_once
 from flowkeeper.publish.wording import body, render
-from flowkeeper.runs.spec import definitions_at
+from flowkeeper.runs.start import definitions_at
 from flowkeeper.store.writes import Writes, Written
 from flowkeeper.text.secrets import redact
 

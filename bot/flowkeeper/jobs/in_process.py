@@ -47,14 +47,14 @@ class InProcessLoop:
     secrets: Sequence[str]
     display: Display
     # How long, in all, to sit out waits that end by themselves, such as a model's rate limit.
-    patience: timedelta
+    pause_left: timedelta
     _busy: dict[Future[None], _Busy] = field(default_factory=dict, init=False)
 
-    def drive(self, run_id: str) -> Run:
-        """Returns once the run has ended, needs a person, or would outlast the patience."""
+    def advance(self, run_id: str) -> Run:
+        """Returns once the run has ended, needs a person, or would pause for too long."""
         with ThreadPoolExecutor(self.settings.workers + CHORE_THREADS) as pool:
             try:
-                return self._drive(run_id, pool)
+                return self._advance(run_id, pool)
             finally:
                 # After Ctrl-C the jobs stop unreported, so that a resumed run does them again.
                 for busy in self._busy.values():
@@ -62,7 +62,7 @@ class InProcessLoop:
                 while self._busy:
                     self._busy.popitem()[1].shown.close()
 
-    def _drive(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
+    def _advance(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
         job_claims, runner = JobClaims(self.runs), Runner(self.settings)
         while True:
             stored = self.runs.get(run_id)
@@ -78,8 +78,8 @@ class InProcessLoop:
                 self._wait_for_one()
             elif run.round and not run.round.posted:
                 self.runs.apply(run_id, events.RoundPosted(at=run.now, round=run.round.number))
-            elif run.wakes_at and (pause := run.wakes_at - datetime.now(UTC)) <= self.patience:
-                self.patience -= max(pause, timedelta())
+            elif run.wakes_at and (pause := run.wakes_at - datetime.now(UTC)) <= self.pause_left:
+                self.pause_left -= max(pause, timedelta())
                 self.display.pausing(run)
                 time.sleep(max(pause.total_seconds(), 0))
                 self.runs.apply(run_id, events.Tick(at=max(datetime.now(UTC), run.wakes_at)))

@@ -22,7 +22,7 @@ from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.jobs.claims import Claim
 from flowkeeper.jobs.spec import spent_for_today
 from flowkeeper.remotes.remote import Remote
-from flowkeeper.runs.spec import catalog_at
+from flowkeeper.runs.start import catalog_at
 from flowkeeper.settings import Settings
 from flowkeeper.store import blobs
 from flowkeeper.store.blobs import Blob, Kind
@@ -140,7 +140,7 @@ class JobResults:
 def refs_of(run: Run) -> list[str]:
     """Between them, these lead to every commit of the run's that we didn't make."""
     subject, branch = run.spec.subject, run.branch.name
-    if subject.kind == "checkout":
+    if run.spec.mode == "local":
         return ["HEAD", f"refs/heads/{branch}"]
     pull = [f"refs/pull/{subject.number}/head"] if subject.kind != "issue" else []
     return [f"refs/heads/{subject.target}", *pull, *([f"refs/heads/{branch}"] if branch else [])]

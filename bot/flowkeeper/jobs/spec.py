@@ -20,7 +20,7 @@ from flowkeeper.jobs.facts import Facts, facts_for
 from flowkeeper.jobs.known_results import with_plain_tests
 from flowkeeper.publish.wording import Macros, render
 from flowkeeper.runs.earlier_runs import PlanTooLong, read_plan
-from flowkeeper.runs.model_choice import equipment_of_job
+from flowkeeper.runs.model_choice import agent_config_of_job
 from flowkeeper.settings import Settings
 
 RESTORE_PATCH = "restore-tests.patch"
@@ -122,7 +122,7 @@ def spec_for(
         task = _own_work(macros, run, job, bool(restore_patch))
     else:
         task = _criticism(macros, run, work)
-    agent_config = equipment_of_job(settings, run, work.purpose)
+    agent_config = agent_config_of_job(settings, run, work.purpose)
     if job.runs_on != "external":
         agent_config = with_tools(agent_config, settings, spec.roles[task["role"]])
     return AgentSpec(
@@ -183,13 +183,11 @@ def _criticism(macros: Macros, run: Run, work: AgentWork) -> dict[str, Any]:
 
 
 def _request(run: Run) -> str:
-    subject = run.spec.subject
+    subject, is_local = run.spec.subject, run.spec.mode == "local"
     values = {
         "TASK": f"\n\n{render('prompt', 'task', run=run)}\n\n",
-        "PROJECT": subject.repository.rpartition("/")[2]
-        if subject.kind == "checkout"
-        else subject.repository,
-        "SHIP_MODE": "branch" if subject.kind == "checkout" else "pr",
+        "PROJECT": subject.repository.rpartition("/")[2] if is_local else subject.repository,
+        "SHIP_MODE": "branch" if is_local else "pr",
         "DEPTH": run.spec.options.depth or "standard",
     }
     # One pass, so that braces in the task stay text.

@@ -105,7 +105,7 @@ class Worker:
         except NotServed as refusal:
             return failure(refusal, is_final=True), False
         except (GitError, GitHubError) as error:
-            is_final = isinstance(error, Refused) or self.claim.run.spec.subject.kind == "checkout"
+            is_final = isinstance(error, Refused) or self.claim.run.spec.mode == "local"
             return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))
         except OperationalError:
             # An outage of the database is no outcome. Unreported, the job is given out again.

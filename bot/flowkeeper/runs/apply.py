@@ -1,16 +1,19 @@
 """Applies events to stored runs: the new state and its jobs are one transaction."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 from sqlalchemy import Connection
 
-from flowkeeper.engine.decide import Decision, decide
+from flowkeeper.engine.decide import Decision, decide, start
 from flowkeeper.engine.events import Closed, Event, JobDone
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import RunSpec
 from flowkeeper.runs.audit import acts, started
+from flowkeeper.runs.refusals import AlreadyActive
 from flowkeeper.store import audit, claims, runs, stage_queue
 from flowkeeper.store.database import Database
 from flowkeeper.telemetry import logs
@@ -21,11 +24,6 @@ class Planner(Protocol):
 
     def wake(self) -> None:
         """Called once what was dispatched has been committed."""
-
-
-class AlreadyActive(Exception):
-    def __init__(self, other: Run) -> None:
-        self.other = other
 
 
 class Runs:
@@ -53,6 +51,12 @@ class Runs:
     def note_merge(self, repository_id: int, pull: int) -> None:
         with self.database.writing() as connection:
             _note_merge(connection, repository_id, pull)
+
+    def start(self, spec: RunSpec, trigger: str = "") -> Run:
+        """`trigger` names the act that starts it, where that may be handled twice. Raises AlreadyActive."""
+        decision = start(new_run_id(), spec)
+        self.add(decision, trigger or decision.run.id)
+        return decision.run
 
     def add(self, decision: Decision, trigger: str) -> None:
         with self.transaction() as connection:
@@ -107,6 +111,10 @@ class Runs:
     def _dispatch(self, connection: Connection, decision: Decision) -> None:
         if self._planner:
             self._planner.dispatch(connection, decision)
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(5)
 
 
 def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:

@@ -10,6 +10,7 @@ from flowkeeper.engine.spec import RunSpec
 from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.publish.status import model_of, models_in
+from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings
 
 # The operator's name for a model to give second opinions.
@@ -28,7 +29,7 @@ def equipment_for(settings: Settings, spec: RunSpec, stage: Stage, model: str) -
     return agent_config_for(settings, model, stage.executor or spec.config.executor, spec.flow.providers)
 
 
-def equipment_of_job(settings: Settings, run: Run, purpose: str) -> AgentConfig:
+def agent_config_of_job(settings: Settings, run: Run, purpose: str) -> AgentConfig:
     """Raises UnusableModel."""
     stage, model = run.stage, model_for(run.plan, run.stage, purpose)
     if purpose == "stage" and run.plan.is_external(stage):
@@ -62,3 +63,14 @@ def planned_agent_config(settings: Settings, plan: Plan, stage: Stage, purpose: 
         routes = equipment_for(settings, plan.spec, first, plan.model(first)).routes
         return _other_than(settings, plan.spec, stage, routes[0].model if routes else "")
     return equipment_for(settings, plan.spec, stage, model_for(plan, stage, purpose))
+
+
+def check_model(settings: Settings, spec: RunSpec) -> None:
+    """Raises CannotStart unless every agent job that the run may need has a model."""
+    plan = Plan(spec)
+    try:
+        for stage in plan.stages:
+            for purpose in purposes(plan, stage):
+                planned_agent_config(settings, plan, stage, purpose)
+    except UnusableModel as error:
+        raise CannotStart("no_model", str(error)) from None

@@ -7,17 +7,19 @@ from urllib.parse import urlsplit
 
 import structlog
 
+from flowkeeper.definitions.catalog import MAX_FILE_BYTES
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import BranchRules, Pattern, RunSpec
 from flowkeeper.git.objects import Author
+from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.rules import REFUSE_PUSHES, Rule, accepts
 from flowkeeper.remotes.commit_messages import plain_message
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import NotServed, branch_name
+from flowkeeper.runs.apply import new_run_id
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.spec import new_run_id
 
 log = structlog.get_logger()
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
@@ -42,12 +44,20 @@ def admit(remote: GitHubRemote) -> None:
     _require(remote.repo, {"contents": "read"})
 
 
-def cleared(remote: GitHubRemote, spec: RunSpec, pull_branch: str | None = None) -> RunSpec:
+def check_workflow(remote: GitHubRemote, plan: Plan, default_head: str) -> None:
+    """Raises CannotStart when a stage is for Actions, and there is no workflow to dispatch."""
+    if plan.uses_actions:
+        workflow = remote.repository.read(default_head, WORKFLOW_PATH, MAX_FILE_BYTES)
+        if b"workflow_dispatch" not in (workflow or b""):
+            raise CannotStart("no_workflow", WORKFLOW_PATH)
+
+
+def cleared(remote: GitHubRemote, spec: RunSpec) -> RunSpec:
     """The spec, with what the branch rules ask of its commits. Raises CannotStart."""
     _require(remote.repo, _permissions_for(spec))
     if not Plan(spec).changes_code:
         return spec
-    return spec.model_copy(update={"rules": _Rulesets(remote, spec).demands(pull_branch)})
+    return spec.model_copy(update={"rules": _Rulesets(remote, spec).demands()})
 
 
 def _permissions_for(spec: RunSpec) -> dict[str, str]:
@@ -80,12 +90,12 @@ class _Rulesets:
     remote: GitHubRemote
     spec: RunSpec
 
-    def demands(self, pull_branch: str | None) -> BranchRules:
+    def demands(self) -> BranchRules:
         repo, subject, config = self.remote.repo, self.spec.subject, self.spec.config
         on_base, may_bypass = repo.rules(subject.target), cache(repo.may_bypass)
         # Where a person's branch refuses a push, the run goes on in one of its own.
         for branch in filter(
-            None, (pull_branch, branch_name(subject.number, subject.title, config.branch_prefix))
+            None, (self.spec.pull_branch, branch_name(subject.number, subject.title, config.branch_prefix))
         ):
             on_branch = repo.rules(branch)
             signed = config.sign_commits or any(
@@ -94,9 +104,9 @@ class _Rulesets:
             on_branch = [
                 rule
                 for rule in on_branch
-                if not (self._objection(rule, branch, pull_branch, signed) and may_bypass(rule.ruleset_id))
+                if not (self._objection(rule, branch, signed) and may_bypass(rule.ruleset_id))
             ]
-            objections = [self._objection(rule, branch, pull_branch, signed) for rule in on_branch]
+            objections = [self._objection(rule, branch, signed) for rule in on_branch]
             # The base's rules meet the commits when a person merges them, so the App's bypass is no help.
             objections += [self._to_commits(rule, subject.target, signed) for rule in on_base]
             if not any(objections):
@@ -112,8 +122,8 @@ class _Rulesets:
             messages=[rule.pattern for rule in on_base + on_branch if rule.type == "commit_message_pattern"],
         )
 
-    def _objection(self, rule: Rule, branch: str, pull_branch: str | None, signed: bool) -> Objection | None:
-        is_new = branch != pull_branch
+    def _objection(self, rule: Rule, branch: str, signed: bool) -> Objection | None:
+        is_new = branch != self.spec.pull_branch
         if rule.type in REFUSE_PUSHES or (rule.type == "creation" and is_new):
             return Objection(branch, rule.type)
         if rule.type == "branch_name_pattern" and is_new and not accepts(rule.pattern, branch):

@@ -1,8 +1,8 @@
 """The errors that are answers to whoever asked, and no fault of ours."""
 
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.engine.run import Run
 from flowkeeper.publish.wording import render
-from flowkeeper.runs.apply import AlreadyActive
 
 
 class CannotStart(Exception):
@@ -11,6 +11,11 @@ class CannotStart(Exception):
     def __init__(self, reply: str, *values: object) -> None:
         super().__init__(render("replies", reply, *values))
         self.reply, self.values = reply, values
+
+
+class AlreadyActive(Exception):
+    def __init__(self, other: Run) -> None:
+        self.other = other
 
 
 REFUSALS = CannotStart, DefinitionError, AlreadyActive

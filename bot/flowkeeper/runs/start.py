@@ -1,248 +1,232 @@
-"""Starts a run on an issue or a pull request."""
+"""Prepares every run, whatever asks for it: freezes its flow, roles, commands and limits in its spec."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cache, cached_property
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
-from flowkeeper.definitions.automation import Launch, Unattended
-from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog
-from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.errors import DefinitionError
-from flowkeeper.definitions.flow import Flow
+from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
+from flowkeeper.definitions.flow import COMMON_SIZES
+from flowkeeper.definitions.rubric import with_rubric
+from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import Options, Passage, RunSpec, Subject
-from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.models import Authored, Identified, Issue, Pull, RepositoryInfo, User
-from flowkeeper.github.repo import Repo
-from flowkeeper.intake.commands import Start, nearest_command, parse
-from flowkeeper.intake.deliveries import Payload
+from flowkeeper.engine.spec import Limits, Mode, Options, Passage, RunSpec, Subject
+from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.executors.agent_config import missing_tools, unknown_providers
+from flowkeeper.git.repository import Repository
 from flowkeeper.remotes.github import GitHubRemote
-from flowkeeper.remotes.remote import is_our_branch
-from flowkeeper.runs import preflight
+from flowkeeper.remotes.remote import Remote, branch_name
+from flowkeeper.runs import earlier_runs, preflight
+from flowkeeper.runs.guides import Guides, convention_at
+from flowkeeper.runs.model_choice import check_model
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.spec import Request, catalog_at, make_spec
 from flowkeeper.settings import Settings
-from flowkeeper.text.visible import visible_text
+from flowkeeper.text.fix_claims import claims_fix
+from flowkeeper.toolchains.detect import detect
+from flowkeeper.toolchains.warnings import result_warnings
 
-MAX_COMMENTS = 30
-MAX_COMMENT_CHARACTERS = 100_000
-_OPENED_FOR = re.compile(r"<!-- flowkeeper \S+ issue-for:(\S*) -->")
-
-
-def opened_for(login: str | None) -> str:
-    """The key in the marker of an issue whose words came from the console. None: from a personal token."""
-    return f"issue-for:{login or ''}"
+MAX_MANIFEST_BYTES = 2_000_000
 
 
-def default_catalog(remote: GitHubRemote, default_branch: str) -> tuple[Catalog, str]:
-    """That branch's definitions, and its head. Raises CannotStart."""
-    preflight.admit(remote)
-    head = _fetch(remote, default_branch)
-    return catalog_at(remote.repository, head), head
+def definitions_at(repository: Repository, commit: str) -> dict[str, bytes]:
+    paths = filter(is_definition, repository.paths(commit))
+    return {path: repository.read(commit, path, MAX_FILE_BYTES) or b"" for path in paths}
 
 
-def _fetch(remote: GitHubRemote, branch: str) -> str:
-    head = remote.repository.fetch(remote.git_remote(), f"refs/heads/{branch}")
-    if head is None:
-        raise CannotStart("no_branch", branch)
-    return head
-
-
-def flows_in(catalog: Catalog) -> dict[str, Flow | str]:
-    """Each flow, or why it can't run."""
-    flows: dict[str, Flow | str] = {}
-    for name in catalog.flow_names:
-        try:
-            flows[name] = catalog.flow(name)
-        except DefinitionError as error:
-            flows[name] = str(error)
-    return flows
-
-
-def command_for(launch: Launch, base: str | None = None) -> Start:
-    return Start(**launch.model_dump(include=set(Launch.model_fields), by_alias=False), base=base)
-
-
-def app_as_sender(repo: Repo, repository: RepositoryInfo, installation: Identified) -> Payload:
-    """For a run that the configuration starts."""
-    sender = User(login=repo.app.login, type="Bot")
-    return Payload(repository=repository, installation=installation, sender=sender)
-
-
-def audience(
-    config: RepoConfig, repository: str, launch: Unattended, nearest: Sequence[str] = ()
-) -> list[str]:
-    """Whom the configuration names, else `nearest`, else the repository's approvers."""
-    return launch.notify.handles(repository) or list(nearest) or config.approvers.handles(repository)
-
-
-def mentioning(spec: RunSpec, launch: Unattended, nearest: Sequence[str] = ()) -> RunSpec:
-    named = audience(spec.config, spec.subject.repository, launch, nearest)
-    return spec.model_copy(update={"notify": named})
-
-
-def _description(issue: Issue) -> Passage:
-    """No agent will read it, so it is not worth asking GitHub who may write."""
-    return Passage(source="issue", author=issue.author, text=visible_text(issue.body or ""), trusted=False)
+def catalog_at(repository: Repository, commit: str) -> Catalog:
+    return load_catalog(definitions_at(repository, commit))
 
 
 @dataclass(frozen=True)
-class Starter:
-    settings: Settings
-    remote: GitHubRemote
-    payload: Payload
-    at: datetime
+class RunRequest:
+    mode: Mode
+    catalog: Catalog
+    flow: str
+    subject: Subject
+    starter: str
+    origin: str
+    base: str
+    task: list[Passage] = field(default_factory=list)
+    options: Options = field(default_factory=Options)
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    # It is only to be shown, and so needs no model.
+    dry_run: bool = False
+    label: str | None = None
+    pull_branch: str | None = None
+    # The head of the default branch on GitHub.
+    default_head: str = ""
+    # For a review: the tip of the branch that `base` is compared with.
+    against: str | None = None
+    # The runs that the subject has had, newest first.
+    earlier: Sequence[Run] = ()
+    # The text of a plan that the starter named, which is in no commit.
+    loose_plan: str = ""
+    # Where the change to prove begins, if the starter has said.
+    since: str | None = None
 
-    def catalog(self) -> tuple[Catalog, str]:
-        return self._catalog
 
-    @cached_property
-    def _catalog(self) -> tuple[Catalog, str]:
-        return default_catalog(self.remote, self.payload.repository.default_branch)
+def asked_by(author: str, text: str) -> list[Passage]:
+    return [Passage(source="command", author=author, text=text, trusted=True)] if text else []
 
-    def prepare(
-        self, issue: Issue, command: Start, label: str | None, earlier: Sequence[Run] = ()
-    ) -> tuple[RunSpec, str | None]:
-        """The spec, and the pull request's branch if the run works on that."""
-        if issue.state != "open":
-            raise CannotStart("closed")
-        catalog, default_head = self.catalog()
-        if command.flow not in (names := catalog.flow_names):
-            raise CannotStart("unknown_flow", command.flow, nearest_command(command.flow, names), names)
-        pull = self.remote.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
-        if pull and command.base:
-            raise CannotStart("base_on_pull")
-        only_proves = catalog.flow(command.flow).only_proves
-        if only_proves and not pull:
-            raise CannotStart("nothing_to_judge", command.flow)
-        repository = self.payload.repository
-        target = pull.base.ref if pull else command.base or repository.default_branch
-        tip = default_head if target == repository.default_branch else _fetch(self.remote, target)
-        is_ours = pull is not None and pull.is_from(repository.id)
-        origin, base = self._pull_commits(pull, tip, is_ours) if pull else (tip, tip)
 
-        subject = Subject(
-            kind="issue" if pull is None else "pull" if is_ours else "fork",
-            repository=repository.full_name,
-            repository_id=repository.id,
-            installation=self.payload.installation.id,
-            number=issue.number,
-            title=visible_text(issue.title),
-            author=issue.user.login if issue.user else "",
-            target=target,
-            default_branch=repository.default_branch,
-            private=repository.private,
+def prepare_run(settings: Settings, remote: Remote, request: RunRequest) -> RunSpec:
+    """The spec of a run that can start. It stores nothing. Raises CannotStart or DefinitionError."""
+    spec = make_spec(settings, remote.repository, request)
+    plan, name = Plan(spec), spec.flow.name
+    if spec.mode == "action" and spec.is_confidential:
+        raise CannotStart("public_job", name)
+    if spec.mode == "action" and plan.naming("ci"):
+        raise CannotStart("ci_without_server", name)
+    if plan.needs_task and not spec.task:
+        raise CannotStart("no_task", name, spec.mode)
+    if isinstance(remote, GitHubRemote):
+        preflight.check_workflow(remote, plan, request.default_head)
+        spec = preflight.cleared(remote, spec)
+    if not request.dry_run:
+        check_model(settings, spec)
+    return spec
+
+
+def make_spec(settings: Settings, repository: Repository, request: RunRequest) -> RunSpec:
+    catalog = request.catalog
+    flow, size = catalog.flow(request.flow), request.options.size
+    if size and size not in (*flow.sizes, *COMMON_SIZES):
+        raise CannotStart("unknown_size", size, list(flow.sizes))
+    if request.options.depth and not flow.takes_depth:
+        raise CannotStart("no_depth", flow.name)
+
+    spec = RunSpec(
+        subject=request.subject,
+        mode=request.mode,
+        pull_branch=request.pull_branch,
+        starter=request.starter,
+        started_at=request.at,
+        label=request.label,
+        task=request.task or asked_by(request.starter, flow.default_task),
+        options=request.options,
+        flow=flow,
+        roles=catalog.roles_for(flow),
+        config=catalog.config,
+        toolchain=Toolchain(),
+        limits=_limits(settings, request),
+        model_names=list(settings.models),
+        origin=request.origin,
+        base=repository.snapshot(request.base),
+    )
+    spec = _with_rubric(_with_earlier_runs(spec, repository, request), catalog)
+    if Plan(spec).reviews and not spec.given_plan:
+        spec = spec.model_copy(update={"since": _start_of_change(repository, request)})
+    if Plan(spec).judges_change:
+        spec = _from_start_of_change(spec, repository, request)
+    paths = repository.paths(spec.origin)
+    spec = _with_project(spec, repository, paths)
+    warnings = catalog.warnings(flow.name) + _model_warnings(Plan(spec))
+    warnings += result_warnings(spec.toolchain) if Plan(spec).proves else []
+    if not spec.has_server and any(each.runs_on == "external" for each in Plan(spec).stages):
+        warnings.append(
+            "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
         )
-        options = Options(
-            gates=command.gates,
-            speed=command.speed,
-            size=command.size,
-            depth=command.depth,
-            rubric=command.rubric,
-        )
-        task = [_description(issue)] if only_proves else self._task(issue, command.task)
-        request = Request(
-            command.flow,
-            options,
-            subject,
-            self.payload.sender.login,
-            self.at,
-            task,
-            origin,
-            base,
-            label,
-            tip,
-            earlier,
-        )
-        spec = make_spec(self.settings, self.remote.repository, catalog, request)
-        if Plan(spec).uses_actions and not self._can_dispatch(default_head):
-            raise CannotStart("no_workflow", WORKFLOW_PATH)
-        pull_branch = pull.head.ref if pull and is_ours and not only_proves else None
-        return preflight.cleared(self.remote, spec, pull_branch), pull_branch
+    warnings += unknown_providers(settings, flow.providers)
+    # The built-in roles that list web search work without it.
+    own_roles = [role for role in spec.roles.values() if not catalog.is_builtin_role(role.name)]
+    warnings += [warning for role in own_roles for warning in missing_tools(settings, role)]
+    return spec.model_copy(update={"warnings": warnings})
 
-    def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
-        """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""
-        repository = self.remote.repository
-        if is_ours:
-            head = _fetch(self.remote, pull.head.ref)
-            # The author still tells once the prefix has been changed.
-            is_agents = pull.author == self.remote.repo.app.login
-            if not (is_agents or is_our_branch(pull.head.ref, self.catalog()[0].config)):
-                return head, head
-        else:
-            head = (
-                repository.fetch(self.remote.git_remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
-            )
-        origin = repository.merge_base(target_tip, head) or target_tip
-        catalog, default_head = self.catalog()
-        # Whoever opens a pull request chooses its base.
-        if is_our_branch(pull.base.ref, catalog.config):
-            origin = repository.merge_base(default_head, origin) or default_head
-        return origin, head
 
-    def _can_dispatch(self, default_head: str) -> bool:
-        workflow = self.remote.repository.read(default_head, WORKFLOW_PATH, MAX_FILE_BYTES)
-        return b"workflow_dispatch" in (workflow or b"")
+def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> RunSpec:
+    def read(path: str) -> bytes:
+        return repository.read(spec.origin, path, MAX_MANIFEST_BYTES) or b""
 
-    def _task(self, issue: Issue, request: str) -> list[Passage]:
-        sender = self.payload.sender.login
+    guides = Guides(repository, spec.origin, paths)
+    return spec.model_copy(
+        update={
+            "toolchain": detect(paths, read, spec.config, with_linters=Plan(spec).writes_code),
+            "commit_convention": convention_at(repository, spec.origin, paths),
+            "conventions": guides.instructions()[1],
+            "pull_template": guides.pull_template(),
+            "contributing": guides.contributing(),
+        }
+    )
 
-        @cache
-        def can_write(login: str, kind: str) -> bool:
-            return login == sender or self.remote.repo.can_write(User(login=login, type=kind))
 
-        def is_vouched_for() -> bool:
-            """The App's issue holds the configuration's words, or those of whoever its marker names."""
-            if not self._is_apps(issue):
-                return False
-            opener = _OPENED_FOR.match(issue.body or "")
-            return opener is None or bool(opener[1] and can_write(opener[1], "User"))
+def _from_start_of_change(spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:
+    """The change has no say in how it is set up and tested, even where its author is trusted."""
+    since = repository.snapshot(request.since) if request.since else _start_of_change(repository, request)
+    if since is None:
+        raise CannotStart("no_parent")
+    origin = repository.merge_base(since.commit, request.origin) or request.origin
+    messages = repository.git("log", "--format=%B", f"{since.commit}..{request.base}", "--")
+    is_pull = request.subject.kind in ("pull", "fork")
+    is_fix = claims_fix(
+        request.subject.title if is_pull else repository.describe(request.base, "%s"),
+        messages.decode(errors="replace"),
+        *(passage.text for passage in request.task),
+    )
+    return spec.model_copy(update={"since": since, "origin": origin, "claims_fix": is_fix})
 
-        def passage(source: str, said: Authored, text: str) -> Passage:
-            trusted = said.user is not None and (
-                can_write(said.user.login, said.user.type) or (said is issue and is_vouched_for())
-            )
-            return Passage.model_validate(
-                {"source": source, "author": said.author, "text": text, "trusted": trusted}
-            )
 
-        report = passage(
-            "issue", issue, f"# {visible_text(issue.title)}\n\n{visible_text(issue.body or '')}".strip()
-        )
-        discussion = self._discussion(issue.number) if issue.number else []
-        comments = [passage("comment", comment, text) for comment, text in discussion]
-        request = visible_text(request).strip()
-        asked = [Passage(source="command", author=sender, text=request, trusted=True)] if request else []
-        return [report, *comments, *asked]
+def _with_earlier_runs(spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:
+    subject, reads, folder = spec.subject, spec.flow.reads, spec.config.plans
+    asked = next((passage.text for passage in request.task if passage.source == "command"), "")
+    try:
+        is_named = reads and not request.loose_plan
+        file = earlier_runs.named_plan(repository, request.base, asked, spec.config) if is_named else None
+    except earlier_runs.NoSuchPlan as missing:
+        raise CannotStart("no_plan_file", str(missing)) from None
+    except earlier_runs.PlanTooLong as long:
+        raise CannotStart("long_plan_file", str(long), earlier_runs.MAX_PLAN_BYTES // 1000) from None
+    plan: Passage | None
+    if file or request.loose_plan:
+        text = file.text if file else request.loose_plan
+        plan = Passage(source="plan", author=request.starter, text=text, trusted=subject.kind != "fork")
+    else:
+        plan = earlier_runs.kept(request.earlier, "plan", approved=reads != "plan") if reads else None
+    # On a pull request, the plan under review may be its own diff.
+    if reads and not (plan and plan.text) and not (reads == "plan" and subject.kind in ("pull", "fork")):
+        if not spec.has_server:
+            raise CannotStart("no_plan_without_server", spec.flow.name, spec.mode == "local")
+        raise CannotStart("no_plan", spec.flow.name, reads == "approved-plan")
+    name = branch_name(subject.number, subject.title).removeprefix("flow/")
+    return spec.model_copy(
+        update={
+            "task": [*spec.task, *filter(None, (earlier_runs.kept(request.earlier, "note"), plan))],
+            "plan_file": file and file.path,
+            "plan_path": folder and f"{folder}/{name}.md",
+        }
+    )
 
-    def _is_apps(self, issue: Issue) -> bool:
-        """Never a pull request, since the App's hold an agent's words."""
-        is_bots_issue = (
-            issue.user and issue.user.is_bot and not (isinstance(issue, Pull) or issue.pull_request)
-        )
-        # With no installation, the bot is whichever workflow has the job's token.
-        return (
-            bool(is_bots_issue and self.payload.installation.id)
-            and issue.author == self.remote.repo.app.login
-        )
 
-    def _discussion(self, number: int) -> list[tuple[Authored, str]]:
-        """The latest comments by people, as they stood at the trigger. One edited since is left out."""
-        kept: list[tuple[Authored, str]] = []
-        room = MAX_COMMENT_CHARACTERS
-        trigger = self.payload.comment
-        for comment in reversed(self.remote.repo.comments(number)):
-            is_later = max(comment.created_at, comment.updated_at or comment.created_at) > self.at
-            is_later |= trigger is not None and self.payload.issue is not None and comment.id >= trigger.id
-            if is_later or (comment.user and comment.user.is_bot) or parse(comment.body):
-                continue
-            text = visible_text(comment.body or "").strip()
-            room -= len(text)
-            if room < 0 or len(kept) == MAX_COMMENTS:
-                break
-            if text:
-                kept.append((comment, text))
-        return kept[::-1]
+def _with_rubric(spec: RunSpec, catalog: Catalog) -> RunSpec:
+    plan = Plan(spec)
+    if not spec.options.rubric:
+        return spec
+    if plan.only_plans or not (plan.changes_code or plan.reviews):
+        raise CannotStart("no_rubric", spec.flow.name)
+    flow = with_rubric(spec.flow, plan.writers())
+    return spec.model_copy(update={"flow": flow, "roles": catalog.roles_for(flow)})
+
+
+def _start_of_change(repository: Repository, request: RunRequest) -> Snapshot | None:
+    """With no commits of its own, a branch's last commit is the change."""
+    fork = repository.merge_base(request.against, request.base) if request.against else None
+    if fork in (None, request.base):
+        fork = repository.describe(request.base, "%P").partition(" ")[0]
+    return repository.snapshot(fork) if fork else None
+
+
+def _limits(settings: Settings, request: RunRequest) -> Limits:
+    wanted = request.catalog.config.budget
+    capped = {name: min(value, getattr(settings, name)) for name, value in wanted if value is not None}
+    if request.mode != "server":
+        # Only a server is told of CI's results.
+        capped["ci_start_seconds"] = 0
+    return Limits(**{name: getattr(settings, name) for name in Limits.model_fields} | capped)
+
+
+def _model_warnings(plan: Plan) -> list[str]:
+    return [
+        f"The stage {stage.id} names the model {stage.model}, which the operator has not listed. "
+        f"It uses the {plan.model(stage)} tier."
+        for stage in plan.stages
+        if stage.agent and stage.model and not plan.knows_model(stage.model)
+    ]

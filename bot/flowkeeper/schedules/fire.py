@@ -7,17 +7,16 @@ import structlog
 
 from flowkeeper.definitions.automation import Schedule
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.engine.decide import start
 from flowkeeper.github.client import Refused
-from flowkeeper.github.models import Identified, Issue, RepositoryInfo, User
+from flowkeeper.github.models import Issue, RepositoryInfo, User
 from flowkeeper.github.repo import ignoring
 from flowkeeper.publish.idempotent import comment_once, digest, issue_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
-from flowkeeper.runs.spec import check_model, new_run_id
-from flowkeeper.runs.start import Starter, app_as_sender, audience, command_for, mentioning
+from flowkeeper.runs.start import prepare_run
+from flowkeeper.runs.trigger import Trigger, audience, command_for, mentioning
 from flowkeeper.settings import Settings
 from flowkeeper.store import history, repositories, runs
 from flowkeeper.store.writes import Writes
@@ -104,22 +103,19 @@ class Firing:
 
     def _start(self, issue: Issue) -> bool:
         repo = self.remote.repo
-        payload = app_as_sender(
-            repo, RepositoryInfo.model_validate(repo.send("GET", "")), Identified(id=self.installation)
-        )
-        if self.asker:
-            payload = payload.model_copy(update={"sender": self.asker})
-        starter = Starter(self.settings, self.remote, payload, datetime.now(UTC).replace(microsecond=0))
+        repository, now = RepositoryInfo.model_validate(repo.send("GET", "")), datetime.now(UTC)
+        sender = self.asker.login if self.asker else repo.app.login
+        trigger = Trigger(self.remote, repository, self.installation, sender, now.replace(microsecond=0))
         # The task is the configuration's, whatever an issue that is used again has come to say.
         bare = issue.model_copy(update={"title": self._title, "body": None})
         try:
-            spec, _ = starter.prepare(bare, command_for(self.schedule, self.schedule.base), None)
-            check_model(self.settings, spec)
+            request = trigger.on_issue(bare, command_for(self.schedule, self.schedule.base))
+            spec = prepare_run(self.settings, self.remote, request)
             # It may have been asked for in the console while this firing fetched, or the other way round.
             if (self.schedule.cron or self.asker) and self.is_last_run_active():
                 raise CannotStart("schedule_active", self.name)
             spec = mentioning(spec, self.schedule, [self.asker.login] if self.asker else [])
-            self.runs.add(start(new_run_id(), spec), self.trigger)
+            self.runs.start(spec, self.trigger)
             return True
         except REFUSALS as refusal:
             self._explain(issue, *reply_to(refusal))

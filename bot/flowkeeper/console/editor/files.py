@@ -23,7 +23,7 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.git.repository import Repository
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import NotServed
-from flowkeeper.runs.spec import definitions_at
+from flowkeeper.runs.start import definitions_at
 from flowkeeper.text.secrets import redact
 
 ROOT = ".github/flowkeeper/"

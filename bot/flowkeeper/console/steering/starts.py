@@ -11,6 +11,7 @@ from flowkeeper.console.steering.access import NamedPlace
 from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, new_key, send, typed
 from flowkeeper.console.steering.subjects import number_in
 from flowkeeper.console.viewer import Place
+from flowkeeper.definitions.catalog import flows_in
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import DefaultGate, Depth, Tier
 from flowkeeper.definitions.names import NAME
@@ -20,7 +21,7 @@ from flowkeeper.intake.commands import Start
 from flowkeeper.intake.console_requests import StartRequest
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.refusals import CannotStart
-from flowkeeper.runs.start import default_catalog, flows_in
+from flowkeeper.runs.trigger import default_catalog
 from flowkeeper.text.visible import visible_text
 
 pages, api = APIRouter(), APIRouter()

@@ -26,7 +26,7 @@ def ask_what_is_due(run: Run) -> bool:
 def _may_merge(run: Run) -> bool:
     """A person's pull request is theirs to update."""
     subject, asked = run.spec.subject, run.round
-    if subject.kind != "issue" or not subject.installation or not run.current or run.ending or run.stop:
+    if subject.kind != "issue" or not run.spec.has_server or not run.current or run.ending or run.stop:
         return False
     is_last_gate = run.step.action == "gate" and run.plan.hands_over(run.stage)
     is_answered = asked is not None and bool(asked.kind != "gate" or asked.approved or asked.undecided)

@@ -56,7 +56,7 @@ def show_for_gate(run: Run, document: str) -> None:
     if _is_half_merged(run):
         return
     is_document = run.stage not in run.plan.writers() or run.trees.work.tree == run.trees.base.tree
-    asks_on_pull = branch.own and not run.spec.single_job
+    asks_on_pull = branch.own and run.spec.mode != "action"
     if asks_on_pull and not branch.handed_over and is_document:
         documents = {**documents, DOCUMENTS + run.plan.artifact(run.stage): document}
     if _has_new_code(run) or documents != branch.documents or (asks_on_pull and not branch.pull):
@@ -73,7 +73,7 @@ def hand_over(run: Run) -> None:
 
 def keep_work(run: Run) -> None:
     """Unverified work goes only where nobody takes it for finished: our draft, or a local branch."""
-    is_draft = run.branch.own or run.spec.subject.kind == "checkout"
+    is_draft = run.branch.own or run.spec.mode == "local"
     may_push = not (run.branch.handed_over or _hold_due(run) or run.is_embargoed or _is_half_merged(run))
     if is_draft and may_push and _has_new_code(run):
         run.add_job(_push(run, run.branch.documents))
@@ -116,7 +116,7 @@ def blocked(run: Run, result: Blocked) -> JobError | None:
 
 
 def _refusal(run: Run) -> str:
-    if run.spec.subject.kind == "checkout":
+    if run.spec.mode == "local":
         return "Git refused to move the run's branch. If it is checked out, switch to another branch first."
     return "GitHub refused the push to the run's branch."
 

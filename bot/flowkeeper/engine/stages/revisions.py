@@ -31,7 +31,7 @@ def begin(run: Run) -> None:
     for note in requests:
         note.stages = sorted({stage.id for stage in _concerned(run, note)})
         # A checkout has no pull request, so its title and description are the commit's.
-        is_in_commit = run.spec.subject.kind == "checkout" and _DESCRIPTION.search(note.text)
+        is_in_commit = run.spec.mode == "local" and _DESCRIPTION.search(note.text)
         run.branch.reword |= bool(is_in_commit or _MESSAGE.search(note.text))
     asked = {name for note in requests for name in note.stages}
     fresh_loops(run)

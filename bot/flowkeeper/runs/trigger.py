@@ -1,0 +1,239 @@
+"""Reads from GitHub what a run is asked to do: its subject, its commits and its task."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache, cached_property
+
+from flowkeeper.definitions.automation import Launch, Unattended
+from flowkeeper.definitions.catalog import Catalog
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.engine.spec import Mode, Options, Passage, RunSpec, Subject
+from flowkeeper.github.models import Authored, Issue, Pull, RepositoryInfo, User
+from flowkeeper.intake.commands import Start, nearest_command, parse
+from flowkeeper.remotes.github import GitHubRemote
+from flowkeeper.remotes.remote import is_our_branch
+from flowkeeper.runs import preflight
+from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.start import RunRequest, asked_by, catalog_at
+from flowkeeper.text.visible import visible_text
+
+MAX_COMMENTS = 30
+MAX_COMMENT_CHARACTERS = 100_000
+_OPENED_FOR = re.compile(r"<!-- flowkeeper \S+ issue-for:(\S*) -->")
+
+
+def opened_for(login: str | None) -> str:
+    """The key in the marker of an issue whose words came from the console. None: from a personal token."""
+    return f"issue-for:{login or ''}"
+
+
+def default_catalog(remote: GitHubRemote, default_branch: str) -> tuple[Catalog, str]:
+    """That branch's definitions, and its head. Raises CannotStart."""
+    preflight.admit(remote)
+    head = _fetch(remote, default_branch)
+    return catalog_at(remote.repository, head), head
+
+
+def _fetch(remote: GitHubRemote, branch: str) -> str:
+    head = remote.repository.fetch(remote.git_remote(), f"refs/heads/{branch}")
+    if head is None:
+        raise CannotStart("no_branch", branch)
+    return head
+
+
+def command_for(launch: Launch, base: str | None = None) -> Start:
+    return Start(**launch.model_dump(include=set(Launch.model_fields), by_alias=False), base=base)
+
+
+def audience(
+    config: RepoConfig, repository: str, launch: Unattended, nearest: Sequence[str] = ()
+) -> list[str]:
+    """Whom the configuration names, else `nearest`, else the repository's approvers."""
+    return launch.notify.handles(repository) or list(nearest) or config.approvers.handles(repository)
+
+
+def mentioning(spec: RunSpec, launch: Unattended, nearest: Sequence[str] = ()) -> RunSpec:
+    named = audience(spec.config, spec.subject.repository, launch, nearest)
+    return spec.model_copy(update={"notify": named})
+
+
+def _description(issue: Issue) -> Passage:
+    """No agent will read it, so it is not worth asking GitHub who may write."""
+    return Passage(source="issue", author=issue.author, text=visible_text(issue.body or ""), trusted=False)
+
+
+def options_of(command: Start) -> Options:
+    return Options(
+        gates=command.gates,
+        speed=command.speed,
+        size=command.size,
+        depth=command.depth,
+        rubric=command.rubric,
+    )
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """An act on GitHub that may start a run. Its methods raise CannotStart or DefinitionError."""
+
+    remote: GitHubRemote
+    repository: RepositoryInfo
+    installation: int
+    sender: str
+    at: datetime
+    # The id of the issue's comment that gave the command.
+    comment: int | None = None
+    mode: Mode = "server"
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._default_branch[0]
+
+    @cached_property
+    def _default_branch(self) -> tuple[Catalog, str]:
+        return default_catalog(self.remote, self.repository.default_branch)
+
+    def on_issue(self, issue: Issue, command: Start) -> RunRequest:
+        """Or on a pull request."""
+        if issue.state != "open":
+            raise CannotStart("closed")
+        catalog, default_head = self._default_branch
+        if command.flow not in (names := catalog.flow_names):
+            raise CannotStart("unknown_flow", command.flow, nearest_command(command.flow, names), names)
+        pull = self.remote.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
+        if pull and command.base:
+            raise CannotStart("base_on_pull")
+        only_proves = catalog.flow(command.flow).only_proves
+        if only_proves and not pull:
+            raise CannotStart("nothing_to_judge", command.flow)
+        target = pull.base.ref if pull else command.base or self.repository.default_branch
+        tip = default_head if target == self.repository.default_branch else _fetch(self.remote, target)
+        is_ours = pull is not None and pull.is_from(self.repository.id)
+        origin, base = self._pull_commits(pull, tip, is_ours) if pull else (tip, tip)
+        about = {
+            "kind": "issue" if pull is None else "pull" if is_ours else "fork",
+            "number": issue.number,
+            "author": issue.user.login if issue.user else "",
+        }
+        subject = self._subject(visible_text(issue.title), target).model_copy(update=about)
+        task = [_description(issue)] if only_proves else self._task(issue, command.task)
+        branch = pull.head.ref if pull and is_ours and not only_proves else None
+        return replace(self._request(command, subject, task, origin, base), against=tip, pull_branch=branch)
+
+    def on_ref(self, ref: str, command: Start) -> RunRequest:
+        """For a workflow whose event has no issue or pull request."""
+        (catalog, default_head), repository = self._default_branch, self.remote.repository
+        head, branch = repository.fetch(self.remote.git_remote(), ref), ref.removeprefix("refs/heads/")
+        if head is None:
+            raise CannotStart("no_branch", ref)
+        title = (command.task or command.flow).splitlines()[0][:120]
+        subject = self._subject(title, self.repository.default_branch if branch == ref else branch)
+        is_agents = is_our_branch(branch, catalog.config)
+        origin = (repository.merge_base(default_head, head) or default_head) if is_agents else head
+        return self._request(command, subject, asked_by(self.sender, command.task), origin, head)
+
+    def _subject(self, title: str, target: str) -> Subject:
+        return Subject(
+            kind="issue",
+            repository=self.repository.full_name,
+            repository_id=self.repository.id,
+            installation=self.installation,
+            title=title,
+            target=target,
+            default_branch=self.repository.default_branch,
+            private=self.repository.private,
+        )
+
+    def _request(
+        self, command: Start, subject: Subject, task: list[Passage], origin: str, base: str
+    ) -> RunRequest:
+        catalog, default_head = self._default_branch
+        return RunRequest(
+            self.mode,
+            catalog,
+            command.flow,
+            subject,
+            self.sender,
+            origin,
+            base,
+            task=task,
+            options=options_of(command),
+            at=self.at,
+            dry_run=command.dry_run,
+            against=default_head,
+            default_head=default_head,
+        )
+
+    def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
+        """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""
+        repository = self.remote.repository
+        if is_ours:
+            head = _fetch(self.remote, pull.head.ref)
+            # The author still tells once the prefix has been changed.
+            is_agents = pull.author == self.remote.repo.app.login
+            if not (is_agents or is_our_branch(pull.head.ref, self.catalog.config)):
+                return head, head
+        else:
+            head = (
+                repository.fetch(self.remote.git_remote(), f"refs/pull/{pull.number}/head") or pull.head.sha
+            )
+        origin = repository.merge_base(target_tip, head) or target_tip
+        catalog, default_head = self._default_branch
+        # Whoever opens a pull request chooses its base.
+        if is_our_branch(pull.base.ref, catalog.config):
+            origin = repository.merge_base(default_head, origin) or default_head
+        return origin, head
+
+    def _task(self, issue: Issue, request: str) -> list[Passage]:
+        @cache
+        def can_write(login: str, kind: str) -> bool:
+            return login == self.sender or self.remote.repo.can_write(User(login=login, type=kind))
+
+        def is_vouched_for() -> bool:
+            """The App's issue holds the configuration's words, or those of whoever its marker names."""
+            if not self._is_apps(issue):
+                return False
+            opener = _OPENED_FOR.match(issue.body or "")
+            return opener is None or bool(opener[1] and can_write(opener[1], "User"))
+
+        def passage(source: str, said: Authored, text: str) -> Passage:
+            trusted = said.user is not None and (
+                can_write(said.user.login, said.user.type) or (said is issue and is_vouched_for())
+            )
+            return Passage.model_validate(
+                {"source": source, "author": said.author, "text": text, "trusted": trusted}
+            )
+
+        report = passage(
+            "issue", issue, f"# {visible_text(issue.title)}\n\n{visible_text(issue.body or '')}".strip()
+        )
+        discussion = self._discussion(issue.number) if issue.number else []
+        comments = [passage("comment", comment, text) for comment, text in discussion]
+        return [report, *comments, *asked_by(self.sender, visible_text(request).strip())]
+
+    def _is_apps(self, issue: Issue) -> bool:
+        """Never a pull request, since the App's hold an agent's words."""
+        is_bots_issue = (
+            issue.user and issue.user.is_bot and not (isinstance(issue, Pull) or issue.pull_request)
+        )
+        # With no server, the bot is whichever workflow has the job's token.
+        return bool(is_bots_issue) and self.mode == "server" and issue.author == self.remote.repo.app.login
+
+    def _discussion(self, number: int) -> list[tuple[Authored, str]]:
+        """The latest comments by people, as they stood at the trigger. One edited since is left out."""
+        kept: list[tuple[Authored, str]] = []
+        room = MAX_COMMENT_CHARACTERS
+        for comment in reversed(self.remote.repo.comments(number)):
+            is_later = max(comment.created_at, comment.updated_at or comment.created_at) > self.at
+            is_later |= self.comment is not None and comment.id >= self.comment
+            if is_later or (comment.user and comment.user.is_bot) or parse(comment.body):
+                continue
+            text = visible_text(comment.body or "").strip()
+            room -= len(text)
+            if room < 0 or len(kept) == MAX_COMMENTS:
+                break
+            if text:
+                kept.append((comment, text))
+        return kept[::-1]

@@ -8,11 +8,10 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
-import jwt
 import requests
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Github, GithubException
+from github.Auth import AppAuth
 from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
 
@@ -241,6 +240,7 @@ class App(Client):
         return Grant.model_validate(minted).token
 
     def _mint(self, scope: Scope) -> Grant:
+        # PyGithub's installation tokens can't be limited to one repository.
         path = f"/app/installations/{scope.installation}/access_tokens"
         try:
             minted = self.send_as_app("POST", path, {"repository_ids": [scope.repository_id]})
@@ -259,16 +259,13 @@ class App(Client):
         return self.send(method, path, self.own_token(), body)
 
     def own_token(self) -> str:
-        now = int(time.time())
-        claims = {"iat": now - 60, "exp": now + 540, "iss": str(self._credentials.app_id)}
-        return jwt.encode(claims, self._key, "RS256")
+        return self._auth.token
 
     @cached_property
-    def _key(self) -> RSAPrivateKey:
-        """Reading it costs far more than signing with it, and holds up every other thread."""
-        key = load_pem_private_key(self._credentials.private_key.encode(), None)
-        assert isinstance(key, RSAPrivateKey)
-        return key
+    def _auth(self) -> AppAuth:
+        # Given the key's text, PyGithub would read it for each token, which holds up every other thread.
+        key: Any = load_pem_private_key(self._credentials.private_key.encode(), None)
+        return AppAuth(self._credentials.app_id, lambda: key, jwt_expiry=540)
 
 
 class Installation:
@@ -302,12 +299,9 @@ class Installation:
                 raise
         return self.app.request(method, path, self.token(fresh=True), body, self._scope.installation, etag)
 
-    def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
-        return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
-
 
 def paged(get: Callable[[Mapping[str, object]], Any], field: str = "") -> Iterator[Any]:
-    """`get` takes a page's query."""
+    """`get` takes a page's query. PyGithub's lists would fetch pages unseen by our throttle and metrics."""
     page = 1
     while True:
         answer = get({"per_page": PAGE_SIZE, "page": page})

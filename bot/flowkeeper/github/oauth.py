@@ -54,6 +54,7 @@ class OAuth:
         return self._ask(grant_type="refresh_token", refresh_token=refresh_token)
 
     def _ask(self, **fields: str) -> UserTokens:
+        # PyGithub's exchange names no redirect_uri, so GitHub could not check it.
         client = {"client_id": self.credentials.client_id, "client_secret": self.credentials.client_secret}
         try:
             reply = requests.post(

@@ -1,6 +1,7 @@
 """Checks the token by which an Actions job says who it is."""
 
 from functools import cached_property
+from json import JSONDecodeError
 
 import httpx
 import jwt
@@ -53,7 +54,7 @@ class Verifier:
                 options={"require": ["exp"]},
             )
             return JobIdentity.model_validate(claims)
-        except (httpx.HTTPError, jwt.PyJWKClientConnectionError):
+        except (httpx.HTTPError, JSONDecodeError, KeyError, jwt.PyJWKClientConnectionError):
             raise Unavailable(f"The keys of {self._issuer} could not be fetched.") from None
         except jwt.InvalidAudienceError:
             raise Untrusted(f"The token is not for this server. Set `server` to {self._audience}.") from None

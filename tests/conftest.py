@@ -74,6 +74,13 @@ def own_servers_are_reached_directly():
         yield
 
 
+@pytest.fixture
+def respx_mock(respx_mock):
+    """respx answers for every thread, but the tests' own servers must still be reached."""
+    respx_mock.route(host__in=("127.0.0.1", "localhost")).pass_through()
+    return respx_mock
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
     """An empty database of each kind."""

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 import httpx
 import pytest
+from httpx import Response
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount
-from starlette.routing import Route as Path
 
 from flowkeeper.engine.protocol import AgentConfig, Route, Usage
 from flowkeeper.executors.gateway import app as gateway_module
@@ -20,6 +19,7 @@ from flowkeeper.playground.model.server import VARIABLES
 from flowkeeper.playground.server import serve_in_thread
 
 KEY = "the-operators-own-key-4821"
+PROVIDER = "https://provider.test"
 TEXT = "Say something. " * 20
 MESSAGES = [{"role": "user", "content": TEXT}]
 CHAT = {"model": "another", "messages": MESSAGES}
@@ -58,7 +58,7 @@ class Allowance:
 
 
 class Rig:
-    """A gateway under a prefix, before the scripted model or a provider that a test writes by hand."""
+    """A gateway under a prefix, before the scripted model or a provider whose answer respx gives."""
 
     def __init__(self):
         self.grants, self.setbacks, self.model = {}, [], ScriptedModel(in_turn("Done."), KEY)
@@ -67,16 +67,12 @@ class Rig:
             routes=[
                 Mount("/gateway", gateway_app(self.grants.get, self.setbacks.append)),
                 Mount("/model", self.model.app),
-                Path("/own/{rest:path}", self._own, methods=["POST"]),
             ]
         )
 
-    async def _own(self, request):
-        return await self.provider(request)
-
     def grant(self, model, provider=None, token="token", **more):
-        self.provider = provider
-        url = f"{self.url}/{'own' if provider else 'model'}{VARIABLES[model.partition(':')[0]][2]}"
+        self.provider.mock(return_value=provider)
+        url = (PROVIDER if provider else f"{self.url}/model") + VARIABLES[model.partition(":")[0]][2]
         self.grants[token] = Allowance(Route(model=model, key=KEY, url=url), **more)
         return self.grants[token]
 
@@ -103,7 +99,8 @@ def running():
 
 
 @pytest.fixture
-def rig(running):
+def rig(running, respx_mock):
+    running.provider = respx_mock.route(url__startswith=PROVIDER)
     for kept in (running.grants, running.setbacks, running.model.requests, running.model.billed):
         kept.clear()
     running.model.script = in_turn("Done, and nothing more to say.")
@@ -124,20 +121,9 @@ def streaming(*pieces):
             if isinstance(piece, threading.Event):
                 await asyncio.to_thread(piece.wait, 30)
             else:
-                yield piece
+                yield piece.encode()
 
-    async def provider(request):
-        return StreamingResponse(send(), media_type="text/event-stream")
-
-    return provider
-
-
-def answering(response):
-    async def provider(request):
-        provider.asked = request.url, request.headers, await request.json()
-        return response
-
-    return provider
+    return Response(200, content=send(), headers={"content-type": "text/event-stream"})
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -208,16 +194,16 @@ def test_a_route_through_a_gateway_keeps_its_protocol(model, url, provider, upst
     ],
 )
 def test_only_a_known_token_at_its_providers_model_endpoints_passes(rig, method, path, token, status):
-    rig.grant(CALLS["messages"][0], provider := answering(Response()))
+    rig.grant(CALLS["messages"][0], Response(200))
 
     reply = rig.client.request(method, f"{rig.url}/gateway{path}", content="[", headers={"x-api-key": token})
 
     assert (reply.status_code, reply.headers["x-should-retry"]) == (status, "false")
-    assert not hasattr(provider, "asked")
+    assert not rig.provider.called
 
 
 def test_counting_tokens_is_free_and_passes_on_nothing_else_of_the_callers(rig):
-    grant = rig.grant("google:gemini-4-argon", provider := answering(JSONResponse({"totalTokens": 7})))
+    grant = rig.grant("google:gemini-4-argon", Response(200, json={"totalTokens": 7}))
 
     reply = rig.client.post(
         f"{rig.url}/gateway/v1beta/models/another:countTokens?key=token&fields=x",
@@ -225,11 +211,11 @@ def test_counting_tokens_is_free_and_passes_on_nothing_else_of_the_callers(rig):
         headers={"x-goog-user-project": "other"},
     )
 
-    url, headers, body = provider.asked
+    asked = rig.provider.calls.last.request
     assert (reply.json(), grant.recorded) == ({"totalTokens": 7}, [])
-    assert (url.path, url.query) == ("/own/v1beta/models/gemini-4-argon:countTokens", "")
-    assert body == {"generateContentRequest": {"model": "models/gemini-4-argon"}}
-    assert [name for name in headers if name.startswith("x-")] == ["x-goog-api-key"]
+    assert asked.url == f"{PROVIDER}/v1beta/models/gemini-4-argon:countTokens"
+    assert json.loads(asked.content) == {"generateContentRequest": {"model": "models/gemini-4-argon"}}
+    assert [name for name in asked.headers if name.startswith("x-")] == ["x-goog-api-key"]
 
 
 def test_a_spent_budget_refuses_the_next_call(rig):
@@ -280,7 +266,7 @@ def test_a_caller_who_hangs_up_still_pays_in_full(rig):
 def test_a_reply_that_breaks_off_is_paid_for_by_its_size(rig):
     start = event(type="message_start", message={"usage": {"input_tokens": 900, "output_tokens": 1}})
     text = event(type="content_block_delta", delta={"text": "four" * 50})
-    grant = rig.grant(CALLS["messages"][0], streaming(start, text, ConnectionError()))
+    grant = rig.grant(CALLS["messages"][0], streaming(start, text, httpx.ReadError("Reset.")))
 
     with pytest.raises(httpx.RemoteProtocolError):
         rig.ask("messages", True)
@@ -290,9 +276,7 @@ def test_a_reply_that_breaks_off_is_paid_for_by_its_size(rig):
 
 
 def test_a_reply_without_usage_is_not_free(rig):
-    grant = rig.grant(
-        CALLS["chat"][0], answering(JSONResponse({"choices": [{"message": {"content": TEXT}}]}))
-    )
+    grant = rig.grant(CALLS["chat"][0], Response(200, json={"choices": [{"message": {"content": TEXT}}]}))
 
     rig.ask("chat")
 
@@ -302,8 +286,8 @@ def test_a_reply_without_usage_is_not_free(rig):
 
 def test_what_openrouter_charged_is_the_cost(rig):
     usage = {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.25, "is_byok": True}
-    reply = JSONResponse({"usage": usage | {"cost_details": {"upstream_inference_cost": 1.5}}})
-    grant = rig.grant("openrouter:some/model", answering(reply))
+    reply = Response(200, json={"usage": usage | {"cost_details": {"upstream_inference_cost": 1.5}}})
+    grant = rig.grant("openrouter:some/model", reply)
 
     rig.ask("chat")
 
@@ -313,9 +297,9 @@ def test_what_openrouter_charged_is_the_cost(rig):
 @pytest.mark.parametrize(
     "provider",
     [
-        answering(JSONResponse({"error": f"Wrong key: {KEY[:14]}***"}, 401)),
-        answering(JSONResponse({"error": f"{KEY} is busy"}, 429, {"retry-after": KEY, "x-key": KEY})),
-        answering(Response(status_code=307, headers={"location": f"/model?key={KEY}"})),
+        Response(401, json={"error": f"Wrong key: {KEY[:14]}***"}),
+        Response(429, json={"error": f"{KEY} is busy"}, headers={"retry-after": KEY, "x-key": KEY}),
+        Response(307, headers={"location": f"/model?key={KEY}"}),
         streaming(f'data: {{"error": "{KEY[:9]}', f'{KEY[9:]} failed"}}\n\n'),
     ],
 )
@@ -351,14 +335,14 @@ def test_an_error_inside_a_stream_is_told_apart_and_costs_nothing(rig, code, sta
 
 
 def test_even_a_short_key_is_struck_from_an_error(rig):
-    grant = rig.grant(CALLS["chat"][0], answering(Response("sk-1234 is over its limit", 429)))
+    grant = rig.grant(CALLS["chat"][0], Response(429, text="sk-1234 is over its limit"))
     grant.route = grant.route.model_copy(update={"key": "sk-1234"})
 
     assert rig.ask("chat").text == "[redacted] is over its limit"
 
 
 def test_a_provider_that_is_down_is_an_outage(rig):
-    with serve_in_thread(Response()) as closed:
-        grant = rig.grants["token"] = Allowance(Route(model=CALLS["chat"][0], key=KEY, url=closed))
+    grant = rig.grants["token"] = Allowance(Route(model=CALLS["chat"][0], key=KEY, url=PROVIDER))
+    rig.provider.side_effect = httpx.ConnectError
 
     assert (rig.ask("chat").status_code, grant.recorded) == (502, [])

@@ -1,11 +1,10 @@
 """Where the person's token may go."""
 
+import httpx
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
-from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from flowkeeper.mcp_server.connection import Connection, Misconfigured, server_address
-from flowkeeper.playground.server import serve_in_thread
 
 
 @pytest.mark.parametrize(
@@ -36,19 +35,16 @@ def test_an_address_is_taken_as_people_paste_it(typed):
 @pytest.mark.parametrize(
     ("answer", "remedy"),
     [
-        (RedirectResponse("/elsewhere"), "the token is not sent on"),
-        (HTMLResponse("<h1>Welcome</h1>"), "not as Flowkeeper's API does"),
-        (JSONResponse({"error": "Sign in."}, 401), "wrong, expired or revoked"),
+        (httpx.Response(307, headers={"location": "/elsewhere"}), "the token is not sent on"),
+        (httpx.Response(200, html="<h1>Welcome</h1>"), "not as Flowkeeper's API does"),
+        (httpx.Response(401, json={"error": "Sign in."}), "wrong, expired or revoked"),
+        (httpx.ConnectError, "could not be reached"),
     ],
 )
-def test_another_answer_than_the_apis_is_explained_and_not_followed(answer, remedy):
-    asked = []
+def test_another_answer_than_the_apis_is_explained_and_not_followed(respx_mock, answer, remedy):
+    server = respx_mock.route(host="bot.test").mock(side_effect=[answer])
+    connection = Connection({"FLOWKEEPER_URL": "https://bot.test", "FLOWKEEPER_TOKEN": "fkp_a"})
 
-    async def app(scope, receive, send):
-        if scope["type"] == "http":
-            asked.append(scope["raw_path"])
-            await answer(scope, receive, send)
-
-    with serve_in_thread(app) as url, pytest.raises(ToolError, match=remedy):
-        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": "fkp_a"}).ask("GET", "runs", "../tokens?")
-    assert asked == [b"/api/runs/..%2Ftokens%3F"]
+    with pytest.raises(ToolError, match=remedy):
+        connection.ask("GET", "runs", "../tokens?")
+    assert [call.request.url.raw_path for call in server.calls] == [b"/api/runs/..%2Ftokens%3F"]

@@ -215,6 +215,18 @@ def everything(database, *names):
         return [sorted(map(tuple, rows), key=str) for rows in found]
 
 
+def test_a_finished_job_that_the_release_stored_with_no_assignment_still_counts(books):
+    books.add("running")
+    claim = books.claim()
+    books.job_claims.report(claim, Answered(artifact="A plan.", model="first", usage=calls(2)), [])
+
+    with books.database.writing() as connection:
+        connection.execute(tables.claims.update().values(assignment=None))
+        assert claims.of_run(connection, claim.run.id) == []
+        assert runs.get(connection, claim.run.id).run.usage == calls(2)
+    assert books.job_claims.spent_today(1) == calls(2).cost
+
+
 def test_a_copy_carries_the_ledger_the_waits_and_the_sign_ins(database_url, tmp_path):
     source, names = (
         Books(Database(f"sqlite:///{tmp_path / 'source.db'}")),

@@ -34,11 +34,7 @@ class _Telling:
         self.language, self._run, self._secrets = language, run, secrets
         self._phrases = phrases(language)
         self._title_of = Worded(self._phrases).title_of
-        self._jobs = [
-            (each, each.assignment)
-            for each in claims.of_run(connection, run.id)
-            if each.assignment and each.entry
-        ]
+        self._jobs = [(each, each.assignment) for each in claims.of_run(connection, run.id) if each.entry]
         self._audit = list(audit.read(connection, run_id=run.id))
 
     def parts(self) -> list[Part]:

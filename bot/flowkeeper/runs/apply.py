@@ -96,9 +96,7 @@ class Runs:
         }
         for claimed in claims.of_run(connection, run.id):
             if claimed.job in dropped - at_work and claimed.usage.calls:
-                spent = Answered(
-                    model=claimed.assignment.model if claimed.assignment else "", usage=claimed.usage
-                )
+                spent = Answered(model=claimed.assignment.model, usage=claimed.usage)
                 self.apply_in(connection, run.id, JobDone(at=run.now, job=claimed.job, outcome=spent))
 
     @contextmanager

@@ -43,14 +43,13 @@ class JobAssignment(BaseModel):
 @dataclass(frozen=True)
 class StoredClaim:
     job: str
-    # None for a job from before assignments were kept.
-    assignment: JobAssignment | None
+    assignment: JobAssignment
     usage: Usage
     updated_at: float
 
     @property
     def entry(self) -> ledger.LedgerEntry | None:
-        if not (assignment := self.assignment) or not assignment.is_runners:
+        if not (assignment := self.assignment).is_runners:
             return None
         figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
         figures["agent_seconds" if assignment.kind == "agent" else "check_seconds"] = assignment.seconds
@@ -102,7 +101,9 @@ def charge(connection: Connection, run_id: str, job: str, more: Usage) -> Usage:
 
 def of_run(connection: Connection, run_id: str) -> list[StoredClaim]:
     """In the order in which the jobs were made."""
-    found = map(_claimed, connection.execute(select(claims).where(claims.c.run_id == run_id)))
+    # The release's schema lets a finished job have no assignment. The run itself has what that one spent.
+    rows = select(claims).where(claims.c.run_id == run_id, claims.c.assignment.is_not(None))
+    found = map(_claimed, connection.execute(rows))
     return sorted(found, key=lambda each: int(each.job.rpartition(".")[2]))
 
 
@@ -130,7 +131,7 @@ def _this(run_id: str, job: str) -> tuple[ColumnElement[bool], ...]:
 
 
 def _claimed(row: Row[Any]) -> StoredClaim:
-    assignment = JobAssignment.model_validate_json(row.assignment) if row.assignment else None
+    assignment = JobAssignment.model_validate_json(row.assignment)
     return StoredClaim(row.job, assignment, Usage.model_validate_json(row.usage), row.updated_at)
 
 
@@ -153,7 +154,7 @@ def _advance(
     connection: Connection, run_id: str, before: StoredClaim, spent: Usage, details: dict[str, Any]
 ) -> None:
     now, assignment = time.time(), before.assignment
-    if assignment and not assignment.ended:
+    if not assignment.ended:
         given = {name: _plain(value) for name, value in details.items() if value}
         assignment = assignment.model_copy(
             update=given | {"seconds": assignment.seconds + max(0, now - before.updated_at)}
@@ -178,5 +179,5 @@ def _columns(claimed: StoredClaim) -> dict[str, object]:
         "updated_at": claimed.updated_at,
         "usage": claimed.usage.model_dump_json(),
         "cost": claimed.usage.cost,
-        "assignment": claimed.assignment and claimed.assignment.model_dump_json(),
+        "assignment": claimed.assignment.model_dump_json(),
     }

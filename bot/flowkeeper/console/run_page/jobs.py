@@ -34,7 +34,7 @@ def jobs_of(context: RequestContext, run: Run) -> list[JobDetail]:
     with context.bot.database.reading() as connection:
         claimed = {each.job: each for each in claims.of_run(connection, run.id)}
         written = blobs.sizes(connection, run.id, "artifact")
-    keys = {key for key, each in claimed.items() if each.assignment and each.assignment.is_runners}
+    keys = {key for key, each in claimed.items() if each.assignment.is_runners}
     keys |= {key for key, job in run.jobs.items() if isinstance(job.work, RunnerWork)}
     keys |= run.spend.keys() | {name.removesuffix(".patch") for name in written}
     in_order = sorted(keys, key=lambda key: int(key.rpartition(".")[2]))
@@ -65,8 +65,7 @@ def _detail(run: Run, key: str, claimed: claims.StoredClaim | None, has_artifact
     if detail.stage and (detail.kind, detail.purpose) == ("agent", "stage"):
         detail.role = run.plan.stage(detail.stage).agent or ""
     if claimed:
-        detail.usage = claimed.usage
-    if claimed and (assignment := claimed.assignment):
+        detail.usage, assignment = claimed.usage, claimed.assignment
         facts = {"stage", "kind", "purpose", "role", "executor", "model", "seconds"}
         detail = detail.model_copy(update=assignment.model_dump(include=facts))
         if job and is_taken:

@@ -1,19 +1,24 @@
-"""Deliveries and firings against the playground, with no queue or worker behind them."""
+"""Deliveries and firings against the playground, with no worker behind them."""
 
 import json
 from datetime import UTC, datetime
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
 from flowkeeper.engine.jobs import Blocked
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.budget import Budget
 from flowkeeper.github.client import App, Throttled
 from flowkeeper.github.credentials import Credentials
+from flowkeeper.github.rate_limits import CREATIONS, RateUsage
 from flowkeeper.github.repo import Repo
-from flowkeeper.github.tally import CREATIONS, Tally
+from flowkeeper.github.throttle import Throttle
+from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.router import Router
+from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.intake.deliveries import Delivery, read_payload
+from flowkeeper.publish.replies import post_replies
 from flowkeeper.publish.view import Links, View
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.job_token import JobRemote
@@ -21,8 +26,8 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.schedules.fire import Firing
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
-from flowkeeper.store.budgets import Budgets
 from flowkeeper.store.database import Database
+from flowkeeper.store.rate_limits import RateRecords
 from tests.support.engine import World
 from tests.support.playground_stage import FIX, staged
 
@@ -39,12 +44,16 @@ class Office:
             allowed_owners="acme",
             agent_command="agent",
         )
-        self.budgets = Budgets(self.runs.database)
-        app = App(self.settings, Credentials(stage.app.id, stage.app.pem, ""), Budget(self.budgets, True))
+        self.usage = RateRecords(self.runs.database)
+        app = App(self.settings, Credentials(stage.app.id, stage.app.pem, ""), Throttle(self.usage, True))
         self.client = Repo(app, stage.installation.id, self.repo.id, self.repo.full_name)
         self.remote = GitHubRemote(
             Repository(folder / "host.git"), self.client, lambda run: View(run, Links(""), [])
         )
+        self._tasks = {
+            "replies": partial(post_replies, self.runs.database, app),
+            "validations": partial(validate_pull, self.runs.database, app, lambda _: self.remote, []),
+        }
 
     def handle(self):
         held = self.hub.webhooks.held
@@ -54,7 +63,10 @@ class Office:
                 delivery = Delivery(
                     guid=sent.guid, event=sent.event, received_at=sent.sent_at, payload=payload
                 )
-                Router(self.settings, self.runs, self.remote, delivery, []).handle()
+                queues = Mock()
+                Router(EventContext(self.settings, self.runs, queues, self.remote, delivery, [])).handle()
+                for (_, queue, key), _ in queues.put.call_args_list:
+                    self._tasks[queue](key)
 
     def run_on(self, pull):
         self.handle()
@@ -100,9 +112,9 @@ def test_a_stranger_cannot_have_an_agents_branch_trusted_by_choosing_it_as_the_b
 
 
 def test_checks_of_a_forks_definitions_leave_room_for_gates_and_replies(office):
-    used = Tally()
+    used = RateUsage()
     used.spend({CREATIONS[1]: 400}, datetime.now(UTC).timestamp())
-    office.budgets.change(office.stage.installation.id, lambda _: used.model_dump_json())
+    office.usage.change(office.stage.installation.id, lambda _: used.model_dump_json())
     office.repo.commit("ours", {CONFIG: "language: ar\n"})
     ours = office.repo.open_pull("ours")
     office.handle()

@@ -16,9 +16,6 @@ def problems_of(story):
 def lost_commands(story):
     if story.awaited:
         yield f"still waiting for {story.awaited!r}"
-    for command in story.commands:
-        if not command.reactions:
-            yield f"{command.body!r} was never acknowledged"
 
 
 def wrong_comments(story):

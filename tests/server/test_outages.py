@@ -138,9 +138,9 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
 
     def try_with(failure):
         room.free, handler.handle.side_effect = 1 << 30, failure
-        return InboxHandler(Settings(), runs, Mock(), Mock(), Mock(), Mock(), [], Disk(tmp_path)).drain(
-            "lane"
-        )
+        return InboxHandler(
+            Settings(), runs, Mock(), Mock(), Mock(), Mock(), [], Disk(tmp_path), Mock()
+        ).drain("lane")
 
     outages = [Unavailable("502"), RemoteDown("502"), DATABASE_DOWN, on_a_full_disk]
     assert all(map(try_with, [*outages * 5, *[GitError("broken")] * TRIES]))

@@ -23,6 +23,7 @@ STAGE_WORK = "SELECT count(*) FROM turns"
 OTHER_WORK = f"""
     SELECT ({UNFINISHED})
          + (SELECT count(*) FROM inbox WHERE delivery IS NOT NULL)
+         + (SELECT count(*) FROM outbox)
          + (SELECT count(*) FROM runs WHERE version != published_version)
 """
 

@@ -88,6 +88,8 @@ def _observe(run: Run, event: events.Event) -> None:
             results.job_done(run, event)
         case events.RoundPosted():
             rounds.round_posted(run, event)
+        case events.Echo():
+            run.say("echo", event.where, echo=event)
         case events.ReviewsChanged():
             run.reviews.setdefault(event.review, event.commit)
             rounds.withdraw(run, event)

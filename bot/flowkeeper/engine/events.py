@@ -97,6 +97,16 @@ class AccessChanged(Event):
     access_loss: AccessLoss | None = None
 
 
+class Echo(Event):
+    """A command came from the console. It is quoted on GitHub, where its comment would have been."""
+
+    actor: str
+    by_token: bool
+    where: int
+    line: str
+    text: str
+
+
 class Command(Event):
     # The same act always has the same key, however often it is delivered.
     key: str

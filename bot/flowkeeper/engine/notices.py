@@ -3,6 +3,7 @@
 from typing import Literal
 
 from flowkeeper.engine.data import Data
+from flowkeeper.engine.events import Echo
 from flowkeeper.engine.waits import Round, Stop
 
 NoticeKind = Literal[
@@ -13,7 +14,7 @@ NoticeKind = Literal[
     # Replies to a command
     "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
     "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable", "old-button",
-    "not-an-approver", "approval-counted",
+    "not-an-approver", "approval-counted", "echo",
 ]  # fmt: skip
 
 
@@ -29,5 +30,6 @@ class Notice(Data):
     round: Round | None = None
     stop: Stop | None = None
     thread: int | None = None
+    echo: Echo | None = None
     # Made while the run was confidential, so only its kind may be shown in public.
     private: bool = False

@@ -3,8 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -16,10 +15,10 @@ from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
 
 from flowkeeper.engine.events import AccessLoss
-from flowkeeper.github.budget import Budget, Exhausted
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.models import Grant, User
-from flowkeeper.github.tally import FIRST_BACKOFF, HOUR
+from flowkeeper.github.rate_limits import FIRST_BACKOFF, HOUR
+from flowkeeper.github.throttle import Throttle
 from flowkeeper.settings import Settings
 from flowkeeper.telemetry import meters
 
@@ -47,7 +46,7 @@ class Unavailable(GitHubError):
 
 
 class Throttled(Unavailable):
-    """By GitHub, or by our own budget."""
+    """By GitHub, or by our own throttle."""
 
     def __init__(self, wait: float) -> None:
         super().__init__("GitHub's rate limit was reached.", unsent=True, wait=wait)
@@ -81,8 +80,8 @@ class Answer(NamedTuple):
 
 
 class Client:
-    def __init__(self, settings: Settings, budget: Budget | None = None) -> None:
-        self.settings, self._budget = settings, budget
+    def __init__(self, settings: Settings, throttle: Throttle | None = None) -> None:
+        self.settings, self._throttle = settings, throttle
         self._threads = threading.local()
 
     @property
@@ -129,37 +128,37 @@ class Client:
         if bearer:
             headers["Authorization"] = f"Bearer {bearer}"
         query, content = (dict(body or {}), None) if method == "GET" else (None, body)
-        count = partial(self._count, method, time.time(), installation)
+        if self._throttle and (wait := self._throttle.admit(installation or 0, method, path)):
+            raise Throttled(wait)
+        began, outcome, answer_headers = time.time(), "unreachable", dict[str, Any]()
         try:
-            with self._budget.spending(installation or 0, method, path) if self._budget else nullcontext():
-                answer_headers, answer = self._requester.requestJsonAndCheck(
-                    method, path, query, headers, content
-                )
-        except Exhausted as exhausted:
-            raise Throttled(exhausted.wait) from None
+            answer_headers, answer = self._requester.requestJsonAndCheck(
+                method, path, query, headers, content
+            )
+            outcome = "ok"
         except GithubException as error:
-            count(str(error.status), error.headers or {})
-            raise self._meaning(error, installation or 0) from None
+            outcome, answer_headers = str(error.status), error.headers or {}
+            raise self._meaning(error, method, installation or 0) from None
         except requests.RequestException as error:
-            count("unreachable", {})
             unsent = isinstance(getattr(next(iter(error.args), None), "reason", None), NewConnectionError)
             raise Unavailable(
                 f"GitHub could not be reached at {self.settings.github_api_url}.", unsent=unsent
             ) from None
-        count("ok", answer_headers)
+        finally:
+            meters.github_answered(method, began, installation, outcome, answer_headers)
+            if self._throttle:
+                self._throttle.finish(installation or 0, answer_headers)
         # PyGithub takes a redirected write for a success.
         if isinstance(answer, dict) and "location" in answer_headers and answer.get("message"):
             raise Refused(307, "The repository has moved.")
         return Answer(answer_headers, answer)
 
-    def _count(
-        self, method: str, began: float, installation: int | None, outcome: str, headers: Mapping[str, object]
-    ) -> None:
-        meters.github_answered(method, began, installation, outcome, headers)
-        if self._budget:
-            self._budget.answered(installation or 0, headers)
+    def check_room(self, installation: int, method: str, path: str) -> None:
+        """Raises Throttled if such a request could not go now."""
+        if self._throttle and (wait := self._throttle.wait(installation, method, path)):
+            raise Throttled(wait)
 
-    def _meaning(self, error: GithubException, installation: int) -> GitHubError:
+    def _meaning(self, error: GithubException, method: str, installation: int) -> GitHubError:
         data = error.data if isinstance(error.data, dict) else {}
         details = [
             each.get("message") if isinstance(each, dict) else each for each in data.get("errors") or []
@@ -170,7 +169,9 @@ class Client:
             return Unavailable(f"GitHub answered {error.status}.", wait=_asked_wait(headers) or 0)
         if error.status == 429 or "retry-after" in headers or "rate limit" in message.lower():
             wait = _asked_wait(headers)
-            return Throttled(self._budget.hold(installation, wait) if self._budget else wait or FIRST_BACKOFF)
+            if self._throttle:
+                wait = self._throttle.hold(installation, method, wait)
+            return Throttled(wait or FIRST_BACKOFF)
         if error.status == 403 and "suspended" in message.lower():
             return NoAccess("suspended")
         if error.status == 403 and "archived" in message.lower():
@@ -189,8 +190,10 @@ def _asked_wait(headers: Mapping[str, object]) -> float | None:
 
 
 class App(Client):
-    def __init__(self, settings: Settings, credentials: Credentials, budget: Budget | None = None) -> None:
-        super().__init__(settings, budget)
+    def __init__(
+        self, settings: Settings, credentials: Credentials, throttle: Throttle | None = None
+    ) -> None:
+        super().__init__(settings, throttle)
         self._credentials = credentials
         self._grants: dict[Scope, Grant] = {}
 

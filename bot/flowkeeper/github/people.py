@@ -16,7 +16,7 @@ PAGES_AT_ONCE = 5
 
 class AsUser:
     def __init__(self, app: App, token: str) -> None:
-        # With the App's budget, one person's rate limit would hold everybody up.
+        # With the App's throttle, one person's rate limit would hold everybody up.
         self._app, self._client, self._token = app, Client(app.settings), token
 
     def user(self) -> User:

@@ -3,8 +3,7 @@
 import base64
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from contextvars import copy_context
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, paged, segment
@@ -40,7 +39,7 @@ def ignoring(*statuses: int) -> Iterator[None]:
 
 class Repo:
     def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
-        self.app, self.id = app, repository_id
+        self.app, self.installation, self.id = app, installation, repository_id
         self.api = Installation(app, installation, repository_id, name)
 
     @property
@@ -129,19 +128,9 @@ class Repo:
     def edit_comment(self, comment: int, body: str) -> None:
         self.send("PATCH", f"/issues/comments/{comment}", {"body": body})
 
-    @contextmanager
-    def acknowledging(self, kind: Reacted, key: int) -> Iterator[None]:
-        """The reaction goes out while the block acts on the command, which must be safe to repeat."""
-        reaction = _REACTING.submit(copy_context().run, self._acknowledge, kind, key)
-        try:
-            yield
-        finally:
-            reaction.result()
-
-    def _acknowledge(self, kind: Reacted, key: int) -> None:
-        # A deleted comment or a locked issue takes no reaction, and the command still counts.
-        with suppress(Refused):
-            self.send("POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
+    def acknowledge(self, kind: Reacted, key: int) -> None:
+        """Nobody waits for the reaction. One that can't go now is dropped, since a late one says nothing."""
+        _REACTING.submit(self.send, "POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
 
     def remove_label(self, number: int, label: str) -> None:
         with ignoring(404):

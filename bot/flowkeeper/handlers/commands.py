@@ -1,6 +1,5 @@
 """Turns a writer's words, reviews and clicks into commands for a run."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from flowkeeper.engine import events
@@ -25,102 +24,99 @@ COMMANDS: dict[str, type[events.Command]] = {
 }
 
 
-@dataclass(frozen=True)
-class Commander:
-    context: EventContext
-    run: Run
+def take_comment(context: EventContext, run: Run, command: Steer) -> None:
+    payload = context.payload
+    if command.word == "revise":
+        _apply(context, run, "revise", command.text, threads=_threads(context))
+    else:
+        comment = payload.comment.id if payload.comment and payload.issue else None
+        _apply(context, run, command.word, command.text, comment=comment)
 
-    def steer(self, command: Steer) -> None:
-        payload = self.context.payload
-        if command.word == "revise":
-            self._command("revise", command.text, threads=self._threads())
-        else:
-            comment = payload.comment.id if payload.comment and payload.issue else None
-            self._command(command.word, command.text, comment=comment)
 
-    def take_review(self, review: Review, pull: Pull) -> bool:
-        """False when the review is no answer to the run, and its text counts as a comment's would."""
-        run, state, command = self.run, review.state.lower(), parse(review.body)
-        word = command.word if isinstance(command, Steer) else None
-        if isinstance(command, Start) or word not in (None, "approve", "revise", "note"):
-            return False
-        is_at_gate = run.round is not None and run.round.kind == "gate"
-        if not (command or run.plan.changes_code or is_at_gate):
-            # People go on reviewing a pull request while a flow reads it.
-            return False
-        if state == "changes_requested":
-            if command or _is_for_the_run(run, review, pull):
-                self._command("revise", review.body or "", review=True, threads=self._threads())
-            return True
-        if word != "approve" and (state != "approved" or command or run.branch.pull != pull.number):
-            return False
-        # The dismissal may have been delivered first.
-        dismissed = self.context.repo.review(pull.number, review.id).state == "DISMISSED"
-        is_command = word == "approve" and review.commit_id == pull.head.sha and not dismissed
-        text = command.text if isinstance(command, Steer) else review.body or ""
-        via = "command" if is_command else "review"
-        self._command(
-            "approve", text, via=via, review=review.id, commit=review.commit_id, dismissed=dismissed
-        )
+def take_review(context: EventContext, run: Run, review: Review, pull: Pull) -> bool:
+    """False when the review is no answer to the run, and its text counts as a comment's would."""
+    state, command = review.state.lower(), parse(review.body)
+    word = command.word if isinstance(command, Steer) else None
+    if isinstance(command, Start) or word not in (None, "approve", "revise", "note"):
+        return False
+    is_at_gate = run.round is not None and run.round.kind == "gate"
+    if not (command or run.plan.changes_code or is_at_gate):
+        # People go on reviewing a pull request while a flow reads it.
+        return False
+    if state == "changes_requested":
+        if command or _is_for_the_run(run, review, pull):
+            _apply(context, run, "revise", review.body or "", review=True, threads=_threads(context))
         return True
+    if word != "approve" and (state != "approved" or command or run.branch.pull != pull.number):
+        return False
+    # The dismissal may have been delivered first.
+    dismissed = context.repo.review(pull.number, review.id).state == "DISMISSED"
+    is_command = word == "approve" and review.commit_id == pull.head.sha and not dismissed
+    text = command.text if isinstance(command, Steer) else review.body or ""
+    via = "command" if is_command else "review"
+    _apply(
+        context, run, "approve", text, via=via, review=review.id, commit=review.commit_id, dismissed=dismissed
+    )
+    return True
 
-    def take_click(self) -> None:
-        button, check = self.context.payload.requested_action, self.context.payload.check_run
-        if button is None:
-            # GitHub's own "Re-run", on one check run or on all of them.
-            self._command("retry", (check.external_id or "::").split(":")[1] if check else "")
-            return
-        word, _, number = button.identifier.partition(":")
-        if word in COMMANDS and number.isdecimal():
-            self._command(word, "", round=int(number), via="button")
 
-    def _threads(self) -> list[events.Thread]:
-        payload = self.context.payload
-        comments: list[ReviewComment] = []
-        if payload.review:
-            on_pull = self.context.repo.review_comments(payload.number)
-            comments = [each for each in on_pull if each.pull_request_review_id == payload.review.id]
-        elif payload.comment and payload.pull_request:
-            comments = [payload.comment]
-        return [
-            events.Thread(
-                id=each.in_reply_to_id or each.id,
-                pull=payload.number,
-                path=each.path,
-                line=each.line or each.original_line,
-                text=visible_text(each.body or ""),
-            )
-            for each in comments
+def take_click(context: EventContext, run: Run) -> None:
+    button, check = context.payload.requested_action, context.payload.check_run
+    if button is None:
+        # GitHub's own "Re-run", on one check run or on all of them.
+        _apply(context, run, "retry", (check.external_id or "::").split(":")[1] if check else "")
+        return
+    word, _, number = button.identifier.partition(":")
+    if word in COMMANDS and number.isdecimal():
+        _apply(context, run, word, "", round=int(number), via="button")
+
+
+def _threads(context: EventContext) -> list[events.Thread]:
+    payload = context.payload
+    comments: list[ReviewComment] = []
+    if payload.review:
+        on_pull = context.repo.review_comments(payload.number)
+        comments = [each for each in on_pull if each.pull_request_review_id == payload.review.id]
+    elif payload.comment and payload.pull_request:
+        comments = [payload.comment]
+    return [
+        events.Thread(
+            id=each.in_reply_to_id or each.id,
+            pull=payload.number,
+            path=each.path,
+            line=each.line or each.original_line,
+            text=visible_text(each.body or ""),
+        )
+        for each in comments
+    ]
+
+
+def _apply(context: EventContext, run: Run, word: str, text: str, **details: Any) -> None:
+    news, command = events_for(context, run, word, text, **details)
+    context.runs.apply(run.id, *news, command)
+
+
+def events_for(
+    context: EventContext, run: Run, word: str, text: str, **details: Any
+) -> tuple[list[events.Event], events.Command]:
+    """What the run must hear first, and the command. Raises CannotStart or DefinitionError."""
+    where, actor = context.payload.number or run.thread, context.payload.sender.login
+    command = COMMANDS[word](
+        at=context.at, key=context.key, actor=actor, where=where, text=visible_text(text).strip(), **details
+    )
+    news: list[events.Event] = []
+    if run.branch.pull and word in ("approve", "revise", "resume", "retry"):
+        # News of a push or a change of base may still be on its way.
+        pull = context.repo.pull(run.branch.pull)
+        if run.ending and pull.state != "open":
+            raise CannotStart("closed")
+        news = [
+            events.BranchMoved(at=context.at, head=pull.head.sha),
+            events.Retargeted(at=context.at, target=pull.base.ref),
         ]
-
-    def _command(self, word: str, text: str, **details: Any) -> None:
-        news, command = self.events_for(word, text, **details)
-        self.context.runs.apply(self.run.id, *news, command)
-
-    def events_for(self, word: str, text: str, **details: Any) -> tuple[list[events.Event], events.Command]:
-        """What the run must hear first, and the command. Raises CannotStart or DefinitionError."""
-        context, run = self.context, self.run
-        where, actor, text = (
-            context.payload.number or run.thread,
-            context.payload.sender.login,
-            visible_text(text),
-        )
-        command = COMMANDS[word](
-            at=context.at, key=context.key, actor=actor, where=where, text=text.strip(), **details
-        )
-        news: list[events.Event] = []
-        if run.branch.pull and word in ("approve", "revise", "resume", "retry"):
-            # News of a push or a change of base may still be on its way.
-            pull = context.repo.pull(run.branch.pull)
-            if run.ending and pull.state != "open":
-                raise CannotStart("closed")
-            news = [
-                events.BranchMoved(at=context.at, head=pull.head.sha),
-                events.Retargeted(at=context.at, target=pull.base.ref),
-            ]
-        if run.ending and not decide(run, command).run.ending:
-            permissions.check_starter(context, run.spec.flow.name)
-        return news, permissions.with_teams(context, run, command)
+    if run.ending and not decide(run, command).run.ending:
+        permissions.check_starter(context, run.spec.flow.name)
+    return news, permissions.with_teams(context, run, command)
 
 
 def _is_for_the_run(run: Run, review: Review, pull: Pull) -> bool:

@@ -8,13 +8,12 @@ from flowkeeper.engine import events
 from flowkeeper.engine.decide import decide
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.run import Run
-from flowkeeper.handlers import token_limits
-from flowkeeper.handlers.commands import Commander
+from flowkeeper.handlers import permissions
+from flowkeeper.handlers.commands import events_for
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.console_requests import SteerRequest
-from flowkeeper.runs.apply import check_only_active
 from flowkeeper.runs.audit import refused
-from flowkeeper.runs.refusals import REFUSALS, CannotStart
+from flowkeeper.runs.refusals import REFUSALS
 from flowkeeper.store import audit, receipts, runs
 from flowkeeper.store.receipts import Receipt, Undecided
 
@@ -27,10 +26,8 @@ _REFUSING = (
 def steer(context: EventContext, request: SteerRequest) -> None:
     """Raises one of REFUSALS, or else settles the receipt."""
     assert context.run
-    commander = Commander(context, context.run)
-    news, command = commander.events_for(
-        request.word, request.text, round=request.round, by_token=request.by_token
-    )
+    details = {"round": request.round, "by_token": request.by_token}
+    news, command = events_for(context, context.run, request.word, request.text, **details)
     if news:
         context.runs.apply(request.run_id, *news)
     try:
@@ -42,54 +39,47 @@ def steer(context: EventContext, request: SteerRequest) -> None:
 
 
 def _carry_out(context: EventContext, request: SteerRequest, command: events.Command) -> None:
-    with context.runs.database.reading() as connection:
+    with context.runs.transaction() as connection:
         run = runs.require(connection, request.run_id)
-        tried = decide(run, _fitted(run, command)).run
-        if run.ending and not tried.ending:
-            check_only_active(connection, tried)
-    # Once GitHub has been told of a command, it is told of the run's answer too.
-    if not context.has_echoed and (refusal := _refusal(run, tried, command)):
-        with context.runs.database.writing() as connection:
+        command = _fitted(run, command)
+        tried = decide(run, command).run
+        if refusal := _refusal(run, tried, command):
             _audit_refusal(connection, run, command)
             receipts.settle(connection, context.delivery.guid, "refused", notice=refusal)
-        return
-    context.echo(f"/flow {request.word}", "" if context.remote.is_confidential(run) else command.text)
-    with context.runs.transaction() as connection:
-        before = runs.require(connection, run.id)
-        context.runs.apply_in(connection, run.id, _fitted(before, command))
-        after = runs.require(connection, run.id)
-        refusal = _refusal(before, after, command)
-        waits = Undecided(key=command.key, notices=len(before.notices))
-        receipts.settle(
-            connection,
-            context.delivery.guid,
-            "refused" if refusal else "done",
-            notice=refusal,
-            undecided=waits if _is_undecided(after, command.key) else None,
-        )
+            return
+        context.runs.apply_in(connection, run.id, echo(context, f"/flow {request.word}", command.text))
+        context.runs.apply_in(connection, run.id, command)
+        waits = Undecided(key=command.key, notices=len(run.notices))
+        undecided = waits if _is_undecided(tried, command.key) else None
+        receipts.settle(connection, context.delivery.guid, "done", undecided=undecided)
+
+
+def echo(context: EventContext, line: str, text: str) -> events.Echo:
+    request, login = context.payload.console_request, context.payload.sender.login
+    assert request
+    return events.Echo(
+        at=context.received,
+        actor=login,
+        by_token=request.by_token,
+        where=request.number,
+        line=line,
+        text=text,
+    )
 
 
 def _fitted(run: Run, command: events.Command) -> events.Command:
     """For the run as it stands in the transaction. Raises CannotStart."""
     if command.by_token:
-        token_limits.check_command(run, command)
+        permissions.check_token_command(run, command)
     # A round says what the person saw, so our clock need not agree with GitHub's. Without one, a note that
     # waited in the inbox must not answer a question that was asked meanwhile.
     earliest = run.spec.started_at if command.round is None else run.now
     command = command.model_copy(update={"at": max(command.at, earliest)})
-    current = run.round
-    is_for_round = current is not None and current.number == command.round
-    if current and not current.posted and _answers(current.kind, command):
-        raise CannotStart("not_posted")
+    is_for_round = run.round is not None and run.round.number == command.round
     if isinstance(command, events.Approve):
         # The console shows a held diff whole, as a check run's button can't, so it counts as the comment.
         return command.model_copy(update={"via": "command" if is_for_round else "button"})
     return command
-
-
-def _answers(kind: str, command: events.Command) -> bool:
-    is_words = isinstance(command, events.AddNote | events.Revise) and kind in ("question", "human")
-    return is_words or isinstance(command, events.Approve)
 
 
 def _refusal(before: Run, after: Run, command: events.Command) -> Notice | None:

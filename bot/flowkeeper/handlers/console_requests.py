@@ -8,8 +8,9 @@ from flowkeeper.definitions.format import Language
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, RepositoryInfo
 from flowkeeper.github.repo import ignoring
-from flowkeeper.handlers import permissions, token_limits
-from flowkeeper.handlers.console_commands import steer
+from flowkeeper.github.throttle import request_priority
+from flowkeeper.handlers import permissions
+from flowkeeper.handlers.console_commands import echo, steer
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.start import launch, prepare
 from flowkeeper.intake.console_requests import FireRequest, StartRequest, SteerRequest
@@ -34,6 +35,7 @@ class ConsoleRequestHandler:
     def __init__(self, context: EventContext) -> None:
         self._context = context
 
+    @request_priority("command")
     def handle(self) -> None:
         with self._context.runs.database.reading() as connection:
             receipt = receipts.get(connection, self._context.delivery.guid)
@@ -66,10 +68,7 @@ class ConsoleRequestHandler:
             reply = {each: dry_run(context.settings, spec, database, each) for each in LANGUAGES}
             self._settle("previewed", reply=reply)
             return
-        if request.number:
-            task = "" if spec.is_confidential else visible_text(request.command.task)
-            context.echo(request.command.line, task)
-        else:
+        if not request.number:
             opened = _open_issue(context, request, spec.is_confidential)
             # The plan's path, for one, holds the number.
             spec = _prepare(context, request, issue.model_copy(update={"number": opened.number}))
@@ -104,10 +103,14 @@ class ConsoleRequestHandler:
             raise CannotStart("schedule_stalled", f"{context.repo.url}/issues/{stalled}" if stalled else "")
 
     def _settle_if_started(self, trigger: str) -> bool:
-        with self._context.runs.database.reading() as connection:
-            run_id = runs.started_by(connection, trigger)
-        if run_id:
-            self._settle("done", run_id=run_id)
+        context, request = self._context, self._context.payload.console_request
+        with context.runs.transaction() as connection:
+            if run_id := runs.started_by(connection, trigger):
+                receipts.settle(connection, context.delivery.guid, "done", run_id=run_id)
+                # A new issue says by itself who asked for it.
+                if isinstance(request, StartRequest) and request.number:
+                    said = echo(context, request.command.line, visible_text(request.command.task))
+                    context.runs.apply_in(connection, run_id, said)
         return run_id is not None
 
     def _refuse(self, reply: str, *values: object) -> None:
@@ -137,7 +140,7 @@ def _subject(context: EventContext, request: StartRequest) -> Issue:
 def _prepare(context: EventContext, request: StartRequest, issue: Issue) -> RunSpec:
     spec = prepare(context, issue, request.command)
     is_bounded = request.by_token and not request.command.dry_run
-    return token_limits.bounded(spec, wrote_issue=not request.number) if is_bounded else spec
+    return permissions.limit_token_run(spec, wrote_issue=not request.number) if is_bounded else spec
 
 
 def _open_issue(context: EventContext, request: StartRequest, is_confidential: bool) -> Issue:

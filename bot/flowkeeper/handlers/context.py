@@ -8,28 +8,38 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import GitHubError
-from flowkeeper.github.repo import Repo, ignoring
+from flowkeeper.github.repo import Repo
 from flowkeeper.intake.console_requests import SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
-from flowkeeper.publish.idempotent import comment_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.trigger import Trigger
+from flowkeeper.scheduler.queues import Queues
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
-from flowkeeper.store import repositories
-from flowkeeper.store.writes import Writes
+from flowkeeper.store import outbox, repositories
+from flowkeeper.store.database import Database
 
 
 def key_of(event: str, repository_id: int, made: int | str) -> str:
     return f"{event}-{repository_id}-{made}"
 
 
+def known_config(database: Database, repo: Repo) -> RepoConfig:
+    """As last learnt. It says cheaply whether an event can matter; a run reads the default branch."""
+    with database.reading() as connection:
+        installed = repositories.get(connection, repo.id)
+    if installed and installed.record:
+        return installed.record.config
+    return read_remote_config(repo) or RepoConfig()
+
+
 @dataclass(frozen=True)
 class EventContext:
     settings: Settings
     runs: Runs
+    queues: Queues
     remote: GitHubRemote
     delivery: Delivery
     secrets: list[str]
@@ -110,12 +120,7 @@ class EventContext:
 
     @cached_property
     def known_config(self) -> RepoConfig:
-        """As last learnt. It says cheaply whether an event can matter; a run reads the default branch."""
-        with self.runs.database.reading() as connection:
-            installed = repositories.get(connection, self.repo.id)
-        if installed and installed.record:
-            return installed.record.config
-        return read_remote_config(self.repo) or RepoConfig()
+        return known_config(self.runs.database, self.repo)
 
     @cached_property
     def language(self) -> Language:
@@ -131,26 +136,20 @@ class EventContext:
         if self.from_writer:
             self.reply(render("replies", reply, *values, language=self.language))
 
-    @property
-    def has_echoed(self) -> bool:
-        return self._writes.get("echo").id is not None
-
-    def echo(self, command: str, words: str) -> None:
-        """Puts a request on GitHub, where the comment that it stands for would have been."""
-        payload = self.payload
-        assert payload.console_request
-        said = payload.sender.login, payload.console_request.by_token, command, words
-        text = body(render("replies", "echo", *said, language=self.language), self.secrets, self.language)
-        # A deleted or locked issue takes no comment, and the command still counts.
-        with ignoring(403, 404, 410):
-            comment_once(self.repo, self._writes, "echo", payload.number, text)
-
     def reply(self, text: str) -> None:
-        number = self.payload.number or (self.run.thread if self.run else 0)
+        """It goes into the outbox, so neither this command nor the next waits for GitHub to take it."""
+        repo, number = self.repo, self.payload.number or (self.run.thread if self.run else 0)
         if number and self.from_writer:
-            text = body(render("replies", "to", self.payload.sender.login, text), self.secrets, self.language)
-            comment_once(self.repo, self._writes, "reply", number, text)
-
-    @property
-    def _writes(self) -> Writes:
-        return Writes(self.runs.database, self.key)
+            text = render("replies", "to", self.payload.sender.login, text)
+            reply = outbox.Reply(
+                key=self.key,
+                installation=repo.installation,
+                repository_id=repo.id,
+                repository=repo.name,
+                number=number,
+                body=body(text, self.secrets, self.language),
+            )
+            with self.runs.database.writing() as connection:
+                outbox.add(connection, reply)
+                self.queues.put(connection, "replies", reply.thread)
+            self.queues.wake("replies")

@@ -22,7 +22,7 @@ from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.deliveries import next_entry
-from flowkeeper.scheduler.queues import pause_after
+from flowkeeper.scheduler.queues import Queues, pause_after
 from flowkeeper.settings import Settings
 from flowkeeper.store import inbox, runs
 from flowkeeper.store.disk import FULL_DISK_PAUSE, Disk
@@ -45,6 +45,7 @@ class InboxHandler:
     remote: Callable[[Repo], GitHubRemote]
     secrets: list[str]
     disk: Disk
+    queues: Queues
 
     def drain(self, lane: str) -> float | None:
         while True:
@@ -71,8 +72,8 @@ class InboxHandler:
         remote = self.remote(
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
-        given = self.settings, self.runs, remote, delivery, self.secrets
-        handler = ConsoleRequestHandler(EventContext(*given)) if payload.console_request else Router(*given)
+        context = EventContext(self.settings, self.runs, self.queues, remote, delivery, self.secrets)
+        handler = ConsoleRequestHandler(context) if payload.console_request else Router(context)
         try:
             if entry.failures:
                 remote.git_remote(fresh=True)

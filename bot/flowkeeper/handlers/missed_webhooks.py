@@ -10,8 +10,8 @@ import structlog
 from pydantic import BaseModel
 
 from flowkeeper.github import hook_log
-from flowkeeper.github.budget import giving_way
 from flowkeeper.github.client import App, GitHubError, Refused
+from flowkeeper.github.throttle import request_priority
 from flowkeeper.intake import glance
 from flowkeeper.intake.arrivals import Arrival, Recipient, take_in
 from flowkeeper.store import cursors, missed
@@ -50,7 +50,7 @@ class Sweeper:
     def sweep(self) -> None:
         """What one sweep leaves, the next goes on with."""
         try:
-            with giving_way("progress"):
+            with request_priority("progress"):
                 if self._list():
                     self._read()
         except GitHubError as error:

@@ -11,10 +11,10 @@ import structlog
 from pydantic import BaseModel
 
 from flowkeeper.engine.run import Run
-from flowkeeper.github.budget import giving_way
 from flowkeeper.github.client import PAGE_SIZE, GitHubError, Throttled
 from flowkeeper.github.models import Identified, Pull, RepositoryInfo, Review, User
 from flowkeeper.github.repo import Repo
+from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import key_of
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.store import cursors, runs
@@ -51,7 +51,7 @@ class Resync:
         began, read = self.clock(), {}
         with self.database.reading() as connection:
             due = cursors.waiting_runs(connection, began - PASSES_BETWEEN * self.every_seconds, RUNS_AT_ONCE)
-        with giving_way("background"):
+        with request_priority("background"):
             for run_id in itertools.takewhile(lambda _: self.clock() < began + LONGEST_PASS, due):
                 read[run_id] = self._read(run_id)
         if read:

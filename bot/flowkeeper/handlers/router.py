@@ -1,43 +1,34 @@
 """Acts on one stored delivery. Every step can be repeated, so a crash midway does no harm."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
 
 from flowkeeper.definitions.catalog import flows_in
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
-from flowkeeper.github.budget import giving_way
 from flowkeeper.github.models import Issue, Pull, Review
-from flowkeeper.handlers import start
-from flowkeeper.handlers.commands import Commander
+from flowkeeper.github.repo import Reacted
+from flowkeeper.github.throttle import request_priority
+from flowkeeper.handlers import commands, start
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.pull_requests import judge_head, start_on_opening
-from flowkeeper.handlers.validation import validate_pull
+from flowkeeper.handlers.validation import queue_validation
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
-from flowkeeper.intake.deliveries import Delivery
-from flowkeeper.remotes.github import GitHubRemote
-from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, AlreadyActive, reply_to
 from flowkeeper.runs.trigger import command_for
-from flowkeeper.settings import Settings
 
 # Labels that are added together arrive as one event each.
 SAME_ACT = timedelta(seconds=10)
 
 
 class Router:
-    def __init__(
-        self, settings: Settings, runs: Runs, remote: GitHubRemote, delivery: Delivery, secrets: list[str]
-    ) -> None:
-        self._context, self._payload = (
-            EventContext(settings, runs, remote, delivery, secrets),
-            delivery.payload,
-        )
+    def __init__(self, context: EventContext) -> None:
+        self._context, self._payload = context, context.payload
 
+    @request_priority("command")
     def handle(self) -> None:
         context, payload = self._context, self._payload
         with self._answering_refusals():
@@ -45,7 +36,7 @@ class Router:
                 self._reviewed(payload.review)
             elif payload.comment:
                 if context.from_writer:
-                    kind = "issues/comments" if payload.issue else "pulls/comments"
+                    kind: Reacted = "issues/comments" if payload.issue else "pulls/comments"
                     self._commanded(parse(payload.comment.body), kind, payload.comment.id)
             elif payload.label and payload.subject:
                 self._labelled(payload.subject, payload.label.name)
@@ -76,22 +67,25 @@ class Router:
             bool(self._payload.label) and is_same_person and self._context.at - other.started_at <= SAME_ACT
         )
 
-    def _commanded(self, command: Start | Steer | Mistake | None, kind: Any = None, target: int = 0) -> None:
-        if isinstance(command, Mistake):
-            self._context.say("mistake", command.message)
-        elif command:
-            with self._context.repo.acknowledging(kind, target) if kind else nullcontext():
-                if isinstance(command, Start):
-                    self._start(command)
-                else:
-                    self._steer(command)
+    def _commanded(
+        self, command: Start | Steer | Mistake | None, kind: Reacted | None = None, target: int = 0
+    ) -> None:
+        if kind and isinstance(command, Start | Steer):
+            self._context.repo.acknowledge(kind, target)
+        match command:
+            case Mistake():
+                self._context.say("mistake", command.message)
+            case Start():
+                self._start(command)
+            case Steer():
+                self._steer(command)
 
     def _labelled(self, issue: Issue, label: str) -> None:
         context = self._context
         if flow := flow_of_label(label):
             if context.from_writer:
-                with context.repo.acknowledging("issues", issue.number):
-                    self._start(Start(flow=flow), label)
+                context.repo.acknowledge("issues", issue.number)
+                self._start(Start(flow=flow), label)
         elif issue.state == "open" and context.known_config.launch_of_label(label) and context.from_writer:
             # Such a label means something of its own, so it stays on when the run ends.
             launch = context.trigger.catalog.config.launch_of_label(label)
@@ -103,7 +97,7 @@ class Router:
             # GitHub's own "Re-run".
             self._start(Start(run.spec.flow.name), issue=context.repo.pull(run.thread))
         else:
-            Commander(context, run).take_click()
+            commands.take_click(context, run)
 
     def _start(self, command: Start, label: str | None = None, issue: Issue | None = None) -> None:
         context, issue = self._context, issue or self._payload.subject
@@ -125,9 +119,9 @@ class Router:
             link = f"{context.settings.base_url}/runs/{context.run.id}/export"
             context.say("export", link, bool(context.settings.public_url))
         elif command.word in ("status", "cancel") and not context.busy_with and context.judging:
-            Commander(context, context.judging).steer(command)
+            commands.take_comment(context, context.judging, command)
         else:
-            Commander(context, context.run).steer(command)
+            commands.take_comment(context, context.run, command)
 
     def _reviewed(self, review: Review) -> None:
         context, run, pull = self._context, self._context.run, self._payload.pull_request
@@ -136,7 +130,7 @@ class Router:
         command, state = parse(review.body), review.state.lower()
         if self._payload.action == "submitted" and (run or command) and context.from_writer:
             with self._answering_refusals():
-                if not (run and Commander(context, run).take_review(review, pull)):
+                if not (run and commands.take_review(context, run, review, pull)):
                     self._commanded(command)
         # After the answer, since the sweep that follows may dismiss this very review.
         if run and run.branch.pull == pull.number and state in ("approved", "dismissed"):
@@ -178,6 +172,4 @@ class Router:
             with self._answering_refusals():
                 start_on_opening(self._context, pull)
         if action in ("opened", "reopened", "synchronize"):
-            # Anyone can push to a fork without end, and would use up what gates and replies need.
-            with giving_way("urgent" if pull.is_from(self._context.repo.id) else "progress"):
-                validate_pull(self._context, pull)
+            queue_validation(self._context, pull)

@@ -1,23 +1,31 @@
 """A check run on each pull request that changes the repository's flows, roles or configuration."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+
+import structlog
 
 from flowkeeper.definitions.catalog import FLOWS_FOLDER, MAX_FILE_BYTES, is_definition, load_catalog
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Language
-from flowkeeper.git.repository import GitError, Repository
+from flowkeeper.git.repository import Repository
+from flowkeeper.github.client import App, NoAccess, Refused, Unavailable
 from flowkeeper.github.models import OWN_CHECKS, Pull
-from flowkeeper.github.repo import MAX_FILES_LISTED
-from flowkeeper.handlers.context import EventContext
+from flowkeeper.github.repo import MAX_FILES_LISTED, Repo
+from flowkeeper.github.throttle import request_priority
+from flowkeeper.handlers.context import EventContext, known_config
 from flowkeeper.publish.annotations import MAX_ANNOTATIONS, Annotation
 from flowkeeper.publish.checks import Check, CheckText
 from flowkeeper.publish.idempotent import create_once
 from flowkeeper.publish.wording import body, render
+from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.start import definitions_at
+from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Writes, Written
 from flowkeeper.text.secrets import redact
+
+log = structlog.get_logger()
 
 # No stage's id has a space.
 CHECK_NAME = f"{OWN_CHECKS}flows and configuration"
@@ -31,23 +39,45 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
 
 
-def validate_pull(context: EventContext, pull: Pull) -> None:
-    repo, head = context.repo, pull.head.sha
-    writes = Writes(context.runs.database, f"validation-{repo.id}-{head}")
-    if writes.get("check").id or not _may_change_definitions(context, pull):
+def queue_validation(context: EventContext, pull: Pull) -> None:
+    repo = context.repo
+    origin = "own" if pull.is_from(repo.id) else "fork"
+    with context.runs.database.writing() as connection:
+        key = f"{repo.installation} {repo.id} {repo.name} {pull.number} {origin}"
+        context.queues.put(connection, "validations", key)
+    context.queues.wake("validations")
+
+
+def validate_pull(
+    database: Database, app: App, remote_of: Callable[[Repo], GitHubRemote], secrets: list[str], key: str
+) -> None:
+    """The task, which checks the head as it now stands. Raises Unavailable when it must be done later."""
+    installation, repository_id, name, number, origin = key.split()
+    repo = Repo(app, int(installation), int(repository_id), name)
+    try:
+        # Anyone can push to a fork without end, and would use up what gates and replies need.
+        with request_priority("progress" if origin == "fork" else "urgent"):
+            if _may_change_definitions(repo, int(number)):
+                _write_check(database, remote_of(repo), secrets, repo.pull(int(number)))
+    except (Refused, NoAccess) as error:
+        log.warning("validation refused", repository=name, pull=number, error=str(error))
+
+
+def _write_check(database: Database, remote: GitHubRemote, secrets: list[str], pull: Pull) -> None:
+    repo, head = remote.repo, pull.head.sha
+    writes = Writes(database, f"validation-{repo.id}-{head}")
+    if writes.get("check").id or pull.state != "open":
         return
-    repository, git_remote = context.remote.repository, context.remote.git_remote()
+    repository, git_remote = remote.repository, remote.git_remote()
     tip = repository.fetch(git_remote, f"refs/heads/{pull.base.ref}")
     repository.fetch(git_remote, f"refs/pull/{pull.number}/head")
-    if not repository.has(head) and repo.pull(pull.number).head.sha == head:
-        raise GitError("GitHub has yet to move the pull request's ref.")
-    # A head that a forced push has replaced needs no check.
-    verdict = _judge_commits(repository, tip, head) if tip and repository.has(head) else None
+    if not repository.has(head):
+        raise Unavailable("GitHub has yet to move the pull request's ref.")
+    verdict = _judge_commits(repository, tip, head) if tip else None
     if verdict is None:
         return
-    fields = {"name": CHECK_NAME, "head_sha": head} | _check(
-        verdict, context.secrets, context.language
-    ).model_dump(exclude_none=True)
+    check = _check(verdict, secrets, known_config(database, repo).language)
+    fields = {"name": CHECK_NAME, "head_sha": head} | check.model_dump(exclude_none=True)
     made, _ = create_once(
         repo,
         writes,
@@ -79,11 +109,11 @@ def judge_change(before: Mapping[str, bytes], changed: Mapping[str, bytes | None
     )
 
 
-def _may_change_definitions(context: EventContext, pull: Pull) -> bool:
+def _may_change_definitions(repo: Repo, number: int) -> bool:
     """From GitHub's list, so that other pull requests cost no fetch."""
     return any(
         count == MAX_FILES_LISTED or is_definition(old) or is_definition(new)
-        for count, (old, new) in enumerate(context.repo.changed_paths(pull.number), 1)
+        for count, (old, new) in enumerate(repo.changed_paths(number), 1)
     )
 
 

@@ -9,9 +9,9 @@ import structlog
 
 from flowkeeper.engine.events import Event, MadePublic, RoundPosted
 from flowkeeper.engine.notices import Notice
-from flowkeeper.github.budget import giving_way
 from flowkeeper.github.client import Refused, Throttled, Unavailable
 from flowkeeper.github.repo import Repo
+from flowkeeper.github.throttle import request_priority
 from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import commit_for_checks
@@ -69,11 +69,11 @@ class Publisher:
         self._write_each([*urgent, partial(self._show, [*progress, checks.close_old, self._take_label_off])])
 
     def _show(self, progress: list[Part]) -> None:
-        """When the budget is low this waits, and only the latest state is written afterwards."""
+        """Near a rate limit this waits, and only the latest state is written afterwards."""
         run, since = self.view.run, self.writes.get("deferred").intent
         left = (since or time.time()) + LONGEST_DEFERRAL - time.time()
         try:
-            with giving_way("progress" if left > 0 else "urgent"):
+            with request_priority("progress" if left > 0 else "urgent"):
                 self._write_each(progress)
         except Throttled as error:
             if not since:

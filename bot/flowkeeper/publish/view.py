@@ -76,6 +76,9 @@ class View:
         if self.run.plan.judges_change and notice.kind in ("ended", "stop"):
             # Its check run says these, and a comment for each push would be noise.
             return []
+        if echo := notice.echo:
+            words = "" if notice.private else echo.text
+            return [self.render("replies", "echo", echo.actor, echo.by_token, echo.line, words)]
         if notice.private:
             # Only news that is for somebody is given at all, and none of what it says.
             is_due = notice.to and notice.kind not in ("withheld", "review-request")

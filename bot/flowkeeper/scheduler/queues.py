@@ -22,8 +22,9 @@ from flowkeeper.telemetry import logs
 
 # Stages wait in `store/stage_queue.py`, so a cancel never waits behind the stage that it stops.
 Queue = Literal[
-    "deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories", "sorting"
-]
+    "deliveries", "chores", "publishing", "timers", "actions", "periodic", "access", "repositories",
+    "sorting", "replies", "validations",
+]  # fmt: skip
 # Takes the task's id. Returns the seconds after which to run it again, if it could not finish.
 Task = Callable[[str], float | None]
 
@@ -31,7 +32,7 @@ Task = Callable[[str], float | None]
 _VERSION = "1"
 _CONCURRENCY: dict[Queue, int] = {
     "deliveries": 8, "chores": 8, "publishing": 8, "timers": 2, "actions": 4, "periodic": 4, "access": 2,
-    "repositories": 2, "sorting": 1,
+    "repositories": 2, "sorting": 1, "replies": 4, "validations": 2,
 }  # fmt: skip
 # For delayed tasks, and those of other processes: one query for all queues.
 _LOOK_SECONDS = 0.5
@@ -179,6 +180,9 @@ class Queues:
             except OperationalError as error:
                 log.warning("the database is not answering", error=str(error.orig))
                 delay = _PAUSE_AFTER_OUTAGE
+            except Unavailable as error:
+                log.warning("waiting for GitHub", error=str(error))
+                delay = pause_after(2, error)
             except Exception:
                 log.exception("task failed", queue=queue, task=task_id)
                 delay = _PAUSE_AFTER_ERROR

@@ -11,7 +11,7 @@ from flowkeeper.engine.jobs import RunnerWork
 from flowkeeper.engine.run import Run
 from flowkeeper.scheduler.deliveries import queue_lanes
 from flowkeeper.scheduler.queues import Queues
-from flowkeeper.store import runs, stage_queue
+from flowkeeper.store import outbox, runs, stage_queue
 from flowkeeper.store.database import Database
 
 # A timer that fired a moment early would wake nothing.
@@ -43,6 +43,8 @@ class RunTasks:
             queue_lanes(connection, self.queues)
             for run_id in runs.unpublished(connection):
                 self.queues.put(connection, "publishing", run_id)
+            for thread in outbox.threads(connection):
+                self.queues.put(connection, "replies", thread)
             due = runs.due(connection)
         self.queues.wake("deliveries")
         for run_id in due:

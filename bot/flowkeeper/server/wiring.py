@@ -15,20 +15,22 @@ from flowkeeper.engine.run import Run
 from flowkeeper.executors import models
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.actions import Actions
-from flowkeeper.github.budget import Budget
 from flowkeeper.github.client import App, GitHubError
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo
+from flowkeeper.github.throttle import Throttle
 from flowkeeper.handlers.inbox import InboxHandler
 from flowkeeper.handlers.missed_webhooks import Sweeper
 from flowkeeper.handlers.publishing import Publishing
 from flowkeeper.handlers.repository_changes import Access
 from flowkeeper.handlers.resync import Resync
+from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.worker import Worker
+from flowkeeper.publish.replies import post_replies
 from flowkeeper.remote_runners.api import RunnerApi
 from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remote_runners.external import Editors
@@ -46,10 +48,10 @@ from flowkeeper.server import cleanup
 from flowkeeper.server.identity import process_name
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs
-from flowkeeper.store.budgets import Budgets
 from flowkeeper.store.database import Database
 from flowkeeper.store.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.store.pruning import DAY
+from flowkeeper.store.rate_limits import RateRecords
 from flowkeeper.telemetry import logs, meters
 
 log = structlog.get_logger()
@@ -61,8 +63,8 @@ TASK_GRACE_SECONDS = 15
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
-        self._budget = Budget(Budgets(database), settings.has_secondary_limits)
-        self.app = App(settings, credentials, self._budget)
+        self._throttle = Throttle(RateRecords(database), settings.has_secondary_limits)
+        self.app = App(settings, credentials, self._throttle)
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())
@@ -102,6 +104,7 @@ class Bot:
             self.remote,
             self.known_secrets,
             self._disk,
+            self.queues,
         )
         self.publishing = Publishing(settings, self.runs, self.access, self.repo_of, self.known_secrets)
         self._cleanup = cleanup.Cleanup(settings, database, self._runner)
@@ -125,6 +128,8 @@ class Bot:
             "sorting": lambda task_id: self._delivery_queue.sort(task_id),
             "chores": lambda task_id: self._chore(*task_id.split(" ", 1)),
             "publishing": lambda run_id: self.publishing.publish(run_id),
+            "replies": partial(post_replies, self.database, self.app),
+            "validations": partial(validate_pull, self.database, self.app, self.remote, self.known_secrets),
             "timers": self._tick,
             "actions": lambda run_id: self._dispatcher.reconcile(run_id),
             "periodic": self.periodic.run,
@@ -206,7 +211,9 @@ class Bot:
         stored = self.runs.get(run_id)
         if stored and (job := stored.run.jobs.get(key)) and isinstance(job.work, PushWork | SweepWork):
             subject = stored.run.spec.subject
-            if wait := self._budget.wait(subject.installation, "POST", f"/repos/{subject.repository}/pulls"):
+            if wait := self._throttle.wait(
+                subject.installation, "POST", f"/repos/{subject.repository}/pulls"
+            ):
                 return wait
         return FULL_DISK_PAUSE if self._disk.is_full() or not self._work(run_id, key) else None
 

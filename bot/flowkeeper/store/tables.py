@@ -169,6 +169,15 @@ inbox = Table(
     Index("inbox_by_lane", "lane"),
 )
 
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    # The issue or pull request. Its replies are posted in order.
+    Column("thread", Text, nullable=False),
+    Column("reply", Text, nullable=False),
+)
+
 # Triggers refuse any change to a row.
 audit = Table(
     "audit",

@@ -85,13 +85,13 @@ def _approved_before(run: Run, event: Approve) -> bool:
 
 
 def settle_approvals(run: Run) -> None:
-    """Judges waiting approvals, once the round's time is known and no push is in doubt."""
+    """Judges waiting approvals once no push is in doubt. One that names no round needs the round's time."""
     current = run.round
-    if current is None or current.posted is None or run.branch.suspect or _adopting(run):
+    if current is None or run.branch.suspect or _adopting(run):
         return
-    while current.undecided:
-        approval = current.undecided.pop(0)
-        if objection := _objection(run, current, current.posted, approval):
+    for approval in [each for each in current.undecided if current.posted or each.round is not None]:
+        current.undecided.remove(approval)
+        if objection := _objection(run, current, approval):
             _turn_down(run, approval, objection)
             continue
         _count(run, current, approval)
@@ -105,7 +105,7 @@ def _adopting(run: Run) -> bool:
     return any(job.work.kind == "adopt" for job in run.jobs.values())
 
 
-def _objection(run: Run, current: Round, posted: RoundPosted, approval: Approve) -> NoticeKind | None:
+def _objection(run: Run, current: Round, approval: Approve) -> NoticeKind | None:
     if not current.approvers.includes(approval.actor, approval.teams):
         return "not-an-approver"
     if approval.via == "button":
@@ -119,6 +119,8 @@ def _objection(run: Run, current: Round, posted: RoundPosted, approval: Approve)
             return "approved-earlier"
         if approval.dismissed:
             return "approved-dismissed"
+    if (posted := current.posted) is None:
+        return None if approval.round == current.number else "approved-earlier"
     # GitHub's times are whole seconds. Within one, comment ids still give the order.
     overtaken = approval.comment and posted.comment and approval.comment < posted.comment
     return "approved-earlier" if approval.at < posted.at or overtaken else None

@@ -1,7 +1,7 @@
 """Runs that judge a pull request beside its other run, and a ration that counts each push."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Float, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, false
 
 revision = "8"
 down_revision = "7"
@@ -23,5 +23,12 @@ def upgrade() -> None:
         "FROM outside_pulls"
     )
     op.drop_table("outside_pulls")
+
+    op.create_table(
+        "outbox",
+        Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("thread", Text, nullable=False),
+        Column("reply", Text, nullable=False),
+    )
 
     op.alter_column("claims", "stint", new_column_name="assignment")

@@ -9,7 +9,7 @@ from flowkeeper.store.processes import LEFT
 from flowkeeper.store.tables import budgets, processes
 
 
-class Budgets:
+class RateRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -24,7 +24,7 @@ class Budgets:
             write = this if before else insert(budgets).values(installation=installation)
             connection.execute(write.values(record=edit(before)))
 
-    def sharers(self) -> int:
+    def process_count(self) -> int:
         with self._database.reading() as connection:
             return connection.scalar(select(func.count()).where(processes.c.beat != LEFT)) or 1
 

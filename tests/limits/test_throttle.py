@@ -1,22 +1,21 @@
 """Several processes against the playground's enforcement of GitHub's limits."""
 
 import itertools
-from contextlib import ExitStack
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import insert
 
-from flowkeeper.github.budget import Budget, Exhausted, giving_way
 from flowkeeper.github.client import Throttled
-from flowkeeper.github.tally import Tally, cost_of
+from flowkeeper.github.rate_limits import RateUsage, cost_of
+from flowkeeper.github.throttle import Throttle, request_priority
 from flowkeeper.playground.github.limits import Limits
 from flowkeeper.publish import publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.settings import Settings
 from flowkeeper.store import tables
-from flowkeeper.store.budgets import Budgets
+from flowkeeper.store.rate_limits import RateRecords
 from flowkeeper.store.writes import Writes
 from tests.support.engine import World
 
@@ -46,7 +45,7 @@ def test_processes_share_the_limit_on_new_content_and_keep_the_last_of_it_for_wh
     site.limits.creations_a_minute = 80
     both = site.process(), site.process()
 
-    with giving_way("progress"):
+    with request_priority("progress"):
         progress, _ = until_throttled(both, comment)
     urgent, wait = until_throttled(both, comment)
     read(both[0])
@@ -62,17 +61,20 @@ def test_the_primary_limit_is_read_from_answers_and_a_reserve_is_kept(site, seco
     site.limits.requests_an_hour = 40
     first = site.process(secondary_limits)
 
-    with giving_way("background"):
+    with request_priority("background"):
         background, _ = until_throttled([first], read)
-    with giving_way("progress"):
+    with request_priority("progress"):
         progress, _ = until_throttled([first], read)
     urgent, wait = until_throttled([first], read)
-    with giving_way("background"):
+    with request_priority("command"):
+        commands, _ = until_throttled([first], read)
+    with request_priority("background"):
         unsent, _ = until_throttled([site.process(secondary_limits)], read)
     site.advance(wait)
     read(first)
 
-    assert (background, progress, urgent, unsent, wait, site.refusals) == (20, 10, 8, 0, 3600, [])
+    assert (background, progress, urgent, commands, unsent) == (20, 10, 8, 2, 0)
+    assert (wait, site.refusals) == (3600, [])
 
 
 def test_one_refusal_stops_every_process_and_urgent_requests_go_first_afterwards(site):
@@ -84,11 +86,28 @@ def test_one_refusal_stops_every_process_and_urgent_requests_go_first_afterwards
     site.advance(59)
     assert until_throttled([second], read) == (0, 1)
     site.advance(1)
-    with giving_way("progress"):
+    with request_priority("progress"):
         assert until_throttled([second], read) == (0, 10)
     comment(second)
 
     assert len(site.refusals) == 1
+
+
+def test_a_command_can_read_while_writes_are_held_until_a_read_is_refused_too(site):
+    site.stage.repo.open_issue("A bug")
+    site.limits.creations_a_minute = 0
+    first, second = site.process(), site.process()
+    assert until_throttled([first], comment) == (0, 60)
+
+    with request_priority("command"):
+        read(second)
+        assert until_throttled([second], comment) == (0, 60)
+        site.hub.fail("GET", "/issues/1$", 429, headers={"Retry-After": "20"})
+        assert until_throttled([second], read) == until_throttled([first], read) == (0, 20)
+        site.advance(20)
+        read(first)
+
+    assert until_throttled([first], read) == (0, 40) and len(site.refusals) == 2
 
 
 def test_a_refusal_that_names_no_time_is_waited_out_for_longer_each_time(site):
@@ -104,41 +123,36 @@ def test_a_refusal_that_names_no_time_is_waited_out_for_longer_each_time(site):
 def test_requests_at_once_are_divided_among_the_processes_and_not_across_installations(site):
     with site.database.writing() as connection:
         connection.execute(insert(tables.processes), [{"id": name, "beat": 1} for name in "abcde"])
-    budget = Budget(Budgets(site.database), True, site.clock)
+    throttle = Throttle(RateRecords(site.database), True, site.clock)
 
-    def start(installation):
-        under_way.enter_context(budget.spending(installation, "GET", "/repos/acme/shop"))
+    def admit(installation):
+        return throttle.admit(installation, "GET", "/repos/acme/shop")
 
-    with ExitStack() as under_way:
-        for installation in [1] * 19 + [2]:
-            start(installation)
-        with pytest.raises(Exhausted):
-            start(1)
-    with ExitStack() as under_way:
-        start(1)
+    assert [admit(installation) for installation in [1] * 19 + [2, 1]] == [0] * 20 + [1]
+    throttle.finish(1, {})
+    assert admit(1) == 0
 
 
 def test_enterprise_server_has_no_secondary_limits_unless_the_operator_says_so(site):
     server = {"github_url": "http://127.0.0.1:9"}
-    budget = Budget(Budgets(site.database), Settings(**server).has_secondary_limits, site.clock)
+    throttle = Throttle(RateRecords(site.database), Settings(**server).has_secondary_limits, site.clock)
     for _ in range(200):
-        with budget.spending(1, "POST", "/repos/acme/shop/issues"):
-            pass
+        assert throttle.admit(1, "POST", "/repos/acme/shop/issues") == 0
 
-    assert Budgets(site.database).read(1) is None
+    assert RateRecords(site.database).read(1) is None
     assert Settings().has_secondary_limits
     assert Settings(**server, github_secondary_limits=True).has_secondary_limits
 
 
 @given(st.lists(st.tuples(st.sampled_from(["GET", "POST", "PATCH"]), st.integers(1, 400)), max_size=4))
-def test_whatever_the_tally_allows_github_allows(bursts):
+def test_whatever_the_usage_allows_github_allows(bursts):
     github = Limits(creations_a_minute=80, creations_an_hour=500, points_a_minute=900)
-    tally, now = Tally(), 1_000_001
+    usage, now = RateUsage(), 1_000_001
     for method, times in bursts:
         cost = cost_of(method, "/repos/acme/shop/issues")
         for _ in range(times):
-            now += tally.wait(cost, "urgent", now)
-            tally.spend(cost, now)
+            now += usage.wait(method, cost, "urgent", now)
+            usage.spend(cost, now)
             github.admit(method, "/issues", now, {})
 
 

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-Priority = Literal["urgent", "progress", "background"]
+Priority = Literal["command", "urgent", "progress", "background"]
 
 # The part of each limit that a priority may use. What is left over covers requests on their way.
-SHARES: dict[Priority, float] = {"urgent": 0.95, "progress": 0.75, "background": 0.5}
+SHARES: dict[Priority, float] = {"command": 0.99, "urgent": 0.95, "progress": 0.75, "background": 0.5}
 HOUR = 3600
 # GitHub asks for at least this, and for longer each time, when it names no time itself.
 FIRST_BACKOFF = 60
@@ -63,17 +63,23 @@ class Quota(BaseModel, frozen=True):
         return cls(limit=limit, remaining=remaining, reset=min(reset, now + HOUR + 1))
 
 
-class Tally(BaseModel):
+class RateUsage(BaseModel):
     quota: Quota | None = None
     # By window: how much stops counting at each second.
     used: dict[str, dict[int, int]] = {}
     # GitHub's own order to wait, and how long that was.
     held_until: float = 0
     held_for: float = 0
+    # The limit on new content leaves reads alone, so a command's go on until a read is refused too.
+    reads_held_until: float = 0
 
-    def wait(self, cost: Cost, priority: Priority, now: float) -> float:
-        share = SHARES[priority]
-        times = [now, self.held_until + (0 if priority == "urgent" else min(self.held_for, HEAD_START))]
+    def wait(self, method: str, cost: Cost, priority: Priority, now: float) -> float:
+        share, held_until = SHARES[priority], self.held_until
+        if (priority, method) == ("command", "GET"):
+            held_until = self.reads_held_until
+        elif priority in ("progress", "background"):
+            held_until += min(self.held_for, HEAD_START)
+        times = [now, held_until]
         if self.quota and self.quota.limit - self.quota.remaining >= share * self.quota.limit:
             times.append(self.quota.reset)
         for window, amount in cost.items():
@@ -96,16 +102,16 @@ class Tally(BaseModel):
         known = filter(None, (self.quota, quota))
         self.quota = max(known, key=lambda each: (each.reset, -each.remaining), default=None)
 
-    def hold(self, seconds: float | None, now: float) -> None:
-        if seconds is None:
-            if now < self.held_until:
-                return
+    def hold(self, method: str, seconds: float | None, now: float) -> None:
+        if seconds is None and now >= self.held_until:
             is_repeat = now < self.held_until + REPEAT_SECONDS
             seconds = min(max(2 * self.held_for * is_repeat, FIRST_BACKOFF), HOUR)
-        if now + seconds > self.held_until:
+        if seconds and now + seconds > self.held_until:
             self.held_until, self.held_for = now + seconds, seconds
+        if method == "GET":
+            self.reads_held_until = max(self.reads_held_until, now + (seconds or FIRST_BACKOFF))
 
-    def absorb(self, other: "Tally", now: float) -> None:
+    def add(self, other: "RateUsage", now: float) -> None:
         """Adds what one process has counted, and forgets what has expired."""
         self.learn(other.quota)
         counted, self.used = [*self.used.items(), *other.used.items()], {}

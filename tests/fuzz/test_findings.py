@@ -127,12 +127,12 @@ def test_a_parser_that_dies_fails_only_the_text_that_it_was_reading():
     assert to_html("b") == "<p>b</p>\n"
 
 
-def test_a_checkout_cannot_stand_in_for_the_parser(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("flag", "variables"), [("-P", {}), ("-I", {"PYTHONPATH": "."})])
+def test_a_checkout_cannot_stand_in_for_the_parser(tmp_path, flag, variables):
     (tmp_path / "cmarkgfm.py").write_text("raise SystemExit")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cmark, "_characters_left", 0)
+    command = [sys.executable, flag, "-c", "from flowkeeper.text.cmark import to_html; print(to_html('a'))"]
 
-    assert to_html("a") == "<p>a</p>\n"
+    assert subprocess.check_output(command, cwd=tmp_path, env=variables, text=True).strip() == "<p>a</p>"
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -42,6 +42,7 @@ def _replaced(child: Popen[str] | None) -> Popen[str]:
     if child:
         with suppress(BrokenPipeError), child:
             child.kill()
-    # -P keeps a checkout's files off its path. It hears no Ctrl-C, and ends when its input does.
-    command = [sys.executable, "-P", "-m", "flowkeeper.text.cmark_child"]
+    # A checkout's files stay off its path, also where the Action has to ignore the workflow's PYTHONPATH.
+    command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", "flowkeeper.text.cmark_child"]
+    # It hears no Ctrl-C, and ends when its input does.
     return Popen(command, stdin=PIPE, stdout=PIPE, text=True, start_new_session=True)

@@ -112,15 +112,13 @@ class Fleet:
 
     def strays(self):
         """The command line of each process that has outlived its parent."""
-        found, living = {}, {member.pid for member in self.members if not member.has_ended()}
-        for pid in set(_children(self._nursery.pid)) - living:
-            with suppress(OSError):
-                found[pid] = Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")[:200]
-        return found
+        living = {member.pid for member in self.members if not member.has_ended()}
+        return _commands(set(_children(self._nursery.pid)) - living)
 
     def sandboxes(self):
-        """How many processes the members have under them."""
-        return sum(len(_family(member.pid)) - 1 for member in self.members if not member.has_ended())
+        """How many processes the members have under them, apart from the Markdown parser, which stays."""
+        under = [pid for member in self.members if not member.has_ended() for pid in _family(member.pid)[1:]]
+        return sum("flowkeeper.text.cmark_child" not in command for command in _commands(under).values())
 
     @contextmanager
     def disk_full(self):
@@ -157,6 +155,14 @@ class Fleet:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self._nursery.communicate()
+
+
+def _commands(pids):
+    found = {}
+    for pid in pids:
+        with suppress(OSError):
+            found[pid] = Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")[:200]
+    return found
 
 
 def _children(pid):

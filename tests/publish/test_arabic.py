@@ -10,6 +10,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.intake.commands import parse
+from flowkeeper.message import Message
 from flowkeeper.publish.checks import check_for
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.view import Links, View
@@ -93,7 +94,8 @@ def test_buttons_fit_githubs_limits():
 
 
 def test_a_known_problem_is_translated_and_another_keeps_its_english_as_code():
-    known = stopped_by(JobError(cause="calls", message="The stage reached its limit of 1,500 model calls."))
+    limit = Message("The stage reached its limit of {number:,} model calls.", 1500)
+    known = stopped_by(JobError(cause="calls", message=limit))
     other = stopped_by(JobError(cause="model", message="Ask @admin about `{key}` at 100%s."))
 
     assert "من استدعاءات النموذج، وهو 1,500." in known.shown()

@@ -15,7 +15,16 @@ from jinja2 import Environment, nodes
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.rubric import with_rubric
 from flowkeeper.publish.i18n import LOCALE
-from tests.support.catalogue import arabic_faults, catalogue, forms, placeholders, refuse, shown, template
+from tests.support.catalogue import (
+    PLACEHOLDER,
+    arabic_faults,
+    catalogue,
+    forms,
+    placeholders,
+    refuse,
+    shown,
+    template,
+)
 
 SOURCE = LOCALE.parent
 FOLDERS = {"bot": SOURCE, "console": SOURCE / "console"}
@@ -37,19 +46,26 @@ def extracted(domain):
         return {message.id for message in read_po(found) if message.id}
 
 
+def fits(function, arguments, keywords):
+    names = placeholders(arguments[0].value)
+    if function == "Message":
+        return len(arguments) - 1 == len(names) == len(PLACEHOLDER.findall(arguments[0].value))
+    return keywords | ({"count"} if function == "ngettext" else set()) == names
+
+
 def calls(path):
-    """The name, the first argument if it is written out, and the names of the others."""
+    """Each sentence that is written out, and whether it is given the values that it names."""
     if path.suffix != ".py":
         for call in template(path).find_all(nodes.Call):
             name = getattr(call.node, "name", getattr(call.node, "attr", ""))
             if name in MARKS:
                 assert isinstance(call.args[0], nodes.Const), f"{path}:{call.lineno}: {name} takes a literal."
-                yield name, call.args[0].value, {each.key for each in call.kwargs}
+                yield call.args[0].value, fits(name, call.args, {each.key for each in call.kwargs})
     elif re.search(rf"\b({'|'.join(MARKS)})\(", text := path.read_text()):
         for call in (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)):
             name = getattr(call.func, "id", getattr(call.func, "attr", ""))
             if name in MARKS and call.args and isinstance(call.args[0], ast.Constant):
-                yield name, call.args[0].value, {each.arg for each in call.keywords}
+                yield call.args[0].value, fits(name, call.args, {each.arg for each in call.keywords})
 
 
 @each_domain
@@ -70,11 +86,11 @@ def test_a_sentence_is_extracted_and_given_the_values_that_it_names(domain):
     uses = [(path.name, *call) for path in own for call in calls(path)]
 
     # Babel doesn't look into an f-string, or deep into another sentence's values.
-    refuse(f"{file}: give a variable to: {english}" for file, _, english, _ in uses if english not in known)
+    refuse(f"{file}: give a variable to: {english}" for file, english, _ in uses if english not in known)
     refuse(
         f"{file}: give exactly {sorted(placeholders(english))} to: {english}"
-        for file, name, english, given in uses
-        if given | ({"count"} if name == "ngettext" else set()) != placeholders(english)
+        for file, english, is_right in uses
+        if not is_right
     )
 
 
@@ -93,6 +109,7 @@ def test_every_sentence_has_arabic_that_keeps_its_placeholders_and_commands(doma
         ('msgid "No."\nmsgstr ""', "write it in Arabic"),
         ('#, fuzzy\nmsgid "No."\nmsgstr "لا."', "check it, and remove `fuzzy`"),
         ('msgid "No {name}."\nmsgstr "لا {nmae}."', "use exactly the placeholders ['name']"),
+        ('msgid "No."\nmsgstr "لا}."', "remove the stray brace"),
         ('msgid "No `next`."\nmsgstr "لا."', "keep `next`"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from string import Formatter
 
 import pytest
 from babel.messages.pofile import read_po
@@ -10,9 +9,15 @@ from jinja2 import Environment, nodes
 
 from flowkeeper.publish.i18n import LOCALE
 
+PLACEHOLDER = re.compile(r"\{(\w+)(?::[.,\w]+)?\}")
+
 
 def placeholders(text):
-    return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+    return set(PLACEHOLDER.findall(text))
+
+
+def braces(text):
+    return re.findall("[{}]", PLACEHOLDER.sub("", text))
 
 
 def refuse(faults):
@@ -44,6 +49,8 @@ def arabic_faults(message):
         optional = {"count"} if message.pluralizable and index < 3 else set()
         if placeholders(text) - optional != placeholders(english) - optional:
             yield f"use exactly the placeholders {sorted(placeholders(english))}"
+        if braces(text) != braces(english):
+            yield "remove the stray brace"
         if not re.search("[\u0600-\u06ff]", text):
             yield "write it in Arabic"
         if re.search("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069]", text):

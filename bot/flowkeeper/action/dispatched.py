@@ -11,6 +11,7 @@ import httpx
 from flowkeeper.engine.protocol import JobError, JobResult
 from flowkeeper.git.repository import GitError, GitRemote, Repository
 from flowkeeper.git.source import Source
+from flowkeeper.message import Message
 from flowkeeper.runner.client import GONE, Abandoned, HeartbeatThread, RunnerClient
 from flowkeeper.runner.job import Runner
 from flowkeeper.runner.messages import Admission, Assignment, Introduction, Report
@@ -71,7 +72,7 @@ def _fetch(repository: Repository, assignment: Assignment, token: str) -> JobErr
     except GitError as error:
         return JobError(
             cause="actions",
-            message="The job could not fetch the code. It needs `contents: read`.",
+            message=Message("The job could not fetch the code. It needs `contents: read`."),
             log=str(error),
         )
     return None

@@ -12,6 +12,7 @@ import typer
 
 from flowkeeper.cli.exits import BAD_INPUT, refuse
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.message import Message
 
 # The catalog is imported on use, so that `--help` and the other commands don't wait for pydantic.
 if TYPE_CHECKING:
@@ -149,14 +150,14 @@ def _catalog(files: Mapping[str, bytes]) -> Catalog:
     return load_catalog(files, _check_providers)
 
 
-def _check_providers(providers: list[str]) -> list[str]:
+def _check_providers(providers: list[str]) -> list[Message]:
     from flowkeeper.executors.agent_config import unknown_providers
     from flowkeeper.settings import SettingsError, load_settings
 
     try:
         return unknown_providers(load_settings(), providers)
     except SettingsError as error:
-        return [f"The providers can't be checked: {error}"]
+        return [Message("The providers can't be checked: {detail}", error)]
 
 
 def _read(path: Path) -> bytes:
@@ -166,7 +167,9 @@ def _read(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise DefinitionError(str(path), None, f"{error.strerror}. Name a file that can be read.") from None
+        raise DefinitionError(
+            str(path), None, Message("{detail}. Name a file that can be read.", error.strerror)
+        ) from None
 
 
 def _checkout_checks() -> dict[str, Callable[[], tuple[Kind, list[str]]]]:

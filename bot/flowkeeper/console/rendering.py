@@ -33,6 +33,9 @@ class Look:
     def t(self, english: str, /, **values: object) -> str:
         return phrases(self.language, "console").t(english, **values)
 
+    def translated(self, text: str) -> str:
+        return phrases(self.language).translated(text)
+
     def html(self, template: str, /, **context: object) -> str:
         """A whole page, or a part of one for a stream."""
         bot = self.request.app.state.bot
@@ -90,6 +93,7 @@ def _environment(language: Language) -> Environment:
         count=formats.count,
         duration=formats.duration,
         moment=formats.moment,
+        translated=phrases(language).translated,
         markdown=_markdown,
         redacted=_redacted,
     )

@@ -8,6 +8,7 @@ from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import DefaultGate, Depth, Format, Tier, shaped
 from flowkeeper.definitions.names import NAME, NAME_RULE
 from flowkeeper.definitions.people import People
+from flowkeeper.message import Message
 
 # In `starters`: every flow that has no list of its own, or every writer.
 EVERY = "*"
@@ -15,7 +16,7 @@ EVERY = "*"
 Name = Annotated[
     str,
     BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name),
-    shaped(NAME, "a name", NAME_RULE),
+    shaped(NAME, Message("a name"), NAME_RULE),
 ]
 
 
@@ -65,7 +66,9 @@ def by_flow(data: object) -> object:
 def _starters(data: object) -> object:
     if data in (None, []):
         raise FieldError(
-            f'The list of starters is empty. Name someone, or write `"{EVERY}"` for every writer.'
+            Message(
+                'The list of starters is empty. Name someone, or write `"{every}"` for every writer.', EVERY
+            )
         )
     return {} if data == EVERY else data
 

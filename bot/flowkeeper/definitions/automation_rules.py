@@ -9,23 +9,33 @@ from flowkeeper.definitions.errors import FieldError, Findings, Location
 from flowkeeper.definitions.flow import COMMON_SIZES, Flow
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
+from flowkeeper.message import Message
 
 MAX_SCHEDULES = 20
 
 
 def ill_formed(config: RepoConfig) -> Findings:
     if len(config.schedules) > MAX_SCHEDULES:
-        yield ("schedules",), f"A repository has at most {MAX_SCHEDULES} schedules. Remove some."
+        yield (
+            ("schedules",),
+            Message("A repository has at most {limit} schedules. Remove some.", MAX_SCHEDULES),
+        )
     for name, schedule in config.schedules.items():
         try:
             check_timing(schedule)
         except FieldError as fault:
-            yield ("schedules", name, *fault.at), str(fault)
+            yield ("schedules", name, *fault.at), fault.message
     for label, launch in config.labels.items():
         if label.strip().lower().startswith("flow:"):
-            yield ("labels", label), f"{quoted(label)} already starts the flow that it names. Take it out."
+            yield (
+                ("labels", label),
+                Message("{label} already starts the flow that it names. Take it out.", quoted(label)),
+            )
         elif config.launch_of_label(label) is not launch:
-            yield ("labels", label), f"{quoted(label)} is listed twice: letter case is ignored. Keep one."
+            yield (
+                ("labels", label),
+                Message("{label} is listed twice: letter case is ignored. Keep one.", quoted(label)),
+            )
 
 
 def unknown_flows(config: RepoConfig, names: Collection[str]) -> Findings:
@@ -33,7 +43,7 @@ def unknown_flows(config: RepoConfig, names: Collection[str]) -> Findings:
     named += [(("starters", name), name) for name in config.starters if name != EVERY]
     for at, name in named:
         if name not in names:
-            yield at, f"There is no flow {quoted(name)}. {suggestion(name, names)}"
+            yield at, Message("There is no flow {name}. {hint}", quoted(name), suggestion(name, names))
 
 
 def unsuitable_flows(
@@ -45,15 +55,23 @@ def unsuitable_flows(
         if launch.size and launch.size not in sizes:
             yield (
                 (*at, "size"),
-                f"`{flow.name}` has no size `{launch.size}`. {suggestion(launch.size, sizes)}",
+                Message(
+                    "`{flow}` has no size `{size}`. {hint}",
+                    flow.name,
+                    launch.size,
+                    suggestion(launch.size, sizes),
+                ),
             )
         if launch.depth and not flow.takes_depth:
-            yield (*at, "depth"), f"`{flow.name}` has no use for `depth`. Remove it."
+            yield (*at, "depth"), Message("`{flow}` has no use for `depth`. Remove it.", flow.name)
         if launch is config.on_pull_request and _writes(flow, roles_for(flow), config):
-            remedy = "Name one that changes nothing, such as `review` or `check`."
             yield (
                 (*at, "flow"),
-                f"`{flow.name}` changes files, so it can't run on every pull request. {remedy}",
+                Message(
+                    "`{flow}` changes files, so it can't run on every pull request."
+                    " Name one that changes nothing, such as `review` or `check`.",
+                    flow.name,
+                ),
             )
 
 

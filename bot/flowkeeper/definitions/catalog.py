@@ -19,6 +19,7 @@ from flowkeeper.definitions.people import People
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.role_file import read_role
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES as MAX_FILE_BYTES
+from flowkeeper.message import Message
 
 CONFIG_FILES = (".github/flowkeeper.yml", ".github/flowkeeper.yaml")
 FLOWS_FOLDER = ".github/flowkeeper/flows"
@@ -197,14 +198,18 @@ class Catalog:
 
     def _source(self, kind: Kind, name: str) -> _Source:
         if name not in self._names(kind):
-            message = f"There is no {kind} {quoted(name)}. {suggestion(name, self._names(kind))}"
-            raise DefinitionError(FLOWS_FOLDER if kind == "flow" else ROLES_FOLDER, None, message)
+            shown, hint = quoted(name), suggestion(name, self._names(kind))
+            if kind == "flow":
+                raise DefinitionError(
+                    FLOWS_FOLDER, None, Message("There is no flow {name}. {hint}", shown, hint)
+                )
+            raise DefinitionError(ROLES_FOLDER, None, Message("There is no role {name}. {hint}", shown, hint))
         if self._builtin and name not in self._own[kind]:
             source = self._builtin._source(kind, name)
             return source._replace(file=source.file.replace(".github/flowkeeper/", _BUILT_IN))
         first, *others = self._own[kind][name]
         if others:
-            message = f"{quoted(others[0].file)} has the same name. Keep one of the two."
+            message = Message("{file} has the same name. Keep one of the two.", quoted(others[0].file))
             raise DefinitionError(first.file, None, message)
         return first
 

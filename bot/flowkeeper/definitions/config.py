@@ -10,6 +10,7 @@ from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.definitions.projects import Commands, Projects
+from flowkeeper.message import Message
 
 DEFAULT_PREFIX = "flow/"
 
@@ -17,33 +18,44 @@ BranchPrefix = Annotated[
     str,
     shaped(
         r"(?=.{1,60}$)(?!refs(/|$)|.*\.lock(/|$))\w[\w-]*([./]\w[\w-]*)*/?",
-        "a branch prefix",
-        "a short name such as `bot/` or `fix-`",
+        Message("a branch prefix"),
+        Message("a short name such as `bot/` or `fix-`"),
     ),
     AfterValidator(lambda prefix: prefix if prefix.endswith(("/", "-", "_")) else f"{prefix}/"),
 ]
-CommitPrefix = Annotated[str, shaped(r"[^\0\r\n]{1,60}", "a commit prefix", "a few words, such as `chore:`")]
+CommitPrefix = Annotated[
+    str, shaped(r"[^\0\r\n]{1,60}", Message("a commit prefix"), Message("a few words, such as `chore:`"))
+]
 _IDENTITY = re.compile(r"[^<>\0\r\n]{1,100} <[^<>\s@]+@[^<>\s@]+>")
 _SPAN = re.compile(r"([1-9]\d{0,3}) ?(s|seconds?|m|minutes?|h|hours?|d|days?|w|weeks?)|never")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
-Variable = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "a variable's name", "letters, digits and `_`")]
+Variable = Annotated[
+    str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", Message("a variable's name"), Message("letters, digits and `_`"))
+]
 Value = Annotated[
     str,
     BeforeValidator(lambda value: "" if value is None else value, json_schema_input_type=str | None),
-    shaped(r"[^\0]*", "a variable's value", "text without a NUL character"),
+    shaped(r"[^\0]*", Message("a variable's value"), Message("text without a NUL character")),
 ]
 Host = Annotated[
-    str, shaped(r"(\*\.)?[\w.-]+(:\d+)?", "a host", "a name such as `example.com`, with no scheme or path")
+    str,
+    shaped(
+        r"(\*\.)?[\w.-]+(:\d+)?",
+        Message("a host"),
+        Message("a name such as `example.com`, with no scheme or path"),
+    ),
 ]
-Span = Annotated[str, shaped(_SPAN, "a length of time", "`30m`, `12h`, `3d`, `2w` or `never`")]
+Span = Annotated[
+    str, shaped(_SPAN, Message("a length of time"), Message("`30m`, `12h`, `3d`, `2w` or `never`"))
+]
 Folder = Annotated[
     str,
     BeforeValidator(lambda path: path.removeprefix("./").strip("/") if isinstance(path, str) else path),
     shaped(
         r"(?!\.(?i:git|github|flow|workbench)(/|$))(\.?\w[\w. -]*/)*\.?\w[\w. -]*",
-        "the folder for plans",
-        "a path such as `docs/plans`, outside `.github`",
+        Message("the folder for plans"),
+        Message("a path such as `docs/plans`, outside `.github`"),
     ),
 ]
 
@@ -54,7 +66,7 @@ def _switch_or_identity(value: object) -> bool | str:
     try:
         return TypeAdapter(bool).validate_python(value)
     except ValidationError:
-        raise FieldError("A sign-off is `true`, for the App's own, or `NAME <EMAIL>`.") from None
+        raise FieldError(Message("A sign-off is `true`, for the App's own, or `NAME <EMAIL>`.")) from None
 
 
 SignOff = Annotated[bool | str, BeforeValidator(_switch_or_identity)]
@@ -114,7 +126,9 @@ class RepoConfig(Format):
     @model_validator(mode="after")
     def _tests_in_one_place(self) -> Self:
         if self.projects and self.test:
-            raise FieldError("With `projects`, each has its own `test`. Give this one the path `.`.", "test")
+            raise FieldError(
+                Message("With `projects`, each has its own `test`. Give this one the path `.`."), "test"
+            )
         return self
 
     def launch_of_label(self, label: str) -> Launch | None:

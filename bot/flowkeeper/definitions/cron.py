@@ -9,7 +9,8 @@ from cronsim import CronSim, CronSimError
 
 from flowkeeper.definitions.automation import Schedule
 from flowkeeper.definitions.errors import FieldError
-from flowkeeper.definitions.names import nearest, quoted
+from flowkeeper.definitions.names import nearest, quoted, suggestion
+from flowkeeper.message import Message
 
 # A `once` still fires when it reaches the default branch this late.
 GRACE = timedelta(hours=1)
@@ -21,7 +22,7 @@ _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
 }
 _MOMENT = re.compile(r"2\d{3}-\d\d-\d\d[T ]\d\d:\d\d.*")
-_CRON_FORM = "Give minute, hour, day, month and weekday, as in `0 6 * * 1`."
+_CRON_FORM = Message("Give minute, hour, day, month and weekday, as in `0 6 * * 1`.")
 
 
 def first_firing(schedule: Schedule, now: datetime) -> datetime | None:
@@ -44,9 +45,9 @@ def next_firing(schedule: Schedule, after: datetime) -> datetime | None:
 def check_timing(schedule: Schedule) -> None:
     """Raises FieldError."""
     if bool(schedule.cron) == bool(schedule.once):
-        raise FieldError("A schedule has either `cron` or `once`. Give it one of them.")
+        raise FieldError(Message("A schedule has either `cron` or `once`. Give it one of them."))
     if next_firing(schedule, datetime.now(UTC)) is None and schedule.cron:
-        raise FieldError(f"{quoted(schedule.cron)} never comes. {_CRON_FORM}", "cron")
+        raise FieldError(Message("{cron} never comes. {hint}", quoted(schedule.cron), _CRON_FORM), "cron")
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -54,12 +55,16 @@ def _zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         meant = nearest(name, available_timezones())
-        remedy = f"Did you mean `{meant}`?" if meant else "Use a name such as `Europe/Berlin`."
-        raise FieldError(f"{quoted(name)} is not a time zone. {remedy}", "timezone") from None
+        remedy = suggestion(meant, [meant]) if meant else Message("Use a name such as `Europe/Berlin`.")
+        raise FieldError(
+            Message("{name} is not a time zone. {hint}", quoted(name), remedy), "timezone"
+        ) from None
 
 
 def _moment(text: str, zone: ZoneInfo) -> datetime:
-    fault = FieldError(f"{quoted(text)} is not a date with a time. Write it as `2030-01-31 09:00`.", "once")
+    fault = FieldError(
+        Message("{text} is not a date with a time. Write it as `2030-01-31 09:00`.", quoted(text)), "once"
+    )
     if not _MOMENT.fullmatch(text):
         raise fault
     try:
@@ -72,11 +77,15 @@ def _moment(text: str, zone: ZoneInfo) -> datetime:
 def _cron(text: str, start: datetime) -> CronSim:
     expression = _SHORTHANDS.get(text.strip().lower(), text)
     if len(expression.split()) != 5:
-        raise FieldError(f"{quoted(text)} doesn't have five fields. {_CRON_FORM}", "cron")
+        raise FieldError(Message("{cron} doesn't have five fields. {hint}", quoted(text), _CRON_FORM), "cron")
     try:
         cron = CronSim(expression, start)
     except CronSimError as error:
-        raise FieldError(f"{quoted(text)} can't be read. {error}. {_CRON_FORM}", "cron") from None
+        raise FieldError(
+            Message("{cron} can't be read. {detail}. {hint}", quoted(text), error, _CRON_FORM), "cron"
+        ) from None
     if len(cron.minutes) > 1:
-        raise FieldError(f"{quoted(text)} fires more than once in an hour. Give it a single minute.", "cron")
+        raise FieldError(
+            Message("{cron} fires more than once in an hour. Give it a single minute.", quoted(text)), "cron"
+        )
     return cron

@@ -20,18 +20,24 @@ from flowkeeper.definitions.syntax import (
     json_events,
     yaml_events,
 )
+from flowkeeper.message import Message
 
 Model = TypeVar("Model", bound=BaseModel)
 
 _EXPECTED = {
-    "string": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "finite": "a number",
-    "bool": "`true` or `false`",
-    "list": "a list",
-    "dict": "a set of `key: value` lines",
-    "model": "a set of `key: value` lines",
+    "string": Message("text"),
+    "int": Message("a whole number"),
+    "float": Message("a number"),
+    "finite": Message("a number"),
+    "bool": Message("`true` or `false`"),
+    "list": Message("a list"),
+    "dict": Message("a set of `key: value` lines"),
+    "model": Message("a set of `key: value` lines"),
+}
+_BOUNDS = {
+    "gt": Message("greater than"),
+    "ge": Message("greater than or equal to"),
+    "le": Message("less than or equal to"),
 }
 
 
@@ -53,9 +59,14 @@ class Document:
         """A flow or role is found by its file's name, so the two must agree."""
         stem = PurePath(self.file).stem
         if not NAME.fullmatch(stem):
-            raise self.error(("name",), f"{quoted(stem)} can't be a name. Rename the file, with {NAME_RULE}.")
+            raise self.error(
+                ("name",),
+                Message("{name} can't be a name. Rename the file, with {rule}.", quoted(stem), NAME_RULE),
+            )
         if name != stem:
-            message = f"{quoted(name)} is not the file's name. Write `name: {stem}`, or rename the file."
+            message = Message(
+                "{name} is not the file's name. Write `name: {stem}`, or rename the file.", quoted(name), stem
+            )
             raise self.error(("name",), message)
 
     def explain(self, error: ValidationError) -> DefinitionError:
@@ -63,10 +74,10 @@ class Document:
         at, message = min(map(_describe, error.errors()), key=lambda fault: self._line(fault[0]))
         return self.error(at, message)
 
-    def error(self, at: Location, message: str) -> DefinitionError:
+    def error(self, at: Location, message: Message) -> DefinitionError:
         return DefinitionError(self.file, self._line(at), message)
 
-    def warning(self, at: Location, message: str) -> str:
+    def warning(self, at: Location, message: Message) -> str:
         return located(self.file, self._line(at), message)
 
     def _line(self, at: Location) -> int:
@@ -81,12 +92,16 @@ def read_document(file: str, content: bytes) -> Document:
 
 def decode(file: str, content: bytes) -> str:
     if len(content) > MAX_FILE_BYTES:
-        raise DefinitionError(file, None, f"The file is over {MAX_FILE_BYTES // 1024} KiB. Shorten it.")
+        raise DefinitionError(
+            file, None, Message("The file is over {size} KiB. Shorten it.", MAX_FILE_BYTES // 1024)
+        )
     try:
         return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DefinitionError(file, line, "This is not UTF-8 text. Save the file as UTF-8.") from None
+        raise DefinitionError(
+            file, line, Message("This is not UTF-8 text. Save the file as UTF-8.")
+        ) from None
 
 
 def parse_document(file: str, text: str) -> Document:
@@ -97,10 +112,12 @@ def parse_document(file: str, text: str) -> Document:
     data = builder.value(first, (), 0)
     if not isinstance(data, dict | None):
         raise DefinitionError(
-            file, first.line, "Expected `key: value` lines, with a plain space after each colon."
+            file, first.line, Message("Expected `key: value` lines, with a plain space after each colon.")
         )
     if extra := next((event for event in events if event.kind != "null"), None):
-        raise DefinitionError(file, extra.line, "A second document starts here. Remove the `---` above it.")
+        raise DefinitionError(
+            file, extra.line, Message("A second document starts here. Remove the `---` above it.")
+        )
     # `$schema` is how a JSON file speaks to its editor.
     return Document(file, {k: value for k, value in (data or {}).items() if k != "$schema"}, builder.lines)
 
@@ -137,9 +154,15 @@ class _Builder:
         for key in self._children():
             place = (*at, key.text)
             if key.kind in ("mapping", "list"):
-                raise DefinitionError(self.file, key.line, "A key must be text. Put `{...}` in quotes.")
+                raise DefinitionError(
+                    self.file, key.line, Message("A key must be text. Put `{...}` in quotes.")
+                )
             if place in own_lines:
-                message = f"{quoted(key.text)} is already set on line {own_lines[place]}. Keep one of them."
+                message = Message(
+                    "{key} is already set on line {line}. Keep one of them.",
+                    quoted(key.text),
+                    own_lines[place],
+                )
                 raise DefinitionError(self.file, key.line, message)
             own_lines[place] = key.line
             value = self.value(next(self.events), place, depth)
@@ -154,31 +177,43 @@ class _Builder:
         merged: dict[str, object] = {}
         for source in reversed(value) if isinstance(value, list) else [value]:
             if not isinstance(source, dict):
-                raise DefinitionError(self.file, line, "`<<` copies keys. Give it an `*alias` of some.")
+                raise DefinitionError(
+                    self.file, line, Message("`<<` copies keys. Give it an `*alias` of some.")
+                )
             merged |= source
         return merged
 
 
-def _describe(detail: ErrorDetails) -> tuple[Location, str]:
+def _describe(detail: ErrorDetails) -> tuple[Location, Message]:
     at, context = detail["loc"], detail.get("ctx", {})
     if isinstance(fault := context.get("error"), FieldError):
-        return at + fault.at, str(fault)
+        return at + fault.at, fault.message
     key = quoted(next((part for part in reversed(at) if isinstance(part, str)), ""))
-    subject = f"An item of {key}" if at and isinstance(at[-1], int) else key
+    subject = Message("An item of {key}", key) if at and isinstance(at[-1], int) else key
     value, kind = detail["input"], detail["type"]
     if kind == "missing":
-        return at, f"{key} is missing. Add it."
+        return at, Message("{key} is missing. Add it.", key)
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
-        return at, f"{subject} can't be {_shown(value)}. {suggestion(str(value), choices)}"
+        return at, Message(
+            "{subject} can't be {value}. {hint}", subject, _shown(value), suggestion(str(value), choices)
+        )
     if kind == "string_type" and isinstance(value, dict | list):
-        return at, f"{subject} must be one piece of text, but reads as {_shown(value)}. Put it in quotes."
+        return at, Message(
+            "{subject} must be one piece of text, but reads as {value}. Put it in quotes.",
+            subject,
+            _shown(value),
+        )
     if expected := _EXPECTED.get(kind.partition("_")[0]):
-        return at, f"{subject} must be {expected}, not {_shown(value)}."
-    return at, f"{subject} {detail['msg'].removeprefix('Input ')}."
+        return at, Message("{subject} must be {expected}, not {value}.", subject, expected, _shown(value))
+    for bound in _BOUNDS.keys() & context.keys():
+        return at, Message(
+            "{subject} should be {bound} {limit}.", subject, _BOUNDS[bound], int(context[bound])
+        )
+    return at, Message("{subject} {detail}.", subject, detail["msg"].removeprefix("Input "))
 
 
 def _shown(value: object) -> str:
     if isinstance(value, dict | list):
-        return "a list" if isinstance(value, list) else "keys and values"
-    return "empty" if value is None else quoted(value)
+        return Message("a list") if isinstance(value, list) else Message("keys and values")
+    return Message("empty") if value is None else quoted(value)

@@ -20,6 +20,7 @@ from flowkeeper.definitions.format import (
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.definitions.scopes import Scope
+from flowkeeper.message import Message
 
 MAX_STAGES = 50
 
@@ -45,8 +46,11 @@ def _step(value: object) -> object:
     step = _SCRIPTS.get(value, value)
     if step not in get_args(BuiltinStep):
         raise FieldError(
-            f"{quoted(value)} is not a built-in step. {suggestion(value, get_args(BuiltinStep))} "
-            "For a command of your own, write `run: COMMAND`."
+            Message(
+                "{value} is not a built-in step. {hint} For a command of your own, write `run: COMMAND`.",
+                quoted(value),
+                suggestion(value, get_args(BuiltinStep)),
+            )
         )
     return step
 
@@ -57,7 +61,7 @@ def _criterion(value: object) -> object:
     if isinstance(value, RunStep) or (isinstance(value, dict) and "run" in value):
         return RunStep.model_validate(value)
     raise FieldError(
-        "A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes."
+        Message("A criterion is a sentence or `run: COMMAND`. Put a sentence that has a colon in quotes.")
     )
 
 
@@ -65,10 +69,20 @@ _Step = BeforeValidator(_step, json_schema_input_type=BuiltinStep | Literal[*_SC
 Steps = Annotated[list[Annotated[BuiltinStep | RunStep, _Step]], OneOrMore]
 Criteria = Annotated[list[Annotated[str | RunStep, BeforeValidator(_criterion)]], OneOrMore]
 StageId = Annotated[
-    str, shaped(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", "a stage's id", "up to 64 letters, digits, `-` and `_`")
+    str,
+    shaped(
+        r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}",
+        Message("a stage's id"),
+        Message("up to 64 letters, digits, `-` and `_`"),
+    ),
 ]
 Artifact = Annotated[
-    str, shaped(r"\w[\w. -]{0,63}", "an artifact", "a short file name with no folder, such as `plan.md`")
+    str,
+    shaped(
+        r"\w[\w. -]{0,63}",
+        Message("an artifact"),
+        Message("a short file name with no folder, such as `plan.md`"),
+    ),
 ]
 
 
@@ -120,22 +134,26 @@ class Stage(Format):
 
 def _stage_count(stages: object) -> object:
     if stages is None or stages == []:
-        raise FieldError("`stages` is empty. Add a stage with an `id` and an `agent`.")
+        raise FieldError(Message("`stages` is empty. Add a stage with an `id` and an `agent`."))
     if isinstance(stages, list) and len(stages) > MAX_STAGES:
-        raise FieldError(f"A flow has at most {MAX_STAGES} stages, and this has {len(stages)}. Split it.")
+        raise FieldError(
+            Message(
+                "A flow has at most {limit} stages, and this has {number}. Split it.", MAX_STAGES, len(stages)
+            )
+        )
     return stages
 
 
 # The built-in flow that only proves.
 PROVE = "prove"
-SizeName = Annotated[str, shaped(NAME, "a size's name", NAME_RULE)]
+SizeName = Annotated[str, shaped(NAME, Message("a size's name"), NAME_RULE)]
 # FlowForge takes these for any flow. One that the flow doesn't list leaves nothing out.
 COMMON_SIZES = ("tiny", "small", "full", "auto")
 _MayBeEmpty = BeforeValidator(lambda size: {} if size is None else size, json_schema_input_type=Size | None)
 
 
 class Flow(Format):
-    name: Annotated[str, shaped(NAME, "a flow's name", NAME_RULE)]
+    name: Annotated[str, shaped(NAME, Message("a flow's name"), NAME_RULE)]
     extends: str | None = None
     title: str = ""
     title_ar: str = ""

@@ -8,10 +8,11 @@ from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Size, Stage
 from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.stage_rules import misplaced
+from flowkeeper.message import Message
 
 _RoleOf = Callable[[str], Role]
 # Gives warnings about a flow's `providers`. Which names exist depends on the operator's settings.
-ProviderCheck = Callable[[list[str]], list[str]]
+ProviderCheck = Callable[[list[str]], list[Message]]
 
 
 def read_flow(
@@ -33,33 +34,46 @@ def read_flow(
 
 def _naming(flow: Flow, role_names: Collection[str]) -> Findings:
     if flow.name in COMMAND_WORDS:
-        yield ("name",), f"`/flow {flow.name}` is a command. Give the flow and its file another name."
+        yield (
+            ("name",),
+            Message("`/flow {flow}` is a command. Give the flow and its file another name.", flow.name),
+        )
     ids = [stage.id for stage in flow.stages]
     references: list[tuple[Location, str | None]] = []
     for index, stage in enumerate(flow.stages):
         at = ("stages", index)
         # Ids become file names, and some file systems ignore letter case.
         if stage.id.lower() in map(str.lower, ids[:index]):
-            yield (*at, "id"), f"An earlier stage is also called `{stage.id}`. Give each its own id."
+            yield (
+                (*at, "id"),
+                Message("An earlier stage is also called `{stage}`. Give each its own id.", stage.id),
+            )
         if stage.agent is None and not stage.pre and stage.actor == "agent":
-            yield (*at, "agent"), f"`{stage.id}` has nothing to do. Give it an `agent`, or steps in `pre`."
+            yield (
+                (*at, "agent"),
+                Message("`{stage}` has nothing to do. Give it an `agent`, or steps in `pre`.", stage.id),
+            )
         if stage.agent is not None and stage.agent not in role_names:
             yield (
                 (*at, "agent"),
-                f"There is no role {quoted(stage.agent)}. {suggestion(stage.agent, role_names)}",
+                Message(
+                    "There is no role {name}. {hint}",
+                    quoted(stage.agent),
+                    suggestion(stage.agent, role_names),
+                ),
             )
         references += [((*at, "onFail"), stage.on_fail), ((*at, "next"), stage.next)]
         references.append(((*at, "secondOpinion"), stage.second_opinion))
     for place, target in references:
         if target is not None and target not in ids:
-            yield place, f"There is no stage {quoted(target)}. {suggestion(target, ids)}"
+            yield place, Message("There is no stage {name}. {hint}", quoted(target), suggestion(target, ids))
 
 
 def _routing(flow: Flow) -> Findings:
     if all(stage.run_only_when_jumped_to for stage in flow.stages):
         yield (
             ("stages", 0, "runOnlyWhenJumpedTo"),
-            "No stage can start. Remove `runOnlyWhenJumpedTo` from one.",
+            Message("No stage can start. Remove `runOnlyWhenJumpedTo` from one."),
         )
     after = _successors(flow)
     for index, stage in enumerate(flow.stages):
@@ -68,8 +82,14 @@ def _routing(flow: Flow) -> Findings:
             path.append(following)
         if stage.next and following == stage.id:
             circle = " → ".join([*path, stage.id])
-            remedy = "Remove this `next`, or mark a stage that only repairs as `runOnlyWhenJumpedTo`."
-            yield ("stages", index, "next"), f"The run would never end: {circle}. {remedy}"
+            yield (
+                ("stages", index, "next"),
+                Message(
+                    "The run would never end: {circle}."
+                    " Remove this `next`, or mark a stage that only repairs as `runOnlyWhenJumpedTo`.",
+                    circle,
+                ),
+            )
 
 
 def _successors(flow: Flow) -> dict[str, str | None]:
@@ -87,14 +107,17 @@ def _skipping(flow: Flow) -> Findings:
     verifying = {stage.id for stage in flow.stages if _verifies(stage)}
     for index, stage in enumerate(flow.stages):
         if stage.skippable and stage.id in verifying:
-            yield ("stages", index, "skippable"), f"`{stage.id}` verifies the work. Remove `skippable`."
+            yield (
+                ("stages", index, "skippable"),
+                Message("`{stage}` verifies the work. Remove `skippable`.", stage.id),
+            )
     for name, size in flow.sizes.items():
         at = ("sizes", name, "skip")
         for target in size.skip:
             if target in verifying:
-                yield at, f"`{target}` verifies the work, so no size can skip it. Take it out."
+                yield at, Message("`{stage}` verifies the work, so no size can skip it. Take it out.", target)
         if all(stage.run_only_when_jumped_to or stage.id in size.skip for stage in flow.stages):
-            yield at, f"The size `{name}` skips every stage. Leave one in."
+            yield at, Message("The size `{name}` skips every stage. Leave one in.", name)
 
 
 def _verifies(stage: Stage) -> bool:
@@ -105,25 +128,25 @@ def _without_effect(flow: Flow) -> Findings:
     targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
     for index, stage in enumerate(flow.stages):
         if stage.run_only_when_jumped_to and stage.id not in targets:
-            message = f"`{stage.id}` never runs, because no `onFail` or `next` names it."
+            message = Message("`{stage}` never runs, because no `onFail` or `next` names it.", stage.id)
             yield ("stages", index, "runOnlyWhenJumpedTo"), message
 
 
-def with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, str]]]:
+def with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, Message]]]:
     """A size leaves out no approvers and no part of a failure loop. Warns of each name passed over."""
     ids = [stage.id for stage in flow.stages]
     loose = {stage.id for stage in flow.stages if not stage.on_fail and not stage.run_only_when_jumped_to}
     guarded = {stage.id for stage in flow.stages if stage.approvers.limits}
     loose -= guarded
 
-    def why_not(target: str) -> str:
+    def why_not(target: str) -> Message:
         if target in guarded:
-            return f"`{target}` has approvers, so it runs at every size."
+            return Message("`{stage}` has approvers, so it runs at every size.", target)
         if target in ids:
-            return f"`{target}` is part of a failure loop, so it runs at every size."
-        return f"There is no stage {quoted(target)} to skip. {suggestion(target, ids)}"
+            return Message("`{stage}` is part of a failure loop, so it runs at every size.", target)
+        return Message("There is no stage {name} to skip. {hint}", quoted(target), suggestion(target, ids))
 
-    warnings: list[tuple[Location, str]] = [
+    warnings: list[tuple[Location, Message]] = [
         (("sizes", name, "skip", index), why_not(target))
         for name, size in flow.sizes.items()
         for index, target in enumerate(size.skip)

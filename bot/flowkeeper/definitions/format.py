@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.message import Message
 
 Tier = Literal["fast", "balanced", "quality"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -42,13 +43,13 @@ class Format(BaseModel):
 def refuse_unknown_keys(keys: Iterable[str], valid: Collection[str]) -> None:
     for key in keys:
         if key not in valid:
-            raise FieldError(f"Unknown key {quoted(key)}. {suggestion(key, valid)}", key)
+            raise FieldError(Message("Unknown key {key}. {hint}", quoted(key), suggestion(key, valid)), key)
 
 
-def shaped(pattern: str | re.Pattern[str], what: str, rule: str) -> AfterValidator:
+def shaped(pattern: str | re.Pattern[str], what: Message, rule: Message) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            raise FieldError(f"{quoted(value)} can't be {what}. Use {rule}.")
+            raise FieldError(Message("{value} can't be {what}. Use {rule}.", quoted(value), what, rule))
         return value
 
     return AfterValidator(check)
@@ -78,5 +79,6 @@ DefaultGate = Annotated[
 GATE_CHOICES: dict[str, Gates] = {gates: gates for gates in get_args(Gates)} | GATE_SPELLINGS
 # A command copied from a web page may hold no-break spaces, which a shell takes for letters.
 Command = Annotated[
-    str, shaped(r"(?=\s*\S)[^\0\xa0]+", "a command", "a line of shell with no no-break space")
+    str,
+    shaped(r"(?=\s*\S)[^\0\xa0]+", Message("a command"), Message("a line of shell with no no-break space")),
 ]

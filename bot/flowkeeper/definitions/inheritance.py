@@ -7,6 +7,7 @@ from flowkeeper.definitions.document import Document
 from flowkeeper.definitions.errors import Location
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.message import Message
 
 # Gives None for a flow that is itself being read.
 Lender = Callable[[str], Flow | None]
@@ -15,9 +16,13 @@ Lender = Callable[[str], Flow | None]
 def filled_in(document: Document, names: Collection[str], lend: Lender) -> Document:
     def flow_named(name: str, at: Location) -> Flow:
         if name not in names:
-            raise document.error(at, f"There is no flow {quoted(name)}. {suggestion(name, names)}")
+            raise document.error(
+                at, Message("There is no flow {name}. {hint}", quoted(name), suggestion(name, names))
+            )
         if (flow := lend(name)) is None:
-            raise document.error(at, f"`{name}` and this flow borrow from each other. Let only one borrow.")
+            raise document.error(
+                at, Message("`{name}` and this flow borrow from each other. Let only one borrow.", name)
+            )
         return flow
 
     def stage(index: int, own: object) -> object:
@@ -25,10 +30,17 @@ def filled_in(document: Document, names: Collection[str], lend: Lender) -> Docum
             return own
         at, (flow, slash, wanted) = ("stages", index, "uses"), uses.partition("/")
         if not slash:
-            raise document.error(at, f"{quoted(uses)} can't be used. Write FLOW/STAGE, as in `task/ship`.")
+            raise document.error(
+                at, Message("{uses} can't be used. Write FLOW/STAGE, as in `task/ship`.", quoted(uses))
+            )
         stages = {each.id: each for each in flow_named(flow, at).stages}
         if wanted not in stages:
-            raise document.error(at, f"`{flow}` has no stage {quoted(wanted)}. {suggestion(wanted, stages)}")
+            raise document.error(
+                at,
+                Message(
+                    "`{flow}` has no stage {name}. {hint}", flow, quoted(wanted), suggestion(wanted, stages)
+                ),
+            )
         return stages[wanted].model_dump(exclude_defaults=True) | own
 
     data = dict(document.data)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import Literal, get_args
 
+from flowkeeper.message import Message
+
 CommandWord = Literal[
     "approve", "revise", "note", "status", "resume", "retry", "cancel", "skip", "export", "help"
 ]
@@ -12,7 +14,7 @@ COMMAND_WORDS: tuple[CommandWord, ...] = get_args(CommandWord)
 
 # Flows, roles and sizes. Commands ignore letter case, so these have only one.
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
-NAME_RULE = "up to 64 lower-case letters, digits, `-` and `_`, starting with a letter or digit"
+NAME_RULE = Message("up to 64 lower-case letters, digits, `-` and `_`, starting with a letter or digit")
 
 _LONGEST_WORD = 80
 
@@ -24,11 +26,11 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     return by_spelling[matches[0]] if matches else None
 
 
-def suggestion(word: str, choices: Collection[str]) -> str:
+def suggestion(word: str, choices: Collection[str]) -> Message:
     """A sentence that offers the nearest choice, or else all of them."""
     if match := nearest(word, choices):
-        return f"Did you mean {quoted(match)}?"
-    return f"Use one of {', '.join(map(quoted, choices))}."
+        return Message("Did you mean {name}?", quoted(match))
+    return Message("Use one of {names}.", ", ".join(map(quoted, choices)))
 
 
 def quoted(word: object) -> str:

@@ -7,12 +7,21 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Format, OneOrMore, shaped
+from flowkeeper.message import Message
 
 # GitHub ignores letter case in both, and people write them with an `@`.
 _Plain = BeforeValidator(lambda name: name.strip().lstrip("@").lower() if isinstance(name, str) else name)
-Login = Annotated[str, _Plain, shaped(r"[a-z0-9][a-z0-9_-]{0,63}", "a user", "a GitHub login")]
+Login = Annotated[
+    str, _Plain, shaped(r"[a-z0-9][a-z0-9_-]{0,63}", Message("a user"), Message("a GitHub login"))
+]
 Team = Annotated[
-    str, _Plain, shaped(r"([a-z0-9][a-z0-9_-]{0,63}/)?[a-z0-9][\w.-]{0,99}", "a team", "`TEAM` or `ORG/TEAM`")
+    str,
+    _Plain,
+    shaped(
+        r"([a-z0-9][a-z0-9_-]{0,63}/)?[a-z0-9][\w.-]{0,99}",
+        Message("a team"),
+        Message("`TEAM` or `ORG/TEAM`"),
+    ),
 ]
 
 
@@ -50,7 +59,8 @@ class Approvers(People):
     def _can_be_met(self) -> "Approvers":
         if self.users and not self.teams and self.count > len(set(self.users)):
             raise FieldError(
-                f"{self.count} approvals are needed, but fewer users are listed. Add some.", "count"
+                Message("{number} approvals are needed, but fewer users are listed. Add some.", self.count),
+                "count",
             )
         return self
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, Format, OneOrMore, shaped
 from flowkeeper.definitions.names import quoted
+from flowkeeper.message import Message
 
 Commands = Annotated[list[Command], OneOrMore]
 ProjectPath = Annotated[
@@ -14,7 +15,11 @@ ProjectPath = Annotated[
     BeforeValidator(
         lambda path: path.removeprefix("./").strip("/") or "." if isinstance(path, str) else path
     ),
-    shaped(r"\.|(\.?\w[\w.-]*/)*\.?\w[\w.-]*", "a project's path", "a path such as `services/api`, or `.`"),
+    shaped(
+        r"\.|(\.?\w[\w.-]*/)*\.?\w[\w.-]*",
+        Message("a project's path"),
+        Message("a path such as `services/api`, or `.`"),
+    ),
 ]
 
 
@@ -36,7 +41,9 @@ def _listed_once(projects: list[ProjectConfig]) -> list[ProjectConfig]:
     seen = set()
     for project in projects:
         if project.path in seen:
-            raise FieldError(f"The project {quoted(project.path)} is listed twice. Keep one entry.")
+            raise FieldError(
+                Message("The project {path} is listed twice. Keep one entry.", quoted(project.path))
+            )
         seen.add(project.path)
     return projects
 

@@ -3,11 +3,14 @@
 from typing import Annotated, Literal
 
 from flowkeeper.definitions.format import Effort, Format, Tier, Writes, shaped
+from flowkeeper.message import Message
 
 Tool = Literal["read", "search", "edit", "run"]
 # Two underscores would blur where the server's name ends in `mcp__NAME__TOOL`.
 MCP_NAME = r"(?=.{1,32}$)[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*"
-McpName = Annotated[str, shaped(MCP_NAME, "a server's name", "up to 32 letters, digits, `-` and single `_`")]
+McpName = Annotated[
+    str, shaped(MCP_NAME, Message("a server's name"), Message("up to 32 letters, digits, `-` and single `_`"))
+]
 
 
 class Role(Format):

@@ -12,6 +12,7 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Effort, Format, Tier, Writes
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import MCP_NAME, Role, Tool
+from flowkeeper.message import Message
 
 _FRONT_MATTER = re.compile(r"(\s*+---[ \t]*\n.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _TOOL_ENTRY = re.compile(r"[^\s,(]+(?:\([^()]*\))?")
@@ -51,7 +52,7 @@ def split_role(file: str, text: str) -> tuple[str, str]:
     parts = _FRONT_MATTER.match(text)
     if not parts:
         raise DefinitionError(
-            file, 1, "A role starts with front matter. Put its keys between two `---` lines."
+            file, 1, Message("A role starts with front matter. Put its keys between two `---` lines.")
         )
     return parts[1], parts[2]
 
@@ -77,7 +78,9 @@ def read_role(file: str, content: bytes, builtin: Role | None = None) -> tuple[R
     document.check_name(written.name or name)
     if not instructions.strip():
         line = front.count("\n") + 1
-        raise DefinitionError(file, line, "The role has no instructions. Write them below this line.")
+        raise DefinitionError(
+            file, line, Message("The role has no instructions. Write them below this line.")
+        )
 
     base = builtin or Role(name=name, tools=list(get_args(Tool)), instructions="")
     tier, tier_warnings = _tier(document, written.model, base.model)
@@ -119,8 +122,11 @@ def _tier(document: Document, model: str | None, default: Tier) -> tuple[Tier, l
             return tier, []
     if family := next((word for word in str(model).lower().split("-") if word in _FAMILIES), None):
         return _FAMILIES[family], []
-    message = f"{quoted(model)} is not a tier, so the role uses `{default}`. "
-    return default, [document.warning(("model",), message + suggestion(str(model), get_args(Tier)))]
+    hint = suggestion(str(model), get_args(Tier))
+    message = Message(
+        "{model} is not a tier, so the role uses `{default}`. {hint}", quoted(model), default, hint
+    )
+    return default, [document.warning(("model",), message)]
 
 
 def _tools(
@@ -138,9 +144,11 @@ def _tools(
         allowed.add(tool)
         if tool is None:
             hint = suggestion(name, [*_TOOL_NAMES, "web-search", "mcp__NAME"])
-            message = f"There is no tool {quoted(entry)}, so it is ignored. {hint}"
+            message = Message("There is no tool {entry}, so it is ignored. {hint}", quoted(entry), hint)
         elif limited:
-            message = f"{quoted(entry)} allows all of `{tool}`: the limit in brackets has no effect."
+            message = Message(
+                "{entry} allows all of `{tool}`: the limit in brackets has no effect.", quoted(entry), tool
+            )
         else:
             continue
         warnings.append(document.warning(("allowed-tools", index), message))

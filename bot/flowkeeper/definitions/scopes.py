@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import OneOrMore
 from flowkeeper.definitions.names import quoted
+from flowkeeper.message import Message
 
 # A name with an extension is a file, unless it is written with a closing slash. Any other may be a folder.
 _FILE = re.compile(r"[^*]*[^*/]\.[a-z]{2,4}")
@@ -20,7 +21,9 @@ def _tidy(written: str) -> str:
     # `src/**/*.py` means the files directly in `src` too, and `*` crosses folders here.
     pattern = posixpath.normpath(written.strip().replace("**/", "*").lstrip("/") or ".")
     if pattern.partition("/")[0] == ".." or len(pattern) > 300:
-        raise FieldError(f"{quoted(written)} is not a path in the repository. Write it from the root.")
+        raise FieldError(
+            Message("{path} is not a path in the repository. Write it from the root.", quoted(written))
+        )
     if written.strip().endswith("/") and _FILE.fullmatch(pattern):
         return f"{pattern}/*"
     return "*" if pattern == "." else pattern

@@ -7,6 +7,7 @@ from flowkeeper.definitions.errors import Findings
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.role import Role
+from flowkeeper.message import Message
 
 # These move the whole run, or wait for a person, so no other stage can be at work meanwhile.
 _ALONE = ("ci", "subtasks", *(step for step in VERIFYING_STEPS if step != "checks"))
@@ -39,52 +40,65 @@ def _steps(place: _Place) -> Findings:
     for key, steps in (("pre", place.stage.pre), ("post", place.stage.post)):
         for index, step in enumerate(steps):
             if isinstance(step, str) and (message := _objection(place, step, key)):
-                yield (key, index), f"`{step}` {message}"
+                yield (key, index), message
 
 
-def _objection(place: _Place, step: str, key: str) -> str | None:
+def _objection(place: _Place, step: str, key: str) -> Message | None:
     stage, writes = place.stage, place.writes
     has_pins = any("passes-before" in each.post for each in place.test_writers)
     if step in ("fails-before", "passes-before", "can-fail") and not (writes == "tests" and key == "post"):
-        return "runs new tests. Put it in `post` of a stage with `writes: tests`."
+        return Message("`{step}` runs new tests. Put it in `post` of a stage with `writes: tests`.", step)
     if step == "ci" and not (key == "pre" and stage.agent and writes != "none"):
-        return "finds failures to fix. Put it in `pre` of a stage whose agent writes."
+        return Message("`{step}` finds failures to fix. Put it in `pre` of a stage whose agent writes.", step)
     if step == "proof" and not (place.test_writers or place.flow.only_proves):
-        return "needs an earlier stage with `writes: tests` that always runs. Add one."
+        return Message(
+            "`{step}` needs an earlier stage with `writes: tests` that always runs. Add one.", step
+        )
     if step in ("pinned", "benchmark") and not has_pins:
-        return "needs an earlier stage with `passes-before` that always runs. Add one."
+        return Message(
+            "`{step}` needs an earlier stage with `passes-before` that always runs. Add one.", step
+        )
     if step == "subtasks" and key == "pre" and not place.flow.reads:
-        return "in `pre` reads the plan that the run was given. Give the flow `reads: approved-plan`."
+        return Message(
+            "`{step}` in `pre` reads the plan that the run was given. Give the flow `reads: approved-plan`.",
+            step,
+        )
     reads_answer = step in ("findings", "rubric", "rerun", "can-fail") or (step, key) == ("subtasks", "post")
     if reads_answer and not (stage.agent and key == "post"):
-        return "reads an agent's answer. Put it in `post` of a stage with an `agent`."
+        return Message("`{step}` reads an agent's answer. Put it in `post` of a stage with an `agent`.", step)
     return None
 
 
 def _keys(place: _Place) -> Findings:
     stage, earlier = place.stage, place.earlier
     if stage.actor == "human" and stage.agent:
-        yield ("actor",), "A person does this stage. Remove its `agent`."
+        yield ("actor",), Message("A person does this stage. Remove its `agent`.")
     if stage.runs_on == "external" and stage.agent in (None, "critic"):
         yield (
             ("runsOn",),
-            "A writer's own agent takes an `agent`'s place, but never the critic's. Name a role.",
+            Message("A writer's own agent takes an `agent`'s place, but never the critic's. Name a role."),
         )
     if stage.subtasks and not (stage.agent and place.writes == "all"):
-        yield ("subtasks",), "Subtasks change code. Give the stage an `agent` with `writes: all`."
+        yield ("subtasks",), Message("Subtasks change code. Give the stage an `agent` with `writes: all`.")
     elif stage.subtasks and not any("subtasks" in each.steps for each in earlier):
         yield (
             ("subtasks",),
-            "No earlier stage lists subtasks. Put `subtasks` in `post` of the one that plans.",
+            Message("No earlier stage lists subtasks. Put `subtasks` in `post` of the one that plans."),
         )
     if stage.second_opinion and not any(each.id == stage.second_opinion and each.agent for each in earlier):
-        yield ("secondOpinion",), "`secondOpinion` names an earlier stage that has an `agent`."
+        yield ("secondOpinion",), Message("`secondOpinion` names an earlier stage that has an `agent`.")
     if stage.publish == "review" and "findings" not in stage.post:
-        yield ("publish",), "A review is made of findings. Put `findings` in this stage's `post`."
+        yield ("publish",), Message("A review is made of findings. Put `findings` in this stage's `post`.")
     if stage.continue_on_fail and stage.on_fail:
-        yield ("continueOnFail",), "A failure either goes to `onFail` or is passed over. Keep one of the two."
+        yield (
+            ("continueOnFail",),
+            Message("A failure either goes to `onFail` or is passed over. Keep one of the two."),
+        )
     if stage.keep and not (stage.agent and place.writes == "none"):
-        yield ("keep",), "`keep` is for a document. Put it on a stage whose agent has `writes: none`."
+        yield (
+            ("keep",),
+            Message("`keep` is for a document. Put it on a stage whose agent has `writes: none`."),
+        )
 
 
 def _group(place: _Place) -> Findings:
@@ -92,7 +106,10 @@ def _group(place: _Place) -> Findings:
     if len(group) == 1:
         return
     if stage.next and stage != group[-1]:
-        yield ("next",), "A group is left as one. Move this `next` to its last stage."
+        yield ("next",), Message("A group is left as one. Move this `next` to its last stage.")
     freezes = place.writes == "tests" and any("proof" in each.steps for each in place.flow.stages)
     if freezes or stage.subtasks or stage.actor == "human" or any(step in _ALONE for step in stage.steps):
-        yield ("parallel",), f"`{stage.id}` can't run beside other stages. Remove its `parallel`."
+        yield (
+            ("parallel",),
+            Message("`{stage}` can't run beside other stages. Remove its `parallel`.", stage.id),
+        )

@@ -11,6 +11,7 @@ from flowkeeper.definitions.flow import StageId
 from flowkeeper.definitions.format import Format, OneOrMore
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.scopes import Scope, overlap
+from flowkeeper.message import Message
 
 MAX_SUBTASKS = 30
 Kind = Literal["feature", "refactor", "investigation", "migration", "simple"]
@@ -47,7 +48,7 @@ class Subtasks(Format):
         except CycleError as cycle:
             circle = " → ".join(cycle.args[1])
             raise FieldError(
-                f"These wait for each other, by `needs` or by phase: {circle}.", "subtasks"
+                Message("These wait for each other, by `needs` or by phase: {circle}.", circle), "subtasks"
             ) from None
         self._check_scopes(order)
         return self
@@ -64,13 +65,20 @@ class Subtasks(Format):
         ids, phases = [each.id for each in self.subtasks], PHASES[self.kind]
         for index, each in enumerate(self.subtasks):
             if each.id in ids[:index]:
-                raise FieldError(f"Two subtasks are called `{each.id}`.", "subtasks", index, "id")
+                raise FieldError(Message("Two subtasks are called `{id}`.", each.id), "subtasks", index, "id")
             if each.phase not in phases and (each.phase or len(phases) > 1):
-                message = f"`{each.id}` needs a `phase` of the kind `{self.kind}`: {', '.join(phases)}."
+                message = Message(
+                    "`{id}` needs a `phase` of the kind `{kind}`: {phases}.",
+                    each.id,
+                    self.kind,
+                    ", ".join(phases),
+                )
                 raise FieldError(message, "subtasks", index, "phase")
             for need in each.needs:
                 if need not in ids:
-                    message = f"There is no subtask {quoted(need)}. {suggestion(need, ids)}"
+                    message = Message(
+                        "There is no subtask {name}. {hint}", quoted(need), suggestion(need, ids)
+                    )
                     raise FieldError(message, "subtasks", index, "needs")
 
     def _check_scopes(self, order: list[str]) -> None:
@@ -83,8 +91,14 @@ class Subtasks(Format):
             pairs = product(by_id[first].files, by_id[second].files) if first not in before[second] else ()
             if shared := next((pair for pair in pairs if overlap(*pair)), None):
                 raise FieldError(
-                    f"`{first}` and `{second}` could run side by side, but their files overlap:"
-                    f" {quoted(shared[0])} and {quoted(shared[1])}. Narrow them, or make one need the other.",
+                    Message(
+                        "`{first}` and `{second}` could run side by side, but their files overlap: {path}"
+                        " and {other}. Narrow them, or make one need the other.",
+                        first,
+                        second,
+                        quoted(shared[0]),
+                        quoted(shared[1]),
+                    ),
                     "subtasks",
                     self.subtasks.index(by_id[second]),
                     "files",

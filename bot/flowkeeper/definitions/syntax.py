@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 import yaml
 
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.message import Message
 
 MAX_FILE_BYTES = 128 * 1024
 MAX_ALIASES = 100
 MAX_DEPTH = 20
-TOO_DEEP = f"Values are nested more than {MAX_DEPTH} deep. Flatten them."
+TOO_DEEP = Message("Values are nested more than {limit} deep. Flatten them.", MAX_DEPTH)
 
 Kind = Literal["mapping", "list", "end", "text", "null", "merge"]
 
@@ -20,10 +21,6 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"|[][{}\n]|[^][{}\s,:]+')
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _JSON_KINDS: dict[str, Kind] = {"{": "mapping", "[": "list", "}": "end", "]": "end", "null": "null"}
-_YAML_REMEDY = (
-    "Use plain spaces, not tabs or no-break spaces, and put quotes around a value that has `: ` in it, "
-    "starts with punctuation, or has `{` or `[` inside a `[...]` list."
-)
 
 
 class ParserEvent(NamedTuple):
@@ -39,8 +36,15 @@ def json_events(file: str, text: str) -> Iterator[ParserEvent]:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        remedy = "Look for a missing or extra comma, quote or bracket; JSON has no comments."
-        raise DefinitionError(file, error.lineno, f"Invalid JSON: {error.msg}. {remedy}") from None
+        raise DefinitionError(
+            file,
+            error.lineno,
+            Message(
+                "Invalid JSON: {detail}. Look for a missing or extra comma, quote or bracket; JSON has no"
+                " comments.",
+                error.msg,
+            ),
+        ) from None
     except RecursionError:
         raise DefinitionError(file, None, TOO_DEEP) from None
     line = 1
@@ -49,7 +53,9 @@ def json_events(file: str, text: str) -> Iterator[ParserEvent]:
         if token == "\n":
             line += 1
         elif _HALF_CHARACTER.search(value):
-            raise DefinitionError(file, line, "A `\\u` escape here is half of a pair. Complete or remove it.")
+            raise DefinitionError(
+                file, line, Message("A `\\u` escape here is half of a pair. Complete or remove it.")
+            )
         else:
             yield ParserEvent(_JSON_KINDS.get(token, "text"), line, value)
 
@@ -63,12 +69,19 @@ def yaml_events(file: str, text: str) -> Iterator[ParserEvent]:
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else None
         # Newer versions of libyaml look far enough ahead to meet their own limit on depth first.
         message = (
-            TOO_DEEP if "nesting" in str(error.problem) else f"Invalid YAML: {error.problem}. {_YAML_REMEDY}"
+            TOO_DEEP
+            if "nesting" in str(error.problem)
+            else Message(
+                "Invalid YAML: {detail}. Use plain spaces, not tabs or no-break spaces, and put quotes"
+                " around a value that has `: ` in it, starts with punctuation, or has `{` or `[` inside a"
+                " `[...]` list.",
+                error.problem,
+            )
         )
         raise DefinitionError(file, line, message) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
-        raise DefinitionError(file, line, "This line has a control character. Remove it.") from None
+        raise DefinitionError(file, line, Message("This line has a control character. Remove it.")) from None
 
 
 def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[ParserEvent]:
@@ -80,17 +93,26 @@ def _expand_aliases(file: str, parsed: Iterable[yaml.Event]) -> Iterator[ParserE
         start, line = len(events), raw.start_mark.line + 1 if raw.start_mark else 1
         if isinstance(raw, yaml.AliasEvent):
             if raw.anchor not in anchors:
-                raise DefinitionError(file, line, "This `*` names no earlier `&anchor`. Put text in quotes.")
+                raise DefinitionError(
+                    file, line, Message("This `*` names no earlier `&anchor`. Put text in quotes.")
+                )
             events += events[anchors[raw.anchor]]
             aliases += 1
             repeated += sum(len(event.text) + 1 for event in events[start:])
             if aliases > MAX_ALIASES or repeated > MAX_FILE_BYTES:
-                limit = f"{MAX_ALIASES} aliases, which repeat at most {MAX_FILE_BYTES // 1024} KiB in all"
-                raise DefinitionError(file, line, f"A file may have {limit}. Use fewer.")
+                raise DefinitionError(
+                    file,
+                    line,
+                    Message(
+                        "A file may have {limit} aliases, which repeat at most {size} KiB in all. Use fewer.",
+                        MAX_ALIASES,
+                        MAX_FILE_BYTES // 1024,
+                    ),
+                )
         elif isinstance(raw, yaml.ScalarEvent | yaml.CollectionStartEvent):
             if raw.tag not in (None, "tag:yaml.org,2002:str"):
                 raise DefinitionError(
-                    file, line, "YAML reads a leading `!` as a tag. Put the value in quotes."
+                    file, line, Message("YAML reads a leading `!` as a tag. Put the value in quotes.")
                 )
             events.append(_opening(raw, line))
             unfinished.append((raw.anchor, start))

@@ -5,6 +5,7 @@ from typing import Literal
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.protocol import Case, CommandReport
 from flowkeeper.engine.toolchain import command_name
+from flowkeeper.message import Sentence
 
 CheckFailureName = Literal[
     # In the new tests
@@ -38,7 +39,7 @@ class CheckFailure(Data):
     cases: list[Case] = []
     log: str = ""
     # What the machine lacks, where that may be the cause.
-    remedy: str = ""
+    remedy: Sentence = ""
     # A second fault that the same step found.
     also: "CheckFailure | None" = None
 

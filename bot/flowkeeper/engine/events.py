@@ -5,6 +5,7 @@ from typing import Literal
 
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.jobs import Outcome
+from flowkeeper.message import Sentence
 
 
 class Event(Data):
@@ -15,7 +16,7 @@ class JobDone(Event):
     job: str
     outcome: Outcome
     # What its workspace lacked. None: it had no workspace.
-    missing: list[str] | None = None
+    missing: list[Sentence] | None = None
 
 
 class RoundPosted(Event):

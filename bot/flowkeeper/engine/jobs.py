@@ -18,6 +18,7 @@ from flowkeeper.engine.protocol import (
     Usage,
 )
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+from flowkeeper.message import Sentence
 
 
 class AgentWork(Data):
@@ -246,7 +247,7 @@ class Answered(Data):
     # Why policy refused the whole change.
     refusal: str = ""
     # What the runner left out of the change, each with the reason, and the new files that git ignores.
-    left_out: dict[str, str] = {}
+    left_out: dict[str, Sentence] = {}
     ignored: list[str] = []
 
 

@@ -8,6 +8,7 @@ from flowkeeper.definitions.subtasks import Subtask, Subtasks
 from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.protocol import CommandReport
+from flowkeeper.message import Sentence
 
 # As `stands_on`: whatever becomes of the work.
 ANY_TREE = "*"
@@ -41,7 +42,7 @@ class StageRun(BaseModel):
     # The feedback for its next attempt, while an earlier stage is at work.
     next_feedback: CheckFailure | None = None
     findings: list[CommandReport] = []
-    dropped: dict[str, str] = {}
+    dropped: dict[str, Sentence] = {}
     # New files that git ignores. Only the agent is told of them.
     ignored: list[str] = []
     artifact: str = ""

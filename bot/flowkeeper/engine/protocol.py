@@ -9,6 +9,7 @@ from flowkeeper.definitions.format import Effort, Writes
 from flowkeeper.definitions.role import Tool
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.message import Sentence
 
 MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000
@@ -188,7 +189,7 @@ class JobError(Data):
         "internal",
         "cost", "daily-cost", "tokens", "calls", "time", "cancelled",
     ]  # fmt: skip
-    message: str
+    message: Sentence
     log: str = ""
     # For "model-busy": every route is rate-limited or down, and this is how many seconds to wait.
     retry_after: int | None = Field(None, ge=0, le=86_400)
@@ -222,7 +223,7 @@ class SuiteReport(Data):
     # Files or packages that failed to load or compile, each with its error.
     unloadable: dict[str, str] = {}
     # What the machine lacks, where that may be why the command failed.
-    remedy: str = ""
+    remedy: Sentence = ""
     # A test hung or killed the runner, and some others never ran.
     cut_short: bool = False
     # Those of `unloadable` whose error was raised in the project's own code.
@@ -280,7 +281,7 @@ class JobResult(Data):
     # How many of the notes in its heartbeats' guidance the agent was given.
     notes_heard: int = Field(0, ge=0)
     # A sentence for each submodule, or set of LFS files, that the workspace lacked.
-    missing: list[Annotated[str, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
+    missing: list[Annotated[Sentence, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
         [], max_length=MAX_MISSING
     )
 

@@ -25,6 +25,7 @@ from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
+from flowkeeper.message import Sentence
 
 Ending = Literal[
     "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes",
@@ -119,7 +120,7 @@ class Run(BaseModel):
     branch: Branch
     upstream: Upstream = Upstream()
     # A sentence for each submodule, or set of LFS files, that the latest workspace lacked.
-    missing: list[str] = []
+    missing: list[Sentence] = []
     # While it stands, no job is made and nothing is published.
     access_loss: AccessLoss | None = Field(None, alias="barrier")
     evidence: Evidence = Evidence()
@@ -128,7 +129,7 @@ class Run(BaseModel):
     doubts: list[str] = []
     dispute: str = ""
     # Each path that was left out of a change and has not been taken since: at which stage, and why.
-    left_out: dict[str, tuple[str, str]] = {}
+    left_out: dict[str, tuple[str, Sentence]] = {}
     # A person chose to go on unproven, and nobody has asked for more work since.
     no_more_attempts: bool = False
     # The stages that write code, which the revision under way did not seem to concern.

@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.data import Data, Snapshot
 from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.message import Sentence
 
 # What carries a run out. An Actions job ends with its run, so nobody can answer that one's gates.
 Mode = Literal["server", "action", "local"]
@@ -115,7 +116,7 @@ class RunSpec(Data):
     toolchain: Toolchain
     limits: Limits
     model_names: list[str] = []
-    warnings: list[str] = []
+    warnings: list[Sentence] = []
     rules: BranchRules = BranchRules()
     commit_convention: Convention = Convention()
 

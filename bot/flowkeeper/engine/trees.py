@@ -1,6 +1,7 @@
 """What the host finds when it looks at git trees for the engine."""
 
 from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.message import Sentence
 
 
 class Accepted(Data):
@@ -12,7 +13,7 @@ class Accepted(Data):
     added: list[str] = []
     deleted: list[str] = []
     # Paths left out, each with the reason.
-    dropped: dict[str, str] = {}
+    dropped: dict[str, Sentence] = {}
     # The left-out changes to protected paths, for a person to apply.
     withheld_patch: str = ""
     # The snapshot with that patch applied. It is only ever linted and worked on, never pushed.

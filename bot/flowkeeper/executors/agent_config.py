@@ -8,6 +8,7 @@ from flowkeeper.engine.protocol import AgentConfig, McpServer
 from flowkeeper.executors.providers import PROVIDERS
 from flowkeeper.executors.routes import UnusableModel, routes_for
 from flowkeeper.executors.vendors import presets
+from flowkeeper.message import Message, joined
 from flowkeeper.settings import Settings
 
 
@@ -38,36 +39,49 @@ def with_tools(agent_config: AgentConfig, settings: Settings, role: Role) -> Age
 
 
 def missing_tools(settings: Settings, role: Role) -> list[str]:
-    warnings = [
-        f"The role {role.name} lists the MCP server {name}, which the operator has not named."
+    warnings: list[str] = [
+        Message(
+            "The role {role} lists the MCP server {server}, which the operator has not named.",
+            role.name,
+            name,
+        )
         for name in role.mcp
         if name not in settings.mcp_servers
     ]
     if role.web_search and not settings.web_search:
-        warnings.append(f"The role {role.name} lists web search, which the operator has not allowed.")
+        warnings.append(
+            Message("The role {role} lists web search, which the operator has not allowed.", role.name)
+        )
     return warnings
 
 
-def unknown_providers(settings: Settings, providers: Collection[str]) -> list[str]:
+def unknown_providers(settings: Settings, providers: Collection[str]) -> list[Message]:
     """A warning, if a flow's `providers` has names that mean nothing here."""
     names = [name for name in providers if name.lower() not in presets.RESERVED]
     try:
         known = presets.load(settings) if names else {}
     except UnusableModel as error:
-        return [str(error)]
+        return [joined(str(error))]
     if unknown := [name for name in names if name.lower() not in known]:
-        return [f"Unknown providers are ignored: {', '.join(map(quoted, unknown))}."]
+        return [Message("Unknown providers are ignored: {names}.", ", ".join(map(quoted, unknown)))]
     return []
 
 
 def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str]) -> AgentConfig:
     known = presets.load(settings)
     if name not in known:
-        raise UnusableModel(f"There is no executor {quoted(name)}. {suggestion(name, ['builtin', *known])}")
+        raise UnusableModel(
+            Message(
+                "There is no executor {name}. {hint}", quoted(name), suggestion(name, ["builtin", *known])
+            )
+        )
     if allowed and name not in map(str.lower, allowed):
         raise UnusableModel(
-            f"This flow's `providers` doesn't allow the executor `{name}`."
-            " Add it there, or set `executor: builtin`."
+            Message(
+                "This flow's `providers` doesn't allow the executor `{name}`."
+                " Add it there, or set `executor: builtin`.",
+                name,
+            )
         )
     preset = known[name]
     routes = routes_for(model, settings, preset.providers)

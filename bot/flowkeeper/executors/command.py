@@ -2,11 +2,12 @@
 
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, JobError, Usage
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, AgentStep, Stopped
+from flowkeeper.message import Message, joined
 from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 
 LOG_TAIL = 4000
 NOT_FOUND = 127
-NOT_FOUND_REMEDY = (
+NOT_FOUND_REMEDY = Message(
     "That means that a program wasn't found in the sandbox."
     " Add its folder to FLOWKEEPER_SANDBOX_PATHS, and name it by its full path."
 )
@@ -60,9 +61,9 @@ def written_artifact(shell: Shell, env: dict[str, str]) -> str | None:
 
 
 def _failure(done: Completed) -> JobError:
-    message = f"The agent command exited with status {done.exit_code}."
+    message = Message("The agent command exited with status {status}.", done.exit_code)
     if done.exit_code == NOT_FOUND:
-        message += f" {NOT_FOUND_REMEDY}"
+        message = joined(message, NOT_FOUND_REMEDY)
     log = "\n".join(filter(None, [done.output.rstrip(), done.errors.rstrip()]))
     return JobError(cause="agent", message=message, log=log[-LOG_TAIL:])
 
@@ -73,5 +74,5 @@ def _read_artifact(shell: Shell, path: str) -> str:
     except TooLarge:
         raise Stopped(ARTIFACT_TOO_LARGE) from None
     except OSError:
-        message = "The agent command left something at FLOW_ARTIFACT that isn't a readable file."
+        message = Message("The agent command left something at FLOW_ARTIFACT that isn't a readable file.")
         raise Stopped(JobError(cause="agent", message=message)) from None

@@ -4,6 +4,7 @@ import re
 
 from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.providers import provider_of
+from flowkeeper.message import Message
 
 LOG_LIMIT = 2000
 LONGEST_RETRY_AFTER = 86_400
@@ -22,23 +23,30 @@ def is_too_large(status: int, text: str) -> bool:
 
 
 def key_refused(route: Route) -> str:
-    return f"The provider of `{route.model}` refused the key. Check {_keys(route)}, and what it may use."
+    return Message(
+        "The provider of `{model}` refused the key. Check {key}, and what it may use.",
+        route.model,
+        _keys(route),
+    )
 
 
 def out_of_credit(route: Route) -> str:
-    return (
-        f"The account of {_keys(route)} for `{route.model}` is out of credit or quota. Add some, then resume."
+    return Message(
+        "The account of {key} for `{model}` is out of credit or quota. Add some, then resume.",
+        _keys(route),
+        route.model,
     )
 
 
 def rate_limited(route: Route) -> str:
-    return f"The provider of `{route.model}` is rate-limiting requests."
+    return Message("The provider of `{model}` is rate-limiting requests.", route.model)
 
 
 def too_large(route: Route) -> str:
-    return (
-        f"The request doesn't fit the context window of `{route.model}`, or the account's tokens per minute."
-        " Shorten the task, raise that limit, or choose another model."
+    return Message(
+        "The request doesn't fit the context window of `{model}`, or the account's tokens per minute."
+        " Shorten the task, raise that limit, or choose another model.",
+        route.model,
     )
 
 

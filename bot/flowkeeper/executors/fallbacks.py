@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors.step import AgentStep, Stopped
+from flowkeeper.message import Message, joined
 
 SHORTEST_REST = 60
 
@@ -21,7 +22,7 @@ class Fallbacks:
         self._step = step
         self._routes = step.spec.agent_config.routes
         if not self._routes:
-            raise Stopped(JobError(cause="model", message="The job was given no model."))
+            raise Stopped(JobError(cause="model", message=Message("The job was given no model.")))
         self._failures: dict[int, _Failure] = {}
         self._answered: list[str] = []
         self._take(0)
@@ -80,7 +81,7 @@ def _all_failed(problems: list[JobError]) -> JobError:
     waits = [problem.retry_after for problem in busy if problem.retry_after is not None]
     return JobError(
         cause="model-busy" if busy else "model",
-        message=" ".join(dict.fromkeys(problem.message for problem in ordered)),
+        message=joined(*dict.fromkeys(problem.message for problem in ordered)),
         log="\n".join(dict.fromkeys(problem.log for problem in ordered if problem.log)),
         retry_after=min(waits, default=None),
     )

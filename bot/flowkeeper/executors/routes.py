@@ -9,16 +9,16 @@ from pydantic import AnyHttpUrl, ValidationError
 from flowkeeper.definitions.names import nearest, quoted
 from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.providers import ALIASES, PROVIDERS, provider_name, variable
+from flowkeeper.message import Message
 from flowkeeper.settings import Settings
 
 _BETWEEN_ENTRIES = re.compile(r"[,\n]")
 _OPTION = re.compile(r"\s(\w+)\s*=\s*")
 _VARIABLE = re.compile(r"\$?\{?([A-Z_][A-Z0-9_]*)\}?")
 _EXAMPLE = f"anthropic:{PROVIDERS['anthropic'].tiers['balanced']}"
-_NO_MODEL = (
-    "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY;"
-    " or name a model of your own server, as in FLOWKEEPER_MODEL=ollama:NAME;"
-    " or set FLOWKEEPER_AGENT_COMMAND."
+_NO_MODEL = Message(
+    "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY; or"
+    " name a model of your own server, as in FLOWKEEPER_MODEL=ollama:NAME; or set FLOWKEEPER_AGENT_COMMAND."
 )
 
 
@@ -146,4 +146,6 @@ def _keyed(model: str, variables: tuple[str, ...], url: str | None) -> Route:
                 message = f"{name} holds a character that no key has, such as a curly quote. Set it again."
                 raise UnusableModel(message)
             return Route(model=model, key=key, key_variable=name, url=url)
-    raise UnusableModel(f"The model `{model}` needs a key. Set {' or '.join(variables)}.")
+    raise UnusableModel(
+        Message("The model `{model}` needs a key. Set {variables}.", model, " or ".join(variables))
+    )

@@ -9,9 +9,10 @@ from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, AgentStep, Stopped, WorkspaceFiles
 from flowkeeper.executors.text_calls import is_call_as_text
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
 
-CALL_AS_TEXT = (
+CALL_AS_TEXT = Message(
     "The agent's answer is a tool call written as text, not a report."
     " Check that its model's server has tool calling turned on, then resume."
 )

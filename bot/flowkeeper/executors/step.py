@@ -18,13 +18,17 @@ from flowkeeper.engine.protocol import (
     Progress,
     Usage,
 )
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Cancelled, OutOfTime
 
 CHECK_IN_SECONDS = 0.25
-CANCELLED = JobError(cause="cancelled", message="The stage was cancelled.")
+CANCELLED = JobError(cause="cancelled", message=Message("The stage was cancelled."))
 ARTIFACT_TOO_LARGE = JobError(
     cause="agent",
-    message=f"The agent's artifact is over the limit of {MAX_ARTIFACT_BYTES:,} bytes. Ask for a shorter one.",
+    message=Message(
+        "The agent's artifact is over the limit of {limit:,} bytes. Ask for a shorter one.",
+        MAX_ARTIFACT_BYTES,
+    ),
 )
 
 
@@ -66,7 +70,8 @@ class AgentStep:
     @property
     def out_of_time(self) -> JobError:
         return JobError(
-            cause="time", message=f"The stage reached its limit of {self.spec.seconds:,} seconds."
+            cause="time",
+            message=Message("The stage reached its limit of {number:,} seconds.", self.spec.seconds),
         )
 
     @property
@@ -114,13 +119,17 @@ class AgentStep:
         """Raises when there is nothing left for another model call."""
         spec, usage = self.spec, self._counted
         if usage.cost >= spec.max_cost:
-            message = f"The stage spent ${usage.cost:.2f}, and its cost limit was ${spec.max_cost:.2f}."
+            message = Message(
+                "The stage spent ${spent:.2f}, and its cost limit was ${limit:.2f}.",
+                usage.cost,
+                spec.max_cost,
+            )
             raise Stopped(JobError(cause="cost", message=message))
         if usage.tokens >= spec.max_tokens:
-            message = f"The stage reached its limit of {spec.max_tokens:,} tokens."
+            message = Message("The stage reached its limit of {number:,} tokens.", spec.max_tokens)
             raise Stopped(JobError(cause="tokens", message=message))
         if usage.calls >= spec.max_calls:
-            message = f"The stage reached its limit of {spec.max_calls:,} model calls."
+            message = Message("The stage reached its limit of {number:,} model calls.", spec.max_calls)
             raise Stopped(JobError(cause="calls", message=message))
 
     def record(self, kind: str, **details: JsonValue) -> None:

@@ -9,24 +9,25 @@ from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.comparing import runner_config_changes
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, FileChange, folders_of
 from flowkeeper.git.repository import Repository
+from flowkeeper.message import Message
 from flowkeeper.toolchains.paths import matcher_for_tests
 from flowkeeper.toolchains.syntax.equivalence import same_program
 from flowkeeper.toolchains.syntax.inline_tests import keeps_tests_inline, with_tests_of
 
-PROTECTED = "only a person may change it"
+PROTECTED = Message("only a person may change it")
 # For what a runner has left out of its bundle.
 OMISSIONS: dict[Omission, str] = {
-    "litter": "it looks like a tool's output",
-    "setup": "setup or a service made it or its folder",
-    "service": "a service changes it",
-    "repository": "it is a git repository of its own",
-    "submodule": "an agent may not change submodules",
-    "unstorable": "git refuses its name, its permissions or its encoding",
-    "settings": "it holds the settings of the agent's own program",
-    "read-only": "this stage may not change files",
+    "litter": Message("it looks like a tool's output"),
+    "setup": Message("setup or a service made it or its folder"),
+    "service": Message("a service changes it"),
+    "repository": Message("it is a git repository of its own"),
+    "submodule": Message("an agent may not change submodules"),
+    "unstorable": Message("git refuses its name, its permissions or its encoding"),
+    "settings": Message("it holds the settings of the agent's own program"),
+    "read-only": Message("this stage may not change files"),
 }
-_NOT_A_TEST = "this stage may only change tests"
-_ONLY_NEW_TESTS = "this stage may only add test files"
+_NOT_A_TEST = Message("this stage may only change tests")
+_ONLY_NEW_TESTS = Message("this stage may only add test files")
 _PROTECTED_PATHS = (".github/", "codeowners/", "docs/codeowners/")
 _OWN_FOLDERS = (".flow/", ".workbench/")
 
@@ -52,14 +53,14 @@ def reasons_to_drop(
         if _only_adds_lines(old, new) or same_program(change.path, old, with_tests_of(old, new)):
             del reasons[change.path]
         else:
-            reasons[change.path] = "this stage may only change its tests, or add lines"
+            reasons[change.path] = Message("this stage may only change its tests, or add lines")
     for change in changes:
         if not all(covers(scope, change.path) for scope in scopes):
-            reasons[change.path] = "it is outside the files given to this work"
+            reasons[change.path] = Message("it is outside the files given to this work")
         elif change.path == plan_file:
-            reasons[change.path] = "it is the plan that this work is checked against"
+            reasons[change.path] = Message("it is the plan that this work is checked against")
         elif change.old and (change.path in doubts) != is_tester:
-            reasons[change.path] = _ONLY_NEW_TESTS if is_tester else "it is the tester's"
+            reasons[change.path] = _ONLY_NEW_TESTS if is_tester else Message("it is the tester's")
     if is_tester:
         reasons = (
             dict.fromkeys(runner_config_changes(repository, changes, toolchain), _ONLY_NEW_TESTS) | reasons
@@ -81,7 +82,7 @@ def _reason(change: FileChange, writes: Writes, is_test: Callable[[str], bool]) 
     if is_protected(change.path) or redirects_docs:
         return PROTECTED
     if folded.startswith(_OWN_FOLDERS):
-        return "that folder is Flowkeeper's own"
+        return Message("that folder is Flowkeeper's own")
     if "/.gitmodules/" in f"/{folded}" or any(
         side and side.mode == SUBMODULE for side in (change.old, change.new)
     ):

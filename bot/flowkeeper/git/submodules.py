@@ -13,6 +13,7 @@ from flowkeeper.git.objects import SUBMODULE, TreeEntry, parse_listing, printabl
 from flowkeeper.git.program import GitError, SignInRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source, web_url, without_login
+from flowkeeper.message import Message
 
 MAX_SUBMODULES = 500
 FILES_NAMED = 3
@@ -73,7 +74,9 @@ class _Fetcher:
             try:
                 self.add(self._submodule(module, path, commit, settings))
             except GitError as error:
-                self.fetched.missing.append(f"The submodule {printable(whole)} could not be fetched. {error}")
+                self.fetched.missing.append(
+                    Message("The submodule {path} could not be fetched. {detail}", printable(whole), error)
+                )
 
     def _lfs_files(self, module: Module, files: Mapping[str, TreeEntry]) -> list[Pointer]:
         repository, reason = module.repository, ""
@@ -92,7 +95,11 @@ class _Fetcher:
             names = ", ".join(map(printable, lacking[:FILES_NAMED]))
             names += f" (+{len(lacking) - FILES_NAMED})" * (len(lacking) > FILES_NAMED)
             self.fetched.missing.append(
-                f"These LFS files could not be fetched: {names}. They are only pointers. {reason}"
+                Message(
+                    "These LFS files could not be fetched: {names}. They are only pointers. {detail}",
+                    names,
+                    reason,
+                )
             )
         return sorted(there)
 

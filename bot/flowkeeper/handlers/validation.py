@@ -15,8 +15,10 @@ from flowkeeper.github.models import OWN_CHECKS, Pull
 from flowkeeper.github.repo import MAX_FILES_LISTED, Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import EventContext, known_config
+from flowkeeper.message import Message
 from flowkeeper.publish.annotations import MAX_ANNOTATIONS, Annotation
 from flowkeeper.publish.checks import Check, CheckText
+from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.idempotent import create_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
@@ -123,7 +125,7 @@ def _judge_commits(repository: Repository, tip: str, head: str) -> Verdict | Non
     paths = [change.path for change in changes if is_definition(change.path)]
     if len(paths) > MAX_CHANGED:
         fault = DefinitionError(
-            FLOWS_FOLDER, None, f"Over {MAX_CHANGED} files changed. Split the pull request."
+            FLOWS_FOLDER, None, Message("Over {limit} files changed. Split the pull request.", MAX_CHANGED)
         )
         return Verdict({str(fault): fault})
     changed = {path: repository.read(head, path, MAX_FILE_BYTES) for path in paths}
@@ -151,7 +153,7 @@ def _check(verdict: Verdict, secrets: list[str], language: Language) -> Check:
             path=fault.file,
             start_line=fault.line or 1,
             end_line=fault.line or 1,
-            message=redact(fault.message, secrets),
+            message=redact(phrases(language).translated(fault.message), secrets),
         )
         for fault in faults
         if is_definition(fault.file)

@@ -8,6 +8,7 @@ from typing import get_args
 
 from flowkeeper.definitions.format import GATE_CHOICES, GATE_SPELLINGS, Depth, Gates, Tier
 from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
+from flowkeeper.message import Message
 from flowkeeper.text.prose import Prose
 from flowkeeper.text.spans import splice
 from flowkeeper.text.structure import normalize
@@ -51,7 +52,10 @@ _Command = Start | Steer | Mistake
 # Four times what GitHub lets a person type.
 MAX_COMMENT_LENGTH = 4 * 65_536
 
-_NEEDS_TEXT = {"revise": "what to change", "note": "what the agent should know"}
+_NEEDS_TEXT = {
+    "revise": Message("`/flow revise` needs some text. Write what to change after it."),
+    "note": Message("`/flow note` needs some text. Write what the agent should know after it."),
+}
 _DEPTHS: dict[str, Depth] = {depth: depth for depth in get_args(Depth)}
 _SPEEDS: dict[str, Tier] = {tier: tier for tier in get_args(Tier)}
 _FLAGS = {
@@ -64,7 +68,6 @@ _FLAGS = {
     "dry-run": "--dry-run",
 }
 _VALUED_FLAGS = [name for name, example in _FLAGS.items() if "=" in example]
-_AS_TEXT = "If it is part of the task, put it in backticks."
 
 # Phones turn quotes curly and `--` into a long dash, and add no-break spaces and direction marks.
 _DASH = "\u2010-\u2015\u2212-"
@@ -111,7 +114,9 @@ def parse(body: str | None) -> _Command | None:
     if not _TRIGGER.search(text):
         return None
     if len(text) > MAX_COMMENT_LENGTH:
-        return Mistake(f"This comment is over {MAX_COMMENT_LENGTH:,} characters. Write a shorter one.")
+        return Mistake(
+            Message("This comment is over {number:,} characters. Write a shorter one.", MAX_COMMENT_LENGTH)
+        )
     prose = Prose(text)
     # Positions are found in the mask, where nothing in code or a quote looks like a flag or a trailer.
     mask = prose.masked("x")
@@ -126,7 +131,7 @@ def parse(body: str | None) -> _Command | None:
     except _Misuse as misuse:
         return Mistake(str(misuse))
     if trigger[3] and isinstance(command, Steer) and command.word not in ("status", "resume"):
-        return Mistake(f"Did you mean `/flow {command.word}`? It takes a space, not a dash.")
+        return Mistake(Message("Did you mean `/flow {word}`? It takes a space, not a dash.", command.word))
     return command
 
 
@@ -158,7 +163,7 @@ def _command(text: str, mask: str) -> _Command:
 
 def _steer(word: CommandWord, text: str) -> Steer:
     if word in _NEEDS_TEXT and not text:
-        raise _Misuse(f"`/flow {word}` needs some text. Write {_NEEDS_TEXT[word]} after it.")
+        raise _Misuse(_NEEDS_TEXT[word])
     return Steer(word, text)
 
 
@@ -175,7 +180,7 @@ def _start(text: str, mask: str) -> Start:
         if flag and (name := _flag_name(flag, in_sentence)):
             value, end = _flag_value(name, flag, text, mask)
             if flags.setdefault(name, value) != value:
-                raise _Misuse(f"`--{name}` is given twice. Keep one.")
+                raise _Misuse(Message("`--{option}` is given twice. Keep one.", name))
             taken.append((position, end, ""))
         elif flow is None and not is_quoted:
             flow = _flow_name(text[start:end])
@@ -185,7 +190,7 @@ def _start(text: str, mask: str) -> Start:
             in_sentence = in_sentence or not is_quoted
         position = end
     if flow is None:
-        raise _Misuse("Name the flow to start, as in `/flow bugfix`.")
+        raise _Misuse(Message("Name the flow to start, as in `/flow bugfix`."))
     return Start(
         flow=flow,
         task=_tidy(splice(text, taken)),
@@ -209,12 +214,16 @@ def _next_word(mask: str, position: int) -> tuple[int, int]:
 def _flow_name(word: str) -> str:
     name = word.lower().rstrip(".,:;!")
     if name in COMMAND_WORDS:
-        raise _Misuse(f"Did you mean `/flow {name}`? It takes no options.")
+        raise _Misuse(Message("Did you mean `/flow {word}`? It takes no options.", name))
     if NAME.fullmatch(name):
         return name
     if match := nearest_command(name, ()):
-        raise _Misuse(f"{quoted(word)} is not a command. Did you mean `/flow {match}`?")
-    raise _Misuse(f'{quoted(word)} is not a flow\'s name. Write `/flow NAME`, or `/flow "a task in quotes"`.')
+        raise _Misuse(Message("{typed} is not a command. Did you mean `/flow {word}`?", quoted(word), match))
+    raise _Misuse(
+        Message(
+            '{typed} is not a flow\'s name. Write `/flow NAME`, or `/flow "a task in quotes"`.', quoted(word)
+        )
+    )
 
 
 def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
@@ -224,23 +233,37 @@ def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
         return name
     typed = quoted(dashes + flag[2])
     if close := get_close_matches(name[:20], _FLAGS, n=1, cutoff=1 if dashes == "-" else 0.8):
-        raise _Misuse(f"{typed} is not an option. Did you mean `--{close[0]}`? {_AS_TEXT}")
+        raise _Misuse(
+            Message(
+                "{typed} is not an option. Did you mean `--{option}`? If it is part of the task, put it in"
+                " backticks.",
+                typed,
+                close[0],
+            )
+        )
     if in_sentence or (dashes != "--" and not flag[3]):
         return None
     options = ", ".join(f"`--{known}`" for known in _FLAGS)
-    raise _Misuse(f"{typed} is not an option. The options are {options}. {_AS_TEXT}")
+    raise _Misuse(
+        Message(
+            "{typed} is not an option. The options are {options}."
+            " If it is part of the task, put it in backticks.",
+            typed,
+            options,
+        )
+    )
 
 
 def _flag_value(name: str, flag: re.Match[str], text: str, mask: str) -> tuple[str, int]:
     """The value, and where it ends."""
     if name not in _VALUED_FLAGS:
         if flag[3]:
-            raise _Misuse(f"`--{name}` takes no value. Write it alone, or leave it out.")
+            raise _Misuse(Message("`--{option}` takes no value. Write it alone, or leave it out.", name))
         return "", flag.end()
     start, end = _next_word(mask, flag.end())
     value = _tidy(text[start:end]).rstrip(".").strip("`")
     if not value or re.match(f"[{_DASH}]", value):
-        raise _Misuse(f"`--{name}` needs a value, as in `{_FLAGS[name]}`.")
+        raise _Misuse(Message("`--{option}` needs a value, as in `{example}`.", name, _FLAGS[name]))
     return value, end
 
 
@@ -248,9 +271,19 @@ def _choice(name: str, value: str, choices: Iterable[str]) -> str:
     if (choice := value.lower().rstrip(",")) in choices:
         return choice
     if match := nearest(value, choices):
-        raise _Misuse(f"`--{name}` can't be {quoted(value)}. Did you mean `--{name}={match}`?")
+        raise _Misuse(
+            Message(
+                "`--{option}` can't be {typed}. Did you mean `--{same}={meant}`?",
+                name,
+                quoted(value),
+                name,
+                match,
+            )
+        )
     offered = ", ".join(f"`{choice}`" for choice in choices if GATE_SPELLINGS.get(choice) != "review")
-    raise _Misuse(f"`--{name}` can't be {quoted(value)}. Use one of {offered}.")
+    raise _Misuse(
+        Message("`--{option}` can't be {typed}. Use one of {options}.", name, quoted(value), offered)
+    )
 
 
 def _tidy(text: str) -> str:

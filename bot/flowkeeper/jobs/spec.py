@@ -18,6 +18,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import Facts, facts_for
 from flowkeeper.jobs.known_results import with_plain_tests
+from flowkeeper.message import Message
 from flowkeeper.publish.wording import Macros, render
 from flowkeeper.runs.earlier_runs import PlanTooLong, read_plan
 from flowkeeper.runs.model_choice import agent_config_of_job
@@ -49,7 +50,10 @@ def prepare_job(
 
 
 def spent_for_today(settings: Settings) -> JobError:
-    return JobError(cause="daily-cost", message=f"Today's budget of ${settings.daily_dollars:.2f} is spent.")
+    return JobError(
+        cause="daily-cost",
+        message=Message("Today's budget of ${amount:.2f} is spent.", settings.daily_dollars),
+    )
 
 
 def _with_plan_reread(repository: Repository, run: Run, work: AgentWork) -> Run:

@@ -23,6 +23,7 @@ from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
 from flowkeeper.jobs.results import JobResults, refs_of, restore_commits
 from flowkeeper.jobs.spec import prepare_job
+from flowkeeper.message import Message
 from flowkeeper.remotes.base_branch import look_at_base
 from flowkeeper.remotes.github import failure
 from flowkeeper.remotes.remote import NotServed, Remote
@@ -35,8 +36,12 @@ Done = TypeVar("Done")
 
 MAX_CLAIMS = 10
 RETRY_PAUSES = (0.2, 1)
-OWN_ERROR = JobError(cause="internal", message="Flowkeeper hit an error of its own, which is in its log.")
-TOO_MANY_CLAIMS = JobError(cause="internal", message=f"This step was interrupted {MAX_CLAIMS} times.")
+OWN_ERROR = JobError(
+    cause="internal", message=Message("Flowkeeper hit an error of its own, which is in its log.")
+)
+TOO_MANY_CLAIMS = JobError(
+    cause="internal", message=Message("This step was interrupted {count} times.", MAX_CLAIMS)
+)
 
 
 @dataclass
@@ -120,7 +125,7 @@ class Worker:
         if isinstance(job.work, jobs.SweepWork):
             return self.remote.sweep(run)
         if run.ending:
-            return JobError(cause="cancelled", message="The run has ended.")
+            return JobError(cause="cancelled", message=Message("The run has ended."))
         match job.work:
             case jobs.CommandWork(purpose="context"):
                 return describe_repository(repository, run, job, job.work.on)
@@ -189,7 +194,8 @@ class Worker:
         head = repository.fetch(git_remote, f"refs/heads/{branch.name}")
         if head is None:
             return JobError(
-                cause="git", message=f"The branch {branch.name} was deleted. Restore it to go on."
+                cause="git",
+                message=Message("The branch {branch} was deleted. Restore it to go on.", branch.name),
             )
         if head == branch.head:
             return jobs.Unmoved()

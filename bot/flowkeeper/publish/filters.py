@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from flowkeeper.definitions.flow import Flow, Stage
 from flowkeeper.engine.protocol import Usage
+from flowkeeper.message import Message
 from flowkeeper.publish import status
 from flowkeeper.publish.i18n import Phrases
 from flowkeeper.text import markdown, secrets
@@ -19,6 +20,7 @@ MAX_ARTIFACT_SHOWN = 40_000
 MAX_LOG_SHOWN = 6_000
 MAX_NAMES_SHOWN = 10
 MAX_NAME = 100
+_CODE_OR_WORDS = re.compile(r"`([^`]+)`|[^` ](?:[^`]*[^` ])?|`")
 
 
 def as_text(value: object) -> Markup:
@@ -63,21 +65,26 @@ class Worded:
         return Markup(self.phrases.ngettext(singular, plural, count, **_escaped(values)))
 
     def is_translatable(self, text: str) -> bool:
-        return not self._is_arabic or self.phrases.recognize(text) is not None
+        return not self._is_arabic or isinstance(text, Message)
 
-    def retold(self, text: str, in_table: bool = False) -> str:
-        """English that was made elsewhere: translated if the catalogue knows it, or else shown as English."""
+    @pass_context
+    def translated(self, context: Context, text: str, in_table: bool = False) -> str:
+        """A message. In Arabic, what it has between backticks is code, and so keeps its direction."""
         if not self._is_arabic:
             return text
-        found = self.phrases.recognize(text)
-        if found is None:
-            return self.t("In English: {detail}", detail=Markup(markdown.code_span(text, in_table=in_table)))
-        english, parts = found
-        # A part of Markdown is Markdown, and a part of plain text is plain.
-        values = {name: type(text)(part) for name, part in parts.items()}
-        if "detail" in parts:
-            values["detail"] = Markup(markdown.code_span(parts["detail"], in_table=in_table))
-        return self.t(english, **values)
+        arabic = " ".join(secrets.redact(self.phrases.translated(text), context["secrets"]).split())
+        span = partial(markdown.code_span, in_table=in_table)
+        if not isinstance(text, Message):
+            return self.t("In English: {detail}", detail=Markup(span(arabic)))
+        return Markup(_CODE_OR_WORDS.sub(lambda it: span(it[1]) if it[1] else as_text(it[0]), arabic))
+
+    @pass_context
+    def findings(self, context: Context, messages: Iterable[str]) -> Markup:
+        """A code block would run Arabic from left to right."""
+        if not self._is_arabic:
+            return self.fence(context, "\n".join(messages))
+        lines = "\n".join(f"- {self.translated(context, each)}" for each in messages)
+        return Markup(markdown.fit(lines, MAX_LOG_SHOWN, self.cut()))
 
     def title_of(self, stage: Stage) -> str:
         return self._own(stage.title_ar) or status.title_of(stage)

@@ -92,7 +92,8 @@ def _environment(language: Language) -> Environment:
     worded = filters.Worded(phrases(language))
     environment.install_gettext_callables(worded.t, worded.ngettext)  # type: ignore[attr-defined]
     environment.filters.update(
-        retold=worded.retold,
+        translated=worded.translated,
+        findings=worded.findings,
         code=filters.code,
         codes=worded.codes,
         mentions=filters.mentions,

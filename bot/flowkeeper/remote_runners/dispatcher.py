@@ -17,6 +17,7 @@ from flowkeeper.github.actions import Actions
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.models import WorkflowRun
 from flowkeeper.jobs.claims import JobClaims
+from flowkeeper.message import Message
 from flowkeeper.remote_runners import claimants
 from flowkeeper.remotes.github import failure
 from flowkeeper.runs.apply import Runs
@@ -123,7 +124,7 @@ class Dispatcher:
         if held and not is_wanted:
             # What it has spent still counts.
             self.job_claims.abandon(
-                connection, run.id, held.key, JobError(cause="cancelled", message="Cancelled.")
+                connection, run.id, held.key, JobError(cause="cancelled", message=Message("Cancelled."))
             )
         elif job and dispatch.claimant:
             claimants.reopen(self.runs, connection, run, job, None)
@@ -134,12 +135,21 @@ class Dispatcher:
         return True
 
     def _why_over(self, dispatch: Dispatch) -> str:
-        job = f"The Actions job{f' (run {dispatch.workflow_run})' if dispatch.workflow_run else ''}"
+        number = dispatch.workflow_run
+        job = Message("The Actions job (run {number})", number) if number else Message("The Actions job")
         if dispatch.conclusion:
-            return f"{job} ended as {dispatch.conclusion} before it reported. Its log has the cause."
+            return Message(
+                "{job} ended as {conclusion} before it reported. Its log has the cause.",
+                job,
+                dispatch.conclusion,
+            )
         if dispatch.secret:
-            return f"{job} went silent for {self.settings.actions_silence_seconds} seconds."
-        return f"{job} did not start within {self.settings.actions_start_seconds} seconds."
+            return Message(
+                "{job} went silent for {number} seconds.", job, self.settings.actions_silence_seconds
+            )
+        return Message(
+            "{job} did not start within {number} seconds.", job, self.settings.actions_start_seconds
+        )
 
     def _plan(self, run_id: str, attempt: str) -> Dispatch | None:
         """Stored first and never sent twice. If the request is lost in a crash, the deadline says so."""
@@ -158,7 +168,9 @@ class Dispatcher:
         try:
             workflow_run = self.actions_of(run).dispatch(run.spec.subject.default_branch, planned.id)
         except Refused as refused:
-            problem = JobError(cause="actions", message=f"The workflow could not be started. {refused}")
+            problem = JobError(
+                cause="actions", message=Message("The workflow could not be started. {detail}", refused)
+            )
         except GitHubError as error:
             problem = failure(error, is_final=False)
         with self.runs.transaction() as connection:

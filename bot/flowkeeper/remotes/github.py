@@ -15,6 +15,7 @@ from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.client import GitHubError, NoAccess, Refused
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.repo import Repo
+from flowkeeper.message import Message
 from flowkeeper.publish.view import View
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.ci import read_ci
@@ -28,7 +29,7 @@ def failure(error: Exception, *, is_final: bool) -> JobError:
         return JobError(cause="git", message=str(error))
     if isinstance(error, NoAccess):
         return JobError(cause="github", message=str(error))
-    return JobError(cause="github", message=f"GitHub is not answering as it should. {error}")
+    return JobError(cause="github", message=Message("GitHub is not answering as it should. {detail}", error))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from flowkeeper.engine.protocol import (
     JobResult,
     Omission,
 )
+from flowkeeper.message import Message
 from flowkeeper.runner.checkout import Checkout, joined
 from flowkeeper.runner.collector import START, Collector
 from flowkeeper.runner.failure import JobFailed
@@ -34,8 +35,11 @@ git bundle create --quiet - refs/heads/work "^$COMMIT"
 """
 TOO_LARGE = JobError(
     cause="agent",
-    message=f"The agent's change is over the limit of {MAX_BUNDLE_BYTES // 1_000_000} MB. "
-    "If it left generated files, add them to .gitignore.",
+    message=Message(
+        "The agent's change is over the limit of {size} MB."
+        " If it left generated files, add them to .gitignore.",
+        MAX_BUNDLE_BYTES // 1_000_000,
+    ),
 )
 # Nothing is touched until the whole bundle has been checked. The agent's own git sees uncommitted changes,
 # and gets back into its index the ignored files that it had added by force.

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from flowkeeper.engine.protocol import JobError
+from flowkeeper.message import Message
 from flowkeeper.runner.failure import JobFailed, new_log
 from flowkeeper.runner.leftovers import LITTER, Leftovers
 from flowkeeper.sandbox.output import Output
@@ -138,7 +139,7 @@ class Checkout:
     ) -> list[bytes]:
         output = self.script(script, env, stdin=stdin, limit=MAX_LISTING_BYTES)
         if output.cut:
-            message = "The workspace holds too many new files. Add what is generated to .gitignore."
+            message = Message("The workspace holds too many new files. Add what is generated to .gitignore.")
             raise JobFailed(JobError(cause="git", message=message))
         return output.content.split(b"\0")[:-1]
 
@@ -149,7 +150,11 @@ class Checkout:
         if not self._session.script(PRELUDE + script, {**self._env, **(env or {})}, stdin, output, log):
             reason = log.text.strip().rpartition("\n")[2][:300]
             raise JobFailed(
-                JobError(cause="git", message=f"Git failed in the workspace: {reason}", log=log.text)
+                JobError(
+                    cause="git",
+                    message=Message("Git failed in the workspace: {detail}", reason),
+                    log=log.text,
+                )
             )
         return output
 

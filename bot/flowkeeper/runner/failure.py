@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.git.program import GitError
+from flowkeeper.message import Message
 from flowkeeper.sandbox.errors import SandboxError, SandboxWontStart
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.remedies import remedy, this_system
@@ -26,9 +27,13 @@ def problem_of(error: Exception, activity: str, seconds: float) -> JobError:
         case JobFailed():
             return error.problem
         case Cancelled():
-            return JobError(cause="cancelled", message="The job was cancelled.")
+            return JobError(cause="cancelled", message=Message("The job was cancelled."))
         case OutOfTime():
-            message = f"The job reached its limit of {seconds:,.0f} seconds, at this step: {activity}"
+            message = Message(
+                "The job reached its limit of {seconds:,.0f} seconds, at this step: {activity}",
+                seconds,
+                activity,
+            )
             return JobError(cause="time", message=message)
         case SandboxWontStart():
             return JobError(cause="sandbox", message=f"{error}\n{remedy(this_system())}")
@@ -36,7 +41,10 @@ def problem_of(error: Exception, activity: str, seconds: float) -> JobError:
             return JobError(cause="sandbox", message=str(error))
         case GitError():
             return JobError(cause="git", message=str(error))
-    message = f"The workspace could not be used: {error}. Check the data folder's free space and permissions."
+    message = Message(
+        "The workspace could not be used: {detail}. Check the data folder's free space and permissions.",
+        error,
+    )
     return JobError(cause="sandbox", message=message)
 
 

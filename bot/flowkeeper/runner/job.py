@@ -79,7 +79,8 @@ class Runner:
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None
-        named = [each[:MAX_MISSING_CHARACTERS] for each in missing[:MAX_MISSING]]
+        # A slice is only text, so what fits is left whole.
+        named = [min(each, each[:MAX_MISSING_CHARACTERS], key=len) for each in missing[:MAX_MISSING]]
         return result.model_copy(update={"missing": named})
 
     def tidy(self, room: int) -> None:

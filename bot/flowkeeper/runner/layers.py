@@ -13,6 +13,7 @@ from pathlib import Path
 
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.protocol import JobError
+from flowkeeper.message import Message, Sentence
 from flowkeeper.runner import submodules
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
 from flowkeeper.runner.context import JobContext
@@ -51,7 +52,7 @@ class LayerManifest(Data):
     size: int
     built: float
     submodules: list[Submodule] = []
-    missing: list[str] = []
+    missing: list[Sentence] = []
     failed_linters: list[str] = []
 
     @property
@@ -242,7 +243,9 @@ def save_index(session: Session, histories: list[str], target: Path) -> None:
     git_dir = f"{session.scratch}/git"
     shared = Checkout(session, histories, git_dir).script(CREATE + BORROW + SPLIT, limit=100).text
     if not re.fullmatch(r"sharedindex\.[0-9a-f]+", shared):
-        raise JobFailed(JobError(cause="git", message="Git failed in the workspace: it wrote no index."))
+        raise JobFailed(
+            JobError(cause="git", message=Message("Git failed in the workspace: it wrote no index."))
+        )
     target.mkdir()
     for name in (shared, "index"):
         (target / name).write_bytes(session.read(f"{git_dir}/{name}", MAX_INDEX_BYTES))

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from flowkeeper.engine.protocol import JobError
+from flowkeeper.message import Message
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
 from flowkeeper.sandbox.process import Process
@@ -55,10 +56,9 @@ class ProjectService:
     # What it added to the sandbox by the time that it was ready.
     own: Activity = field(default_factory=Activity)
 
-    def fail(
-        self, what: str, remedy: str = "Correct it, or `services` in .github/flowkeeper.yml."
-    ) -> JobFailed:
-        message = f"The service `{self.command}` {what}. {remedy}"
+    def fail(self, what: Message, remedy: Message | None = None) -> JobFailed:
+        remedy = remedy or Message("Correct it, or `services` in .github/flowkeeper.yml.")
+        message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
         return JobFailed(JobError(cause="setup", message=message, log=self.process.output.text))
 
 
@@ -107,8 +107,10 @@ class Services:
                 return
             elif now - started >= MAX_WAIT_SECONDS:
                 raise service.fail(
-                    f"neither ended nor listened on a socket within {MAX_WAIT_SECONDS} seconds",
-                    "Correct it in .github/flowkeeper.yml. If it needs no socket, end it with `&`.",
+                    Message(
+                        "neither ended nor listened on a socket within {number} seconds", MAX_WAIT_SECONDS
+                    ),
+                    Message("Correct it in .github/flowkeeper.yml. If it needs no socket, end it with `&`."),
                 )
 
     def _follow(self, seconds: float) -> None:
@@ -121,13 +123,13 @@ class Services:
         for service in self._started:
             exit_code = service.process.follow(0.001)
             if exit_code:
-                raise service.fail(f"exited with status {exit_code}")
+                raise service.fail(Message("exited with status {status}", exit_code))
             was_to_stay = service.own.sockets or GOES_TO_BACKGROUND.match(service.command)
             if exit_code == 0 and was_to_stay and self._isolated:
                 now = now or read_activity(self._session)
                 if not service.own.goes_on_in(now):
                     service.process.follow(0.01)
-                    raise service.fail("has stopped running")
+                    raise service.fail(Message("has stopped running"))
 
     @contextmanager
     def _watching(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.toolchain import Suite, Toolchain, command_name
+from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import changed_paths
@@ -33,10 +34,11 @@ def check_programs(job: JobContext, session: Session) -> None:
     needs = list(dict.fromkeys(["git", *job.spec.toolchain.needs]))
     found = locate(session, needs)
     if missing := [f"`{name}`" for name in needs if name not in found]:
-        message = (
-            f"This project needs {', '.join(missing)}, which the sandbox doesn't have. Install what is "
-            "missing on the machine that runs Flowkeeper. If it is there already, add the folder that "
-            "holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
+        message = Message(
+            "This project needs {programs}, which the sandbox doesn't have. Install what is missing on the"
+            " machine that runs Flowkeeper. If it is there already, add the folder that holds its bin/ to"
+            " FLOWKEEPER_SANDBOX_PATHS.",
+            ", ".join(missing),
         )
         raise JobFailed(JobError(cause="toolchain", message=message))
 
@@ -98,13 +100,16 @@ def _set_up_main(job: JobContext, session: Session, allowance: Allowance) -> Non
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
             cause = _cause(session, command, done.output)
             sentences = [
-                f"The setup command `{name}` exited with status {done.exit_code}.{cause}",
-                *(f"It was kept from {host}: {reason}." for host, reason in refusals),
+                Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
+                cause,
+                *(Message("It was kept from {host}: {reason}.", host, reason) for host, reason in refusals),
                 *job.missing[:REFUSALS_NAMED],
-                "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml.",
+                Message(
+                    "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."
+                ),
             ]
             log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
-            raise JobFailed(JobError(cause="setup", message=" ".join(sentences), log=log))
+            raise JobFailed(JobError(cause="setup", message=joined(*sentences), log=log))
 
 
 def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
@@ -122,7 +127,7 @@ def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
             )
             cause = _cause(session, command, done.output)
             return (
-                f"The setup command `{name}` {ending}.{cause} Correct the cause, or give "
+                f"The setup command `{name}` {ending}.{cause and ' '}{cause} Correct the cause, or give "
                 f"this project's own `setup` under `projects` in .github/flowkeeper.yml."
                 f"\n\n{_excerpt(done.output)}"
             )
@@ -131,8 +136,9 @@ def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
 
 def _cause(session: Session, command: str, output: str) -> str:
     error = first_error(output).partition("\n")[0].strip()
-    sentences = [error and f'Its first error was "{error}".', old_node_remedy(session, command)]
-    return "".join(f" {sentence}" for sentence in sentences if sentence)
+    return joined(
+        error and Message('Its first error was "{detail}".', error), old_node_remedy(session, command)
+    )
 
 
 def _excerpt(output: str) -> str:

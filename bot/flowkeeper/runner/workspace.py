@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from functools import partial
 
 from flowkeeper.engine.protocol import AgentSpec, JobError
+from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.bundle import Collected, LiveFiles, collect
 from flowkeeper.runner.checkout import Checkout
@@ -171,7 +172,10 @@ class Workspace:
         for name in spec.artifacts:
             if name in ("", ".", "..") or "/" in name or "\0" in name:
                 raise JobFailed(
-                    JobError(cause="internal", message=f"The artifact {name!r} is not a file name.")
+                    JobError(
+                        cause="internal",
+                        message=Message("The artifact {name} is not a file name.", repr(name)),
+                    )
                 )
         self._checkout(session).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
         for name, text in spec.artifacts.items():

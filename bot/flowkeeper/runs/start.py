@@ -14,6 +14,7 @@ from flowkeeper.engine.spec import Limits, Mode, Options, Passage, RunSpec, Subj
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import missing_tools, unknown_providers
 from flowkeeper.git.repository import Repository
+from flowkeeper.message import Message
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import Remote, branch_name
 from flowkeeper.runs import earlier_runs, preflight
@@ -124,7 +125,9 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
     warnings += result_warnings(spec.toolchain) if Plan(spec).proves else []
     if not spec.has_server and any(each.runs_on == "external" for each in Plan(spec).stages):
         warnings.append(
-            "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
+            Message(
+                "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
+            )
         )
     warnings += unknown_providers(settings, flow.providers)
     # The built-in roles that list web search work without it.
@@ -225,8 +228,13 @@ def _limits(settings: Settings, request: RunRequest) -> Limits:
 
 def _model_warnings(plan: Plan) -> list[str]:
     return [
-        f"The stage {stage.id} names the model {stage.model}, which the operator has not listed. "
-        f"It uses the {plan.model(stage)} tier."
+        Message(
+            "The stage {stage} names the model {model}, which the operator has not listed."
+            " It uses the {tier} tier.",
+            stage.id,
+            stage.model,
+            plan.model(stage),
+        )
         for stage in plan.stages
         if stage.agent and stage.model and not plan.knows_model(stage.model)
     ]

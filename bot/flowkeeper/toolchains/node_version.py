@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from posixpath import join
 
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Shell, TooLarge
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.manifests import parse
@@ -22,9 +23,11 @@ def old_node_remedy(shell: Shell, command: str) -> str:
     installed = shell.run("node --version", split_errors=True).output.strip() if wanted else ""
     if not is_too_old(installed, wanted):
         return ""
-    return (
-        f"The project asks for Node `{wanted}`, and the sandbox has `{installed}`. "
-        "Install a newer Node, and put it first on the PATH of the process that runs Flowkeeper."
+    return Message(
+        "The project asks for Node `{wanted}`, and the sandbox has `{installed}`."
+        " Install a newer Node, and put it first on the PATH of the process that runs Flowkeeper.",
+        wanted,
+        installed,
     )
 
 

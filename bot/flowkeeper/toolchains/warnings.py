@@ -1,6 +1,7 @@
 """What to say about a toolchain before anything is spent."""
 
 from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.message import Message
 from flowkeeper.toolchains.runners.registry import has_results
 
 REPORT = "{REPORT}"
@@ -11,9 +12,13 @@ def result_warnings(toolchain: Toolchain) -> list[str]:
     parts = [toolchain, *(project.toolchain for project in toolchain.projects)]
     commands = [command for part in parts for command in (part.test, *(suite.test for suite in part.suites))]
     return [
-        f"The command `{command}` may give only an exit code, which can't prove a fix. Set `test` in "
-        ".github/flowkeeper.yml to a command that calls the test runner itself, or that writes JUnit XML to "
-        f"`{REPORT}`."
+        Message(
+            "The command `{command}` may give only an exit code, which can't prove a fix. Set `test` in"
+            " .github/flowkeeper.yml to a command that calls the test runner itself, or that writes JUnit"
+            " XML to `{report}`.",
+            command,
+            REPORT,
+        )
         for command in dict.fromkeys(commands)
         if command and not has_results(command)
     ]

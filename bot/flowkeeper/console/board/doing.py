@@ -40,12 +40,12 @@ def doing(look: Look, run: Run, place: int | None, claimed: Sequence[StoredClaim
     return look.t("Setting up")
 
 
-def detail(run: Run, claimed: Sequence[StoredClaim]) -> str:
+def detail(look: Look, run: Run, claimed: Sequence[StoredClaim]) -> str:
     """Agents' and programs' own words, which could give away a finding that is not yet disclosed."""
     if run.ending or run.is_embargoed:
         return ""
     if run.stop:
-        return run.stop.problem.message if run.stop.problem else ""
+        return look.translated(run.stop.problem.message) if run.stop.problem else ""
     if run.ci_wait:
         return ", ".join(run.ci_wait.pending)
     latest_first = sorted(claimed, key=lambda each: -each.updated_at)

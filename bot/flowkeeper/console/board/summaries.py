@@ -45,7 +45,7 @@ def summary(
             for stage in run.plan.stages
         ],
         doing=look.t("The change was merged") if edition.merged else doing.doing(look, run, place, claimed),
-        detail=redact(doing.detail(run, claimed), secrets).strip().partition("\n")[0][:MAX_DETAIL],
+        detail=redact(doing.detail(look, run, claimed), secrets).strip().partition("\n")[0][:MAX_DETAIL],
         waits_for=[name for name, kind in awaited.items() if kind != "approved"],
         waits_for_me=awaited.get(login) != "approved" and not awaited.keys().isdisjoint([login, *teams]),
         place=place,

@@ -128,7 +128,7 @@ class DefinitionFiles:
         return found
 
     def _redacted(self, text: str) -> str:
-        return redact(text, self.context.bot.known_secrets)
+        return redact(self.context.look.translated(text), self.context.bot.known_secrets)
 
 
 def open_files(context: RequestContext, place: Place, commit: str | None = None) -> DefinitionFiles:

@@ -10,7 +10,7 @@ from flowkeeper.console.editor.files import name_of
 from flowkeeper.console.editor.yaml_edit import Source
 from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.document import Document
-from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.errors import NOT_STAGES, DefinitionError
 from flowkeeper.definitions.flow import Flow, Stage, StageId
 from flowkeeper.definitions.inheritance import filled_in
 
@@ -26,7 +26,7 @@ class FlowDraft:
         self._path, self._catalog, self._source = path, catalog, Source(path, text)
         stages = self.keys.get("stages") or []
         if not (self.own and isinstance(stages, list) and all(isinstance(each, dict) for each in stages)):
-            raise DefinitionError(path, None, "The stages are not a list of keys and values.")
+            raise DefinitionError(path, None, NOT_STAGES)
 
     @property
     def text(self) -> str:

@@ -81,7 +81,9 @@ def _checked_content(opened: DefinitionFiles, latest: DefinitionFiles, path: str
             ),
         )
     if faults := findings(latest, path, content).faults:
-        raise HttpError(422, t("Mend this first: {fault}", fault=str(faults[0])))
+        raise HttpError(
+            422, t("Mend this first: {fault}", fault=latest.context.look.translated(str(faults[0])))
+        )
     return content
 
 

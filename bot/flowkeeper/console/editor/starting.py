@@ -26,6 +26,6 @@ def new_file(
             return f"{ROOT}agents/{name}.md", scaffolds.role(name, catalog.role(source) if source else None)
         text = scaffolds.flow(name, catalog.flow(source)) if source else f"name: {scalar(name)}\nstages: []\n"
     except DefinitionError as error:
-        raise HttpError(422, str(error)) from None
+        raise HttpError(422, definition_files.context.look.translated(str(error))) from None
     # The schema that this line names is written by the command line only.
     return f"{ROOT}flows/{name}.yml", text.removeprefix(scaffolds.FOR_EDITORS)

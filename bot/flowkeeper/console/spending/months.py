@@ -4,7 +4,7 @@ import calendar
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from babel.dates import get_month_names
+from babel.dates import format_date
 
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.rendering import Look
@@ -49,4 +49,4 @@ class Month:
         return Month.of(self.days[-1] + timedelta(days=1))
 
     def name(self, look: Look) -> str:
-        return get_month_names(locale=look.language)[self.number]
+        return format_date(self.days[0], "MMMM", look.language)

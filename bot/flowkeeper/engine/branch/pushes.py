@@ -9,6 +9,7 @@ from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Branch, Run
 from flowkeeper.engine.stages.routing import go_back
 from flowkeeper.engine.trees import Adoption
+from flowkeeper.message import Message
 
 DOCUMENTS = ".flow/"
 
@@ -117,8 +118,10 @@ def blocked(run: Run, result: Blocked) -> JobError | None:
 
 def _refusal(run: Run) -> str:
     if run.spec.mode == "local":
-        return "Git refused to move the run's branch. If it is checked out, switch to another branch first."
-    return "GitHub refused the push to the run's branch."
+        return Message(
+            "Git refused to move the run's branch. If it is checked out, switch to another branch first."
+        )
+    return Message("GitHub refused the push to the run's branch.")
 
 
 def can_relocate(run: Run) -> bool:

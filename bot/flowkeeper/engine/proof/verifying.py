@@ -13,6 +13,7 @@ from flowkeeper.engine.proof.suite import MAX_ERRORS_SHOWN, failing, fault_in, w
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.toolchain import command_name
+from flowkeeper.message import Message
 
 # The shell's codes for a program that is missing or can't be executed.
 CANNOT_EXECUTE = (126, 127)
@@ -37,10 +38,14 @@ def baseline_problem(run: Run) -> JobError | None:
         or plan.naming("can-fail")
         or (plan.verifier and not toolchain.checks)
     ):
-        return JobError(cause="setup", message="No test command was found.")
+        return JobError(cause="setup", message=Message("No test command was found."))
     for check in run.evidence.check_reports(run.trees.base, [] if plan.judges_change else toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
-            return JobError(cause="setup", message=f"A check could not run: {check.command}", log=check.log)
+            return JobError(
+                cause="setup",
+                message=Message("A check could not run: {detail}", check.command),
+                log=check.log,
+            )
     return None
 
 
@@ -58,7 +63,9 @@ def _load_problem(report: SuiteReport) -> JobError | None:
     is_broken = report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
     if is_broken and not with_outcome(report, "passed", "failed"):
         log = "\n".join([*list(report.unloadable.values())[:MAX_ERRORS_SHOWN], report.log])
-        return JobError(cause="setup", message=report.remedy or "The base's tests could not run.", log=log)
+        return JobError(
+            cause="setup", message=report.remedy or Message("The base's tests could not run."), log=log
+        )
     return None
 
 

@@ -3,6 +3,7 @@
 from flowkeeper.engine.jobs import AgentWork, Job
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
+from flowkeeper.message import Message
 
 
 def dollars_granted(run: Run) -> float:
@@ -56,8 +57,11 @@ def share(run: Run) -> None:
 
 def exhausted(run: Run) -> JobError | None:
     if dollars_left(run) <= 0:
-        return JobError(cause="cost", message=f"The run has spent its budget of ${dollars_granted(run):.2f}.")
+        return JobError(
+            cause="cost",
+            message=Message("The run has spent its budget of ${amount:.2f}.", dollars_granted(run)),
+        )
     if tokens_left(run) <= 0:
         tokens = run.spec.limits.run_tokens * run.budgets
-        return JobError(cause="tokens", message=f"The run has used its {tokens:,} tokens.")
+        return JobError(cause="tokens", message=Message("The run has used its {number:,} tokens.", tokens))
     return None

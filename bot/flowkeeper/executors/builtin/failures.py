@@ -9,6 +9,7 @@ from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.providers import provider_of
+from flowkeeper.message import Message, joined
 from flowkeeper.text.secrets import redact
 
 REASON_CHARACTERS = 300
@@ -74,7 +75,7 @@ def _is_busy(error: exceptions.AgentRunError) -> bool:
 
 def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
     model, provider = route.model, provider_of(route.model)
-    address = f"its `url=` or {provider.url_variable}, if set"
+    address = Message("its `url=` or {variable}, if set", provider.url_variable)
     match error:
         case _ if is_overflow(error):
             return errors.too_large(route)
@@ -83,36 +84,49 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
         case exceptions.ContentFilterError():
             return refusal(model).message
         case exceptions.ModelNotFoundError():
-            return (
-                f"The provider doesn't know the model `{model}`."
-                f" Check the name in FLOWKEEPER_MODEL or `models`, and {address}."
+            return Message(
+                "The provider doesn't know the model `{model}`."
+                " Check the name in FLOWKEEPER_MODEL or `models`, and {address}.",
+                model,
+                address,
             )
         case exceptions.ModelQuotaExceededError():
             return errors.out_of_credit(route)
         case exceptions.ModelRateLimitError():
             return errors.rate_limited(route)
         case exceptions.ModelRequestRejectedError():
-            advice = _own_reason(error, route) or "Check that the model can call tools."
-            message = f"The provider of `{model}` rejected the request. {advice}"
+            advice = _own_reason(error, route) or Message("Check that the model can call tools.")
+            message = Message("The provider of `{model}` rejected the request. {advice}", model, advice)
             if model.startswith("openai:gpt-") and route.url:
-                message += " Behind a gateway, OpenAI's newer models need the prefix `openai-responses:`."
+                return joined(
+                    message,
+                    Message("Behind a gateway, OpenAI's newer models need the prefix `openai-responses:`."),
+                )
             return message
         case exceptions.ModelConnectionError():
-            return f"The provider of `{model}` couldn't be reached. Check the network, and {address}."
+            return Message(
+                "The provider of `{model}` couldn't be reached. Check the network, and {address}.",
+                model,
+                address,
+            )
         case _ if _is_busy(error):
-            return f"The provider of `{model}` is unavailable, even after retries."
-    return f"The provider of `{model}` sent an answer that couldn't be read. Check {address}."
+            return Message("The provider of `{model}` is unavailable, even after retries.", model)
+    return Message(
+        "The provider of `{model}` sent an answer that couldn't be read. Check {address}.", model, address
+    )
 
 
 def _own_reason(error: exceptions.AgentRunError, route: Route) -> str:
     match getattr(error, "body", None):
         case {"error": {"message": str(reason)}} | {"message": str(reason)}:
-            return f"It says: {redact(reason, [route.key or ''])[:REASON_CHARACTERS]}"
+            return Message("It says: {detail}", redact(reason, [route.key or ""])[:REASON_CHARACTERS])
     return ""
 
 
 def refusal(model: str) -> JobError:
-    return _problem(f"The model `{model}` refused the task. Reword it, or choose another model.")
+    return _problem(
+        Message("The model `{model}` refused the task. Reword it, or choose another model.", model)
+    )
 
 
 def _problem(message: str, log: str = "") -> JobError:

@@ -16,6 +16,7 @@ from flowkeeper.executors.builtin.mcp_link import Link, link_to
 from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
 from flowkeeper.executors.step import AgentStep, Stopped
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Shell, Spawned
 
 # With the agent's own, this stays within the 128 that OpenAI takes.
@@ -60,13 +61,15 @@ def start_servers(step: AgentStep, shell: Shell, running: ExitStack) -> list[Mcp
         try:
             offered = link.start()
         except ToolError as error:
-            raise Stopped(_not_started(name, process, str(error))) from None
+            raise Stopped(_not_started(name, process, str(error)[:300])) from None
         chosen = _chosen(name, servers[name], offered)
         tools += [McpTool(_definition(name, tool), link, tool.name) for tool in chosen]
     if len(tools) > MAX_TOOLS:
-        message = (
-            f"The role's MCP servers offer {len(tools)} tools, and the limit is {MAX_TOOLS}."
-            " List those that it needs, each as `mcp__NAME__TOOL`."
+        message = Message(
+            "The role's MCP servers offer {number} tools, and the limit is {limit}."
+            " List those that it needs, each as `mcp__NAME__TOOL`.",
+            len(tools),
+            MAX_TOOLS,
         )
         raise Stopped(JobError(cause="agent", message=message))
     return tools
@@ -77,7 +80,12 @@ def _chosen(name: str, server: McpServer, offered: list[types.Tool]) -> list[typ
     for wanted in server.tools:
         if wanted not in by_name:
             hint = suggestion(wanted, list(by_name)[:MAX_TOOLS])
-            message = f"The role lists {quoted(wanted)}, which the MCP server `{name}` doesn't have. {hint}"
+            message = Message(
+                "The role lists {tool}, which the MCP server `{server}` doesn't have. {hint}",
+                quoted(wanted),
+                name,
+                hint,
+            )
             raise Stopped(JobError(cause="agent", message=message))
     return [by_name[wanted] for wanted in dict.fromkeys(server.tools or by_name)]
 
@@ -99,9 +107,9 @@ def _definition(server: str, tool: types.Tool) -> ToolDefinition:
 def _not_started(name: str, process: Spawned, reason: str) -> JobError:
     status = process.wait(EXIT_SECONDS)
     if status is not None:
-        reason = f"It exited with status {status}."
-    remedy = NOT_FOUND_REMEDY if status == NOT_FOUND else "Check its command in `mcp_servers`."
-    message = f"The MCP server `{name}` didn't start. {reason[:300]} {remedy}"
+        reason = Message("It exited with status {status}.", status)
+    remedy = NOT_FOUND_REMEDY if status == NOT_FOUND else Message("Check its command in `mcp_servers`.")
+    message = Message("The MCP server `{name}` didn't start. {reason} {remedy}", name, reason, remedy)
     return JobError(cause="agent", message=message, log=process.errors[-LOG_TAIL:])
 
 

@@ -10,6 +10,7 @@ from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.gateway.relay import Setback
 from flowkeeper.executors.step import AgentStep, Stopped
+from flowkeeper.message import Message
 
 # Ending a program loses its conversation. Once it has one, it may retry for this many seconds.
 PATIENCE_WITH_FALLBACK = 5
@@ -66,15 +67,21 @@ def _explain(setback: Setback, route: Route) -> JobError:
         message = errors.too_large(route)
     elif status in (408, 429) or status >= 500:
         message = (
-            errors.rate_limited(route) if status == 429 else f"The provider of `{model}` is unavailable."
+            errors.rate_limited(route)
+            if status == 429
+            else Message("The provider of `{model}` is unavailable.", model)
         )
         return JobError(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
     elif status in (401, 403) or "API_KEY_INVALID" in log:
         message = errors.key_refused(route)
     elif status == 404:
-        message = f"The provider doesn't know the model `{model}`, or this program's protocol. Check both."
+        message = Message(
+            "The provider doesn't know the model `{model}`, or this program's protocol. Check both.", model
+        )
     else:
-        message = f"The provider of `{model}` rejected the request. Check that the model suits this executor."
+        message = Message(
+            "The provider of `{model}` rejected the request. Check that the model suits this executor.", model
+        )
     return JobError(cause="model", message=message, log=log)
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.executors.step import AgentStep, Stopped
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import OutOfTime, Shell
 
 # With `skip-worktree`, the agent's git neither shows the files as deleted nor brings them back.
@@ -54,6 +55,8 @@ def _move(script: str, paths: list[str], shell: Shell, aside: str) -> str:
         fault = "The stage's time ran out."
     if fault is not None:
         # Work is not kept for this cause, so no bundle can show the settings as deleted.
-        message = "The repository's agent settings couldn't be moved aside, or back. Retry the stage."
+        message = Message(
+            "The repository's agent settings couldn't be moved aside, or back. Retry the stage."
+        )
         raise Stopped(JobError(cause="agent", message=message, log=fault))
     return done.output

@@ -11,6 +11,7 @@ from flowkeeper.executors.providers import provider_name
 from flowkeeper.executors.step import Stopped
 from flowkeeper.executors.vendors.presets import Preset
 from flowkeeper.executors.vendors.templates import Facts, render
+from flowkeeper.message import Message
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,10 @@ def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> La
         env = {name: render(value, facts) for name, value in preset.env.items()}
         files = {f"{folder}/{path}": render(text, facts) for path, text in preset.files.items()}
     except (TemplateError, TypeError) as error:
-        message = (
-            f"A template in the preset `{spec.agent_config.executor}` failed: {error}. Correct its file."
+        message = Message(
+            "A template in the preset `{executor}` failed: {detail}. Correct its file.",
+            spec.agent_config.executor,
+            error,
         )
         raise Stopped(JobError(cause="agent", message=message)) from None
     return Launch(shlex.join([preset.program, *arguments]), env, files)

@@ -14,6 +14,7 @@ from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.executors.providers import ALIASES, PROVIDERS
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.executors.vendors.templates import check_rule, check_template
+from flowkeeper.message import Message
 from flowkeeper.settings import Settings
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -23,7 +24,9 @@ RESERVED = ("builtin", "command")
 def _provider(name: str) -> str:
     provider = ALIASES.get(name.lower(), name.lower())
     if provider not in PROVIDERS:
-        raise FieldError(f"There is no provider {quoted(name)}. {suggestion(provider, PROVIDERS)}")
+        raise FieldError(
+            Message("There is no provider {name}. {hint}", quoted(name), suggestion(provider, PROVIDERS))
+        )
     return provider
 
 
@@ -32,7 +35,9 @@ Rule = Annotated[str, AfterValidator(check_rule)]
 InnerPath = Annotated[
     str,
     shaped(
-        r"(?!(.*/)?\.\.?(/|$))[^/\0~]+(/[^/\0]+)*/?", "a path here", "a relative one, without `.` or `..`"
+        r"(?!(.*/)?\.\.?(/|$))[^/\0~]+(/[^/\0]+)*/?",
+        Message("a path here"),
+        Message("a relative one, without `.` or `..`"),
     ),
     AfterValidator(lambda path: path.rstrip("/")),
 ]
@@ -40,7 +45,8 @@ InnerPath = Annotated[
 
 class Preset(Format):
     program: Annotated[
-        str, shaped(r"[^\s\0]+", "a program", "its name or path, with the rest in `arguments`")
+        str,
+        shaped(r"[^\s\0]+", Message("a program"), Message("its name or path, with the rest in `arguments`")),
     ]
     install: str
     # Whose protocol the program speaks.
@@ -84,8 +90,10 @@ def _read_folder(folder: Path) -> dict[str, Preset]:
             continue
         name = path.stem.lower()
         if name in found or name in RESERVED:
-            raise DefinitionError(str(path), None, f"The name {quoted(name)} is taken. Rename the file.")
+            raise DefinitionError(
+                str(path), None, Message("The name {name} is taken. Rename the file.", quoted(name))
+            )
         if not NAME.fullmatch(name):
-            raise DefinitionError(str(path), None, f"Rename the file, with {NAME_RULE}.")
+            raise DefinitionError(str(path), None, Message("Rename the file, with {rule}.", NAME_RULE))
         found[name] = read_document(str(path), path.read_bytes()).validate(Preset)
     return found

@@ -16,6 +16,7 @@ from flowkeeper.executors.vendors.hiding import hidden
 from flowkeeper.executors.vendors.launch import Launch, launch_for
 from flowkeeper.executors.vendors.output import Printed
 from flowkeeper.executors.vendors.presets import Preset
+from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Shell, Spawned
 from flowkeeper.serving import serving
 
@@ -57,10 +58,12 @@ def run_vendor(preset: dict[str, Any], route: Route, step: AgentStep, shell: She
 
 def _require(preset: Preset, step: AgentStep, shell: Shell) -> None:
     if shell.run(f"command -v -- {shlex.quote(preset.program)}").exit_code:
-        message = (
-            f"The sandbox has no `{preset.program}` for the executor `{step.spec.agent_config.executor}`."
-            f" Install it with `{preset.install}`."
-            " If it is installed, add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
+        message = Message(
+            "The sandbox has no `{program}` for the executor `{executor}`. Install it with `{install}`."
+            " If it is installed, add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS.",
+            preset.program,
+            step.spec.agent_config.executor,
+            preset.install,
         )
         raise Stopped(JobError(cause="toolchain", message=message))
 
@@ -129,9 +132,11 @@ class _Sitting:
     def _failure(self, exit_code: int | None, printed: Printed, errors: str) -> JobError:
         if problem := self.account.stop or self.account.trouble:
             return problem
-        how = f"exited with status {exit_code}" if exit_code else "reported an error"
+        executor = self.step.spec.agent_config.executor
         log = "\n".join(filter(None, [errors.strip(), (printed.failure or printed.text).strip()]))
-        message = f"The agent `{self.step.spec.agent_config.executor}` {how}."
+        message = Message("The agent `{executor}` reported an error.", executor)
+        if exit_code:
+            message = Message("The agent `{executor}` exited with status {status}.", executor, exit_code)
         return JobError(cause="agent", message=message, log=log[-LOG_TAIL:])
 
 

@@ -10,6 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.message import Message
 
 _TEXTS = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 # TOML can't read the surrogate pairs that JSON would use for an emoji.
@@ -60,6 +61,10 @@ def _check_names(template: str, known: list[str]) -> None:
     try:
         used = meta.find_undeclared_variables(_TEXTS.parse(template))
     except TemplateSyntaxError as error:
-        raise FieldError(f"This isn't valid Jinja: {str(error.message).rstrip('.')}.") from None
+        raise FieldError(
+            Message("This isn't valid Jinja: {detail}.", str(error.message).rstrip("."))
+        ) from None
     for name in sorted(used - set(known)):
-        raise FieldError(f"There is no variable {quoted(name)}. {suggestion(name, known)}")
+        raise FieldError(
+            Message("There is no variable {name}. {hint}", quoted(name), suggestion(name, known))
+        )

@@ -1,0 +1,78 @@
+"""A sentence that is made far from where it is shown, and so before its reader's language is known."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Self
+
+from pydantic import PlainSerializer, PlainValidator
+
+MAX_NESTING = 8
+_PLACEHOLDER = re.compile(r"\{(\w+)(?::([.,\w]+))?\}")
+
+
+class Message(str):
+    """As text it is the English, which logs, agents and programs are given.
+
+    `code` is gettext's key, as in Message("No {name} costs ${amount:.2f}.", name, 1.5).
+    """
+
+    code: str
+    values: dict[str, str]
+
+    def __new__(cls, code: str, *values: object) -> Self:
+        texts = {
+            name: format(value, form) if isinstance(value, int | float) else str(value)
+            for (name, form), value in zip(_PLACEHOLDER.findall(code), values, strict=True)
+        }
+        if len(texts) < len(values):
+            raise ValueError("Each of a message's values needs a name of its own.")
+        message = super().__new__(cls, _filled(code, texts))
+        message.code, message.values = code, texts
+        return message
+
+    def __getnewargs__(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.code, *self.values.values()
+
+    def __str__(self) -> Self:
+        """So that `str(error)` gives back the message that was raised, and not only its English."""
+        return self
+
+
+def joined(*sentences: str) -> Message:
+    said = list(filter(None, sentences))
+    code = " ".join(f"{{s{index}}}" for index in range(len(said)))
+    return Message(code, *said)
+
+
+def translated(text: str, gettext: Callable[[str], str]) -> str:
+    """Plain text. What is no message stays as it is."""
+    if not (text and isinstance(text, Message)):
+        return text
+    values = {name: translated(each, gettext) for name, each in text.values.items()}
+    return _filled(gettext(text.code), values)
+
+
+def _filled(code: str, values: dict[str, str]) -> str:
+    """Not `str.format`: a runner can send any code, which could then pad a value to any size."""
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), code)
+
+
+def _to_json(text: str) -> object:
+    if not isinstance(text, Message):
+        return text
+    return {"code": text.code, "values": list(map(_to_json, text.values.values()))}
+
+
+def _from_json(stored: object, depth: int = 0) -> str:
+    match stored:
+        case str():
+            return stored
+        case {"code": str(code), "values": list(values)} if depth < MAX_NESTING:
+            return Message(code, *(_from_json(each, depth + 1) for each in values))
+    raise ValueError("Give text, or a message's `code` and `values`.")
+
+
+# A field that keeps a message whole. It may also hold text: another program's words, or an older run's.
+Sentence = Annotated[
+    str, PlainValidator(lambda stored: _from_json(stored)), PlainSerializer(_to_json, when_used="json")
+]

@@ -131,7 +131,7 @@ ProjectConfig:
   checks: Commands that must pass besides the tests.
   services: Commands that start what the tests need, inside the sandbox.
   uses: Paths elsewhere in the repository whose changes can break this project.
-Budget:
+BudgetConfig:
   runDollars: Dollars for one run.
   stageTokens: Tokens for one stage.
   stageCalls: Model calls for one stage.

@@ -8,6 +8,7 @@ import pytest
 from flowkeeper.github.rate_limits import CREATIONS, RateUsage
 from flowkeeper.store.rate_limits import RateRecords
 from tests.support.conversation import running_bench, until
+from tests.support.dispatching import FILES
 from tests.support.signing_in import signed_in
 from tests.support.steering import ASK, flow, run_on
 
@@ -68,3 +69,26 @@ def test_commands_take_effect_while_nothing_can_be_written_and_are_answered_once
     assert (tuple(filter(replies.count, said)), tuple(filter(news.count, said))) == (replies, news)
     repo.expect(*said)
     assert said.count("is cancelled") == 1
+
+
+def test_a_limit_that_is_reached_in_mid_push_stops_no_run(new_repo, bench):
+    repo = new_repo(WRITE)
+    limit = bench.hub.fail("POST", f"{repo.full_name}/pulls$", headers={"Retry-After": "2"}, **LIMITED)
+
+    repo.report_bug().label("flow:write")
+
+    until(repo.unread)
+    repo.expect("Agreed?")
+    assert (limit.times, len(repo.pulls), len(repo.branches)) == (0, 1, 2)
+
+
+def test_a_dispatch_waits_for_a_limit(new_repo, bench):
+    repo = new_repo(FILES | ASK, config="runsOn: actions", private=True)
+    limit = bench.hub.fail(
+        "POST", f"{repo.full_name}/.*/dispatches$", headers={"Retry-After": "1"}, **LIMITED
+    )
+
+    repo.report_bug().label("flow:ask")
+
+    until(lambda: repo.workflow_runs or repo.unread())
+    assert (limit.times, len(repo.workflow_runs), run_on(repo).stop) == (0, 1, None)

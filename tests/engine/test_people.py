@@ -93,6 +93,19 @@ def test_a_note_from_before_the_questions_is_kept_but_answers_nothing():
     assert (run.round.kind, [note.text for note in run.notes]) == ("question", ["By the way."])
 
 
+def test_only_an_answer_that_names_its_round_counts_before_the_round_is_posted():
+    world = World()
+    number = world.settle().round.number
+    world.run.round.posted = None
+
+    world.send(events.Approve)
+    world.send(events.Approve, round=number - 1)
+    assert len(world.run.round.undecided) == 1 and world.said()[-1] == "approved-earlier"
+
+    world.send(events.Approve, round=number)
+    assert [each.stage for each in world.run.approvals] == ["analyze"]
+
+
 def test_an_agent_asks_twice_at_most():
     world = World(flow="feature", gates="auto")
     world.answers = {"clarify": [ASKS] * 3}

@@ -84,7 +84,7 @@ def test_one_refusal_stops_every_process_and_urgent_requests_go_first_afterwards
 
     assert until_throttled([first], comment) == (3, 60)
     site.advance(59)
-    assert until_throttled([second], read) == (0, 1)
+    assert until_throttled([second], comment) == (0, 1)
     site.advance(1)
     with request_priority("progress"):
         assert until_throttled([second], read) == (0, 10)
@@ -93,21 +93,19 @@ def test_one_refusal_stops_every_process_and_urgent_requests_go_first_afterwards
     assert len(site.refusals) == 1
 
 
-def test_a_command_can_read_while_writes_are_held_until_a_read_is_refused_too(site):
+def test_urgent_reads_go_on_while_writes_are_held_until_a_read_is_refused_too(site):
     site.stage.repo.open_issue("A bug")
     site.limits.creations_a_minute = 0
     first, second = site.process(), site.process()
     assert until_throttled([first], comment) == (0, 60)
 
-    with request_priority("command"):
-        read(second)
-        assert until_throttled([second], comment) == (0, 60)
-        site.hub.fail("GET", "/issues/1$", 429, headers={"Retry-After": "20"})
-        assert until_throttled([second], read) == until_throttled([first], read) == (0, 20)
-        site.advance(20)
-        read(first)
+    read(second)
+    site.hub.fail("GET", "/issues/1$", 429, headers={"Retry-After": "20"})
+    assert until_throttled([second], read) == until_throttled([first], read) == (0, 20)
+    site.advance(20)
+    read(first)
 
-    assert until_throttled([first], read) == (0, 40) and len(site.refusals) == 2
+    assert until_throttled([second], comment) == (0, 40) and len(site.refusals) == 2
 
 
 def test_a_refusal_that_names_no_time_is_waited_out_for_longer_each_time(site):

@@ -4,7 +4,7 @@ from flowkeeper.engine.branch import pushes
 from flowkeeper.engine.jobs import Blocked, Moved
 from flowkeeper.git.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Content, TreeEntry
 from flowkeeper.github import git_data
-from flowkeeper.github.client import Unavailable
+from flowkeeper.github.client import Throttled, Unavailable
 from flowkeeper.runs.refusals import CannotStart
 
 FIX = {"cart.py": Content(FILE, b"fixed\n")}
@@ -68,6 +68,17 @@ def test_a_repeat_after_a_crash_at_any_write_makes_one_commit(place, run):
         assert run.branch.head == landed
 
     assert (list(place.repo.branches), len(place.repo.git.log(f"main..{BRANCH}"))) == ([BRANCH, "main"], 2)
+
+
+def test_a_long_upload_that_runs_out_of_room_waits_until_all_of_it_has_room(place, run, monkeypatch):
+    monkeypatch.setattr(git_data, "UNPACED_WRITES", 0)
+    monkeypatch.setattr(git_data, "PAUSE_SECONDS", 0)
+    place.hub.fail("POST", ".*/git/trees", 429, headers={"Retry-After": "120"})
+
+    with pytest.raises(Throttled) as throttled:
+        place.push(run, place.job(run, FIX))
+
+    assert throttled.value.wait == 3600
 
 
 def test_a_taken_name_and_a_branch_that_a_person_rewound_are_left_alone(place, run):

@@ -13,11 +13,11 @@ from sqlalchemy.exc import OperationalError
 from flowkeeper.engine.protocol import Progress
 from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.git.repository import GitRemote, Repository
-from flowkeeper.github.client import Unavailable
+from flowkeeper.github.client import Throttled, Unavailable
 from flowkeeper.handlers.inbox import TRIES, InboxHandler
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.jobs.claims import JobClaims
-from flowkeeper.jobs.worker import Worker
+from flowkeeper.jobs.worker import MAX_CLAIMS, Worker
 from flowkeeper.scheduler.stage_workers import StageWorkers
 from flowkeeper.settings import Settings
 from flowkeeper.store import inbox
@@ -76,6 +76,25 @@ def test_a_job_that_the_database_fails_is_left_to_be_done_again(runs, room, tmp_
         Worker(Settings(), job_claims, Mock(), [], remote, claim).work()
 
     assert claim.job.key in runs.get("run").run.jobs
+
+
+def test_a_rate_limit_leaves_a_job_to_be_done_later_and_uses_up_none_of_its_tries(runs):
+    job_claims, [job] = JobClaims(runs), databases.add_run(runs, "run").jobs
+    remote = Mock(**{"admit.side_effect": Throttled(40)})
+
+    def work():
+        Worker(Settings(), job_claims, Mock(), [], remote, job_claims.claim("run", job)).work()
+
+    for _ in range(MAX_CLAIMS + 2):
+        with pytest.raises(Throttled) as throttled:
+            work()
+    assert (throttled.value.wait, remote.admit.call_count) == (40, MAX_CLAIMS + 2)
+    assert list(runs.get("run").run.jobs) == [job]
+
+    for _ in range(MAX_CLAIMS):
+        job_claims.claim("run", job)
+    work()
+    assert "interrupted" in runs.get("run").run.stop.problem.message
 
 
 def test_tests_that_ran_on_a_full_disk_are_no_evidence(runs, room, tmp_path):

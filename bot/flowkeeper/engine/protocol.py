@@ -191,7 +191,7 @@ class JobError(Data):
     ]  # fmt: skip
     message: Sentence
     log: str = ""
-    # For "model-busy": every route is rate-limited or down, and this is how many seconds to wait.
+    # The seconds to wait, when GitHub is rate-limited, or every route to a model is that or down.
     retry_after: int | None = Field(None, ge=0, le=86_400)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, FileChange, TreeEntry, folders_of, printable
 from flowkeeper.git.pushing import PushRefused
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.client import segment
+from flowkeeper.github.client import Throttled, segment
+from flowkeeper.github.rate_limits import HOUR
 from flowkeeper.github.repo import Repo
 
 # GitHub allows 80 creations a minute and 500 an hour, and asks for a second between those made in bulk.
@@ -79,9 +80,14 @@ class GitData:
 
     def _write(self, method: str, path: str, body: Mapping[str, object]) -> Any:
         self._writes += 1
-        if self._writes > UNPACED_WRITES:
-            time.sleep(PAUSE_SECONDS)
-        return self._repo.send(method, path, body)
+        if self._writes <= UNPACED_WRITES:
+            return self._repo.send(method, path, body)
+        time.sleep(PAUSE_SECONDS)
+        try:
+            return self._repo.send(method, path, body)
+        except Throttled as throttled:
+            # The next try starts afresh. Made any sooner, it would use up room as that came, and never end.
+            raise Throttled(60 if throttled.wait <= 60 else HOUR) from None
 
 
 def _as_text(content: bytes) -> str | None:

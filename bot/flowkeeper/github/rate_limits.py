@@ -70,15 +70,15 @@ class RateUsage(BaseModel):
     # GitHub's own order to wait, and how long that was.
     held_until: float = 0
     held_for: float = 0
-    # The limit on new content leaves reads alone, so a command's go on until a read is refused too.
+    # The limit on new content leaves reads alone, so urgent ones go on until one of them is refused too.
     reads_held_until: float = 0
 
     def wait(self, method: str, cost: Cost, priority: Priority, now: float) -> float:
         share, held_until = SHARES[priority], self.held_until
-        if (priority, method) == ("command", "GET"):
-            held_until = self.reads_held_until
-        elif priority in ("progress", "background"):
+        if priority in ("progress", "background"):
             held_until += min(self.held_for, HEAD_START)
+        elif method == "GET":
+            held_until = self.reads_held_until
         times = [now, held_until]
         if self.quota and self.quota.limit - self.quota.remaining >= share * self.quota.limit:
             times.append(self.quota.reset)

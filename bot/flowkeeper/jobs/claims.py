@@ -83,6 +83,15 @@ class JobClaims:
                 return None
             return held_claim(connection, stored, key, claims.take(connection, stored.run, key))
 
+    def postpone(self, claim: Claim) -> None:
+        """The job waits for GitHub's rate limit, which uses up none of its tries."""
+        with self.database.writing() as connection:
+            claims.renew(connection, claim.run.id, claim.job.key, claim.fence, postponed_at=claim.fence)
+
+    def tries(self, claim: Claim) -> int:
+        with self.database.reading() as connection:
+            return claim.fence - claims.postponed_at(connection, claim.run.id, claim.job.key)
+
     def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
         self._withdraw_if_disk_was_full(claim)
         # The next checkpoint leaves out the files that it takes for stored, so this must not fail unseen.

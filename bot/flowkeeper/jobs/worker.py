@@ -18,7 +18,7 @@ from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
 from flowkeeper.git.repository import GitError
-from flowkeeper.github.client import GitHubError, NoAccess, Refused
+from flowkeeper.github.client import GitHubError, NoAccess, Refused, Throttled
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
 from flowkeeper.jobs.results import JobResults, refs_of, restore_commits
@@ -58,7 +58,12 @@ class Worker:
         return JobResults(self.settings, self.secrets, self.remote.repository, self.claim)
 
     def work(self) -> None:
-        self._report(self._attempt(self._perform))
+        """On a server, raises Throttled when the job is to be given out again later."""
+        outcome = self._attempt(self._perform)
+        if (wait := _rate_limit_wait(outcome)) and self.claim.run.spec.has_server:
+            self.job_claims.postpone(self.claim)
+            raise Throttled(wait)
+        self._report(outcome)
 
     def hand_out(self, work: jobs.RunnerWork) -> JobSpec | None:
         """For a runner elsewhere. None when the job can't be given out, which has then been reported."""
@@ -86,17 +91,17 @@ class Worker:
 
     def _attempt(self, action: Callable[[], Done]) -> Done | JobError:
         # People may take an external stage and give it back as often as they like.
-        if self.claim.fence > MAX_CLAIMS and self.claim.job.runs_on != "external":
+        if self.claim.job.runs_on != "external" and self.job_claims.tries(self.claim) > MAX_CLAIMS:
             return TOO_MANY_CLAIMS
         outcome, may_pass = self._try(action, fresh_token=False)
         for pause in RETRY_PAUSES:
-            if may_pass:
+            if may_pass and not _rate_limit_wait(outcome):
                 time.sleep(pause)
                 again, may_pass = self._try(action, fresh_token=True)
                 # A push that has landed must be reported, whatever fails afterwards.
-                outcome = (
-                    outcome if isinstance(outcome, jobs.Pushed) and isinstance(again, JobError) else again
-                )
+                if isinstance(outcome, jobs.Pushed) and isinstance(again, JobError):
+                    again = outcome.model_copy(update={"problem": again})
+                outcome = again
         return outcome
 
     def _try(self, action: Callable[[], Done], *, fresh_token: bool) -> tuple[Done | JobError, bool]:
@@ -210,6 +215,11 @@ class Worker:
         )
         self.results.keep(adoption.trees.base, adoption.trees.tests, adoption.trees.work)
         return adoption.model_copy(update={"plan": saved_plan(repository, adoption.trees.work.commit, run)})
+
+
+def _rate_limit_wait(outcome: object) -> int | None:
+    problem = outcome.problem if isinstance(outcome, jobs.Pushed) else outcome
+    return problem.retry_after if isinstance(problem, JobError) and problem.cause == "github" else None
 
 
 def _commits_in(value: object) -> Iterator[str]:

@@ -179,7 +179,10 @@ class Dispatcher:
                 return
             if problem:
                 dispatches.remove(connection, dispatch)
-                self.job_claims.abandon(connection, run.id, job.key, problem)
+                if problem.retry_after:
+                    self.schedule(connection, run.id, problem.retry_after)
+                else:
+                    self.job_claims.abandon(connection, run.id, job.key, problem)
             elif workflow_run:
                 dispatch.workflow_run = workflow_run
                 dispatches.save(connection, dispatch)

@@ -1,5 +1,6 @@
 """Pushes to GitHub, and keeps approvals of one tree from counting toward merging another."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,8 +13,9 @@ from flowkeeper.git.pushing import Author, PushRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source
 from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.client import GitHubError, NoAccess, Refused
+from flowkeeper.github.client import GitHubError, NoAccess, Refused, Throttled
 from flowkeeper.github.models import Pull, Review
+from flowkeeper.github.rate_limits import HOUR
 from flowkeeper.github.repo import Repo
 from flowkeeper.message import Message
 from flowkeeper.publish.view import View
@@ -27,6 +29,8 @@ def failure(error: Exception, *, is_final: bool) -> JobError:
     """Unless it is final, the run tries again by itself."""
     if is_final:
         return JobError(cause="git", message=str(error))
+    if isinstance(error, Throttled):
+        return JobError(cause="github", message=str(error), retry_after=math.ceil(min(error.wait, HOUR)))
     if isinstance(error, NoAccess):
         return JobError(cause="github", message=str(error))
     return JobError(cause="github", message=Message("GitHub is not answering as it should. {detail}", error))
@@ -55,6 +59,8 @@ class GitHubRemote:
         except Refused:
             # The installation doesn't cover it, but it may be public.
             return GitRemote(url)
+        except Throttled:
+            raise
         except GitHubError as error:
             raise RemoteDown(str(error)) from None
 
@@ -79,6 +85,8 @@ class GitHubRemote:
     ) -> Pushed | Blocked | Moved:
         if self.is_confidential(run):
             return Blocked(made_public=True)
+        # A push is best not begun while the writes that follow it would have to wait.
+        self.repo.app.check_room(self.repo.installation, "POST", f"/repos/{self.repo.name}/pulls")
         given = self, run, job, work, self.author(), self.view_of(run).secrets
         if not run.spec.rules.signed:
             result = push(Pusher(*given))

@@ -10,7 +10,6 @@ from functools import partial
 import structlog
 
 from flowkeeper.engine.events import Tick
-from flowkeeper.engine.jobs import PushWork, SweepWork
 from flowkeeper.engine.run import Run
 from flowkeeper.executors import models
 from flowkeeper.git.repository import Repository
@@ -63,8 +62,7 @@ TASK_GRACE_SECONDS = 15
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
-        self._throttle = Throttle(RateRecords(database), settings.has_secondary_limits)
-        self.app = App(settings, credentials, self._throttle)
+        self.app = App(settings, credentials, Throttle(RateRecords(database), settings.has_secondary_limits))
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())
@@ -207,14 +205,6 @@ class Bot:
         return Worker(self.settings, self.job_claims, self._runner, self.known_secrets, remote, claim)
 
     def _chore(self, run_id: str, key: str) -> float | None:
-        """One that writes to GitHub waits for room, where it would otherwise stop its run."""
-        stored = self.runs.get(run_id)
-        if stored and (job := stored.run.jobs.get(key)) and isinstance(job.work, PushWork | SweepWork):
-            subject = stored.run.spec.subject
-            if wait := self._throttle.wait(
-                subject.installation, "POST", f"/repos/{subject.repository}/pulls"
-            ):
-                return wait
         return FULL_DISK_PAUSE if self._disk.is_full() or not self._work(run_id, key) else None
 
     def _work(self, run_id: str, key: str) -> bool:

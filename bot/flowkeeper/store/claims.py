@@ -38,6 +38,8 @@ class JobAssignment(BaseModel):
     # Until the last change. It leaves out the time between a claim's death and the next claim.
     seconds: float = 0
     ended: bool = False
+    # The fence of the last claim that left the job to wait for a rate limit.
+    postponed_at: int = 0
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ def renew(
         before = _claimed(row)
         _advance(connection, run_id, before, usage or before.usage, details)
     return row is not None
+
+
+def postponed_at(connection: Connection, run_id: str, job: str) -> int:
+    claimed = _claimed(connection.execute(select(claims).where(*_this(run_id, job))).one())
+    return claimed.assignment.postponed_at if claimed.assignment else 0
 
 
 def is_held(connection: Connection, run_id: str, job: str, fence: int) -> bool:

@@ -50,9 +50,7 @@ def stop(run: Run, why: JobError | CheckFailure | str, explainer: StageRun | Non
 
 
 def _goes_on_at(now: datetime, problem: JobError | None) -> datetime | None:
-    if problem and problem.cause == "github":
-        return now + OUTAGE_PAUSE
-    if problem and problem.cause == "model-busy":
+    if problem and problem.cause in ("github", "model-busy"):
         return now + max(timedelta(seconds=problem.retry_after or OUTAGE_PAUSE.seconds), SHORTEST_PAUSE)
     if problem and problem.cause == "daily-cost":
         return datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)

@@ -1,4 +1,4 @@
-from flowkeeper.publish.log_lines import News
+from flowkeeper.publish.log_lines import LogLines
 from tests.support.engine import World
 
 NESTED = "it is a git repository of its own"
@@ -14,6 +14,6 @@ def test_the_agent_hears_of_everything_and_a_maintainer_of_all_but_ignored_files
     world.settle()
 
     assert f"- `vendor/`: {NESTED}" in prompt and "were not kept: `till.log`" in prompt
-    for told in (world.shown(), *News().since_last(world.run)):
+    for told in (world.shown(), *LogLines().since_last(world.run)):
         assert f"Left out at Fix ({NESTED}): `vendor/`" in told and "till.log" not in told
-    assert len([*News().since_last(world.run)]) == 1
+    assert len([*LogLines().since_last(world.run)]) == 1

@@ -177,7 +177,7 @@ def steps_with(folder, count):
             (claims.of_run, "run70"),
         ]:
             measure(question.__name__, question, connection, *args)
-        measure("bills", lambda: list(history.bills(connection, subject, "bugfix")))
+        measure("bills", lambda: list(history.costs_of_runs(connection, subject, "bugfix")))
     return steps
 
 

@@ -157,7 +157,7 @@ class Watched(World):
             waived = any((kind, held) == ("unproven", tree) for _, kind, _, held, _ in self.approved)
             assert tree in self.green or (waived and tree in self.tested)
             assert run.trees.base.tree in self.tested and tree.startswith(run.trees.base.tree)
-            assert all(note.heard_by_writer for note in run.notes if note.open_request)
+            assert all(note.read_by_writer for note in run.notes if note.open_request)
             assert push.documents == {} and not run.landings
             assert not run.breakdown or {each.status for each in run.breakdown.states.values()} == {"passed"}
             if run.plan.gate(run.plan.stages[0]) == "review":

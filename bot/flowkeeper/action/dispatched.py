@@ -14,7 +14,7 @@ from flowkeeper.git.source import Source
 from flowkeeper.message import Message
 from flowkeeper.runner.client import GONE, Abandoned, HeartbeatThread, RunnerClient
 from flowkeeper.runner.job import Runner
-from flowkeeper.runner.messages import Admission, Assignment, Introduction, Report
+from flowkeeper.runner.messages import ClaimReply, ClaimRequest, NextJob, ReportRequest
 from flowkeeper.settings import Settings
 
 POLL_SECONDS = 0.3
@@ -27,28 +27,28 @@ def work(
     server = server.rstrip("/")
     with httpx.Client(base_url=server, timeout=300) as http:
         client = RunnerClient(http, _oidc_token(server, environ))
-        admitted = client.post("claim", Introduction(job=job, version=version("flowkeeper")))
+        admitted = client.post("claim", ClaimRequest(job=job, version=version("flowkeeper")))
         if admitted.status_code == GONE:
             print("The server no longer needs this job.")
             return
-        client.token = Admission.model_validate_json(admitted.content).token
+        client.token = ClaimReply.model_validate_json(admitted.content).token
         runner, repository = Runner(settings), Repository(settings.data_dir / "repository.git")
         while (answer := client.post("next")).status_code != GONE:
             if not answer.content:
                 time.sleep(POLL_SECONDS)
                 continue
-            assignment = Assignment.model_validate_json(answer.content)
-            print(f"Running {assignment.key}: {assignment.spec.kind}.", flush=True)
-            with HeartbeatThread(client, assignment.key) as heartbeat:
-                problem = _fetch(repository, assignment, github_token)
+            next_job = NextJob.model_validate_json(answer.content)
+            print(f"Running {next_job.key}: {next_job.spec.kind}.", flush=True)
+            with HeartbeatThread(client, next_job.key) as heartbeat:
+                problem = _fetch(repository, next_job, github_token)
                 sign_in = partial(GitRemote, token=github_token)
-                source = Source.hosted(settings, assignment.repository, assignment.branches, sign_in)
+                source = Source.hosted(settings, next_job.repository, next_job.branches, sign_in)
                 result = (
                     JobResult(problem=problem)
                     if problem
-                    else runner.run(assignment.spec, repository.path, heartbeat, source)
+                    else runner.run(next_job.spec, repository.path, heartbeat, source)
                 )
-            client.post("report", Report(key=assignment.key, commit=assignment.spec.commit, result=result))
+            client.post("report", ReportRequest(key=next_job.key, commit=next_job.spec.commit, result=result))
 
 
 def _oidc_token(audience: str, environ: Mapping[str, str]) -> str:
@@ -63,12 +63,12 @@ def _oidc_token(audience: str, environ: Mapping[str, str]) -> str:
         raise Abandoned(f"GitHub gave the job no OIDC token ({type(error).__name__}).") from None
 
 
-def _fetch(repository: Repository, assignment: Assignment, token: str) -> JobError | None:
+def _fetch(repository: Repository, next_job: NextJob, token: str) -> JobError | None:
     try:
-        for ref in assignment.refs:
-            if not repository.has(assignment.spec.origin):
-                repository.fetch(GitRemote(assignment.repository, token), ref)
-        repository.restore(assignment.bundle)
+        for ref in next_job.refs:
+            if not repository.has(next_job.spec.origin):
+                repository.fetch(GitRemote(next_job.repository, token), ref)
+        repository.restore(next_job.bundle)
     except GitError as error:
         return JobError(
             cause="actions",

@@ -9,7 +9,7 @@ from typing import Literal
 from flowkeeper.engine.run import Run
 from flowkeeper.jobs.claims import Claim
 from flowkeeper.publish.annotations import Annotation
-from flowkeeper.publish.log_lines import News
+from flowkeeper.publish.log_lines import LogLines
 from flowkeeper.publish.wording import render
 from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.markdown import plain
@@ -24,7 +24,7 @@ ACTIVITIES = {"suite": "Running the tests", "command": "Running commands", "push
 class JobLog:
     def __init__(self, secrets: Sequence[str]) -> None:
         self.secrets = secrets
-        self._news = News()
+        self._log_lines = LogLines()
         self._doing: tuple[str | None, str] = None, ""
 
     def _inert(self, text: str) -> str:
@@ -57,7 +57,7 @@ class JobLog:
             print(f"\n::{token}::", flush=True)
 
     def progress(self, run: Run) -> None:
-        for line in self._news.since_last(run):
+        for line in self._log_lines.since_last(run):
             self.say(plain(line))
 
     @contextmanager

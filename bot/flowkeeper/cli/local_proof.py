@@ -28,7 +28,7 @@ from flowkeeper.runs.start import RunRequest, definitions_at, prepare_run
 class ProofTerminal(Terminal):
     def progress(self, run: Run) -> None:
         """The flow's one stage is no news."""
-        for line in self._news.missing(run):
+        for line in self._log_lines.missing(run):
             self._print(self._errors, line)
 
     def judging(self, run: Run, change: CommittedChange) -> None:

@@ -20,7 +20,7 @@ from flowkeeper.engine.gates.rounds import open_questions
 from flowkeeper.engine.run import Run
 from flowkeeper.jobs.claims import Claim
 from flowkeeper.publish.i18n import Phrases, phrases
-from flowkeeper.publish.log_lines import News
+from flowkeeper.publish.log_lines import LogLines
 from flowkeeper.publish.outcome import proof_outcome
 from flowkeeper.publish.status import stage_status
 from flowkeeper.publish.wording import render
@@ -51,7 +51,7 @@ class Terminal:
     def __init__(self, *, json: bool, asks: bool, secrets: Sequence[str]) -> None:
         self._json, self._asks, self._secrets = json, asks, secrets
         self._errors, self._output = Console(stderr=True, highlight=False), Console(highlight=False)
-        self._news = News()
+        self._log_lines = LogLines()
         self._notices = 0
         self._spinners: dict[str, tuple[Claim, Spinner]] = {}
         self._live: Live | None = None
@@ -98,7 +98,7 @@ class Terminal:
             if notice.kind in SHOWN_NOTICES:
                 self._show(self._errors, notice.kind.replace("-", "_"), run, notice)
         self._notices = len(run.notices)
-        for line in self._news.since_last(run):
+        for line in self._log_lines.since_last(run):
             self._print(self._errors, line)
 
     @contextmanager

@@ -238,7 +238,7 @@ class Answered(Data):
     usage: Usage = Usage()
     problem: JobError | None = None
     # How many notes reached the agent while it worked.
-    notes_heard: int = 0
+    notes_read: int = 0
     change: Accepted | None = None
     # For a change to the new tests: the work with that change merged in.
     merged: Snapshot | None = None

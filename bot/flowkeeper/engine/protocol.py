@@ -105,7 +105,7 @@ class Checkpoint(Data):
     conversation: bytes
     # The workspace's changes. Empty: there are none. None: as in the checkpoint before.
     bundle: bytes | None = None
-    notes_heard: int = 0
+    notes_read: int = Field(0, alias="notes_heard")
 
     @property
     def is_oversized(self) -> bool:
@@ -146,7 +146,7 @@ class AgentSpec(Spec):
     takes_checkpoints: bool = False
     # Where to go on from, and the notes in `prompt` that its conversation lacks.
     checkpoint: Checkpoint | None = None
-    unheard: list[str] = []
+    unread_notes: list[str] = []
 
 
 Until = Literal["failed", "passed"]
@@ -279,7 +279,7 @@ class JobResult(Data):
     usage: Usage = Usage()
     transcript: str = ""
     # How many of the notes in its heartbeats' guidance the agent was given.
-    notes_heard: int = Field(0, ge=0)
+    notes_read: int = Field(0, ge=0)
     # A sentence for each submodule, or set of LFS files, that the workspace lacked.
     missing: list[Annotated[Sentence, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
         [], max_length=MAX_MISSING

@@ -173,10 +173,10 @@ def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> No
         if not _spent_only_its_share(run, job, answer):
             stop(run, answer.problem)
         return
-    for note in run.notes[: job.notes + answer.notes_heard]:
-        note.heard = True
+    for note in run.notes[: job.notes + answer.notes_read]:
+        note.read = True
         # A subtask's agent may change only its own files.
-        note.heard_by_writer |= (
+        note.read_by_writer |= (
             run.stage in run.plan.writers() or job.stage in note.stages
         ) and not job.subtask
     run.retrying = None

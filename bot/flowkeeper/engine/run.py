@@ -63,6 +63,8 @@ class Branch(BaseModel):
 
 
 class Note(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     author: str
     text: str
     threads: list[Thread] = []
@@ -71,8 +73,8 @@ class Note(BaseModel):
     # A request for changes that the run has yet to come back to.
     open_request: bool = False
     review: bool = False
-    heard: bool = False
-    heard_by_writer: bool = False
+    read: bool = Field(False, alias="heard")
+    read_by_writer: bool = Field(False, alias="heard_by_writer")
     # The stages that a revision gave it to.
     stages: list[str] = []
 

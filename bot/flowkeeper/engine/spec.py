@@ -107,7 +107,7 @@ class RunSpec(Data):
     label: str | None = None
     task: list[Passage]
     # Set when a personal token first sends the run a note.
-    heard_token: bool = False
+    has_token_note: bool = Field(False, alias="heard_token")
     options: Options = Options()
 
     flow: Flow
@@ -161,7 +161,7 @@ class RunSpec(Data):
 
     @property
     def has_outside_text(self) -> bool:
-        is_trusted = all(passage.trusted for passage in self.task) and not self.heard_token
+        is_trusted = all(passage.trusted for passage in self.task) and not self.has_token_note
         return self.subject.kind == "fork" or not is_trusted
 
     @property

@@ -142,7 +142,7 @@ class AgentStep:
             model=self.model,
             usage=self.usage,
             left_out=self.left_out,
-            notes_heard=self._notes_taken,
+            notes_read=self._notes_taken,
             transcript=json.dumps(self._transcript, indent=1),
         )
 

@@ -136,7 +136,7 @@ class JobClaims:
 
     def _save_checkpoint(self, claim: Claim, checkpoint: Checkpoint) -> None:
         run, key = claim.run, claim.job.key
-        counted = checkpoint.model_copy(update={"notes_heard": claim.notes + checkpoint.notes_heard})
+        counted = checkpoint.model_copy(update={"notes_read": claim.notes + checkpoint.notes_read})
         with self.database.writing() as connection:
             if claims.is_held(connection, run.id, key, claim.fence):
                 blobs.save_checkpoint(connection, run.id, key, counted)
@@ -145,13 +145,13 @@ class JobClaims:
         """For a runner whose heartbeats come here, with what earlier claims of the job have left."""
         with self.database.reading() as connection:
             checkpoint = blobs.get_checkpoint(connection, claim.run.id, claim.job.key)
-        unheard = notes_since(claim.run, checkpoint.notes_heard) if checkpoint else []
+        unread_notes = notes_since(claim.run, checkpoint.notes_read) if checkpoint else []
         return spec.model_copy(
             update={
                 "spent": claim.carried,
                 "takes_checkpoints": True,
                 "checkpoint": checkpoint,
-                "unheard": unheard,
+                "unread_notes": unread_notes,
             }
         )
 

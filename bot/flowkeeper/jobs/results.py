@@ -68,7 +68,7 @@ class JobResults:
             usage=result.usage,
             problem=problem,
             # Notes from between the job's making and this claim were in its prompt.
-            notes_heard=result.notes_heard + claim.notes - claim.job.notes,
+            notes_read=result.notes_read + claim.notes - claim.job.notes,
             left_out={path: OMISSIONS[why] for path, why in omitted.items() if why != "ignored"},
             ignored=[path for path, why in omitted.items() if why == "ignored"],
         )

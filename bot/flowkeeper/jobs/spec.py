@@ -155,7 +155,7 @@ def _role(macros: Macros, run: Run, name: str, writes: Writes) -> dict[str, Any]
 def _own_work(macros: Macros, run: Run, job: Job, has_restore_patch: bool) -> dict[str, Any]:
     stage, plan = run.stage, run.plan
     assert stage.agent
-    brief = {
+    given = {
         "request": _request(run),
         "with_task": "{TASK}" not in stage.prompt,
         "restore_patch": RESTORE_PATCH if has_restore_patch else "",
@@ -170,7 +170,7 @@ def _own_work(macros: Macros, run: Run, job: Job, has_restore_patch: bool) -> di
     if plan.adds_doubts(stage) and run.writes_of(job) != "none" and "edit" not in role["tools"]:
         role["tools"] = [*role["tools"], "edit"]
     return role | {
-        "prompt": macros.render("prompt", "stage", stage, brief),
+        "prompt": macros.render("prompt", "stage", stage, given),
         "artifact": plan.artifact(stage),
         "effort": stage.effort or run.spec.flow.effort or run.spec.roles[stage.agent].effort,
         "writes": run.writes_of(job),

@@ -10,18 +10,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
 
 from flowkeeper.engine.answers import parts
-from flowkeeper.mcp_server.claim import ClaimedStage, Over, explained
+from flowkeeper.mcp_server.claim import ClaimedStage, ClaimIsOver, explained
 from flowkeeper.mcp_server.connection import Connection
 from flowkeeper.mcp_server.folder import file_name
 from flowkeeper.runner.leftovers import WORKBENCH
-from flowkeeper.runner.messages import ExternalAdmission, ExternalStage, ExternalStages
+from flowkeeper.runner.messages import ExternalClaimReply, ExternalStage, ExternalStages
 
 POLL_SECONDS = 1
 ClaimId = Annotated[str, Field(description="From claim_stage.")]
 Question = Annotated[str, Field(pattern=r"\S", max_length=2000)]
 
 
-class Brief(BaseModel):
+class StageInstructions(BaseModel):
     claim: str
     folder: str = Field(description="A git checkout for this stage alone. Work only here.")
     is_resumed: bool = Field(description="Whether the folder holds work from an earlier claim.")
@@ -60,7 +60,7 @@ class Stages:
         self,
         run_id: Annotated[str, Field(min_length=1)],
         stage: Annotated[str, Field(description="A stage, subtask or job. Empty: the first open one.")] = "",
-    ) -> Brief:
+    ) -> StageInstructions:
         """Take an open stage. Do what the result's instructions and prompt say, then call submit_stage.
 
         Work only in the result's folder. Don't push or open a pull request.
@@ -73,10 +73,10 @@ class Stages:
                 admitted = self._connection.ask(
                     "POST", "runs", chosen.run_id, "external", chosen.job, "claim"
                 )
-                admission = ExternalAdmission.model_validate(admitted)
-                self._claims[name] = ClaimedStage(self._connection.http, chosen, admission, self._root)
+                claimed = ExternalClaimReply.model_validate(admitted)
+                self._claims[name] = ClaimedStage(self._connection.http, chosen, claimed, self._root)
         claim = self._claims[name]
-        return Brief(
+        return StageInstructions(
             claim=name,
             folder=str(claim.folder.path),
             is_resumed=claim.is_resumed,
@@ -113,9 +113,9 @@ class Stages:
             asked = [f"QUESTION: {' '.join(each.split())}" for each in questions]
             if len(parts.questions("\n".join(asked))) != len(asked):
                 raise ToolError("Nothing was sent: one of these asks nothing.")
-            reception = held.report("\n\n".join([*asked, work_so_far]))
+            reply = held.report("\n\n".join([*asked, work_so_far]))
         self._forget(claim)
-        return reception.text
+        return reply.text
 
     def submit_stage(
         self,
@@ -129,9 +129,9 @@ class Stages:
         Returns what the run made of it. The run tests the work itself, and only a person can approve it.
         """
         with self._holding(claim) as held:
-            reception = held.report(artifact)
+            reply = held.report(artifact)
         self._forget(claim)
-        return reception.text
+        return reply.text
 
     def release_stage(self, claim: ClaimId) -> str:
         """Give a stage back undone, so that it is open again. Nothing is sent, and the folder is kept."""
@@ -173,7 +173,7 @@ class Stages:
         try:
             with explained():
                 yield held
-        except Over:
+        except ClaimIsOver:
             self._forget(name)
             raise
 

@@ -7,7 +7,7 @@ from flowkeeper.publish.status import subtask_status
 from flowkeeper.publish.wording import render
 
 
-class News:
+class LogLines:
     def __init__(self) -> None:
         self._told: set[tuple[object, ...]] = set()
 

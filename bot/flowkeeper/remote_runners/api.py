@@ -28,9 +28,9 @@ from flowkeeper.jobs.results import refs_of
 from flowkeeper.jobs.worker import Worker
 from flowkeeper.remote_runners import claimants
 from flowkeeper.remote_runners.dispatcher import Dispatcher, can_take, job_of
-from flowkeeper.runner.messages import Admission, Assignment, Beat, Introduction, Report
+from flowkeeper.runner.messages import ClaimReply, ClaimRequest, HeartbeatRequest, NextJob, ReportRequest
 from flowkeeper.store import claims, dispatches, runs
-from flowkeeper.store.dispatches import Dispatch, Held
+from flowkeeper.store.dispatches import Dispatch, HeldJob
 from flowkeeper.text.secrets import redact
 
 # Each update of a check run is a write to GitHub, which allows about 500 an hour.
@@ -53,7 +53,7 @@ def token_for(dispatch: Dispatch, purpose: str) -> str:
     return f"{dispatch.id}.{hmac.digest(dispatch.secret.encode(), purpose.encode(), 'sha256').hex()}"
 
 
-def model_token(dispatch: Dispatch, held: Held, route: int) -> str:
+def model_token(dispatch: Dispatch, held: HeldJob, route: int) -> str:
     """Good for one route of one claim of one job."""
     return f"{token_for(dispatch, f'{held.key} {held.fence} {route}')}.{route}"
 
@@ -65,22 +65,22 @@ class RunnerApi:
     worker_for: Callable[[Claim], Worker]
     known_secrets: Sequence[str]
 
-    def claim(self, oidc_token: str, introduction: Introduction) -> Admission:
+    def claim(self, oidc_token: str, request: ClaimRequest) -> ClaimReply:
         identity = self.verifier.verify(oidc_token)
         with self.dispatcher.runs.database.reading() as connection:
-            dispatch = self._unclaimed(connection, introduction.job)
+            dispatch = self._unclaimed(connection, request.job)
             run = runs.require(connection, dispatch.run_id)
         self._check_identity(identity, dispatch, run)
-        if introduction.version != (ours := version("flowkeeper")):
+        if request.version != (ours := version("flowkeeper")):
             raise RunnerRefused(
                 409, f"The server runs Flowkeeper {ours}. Point the workflow's `uses` at that version."
             )
         with self.dispatcher.runs.transaction() as connection:
-            dispatch = self._unclaimed(connection, introduction.job)
+            dispatch = self._unclaimed(connection, request.job)
             dispatch.secret, dispatch.workflow_run = secrets.token_hex(32), identity.run_id
             self._renew(connection, dispatch)
             self.dispatcher.show(connection, run, dispatch)
-        return Admission(token=token_for(dispatch, "runner"))
+        return ClaimReply(token=token_for(dispatch, "runner"))
 
     def authenticate(self, token: str) -> Dispatch:
         with self.dispatcher.runs.database.reading() as connection:
@@ -109,7 +109,7 @@ class RunnerApi:
                 by = dispatch.claimant.login if is_own_wish else None
                 claimants.reopen(self.dispatcher.runs, connection, run, job, by)
 
-    def next(self, dispatch_id: str) -> Assignment | None:
+    def next(self, dispatch_id: str) -> NextJob | None:
         with self.dispatcher.runs.transaction() as connection:
             dispatch = self._live(connection, dispatch_id)
             run = runs.require(connection, dispatch.run_id)
@@ -124,7 +124,7 @@ class RunnerApi:
         spec = worker.hand_out(claim.job.work)
         if spec is None:
             return None
-        held = Held(key=claim.job.key, fence=claim.fence, notes=claim.notes)
+        held = HeldJob(key=claim.job.key, fence=claim.fence, notes=claim.notes)
         if isinstance(spec, AgentSpec) and dispatch.claimant:
             spec = _redacted(spec, self.known_secrets)
         elif isinstance(spec, AgentSpec):
@@ -137,7 +137,7 @@ class RunnerApi:
             dispatch = self._live(connection, dispatch_id)
             dispatch.held, dispatch.ran_agent = held, dispatch.ran_agent or isinstance(spec, AgentSpec)
             self._renew(connection, dispatch)
-        return Assignment(
+        return NextJob(
             key=held.key,
             spec=spec,
             repository=worker.remote.git_remote().url,
@@ -146,10 +146,12 @@ class RunnerApi:
             branches=list(worker.remote.source(claim.run).branches),
         )
 
-    def heartbeat(self, dispatch_id: str, beat: Beat) -> Guidance:
-        activity = " ".join(redact(beat.progress.activity, self.known_secrets).split())[: claims.MAX_DETAIL]
+    def heartbeat(self, dispatch_id: str, request: HeartbeatRequest) -> Guidance:
+        activity = " ".join(redact(request.progress.activity, self.known_secrets).split())[
+            : claims.MAX_DETAIL
+        ]
         with self.dispatcher.runs.transaction() as connection:
-            dispatch, claim = self._holding(connection, dispatch_id, beat.key)
+            dispatch, claim = self._holding(connection, dispatch_id, request.key)
             is_news = activity and not (claim.job.offer and claim.job.offer.activity == activity)
             # A run's dispatches all show in the same place.
             last_shown = max(each.progress_shown for each in dispatches.of_run(connection, claim.run.id))
@@ -167,7 +169,7 @@ class RunnerApi:
         with self.dispatcher.runs.database.reading() as connection:
             return self._holding(connection, dispatch_id)
 
-    def report(self, dispatch_id: str, report: Report) -> None:
+    def report(self, dispatch_id: str, report: ReportRequest) -> None:
         with self.dispatcher.runs.transaction() as connection:
             dispatch, claim = self._holding(connection, dispatch_id, report.key)
             assert isinstance(claim.job.work, RunnerWork)
@@ -206,7 +208,7 @@ class RunnerApi:
                     403, "This is not the job that was asked for. Its `run-name` must hold the input `job`."
                 )
 
-    def _through_gateway(self, spec: AgentSpec, dispatch: Dispatch, held: Held) -> AgentSpec:
+    def _through_gateway(self, spec: AgentSpec, dispatch: Dispatch, held: HeldJob) -> AgentSpec:
         gateway = f"{self.dispatcher.settings.base_url}/gateway"
         routes = [
             through(route, gateway, model_token(dispatch, held, number))
@@ -248,7 +250,7 @@ def _redacted(spec: AgentSpec, known: Sequence[str]) -> AgentSpec:
     return spec.model_copy(update={**texts, "artifacts": artifacts})
 
 
-def _check_report(work: RunnerWork, report: Report) -> None:
+def _check_report(work: RunnerWork, report: ReportRequest) -> None:
     result = report.result
     if report.commit != work.on.commit:
         raise RunnerRefused(409, "The result is for another commit.")

@@ -14,7 +14,7 @@ from flowkeeper.jobs.claims import Claim
 from flowkeeper.publish.wording import render
 from flowkeeper.remote_runners import claimants
 from flowkeeper.remote_runners.api import GONE, RunnerApi, RunnerRefused, token_for
-from flowkeeper.runner.messages import ExternalAdmission, Known, Reception, Report
+from flowkeeper.runner.messages import ExternalClaimReply, HistoryRequest, ReportReply, ReportRequest
 from flowkeeper.store import dispatches, runs
 from flowkeeper.store.dispatches import Claimant, Dispatch
 from flowkeeper.store.sessions import TRUST_SECONDS
@@ -53,7 +53,7 @@ class Editors:
                 dispatches.save(connection, latest)
         return dispatch.id
 
-    def admit(self, run_id: str, claimant: Claimant) -> ExternalAdmission:
+    def admit(self, run_id: str, claimant: Claimant) -> ExternalClaimReply:
         """For someone who can write. Raises NotOpen."""
         dispatcher = self.runner_api.dispatcher
         silence = dispatcher.settings.actions_silence_seconds
@@ -73,11 +73,11 @@ class Editors:
             dispatcher.watch(connection, dispatch)
             dispatcher.show(connection, run, dispatch)
             claimants.record(connection, run, job, claimant.login, "claimed")
-        return ExternalAdmission(
+        return ExternalClaimReply(
             token=token_for(dispatch, "runner"), silence_seconds=silence, may_ask=may_ask(run, job)
         )
 
-    def history(self, dispatch_id: str, known: Known) -> bytes:
+    def history(self, dispatch_id: str, request: HistoryRequest) -> bytes:
         """An Actions job fetches this from GitHub. A writer's agent is given no token to do that with."""
         dispatch, claim = self.runner_api.holding(dispatch_id)
         if dispatch.claimant is None:
@@ -85,10 +85,10 @@ class Editors:
         worker = self.runner_api.worker_for(claim)
         worker.restore_commits()
         repository = worker.remote.repository
-        since = known.commit if known.commit and repository.has(known.commit) else NO_HISTORY
+        since = request.commit if request.commit and repository.has(request.commit) else NO_HISTORY
         return repository.export([claim.run.spec.origin], since)
 
-    def submit(self, dispatch: Dispatch, claim: Claim, report: Report) -> Reception:
+    def submit(self, dispatch: Dispatch, claim: Claim, report: ReportRequest) -> ReportReply:
         assert dispatch.claimant
         if report.result.problem:
             raise RunnerRefused(422, "An external stage can't report a problem. Give it back instead.")
@@ -102,9 +102,9 @@ class Editors:
         if is_dropped or (latest and latest.held):
             # The claim or the job ended while the report was being read.
             raise RunnerRefused(*GONE)
-        return self._reception(claim.run, claim.job, after)
+        return self._reply(claim.run, claim.job, after)
 
-    def _reception(self, before: Run, job: Job, after: Run) -> Reception:
+    def _reply(self, before: Run, job: Job, after: Run) -> ReportReply:
         was, state = before.state_of(job), after.state_of(job)
         is_sent_back = state.attempts > was.attempts or after.stop or state.failure != was.failure
         fault = state.failure if is_sent_back else None
@@ -112,4 +112,4 @@ class Editors:
             fault = state.feedback
         text = render("prompt", "received", state, fault, run=after, secrets=self.runner_api.known_secrets)
         is_whole = not (fault or state.dropped or after.stop)
-        return Reception(text=redact(text, self.runner_api.known_secrets), is_whole=is_whole)
+        return ReportReply(text=redact(text, self.runner_api.known_secrets), is_whole=is_whole)

@@ -11,14 +11,14 @@ from flowkeeper.remote_runners.api import model_token
 from flowkeeper.settings import Settings
 from flowkeeper.store import dispatches, runs
 from flowkeeper.store.database import Database
-from flowkeeper.store.dispatches import Held
+from flowkeeper.store.dispatches import HeldJob
 
 
 @dataclass(frozen=True)
 class StageGrant:
     job_claims: JobClaims
     run_id: str
-    held: Held
+    held: HeldJob
     route: Route
     web_search: bool
 

@@ -16,7 +16,13 @@ from flowkeeper.github.oidc import Untrusted
 from flowkeeper.intake.bodies import read_body
 from flowkeeper.remote_runners.api import RunnerApi, RunnerRefused
 from flowkeeper.remote_runners.external import Editors
-from flowkeeper.runner.messages import MAX_REPORT_BYTES, Beat, Introduction, Known, Report
+from flowkeeper.runner.messages import (
+    MAX_REPORT_BYTES,
+    ClaimRequest,
+    HeartbeatRequest,
+    HistoryRequest,
+    ReportRequest,
+)
 
 SMALL = 100_000
 Message = TypeVar("Message", bound=BaseModel)
@@ -71,7 +77,7 @@ async def _message(request: Request, kind: type[Message], limit: int) -> Message
 
 
 async def _claim(runner_api: RunnerApi, token: str, request: Request) -> BaseModel:
-    return await run_in_threadpool(runner_api.claim, token, await _message(request, Introduction, SMALL))
+    return await run_in_threadpool(runner_api.claim, token, await _message(request, ClaimRequest, SMALL))
 
 
 async def _next(editors: Editors, runner_api: RunnerApi, token: str, request: Request) -> BaseModel | None:
@@ -80,12 +86,14 @@ async def _next(editors: Editors, runner_api: RunnerApi, token: str, request: Re
 
 async def _heartbeat(editors: Editors, runner_api: RunnerApi, token: str, request: Request) -> BaseModel:
     dispatch = await run_in_threadpool(editors.authenticate, token)
-    return await run_in_threadpool(runner_api.heartbeat, dispatch, await _message(request, Beat, SMALL))
+    return await run_in_threadpool(
+        runner_api.heartbeat, dispatch, await _message(request, HeartbeatRequest, SMALL)
+    )
 
 
 async def _history(editors: Editors, runner_api: RunnerApi, token: str, request: Request) -> bytes:
     dispatch = await run_in_threadpool(editors.authenticate, token)
-    return await run_in_threadpool(editors.history, dispatch, await _message(request, Known, SMALL))
+    return await run_in_threadpool(editors.history, dispatch, await _message(request, HistoryRequest, SMALL))
 
 
 async def _release(runner_api: RunnerApi, token: str, request: Request) -> None:
@@ -96,7 +104,7 @@ async def _release(runner_api: RunnerApi, token: str, request: Request) -> None:
 async def _report(editors: Editors, runner_api: RunnerApi, token: str, request: Request) -> BaseModel | None:
     # The token is checked first, so that a stranger can't make us read a large body.
     dispatch = await run_in_threadpool(runner_api.authenticate, token)
-    report = await _message(request, Report, MAX_REPORT_BYTES)
+    report = await _message(request, ReportRequest, MAX_REPORT_BYTES)
     found, claim = await run_in_threadpool(runner_api.holding, dispatch.id)
     if found.claimant:
         return await run_in_threadpool(editors.submit, found, claim, report)

@@ -9,7 +9,7 @@ import httpx
 from pydantic import BaseModel
 
 from flowkeeper.engine.protocol import Guidance, Progress
-from flowkeeper.runner.messages import Beat
+from flowkeeper.runner.messages import HeartbeatRequest
 
 BEAT_SECONDS = 2
 # Long enough for the server to restart.
@@ -27,11 +27,11 @@ class RunnerClient:
     def __init__(self, http: httpx.Client, token: str, pauses: Sequence[float] = RETRY_PAUSES) -> None:
         self._http, self.token, self._pauses = http, token, pauses
 
-    def post(self, path: str, message: BaseModel | None = None, *, patient: bool = True) -> httpx.Response:
+    def post(self, path: str, message: BaseModel | None = None, *, retries: bool = True) -> httpx.Response:
         """A success, or the news that the job is over."""
         content = message.model_dump_json() if message else ""
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-        for pause in (*self._pauses, 0) if patient else (0,):
+        for pause in (*self._pauses, 0) if retries else (0,):
             try:
                 answer = self._http.post(f"/runner/{path}", content=content, headers=headers)
             except httpx.HTTPError as error:
@@ -66,10 +66,10 @@ class HeartbeatThread:
     def __exit__(self, *_: object) -> None:
         self._ended.set()
 
-    def beat(self, *, patient: bool) -> Guidance:
+    def beat(self, *, retries: bool) -> Guidance:
         """One heartbeat, now. Raises Abandoned."""
-        beat = Beat(key=self._key, progress=Progress(activity=self._activity[:200]))
-        answer = self._client.post("heartbeat", beat, patient=patient)
+        beat = HeartbeatRequest(key=self._key, progress=Progress(activity=self._activity[:200]))
+        answer = self._client.post("heartbeat", beat, retries=retries)
         is_over = answer.status_code == GONE
         guidance = Guidance(cancel=True) if is_over else Guidance.model_validate_json(answer.content)
         self._guidance = guidance
@@ -78,4 +78,4 @@ class HeartbeatThread:
     def _keep_beating(self) -> None:
         while not self._guidance.cancel and not self._ended.wait(self._seconds):
             with suppress(Abandoned):
-                self.beat(patient=False)
+                self.beat(retries=False)

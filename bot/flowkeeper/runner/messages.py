@@ -9,19 +9,19 @@ from flowkeeper.engine.protocol import JobResult, JobSpec, Progress
 MAX_REPORT_BYTES = 100_000_000
 
 
-class Introduction(Data):
+class ClaimRequest(Data):
     """To /claim, with the job's OIDC token."""
 
     job: str
     version: str
 
 
-class Admission(Data):
+class ClaimReply(Data):
     # For every later request.
     token: str
 
 
-class ExternalAdmission(Admission):
+class ExternalClaimReply(ClaimReply):
     """From the API, to a writer's own agent. The token is good for this one claim."""
 
     # The claim lapses after so long without a heartbeat.
@@ -29,7 +29,7 @@ class ExternalAdmission(Admission):
     may_ask: bool
 
 
-class Assignment(Data):
+class NextJob(Data):
     """From /next, which answers 204 while there is nothing to do yet, and 410 when there will be no more."""
 
     key: str
@@ -42,24 +42,24 @@ class Assignment(Data):
     branches: list[str] = []
 
 
-class Known(Data):
+class HistoryRequest(Data):
     """To /history, which answers with a bundle of what the spec's origin adds to this commit."""
 
     commit: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
 
 
-class Beat(Data):
+class HeartbeatRequest(Data):
     key: str
     progress: Progress
 
 
-class Report(Data):
+class ReportRequest(Data):
     key: str
     commit: str
     result: JobResult
 
 
-class Reception(Data):
+class ReportReply(Data):
     """From /report, to a writer's own agent: what the run made of its work, in Markdown."""
 
     text: str

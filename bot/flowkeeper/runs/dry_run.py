@@ -31,17 +31,20 @@ class Row:
 
 def dry_run(settings: Settings, spec: RunSpec, database: Database, language: Language | None = None) -> str:
     with database.reading() as connection:
-        bills = list(history.bills(connection, spec.subject, spec.flow.name))
-    return preview(settings, spec, bills, language)
+        earlier = list(history.costs_of_runs(connection, spec.subject, spec.flow.name))
+    return preview(settings, spec, earlier, language)
 
 
 def preview(
-    settings: Settings, spec: RunSpec, bills: Sequence[history.Bill] = (), language: Language | None = None
+    settings: Settings,
+    spec: RunSpec,
+    earlier: Sequence[history.RunCosts] = (),
+    language: Language | None = None,
 ) -> str:
     plan = Plan(spec)
     rows = {stage.id: _row(settings, plan, stage) for stage in plan.stages}
     for row in rows.values():
-        row.estimate = estimate(bills, row.stage.id, row.models) if row.uses_model else None
+        row.estimate = estimate(earlier, row.stage.id, row.models) if row.uses_model else None
     priced = [
         (row.stage, row.estimate.dollars) for row in rows.values() if row.estimate and row.estimate.dollars
     ]
@@ -63,13 +66,13 @@ def _row(settings: Settings, plan: Plan, stage: Stage) -> Row:
     due = purposes(plan, stage)
     row = Row(stage, uses_model=bool(due))
     try:
-        equipped = [planned_agent_config(settings, plan, stage, purpose) for purpose in due]
+        configs = [planned_agent_config(settings, plan, stage, purpose) for purpose in due]
     except UnusableModel as error:
         row.executor = stage.executor or plan.spec.config.executor or settings.executor
         row.model, row.obstacle = plan.model(stage), str(error)
         return row
-    if equipped:
-        own = equipped[0]
+    if configs:
+        own = configs[0]
         row.executor, row.model = own.executor, describe(own.routes)
         row.models = [route.model for route in own.routes[:1]]
     return row

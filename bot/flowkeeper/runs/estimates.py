@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from flowkeeper.engine.protocol import Usage
-from flowkeeper.store.history import Bill
+from flowkeeper.store.history import RunCosts
 
 RUNS_COMPARED = 20
 
@@ -33,9 +33,9 @@ class _Sample:
     models: frozenset[str]
 
 
-def estimate(bills: Sequence[Bill], stage: str, models: Collection[str]) -> Estimate | None:
+def estimate(earlier: Sequence[RunCosts], stage: str, models: Collection[str]) -> Estimate | None:
     """From the runs in which the stage passed, with all their attempts, subtasks and criticism."""
-    samples = [sample for bill in bills if (sample := _sample(bill, stage))]
+    samples = [sample for run in earlier if (sample := _sample(run, stage))]
     alike = [each for each in samples if not models or each.models & set(models)]
     priced = [each for each in alike or samples if not each.usage.unpriced]
     used = (priced or alike or samples)[:RUNS_COMPARED]
@@ -58,9 +58,9 @@ def total(usual: Sequence[Range], on_failure: Sequence[Range]) -> Range:
     )
 
 
-def _sample(bill: Bill, stage: str) -> _Sample | None:
+def _sample(run: RunCosts, stage: str) -> _Sample | None:
     # A job's key begins with its stage.
-    jobs = [spend for key, spend in bill.spend.items() if key.partition(".")[0] == stage]
-    if not jobs or stage not in bill.stages or bill.stages[stage].status != "passed":
+    jobs = [spend for key, spend in run.spend.items() if key.partition(".")[0] == stage]
+    if not jobs or stage not in run.stages or run.stages[stage].status != "passed":
         return None
     return _Sample(sum((job.usage for job in jobs), Usage()), frozenset(job.model for job in jobs))

@@ -9,7 +9,7 @@ from flowkeeper.engine.protocol import Usage
 from flowkeeper.store.tables import dispatches, passes
 
 
-class Held(BaseModel):
+class HeldJob(BaseModel):
     """The job that a workflow run is doing, and what it may spend."""
 
     key: str
@@ -39,7 +39,7 @@ class Dispatch(BaseModel):
     claimant: Claimant | None = None
     # Set by the claim. The workflow run's tokens are derived from it.
     secret: str | None = None
-    held: Held | None = None
+    held: HeldJob | None = None
     ran_agent: bool = False
     deadline: float
     timer: float = 0

@@ -18,7 +18,7 @@ class StageStatus(BaseModel):
     status: str
 
 
-class Bill(BaseModel):
+class RunCosts(BaseModel):
     """The part of a stored run that says what it cost."""
 
     repository: str = Field(validation_alias=AliasPath("charter", "subject", "repository"))
@@ -27,17 +27,17 @@ class Bill(BaseModel):
     spend: dict[str, Spend]
 
 
-def bills(connection: Connection, subject: Subject, flow: str) -> Iterator[Bill]:
+def costs_of_runs(connection: Connection, subject: Subject, flow: str) -> Iterator[RunCosts]:
     """Those of the flow among the repository's latest runs, newest first."""
     # With every phase named, the index gives the order.
     in_any_phase = runs.c.phase.in_(get_args(Phase))
     latest = select(runs.c.id).where(runs.c.repository_id == subject.repository_id, in_any_phase)
     for run_id in connection.scalars(latest.order_by(runs.c.created_at.desc()).limit(RUNS_READ)).all():
         state = connection.scalar(select(runs.c.state).where(runs.c.id == run_id))
-        bill = Bill.model_validate_json(state) if state else None
+        run = RunCosts.model_validate_json(state) if state else None
         # Checkouts have no id, and are told apart by their folders.
-        if bill and bill.flow == flow and (subject.repository_id or bill.repository == subject.repository):
-            yield bill
+        if run and run.flow == flow and (subject.repository_id or run.repository == subject.repository):
+            yield run
 
 
 def has_active(connection: Connection, repository_id: int, trigger_prefix: str) -> bool:

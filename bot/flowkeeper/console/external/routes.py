@@ -7,7 +7,7 @@ from flowkeeper.console.errors import HttpError
 from flowkeeper.engine.jobs import Job
 from flowkeeper.engine.run import Run
 from flowkeeper.remote_runners.external import NotOpen
-from flowkeeper.runner.messages import ExternalAdmission, ExternalStage, ExternalStages
+from flowkeeper.runner.messages import ExternalClaimReply, ExternalStage, ExternalStages
 from flowkeeper.store import sessions
 from flowkeeper.store.board import runs_offering
 from flowkeeper.store.dispatches import Claimant
@@ -33,7 +33,7 @@ def external_stages_of_run(context: SignedIn, run_id: str) -> ExternalStages:
 
 
 @api.post("/runs/{run_id}/external/{job}/claim")
-def claim_external_stage(context: SignedIn, run_id: str, job: str) -> ExternalAdmission:
+def claim_external_stage(context: SignedIn, run_id: str, job: str) -> ExternalClaimReply:
     """Claims an open stage with a personal token, and gives a token for that one claim."""
     run, editors = context.run(run_id), context.bot.editors
     bearer = context.request.headers.get("authorization", "").partition(" ")[2].strip()

@@ -107,7 +107,7 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         jobs=jobs,
         proof=proof_of(run, words),
         task=run.spec.task,
-        notes=[NoteDetail(author=note.author, text=_whole(note), heard=note.heard) for note in run.notes],
+        notes=[NoteDetail(author=note.author, text=_whole(note), heard=note.read) for note in run.notes],
     )
     return without_secrets(detail, words.secrets)
 

@@ -72,8 +72,8 @@ def _outcome(run: Run, ci: Ci, seen: CiSeen) -> CiOutcome | None:
     limits, verdict = run.spec.limits, _verdict(seen)
     glance = min(limits.ci_start_seconds, GLANCE_SECONDS)
     to_start = limits.ci_start_seconds if seen.expected else glance
-    patience = {"failed": 0, "finished": glance, "none": to_start, "unfinished": limits.ci_seconds}
-    deadline = ci.since + timedelta(seconds=patience[verdict])
+    seconds = {"failed": 0, "finished": glance, "none": to_start, "unfinished": limits.ci_seconds}
+    deadline = ci.since + timedelta(seconds=seconds[verdict])
     if run.now >= deadline:
         return "failed" if seen.failed else verdict
     run.waits.append(CiWait(until=min(run.now + POLL, deadline), pending=seen.pending))

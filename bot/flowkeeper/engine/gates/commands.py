@@ -32,7 +32,7 @@ def _pass_on(run: Run, event: Command, said: Note) -> None:
     for stage in run.plan.writers():
         run.stages[stage.id].stands_on = None
     if event.by_token:
-        run.spec = run.spec.model_copy(update={"heard_token": True})
+        run.spec = run.spec.model_copy(update={"has_token_note": True})
 
 
 def _answer(run: Run, event: Command) -> None:

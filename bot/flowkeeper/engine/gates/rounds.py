@@ -173,7 +173,7 @@ def finish_by_hand(run: Run, artifact: str) -> None:
     run.state.artifact = artifact
     if run.stage in run.plan.writers():
         for note in run.notes:
-            note.heard_by_writer = True
+            note.read_by_writer = True
     finish_step(run)
 
 

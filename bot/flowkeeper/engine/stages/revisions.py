@@ -27,7 +27,7 @@ _VOID_ANSWER = (
 
 
 def begin(run: Run) -> None:
-    requests = [note for note in run.notes if note.open_request and not note.heard_by_writer]
+    requests = [note for note in run.notes if note.open_request and not note.read_by_writer]
     for note in requests:
         note.stages = sorted({stage.id for stage in _concerned(run, note)})
         # A checkout has no pull request, so its title and description are the commit's.

@@ -15,7 +15,7 @@ def enter(run: Run, stage: Stage, feedback: CheckFailure | None = None) -> None:
     state = run.state
     state.status, state.step, state.feedback = "running", 0, feedback or state.next_feedback
     state.next_feedback = None
-    stands = state.stands_on in (ANY_TREE, run.trees.work.tree) and all(note.heard for note in run.notes)
+    stands = state.stands_on in (ANY_TREE, run.trees.work.tree) and all(note.read for note in run.notes)
     state.keeps_answer, state.stands_on = bool(stands and stage.agent), None
     # An approval is for one attempt, so a gate that asks again begins another.
     state.attempts += not state.keeps_answer or run.plan.gate(stage) != "auto"
@@ -155,7 +155,7 @@ def shortfalls(run: Run) -> list[CheckFailure]:
 
 def answer_requests(run: Run) -> None:
     """Replies in each thread, and asks each reviewer to look again."""
-    requests = [note for note in run.notes if note.open_request and note.heard]
+    requests = [note for note in run.notes if note.open_request and note.read]
     for thread, pull in {thread.id: thread.pull for note in requests for thread in note.threads}.items():
         run.say("thread-reply", pull, thread=thread, text=run.replies.pop(thread, ""))
     if reviewers := sorted({note.author for note in requests if note.review}):

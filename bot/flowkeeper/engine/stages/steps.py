@@ -214,7 +214,7 @@ def _gate(run: Run) -> bool:
     """Whether the stage may be left."""
     stage, state = run.stage, run.state
     mode, hands_over = run.plan.gate(stage), run.plan.hands_over(stage)
-    if hands_over and any(note.open_request and not note.heard_by_writer for note in run.notes):
+    if hands_over and any(note.open_request and not note.read_by_writer for note in run.notes):
         # The request came mid-stage, after the last agent that could have acted on it.
         revisions.begin(run)
         return False

@@ -54,7 +54,7 @@ class Checkpoints:
         except PydanticSerializationError:
             # Such as for half a character in a model's words. The files must still be kept track of.
             conversation = b""
-        checkpoint = Checkpoint(conversation=conversation, notes_heard=self._step.notes_taken)
+        checkpoint = Checkpoint(conversation=conversation, notes_read=self._step.notes_taken)
         self._saving = self._thread.submit(self._send, checkpoint, self._files if files_touched else None)
 
     def wait(self) -> None:

@@ -24,7 +24,7 @@ LISTED_MATCHES = 10
 COMPARED_CHARACTERS = 120
 
 
-class Edit(FileAction):
+class EditTool(FileAction):
     """Replace exact text in a file, and see the result. Line endings are kept as the file has them."""
 
     old: str = Field(
@@ -70,7 +70,7 @@ class Edit(FileAction):
             )
 
 
-class Write(FileAction):
+class WriteTool(FileAction):
     """Create a file, with any missing folders, or replace all of one. To change part of a file, use edit."""
 
     content: str

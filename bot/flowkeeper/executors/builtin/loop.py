@@ -85,7 +85,7 @@ class Agent:
         self._step.report("reading the task")
         if saved := self._checkpoints.restore():
             self._resume(saved)
-            if saved.answer and not self._step.spec.unheard:
+            if saved.answer and not self._step.spec.unread_notes:
                 return saved.answer
             if saved.answer:
                 self._tell(ANSWER_AGAIN)
@@ -135,7 +135,7 @@ class Agent:
         self._warned = saved.warned
         self._client.expect_foreign_history()
         self._tell(RESUMED)
-        for note in self._step.spec.unheard:
+        for note in self._step.spec.unread_notes:
             self._tell(worded(note), lasting=True)
 
     def _use_tools(self, response: ModelResponse) -> None:

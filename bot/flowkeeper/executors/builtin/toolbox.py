@@ -11,11 +11,11 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_core import ErrorDetails
 
 from flowkeeper.definitions.role import Tool
-from flowkeeper.executors.builtin.editing import Edit, Write
+from flowkeeper.executors.builtin.editing import EditTool, WriteTool
 from flowkeeper.executors.builtin.losses import Seen
 from flowkeeper.executors.builtin.scratch import ScratchFiles
 from flowkeeper.executors.builtin.slips import CALL_TRIES, COMMAND_TRIES, CUT_CALL, Slip
-from flowkeeper.executors.builtin.tools import SUCCEEDED, Action, Read, Run, Search, ToolError
+from flowkeeper.executors.builtin.tools import SUCCEEDED, Action, ReadTool, RunTool, SearchTool, ToolError
 from flowkeeper.executors.step import AgentStep
 from flowkeeper.sandbox.shell import Shell
 
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from flowkeeper.executors.builtin.mcp_tools import McpTool
 
 ACTIONS: dict[Tool, list[type[Action]]] = {
-    "read": [Read],
-    "search": [Search],
-    "edit": [Edit, Write],
-    "run": [Run],
+    "read": [ReadTool],
+    "search": [SearchTool],
+    "edit": [EditTool, WriteTool],
+    "run": [RunTool],
 }
 ACTIVITY_LENGTH = 100
 _ARGUMENTS = TypeAdapter(dict[str, Any])
@@ -68,7 +68,7 @@ class Toolbox:
         return definitions + [tool.definition for tool in self._mcp_tools.values()]
 
     def may_change_files(self, call: ToolCallPart) -> bool:
-        return self._actions.get(call.tool_name) not in (Read, Search)
+        return self._actions.get(call.tool_name) not in (ReadTool, SearchTool)
 
     def use(self, call: ToolCallPart, *, cut_off: bool = False) -> Outcome:
         """A call that was cut off is never made: some providers close its JSON, so that it looks whole."""
@@ -81,7 +81,7 @@ class Toolbox:
             self._step.report(activity)
             text, slip = perform(), None
             self.note(call, text)
-            if call.tool_name == Run.name() and not text.endswith(SUCCEEDED):
+            if call.tool_name == RunTool.name() and not text.endswith(SUCCEEDED):
                 slip = Slip(f"kept repeating a command that fails, `{activity}`", text, COMMAND_TRIES)
             if self._step.spec.writes == "all" and self.may_change_files(call):
                 text += self._scratch.remark(subject)

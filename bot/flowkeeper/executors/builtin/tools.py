@@ -40,7 +40,7 @@ class Action(BaseModel):
 
     @classmethod
     def name(cls) -> str:
-        return cls.__name__.lower()
+        return cls.__name__.removesuffix("Tool").lower()
 
     @property
     @abstractmethod
@@ -75,7 +75,7 @@ class FileAction(Action):
         return content
 
 
-class Read(FileAction):
+class ReadTool(FileAction):
     """Show a text file, or a range of its lines. Each line comes after its number and a tab.
     Bytes that aren't UTF-8 are shown in hex, as in caf⟦0xE9⟧; edit and write take them in that form."""
 
@@ -92,7 +92,7 @@ class Read(FileAction):
         return numbered(lines, self.start, self.end or len(lines))
 
 
-class Search(Action):
+class SearchTool(Action):
     """Find lines in the repository's files, as path:line:text. Without a pattern, list the files.
     Files that git ignores are left out."""
 
@@ -127,7 +127,7 @@ class Search(Action):
         return "\n".join(shown)
 
 
-class Run(Action):
+class RunTool(Action):
     """Run a bash command at the repository's root, and get its output and exit status. Each call is a new
     shell with no terminal. Long output loses its middle, so filter it."""
 

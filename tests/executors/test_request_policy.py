@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from flowkeeper.executors.gateway.refusals import Refused
+from flowkeeper.executors.gateway.refusals import CallRefused
 from flowkeeper.executors.gateway.request_policy import vetted
 
 LINK = "https://pages.test/a"
@@ -11,7 +11,7 @@ LINK = "https://pages.test/a"
 def passes(family, body, web_search):
     try:
         return vetted(json.dumps(body).encode(), family, web_search) == body
-    except Refused:
+    except CallRefused:
         return False
 
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
 
-from flowkeeper.mcp_server.connection import Connection, Misconfigured, server_address
+from flowkeeper.mcp_server.connection import ApiClient, Misconfigured, server_address
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from flowkeeper.mcp_server.connection import Connection, Misconfigured, server_a
 )
 def test_a_mistake_is_explained_before_anything_is_sent(url, token, remedy):
     with pytest.raises(Misconfigured, match=remedy):
-        Connection({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": token})
+        ApiClient({"FLOWKEEPER_URL": url, "FLOWKEEPER_TOKEN": token})
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_an_address_is_taken_as_people_paste_it(typed):
 )
 def test_another_answer_than_the_apis_is_explained_and_not_followed(respx_mock, answer, remedy):
     server = respx_mock.route(host="bot.test").mock(side_effect=[answer])
-    connection = Connection({"FLOWKEEPER_URL": "https://bot.test", "FLOWKEEPER_TOKEN": "fkp_a"})
+    connection = ApiClient({"FLOWKEEPER_URL": "https://bot.test", "FLOWKEEPER_TOKEN": "fkp_a"})
 
     with pytest.raises(ToolError, match=remedy):
         connection.ask("GET", "runs", "../tokens?")

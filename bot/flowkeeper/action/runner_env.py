@@ -28,7 +28,7 @@ PNPM_STORE = ".local/share/pnpm/store"
 VERSION_CHOICES = ["GOTOOLCHAIN", "RUSTUP_TOOLCHAIN", "UV_PYTHON"]
 
 
-class Service(BaseModel):
+class JobService(BaseModel):
     # The runner's port, by the container's.
     ports: dict[int, int] | None = None
 
@@ -119,7 +119,7 @@ def _ports(environ: Environ) -> dict[int, int]:
     """The runner's port, by the sandbox's. A service has its own port too, since the other may be random."""
     listing = environ.get("FLOWKEEPER_ACTION_SERVICES", "").strip() or "null"
     try:
-        services = RootModel[dict[str, Service] | None].model_validate_json(listing).root
+        services = RootModel[dict[str, JobService] | None].model_validate_json(listing).root
     except ValidationError:
         raise SettingsError("FLOWKEEPER_ACTION_SERVICES should be `toJSON(job.services)`.") from None
     published = [pair for service in (services or {}).values() for pair in (service.ports or {}).items()]

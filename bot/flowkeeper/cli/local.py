@@ -97,7 +97,7 @@ class LocalRun:
         fork = fork_point(root, against)
         if fork and not remote.repository.keeps(fork):
             remote.repository.fetch(remote.git_remote(), fork)
-        found = plans.Found()
+        found = plans.FoundPlan()
         if flow.reads:
             found = plans.find(flow, task, root, catalog.config, self._runs, remote.repository, head)
         title = found.title or (task or flow.title or name).splitlines()[0]

@@ -11,12 +11,12 @@ def mcp() -> None:
     The editor starts this, with FLOWKEEPER_URL set to the console's address and FLOWKEEPER_TOKEN to a
     personal token from its Tokens page.
     """
-    from flowkeeper.mcp_server.connection import Connection, Misconfigured
+    from flowkeeper.mcp_server.connection import ApiClient, Misconfigured
     from flowkeeper.mcp_server.server import serve
     from flowkeeper.settings import SettingsError, load_settings
 
     try:
-        connection, data_dir = Connection(os.environ), load_settings().data_dir
+        connection, data_dir = ApiClient(os.environ), load_settings().data_dir
     except (Misconfigured, SettingsError) as error:
         refuse(error)
     serve(connection, data_dir)

@@ -15,7 +15,7 @@ from flowkeeper.runs.refusals import CannotStart
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundPlan:
     # Names the run and its branch.
     title: str = ""
     # A file's text, where the commit doesn't have it so.
@@ -25,21 +25,21 @@ class Found:
 
 def find(
     flow: Flow, task: str, root: Path, config: RepoConfig, runs: Runs, repository: Repository, head: str
-) -> Found:
+) -> FoundPlan:
     committed = None
     with suppress(earlier_runs.NoSuchPlan, earlier_runs.PlanTooLong):
         committed = earlier_runs.named_plan(repository, head, task, config)
     if file := _named_file(task, root, config):
         text = _read(file)
-        return Found(file.stem, loose="" if committed and committed.text == text else text)
+        return FoundPlan(file.stem, loose="" if committed and committed.text == text else text)
     if committed:
-        return Found(Path(committed.path).stem)
+        return FoundPlan(Path(committed.path).stem)
     named = runs.get(task.split()[0]) if task else None
     here = (run for run in runs.all_about(0, 0) if run.spec.subject.repository == str(root))
     for run in [named.run] if named else here:
         if earlier_runs.kept([run], "plan", approved=flow.reads != "plan"):
-            return Found(run.spec.subject.title, run=run)
-    return Found()
+            return FoundPlan(run.spec.subject.title, run=run)
+    return FoundPlan()
 
 
 def _named_file(task: str, root: Path, config: RepoConfig) -> Path | None:

@@ -45,7 +45,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class Connection:
+class ApiClient:
     def __init__(self, environ: Mapping[str, str]) -> None:
         """Raises Misconfigured."""
         url = server_address(environ)

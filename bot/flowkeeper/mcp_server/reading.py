@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from flowkeeper.mcp_server.connection import Connection
+from flowkeeper.mcp_server.connection import ApiClient
 
 # Editors cut or refuse a tool's answer at some tens of thousands of tokens.
 PAGE_CHARACTERS = 40_000
@@ -13,7 +13,7 @@ PAGE_CHARACTERS = 40_000
 
 @dataclass(frozen=True)
 class Reading:
-    connection: Connection
+    connection: ApiClient
 
     def list_runs(
         self,

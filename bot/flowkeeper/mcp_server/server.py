@@ -9,7 +9,7 @@ from pathlib import Path
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
 
-from flowkeeper.mcp_server.connection import Connection
+from flowkeeper.mcp_server.connection import ApiClient
 from flowkeeper.mcp_server.folder import file_name
 from flowkeeper.mcp_server.reading import Reading
 from flowkeeper.mcp_server.stages import Stages
@@ -22,7 +22,7 @@ INSTRUCTIONS = (
 )
 
 
-def serve(connection: Connection, data_dir: Path) -> None:
+def serve(connection: ApiClient, data_dir: Path) -> None:
     """Until the editor closes the streams. Stages that are still held are then given back."""
     server = MCPServer(
         "flowkeeper", instructions=INSTRUCTIONS, version=version("flowkeeper"), log_level="WARNING"

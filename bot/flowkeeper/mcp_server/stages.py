@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.engine.answers import parts
 from flowkeeper.mcp_server.claim import ClaimedStage, ClaimIsOver, explained
-from flowkeeper.mcp_server.connection import Connection
+from flowkeeper.mcp_server.connection import ApiClient
 from flowkeeper.mcp_server.folder import file_name
 from flowkeeper.runner.leftovers import WORKBENCH
 from flowkeeper.runner.messages import ExternalClaimReply, ExternalStage, ExternalStages
@@ -36,7 +36,7 @@ class Notes(BaseModel):
 
 
 class Stages:
-    def __init__(self, connection: Connection, root: Path) -> None:
+    def __init__(self, connection: ApiClient, root: Path) -> None:
         self._connection, self._root = connection, root
         self._claims: dict[str, ClaimedStage] = {}
 

@@ -25,7 +25,7 @@ from flowkeeper.runner.messages import (
 )
 
 SMALL = 100_000
-Message = TypeVar("Message", bound=BaseModel)
+Body = TypeVar("Body", bound=BaseModel)
 Handle = Callable[[RunnerApi, str, Request], Awaitable[BaseModel | bytes | None]]
 
 
@@ -66,7 +66,7 @@ async def _answer(runner_api: RunnerApi, handle: Handle, request: Request) -> Re
     )
 
 
-async def _message(request: Request, kind: type[Message], limit: int) -> Message:
+async def _message(request: Request, kind: type[Body], limit: int) -> Body:
     body = await read_body(request.receive, request.headers.get("content-length"), limit)
     if body is None:
         raise RunnerRefused(413, f"This request is at most {limit:,} bytes.")

@@ -24,7 +24,7 @@ def model_for(plan: Plan, stage: Stage, purpose: str) -> str:
     return "fast" if purpose == "criteria" else plan.spec.options.speed or plan.spec.roles["critic"].model
 
 
-def equipment_for(settings: Settings, spec: RunSpec, stage: Stage, model: str) -> AgentConfig:
+def _config_for(settings: Settings, spec: RunSpec, stage: Stage, model: str) -> AgentConfig:
     """Raises UnusableModel."""
     return agent_config_for(settings, model, stage.executor or spec.config.executor, spec.flow.providers)
 
@@ -36,7 +36,7 @@ def agent_config_of_job(settings: Settings, run: Run, purpose: str) -> AgentConf
         return AgentConfig(executor="external")
     if purpose == "stage" and stage.second_opinion:
         return _other_than(settings, run.spec, stage, model_of(run, stage.second_opinion))
-    return equipment_for(settings, run.spec, stage, model)
+    return _config_for(settings, run.spec, stage, model)
 
 
 def _other_than(settings: Settings, spec: RunSpec, stage: Stage, first: str) -> AgentConfig:
@@ -44,10 +44,10 @@ def _other_than(settings: Settings, spec: RunSpec, stage: Stage, first: str) -> 
     own = Plan(spec).model(stage)
     for name in (*([SECOND] if SECOND in settings.models else []), own, "balanced", "quality", "fast"):
         with suppress(UnusableModel):
-            agent_config = equipment_for(settings, spec, stage, name)
+            agent_config = _config_for(settings, spec, stage, name)
             if others := [route for route in agent_config.routes if route.model not in models_in(first)]:
                 return agent_config.model_copy(update={"routes": others})
-    return equipment_for(settings, spec, stage, own)
+    return _config_for(settings, spec, stage, own)
 
 
 def purposes(plan: Plan, stage: Stage) -> list[str]:
@@ -60,9 +60,9 @@ def purposes(plan: Plan, stage: Stage) -> list[str]:
 def planned_agent_config(settings: Settings, plan: Plan, stage: Stage, purpose: str) -> AgentConfig:
     """As it will be if no model has to be fallen back from. Raises UnusableModel."""
     if purpose == "stage" and (first := plan.find(stage.second_opinion)) and purpose in purposes(plan, first):
-        routes = equipment_for(settings, plan.spec, first, plan.model(first)).routes
+        routes = _config_for(settings, plan.spec, first, plan.model(first)).routes
         return _other_than(settings, plan.spec, stage, routes[0].model if routes else "")
-    return equipment_for(settings, plan.spec, stage, model_for(plan, stage, purpose))
+    return _config_for(settings, plan.spec, stage, model_for(plan, stage, purpose))
 
 
 def check_model(settings: Settings, spec: RunSpec) -> None:

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from flowkeeper.console.editor.edits import BadId, Edit, keys_of, settled, text_of
 from flowkeeper.console.editor.files import name_of
-from flowkeeper.console.editor.yaml_edit import Source
+from flowkeeper.console.editor.yaml_edit import YamlText
 from flowkeeper.definitions.catalog import Catalog, load_catalog
 from flowkeeper.definitions.document import Document
 from flowkeeper.definitions.errors import NOT_STAGES, DefinitionError
@@ -23,7 +23,7 @@ class FlowDraft:
     """Raises DefinitionError for a text that can't be shown as stages."""
 
     def __init__(self, path: str, text: str, catalog: Catalog) -> None:
-        self._path, self._catalog, self._source = path, catalog, Source(path, text)
+        self._path, self._catalog, self._source = path, catalog, YamlText(path, text)
         stages = self.keys.get("stages") or []
         if not (self.own and isinstance(stages, list) and all(isinstance(each, dict) for each in stages)):
             raise DefinitionError(path, None, NOT_STAGES)

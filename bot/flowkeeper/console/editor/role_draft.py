@@ -4,7 +4,7 @@ from typing import Any, cast, get_args
 
 from flowkeeper.console.editor.edits import Edit, keys_of, settled, text_of
 from flowkeeper.console.editor.files import name_of
-from flowkeeper.console.editor.yaml_edit import Source
+from flowkeeper.console.editor.yaml_edit import YamlText
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.role import Tool
 from flowkeeper.definitions.role_file import FrontMatter, split_role, tool_entries, tool_named
@@ -17,7 +17,7 @@ class RoleDraft:
 
     def __init__(self, path: str, text: str) -> None:
         front, self._body = split_role(path, text)
-        self._name, self._source = name_of(path), Source(path, front)
+        self._name, self._source = name_of(path), YamlText(path, front)
         self._fence = text[len(front) : len(text) - len(self._body)]
 
     @property
@@ -65,5 +65,5 @@ class RoleDraft:
 
     def _put(self, key: str, value: object) -> None:
         if not self._source.data:
-            self._source = Source(f"{self._name}.md", f"{self._source.text}name: {self._name}\n")
+            self._source = YamlText(f"{self._name}.md", f"{self._source.text}name: {self._name}\n")
         self._source.put((key,), value, keys_of(FrontMatter))

@@ -18,18 +18,20 @@ from flowkeeper.handlers.validation import judge_change
 
 
 @dataclass(frozen=True)
-class Findings:
+class DraftProblems:
     faults: list[DefinitionError]
     warnings: list[str]
 
 
-def findings(definition_files: DefinitionFiles, path: str, content: bytes) -> Findings:
+def findings(definition_files: DefinitionFiles, path: str, content: bytes) -> DraftProblems:
     """The file's own mistake, or else those that it brings into other files, as the check run will say."""
     try:
         warnings = load_catalog({**definition_files.files, path: content}).check_own(path)[1]
     except DefinitionError as fault:
-        return Findings([fault], [])
-    return Findings(list(judge_change(definition_files.files, {path: content}).faults.values()), warnings)
+        return DraftProblems([fault], [])
+    return DraftProblems(
+        list(judge_change(definition_files.files, {path: content}).faults.values()), warnings
+    )
 
 
 def turn(definition_files: DefinitionFiles, path: str, text: str, edit: Edit) -> dict[str, object]:

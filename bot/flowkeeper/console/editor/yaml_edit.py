@@ -28,7 +28,7 @@ class Entangled(Exception):
     """The change can't be made by itself, as when an alias repeats the value elsewhere."""
 
 
-class Source:
+class YamlText:
     """A flow's text, or a role's front matter. Raises DefinitionError if it can't be parsed."""
 
     def __init__(self, file: str, text: str) -> None:

@@ -21,7 +21,7 @@ from flowkeeper.executors.gateway.endpoints import (
     upstream_request,
 )
 from flowkeeper.executors.gateway.meter import Meter
-from flowkeeper.executors.gateway.refusals import Refused, error_response
+from flowkeeper.executors.gateway.refusals import CallRefused, error_response
 from flowkeeper.executors.gateway.relay import Relay, Setback
 from flowkeeper.executors.gateway.request_policy import vetted
 
@@ -31,7 +31,7 @@ CALLS_AT_ONCE = 4
 NOT_AN_ENDPOINT = "The gateway passes on only model calls, in the protocol of this stage's provider."
 
 
-class Grant(Protocol):
+class ModelGrant(Protocol):
     """What a token may do. The methods may block."""
 
     @property
@@ -52,7 +52,7 @@ def _ignore(setback: Setback) -> None:
 
 
 def gateway_app(
-    grant_for: Callable[[str], Grant | None], watch: Callable[[Setback], None] = _ignore
+    grant_for: Callable[[str], ModelGrant | None], watch: Callable[[Setback], None] = _ignore
 ) -> ASGIApp:
     """`grant_for` may block. `watch` hears of each paid call that the provider failed, and must not block."""
     gateway = _Gateway(grant_for, watch)
@@ -62,7 +62,7 @@ def gateway_app(
 
 @dataclass
 class _Gateway:
-    grant_for: Callable[[str], Grant | None]
+    grant_for: Callable[[str], ModelGrant | None]
     watch: Callable[[Setback], None]
     _turns: WeakValueDictionary[str, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
 
@@ -71,13 +71,13 @@ class _Gateway:
         async with self._turns.setdefault(token, asyncio.Semaphore(CALLS_AT_ONCE)):
             grant = await asyncio.to_thread(self.grant_for, token) if token else None
             if grant is None:
-                raise Refused("The gateway doesn't know this token, or its stage has ended.", 401)
+                raise CallRefused("The gateway doesn't know this token, or its stage has ended.", 401)
             if request.method != "POST" or endpoint.family != family(grant.route):
-                raise Refused(NOT_AN_ENDPOINT, 404)
+                raise CallRefused(NOT_AN_ENDPOINT, 404)
             content = await _content(request)
             body = await asyncio.to_thread(vetted, content, endpoint.family, grant.web_search)
             if reason := await asyncio.to_thread(grant.refusal):
-                raise Refused(reason)
+                raise CallRefused(reason)
             relay = Relay(
                 key=grant.route.key,
                 meter=Meter(endpoint, grant.route, len(content)),
@@ -101,12 +101,12 @@ class _Door:
         try:
             with suppress(ClientDisconnect):
                 await self.gateway.serve(self.endpoint, Request(scope, receive), send)
-        except Refused as refused:
+        except CallRefused as refused:
             await error_response(refused.status, str(refused))(scope, receive, send)
 
 
 async def _content(request: Request) -> bytes:
-    too_large = Refused(f"The request is over the gateway's limit of {MAX_REQUEST_BYTES:,} bytes.", 413)
+    too_large = CallRefused(f"The request is over the gateway's limit of {MAX_REQUEST_BYTES:,} bytes.", 413)
     if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
         raise too_large
     content = bytearray()

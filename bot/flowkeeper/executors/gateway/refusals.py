@@ -13,7 +13,7 @@ NAMES = {
 }
 
 
-class Refused(Exception):
+class CallRefused(Exception):
     """400 is the one status that no SDK or agent tries again."""
 
     def __init__(self, message: str, status: int = 400) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_snake
 
 from flowkeeper.executors.gateway.endpoints import Json
-from flowkeeper.executors.gateway.refusals import Refused
+from flowkeeper.executors.gateway.refusals import CallRefused
 
 # Tools that the caller runs, or that only look among those. Any other kind is taken to reach the network.
 CALLERS_TOOL = re.compile(
@@ -35,21 +35,23 @@ FOUND_BY_SEARCH = ("web_search_tool_result", "web_search_call")
 
 
 def vetted(content: bytes, family: str, web_search: bool) -> Json:
-    """The request's body. Raises Refused."""
+    """The request's body. Raises CallRefused."""
     try:
         body = json.loads(content)
     except (ValueError, RecursionError):
         body = None
     if not isinstance(body, dict):
-        raise Refused("The request's body must be a JSON object.")
+        raise CallRefused("The request's body must be a JSON object.")
     for field in (to_snake(key) for key, value in body.items() if value or value == {}):
         if field in REFUSED_FIELDS or (field in SEARCH_FIELDS and not web_search):
-            raise Refused(f"The gateway doesn't pass on `{field}`. Leave it out.")
+            raise CallRefused(f"The gateway doesn't pass on `{field}`. Leave it out.")
     for field, value in _fields(body, web_search):
         if field == "tools":
             _check_tools(value, family, web_search)
         elif _is_link(field, value):
-            raise Refused("The gateway doesn't let the provider fetch an address. Send the content itself.")
+            raise CallRefused(
+                "The gateway doesn't let the provider fetch an address. Send the content itself."
+            )
     return body
 
 
@@ -89,9 +91,11 @@ def _check_tools(tools: object, family: str, web_search: bool) -> None:
         for kind in _kinds(tool, family) if isinstance(tool, dict) else ():
             if SEARCH_TOOL.fullmatch(kind):
                 if not web_search:
-                    raise Refused("Web search is not allowed for this stage.")
+                    raise CallRefused("Web search is not allowed for this stage.")
             elif not CALLERS_TOOL.fullmatch(kind):
-                raise Refused(f"The gateway doesn't allow `{kind[:80]}`, a tool that the provider would run.")
+                raise CallRefused(
+                    f"The gateway doesn't allow `{kind[:80]}`, a tool that the provider would run."
+                )
 
 
 def _kinds(tool: Json, family: str) -> list[str]:

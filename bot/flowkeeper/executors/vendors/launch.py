@@ -10,18 +10,18 @@ from flowkeeper.executors.gateway.addresses import family, model_name, speaks_re
 from flowkeeper.executors.providers import provider_name
 from flowkeeper.executors.step import Stopped
 from flowkeeper.executors.vendors.presets import Preset
-from flowkeeper.executors.vendors.templates import Facts, render
+from flowkeeper.executors.vendors.templates import TemplateValues, render
 from flowkeeper.message import Message
 
 
 @dataclass(frozen=True)
-class Launch:
+class Invocation:
     command: str
     env: dict[str, str]
     files: dict[str, str]
 
 
-def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> Launch:
+def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> Invocation:
     """`route` leads to the job's gateway."""
     facts = _facts(route, spec, folder)
     try:
@@ -35,13 +35,13 @@ def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> La
             error,
         )
         raise Stopped(JobError(cause="agent", message=message)) from None
-    return Launch(shlex.join([preset.program, *arguments]), env, files)
+    return Invocation(shlex.join([preset.program, *arguments]), env, files)
 
 
-def _facts(route: Route, spec: AgentSpec, folder: str) -> Facts:
+def _facts(route: Route, spec: AgentSpec, folder: str) -> TemplateValues:
     protocols = {"anthropic": "messages", "google": "gemini", "openai": "chat"}
     servers = spec.agent_config.mcp
-    return Facts(
+    return TemplateValues(
         model=model_name(route),
         provider=provider_name(route.model).removesuffix("-responses"),
         protocol="responses" if speaks_responses(route) else protocols[family(route)],

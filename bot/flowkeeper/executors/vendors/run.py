@@ -13,7 +13,7 @@ from flowkeeper.executors.gateway import gateway_app, through
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.executors.vendors.account import Account
 from flowkeeper.executors.vendors.hiding import hidden
-from flowkeeper.executors.vendors.launch import Launch, launch_for
+from flowkeeper.executors.vendors.launch import Invocation, launch_for
 from flowkeeper.executors.vendors.output import Printed
 from flowkeeper.executors.vendors.presets import Preset
 from flowkeeper.message import Message
@@ -80,7 +80,7 @@ def _gateway(account: Account, shell: Shell) -> Iterator[Route]:
 @dataclass(frozen=True)
 class _Sitting:
     preset: Preset
-    launch: Launch
+    launch: Invocation
     folder: str
     account: Account
     step: AgentStep

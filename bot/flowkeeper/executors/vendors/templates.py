@@ -20,7 +20,7 @@ _RULES = ImmutableSandboxedEnvironment(undefined=ChainableUndefined)
 
 
 @dataclass(frozen=True)
-class Facts:
+class TemplateValues:
     """What a template may use."""
 
     model: str
@@ -37,7 +37,7 @@ class Facts:
     mcp_tools: dict[str, list[str]] = field(default_factory=dict)
 
 
-def render(template: str, facts: Facts) -> str:
+def render(template: str, facts: TemplateValues) -> str:
     """Raises jinja2.TemplateError."""
     return _TEXTS.from_string(template).render(vars(facts))
 
@@ -48,7 +48,7 @@ def rule(expression: str) -> Callable[..., Any]:
 
 
 def check_template(template: str) -> str:
-    _check_names(template, list(Facts.__dataclass_fields__))
+    _check_names(template, list(TemplateValues.__dataclass_fields__))
     return template
 
 

@@ -30,7 +30,7 @@ class Certainty(IntEnum):
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundLinter:
     record: KnownLinter
     certainty: Certainty
     linter: Linter
@@ -39,7 +39,7 @@ class Found:
 def linters_for(files: Files, config: RepoConfig) -> list[Linter]:
     hooks = hooks_of(files)
     records = [record for record in RECORDS if not any(_does_the_same(hook, record) for hook in hooks)]
-    found: list[Found] = []
+    found: list[FoundLinter] = []
     for folder in _folders(files):
         own = files.within(folder)
         lines = script_lines(own)
@@ -50,12 +50,12 @@ def linters_for(files: Files, config: RepoConfig) -> list[Linter]:
     return list(_not_configured([*linters, *(_with_program(hook, files) for hook in hooks)], config))
 
 
-def _is_covered(record: KnownLinter, folder: str, found: list[Found]) -> bool:
+def _is_covered(record: KnownLinter, folder: str, found: list[FoundLinter]) -> bool:
     outer = (each.linter.folder or ROOT for each in found if each.record is record)
     return not record.is_for_one_module and any(holds(each, folder) for each in outer)
 
 
-def _gives_way(one: Found, found: list[Found], hooks: list[Hook]) -> bool:
+def _gives_way(one: FoundLinter, found: list[FoundLinter], hooks: list[Hook]) -> bool:
     surer = [
         each.record.name
         for each in found
@@ -89,7 +89,7 @@ def _with_program(hook: Hook, files: Files) -> Linter:
     return hook.linter.model_copy(update={"install": "".join([*installs, hook.linter.install])})
 
 
-def _find(record: KnownLinter, files: Files, lines: list[str], folder: str) -> Found | None:
+def _find(record: KnownLinter, files: Files, lines: list[str], folder: str) -> FoundLinter | None:
     call = find_call(files, lines, record.call, record.flags, record.options)
     certainty = (
         Certainty.CALLED
@@ -124,7 +124,7 @@ def _find(record: KnownLinter, files: Files, lines: list[str], folder: str) -> F
     adapted = record.adapt(linter, files, call)
     if adapted is None:
         return None
-    return Found(record, certainty, adapted.model_copy(update={"check": adapted.check or adapted.fix}))
+    return FoundLinter(record, certainty, adapted.model_copy(update={"check": adapted.check or adapted.fix}))
 
 
 def _not_configured(linters: list[Linter], config: RepoConfig) -> Iterator[Linter]:

@@ -41,7 +41,7 @@ class Section:
 
 
 @dataclass
-class Finding:
+class CargoResult:
     outcome: Outcome
     message: str = ""
     # It began and never ended.
@@ -107,13 +107,13 @@ def sections(output: str, places: Places, results: Results) -> Iterator[Section]
         yield Section(names.of(heading), output[heading.end() : end], names.root(heading, places))
 
 
-def findings(section: Section) -> dict[str, Finding]:
+def findings(section: Section) -> dict[str, CargoResult]:
     """By the names that were printed, in the order of the source."""
     # Doc-tests may run in two rounds.
     before, *runs = BEGINS.split(section.text)
     if not runs and section.root:
         failed = "error: test failed" in before
-        return {OWN_HARNESS: Finding("failed", before) if failed else Finding("passed")}
+        return {OWN_HARNESS: CargoResult("failed", before) if failed else CargoResult("passed")}
     found = {name: finding for run in runs for name, finding in _read_run(run).items()}
     return {name: found[name] for name in sorted(found, key=_source_order)}
 
@@ -122,7 +122,7 @@ def has_finished(section: Section) -> bool:
     return all("\ntest result: " in run for run in BEGINS.split(section.text)[1:])
 
 
-def _read_run(run: str) -> dict[str, Finding]:
+def _read_run(run: str) -> dict[str, CargoResult]:
     # What failed tests printed may look like results, so it is set apart first.
     listing, _, failures = run.partition("\nfailures:\n")
     printed, _, failed = failures.rpartition("\nfailures:\n")
@@ -135,14 +135,14 @@ def _read_run(run: str) -> dict[str, Finding]:
     for name, rest in zip(pieces[::2], pieces[1::2], strict=True):
         # A child process's output can push a result off its line, so the closing list has the last word.
         if bare(name) in failed_names or re.search(r"\AFAILED\n" if finished else r"(?m)FAILED$", rest):
-            found[name] = Finding("failed", messages.get(bare(name)) or rest)
+            found[name] = CargoResult("failed", messages.get(bare(name)) or rest)
         else:
-            found[name] = Finding("skipped" if rest.startswith("ignored") else "passed")
+            found[name] = CargoResult("skipped" if rest.startswith("ignored") else "passed")
     if overflow := None if finished else OVERFLOW.search(run):
         name = next((name for name in found if bare(name) == overflow[1]), overflow[1])
-        found[name] = Finding("failed", overflow[0], is_open=True)
+        found[name] = CargoResult("failed", overflow[0], is_open=True)
     elif pieces and not finished and not re.match(r"(ok|FAILED|ignored.*)\n", pieces[-1]):
-        found[pieces[-2]] = Finding("failed", pieces[-1], is_open=True)
+        found[pieces[-2]] = CargoResult("failed", pieces[-1], is_open=True)
     return found
 
 

@@ -57,7 +57,7 @@ class Profile(BaseModel):
     test: bool = False
 
 
-class Message(BaseModel):
+class CargoMessage(BaseModel):
     """About a target that was built, or one that the compiler has something to say of."""
 
     target: Target
@@ -70,8 +70,8 @@ class Message(BaseModel):
         return self.executable if self.profile and self.profile.test else None
 
 
-def messages_in(output: str) -> Iterator[Message]:
+def messages_in(output: str) -> Iterator[CargoMessage]:
     for line in MESSAGE.findall(output):
         # The others name no target.
         with suppress(ValidationError):
-            yield Message.model_validate_json(line)
+            yield CargoMessage.model_validate_json(line)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from posixpath import basename, splitext
 
 from flowkeeper.toolchains.reports.junit import CLASS_FAULTS, passes_through
-from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
+from flowkeeper.toolchains.reports.jvm_calls import Calls, FatalCall
 from flowkeeper.toolchains.reports.jvm_sources import Sources
 from flowkeeper.toolchains.reports.results import Outcome, Results
 
@@ -33,7 +33,7 @@ class Reported:
 
 
 def add_cases(
-    reported: list[Reported], calls: Calls, stops: list[Stop], sources: Sources, results: Results
+    reported: list[Reported], calls: Calls, stops: list[FatalCall], sources: Sources, results: Results
 ) -> None:
     """`stops` are in the order that the agent was given them."""
     unreported = dict.fromkeys(stops)
@@ -47,7 +47,7 @@ def add_cases(
         _add(Reported(stop.call.classname, stop.call.method, "failed"), stop, calls, sources, results)
 
 
-def _add(test: Reported, stop: Stop | None, calls: Calls, sources: Sources, results: Results) -> None:
+def _add(test: Reported, stop: FatalCall | None, calls: Calls, sources: Sources, results: Results) -> None:
     parts = NAME.fullmatch("" if test.name == test.classname else test.name)
     assert parts
     method, parameters = parts[1], ADDRESS.sub("", parts[2] or "")

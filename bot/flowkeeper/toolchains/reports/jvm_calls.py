@@ -19,7 +19,7 @@ class MethodCall(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stop:
+class FatalCall:
     """A call that hung or ended its JVM."""
 
     call: MethodCall
@@ -30,7 +30,7 @@ class Stop:
 class Calls:
     def __init__(self, log: str, test_seconds: int) -> None:
         self.watched = False
-        self.stops: list[Stop] = []
+        self.stops: list[FatalCall] = []
         # The types of error thrown by each test that was called, and by the hooks of an outer class.
         self.tests: dict[tuple[str, str], set[str]] = {}
         self.hooks: dict[str, set[str]] = defaultdict(set)
@@ -45,15 +45,15 @@ class Calls:
             call, details = MethodCall(*fields[:4]), fields[4:]
             if event == "start":
                 # An earlier call that has not ended was given up by its framework, or runs in parallel.
-                suspect = Stop(call, False, "The JVM ended in the middle of this test.")
+                suspect = FatalCall(call, False, "The JVM ended in the middle of this test.")
             elif event == "hung":
                 reason = f"The test was stopped after {self._seconds} seconds."
-                stop = Stop(call, True, _with_stack(reason, details))
+                stop = FatalCall(call, True, _with_stack(reason, details))
             elif event == "exit":
-                stop = Stop(call, False, _with_stack("The test ended the JVM.", details))
+                stop = FatalCall(call, False, _with_stack("The test ended the JVM.", details))
             elif details == [OUT_OF_MEMORY]:
                 # JUnit 5 gives up after this one.
-                suspect = Stop(call, False, OUT_OF_MEMORY)
+                suspect = FatalCall(call, False, OUT_OF_MEMORY)
             elif suspect and suspect.call == call:
                 suspect = None
             thrown = self._thrown_by(call)

@@ -25,7 +25,7 @@ METHOD = re.compile(r"\b(?:void|fun) +(?:`([^`]+)`|([\w$]+)) *\(")
 
 
 @dataclass
-class Source:
+class SourceFile:
     # From the folder of the build.
     path: str
     package: str = ""
@@ -59,8 +59,8 @@ class Sources:
             return done.output.split("\n")
 
         paths = sorted(filter(TEST_SOURCE.fullmatch, (path.removeprefix("./") for path in run(LIST))))
-        self.by_path = {path: Source(path) for path in paths}
-        self._by_class: dict[str, list[Source]] = defaultdict(list)
+        self.by_path = {path: SourceFile(path) for path in paths}
+        self._by_class: dict[str, list[SourceFile]] = defaultdict(list)
         for found in run(SEARCH, "\n".join(paths)):
             path, _, rest = found.partition("\0")
             line, _, text = rest.partition(":")
@@ -71,7 +71,7 @@ class Sources:
                 self._by_class[source.qualified(name)].append(source)
         self.methods = {name for source in self.by_path.values() for name, _ in source.declared}
 
-    def find(self, classname: str, near: str) -> Source | None:
+    def find(self, classname: str, near: str) -> SourceFile | None:
         """Modules may have classes of one name. `near` is a path in the module that is meant."""
         candidates = self._by_class.get(classname.partition("$")[0], [])
         return max(
@@ -81,7 +81,7 @@ class Sources:
         )
 
 
-def _note(source: Source, line: int, text: str) -> None:
+def _note(source: SourceFile, line: int, text: str) -> None:
     source.has_tests |= bool(TEST.search(text))
     if package := PACKAGE.match(text):
         source.package = package[1].replace("`", "")

@@ -103,7 +103,7 @@ def _read_target(
 
 
 def _add_example(
-    attempt: Attempt, target: str, doctest: re.Match[str], finding: cargo.Finding, results: Results
+    attempt: Attempt, target: str, doctest: re.Match[str], finding: cargo.CargoResult, results: Results
 ) -> None:
     """Its id leaves out the line number, which changes whenever code above the example moves."""
     printed = f"{target}::{doctest[0]}"

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.jvm import Reported, add_cases
-from flowkeeper.toolchains.reports.jvm_calls import Calls, Stop
+from flowkeeper.toolchains.reports.jvm_calls import Calls, FatalCall
 from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
 from flowkeeper.toolchains.runners import generic
@@ -140,7 +140,7 @@ def _read(
     sources, first_log = Sources(attempt.shell, attempt.folder), done.output
     # Without its descriptor, a module's tests would be other tests.
     by_file = {results.relative(path): path for path in sources.by_path if "module-info." not in path}
-    stops: list[Stop] = []
+    stops: list[FatalCall] = []
     aside: list[str] = []
     try:
         for reruns_left in range(MAX_RERUNS, -1, -1):
@@ -180,7 +180,7 @@ def _note_errors(build: Build, test_files: dict[str, str], results: Results) -> 
     return list(errors) if errors.keys() <= test_files.keys() else []
 
 
-def _begin(attempt: Attempt, stops: list[Stop]) -> None:
+def _begin(attempt: Attempt, stops: list[FatalCall]) -> None:
     """Reports that are older than the list of stopped calls are left from before."""
     attempt.shell.run(f"rm -f {shlex.quote(attempt.scratch)}/calls-*")
     names = "".join("\t".join(stop.call) + "\n" for stop in stops)

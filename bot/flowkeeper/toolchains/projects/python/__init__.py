@@ -5,7 +5,7 @@ from posixpath import relpath
 from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
 from flowkeeper.toolchains.projects.python import layout
 from flowkeeper.toolchains.projects.python.declared import declared_in
-from flowkeeper.toolchains.projects.python.install import Installation
+from flowkeeper.toolchains.projects.python.install import PythonSetup
 from flowkeeper.toolchains.projects.python.interpreter import allowed_minors, python_for
 from flowkeeper.toolchains.projects.python.manifest import has_manifest
 from flowkeeper.toolchains.projects.python.testing import pytest_config, testing_for
@@ -18,7 +18,7 @@ def find(files: Files) -> Project | None:
     minors = allowed_minors(files)
     declared = declared_in(files, minors[0])
     testing = testing_for(files, declared)
-    installation = Installation(files, declared, testing.packages, python_for(minors))
+    installation = PythonSetup(files, declared, testing.packages, python_for(minors))
     installer, setup = installation.commands()
 
     tests = files.matching(PYTEST_MODULE) or files.matching(TEST_MODULE)

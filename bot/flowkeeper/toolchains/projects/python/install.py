@@ -28,7 +28,7 @@ FROM_PDM_LOCK = (
 PIP, UV_PIP = ".venv/bin/pip install", "~/.tools/bin/uv pip install"
 
 
-class Installation:
+class PythonSetup:
     def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
         self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
         self._pyproject = files.manifest("pyproject.toml")

@@ -50,6 +50,8 @@ def test_the_installed_command_works_outside_the_checkout(wheel, tmp_path):
     listed = subprocess.check_output(["venv/bin/flowkeeper", "flows", "--json"], cwd=tmp_path)
 
     assert {"bugfix", "task"} <= {flow["name"] for flow in json.loads(listed)}
+    translate = "from flowkeeper.publish.i18n import phrases; print(ascii(phrases('ar').t('Cancel')))"
+    assert "\\u" in subprocess.check_output(["venv/bin/python", "-c", translate], cwd=tmp_path, text=True)
 
 
 @pytest.mark.parametrize("name", ["run", "export", "dev"])

@@ -55,6 +55,22 @@ def test_a_token_reads_flows_and_saves_none(bench, new_repo):
     assert text == DOCS
 
 
+def test_mistakes_and_warnings_are_in_the_viewers_language(bench, new_repo):
+    unused = f"{DOCS}  - {{id: mend, agent: thinker, runOnlyWhenJumpedTo: true}}\n"
+    repo = new_repo({PATH: unused, ".github/flowkeeper/flows/bad.yml": "name: bad\n<b>: 1"})
+    said = {
+        "": ("السطر 2: المفتاح <code>&lt;b&gt;</code>", "line 2: Unknown key <code>&lt;b&gt;</code>"),
+        "/edit?file=flows/bad.yml": ("المفتاح <code>&lt;b&gt;</code>", "Unknown key <code>&lt;b&gt;</code>"),
+        "/edit?file=flows/docs.yml": ("السطر <bdi>5</bdi>: ", "<code>mend</code> never runs"),
+    }
+    with signed_in(bench) as browser:
+        for page, (arabic, english) in said.items():
+            address = f"/flows/{repo.full_name}{page}" if page else f"/flows?repository={repo.full_name}"
+            shown = browser.get(address, headers={"accept-language": "ar"}).text
+            assert arabic in shown and english not in shown
+            assert english in browser.get(address).text
+
+
 def test_a_new_file_starts_as_a_valid_copy_under_a_free_name(bench, repo):
     with signed_in(bench) as browser:
 

@@ -1,3 +1,6 @@
+from flowkeeper.handlers.validation import CHECK_NAME
+
+
 def test_a_bug_is_fixed_in_arabic(new_repo, bench):
     repo = new_repo(config="language: ar\n")
     issue, calls = repo.report_bug(), len(bench.hub.requests)
@@ -24,6 +27,22 @@ def test_a_bug_is_fixed_in_arabic(new_repo, bench):
     repo.expect("اكتمل العمل")
     repo.pull.merge()
     assert issue.state == "closed"
+
+
+def test_a_mistake_in_a_file_is_told_in_arabic_in_a_reply_and_in_a_check_run(new_repo):
+    path, said = ".github/flowkeeper/flows/docs.yml", "غير معروف. هل تقصد"
+    repo = new_repo({path: "name: docs\nstagse: []\n"}, config="language: ar\n")
+
+    repo.report_bug().comment("/flow docs")
+    assert "السطر 2" in repo.expect(said)
+
+    repo.commit("topic", {path: "name: docs\nstages: [{id: a, agnet: analyst}]\n"})
+    check = repo.open_pull("topic").checks[CHECK_NAME]
+    assert said in check.annotations[0].message and said in check.summary
+
+    repo.commit("main", {".github/flowkeeper.yml": "language: ar\ngateMod: auto\n"})
+    repo.report_bug().comment("/flow bugfix")
+    assert "gateMode" in repo.expect(said)
 
 
 def test_a_broken_configuration_is_reported_in_english(new_repo):

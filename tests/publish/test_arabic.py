@@ -1,20 +1,25 @@
 """What a repository with `language: ar` is shown."""
 
 import html
+import json
 import re
 
 import cmarkgfm
 import pytest
 
 from flowkeeper.definitions.catalog import load_catalog
+from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import JobError
+from flowkeeper.engine.run import Run
+from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.intake.commands import parse
 from flowkeeper.message import Message
 from flowkeeper.publish.checks import check_for
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
+from flowkeeper.runs.refusals import reply_to
 from flowkeeper.text.direction import right_to_left
 from tests.engine.test_promises import world_of
 from tests.support.engine import World, custom_flow
@@ -38,6 +43,10 @@ def english_in(markdown):
 
 def checks_of(world):
     return [check_for(View(world.run, Links(""), []), stage) for stage in world.run.plan.stages]
+
+
+def as_released(stored):
+    return Message(stored["code"], *stored["values"]) if stored.keys() == {"code", "values"} else stored
 
 
 def stopped_by(problem):
@@ -101,6 +110,56 @@ def test_a_known_problem_is_translated_and_another_keeps_its_english_as_code():
     assert "من استدعاءات النموذج، وهو 1,500." in known.shown()
     assert "تعذر استخدام النموذج." in other.shown()
     assert "<code>Ask @admin about `{key}` at 100%s.</code>" in page(other.shown())
+
+
+def test_a_stored_run_keeps_its_messages_and_one_of_the_release_shows_its_english():
+    world = stopped_by(JobError(cause="git", message=Message("The run has ended.")))
+    world.run.left_out["ci.yml"] = world.run.stage.id, PROTECTED
+    world.run.missing = [Message("Unknown providers are ignored: {names}.", "`x`")]
+    stored, arabic = world.run.model_dump_json(), world.shown()
+    english = ["The run has ended.", PROTECTED, *world.run.missing]
+
+    world.run = Run.model_validate_json(stored)
+    assert world.shown() == arabic and not any(each in arabic for each in english)
+
+    world.run = Run.model_validate_json(json.dumps(json.loads(stored, object_hook=as_released)))
+    assert all(f"<code>{each}</code>" in page(world.shown()) for each in english)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("flowkeeper.yml", "gateMod: auto"),
+        ("flowkeeper.yml", "hosts: [[a]]"),
+        ("flowkeeper.yml", "concurrency: 0"),
+        ("flowkeeper.yml", "remindAfter: soon"),
+        ("flowkeeper.yml", "schedules: {a: {flow: check, cron: '61 * * * *'}}"),
+        ("flowkeeper/flows/a.yml", "name: a\nstages: [{id: b, agent: '@x <b>'}]"),
+        ("flowkeeper/flows/a.yml", "name: a\nstages: [{id: b, pre: proof}, {id: c, pre: ci}]"),
+        ("flowkeeper/flows/a.yml", "name: a\n\tstages: ["),
+        ("flowkeeper/agents/a.md", "Be brief."),
+    ],
+)
+def test_a_mistake_in_a_file_is_told_in_arabic(file, text):
+    path = f".github/{file}"
+    with pytest.raises(DefinitionError) as raised:
+        load_catalog({path: text.encode()}).check_own(path)
+
+    arabic = render("replies", *reply_to(raised.value), language="ar")
+
+    assert english_in(arabic) <= {"YAML"}
+    for code in (path, *re.findall("`(.*?)`", raised.value.message)):
+        assert f"<code>{html.escape(code)}</code>" in page(arabic)
+
+
+def test_a_messages_value_stays_text_and_keeps_no_secret():
+    value = "a`<b>*x*</b> @admin [y](z) my_secret_word"
+    message = Message("The branch {branch} was deleted. Restore it to go on.", value)
+
+    shown = page(render("replies", "no_model", message, language="ar", secrets=["my_secret_word"]))
+
+    assert "&lt;b&gt;*x*&lt;/b&gt;" in shown and "[y](z)" in shown
+    assert "@admin" not in shown and "secret_word" not in shown
 
 
 @pytest.mark.parametrize("language", ["en", "ar"])

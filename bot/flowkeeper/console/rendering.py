@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from flowkeeper.console.formats import Formats
 from flowkeeper.definitions.format import Language
-from flowkeeper.publish.i18n import phrases
+from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text.html import redacted_html
 from flowkeeper.text.secrets import redact
 
@@ -83,10 +83,9 @@ def _environment(language: Language) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        extensions=["jinja2.ext.i18n"],
     )
     formats = Formats(phrases(language, "console"))
-    environment.install_gettext_callables(formats.t, formats.ngettext)  # type: ignore[attr-defined]
+    install_gettext(environment, formats.t, formats.ngettext)
     environment.filters.update(
         dollars=formats.dollars,
         cost=formats.cost,

@@ -17,7 +17,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
 from flowkeeper.engine.toolchain import command_name, without_comment
 from flowkeeper.publish import filters, status
-from flowkeeper.publish.i18n import phrases
+from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text import markdown, secrets
 from flowkeeper.text.direction import right_to_left
 from flowkeeper.text.visible import reveal
@@ -87,10 +87,9 @@ def _environment(language: Language) -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
         auto_reload=False,
-        extensions=["jinja2.ext.i18n"],
     )
     worded = filters.Worded(phrases(language))
-    environment.install_gettext_callables(worded.t, worded.ngettext)  # type: ignore[attr-defined]
+    install_gettext(environment, worded.t, worded.ngettext)
     environment.filters.update(
         translated=worded.translated,
         findings=worded.findings,

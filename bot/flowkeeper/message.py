@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import PlainSerializer, PlainValidator
-
-MAX_NESTING = 8
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::([.,\w]+))?\}")
 
 
@@ -55,24 +52,3 @@ def translated(text: str, gettext: Callable[[str], str]) -> str:
 def _filled(code: str, values: dict[str, str]) -> str:
     """Not `str.format`: a runner can send any code, which could then pad a value to any size."""
     return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), code)
-
-
-def _to_json(text: str) -> object:
-    if not isinstance(text, Message):
-        return text
-    return {"code": text.code, "values": list(map(_to_json, text.values.values()))}
-
-
-def _from_json(stored: object, depth: int = 0) -> str:
-    match stored:
-        case str():
-            return stored
-        case {"code": str(code), "values": list(values)} if depth < MAX_NESTING:
-            return Message(code, *(_from_json(each, depth + 1) for each in values))
-    raise ValueError("Give text, or a message's `code` and `values`.")
-
-
-# A field that keeps a message whole. It may also hold text: another program's words, or an older run's.
-Sentence = Annotated[
-    str, PlainValidator(lambda stored: _from_json(stored)), PlainSerializer(_to_json, when_used="json")
-]

@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from flowkeeper.engine.data import Data
+from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.protocol import Case, CommandReport
 from flowkeeper.engine.toolchain import command_name
-from flowkeeper.message import Sentence
 
 CheckFailureName = Literal[
     # In the new tests

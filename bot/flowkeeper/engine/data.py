@@ -1,8 +1,12 @@
 """The base of every record that is stored or sent, and a commit with its tree."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from flowkeeper.message import Message
+
+MAX_MESSAGE_NESTING = 8
 
 
 class Data(BaseModel):
@@ -23,3 +27,24 @@ class Data(BaseModel):
 class Snapshot(Data):
     commit: str
     tree: str
+
+
+def _to_json(text: str) -> object:
+    if not isinstance(text, Message):
+        return text
+    return {"code": text.code, "values": list(map(_to_json, text.values.values()))}
+
+
+def _from_json(stored: object, depth: int = 0) -> str:
+    match stored:
+        case str():
+            return stored
+        case {"code": str(code), "values": list(values)} if depth < MAX_MESSAGE_NESTING:
+            return Message(code, *(_from_json(each, depth + 1) for each in values))
+    raise ValueError("Give text, or a message's `code` and `values`.")
+
+
+# A field that keeps a message whole. It may also hold text: another program's words, or an older run's.
+Sentence = Annotated[
+    str, PlainValidator(lambda stored: _from_json(stored)), PlainSerializer(_to_json, when_used="json")
+]

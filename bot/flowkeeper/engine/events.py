@@ -3,9 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from flowkeeper.engine.data import Data
+from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.jobs import Outcome
-from flowkeeper.message import Sentence
 
 
 class Event(Data):

@@ -8,7 +8,7 @@ from pydantic import Field
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
 from flowkeeper.engine.branch.upstream import CaughtUp, LeftBehind, Markers
-from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.protocol import (
     LONGEST_TEST_SECONDS,
     CommandReport,
@@ -18,7 +18,6 @@ from flowkeeper.engine.protocol import (
     Usage,
 )
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
-from flowkeeper.message import Sentence
 
 
 class AgentWork(Data):

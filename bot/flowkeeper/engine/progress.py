@@ -6,9 +6,8 @@ from pydantic import BaseModel
 
 from flowkeeper.definitions.subtasks import Subtask, Subtasks
 from flowkeeper.engine.check_failures import CheckFailure
-from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.protocol import CommandReport
-from flowkeeper.message import Sentence
 
 # As `stands_on`: whatever becomes of the work.
 ANY_TREE = "*"

@@ -7,9 +7,8 @@ from pydantic import Field
 
 from flowkeeper.definitions.format import Effort, Writes
 from flowkeeper.definitions.role import Tool
-from flowkeeper.engine.data import Data
+from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.toolchain import Toolchain
-from flowkeeper.message import Sentence
 
 MAX_ARTIFACT_BYTES = 1_000_000
 MAX_BUNDLE_BYTES = 50_000_000

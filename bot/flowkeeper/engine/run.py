@@ -11,7 +11,7 @@ from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.branch.upstream import Upstream
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure, CheckFailureName
 from flowkeeper.engine.check_results import Shown
-from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.events import AccessLoss, JobProgress, Queued, Thread
 from flowkeeper.engine.jobs import Job, OwnCommits, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
@@ -25,7 +25,6 @@ from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
-from flowkeeper.message import Sentence
 
 Ending = Literal[
     "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes",

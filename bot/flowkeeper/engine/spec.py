@@ -9,9 +9,8 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
-from flowkeeper.engine.data import Data, Snapshot
+from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.toolchain import Toolchain
-from flowkeeper.message import Sentence
 
 # What carries a run out. An Actions job ends with its run, so nobody can answer that one's gates.
 Mode = Literal["server", "action", "local"]

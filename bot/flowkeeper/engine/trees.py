@@ -1,7 +1,6 @@
 """What the host finds when it looks at git trees for the engine."""
 
-from flowkeeper.engine.data import Data, Snapshot
-from flowkeeper.message import Sentence
+from flowkeeper.engine.data import Data, Sentence, Snapshot
 
 
 class Accepted(Data):

@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowkeeper.engine.data import Data
+from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.message import Message, Sentence
+from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
 from flowkeeper.runner.context import JobContext

@@ -26,8 +26,8 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.schedules.fire import Firing
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
+from flowkeeper.store import rate_limits
 from flowkeeper.store.database import Database
-from flowkeeper.store.rate_limits import RateRecords
 from tests.support.engine import World
 from tests.support.playground_stage import FIX, staged
 
@@ -44,8 +44,9 @@ class Office:
             allowed_owners="acme",
             agent_command="agent",
         )
-        self.usage = RateRecords(self.runs.database)
-        app = App(self.settings, Credentials(stage.app.id, stage.app.pem, ""), Throttle(self.usage, True))
+        app = App(
+            self.settings, Credentials(stage.app.id, stage.app.pem, ""), Throttle(self.runs.database, True)
+        )
         self.client = Repo(app, stage.installation.id, self.repo.id, self.repo.full_name)
         self.remote = GitHubRemote(
             Repository(folder / "host.git"), self.client, lambda run: View(run, Links(""), [])
@@ -114,7 +115,8 @@ def test_a_stranger_cannot_have_an_agents_branch_trusted_by_choosing_it_as_the_b
 def test_checks_of_a_forks_definitions_leave_room_for_gates_and_replies(office):
     used = RateUsage()
     used.spend({CREATIONS[1]: 400}, datetime.now(UTC).timestamp())
-    office.usage.change(office.stage.installation.id, lambda _: used.model_dump_json())
+    with office.runs.database.writing() as connection:
+        rate_limits.put(connection, office.stage.installation.id, used.model_dump_json())
     office.repo.commit("ours", {CONFIG: "language: ar\n"})
     ours = office.repo.open_pull("ours")
     office.handle()

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from flowkeeper.github.rate_limits import CREATIONS, RateUsage
-from flowkeeper.store.rate_limits import RateRecords
+from flowkeeper.store import rate_limits
 from tests.support.conversation import running_bench, until
 from tests.support.dispatching import FILES
 from tests.support.signing_in import signed_in
@@ -26,7 +26,8 @@ def bench(tmp_path_factory, no_model_variables, database):
 def set_posts_used(bench, repo, posts):
     usage, installation = RateUsage(), run_on(repo).spec.subject.installation
     usage.spend({CREATIONS[1]: posts}, time.time())
-    RateRecords(bench.database).change(installation, lambda _: usage.model_dump_json())
+    with bench.database.writing() as connection:
+        rate_limits.put(connection, installation, usage.model_dump_json())
 
 
 @pytest.mark.parametrize("obstacle", ["our throttle", "a secondary limit", "502"])

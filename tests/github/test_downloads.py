@@ -35,8 +35,8 @@ def test_keys_that_cannot_be_found_are_an_outage_and_are_asked_for_again(respx_m
 
 
 def read_log():
-    app, api = SimpleNamespace(settings=Settings(**SETTINGS)), SimpleNamespace(token=lambda: "secret")
-    return actions.Actions(SimpleNamespace(app=app, api=api, name="acme/shop")).log(7)
+    app, grant = SimpleNamespace(settings=Settings(**SETTINGS)), SimpleNamespace(token="secret")
+    return actions.Actions(SimpleNamespace(app=app, grant=lambda: grant, name="acme/shop")).log(7)
 
 
 def test_a_log_keeps_its_end_and_its_store_gets_no_token(respx_mock):

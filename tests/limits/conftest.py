@@ -8,7 +8,6 @@ from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
-from flowkeeper.store.rate_limits import RateRecords
 from tests.support.playground_stage import staged
 
 
@@ -30,7 +29,7 @@ class Site:
 
     def process(self, secondary_limits=True):
         """The repository, as one more process sees it."""
-        stage, throttle = self.stage, Throttle(RateRecords(self.database), secondary_limits, self.clock)
+        stage, throttle = self.stage, Throttle(self.database, secondary_limits, self.clock)
         settings = Settings(github_url=self.hub.url, github_api_url=self.hub.api_url)
         app = App(settings, Credentials(stage.app.id, stage.app.pem, "unused"), throttle)
         return Repo(app, stage.installation.id, stage.repo.id, stage.repo.full_name)

@@ -37,7 +37,7 @@ class Bot:
 
 
 def test_failed_deliveries_are_read_once_each_in_their_order_over_several_sweeps(site_on_each, monkeypatch):
-    monkeypatch.setattr("flowkeeper.github.hook_log.PAGE_SIZE", 3)
+    monkeypatch.setattr(missed_webhooks, "PAGE_SIZE", 3)
     monkeypatch.setattr(missed_webhooks, "PAGES_AT_ONCE", 2)
     monkeypatch.setattr(missed_webhooks, "PAYLOADS_AT_ONCE", 7)
     bot, notes = Bot(site_on_each), [f"/flow note {number}" for number in range(8)]

@@ -14,8 +14,7 @@ from flowkeeper.playground.github.limits import Limits
 from flowkeeper.publish import publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.settings import Settings
-from flowkeeper.store import tables
-from flowkeeper.store.rate_limits import RateRecords
+from flowkeeper.store import rate_limits, tables
 from flowkeeper.store.writes import Writes
 from tests.support.engine import World
 
@@ -121,7 +120,7 @@ def test_a_refusal_that_names_no_time_is_waited_out_for_longer_each_time(site):
 def test_requests_at_once_are_divided_among_the_processes_and_not_across_installations(site):
     with site.database.writing() as connection:
         connection.execute(insert(tables.processes), [{"id": name, "beat": 1} for name in "abcde"])
-    throttle = Throttle(RateRecords(site.database), True, site.clock)
+    throttle = Throttle(site.database, True, site.clock)
 
     def admit(installation):
         return throttle.admit(installation, "GET", "/repos/acme/shop")
@@ -133,11 +132,12 @@ def test_requests_at_once_are_divided_among_the_processes_and_not_across_install
 
 def test_enterprise_server_has_no_secondary_limits_unless_the_operator_says_so(site):
     server = {"github_url": "http://127.0.0.1:9"}
-    throttle = Throttle(RateRecords(site.database), Settings(**server).has_secondary_limits, site.clock)
+    throttle = Throttle(site.database, Settings(**server).has_secondary_limits, site.clock)
     for _ in range(200):
         assert throttle.admit(1, "POST", "/repos/acme/shop/issues") == 0
 
-    assert RateRecords(site.database).read(1) is None
+    with site.database.reading() as connection:
+        assert rate_limits.get(connection, 1) is None
     assert Settings().has_secondary_limits
     assert Settings(**server, github_secondary_limits=True).has_secondary_limits
 

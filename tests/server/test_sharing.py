@@ -15,9 +15,8 @@ from flowkeeper.scheduler.cluster import MISSED_BEATS, Cluster
 from flowkeeper.scheduler.queues import Queues
 from flowkeeper.server.identity import find_app, process_name
 from flowkeeper.settings import Settings
-from flowkeeper.store import leases, processes
+from flowkeeper.store import leases, processes, rate_limits
 from flowkeeper.store.database import Database
-from flowkeeper.store.rate_limits import RateRecords
 from flowkeeper.store.writes import Superseded, Writes, Written
 from tests.support import databases
 from tests.support.engine import report
@@ -54,7 +53,8 @@ def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_to
     leaving.look()
     leaving.leave()
     watcher.look()
-    assert (begun, RateRecords(shared).sharers()) == ([], 1)
+    with shared.reading() as connection:
+        assert (begun, rate_limits.process_count(connection)) == ([], 1)
 
     begun.append("while its last requests were answered")
     watcher.look()

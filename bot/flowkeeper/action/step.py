@@ -15,7 +15,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec, untrusted
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
-from flowkeeper.github.models import Authored, Issue, Pull, RepositoryInfo
+from flowkeeper.github.models import Authored, Issue, Pull
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.commands import Start
 from flowkeeper.jobs.in_process import InProcessLoop
@@ -84,7 +84,7 @@ class FlowStep:
     def _prepare(self, inputs: FlowInputs) -> RunSpec:
         event = read_event(self._environ)
         # A schedule's event doesn't describe the repository.
-        repository = RepositoryInfo.model_validate(self._repo.send("GET", ""))
+        repository = self._repo.info()
         trigger = Trigger(self._remote, repository, 0, WORKFLOW, datetime.now(UTC), mode="action")
         language, ref = trigger.catalog.config.language, self._environ["GITHUB_REF"]
         command = Start(inputs.flow, inputs.task, **inputs.options.model_dump(exclude={"agent_command"}))

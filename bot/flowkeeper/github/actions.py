@@ -55,7 +55,7 @@ class Actions:
         """Its last 2 MB. PyGithub would hold all of it, and httpx drops the token when it is redirected."""
         settings = self.repo.app.settings
         url = f"{settings.github_api_url}/repos/{self.repo.name}/actions/jobs/{job}/logs"
-        headers = {"Authorization": f"Bearer {self.repo.api.token()}"}
+        headers = {"Authorization": f"Bearer {self.repo.grant().token}"}
         try:
             with httpx.stream(
                 "GET", url, headers=headers, follow_redirects=True, timeout=settings.github_timeout

@@ -31,6 +31,7 @@ _BARRIERS: dict[AccessLoss, str] = {
     "archived": "The repository is archived.",
     "removed": "The App is no longer installed on the repository.",
 }
+Fields = Mapping[str, object]
 
 
 class GitHubError(Exception):
@@ -104,23 +105,16 @@ class Client:
         requester: Requester = self._threads.requester
         return requester
 
-    def send(
-        self,
-        method: str,
-        path: str,
-        bearer: str | None,
-        body: Mapping[str, object] | None = None,
-        installation: int | None = None,
-    ) -> Any:
+    def send(self, method: str, path: str, bearer: str | None, body: Fields | None = None) -> Any:
         """`body` is the query of a GET."""
-        return self.request(method, path, bearer, body, installation).body
+        return self.request(method, path, bearer, body).body
 
     def request(
         self,
         method: str,
         path: str,
         bearer: str | None,
-        body: Mapping[str, object] | None = None,
+        body: Fields | None = None,
         installation: int | None = None,
         etag: str | None = None,
     ) -> Answer:
@@ -219,13 +213,9 @@ class App(Client):
         """An enterprise has no login, and owns no repository."""
         return str((self._itself["owner"] or {}).get("login", "")).lower()
 
-    @cached_property
-    def _web_host(self) -> str:
-        return urlsplit(self.settings.github_url).hostname or ""
-
     def email(self, user: User) -> str:
         """The address by which GitHub credits a commit to the user."""
-        return f"{user.id}+{user.login}@users.noreply.{self._web_host}"
+        return f"{user.id}+{user.login}@users.noreply.{urlsplit(self.settings.github_url).hostname}"
 
     def grant(self, scope: Scope, *, fresh: bool = False) -> Grant:
         """Minted when it is used: a run can wait for days."""
@@ -258,7 +248,7 @@ class App(Client):
             raise
         return Grant.model_validate(minted)
 
-    def send_as_app(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
+    def send_as_app(self, method: str, path: str, body: Fields | None = None) -> Any:
         return self.send(method, path, self.own_token(), body)
 
     def own_token(self) -> str:
@@ -271,39 +261,7 @@ class App(Client):
         return AppAuth(self._credentials.app_id, lambda: key, jwt_expiry=540)
 
 
-class Installation:
-    """Requests made for one repository."""
-
-    def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
-        self.app, self.name, self._scope = app, name, Scope(installation, repository_id, name)
-
-    def grant(self, *, fresh: bool = False) -> Grant:
-        grant = self.app.grant(self._scope, fresh=fresh)
-        self.name = grant.repositories[0].full_name if grant.repositories else self.name
-        return grant
-
-    def token(self, *, fresh: bool = False) -> str:
-        return self.grant(fresh=fresh).token
-
-    def token_to_read(self, owner: str, name: str) -> str | None:
-        return self.app.token_to_read(self._scope._replace(name=self.name), owner, name)
-
-    def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
-        return self.request(method, path, body).body
-
-    def request(
-        self, method: str, path: str, body: Mapping[str, object] | None = None, etag: str | None = None
-    ) -> Answer:
-        token = self.token()
-        try:
-            return self.app.request(method, path, token, body, self._scope.installation, etag)
-        except Refused as refused:
-            if refused.status != 401:
-                raise
-        return self.app.request(method, path, self.token(fresh=True), body, self._scope.installation, etag)
-
-
-def paged(get: Callable[[Mapping[str, object]], Any], field: str = "") -> Iterator[Any]:
+def paged(get: Callable[[Fields], Any], field: str = "") -> Iterator[Any]:
     """`get` takes a page's query. PyGithub's lists would fetch pages unseen by our throttle and metrics."""
     page = 1
     while True:

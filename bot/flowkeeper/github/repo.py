@@ -1,19 +1,21 @@
 """Everything that we ask of GitHub about one repository."""
 
 import base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
-from flowkeeper.github.client import PAGE_SIZE, App, Installation, Refused, paged, segment
+from flowkeeper.github.client import PAGE_SIZE, Answer, App, Fields, Refused, Scope, paged, segment
 from flowkeeper.github.models import (
     Advisory,
     CheckRun,
     Comment,
     CommitStatus,
+    Grant,
     Issue,
     Pull,
+    RepositoryInfo,
     Review,
     ReviewComment,
     User,
@@ -21,9 +23,6 @@ from flowkeeper.github.models import (
 from flowkeeper.github.rules import Rule
 
 MAX_FILES_LISTED = 3000
-
-
-Reacted = Literal["issues", "issues/comments", "pulls/comments"]
 # Its threads last, and so do their connections.
 _REACTING = ThreadPoolExecutor(8)
 
@@ -40,26 +39,38 @@ def ignoring(*statuses: int) -> Iterator[None]:
 class Repo:
     def __init__(self, app: App, installation: int, repository_id: int, name: str) -> None:
         self.app, self.installation, self.id = app, installation, repository_id
-        self.api = Installation(app, installation, repository_id, name)
-
-    @property
-    def name(self) -> str:
-        """As GitHub gave it with the last token."""
-        return self.api.name
+        # Each token brings the name up to date.
+        self.name, self._scope = name, Scope(installation, repository_id, name)
 
     @property
     def url(self) -> str:
         return f"{self.app.settings.github_url}/{self.name}"
 
-    def send(self, method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
-        self.api.grant()
-        # After a rename, a read is redirected and a write is only told so.
-        with ignoring(307):
-            return self.api.send(method, f"/repos/{self.name}{path}", body)
-        self.api.grant(fresh=True)
-        return self.api.send(method, f"/repos/{self.name}{path}", body)
+    def grant(self, *, fresh: bool = False) -> Grant:
+        grant = self.app.grant(self._scope, fresh=fresh)
+        self.name = grant.repositories[0].full_name if grant.repositories else self.name
+        return grant
 
-    def pages(self, path: str, query: Mapping[str, object] | None = None, field: str = "") -> Iterator[Any]:
+    def token_to_read(self, owner: str, name: str) -> str | None:
+        return self.app.token_to_read(self._scope._replace(name=self.name), owner, name)
+
+    def request(self, method: str, path: str, body: Fields | None = None, etag: str | None = None) -> Answer:
+        """To any address, with this repository's token. `{repo}` in it stands for the repository's name."""
+
+        def attempt(grant: Grant) -> Answer:
+            address = path.replace("{repo}", self.name, 1)
+            return self.app.request(method, address, grant.token, body, self.installation, etag)
+
+        grant = self.grant()
+        # A token may have been revoked. After a rename, a read is redirected and a write is only told so.
+        with ignoring(401, 307):
+            return attempt(grant)
+        return attempt(self.grant(fresh=True))
+
+    def send(self, method: str, path: str, body: Fields | None = None) -> Any:
+        return self.request(method, f"/repos/{{repo}}{path}", body).body
+
+    def pages(self, path: str, query: Fields | None = None, field: str = "") -> Iterator[Any]:
         return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
 
     def can_write(self, user: User | None) -> bool:
@@ -70,15 +81,12 @@ class Repo:
                 return answer["permission"] in ("admin", "write")
         return False
 
-    def default_branch(self) -> str:
-        return str(self.send("GET", "")["default_branch"])
-
-    def is_private(self) -> bool:
-        return bool(self.send("GET", "")["private"])
+    def info(self) -> RepositoryInfo:
+        return RepositoryInfo.model_validate(self.send("GET", ""))
 
     def bot(self) -> User:
         with ignoring(404):
-            return User.model_validate(self.api.send("GET", f"/users/{segment(self.app.login)}"))
+            return User.model_validate(self.request("GET", f"/users/{segment(self.app.login)}").body)
         return User(login=self.app.login)
 
     def rules(self, branch: str) -> list[Rule]:
@@ -128,9 +136,9 @@ class Repo:
     def edit_comment(self, comment: int, body: str) -> None:
         self.send("PATCH", f"/issues/comments/{comment}", {"body": body})
 
-    def acknowledge(self, kind: Reacted, key: int) -> None:
+    def acknowledge(self, path: str) -> None:
         """Nobody waits for the reaction. One that can't go now is dropped, since a late one says nothing."""
-        _REACTING.submit(self.send, "POST", f"/{kind}/{key}/reactions", {"content": "eyes"})
+        _REACTING.submit(self.send, "POST", f"{path}/reactions", {"content": "eyes"})
 
     def remove_label(self, number: int, label: str) -> None:
         with ignoring(404):
@@ -159,9 +167,8 @@ class Repo:
     def set_draft(self, pull: Pull, draft: bool) -> None:
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
-        answer = self.api.send(
-            "POST", self.app.graphql_url, {"query": query, "variables": {"id": pull.node_id}}
-        )
+        fields = {"query": query, "variables": {"id": pull.node_id}}
+        answer = self.request("POST", self.app.graphql_url, fields).body
         if answer.get("errors"):
             raise Refused(422, answer["errors"][0].get("message", mutation))
 
@@ -171,7 +178,7 @@ class Repo:
     def review(self, number: int, review: int) -> Review:
         return Review.model_validate(self.send("GET", f"/pulls/{number}/reviews/{review}"))
 
-    def create_review(self, number: int, fields: Mapping[str, object]) -> Review:
+    def create_review(self, number: int, fields: Fields) -> Review:
         """One comment on a line outside the diff has the whole review refused, with 422."""
         return Review.model_validate(self.send("POST", f"/pulls/{number}/reviews", fields))
 
@@ -229,8 +236,8 @@ class Repo:
             for each in self.pages(f"/commits/{segment(ref)}/status", None, "statuses")
         ]
 
-    def create_check_run(self, fields: Mapping[str, object]) -> CheckRun:
+    def create_check_run(self, fields: Fields) -> CheckRun:
         return CheckRun.model_validate(self.send("POST", "/check-runs", fields))
 
-    def edit_check_run(self, check_run: int, fields: Mapping[str, object]) -> None:
+    def edit_check_run(self, check_run: int, fields: Fields) -> None:
         self.send("PATCH", f"/check-runs/{check_run}", fields)

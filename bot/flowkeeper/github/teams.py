@@ -19,7 +19,7 @@ def membership(repo: Repo, login: str, teams: Iterable[str]) -> Membership:
     answers = {team: _is_member(repo, login, team) for team in teams}
     if None in answers.values():
         # A token keeps the permissions that it was minted with, and one may have been granted since.
-        repo.api.token(fresh=True)
+        repo.grant(fresh=True)
         answers |= {team: _is_member(repo, login, team) for team, answer in answers.items() if answer is None}
     return Membership(
         teams=[team for team, answer in answers.items() if answer],
@@ -32,9 +32,9 @@ def _is_member(repo: Repo, login: str, team: str) -> bool | None:
     path = f"/orgs/{organisation}/teams/{slug}"
     with ignoring(403, 404):
         # Someone who has only been invited is `pending`.
-        return bool(repo.api.send("GET", f"{path}/memberships/{segment(login)}")["state"] == "active")
+        return bool(repo.request("GET", f"{path}/memberships/{segment(login)}").body["state"] == "active")
     # A team that can't be seen answers as one that lacks the member does.
     with ignoring(403, 404):
-        repo.api.send("GET", f"{path}/members", {"per_page": 1})
+        repo.request("GET", f"{path}/members", {"per_page": 1})
         return False
     return None

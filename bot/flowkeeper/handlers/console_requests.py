@@ -6,7 +6,7 @@ from typing import get_args
 
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.spec import RunSpec
-from flowkeeper.github.models import Issue, RepositoryInfo
+from flowkeeper.github.models import Issue
 from flowkeeper.github.repo import ignoring
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers import permissions
@@ -124,7 +124,7 @@ class ConsoleRequestHandler:
 
 def _described(context: EventContext) -> EventContext:
     """A webhook says what the default branch is and whether the repository is public. A request doesn't."""
-    repository = RepositoryInfo.model_validate(context.repo.send("GET", ""))
+    repository = context.repo.info()
     payload = context.payload.model_copy(update={"repository": repository})
     return replace(context, delivery=context.delivery.model_copy(update={"payload": payload}))
 

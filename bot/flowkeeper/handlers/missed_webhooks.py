@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from urllib.parse import parse_qs, urlsplit
 
 import structlog
 from pydantic import BaseModel
+from requests.utils import parse_header_links
 
-from flowkeeper.github import hook_log
-from flowkeeper.github.client import App, GitHubError, Refused
+from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, Refused
+from flowkeeper.github.repo import ignoring
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.intake import glance
 from flowkeeper.intake.arrivals import Arrival, Recipient, take_in
@@ -21,6 +23,7 @@ from flowkeeper.store.pruning import DAY, DELIVERY_DAYS
 
 log = structlog.get_logger()
 
+LOG_PATH = "/app/hook/deliveries"
 BOOKMARK = "deliveries"
 # GitHub logs some deliveries minutes late, and its clock is not ours. A first start goes back this far.
 OVERLAP_SECONDS = 600
@@ -28,6 +31,18 @@ OVERLAP_SECONDS = 600
 OLDEST_SECONDS = (DELIVERY_DAYS - 1) * DAY
 PAGES_AT_ONCE = 20
 PAYLOADS_AT_ONCE = 300
+
+
+class Attempt(BaseModel):
+    """An entry in GitHub's log of the App's deliveries."""
+
+    id: int
+    guid: str
+    delivered_at: datetime
+    redelivery: bool
+    status_code: int
+    event: str
+    action: str | None = None
 
 
 class Position(BaseModel):
@@ -65,7 +80,7 @@ class Sweeper:
         for _ in range(PAGES_AT_ONCE):
             began = position.began or self.clock()
             try:
-                page, cursor = hook_log.failures(self.app, position.cursor)
+                page, cursor = self._failures(position.cursor)
             except Refused:
                 # A cursor from before a long stop may have expired.
                 self._keep(Position(since=position.since), [])
@@ -77,7 +92,15 @@ class Sweeper:
             position = self._keep(Position(since=position.since, cursor=cursor, began=began), recent)
         return False
 
-    def _keep(self, position: Position, attempts: list[hook_log.Attempt]) -> Position:
+    def _failures(self, cursor: str | None) -> tuple[list[Attempt], str | None]:
+        """One page, newest first, and the next page's cursor. An older server may list successes too."""
+        query = {"per_page": PAGE_SIZE, "status": "failure"} | ({"cursor": cursor} if cursor else {})
+        answer = self.app.request("GET", LOG_PATH, self.app.own_token(), query)
+        links = {link.get("rel"): link["url"] for link in parse_header_links(answer.headers.get("link", ""))}
+        following = parse_qs(urlsplit(links.get("next", "")).query).get("cursor")
+        return list(map(Attempt.model_validate, answer.body)), following[0] if following else None
+
+    def _keep(self, position: Position, attempts: list[Attempt]) -> Position:
         found = [
             Missed(each.guid, each.id, each.delivered_at.timestamp()) for each in filter(_matters, attempts)
         ]
@@ -90,8 +113,10 @@ class Sweeper:
         with self.database.reading() as connection:
             pending = missed.pending(connection, self.clock() - OLDEST_SECONDS, PAYLOADS_AT_ONCE)
         for each in pending:
-            if found := hook_log.payload_of(self.app, each.attempt):
-                event, payload = found
+            # GitHub may no longer have it.
+            with ignoring(400, 404, 422):
+                found = self.app.send_as_app("GET", f"{LOG_PATH}/{each.attempt}")
+                event, payload = found["event"], found["request"]["payload"]
                 sent = datetime.fromtimestamp(each.at, UTC)
                 arrival = Arrival(each.guid, event, json.dumps(payload).encode(), sent)
                 if take_in(self.recipient, [arrival]) == ["stored"]:
@@ -100,7 +125,8 @@ class Sweeper:
                 missed.mark_read(connection, each.guid)
 
 
-def _matters(attempt: hook_log.Attempt) -> bool:
+def _matters(attempt: Attempt) -> bool:
     """Only a GUID's first attempt gives its place in the order, and its true age."""
     actions = glance.ACTIONS.get(attempt.event, set())
-    return attempt.failed and not attempt.redelivery and (attempt.action or "") in actions
+    has_failed = not 200 <= attempt.status_code < 400
+    return has_failed and not attempt.redelivery and (attempt.action or "") in actions

@@ -76,7 +76,7 @@ class Access:
         access_loss: AccessLoss | None
         try:
             access_loss = (
-                "archived" if any(each.archived for each in repo.api.grant(fresh=True).repositories) else None
+                "archived" if any(each.archived for each in repo.grant(fresh=True).repositories) else None
             )
         except NoAccess as error:
             access_loss = error.access_loss

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import PAGE_SIZE, GitHubError, Throttled
-from flowkeeper.github.models import Identified, Pull, RepositoryInfo, Review, User
+from flowkeeper.github.models import Identified, Pull, Review, User
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import key_of
@@ -93,7 +93,7 @@ class _Reading:
         if not ((changes := self._changes_to(pull)) or reviews):
             return
         about = Payload(
-            repository=RepositoryInfo.model_validate(self.repo.send("GET", "")),
+            repository=self.repo.info(),
             installation=Identified(id=self.run.spec.subject.installation),
             sender=NOBODY,
             pull_request=pull,
@@ -107,10 +107,7 @@ class _Reading:
 
     def _if_changed(self, path: str, page: int = 0) -> Any:
         address, query = f"{path} {page}", {"per_page": PAGE_SIZE, "page": page} if page else None
-        self.repo.api.grant()
-        answer = self.repo.api.request(
-            "GET", f"/repos/{self.repo.name}{path}", query, self.etags.get(address)
-        )
+        answer = self.repo.request("GET", f"/repos/{{repo}}{path}", query, self.etags.get(address))
         if answer.body is not None:
             self.etags[address] = answer.headers.get("etag", "")
         return answer.body

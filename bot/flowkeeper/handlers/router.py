@@ -9,7 +9,6 @@ from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, Pull, Review
-from flowkeeper.github.repo import Reacted
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers import commands, start
 from flowkeeper.handlers.context import EventContext
@@ -36,8 +35,8 @@ class Router:
                 self._reviewed(payload.review)
             elif payload.comment:
                 if context.from_writer:
-                    kind: Reacted = "issues/comments" if payload.issue else "pulls/comments"
-                    self._commanded(parse(payload.comment.body), kind, payload.comment.id)
+                    kind = "issues" if payload.issue else "pulls"
+                    self._commanded(parse(payload.comment.body), f"/{kind}/comments/{payload.comment.id}")
             elif payload.label and payload.subject:
                 self._labelled(payload.subject, payload.label.name)
             elif payload.subject:
@@ -67,11 +66,9 @@ class Router:
             bool(self._payload.label) and is_same_person and self._context.at - other.started_at <= SAME_ACT
         )
 
-    def _commanded(
-        self, command: Start | Steer | Mistake | None, kind: Reacted | None = None, target: int = 0
-    ) -> None:
-        if kind and isinstance(command, Start | Steer):
-            self._context.repo.acknowledge(kind, target)
+    def _commanded(self, command: Start | Steer | Mistake | None, react_at: str = "") -> None:
+        if react_at and isinstance(command, Start | Steer):
+            self._context.repo.acknowledge(react_at)
         match command:
             case Mistake():
                 self._context.say("mistake", command.message)
@@ -84,12 +81,12 @@ class Router:
         context = self._context
         if flow := flow_of_label(label):
             if context.from_writer:
-                context.repo.acknowledge("issues", issue.number)
+                context.repo.acknowledge(f"/issues/{issue.number}")
                 self._start(Start(flow=flow), label)
         elif issue.state == "open" and context.known_config.launch_of_label(label) and context.from_writer:
             # Such a label means something of its own, so it stays on when the run ends.
             launch = context.trigger.catalog.config.launch_of_label(label)
-            self._commanded(command_for(launch) if launch else None, "issues", issue.number)
+            self._commanded(command_for(launch) if launch else None, f"/issues/{issue.number}")
 
     def _clicked(self, run: Run) -> None:
         context = self._context

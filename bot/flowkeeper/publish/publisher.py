@@ -15,8 +15,8 @@ from flowkeeper.github.throttle import request_priority
 from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import commit_for_checks
-from flowkeeper.publish.idempotent import comment_once, digest, edit_surely, marked
-from flowkeeper.publish.review_writer import review_once
+from flowkeeper.publish.idempotent import comment_once, create_once, digest, edit_surely, find_marked, marked
+from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
 
@@ -48,7 +48,7 @@ class Publisher:
     def _is_still_private(self) -> bool:
         """If it isn't, the run becomes confidential, and is published again."""
         try:
-            if self.repo.is_private():
+            if self.repo.info().private:
                 return True
             self.tell_run(MadePublic(at=self.view.run.now))
         except Refused as refused:
@@ -132,9 +132,7 @@ class Publisher:
             self.repo.request_reviews(notice.where, notice.to)
             self.writes.put(key, DONE)
             return
-        is_reviewed = notice.kind == "review" and review_once(
-            self.repo, self.writes, f"{key}-review", self.view, notice
-        )
+        is_reviewed = notice.kind == "review" and self._review(f"{key}-review", notice)
         bodies = [] if is_reviewed else self.view.comments(notice)
         if not bodies:
             self.writes.put(key, DONE)
@@ -145,6 +143,28 @@ class Publisher:
         record = comment_once(self.repo, self.writes, key, notice.where, last, notice.thread)
         if not record.digest:
             self.writes.put(key, record.model_copy(update={"digest": DONE.digest}))
+
+    def _review(self, key: str, notice: Notice) -> bool:
+        """False when it can't be a review, as on an issue, or when a forced push has removed its commit."""
+        if not self.writes.get(key).digest:
+            self.writes.put(key, Written(id=self._post_fullest_review(key, notice), digest="settled"))
+        return self.writes.get(key).id is not None
+
+    def _post_fullest_review(self, key: str, notice: Notice) -> int | None:
+        repo, writes, pull = self.repo, self.writes, notice.where
+        for review in forms_of_review(self.view, notice):
+            fields = review.model_dump(exclude_none=True) | {"body": marked(writes, key, review.body)}
+            create = partial(repo.create_review, pull, fields)
+            try:
+                made, _ = create_once(
+                    repo, writes, key, create, lambda: find_marked(repo, writes, key, repo.reviews(pull))
+                )
+                return made.id
+            except Refused as refused:
+                if refused.status != 422:
+                    raise
+                log.info("review not taken", comments=len(review.comments), error=str(refused))
+        return None
 
     def _report_posted(self, notice: Notice, record: Written) -> None:
         current = self.view.run.round

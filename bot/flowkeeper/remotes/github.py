@@ -43,7 +43,7 @@ class GitHubRemote:
     view_of: Callable[[Run], View]
 
     def git_remote(self, *, fresh: bool = False) -> GitRemote:
-        token = self.repo.api.token(fresh=fresh)
+        token = self.repo.grant(fresh=fresh).token
         return GitRemote(f"{self.repo.url}.git", token)
 
     def source(self, run: Run) -> Source:
@@ -53,9 +53,9 @@ class GitHubRemote:
 
     def _sign_in(self, url: str) -> GitRemote:
         owner, name = url.removesuffix(".git").split("/")[-2:]
-        is_own, api = f"{owner}/{name}".lower() == self.repo.name.lower(), self.repo.api
+        is_own = f"{owner}/{name}".lower() == self.repo.name.lower()
         try:
-            return GitRemote(url, api.token() if is_own else api.token_to_read(owner, name))
+            return GitRemote(url, self.repo.grant().token if is_own else self.repo.token_to_read(owner, name))
         except Refused:
             # The installation doesn't cover it, but it may be public.
             return GitRemote(url)
@@ -65,7 +65,7 @@ class GitHubRemote:
             raise RemoteDown(str(error)) from None
 
     def admit(self) -> None:
-        self.repo.api.grant()
+        self.repo.grant()
         if not self.repo.app.serves(owner := self.repo.name.partition("/")[0]):
             raise NotServed(owner)
 
@@ -75,7 +75,7 @@ class GitHubRemote:
 
     def is_confidential(self, run: Run) -> bool:
         """Its repository may have been made public since the run last heard."""
-        return run.is_embargoed or (run.spec.relies_on_privacy and not self.repo.is_private())
+        return run.is_embargoed or (run.spec.relies_on_privacy and not self.repo.info().private)
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
         return self._with_pusher(self._push, run, job, work)

@@ -71,7 +71,7 @@ def _permissions_for(spec: RunSpec) -> dict[str, str]:
 
 def _require(repo: Repo, needed: Mapping[str, str]) -> None:
     def lacking(*, fresh: bool) -> list[str]:
-        granted = repo.api.grant(fresh=fresh).permissions
+        granted = repo.grant(fresh=fresh).permissions
         return [
             f"{name}: {level}"
             for name, level in needed.items()

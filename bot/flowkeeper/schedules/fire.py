@@ -8,7 +8,7 @@ import structlog
 from flowkeeper.definitions.automation import Schedule
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.github.client import Refused
-from flowkeeper.github.models import Issue, RepositoryInfo, User
+from flowkeeper.github.models import Issue, User
 from flowkeeper.github.repo import ignoring
 from flowkeeper.publish.idempotent import comment_once, digest, issue_once
 from flowkeeper.publish.wording import body, render
@@ -103,7 +103,7 @@ class Firing:
 
     def _start(self, issue: Issue) -> bool:
         repo = self.remote.repo
-        repository, now = RepositoryInfo.model_validate(repo.send("GET", "")), datetime.now(UTC)
+        repository, now = repo.info(), datetime.now(UTC)
         sender = self.asker.login if self.asker else repo.app.login
         trigger = Trigger(self.remote, repository, self.installation, sender, now.replace(microsecond=0))
         # The task is the configuration's, whatever an issue that is used again has come to say.

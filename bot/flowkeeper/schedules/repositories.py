@@ -140,7 +140,7 @@ class Watcher:
         """A new token says what the repository is called now. One that can't be worked on is forgotten."""
         repo = Repo(self.app, installed.installation, repository_id, installed.name)
         with suppress(NoAccess):
-            is_archived = any(each.archived for each in repo.api.grant(fresh=True).repositories)
+            is_archived = any(each.archived for each in repo.grant(fresh=True).repositories)
             if not is_archived and self.app.serves(repo.name.partition("/")[0]):
                 return repo
         with self.runs.database.writing() as connection:

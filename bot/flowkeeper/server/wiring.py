@@ -50,7 +50,6 @@ from flowkeeper.store import runs
 from flowkeeper.store.database import Database
 from flowkeeper.store.disk import FULL_DISK_PAUSE, Disk
 from flowkeeper.store.pruning import DAY
-from flowkeeper.store.rate_limits import RateRecords
 from flowkeeper.telemetry import logs, meters
 
 log = structlog.get_logger()
@@ -62,7 +61,7 @@ TASK_GRACE_SECONDS = 15
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
-        self.app = App(settings, credentials, Throttle(RateRecords(database), settings.has_secondary_limits))
+        self.app = App(settings, credentials, Throttle(database, settings.has_secondary_limits))
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())

@@ -106,7 +106,7 @@ def _propose(opened: DefinitionFiles, latest: DefinitionFiles, person: User, sav
         content=content,
         opened_at=opened.commit,
         tip=latest.commit,
-        target=latest.remote.repo.default_branch(),
+        target=latest.remote.repo.info().default_branch,
         title=defuse_plain(redact(title, bot.known_secrets)),
         description=body(description, bot.known_secrets, config.language),
     ).open()

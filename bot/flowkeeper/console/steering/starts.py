@@ -154,4 +154,4 @@ def _form(
 
 def _flows_of(context: RequestContext, place: Place) -> dict[str, Flow | str]:
     repo = context.repo(place)
-    return flows_in(default_catalog(context.bot.remote(repo), repo.default_branch())[0])
+    return flows_in(default_catalog(context.bot.remote(repo), repo.info().default_branch)[0])

@@ -29,7 +29,7 @@ def test_a_restart_of_the_server_is_waited_out(respx_mock, client):
 
 
 @pytest.mark.parametrize(
-    ("answer", "patient", "tries", "says"),
+    ("answer", "retries", "tries", "says"),
     [
         (httpx.Response(403, text="Not your job."), True, 1, "answered 403: Not your job."),
         (httpx.Response(503), True, 3, "answered 503"),
@@ -37,18 +37,18 @@ def test_a_restart_of_the_server_is_waited_out(respx_mock, client):
         (httpx.ReadTimeout, False, 1, "bot.test could not be reached"),
     ],
 )
-def test_a_refusal_is_final_and_an_outage_has_an_end(respx_mock, client, answer, patient, tries, says):
+def test_a_refusal_is_final_and_an_outage_has_an_end(respx_mock, client, answer, retries, tries, says):
     route = respx_mock.post(f"{SERVER}/runner/report").mock(side_effect=[answer] * 9)
 
     with pytest.raises(Abandoned, match=says):
-        client.post("report", patient=patient)
+        client.post("report", retries=retries)
     assert route.call_count == tries
 
 
 def test_a_job_that_the_server_has_dropped_is_cancelled(respx_mock, client):
     respx_mock.post(f"{SERVER}/runner/heartbeat").respond(410)
 
-    assert HeartbeatThread(client, "fix.1.1").beat(patient=False).cancel
+    assert HeartbeatThread(client, "fix.1.1").beat(retries=False).cancel
 
 
 def test_a_dispatched_job_claims_with_a_token_for_that_server_alone(respx_mock, tmp_path, capsys):

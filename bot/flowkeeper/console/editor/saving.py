@@ -23,7 +23,7 @@ from flowkeeper.github.oauth import UserTokens
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.proposals import Proposal
 from flowkeeper.store import sessions
-from flowkeeper.store.sessions import unseal
+from flowkeeper.store.encryption import unseal
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
 

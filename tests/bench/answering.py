@@ -7,6 +7,7 @@ import httpx
 from flowkeeper.playground.model import Reply, call
 from tests.bench.figures import Figure, alternate, at_most_more, seconds
 from tests.bench.serving import Distance, default_service, wait_for
+from tests.support.conversation import STAGE_WORK
 
 ROUND_TRIP, STAGES, THINKING_SECONDS = 0.1, 20, 3
 
@@ -31,7 +32,7 @@ def _to_reaction(folder, repeats):
         bench.model.script = work_on
         for issue in issues:
             issue.comment("/flow bugfix")
-        wait_for(lambda: len(at_work) == STAGES and bench.query("SELECT count(*) FROM turns") == [(STAGES,)])
+        wait_for(lambda: len(at_work) == STAGES and bench.query(STAGE_WORK) == [(STAGES,)])
         distance.round_trip, turns = ROUND_TRIP, iter(issues * repeats)
 
         def comment():
@@ -44,7 +45,7 @@ def _to_reaction(folder, repeats):
             return 1000 * (reacted[0] - began)
 
         ours, theirs = alternate(4 * repeats, comment, lambda: _two_round_trips(bench))
-        assert bench.query("SELECT count(*) FROM turns") == [(STAGES,)]
+        assert bench.query(STAGE_WORK) == [(STAGES,)]
         # The model's server complains if it is stopped in mid-answer.
         bench.service.kill()
         time.sleep(THINKING_SECONDS)

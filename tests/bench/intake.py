@@ -11,9 +11,7 @@ from tests.bench.serving import default_service, wait_for
 from tests.support.conversation import OTHER_WORK
 from tests.support.downloads import webhook_examples
 
-# A burst of STORED is over before handling begins. One of SUSTAINED competes with it.
 IGNORED, STORED, SUSTAINED, ISSUES = 10_000, 2_000, 30_000, 50
-UNSORTED = "SELECT count(*) FROM bookmarks WHERE name = 'unsorted'"
 # In a hundred deliveries from a repository with CI, where no run is under way. These shares are a guess.
 MIX = {
     "check_run.created": 22, "check_run.completed": 22, "check_suite.requested": 4,
@@ -71,7 +69,7 @@ def measure(folder, repeats):
             # GitHub's limits would spread their handling over minutes, and over the peer's turn.
             with bench.database.writing() as connection:
                 connection.exec_driver_sql("UPDATE inbox SET delivery = NULL")
-            wait_for(lambda: bench.query(UNSORTED) == bench.query(OTHER_WORK) == [(0,)])
+            wait_for(lambda: bench.query(OTHER_WORK) == [(0,)])
             return result
 
         ours = f"{bench.service.url}/webhook"

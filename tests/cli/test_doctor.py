@@ -89,7 +89,7 @@ def test_the_database_is_examined_and_never_changed(examine, tmp_path, monkeypat
 
     databases.add_run(databases.queued_runs(database), "run", 1)
     with database.writing() as connection:
-        connection.execute(text("UPDATE turns SET changed_at = 1"))
+        connection.execute(text("UPDATE workflow_status SET created_at = 1 WHERE name = 'stage_job'"))
     with file.with_name("serve.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "ok processes 1 running FAIL workers Nothing takes the stages" in examine()[1]

@@ -2,10 +2,12 @@
 
 import time
 
-from sqlalchemy import delete, func, insert, update
+from sqlalchemy import func, update
 
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import JobError
+from flowkeeper.scheduler.priority import StageJob
+from flowkeeper.scheduler.queues import Queues
 from flowkeeper.store import runs, tables
 from tests.support.engine import World, custom_flow
 from tests.support.signing_in import signed_in
@@ -51,14 +53,12 @@ def test_a_run_is_queued_and_named_as_on_the_board(bench, repo):
     home = store(bench, repo, "in-line", world)
     renamed = func.replace(tables.runs.c.state, repo.full_name, "acme/former")
     # With a limit below zero, its turn never comes. Nor is it yet time to tell GitHub its place.
-    turn = {"job": "none", "repository_id": repo.id, "repository_limit": -1, "rotation": 1}
-    turn["changed_at"] = time.time() + 3600
+    job, queues = StageJob("in-line", "none", repo.id, -1, time.time() + 3600), Queues(bench.database)
     with bench.database.writing() as connection:
         connection.execute(update(tables.runs).where(tables.runs.c.id == "in-line").values(state=renamed))
-        connection.execute(insert(tables.turns).values(run_id="in-line", **turn))
+        queues.put_stage_job(connection, job)
     found = signed_in(bench).get(f"/api{home}").json()
-    with bench.database.writing() as connection:
-        connection.execute(delete(tables.turns).where(tables.turns.c.run_id == "in-line"))
+    queues.drop([each for each in queues.stage_jobs() if each.run_id == "in-line"])
 
     assert (found["status"], found["repository"]) == ("queued", repo.full_name)
 

@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
-from flowkeeper.store import repositories, runs, stage_queue
+from flowkeeper.scheduler.priority import in_order
+from flowkeeper.scheduler.queues import Queues
+from flowkeeper.store import repositories, runs
 from tests.support import shop
 from tests.support.conversation import until
 from tests.support.exposure import public_text
@@ -315,8 +317,7 @@ def test_a_queued_run_is_moved_to_the_front(new_repo, bench, caller):
         return until(lambda: run_on(repo, len(repo.issues))).id
 
     def waiting():
-        with bench.database.reading() as connection:
-            return [turn.run_id for turn in stage_queue.in_order(stage_queue.everything(connection))]
+        return [job.run_id for job in in_order(Queues(bench.database).stage_jobs())]
 
     with repo.agents.paused_in("think"):
         first = start("First")

@@ -1,13 +1,12 @@
 """Several jobs at once, and the queue in which the rest wait."""
 
 import threading
-from datetime import UTC, datetime
 
 import pytest
 
 from flowkeeper.scheduler.queues import Queues
 from tests.support import subtasks
-from tests.support.conversation import running_bench, until
+from tests.support.conversation import STAGE_WORK, running_bench, until
 
 NAMES = list("abcdefgh")
 FINISHED_TASKS = "SELECT count(*) FROM workflow_status WHERE status = 'SUCCESS'"
@@ -35,12 +34,12 @@ def test_subtasks_overlap_others_queue_and_finished_ones_survive_a_kill(tmp_path
         until(lambda: other.status_comments and "number 1 in the queue" in other.status)
         waiting.comment("/flow cancel")
         until(lambda: "Cancelled" in other.status)
-        assert bench.query("SELECT count(*) FROM turns") == [(4,)]
+        until(lambda: bench.query(STAGE_WORK) == [(4,)])
 
         bench.service.kill()
         restarted.set()
         assert bench.query(FINISHED_TASKS) != [(0,)]
-        Queues(bench.database, "test", {}).forget(datetime.now(UTC))
+        Queues(bench.database).forget_finished(0)
         assert bench.query(FINISHED_TASKS) == [(0,)]
         bench.service.start()
         bench.settle()

@@ -70,7 +70,7 @@ def inbox(served):
 )
 def test_a_signed_command_is_stored_before_the_answer(inbox, body):
     assert inbox.post(body).status_code == 202
-    assert [delivery.lane for delivery in inbox.stored] == ["1#3"]
+    assert [delivery.payload.number for delivery in inbox.stored] == [3]
 
 
 @pytest.mark.parametrize(("commit", "status"), [(FOLLOWED, 202), ("b" * 40, 200)])

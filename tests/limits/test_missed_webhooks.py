@@ -13,13 +13,13 @@ class Bot:
         self.site, self.commands, self.changes = site, [], []
         self.issue = site.stage.repo.open_issue("A bug")
         self.sweep = Sweeper(site.process().app, site.database, self, site.clock).sweep
-        self.hear = self.changes.append
+        self.note_change = self.changes.append
 
     def store(self, delivery):
         with self.site.database.writing() as connection:
-            if inbox.add(connection, (delivery.guid, delivery.lane, "{}")):
+            if inbox.add(connection, (delivery.guid, "key", "{}")):
                 self.commands.append(delivery.payload.comment.body)
-                inbox.mark_handled(connection, inbox.oldest(connection, delivery.lane))
+                inbox.mark_handled(connection, *inbox.waiting(connection, "key", 1))
 
     def miss(self, *comments, ago=0):
         webhooks = self.site.hub.webhooks
@@ -70,8 +70,8 @@ def test_a_delivery_that_arrived_but_timed_out_is_not_read_even_after_the_inbox_
 
     def time_out():
         with site.database.writing() as connection:
-            inbox.add(connection, (bot.miss("/flow resume").guid, "lane", "{}"))
-            inbox.mark_handled(connection, inbox.oldest(connection, "lane"))
+            inbox.add(connection, (bot.miss("/flow resume").guid, "key", "{}"))
+            inbox.mark_handled(connection, *inbox.waiting(connection, "key", 1))
 
     time_out()
     bot.sweep()

@@ -28,7 +28,7 @@ def database(database_url):
     stored = databases.queued_runs(Database(database_url))
     for repository, (name, (ending, days)) in enumerate(ENDINGS_AND_AGES.items(), 1):
         run = databases.add_run(stored, name, repository)
-        with stored.transaction() as connection:
+        with stored.database.writing() as connection:
             runs.save(connection, run.model_copy(update={"ending": ending, "jobs": {}}))
             aged = update(tables.runs).values(updated_at=time.time() - days * DAY)
             connection.execute(aged.where(tables.runs.c.id == name))
@@ -58,8 +58,8 @@ def test_only_old_deliveries_that_were_handled_go(database):
             inbox.add(connection, (guid, guid, "{}"))
         connection.execute(update(tables.inbox).values(received_at=time.time() - 8 * DAY))
         inbox.add(connection, ("new", "new", "{}"))
-        for lane in ("handled", "new"):
-            inbox.mark_handled(connection, inbox.oldest(connection, lane))
+        for key in ("handled", "new"):
+            inbox.mark_handled(connection, *inbox.waiting(connection, key, 1))
 
     pruning.prune(database, 30, 1000)
 

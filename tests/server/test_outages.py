@@ -1,7 +1,6 @@
 """A full disk, or a database or git server that is down, delays work and decides nothing."""
 
 import shutil
-import threading
 from datetime import UTC, datetime
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -18,13 +17,12 @@ from flowkeeper.handlers.inbox import TRIES, InboxHandler
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.jobs.worker import MAX_CLAIMS, Worker
-from flowkeeper.scheduler.stage_workers import StageWorkers
+from flowkeeper.scheduler.queues import Queue, attempt
 from flowkeeper.settings import Settings
 from flowkeeper.store import inbox
 from flowkeeper.store.database import Database
 from flowkeeper.store.disk import Disk
 from tests.support import databases
-from tests.support.conversation import until
 from tests.support.engine import report
 from tests.support.playground_stage import staged
 
@@ -109,16 +107,12 @@ def test_tests_that_ran_on_a_full_disk_are_no_evidence(runs, room, tmp_path):
 
 
 def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
-    room.free, disk, started = 0, Disk(tmp_path), threading.Event()
+    room.free = 0
     databases.add_run(runs, "run")
-    stage_workers = StageWorkers(Settings(), runs, "local", work := Mock(), disk)
-    stage_workers._look()
-    stage_workers.drain(60)
-    assert not work.called
+    assert databases.stage_jobs_of(runs, Disk(tmp_path)).choose()
 
     room.free = 1 << 30
-    stage_workers = StageWorkers(Settings(), runs, "local", lambda *_: started.set(), disk)
-    until(lambda: stage_workers._look() or started.is_set())
+    assert not databases.stage_jobs_of(runs, Disk(tmp_path)).choose()
 
 
 @pytest.mark.parametrize("seen_by", ["the watch", "a job alone"])
@@ -152,14 +146,13 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
     }
     delivery = Delivery(guid="1", event="issue_comment", received_at=datetime.now(UTC), payload=payload)
     with runs.database.writing() as connection:
-        inbox.add(connection, ("1", "lane", delivery.model_dump_json()))
+        inbox.add(connection, ("1", "1#1", delivery.model_dump_json()))
     monkeypatch.setattr("flowkeeper.handlers.inbox.Router", Mock(return_value=(handler := Mock())))
 
     def try_with(failure):
         room.free, handler.handle.side_effect = 1 << 30, failure
-        return InboxHandler(
-            Settings(), runs, Mock(), Mock(), Mock(), Mock(), [], Disk(tmp_path), Mock()
-        ).drain("lane")
+        inbox_handler = InboxHandler(Settings(), runs, *[Mock()] * 5, [], Disk(tmp_path))
+        return attempt(runs.database, Queue.DELIVERIES, "1#1", inbox_handler.drain)
 
     outages = [Unavailable("502"), RemoteDown("502"), DATABASE_DOWN, on_a_full_disk]
     assert all(map(try_with, [*outages * 5, *[GitError("broken")] * TRIES]))

@@ -1,11 +1,14 @@
 """Which runs a push, or a change to a repository or an installation, is about."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.run import Run
 from flowkeeper.handlers.repository_changes import Access
 from flowkeeper.intake.changes import Change
+from flowkeeper.runs.apply import Runs
 from flowkeeper.store.database import Database
 from tests.support import databases
 from tests.support.engine import World
@@ -18,9 +21,9 @@ def push(ref):
 
 
 def heard(database, change):
-    queues = databases.NotedQueues()
-    Access(None, databases.queued_runs(database), queues).hear(change)
-    return sorted(task for _, task in queues.tasks)
+    queues = Mock(database=database)
+    Access(None, Runs(database), queues).note_change(change)
+    return sorted(call.args[2] for call in queues.put.call_args_list)
 
 
 @pytest.fixture

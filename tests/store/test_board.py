@@ -8,7 +8,7 @@ import pytest
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.store import board, claims, history, runs, stage_queue
+from flowkeeper.store import board, claims, history, runs
 from flowkeeper.store.board import Search
 from flowkeeper.store.database import Database
 from tests.support import databases, stored_runs
@@ -99,21 +99,21 @@ def test_a_stage_for_an_editor_waits_for_the_starter(database):
 
 def test_a_run_is_queued_from_the_moment_it_waits_for_a_worker_until_it_has_one(database):
     service = databases.queued_runs(database)
+    stage_jobs = databases.stage_jobs_of(service, workers=2)
     for name in "abcd":
         databases.add_run(service, name)
 
     def page(after=None):
         with database.reading() as connection:
-            return Search(connection, [1], "maintainer").queue(board.places(connection), 2, after)
+            return Search(connection, [1], "maintainer", places=stage_jobs.places()).queue(2, after)
 
     first = page()
     assert [key.id for key in first + page(first[-1])] == list("abcd")
 
-    with database.writing() as connection:
-        for turn in stage_queue.everything(connection)[:2]:
-            stage_queue.take(connection, turn, "a process")
-        assert board.places(connection) == {"c": 1, "d": 2}
-    assert (ids(database, "running"), [key.id for key in page(first[-1])]) == (["b", "a"], ["c", "d"])
+    stage_jobs.choose()
+    assert stage_jobs.places() == {"c": 1, "d": 2}
+    assert ids(database, "running", places=stage_jobs.places()) == ["b", "a"]
+    assert [key.id for key in page(first[-1])] == ["c", "d"]
 
 
 def test_pages_neither_repeat_nor_skip_a_run_while_runs_start_and_end(database, monkeypatch):
@@ -137,6 +137,7 @@ def steps_with(folder, count):
     """The steps of SQLite's machine that each question takes."""
     database, steps = Database(f"sqlite:///{folder / str(count)}"), Counter()
     stored_runs.fill(database, count, [1, 2, 3], small=4)
+    places = databases.stage_jobs_of(databases.queued_runs(database)).places()
     # SQLite's plan depends on the length of the list.
     everywhere, subject = range(1, 300), placed(World().run, "", 1).spec.subject
     searches = {
@@ -155,7 +156,7 @@ def steps_with(folder, count):
             return question(*args)
 
         for name, filters in searches.items():
-            search = Search(connection, **{"login": "maintainer"} | filters)
+            search = Search(connection, **{"login": "maintainer", "places": places} | filters)
             for view in VIEWS:
                 middle = measure(f"{name}: {view}", search.newest, view, 6)[:1]
                 measure(f"{name}: {view}, counted", search.count, view)
@@ -170,6 +171,7 @@ def steps_with(folder, count):
             (board.flows, everywhere),
             (runs.about, 1, 70),
             (runs.all_about, 1, 70),
+            (runs.id_about, 1, 70),
             (runs.latest, 5),
             (runs.unpublished,),
             (runs.due,),

@@ -13,7 +13,7 @@ from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import JobError, Progress, Usage
 from flowkeeper.jobs.claims import JobClaims, held_claim
-from flowkeeper.store import claims, copying, ledger, runs, stage_queue, tables
+from flowkeeper.store import claims, copying, ledger, runs, tables
 from flowkeeper.store.database import Database
 from tests.support import databases
 from tests.support.stored_runs import placed, world_in
@@ -125,7 +125,7 @@ def test_a_charge_that_outlives_its_job_adds_money_and_no_time(books, clock):
     key = books.claim().job.key
     clock.seconds += 5
     books.job_claims.charge("run", key, "first", calls(1))
-    with books.runs.transaction() as connection:
+    with books.runs.database.writing() as connection:
         books.job_claims.abandon(connection, "run", key, JobError(cause="actions", message="It went silent."))
     clock.seconds += 500
     books.job_claims.charge("run", key, "first", calls(2))
@@ -155,8 +155,7 @@ def test_a_cancelled_job_counts_whether_or_not_its_runner_lives_to_report(books,
     claim = books.claim()
     books.job_claims.heartbeat(claim, Progress(usage=calls(2)))
     if is_alive:
-        with books.database.writing() as connection:
-            stage_queue.take(connection, *stage_queue.everything(connection), "a process")
+        databases.stage_jobs_of(books.runs).choose()
 
     books.send(events.Cancel)
     if is_alive:

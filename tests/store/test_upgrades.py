@@ -7,15 +7,16 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import select, text, update
+from sqlalchemy import text, update
 
 from flowkeeper import store
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.run import Run
 from flowkeeper.jobs.claims import JobClaims
+from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import RunTasks
-from flowkeeper.store import blobs, copying, dispatches, inbox, stage_queue, tables
+from flowkeeper.store import blobs, copying, dispatches, inbox, tables
 from flowkeeper.store.database import Database, UnusableDatabase
 from tests.support import databases
 from tests.support.engine import report
@@ -33,29 +34,26 @@ def source(tmp_path):
     runs.add(Decision(Run.model_validate_json(AT_GATE), []), "trigger")
     [job] = databases.add_run(runs, "working", 2**40).jobs
     JobClaims(runs).claim("working", job)
-    with runs.transaction() as connection:
+    with runs.database.writing() as connection:
         connection.execute(update(tables.runs).where(tables.runs.c.id != "working").values(state=AT_GATE))
-        stage_queue.take(connection, *stage_queue.everything(connection), "local")
         dispatches.save(connection, DISPATCH)
         blobs.add(connection, "working", BUNDLE)
-        inbox.add(connection, ("guid", "lane", "{}"))
+        inbox.add(connection, ("guid", "1#1", "{}"))
     return runs.database
 
 
 def check_that_it_goes_on(database):
-    queues, runs, gate = (
-        databases.NotedQueues(),
-        databases.queued_runs(database),
-        Run.model_validate_json(AT_GATE),
-    )
-    RunTasks(database, queues, lambda: None).refill()
+    runs, gate = databases.queued_runs(database), Run.model_validate_json(AT_GATE)
+    for _ in range(2):
+        RunTasks(Queues(database)).refill()
+    [job] = Queues(database).stage_jobs()
+    assert job.process is None
     with database.reading() as connection:
-        [turn] = stage_queue.everything(connection)
         assert dispatches.of_run(connection, "working") == [DISPATCH]
         assert blobs.read(connection, "working", "bundle") == [BUNDLE.content]
-    assert {("deliveries", "lane"), ("publishing", "working")} <= set(queues.tasks)
+    assert {("deliveries", "1#1"), ("publishing", "working")} <= set(databases.waiting_tasks(database))
 
-    claim = JobClaims(runs).claim(turn.run_id, turn.job)
+    claim = JobClaims(runs).claim(job.run_id, job.job)
     JobClaims(runs).report(claim, report(old="passed"), [])
     runs.apply(gate.id, events.Approve(at=gate.now, key="later", actor="maintainer"))
     assert (claim.fence, runs.get("working").run.current) == (2, "analyze")
@@ -79,12 +77,10 @@ def test_a_copy_and_a_copy_of_it_go_on_and_take_new_rows(source, database_url, t
     assert (copying.copy(source, first), copying.copy(first, second)) == (2, 2)
 
     for database in (first, second):
-        with database.reading() as connection:
-            assert list(connection.scalars(select(tables.turns.c.process))) == [None]
         check_that_it_goes_on(database)
         with database.writing() as connection:
             blobs.add(connection, "working", BUNDLE)
-            assert inbox.add(connection, ("next", "lane", "{}"))
+            assert inbox.add(connection, ("next", "1#1", "{}"))
     with pytest.raises(UnusableDatabase, match="not empty"):
         copying.copy(source, first)
 
@@ -92,10 +88,10 @@ def test_a_copy_and_a_copy_of_it_go_on_and_take_new_rows(source, database_url, t
 def test_a_copy_is_of_one_moment(source, database_url, tmp_path, monkeypatch):
     serving, backup = Database(database_url, None), Database(f"sqlite:///{tmp_path / 'backup.db'}", None)
     copying.copy(source, serving)
-    migrate = backup.migrate
+    migrate, runs = backup.migrate, databases.queued_runs(serving)
 
     def write_meanwhile(revision):
-        databases.add_run(databases.queued_runs(serving), "later")
+        databases.add_run(runs, "later")
         migrate(revision)
 
     monkeypatch.setattr(backup, "migrate", write_meanwhile)
@@ -108,7 +104,7 @@ def test_processes_that_start_together_migrate_once_and_write_in_turn(database_u
         for _ in range(10):
             with database.writing() as connection:
                 count = connection.scalar(text("SELECT count(*) FROM inbox"))
-                assert inbox.add(connection, (str(count), "lane", "{}"))
+                assert inbox.add(connection, (str(count), "1#1", "{}"))
 
     # SQLite's switch to its write-ahead log takes no turns, and only one process may use it anyway.
     Database(database_url, None).reading().close()

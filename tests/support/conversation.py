@@ -18,14 +18,21 @@ from tests.support.openapi import OpenApiChecker
 
 ROLES = {"maintainer": "write", "reviewer": "write", "triager": "triage"}
 PRICED_MODEL = "anthropic:claude-sonnet-4-6"
-UNFINISHED = "SELECT count(*) FROM workflow_status WHERE status IN ('ENQUEUED', 'PENDING')"
-STAGE_WORK = "SELECT count(*) FROM turns"
+UNFINISHED = """
+    SELECT count(*) FROM workflow_status
+    WHERE status IN ('ENQUEUED', 'PENDING') AND name != 'stage_job' AND (name = 'task' OR status = 'PENDING')
+"""
+STAGE_WORK = """
+    SELECT count(*) FROM workflow_status
+    WHERE name = 'stage_job' AND status IN ('ENQUEUED', 'PENDING', 'DELAYED')
+"""
 OTHER_WORK = f"""
     SELECT ({UNFINISHED})
          + (SELECT count(*) FROM inbox WHERE delivery IS NOT NULL)
-         + (SELECT count(*) FROM outbox)
          + (SELECT count(*) FROM runs WHERE version != published_version)
 """
+WORK = f"SELECT ({STAGE_WORK}), ({OTHER_WORK}) + (SELECT count(*) FROM outbox)"
+WORK_OF_THE_RELEASE = f"SELECT (SELECT count(*) FROM turns), ({OTHER_WORK})"
 
 
 def until(condition, seconds=90):
@@ -75,7 +82,9 @@ class Bench:
         if self.hub.deliveries_pending or self.hub.callbacks.pending > self.runners:
             return False
         held = held_stages or sum(agents.held for agents in self.agents.values())
-        [(stages, other)] = self.query(f"SELECT ({STAGE_WORK}), ({OTHER_WORK})")
+        [(stages, other)] = self.query(
+            WORK if getattr(self.service, "is_upgraded", True) else WORK_OF_THE_RELEASE
+        )
         return (
             stages <= held
             and not other

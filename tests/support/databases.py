@@ -13,13 +13,18 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import Mock
 
 import psycopg
+from dbos import DBOS
 from sqlalchemy import MetaData, insert, select
 
 from flowkeeper.engine.decide import start
 from flowkeeper.runs.apply import Runs
+from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import RunTasks
+from flowkeeper.scheduler.stage_jobs import StageJobs
+from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import metadata
 from tests.support.engine import spec
@@ -113,6 +118,10 @@ def fresh(folder, kind=None):
         postgres().run(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+# Columns by the names that the release gave them.
+_RENAMED = {"stint": "assignment", "lane": "ordering_key"}
+
+
 def store_as_of(revision, source, url):
     """Makes a database by the migrations up to `revision`, with what its tables can hold of the source."""
     target, tables = Database(url, revision), MetaData()
@@ -124,7 +133,10 @@ def store_as_of(revision, source, url):
                 is_counted = counter is not None and counter.name == "id"
                 names = [each.name for each in table.c if not (is_counted and each.name == "id")]
                 for row in reading.execute(select(current)).mappings():
-                    writing.execute(insert(table).values({name: row[name] for name in names}))
+                    known = {**row, **{old: row[new] for old, new in _RENAMED.items() if new in row}}
+                    writing.execute(
+                        insert(table).values({name: known[name] for name in names if name in known})
+                    )
     target.engine.dispose()
 
 
@@ -137,18 +149,23 @@ def add_run(runs, run_id, repository=1, **settings):
     return decision.run
 
 
-class NotedQueues:
-    """Keeps what is put on the queues, and runs none of it."""
-
-    def __init__(self):
-        self.tasks = []
-
-    def put(self, _connection, queue, task_id, delay=0, once=None):
-        self.tasks.append((queue, task_id))
-
-    def wake(self, *_queues):
-        pass
+def queues_in(database, process="local"):
+    """They keep what is put on them, and run none of it."""
+    DBOS.migrate(database.url)
+    return Queues(database, process)
 
 
 def queued_runs(database):
-    return Runs(database, RunTasks(database, NotedQueues(), lambda: None))
+    return Runs(database, RunTasks(queues_in(database)))
+
+
+def stage_jobs_of(runs, disk=None, **settings):
+    return StageJobs(
+        Settings(**settings), runs, runs._scheduler, disk or Mock(was_full_since=lambda _: False)
+    )
+
+
+def waiting_tasks(database):
+    """Each one's queue and key."""
+    tasks = Queues(database)._unfinished(name="task", status=["ENQUEUED", "DELAYED"])
+    return [(each.queue_name, each.queue_partition_key) for each in tasks]

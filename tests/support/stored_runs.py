@@ -12,7 +12,9 @@ from sqlalchemy import insert
 
 from flowkeeper.engine import events
 from flowkeeper.engine.protocol import JobError, Usage
+from flowkeeper.scheduler.priority import StageJob
 from flowkeeper.store import ledger, runs, tables
+from tests.support import databases
 from tests.support.engine import World
 
 FLOWS = ("bugfix", "feature", "task", "fast", "deps")
@@ -96,6 +98,7 @@ def fill(database, count, repositories, small, team="example/reviewers"):
     """A year of runs, with ids from `run0`. `small` is a repository with only a few."""
     now, rows, totals = time.time(), defaultdict(list), defaultdict(Counter)
     spent = Usage(calls=9, input_tokens=90_000, output_tokens=4000, cost=0.4)
+    queues, running = databases.queues_in(database), set()
     with database.writing() as connection:
         for index, (state, flow, repository) in enumerate(_lots(count, repositories, small)):
             run, columns, text = _pattern(state, flow, ("maintainer", "reviewer", team)[index % 3])
@@ -115,16 +118,17 @@ def fill(database, count, repositories, small, team="example/reviewers"):
             rows["claims"].append(claim | {"usage": spent.model_dump_json(), "cost": spent.cost})
             if state in ("running", "queued"):
                 # Dated ahead, so that a service doesn't tell the run its place.
-                turn = {"run_id": run_id, "job": job, "rotation": 1, "changed_at": now + YEAR}
-                process = "elsewhere" if state == "running" else None
-                rows["turns"].append(turn | {"repository_id": repository, "process": process})
+                queues.put_stage_job(connection, StageJob(run_id, job, repository, None, now + YEAR + index))
+                if state == "running":
+                    running.add(run_id)
             totals[datetime.fromtimestamp(at, UTC).date(), repository, flow].update(
                 runs=1, proven=int(run.proven)
             )
             if len(rows["runs"]) == 2000 or index + 1 == count:
-                for table in filter(rows.get, ("runs", "awaited", "claims", "turns")):
+                for table in filter(rows.get, ("runs", "awaited", "claims")):
                     connection.execute(insert(tables.metadata.tables[table]), rows.pop(table))
         connection.execute(insert(tables.ledger), _ledger(totals, spent))
+    queues.move([job for job in queues.stage_jobs() if job.run_id in running], "elsewhere")
 
 
 def _ledger(totals, each_run):

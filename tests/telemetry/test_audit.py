@@ -68,7 +68,7 @@ def test_the_trail_says_who_did_what_to_which_tree(world):
 
 
 def test_an_entry_stands_or_falls_with_its_decision_and_cannot_be_changed(world):
-    with pytest.raises(RuntimeError), world.runs.transaction() as connection:
+    with pytest.raises(RuntimeError), world.runs.database.writing() as connection:
         world.runs.apply_in(connection, "run", events.Cancel(at=world.now, key="key", actor="maintainer"))
         raise RuntimeError
     for change in (update(tables.audit).values(actor="reporter"), delete(tables.audit)):

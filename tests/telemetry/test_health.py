@@ -1,25 +1,24 @@
-import time
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import text
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+from flowkeeper.github.client import Throttled, Unavailable
+from flowkeeper.scheduler.queues import Queue, attempt
 from flowkeeper.server import health as health_module
 from flowkeeper.server.health import Health
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
+from tests.support import databases
 
-# A conversation reads DBOS's real table.
-TASKS = "CREATE TABLE workflow_status (queue_name, status, created_at, delay_until_epoch_ms)"
 PUBLIC = {"public_url": "https://flowkeeper.example.com"}
 
 
 @pytest.fixture
 def database(tmp_path):
-    database = Database(f"sqlite:///{tmp_path / 'flowkeeper.db'}")
-    execute(database, TASKS)
-    return database
+    return Database(f"sqlite:///{tmp_path / 'flowkeeper.db'}")
 
 
 @pytest.fixture
@@ -52,15 +51,44 @@ def test_a_process_that_is_not_at_work_is_alive_but_not_ready(health, phase, say
 
 
 def test_a_busy_queue_is_ready_and_a_stalled_one_is_not(health, database):
-    execute(database, f"INSERT INTO workflow_status VALUES ('timers', 'ENQUEUED', 0, {time.time() * 1000})")
+    assert readiness(health) == "ok"
+    queues = databases.queues_in(database)
+
+    def put(queue, key):
+        with database.writing() as connection:
+            queues.put(connection, queue, key, once=key)
+
+    put(Queue.TIMERS, "new")
     assert readiness(health) == "ok"
 
-    execute(database, "INSERT INTO workflow_status VALUES ('chores', 'ENQUEUED', 0, NULL)")
+    put(Queue.CHORES, "old")
+    execute(database, "UPDATE workflow_status SET created_at = 0 WHERE workflow_uuid = 'old'")
     assert readiness(health) == "Nothing takes from the queue chores."
 
-    execute(database, "INSERT INTO workflow_status VALUES ('chores', 'PENDING', 0, NULL)")
+    put(Queue.CHORES, "begun")
+    execute(database, "UPDATE workflow_status SET status = 'PENDING' WHERE workflow_uuid = 'begun'")
     assert readiness(health) == "ok"
     assert 'flowkeeper_queue_depth{queue="chores"} 1.0' in get(health, "/metrics").text
+
+
+def test_a_task_that_keeps_failing_shows_until_it_succeeds_and_a_rate_limit_never_does(health, database):
+    def try_with(*outcomes):
+        task = Mock(side_effect=outcomes)
+        return [attempt(database, Queue.PUBLISHING, "run", task) for _ in outcomes]
+
+    assert try_with(*[Throttled(40)] * 5) == [40] * 5
+    assert try_with(Unavailable("502", wait=30), KeyError("private")) == [30, pytest.approx(1, abs=10)]
+    assert readiness(health) == "ok"
+
+    try_with(Unavailable("GitHub answered 502"))
+    answer, figures = get(health, "/readyz"), get(health, "/metrics").text
+    assert (answer.status_code, answer.text) == (200, "Tasks that keep failing in the queue publishing: 1.")
+    assert (
+        'queue_depth{queue="publishing"} 1.0' in figures
+        and 'queue_failing{queue="publishing"} 1.0' in figures
+    )
+
+    assert try_with(None) == [None] and readiness(health) == "ok"
 
 
 def test_a_lost_database_fails_readiness_and_shows_in_the_metrics(health, database, tmp_path):

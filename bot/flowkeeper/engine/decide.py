@@ -62,6 +62,11 @@ def _obey(run: Run, command: events.Command) -> None:
     run.seen.append(command.key)
     run.retrying = None
     match command:
+        # A cancel may have been handled ahead of it, and must stand.
+        case events.Resume() | events.Retry() if (
+            run.ending and run.cancelled_at and command.at < run.cancelled_at
+        ):
+            commands.reply(run, command, "has-ended")
         case events.Approve():
             rounds.approve(run, command)
         case _ if command.round not in (None, run.rounds_made):

@@ -106,6 +106,8 @@ class Run(BaseModel):
     now: datetime
     ending: Ending | None = None
     ended_by: str | None = None
+    # In whole seconds, as GitHub gives a comment's time.
+    cancelled_at: datetime | None = None
 
     # The stage that is being decided about. Others of its `parallel` group may be running too.
     current: str | None = None

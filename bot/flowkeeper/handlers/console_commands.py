@@ -39,7 +39,7 @@ def steer(context: EventContext, request: SteerRequest) -> None:
 
 
 def _carry_out(context: EventContext, request: SteerRequest, command: events.Command) -> None:
-    with context.runs.transaction() as connection:
+    with context.runs.database.writing() as connection:
         run = runs.require(connection, request.run_id)
         command = _fitted(run, command)
         tried = decide(run, command).run

@@ -104,7 +104,7 @@ class ConsoleRequestHandler:
 
     def _settle_if_started(self, trigger: str) -> bool:
         context, request = self._context, self._context.payload.console_request
-        with context.runs.transaction() as connection:
+        with context.runs.database.writing() as connection:
             if run_id := runs.started_by(connection, trigger):
                 receipts.settle(connection, context.delivery.guid, "done", run_id=run_id)
                 # A new issue says by itself who asked for it.

@@ -9,13 +9,12 @@ from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import GitHubError
 from flowkeeper.github.repo import Repo
-from flowkeeper.intake.console_requests import SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.trigger import Trigger
-from flowkeeper.scheduler.queues import Queues
+from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
 from flowkeeper.store import outbox, repositories
@@ -59,12 +58,9 @@ class EventContext:
     @cached_property
     def run(self) -> Run | None:
         payload = self.payload
-        if isinstance(payload.console_request, SteerRequest):
-            stored = self.runs.get(payload.console_request.run_id)
-        elif payload.check_run:
-            stored = self.runs.get((payload.check_run.external_id or "").partition(":")[0])
-        else:
+        if not payload.run_id:
             return self.runs.about(payload.repository.id, payload.number) if payload.number else None
+        stored = self.runs.get(payload.run_id)
         is_here = stored and stored.run.spec.subject.repository_id == payload.repository.id
         return stored.run if stored and is_here else None
 
@@ -151,5 +147,4 @@ class EventContext:
             )
             with self.runs.database.writing() as connection:
                 outbox.add(connection, reply)
-                self.queues.put(connection, "replies", reply.thread)
-            self.queues.wake("replies")
+                self.queues.put(connection, Queue.REPLIES, reply.thread)

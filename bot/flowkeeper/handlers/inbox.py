@@ -1,12 +1,12 @@
-"""Handles stored deliveries, in order within each lane."""
+"""Stores deliveries, and handles them in order for each run."""
 
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
+from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.events import CiChanged
@@ -17,12 +17,15 @@ from flowkeeper.handlers.console_requests import ConsoleRequestHandler
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.repository_changes import Access
 from flowkeeper.handlers.router import Router
+from flowkeeper.intake.changes import Change
+from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
-from flowkeeper.scheduler.deliveries import next_entry
-from flowkeeper.scheduler.queues import Queues, pause_after
+from flowkeeper.scheduler.queues import Queues
+from flowkeeper.scheduler.run_tasks import queue_of_deliveries
+from flowkeeper.schedules.repositories import Watcher
 from flowkeeper.settings import Settings
 from flowkeeper.store import inbox, runs
 from flowkeeper.store.disk import FULL_DISK_PAUSE, Disk
@@ -33,42 +36,112 @@ log = structlog.get_logger()
 # An outage is waited out for as long as it lasts. Any other failure gets this many tries.
 OUTAGES = Unavailable, RemoteDown, OperationalError
 TRIES = 4
+READ_AT_ONCE = 100
+
+
+@dataclass
+class Inbox:
+    """Takes what the webhook has read, while GitHub waits for its answer."""
+
+    queues: Queues
+    access: Access
+    watcher: Watcher
+    # Two while one is being replaced.
+    webhook_secrets: Sequence[bytes]
+    # None until GitHub has told us.
+    own_login: str | None = None
+
+    def store(self, *deliveries: Delivery) -> None:
+        with self.queues.database.writing() as connection:
+            threads: dict[str, str] = {}
+            entries = [
+                (each.guid, _ordering_key(connection, each, threads), each.model_dump_json())
+                for each in deliveries
+            ]
+            for key in inbox.add(connection, *entries):
+                self.queues.put(connection, queue_of_deliveries(key), key)
+
+    def followed(self, commits: Collection[str]) -> set[str]:
+        with self.queues.database.reading() as connection:
+            return runs.followed_commits(connection, commits)
+
+    def note_change(self, change: Change) -> None:
+        self.access.note_change(change)
+        self.watcher.note_change(change)
+
+
+def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
+    """The run's id or, where there is no run, `REPOSITORY#NUMBER`. `threads` has those already looked up."""
+    payload, request = delivery.payload, delivery.payload.console_request
+    if payload.is_ci_news:
+        # It needs nothing of GitHub, and so must not wait behind what does.
+        return f"ci {payload.repository.id}"
+    if payload.run_id:
+        return payload.run_id
+    if not payload.number:
+        subject = (
+            f"schedule {request.schedule}" if isinstance(request, FireRequest) else f"new {delivery.guid}"
+        )
+        return f"{payload.repository.id}#{subject}"
+    thread = f"{payload.repository.id}#{payload.number}"
+    if thread not in threads:
+        run_id = runs.id_about(connection, payload.repository.id, payload.number)
+        # What came before the run began goes first.
+        threads[thread] = run_id if run_id and not inbox.waiting(connection, thread, 1) else thread
+    return threads[thread]
 
 
 @dataclass(frozen=True)
 class InboxHandler:
     settings: Settings
     runs: Runs
+    queues: Queues
     app: App
     access: Access
     dispatcher: Dispatcher
     remote: Callable[[Repo], GitHubRemote]
     secrets: list[str]
     disk: Disk
-    queues: Queues
 
-    def drain(self, lane: str) -> float | None:
-        while True:
-            with self.runs.database.reading() as connection:
-                entry = next_entry(connection, lane)
-            if entry is None:
-                return None
-            if (pause := self._handle(entry)) is not None:
-                return pause
-            with self.runs.database.writing() as connection:
-                inbox.mark_handled(connection, entry)
-            meters.DELIVERIES.observe(meters.seconds_since(entry.received_at))
+    def drain(self, key: str) -> float | None:
+        """The task. It raises what keeps the oldest delivery from being handled."""
+        while entries := self._waiting(key):
+            if self.disk.is_full():
+                return FULL_DISK_PAUSE
+            for entry in entries:
+                try:
+                    self._handle(entry)
+                except Exception:
+                    self._cancel_out_of_turn(key, entry)
+                    raise
+        return None
 
-    def _handle(self, entry: inbox.InboxEntry) -> float | None:
+    def _waiting(self, key: str) -> list[inbox.InboxEntry]:
+        with self.runs.database.reading() as connection:
+            return inbox.waiting(connection, key, READ_AT_ONCE)
+
+    def _cancel_out_of_turn(self, key: str, stuck: inbox.InboxEntry) -> None:
+        """A run must not go on spending because an earlier command is stuck."""
+        for entry in self._waiting(key):
+            if entry.id != stuck.id and Delivery.model_validate_json(entry.delivery).payload.is_cancel:
+                stored = self.runs.get(key)
+                if stored and not stored.run.ending:
+                    self._handle(entry)
+
+    def _handle(self, entry: inbox.InboxEntry) -> None:
         delivery = Delivery.model_validate_json(entry.delivery)
-        payload, began = delivery.payload, time.monotonic()
         logs.about_delivery(delivery.guid)
-        log.info("delivery", webhook=delivery.event, action=payload.action)
-        if payload.action in ("completed", "") and not payload.console_request:
+        log.info("delivery", webhook=delivery.event, action=delivery.payload.action)
+        if delivery.payload.is_ci_news:
             self._ci_reported(delivery)
-            return None
-        if self.disk.is_full():
-            return FULL_DISK_PAUSE
+        else:
+            self._act_on(delivery, entry)
+        with self.runs.database.writing() as connection:
+            inbox.mark_handled(connection, entry)
+        meters.DELIVERIES.observe(meters.seconds_since(entry.received_at))
+
+    def _act_on(self, delivery: Delivery, entry: inbox.InboxEntry) -> None:
+        payload, began = delivery.payload, time.monotonic()
         remote = self.remote(
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
@@ -80,29 +153,25 @@ class InboxHandler:
             self.access.before(payload)
             handler.handle()
         except Exception as error:
-            is_expected = isinstance(error, GitHubError | GitError)
-            log.warning("delivery failed", delivery=delivery.guid, error=str(error), exc_info=not is_expected)
             # A suspension is meant to be lifted, so a command from before it is kept.
-            if isinstance(error, NoAccess) and error.access_loss != "suspended":
-                if payload.console_request:
-                    handler.report_failure(str(error))
-                return None
-            if isinstance(error, OUTAGES) or self.disk.was_full_since(began):
-                # A second, and one more for every five that it has waited.
-                return pause_after(math.log2(2 + meters.seconds_since(entry.received_at) * 2 / 5), error)
-            if entry.failures < TRIES and not isinstance(error, Refused):
+            is_lost = isinstance(error, NoAccess) and error.access_loss != "suspended"
+            if not is_lost and (isinstance(error, OUTAGES) or self.disk.was_full_since(began)):
+                raise
+            if not is_lost and entry.failures < TRIES and not isinstance(error, Refused):
                 with self.runs.database.writing() as connection:
                     inbox.count_failure(connection, entry)
-                return pause_after(entry.failures, error)
-            with suppress(GitHubError):
-                handler.report_failure(str(error) if is_expected else "")
-        return None
+                raise
+            is_expected = isinstance(error, GitHubError | GitError)
+            log.warning("delivery failed", error=str(error), exc_info=not is_expected)
+            if payload.console_request or not is_lost:
+                with suppress(GitHubError):
+                    handler.report_failure(str(error) if is_expected else "")
 
     def _ci_reported(self, delivery: Delivery) -> None:
         payload = delivery.payload
         if payload.workflow_run:
             self.dispatcher.workflow_ended(payload.repository.id, payload.workflow_run)
         if commit := payload.ci_commit:
-            with self.runs.transaction() as connection:
+            with self.runs.database.writing() as connection:
                 for run_id in runs.following_ci(connection, payload.repository.id, commit):
                     self.runs.apply_in(connection, run_id, CiChanged(at=delivery.received_at, commit=commit))

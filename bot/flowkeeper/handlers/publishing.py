@@ -4,22 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import structlog
-
 from flowkeeper.engine.run import Run
-from flowkeeper.github.client import NoAccess, Unavailable
+from flowkeeper.github.client import NoAccess
 from flowkeeper.github.repo import Repo
 from flowkeeper.handlers.repository_changes import Access
 from flowkeeper.publish.publisher import Publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.runs.apply import Runs
-from flowkeeper.scheduler.queues import pause_after
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs
 from flowkeeper.store.writes import Writes
 from flowkeeper.telemetry import logs
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -36,22 +31,17 @@ class Publishing:
         base = self.settings.base_url
         return View(run, Links(f"{base}/artifacts/{run.id}/{key}", f"{base}/runs/{run.id}"), self.secrets)
 
-    def publish(self, run_id: str) -> float | None:
+    def publish(self, run_id: str) -> None:
         stored = self.runs.get(run_id)
         if stored is None or stored.published_version == stored.version:
-            return None
+            return
         logs.about_run(stored.run)
         writes, view = Writes(self.runs.database, run_id), self.view(stored.run)
         try:
             if not stored.run.access_loss:
                 Publisher(self.repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
-        except Unavailable as error:
-            if isinstance(error, NoAccess):
-                self.access.review(run_id)
-            with self.runs.database.writing() as connection:
-                failures = runs.count_publish_failure(connection, run_id)
-            log.warning("publishing is delayed", run=run_id, error=str(error))
-            return pause_after(failures, error)
+        except NoAccess:
+            self.access.review(run_id)
+            raise
         with self.runs.database.writing() as connection:
             runs.mark_published(connection, run_id, stored.version)
-        return None

@@ -8,31 +8,29 @@ from sqlalchemy import Connection
 from flowkeeper.engine.events import AccessChanged, AccessLoss, BaseMoved
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Subject
-from flowkeeper.github.client import App, NoAccess, Unavailable
+from flowkeeper.github.client import App, NoAccess
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.runs.apply import Runs
-from flowkeeper.scheduler.queues import Queues
+from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.store import runs
 
 log = structlog.get_logger()
-OUTAGE_PAUSE = 60
 
 
 class Access:
     def __init__(self, app: App, all_runs: Runs, queues: Queues) -> None:
         self._app, self._runs, self._queues = app, all_runs, queues
 
-    def hear(self, change: Change) -> None:
+    def note_change(self, change: Change) -> None:
         """While GitHub waits for its answer, so no run is loaded."""
         with self._runs.database.reading() as connection:
             tasks = _tasks_for(connection, change)
         if tasks:
             with self._runs.database.writing() as connection:
-                for task_id in tasks:
-                    self._queues.put(connection, "access", task_id)
-            self._queues.wake("access")
+                for key in tasks:
+                    self._queues.put(connection, Queue.ACCESS, key)
 
     def before(self, payload: Payload) -> None:
         """A delivery shows where its repository is, which its run may not have heard. Raises GitHubError."""
@@ -41,20 +39,16 @@ class Access:
         if run and (run.access_loss or place != (run.spec.subject.repository, run.spec.subject.installation)):
             self._update(run, *place)
 
-    def review(self, task_id: str) -> float | None:
+    def review(self, key: str) -> None:
         """A task: `RUN`, or `RUN base` after a push to its base branch."""
-        run_id, _, moved = task_id.partition(" ")
+        run_id, _, moved = key.partition(" ")
         if moved:
             self._runs.apply(run_id, BaseMoved(at=datetime.now(UTC)))
-            return None
+            return
         stored = self._runs.get(run_id)
         assert stored
         subject = stored.run.spec.subject
-        try:
-            self._update(stored.run, subject.repository, subject.installation)
-        except Unavailable as error:
-            return max(error.wait, OUTAGE_PAUSE)
-        return None
+        self._update(stored.run, subject.repository, subject.installation)
 
     def _update(self, run: Run, name: str, installation: int) -> None:
         subject = run.spec.subject

@@ -23,6 +23,7 @@ from flowkeeper.publish.idempotent import create_once
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.start import definitions_at
+from flowkeeper.scheduler.queues import Queue
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Writes, Written
 from flowkeeper.text.secrets import redact
@@ -45,16 +46,15 @@ def queue_validation(context: EventContext, pull: Pull) -> None:
     repo = context.repo
     origin = "own" if pull.is_from(repo.id) else "fork"
     with context.runs.database.writing() as connection:
-        key = f"{repo.installation} {repo.id} {repo.name} {pull.number} {origin}"
-        context.queues.put(connection, "validations", key)
-    context.queues.wake("validations")
+        key = f"{repo.id}#{pull.number} {repo.installation} {repo.name} {origin}"
+        context.queues.put(connection, Queue.VALIDATIONS, key)
 
 
 def validate_pull(
     database: Database, app: App, remote_of: Callable[[Repo], GitHubRemote], secrets: list[str], key: str
 ) -> None:
     """The task, which checks the head as it now stands. Raises Unavailable when it must be done later."""
-    installation, repository_id, name, number, origin = key.split()
+    repository_id, number, installation, name, origin = key.replace("#", " ").split()
     repo = Repo(app, int(installation), int(repository_id), name)
     try:
         # Anyone can push to a fork without end, and would use up what gates and replies need.

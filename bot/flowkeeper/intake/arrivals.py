@@ -32,7 +32,7 @@ class Recipient(Protocol):
 
     def store(self, *deliveries: Delivery) -> None: ...
 
-    def hear(self, change: Change) -> None: ...
+    def note_change(self, change: Change) -> None: ...
 
 
 def take_in(recipient: Recipient, arrivals: Sequence[Arrival]) -> list[Fate]:
@@ -54,5 +54,5 @@ def _read(recipient: Recipient, arrival: Arrival) -> Delivery | Fate:
     except MalformedJson:
         return "malformed"
     if change := read_change(event, body):
-        recipient.hear(change)
+        recipient.note_change(change)
     return Delivery(guid=guid, event=event, received_at=at, payload=payload) if payload else "ignored"

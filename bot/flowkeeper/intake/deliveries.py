@@ -16,8 +16,8 @@ from flowkeeper.github.models import (
     User,
     WorkflowRun,
 )
-from flowkeeper.intake.commands import parse
-from flowkeeper.intake.console_requests import ConsoleRequest
+from flowkeeper.intake.commands import Steer, parse
+from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
@@ -76,6 +76,24 @@ class Payload(BaseModel):
     console_request: ConsoleRequest | None = Field(None, alias="order")
 
     @property
+    def is_ci_news(self) -> bool:
+        return self.action in ("completed", "") and not self.console_request
+
+    @property
+    def is_cancel(self) -> bool:
+        if self.requested_action:
+            return self.requested_action.identifier.startswith("cancel:")
+        command = self.console_request or (self.comment and parse(self.comment.body))
+        return isinstance(command, Steer | SteerRequest) and command.word == "cancel"
+
+    @property
+    def run_id(self) -> str:
+        """For a button, on GitHub or in the console."""
+        if isinstance(self.console_request, SteerRequest):
+            return self.console_request.run_id
+        return (self.check_run.external_id or "").partition(":")[0] if self.check_run else ""
+
+    @property
     def ci_commit(self) -> str | None:
         """The commit on which somebody's CI has a new result."""
         finished = self.workflow_run or self.check_run
@@ -101,12 +119,6 @@ class Delivery(BaseModel):
     event: str
     received_at: datetime
     payload: Payload
-
-    @property
-    def lane(self) -> str:
-        payload = self.payload
-        # News of CI has no number either, and must not wait behind a fetch.
-        return f"{payload.repository.id}#{payload.number or ('new' if payload.console_request else 0)}"
 
 
 class MalformedJson(Exception):

@@ -73,7 +73,7 @@ class JobClaims:
     """A server gives its `disk`. Its jobs outlast an outage of the database, and wait for room to run."""
 
     def __init__(self, all_runs: Runs, disk: Disk | None = None) -> None:
-        self._runs, self.database, self._disk = all_runs, all_runs.database, disk
+        self._runs, self.database, self.disk = all_runs, all_runs.database, disk
 
     def claim(self, run_id: str, key: str) -> Claim | None:
         """None when the job has been reported or cancelled. An earlier claim of it is void from now on."""
@@ -157,7 +157,7 @@ class JobClaims:
 
     def charge(self, run_id: str, key: str, model: str, usage: Usage) -> None:
         """Counts a call that the gateway has metered, even one that outlived its job."""
-        with self._runs.transaction() as connection:
+        with self._runs.database.writing() as connection:
             total = claims.charge(connection, run_id, key, usage)
             if key not in runs.require(connection, run_id).jobs:
                 self._finish(connection, run_id, key, Answered(model=model), total)
@@ -170,17 +170,17 @@ class JobClaims:
         self._withdraw_if_disk_was_full(claim)
         if not claim.withdrawn:
             store = partial(self._store_report, claim, outcome, results)
-            insist(store) if self._disk else store()
+            insist(store) if self.disk else store()
 
     def _withdraw_if_disk_was_full(self, claim: Claim) -> None:
         """Tests fail on a full disk, and must not be taken for evidence."""
-        if self._disk and claim.job.runs_on == "host":
-            claim.withdrawn |= self._disk.was_full_since(claim.began)
+        if self.disk and claim.job.runs_on == "host":
+            claim.withdrawn |= self.disk.was_full_since(claim.began)
 
     def _store_report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
         run_id, key = claim.run.id, claim.job.key
         own = outcome.usage if isinstance(outcome, Answered) else claim.usage
-        with self._runs.transaction() as connection:
+        with self._runs.database.writing() as connection:
             is_metered = claim.job.runs_on == "actions"
             usage = own + (claims.usage(connection, run_id, key) if is_metered else claim.carried)
             model = outcome.model if isinstance(outcome, Answered) else ""

@@ -30,6 +30,8 @@ from flowkeeper.remotes.remote import NotServed, Remote
 from flowkeeper.runner.job import Runner
 from flowkeeper.runs.earlier_runs import saved_plan
 from flowkeeper.settings import Settings
+from flowkeeper.store.disk import FULL_DISK_PAUSE
+from flowkeeper.telemetry import logs, meters
 
 log = structlog.get_logger()
 Done = TypeVar("Done")
@@ -42,6 +44,20 @@ OWN_ERROR = JobError(
 TOO_MANY_CLAIMS = JobError(
     cause="internal", message=Message("This step was interrupted {count} times.", MAX_CLAIMS)
 )
+
+
+def do_job(job_claims: JobClaims, worker_for: Callable[[Claim], "Worker"], key: str) -> float | None:
+    """The service's task, whose key is `RUN JOB`. Returns a pause if the job is left to be done again."""
+    if job_claims.disk and job_claims.disk.is_full():
+        return FULL_DISK_PAUSE
+    run_id, job = key.split(" ", 1)
+    if not (claim := job_claims.claim(run_id, job)):
+        return None
+    logs.about_run(claim.run, job=job)
+    log.info("job", kind=claim.job.work.kind)
+    with meters.timing(claim.job):
+        worker_for(claim).work()
+    return FULL_DISK_PAUSE if claim.withdrawn else None
 
 
 @dataclass

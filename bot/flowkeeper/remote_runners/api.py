@@ -75,7 +75,7 @@ class RunnerApi:
             raise RunnerRefused(
                 409, f"The server runs Flowkeeper {ours}. Point the workflow's `uses` at that version."
             )
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch = self._unclaimed(connection, request.job)
             dispatch.secret, dispatch.workflow_run = secrets.token_hex(32), identity.run_id
             self._renew(connection, dispatch)
@@ -99,7 +99,7 @@ class RunnerApi:
 
     def dismiss(self, dispatch_id: str, *, is_own_wish: bool = False) -> None:
         """Ends the claim of a writer's own agent. Its job is open again."""
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch = self._live(connection, dispatch_id)
             run = runs.require(connection, dispatch.run_id)
             if dispatch.claimant is None:
@@ -110,7 +110,7 @@ class RunnerApi:
                 claimants.reopen(self.dispatcher.runs, connection, run, job, by)
 
     def next(self, dispatch_id: str) -> NextJob | None:
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch = self._live(connection, dispatch_id)
             run = runs.require(connection, dispatch.run_id)
             self._renew(connection, dispatch)
@@ -133,7 +133,7 @@ class RunnerApi:
             )
             spec = self._through_gateway(spec, dispatch, held)
         bundle = worker.remote.repository.export([spec.commit, spec.base], spec.origin)
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch = self._live(connection, dispatch_id)
             dispatch.held, dispatch.ran_agent = held, dispatch.ran_agent or isinstance(spec, AgentSpec)
             self._renew(connection, dispatch)
@@ -150,7 +150,7 @@ class RunnerApi:
         activity = " ".join(redact(request.progress.activity, self.known_secrets).split())[
             : claims.MAX_DETAIL
         ]
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch, claim = self._holding(connection, dispatch_id, request.key)
             is_news = activity and not (claim.job.offer and claim.job.offer.activity == activity)
             # A run's dispatches all show in the same place.
@@ -170,7 +170,7 @@ class RunnerApi:
             return self._holding(connection, dispatch_id)
 
     def report(self, dispatch_id: str, report: ReportRequest) -> None:
-        with self.dispatcher.runs.transaction() as connection:
+        with self.dispatcher.runs.database.writing() as connection:
             dispatch, claim = self._holding(connection, dispatch_id, report.key)
             assert isinstance(claim.job.work, RunnerWork)
             _check_report(claim.job.work, report)

@@ -59,7 +59,7 @@ class Dispatcher:
 
     def reconcile(self, run_id: str) -> None:
         """Only one thread at a time calls this for a run."""
-        with self.runs.transaction() as connection:
+        with self.runs.database.writing() as connection:
             retired = []
             for dispatch in dispatches.of_run(connection, run_id):
                 if self._retire(connection, dispatch, runs.require(connection, run_id)):
@@ -77,7 +77,7 @@ class Dispatcher:
                 self._dispatch(run, planned)
 
     def workflow_ended(self, repository_id: int, ended: WorkflowRun) -> None:
-        with self.runs.transaction() as connection:
+        with self.runs.database.writing() as connection:
             dispatch = dispatches.of_workflow_run(connection, ended.id)
             # Anyone can put the id in a pull request's title, but only an App dispatches as a bot.
             may_be_ours = (
@@ -155,7 +155,7 @@ class Dispatcher:
         """Stored first and never sent twice. If the request is lost in a crash, the deadline says so."""
         deadline = time.time() + self.settings.actions_start_seconds
         dispatch = Dispatch(id=secrets.token_hex(16), run_id=run_id, attempt=attempt, deadline=deadline)
-        with self.runs.transaction() as connection:
+        with self.runs.database.writing() as connection:
             others = dispatches.of_run(connection, run_id)
             is_served = any(each.attempt == attempt and not each.claimant for each in others)
             if is_served or not remote_job(runs.require(connection, run_id), attempt):
@@ -173,7 +173,7 @@ class Dispatcher:
             )
         except GitHubError as error:
             problem = failure(error, is_final=False)
-        with self.runs.transaction() as connection:
+        with self.runs.database.writing() as connection:
             dispatch, job = dispatches.get(connection, planned.id), remote_job(run, planned.attempt)
             if dispatch is None or dispatch.secret or job is None:
                 return

@@ -47,7 +47,7 @@ class Editors:
         if not self.can_write(run, dispatch.claimant.login):
             self.runner_api.dismiss(dispatch.id)
             raise RunnerRefused(*GONE)
-        with all_runs.transaction() as connection:
+        with all_runs.database.writing() as connection:
             if (latest := dispatches.get(connection, dispatch.id)) and latest.claimant:
                 latest.claimant.checked_at = time.time()
                 dispatches.save(connection, latest)
@@ -57,7 +57,7 @@ class Editors:
         """For someone who can write. Raises NotOpen."""
         dispatcher = self.runner_api.dispatcher
         silence = dispatcher.settings.actions_silence_seconds
-        with dispatcher.runs.transaction() as connection:
+        with dispatcher.runs.database.writing() as connection:
             run = runs.require(connection, run_id)
             job = run.jobs.get(claimant.job)
             if job is None or job not in run.unclaimed:

@@ -1,36 +1,37 @@
 """Applies events to stored runs: the new state and its jobs are one transaction."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from datetime import UTC, datetime
 from typing import Protocol
 
 from sqlalchemy import Connection
 
 from flowkeeper.engine.decide import Decision, decide, start
-from flowkeeper.engine.events import Closed, Event, JobDone
+from flowkeeper.engine.events import Closed, Event, JobDone, Tick
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.runs.audit import acts, started
 from flowkeeper.runs.refusals import AlreadyActive
-from flowkeeper.store import audit, claims, runs, stage_queue
+from flowkeeper.store import audit, claims, runs
 from flowkeeper.store.database import Database
 from flowkeeper.telemetry import logs
 
 
-class Planner(Protocol):
-    def dispatch(self, connection: Connection, decision: Decision) -> None: ...
+class Scheduler(Protocol):
+    """`scheduler/run_tasks.py`, which the Action and the local commands may not import."""
 
-    def wake(self) -> None:
-        """Called once what was dispatched has been committed."""
+    def dispatch(self, connection: Connection, decision: Decision, dropped: Collection[str] = ()) -> None: ...
+
+    def at_work(self, run_id: str) -> set[str]: ...
 
 
 class Runs:
-    """Without a planner, the caller does each run's jobs itself."""
+    """Without a scheduler, the caller does each run's jobs itself."""
 
-    def __init__(self, database: Database, planner: Planner | None = None) -> None:
-        self.database, self._planner = database, planner
+    def __init__(self, database: Database, scheduler: Scheduler | None = None) -> None:
+        self.database, self._scheduler = database, scheduler
 
     def get(self, run_id: str) -> runs.StoredRun | None:
         with self.database.reading() as connection:
@@ -59,17 +60,21 @@ class Runs:
         return decision.run
 
     def add(self, decision: Decision, trigger: str) -> None:
-        with self.transaction() as connection:
+        with self.database.writing() as connection:
             check_only_active(connection, decision.run)
             logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
             audit.add(connection, started(decision.run))
-            self._dispatch(connection, decision)
+            if self._scheduler:
+                self._scheduler.dispatch(connection, decision)
 
     def apply(self, run_id: str, *events: Event) -> None:
-        with self.transaction() as connection:
+        with self.database.writing() as connection:
             for event in events:
                 self.apply_in(connection, run_id, event)
+
+    def tick(self, run_id: str) -> None:
+        self.apply(run_id, Tick(at=datetime.now(UTC)))
 
     def apply_in(self, connection: Connection, run_id: str, event: Event) -> None:
         before = runs.require(connection, run_id)
@@ -79,36 +84,21 @@ class Runs:
             check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
         audit.add(connection, acts(before, event, decision.run))
-        self._dispatch(connection, decision)
+        dropped = before.jobs.keys() - decision.run.jobs - {event.job if isinstance(event, JobDone) else ""}
+        if self._scheduler:
+            self._scheduler.dispatch(connection, decision, dropped)
         if isinstance(event, Closed) and event.merged:
             _note_merge(connection, before.spec.subject.repository_id, event.number)
-        if (
-            dropped := before.jobs.keys()
-            - decision.run.jobs
-            - {event.job if isinstance(event, JobDone) else ""}
-        ):
+        if dropped:
             self._count_unreported(connection, decision.run, dropped)
 
     def _count_unreported(self, connection: Connection, run: Run, dropped: set[str]) -> None:
         """A job that waited to be claimed again has nobody to report what its dead claims had spent."""
-        at_work = {
-            turn.job for turn in stage_queue.everything(connection) if turn.run_id == run.id and turn.process
-        }
         for claimed in claims.of_run(connection, run.id):
-            if claimed.job in dropped - at_work and claimed.usage.calls:
+            has_spent = claimed.job in dropped and claimed.usage.calls
+            if has_spent and not (self._scheduler and claimed.job in self._scheduler.at_work(run.id)):
                 spent = Answered(model=claimed.assignment.model, usage=claimed.usage)
                 self.apply_in(connection, run.id, JobDone(at=run.now, job=claimed.job, outcome=spent))
-
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        with self.database.writing() as connection:
-            yield connection
-        if self._planner:
-            self._planner.wake()
-
-    def _dispatch(self, connection: Connection, decision: Decision) -> None:
-        if self._planner:
-            self._planner.dispatch(connection, decision)
 
 
 def new_run_id() -> str:

@@ -9,8 +9,10 @@ import structlog
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from flowkeeper.scheduler.queues import Queues
+from flowkeeper.scheduler.stage_jobs import StageJobs
 from flowkeeper.store import processes
-from flowkeeper.store.database import Database, revision_of
+from flowkeeper.store.database import revision_of
 
 log = structlog.get_logger()
 
@@ -19,12 +21,15 @@ MISSED_BEATS = 6
 
 
 class Cluster:
-    def __init__(self, database: Database, process: str, take_over: Callable[[str], None]) -> None:
-        self._database, self._process, self._take_over = database, process, take_over
+    """DBOS hands a dead process's work to others, but can't tell that one is dead."""
+
+    def __init__(self, queues: Queues, stage_jobs: StageJobs) -> None:
+        self._queues, self._stage_jobs = queues, stage_jobs
+        self._database, self._process = queues.database, queues.process
         # How many of our beats have found each process at each beat of its own.
         self._unchanged: dict[tuple[str, int], int] = {}
         self._left, self._beating = threading.Event(), threading.Lock()
-        with database.reading() as connection:
+        with self._database.reading() as connection:
             self._revision = revision_of(connection)
 
     def join(self, silence_seconds: float) -> None:
@@ -67,8 +72,9 @@ class Cluster:
 
     def _beat(self) -> dict[str, int]:
         with self._beating, self._unlocked() as connection:
-            if not self._left.is_set():
-                processes.beat(connection, self._process)
+            if not self._left.is_set() and processes.beat(connection, self._process):
+                # The others may have forgotten this process, and its queue, while it was frozen.
+                self._queues.register_workers()
             return processes.beats(connection)
 
     def look(self) -> None:
@@ -80,7 +86,9 @@ class Cluster:
                 log.warning("taking over", process=process)
             # DBOS gives a process tasks until it has ended, which is a little after it leaves.
             if has_left or is_gone:
-                self._take_over(process)
+                self._stage_jobs.hand_back(process)
+                self._queues.take_over(process)
             if is_gone:
+                self._queues.forget_process(process)
                 with self._database.writing() as connection:
                     processes.forget(connection, process, beat)

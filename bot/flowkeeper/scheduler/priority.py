@@ -1,27 +1,94 @@
-"""Moves a queued run to the front."""
+"""Which stage job is next, and which runs to tell their place. Nothing here reads a clock or a database.
 
-from datetime import UTC, datetime
+DBOS can't choose for us: it gives all of a poll's room to one partition, and has priorities only within one.
+"""
 
-from flowkeeper.engine.events import Queued
-from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.audit import hurried
-from flowkeeper.store import audit, runs, stage_queue
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
-# Each telling is an edit on GitHub. Further back, one place more is no news.
-PLACES_TOLD = 10
+# Each telling of a place is an edit on GitHub, which allows few.
+FIRST_AFTER_SECONDS = 5
+AGAIN_AFTER_SECONDS = 60
 
 
-def hurry(all_runs: Runs, run_id: str, actor: str) -> bool:
-    """False when the run has no job in the queue. The limits on jobs at work still hold."""
-    with all_runs.transaction() as connection:
-        if not stage_queue.hurry(connection, run_id):
-            return False
-        audit.add(connection, [hurried(runs.require(connection, run_id), actor, datetime.now(UTC))])
-        for place, turn in enumerate(
-            stage_queue.in_order(stage_queue.everything(connection))[:PLACES_TOLD], 1
-        ):
-            if turn.place not in (None, place):
-                stage_queue.mark_shown(connection, turn, place)
-                moved = Queued(at=datetime.now(UTC), job=turn.job, place=place)
-                all_runs.apply_in(connection, turn.run_id, moved)
-    return True
+@dataclass(frozen=True)
+class StageJob:
+    run_id: str
+    job: str
+    repository_id: int
+    repository_limit: int | None
+    queued_at: float
+    # When a job of its repository was last started.
+    served_at: float = 0
+    # When someone moved it to the front.
+    hurried_at: float = 0
+    # The place that its run has been told, and when.
+    place: int | None = None
+    told_at: float = 0
+    # Its workflow's.
+    id: str = ""
+    # None while it waits.
+    process: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.run_id} {self.job}"
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """What its workflow must carry."""
+        return {name: value for name, value in asdict(self).items() if name not in ("id", "process")}
+
+
+def in_order(jobs: Sequence[StageJob]) -> list[StageJob]:
+    """Those that wait. The latest to be hurried goes first.
+
+    Then comes the repository with the fewest at work, and of those the one served longest ago.
+    """
+    oldest_first = sorted(jobs, key=lambda job: job.queued_at)
+    served: dict[int, float] = {}
+    for job in oldest_first:
+        served[job.repository_id] = max(served.get(job.repository_id, job.queued_at), job.served_at)
+    # A process that was taken for dead may have queued a job again that another is doing.
+    at_work = {job.key for job in jobs if job.process}
+    waiting = [job for job in oldest_first if job.key not in at_work]
+    hurried = sorted((job for job in waiting if job.hurried_at), key=lambda job: -job.hurried_at)
+    ahead = Counter(job.repository_id for job in jobs if job.process or job.hurried_at)
+    ranks = {}
+    for job in waiting:
+        if not job.hurried_at:
+            ranks[job] = ahead[job.repository_id], served[job.repository_id]
+            ahead[job.repository_id] += 1
+    return [*hurried, *sorted(ranks, key=ranks.__getitem__)]
+
+
+def startable(jobs: Sequence[StageJob], overall: int | None, each: int | None) -> Iterator[StageJob]:
+    """Those that may start now, in order, under the limits for all repositories together and for each."""
+    running = Counter(job.repository_id for job in jobs if job.process)
+    room = overall - running.total() if overall else len(jobs)
+    full = set()
+    for job in in_order(jobs):
+        if running[job.repository_id] >= min(filter(None, [each, job.repository_limit, len(jobs)])):
+            full.add(job.repository_id)
+        if room > 0 and job.repository_id not in full:
+            running[job.repository_id] += 1
+            room -= 1
+            yield job
+
+
+def places(jobs: Sequence[StageJob]) -> dict[StageJob, int]:
+    """For each run with nothing at work, its first job and that job's place in the queue."""
+    passed, found = {job.run_id for job in jobs if job.process}, {}
+    for place, job in enumerate(in_order(jobs), 1):
+        if job.run_id not in passed:
+            found[job] = place
+        passed.add(job.run_id)
+    return found
+
+
+def is_news(job: StageJob, place: int, now: float) -> bool:
+    if job.place is None:
+        return now - job.queued_at >= FIRST_AFTER_SECONDS
+    return now - job.told_at >= AGAIN_AFTER_SECONDS and not job.place / 2 < place < job.place * 2

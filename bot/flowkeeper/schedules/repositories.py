@@ -1,37 +1,30 @@
 """Keeps up with the App's repositories and their configuration, and fires the schedules that are due."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import structlog
-from sqlalchemy import Connection
-
 from flowkeeper.definitions.cron import next_firing
-from flowkeeper.git.repository import GitError
-from flowkeeper.github.client import App, GitHubError, NoAccess, Unavailable
+from flowkeeper.github.client import App, NoAccess
 from flowkeeper.github.installations import installation_ids, repositories_of
 from flowkeeper.github.repo import Repo
 from flowkeeper.intake.changes import Change
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
-from flowkeeper.scheduler.queues import Queues
+from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.schedules.fire import Firing
 from flowkeeper.schedules.timers import learnt, read_remote_config
 from flowkeeper.settings import Settings
 from flowkeeper.store import repositories
 from flowkeeper.store.repositories import Installed
 
-log = structlog.get_logger()
-
 # Cron's own step.
 DUE_SECONDS = 60
 # Makes up for webhooks that were lost.
 SURVEY_SECONDS = 6 * 3600
-SURVEY_PAUSE = 600
-PAUSE_AFTER_FAILURE = 300
+SURVEY_PAUSE = 300
 
 
 @dataclass(frozen=True)
@@ -45,70 +38,52 @@ class Watcher:
     remote_of: Callable[[Repo], GitHubRemote]
     queues: Queues
 
-    def hear(self, change: Change) -> None:
+    def note_change(self, change: Change) -> None:
         if not change.may_change_config:
             return
-        with self._asking() as connection:
+        with self.runs.database.writing() as connection:
             if repository := change.repository:
                 repositories.note(connection, repository.id, change.installation.id, repository.full_name)
-                self.queues.put(connection, "repositories", f"repository {repository.id}")
+                self.queues.put(connection, Queue.REPOSITORIES, f"repository {repository.id}")
             else:
-                self.queues.put(connection, "repositories", f"installation {change.installation.id}")
+                self.queues.put(connection, Queue.REPOSITORIES, f"installation {change.installation.id}")
 
     def ask_for_survey(self) -> None:
-        with self._asking() as connection:
+        with self.runs.database.writing() as connection:
             # Every start asks for one, so a service that keeps restarting would pile them up.
             period = int(time.time() // SURVEY_PAUSE)
-            self.queues.put(connection, "repositories", "app", once=f"survey {period}")
+            self.queues.put(connection, Queue.REPOSITORIES, "app", once=f"survey {period}")
 
     def ask_for_due(self) -> None:
-        with self._asking() as connection:
+        with self.runs.database.writing() as connection:
             for repository_id in repositories.due(connection, time.time()):
-                self.queues.put(connection, "repositories", f"repository {repository_id}")
+                self.queues.put(connection, Queue.REPOSITORIES, f"repository {repository_id}")
 
-    def work(self, task_id: str) -> float | None:
-        kind, _, number = task_id.partition(" ")
-        try:
-            if kind == "repository":
-                self._attend(int(number))
-            elif kind == "installation":
-                self._list_repositories(int(number))
-            else:
-                self._survey()
-        except Exception as error:
-            is_expected = isinstance(error, GitHubError | GitError)
-            log.warning("catching up failed", task=task_id, error=str(error), exc_info=not is_expected)
-            wait = error.wait if isinstance(error, Unavailable) else PAUSE_AFTER_FAILURE
-            # A repository is taken up again as a due one is, so that its tries never multiply.
-            if kind == "repository":
-                with self.runs.database.writing() as connection:
-                    repositories.try_again(connection, int(number), time.time() + wait)
-            elif isinstance(error, Unavailable):
-                return max(wait, DUE_SECONDS)
-        return None
+    def work(self, key: str) -> None:
+        kind, _, number = key.partition(" ")
+        if kind == "repository":
+            self._attend(int(number))
+        elif kind == "installation":
+            self._list_repositories(int(number))
+        else:
+            self._survey()
 
     def _survey(self) -> None:
         listed = installation_ids(self.app)
-        with self._asking() as connection:
+        with self.runs.database.writing() as connection:
             known = repositories.installations(connection)
             for installation in {*listed, *known.values()}:
-                self.queues.put(connection, "repositories", f"installation {installation}")
+                self.queues.put(connection, Queue.REPOSITORIES, f"installation {installation}")
             for repository_id in known:
-                self.queues.put(connection, "repositories", f"repository {repository_id}")
+                self.queues.put(connection, Queue.REPOSITORIES, f"repository {repository_id}")
 
     def _list_repositories(self, installation: int) -> None:
         listed = repositories_of(self.app, installation)
-        with self._asking() as connection:
+        with self.runs.database.writing() as connection:
             repositories.keep_only(connection, installation, [each.id for each in listed])
             for each in listed:
                 if repositories.note(connection, each.id, installation, each.full_name):
-                    self.queues.put(connection, "repositories", f"repository {each.id}")
-
-    @contextmanager
-    def _asking(self) -> Iterator[Connection]:
-        with self.runs.database.writing() as connection:
-            yield connection
-        self.queues.wake("repositories")
+                    self.queues.put(connection, Queue.REPOSITORIES, f"repository {each.id}")
 
     def _attend(self, repository_id: int) -> None:
         """The configuration is read before every firing, so a lost webhook never fires a removed schedule."""

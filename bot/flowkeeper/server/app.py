@@ -72,7 +72,7 @@ class Service:
             self.app.mount(
                 "/gateway", gateway_app(partial(grant_for, settings, self._database, bot.job_claims))
             )
-            self._webhook = Webhook(bot)
+            self._webhook = Webhook(bot.inbox)
             self.app.router.default = self._console_for(bot)
             self._bot, self._health.settings, self._health.phase = bot, settings, "working"
 

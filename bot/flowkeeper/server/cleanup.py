@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import structlog
@@ -11,7 +10,6 @@ import structlog
 from flowkeeper.engine.proof.suite_runs import forget_open_reports
 from flowkeeper.runner.job import Runner
 from flowkeeper.sandbox.folders import disk_usage, remove
-from flowkeeper.scheduler.queues import Queues
 from flowkeeper.settings import Settings
 from flowkeeper.store import pruning
 from flowkeeper.store.database import Database
@@ -21,7 +19,6 @@ log = structlog.get_logger()
 EVERY_SECONDS = 3600
 # A command may be reading a repository that has no run yet.
 RECENT_SECONDS = 3600
-TASK_HISTORY = timedelta(days=1)
 # Shares of `disk_gigabytes`. Workspaces have what these leave.
 TRANSCRIPTS, REPOSITORIES = 0.1, 0.4
 
@@ -39,9 +36,8 @@ class Cleanup:
     def _share(self, part: float) -> int:
         return int(self.settings.disk_gigabytes * part * 2**30)
 
-    def tidy_database(self, queues: Queues) -> None:
+    def tidy_database(self) -> None:
         pruning.prune(self.database, self.settings.keep_days, self._share(TRANSCRIPTS))
-        queues.forget(datetime.now(UTC) - TASK_HISTORY)
 
     def start(self) -> None:
         """Each machine has a disk of its own, so this is not one of the cluster's periodic tasks."""

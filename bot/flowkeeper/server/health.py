@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections import Counter
 from typing import Literal
 
 import uvicorn
@@ -14,9 +14,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from flowkeeper.sandbox.probe import probe
+from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.server.metrics import metrics
 from flowkeeper.settings import Settings
-from flowkeeper.store import figures
+from flowkeeper.store import failing_tasks
 from flowkeeper.store.database import Database
 
 # Anyone can ask, and a probe starts processes.
@@ -25,7 +26,7 @@ SANDBOX_TRUSTED_SECONDS = 60
 
 class Health:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self.settings, self._database = settings, database
+        self.settings, self._queues = settings, Queues(database)
         self.phase: Literal["no-app", "working", "stopping"] = "no-app"
         self._probing = threading.Lock()
         self._sandbox_works, self._trusted_until = False, 0.0
@@ -46,26 +47,27 @@ class Health:
         return PlainTextResponse("ok")
 
     def _ready(self, _request: Request) -> Response:
-        faults = "\n".join(self._faults())
-        return PlainTextResponse(faults or "ok", 503 if faults else 200)
+        """The internet may read this, so the causes are left to `flowkeeper doctor`."""
+        if self.phase != "working":
+            return PlainTextResponse("Stopping." if self.phase == "stopping" else "No App is set up.", 503)
+        try:
+            stalled = [queue for queue, backlog in self._queues.backlogs().items() if backlog.is_stalled]
+            # Stages wait for a worker, which this process need not be.
+            faults = [f"Nothing takes from the queue {queue}." for queue in stalled if queue != Queue.STAGES]
+            with self._queues.database.reading() as connection:
+                failing = Counter(task.queue for task in failing_tasks.lasting(connection))
+        except DBAPIError:
+            faults, failing = ["The database does not answer."], Counter()
+        if self.settings.workers and not self._sandbox_starts():
+            faults.append("The sandbox does not start.")
+        # These leave the status alone: a load balancer that dropped every process would lose webhooks.
+        warnings = [
+            f"Tasks that keep failing in the queue {queue}: {count}." for queue, count in failing.items()
+        ]
+        return PlainTextResponse("\n".join(faults + warnings) or "ok", 503 if faults else 200)
 
     def _metrics(self, request: Request) -> Response:
-        return metrics(request, self.settings, self._database)
-
-    def _faults(self) -> Iterator[str]:
-        """The internet may read these, so the causes are left to `flowkeeper doctor`."""
-        if self.phase != "working":
-            yield "Stopping." if self.phase == "stopping" else "No App is set up."
-            return
-        try:
-            with self._database.reading() as connection:
-                queues = figures.task_queues(connection)
-        except DBAPIError:
-            yield "The database does not answer."
-        else:
-            yield from (f"Nothing takes from the queue {name}." for name in queues if queues[name].is_stalled)
-        if self.settings.workers and not self._sandbox_starts():
-            yield "The sandbox does not start."
+        return metrics(request, self.settings, self._queues)
 
     def _sandbox_starts(self) -> bool:
         with self._probing:

@@ -13,21 +13,20 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from flowkeeper.engine.run import RunStatus
-from flowkeeper.scheduler.queues import Queue
+from flowkeeper.scheduler.queues import Queues
 from flowkeeper.settings import Settings
-from flowkeeper.store import figures
-from flowkeeper.store.database import Database
+from flowkeeper.store.runs import totals_by_status
 
 _FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip", "via")
 
 
-def metrics(request: Request, settings: Settings, database: Database) -> Response:
+def metrics(request: Request, settings: Settings, queues: Queues) -> Response:
     if not _may_read(request, settings):
         remedy = "Set FLOWKEEPER_METRICS_TOKEN, and send it as a bearer token."
         return PlainTextResponse(remedy, 401, {"www-authenticate": "Bearer"})
-    return Response(generate_latest(REGISTRY) + generate_latest(_Shared(database)), media_type=_FORMAT)
+    return Response(generate_latest(REGISTRY) + generate_latest(_Shared(queues)), media_type=_FORMAT)
 
 
 def _may_read(request: Request, settings: Settings) -> bool:
@@ -46,37 +45,38 @@ def _may_read(request: Request, settings: Settings) -> bool:
 
 
 class _Shared:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, queues: Queues) -> None:
+        self._queues = queues
 
     def collect(self) -> list[Metric]:
         try:
-            with self._database.reading() as connection:
-                found = [*_runs(connection), *_queues(connection)]
+            with self._queues.database.reading() as connection:
+                found = [*_runs(connection), *_queues(self._queues)]
         except DBAPIError:
             found = []
         return [*found, GaugeMetricFamily("flowkeeper_database_up", "Whether it answered.", bool(found))]
 
 
 def _runs(connection: Connection) -> Iterator[Metric]:
-    tallies = figures.by_status(connection)
+    totals = totals_by_status(connection)
     runs = GaugeMetricFamily("flowkeeper_runs", "Runs in the database.", labels=["status"])
     for status in get_args(RunStatus):
-        runs.add_metric([status], tallies[status].runs if status in tallies else 0)
+        runs.add_metric([status], totals[status][0] if status in totals else 0)
     yield runs
-    spend = sum(tally.dollars for tally in tallies.values())
+    spend = sum(dollars for _, dollars in totals.values())
     yield GaugeMetricFamily("flowkeeper_spend_dollars", "What those runs' finished jobs have cost.", spend)
 
 
-def _queues(connection: Connection) -> Iterator[Metric]:
-    queues = dict.fromkeys(get_args(Queue), figures.Backlog()) | figures.task_queues(connection)
-    queues["stages"] = figures.stage_queue(connection)
+def _queues(queues: Queues) -> Iterator[Metric]:
+    backlogs = queues.backlogs()
     for name, field, meaning in [
         ("depth", "waiting", "Work that waits."),
         ("running", "running", "Work under way."),
         ("oldest_seconds", "oldest_seconds", "How long the oldest has waited."),
+        ("failing", "failing", "Tasks whose last try failed."),
+        ("failing_seconds", "failing_seconds", "How long the oldest of those has been failing."),
     ]:
         family = GaugeMetricFamily(f"flowkeeper_queue_{name}", meaning, labels=["queue"])
-        for queue, backlog in queues.items():
+        for queue, backlog in backlogs.items():
             family.add_metric([queue], getattr(backlog, field))
         yield family

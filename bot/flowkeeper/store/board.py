@@ -1,7 +1,7 @@
 """Finds the runs that the board lists. No query reads more as runs pile up."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import (
@@ -19,21 +19,12 @@ from sqlalchemy import (
 )
 
 from flowkeeper.engine.run import Run
-from flowkeeper.store import stage_queue
 from flowkeeper.store.runs import numbered
-from flowkeeper.store.tables import awaited, claims, ledger, runs, turns
+from flowkeeper.store.tables import awaited, claims, ledger, runs
 
 View = Literal["all", "mine", "waiting", "running", "queued", "finished", "failed"]
 MAX_COUNT = 100
 
-_QUEUED = select(turns.c.run_id).group_by(turns.c.run_id).having(func.count(turns.c.process) == 0)
-_IN_PHASE = {
-    "waiting": runs.c.phase == "waiting",
-    "running": (runs.c.phase == "running") & runs.c.id.not_in(_QUEUED),
-    # Without IS TRUE, PostgreSQL makes it a join, and repeats that for each repository.
-    "queued": (runs.c.phase == "running") & runs.c.id.in_(_QUEUED).is_(true()),
-    "finished": runs.c.phase == "finished",
-}
 _ANSWERS = awaited.alias("answers")
 
 
@@ -51,14 +42,6 @@ class Edition(NamedTuple):
     merged: bool
     updated_at: float
     claimed_at: float | None
-
-
-def places(connection: Connection) -> dict[str, int]:
-    """For each run with nothing at work, the place of its first job in the queue."""
-    queue = stage_queue.everything(connection)
-    at_work = {turn.run_id for turn in queue if turn.process}
-    last_first = reversed(list(enumerate(stage_queue.in_order(queue), 1)))
-    return {turn.run_id: place for place, turn in last_first if turn.run_id not in at_work}
 
 
 def editions(connection: Connection, ids: Sequence[str]) -> dict[str, Edition]:
@@ -96,6 +79,8 @@ class Search:
     teams: Sequence[str] = ()
     flow: str = ""
     number: int | None = None
+    # In the queue, of each run that has nothing at work.
+    places: Mapping[str, int] = field(default_factory=dict)
 
     def count(self, view: View) -> int:
         """Up to MAX_COUNT."""
@@ -109,11 +94,11 @@ class Search:
             found.update(Key(*row) for row in self._read(table, older, most, in_order=True))
         return sorted(found, reverse=True)[:most]
 
-    def queue(self, place_of: dict[str, int], most: int, after: Key | None = None) -> list[Key]:
+    def queue(self, most: int, after: Key | None = None) -> list[Key]:
         """From the front. So too when `after` has left the queue, since those before it have gone first."""
-        passed = place_of.get(after.id, 0) if after else 0
-        waiting = (key for key in self.newest("queued", len(place_of)) if place_of[key.id] > passed)
-        return sorted(waiting, key=lambda key: place_of[key.id])[:most]
+        passed = self.places.get(after.id, 0) if after else 0
+        waiting = (key for key in self.newest("queued", len(self.places)) if self.places[key.id] > passed)
+        return sorted(waiting, key=lambda key: self.places[key.id])[:most]
 
     def _queries(self, view: View) -> Iterator[tuple[Table, Select[Any]]]:
         """Each can be read from one index, in order."""
@@ -130,7 +115,14 @@ class Search:
         if view == "failed":
             yield runs, keys.where(runs.c.failed)
         else:
-            yield from ((runs, keys.where(has)) for phase, has in _IN_PHASE.items() if view in (phase, "all"))
+            is_running, is_queued = runs.c.phase == "running", runs.c.id.in_(self.places)
+            phases = {
+                "waiting": runs.c.phase == "waiting",
+                "running": is_running & ~is_queued,
+                "queued": is_running & is_queued,
+                "finished": runs.c.phase == "finished",
+            }
+            yield from ((runs, keys.where(has)) for phase, has in phases.items() if view in (phase, "all"))
 
     def _read(self, table: Table, query: Select[Any], most: int, *, in_order: bool) -> Sequence[Any]:
         if self.flow:

@@ -1,11 +1,11 @@
 """Copies what a database holds at one moment into an empty one, of either kind."""
 
-from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, null, select
+from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, select
 
 from flowkeeper.store.database import Database, UnusableDatabase, revision_of, snapshot, upgrade
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
-_LEFT_BEHIND = {"alembic_version", "processes", "leases"}
+_LEFT_BEHIND = {"alembic_version", "processes", "leases", "turns", "failing_tasks"}
 # A row of `blobs` may be a bundle of many megabytes.
 _ROWS_AT_ONCE = {"blobs": 1}
 
@@ -56,9 +56,7 @@ def _reflected(connection: Connection, names: list[str]) -> MetaData:
 
 
 def _copy_rows(reading: Connection, source: Table, writing: Connection, target: Table) -> None:
-    # No process of the copy's has taken a job yet.
-    columns = [null().label("process") if each is source.c.get("process") else each for each in source.c]
-    query = select(*columns).execution_options(yield_per=_ROWS_AT_ONCE.get(source.name, 100))
+    query = select(source).execution_options(yield_per=_ROWS_AT_ONCE.get(source.name, 100))
     for rows in reading.execute(query).mappings().partitions():
         writing.execute(insert(target), [dict(row) for row in rows])
     if writing.dialect.name == "postgresql" and (counter := target.autoincrement_column) is not None:

@@ -1,4 +1,4 @@
-"""How far things have been read: the inbox, and GitHub in the search for what webhooks missed."""
+"""How far GitHub has been read, in the search for what webhooks missed."""
 
 from typing import TypeVar
 

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +21,6 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 Done = TypeVar("Done")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_TAKE_POSTGRES_LOCK = "SELECT pg_advisory_xact_lock(hashtext('flowkeeper'))"
 # A server that has vanished closes no connection, and the system's own limits are hours.
 _POSTGRES_OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 
@@ -41,6 +40,7 @@ class Database:
         self.name = make_url(url).difference_update_query(["password"]).render_as_string()
         # Threads wait here, where they hold no connection and SQLite doesn't make them poll.
         self._one_writer = threading.RLock()
+        self._locks: dict[str, threading.Lock] = {}
         if revision:
             self.migrate(revision)
 
@@ -62,9 +62,29 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One at a time across all processes, so what the transaction reads still holds when it writes."""
+        callbacks: dict[tuple[Any, ...], None] = {}
         with self._one_writer, self.engine.begin() as connection:
-            connection.exec_driver_sql(_TAKE_POSTGRES_LOCK if self.is_shared else "BEGIN IMMEDIATE")
-            yield connection
+            connection.exec_driver_sql(_postgres_lock("flowkeeper") if self.is_shared else "BEGIN IMMEDIATE")
+            yield connection.execution_options(after_commit=callbacks)
+        for callback, *arguments in callbacks:
+            callback(*arguments)
+
+    @contextmanager
+    def locking(self, name: str) -> Iterator[None]:
+        """One at a time across all processes, for work that takes several transactions."""
+        with self._locks.setdefault(name, threading.Lock()), self.engine.begin() as connection:
+            if self.is_shared:
+                connection.exec_driver_sql(_postgres_lock(name))
+            yield
+
+
+def after_commit(connection: Connection, callback: Callable[..., object], *arguments: Hashable) -> None:
+    """For a connection from `Database.writing`. Equal calls are made once."""
+    connection.get_execution_options()["after_commit"][callback, *arguments] = None
+
+
+def _postgres_lock(name: str) -> str:
+    return f"SELECT pg_advisory_xact_lock(hashtext('{name}'))"
 
 
 def insist(action: Callable[[], Done], errors: type[DBAPIError] = OperationalError) -> Done:

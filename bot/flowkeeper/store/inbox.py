@@ -3,12 +3,19 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from flowkeeper.store.tables import inbox
 
 _KNOWN = select(inbox.c.guid).where(inbox.c.guid.in_(bindparam("guids")))
 _INSERT = insert(inbox)
+_IS_WAITING = inbox.c.delivery.is_not(None)
+_WAITING = (
+    select(*inbox.c["id", "delivery", "failures", "received_at"])
+    .where(inbox.c.ordering_key == bindparam("key"), _IS_WAITING)
+    .order_by(inbox.c.id)
+    .limit(bindparam("most"))
+)
 
 
 @dataclass(frozen=True)
@@ -20,32 +27,26 @@ class InboxEntry:
 
 
 def add(connection: Connection, *entries: tuple[str, str, str]) -> set[str]:
-    """Each is a GUID, a lane and a delivery. Returns the lanes of those that are no redelivery."""
+    """Each is a GUID, an ordering key and a delivery. Returns the keys of those that are no redelivery."""
     known = set(connection.scalars(_KNOWN, {"guids": [guid for guid, _, _ in entries]}))
     now = time.time()
     rows = {
-        guid: {"guid": guid, "lane": lane, "received_at": now, "delivery": delivery, "failures": 0}
-        for guid, lane, delivery in entries
+        guid: {"guid": guid, "ordering_key": key, "received_at": now, "delivery": delivery, "failures": 0}
+        for guid, key, delivery in entries
         if guid not in known
     }
     if rows:
         connection.execute(_INSERT, list(rows.values()))
-    return {lane for guid, lane, _ in entries if guid in rows}
+    return {key for guid, key, _ in entries if guid in rows}
 
 
-def newest(connection: Connection) -> int:
-    return int(connection.scalar(select(func.max(inbox.c.id))) or 0)
+def waiting(connection: Connection, key: str, most: int) -> list[InboxEntry]:
+    """Oldest first."""
+    return [InboxEntry(*row) for row in connection.execute(_WAITING, {"key": key, "most": most})]
 
 
-def oldest(connection: Connection, lane: str) -> InboxEntry | None:
-    waiting = select(inbox).where(inbox.c.lane == lane, inbox.c.delivery.is_not(None)).order_by(inbox.c.id)
-    row = connection.execute(waiting.limit(1)).first()
-    return InboxEntry(row.id, row.delivery, row.failures, row.received_at) if row else None
-
-
-def waiting_lanes(connection: Connection, after: int = 0) -> list[str]:
-    waiting = inbox.c.delivery.is_not(None), inbox.c.id > after
-    return list(connection.scalars(select(inbox.c.lane).where(*waiting).distinct()))
+def waiting_keys(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(inbox.c.ordering_key).where(_IS_WAITING).distinct()))
 
 
 def count_failure(connection: Connection, entry: InboxEntry) -> None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from sqlalchemy import Connection, delete, func, select
 
 from flowkeeper.engine.run import RESUMABLE
-from flowkeeper.store import cursors, missed, sessions
+from flowkeeper.store import cursors, failing_tasks, missed, sessions
 from flowkeeper.store.blobs import discard_abandoned_checkpoints
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import blobs, inbox, runs
@@ -31,6 +31,7 @@ def prune(database: Database, keep_days: int, transcript_bytes: int) -> None:
         handled = inbox.c.delivery.is_(None), inbox.c.received_at < now - DELIVERY_DAYS * DAY
         connection.execute(delete(inbox).where(*handled))
         missed.discard(connection, now - DELIVERY_DAYS * DAY)
+        failing_tasks.discard(connection, now - 3600)
         cursors.discard_ended(connection)
         discard_abandoned_checkpoints(connection)
         sessions.discard_expired(connection)

@@ -87,10 +87,6 @@ def changing(database: Database, repository_id: int) -> Iterator[Record]:
         save(connection, repository_id, record)
 
 
-def try_again(connection: Connection, repository_id: int, at: float) -> None:
-    connection.execute(update(repositories).where(repositories.c.id == repository_id).values(due=at))
-
-
 def keep_only(connection: Connection, installation: int, kept: Collection[int]) -> None:
     known = connection.scalars(select(repositories.c.id).where(repositories.c.installation == installation))
     for repository_id in set(known) - set(kept):

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Row,
     bindparam,
     delete,
+    func,
     insert,
     or_,
     select,
@@ -63,16 +64,30 @@ def require(connection: Connection, run_id: str) -> Run:
     return stored.run
 
 
-def numbered(repositories: Sequence[int], number: int) -> ColumnElement[bool]:
+def numbered(repositories: Sequence[object], number: object) -> ColumnElement[bool]:
     """The runs on an issue or pull request. With an OR, SQLite may read all of a repository's."""
     there = select(runs.c.id).where(runs.c.repository_id.in_(repositories))
     return runs.c.id.in_(union_all(there.where(runs.c.number == number), there.where(runs.c.pull == number)))
+
+
+_ID_ABOUT = (
+    select(runs.c.id)
+    .where(numbered([bindparam("repository")], bindparam("number")), ~runs.c.judges)
+    .order_by(runs.c.active.desc(), runs.c.created_at.desc())
+    .limit(1)
+)
 
 
 def about(connection: Connection, repository_id: int, number: int) -> Run | None:
     """The active run of an issue or pull request, or else its latest. One that only judges comes last."""
     stored = _first(connection, numbered([repository_id], number))
     return stored.run if stored else None
+
+
+def id_about(connection: Connection, repository_id: int, number: int) -> str | None:
+    """As `about` chooses, but never one that only judges, since each push replaces that."""
+    run_id: str | None = connection.scalar(_ID_ABOUT, {"repository": repository_id, "number": number})
+    return run_id
 
 
 def active_about(connection: Connection, repository_id: int, number: int, *, judges: bool) -> Run | None:
@@ -250,12 +265,7 @@ def _note_awaited(connection: Connection, run: Run, created_at: float) -> None:
 
 def mark_published(connection: Connection, run_id: str, published: int) -> None:
     this = update(runs).where(runs.c.id == run_id)
-    connection.execute(this.values(published_version=published, publish_failures=0))
-
-
-def count_publish_failure(connection: Connection, run_id: str) -> int:
-    this = update(runs).where(runs.c.id == run_id).values(publish_failures=runs.c.publish_failures + 1)
-    return int(connection.execute(this.returning(runs.c.publish_failures)).scalar_one())
+    connection.execute(this.values(published_version=published))
 
 
 def unpublished(connection: Connection) -> list[str]:
@@ -269,3 +279,9 @@ def due(connection: Connection) -> list[str]:
 def started_by(connection: Connection, trigger: str) -> str | None:
     run_id: str | None = connection.scalar(select(runs.c.id).where(runs.c.trigger == trigger))
     return run_id
+
+
+def totals_by_status(connection: Connection) -> dict[str, tuple[int, float]]:
+    """How many runs there are, and what they have cost. It reads only an index."""
+    totals = select(runs.c.status, func.count(), func.sum(runs.c.cost)).group_by(runs.c.status)
+    return {status: (count, cost) for status, count, cost in connection.execute(totals)}

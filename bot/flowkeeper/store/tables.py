@@ -49,14 +49,13 @@ runs = Table(
     # Whether it has a job or a timer.
     Column("due", Boolean, nullable=False, server_default=false()),
     Column("updated_at", Float, nullable=False, server_default="0"),
-    Column("publish_failures", Integer, nullable=False, server_default="0"),
     Column("status", Text, nullable=False, server_default="running"),
     Column("cost", Float, nullable=False, server_default="0"),
     Column("installation", BigInteger),
     # The base branch, while the run has to hear of the next push to it.
     Column("follows", Text),
     Column("flow", Text, nullable=False, server_default=""),
-    # Never "queued", which only `turns` knows.
+    # Never "queued", which only the queue knows.
     Column("phase", Text, nullable=False, server_default="finished"),
     # As `status` says. Asked for a status in many repositories, SQLite would read all of `runs_by_status`.
     Column("failed", Boolean, nullable=False, server_default=false()),
@@ -160,13 +159,13 @@ inbox = Table(
     metadata,
     Column("id", RowId, primary_key=True),
     Column("guid", Text, nullable=False, unique=True),
-    # Deliveries in one lane are handled in order.
-    Column("lane", Text, nullable=False),
+    # Deliveries with one key are handled in order.
+    Column("ordering_key", Text, nullable=False),
     Column("received_at", Float, nullable=False),
     # None once handled.
     Column("delivery", Text),
     Column("failures", Integer, nullable=False),
-    Index("inbox_by_lane", "lane"),
+    Index("inbox_by_ordering_key", "ordering_key"),
 )
 
 outbox = Table(
@@ -204,34 +203,18 @@ writes = Table(
     Column("record", Text, nullable=False),
 )
 
-turns = Table(
-    "turns",
+failing_tasks = Table(
+    "failing_tasks",
     metadata,
-    Column("id", RowId, primary_key=True),
-    Column("run_id", Text, ForeignKey("runs.id"), nullable=False),
-    Column("job", Text, nullable=False),
-    Column("repository_id", BigInteger, nullable=False),
-    Column("repository_limit", BigInteger),
-    # The same for all of a repository's rows. It goes to the back each time that the repository is served.
-    Column("rotation", BigInteger, nullable=False),
-    # None while the job waits.
-    Column("process", Text),
-    # The place that its run has been told.
-    Column("place", Integer),
-    Column("changed_at", Float, nullable=False),
-    # When someone moved it to the front.
-    Column("hurried_at", Float),
-    Index("turns_by_job", "run_id", "job", unique=True),
-)
-
-leases = Table(
-    "leases",
-    metadata,
-    Column("task", Text, primary_key=True),
-    Column("process", Text, nullable=False),
-    Column("token", Text, nullable=False),
-    # Whether the task was asked for again while it ran.
-    Column("again", Boolean, nullable=False),
+    Column("queue", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("repository_id", BigInteger),
+    Column("number", BigInteger),
+    Column("run_id", Text),
+    Column("since", Float, nullable=False),
+    Column("last_at", Float, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("cause", Text, nullable=False),
 )
 
 processes = Table(
@@ -278,7 +261,7 @@ repositories = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("installation", BigInteger, nullable=False),
     Column("name", Text, nullable=False),
-    # When a schedule next fires, or a reading that failed is tried again.
+    # When a schedule next fires.
     Column("due", Float),
     # None until its configuration has been read.
     Column("record", Text),

@@ -10,9 +10,10 @@ from sqlalchemy import Connection
 
 from flowkeeper.cli.checks.site import Finding, Site
 from flowkeeper.settings import Settings
-from flowkeeper.store import figures, processes
+from flowkeeper.store import failing_tasks, processes
 from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of, schema_refusal
 
+MOST_FAILURES_SHOWN = 10
 _NONE_YET = "`flowkeeper serve` makes it."
 
 
@@ -26,7 +27,7 @@ def database(site: Site) -> Iterator[Finding]:
         with opened.explaining(), opened.reading() as connection:
             yield (schema := _schema(connection, opened.name))
             if schema.verdict == "ok":
-                yield from _work(connection, settings)
+                yield from _work(opened, connection, settings)
     except UnusableDatabase as error:
         remedy = "Correct FLOWKEEPER_DATABASE_URL, start its server, or restore a backup."
         yield Finding("FAIL", "database", f"{error}\n{remedy}")
@@ -45,7 +46,7 @@ def _schema(connection: Connection, name: str) -> Finding:
     return Finding("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
 
 
-def _work(connection: Connection, settings: Settings) -> Iterator[Finding]:
+def _work(database: Database, connection: Connection, settings: Settings) -> Iterator[Finding]:
     if settings.database_file:
         alive = int(_is_locked(settings.database_file.resolve().with_name("serve.lock")))
     else:
@@ -55,11 +56,17 @@ def _work(connection: Connection, settings: Settings) -> Iterator[Finding]:
         yield Finding("note", "processes", "None is running. Start `flowkeeper serve`.")
         return
     yield Finding("ok", "processes", f"{alive} running")
-    queues = figures.task_queues(connection)
+    # DBOS is slow to import, and most checks end before this.
+    from flowkeeper.scheduler.queues import Queue, Queues
+
+    queues = Queues(database).backlogs()
+    stages = queues.pop(Queue.STAGES)
     if stalled := [name for name, backlog in queues.items() if backlog.is_stalled]:
         remedy = "Look in the log for the cause, and restart Flowkeeper."
         yield Finding("FAIL", "queues", f"Nothing takes from {', '.join(stalled)}. {remedy}")
-    stages = figures.stage_queue(connection)
+    for task in failing_tasks.lasting(connection)[:MOST_FAILURES_SHOWN]:
+        what = f"The task {task.key} in {task.queue} has failed {task.failures} times, and is tried again."
+        yield Finding("FAIL", "queues", f"{what} {task.cause or 'The cause is in the log.'}")
     if stages.is_stalled:
         remedy = "Start `flowkeeper worker`, or set FLOWKEEPER_WORKERS above 0."
         yield Finding("FAIL", "workers", f"Nothing takes the stages that wait. {remedy}")

@@ -56,11 +56,12 @@ def _find(
 ) -> Found:
     repositories = [place.id for place in context.places(filters.repository)]
     number, after = filters.read(context)
-    search = Search(connection, repositories, context.viewer.login.lower(), teams.teams, filters.flow, number)
-    counts, places = {view: search.count(view) for view in COUNTED}, board.places(connection)
+    login, places = context.viewer.login.lower(), context.bot.stage_jobs.places()
+    search = Search(connection, repositories, login, teams.teams, filters.flow, number, places)
+    counts = {view: search.count(view) for view in COUNTED}
 
     def keys_of(view: View, most: int, after: Key | None = None) -> list[Key]:
-        return search.queue(places, most, after) if view == "queued" else search.newest(view, most, after)
+        return search.queue(most, after) if view == "queued" else search.newest(view, most, after)
 
     if grouped and filters.view == "all":
         keys = [key for view in OVERVIEW if counts[view] for key in keys_of(view, ROWS_IN_OVERVIEW)]

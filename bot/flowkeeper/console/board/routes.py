@@ -8,6 +8,7 @@ from fastapi.responses import Response
 from flowkeeper.console.board.filters import Filters
 from flowkeeper.console.board.listing import OVERVIEW, listing, stamp
 from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.delays import delays
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.live import live_parts
 from flowkeeper.runs.summary import RunList
@@ -41,11 +42,17 @@ def follow_board(context: SignedIn, filters: Asked) -> Response:
     filters.read(context)
     return live_parts(
         context,
-        lambda now: stamp(now, filters),
+        lambda now: (stamp(now, filters), delays(now)),
         lambda now: {"board": now.look.html("board/list.html", viewer=now.viewer, **_list(now, filters))},
     )
 
 
 def _list(context: RequestContext, filters: Filters) -> dict[str, object]:
     found = listing(context, filters, grouped=True)
-    return {"filters": filters, "found": found, "phases": OVERVIEW, "max_count": board.MAX_COUNT}
+    return {
+        "filters": filters,
+        "found": found,
+        "delays": delays(context),
+        "phases": OVERVIEW,
+        "max_count": board.MAX_COUNT,
+    }

@@ -17,7 +17,6 @@ from flowkeeper.engine.run import Ending, Note, Run, RunStatus
 from flowkeeper.engine.spec import Passage
 from flowkeeper.engine.stages import budget
 from flowkeeper.engine.waits import RoundKind
-from flowkeeper.store import board
 from flowkeeper.store.runs import is_merged, phase_of
 from flowkeeper.text.markdown import code_span
 
@@ -76,8 +75,8 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
     # The spec has the name from before any renaming.
     repository = context.viewer.places[subject.repository_id].name
     home = f"{settings.github_url}/{repository}"
+    place = context.bot.stage_jobs.places().get(run.id) if run.jobs else None
     with context.bot.database.reading() as connection:
-        place = board.places(connection).get(run.id) if run.jobs else None
         merged = is_merged(connection, run.id)
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)
     is_pushed = bool(branch.name and branch.head)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from flowkeeper.console.context import RequestContext
+from flowkeeper.console.delays import delays
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.run_page.artifacts import artifacts_of
 from flowkeeper.console.run_page.detail import RunDetail, asked, detail_of, words_for
@@ -33,6 +34,7 @@ def values_for(context: RequestContext, run: Run, panel: Panel, name: str, page:
         "run": run,
         "detail": detail,
         "words": words_for(context, run),
+        "delays": delays(context, run.id),
         "panel": panel,
         "name": name,
         "home": f"/runs/{run.id}",

@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 from sqlalchemy import Select, func, select
 
 from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.delays import delays
 from flowkeeper.console.live import live_parts
 from flowkeeper.console.run_page.api import api
 from flowkeeper.console.run_page.artifacts import artifact_of
@@ -17,7 +18,7 @@ from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.panels import LIVE_PARTS, Panel, values_for
 from flowkeeper.console.run_page.transcripts import transcript_summary
 from flowkeeper.engine.run import Run
-from flowkeeper.store.tables import checkpoints, claims, runs, turns
+from flowkeeper.store.tables import checkpoints, claims, runs
 from flowkeeper.text.visible import reveal
 
 __all__ = ["api", "pages"]
@@ -107,16 +108,18 @@ def live(
 
 def _stamp(context: RequestContext, run_id: str, panel: Panel, job: str) -> object:
     """The queue, activity and checkpoints don't change the run's version. A tab follows what it shows."""
-    followed: list[Select[Any]] = [select(func.count(turns.c.process)).where(turns.c.run_id == run_id)]
+    followed: list[Select[Any]] = []
     activity = select(func.sum(claims.c.updated_at)).where(claims.c.run_id == run_id)
     if panel in ("overview", "transcripts"):
         followed.append(activity)
     elif panel == "transcript":
         saved = select(func.length(checkpoints.c.conversation)).where(checkpoints.c.run_id == run_id)
         followed += activity.where(claims.c.job == job), saved.where(checkpoints.c.job == job)
-    stamp = select(runs.c.version, *(each.scalar_subquery() for each in followed))
+    stamp = select(runs.c.version, runs.c.due, *(each.scalar_subquery() for each in followed))
     with context.bot.database.reading() as connection:
-        return connection.execute(stamp.where(runs.c.id == run_id)).first()
+        row = connection.execute(stamp.where(runs.c.id == run_id)).first()
+    is_queued = row and row.due and run_id in context.bot.stage_jobs.places()
+    return row, is_queued, delays(context, run_id)
 
 
 def _page(

@@ -12,7 +12,6 @@ from flowkeeper.console.steering.access import NamedRun, back, check_writer, pla
 from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, send, typed
 from flowkeeper.engine.run import Run
 from flowkeeper.intake.console_requests import SteerRequest, Word
-from flowkeeper.scheduler import priority
 from flowkeeper.text.visible import reveal, visible_text
 
 pages, api = APIRouter(), APIRouter()
@@ -94,7 +93,7 @@ def held_diff(context: SignedIn, run: NamedRun) -> Response:
 
 def _hurry(context: RequestContext, run: Run) -> Hurried:
     check_writer(context, place_of(context, run))
-    if not priority.hurry(context.bot.runs, run.id, context.viewer.login):
+    if not context.bot.stage_jobs.hurry(run.id, context.viewer.login):
         raise HttpError(409, context.t("This run is not waiting for a worker. It may have just got one."))
     return Hurried(run_id=run.id, place=1)
 

@@ -107,7 +107,7 @@ def send(context: RequestContext, place: Place, order: ConsoleRequest, key: str)
         sender=User(login=viewer.login, id=viewer.id),
         console_request=order,
     )
-    context.bot.store(
+    context.bot.inbox.store(
         Delivery(guid=order_id, event="console", received_at=datetime.now(UTC), payload=payload)
     )
     deadline = time.monotonic() + PATIENCE_SECONDS

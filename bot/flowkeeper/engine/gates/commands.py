@@ -176,7 +176,9 @@ def cancel(run: Run, event: Cancel) -> None:
     current = run.round
     if run.ending:
         reply(run, event, "has-ended")
-    elif current and current.fault and not current.fault.in_checks:
+        return
+    run.cancelled_at = event.at.replace(microsecond=0)
+    if current and current.fault and not current.fault.in_checks:
         ending: Ending = "not-reproduced" if current.fault.in_new_tests else "not-proven"
         end(run, ending, event.actor, round=current, stage=(mender(run, current.fault) or run.stage).id)
     else:

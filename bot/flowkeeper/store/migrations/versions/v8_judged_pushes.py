@@ -32,3 +32,24 @@ def upgrade() -> None:
     )
 
     op.alter_column("claims", "stint", new_column_name="assignment")
+    op.drop_index("inbox_by_lane")
+    op.alter_column("inbox", "lane", new_column_name="ordering_key")
+    op.create_index("inbox_by_ordering_key", "inbox", ["ordering_key"])
+
+    # The first start queues the stage jobs again from the runs, in their order.
+    op.drop_table("turns")
+    op.drop_table("leases")
+    op.execute("DELETE FROM bookmarks WHERE name = 'unsorted'")
+    op.drop_column("runs", "publish_failures")
+    op.create_table(
+        "failing_tasks",
+        Column("queue", Text, primary_key=True),
+        Column("key", Text, primary_key=True),
+        Column("repository_id", BigInteger),
+        Column("number", BigInteger),
+        Column("run_id", Text),
+        Column("since", Float, nullable=False),
+        Column("last_at", Float, nullable=False),
+        Column("failures", Integer, nullable=False),
+        Column("cause", Text, nullable=False),
+    )

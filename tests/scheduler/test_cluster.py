@@ -1,10 +1,8 @@
 """What keeps processes on one database out of each other's way."""
 
-from contextlib import contextmanager
 from unittest.mock import Mock
 
 import pytest
-from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.protocol import Progress
 from flowkeeper.github.credentials import Credentials, store_credentials
@@ -12,10 +10,9 @@ from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.playground.github import Playground
 from flowkeeper.scheduler import cluster
 from flowkeeper.scheduler.cluster import MISSED_BEATS, Cluster
-from flowkeeper.scheduler.queues import Queues
 from flowkeeper.server.identity import find_app, process_name
 from flowkeeper.settings import Settings
-from flowkeeper.store import leases, processes, rate_limits
+from flowkeeper.store import processes, rate_limits
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Superseded, Writes, Written
 from tests.support import databases
@@ -28,9 +25,13 @@ def shared(tmp_path):
         yield Database(url)
 
 
+def member(database, name, take_over=print):
+    return Cluster(Mock(database=database, process=name, take_over=take_over), Mock())
+
+
 def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
     taken = set()
-    watcher, live, silent, leaving = (Cluster(shared, name, taken.add) for name in "abcd")
+    watcher, live, silent, leaving = (member(shared, name, taken.add) for name in "abcd")
     for each in (silent, leaving):
         each.look()
     leaving.leave()
@@ -46,10 +47,16 @@ def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
     with shared.reading() as connection:
         assert set(processes.beats(connection)) == {"a", "b"}
 
+    # It was only frozen, and needs its queue of stage jobs back.
+    silent._queues.reset_mock()
+    for _ in range(2):
+        silent.look()
+    assert silent._queues.register_workers.call_count == 1
+
 
 def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_too(shared):
     begun = ["before it left"]
-    watcher, leaving = Cluster(shared, "a", lambda _: begun.clear()), Cluster(shared, "b", print)
+    watcher, leaving = member(shared, "a", lambda _: begun.clear()), member(shared, "b", print)
     leaving.look()
     leaving.leave()
     watcher.look()
@@ -63,7 +70,7 @@ def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_to
 
 def test_an_outdated_process_stops_before_it_takes_over_runs_that_it_cannot_read(shared, monkeypatch):
     take_over, kill = Mock(side_effect=ValueError("a newer run")), Mock()
-    old, new = Cluster(shared, "old", take_over), Cluster(shared, "new", print)
+    old, new = member(shared, "old", take_over), member(shared, "new", print)
     new.look()
     new.leave()
     with shared.writing() as connection:
@@ -73,47 +80,6 @@ def test_an_outdated_process_stops_before_it_takes_over_runs_that_it_cannot_read
     old._watch()
 
     assert kill.called and not take_over.called
-
-
-@pytest.mark.parametrize("loses_an_answer", [False, True])
-def test_a_request_during_a_task_does_not_wait_out_its_pause(database_url, monkeypatch, loses_an_answer):
-    """A gate must not wait behind the progress that is giving way to it."""
-    database, pauses, lost = Database(database_url), [600, 5], []
-
-    def publish(run_id):
-        if len(pauses) == 2:
-            queues._run_alone("publishing", run_id)
-            lost.extend([OperationalError("COMMIT", None, Exception("closed"))] * loses_an_answer)
-        return pauses.pop(0)
-
-    @contextmanager
-    def writing(real=database.writing):
-        with real() as connection:
-            yield connection
-        if lost:
-            raise lost.pop()
-
-    queues = Queues(database, "a", {"publishing": publish})
-    monkeypatch.setattr(queues, "put", put := Mock())
-    monkeypatch.setattr(database, "writing", writing)
-
-    queues._run_alone("publishing", "run")
-
-    assert [call.args[1:] for call in put.call_args_list] == [("publishing", "run", 5)]
-    with database.writing() as connection:
-        assert leases.take(connection, leases.Lease("publishing run", "b", "2"))
-
-
-def test_a_task_asked_for_while_it_runs_goes_round_again_in_its_holder(database_url):
-    holder, other = leases.Lease("task", "a", "1"), leases.Lease("task", "b", "2")
-    with Database(database_url).writing() as connection:
-        assert (leases.take(connection, holder), leases.take(connection, other)) == (True, False)
-        assert [leases.renew_if_asked(connection, each) for each in (other, holder, holder)] == [0, 1, 0]
-
-        leases.release_all(connection, "a")
-        assert leases.take(connection, other)
-        leases.release(connection, holder)
-        assert not leases.take(connection, holder)
 
 
 def test_a_worker_that_wakes_late_is_stopped_and_its_result_is_discarded(database_url):

@@ -1,6 +1,6 @@
 import asyncio
 
-from flowkeeper.intake.batching import Batcher
+from flowkeeper.intake.webhook import Batcher
 
 
 def test_each_gets_its_own_result_and_a_failed_batch_fails_only_its_own():

@@ -14,8 +14,8 @@ from requests.utils import parse_header_links
 from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, Refused
 from flowkeeper.github.repo import ignoring
 from flowkeeper.github.throttle import request_priority
-from flowkeeper.intake import glance
-from flowkeeper.intake.arrivals import Arrival, Recipient, take_in
+from flowkeeper.intake.deliveries import ALL_ACTIONS
+from flowkeeper.intake.webhook import Arrival, Recipient, take_in
 from flowkeeper.store import cursors, missed
 from flowkeeper.store.database import Database
 from flowkeeper.store.missed import Missed
@@ -127,6 +127,6 @@ class Sweeper:
 
 def _matters(attempt: Attempt) -> bool:
     """Only a GUID's first attempt gives its place in the order, and its true age."""
-    actions = glance.ACTIONS.get(attempt.event, set())
+    actions = ALL_ACTIONS.get(attempt.event, set())
     has_failed = not 200 <= attempt.status_code < 400
     return has_failed and not attempt.redelivery and (attempt.action or "") in actions

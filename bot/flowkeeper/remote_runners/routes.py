@@ -13,7 +13,7 @@ from starlette.routing import Route
 from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError, Unavailable
 from flowkeeper.github.oidc import Untrusted
-from flowkeeper.intake.bodies import read_body
+from flowkeeper.intake.webhook import read_body
 from flowkeeper.remote_runners.api import RunnerApi, RunnerRefused
 from flowkeeper.remote_runners.external import Editors
 from flowkeeper.runner.messages import (

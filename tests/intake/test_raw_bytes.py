@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from flowkeeper.intake import glance
 from flowkeeper.intake.changes import read_change
-from flowkeeper.intake.deliveries import read_payload
+from flowkeeper.intake.deliveries import ci_commit_in, may_matter, read_payload
 from tests.support.downloads import webhook_examples
 
 WRITINGS = {
@@ -28,9 +27,9 @@ def test_a_glance_agrees_with_parsing_on_every_real_payload(write):
         payload = read_payload(event, body, None)
         if payload or read_change(event, body):
             wanted += 1
-            assert glance.may_matter(event, body), (event, example.get("action"))
-        if payload and payload.ci_commit and (named := glance.ci_commit(event, body)):
+            assert may_matter(event, body), (event, example.get("action"))
+        if payload and payload.ci_commit and (named := ci_commit_in(event, body)):
             assert payload.ci_commit == named
-        turned_away += not glance.may_matter(event, body)
+        turned_away += not may_matter(event, body)
 
     assert wanted > 40 and turned_away > 100

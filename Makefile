@@ -74,11 +74,14 @@ pins:
 	$(PIN) --constraints requirements/dev.txt --output-file requirements/run.txt
 	$(PIN) --constraints requirements/dev.txt --extra export --output-file requirements/export.txt
 
+# Babel flags every sentence that has a placeholder. The tests compare placeholders, so the flags are left out.
 translations:
 	@scripts/prepare lint
 	@mkdir -p .cache
 	$(EXTRACT) --output-file .cache/bot.pot --ignore-dirs 'console playground' bot/flowkeeper
 	$(EXTRACT) --output-file .cache/console.pot bot/flowkeeper/console
 	for domain in bot console; do \
-		$(UPDATE) --input-file .cache/$$domain.pot --output-file bot/flowkeeper/locale/ar/$$domain.po || exit; \
+		po=bot/flowkeeper/locale/ar/$$domain.po; \
+		$(UPDATE) --input-file .cache/$$domain.pot --output-file $$po || exit; \
+		grep -vx '#, python-brace-format' $$po > .cache/$$domain.po && mv .cache/$$domain.po $$po || exit; \
 	done

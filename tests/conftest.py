@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from flowkeeper.playground.service import OWN_VARIABLES
 
 # Their tests run whole commands, converters or other projects' test runners, or test the stand-ins.
-SLOW_FOLDERS = {"action", "chaos", "cli", "export", "playground", "proof", "repositories", "toolchains"}
+SLOW_FOLDERS = {"action", "chaos", "cli", "export", "playground", "proof", "remotes", "toolchains"}
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

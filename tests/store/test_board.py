@@ -166,7 +166,7 @@ def steps_with(folder, count):
         rare = Search(connection, everywhere, "maintainer", flow=stored_runs.RARE_FLOW)
         measure("a rare flow", rare.newest, "all", 6)
         for question, *args in [
-            (board.editions, ["run70"]),
+            (board.run_versions, ["run70"]),
             (board.awaited_teams,),
             (board.flows, everywhere),
             (runs.about, 1, 70),

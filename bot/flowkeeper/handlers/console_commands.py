@@ -12,7 +12,6 @@ from flowkeeper.handlers import permissions
 from flowkeeper.handlers.commands import events_for
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.console_requests import SteerRequest
-from flowkeeper.runs.audit import refused
 from flowkeeper.runs.refusals import REFUSALS
 from flowkeeper.store import audit, receipts, runs
 from flowkeeper.store.receipts import Receipt, Undecided
@@ -94,7 +93,7 @@ def _is_undecided(run: Run, key: str) -> bool:
 
 
 def _audit_refusal(connection: Connection, run: Run, command: events.Command) -> None:
-    audit.add(connection, [refused(run, command, datetime.now(UTC))])
+    audit.add(connection, [audit.refused(run, command, datetime.now(UTC))])
 
 
 def as_judged(receipt: Receipt, run: Run) -> Receipt:

@@ -19,9 +19,9 @@ from flowkeeper.publish.wording import body, render
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
 from flowkeeper.runs.trigger import opened_for
-from flowkeeper.schedules.fire import Firing
+from flowkeeper.schedules.fire import ScheduledStart
 from flowkeeper.store import receipts, repositories, runs
-from flowkeeper.store.repositories import Record, Timer
+from flowkeeper.store.repositories import RepositoryRecord, Timer
 from flowkeeper.store.writes import Writes
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import visible_text
@@ -87,12 +87,12 @@ class ConsoleRequestHandler:
             context.payload.installation.id,
             context.secrets,
         )
-        firing = Firing(*place, config, name, context.at, asker=context.payload.sender)
+        firing = ScheduledStart(*place, config, name, context.at, asker=context.payload.sender)
         if self._settle_if_started(firing.trigger):
             return
         with context.runs.database.reading() as connection:
             installed = repositories.get(connection, context.repo.id)
-        record = (installed and installed.record) or Record()
+        record = (installed and installed.record) or RepositoryRecord()
         timer = record.timers.get(name) or Timer(due=None)
         if firing.is_last_run_active():
             raise CannotStart("schedule_active", name)

@@ -15,7 +15,7 @@ from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavai
 from flowkeeper.github.repo import Repo
 from flowkeeper.handlers.console_requests import ConsoleRequestHandler
 from flowkeeper.handlers.context import EventContext
-from flowkeeper.handlers.repository_changes import Access
+from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.handlers.router import Router
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.console_requests import FireRequest
@@ -25,7 +25,7 @@ from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import queue_of_deliveries
-from flowkeeper.schedules.repositories import Watcher
+from flowkeeper.schedules.repositories import ScheduleWatcher
 from flowkeeper.settings import Settings
 from flowkeeper.store import inbox, runs
 from flowkeeper.store.disk import FULL_DISK_PAUSE, Disk
@@ -44,8 +44,8 @@ class Inbox:
     """Takes what the webhook has read, while GitHub waits for its answer."""
 
     queues: Queues
-    access: Access
-    watcher: Watcher
+    repository_changes: RepositoryChanges
+    schedules: ScheduleWatcher
     # Two while one is being replaced.
     webhook_secrets: Sequence[bytes]
     # None until GitHub has told us.
@@ -66,8 +66,8 @@ class Inbox:
             return runs.followed_commits(connection, commits)
 
     def note_change(self, change: Change) -> None:
-        self.access.note_change(change)
-        self.watcher.note_change(change)
+        self.repository_changes.note_change(change)
+        self.schedules.note_change(change)
 
 
 def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
@@ -97,7 +97,7 @@ class InboxHandler:
     runs: Runs
     queues: Queues
     app: App
-    access: Access
+    repository_changes: RepositoryChanges
     dispatcher: Dispatcher
     remote: Callable[[Repo], GitHubRemote]
     secrets: list[str]
@@ -150,7 +150,7 @@ class InboxHandler:
         try:
             if entry.failures:
                 remote.git_remote(fresh=True)
-            self.access.before(payload)
+            self.repository_changes.before(payload)
             handler.handle()
         except Exception as error:
             # A suspension is meant to be lifted, so a command from before it is kept.

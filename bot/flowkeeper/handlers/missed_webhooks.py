@@ -16,7 +16,7 @@ from flowkeeper.github.repo import ignoring
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.intake.deliveries import ALL_ACTIONS
 from flowkeeper.intake.webhook import Arrival, Recipient, take_in
-from flowkeeper.store import cursors, missed
+from flowkeeper.store import missed
 from flowkeeper.store.database import Database
 from flowkeeper.store.missed import Missed
 from flowkeeper.store.pruning import DAY, DELIVERY_DAYS
@@ -24,7 +24,7 @@ from flowkeeper.store.pruning import DAY, DELIVERY_DAYS
 log = structlog.get_logger()
 
 LOG_PATH = "/app/hook/deliveries"
-BOOKMARK = "deliveries"
+CURSOR = "deliveries"
 # GitHub logs some deliveries minutes late, and its clock is not ours. A first start goes back this far.
 OVERLAP_SECONDS = 600
 # Within this, the inbox still shows whether a delivery that timed out had arrived all the same.
@@ -54,7 +54,7 @@ class Position(BaseModel):
 
 
 @dataclass(frozen=True)
-class Sweeper:
+class MissedWebhooks:
     """Payloads are read from GitHub's log, since a redelivery could fail as the delivery did."""
 
     app: App
@@ -62,8 +62,8 @@ class Sweeper:
     recipient: Recipient
     clock: Callable[[], float] = time.time
 
-    def sweep(self) -> None:
-        """What one sweep leaves, the next goes on with."""
+    def search(self) -> None:
+        """What one search leaves, the next goes on with."""
         try:
             with request_priority("progress"):
                 if self._list():
@@ -74,7 +74,7 @@ class Sweeper:
     def _list(self) -> bool:
         """False while older failures may be left, which must come first."""
         with self.database.reading() as connection:
-            position = cursors.get(connection, BOOKMARK, Position)
+            position = missed.get_cursor(connection, CURSOR, Position)
         position = position or self._keep(Position(since=self.clock()), [])
         horizon = max(position.since - OVERLAP_SECONDS, self.clock() - OLDEST_SECONDS)
         for _ in range(PAGES_AT_ONCE):
@@ -106,7 +106,7 @@ class Sweeper:
         ]
         with self.database.writing() as connection:
             missed.add(connection, found)
-            cursors.put(connection, BOOKMARK, self.clock(), position)
+            missed.put_cursor(connection, CURSOR, self.clock(), position)
         return position
 
     def _read(self) -> None:

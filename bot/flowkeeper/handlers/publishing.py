@@ -7,7 +7,7 @@ from functools import partial
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import NoAccess
 from flowkeeper.github.repo import Repo
-from flowkeeper.handlers.repository_changes import Access
+from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.publish.publisher import Publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.runs.apply import Runs
@@ -21,7 +21,7 @@ from flowkeeper.telemetry import logs
 class Publishing:
     settings: Settings
     runs: Runs
-    access: Access
+    repository_changes: RepositoryChanges
     repo_of: Callable[[Run], Repo]
     secrets: Sequence[str]
 
@@ -41,7 +41,7 @@ class Publishing:
             if not stored.run.access_loss:
                 Publisher(self.repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
         except NoAccess:
-            self.access.review(run_id)
+            self.repository_changes.review(run_id)
             raise
         with self.runs.database.writing() as connection:
             runs.mark_published(connection, run_id, stored.version)

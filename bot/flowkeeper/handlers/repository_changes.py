@@ -19,7 +19,7 @@ from flowkeeper.store import runs
 log = structlog.get_logger()
 
 
-class Access:
+class RepositoryChanges:
     def __init__(self, app: App, all_runs: Runs, queues: Queues) -> None:
         self._app, self._runs, self._queues = app, all_runs, queues
 

@@ -17,7 +17,7 @@ from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import key_of
 from flowkeeper.intake.deliveries import Delivery, Payload
-from flowkeeper.store import cursors, runs
+from flowkeeper.store import missed, runs
 from flowkeeper.store.database import Database
 
 log = structlog.get_logger()
@@ -50,20 +50,20 @@ class Resync:
     def reread(self) -> None:
         began, read = self.clock(), {}
         with self.database.reading() as connection:
-            due = cursors.waiting_runs(connection, began - PASSES_BETWEEN * self.every_seconds, RUNS_AT_ONCE)
+            due = missed.waiting_runs(connection, began - PASSES_BETWEEN * self.every_seconds, RUNS_AT_ONCE)
         with request_priority("background"):
             for run_id in itertools.takewhile(lambda _: self.clock() < began + LONGEST_PASS, due):
                 read[run_id] = self._read(run_id)
         if read:
             with self.database.writing() as connection:
                 for run_id, versions in read.items():
-                    cursors.put(connection, run_id, began, versions)
+                    missed.put_cursor(connection, run_id, began, versions)
 
     def _read(self, run_id: str) -> Versions:
         """A run that can't be read goes to the back too, or it would hold up the rest."""
         with self.database.reading() as connection:
             run = runs.require(connection, run_id)
-            known = cursors.get(connection, run_id, Versions) or Versions()
+            known = missed.get_cursor(connection, run_id, Versions) or Versions()
         if run.access_loss or not run.branch.pull:
             return known
         reading = _Reading(self.repo_of(run), run, run.branch.pull, dict(known.etags))

@@ -19,7 +19,7 @@ from flowkeeper.publish.wording import render
 from flowkeeper.runs.apply import Runs
 from flowkeeper.store import blobs, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
-from flowkeeper.store.database import insist
+from flowkeeper.store.database import retry_during_outage
 from flowkeeper.store.disk import Disk
 
 # An agent may say what it is doing many times a second.
@@ -170,7 +170,7 @@ class JobClaims:
         self._withdraw_if_disk_was_full(claim)
         if not claim.withdrawn:
             store = partial(self._store_report, claim, outcome, results)
-            insist(store) if self.disk else store()
+            retry_during_outage(store) if self.disk else store()
 
     def _withdraw_if_disk_was_full(self, claim: Claim) -> None:
         """Tests fail on a full disk, and must not be taken for evidence."""

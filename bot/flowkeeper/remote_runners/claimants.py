@@ -12,19 +12,8 @@ from flowkeeper.store import audit, claims
 
 
 def record(connection: Connection, run: Run, job: Job, actor: str | None, action: audit.Action) -> None:
-    entry = audit.AuditEntry(
-        at=datetime.now(UTC),
-        run_id=run.id,
-        repository=run.spec.subject.repository,
-        number=run.spec.subject.number,
-        actor=actor,
-        action=action,
-        detail=job.subtask,
-        stage=job.stage,
-        tree=run.trees.work.tree,
-        commit=run.branch.head,
-    )
-    audit.add(connection, [entry])
+    entry = audit.entry_for(run, actor, action, job.subtask)
+    audit.add(connection, [entry.model_copy(update={"at": datetime.now(UTC), "stage": job.stage})])
 
 
 def show(

@@ -12,7 +12,6 @@ from flowkeeper.engine.events import Closed, Event, JobDone, Tick
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
-from flowkeeper.runs.audit import acts, started
 from flowkeeper.runs.refusals import AlreadyActive
 from flowkeeper.store import audit, claims, runs
 from flowkeeper.store.database import Database
@@ -64,7 +63,7 @@ class Runs:
             check_only_active(connection, decision.run)
             logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
-            audit.add(connection, started(decision.run))
+            audit.add(connection, audit.started(decision.run))
             if self._scheduler:
                 self._scheduler.dispatch(connection, decision)
 
@@ -83,7 +82,7 @@ class Runs:
         if before.ending and not decision.run.ending:
             check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
-        audit.add(connection, acts(before, event, decision.run))
+        audit.add(connection, audit.acts(before, event, decision.run))
         dropped = before.jobs.keys() - decision.run.jobs - {event.job if isinstance(event, JobDone) else ""}
         if self._scheduler:
             self._scheduler.dispatch(connection, decision, dropped)

@@ -12,14 +12,13 @@ import structlog
 from flowkeeper.engine.events import Queued
 from flowkeeper.github.client import Throttled
 from flowkeeper.runs.apply import Runs
-from flowkeeper.runs.audit import hurried
 from flowkeeper.scheduler import priority
 from flowkeeper.scheduler.priority import StageJob
 from flowkeeper.scheduler.queues import Queues, Task
 from flowkeeper.scheduler.run_tasks import RunTasks
 from flowkeeper.settings import Settings
 from flowkeeper.store import audit, runs
-from flowkeeper.store.database import insist
+from flowkeeper.store.database import retry_during_outage
 from flowkeeper.store.disk import Disk
 
 log = structlog.get_logger()
@@ -58,7 +57,7 @@ class StageJobs:
             pause = error.wait if isinstance(error, Throttled) else PAUSE_AFTER_ERROR
             raise
         finally:
-            insist(lambda: self._run_tasks.queue_again(run_id, job, pause))
+            retry_during_outage(lambda: self._run_tasks.queue_again(run_id, job, pause))
 
     def hand_back(self, process: str) -> None:
         """From a process that has ended."""
@@ -77,7 +76,7 @@ class StageJobs:
                 return False
             now = datetime.now(UTC)
             with self._runs.database.writing() as connection:
-                audit.add(connection, [hurried(runs.require(connection, run_id), actor, now)])
+                audit.add(connection, [audit.hurried(runs.require(connection, run_id), actor, now)])
             for job in waiting:
                 self._queues.mark(job, hurried_at=now.timestamp())
             for job, place in priority.places(self._queues.stage_jobs()).items():

@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Firing:
+class ScheduledStart:
     settings: Settings
     runs: Runs
     remote: GitHubRemote

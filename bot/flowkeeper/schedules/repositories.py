@@ -14,8 +14,8 @@ from flowkeeper.intake.changes import Change
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queue, Queues
-from flowkeeper.schedules.fire import Firing
-from flowkeeper.schedules.timers import learnt, read_remote_config
+from flowkeeper.schedules.fire import ScheduledStart
+from flowkeeper.schedules.timers import read_remote_config, with_config
 from flowkeeper.settings import Settings
 from flowkeeper.store import repositories
 from flowkeeper.store.repositories import Installed
@@ -28,7 +28,7 @@ SURVEY_PAUSE = 300
 
 
 @dataclass(frozen=True)
-class Watcher:
+class ScheduleWatcher:
     """Its tasks are `app`, `installation ID` and `repository ID`."""
 
     settings: Settings
@@ -94,7 +94,7 @@ class Watcher:
         now, config, database = datetime.now(UTC), read_remote_config(repo), self.runs.database
         with repositories.changing(database, repo.id) as record:
             # With a mistake in the file the schedules stand, so that their next issue reports it.
-            fresh = learnt(record, config or record.config, now)
+            fresh = with_config(record, config or record.config, now)
             record.config, record.timers = fresh.config, fresh.timers
         for name, timer in fresh.timers.items():
             if timer.due and timer.due <= now:
@@ -106,7 +106,7 @@ class Watcher:
                         installed.installation,
                         self.secrets,
                     )
-                    Firing(*place, fresh.config, name, timer.due).fire_and_record(timer.stalled)
+                    ScheduledStart(*place, fresh.config, name, timer.due).fire_and_record(timer.stalled)
                 with repositories.changing(database, repo.id) as record:
                     if name in record.timers:
                         record.timers[name].due = next_firing(fresh.config.schedules[name], now)

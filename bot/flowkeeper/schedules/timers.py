@@ -11,7 +11,7 @@ from flowkeeper.definitions.cron import first_firing
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.github.repo import Repo
-from flowkeeper.store.repositories import Record, Timer
+from flowkeeper.store.repositories import RepositoryRecord, Timer
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ def read_remote_config(repo: Repo) -> RepoConfig | None:
     return RepoConfig()
 
 
-def learnt(known: Record, config: RepoConfig, now: datetime) -> Record:
+def with_config(known: RepositoryRecord, config: RepoConfig, now: datetime) -> RepositoryRecord:
     """A schedule keeps its timer unless its times have changed."""
     timers = {}
     for name, schedule in config.schedules.items():
@@ -39,4 +39,4 @@ def learnt(known: Record, config: RepoConfig, now: datetime) -> Record:
             schedule.timezone,
         )
         timers[name] = timer if is_same else timer.model_copy(update={"due": first_firing(schedule, now)})
-    return Record(config=config, timers=timers, pauses=known.pauses)
+    return RepositoryRecord(config=config, timers=timers, pauses=known.pauses)

@@ -17,9 +17,9 @@ from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle
 from flowkeeper.handlers.inbox import Inbox, InboxHandler
-from flowkeeper.handlers.missed_webhooks import Sweeper
+from flowkeeper.handlers.missed_webhooks import MissedWebhooks
 from flowkeeper.handlers.publishing import Publishing
-from flowkeeper.handlers.repository_changes import Access
+from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.handlers.resync import Resync
 from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.jobs.claims import Claim, JobClaims
@@ -35,7 +35,7 @@ from flowkeeper.scheduler.cluster import Cluster
 from flowkeeper.scheduler.queues import HISTORY_SECONDS, Periodic, Queue, Queues, Task
 from flowkeeper.scheduler.run_tasks import RunTasks
 from flowkeeper.scheduler.stage_jobs import StageJobs
-from flowkeeper.schedules.repositories import DUE_SECONDS, SURVEY_SECONDS, Watcher
+from flowkeeper.schedules.repositories import DUE_SECONDS, SURVEY_SECONDS, ScheduleWatcher
 from flowkeeper.server import cleanup
 from flowkeeper.server.identity import process_name
 from flowkeeper.settings import Settings
@@ -66,7 +66,7 @@ class Bot:
         self.runs = Runs(database, self._run_tasks)
         self.stage_jobs = StageJobs(settings, self.runs, self._run_tasks, self._disk)
         self._cluster = Cluster(self.queues, self.stage_jobs) if database.is_shared else None
-        self._access = Access(self.app, self.runs, self.queues)
+        self._repository_changes = RepositoryChanges(self.app, self.runs, self.queues)
         self.job_claims, self._runner = JobClaims(self.runs, self._disk), Runner(settings)
         self._dispatcher = Dispatcher(
             settings,
@@ -77,11 +77,18 @@ class Bot:
         )
         self.runner_api = RunnerApi(self._dispatcher, Verifier(settings), self._worker, self.known_secrets)
         self.editors = Editors(self.runner_api, self.repo_of)
-        self.publishing = Publishing(settings, self.runs, self._access, self.repo_of, self.known_secrets)
+        self.publishing = Publishing(
+            settings, self.runs, self._repository_changes, self.repo_of, self.known_secrets
+        )
         self._cleanup = cleanup.Cleanup(settings, database, self._runner)
-        self._watcher = Watcher(settings, self.runs, self.app, self.known_secrets, self.remote, self.queues)
+        self._schedules = ScheduleWatcher(
+            settings, self.runs, self.app, self.known_secrets, self.remote, self.queues
+        )
         self.inbox = Inbox(
-            self.queues, self._access, self._watcher, [each.encode() for each in webhook_secrets]
+            self.queues,
+            self._repository_changes,
+            self._schedules,
+            [each.encode() for each in webhook_secrets],
         )
 
     def _tasks(self) -> dict[Queue, Task]:
@@ -90,7 +97,7 @@ class Bot:
             self.runs,
             self.queues,
             self.app,
-            self._access,
+            self._repository_changes,
             self._dispatcher,
             self.remote,
             self.known_secrets,
@@ -109,8 +116,8 @@ class Bot:
             ),
             Queue.TIMERS: self.runs.tick,
             Queue.ACTIONS: self._dispatcher.reconcile,
-            Queue.ACCESS: self._access.review,
-            Queue.REPOSITORIES: self._watcher.work,
+            Queue.ACCESS: self._repository_changes.review,
+            Queue.REPOSITORIES: self._schedules.work,
         }
 
     def _periodic_tasks(self) -> dict[str, Periodic]:
@@ -120,8 +127,8 @@ class Bot:
             "refill": Periodic(DAY, self._run_tasks.refill),
             "tidy": Periodic(cleanup.EVERY_SECONDS, self._cleanup.tidy_database),
             "history": Periodic(HISTORY_SECONDS, self.queues.forget_finished),
-            "schedules": Periodic(DUE_SECONDS, self._watcher.ask_for_due),
-            "repositories": Periodic(SURVEY_SECONDS, self._watcher.ask_for_survey),
+            "schedules": Periodic(DUE_SECONDS, self._schedules.ask_for_due),
+            "repositories": Periodic(SURVEY_SECONDS, self._schedules.ask_for_survey),
             "missed": Periodic(recovery_seconds, self._recover_webhooks),
             "reread": Periodic(recovery_seconds, resync.reread),
         }
@@ -164,7 +171,7 @@ class Bot:
         # Without the login, our own doings would be taken for somebody else's.
         with suppress(GitHubError):
             self.inbox.own_login = self.app.login
-            Sweeper(self.app, self.database, self.inbox).sweep()
+            MissedWebhooks(self.app, self.database, self.inbox).search()
 
     def remote(self, repo: Repo) -> GitHubRemote:
         repository = Repository(cleanup.repository_folder(self.settings, repo.id))

@@ -35,7 +35,7 @@ class Key(NamedTuple):
     id: str
 
 
-class Edition(NamedTuple):
+class RunVersion(NamedTuple):
     """It changes whenever what the board says of the run does, but for its place."""
 
     version: int
@@ -44,10 +44,10 @@ class Edition(NamedTuple):
     claimed_at: float | None
 
 
-def editions(connection: Connection, ids: Sequence[str]) -> dict[str, Edition]:
+def run_versions(connection: Connection, ids: Sequence[str]) -> dict[str, RunVersion]:
     claimed_at = select(func.max(claims.c.updated_at)).where(claims.c.run_id == runs.c.id, runs.c.active)
     query = select(*runs.c["id", "version", "merged", "updated_at"], claimed_at.scalar_subquery())
-    return {row.id: Edition._make(row[1:]) for row in connection.execute(query.where(runs.c.id.in_(ids)))}
+    return {row.id: RunVersion._make(row[1:]) for row in connection.execute(query.where(runs.c.id.in_(ids)))}
 
 
 def load(connection: Connection, ids: Sequence[str]) -> list[Run]:

@@ -87,7 +87,7 @@ def _postgres_lock(name: str) -> str:
     return f"SELECT pg_advisory_xact_lock(hashtext('{name}'))"
 
 
-def insist(action: Callable[[], Done], errors: type[DBAPIError] = OperationalError) -> Done:
+def retry_during_outage(action: Callable[[], Done], errors: type[DBAPIError] = OperationalError) -> Done:
     """Waits out an outage, for an action that is safe to repeat."""
     while True:
         try:

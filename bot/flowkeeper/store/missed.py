@@ -1,13 +1,19 @@
-"""Deliveries that failed. GitHub lists the newest first, and they wait here to be read oldest first."""
+"""The search for missed webhooks: the deliveries that failed, and how far GitHub has been read."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from sqlalchemy import Connection, delete, insert, select, update
+from pydantic import BaseModel
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 
-from flowkeeper.store.tables import inbox, missed
+from flowkeeper.store.tables import bookmarks, inbox, missed, runs
+
+Mark = TypeVar("Mark", bound=BaseModel)
+_RECORD = select(bookmarks.c.record).where(bookmarks.c.name == bindparam("name"))
 
 
 class Missed(NamedTuple):
+    """GitHub lists the newest first, and they wait here to be read oldest first."""
+
     guid: str
     # GitHub's id for the first try.
     attempt: int
@@ -39,3 +45,31 @@ def mark_read(connection: Connection, guid: str) -> None:
 
 def discard(connection: Connection, before: float) -> None:
     connection.execute(delete(missed).where(missed.c.at < before))
+
+
+def get_cursor(connection: Connection, name: str, kind: type[Mark]) -> Mark | None:
+    record = connection.scalar(_RECORD, {"name": name})
+    return kind.model_validate_json(record) if record else None
+
+
+def put_cursor(connection: Connection, name: str, at: float, mark: BaseModel) -> None:
+    discard_cursor(connection, name)
+    connection.execute(insert(bookmarks).values(name=name, at=at, record=mark.model_dump_json()))
+
+
+def discard_cursor(connection: Connection, name: str) -> None:
+    connection.execute(delete(bookmarks).where(bookmarks.c.name == name))
+
+
+def waiting_runs(connection: Connection, unread_since: float, most: int) -> list[str]:
+    """Those that wait for a person at a pull request. The longest unread come first."""
+    last_read = func.coalesce(bookmarks.c.at, runs.c.updated_at)
+    waiting = runs.c.status.in_(["waiting", "failed"]), runs.c.active, runs.c.pull.is_not(None)
+    joined = select(runs.c.id).outerjoin(bookmarks, bookmarks.c.name == runs.c.id)
+    return list(
+        connection.scalars(joined.where(*waiting, last_read <= unread_since).order_by(last_read).limit(most))
+    )
+
+
+def discard_ended_cursors(connection: Connection) -> None:
+    connection.execute(delete(bookmarks).where(exists().where(runs.c.id == bookmarks.c.name, ~runs.c.active)))

@@ -6,7 +6,7 @@ from itertools import accumulate
 from sqlalchemy import Connection, delete, func, select
 
 from flowkeeper.engine.run import RESUMABLE
-from flowkeeper.store import cursors, failing_tasks, missed, sessions
+from flowkeeper.store import failing_tasks, missed, sessions
 from flowkeeper.store.blobs import discard_abandoned_checkpoints
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import blobs, inbox, runs
@@ -32,7 +32,7 @@ def prune(database: Database, keep_days: int, transcript_bytes: int) -> None:
         connection.execute(delete(inbox).where(*handled))
         missed.discard(connection, now - DELIVERY_DAYS * DAY)
         failing_tasks.discard(connection, now - 3600)
-        cursors.discard_ended(connection)
+        missed.discard_ended_cursors(connection)
         discard_abandoned_checkpoints(connection)
         sessions.discard_expired(connection)
 

@@ -29,7 +29,7 @@ class Pause(BaseModel):
     at: datetime
 
 
-class Record(BaseModel):
+class RepositoryRecord(BaseModel):
     config: RepoConfig = RepoConfig()
     # One for each of the configuration's schedules.
     timers: dict[str, Timer] = {}
@@ -41,7 +41,7 @@ class Record(BaseModel):
 class Installed:
     installation: int
     name: str
-    record: Record | None
+    record: RepositoryRecord | None
 
 
 def get(connection: Connection, repository_id: int) -> Installed | None:
@@ -49,15 +49,15 @@ def get(connection: Connection, repository_id: int) -> Installed | None:
     if row is None:
         return None
     return Installed(
-        row.installation, row.name, Record.model_validate_json(row.record) if row.record else None
+        row.installation, row.name, RepositoryRecord.model_validate_json(row.record) if row.record else None
     )
 
 
-def records(connection: Connection, repository_ids: Collection[int]) -> dict[int, Record]:
+def records(connection: Connection, repository_ids: Collection[int]) -> dict[int, RepositoryRecord]:
     known = select(repositories).where(
         repositories.c.id.in_(repository_ids), repositories.c.record.is_not(None)
     )
-    return {row.id: Record.model_validate_json(row.record) for row in connection.execute(known)}
+    return {row.id: RepositoryRecord.model_validate_json(row.record) for row in connection.execute(known)}
 
 
 def note(connection: Connection, repository_id: int, installation: int, name: str) -> bool:
@@ -71,18 +71,18 @@ def note(connection: Connection, repository_id: int, installation: int, name: st
     return True
 
 
-def save(connection: Connection, repository_id: int, record: Record) -> None:
+def save(connection: Connection, repository_id: int, record: RepositoryRecord) -> None:
     due = min((timer.due.timestamp() for timer in record.timers.values() if timer.due), default=None)
     row = {"due": due, "record": record.model_dump_json(exclude_defaults=True)}
     connection.execute(update(repositories).where(repositories.c.id == repository_id).values(row))
 
 
 @contextmanager
-def changing(database: Database, repository_id: int) -> Iterator[Record]:
+def changing(database: Database, repository_id: int) -> Iterator[RepositoryRecord]:
     """In one transaction, since the console changes a record while its schedules fire."""
     with database.writing() as connection:
         installed = get(connection, repository_id)
-        record = (installed and installed.record) or Record()
+        record = (installed and installed.record) or RepositoryRecord()
         yield record
         save(connection, repository_id, record)
 

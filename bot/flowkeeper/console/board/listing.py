@@ -11,7 +11,7 @@ from flowkeeper.console.context import RequestContext
 from flowkeeper.github.teams import Membership
 from flowkeeper.runs.summary import RunCounts, RunList
 from flowkeeper.store import board, claims
-from flowkeeper.store.board import Edition, Key, Search, View
+from flowkeeper.store.board import Key, RunVersion, Search, View
 from flowkeeper.store.database import snapshot
 
 COUNTED: tuple[View, ...] = ("mine", "waiting", "running", "queued", "finished", "failed")
@@ -24,7 +24,7 @@ class Found:
     """All that a list depends on. Finding it reads no run's state, so a live page can ask often."""
 
     ids: list[str]
-    editions: dict[str, Edition]
+    run_versions: dict[str, RunVersion]
     places: dict[str, int | None]
     counts: RunCounts
     next: str | None
@@ -45,7 +45,7 @@ def listing(context: RequestContext, filters: Filters, *, grouped: bool = False)
         runs = sorted(board.load(connection, found.ids), key=lambda run: found.ids.index(run.id))
         claimed = claims.under_way(connection, runs)
     rows = [
-        summary(context, run, found.editions[run.id], found.places[run.id], claimed[run.id], teams.teams)
+        summary(context, run, found.run_versions[run.id], found.places[run.id], claimed[run.id], teams.teams)
         for run in runs
     ]
     return RunList(runs=rows, counts=found.counts, next=found.next, unchecked_teams=teams.unreadable)
@@ -70,5 +70,5 @@ def _find(
         keys = keys_of(filters.view, filters.limit + 1, after)
         keys, following = keys[: filters.limit], cursor(keys[-2]) if len(keys) > filters.limit else None
     ids = [key.id for key in keys]
-    editions, own_places = board.editions(connection, ids), {each: places.get(each) for each in ids}
-    return Found(ids, editions, own_places, RunCounts.model_validate(counts), following, teams)
+    run_versions, own_places = board.run_versions(connection, ids), {each: places.get(each) for each in ids}
+    return Found(ids, run_versions, own_places, RunCounts.model_validate(counts), following, teams)

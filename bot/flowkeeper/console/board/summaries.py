@@ -10,7 +10,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.publish import status
 from flowkeeper.publish.status import stage_status
 from flowkeeper.runs.summary import RunSummary, StageSummary
-from flowkeeper.store.board import Edition
+from flowkeeper.store.board import RunVersion
 from flowkeeper.store.claims import MAX_DETAIL, StoredClaim
 from flowkeeper.store.runs import awaited_by, phase_of
 from flowkeeper.text.secrets import redact
@@ -19,7 +19,7 @@ from flowkeeper.text.secrets import redact
 def summary(
     context: RequestContext,
     run: Run,
-    edition: Edition,
+    run_version: RunVersion,
     place: int | None,
     claimed: Sequence[StoredClaim],
     teams: Sequence[str],
@@ -44,15 +44,17 @@ def summary(
             StageSummary(id=stage.id, title=doing.stage_title(look, stage), status=stage_status(run, stage))
             for stage in run.plan.stages
         ],
-        doing=look.t("The change was merged") if edition.merged else doing.doing(look, run, place, claimed),
+        doing=look.t("The change was merged")
+        if run_version.merged
+        else doing.doing(look, run, place, claimed),
         detail=redact(doing.detail(look, run, claimed), secrets).strip().partition("\n")[0][:MAX_DETAIL],
         waits_for=[name for name, kind in awaited.items() if kind != "approved"],
         waits_for_me=awaited.get(login) != "approved" and not awaited.keys().isdisjoint([login, *teams]),
         place=place,
         proof=status.proof_verdict(run),
-        merged=edition.merged,
+        merged=run_version.merged,
         usage=run.usage + sum(unreported, Usage()),
         started_by=run.spec.starter,
         started_at=run.spec.started_at,
-        updated_at=datetime.fromtimestamp(max(edition.updated_at, edition.claimed_at or 0), UTC),
+        updated_at=datetime.fromtimestamp(max(run_version.updated_at, run_version.claimed_at or 0), UTC),
     )

@@ -15,7 +15,7 @@ from flowkeeper.engine.run import RunStatus
 from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.schedules import pauses
 from flowkeeper.store import repositories
-from flowkeeper.store.repositories import Pause, Record
+from flowkeeper.store.repositories import Pause, RepositoryRecord
 from flowkeeper.text.secrets import redact
 
 pages, api = APIRouter(), APIRouter()
@@ -47,12 +47,12 @@ class Schedules(BaseModel):
     schedules: list[ScheduleView]
 
 
-def _records(context: RequestContext, places: list[Place]) -> dict[int, Record]:
+def _records(context: RequestContext, places: list[Place]) -> dict[int, RepositoryRecord]:
     with context.bot.database.reading() as connection:
         return repositories.records(connection, [place.id for place in places])
 
 
-def _view(context: RequestContext, place: Place, record: Record, name: str) -> ScheduleView:
+def _view(context: RequestContext, place: Place, record: RepositoryRecord, name: str) -> ScheduleView:
     schedule, timer, pause = record.config.schedules[name], record.timers[name], record.pauses.get(name)
     last = context.run(timer.last_run) if timer.last_run else None
     return ScheduleView(

@@ -13,8 +13,8 @@ from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
 
 # Ending a program loses its conversation. Once it has one, it may retry for this many seconds.
-PATIENCE_WITH_FALLBACK = 5
-PATIENCE_WITHOUT = 120
+RETRY_SECONDS_WITH_FALLBACK = 5
+RETRY_SECONDS_WITHOUT = 120
 GOOGLES_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 
 
@@ -30,7 +30,7 @@ class Account:
         self.trouble: JobError | None = None
         self._step = step
         self._adding = threading.Lock()
-        self._patience = 0
+        self._retry_seconds = 0
         self._busy_since: float | None = None
 
     def refusal(self) -> str | None:
@@ -44,14 +44,14 @@ class Account:
         with self._adding:
             self._step.usage += usage
         has_fallback = len(self._step.spec.agent_config.routes) > 1
-        self._patience = PATIENCE_WITH_FALLBACK if has_fallback else PATIENCE_WITHOUT
+        self._retry_seconds = RETRY_SECONDS_WITH_FALLBACK if has_fallback else RETRY_SECONDS_WITHOUT
         self.trouble = self._busy_since = None
 
     def watch(self, setback: Setback) -> None:
         self.trouble = problem = _explain(setback, self.route)
         if problem.cause == "model-busy":
             self._busy_since = self._busy_since or time.monotonic()
-            hopeless = time.monotonic() - self._busy_since + (problem.retry_after or 0) >= self._patience
+            hopeless = time.monotonic() - self._busy_since + (problem.retry_after or 0) >= self._retry_seconds
         else:
             # A program can mend a rejected request, such as one that is too long.
             hopeless = setback.status in (401, 402, 403, 404, 429)

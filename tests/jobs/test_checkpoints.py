@@ -1,4 +1,4 @@
-"""The built-in agent in the real sandbox, with the desk and its database."""
+"""The built-in agent in the real sandbox, with its claims and their database."""
 
 import pytest
 

@@ -23,7 +23,7 @@ from flowkeeper.publish.view import Links, View
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.job_token import JobRemote
 from flowkeeper.runs.apply import Runs
-from flowkeeper.schedules.fire import Firing
+from flowkeeper.schedules.fire import ScheduledStart
 from flowkeeper.schedules.timers import read_remote_config
 from flowkeeper.settings import Settings
 from flowkeeper.store import rate_limits
@@ -75,7 +75,9 @@ class Office:
 
     def fire(self, stalled=None):
         given = self.settings, self.runs, self.remote, self.stage.installation.id, []
-        return Firing(*given, read_remote_config(self.client), "nightly", datetime.now(UTC)).fire(stalled)
+        return ScheduledStart(*given, read_remote_config(self.client), "nightly", datetime.now(UTC)).fire(
+            stalled
+        )
 
 
 @pytest.fixture

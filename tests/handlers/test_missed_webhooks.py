@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from flowkeeper.handlers import missed_webhooks
-from flowkeeper.handlers.missed_webhooks import Sweeper
+from flowkeeper.handlers.missed_webhooks import MissedWebhooks
 from flowkeeper.store import inbox, pruning
 from flowkeeper.store.pruning import DAY
 
@@ -12,7 +12,7 @@ class Bot:
     def __init__(self, site):
         self.site, self.commands, self.changes = site, [], []
         self.issue = site.stage.repo.open_issue("A bug")
-        self.sweep = Sweeper(site.process().app, site.database, self, site.clock).sweep
+        self.search = MissedWebhooks(site.process().app, site.database, self, site.clock).search
         self.note_change = self.changes.append
 
     def store(self, delivery):
@@ -41,13 +41,13 @@ def test_failed_deliveries_are_read_once_each_in_their_order_over_several_sweeps
     monkeypatch.setattr(missed_webhooks, "PAGES_AT_ONCE", 2)
     monkeypatch.setattr(missed_webhooks, "PAYLOADS_AT_ONCE", 7)
     bot, notes = Bot(site_on_each), [f"/flow note {number}" for number in range(8)]
-    bot.sweep()
+    bot.search()
     bot.miss("Only a remark.", *notes)
     site_on_each.advance(2 * DAY)
 
     progress = []
     for _ in range(4):
-        bot.sweep()
+        bot.search()
         progress.append(len(bot.commands))
 
     assert (progress, bot.commands, bot.payloads_read) == ([0, 6, 8, 8], notes, 9)
@@ -59,14 +59,14 @@ def test_a_first_start_leaves_old_commands_alone_even_if_they_fail_again(site):
     site.hub.webhooks.redeliver(old)
     bot.miss("/flow status", ago=60)
 
-    bot.sweep()
+    bot.search()
 
     assert bot.commands == ["/flow status"]
 
 
 def test_a_delivery_that_arrived_but_timed_out_is_not_read_even_after_the_inbox_forgets_it(site, monkeypatch):
     bot = Bot(site)
-    bot.sweep()
+    bot.search()
 
     def time_out():
         with site.database.writing() as connection:
@@ -74,13 +74,13 @@ def test_a_delivery_that_arrived_but_timed_out_is_not_read_even_after_the_inbox_
             inbox.mark_handled(connection, *inbox.waiting(connection, "key", 1))
 
     time_out()
-    bot.sweep()
+    bot.search()
     time_out()
     site.advance(8 * DAY)
     with monkeypatch.context() as patch:
         patch.setattr("time.time", site.clock)
         pruning.prune(site.database, 30, 0)
-    bot.sweep()
+    bot.search()
 
     assert (bot.commands, bot.payloads_read) == ([], 0)
 
@@ -93,9 +93,9 @@ def test_an_outage_in_mid_sweep_loses_nothing_and_changes_of_access_are_heard_to
     last = bot.miss("/flow note one", "/flow note two")
     site.hub.fail("GET", f"/deliveries/{site.hub.webhooks.log.index(last)}$", 503)
 
-    bot.sweep()
+    bot.search()
     assert bot.commands == []
-    bot.sweep()
+    bot.search()
 
     assert bot.commands == ["/flow note one", "/flow note two"]
     assert [change.action for change in bot.changes] == ["suspend", "unsuspend"]

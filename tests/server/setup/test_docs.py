@@ -6,7 +6,7 @@ from flowkeeper.definitions.document import parse_document
 from flowkeeper.github.credentials import EVENTS, OPTIONAL_PERMISSIONS, PERMISSIONS
 from flowkeeper.settings import Settings, load_settings
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 OPERATOR, REPOSITORY = (DOCS / "configuration.md").read_text().split("## A repository's file")
 
 

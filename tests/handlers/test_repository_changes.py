@@ -6,7 +6,7 @@ import pytest
 
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.run import Run
-from flowkeeper.handlers.repository_changes import Access
+from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.intake.changes import Change
 from flowkeeper.runs.apply import Runs
 from flowkeeper.store.database import Database
@@ -22,7 +22,7 @@ def push(ref):
 
 def heard(database, change):
     queues = Mock(database=database)
-    Access(None, Runs(database), queues).note_change(change)
+    RepositoryChanges(None, Runs(database), queues).note_change(change)
     return sorted(call.args[2] for call in queues.put.call_args_list)
 
 
@@ -54,6 +54,6 @@ def test_a_webhook_loads_no_run(runs, monkeypatch):
 def test_a_push_during_the_hold_is_remembered_and_later_ones_cost_nothing(runs):
     [task] = heard(runs.database, push("refs/heads/main"))
 
-    Access(None, runs, None).review(task)
+    RepositoryChanges(None, runs, None).review(task)
 
     assert runs.get("run").run.upstream.moved and heard(runs.database, push("refs/heads/main")) == []

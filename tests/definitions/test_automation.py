@@ -12,8 +12,8 @@ from flowkeeper.definitions.cron import first_firing, next_firing
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs.trigger import command_for
-from flowkeeper.schedules.timers import learnt
-from flowkeeper.store.repositories import Record, Timer
+from flowkeeper.schedules.timers import with_config
+from flowkeeper.store.repositories import RepositoryRecord, Timer
 
 CONFIG = ".github/flowkeeper.yml"
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -73,7 +73,9 @@ def test_a_label_gives_its_flow_and_options_in_any_letter_case():
     assert config.launch_of_label("bug") is None
     assert RepoConfig.model_validate_json(config.model_dump_json()) == config
     assert (
-        Record.model_validate_json(Record(config=config).model_dump_json(exclude_defaults=True)).config
+        RepositoryRecord.model_validate_json(
+            RepositoryRecord(config=config).model_dump_json(exclude_defaults=True)
+        ).config
         == config
     )
 
@@ -140,10 +142,10 @@ def test_a_once_fires_unless_it_is_long_past_when_first_seen(once, due):
 
 def test_a_timer_outlives_any_edit_but_one_to_its_times():
     def relearnt(config):
-        return learnt(known, catalog(config).config, NOW).timers
+        return with_config(known, catalog(config).config, NOW).timers
 
     missed = Timer(due=NOW - timedelta(days=9))
-    known = Record(config=catalog(scheduled("cron: 0 6 * * *")).config, timers={"weekly": missed})
+    known = RepositoryRecord(config=catalog(scheduled("cron: 0 6 * * *")).config, timers={"weekly": missed})
 
     assert relearnt(scheduled("cron: 0 6 * * *", "title: Other")) == {"weekly": missed}
     assert relearnt(scheduled("cron: 0 13 * * *")) == {"weekly": Timer(due=NOW + timedelta(hours=1))}

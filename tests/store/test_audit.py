@@ -9,8 +9,9 @@ from flowkeeper.cli.main import app
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.runs.apply import Runs
-from flowkeeper.store import audit, figures, tables
+from flowkeeper.store import audit, tables
 from flowkeeper.store.database import Database
+from flowkeeper.store.runs import totals_by_status
 from tests.support import databases
 from tests.support.engine import World
 
@@ -64,7 +65,7 @@ def test_the_trail_says_who_did_what_to_which_tree(world):
     assert (trail[0].tree, trail[1].stage) == ("base", "analyze")
     assert (trail[-2].tree, trail[-2].commit) == (world.run.trees.work.tree, world.head)
     with world.database.reading() as connection:
-        assert figures.by_status(connection) == {"done": (1, world.run.usage.cost)}
+        assert totals_by_status(connection) == {"done": (1, world.run.usage.cost)}
 
 
 def test_an_entry_stands_or_falls_with_its_decision_and_cannot_be_changed(world):

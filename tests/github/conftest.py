@@ -1,0 +1,1 @@
+from tests.support.site import site, site_on_each  # noqa: F401

@@ -30,8 +30,10 @@ def set_posts_used(bench, repo, posts):
         rate_limits.put(connection, installation, usage.model_dump_json())
 
 
-@pytest.mark.parametrize("obstacle", ["our throttle", "a secondary limit", "502"])
-def test_commands_take_effect_while_nothing_can_be_written_and_are_answered_once(new_repo, bench, obstacle):
+@pytest.mark.parametrize(
+    ("obstacle", "way"), [("our throttle", "comment"), ("a limit", "button"), ("502", "review")]
+)
+def test_commands_act_while_nothing_can_be_written_and_are_answered_once(new_repo, bench, obstacle, way):
     repo = new_repo(WRITE | ASK)
     repo.report_bug().comment("/flow write")
     repo.expect("Agreed?")
@@ -46,7 +48,11 @@ def test_commands_take_effect_while_nothing_can_be_written_and_are_answered_once
     for words in "/flow help", "/flow write --dry-run", "/flow write":
         pull.comment(words)
     pull.comment("/flow cancel", by="triager")
-    pull.comment("/flow cancel")
+    {
+        "comment": lambda: pull.comment("/flow cancel"),
+        "button": lambda: pull.checks["flow / fix"].click("cancel:1"),
+        "review": lambda: pull.review("commented", "/flow cancel"),
+    }[way]()
     assert until(lambda: run_on(repo).ended_by) == "maintainer"
 
     # It is owed a check of its configuration.

@@ -14,8 +14,8 @@ from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.rate_limits import CREATIONS, RateUsage
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle
+from flowkeeper.handlers import router
 from flowkeeper.handlers.context import EventContext
-from flowkeeper.handlers.router import Router
 from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.intake.deliveries import Delivery, read_payload
 from flowkeeper.publish.replies import post_replies
@@ -65,7 +65,7 @@ class Office:
                     guid=sent.guid, event=sent.event, received_at=sent.sent_at, payload=payload
                 )
                 queues = Mock()
-                Router(EventContext(self.settings, self.runs, queues, self.remote, delivery, [])).handle()
+                router.handle(EventContext(self.settings, self.runs, queues, self.remote, delivery, []))
                 for (_, queue, key), _ in queues.put.call_args_list:
                     self._tasks[queue](key)
 

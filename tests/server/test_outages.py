@@ -134,7 +134,7 @@ def test_the_queues_are_mended_once_when_the_disk_has_room_again(room, tmp_path,
 
 
 def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tmp_path, monkeypatch):
-    def on_a_full_disk():
+    def on_a_full_disk(_context):
         room.free = 0
         raise GitError("No space left on device")
 
@@ -147,7 +147,7 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
     delivery = Delivery(guid="1", event="issue_comment", received_at=datetime.now(UTC), payload=payload)
     with runs.database.writing() as connection:
         inbox.add(connection, ("1", "1#1", delivery.model_dump_json()))
-    monkeypatch.setattr("flowkeeper.handlers.inbox.Router", Mock(return_value=(handler := Mock())))
+    monkeypatch.setattr("flowkeeper.handlers.inbox.router", handler := Mock())
 
     def try_with(failure):
         room.free, handler.handle.side_effect = 1 << 30, failure

@@ -221,22 +221,23 @@ class App(Client):
         """Minted when it is used: a run can wait for days."""
         grant = self._grants.get(scope)
         if fresh or grant is None or grant.expires_at.timestamp() < time.time() + TOKEN_MARGIN:
-            grant = self._grants[scope] = self._mint(scope)
+            grant = self._grants[scope] = self._mint_for(scope)
         return grant
 
     def token_to_read(self, scope: Scope, owner: str, name: str) -> str | None:
         """For the contents of another repository. An installation has those of one owner only."""
         if owner.lower() != scope.name.partition("/")[0].lower():
             return None
-        path = f"/app/installations/{scope.installation}/access_tokens"
-        minted = self.send_as_app("POST", path, {"repositories": [name], "permissions": {"contents": "read"}})
-        return Grant.model_validate(minted).token
+        return self.mint(scope.installation, repositories=[name], permissions={"contents": "read"}).token
 
-    def _mint(self, scope: Scope) -> Grant:
+    def mint(self, installation: int, **limits: object) -> Grant:
         # PyGithub's installation tokens can't be limited to one repository.
-        path = f"/app/installations/{scope.installation}/access_tokens"
+        path = f"/app/installations/{installation}/access_tokens"
+        return Grant.model_validate(self.send_as_app("POST", path, limits))
+
+    def _mint_for(self, scope: Scope) -> Grant:
         try:
-            minted = self.send_as_app("POST", path, {"repository_ids": [scope.repository_id]})
+            return self.mint(scope.installation, repository_ids=[scope.repository_id])
         except Unavailable as error:
             # Whatever needed the token has not been sent.
             error.unsent = True
@@ -246,7 +247,6 @@ class App(Client):
                 self._grants.pop(scope, None)
                 raise NoAccess("removed") from None
             raise
-        return Grant.model_validate(minted)
 
     def send_as_app(self, method: str, path: str, body: Fields | None = None) -> Any:
         return self.send(method, path, self.own_token(), body)

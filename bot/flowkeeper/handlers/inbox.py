@@ -13,10 +13,10 @@ from flowkeeper.engine.events import CiChanged
 from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.repo import Repo
-from flowkeeper.handlers.console_requests import ConsoleRequestHandler
+from flowkeeper.github.throttle import request_priority
+from flowkeeper.handlers import console_requests, router
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.repository_changes import RepositoryChanges
-from flowkeeper.handlers.router import Router
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.intake.deliveries import Delivery
@@ -140,18 +140,19 @@ class InboxHandler:
             inbox.mark_handled(connection, entry)
         meters.DELIVERIES.observe(meters.seconds_since(entry.received_at))
 
+    @request_priority("command")
     def _act_on(self, delivery: Delivery, entry: inbox.InboxEntry) -> None:
         payload, began = delivery.payload, time.monotonic()
         remote = self.remote(
             Repo(self.app, payload.installation.id, payload.repository.id, payload.repository.full_name)
         )
         context = EventContext(self.settings, self.runs, self.queues, remote, delivery, self.secrets)
-        handler = ConsoleRequestHandler(context) if payload.console_request else Router(context)
+        handler = console_requests if payload.console_request else router
         try:
             if entry.failures:
                 remote.git_remote(fresh=True)
             self.repository_changes.before(payload)
-            handler.handle()
+            handler.handle(context)
         except Exception as error:
             # A suspension is meant to be lifted, so a command from before it is kept.
             is_lost = isinstance(error, NoAccess) and error.access_loss != "suspended"
@@ -165,7 +166,7 @@ class InboxHandler:
             log.warning("delivery failed", error=str(error), exc_info=not is_expected)
             if payload.console_request or not is_lost:
                 with suppress(GitHubError):
-                    handler.report_failure(str(error) if is_expected else "")
+                    handler.report_failure(context, str(error) if is_expected else "")
 
     def _ci_reported(self, delivery: Delivery) -> None:
         payload = delivery.payload

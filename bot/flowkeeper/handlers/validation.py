@@ -11,7 +11,7 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Language
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import App, NoAccess, Refused, Unavailable
-from flowkeeper.github.models import OWN_CHECKS, Pull
+from flowkeeper.github.models import OWN_CHECKS, CheckRun, Pull
 from flowkeeper.github.repo import MAX_FILES_LISTED, Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import EventContext, known_config
@@ -80,20 +80,12 @@ def _write_check(database: Database, remote: GitHubRemote, secrets: list[str], p
         return
     check = _check(verdict, secrets, known_config(database, repo).language)
     fields = {"name": CHECK_NAME, "head_sha": head} | check.model_dump(exclude_none=True)
-    made, _ = create_once(
-        repo,
-        writes,
-        "check",
-        lambda: repo.create_check_run(fields),
-        lambda: next(
-            (
-                run
-                for run in repo.check_runs(head, CHECK_NAME)
-                if run.app and f"{run.app.slug}[bot]" == repo.app.login
-            ),
-            None,
-        ),
-    )
+
+    def find() -> CheckRun | None:
+        named = repo.check_runs(head, CHECK_NAME)
+        return next((each for each in named if each.app and f"{each.app.slug}[bot]" == repo.app.login), None)
+
+    made, _ = create_once(repo, writes, "check", lambda: repo.create_check_run(fields), find)
     writes.put("check", Written(id=made.id))
 
 

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from flowkeeper.definitions.cron import next_firing
-from flowkeeper.github.client import App, NoAccess
-from flowkeeper.github.installations import installation_ids, repositories_of
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.client import App, NoAccess, paged
+from flowkeeper.github.models import RepositoryInfo
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.changes import Change
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
@@ -69,7 +70,7 @@ class ScheduleWatcher:
             self._survey()
 
     def _survey(self) -> None:
-        listed = installation_ids(self.app)
+        listed = [each["id"] for each in paged(partial(self.app.send_as_app, "GET", "/app/installations"))]
         with self.runs.database.writing() as connection:
             known = repositories.installations(connection)
             for installation in {*listed, *known.values()}:
@@ -78,7 +79,12 @@ class ScheduleWatcher:
                 self.queues.put(connection, Queue.REPOSITORIES, f"repository {repository_id}")
 
     def _list_repositories(self, installation: int) -> None:
-        listed = repositories_of(self.app, installation)
+        listed = []
+        # A suspended or deleted installation has none.
+        with suppress(NoAccess), ignoring(403, 404):
+            token = self.app.mint(installation, permissions={"metadata": "read"}).token
+            pages = paged(partial(self.app.send, "GET", "/installation/repositories", token), "repositories")
+            listed = list(map(RepositoryInfo.model_validate, pages))
         with self.runs.database.writing() as connection:
             repositories.keep_only(connection, installation, [each.id for each in listed])
             for each in listed:

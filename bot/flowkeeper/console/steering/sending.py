@@ -16,7 +16,7 @@ from flowkeeper.console.errors import HttpError
 from flowkeeper.console.viewer import Place
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.models import Identified, RepositoryInfo, User
-from flowkeeper.handlers.console_commands import as_judged
+from flowkeeper.handlers.console_requests import as_judged
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.publish.wording import render

@@ -144,6 +144,9 @@ class Settings(BaseSettings):
     def database(self) -> str:
         return self.database_url or f"{_SQLITE}{self.data_dir / 'flowkeeper.db'}"
 
+    def repository_folder(self, repository_id: int) -> Path:
+        return self.data_dir / "repositories" / f"{repository_id}.git"
+
     @property
     def database_file(self) -> Path | None:
         """None on PostgreSQL."""

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select, update
 
 from flowkeeper.runner.job import Runner
-from flowkeeper.server.cleanup import Cleanup, repository_folder
+from flowkeeper.server.cleanup import Cleanup
 from flowkeeper.settings import Settings
 from flowkeeper.store import blobs, inbox, pruning, runs, tables
 from flowkeeper.store.database import Database
@@ -75,7 +75,7 @@ def test_idle_repositories_go_when_old_or_past_the_cap(database, tmp_path):
 
     local = "1234567890123456"
     for name, days in {1: 90, 2: 90, 3: 31, 4: 2, 5: 1, 6: 0, local: 90}.items():
-        folder = repository_folder(Settings(data_dir=tmp_path), name)
+        folder = Settings(data_dir=tmp_path).repository_folder(name)
         folder.mkdir(parents=True)
         (folder / "pack").write_bytes(os.urandom(2**20))
         os.utime(folder, (time.time() - days * DAY,) * 2)

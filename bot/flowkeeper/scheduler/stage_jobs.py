@@ -86,33 +86,30 @@ class StageJobs:
 
     def choose(self) -> bool:
         """Whether any job still waits."""
-        # Most looks find nothing to do, and need no lock.
-        jobs = self._queues.stage_jobs()
-        if self._run_tasks.dropped or self._next(jobs) or self._news(jobs):
-            with self._locked() as jobs:
-                jobs = self._without_dropped(jobs)
-                if chosen := self._next(jobs):
-                    self._queues.move(chosen, self._queues.process)
-                    # Each repository's newest job stays longest, and so keeps the time for the others.
-                    newest = {job.repository_id: job for job in priority.in_order(jobs) if job not in chosen}
-                    for repository_id in newest.keys() & {job.repository_id for job in chosen}:
-                        self._queues.mark(newest[repository_id], served_at=time.time())
-                else:
-                    for job, place in self._news(jobs):
-                        self._tell(job, place)
-                jobs = [job for job in jobs if job not in chosen]
-        return any(not job.process for job in jobs)
+        with self._locked() as jobs:
+            jobs = self._without_dropped(jobs)
+            chosen = self._next(jobs)
+            self._queues.move(chosen, self._queues.process)
+            # Each repository's newest job stays longest, and so keeps the time for the others.
+            newest = {job.repository_id: job for job in priority.in_order(jobs) if job not in chosen}
+            for repository_id in newest.keys() & {job.repository_id for job in chosen}:
+                self._queues.mark(newest[repository_id], served_at=time.time())
+            for job, place in [] if chosen else self._news(jobs):
+                self._tell(job, place)
+        return bool(newest)
 
     def _keep_choosing(self) -> None:
+        is_woken, must_poll = True, True
         while True:
             self._queues.stages_changed.clear()
             try:
-                must_poll = self.choose() or self._runs.database.is_shared
+                # Most polls find nothing to do, and need no lock.
+                if is_woken or self._next(jobs := self._queues.stage_jobs()) or self._news(jobs):
+                    must_poll = self.choose() or self._runs.database.is_shared
             except Exception:
                 log.exception("the queue could not be read")
                 time.sleep(PAUSE_AFTER_ERROR)
-                continue
-            self._queues.stages_changed.wait(POLL_SECONDS if must_poll else IDLE_POLL_SECONDS)
+            is_woken = self._queues.stages_changed.wait(POLL_SECONDS if must_poll else IDLE_POLL_SECONDS)
 
     @contextmanager
     def _locked(self) -> Iterator[list[StageJob]]:

@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import structlog
 
@@ -21,10 +20,6 @@ EVERY_SECONDS = 3600
 RECENT_SECONDS = 3600
 # Shares of `disk_gigabytes`. Workspaces have what these leave.
 TRANSCRIPTS, REPOSITORIES = 0.1, 0.4
-
-
-def repository_folder(settings: Settings, repository_id: int) -> Path:
-    return settings.data_dir / "repositories" / f"{repository_id}.git"
 
 
 @dataclass(frozen=True)

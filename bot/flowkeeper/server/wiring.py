@@ -174,7 +174,7 @@ class Bot:
             MissedWebhooks(self.app, self.database, self.inbox).search()
 
     def remote(self, repo: Repo) -> GitHubRemote:
-        repository = Repository(cleanup.repository_folder(self.settings, repo.id))
+        repository = Repository(self.settings.repository_folder(repo.id))
         # Clean-up takes the least recently used first.
         repository.path.touch()
         return GitHubRemote(repository, repo, self.publishing.view)

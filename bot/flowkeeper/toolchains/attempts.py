@@ -1,15 +1,16 @@
 """Runs one test command, and again without any test that hangs or kills the runner."""
 
+import re
+from posixpath import relpath
 from uuid import uuid4
 
 from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.commands import folder_of
-from flowkeeper.toolchains.narrowing import narrow
 from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Results, Unreadable, identifier, readable
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.registry import runner_in, runner_that_printed, with_results
+from flowkeeper.toolchains.runners.registry import runner_or_generic, runner_that_printed, with_results
 from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
 from flowkeeper.toolchains.watchdog import Watchdog
 
@@ -17,32 +18,32 @@ LOG_CHARACTERS = 8_000
 LAST_OUTPUT_CHARACTERS = 1_500
 MAX_ATTEMPTS = 4
 WHOLE_COMMAND = "the test command"
+MAX_FILES = 200
+# Runners read these as a pattern, a line number or a test's name, however the shell quotes them.
+SPECIAL = re.compile(r"[][(){}*?+^$|\\:!\n]|\.\.\.")
 
 
 def run_command(
     shell: Shell, command: str, env: dict[str, str], files: list[str], test_seconds: int
 ) -> SuiteReport:
-    runner, folder = runner_in(command) or generic.RUNNER, folder_of(command)
+    runner, folder = runner_or_generic(command), folder_of(command)
     so_far: SuiteReport | None = None
     culprits: list[str] = []
     finished: set[str] = set()
     for number in range(MAX_ATTEMPTS):
-        scratch = f"{shell.scratch}/{uuid4().hex}"
         attempt = Attempt(
             shell=shell,
             command=with_results(command),
             folder=folder,
-            scratch=scratch,
-            report=f"{scratch}/{runner.report_name}",
+            scratch=f"{shell.scratch}/{uuid4().hex}",
             test_seconds=test_seconds,
             env=dict(env),
             progress=SuiteProgress(Results(shell.workspace, folder)),
-            earlier=(so_far and so_far.cases) or {},
             culprits=culprits,
             number=number,
             finished=finished,
         )
-        narrow(attempt, runner, files)
+        _narrow(attempt, runner, files)
         report, at_fault = _attempt(attempt, runner)
         so_far = _continued(so_far, report) if so_far else report
         resumes = runner.resumes and not set(at_fault) <= set(culprits)
@@ -56,9 +57,8 @@ def run_command(
 def _attempt(attempt: Attempt, runner: SuiteRunner) -> tuple[SuiteReport, list[str]]:
     """Its report, and the tests that hung or killed the runner."""
     per_test = bool(runner.has_results(attempt.command))
-    if runner.prepare:
-        runner.prepare(attempt)
-    watchdog = Watchdog(attempt, runner)
+    runner.prepare(attempt)
+    watchdog = Watchdog(attempt)
     done = watchdog.run()
     if not per_test and runner is generic.RUNNER and (hidden := runner_that_printed(done.output)):
         runner, per_test = hidden, True
@@ -121,3 +121,26 @@ def _continued(earlier: SuiteReport, later: SuiteReport) -> SuiteReport:
             "log": readable(f"{earlier.log}\n\n{later.log}", LOG_CHARACTERS),
         }
     )
+
+
+def _narrow(attempt: Attempt, runner: SuiteRunner, files: list[str]) -> None:
+    """Sets the attempt's `arguments`, and its `files` unless only the whole suite will do."""
+    paths = _runnable(attempt, runner, files) if "{TESTS}" in attempt.command else []
+    arguments = runner.narrow(attempt, paths) if paths else []
+    attempt.arguments, attempt.files = (arguments, paths) if arguments else (list(runner.everything), [])
+
+
+def _runnable(attempt: Attempt, runner: SuiteRunner, files: list[str]) -> list[str]:
+    if not 0 < len(files) <= MAX_FILES:
+        return []
+    if not all(runner.runnable.fullmatch(file) and not SPECIAL.search(file) for file in files):
+        return []
+    paths = [relpath(f"/{file}", f"/{attempt.folder}") for file in _existing(attempt.shell, files)]
+    return [] if any(path.startswith("../") for path in paths) else paths
+
+
+def _existing(shell: Shell, files: list[str]) -> list[str]:
+    script = 'while IFS= read -r file; do if [ -f "$file" ]; then printf "%s\\n" "$file"; fi; done'
+    listed = "".join(f"{file}\n" for file in files).encode(errors="surrogateescape")
+    found = set(shell.run(script, stdin=listed, limit=1_000_000).output.split("\n"))
+    return [file for file in files if file in found]

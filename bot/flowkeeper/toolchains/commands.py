@@ -14,6 +14,15 @@ def folder_of(command: str) -> str:
     return "/".join(re.findall(r"cd +([\w./-]+)", changes_folder[0])) if changes_folder else ""
 
 
+def in_folder(folder: str, command: str) -> str:
+    return command if folder in ("", ".") else f"cd {folder} && {command}"
+
+
+def names_program(command: str, programs: str) -> bool:
+    """`programs` is a pattern."""
+    return bool(re.search(rf"(?<![\w.-])({programs})(?![\w.-])", command))
+
+
 def fill(command: str, arguments: list[str], report: str) -> str:
     values = {"TESTS": shlex.join(arguments), "REPORT": shlex.quote(report)}
     return PLACEHOLDER.sub(lambda placeholder: values[placeholder[2]], command)

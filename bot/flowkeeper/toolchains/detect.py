@@ -9,9 +9,16 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.toolchain import Subproject, Suite, Toolchain
-from flowkeeper.toolchains.commands import folder_of
-from flowkeeper.toolchains.discovery import ASIDE, Found, at_root, discover
-from flowkeeper.toolchains.from_root import from_root, globs_from_root, suites_of
+from flowkeeper.toolchains.commands import folder_of, names_program
+from flowkeeper.toolchains.discovery import (
+    ASIDE,
+    Found,
+    at_root,
+    discover,
+    from_root,
+    globs_from_root,
+    suites_of,
+)
 from flowkeeper.toolchains.linters.detect import linters_for
 from flowkeeper.toolchains.projects import make
 from flowkeeper.toolchains.projects.project import Files, Project, Target
@@ -135,7 +142,7 @@ def _suites(others: list[Found], chosen: list[Found], config: RepoConfig) -> lis
 
 def _used_by(found: list[Found], *commands: str) -> list[Found]:
     text = "\n".join(commands)
-    return [each for each in found if re.search(rf"(?<![\w.-])({each.language.programs})(?![\w.-])", text)]
+    return [each for each in found if names_program(text, each.language.programs)]
 
 
 def _around(files: Files, found: list[Found], command: str) -> list[Found]:

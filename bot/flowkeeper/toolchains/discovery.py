@@ -1,13 +1,15 @@
 """Finds every project of a repository: each language's, at the root and in subfolders."""
 
 import re
-from dataclasses import dataclass, field
-from posixpath import split
+from dataclasses import dataclass, field, replace
+from posixpath import dirname, join
 
 from pathspec import GitIgnoreSpec
 
+from flowkeeper.engine.toolchain import Suite
+from flowkeeper.toolchains.commands import in_folder
 from flowkeeper.toolchains.projects.project import Files, Language, Project
-from flowkeeper.toolchains.projects.registry import LANGUAGES
+from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.runners.registry import has_results
 
 MAX_FOLDERS = 60
@@ -54,14 +56,16 @@ def _standing(found: Found) -> float:
     return found.weight * (2 if is_declared_at_root else 0.1 if is_opaque else 1)
 
 
+def project_folders(files: Files, manifests: str) -> list[str]:
+    """The subfolders with a file whose name matches, the outermost first."""
+    paths = files.matching(rf".*/({manifests})")
+    folders = {dirname(path) for path in paths if not ASIDE.match(path) and not IN_TESTS.search(path)}
+    return sorted(filter(PLAIN_FOLDER.fullmatch, folders), key=lambda path: (path.count("/"), path))
+
+
 def _of_language(language: Language, files: Files) -> list[Found]:
-    manifests = files.matching(rf".*/({language.manifests})")
-    folders = {split(path)[0] for path in manifests if not ASIDE.match(path) and not IN_TESTS.search(path)}
-    outermost_first = sorted(
-        filter(PLAIN_FOLDER.fullmatch, folders), key=lambda path: (path.count("/"), path)
-    )
     found: list[Found] = []
-    for folder in ["", *outermost_first]:
+    for folder in ["", *project_folders(files, language.manifests)]:
         is_new = len(found) < MAX_FOLDERS and not any(_is_member(folder, outer) for outer in found)
         if is_new and (each := _find(language, folder, files.within(folder))):
             found.append(each)
@@ -92,3 +96,46 @@ def _without_inner(outer: Found, found: list[Found]) -> Found | None:
 def _inside(folder: str, outer: str) -> str:
     prefix = f"{outer}/" if outer else ""
     return folder.removeprefix(prefix) if folder.startswith(prefix) else ""
+
+
+def from_root(found: Found) -> Project:
+    """With its commands and globs as they are run and matched from the repository's root."""
+    project, folder = found.project, found.folder
+    if not folder:
+        return project
+    anchored = [glob for glob in DEFAULT_TEST_PATHS if glob.startswith("/")]
+    return replace(
+        project,
+        stack=f"{project.stack} in {folder}",
+        setup=[in_folder(folder, command) for command in project.setup],
+        build=[in_folder(folder, command) for command in project.build],
+        test=project.test and in_folder(folder, project.test),
+        setup_inputs=project.setup_inputs and globs_from_root(folder, project.setup_inputs),
+        test_paths=globs_from_root(folder, anchored + project.test_paths),
+    )
+
+
+def suites_of(found: Found, *, is_main: bool) -> list[Suite]:
+    """The main project's own command and its setup are the toolchain's."""
+    project = from_root(found)
+    language = found.project.stack.partition(",")[0]
+    name = f"{language} in {found.folder}" if found.folder else language
+    own = Suite(name=name, test=project.test, build=project.build)
+    if not is_main:
+        keys = "setup", "setup_inputs", "env", "needs"
+        own = own.model_copy(update={key: getattr(project, key) for key in keys})
+    parts = [
+        own.model_copy(update={"name": f"{name} ({part})", "test": in_folder(found.folder, command)})
+        for part, command in project.parts.items()
+    ]
+    return parts if is_main else [own, *parts]
+
+
+def globs_from_root(folder: str, globs: list[str]) -> list[str]:
+    def moved(glob: str) -> str:
+        is_anchored = "/" in glob.rstrip("/")
+        return join("/", folder, "" if is_anchored else "**", glob.lstrip("/"))
+
+    if folder in ("", "."):
+        return globs
+    return [f"!{moved(glob[1:])}" if glob.startswith("!") else moved(glob) for glob in globs]

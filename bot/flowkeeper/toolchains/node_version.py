@@ -6,7 +6,7 @@ from posixpath import join
 
 from flowkeeper.message import Message
 from flowkeeper.sandbox.shell import Shell, TooLarge
-from flowkeeper.toolchains.commands import folder_of
+from flowkeeper.toolchains.commands import folder_of, names_program
 from flowkeeper.toolchains.manifests import parse
 from flowkeeper.toolchains.projects.node import PROGRAMS
 
@@ -17,7 +17,7 @@ LOWEST = re.compile(r" *[>=^~ v]*(\d+(?:\.\d+){0,2})")
 
 def old_node_remedy(shell: Shell, command: str) -> str:
     """Empty unless the command uses Node, and `engines` wants a newer one."""
-    if not re.search(rf"(?<![\w.-])({PROGRAMS})(?![\w.-])", command):
+    if not names_program(command, PROGRAMS):
         return ""
     wanted = _engine(shell, folder_of(command)) or _engine(shell, "")
     installed = shell.run("node --version", split_errors=True).output.strip() if wanted else ""

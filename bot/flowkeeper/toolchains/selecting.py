@@ -12,8 +12,7 @@ from flowkeeper.sandbox.session import PROJECT_TOOLS
 from flowkeeper.sandbox.shell import ENTERS_FOLDERS
 from flowkeeper.toolchains.commands import fill, folder_of
 from flowkeeper.toolchains.reports.results import NAME_CHARACTERS
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.registry import mentions, runner_in
+from flowkeeper.toolchains.runners.registry import mentions, runner_or_generic
 from flowkeeper.toolchains.runners.runner import Selection, SuiteRunner, as_path
 
 REPORT = "/tmp/report.xml"
@@ -32,10 +31,8 @@ class OneTest(NamedTuple):
 
 
 def whole_suite(command: str) -> str:
-    return _filled(
-        _FOR_PROGRAMS.sub("", without_comment(command)),
-        list((runner_in(command) or generic.RUNNER).everything),
-    )
+    everything = list(runner_or_generic(command).everything)
+    return _filled(_FOR_PROGRAMS.sub("", without_comment(command)), everything)
 
 
 def one_test(toolchain: Toolchain, report: SuiteReport, test: str) -> OneTest:
@@ -43,10 +40,10 @@ def one_test(toolchain: Toolchain, report: SuiteReport, test: str) -> OneTest:
     main = Suite(name="", test=toolchain.test, build=toolchain.build)
     suite = next((each for each in toolchain.suites if test.startswith(f"{each.name}: ")), main)
     case, configured = (report.cases or {}).get(test), suite.test or ""
-    runner = runner_in(configured) or generic.RUNNER
+    runner = runner_or_generic(configured)
     command = _FOR_PROGRAMS.sub("", without_comment(configured))
     # With no case, it is something that did not load.
-    path = case.file if case else test if runner.runnable and runner.runnable.fullmatch(test) else ""
+    path = case.file if case else test if runner.runnable.fullmatch(test) else ""
     file = path and relpath(f"/{path}", f"/{folder_of(command)}")
     selection = Selection(
         id=_own_id(_outermost(test, report).removeprefix(f"{suite.name}: ")),
@@ -81,7 +78,7 @@ def _own_id(test: str) -> str:
 
 def _its_file(runner: SuiteRunner, selection: Selection) -> list[str]:
     """A runner that picks tests by name may take no paths."""
-    takes_it = selection.file and runner.runnable and runner.runnable.fullmatch(selection.file)
+    takes_it = selection.file and runner.runnable.fullmatch(selection.file)
     return [as_path(selection.file)] if takes_it and runner.select is None else list(runner.everything)
 
 

@@ -13,8 +13,7 @@ from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.node_version import old_node_remedy
 from flowkeeper.toolchains.readiness import why_not_ready
 from flowkeeper.toolchains.reports.results import readable
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.registry import runner_in
+from flowkeeper.toolchains.runners.registry import runner_or_generic
 from flowkeeper.toolchains.runners.runner import SuiteRunner
 
 BUILD = "the build"
@@ -78,7 +77,7 @@ def _concerned(suites: list[Suite], files: list[str]) -> list[tuple[Suite, list[
 
 def _running(holding: list[Suite], file: str) -> list[Suite]:
     """Of those with one runner, only the innermost run the file."""
-    able = [suite for suite in holding if (runnable := _runner(suite).runnable) and runnable.fullmatch(file)]
+    able = [suite for suite in holding if _runner(suite).runnable.fullmatch(file)]
     return [
         suite
         for suite in able
@@ -95,7 +94,7 @@ def _depth(suite: Suite) -> int:
 
 
 def _runner(suite: Suite) -> SuiteRunner:
-    return runner_in(suite.test or "") or generic.RUNNER
+    return runner_or_generic(suite.test or "")
 
 
 def _merged(reports: dict[str, SuiteReport], suites: int) -> SuiteReport:

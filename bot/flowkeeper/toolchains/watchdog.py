@@ -2,15 +2,15 @@
 
 import json
 import shlex
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.commands import fill
-from flowkeeper.toolchains.reports import events
+from flowkeeper.toolchains.progress import apply_event
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Unreadable
-from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
+from flowkeeper.toolchains.runners.runner import Attempt
 
 MAX_LINE_BYTES = 1_000_000
 # While no test is known to be running the command may be compiling, so these limits are generous.
@@ -39,18 +39,17 @@ class Lines:
 
 
 class Watchdog:
-    def __init__(self, attempt: Attempt, runner: SuiteRunner) -> None:
+    def __init__(self, attempt: Attempt) -> None:
         # The tests that outlasted the limit.
         self.hung: list[str] = []
         # Why the command was killed, where no test could be named.
         self.stalled = ""
         self._attempt = attempt
         self._events_file = f"{attempt.scratch}/events.jsonl"
-        follow = attempt.follow or (partial(runner.follow, attempt) if runner.follow else None)
-        self._output = Lines(follow, open_lines=runner.follows_open_lines)
+        self._output = Lines(attempt.follow, open_lines=attempt.follows_open_lines)
         self._events = Lines(self._read_event)
         self._size = self._steps = 0
-        self._printed_at = self._stepped_at = attempt.progress.clock()
+        self._printed_at = self._stepped_at = time.monotonic()
 
     def run(self) -> Completed:
         attempt = self._attempt
@@ -77,7 +76,7 @@ class Watchdog:
 
     def _stall(self) -> str:
         progress = self._attempt.progress
-        now = progress.clock()
+        now = time.monotonic()
         if progress.steps != self._steps:
             self._steps, self._stepped_at, self._printed_at = progress.steps, now, now
         if self._output.size != self._size:
@@ -99,4 +98,4 @@ class Watchdog:
     def _read_event(self, line: str) -> None:
         # Past the limit on tests, the rest are only timed.
         with suppress(Unreadable):
-            events.read(line, self._attempt.progress)
+            apply_event(line, self._attempt.progress)

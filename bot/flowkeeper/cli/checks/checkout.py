@@ -15,7 +15,7 @@ from flowkeeper.engine.toolchain import Linter, Suite, Toolchain, command_name, 
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
-from flowkeeper.toolchains.warnings import result_warnings
+from flowkeeper.toolchains.runners.registry import result_warnings
 
 
 def definitions(site: Site) -> Iterator[Finding]:

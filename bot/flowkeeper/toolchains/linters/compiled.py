@@ -117,7 +117,6 @@ RECORDS = [
     KnownLinter(
         name="clang-format",
         is_configured=has(r"[._]clang-format"),
-        call="(?!)",
         hooks="clang-format",
         config_files=[".clang-format", "_clang-format", ".clang-format-ignore"],
         files=[f"*.{suffix}" for suffix in ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx")],
@@ -127,7 +126,6 @@ RECORDS = [
     KnownLinter(
         name="spotless",
         is_configured=says("<artifactId>spotless-maven-plugin<", "pom.xml"),
-        call="(?!)",
         files=_JVM_SOURCES,
         # It fetches its formatters as it runs.
         install=lambda files: "mvn --batch-mode --quiet spotless:apply",
@@ -136,7 +134,6 @@ RECORDS = [
     KnownLinter(
         name="spotless",
         is_configured=says(r"com\.diffplug\.spotless|^\s*spotless *\{", "build.gradle", "build.gradle.kts"),
-        call="(?!)",
         files=_JVM_SOURCES,
         install=lambda files: "gradle --quiet spotlessApply",
         fix="gradle --quiet --offline spotlessApply",

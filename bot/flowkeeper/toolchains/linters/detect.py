@@ -5,20 +5,21 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from posixpath import dirname, join, normpath
+from posixpath import join, normpath
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.projects import ProjectConfig
 from flowkeeper.engine.projects import ROOT, holds
 from flowkeeper.engine.toolchain import Linter
-from flowkeeper.toolchains.discovery import ASIDE, IN_TESTS, MAX_FOLDERS, PLAIN_FOLDER
+from flowkeeper.toolchains.commands import names_program
+from flowkeeper.toolchains.discovery import MAX_FOLDERS, project_folders
 from flowkeeper.toolchains.linters.calls import LinterCall, find_call, script_lines
 from flowkeeper.toolchains.linters.pre_commit import Hook, hooks_of
 from flowkeeper.toolchains.linters.record import KnownLinter
 from flowkeeper.toolchains.linters.registry import RECORDS
 from flowkeeper.toolchains.projects.project import Files
 
-MANIFESTS = r".*/(pyproject\.toml|setup\.cfg|package\.json|go\.mod|Cargo\.toml)"
+MANIFESTS = r"pyproject\.toml|setup\.cfg|package\.json|go\.mod|Cargo\.toml"
 
 
 class Certainty(IntEnum):
@@ -40,7 +41,7 @@ def linters_for(files: Files, config: RepoConfig) -> list[Linter]:
     hooks = hooks_of(files)
     records = [record for record in RECORDS if not any(_does_the_same(hook, record) for hook in hooks)]
     found: list[FoundLinter] = []
-    for folder in _folders(files):
+    for folder in ["", *project_folders(files, MANIFESTS)[:MAX_FOLDERS]]:
         own = files.within(folder)
         lines = script_lines(own)
         for record in records:
@@ -65,41 +66,29 @@ def _gives_way(one: FoundLinter, found: list[FoundLinter], hooks: list[Hook]) ->
     return any(re.fullmatch(rf"(.*[- ])?({one.record.rivals})", name) for name in surer)
 
 
-def _folders(files: Files) -> list[str]:
-    """The outermost come first."""
-    paths = [
-        path for path in files.matching(MANIFESTS) if not ASIDE.match(path) and not IN_TESTS.search(path)
-    ]
-    folders = filter(PLAIN_FOLDER.fullmatch, set(map(dirname, paths)))
-    return ["", *sorted(folders, key=lambda path: (path.count("/"), path))[:MAX_FOLDERS]]
-
-
 def _does_the_same(hook: Hook, record: KnownLinter) -> bool:
     """The hook then runs in its place, since it has the project's options and version."""
-    return _is_called_by(hook, record) or bool(hook.is_at_hand and re.fullmatch(record.hooks, hook.id))
-
-
-def _is_called_by(hook: Hook, record: KnownLinter) -> bool:
-    return bool(re.search(rf"(?<![\w.-])({record.call})(?![\w.-])", hook.entry))
+    return names_program(hook.entry, record.call) or bool(
+        hook.is_at_hand and re.fullmatch(record.hooks, hook.id)
+    )
 
 
 def _with_program(hook: Hook, files: Files) -> Linter:
     """A hook of the project's own expects its program to be there."""
-    installs = [f"({record.install(files)})\n" for record in RECORDS if _is_called_by(hook, record)]
+    installs = [
+        f"({record.install(files)})\n" for record in RECORDS if names_program(hook.entry, record.call)
+    ]
     return hook.linter.model_copy(update={"install": "".join([*installs, hook.linter.install])})
 
 
 def _find(record: KnownLinter, files: Files, lines: list[str], folder: str) -> FoundLinter | None:
     call = find_call(files, lines, record.call, record.flags, record.options)
-    certainty = (
-        Certainty.CALLED
-        if call
-        else Certainty.CONFIGURED
-        if record.is_configured(files)
-        else Certainty.GUESSED
-    )
-    guess = record.guess if certainty == Certainty.GUESSED else None
-    if certainty == Certainty.GUESSED and not (guess and guess.is_likely(files)):
+    guess = None
+    if call or record.is_configured(files):
+        certainty = Certainty.CALLED if call else Certainty.CONFIGURED
+    elif record.guess and record.guess.is_likely(files):
+        certainty, guess = Certainty.GUESSED, record.guess
+    else:
         return None
     call = call or LinterCall()
 

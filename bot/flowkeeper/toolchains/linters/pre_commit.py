@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import islice
 from posixpath import normpath
 
 import yaml
@@ -83,11 +84,10 @@ def hooks_of(files: Files) -> list[Hook]:
     text = files.text(CONFIG)
     config, hooks = _load(text), list[Hook]()
     pre_commit = from_pypi("pre-commit")(files) if config else ""
-    for repository, hook in _listed(config):
-        if len(hooks) < MAX_HOOKS:
-            count = sum(each.id == hook["id"].text for each in hooks)
-            version = _version(text, repository["rev"].text)
-            hooks.append(_hook(files, config, repository, hook, version, count, pre_commit))
+    for repository, hook in islice(_listed(config), MAX_HOOKS):
+        count = sum(each.id == hook["id"].text for each in hooks)
+        version = _version(text, repository["rev"].text)
+        hooks.append(_hook(files, config, repository, hook, version, count, pre_commit))
     return hooks
 
 

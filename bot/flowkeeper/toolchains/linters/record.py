@@ -37,7 +37,7 @@ class KnownLinter:
     name: str
     # It is used where it is configured, or where a script or workflow calls it as this pattern says.
     is_configured: Sign
-    call: str
+    call: str = "(?!)"
     guess: Guess | None = None
     # A pattern for the names of formatters that would undo its work. The one with the better sign is used.
     rivals: str = "(?!)"

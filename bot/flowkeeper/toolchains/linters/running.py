@@ -8,6 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.toolchain import Linter
 from flowkeeper.sandbox.shell import Completed, Shell
+from flowkeeper.toolchains.commands import in_folder
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.projects.project import THIRD_PARTY
 
@@ -73,8 +74,7 @@ def run_on(
 
 
 def as_typed(linter: Linter, command: str, paths: list[str]) -> str:
-    typed = command.replace("{FILES}", _arguments(linter, paths))
-    return f"cd {linter.folder} && {typed}" if linter.folder else typed
+    return in_folder(linter.folder, command.replace("{FILES}", _arguments(linter, paths)))
 
 
 def _arguments(linter: Linter, paths: list[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 from posixpath import dirname, normpath
 
+from flowkeeper.toolchains.commands import in_folder
 from flowkeeper.toolchains.projects.project import Files, Language, Project
 
 PLAIN_FOLDER = re.compile(r"\.|\w[\w./-]*", re.ASCII)
@@ -34,14 +35,14 @@ def find(files: Files) -> Project | None:
     test = f"go test -json -count=1{options} {{TESTS}}"
     # It fills the build cache for later jobs, and runs no test. A compile error is for the run to report.
     compile_tests = f"go test -vet=off{options} -exec true ./... || true"
-    download = [] if "vendor/modules.txt" in files else [_in(main, "go mod download")]
+    download = [] if "vendor/modules.txt" in files else [in_folder(main, "go mod download")]
     races = "-race" in options
     return Project(
         stack="Go",
         runner="go test",
-        setup=[*download, *(_in(folder, compile_tests) for folder in (main, *others))],
-        test=_in(main, test),
-        parts={folder: _in(folder, test) for folder in others},
+        setup=[*download, *(in_folder(folder, compile_tests) for folder in (main, *others))],
+        test=in_folder(main, test),
+        parts={folder: in_folder(folder, test) for folder in others},
         needs=["go", "cc"] if races else ["go"],
         # Otherwise each package's tests wait for a second before they exit.
         env={"GORACE": "atexit_sleep_ms=0"} if races else {},
@@ -72,10 +73,6 @@ def _options(files: Files) -> str:
     always = sorted(set.intersection(*each) - {"integration", "e2e"}) if each else []
     races = any(re.search(r" --?race(?![\w=])", call) for call in calls)
     return (" -race" if races else "") + (f" -tags={','.join(always)}" if always else "")
-
-
-def _in(folder: str, command: str) -> str:
-    return command if folder == "." else f"cd {folder} && {command}"
 
 
 LANGUAGE = Language(

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from posixpath import dirname
 
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.reports.go_events import Package, ancestors, event_in, id_of
-from flowkeeper.toolchains.reports.go_places import Places
-from flowkeeper.toolchains.reports.results import Results
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
 
 # Before Go 1.24 this line, like the compiler's errors, is not JSON.
 NOT_BUILT = re.compile(r"(?m)^FAIL\t(\S+) \[(?:build|setup) failed\]")
@@ -15,6 +16,40 @@ CRASH = re.compile(r"(?ms)^(?:panic: |fatal error: |runtime: goroutine stack|SIG
 # The testing package reports a panic in a test's own goroutine as its failure, and then dies of it.
 RECOVERED = re.compile(r"(?m)^testing\.tRunner\.func1")
 FIRST_GOROUTINE = re.compile(r"(?m)^goroutine \d+ .*(?:\n.+)*")
+FIND = (
+    r"grep -rnE --include=go.mod --exclude-dir=vendor '^\s*module\s' .;"
+    r"grep -rnoE --include='*_test.go' --exclude-dir=vendor '^func (\([^)]*\) )?(Test|Example|Fuzz)[^(]*' ."
+)
+Place = tuple[str, int | None]
+
+
+class Places:
+    """Where the tests are declared, since the events name only the package."""
+
+    def __init__(self, shell: Shell) -> None:
+        found = shell.run(FIND, limit=MAX_REPORT_BYTES).output
+        modules = dict(re.findall(r'(?m)^(\..*)/go\.mod:\d+:\s*module\s+"?([^\s"]+)', found))
+        # From the repository's root, by import path.
+        self.folders: dict[str, str] = {}
+        self._functions: dict[tuple[str, str], Place] = {}
+        self._methods: dict[tuple[str, str], list[Place]] = defaultdict(list)
+        for file, line, receiver, name in re.findall(r"(?m)^(\./.+?):(\d+):func (\(.*\) )?(\w+)", found):
+            folder = root = dirname(file)
+            while root and root not in modules:
+                root = dirname(root)
+            package, place = modules.get(root, "") + folder.removeprefix(root), (file[2:], int(line))
+            self.folders[package] = folder
+            if receiver:
+                self._methods[package, name].append(place)
+            else:
+                self._functions[package, name] = place
+
+    def of(self, package: str, test: str) -> Place:
+        """A subtest is its function's, unless it is a suite's method."""
+        function, method, *_ = [*test.split("/"), ""]
+        outer = self._functions.get((package, function), ("", None))
+        methods = self._methods.get((package, method), [])
+        return max(methods, key=lambda place: place[0] == outer[0], default=outer)
 
 
 @dataclass

@@ -1,6 +1,7 @@
-"""The results of JUnit and TestNG, from what the build reported and what the agent saw."""
+"""The results of JUnit and TestNG, and the compilers' errors, from the build and from the agent."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from posixpath import basename, splitext
 
@@ -17,6 +18,12 @@ FRAMEWORK_FRAME = re.compile(
     r"(?m)^\s+at (?:\S*/)?(?:org\.(?:junit|testng|gradle|apache\.maven\.surefire)|worker|flowkeeper"
     r"|(?:jdk\.internal|java\.lang|sun)\.reflect)\..*\n?"
 )
+# Maven's form for javac, then javac's own, then the two of kotlinc.
+ERROR = re.compile(
+    r"(?P<level>\[ERROR\] |e: )?(?:file://)?(?P<path>/.+?\.(?:java|kt|groovy|scala)):"
+    r"(?:\[(\d+)(?:,\d+)?\]|(\d+)(?=: error:):|(\d+):\d+:?| \((\d+), \d+\):) *(?:error: )?(?P<text>.*)"
+)
+DETAIL = re.compile(r"(?:\[ERROR\])? +((?:symbol|location|required|found|reason) *:.*)")
 
 
 @dataclass(frozen=True)
@@ -82,3 +89,23 @@ def _failed_in_body(test: Reported, method: str, calls: Calls, sources: Sources)
         # Spock's and Kotest's tests are no methods of their own names, so the agent never sees them.
         return method not in CLASS_FAULTS and not (calls.watched and method in sources.methods)
     return test.error_type in thrown or test.error_type not in calls.hooks[test.classname.partition("$")[0]]
+
+
+def compile_errors(log: str) -> dict[str, str]:
+    """By absolute path, each as `path:line: error: text`. Both tools print every error twice."""
+    errors: list[tuple[str, list[str]]] = []
+    details: list[str] = []
+    for line in log.split("\n"):
+        if (found := ERROR.match(line[:2000])) and (found["level"] or found[4]):
+            number = next(filter(None, found.group(3, 4, 5, 6)))
+            details = [f"{found['path']}:{number}: error: {found['text'].strip()}"]
+            errors.append((found["path"], details))
+        elif detail := DETAIL.match(line):
+            details.append(f"  {detail[1].strip()}")
+        elif line.startswith(("[INFO]", "[WARNING]", "[ERROR]", "/")):
+            details = []
+    by_path: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for path, lines in errors:
+        # The first telling may lack the details.
+        by_path[path][lines[0]] = max(by_path[path].get(lines[0], []), lines, key=len)
+    return {path: "\n".join(map("\n".join, told.values())) for path, told in by_path.items()}

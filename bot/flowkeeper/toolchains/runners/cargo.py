@@ -6,12 +6,10 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.reports import cargo
 from flowkeeper.toolchains.reports.cargo_messages import MESSAGE
-from flowkeeper.toolchains.reports.cargo_places import Places
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.cargo_command import CargoCommand
-from flowkeeper.toolchains.runners.cargo_plan import plan
-from flowkeeper.toolchains.runners.cargo_targets import full_path, options_for, targets_of
+from flowkeeper.toolchains.runners.cargo_plan import options_for, plan, targets_of
 from flowkeeper.toolchains.runners.launcher import LEFT_OUT
 from flowkeeper.toolchains.runners.runner import (
     Attempt,
@@ -37,7 +35,7 @@ def _printed(output: str) -> bool:
 def _narrow(attempt: Attempt, files: list[str]) -> list[str]:
     command = CargoCommand.parse(attempt.command)
     packages = command.packages(attempt) if command else []
-    return options_for(targets_of([full_path(attempt, file) for file in files], packages))
+    return options_for(targets_of(map(attempt.full_path, files), packages))
 
 
 def _select(test: Selection) -> list[str]:
@@ -53,7 +51,7 @@ def _prepare(attempt: Attempt) -> None:
     if names_report(attempt.command):
         return
     attempt.env = VARIABLES | attempt.env
-    attempt.follow = cargo.Follower(attempt.progress)
+    attempt.follow, attempt.follows_open_lines = cargo.Follower(attempt.progress), True
     if command := CargoCommand.parse(attempt.command):
         attempt.command = plan(attempt, command)
     else:
@@ -69,7 +67,7 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
         results.cannot_load(package, log[log.find("error") :])
     if not done.timed_out:
         _acquit_own_harness(attempt)
-    places = Places(attempt.shell)
+    places = cargo.Places(attempt.shell)
     for section in cargo.sections(done.output, places, results):
         if LEFT_OUT not in section.text:
             _read_target(attempt, done, section, places, results)
@@ -81,7 +79,7 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
 
 
 def _read_target(
-    attempt: Attempt, done: Completed, section: cargo.Section, places: Places, results: Results
+    attempt: Attempt, done: Completed, section: cargo.Section, places: cargo.Places, results: Results
 ) -> None:
     found, target = cargo.findings(section), section.target
     for test, finding in found.items():
@@ -154,7 +152,6 @@ RUNNER = SuiteRunner(
     wants_options_first=True,
     has_results=lambda command: names_report(command) or not re.search(r" (-q|--quiet)\b", command),
     read=_read,
-    follows_open_lines=True,
     resumes=True,
     config_files=["**/.cargo/config", "**/.cargo/config.toml", "**/.config/nextest.toml"],
     config_sections={"Cargo.toml": _cargo_sections},

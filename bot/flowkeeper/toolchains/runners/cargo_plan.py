@@ -1,14 +1,14 @@
-"""The calls of Cargo that make up one attempt."""
+"""The calls of Cargo that make up one attempt, and the targets that they are aimed at."""
 
 import json
 import shlex
-from posixpath import relpath
+from collections.abc import Iterable
+from posixpath import dirname, normpath, relpath
 
 from flowkeeper.toolchains.reports.cargo import OWN_HARNESS, bare, target_id
 from flowkeeper.toolchains.reports.cargo_messages import Package, Target
 from flowkeeper.toolchains.runners.cargo_build import Build, build_tests
 from flowkeeper.toolchains.runners.cargo_command import CargoCommand
-from flowkeeper.toolchains.runners.cargo_targets import full_path, package_of, targets_of
 from flowkeeper.toolchains.runners.launcher import write_launcher
 from flowkeeper.toolchains.runners.runner import Attempt
 
@@ -19,7 +19,7 @@ MAY_HOLD_EXAMPLES = r"```|~~~|include_str|doctest|doc_comment|//[/!]     "
 def plan(attempt: Attempt, command: CargoCommand) -> str:
     """Builds the tests, and gives the script that runs those that were built."""
     packages = command.packages(attempt)
-    chosen = targets_of([full_path(attempt, file) for file in attempt.files], packages)
+    chosen = targets_of(map(attempt.full_path, attempt.files), packages)
     build = build_tests(attempt, command, packages, chosen)
     targets = [(package, target) for package in packages for target in package.targets]
     calls = [*_test_calls(attempt, build, targets, chosen), *_example_calls(attempt, build, packages)]
@@ -81,6 +81,41 @@ def _example_calls(attempt: Attempt, build: Build, packages: list[Package]) -> l
 
 
 def _files_with_examples(attempt: Attempt) -> list[str]:
-    sources = [full_path(attempt, file) for file in attempt.files if not f"/{file}".count("/tests/")]
+    sources = [attempt.full_path(file) for file in attempt.files if not f"/{file}".count("/tests/")]
     search = shlex.join(["grep", "-lE", MAY_HOLD_EXAMPLES, "/dev/null", *sources])
     return attempt.shell.run(search, split_errors=True).output.splitlines()
+
+
+def package_of(path: str, packages: list[Package]) -> Package | None:
+    holders = [package for package in packages if path.startswith(f"{package.folder}/")]
+    return max(holders, key=lambda package: len(package.folder), default=None)
+
+
+def targets_of(paths: Iterable[str], packages: list[Package]) -> list[Target]:
+    """Empty when any of the files can't be placed."""
+    each = [_concerned(path, package) if (package := package_of(path, packages)) else [] for path in paths]
+    return list({target.src_path: target for own in each for target in own}.values()) if all(each) else []
+
+
+def _concerned(path: str, package: Package) -> list[Target]:
+    """The target that starts at the file, or else those that start in the nearest folder above it."""
+    tested = [target for target in package.targets if target.test]
+    if own := [target for target in tested if normpath(target.src_path) == path]:
+        return own
+    folder = dirname(path)
+    while f"{folder}/".startswith(f"{package.folder}/"):
+        # A helper beside some targets may also serve those that have a folder of their own.
+        if beneath := [target for target in tested if target.src_path.startswith(f"{folder}/")]:
+            return beneath
+        folder = dirname(folder)
+    return []
+
+
+def options_for(targets: list[Target]) -> list[str]:
+    """Cargo refuses a named target whose features are off, and leaves it out of a group."""
+    options = set()
+    for target in targets:
+        if target.required_features:
+            return ["--tests"]
+        options.add(tuple(target.options))
+    return [word for option in sorted(options) for word in option]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from posixpath import basename, join, normpath
+from posixpath import basename
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.cmake_scripts import changes_test_settings
@@ -29,7 +29,7 @@ def _prepare(attempt: Attempt) -> None:
     if not _takes_options(attempt.command):
         return
     if form := BUILDS_FIRST.fullmatch(attempt.command):
-        folder = normpath(join(attempt.shell.workspace, attempt.folder, form["folder"]))
+        folder = attempt.full_path(form["folder"])
         builder = Builder(attempt, folder, form["build"])
         attempt.command = form["start"] + form["test"] if _build(builder, files) else "exit 1"
     options = f"ctest --output-junit {shlex.quote(attempt.report)} --timeout {attempt.test_seconds}"
@@ -47,7 +47,7 @@ def _build(builder: Builder, files: list[str]) -> bool:
     unbuilt = builder.build(targets)
     tests = cmake.tests_in(attempt.shell, builder.folder, attempt.env)
     _shorten_limits(attempt, builder.folder, tests)
-    paths = {normpath(join(attempt.shell.workspace, attempt.folder, file)) for file in files}
+    paths = set(map(attempt.full_path, files))
     _report_unlisted(attempt, paths - {file.path for target in targets for file in target.sources})
     made_of = {number: set(cmake.files_of(test, targets)) for number, test in enumerate(tests, 1)}
     chosen = list(made_of)

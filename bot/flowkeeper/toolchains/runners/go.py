@@ -7,7 +7,6 @@ from posixpath import dirname
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import go
 from flowkeeper.toolchains.reports.go_events import ADDRESS, ANY_ADDRESS, Follower, Package, id_of
-from flowkeeper.toolchains.reports.go_places import Places
 from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
 from flowkeeper.toolchains.runners.launcher import write_launcher
@@ -43,7 +42,7 @@ def _prepare(attempt: Attempt) -> None:
 def _resuming(attempt: Attempt) -> list[str]:
     """Runs only the unfinished packages, without their culprits, and one test at a time."""
     options: dict[str, list[str] | None] = {}
-    for package, folder in Places(attempt.shell).folders.items():
+    for package, folder in go.Places(attempt.shell).folders.items():
         prefix, path = f"{package}::", f"{attempt.shell.workspace}/{folder}"
         if package in attempt.finished:
             options[path] = None
@@ -67,7 +66,7 @@ def _select(test: Selection) -> list[str]:
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     if names_report(attempt.command):
         return generic.read(attempt, done, results)
-    output, places = go.Output.parse(done.output), Places(attempt.shell)
+    output, places = go.Output.parse(done.output), go.Places(attempt.shell)
     can_resume = bool(CALL.search(attempt.command))
     for name, package in output.packages.items():
         culprits = _culprits(attempt, name, package)

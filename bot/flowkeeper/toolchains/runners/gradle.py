@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter, ValidationError
 
-from flowkeeper.toolchains.reports.jvm import Reported
-from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
+from flowkeeper.toolchains.reports.jvm import Reported, compile_errors
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, readable
 from flowkeeper.toolchains.runners import jvm
 from flowkeeper.toolchains.runners.runner import Attempt, Selection

@@ -11,9 +11,16 @@ from posixpath import join, normpath
 from flowkeeper.sandbox.shell import Completed, TooLarge
 from flowkeeper.toolchains.manifests import Value, decode
 from flowkeeper.toolchains.reports import javascript
-from flowkeeper.toolchains.reports.results import Results, Unreadable
+from flowkeeper.toolchains.reports.results import Results
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, as_paths, names_report
+from flowkeeper.toolchains.runners.runner import (
+    Attempt,
+    Selection,
+    SuiteRunner,
+    as_paths,
+    check_reported,
+    names_report,
+)
 
 # Names the folders of other projects, which a runner would walk into.
 LEFT_OUT = "FLOWKEEPER_LEFT_OUT"
@@ -119,6 +126,6 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     ):
         # The runner reaches these files only through another, so it has to run everything.
         attempt.again = True
-    elif done.exit_code and not (results.cases or results.unloadable):
-        raise Unreadable("it reported no tests")
+    else:
+        check_reported(done, results)
     return re.sub(r'(?m)^\{"num\w+":.*', "", done.output)

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from posixpath import basename, splitext
 from zipfile import ZipFile
 
@@ -13,9 +14,9 @@ from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.jvm import Reported, add_cases
 from flowkeeper.toolchains.reports.jvm_calls import Calls, FatalCall
 from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
-from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable
+from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
 from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, names_report
+from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, check_reported, names_report
 from flowkeeper.toolchains.watchdog import Watchdog
 
 MAX_RERUNS = 4
@@ -54,15 +55,11 @@ def runner_for(
     """A command that names a report of its own is left as it is."""
 
     def prepare_plain_call(attempt: Attempt) -> None:
+        attempt.follow = partial(_follow, attempt.progress)
         if not names_report(attempt.command) and _calls_once(attempt.command, program):
             prepare(attempt)
 
-    def read(attempt: Attempt, done: Completed, results: Results) -> str:
-        if names_report(attempt.command):
-            return generic.read(attempt, done, results)
-        return _read(attempt, done, results, runner, collect)
-
-    runner = SuiteRunner(
+    return SuiteRunner(
         name=name,
         program=program,
         prepare=prepare_plain_call,
@@ -70,12 +67,10 @@ def runner_for(
         narrow=narrow,
         select=select,
         has_results=lambda command: names_report(command) or _calls_once(command, program),
-        read=read,
-        follow=_follow,
+        read=partial(_read, collect),
         config_files=[*CONFIG_FILES, *config_files],
         config_passages=config_passages,
     )
-    return runner
 
 
 def classes_in(attempt: Attempt, files: list[str]) -> list[str]:
@@ -109,10 +104,10 @@ def _calls_of(command: str, program: str) -> list[re.Match[str]]:
     return list(re.finditer(rf"(?<![^\s/;&(])({program})(?=\s|$)", command))
 
 
-def _follow(attempt: Attempt, line: str) -> None:
+def _follow(progress: SuiteProgress, line: str) -> None:
     """The agent times the tests. A new class or task only shows that a long suite is getting on."""
     if line.startswith(("[INFO] Running ", "Running ", "> Task ")):
-        attempt.progress.end("")
+        progress.end("")
 
 
 def install_agent(attempt: Attempt) -> list[str]:
@@ -130,13 +125,11 @@ def install_agent(attempt: Attempt) -> list[str]:
 
 
 def _read(
-    attempt: Attempt,
-    done: Completed,
-    results: Results,
-    runner: SuiteRunner,
-    collect: Callable[[Attempt, str], Build],
+    collect: Callable[[Attempt, str], Build], attempt: Attempt, done: Completed, results: Results
 ) -> str:
     """Runs the command again without the test files that don't compile, and the calls that end a JVM."""
+    if names_report(attempt.command):
+        return generic.read(attempt, done, results)
     sources, first_log = Sources(attempt.shell, attempt.folder), done.output
     # Without its descriptor, a module's tests would be other tests.
     by_file = {results.relative(path): path for path in sources.by_path if "module-info." not in path}
@@ -155,15 +148,15 @@ def _read(
             aside += broken
             _rename(attempt, broken, "", ".aside")
             _begin(attempt, stops)
-            done = Watchdog(replace(attempt, progress=SuiteProgress(results)), runner).run()
+            progress = SuiteProgress(results)
+            done = Watchdog(replace(attempt, progress=progress, follow=partial(_follow, progress))).run()
     finally:
         _rename(attempt, aside, ".aside", "")
     add_cases(build.tests, calls, stops, sources, results)
     for step, fault in build.faults.items():
         results.cannot_load(step, fault)
     results.cut_short = build.lost_a_jvm
-    if done.exit_code and not (results.cases or results.unloadable):
-        raise Unreadable("it reported no tests")
+    check_reported(done, results)
     return first_log if done.output is first_log else f"{first_log}\n\n{done.output}"
 
 

@@ -9,8 +9,7 @@ from posixpath import basename, normpath
 from flowkeeper.toolchains import pom
 from flowkeeper.toolchains.manifests import decode
 from flowkeeper.toolchains.reports import junit
-from flowkeeper.toolchains.reports.jvm import Reported
-from flowkeeper.toolchains.reports.jvm_compilers import compile_errors
+from flowkeeper.toolchains.reports.jvm import Reported, compile_errors
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Unreadable, readable
 from flowkeeper.toolchains.runners import jvm
 from flowkeeper.toolchains.runners.runner import Attempt, Selection

@@ -2,6 +2,8 @@
 
 import re
 
+from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.message import Message
 from flowkeeper.toolchains.runners import cargo, ctest, generic, go, gradle, maven, pytest, unittest
 from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
 from flowkeeper.toolchains.runners.runner import SuiteRunner
@@ -30,10 +32,15 @@ _ENDS_IN_A_CALL = re.compile(
     r"(?:\S*(?:python[\d.]*|coverage run) +-m +|\S*/)?",
     re.DOTALL,
 )
+REPORT = "{REPORT}"
 
 
 def runner_in(command: str) -> SuiteRunner | None:
     return next((runner for runner in RUNNERS if mentions(runner, command)), None)
+
+
+def runner_or_generic(command: str) -> SuiteRunner:
+    return runner_in(command) or generic.RUNNER
 
 
 def runner_that_printed(output: str) -> SuiteRunner | None:
@@ -42,7 +49,7 @@ def runner_that_printed(output: str) -> SuiteRunner | None:
 
 def has_results(command: str) -> bool:
     """Whether a test command is known to give each test's result."""
-    return bool((runner_in(command) or generic.RUNNER).has_results(with_results(command)))
+    return bool(runner_or_generic(command).has_results(with_results(command)))
 
 
 def with_results(command: str) -> str:
@@ -62,3 +69,20 @@ def mentions(runner: SuiteRunner, command: str) -> list[re.Match[str]]:
     if not runner.program:
         return []
     return list(re.finditer(rf"(?<![^\s/;&|(@\"'])({runner.program})(?![^\s;&|)\"'])", command))
+
+
+def result_warnings(toolchain: Toolchain) -> list[str]:
+    """One for each test command that is not known to give the result of each test."""
+    parts = [toolchain, *(project.toolchain for project in toolchain.projects)]
+    commands = [command for part in parts for command in (part.test, *(suite.test for suite in part.suites))]
+    return [
+        Message(
+            "The command `{command}` may give only an exit code, which can't prove a fix. Set `test` in"
+            " .github/flowkeeper.yml to a command that calls the test runner itself, or that writes JUnit"
+            " XML to `{report}`.",
+            command,
+            REPORT,
+        )
+        for command in dict.fromkeys(commands)
+        if command and not has_results(command)
+    ]

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
-from posixpath import basename
+from posixpath import basename, join, normpath
 
-from flowkeeper.engine.protocol import Case
 from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.progress import SuiteProgress
@@ -24,8 +23,6 @@ class Attempt:
     folder: str
     # A folder outside the workspace that no other attempt uses.
     scratch: str
-    # What {REPORT} stands for.
-    report: str
     test_seconds: int
     # Begins as the project's variables.
     env: dict[str, str]
@@ -34,19 +31,28 @@ class Attempt:
     arguments: list[str] = field(default_factory=list)
     # The test files that the run is narrowed to, from `folder`. Empty: the whole suite.
     files: list[str] = field(default_factory=list)
-    # After a hang or a crash: the results so far, and the tests at fault, which must be left out.
-    earlier: Mapping[str, Case] = field(default_factory=dict)
+    # After a hang or a crash: the tests at fault, which must be left out.
     culprits: Sequence[str] = ()
     # How many attempts came before, and the packages or targets that a runner has noted as run to their end.
     number: int = 0
     finished: set[str] = field(default_factory=set)
     # A runner's own word on whether another attempt would help. None: as `SuiteRunner.resumes` says.
     again: bool | None = None
-    # In place of `SuiteRunner.follow`, for one that has to remember earlier lines.
+    # Is shown each line of output as it comes, and tells `progress` which tests start and end.
     follow: Callable[[str], None] | None = None
+    # Whether it is also shown a line that has not ended yet, each time that the line grows.
+    follows_open_lines: bool = False
+
+    @property
+    def report(self) -> str:
+        """What {REPORT} stands for."""
+        return f"{self.scratch}/report.xml"
+
+    def full_path(self, file: str) -> str:
+        return normpath(join(self.shell.workspace, self.folder, file))
 
     def install(self, resource: str) -> str:
-        """Copies a file of ours, such as "reports/node-reporter.mjs", into `scratch`, and gives its path."""
+        """Copies a file of ours, such as "reports/Watch.java", into `scratch`, and gives its path."""
         path = f"{self.scratch}/{basename(resource)}"
         self.shell.write(path, package_files("flowkeeper.toolchains").joinpath(resource).read_bytes())
         return path
@@ -104,15 +110,18 @@ def check_printed(done: Completed, results: Results) -> None:
     """For results that were read from the output."""
     if is_cut(done):
         raise Unreadable(f"its output is over the limit of {MAX_REPORT_BYTES:,} bytes")
-    if done.exit_code and not results.cases and not results.unloadable:
+    check_reported(done, results)
+
+
+def check_reported(done: Completed, results: Results) -> None:
+    if done.exit_code and not (results.cases or results.unloadable):
         raise Unreadable("it reported no tests")
 
 
 def read_events(attempt: Attempt, done: Completed, results: Results) -> str:
     """For a runner whose results all come from a plugin or reporter of ours."""
     reported = attempt.progress.results
-    if done.exit_code and not (reported.cases or reported.unloadable):
-        raise Unreadable("it reported no tests")
+    check_reported(done, reported)
     results.cases.update(reported.cases)
     results.unloadable.update(reported.unloadable)
     return done.output
@@ -131,10 +140,10 @@ class SuiteRunner:
     report_options: str = ""
     # Put before `make`, for a runner that takes options from the environment.
     make_variables: str = ""
-    prepare: Callable[[Attempt], None] | None = None
+    prepare: Callable[[Attempt], None]
 
     # The files that it can be given. Any other, such as a fixture, may affect every test.
-    runnable: re.Pattern[str] | None = None
+    runnable: re.Pattern[str]
     # {TESTS} for some such files, which exist and are given from the folder. Empty: run everything.
     narrow: Callable[[Attempt, list[str]], list[str]] = as_paths
     # {TESTS} for the whole suite.
@@ -146,14 +155,9 @@ class SuiteRunner:
 
     # Whether the command gives each test's result. If not, there is only its exit code.
     has_results: Callable[[str], object] = names_report
-    report_name: str = "report.xml"
     # Fills the results and returns the log, or raises Unreadable. Also called after a kill.
     read: Callable[[Attempt, Completed, Results], str]
 
-    # Is shown each line of output as it comes, and tells `attempt.progress` which tests start and end.
-    follow: Callable[[Attempt, str], None] | None = None
-    # Whether it is also shown a line that has not ended yet, each time that the line grows.
-    follows_open_lines: bool = False
     # Whether another attempt would leave out `attempt.culprits`.
     resumes: bool = False
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from posixpath import join, normpath
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports.results import Results
@@ -18,7 +17,7 @@ def _prepare(attempt: Attempt) -> None:
         return
     python_reporter.install(attempt, hooks_unittest=True)
     # Scripts take labels of their own, or none, so the reporter picks the files' tests from all the others.
-    files = [normpath(join(attempt.shell.workspace, attempt.folder, file)) for file in attempt.files]
+    files = list(map(attempt.full_path, attempt.files))
     attempt.env["FLOWKEEPER_FILES"], attempt.arguments = json.dumps(files), []
 
 

@@ -19,7 +19,6 @@ def find(files: Files) -> Project | None:
     declared = declared_in(files, minors[0])
     testing = testing_for(files, declared)
     installation = PythonSetup(files, declared, testing.packages, python_for(minors))
-    installer, setup = installation.commands()
 
     tests = files.matching(PYTEST_MODULE) or files.matching(TEST_MODULE)
     has_tests = tests or "python_files" in pytest_config(files) or files.matching(r"tests?/.*\.py")
@@ -31,13 +30,13 @@ def find(files: Files) -> Project | None:
     starts = [f"/{testing.folder}", "/"]
     if folders := [relpath(f"/{entry}", start) for start in starts for entry in path if entry]:
         env["PYTHONPATH"] = ":".join(dict.fromkeys(folders))
-    if installer == "uv":
+    if installation.installer == "uv":
         # Otherwise `uv run` would want the network.
         env["UV_NO_SYNC"] = "1"
     return Project(
-        stack=f"Python, {installer}",
+        stack=f"Python, {installation.installer}",
         runner=testing.runner.name,
-        setup=setup,
+        setup=installation.commands(),
         test=testing.command if has_tests or has_manifest(files) else None,
         needs=["python3"],
         setup_inputs=installation.inputs(),

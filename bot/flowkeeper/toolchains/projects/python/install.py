@@ -32,7 +32,7 @@ class PythonSetup:
     def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
         self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
         self._pyproject = files.manifest("pyproject.toml")
-        self._locked = f" -c{LOCKED}" if "pdm.lock" in files and self._installer() == "pip" else ""
+        self._locked = f" -c{LOCKED}" if "pdm.lock" in files and self.installer == "pip" else ""
         self._is_complete = declared.is_complete
         self._guesses = not (declared.is_complete or declared.requirements.names_a_list)
 
@@ -45,12 +45,8 @@ class PythonSetup:
         signs = [self._pyproject["build-system"], tool["setuptools"], project["dynamic"], project["scripts"]]
         return "setup.py" in self._files or any(signs) or bool(project and self._wanted.installs_project)
 
-    def commands(self) -> tuple[str, list[str]]:
-        """The installer's name, and its commands."""
-        installer = self._installer()
-        return installer, {"uv": self._with_uv, "Poetry": self._with_poetry, "pip": self._with_pip}[
-            installer
-        ]()
+    def commands(self) -> list[str]:
+        return {"uv": self._with_uv, "Poetry": self._with_poetry, "pip": self._with_pip}[self.installer]()
 
     def inputs(self) -> list[str] | None:
         paths = list(dict.fromkeys([*self._usual_files(), *self._listed_files(), *self._wanted.constraints]))
@@ -64,7 +60,8 @@ class PythonSetup:
             inputs += [*compiled, "Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build"]
         return [*inputs, *(f"/{path}" for path in paths)]
 
-    def _installer(self) -> str:
+    @property
+    def installer(self) -> str:
         if "uv.lock" in self._files or (self._pyproject["tool"]["uv"] and self._pyproject["project"]):
             return "uv"
         return "Poetry" if "poetry.lock" in self._files or self._pyproject["tool"]["poetry"] else "pip"

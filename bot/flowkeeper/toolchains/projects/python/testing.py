@@ -61,20 +61,15 @@ def testing_for(files: Files, declared: Declared) -> Testing:
     has_plugin = bool(re.search(r"pytest[_-]django", listed) or "django_settings_module" in config.lower())
     if not calls and not has_plugin and not files.matching(r"(tests?/)?conftest\.py"):
         calls = list(filter(None, [_usual_django_call(files, listed)]))
-    by_runner = {call.runner: call for call in reversed(calls)}
-    if call := by_runner.get(DJANGO):
-        return _with_django(call, files)
+    runner = calls[0].runner if calls else None
+    if runner is DJANGO:
+        return _with_django(calls[0], files)
     # pytest runs such suites too, but not the tests that `load_tests` adds.
     uses_pytest = config or files.matching(r"(.*/)?conftest\.py") or "pytest" in listed
-    if (
-        (call := by_runner.get(UNITTEST))
-        and _discovers(call)
-        and files.matching(PACKAGE_LISTS)
-        and not uses_pytest
-    ):
-        return _with_unittest(call, files)
+    if runner is UNITTEST and _discovers(calls[0]) and files.matching(PACKAGE_LISTS) and not uses_pytest:
+        return _with_unittest(calls[0], files)
     settings = _django_settings(files) if has_plugin else {}
-    return _with_pytest(files, calls if PYTEST in by_runner else [], config, settings)
+    return _with_pytest(files, calls if runner is PYTEST else [], config, settings)
 
 
 def pytest_config(files: Files) -> str:

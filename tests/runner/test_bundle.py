@@ -1,5 +1,6 @@
 import pytest
 
+from flowkeeper.engine.protocol import JobError
 from flowkeeper.runner import bundle
 
 GITLINK = "1" * 40
@@ -154,7 +155,11 @@ def test_an_oversized_change_is_a_problem_that_keeps_the_artifact(project, monke
 
     result = project.agent("head -c 200000 /dev/urandom > big; echo Done")
 
-    assert (result.problem, result.bundle, result.artifact) == (bundle.TOO_LARGE, None, "Done\n")
+    assert (result.problem, result.bundle, result.artifact) == (
+        JobError(cause="agent", message=bundle.TOO_LARGE),
+        None,
+        "Done\n",
+    )
 
 
 @pytest.mark.parametrize("crowd", [0, 150])

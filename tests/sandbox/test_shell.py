@@ -2,8 +2,9 @@ import threading
 
 import pytest
 
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime, TooLarge
 from flowkeeper.sandbox.output import Output
-from flowkeeper.sandbox.shell import Cancelled, Completed, OutOfTime, TooLarge
+from flowkeeper.sandbox.shell import Completed
 from flowkeeper.sandbox.watch import Watch
 from tests.support.shell import shell_in
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime
 from flowkeeper.sandbox.watch import Watch
 from tests.support.shell import shell_in
 

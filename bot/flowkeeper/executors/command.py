@@ -3,7 +3,8 @@
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES, JobError, Usage
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, AgentStep, Stopped
 from flowkeeper.message import Message, joined
-from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Completed, Shell
 
 LOG_TAIL = 4000
 NOT_FOUND = 127

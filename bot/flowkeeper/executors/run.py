@@ -10,7 +10,8 @@ from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.step import ARTIFACT_TOO_LARGE, CANCELLED, AgentStep, Stopped, WorkspaceFiles
 from flowkeeper.executors.text_calls import is_call_as_text
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import Cancelled, OutOfTime, Shell
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime
+from flowkeeper.sandbox.shell import Shell
 
 CALL_AS_TEXT = Message(
     "The agent's answer is a tool call written as text, not a report."

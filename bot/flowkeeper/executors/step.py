@@ -19,7 +19,7 @@ from flowkeeper.engine.protocol import (
     Usage,
 )
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime
 
 CHECK_IN_SECONDS = 0.25
 CANCELLED = JobError(cause="cancelled", message=Message("The stage was cancelled."))

@@ -49,7 +49,7 @@ def _with_markers(
     edits: dict[str, TreeEntry | Content | None] = {}
     conflicts = set()
     for place in placed:
-        path = place.removesuffix(f"~{merged.sides[0]}").removesuffix(f"~{merged.sides[1]}")
+        path = merged.path_of(place)
         conflicts.add(path)
         entry = entries.get(place)
         if path != place:

@@ -5,14 +5,13 @@ import re
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Comparison, Trees
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import FileChange, printable
+from flowkeeper.git.objects import FileChange, parse_hunks, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains import paths
 from flowkeeper.toolchains.syntax.formatting import is_reformatted, keeps_lines
 from flowkeeper.toolchains.syntax.parsing import language_of
 
 _ADDED_BLOCK = re.compile(rb"(?:^\+.*\n)+", re.MULTILINE)
-_ADDED_LINES = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))?", re.MULTILINE)
 
 
 def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Comparison:
@@ -51,7 +50,7 @@ def runner_config_changes(
     repository: Repository, changes: list[FileChange], toolchain: Toolchain
 ) -> list[str]:
     suspects = [change for change in changes if paths.may_configure_runner(change.path, toolchain)]
-    contents = repository.blobs(side for change in suspects for side in (change.old, change.new))
+    contents = repository.both_sides(suspects)
     return [
         path
         for path, old, new in suspects
@@ -69,14 +68,11 @@ def _is_reformatted(repository: Repository, change: FileChange) -> bool:
 
 def _added_lines_stand(repository: Repository, test: FileChange, fix: FileChange) -> bool:
     """Whether each block of lines that the tests added is still in the fix, unbroken and in order."""
-    if not (
-        test.old and test.new and fix.new and all(side.is_file for side in (test.old, test.new, fix.new))
-    ):
+    if not (test.old and test.new and test.is_edit and fix.new and fix.new.is_file):
         return False
     patch = repository.git("diff", "--text", "--unified=0", test.old.id, test.new.id)
     contents = repository.blobs([test.new, fix.new])
-    hunks = ((int(first) - 1, int(count or 1)) for first, count in _ADDED_LINES.findall(patch))
-    lines = {line for first, count in hunks for line in range(first, first + count)}
+    lines = {line for _, added in parse_hunks(patch) for line in range(added.start, added.stop)}
     return _text_stands(patch, contents[fix.new]) or keeps_lines(
         test.path, contents[test.new], lines, contents[fix.new]
     )

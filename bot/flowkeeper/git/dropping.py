@@ -47,7 +47,7 @@ def reasons_to_drop(
     inline = [
         change for change in changes if reasons.get(change.path) == _NOT_A_TEST and _may_add_tests(change)
     ]
-    contents = repository.blobs(side for change in inline for side in (change.old, change.new))
+    contents = repository.both_sides(inline)
     for change in inline:
         old, new = contents[change.old], contents[change.new]
         if _only_adds_lines(old, new) or same_program(change.path, old, with_tests_of(old, new)):
@@ -83,9 +83,7 @@ def _reason(change: FileChange, writes: Writes, is_test: Callable[[str], bool]) 
         return PROTECTED
     if folded.startswith(_OWN_FOLDERS):
         return Message("that folder is Flowkeeper's own")
-    if "/.gitmodules/" in f"/{folded}" or any(
-        side and side.mode == SUBMODULE for side in (change.old, change.new)
-    ):
+    if "/.gitmodules/" in f"/{folded}" or SUBMODULE in change.modes:
         return OMISSIONS["submodule"]
     if writes == "tests" and not is_test(change.path):
         return _NOT_A_TEST
@@ -93,8 +91,7 @@ def _reason(change: FileChange, writes: Writes, is_test: Callable[[str], bool]) 
 
 
 def _may_add_tests(change: FileChange) -> bool:
-    path, old, new = change
-    return bool(old and new and old.is_file and old.mode == new.mode and keeps_tests_inline(path))
+    return change.is_edit and len(change.modes) == 1 and keeps_tests_inline(change.path)
 
 
 def _only_adds_lines(old: bytes, new: bytes) -> bool:

@@ -1,13 +1,10 @@
 """The lines that a review's findings may cite."""
 
-import re
-
 from flowkeeper.engine.jobs import Located, LocateWork
 from flowkeeper.git import objects
 from flowkeeper.git.objects import TreeEntry
 from flowkeeper.git.repository import Repository
 
-_HUNK = re.compile(rb"^@@ -[\d,]+ \+(\d+)(?:,(\d+))? @@", re.M)
 # Git's own test for a binary file is a NUL in so many bytes.
 _SNIFFED = 8000
 
@@ -45,9 +42,8 @@ def _earlier_versions(repository: Repository, old_tree: str, new_tree: str) -> d
 
 def _hunks(repository: Repository, old_id: str, new: TreeEntry) -> Ranges:
     # GitHub takes a comment on any line that its diff shows, and that has three lines of context.
-    patch = repository.git("diff", "--unified=3", old_id, new.id)
-    hunks = ((int(start), int(count or 1)) for start, count in _HUNK.findall(patch))
-    return [(start, start + count - 1) for start, count in hunks if count]
+    hunks = objects.parse_hunks(repository.git("diff", "--unified=3", old_id, new.id))
+    return [(lines.start + 1, lines.stop) for _, lines in hunks if lines.stop > lines.start]
 
 
 def _whole(content: bytes) -> Ranges:

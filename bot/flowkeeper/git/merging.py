@@ -24,7 +24,7 @@ def merge(repository: Repository, base: str, ours: str, theirs: str) -> tuple[Sn
     if our.tree == start.tree:
         return commit_on(repository, our.commit, {}, "Merge", tree=their.tree), []
     merged = merge_trees(repository, start, our, their)
-    edits, conflicts = _theirs_win(repository, their, merged.sides, merged.stages)
+    edits, conflicts = _theirs_win(repository, their, merged)
     return commit_on(repository, our.commit, edits, "Merge", tree=merged.tree), conflicts
 
 
@@ -47,6 +47,10 @@ class MergedTree(NamedTuple):
     # "MODE ID STAGE<tab>PATH", for each side of each conflict.
     stages: list[str]
 
+    def path_of(self, placed: str) -> str:
+        """Git sets a file aside as PATH~SIDE when the other side has a folder or a symlink there."""
+        return placed.removesuffix(f"~{self.sides[0]}").removesuffix(f"~{self.sides[1]}")
+
 
 def merge_trees(repository: Repository, start: Snapshot, our: Snapshot, their: Snapshot) -> MergedTree:
     # Before git 2.40, merge-tree takes no base. It finds ours when each side is a child of it.
@@ -64,15 +68,14 @@ def merge_trees(repository: Repository, start: Snapshot, our: Snapshot, their: S
 
 
 def _theirs_win(
-    repository: Repository, theirs: Snapshot, sides: list[str], stages: list[str]
+    repository: Repository, theirs: Snapshot, merged: MergedTree
 ) -> tuple[dict[str, TreeEntry | None], list[str]]:
     edits: dict[str, TreeEntry | None] = {}
     conflicts = set()
-    for record in stages:
+    for record in merged.stages:
         facts, _, placed = record.partition("\t")
         mode, object_id, stage = facts.split(" ")
-        # Git sets a file aside as PATH~SIDE when the other side has a folder or a symlink there.
-        path = placed.removesuffix(f"~{sides[0]}").removesuffix(f"~{sides[1]}")
+        path = merged.path_of(placed)
         conflicts.add(path)
         edits.setdefault(placed, None)
         if stage == _THEIR_STAGE:

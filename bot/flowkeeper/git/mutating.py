@@ -47,8 +47,6 @@ def _applied(mutation: Mutation, source: bytes | None, toolchain: Toolchain) -> 
     edits_inline = keeps_tests_inline(mutation.path) and (inline_tests(source) != inline_tests(mutated))
     if edits_inline or paths.matcher_for_tests(toolchain)(mutation.path):
         return "break the code under test, not a test"
-    if paths.may_configure_runner(mutation.path, toolchain) and paths.changes_runner_config(
-        mutation.path, source, mutated, toolchain
-    ):
+    if paths.changes_runner_config(mutation.path, source, mutated, toolchain):
         return "break the code under test, not the runner's configuration"
     return mutated

@@ -1,11 +1,17 @@
-"""Files in a tree, and changes to them, as git's plumbing reports them."""
+"""Files in a tree, changes to them, and tags, as git's plumbing reports them."""
 
+import os
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = "100644", "100755", "120000", "160000", "040000"
+# Its old lines and its new ones, counted from 0.
+Hunk = tuple[slice, slice]
+
+_HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
 
 class TreeEntry(NamedTuple):
@@ -30,6 +36,15 @@ class FileChange(NamedTuple):
     path: str
     old: TreeEntry | None
     new: TreeEntry | None
+
+    @property
+    def is_edit(self) -> bool:
+        """Whether it is a regular file on both sides."""
+        return bool(self.old and self.new and self.old.is_file and self.new.is_file)
+
+    @property
+    def modes(self) -> set[str]:
+        return {side.mode for side in (self.old, self.new) if side}
 
 
 @dataclass(frozen=True)
@@ -78,3 +93,26 @@ def parse_changes(output: bytes) -> list[FileChange]:
         new = None if status == "D" else TreeEntry(new_mode, new_id)
         changes.append(FileChange(path, old, new))
     return changes
+
+
+def parse_hunks(patch: bytes) -> list[Hunk]:
+    return [(_lines(*found[:2]), _lines(*found[2:])) for found in _HUNK.findall(patch)]
+
+
+def _lines(first: bytes, count: bytes) -> slice:
+    length = int(count or 1)
+    # An empty range is named by the line before it.
+    start = int(first) - bool(length)
+    return slice(start, start + length)
+
+
+def tags_behind(git: Callable[..., bytes], commit: str) -> dict[str, str]:
+    """Each tag's object, by its ref. `git tag --merged` misses some where commits' dates are out of order."""
+    listed = os.fsdecode(git("show-ref", "--tags", "--dereference")).split("\n")[:-1]
+    refs = {ref: target for target, _, ref in (line.partition(" ") for line in listed)}
+    history = set(git("rev-list", commit, "--").decode().split()) if refs else set()
+    return {
+        ref: target
+        for ref, target in refs.items()
+        if not ref.endswith("^{}") and refs.get(f"{ref}^{{}}", target) in history
+    }

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from flowkeeper.git import checkout, program
+from flowkeeper.git.objects import tags_behind
 from flowkeeper.git.program import GitError
-from flowkeeper.git.tags import tags_behind
 
 # `git blame` needs every version of a file, but a long history may be too large to download.
 LONG_HISTORY = 10_000

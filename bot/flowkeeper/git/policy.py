@@ -49,7 +49,7 @@ def accept(
     known = list(known_secrets)
     with quarantined(repository, bundle, parent) as held:
         # This comes first because every later message names a path.
-        check_names(held, known)
+        _check_names(held, known)
         dropped = reasons_to_drop(
             held.repository, held.changes, writes, toolchain, scopes, plan_file, doubts, is_tester
         )
@@ -57,8 +57,8 @@ def accept(
         withheld = [change for change in held.changes if dropped.get(change.path) == PROTECTED]
         leaving = kept + withheld
         _check_sizes(held.repository, leaving)
-        contents = held.repository.blobs(side for change in leaving for side in (change.old, change.new))
-        check_contents(repository, (base or parent).commit, leaving, contents, known)
+        contents = held.repository.both_sides(leaving)
+        _check_contents(repository, (base or parent).commit, leaving, contents, known)
         _check_symlinks(held, leaving if propose_onto else kept)
         patch = "" if propose_onto else _patch(held.repository, parent, withheld)
     files = {path: Content(new.mode, contents[new]) if new else None for path, _, new in leaving}
@@ -96,14 +96,14 @@ def _check_sizes(repository: Repository, changes: list[FileChange]) -> None:
 
 def _check_symlinks(held: Quarantine, changes: list[FileChange]) -> None:
     """A link can lead out by way of another, so a change to any of them has all of them followed."""
-    if not any(side and side.mode == SYMLINK for change in changes for side in (change.old, change.new)):
+    if not any(SYMLINK in change.modes for change in changes):
         return
     before = _targets(held.repository, held.parent_files)
     after = _targets(
         held.repository, {**held.parent_files, **{change.path: change.new for change in changes}}
     )
     for path, target in after.items():
-        if leaves_tree(path, after) and not (before.get(path) == target and leaves_tree(path, before)):
+        if _leaves_tree(path, after) and not (before.get(path) == target and _leaves_tree(path, before)):
             raise ChangeRefused(
                 f"The symlink {printable(path)} points outside the repository's files."
                 " Remove it, or give it a relative target among them."
@@ -125,7 +125,7 @@ def _patch(repository: Repository, parent: Snapshot, changes: list[FileChange]) 
     return repository.diff(parent.tree, changed.tree)
 
 
-def leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
+def _leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
     """Whether following `path` through the links in `targets` gets out of the tree, or into .git."""
     reached: list[str] = []
     pending = path.split("/")[::-1]
@@ -152,7 +152,7 @@ def leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
     return False
 
 
-def check_names(held: Quarantine, known: list[str]) -> None:
+def _check_names(held: Quarantine, known: list[str]) -> None:
     added = secrets_in("\n".join(change.path for change in held.changes if not change.old), known)
     old = secrets_in("\n".join(held.parent_files), known) if added else {}
     for value, kind in added.items():
@@ -160,7 +160,7 @@ def check_names(held: Quarantine, known: list[str]) -> None:
             raise ChangeRefused(f"A file's name holds a secret ({kind}). Rename the file.")
 
 
-def check_contents(
+def _check_contents(
     repository: Repository,
     base: str,
     changes: list[FileChange],

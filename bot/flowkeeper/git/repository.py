@@ -51,11 +51,11 @@ class Repository:
         # `git init` makes this folder last, so one that was killed is run again.
         if not (self.path / "objects" / "info").is_dir():
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self.alone():
+            with self.locked():
                 self.git("init", "--quiet", "--bare", "--template=")
 
     @contextmanager
-    def alone(self, purpose: str = "fetching") -> Iterator[None]:
+    def locked(self, purpose: str = "fetching") -> Iterator[None]:
         """Git fails, rather than waits, when two fetches both update the list of shallow commits."""
         with (self.path / f"{purpose}.turn").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -68,7 +68,7 @@ class Repository:
         """The commit at a full ref, a full id or HEAD, with its history. None if there is no such ref."""
         if not re.fullmatch("HEAD|[0-9a-f]{40}", ref) and not (ref.startswith("refs/") and _valid_ref(ref)):
             return None
-        with self.alone():
+        with self.locked():
             if remote.is_local and (
                 partial_clones.is_partial(self.path) or partial_clones.promisors(Path(remote.url))
             ):
@@ -156,20 +156,15 @@ class Repository:
     def config_file(self, commit: str, path: str) -> dict[str, str]:
         """A committed file in git's own format. Empty where it is absent or malformed."""
         # With `--blob`, git stumbles over a byte order mark.
-        asked, text = (
-            ("config", "--no-includes", "--list", "-z", "--file=-"),
-            self.read(commit, path, _MAX_CONFIG_BYTES),
-        )
+        text = self.read(commit, path, _MAX_CONFIG_BYTES)
+        asked = "config", "--no-includes", "--list", "-z", "--file=-"
         records = objects.split_records(program.run(self.path, *asked, stdin=text or b"", ok=(0, 128)).stdout)
         return {key: value for key, _, value in (record.partition("\n") for record in records)}
 
     def lfs_content(self) -> dict[str, str]:
         """The blob with the content of each LFS pointer that a run has made, by the pointer's id."""
-        ids = (
-            self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", LFS_CONTENT)
-            .decode()
-            .split()
-        )
+        listing = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", LFS_CONTENT)
+        ids = listing.decode().split()
         return dict(zip(ids[::2], ids[1::2], strict=True))
 
     def blobs(self, entries: Iterable[TreeEntry | None]) -> dict[TreeEntry | None, bytes]:
@@ -180,6 +175,9 @@ class Repository:
             contents[entry] = output.read(int(output.readline()))
             output.readline()
         return contents
+
+    def both_sides(self, changes: Iterable[FileChange]) -> dict[TreeEntry | None, bytes]:
+        return self.blobs(side for change in changes for side in (change.old, change.new))
 
     def sizes(self, entries: Iterable[TreeEntry | None]) -> dict[TreeEntry | None, int]:
         sizes = dict.fromkeys(entries, 0)

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from flowkeeper.engine.jobs import Reverted, RevertWork
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import Content, FileChange, TreeEntry, printable
+from flowkeeper.git.objects import Content, FileChange, Hunk, TreeEntry, parse_hunks, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.sources import is_manifest, is_source
 from flowkeeper.toolchains.syntax.equivalence import same_program
@@ -14,12 +14,8 @@ from flowkeeper.toolchains.syntax.equivalence import same_program
 MAX_PARTS = 40
 # Telling that a hunk is only layout takes two parses of its file.
 MAX_EXAMINED = 100
-_HUNK = re.compile(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _GO_IMPORT = re.compile(rb'\s*(import \(|\)|(import )?([\w.]+ )?"[^"]+")?\s*')
-
-# Its old lines and its new ones.
-Hunk = tuple[slice, slice]
 
 
 def revert_parts(repository: Repository, work: RevertWork) -> Reverted:
@@ -50,15 +46,7 @@ def _hunks(repository: Repository, change: FileChange) -> list[Hunk]:
     _, old, new = change
     if not (old and new and old.is_file and new.is_file):
         return []
-    patch = repository.git("diff", "--unified=0", old.id, new.id)
-    return [(_lines(*found[:2]), _lines(*found[2:])) for found in _HUNK.findall(patch)]
-
-
-def _lines(first: bytes, count: bytes) -> slice:
-    length = int(count or 1)
-    # An empty range is named by the line before it.
-    start = int(first) - bool(length)
-    return slice(start, start + length)
+    return parse_hunks(repository.git("diff", "--unified=0", old.id, new.id))
 
 
 def _parts(

@@ -35,11 +35,14 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
     change = commit_on(repository, work.trees.work.commit, dict.fromkeys(doubts), "Leave out the doubts")
     exchanged = partial(with_tests_from, repository, toolchain=toolchain, tested=work.tested)
     is_test = matcher_for_tests(toolchain)
-    before = _with_samples(repository, base, exchanged(change, tests), change, is_test)
+    before = exchanged(change, tests)
     rest = repository.changes(before.tree, change.tree)
+    if samples := _samples(repository, rest, base, before, change, is_test):
+        before = commit_on(repository, before.commit, samples, "Take the samples")
+        rest = repository.changes(before.tree, change.tree)
     sources = [each for each in rest if is_source(each.path)]
     manifests = {path: new for path, _, new in rest if is_manifest(path)}
-    contents = repository.blobs(side for each in sources[:MAX_FILES_PARSED] for side in (each.old, each.new))
+    contents = repository.both_sides(sources[:MAX_FILES_PARSED])
     parsed = [(path, contents[old], contents[new]) for path, old, new in sources[:MAX_FILES_PARSED]]
     is_edit = all(old and new and old.mode == new.mode for _, old, new in sources)
     return Split(
@@ -61,11 +64,15 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
     )
 
 
-def _with_samples(
-    repository: Repository, base: Snapshot, before: Snapshot, change: Snapshot, is_test: Callable[[str], bool]
-) -> Snapshot:
+def _samples(
+    repository: Repository,
+    rest: list[FileChange],
+    base: Snapshot,
+    before: Snapshot,
+    change: Snapshot,
+    is_test: Callable[[str], bool],
+) -> dict[str, TreeEntry | None]:
     """A new file that the change's tests name, and no source does, is theirs wherever it lies."""
-    rest = repository.changes(before.tree, change.tree)
     added = {
         path: new
         for path, old, new in rest
@@ -75,7 +82,7 @@ def _with_samples(
     text = b"\n".join(repository.blobs(each.new for each in tests).values()).decode(errors="replace")
     named = set(map(basename, added)).intersection(_FILE_NAME.findall(text))
     if not named:
-        return before
+        return {}
     # The tests in `before` hold each name, so git finds something.
     options = "--text", "--fixed-strings", "--only-matching", "--null", "--no-line-number", "--no-column"
     found = repository.git(
@@ -84,8 +91,7 @@ def _with_samples(
     for path, name in _OCCURRENCE.findall(found.decode(errors="replace")):
         if is_source(path) and not (is_test(path) or keeps_tests_inline(path)):
             named.discard(name)
-    samples = {path: new for path, new in added.items() if basename(path) in named}
-    return commit_on(repository, before.commit, samples, "Take the samples")
+    return {path: new for path, new in added.items() if basename(path) in named}
 
 
 def changes_source_and_tests(repository: Repository, since: str, commit: str, toolchain: Toolchain) -> bool:
@@ -121,7 +127,7 @@ def with_tests_from(
         path: new for path, _, new in changes if is_test(path) or path in config
     }
     inline = [each for each in changes if each.path not in edits and _may_hold_tests(each, tested)]
-    contents = repository.blobs(side for each in inline for side in (each.old, each.new))
+    contents = repository.both_sides(inline)
     for path, ours, theirs in inline:
         assert ours
         source = with_examples_of(path, contents[theirs], contents[ours])
@@ -132,10 +138,7 @@ def with_tests_from(
 
 
 def _may_hold_tests(change: FileChange, tested: Collection[str]) -> bool:
-    sides = change.old, change.new
-    return (keeps_tests_inline(change.path) or change.path in tested) and all(
-        side and side.is_file for side in sides
-    )
+    return change.is_edit and (keeps_tests_inline(change.path) or change.path in tested)
 
 
 def prune(repository: Repository, work: PruneWork, toolchain: Toolchain) -> Pruned:

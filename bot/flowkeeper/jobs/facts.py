@@ -19,7 +19,7 @@ from flowkeeper.jobs.known_results import KnownResults, results_for
 from flowkeeper.runs.guides import Guides, changelogs
 from flowkeeper.text.visible import reveal
 from flowkeeper.toolchains.paths import matcher_for_tests
-from flowkeeper.toolchains.scratch import is_scratch
+from flowkeeper.toolchains.sources import is_scratch
 
 MAX_DIFF_BYTES = 12_000
 MAX_FILES = 100

@@ -15,8 +15,7 @@ from pathlib import Path
 from flowkeeper.engine.protocol import AgentSpec
 from flowkeeper.git.repository import Repository
 from flowkeeper.runner.bundle import Collected, collect
-from flowkeeper.runner.checkout import Checkout
-from flowkeeper.runner.collector import Collector
+from flowkeeper.runner.checkout import Checkout, Collector
 from flowkeeper.runner.file_stats import stats_at_start, touched_since
 from flowkeeper.runner.leftovers import WORKBENCH
 from flowkeeper.runner.workspace import MAKE_ARTIFACT_FOLDER

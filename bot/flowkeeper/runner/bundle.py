@@ -8,13 +8,11 @@ from flowkeeper.engine.protocol import (
     MAX_BUNDLE_BYTES,
     MAX_LEFT_OUT,
     MAX_PATH_CHARACTERS,
-    JobError,
     JobResult,
     Omission,
 )
 from flowkeeper.message import Message
-from flowkeeper.runner.checkout import Checkout, joined
-from flowkeeper.runner.collector import START, Collector
+from flowkeeper.runner.checkout import START, Checkout, Collector, nul_terminated
 from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.survey import WorkspaceSurvey
 
@@ -33,14 +31,11 @@ export GIT_AUTHOR_DATE="@0 +0000" GIT_COMMITTER_DATE="@0 +0000"
 git update-ref refs/heads/work "$(git commit-tree -p "$COMMIT" -m Work "$TREE")"
 git bundle create --quiet - refs/heads/work "^$COMMIT"
 """
-TOO_LARGE = JobError(
-    cause="agent",
-    message=Message(
-        "The agent's change is over the limit of {size} MB."
-        " If it left generated files, add them to .gitignore.",
-        MAX_BUNDLE_BYTES // 1_000_000,
-    ),
+TOO_LARGE = Message(
+    "The agent's change is over the limit of {size} MB. If it left generated files, add them to .gitignore.",
+    MAX_BUNDLE_BYTES // 1_000_000,
 )
+
 # Nothing is touched until the whole bundle has been checked. The agent's own git sees uncommitted changes,
 # and gets back into its index the ignored files that it had added by force.
 RESTORE = """
@@ -77,7 +72,7 @@ def collect(collector: Collector, touched: frozenset[bytes], within: Sequence[st
         return Collected(left_out=survey.left_out)
     bundle = collector.checkout.script(BUNDLE, collector.env | {"TREE": tree}, limit=MAX_BUNDLE_BYTES)
     if bundle.cut:
-        raise JobFailed(TOO_LARGE)
+        raise JobFailed("agent", TOO_LARGE)
     return Collected(bundle.content, survey.left_out)
 
 
@@ -98,7 +93,7 @@ def _write_tree(collector: Collector, survey: WorkspaceSurvey) -> tuple[str, lis
     if not (survey.written or survey.deleted or survey.staged):
         return "", []
     if survey.deleted:
-        checkout.script("git update-index -z --force-remove --stdin", stdin=joined(survey.deleted))
+        checkout.script("git update-index -z --force-remove --stdin", stdin=nul_terminated(survey.deleted))
     refused = _add(checkout, sorted(survey.written))
     tree, *changed = checkout.listing(WRITE_TREE, collector.env)
     # Git passes over a name that it could take for its own folder, such as `.GIT`.
@@ -113,7 +108,7 @@ def _add(checkout: Checkout, paths: list[bytes]) -> set[bytes]:
     while batches:
         batch = batches.pop()
         try:
-            checkout.script("git update-index -z --add --replace --stdin", stdin=joined(batch))
+            checkout.script("git update-index -z --add --replace --stdin", stdin=nul_terminated(batch))
         except JobFailed:
             if len(refused) == MAX_UNSTORABLE:
                 raise

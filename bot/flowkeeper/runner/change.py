@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 
 from flowkeeper.engine.protocol import Case
 from flowkeeper.runner.checkout import Checkout
-from flowkeeper.sandbox.shell import Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.linters.registry import CONFIG_FILES, is_shared, sections_of
 
 # Nobody wrote a larger file by hand.

@@ -3,9 +3,10 @@
 import shlex
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from flowkeeper.engine.protocol import JobError
+from flowkeeper.engine.protocol import AgentSpec
 from flowkeeper.message import Message
 from flowkeeper.runner.failure import JobFailed, new_log
 from flowkeeper.runner.leftovers import LITTER, Leftovers
@@ -73,14 +74,26 @@ git update-index -q --refresh || true
 git read-tree --reset -u "$COMMIT"
 git update-ref HEAD "$COMMIT"
 """
+# The layer's index spares git from reading the files that nothing has touched.
+START = f"""
+[ ! -e "$GIT_DIR" ] || rm -rf "$GIT_DIR"
+{CREATE}{BORROW}
+printf '[core]\\nexcludesFile = /dev/null\\n' >> "$GIT_DIR/config"
+[ ! -f "$EXCLUDES" ] || cat "$EXCLUDES" >> "$GIT_DIR/info/exclude"
+cp -p "$INDEX/index" "$GIT_DIR"
+for shared in "$GIT_WORK_TREE"/.git/sharedindex.* "$INDEX"/sharedindex.*; do
+  [ ! -f "$shared" ] || ln -sf "$shared" "$GIT_DIR"
+done
+[ "$COMMIT" = "$ORIGIN" ] || git read-tree --reset "$COMMIT"
+"""
 
 
-def joined(paths: Iterable[bytes]) -> bytes:
+def nul_terminated(paths: Iterable[bytes]) -> bytes:
     return b"".join(path + b"\0" for path in paths)
 
 
 class Scripting(Protocol):
-    """A sandbox's session, or a person's own machine."""
+    """A sandbox's shell, or a person's own machine."""
 
     @property
     def workspace(self) -> str: ...
@@ -94,14 +107,14 @@ class Checkout:
     """`histories` are the sandbox's paths to bare repositories, of which each adds to the one before."""
 
     def __init__(
-        self, session: Scripting, histories: Sequence[str], git_dir: str = ".git", folder: str = ""
+        self, shell: Scripting, histories: Sequence[str], git_dir: str = ".git", folder: str = ""
     ) -> None:
         """`folder` is that of a submodule."""
-        self._session = session
+        self._shell = shell
         stores = [f"{history}/lfs/objects" for history in histories]
         self._env = {
             "GIT_DIR": git_dir,
-            "GIT_WORK_TREE": f"{session.workspace}/{folder}".rstrip("/"),
+            "GIT_WORK_TREE": f"{shell.workspace}/{folder}".rstrip("/"),
             "LFS_FILTER": shlex.join(
                 [str(INTERPRETER), "-I", "-S", f"{histories[-1]}/lfs/filter.py", *stores]
             ),
@@ -120,7 +133,7 @@ class Checkout:
             before, after = (self.listing(CONVERSIONS, {"SOURCE": each}) for each in (origin, commit))
             values = zip(after[::3], before[2::3], after[2::3], strict=True)
             if paths := {path for path, old, new in values if old != new}:
-                self.script(CHECK_OUT_AGAIN, {"COMMIT": commit}, stdin=joined(paths))
+                self.script(CHECK_OUT_AGAIN, {"COMMIT": commit}, stdin=nul_terminated(paths))
 
     def restore(self, commit: str) -> Leftovers:
         """Undoes what setup did to tracked files, and returns what else it left."""
@@ -140,24 +153,38 @@ class Checkout:
         output = self.script(script, env, stdin=stdin, limit=MAX_LISTING_BYTES)
         if output.cut:
             message = Message("The workspace holds too many new files. Add what is generated to .gitignore.")
-            raise JobFailed(JobError(cause="git", message=message))
+            raise JobFailed("git", message)
         return output.content.split(b"\0")[:-1]
 
     def script(
         self, script: str, env: Mapping[str, str] | None = None, *, stdin: bytes = b"", limit: int = 0
     ) -> Output:
         output, log = Output(limit, head_share=1), new_log()
-        if not self._session.script(PRELUDE + script, {**self._env, **(env or {})}, stdin, output, log):
+        if not self._shell.script(PRELUDE + script, {**self._env, **(env or {})}, stdin, output, log):
             reason = log.text.strip().rpartition("\n")[2][:300]
-            raise JobFailed(
-                JobError(
-                    cause="git",
-                    message=Message("Git failed in the workspace: {detail}", reason),
-                    log=log.text,
-                )
-            )
+            raise JobFailed("git", Message("Git failed in the workspace: {detail}", reason), log.text)
         return output
 
     def _untracked(self, option: str = "") -> frozenset[bytes]:
         # Ignored files too, since an agent may change what is ignored.
         return frozenset(self.listing(f"git ls-files -z --others --directory {option}"))
+
+
+@dataclass(frozen=True)
+class Collector:
+    """A git folder of our own over a workspace, so that nothing of the agent's configuration or hooks runs.
+
+    `index` is a folder with the index of the spec's origin.
+    """
+
+    checkout: Checkout
+    spec: AgentSpec
+    index: str
+    leftovers: Leftovers = field(default_factory=Leftovers)
+    # A file with more patterns to ignore.
+    excludes: str = ""
+
+    @property
+    def env(self) -> dict[str, str]:
+        commits = {"ORIGIN": self.spec.origin, "COMMIT": self.spec.commit}
+        return {"INDEX": self.index, "EXCLUDES": self.excludes, **commits}

@@ -6,29 +6,26 @@ from flowkeeper.engine.proof.new_findings import added
 from flowkeeper.engine.protocol import MAX_PLACES, CommandReport
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import new_log
-from flowkeeper.runner.history import all_paths
 from flowkeeper.runner.linting import MAX_FINDINGS, Linting
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.reports.remarks import Remarks
 
 
 def report_of(
-    job: JobContext, session: Session, command: str, commit: str, most: int = MAX_PLACES
+    job: JobContext, shell: Shell, command: str, commit: str, most: int = MAX_PLACES
 ) -> CommandReport:
     """`commit` is what the workspace holds."""
     remarks = Remarks(most)
-    report = job.run(session, "running", command, new_log(remarks.add))
+    report = job.run(shell, "running", command, new_log(remarks.add))
     remarks.end()
-    places = remarks.places(session.workspace, folder_of(command), partial(all_paths, job.repository, commit))
+    places = remarks.places(shell.workspace, folder_of(command), partial(job.paths, commit))
     return report.model_copy(update={"advisories": remarks.advisories, "places": places})
 
 
-def check_change(
-    job: JobContext, session: Session, linting: Linting, commands: list[str]
-) -> list[CommandReport]:
+def check_change(job: JobContext, shell: Shell, linting: Linting, commands: list[str]) -> list[CommandReport]:
     """The configured checks' reports, with what the engine needs to compare them with the base's."""
-    run, change = partial(report_of, job, session, most=MAX_FINDINGS), linting.change
+    run, change = partial(report_of, job, shell, most=MAX_FINDINGS), linting.change
     reports = strict = [run(command, job.spec.commit) for command in commands]
     if settings := change.settings():
         linting.undo_settings(settings)

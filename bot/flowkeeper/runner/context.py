@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +12,30 @@ import structlog
 
 from flowkeeper.engine.protocol import CommandReport, Guidance, Heartbeat, JobSpec, Progress
 from flowkeeper.engine.toolchain import command_name
+from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.runner.failure import new_log
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.output import Output
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.sandbox.watch import Watch
 
 INTERVAL_SECONDS = 0.5
+
+
+@contextmanager
+def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Runs it in a thread. At the end of the block its event is set, and it is waited for."""
+    done = threading.Event()
+    thread = threading.Thread(target=work, args=[done], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 class JobHeartbeat:
@@ -42,18 +56,7 @@ class JobHeartbeat:
     def announce(self, activity: str) -> None:
         self(Progress(activity=activity.partition("\n")[0][:200]))
 
-    @contextmanager
-    def beating(self) -> Iterator[None]:
-        done = threading.Event()
-        thread = threading.Thread(target=self._beat_until, args=[done], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
-
-    def _beat_until(self, done: threading.Event) -> None:
+    def beat_until(self, done: threading.Event) -> None:
         while not done.wait(INTERVAL_SECONDS):
             try:
                 self(Progress())
@@ -75,17 +78,20 @@ class JobContext:
     # What its workspace lacks, known once that is prepared.
     missing: list[str]
 
+    def paths(self, commit: str) -> set[str]:
+        return set(Repository(self.repository).paths(commit))
+
     def sandbox(
         self, mounts: Sequence[Mount], base: str, allowance: Allowance | None = None
-    ) -> AbstractContextManager[Session]:
+    ) -> AbstractContextManager[Shell]:
         env = self.spec.toolchain.env | {"FLOW_BASE": base}
         return self.launcher.open(self.folder, mounts, self.watch, allowance=allowance, env=env)
 
-    def run(self, session: Session, purpose: str, command: str, log: Output | None = None) -> CommandReport:
+    def run(self, shell: Shell, purpose: str, command: str, log: Output | None = None) -> CommandReport:
         self.heartbeat.announce(f"{purpose}: {command_name(command)}")
         log = log or new_log()
         started = time.perf_counter()
-        with session.start(command, log) as process:
+        with shell.start(command, log) as process:
             # The exit itself ends the wait, so no polling is in the time.
             exit_code = process.wait(math.inf)
             seconds = time.perf_counter() - started

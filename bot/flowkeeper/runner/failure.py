@@ -1,22 +1,24 @@
 """How a job's expected failures travel, and how much of a log they keep."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.git.program import GitError
 from flowkeeper.message import Message
-from flowkeeper.sandbox.errors import SandboxError, SandboxWontStart
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime, SandboxError, SandboxWontStart
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.remedies import remedy, this_system
-from flowkeeper.sandbox.shell import Cancelled, OutOfTime
 
 LOG_BYTES = 8000
 
 
 class JobFailed(Exception):
-    def __init__(self, problem: JobError) -> None:
-        super().__init__(problem.message)
-        self.problem = problem
+    def __init__(
+        self, cause: Literal["toolchain", "setup", "agent", "git", "internal"], message: str, log: str = ""
+    ) -> None:
+        self.problem = JobError(cause=cause, message=message, log=log)
+        super().__init__(self.problem.message)
 
 
 EXPECTED = (JobFailed, Cancelled, OutOfTime, SandboxError, GitError, OSError)

@@ -5,13 +5,16 @@ its own .gitattributes never matches it.
 """
 
 import os
+import stat
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 # By path. A folder is listed, with a closing slash, only if it can't be read.
 Stats = dict[str, tuple[int, ...]]
 COARSEST_CLOCK_SECONDS = 2
+MAX_PATHS = 100
 
 
 def stats_at_start(root: Path) -> Stats:
@@ -51,3 +54,38 @@ def _stats(root: Path) -> Stats:
 def _clock(folder: Path) -> int:
     with tempfile.TemporaryFile(dir=folder) as file:
         return os.fstat(file.fileno()).st_ctime_ns
+
+
+def touched_paths(upper: Path, lower: Path) -> list[str]:
+    """Paths that between them cover all that an overlay's upper folder changes. `.` covers all."""
+    touched: list[str] = []
+    folders = deque([Path()])
+    while folders:
+        folder = folders.popleft()
+        entries = _entries(upper / folder)
+        if entries is None or len(touched) + len(folders) + len(entries) > MAX_PATHS:
+            touched.append(str(folder))
+            continue
+        for path in (folder / name for name in entries):
+            if _is_folder(upper / path) and _is_folder(lower / path):
+                folders.append(path)
+            else:
+                touched.append(str(path))
+    return touched
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except OSError:
+        return False
+
+
+def _entries(folder: Path) -> list[str] | None:
+    """None when they aren't all that changed: an opaque folder hides everything of the lower one's."""
+    try:
+        if "user.overlay.opaque" in os.listxattr(folder, follow_symlinks=False):
+            return None
+        return [entry.name for entry in folder.iterdir()]
+    except OSError:
+        return None

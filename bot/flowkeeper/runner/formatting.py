@@ -8,10 +8,10 @@ from difflib import SequenceMatcher
 
 from flowkeeper.engine.toolchain import Linter
 from flowkeeper.runner.change import ChangedFiles, new_lines, read_files
-from flowkeeper.runner.checkout import BORROW, CREATE, Checkout, joined
+from flowkeeper.runner.checkout import BORROW, CREATE, Checkout, nul_terminated
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.linters.running import run_on, taken_by, why_not_installed
 
 # The agent's tree, in which a renamed file can be told from a new one.
@@ -28,7 +28,7 @@ while IFS= read -rd '' path; do git checkout-index --force --quiet -- "$path" ||
 
 def format_change(
     job: JobContext,
-    session: Session,
+    shell: Shell,
     checkout: Checkout,
     changed_files: Callable[[], list[str]],
     seconds: float,
@@ -37,30 +37,28 @@ def format_change(
     deadline = time.monotonic() + seconds
     linters = [linter for linter in job.spec.toolchain.linters if linter.fix]
     own = changed_files() if linters else []
-    linters = [
-        linter for linter in linters if taken_by(linter, own) and not why_not_installed(session, linter)
-    ]
+    linters = [linter for linter in linters if taken_by(linter, own) and not why_not_installed(shell, linter)]
     if not linters:
         return
-    env, names = {"COMMIT": job.spec.commit}, joined(map(os.fsencode, own))
+    env, names = {"COMMIT": job.spec.commit}, nul_terminated(map(os.fsencode, own))
     tree = checkout.script(CREATE + BORROW + WRITE_TREE, env, stdin=names, limit=100).text.strip()
     change = ChangedFiles(checkout, job.spec.base, tree)
-    contents = read_files(session, (path for path in own if path in change.written))
+    contents = read_files(shell, (path for path in own if path in change.written))
     for linter in linters:
         job.heartbeat.announce(f"format: {linter.name}")
         given = {path: contents[path] for path in taken_by(linter, contents)}
         with suppress(JobFailed, OSError):
-            contents |= _Formatter(session, linter, deadline).for_change(given, change)
+            contents |= _Formatter(shell, linter, deadline).for_change(given, change)
         # Whatever happened, no version from the base stays in place of the agent's.
-        _write(session, contents)
+        _write(shell, contents)
     # Some take no list of files, and format all that they find.
     if strays := set(changed_files()) - set(own):
-        checkout.script(UNDO, stdin=joined(map(os.fsencode, strays)))
+        checkout.script(UNDO, stdin=nul_terminated(map(os.fsencode, strays)))
 
 
 class _Formatter:
-    def __init__(self, session: Session, linter: Linter, deadline: float) -> None:
-        self._session, self._linter, self._deadline = session, linter, deadline
+    def __init__(self, shell: Shell, linter: Linter, deadline: float) -> None:
+        self._shell, self._linter, self._deadline = shell, linter, deadline
 
     def for_change(self, files: Mapping[str, bytes], change: ChangedFiles) -> dict[str, bytes]:
         """The new content of those that it alters. A file that was not clean keeps its old lines."""
@@ -84,16 +82,16 @@ class _Formatter:
         seconds = self._deadline - time.monotonic()
         if not files or seconds <= 0:
             return {}
-        _write(self._session, files)
-        done = run_on(self._session, self._linter, self._linter.fix, list(files), seconds)
-        return {} if done.timed_out else read_files(self._session, files)
+        _write(self._shell, files)
+        done = run_on(self._shell, self._linter, self._linter.fix, list(files), seconds)
+        return {} if done.timed_out else read_files(self._shell, files)
 
 
-def _write(session: Session, files: Mapping[str, bytes]) -> None:
-    present = read_files(session, files)
+def _write(shell: Shell, files: Mapping[str, bytes]) -> None:
+    present = read_files(shell, files)
     for path, content in files.items():
         if present.get(path) != content:
-            session.write(path, content)
+            shell.write(path, content)
 
 
 def only_new_lines(base: bytes, work: bytes, formatted: bytes) -> bytes:

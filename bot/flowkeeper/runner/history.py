@@ -11,11 +11,11 @@ from pathlib import Path
 
 from flowkeeper.git import checkout
 from flowkeeper.git import program as git
+from flowkeeper.git.objects import tags_behind
 from flowkeeper.git.partial_clones import is_partial
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.git.submodules import Module
-from flowkeeper.git.tags import tags_behind
 
 BRANCH = "work"
 LFS_FILTER = Path(__file__).with_name("lfs_filter.py")
@@ -70,16 +70,6 @@ def history_state(repository: Path) -> list[str]:
     return [os.fsdecode(tags), _shallow(repository)]
 
 
-def all_paths(repository: Path, commit: str) -> set[str]:
-    listing = git.run(repository, "ls-tree", "-r", "-z", "--name-only", commit).stdout
-    return set(os.fsdecode(listing).split("\0")[:-1])
-
-
-def changed_paths(repository: Path, before: str, after: str) -> list[str]:
-    listing = git.run(repository, "diff-tree", "-r", "-z", "--name-only", before, after).stdout
-    return os.fsdecode(listing).split("\0")[:-1]
-
-
 def _create(repository: Path, target: Path) -> None:
     for folder in ("objects/info", "objects/pack", "refs"):
         (target / folder).mkdir(parents=True)
@@ -112,7 +102,7 @@ def _link_old_history(repository: Repository, commit: str, target: Path) -> list
     old, kept = f"{commit}~{RECENT_COMMITS}", repository.path / "old-history"
     if _shallow(repository.path) or is_partial(repository.path) or not repository.has(old):
         return []
-    with repository.alone(kept.name):
+    with repository.locked(kept.name):
         tip = (kept / "tip").read_text() if (kept / "tip").exists() else ""
         if not tip or repository.merge_base(tip, commit) != tip:
             tip = repository.snapshot(old).commit

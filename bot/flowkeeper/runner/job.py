@@ -16,16 +16,16 @@ from flowkeeper.engine.protocol import (
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.source import Source
 from flowkeeper.runner.checks import check_change, report_of
-from flowkeeper.runner.context import JobContext, JobHeartbeat
+from flowkeeper.runner.context import JobContext, JobHeartbeat, in_background
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
 from flowkeeper.runner.layers import LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
 from flowkeeper.runner.tests import run_tests
 from flowkeeper.runner.workspace import Workspace
+from flowkeeper.sandbox.errors import OutOfTime
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.probe import working_launcher
-from flowkeeper.sandbox.session import Session
-from flowkeeper.sandbox.shell import OutOfTime
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
 
@@ -56,7 +56,7 @@ class Runner:
         watch.allow(spec.seconds)
         job_heartbeat = JobHeartbeat(heartbeat, watch)
         missing: list[str] = []
-        with job_heartbeat.beating():
+        with in_background(job_heartbeat.beat_until):
             try:
                 job_heartbeat.announce("preparing the workspace")
                 watch.check()
@@ -73,7 +73,7 @@ class Runner:
                         missing,
                     )
                     with self._layers.use(job) as layer:
-                        result = do_work(job, Workspace(job, layer))
+                        result = _do_work(job, Workspace(job, layer))
             except EXPECTED as error:
                 result = JobResult(problem=problem_of(error, job_heartbeat.activity, watch.allowed))
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
@@ -105,27 +105,27 @@ class Runner:
             return launcher
 
 
-def do_work(job: JobContext, workspace: Workspace) -> JobResult:
+def _do_work(job: JobContext, workspace: Workspace) -> JobResult:
     spec = job.spec
     if spec.kind == "agent":
         return _agent(job, spec, workspace)
     started = time.monotonic()
-    with workspace.open() as session:
+    with workspace.open() as shell:
         job.watch.allow(spec.seconds)
         if spec.kind == "suite":
             job.heartbeat.announce("running the tests")
-            report = run_tests(session, spec)
+            report = run_tests(shell, spec)
             return JobResult(suite=report.model_copy(update={"seconds": time.monotonic() - started}))
-        linting = workspace.linting(session) if spec.judges and spec.commit != spec.base else None
+        linting = workspace.linting(shell) if spec.judges and spec.commit != spec.base else None
         if linting and spec.judges == "linters":
             chosen = [linter for linter in spec.toolchain.linters if linter.name in spec.commands]
             return JobResult(commands=list(map(linting.report, chosen)))
         reports = []
         try:
             if linting:
-                return JobResult(commands=check_change(job, session, linting, spec.commands))
+                return JobResult(commands=check_change(job, shell, linting, spec.commands))
             for command in spec.commands:
-                reports.append(report_of(job, session, command, spec.commit))
+                reports.append(report_of(job, shell, command, spec.commit))
         except OutOfTime as error:
             return JobResult(
                 commands=reports, problem=problem_of(error, job.heartbeat.activity, spec.seconds)
@@ -140,18 +140,18 @@ def _agent(job: JobContext, spec: AgentSpec, workspace: Workspace) -> JobResult:
             update={"prompt": "\n\n".join([spec.prompt, "# What the workspace lacks", *job.missing])}
         )
     try:
-        with workspace.open() as session:
+        with workspace.open() as shell:
             job.watch.allow(spec.seconds)
-            files = workspace.live_files(spec, session) if spec.takes_checkpoints else None
-            result = run_agent(spec, session, job.heartbeat, files)
+            files = workspace.live_files(spec, shell) if spec.takes_checkpoints else None
+            result = run_agent(spec, shell, job.heartbeat, files)
             if result.problem and result.problem.cause not in KEEPS_WORK:
                 return result
             if not result.problem and spec.writes != "none":
-                _format(job, session)
+                _format(job, shell)
                 # With time to put the agent's files back when a formatter runs out of its own.
                 job.watch.allow(2 * FINISHING_SECONDS)
                 with suppress(JobFailed):
-                    workspace.format(spec, session, FINISHING_SECONDS)
+                    workspace.format(spec, shell, FINISHING_SECONDS)
         job.watch.allow(FINISHING_SECONDS)
         job.heartbeat.announce("collecting the changes")
         return workspace.collect(spec).added_to(result)
@@ -161,8 +161,8 @@ def _agent(job: JobContext, spec: AgentSpec, workspace: Workspace) -> JobResult:
         return result.model_copy(update={"problem": problem})
 
 
-def _format(job: JobContext, session: Session) -> None:
+def _format(job: JobContext, shell: Shell) -> None:
     job.watch.allow(FINISHING_SECONDS)
     with suppress(OutOfTime):
         for command in job.spec.toolchain.format:
-            job.run(session, "format", command)
+            job.run(shell, "format", command)

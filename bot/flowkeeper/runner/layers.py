@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowkeeper.engine.data import Data, Sentence
-from flowkeeper.engine.protocol import JobError
 from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
@@ -25,7 +24,7 @@ from flowkeeper.runner.submodules import Submodule
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 
 MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
@@ -210,20 +209,20 @@ def _build(job: JobContext) -> LayerManifest:
         _copy_caches(job)
     mounts, histories = [*writable, history], [job.launcher.inside(history)]
     allowance = Allowance(hosts=None)
-    with job.sandbox(mounts, origin, allowance) as session:
-        check_programs(job, session)
-        Checkout(session, histories).populate(origin)
-        submodules.check_out(job, session, histories, [], modules)
-        run_setup(job, session, allowance, setups(job.spec.toolchain))
+    with job.sandbox(mounts, origin, allowance) as shell:
+        check_programs(job, shell)
+        Checkout(shell, histories).populate(origin)
+        submodules.check_out(job, shell, histories, [], modules)
+        run_setup(job, shell, allowance, setups(job.spec.toolchain))
     failed_linters = []
     if job.spec.toolchain.linters:
         # The hosts that only they come from are not opened to later jobs.
-        with job.sandbox(mounts, origin, Allowance(hosts=None)) as session:
-            failed_linters = install_linters(job, session)
+        with job.sandbox(mounts, origin, Allowance(hosts=None)) as shell:
+            failed_linters = install_linters(job, shell)
     # In a new sandbox, nothing that setup started is still writing.
-    with job.sandbox(mounts, origin) as session:
-        leftovers = Checkout(session, histories).restore(origin)
-        save_index(session, histories, layer / "index")
+    with job.sandbox(mounts, origin) as shell:
+        leftovers = Checkout(shell, histories).restore(origin)
+        save_index(shell, histories, layer / "index")
     for mount in writable:
         mount.source.rename(layer / mount.source.name)
     record = LayerManifest(
@@ -239,13 +238,11 @@ def _build(job: JobContext) -> LayerManifest:
     return record
 
 
-def save_index(session: Session, histories: list[str], target: Path) -> None:
-    git_dir = f"{session.scratch}/git"
-    shared = Checkout(session, histories, git_dir).script(CREATE + BORROW + SPLIT, limit=100).text
+def save_index(shell: Shell, histories: list[str], target: Path) -> None:
+    git_dir = f"{shell.scratch}/git"
+    shared = Checkout(shell, histories, git_dir).script(CREATE + BORROW + SPLIT, limit=100).text
     if not re.fullmatch(r"sharedindex\.[0-9a-f]+", shared):
-        raise JobFailed(
-            JobError(cause="git", message=Message("Git failed in the workspace: it wrote no index."))
-        )
+        raise JobFailed("git", Message("Git failed in the workspace: it wrote no index."))
     target.mkdir()
     for name in (shared, "index"):
-        (target / name).write_bytes(session.read(f"{git_dir}/{name}", MAX_INDEX_BYTES))
+        (target / name).write_bytes(shell.read(f"{git_dir}/{name}", MAX_INDEX_BYTES))

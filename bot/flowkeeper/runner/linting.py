@@ -14,9 +14,7 @@ from flowkeeper.runner.change import ChangedFiles, new_lines, read_files
 from flowkeeper.runner.checkout import RESTORE, Checkout
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
-from flowkeeper.runner.history import all_paths
-from flowkeeper.sandbox.session import Session
-from flowkeeper.sandbox.shell import Completed
+from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.linters.pre_commit import PASSED
 from flowkeeper.toolchains.linters.running import as_typed, cause, run_on, taken_by, why_not_installed
 from flowkeeper.toolchains.reports.remarks import Remarks
@@ -31,7 +29,7 @@ REWRITTEN = "It would rewrite this file."
 
 
 @dataclass(frozen=True)
-class _Pass:
+class _LinterRun:
     """One run of a linter on one tree."""
 
     is_hook: bool
@@ -51,8 +49,8 @@ class _Pass:
 
 
 class Linting:
-    def __init__(self, job: JobContext, session: Session, checkout: Checkout) -> None:
-        self._job, self._session, self._checkout = job, session, checkout
+    def __init__(self, job: JobContext, shell: Shell, checkout: Checkout) -> None:
+        self._job, self._shell, self._checkout = job, shell, checkout
         self._deadline = time.monotonic() + job.spec.seconds * TIME_SHARE
         self.change = ChangedFiles(checkout, job.spec.base, job.spec.commit)
 
@@ -68,12 +66,12 @@ class Linting:
         paths = taken_by(linter, self.change.written)
         if not paths:
             return idle
-        reason = why_not_installed(self._session, linter)
+        reason = why_not_installed(self._shell, linter)
         if reason and not linter.is_hook:
             return idle if linter.is_guess else _not_run(linter, reason)
         self._job.heartbeat.announce(f"running: {linter.name}")
         self.move_to(self._job.spec.commit)
-        work = self._pass(linter, paths, self._paths)
+        work = self._run(linter, paths, self._paths)
         if work.is_idle:
             return idle
         if reason or work.done.timed_out or work.done.exit_code in (126, NOT_AVAILABLE):
@@ -99,7 +97,7 @@ class Linting:
         settings, hidden = self.change.settings(linter.settings), list[Case]()
         if settings and (others := [path for path in paths if path not in settings]):
             self.undo_settings(settings)
-            strict = self._pass(linter, others, self._paths)
+            strict = self._run(linter, others, self._paths)
             base = self._on_base(linter, others, strict) if strict.findings else None
             hidden = self._new(base, strict)[:MAX_PLACES]
         return CommandReport(
@@ -116,10 +114,10 @@ class Linting:
                 self._checkout.script('rm -f -- "$FILE"', {"FILE": path})
             else:
                 # Through the index, so that the next move takes away a file that the change deleted.
-                self._session.write(path, content)
+                self._shell.write(path, content)
                 self._checkout.script('git update-index --add -- "$FILE"', {"FILE": path})
 
-    def _on_base(self, linter: Linter, paths: list[str], work: _Pass) -> _Pass | None:
+    def _on_base(self, linter: Linter, paths: list[str], work: _LinterRun) -> _LinterRun | None:
         """None when it has nothing to look at there."""
         olds = {self.change.written[path] or self._like(linter, path) for path in paths} - {""}
         # It may have followed an import out of the change.
@@ -127,7 +125,7 @@ class Linting:
         if not olds:
             return None
         self.move_to(self._job.spec.base)
-        base = self._pass(linter, sorted(olds), self._base_paths)
+        base = self._run(linter, sorted(olds), self._base_paths)
         return None if base.is_idle else base
 
     def _like(self, linter: Linter, new: str) -> str:
@@ -136,35 +134,35 @@ class Linting:
         taken = taken_by(linter, filter(str.isprintable, same_kind))
         return min(taken, key=lambda path: (dirname(path) != dirname(new), path), default="")
 
-    def _pass(self, linter: Linter, paths: list[str], known: Collection[str]) -> _Pass:
-        session, remarks = self._session, Remarks(MAX_FINDINGS, about_files=True)
-        before = read_files(session, paths)
+    def _run(self, linter: Linter, paths: list[str], known: Collection[str]) -> _LinterRun:
+        shell, remarks = self._shell, Remarks(MAX_FINDINGS, about_files=True)
+        before = read_files(shell, paths)
         done = run_on(
-            session, linter, linter.check, paths, max(self._deadline - time.monotonic(), 1), remarks.add
+            shell, linter, linter.check, paths, max(self._deadline - time.monotonic(), 1), remarks.add
         )
         remarks.end()
         speaks = done.exit_code or linter.counts_warnings
-        findings = remarks.places(session.workspace, linter.folder, lambda: known) if speaks else []
+        findings = remarks.places(shell.workspace, linter.folder, lambda: known) if speaks else []
         diffs = {}
-        for path, content in read_files(session, before).items():
+        for path, content in read_files(shell, before).items():
             if content != before[path]:
                 line = min(new_lines(content, before[path]), default=0) + 1
                 findings.append(Case(outcome="failed", file=path, line=line, message=REWRITTEN))
                 diffs[path] = _diff(path, before[path], content)
-        return _Pass(linter.is_hook, done, findings, diffs)
+        return _LinterRun(linter.is_hook, done, findings, diffs)
 
-    def _new(self, base: _Pass | None, work: _Pass) -> list[Case]:
+    def _new(self, base: _LinterRun | None, work: _LinterRun) -> list[Case]:
         if base and base.is_unreadable:
             return list(filter(self.change.is_new, work.findings))
         return added(base.findings if base else [], work.findings, self.change.renamed, self.change.is_new)
 
     @cached_property
     def _paths(self) -> set[str]:
-        return all_paths(self._job.repository, self._job.spec.commit)
+        return self._job.paths(self._job.spec.commit)
 
     @cached_property
     def _base_paths(self) -> set[str]:
-        return all_paths(self._job.repository, self._job.spec.base)
+        return self._job.paths(self._job.spec.base)
 
 
 def _not_run(linter: Linter, reason: str) -> CommandReport:

@@ -34,8 +34,8 @@ def registry_hosts(job: JobContext, layer: Layer, mounts: Sequence[Mount]) -> li
         return []
     job.heartbeat.announce("finding the package registries")
     allowance = Allowance(hosts=None)
-    with job.sandbox(mounts, job.spec.origin, allowance) as session:
-        ends = [session.run(f"EMPTY=$(mktemp -d) && {line}", timeout=DOWNLOAD_SECONDS) for line in downloads]
+    with job.sandbox(mounts, job.spec.origin, allowance) as shell:
+        ends = [shell.run(f"EMPTY=$(mktemp -d) && {line}", timeout=DOWNLOAD_SECONDS) for line in downloads]
     hosts = sorted(allowance.reached)
     # A registry that was down is tried again by the next job.
     if not any(end.exit_code for end in ends):

@@ -3,16 +3,13 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from flowkeeper.engine.protocol import JobError
 from flowkeeper.message import Message
-from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.context import JobContext, in_background
 from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
 from flowkeeper.sandbox.process import Process
-from flowkeeper.sandbox.session import Session
 from flowkeeper.sandbox.shell import Shell
 
 READ = "echo $$; command -p cat /proc/net/{tcp,tcp6,udp,udp6,unix} /proc/[0-9]*/stat"
@@ -59,12 +56,12 @@ class ProjectService:
     def fail(self, what: Message, remedy: Message | None = None) -> JobFailed:
         remedy = remedy or Message("Correct it, or `services` in .github/flowkeeper.yml.")
         message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
-        return JobFailed(JobError(cause="setup", message=message, log=self.process.output.text))
+        return JobFailed("setup", message, self.process.output.text)
 
 
 class Services:
-    def __init__(self, job: JobContext, session: Session, stack: ExitStack) -> None:
-        self._job, self._session, self._stack = job, session, stack
+    def __init__(self, job: JobContext, shell: Shell, stack: ExitStack) -> None:
+        self._job, self._shell, self._stack = job, shell, stack
         # With no sandbox, the machine's other processes and ports can't be told from a service's.
         self._isolated = job.launcher.bubblewrap is not None
         self._started: list[ProjectService] = []
@@ -74,15 +71,16 @@ class Services:
         """Each is ready before the next one starts."""
         for command in self._job.spec.toolchain.services:
             self._job.heartbeat.announce(f"service: {command}")
-            before = read_activity(self._session)
+            before = read_activity(self._shell)
             service = ProjectService(
-                command, self._stack.enter_context(self._session.start(command, new_log()))
+                command, self._stack.enter_context(self._shell.start(command, new_log()))
             )
             self._await_ready(service, before)
             self._started.append(service)
         self._check()
         if self._started:
-            self._stack.enter_context(self._watching())
+            self._stack.callback(self._raise_death)
+            self._stack.enter_context(in_background(self._watch))
 
     def _await_ready(self, service: ProjectService, before: Activity) -> None:
         started = since = time.monotonic()
@@ -92,7 +90,7 @@ class Services:
             exit_code = service.process.follow(0.1)
             self._follow(0.01)
             self._check()
-            now, service.own = time.monotonic(), read_activity(self._session) - before
+            now, service.own = time.monotonic(), read_activity(self._shell) - before
             listening = bool(service.own.sockets)
             state = (0 if listening else service.process.output.size, listening)
             if state != seen:
@@ -126,26 +124,17 @@ class Services:
                 raise service.fail(Message("exited with status {status}", exit_code))
             was_to_stay = service.own.sockets or GOES_TO_BACKGROUND.match(service.command)
             if exit_code == 0 and was_to_stay and self._isolated:
-                now = now or read_activity(self._session)
+                now = now or read_activity(self._shell)
                 if not service.own.goes_on_in(now):
                     service.process.follow(0.01)
                     raise service.fail(Message("has stopped running"))
 
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        over = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[over], daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            over.set()
-            watcher.join()
-            # It may have died in the last moment, and have been the reason that tests failed.
-            with suppress(*EXPECTED):
-                self._note_death()
-            if self._death:
-                raise self._death
+    def _raise_death(self) -> None:
+        # It may have died in the last moment, and have been the reason that tests failed.
+        with suppress(*EXPECTED):
+            self._note_death()
+        if self._death:
+            raise self._death
 
     def _watch(self, over: threading.Event) -> None:
         checked = time.monotonic()

@@ -6,19 +6,17 @@ from pathlib import Path
 import yaml
 from pathspec import GitIgnoreSpec
 
-from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.toolchain import Suite, Toolchain, command_name
+from flowkeeper.git.repository import Repository
 from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
-from flowkeeper.runner.history import changed_paths
 from flowkeeper.sandbox.network import Allowance
-from flowkeeper.sandbox.probe import locate
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.linters.running import install
 from flowkeeper.toolchains.node_version import old_node_remedy
-from flowkeeper.toolchains.readiness import missing_programs, record_setup
+from flowkeeper.toolchains.readiness import missing_among, missing_programs, record_setup
 from flowkeeper.toolchains.reports.results import readable
 
 REFUSALS_NAMED = 5
@@ -30,17 +28,15 @@ OTHER_SUITE_SHARE = 0.25
 Setup = Toolchain | Suite
 
 
-def check_programs(job: JobContext, session: Session) -> None:
-    needs = list(dict.fromkeys(["git", *job.spec.toolchain.needs]))
-    found = locate(session, needs)
-    if missing := [f"`{name}`" for name in needs if name not in found]:
+def check_programs(job: JobContext, shell: Shell) -> None:
+    if missing := missing_among(shell, ["git", *job.spec.toolchain.needs]):
         message = Message(
             "This project needs {programs}, which the sandbox doesn't have. Install what is missing on the"
             " machine that runs Flowkeeper. If it is there already, add the folder that holds its bin/ to"
             " FLOWKEEPER_SANDBOX_PATHS.",
-            ", ".join(missing),
+            missing,
         )
-        raise JobFailed(JobError(cause="toolchain", message=message))
+        raise JobFailed("toolchain", message)
 
 
 def setups(toolchain: Toolchain) -> list[Setup]:
@@ -52,16 +48,12 @@ def setups(toolchain: Toolchain) -> list[Setup]:
     return [each for each in distinct.values() if each.setup]
 
 
-def stale_setups(job: JobContext) -> list[Setup]:
-    """Those that read something in which the job's commit differs from its origin."""
-    return differing_setups(job.repository, job.spec.origin, job.spec.commit, job.spec.toolchain)
-
-
 def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchain) -> list[Setup]:
+    """Those that read something in which the two commits differ."""
     every = setups(toolchain)
     if not every or one == other:
         return []
-    changed = changed_paths(repository, one, other)
+    changed = [change.path for change in Repository(repository).changes(one, other)]
 
     def is_stale(inputs: list[str] | None) -> bool:
         return bool(changed) if inputs is None else any(GitIgnoreSpec.from_lines(inputs).match_files(changed))
@@ -69,36 +61,36 @@ def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchai
     return [each for each in every if is_stale(each.setup_inputs)]
 
 
-def run_setup(job: JobContext, session: Session, allowance: Allowance, chosen: list[Setup]) -> None:
+def run_setup(job: JobContext, shell: Shell, allowance: Allowance, chosen: list[Setup]) -> None:
     """Only the main project's failure stops the job. Another's is kept for its tests to report."""
     for each in chosen:
         if isinstance(each, Suite):
-            record_setup(session, each, missing_programs(session, each) or _set_up_other(job, session, each))
+            record_setup(shell, each, missing_programs(shell, each) or _set_up_other(job, shell, each))
         else:
-            _set_up_main(job, session, allowance)
+            _set_up_main(job, shell, allowance)
 
 
-def install_linters(job: JobContext, session: Session) -> list[str]:
+def install_linters(job: JobContext, shell: Shell) -> list[str]:
     """The names of those that failed. They share part of the job's time, and none can stop it."""
     deadline = time.monotonic() + job.spec.seconds * OTHER_SUITE_SHARE
     job.watch.allow(job.spec.seconds)
     failed = []
     for linter in job.spec.toolchain.linters:
         job.heartbeat.announce(f"setup: {linter.name}")
-        if not install(session, linter, deadline - time.monotonic()) and not linter.is_guess:
+        if not install(shell, linter, deadline - time.monotonic()) and not linter.is_guess:
             failed.append(linter.name)
     return failed
 
 
-def _set_up_main(job: JobContext, session: Session, allowance: Allowance) -> None:
+def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
     toolchain = job.spec.toolchain
     for command in toolchain.setup:
         name = command_name(command)
         job.heartbeat.announce(f"setup: {name}")
-        done = session.run(command, limit=MAX_OUTPUT_BYTES)
+        done = shell.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
-            cause = _cause(session, command, done.output)
+            cause = _cause(shell, command, done.output)
             sentences = [
                 Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
                 cause,
@@ -109,23 +101,23 @@ def _set_up_main(job: JobContext, session: Session, allowance: Allowance) -> Non
                 ),
             ]
             log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
-            raise JobFailed(JobError(cause="setup", message=joined(*sentences), log=log))
+            raise JobFailed("setup", joined(*sentences), log)
 
 
-def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
+def _set_up_other(job: JobContext, shell: Shell, suite: Suite) -> str:
     """Why it failed, or nothing."""
     for command in suite.setup:
         name = command_name(command)
         job.heartbeat.announce(f"setup: {name}")
         seconds = job.spec.seconds * OTHER_SUITE_SHARE
-        done = session.run(command, env=suite.env, limit=MAX_OUTPUT_BYTES, timeout=seconds)
+        done = shell.run(command, env=suite.env, limit=MAX_OUTPUT_BYTES, timeout=seconds)
         if done.exit_code != 0:
             ending = (
                 f"was stopped after {seconds:,.0f} seconds"
                 if done.timed_out
                 else f"exited with status {done.exit_code}"
             )
-            cause = _cause(session, command, done.output)
+            cause = _cause(shell, command, done.output)
             return (
                 f"The setup command `{name}` {ending}.{cause and ' '}{cause} Correct the cause, or give "
                 f"this project's own `setup` under `projects` in .github/flowkeeper.yml."
@@ -134,10 +126,10 @@ def _set_up_other(job: JobContext, session: Session, suite: Suite) -> str:
     return ""
 
 
-def _cause(session: Session, command: str, output: str) -> str:
+def _cause(shell: Shell, command: str, output: str) -> str:
     error = first_error(output).partition("\n")[0].strip()
     return joined(
-        error and Message('Its first error was "{detail}".', error), old_node_remedy(session, command)
+        error and Message('Its first error was "{detail}".', error), old_node_remedy(shell, command)
     )
 
 

@@ -10,7 +10,7 @@ from flowkeeper.git import lfs
 from flowkeeper.git.objects import SUBMODULE
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.submodules import Fetched, fetch_all
-from flowkeeper.runner.checkout import Checkout, Scripting, joined
+from flowkeeper.runner.checkout import Checkout, Scripting, nul_terminated
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.history import export_lfs, export_whole, remote_branches
 
@@ -43,9 +43,7 @@ def export_changes(job: JobContext, history: Path, at_origin: list[Submodule]) -
     """The submodules of the job's commit. What it has in common with its origin is not exported again."""
     repository = Repository(job.repository)
     changes = repository.changes(job.spec.origin, job.spec.commit)
-    has_links = any(
-        side and side.mode == SUBMODULE for change in changes for side in (change.old, change.new)
-    )
+    has_links = any(SUBMODULE in change.modes for change in changes)
     if not has_links and not lfs.pointers_among(repository, {change.path: change.new for change in changes}):
         return at_origin
     fetched = fetch(job, job.spec.commit)
@@ -66,12 +64,12 @@ def _export_submodules(fetched: Fetched, history: Path, known: list[Submodule]) 
 def remove(checkout: Checkout, before: Sequence[Submodule], after: Sequence[Submodule]) -> None:
     """Git leaves the files of a submodule that a commit drops."""
     if gone := {each.path for each in before} - {each.path for each in after}:
-        checkout.script(EMPTY, stdin=joined(sorted(gone, reverse=True)))
+        checkout.script(EMPTY, stdin=nul_terminated(sorted(gone, reverse=True)))
 
 
 def check_out(
     job: JobContext,
-    session: Scripting,
+    shell: Scripting,
     histories: Sequence[str],
     before: Sequence[Submodule],
     after: Sequence[Submodule],
@@ -82,9 +80,9 @@ def check_out(
         old, folder = earlier.get(each.path), os.fsdecode(each.path)
         first, last = (f"{history}/{each.history}" for history in (histories[0], histories[-1]))
         if old is None:
-            Checkout(session, [last], folder=folder).populate(each.commit)
+            Checkout(shell, [last], folder=folder).populate(each.commit)
         elif old != each:
-            Checkout(session, [first, last], folder=folder).move(old.commit, each.commit)
+            Checkout(shell, [first, last], folder=folder).move(old.commit, each.commit)
         elif not job.launcher.bubblewrap:
             # With no mounts, its history is no longer where it was when the layer was made.
-            Checkout(session, [first], folder=folder).move(each.commit, each.commit)
+            Checkout(shell, [first], folder=folder).move(each.commit, each.commit)

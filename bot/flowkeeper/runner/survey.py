@@ -9,8 +9,7 @@ from shlex import join
 from typing import NamedTuple
 
 from flowkeeper.engine.protocol import Omission
-from flowkeeper.runner.checkout import joined
-from flowkeeper.runner.collector import START, Collector
+from flowkeeper.runner.checkout import START, Collector, nul_terminated
 from flowkeeper.runner.leftovers import (
     CACHES,
     WORKBENCH,
@@ -115,7 +114,7 @@ class WorkspaceSurvey:
             elif status != b"A" or not covering(builds, path):
                 entries[path] = b"%b %b" % (mode, blob)
         if entries:
-            lines = joined(b"%b\t%b" % (entry, path) for path, entry in entries.items())
+            lines = nul_terminated(b"%b\t%b" % (entry, path) for path, entry in entries.items())
             self._checkout.script("git update-index -z --index-info", stdin=lines)
         return set(entries)
 
@@ -153,7 +152,7 @@ class WorkspaceSurvey:
                 self.left_out[path] = "ignored"
         if not litter:
             return []
-        tracked = set(self._checkout.listing(TRACKED, self._env, stdin=joined(set(litter.values()))))
+        tracked = set(self._checkout.listing(TRACKED, self._env, stdin=nul_terminated(set(litter.values()))))
         self.left_out |= {path: "litter" for path, outermost in litter.items() if outermost not in tracked}
         if not tracked:
             return []

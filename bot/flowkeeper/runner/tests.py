@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import cache
 
 from flowkeeper.engine.protocol import Repeat, SuiteReport, SuiteSpec
-from flowkeeper.sandbox.shell import Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.paths import matcher_for_tests
 from flowkeeper.toolchains.reports.causes import with_causes
 from flowkeeper.toolchains.suite import run_suite

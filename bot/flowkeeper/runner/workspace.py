@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 
-from flowkeeper.engine.protocol import AgentSpec, JobError
+from flowkeeper.engine.protocol import AgentSpec
 from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.bundle import Collected, LiveFiles, collect
-from flowkeeper.runner.checkout import Checkout
-from flowkeeper.runner.collector import Collector
+from flowkeeper.runner.checkout import Checkout, Collector
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
-from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_since
+from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_paths, touched_since
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
@@ -21,14 +20,13 @@ from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, is_never_a_change
 from flowkeeper.runner.linting import Linting
 from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import Services
-from flowkeeper.runner.setup import check_programs, run_setup, stale_setups
+from flowkeeper.runner.setup import check_programs, differing_setups, run_setup
 from flowkeeper.runner.survey import WorkspaceSurvey, may_have_staged
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.folders import copy
 from flowkeeper.sandbox.git_wrapper import with_wrapper, wrapper_mount
 from flowkeeper.sandbox.network import Allowance, host_name
-from flowkeeper.sandbox.overlay import touched_paths
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 
 # The repository may have put links or files in the way.
 MAKE_ARTIFACT_FOLDER = f"""
@@ -67,35 +65,36 @@ class Workspace:
         self._prepared: list[str] = []
 
     @contextmanager
-    def open(self) -> Iterator[Session]:
+    def open(self) -> Iterator[Shell]:
         """The sandbox for the job's work, with its services up."""
         job, spec = self._job, self._job.spec
-        set_up_again, installs = stale_setups(job), spec.network == "setup"
+        set_up_again = differing_setups(job.repository, spec.origin, spec.commit, spec.toolchain)
+        installs = spec.network == "setup"
         # Before anything of the job's own commit is in the workspace.
         registries = registry_hosts(job, self._layer, self._mounts) if set_up_again or installs else []
         setup_hosts = [*self._layer.record.hosts, *registries]
         # Setup gets a sandbox of its own, so that its network and its processes end with it.
         if set_up_again:
             allowance = self._allowance(setup_hosts)
-            with job.sandbox(self._mounts, spec.base, allowance) as session:
-                self._enter(session)
+            with job.sandbox(self._mounts, spec.base, allowance) as shell:
+                self._enter(shell)
                 with self._mendable():
-                    run_setup(job, session, allowance, set_up_again)
+                    run_setup(job, shell, allowance, set_up_again)
         allowance = self._allowance(setup_hosts if installs else [])
         with (
-            job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as session,
+            job.sandbox(self._mounts, spec.base, allowance if allowance.hosts else None) as shell,
             ExitStack() as stack,
         ):
             if set_up_again:
-                self._leftovers |= self._checkout(session).restore(spec.commit)
+                self._leftovers |= self._checkout(shell).restore(spec.commit)
             else:
-                self._enter(session)
-            self._lay_artifacts(session)
+                self._enter(shell)
+            self._lay_artifacts(shell)
             with self._mendable():
-                Services(job, session, stack).start()
+                Services(job, shell, stack).start()
             if spec.kind == "agent":
-                self._note_start(session)
-            yield with_wrapper(session) if self._wraps_git else session
+                self._note_start(shell)
+            yield with_wrapper(shell) if self._wraps_git else shell
 
     def collect(self, spec: AgentSpec) -> Collected:
         """Call it after the work's sandbox has ended, so that nothing of the agent's still runs."""
@@ -104,27 +103,27 @@ class Workspace:
             return Collected()
         if not within and not may_have_staged(touched):
             return Collected()
-        with self._job.sandbox(self._mounts, spec.base) as session:
-            return collect(self._collector(session, spec), touched, within)
+        with self._job.sandbox(self._mounts, spec.base) as shell:
+            return collect(self._collector(shell, spec), touched, within)
 
-    def changed_files(self, spec: AgentSpec, session: Session) -> list[str]:
+    def changed_files(self, spec: AgentSpec, shell: Shell) -> list[str]:
         """Those that the agent has written so far, and that would be kept."""
-        survey = WorkspaceSurvey(self._collector(session, spec), self._touched(), self._within())
+        survey = WorkspaceSurvey(self._collector(shell, spec), self._touched(), self._within())
         return sorted(map(os.fsdecode, survey.written))
 
-    def format(self, spec: AgentSpec, session: Session, seconds: float) -> None:
-        checkout = self._checkout(session, f"{session.scratch}/format")
-        format_change(self._job, session, checkout, partial(self.changed_files, spec, session), seconds)
+    def format(self, spec: AgentSpec, shell: Shell, seconds: float) -> None:
+        checkout = self._checkout(shell, f"{shell.scratch}/format")
+        format_change(self._job, shell, checkout, partial(self.changed_files, spec, shell), seconds)
 
-    def linting(self, session: Session) -> Linting:
-        return Linting(self._job, session, self._checkout(session))
+    def linting(self, shell: Shell) -> Linting:
+        return Linting(self._job, shell, self._checkout(shell))
 
-    def live_files(self, spec: AgentSpec, session: Session) -> LiveFiles:
-        return LiveFiles(self._collector(session, spec), self._touched)
+    def live_files(self, spec: AgentSpec, shell: Shell) -> LiveFiles:
+        return LiveFiles(self._collector(shell, spec), self._touched)
 
-    def _note_start(self, session: Session) -> None:
+    def _note_start(self, shell: Shell) -> None:
         """Whatever is in the workspace by now is not the agent's work."""
-        checkout = self._checkout(session)
+        checkout = self._checkout(shell)
         if self._job.spec.toolchain.services:
             self._leftovers |= checkout.leftovers()
         if patterns := self._leftovers.patterns:
@@ -142,8 +141,8 @@ class Workspace:
         own = (path for path in paths if path.partition("/")[0] not in (".git", WORKBENCH))
         return sorted({*self._prepared, *own})
 
-    def _collector(self, session: Session, spec: AgentSpec) -> Collector:
-        checkout = self._checkout(session, f"{session.scratch}/git")
+    def _collector(self, shell: Shell, spec: AgentSpec) -> Collector:
+        checkout = self._checkout(shell, f"{shell.scratch}/git")
         return Collector(checkout, spec, self._job.launcher.inside(self._index), self._leftovers)
 
     def _mendable(self) -> AbstractContextManager[None]:
@@ -151,32 +150,27 @@ class Workspace:
         spec = self._job.spec
         return suppress(JobFailed) if spec.kind == "agent" and spec.commit != spec.origin else nullcontext()
 
-    def _enter(self, session: Session) -> None:
-        job, checkout, at_origin = self._job, self._checkout(session), self._layer.record.submodules
-        check_programs(job, session)
+    def _enter(self, shell: Shell) -> None:
+        job, checkout, at_origin = self._job, self._checkout(shell), self._layer.record.submodules
+        check_programs(job, shell)
         submodules.remove(checkout, at_origin, self._submodules)
         checkout.move(job.spec.origin, job.spec.commit)
         histories = [job.launcher.inside(mount) for mount in self._histories]
-        submodules.check_out(job, session, histories, at_origin, self._submodules)
+        submodules.check_out(job, shell, histories, at_origin, self._submodules)
 
-    def _checkout(self, session: Session, git_dir: str = ".git") -> Checkout:
-        return Checkout(session, [self._job.launcher.inside(mount) for mount in self._histories], git_dir)
+    def _checkout(self, shell: Shell, git_dir: str = ".git") -> Checkout:
+        return Checkout(shell, [self._job.launcher.inside(mount) for mount in self._histories], git_dir)
 
     def _allowance(self, hosts: list[str]) -> Allowance:
         return Allowance(frozenset([*map(host_name, self._job.spec.toolchain.hosts), *hosts]))
 
-    def _lay_artifacts(self, session: Session) -> None:
+    def _lay_artifacts(self, shell: Shell) -> None:
         spec = self._job.spec
         if not spec.artifacts and spec.kind != "agent":
             return
         for name in spec.artifacts:
             if name in ("", ".", "..") or "/" in name or "\0" in name:
-                raise JobFailed(
-                    JobError(
-                        cause="internal",
-                        message=Message("The artifact {name} is not a file name.", repr(name)),
-                    )
-                )
-        self._checkout(session).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
+                raise JobFailed("internal", Message("The artifact {name} is not a file name.", repr(name)))
+        self._checkout(shell).script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(spec.artifacts).encode())
         for name, text in spec.artifacts.items():
-            session.write(f"{WORKBENCH}/artifacts/{name}", text.encode())
+            shell.write(f"{WORKBENCH}/artifacts/{name}", text.encode())

@@ -7,3 +7,15 @@ class SandboxError(Exception):
 
 class SandboxWontStart(SandboxError):
     """The system refuses a sandbox. `remedies` knows why it may."""
+
+
+class Cancelled(Exception):
+    """The job was cancelled, and its commands have been killed."""
+
+
+class OutOfTime(Exception):
+    """The job's own time is spent, and its commands have been killed."""
+
+
+class TooLarge(Exception):
+    """A file is over the limit that its reader gave."""

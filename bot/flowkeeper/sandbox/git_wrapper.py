@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from flowkeeper.sandbox.bubblewrap import Mount
-from flowkeeper.sandbox.session import Session
+from flowkeeper.sandbox.shell import Shell
 
 FOLDER = "/run/flowkeeper/bin"
 SCRIPT = f"""#!/usr/bin/env bash
@@ -40,6 +40,6 @@ def wrapper_mount(folder: Path) -> Mount:
     return Mount(folder, FOLDER)
 
 
-def with_wrapper(session: Session) -> Session:
-    path = f"{FOLDER}:{session.project_env['PATH']}"
-    return replace(session, project_env={**session.project_env, "PATH": path})
+def with_wrapper(shell: Shell) -> Shell:
+    path = f"{FOLDER}:{shell.project_env['PATH']}"
+    return replace(shell, project_env={**shell.project_env, "PATH": path})

@@ -16,7 +16,7 @@ from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
 from flowkeeper.sandbox.proxy import Proxy
 from flowkeeper.sandbox.relay import serving, to_host_port
-from flowkeeper.sandbox.session import PROJECT_TOOLS, Session
+from flowkeeper.sandbox.shell import PROJECT_TOOLS, Shell
 from flowkeeper.sandbox.view import host_view
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
@@ -63,7 +63,7 @@ class Launcher:
         *,
         allowance: Allowance | None = None,
         env: Mapping[str, str] | None = None,
-    ) -> Iterator[Session]:
+    ) -> Iterator[Shell]:
         """The mounts include WORKSPACE and HOME. Files are left in `folder`, which the caller removes.
 
         When the block ends, so has every process of the sandbox.
@@ -81,25 +81,25 @@ class Launcher:
             _await_start(process, ours)
             tools = [f"{paths[mount]}/{folder}" for mount, folder in TOOLS]
             project_env = {"PATH": ":".join([*tools, base_env["PATH"]]), **(env or {})}
-            session = Session(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
-            stack.callback(session.stop)
-            stack.enter_context(watch.on_cancel(session.stop))
+            shell = Shell(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
+            stack.callback(shell.stop)
+            stack.enter_context(watch.on_cancel(shell.stop))
             if self.bubblewrap:
-                base_env.update(stack.enter_context(self._connected(session, allowance)))
-            base_env.update(java_variables(session, base_env, isolated=bool(self.bubblewrap)))
-            yield session
+                base_env.update(stack.enter_context(self._connected(shell, allowance)))
+            base_env.update(java_variables(shell, base_env, isolated=bool(self.bubblewrap)))
+            yield shell
 
     @contextmanager
-    def _connected(self, session: Session, allowance: Allowance | None) -> Iterator[dict[str, str]]:
+    def _connected(self, shell: Shell, allowance: Allowance | None) -> Iterator[dict[str, str]]:
         """Opens the ways out of a sandbox, and gives the variables that name its proxy."""
         with ExitStack() as stack:
             # These go first, so that the proxy's free port can't be one of them.
             for inside, outside in self._ports.items():
-                with session.listen(inside) as listener:
+                with shell.listen(inside) as listener:
                     stack.enter_context(serving(listener, to_host_port(outside)))
             variables = {}
             if allowance:
-                with session.listen() as listener:
+                with shell.listen() as listener:
                     proxy = f"http://127.0.0.1:{listener.getsockname()[1]}"
                     stack.enter_context(serving(listener, Proxy(allowance, self._guard).handle))
                 variables = dict.fromkeys(PROXY_VARIABLES, proxy) | {

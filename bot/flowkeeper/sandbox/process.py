@@ -1,6 +1,7 @@
 """The host's end of one command in a sandbox."""
 
 import marshal
+import math
 import os
 import selectors
 import socket
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime, SandboxError
 from flowkeeper.sandbox.output import Output
 
 Request = tuple[str | int | dict[str, str], ...]
@@ -152,3 +153,42 @@ class Process:
             while self._selector.get_map():
                 for key, _ in self._selector.select():
                     self._transfer(key.fd)
+
+
+class Spawned:
+    """A process that the host talks to while it runs.
+
+    A thread reads its errors and watches the job, since the caller may block on the stream.
+    """
+
+    def __init__(self, process: Process, stream: socket.socket, stop_sandbox: Callable[[], None]) -> None:
+        # Its standard input and output. `shutdown(SHUT_WR)` ends its input.
+        self.stream = stream
+        self._process = process
+        self._stop_sandbox = stop_sandbox
+        self._exit_code: int | None = None
+        self._follower = threading.Thread(target=self._follow, daemon=True)
+        self._follower.start()
+
+    @property
+    def errors(self) -> str:
+        """The end of its standard error so far."""
+        return self._process.output.text
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit code, or None while it still runs."""
+        self._follower.join(seconds)
+        return self._exit_code
+
+    def end(self) -> None:
+        self._process.hang_up()
+        if self.wait(KILL_SECONDS) is None:
+            self._stop_sandbox()
+            self._follower.join()
+
+    def _follow(self) -> None:
+        try:
+            self._exit_code = self._process.wait(math.inf)
+        except (Cancelled, OutOfTime, SandboxError):
+            self._stop_sandbox()
+            self._exit_code = KILLED

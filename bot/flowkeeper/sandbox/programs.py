@@ -29,7 +29,7 @@ INTERPRETER = Path(sys.executable).resolve()
 
 
 @dataclass
-class Toolchains:
+class HostPrograms:
     path: list[Path] = field(default_factory=list)
     # Files and folders to show.
     shown: list[Path] = field(default_factory=list)
@@ -45,8 +45,8 @@ def host_path() -> list[Path]:
     return [folder for folder in dict.fromkeys(folders) if folder.is_absolute() and os.path.isdir(folder)]
 
 
-def find_toolchains() -> Toolchains:
-    found = Toolchains(shown=list(_installation(INTERPRETER)))
+def find_toolchains() -> HostPrograms:
+    found = HostPrograms(shown=list(_installation(INTERPRETER)))
     spare = _versions_in(_uv_pythons())
     _add_jdks(found)
     for folder in host_path():
@@ -62,7 +62,7 @@ def find_toolchains() -> Toolchains:
     return found
 
 
-def _add_folder(found: Toolchains, folder: Path) -> None:
+def _add_folder(found: HostPrograms, folder: Path) -> None:
     """A folder such as ~/bin may hold anything, so only the programs that we know are taken from it."""
     programs = [folder / name for name in PROGRAMS + VERSIONED_PYTHONS if shutil.which(folder / name)]
     if programs or folder.is_relative_to("/usr"):
@@ -72,12 +72,12 @@ def _add_folder(found: Toolchains, folder: Path) -> None:
         found.shown += _installation(program.resolve())
 
 
-def _add_prefixes(found: Toolchains, prefixes: list[Path]) -> None:
+def _add_prefixes(found: HostPrograms, prefixes: list[Path]) -> None:
     found.shown += prefixes
     found.path += [prefix / "bin" for prefix in prefixes]
 
 
-def _add_rustup(found: Toolchains) -> None:
+def _add_rustup(found: HostPrograms) -> None:
     home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     if rustup := shutil.which("rustup"):
         proxies = ("rustup", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver")
@@ -87,7 +87,7 @@ def _add_rustup(found: Toolchains) -> None:
         found.env["RUSTUP_HOME"] = str(home)
 
 
-def _add_jdks(found: Toolchains) -> None:
+def _add_jdks(found: HostPrograms) -> None:
     """Each is named by a variable such as JAVA_HOME_21. JAVA_HOME's goes first, as Maven would choose it."""
     chosen = [Path(home)] if (home := os.environ.get("JAVA_HOME", "")).startswith("/") else []
     folders = [folder for name in JDK_FOLDERS if os.access(folder := Path.home() / name, os.R_OK)]

@@ -1,26 +1,23 @@
 """The one way into a job's sandbox."""
 
+import errno
+import math
+import os
 import re
 import socket
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol
+
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime, TooLarge
+from flowkeeper.sandbox.output import Output
+from flowkeeper.sandbox.process import Process, Request, Spawned
+from flowkeeper.sandbox.watch import Watch
 
 # How a command for a project in a subfolder begins.
 ENTERS_FOLDERS = re.compile(r"(?:cd +[\w./-]+ *&& *)+")
-
-
-class Cancelled(Exception):
-    """The job was cancelled, and its commands have been killed."""
-
-
-class OutOfTime(Exception):
-    """The job's own time is spent, and its commands have been killed."""
-
-
-class TooLarge(Exception):
-    """A file is over the limit that its reader gave."""
+ERROR_TAIL_BYTES = 8000
+PROJECT_TOOLS = [".venv/bin", "node_modules/.bin"]
 
 
 @dataclass(frozen=True)
@@ -33,28 +30,18 @@ class Completed:
     timed_out: bool = False
 
 
-class Spawned(Protocol):
-    @property
-    def stream(self) -> socket.socket:
-        """The process's standard input and output. `shutdown(SHUT_WR)` ends its input."""
+@dataclass(frozen=True)
+class Shell:
+    """A running sandbox. Paths are its own, and relative ones start at the workspace."""
 
-    @property
-    def errors(self) -> str:
-        """The end of its standard error so far."""
-
-    def wait(self, seconds: float) -> int | None:
-        """The exit status, or None while it still runs."""
-
-
-class Shell(Protocol):
-    """Paths are the sandbox's own, and relative ones start at the workspace."""
-
-    @property
-    def workspace(self) -> str: ...
-
-    @property
-    def scratch(self) -> str:
-        """A writable folder outside the workspace, gone when the job ends."""
+    workspace: str
+    # A writable folder outside the workspace, gone when the job ends.
+    scratch: str
+    supervisor: socket.socket
+    watch: Watch
+    base_env: Mapping[str, str]
+    # The repository's variables, which our own scripts run without.
+    project_env: Mapping[str, str]
 
     def run(
         self,
@@ -72,18 +59,99 @@ class Shell(Protocol):
 
         `reader` is shown the output as it comes. `overdue` is asked every second, in place of a `timeout`.
         """
+        output, errors = Output(limit, reader=reader), Output(limit) if split_errors else None
+        with self._start(self._command(command, env), stdin, output, errors) as process:
+            seconds = 1 if overdue else math.inf if timeout is None else timeout
+            while (code := process.wait(seconds)) is None and overdue and not overdue():
+                pass
+            exit_code = process.kill() if code is None else code
+        return Completed(exit_code, output.text, errors.text if errors else "", timed_out=code is None)
 
-    def spawn(self, command: str, env: Mapping[str, str] | None = None) -> AbstractContextManager[Spawned]:
+    @contextmanager
+    def spawn(self, command: str, env: Mapping[str, str] | None = None) -> Iterator[Spawned]:
         """Starts a bash command in the workspace, and kills it when the block or the job ends.
 
         A job that ends early closes the stream, and leaving the block then raises Cancelled or OutOfTime.
         """
+        ours, theirs = socket.socketpair()
+        errors = Output(ERROR_TAIL_BYTES, head_share=0)
+        with ours, theirs, self._start(self._command(command, env), theirs, errors) as process:
+            spawned = Spawned(process, ours, self.stop)
+            try:
+                yield spawned
+            finally:
+                spawned.end()
+                # What the caller made of a closed stream matters less than why it closed.
+                self.watch.check()
 
-    def listen(self, port: int = 0) -> AbstractContextManager[socket.socket]:
+    @contextmanager
+    def listen(self, port: int = 0) -> Iterator[socket.socket]:
         """A socket on the sandbox's 127.0.0.1, for the host to accept on. 0 picks a port. Raises OSError."""
+        ours, theirs = socket.socketpair()
+        with ours, theirs, self._start(("listen", port), theirs, Output(0)) as process:
+            if code := process.wait(math.inf):
+                raise OSError(code, f"Port {port} can't be opened in the sandbox: {os.strerror(code)}")
+            descriptors = socket.recv_fds(ours, 1, 1)[1]
+        with socket.socket(fileno=descriptors[0]) as listener:
+            listener.set_inheritable(False)
+            yield listener
 
     def read(self, path: str, limit: int) -> bytes:
         """Raises OSError for anything but a readable regular file, and TooLarge."""
+        output = Output(limit + 1)
+        self._use_file(("read", path, limit + 1), path, b"", output)
+        if output.size > limit:
+            raise TooLarge(f"{path} is over {limit:,} bytes.")
+        return output.content
 
     def write(self, path: str, content: bytes) -> None:
         """Makes missing folders and keeps an existing file's mode. Raises OSError."""
+        self._use_file(("write", path), path, content, Output(0))
+
+    @contextmanager
+    def start(self, command: str, output: Output) -> Iterator[Process]:
+        """Starts one of the repository's commands. It may outlive the block, but not the sandbox."""
+        with self._start(self._command(command), b"", output) as process:
+            yield process
+
+    def script(
+        self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
+    ) -> bool:
+        """Runs a script of ours, and says whether it succeeded."""
+        with self._start(("run", script, {**self.base_env, **env}), stdin, output, errors) as process:
+            return process.wait(math.inf) == 0
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            self.supervisor.shutdown(socket.SHUT_RDWR)
+
+    def _command(self, command: str, env: Mapping[str, str] | None = None) -> Request:
+        merged = {**self.base_env, **self.project_env, **(env or {})}
+        # A project in a subfolder has its own programs.
+        folder, entering = self.workspace, ENTERS_FOLDERS.match(command)
+        for name in entering[0].split("&&")[:-1] if entering else ():
+            folder += f"/{name.split()[1]}"
+            merged["PATH"] = ":".join([*(f"{folder}/{tools}" for tools in PROJECT_TOOLS), merged["PATH"]])
+        return "run", command, merged
+
+    def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
+        if "\0" in path:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
+        with self._start(request, stdin, output) as process:
+            if code := process.wait(math.inf):
+                raise OSError(code, "Not a regular file" if code == errno.EINVAL else os.strerror(code), path)
+
+    @contextmanager
+    def _start(
+        self, request: Request, stdin: bytes | socket.socket, output: Output, errors: Output | None = None
+    ) -> Iterator[Process]:
+        try:
+            self.watch.check()
+            process = Process(self.supervisor, request, stdin, output, errors, self.watch.check)
+            try:
+                yield process
+            finally:
+                process.release()
+        except (Cancelled, OutOfTime):
+            self.stop()
+            raise

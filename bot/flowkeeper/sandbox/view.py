@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowkeeper.sandbox.errors import SandboxError
-from flowkeeper.sandbox.programs import Toolchains, find_toolchains, host_path
+from flowkeeper.sandbox.programs import HostPrograms, find_toolchains, host_path
 from flowkeeper.settings import Settings
 
 SYSTEM = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store"]
@@ -88,7 +88,7 @@ def host_view(settings: Settings) -> HostView:
     )
 
 
-def _environment(settings: Settings, toolchains: Toolchains, extra: list[Path]) -> dict[str, str]:
+def _environment(settings: Settings, toolchains: HostPrograms, extra: list[Path]) -> dict[str, str]:
     path = [folder / "bin" for folder in extra if (folder / "bin").is_dir()]
     on_path = host_path()
     path += [folder for folder in extra if folder.name == "bin" or folder in on_path] + toolchains.path

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from flowkeeper.sandbox.shell import Cancelled, OutOfTime
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime
 
 
 class Watch:

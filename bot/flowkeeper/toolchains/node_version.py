@@ -5,7 +5,8 @@ from contextlib import suppress
 from posixpath import join
 
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.commands import folder_of, names_program
 from flowkeeper.toolchains.manifests import parse
 from flowkeeper.toolchains.projects.node import PROGRAMS

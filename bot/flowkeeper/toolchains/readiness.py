@@ -11,9 +11,14 @@ MAX_REASON_BYTES = 10_000
 FOLDER = "~/.flowkeeper/not-set-up"
 
 
+def missing_among(shell: Shell, programs: list[str]) -> str:
+    """As a list for people."""
+    found = locate(shell, programs) if programs else {}
+    return ", ".join(f"`{name}`" for name in dict.fromkeys(programs) if name not in found)
+
+
 def missing_programs(shell: Shell, suite: Suite) -> str:
-    found = locate(shell, suite.needs) if suite.needs else {}
-    missing = ", ".join(f"`{name}`" for name in dict.fromkeys(suite.needs) if name not in found)
+    missing = missing_among(shell, suite.needs)
     return missing and (
         f"These tests need {missing}, which the sandbox doesn't have. Install what is missing, "
         "or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."

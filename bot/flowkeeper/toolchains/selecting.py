@@ -8,8 +8,7 @@ from typing import NamedTuple
 from flowkeeper.engine.projects import EXIT_CODE
 from flowkeeper.engine.protocol import SuiteReport
 from flowkeeper.engine.toolchain import Suite, Toolchain, without_comment
-from flowkeeper.sandbox.session import PROJECT_TOOLS
-from flowkeeper.sandbox.shell import ENTERS_FOLDERS
+from flowkeeper.sandbox.shell import ENTERS_FOLDERS, PROJECT_TOOLS
 from flowkeeper.toolchains.commands import fill, folder_of
 from flowkeeper.toolchains.reports.results import NAME_CHARACTERS
 from flowkeeper.toolchains.runners.registry import mentions, runner_or_generic

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from flowkeeper.executors.builtin.tools import ToolError
 from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep
-from flowkeeper.sandbox.shell import Spawned
+from flowkeeper.sandbox.process import Spawned
 
 T = TypeVar("T")
 

@@ -17,7 +17,8 @@ from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import Shell, Spawned
+from flowkeeper.sandbox.process import Spawned
+from flowkeeper.sandbox.shell import Shell
 
 # With the agent's own, this stays within the 128 that OpenAI takes.
 MAX_TOOLS = 120

@@ -7,7 +7,7 @@ from posixpath import normpath
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.paths import matcher_for_tests
-from flowkeeper.toolchains.scratch import is_scratch
+from flowkeeper.toolchains.sources import is_scratch
 
 MAX_NAMED = 10
 MAX_PATH = 200

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from flowkeeper.executors.builtin.file_text import BYTES, lines_of
 from flowkeeper.executors.builtin.losses import STAND_IN, Seen
-from flowkeeper.sandbox.shell import Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Shell
 
 MAX_FILE_BYTES = 5_000_000
 MAX_OUTPUT = 24_000

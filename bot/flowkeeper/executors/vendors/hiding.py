@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import OutOfTime, Shell
+from flowkeeper.sandbox.errors import OutOfTime
+from flowkeeper.sandbox.shell import Shell
 
 # With `skip-worktree`, the agent's git neither shows the files as deleted nor brings them back.
 MARK = """

@@ -17,7 +17,8 @@ from flowkeeper.executors.vendors.launch import Invocation, launch_for
 from flowkeeper.executors.vendors.output import Printed
 from flowkeeper.executors.vendors.presets import Preset
 from flowkeeper.message import Message
-from flowkeeper.sandbox.shell import Shell, Spawned
+from flowkeeper.sandbox.process import Spawned
+from flowkeeper.sandbox.shell import Shell
 from flowkeeper.serving import serving
 
 WORKING_RULES = """\

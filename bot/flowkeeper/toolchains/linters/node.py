@@ -31,10 +31,6 @@ def _depends_on(name: str) -> Sign:
     return lambda files: name in Package("", files.manifest("package.json")).dependencies
 
 
-def _has_key(name: str) -> Sign:
-    return lambda files: files.manifest("package.json")[name]
-
-
 def _adapt_prettier(linter: Linter, files: Files, call: LinterCall) -> Linter:
     """Documents and data are formatted only where the project's own call takes them."""
     return linter.model_copy(update={"files": ["*"]}) if call.paths else linter
@@ -71,7 +67,10 @@ def _standard(name: str, files: list[str]) -> KnownLinter:
     )
 
 
-_PRETTIER_CONFIG = either(has(r"\.prettierrc(\.\w+)?|prettier\.config\.\w+"), _has_key("prettier"))
+_PRETTIER_CONFIG = either(
+    has(r"\.prettierrc(\.\w+)?|prettier\.config\.\w+"),
+    lambda files: files.manifest("package.json")["prettier"],
+)
 _BIOME = has(r"biome\.jsonc?")
 _BIOME_OPTIONS = "--no-errors-on-unmatched --files-ignore-unknown=true --colors=off"
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from importlib.resources import files as package_files
 from posixpath import join, normpath
 
-from flowkeeper.sandbox.shell import Completed, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value, decode
 from flowkeeper.toolchains.reports import javascript
 from flowkeeper.toolchains.reports.results import Results

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from importlib.resources import files as package_files
 from posixpath import basename, join, normpath
 
-from flowkeeper.sandbox.shell import Completed, Shell, TooLarge
+from flowkeeper.sandbox.errors import TooLarge
+from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results, Unreadable

@@ -50,12 +50,13 @@ def test_a_pull_request_that_github_cannot_serve_holds_up_no_other_and_is_shown(
     repo.expect("Done", "Done")
 
 
-def test_a_cancel_does_not_wait_behind_a_stuck_command_which_cannot_undo_it(new_repo, bench):
+def test_a_cancel_does_not_wait_behind_stuck_commands_which_cannot_undo_it(new_repo, bench):
     repo = new_repo(WRITE)
     pull, run = at_gate(repo)
     fault = bench.hub.fail("GET", f"{repo.full_name}/pulls/{pull.number}$", times=10**6)
 
-    said = pull.comment("/flow retry")
+    pull.comment("/flow retry")
+    said = pull.comment("/flow write")
     until(lambda: (bench.hub.now() - said.created_at).total_seconds() >= 1)
     pull.comment("/flow cancel")
     until(lambda: ending(bench, run) == "cancelled")
@@ -63,4 +64,8 @@ def test_a_cancel_does_not_wait_behind_a_stuck_command_which_cannot_undo_it(new_
     fault.times = 0
     bench.settle()
     assert ending(bench, run) == "cancelled" and len(repo.agents.prompts("fix")) == 1
-    repo.expect("is cancelled", "has ended")
+    said = [comment.body for comment in repo.unread()]
+    repo.expect(*said)
+    assert [sum(words in each for each in said) for words in ("is cancelled", "has ended", "after this")] == [
+        1
+    ] * 3

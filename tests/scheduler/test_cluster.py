@@ -3,6 +3,7 @@
 from unittest.mock import Mock
 
 import pytest
+from sqlalchemy.exc import DBAPIError
 
 from flowkeeper.engine.protocol import Progress
 from flowkeeper.github.credentials import Credentials, store_credentials
@@ -48,10 +49,25 @@ def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
         assert set(processes.beats(connection)) == {"a", "b"}
 
     # It was only frozen, and needs its queue of stage jobs back.
-    silent._queues.reset_mock()
-    for _ in range(2):
-        silent.look()
-    assert silent._queues.register_workers.call_count == 1
+    watcher._queues.forget_process.assert_any_call("c")
+    silent._watch()
+    assert silent._queues.register_workers.called
+
+
+def test_a_process_that_has_lost_the_lock_while_frozen_takes_no_job(shared, monkeypatch):
+    runs = databases.queued_runs(shared)
+    databases.add_run(runs, "run")
+    stage_jobs, holder = databases.stage_jobs_of(runs), "SELECT pid FROM pg_locks WHERE locktype = 'advisory'"
+
+    def freeze(jobs):
+        with shared.reading() as connection:
+            connection.exec_driver_sql(f"SELECT pg_terminate_backend(({holder}), 5000)")
+        return jobs
+
+    monkeypatch.setattr(stage_jobs, "_next", freeze)
+    with pytest.raises(DBAPIError):
+        stage_jobs.choose()
+    assert stage_jobs.places() == {"run": 1}
 
 
 def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_too(shared):

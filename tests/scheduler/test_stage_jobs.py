@@ -134,6 +134,23 @@ def test_a_job_that_meets_a_rate_limit_gives_up_its_worker_until_the_limit_lifts
 
     assert line.take(overall=1) == ["a1"]
     assert [each.attributes["run_id"] for each in line.queues._unfinished(status="DELAYED")] == ["a0"]
+    assert line.queues.backlogs()["stages"].waiting == 2
+
+
+def test_a_job_is_never_started_twice_at_once(line, monkeypatch):
+    line.add("a", 2)
+    with line.runs.database.writing() as connection:
+        for job in line.queues.stage_jobs():
+            line.queues.put_stage_job(connection, job)
+    # As when this process was taken for dead while it did the job.
+    monkeypatch.setattr(
+        Queues, "stage_jobs_under_way", [job.key for job in line.queues.stage_jobs() if job.run_id == "a0"]
+    )
+
+    for _ in range(2):
+        line.take()
+
+    assert [job.run_id for job in line.queues.stage_jobs() if job.process] == ["a1"]
 
 
 def test_a_run_is_told_its_place_only_after_a_while_and_again_only_when_it_has_halved():

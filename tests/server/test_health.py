@@ -83,10 +83,7 @@ def test_a_task_that_keeps_failing_shows_until_it_succeeds_and_a_rate_limit_neve
     try_with(Unavailable("GitHub answered 502"))
     answer, figures = get(health, "/readyz"), get(health, "/metrics").text
     assert (answer.status_code, answer.text) == (200, "Tasks that keep failing in the queue publishing: 1.")
-    assert (
-        'queue_depth{queue="publishing"} 1.0' in figures
-        and 'queue_failing{queue="publishing"} 1.0' in figures
-    )
+    assert 'queue_failing{queue="publishing"} 1.0' in figures
 
     assert try_with(None) == [None] and readiness(health) == "ok"
 

@@ -19,7 +19,7 @@ from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.console_requests import FireRequest
-from flowkeeper.intake.deliveries import Delivery
+from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
@@ -71,7 +71,7 @@ class Inbox:
 
 
 def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
-    """The run's id or, where there is no run, `REPOSITORY#NUMBER`. `threads` has those already looked up."""
+    """The active run's id, or else `REPOSITORY#NUMBER`. `threads` has those already looked up."""
     payload, request = delivery.payload, delivery.payload.console_request
     if payload.is_ci_news:
         # It needs nothing of GitHub, and so must not wait behind what does.
@@ -85,7 +85,7 @@ def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str,
         return f"{payload.repository.id}#{subject}"
     thread = f"{payload.repository.id}#{payload.number}"
     if thread not in threads:
-        run_id = runs.id_about(connection, payload.repository.id, payload.number)
+        run_id = runs.active_id_about(connection, payload.repository.id, payload.number)
         # What came before the run began goes first.
         threads[thread] = run_id if run_id and not inbox.waiting(connection, thread, 1) else thread
     return threads[thread]
@@ -123,10 +123,18 @@ class InboxHandler:
     def _cancel_out_of_turn(self, key: str, stuck: inbox.InboxEntry) -> None:
         """A run must not go on spending because an earlier command is stuck."""
         for entry in self._waiting(key):
-            if entry.id != stuck.id and Delivery.model_validate_json(entry.delivery).payload.is_cancel:
-                stored = self.runs.get(key)
-                if stored and not stored.run.ending:
-                    self._handle(entry)
+            payload = Delivery.model_validate_json(entry.delivery).payload
+            # With no run yet, it may be meant for the one whose start is stuck.
+            if entry.id != stuck.id and payload.is_cancel and self._has_active_run(payload):
+                self._handle(entry)
+
+    def _has_active_run(self, payload: Payload) -> bool:
+        with self.runs.database.reading() as connection:
+            if payload.run_id:
+                stored = runs.get(connection, payload.run_id)
+                return stored is not None and not stored.run.ending
+            thread = payload.repository.id, payload.number
+            return any(runs.active_about(connection, *thread, judges=each) for each in (False, True))
 
     def _handle(self, entry: inbox.InboxEntry) -> None:
         delivery = Delivery.model_validate_json(entry.delivery)

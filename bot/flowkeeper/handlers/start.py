@@ -9,7 +9,7 @@ from flowkeeper.github.models import Issue
 from flowkeeper.handlers import permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
-from flowkeeper.runs.refusals import AlreadyActive
+from flowkeeper.runs.refusals import AlreadyActive, CannotStart
 from flowkeeper.runs.start import prepare_run
 
 
@@ -17,6 +17,15 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     """Raises one of REFUSALS. It writes nothing, and takes an issue that has no number yet."""
     if context.busy_with and not command.dry_run and not _only_proves(context, command.flow):
         raise AlreadyActive(context.busy_with)
+    run = context.run
+    if (
+        run
+        and run.ending
+        and run.cancelled_at
+        and context.at < run.cancelled_at
+        and not run.plan.judges_change
+    ):
+        raise CannotStart("cancelled_since")
     permissions.check_starter(context, command.flow)
     earlier = context.runs.all_about(context.repo.id, issue.number) if issue.number else []
     request = replace(context.trigger.on_issue(issue, command), label=label, earlier=earlier)

@@ -65,6 +65,8 @@ class Cluster:
             os.kill(os.getpid(), signal.SIGINT)
         else:
             self.look()
+            # Others that took this process for dead may have deleted its queue.
+            self._queues.register_workers()
 
     def _unlocked(self) -> Connection:
         """A frozen process may hold the write lock, and one that freezes here must hold none."""
@@ -72,9 +74,8 @@ class Cluster:
 
     def _beat(self) -> dict[str, int]:
         with self._beating, self._unlocked() as connection:
-            if not self._left.is_set() and processes.beat(connection, self._process):
-                # The others may have forgotten this process, and its queue, while it was frozen.
-                self._queues.register_workers()
+            if not self._left.is_set():
+                processes.beat(connection, self._process)
             return processes.beats(connection)
 
     def look(self) -> None:

@@ -51,9 +51,12 @@ def in_order(jobs: Sequence[StageJob]) -> list[StageJob]:
     served: dict[int, float] = {}
     for job in oldest_first:
         served[job.repository_id] = max(served.get(job.repository_id, job.queued_at), job.served_at)
-    # A process that was taken for dead may have queued a job again that another is doing.
-    at_work = {job.key for job in jobs if job.process}
-    waiting = [job for job in oldest_first if job.key not in at_work]
+    # After a restart or a takeover, a job may be in the queue twice.
+    seen, waiting = {job.key for job in jobs if job.process}, []
+    for job in oldest_first:
+        if job.key not in seen:
+            seen.add(job.key)
+            waiting.append(job)
     hurried = sorted((job for job in waiting if job.hurried_at), key=lambda job: -job.hurried_at)
     ahead = Counter(job.repository_id for job in jobs if job.process or job.hurried_at)
     ranks = {}

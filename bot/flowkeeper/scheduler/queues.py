@@ -36,7 +36,7 @@ log = structlog.get_logger()
 class Queue(StrEnum):
     """`server/wiring.py` gives each its task. A key that concerns a run starts with the run's id."""
 
-    # For an issue or pull request that has no run. These may clone a repository, so commands have their own.
+    # Where no run is active. These may clone a repository, which a run's commands must not wait for.
     DELIVERIES = "deliveries"
     RUN_DELIVERIES = "run_deliveries"
     # The jobs that need no worker, such as a merge or a push.
@@ -109,7 +109,7 @@ class Queues:
         )
         self._tasks: Mapping[Queue, Task] = {}
         self._workers, self._is_open, self._has_tables = 0, False, False
-        self._under_way: dict[str, Queue] = {}
+        self._under_way: dict[str, tuple[Queue, str]] = {}
         self._changed = threading.Condition()
         # Set when a stage job has been added or has ended.
         self.stages_changed = threading.Event()
@@ -153,13 +153,17 @@ class Queues:
             self._client.cancel_workflows([job.id for job in jobs])
 
     def backlogs(self) -> dict[Queue, Backlog]:
-        """A task whose time has not come is left out, unless it waits because it failed."""
+        """A task that waits to be tried again, as after a failure or a rate limit, counts as waiting."""
         found, now = {queue: Backlog() for queue in Queue}, time.time()
         with self.database.reading() as connection:
             for task in failing_tasks.every(connection):
                 backlog = found[Queue(task.queue)]
-                backlog.waiting, backlog.failing = backlog.waiting + 1, backlog.failing + 1
+                backlog.failing += 1
                 backlog.failing_seconds = max(backlog.failing_seconds, now - task.since)
+        # On these two, a delay is a timer's.
+        retried = [queue for queue in Queue if queue not in (Queue.TIMERS, Queue.ACTIONS)]
+        for each in self._unfinished(status="DELAYED", queue_name=retried):
+            found[Queue(str(each.queue_name))].waiting += 1
         for each in self._unfinished():
             queue = Queue.STAGES if each.name == "stage_job" else Queue(str(each.queue_name))
             if each.status == "PENDING":
@@ -188,17 +192,22 @@ class Queues:
         DBOS(config=self._config(min(each.seconds for each in periodic.values())))
         run = DBOS.step(name="run")(lambda queue, key: self._run(Queue(queue), key))
 
-        @DBOS.workflow(name="task")
-        def task(queue: str, key: str) -> None:
+        def run_and_follow(queue: str, key: str) -> None:
             if (pause := run(queue, key)) is not None:
                 # However many tasks of a key have to wait, one of them comes back.
                 with SetEnqueueOptions(queue_partition_key=key):
                     Debouncer.create(task, queue=queue).debounce(key, pause, queue, key)
             _when_recorded(lambda: DBOS.wake_queue(queue))
 
+        @DBOS.workflow(name="task")
+        def task(queue: str, key: str) -> None:
+            run_and_follow(queue, key)
+
         @DBOS.workflow(name="periodic_task")
-        def periodic_task(_due: datetime, key: str) -> None:
-            run(Queue.PERIODIC, key)
+        def periodic_task(due: datetime, key: str) -> None:
+            # Those that piled up behind a slow one have a successor by now.
+            if (datetime.now(UTC) - due).total_seconds() < max(periodic[key].seconds, _STALL_SECONDS):
+                run_and_follow(Queue.PERIODIC, key)
 
         @DBOS.workflow(name="stage_job")
         def stage_job(key: str) -> None:
@@ -214,7 +223,6 @@ class Queues:
                 partition_concurrency=1,
                 polling_interval_sec=_SLOW_POLL_SECONDS.get(queue, _POLL_SECONDS),
             )
-        self.register_workers()
         DBOS.apply_schedules(
             [
                 {
@@ -231,7 +239,8 @@ class Queues:
         with self._changed:
             self._is_open = True
             self._changed.notify_all()
-        self.upgrade_tasks()
+        self.register_workers()
+        self._upgrade_tasks()
         with self.database.writing() as connection:
             for key in periodic:
                 self.put(connection, Queue.PERIODIC, key)
@@ -252,12 +261,12 @@ class Queues:
         return config | {"system_database_url": self.database.url}
 
     def register_workers(self) -> None:
-        if self._workers:
+        if self._workers and self._is_open:
             DBOS.register_queue(
                 _stages_of(self.process), worker_concurrency=self._workers, polling_interval_sec=_POLL_SECONDS
             )
 
-    def upgrade_tasks(self) -> None:
+    def _upgrade_tasks(self) -> None:
         """The release's tasks have no partition, and DBOS would never run them."""
         old = self._unfinished(
             app_version=_RELEASED_VERSION, status=["ENQUEUED", "PENDING", "DELAYED"], load_input=True
@@ -277,7 +286,7 @@ class Queues:
         with self._changed:
             # Interrupted tasks are taken up during the launch, before any queue can be woken.
             self._changed.wait_for(lambda: self._is_open)
-            self._under_way[workflow] = queue
+            self._under_way[workflow] = queue, key
         try:
             with logs.about_task(queue, key):
                 return attempt(self.database, queue, key, self._tasks[queue])
@@ -286,15 +295,21 @@ class Queues:
                 self._under_way.pop(workflow, None)
                 self._changed.notify_all()
 
+    @property
+    def stage_jobs_under_way(self) -> list[str]:
+        """Their keys. If this process was taken for dead, DBOS no longer counts them as its own."""
+        with self._changed:
+            return [key for queue, key in self._under_way.values() if queue == Queue.STAGES]
+
     def wait_for_stage_jobs(self, seconds: float) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: Queue.STAGES not in self._under_way.values(), seconds)
+            self._changed.wait_for(lambda: not self.stage_jobs_under_way, seconds)
 
     def close(self, seconds: float) -> None:
         """Waits for the other tasks under way. Later ones go to whoever takes over from this process."""
         with self._changed:
             self._is_open = False
-            self._changed.wait_for(lambda: set(self._under_way.values()) <= {Queue.STAGES}, seconds)
+            self._changed.wait_for(lambda: len(self._under_way) == len(self.stage_jobs_under_way), seconds)
 
     def take_over(self, process: str) -> None:
         """Queues again the tasks that a dead process had begun."""

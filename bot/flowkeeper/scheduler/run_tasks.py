@@ -68,9 +68,7 @@ class RunTasks:
             with self.queues.database.writing() as connection:
                 run = runs.require(connection, run_id)
                 for job in filter(_is_stage_job, run.jobs.values()):
-                    key = f"{run.id} {job.key}"
-                    # The job may be newer than the first listing.
-                    if key not in known and all(each.key != key for each in self.queues.stage_jobs()):
+                    if f"{run.id} {job.key}" not in known:
                         self.queues.put_stage_job(connection, _restored(connection, run, job))
                 self._queue_jobs(
                     connection, run, (job for job in run.jobs.values() if not _is_stage_job(job))

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
 
 import structlog
+from sqlalchemy.exc import DBAPIError
 
 from flowkeeper.engine.events import Queued
 from flowkeeper.github.client import Throttled
@@ -28,7 +29,7 @@ POLL_SECONDS = 0.5
 # Nor for a job whose pause has ended.
 IDLE_POLL_SECONDS = 2
 PAUSE_AFTER_ERROR = 2
-# After a run is moved to the front. Further back, one place more is no news.
+# At one time, so that choosing is not held up.
 PLACES_TOLD = 10
 
 
@@ -37,6 +38,7 @@ class StageJobs:
         self._settings, self._runs, self._run_tasks, self._disk = settings, all_runs, run_tasks, disk
         self._queues: Queues = run_tasks.queues
         self._workers = settings.workers
+        self._check_lock: Callable[[], object]
 
     def start(self) -> None:
         threading.Thread(target=self._keep_choosing, daemon=True).start()
@@ -57,12 +59,12 @@ class StageJobs:
             pause = error.wait if isinstance(error, Throttled) else PAUSE_AFTER_ERROR
             raise
         finally:
-            retry_during_outage(lambda: self._run_tasks.queue_again(run_id, job, pause))
+            retry_during_outage(lambda: self._run_tasks.queue_again(run_id, job, pause), DBAPIError)
 
     def hand_back(self, process: str) -> None:
         """From a process that has ended."""
         with self._locked() as jobs:
-            self._queues.move([job for job in jobs if job.process == process], None)
+            self._move([job for job in jobs if job.process == process], None)
         self._queues.stages_changed.set()
 
     def places(self) -> dict[str, int]:
@@ -89,12 +91,12 @@ class StageJobs:
         with self._locked() as jobs:
             jobs = self._without_dropped(jobs)
             chosen = self._next(jobs)
-            self._queues.move(chosen, self._queues.process)
+            self._move(chosen, self._queues.process)
             # Each repository's newest job stays longest, and so keeps the time for the others.
             newest = {job.repository_id: job for job in priority.in_order(jobs) if job not in chosen}
             for repository_id in newest.keys() & {job.repository_id for job in chosen}:
                 self._queues.mark(newest[repository_id], served_at=time.time())
-            for job, place in [] if chosen else self._news(jobs):
+            for job, place in [] if chosen else self._news(jobs)[:PLACES_TOLD]:
                 self._tell(job, place)
         return bool(newest)
 
@@ -114,8 +116,14 @@ class StageJobs:
     @contextmanager
     def _locked(self) -> Iterator[list[StageJob]]:
         """Two processes must not take one job, or the last room under a limit."""
-        with self._runs.database.locking("stage jobs"):
+        with self._runs.database.locking("stage jobs") as self._check_lock:
             yield self._queues.stage_jobs()
+
+    def _move(self, jobs: list[StageJob], process: str | None) -> None:
+        """A process that was frozen has lost the lock, and would take jobs that others are doing."""
+        if jobs:
+            self._check_lock()
+            self._queues.move(jobs, process)
 
     def _without_dropped(self, jobs: list[StageJob]) -> list[StageJob]:
         """One that is at work stays until it stops. One that is missed here finds nothing to do."""
@@ -127,9 +135,13 @@ class StageJobs:
     def _next(self, jobs: list[StageJob]) -> list[StageJob]:
         if self._disk.was_full_since(time.monotonic()):
             return []
-        room = self._workers - sum(job.process == self._queues.process for job in jobs)
+        busy = {
+            *self._queues.stage_jobs_under_way,
+            *(job.key for job in jobs if job.process == self._queues.process),
+        }
         limits = self._settings.concurrency, self._settings.repository_concurrency
-        return list(islice(priority.startable(jobs, *limits), max(room, 0)))
+        free = (job for job in priority.startable(jobs, *limits) if job.key not in busy)
+        return list(islice(free, max(self._workers - len(busy), 0)))
 
     def _news(self, jobs: list[StageJob]) -> list[tuple[StageJob, int]]:
         return [each for each in priority.places(jobs).items() if priority.is_news(*each, time.time())]

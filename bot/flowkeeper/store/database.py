@@ -70,12 +70,12 @@ class Database:
             callback(*arguments)
 
     @contextmanager
-    def locking(self, name: str) -> Iterator[None]:
-        """One at a time across all processes, for work that takes several transactions."""
+    def locking(self, name: str) -> Iterator[Callable[[], object]]:
+        """One at a time across all processes. What it gives raises if the lock has been lost."""
         with self._locks.setdefault(name, threading.Lock()), self.engine.begin() as connection:
             if self.is_shared:
                 connection.exec_driver_sql(_postgres_lock(name))
-            yield
+            yield lambda: connection.exec_driver_sql("SELECT 1")
 
 
 def after_commit(connection: Connection, callback: Callable[..., object], *arguments: Hashable) -> None:

@@ -9,13 +9,11 @@ from flowkeeper.store.tables import processes
 LEFT = 0
 
 
-def beat(connection: Connection, process: str) -> bool:
-    """Whether it is new. Beats are only compared with the same process's, so clocks need not agree."""
+def beat(connection: Connection, process: str) -> None:
+    """Beats are only compared with the same process's, so machines' clocks need not agree."""
     now = time.time_ns()
-    if connection.execute(update(processes).where(processes.c.id == process).values(beat=now)).rowcount:
-        return False
-    connection.execute(insert(processes).values(id=process, beat=now))
-    return True
+    if not connection.execute(update(processes).where(processes.c.id == process).values(beat=now)).rowcount:
+        connection.execute(insert(processes).values(id=process, beat=now))
 
 
 def leave(connection: Connection, process: str) -> None:

@@ -70,11 +70,9 @@ def numbered(repositories: Sequence[object], number: object) -> ColumnElement[bo
     return runs.c.id.in_(union_all(there.where(runs.c.number == number), there.where(runs.c.pull == number)))
 
 
-_ID_ABOUT = (
-    select(runs.c.id)
-    .where(numbered([bindparam("repository")], bindparam("number")), ~runs.c.judges)
-    .order_by(runs.c.active.desc(), runs.c.created_at.desc())
-    .limit(1)
+# With `active` as a condition, SQLite would read all the active runs.
+_IDS_ABOUT = select(runs.c.id, runs.c.active).where(
+    numbered([bindparam("repository")], bindparam("number")), ~runs.c.judges
 )
 
 
@@ -84,10 +82,10 @@ def about(connection: Connection, repository_id: int, number: int) -> Run | None
     return stored.run if stored else None
 
 
-def id_about(connection: Connection, repository_id: int, number: int) -> str | None:
-    """As `about` chooses, but never one that only judges, since each push replaces that."""
-    run_id: str | None = connection.scalar(_ID_ABOUT, {"repository": repository_id, "number": number})
-    return run_id
+def active_id_about(connection: Connection, repository_id: int, number: int) -> str | None:
+    """Its active run, unless that only judges, since each push replaces such a one."""
+    found = connection.execute(_IDS_ABOUT, {"repository": repository_id, "number": number}).all()
+    return next((run_id for run_id, is_active in found if is_active), None)
 
 
 def active_about(connection: Connection, repository_id: int, number: int, *, judges: bool) -> Run | None:

@@ -35,3 +35,13 @@ def test_no_link_is_broken():
 
 def test_the_readme_leads_to_every_page():
     assert {page.resolve() for page in PAGES} <= {target for target, _ in links(ROOT / "README.md")}
+
+
+def test_every_module_that_the_architecture_names_exists():
+    named = set(re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text()))
+    files = [
+        f"/{path.relative_to(ROOT)}" for folder in ("bot", "tests") for path in ROOT.glob(f"{folder}/**/*.py")
+    ]
+
+    assert len(named) > 20
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in files)] == []

@@ -51,7 +51,9 @@ def check_that_it_goes_on(database):
     with database.reading() as connection:
         assert dispatches.of_run(connection, "working") == [DISPATCH]
         assert blobs.read(connection, "working", "bundle") == [BUNDLE.content]
-    assert {("deliveries", "1#1"), ("publishing", "working")} <= set(databases.waiting_tasks(database))
+    assert {("deliveries", "1#1"), ("publishing", "working"), ("actions", "working")} <= set(
+        databases.waiting_tasks(database)
+    )
 
     claim = JobClaims(runs).claim(job.run_id, job.job)
     JobClaims(runs).report(claim, report(old="passed"), [])

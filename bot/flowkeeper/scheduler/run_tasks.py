@@ -11,7 +11,7 @@ from flowkeeper.engine.jobs import Job, RunnerWork
 from flowkeeper.engine.run import Run
 from flowkeeper.scheduler.priority import StageJob
 from flowkeeper.scheduler.queues import Queue, Queues
-from flowkeeper.store import audit, inbox, outbox, runs
+from flowkeeper.store import audit, dispatches, inbox, outbox, runs
 from flowkeeper.store.database import after_commit
 
 # A timer that fired a moment early would wake nothing.
@@ -73,6 +73,8 @@ class RunTasks:
                 self._queue_jobs(
                     connection, run, (job for job in run.jobs.values() if not _is_stage_job(job))
                 )
+                for dispatch in dispatches.of_run(connection, run.id):
+                    self.watch_actions(connection, run.id, max(dispatch.deadline - time.time(), 0))
                 self._set_timer(connection, run, once=f"timer {run.id} {run.wakes_at}")
 
     def _queue_jobs(self, connection: Connection, run: Run, jobs: Iterable[Job]) -> None:

@@ -1,4 +1,4 @@
-"""Runs that judge a pull request beside its other run, and a ration that counts each push."""
+"""Runs that only judge a pull request, replies that wait, and DBOS in place of our own stage queue."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, false

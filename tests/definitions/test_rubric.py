@@ -52,7 +52,11 @@ def test_a_low_score_sends_the_change_back_and_the_final_tree_is_the_one_scored(
     run = world.settle()
 
     assert [job.stage for job in world.done if job.work.kind == "agent"] == order.split()
-    assert (run.ending, run.shown.scores.total, run.shown.scores.tree) == ("done", 200, run.branch.tree)
+    assert (run.ending, run.check_results.scores.total, run.check_results.scores.tree) == (
+        "done",
+        200,
+        run.branch.tree,
+    )
 
 
 def test_a_review_with_a_low_score_ends_as_needing_changes():

@@ -224,7 +224,10 @@ def test_another_benchmark_command_is_timed_anew():
     }
     world.settle()
 
-    assert world.command(events.Revise, text="Benchmark the large input.").shown.timing.command == "large"
+    assert (
+        world.command(events.Revise, text="Benchmark the large input.").check_results.timing.command
+        == "large"
+    )
 
 
 @pytest.mark.parametrize("line", ["- **Blocking:** none", "- **Blocking**: None found.", "* [High] N/A"])

@@ -115,15 +115,15 @@ def test_a_hint_at_the_question_about_proof_goes_over_the_tests_too():
     assert world.attempts()["reproduce"] == 2
 
 
-@pytest.mark.parametrize(("stage", "mender"), [("verify", "fix"), ("reproduce", "reproduce")])
+@pytest.mark.parametrize(("stage", "stage_at_fault"), [("verify", "fix"), ("reproduce", "reproduce")])
 @pytest.mark.parametrize("cause", ["setup", "time"])
-def test_a_change_that_breaks_setup_or_hangs_the_tests_goes_back_to_its_agent(stage, mender, cause):
+def test_a_change_that_breaks_setup_or_hangs_the_tests_goes_back_to_its_agent(stage, stage_at_fault, cause):
     world = World(gates="auto")
 
     world.finish(world.run_until("suite", stage), JobError(cause=cause, message="It went wrong."))
 
     assert "It went wrong." in world.run.state.feedback.log
-    assert (world.settle().proven, world.attempts()[mender]) == (True, 2)
+    assert (world.settle().proven, world.attempts()[stage_at_fault]) == (True, 2)
 
 
 @pytest.mark.parametrize(("kind", "stage"), [("agent", "verify"), ("push", "ship"), ("ci", "ship")])

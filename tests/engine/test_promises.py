@@ -109,8 +109,8 @@ def test_an_audit_is_judged_beside_the_bases(before, after, task, fault):
 
 
 def test_an_audit_that_fails_without_a_word_resolves_nothing():
-    assert audited(OLD, {"exit_code": 2}).run.shown.surveys["audit"].resolved == []
-    assert audited(OLD, {"exit_code": 0}).run.shown.surveys["audit"].resolved == ["CVE-2030-1"]
+    assert audited(OLD, {"exit_code": 2}).run.check_results.surveys["audit"].resolved == []
+    assert audited(OLD, {"exit_code": 0}).run.check_results.surveys["audit"].resolved == ["CVE-2030-1"]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_the_sum_of_the_scores_decides(total, band):
 
     run = world.settle()
 
-    assert (run.shown.scores.band, run.ending == "done") == (band, band != "rework")
+    assert (run.check_results.scores.band, run.ending == "done") == (band, band != "rework")
     assert f"**{total} of 200" in world.shown()
 
 

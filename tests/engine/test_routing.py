@@ -62,15 +62,15 @@ def test_a_check_that_fails_only_for_want_of_the_fix_does_not_stop_the_run():
     )
 
 
-@pytest.mark.parametrize(("file", "mender"), [("tests/test_new.py", "reproduce"), ("shop.py", "fix")])
-def test_a_later_finding_goes_to_the_author_of_its_file_and_the_fix_is_kept(file, mender):
+@pytest.mark.parametrize(("file", "stage_at_fault"), [("tests/test_new.py", "reproduce"), ("shop.py", "fix")])
+def test_a_later_finding_goes_to_the_author_of_its_file_and_the_fix_is_kept(file, stage_at_fault):
     world = linted(lambda tree: "fix" in tree and "tidied" not in tree, file)
     world.answers = {"reproduce": [NEW_TEST], "fix": [{}]}
-    world.answers[mender].append({"change": "tidied"})
+    world.answers[stage_at_fault].append({"change": "tidied"})
 
     run = world.settle()
 
-    assert (run.proven, agents(world)) == (True, ["reproduce", "fix", mender, "verify", "ship"])
+    assert (run.proven, agents(world)) == (True, ["reproduce", "fix", stage_at_fault, "verify", "ship"])
     assert "fix" not in run.trees.tests.tree
 
 

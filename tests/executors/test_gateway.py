@@ -12,8 +12,8 @@ from starlette.routing import Mount
 
 from flowkeeper.engine.protocol import AgentConfig, Route, Usage
 from flowkeeper.executors.gateway import app as gateway_module
-from flowkeeper.executors.gateway import gateway_app, through
-from flowkeeper.executors.gateway.addresses import base_url
+from flowkeeper.executors.gateway.addresses import base_url, through
+from flowkeeper.executors.gateway.app import gateway_app
 from flowkeeper.playground.model import Failure, ScriptedModel, call, in_turn
 from flowkeeper.playground.model.server import VARIABLES
 from flowkeeper.playground.server import serve_in_thread

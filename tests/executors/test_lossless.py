@@ -5,7 +5,7 @@ import random
 import pytest
 
 from flowkeeper.executors.builtin.file_text import lines_of, rewritten
-from flowkeeper.executors.builtin.losses import Seen, damage
+from flowkeeper.executors.builtin.write_checks import Seen, damage
 from flowkeeper.playground.model import call
 
 LONG_FILE = "".join(f"value_{number} = {number}\n" for number in range(4000)).encode()

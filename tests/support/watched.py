@@ -158,7 +158,7 @@ class Watched(World):
             assert tree in self.green or (waived and tree in self.tested)
             assert run.trees.base.tree in self.tested and tree.startswith(run.trees.base.tree)
             assert all(note.read_by_writer for note in run.notes if note.open_request)
-            assert push.documents == {} and not run.landings
+            assert push.documents == {} and not run.unmerged
             assert not run.breakdown or {each.status for each in run.breakdown.states.values()} == {"passed"}
             if run.plan.gate(run.plan.stages[0]) == "review":
                 assert any(stage == run.plan.stages[0].id for _, _, stage, _, _ in self.approved)

@@ -6,15 +6,14 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from flowkeeper.definitions.automation import EVERY
-from flowkeeper.definitions.automation_rules import unknown_flows, unsuitable_flows
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.config_file import read_config, refuse_any
+from flowkeeper.definitions.config_file import read_config, unknown_flows, unsuitable_flows
 from flowkeeper.definitions.document import Document, read_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.flow_file import ProviderCheck, read_flow
 from flowkeeper.definitions.inheritance import filled_in, in_place_of
-from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.names import no_flow, no_role, quoted
 from flowkeeper.definitions.people import People
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.role_file import read_role
@@ -134,7 +133,7 @@ class Catalog:
             return self._read_flow(_Source(file, content))[1]
         document = read_document(file, content)
         config, warnings = self._read_config(document)
-        refuse_any(document, unsuitable_flows(config, lambda name: self._flow(name)[0], self.roles_for))
+        document.refuse_any(unsuitable_flows(config, lambda name: self._flow(name)[0], self.roles_for))
         return warnings
 
     def check_own(self, path: str) -> tuple[Kind, list[str]]:
@@ -151,7 +150,7 @@ class Catalog:
 
     def _read_config(self, document: Document) -> tuple[RepoConfig, list[str]]:
         config, warnings = read_config(document)
-        refuse_any(document, unknown_flows(config, self.flow_names))
+        document.refuse_any(unknown_flows(config, self.flow_names))
         return config, warnings
 
     def _lineage(self, name: str) -> list[str]:
@@ -198,12 +197,9 @@ class Catalog:
 
     def _source(self, kind: Kind, name: str) -> _Source:
         if name not in self._names(kind):
-            shown, hint = quoted(name), suggestion(name, self._names(kind))
             if kind == "flow":
-                raise DefinitionError(
-                    FLOWS_FOLDER, None, Message("There is no flow {name}. {hint}", shown, hint)
-                )
-            raise DefinitionError(ROLES_FOLDER, None, Message("There is no role {name}. {hint}", shown, hint))
+                raise DefinitionError(FLOWS_FOLDER, None, no_flow(name, self.flow_names))
+            raise DefinitionError(ROLES_FOLDER, None, no_role(name, self._names(kind)))
         if self._builtin and name not in self._own[kind]:
             source = self._builtin._source(kind, name)
             return source._replace(file=source.file.replace(".github/flowkeeper/", _BUILT_IN))

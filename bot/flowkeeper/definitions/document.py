@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from flowkeeper.definitions.errors import DefinitionError, FieldError, Location, located
+from flowkeeper.definitions.errors import DefinitionError, FieldError, FieldErrors, Location, located
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted, suggestion
 from flowkeeper.definitions.syntax import (
     MAX_DEPTH,
@@ -76,6 +76,10 @@ class Document:
 
     def error(self, at: Location, message: Message) -> DefinitionError:
         return DefinitionError(self.file, self._line(at), message)
+
+    def refuse_any(self, faults: FieldErrors) -> None:
+        for at, message in faults:
+            raise self.error(at, message)
 
     def warning(self, at: Location, message: Message) -> str:
         return located(self.file, self._line(at), message)

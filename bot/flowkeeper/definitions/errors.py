@@ -7,7 +7,7 @@ from flowkeeper.message import Message
 NOT_STAGES = Message("The stages are not a list of keys and values.")
 
 Location = tuple[str | int, ...]
-Findings = Iterator[tuple[Location, Message]]
+FieldErrors = Iterator[tuple[Location, Message]]
 
 
 class DefinitionError(Exception):

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from flowkeeper.definitions.document import Document
-from flowkeeper.definitions.errors import Findings, Location
+from flowkeeper.definitions.errors import FieldErrors, Location
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Size, Stage
-from flowkeeper.definitions.names import COMMAND_WORDS, quoted, suggestion
+from flowkeeper.definitions.names import COMMAND_WORDS, no_role, quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.stage_rules import misplaced
 from flowkeeper.message import Message
@@ -21,18 +21,17 @@ def read_flow(
     """The flow and its warnings."""
     flow = document.validate(Flow)
     document.check_name(flow.name)
-    flow, unskipped = with_sound_sizes(flow)
+    flow, unskipped = _with_sound_sizes(flow)
     # In this order: each rule relies on the names that those before it checked.
     for faults in (_naming(flow, role_names), _routing(flow), misplaced(flow, role_of), _skipping(flow)):
-        for at, message in faults:
-            raise document.error(at, message)
+        document.refuse_any(faults)
     of_providers = check_providers(flow.providers) if check_providers and flow.providers else []
     warnings = [document.warning(("providers",), message) for message in of_providers]
     warnings += [document.warning(at, message) for at, message in (*unskipped, *_without_effect(flow))]
-    return with_audited_reports(flow, role_of), warnings
+    return _with_audited_reports(flow, role_of), warnings
 
 
-def _naming(flow: Flow, role_names: Collection[str]) -> Findings:
+def _naming(flow: Flow, role_names: Collection[str]) -> FieldErrors:
     if flow.name in COMMAND_WORDS:
         yield (
             ("name",),
@@ -54,14 +53,7 @@ def _naming(flow: Flow, role_names: Collection[str]) -> Findings:
                 Message("`{stage}` has nothing to do. Give it an `agent`, or steps in `pre`.", stage.id),
             )
         if stage.agent is not None and stage.agent not in role_names:
-            yield (
-                (*at, "agent"),
-                Message(
-                    "There is no role {name}. {hint}",
-                    quoted(stage.agent),
-                    suggestion(stage.agent, role_names),
-                ),
-            )
+            yield (*at, "agent"), no_role(stage.agent, role_names)
         references += [((*at, "onFail"), stage.on_fail), ((*at, "next"), stage.next)]
         references.append(((*at, "secondOpinion"), stage.second_opinion))
     for place, target in references:
@@ -69,7 +61,7 @@ def _naming(flow: Flow, role_names: Collection[str]) -> Findings:
             yield place, Message("There is no stage {name}. {hint}", quoted(target), suggestion(target, ids))
 
 
-def _routing(flow: Flow) -> Findings:
+def _routing(flow: Flow) -> FieldErrors:
     if all(stage.run_only_when_jumped_to for stage in flow.stages):
         yield (
             ("stages", 0, "runOnlyWhenJumpedTo"),
@@ -103,7 +95,7 @@ def _successors(flow: Flow) -> dict[str, str | None]:
     return after
 
 
-def _skipping(flow: Flow) -> Findings:
+def _skipping(flow: Flow) -> FieldErrors:
     verifying = {stage.id for stage in flow.stages if _verifies(stage)}
     for index, stage in enumerate(flow.stages):
         if stage.skippable and stage.id in verifying:
@@ -124,7 +116,7 @@ def _verifies(stage: Stage) -> bool:
     return stage.agent == "tester" or any(step in VERIFYING_STEPS for step in stage.steps)
 
 
-def _without_effect(flow: Flow) -> Findings:
+def _without_effect(flow: Flow) -> FieldErrors:
     targets = {target for stage in flow.stages for target in (stage.on_fail, stage.next)}
     for index, stage in enumerate(flow.stages):
         if stage.run_only_when_jumped_to and stage.id not in targets:
@@ -132,7 +124,7 @@ def _without_effect(flow: Flow) -> Findings:
             yield ("stages", index, "runOnlyWhenJumpedTo"), message
 
 
-def with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, Message]]]:
+def _with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, Message]]]:
     """A size leaves out no approvers and no part of a failure loop. Warns of each name passed over."""
     ids = [stage.id for stage in flow.stages]
     loose = {stage.id for stage in flow.stages if not stage.on_fail and not stage.run_only_when_jumped_to}
@@ -158,7 +150,7 @@ def with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, Message]]]:
     return flow.model_copy(update={"sizes": sizes}), warnings
 
 
-def with_audited_reports(flow: Flow, role_of: Callable[[str], Role]) -> Flow:
+def _with_audited_reports(flow: Flow, role_of: Callable[[str], Role]) -> Flow:
     """Where nothing is changed, the result is the report that a tester audits, whatever its verdict."""
     if any((stage.writes or role_of(stage.agent).writes) != "none" for stage in flow.stages if stage.agent):
         return flow

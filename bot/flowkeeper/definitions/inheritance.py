@@ -6,7 +6,7 @@ from dataclasses import replace
 from flowkeeper.definitions.document import Document
 from flowkeeper.definitions.errors import Location
 from flowkeeper.definitions.flow import Flow
-from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.names import no_flow, quoted, suggestion
 from flowkeeper.message import Message
 
 # Gives None for a flow that is itself being read.
@@ -16,9 +16,7 @@ Lender = Callable[[str], Flow | None]
 def filled_in(document: Document, names: Collection[str], lend: Lender) -> Document:
     def flow_named(name: str, at: Location) -> Flow:
         if name not in names:
-            raise document.error(
-                at, Message("There is no flow {name}. {hint}", quoted(name), suggestion(name, names))
-            )
+            raise document.error(at, no_flow(name, names))
         if (flow := lend(name)) is None:
             raise document.error(
                 at, Message("`{name}` and this flow borrow from each other. Let only one borrow.", name)

@@ -33,6 +33,14 @@ def suggestion(word: str, choices: Collection[str]) -> Message:
     return Message("Use one of {names}.", ", ".join(map(quoted, choices)))
 
 
+def no_flow(name: str, flows: Collection[str]) -> Message:
+    return Message("There is no flow {name}. {hint}", quoted(name), suggestion(name, flows))
+
+
+def no_role(name: str, roles: Collection[str]) -> Message:
+    return Message("There is no role {name}. {hint}", quoted(name), suggestion(name, roles))
+
+
 def quoted(word: object) -> str:
     """Someone's word inside a message: short, on one line, and inert in Markdown or a terminal."""
     text = str(word)

@@ -137,10 +137,9 @@ def _tools(
     allowed = set()
     warnings = []
     for index, entry in enumerate(entries):
-        if _mcp_entry(entry) or entry.lower() in _WEB_SEARCH:
+        if _mcp_entry(entry) or (tool := tool_named(entry)) == "web-search":
             continue
         name, limited, _ = entry.partition("(")
-        tool = _TOOLS.get(name.strip().lower())
         allowed.add(tool)
         if tool is None:
             hint = suggestion(name, [*_TOOL_NAMES, "web-search", "mcp__NAME"])

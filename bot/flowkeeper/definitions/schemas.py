@@ -68,11 +68,9 @@ class _AsWritten(GenerateJsonSchema):
         written = super().function_before_schema(schema)
         if schema["function"]["function"] is by_flow:
             return _either(written, written["additionalProperties"])
-        return (
-            _either(written, written["items"])
-            if schema["function"]["function"] is OneOrMore.func
-            else written
-        )
+        if schema["function"]["function"] is OneOrMore.func:
+            return _either(written, written["items"])
+        return written
 
     def model_schema(self, schema: core.ModelSchema) -> JsonSchemaValue:
         model, written = schema["cls"], super().model_schema(schema)
@@ -88,8 +86,6 @@ class _AsWritten(GenerateJsonSchema):
             written["anyOf"] = [{"required": [key]} for key in _BORROWED[model]]
         if issubclass(model, People):
             written |= {"type": ["object", "array", "string"], "items": {"type": ["string", "number"]}}
-        if issubclass(model, Launch):
-            written["type"] = ["object", "string"]
         if issubclass(model, Launch):
             written["type"] = ["object", "string"]
         if model is RepoConfig:

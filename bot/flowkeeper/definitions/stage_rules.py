@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from flowkeeper.definitions.errors import Findings
+from flowkeeper.definitions.errors import FieldErrors
 from flowkeeper.definitions.flow import VERIFYING_STEPS, Flow, Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.definitions.role import Role
@@ -23,7 +23,7 @@ class _Place:
     test_writers: list[Stage]
 
 
-def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> Findings:
+def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> FieldErrors:
     sized_out = {target for size in flow.sizes.values() for target in size.skip}
     test_writers: list[Stage] = []
     for index, stage in enumerate(flow.stages):
@@ -36,7 +36,7 @@ def misplaced(flow: Flow, role_of: Callable[[str], Role]) -> Findings:
             test_writers.append(stage)
 
 
-def _steps(place: _Place) -> Findings:
+def _steps(place: _Place) -> FieldErrors:
     for key, steps in (("pre", place.stage.pre), ("post", place.stage.post)):
         for index, step in enumerate(steps):
             if isinstance(step, str) and (message := _objection(place, step, key)):
@@ -69,7 +69,7 @@ def _objection(place: _Place, step: str, key: str) -> Message | None:
     return None
 
 
-def _keys(place: _Place) -> Findings:
+def _keys(place: _Place) -> FieldErrors:
     stage, earlier = place.stage, place.earlier
     if stage.actor == "human" and stage.agent:
         yield ("actor",), Message("A person does this stage. Remove its `agent`.")
@@ -101,7 +101,7 @@ def _keys(place: _Place) -> Findings:
         )
 
 
-def _group(place: _Place) -> Findings:
+def _group(place: _Place) -> FieldErrors:
     stage, group = place.stage, place.flow.group_of(place.stage)
     if len(group) == 1:
         return

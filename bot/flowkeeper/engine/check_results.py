@@ -110,7 +110,7 @@ class Scores(Data):
         return "ship" if self.total >= SHIP_FROM else "improve" if self.total >= REWORK_UNDER else "rework"
 
 
-class Shown(BaseModel):
+class CheckResults(BaseModel):
     surveys: dict[SurveyStep, Survey] = {}
     pins: Pins | None = None
     can_fail: CanFail | None = None

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from flowkeeper.engine import events, results
-from flowkeeper.engine.branch import access, ci, confidential, pushes
-from flowkeeper.engine.gates import commands, external_stages, reminders, rounds
+from flowkeeper.engine.branch import access, ci, pushes
+from flowkeeper.engine.gates import commands, external_stages, rounds
 from flowkeeper.engine.jobs import Job, SweepWork
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.progress import StageRun
@@ -104,7 +104,7 @@ def _observe(run: Run, event: events.Event) -> None:
         case events.Retargeted():
             _retargeted(run, event.target)
         case events.MadePublic():
-            confidential.begin(run)
+            access.made_public(run)
         case events.Closed():
             if not run.ending and event.number in (run.spec.subject.number, run.branch.pull):
                 end(run, "merged" if event.merged else "closed")
@@ -127,7 +127,14 @@ def _observe(run: Run, event: events.Event) -> None:
 
 
 def _tick(run: Run, now: datetime) -> None:
-    reminders.tick(run, now)
+    if run.expires_at and run.expires_at <= now:
+        end(run, "expired")
+    elif run.reminds_at and run.reminds_at <= now:
+        if current := run.round:
+            current.reminded = True
+            run.say("reminder", to=current.who, stage=current.stage)
+        else:
+            external_stages.remind(run)
     if run.sweep_at and run.sweep_at <= now:
         run.sweep_at = None
         run.add_job(SweepWork())

@@ -350,7 +350,8 @@ class Unmoved(Data):
     """There was no push to adopt, or no need to merge the base, after all."""
 
 
+QuestionResult = Mutated | Located | Split | Pruned | Reverted
 Outcome = (
     JobError | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
-    | CiSeen | Mutated | Located | Merged | CaughtUp | LeftBehind | Markers | Split | Pruned | Reverted
+    | CiSeen | Merged | CaughtUp | LeftBehind | Markers | QuestionResult
 )  # fmt: skip

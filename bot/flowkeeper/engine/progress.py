@@ -81,6 +81,8 @@ class StageRun(BaseModel):
 
 
 class Breakdown(BaseModel):
+    """A plan's subtasks, and how far each has come."""
+
     plan: Subtasks
     states: dict[str, StageRun]
     joined: bool = False
@@ -89,7 +91,7 @@ class Breakdown(BaseModel):
         return next(each for each in self.plan.subtasks if each.id == name)
 
 
-class Landing(Data):
+class UnmergedChange(Data):
     """A change that was made on `base` while the work moved on, and has yet to be merged."""
 
     stage: str

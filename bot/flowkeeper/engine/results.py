@@ -5,7 +5,7 @@ from textwrap import indent
 
 from flowkeeper.engine.answers.parts import questions, raised, split_replies
 from flowkeeper.engine.answers.verdicts import verdict
-from flowkeeper.engine.branch import base_branch, ci, confidential, pushes
+from flowkeeper.engine.branch import access, base_branch, ci, pushes
 from flowkeeper.engine.branch.upstream import Markers
 from flowkeeper.engine.check_failures import CheckFailure, Failed, of_commands
 from flowkeeper.engine.events import JobDone
@@ -21,21 +21,13 @@ from flowkeeper.engine.jobs import (
     CompareWork,
     Diffed,
     Job,
-    Located,
-    LocateWork,
     Merged,
     Moved,
-    Mutated,
-    MutateWork,
-    Pruned,
-    PruneWork,
     Pushed,
     PushWork,
+    Question,
+    QuestionResult,
     Ran,
-    Reverted,
-    RevertWork,
-    Split,
-    SplitWork,
     StageWork,
     SuiteWork,
     SweepWork,
@@ -89,16 +81,8 @@ def job_done(run: Run, event: JobDone) -> None:
             _commands_ran(run, work, outcome)
         case CompareWork(trees=trees), Comparison():
             run.evidence.comparisons.append((trees, outcome))
-        case MutateWork() as mutate, Mutated():
-            run.evidence.answers.append((mutate, outcome))
-        case LocateWork() as locate, Located():
-            run.evidence.answers.append((locate, outcome))
-        case SplitWork() as split, Split():
-            run.evidence.answers.append((split, outcome))
-        case PruneWork() as prune, Pruned():
-            run.evidence.answers.append((prune, outcome))
-        case RevertWork() as revert, Reverted():
-            run.evidence.answers.append((revert, outcome))
+        case question, _ if isinstance(question, Question) and isinstance(outcome, QuestionResult):
+            run.evidence.answers.append((question, outcome))
         case _, Merged():
             merge_changes.merged(run, outcome)
         case _, Diffed():
@@ -108,7 +92,7 @@ def job_done(run: Run, event: JobDone) -> None:
             if outcome.problem:
                 _could_not_work(run, job, outcome.problem)
         case _, Blocked(made_public=True):
-            confidential.begin(run)
+            access.made_public(run)
         case _, Blocked():
             if not run.waits and not run.ending and (problem := pushes.blocked(run, outcome)):
                 stop(run, problem)

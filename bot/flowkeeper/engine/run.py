@@ -10,13 +10,13 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.branch.upstream import Upstream
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure, CheckFailureName
-from flowkeeper.engine.check_results import Shown
+from flowkeeper.engine.check_results import CheckResults
 from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.events import AccessLoss, JobProgress, Queued, Thread
 from flowkeeper.engine.jobs import Job, OwnCommits, StageWork, SweepWork, Work
 from flowkeeper.engine.notices import Notice, NoticeKind
 from flowkeeper.engine.plan import Plan, Step
-from flowkeeper.engine.progress import Breakdown, Landing, StageRun
+from flowkeeper.engine.progress import Breakdown, StageRun, UnmergedChange
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.proof.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.proof.suite import SuiteRuns
@@ -119,7 +119,7 @@ class Run(BaseModel):
     rounds_made: int = 0
 
     trees: Trees
-    landings: list[Landing] = []
+    unmerged: list[UnmergedChange] = Field([], alias="landings")
     branch: Branch
     upstream: Upstream = Upstream()
     # A sentence for each submodule, or set of LFS files, that the latest workspace lacked.
@@ -138,7 +138,7 @@ class Run(BaseModel):
     # The stages that write code, which the revision under way did not seem to concern.
     passed_over: list[str] = []
     checked: Checked | None = None
-    shown: Shown = Shown()
+    check_results: CheckResults = Field(CheckResults(), alias="shown")
     ci: Ci | None = None
     progress: JobProgress | None = None
     queued: Queued | None = None

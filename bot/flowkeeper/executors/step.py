@@ -60,7 +60,7 @@ class AgentStep:
         self.left_out: dict[str, Omission] = {}
         self._heartbeat = heartbeat
         self._deadline = time.monotonic() + spec.seconds
-        self._notes_taken = 0
+        self.notes_taken = 0
         self._transcript: list[dict[str, JsonValue]] = []
 
     @property
@@ -85,10 +85,6 @@ class AgentStep:
             1 - self.seconds_left / spec.seconds,
         )
 
-    @property
-    def notes_taken(self) -> int:
-        return self._notes_taken
-
     def count_time(self, seconds: float) -> None:
         """That was spent before an interruption."""
         self._deadline -= seconds
@@ -106,13 +102,13 @@ class AgentStep:
 
     def take_notes(self) -> list[str]:
         """The notes that the agent has yet to see, worded for it."""
-        fresh = self._beat(Progress()).notes[self._notes_taken :]
-        self._notes_taken += len(fresh)
+        fresh = self._beat(Progress()).notes[self.notes_taken :]
+        self.notes_taken += len(fresh)
         return list(map(worded, fresh))
 
     def all_notes(self) -> list[str]:
         """For an agent that starts afresh."""
-        self._notes_taken = 0
+        self.notes_taken = 0
         return self.take_notes()
 
     def check_budget(self) -> None:
@@ -142,7 +138,7 @@ class AgentStep:
             model=self.model,
             usage=self.usage,
             left_out=self.left_out,
-            notes_read=self._notes_taken,
+            notes_read=self.notes_taken,
             transcript=json.dumps(self._transcript, indent=1),
         )
 

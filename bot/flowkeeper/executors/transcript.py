@@ -55,7 +55,7 @@ class Conversation:
             self.add("output", result)
 
 
-def parsed(text: str | bytes) -> object:
+def parsed(text: str | bytes | bytearray) -> object:
     """None for what isn't JSON."""
     try:
         return json.loads(text)

@@ -95,7 +95,7 @@ class Worker:
 
     def restore_commits(self) -> None:
         run = self.claim.run
-        wanted = {*_commits_in([self.claim.job.work, run.trees, run.landings]), run.spec.base.commit}
+        wanted = {*_commits_in([self.claim.job.work, run.trees, run.unmerged]), run.spec.base.commit}
         wanted |= {run.spec.origin, run.branch.head or run.spec.origin}
         restore_commits(self.job_claims.database, self.remote, run, wanted, refs_of(run))
 

@@ -39,7 +39,7 @@ def forms_of_review(view: View, notice: Notice) -> list[ReviewToPost]:
 
 def review_for(view: View, notice: Notice, *, inline: bool) -> ReviewToPost:
     """Without `inline`, every finding is in the body."""
-    findings = view.run.shown.findings
+    findings = view.run.check_results.findings
     on_lines = [each for each in findings.kept if each.located] if findings and inline else []
     return ReviewToPost(
         commit_id=view.run.branch.head or view.run.spec.base.commit,

@@ -55,7 +55,7 @@ def ran_nothing(run: Run, stage: Stage) -> bool:
     state = run.stages[stage.id]
     if state.status != "passed" or state.shortfall or stage.agent or not stage.steps:
         return False
-    checked, surveys = run.checked, run.shown.surveys
+    checked, surveys = run.checked, run.check_results.surveys
     idle = (
         {"checks"}
         if checked and not (checked.suite or checked.passed or checked.failing_on_base or checked.linted)

@@ -113,7 +113,7 @@ def _environment(language: Language) -> Environment:
     )
     environment.tests.update(translatable=worded.is_translatable)
     environment.globals.update(
-        standing=status,
+        run_status=status,
         projects_for_agent=monorepo.for_agent,
         budget=budget,
         shortfalls=routing.shortfalls,

@@ -20,7 +20,7 @@ from flowkeeper.engine.protocol import (
     Usage,
 )
 from flowkeeper.engine.run import Run
-from flowkeeper.executors.gateway import through
+from flowkeeper.executors.gateway.addresses import through
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.oidc import JobIdentity, Verifier
 from flowkeeper.jobs.claims import Claim, held_claim

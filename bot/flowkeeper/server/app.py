@@ -11,7 +11,7 @@ from fastapi.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from flowkeeper.executors.gateway import gateway_app
+from flowkeeper.executors.gateway.app import gateway_app
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.intake.webhook import Webhook
 from flowkeeper.remote_runners.grants import grant_for

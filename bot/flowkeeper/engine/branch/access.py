@@ -1,4 +1,4 @@
-"""Follows a run's repository through a rename or a transfer, and rests while it is out of reach."""
+"""Follows a run's repository when it is renamed, moved or made public, and waits while out of reach."""
 
 from flowkeeper.engine.events import AccessChanged
 from flowkeeper.engine.gates import commands
@@ -22,3 +22,14 @@ def changed(run: Run, event: AccessChanged) -> None:
         run.branch.suspect = run.branch.head is not None
         if run.stop and run.stop.problem and run.stop.problem.cause in ("github", "git"):
             commands.go_on(run)
+
+
+def made_public(run: Run) -> None:
+    """A run that relied on the repository's being private becomes confidential midway."""
+    subject = run.spec.subject.model_copy(update={"private": False})
+    run.spec = run.spec.model_copy(update={"subject": subject})
+    if run.is_embargoed:
+        run.notices = [notice.model_copy(update={"private": True}) for notice in run.notices]
+        # A workflow's log is public now. The steps ask for that work again, and get the host.
+        run.jobs = {key: job for key, job in run.jobs.items() if job.runs_on != "actions"}
+        run.progress = None

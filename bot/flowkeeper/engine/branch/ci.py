@@ -24,7 +24,6 @@ def settled(run: Run, commit: str) -> bool:
     if ci.stale or ci.seen is None:
         ci.outcome = None
         raise Need(next_look(run, ci))
-    assert ci.seen
     ci.outcome = ci.outcome or _outcome(run, ci, ci.seen)
     if ci.outcome == "failed" and (fault := _fault(run, ci.seen)):
         raise Failed(fault)
@@ -39,11 +38,9 @@ def _fault(run: Run, seen: CiSeen) -> CheckFailure | None:
     if seen.about_wording:
         return CheckFailure(name="ci-wording", names=seen.about_wording, log=seen.log)
     # This is last, since a person signs the commits off as they stand.
-    return (
-        CheckFailure(name="ci-sign-off", names=seen.about_sign_off, log=seen.log)
-        if seen.about_sign_off
-        else None
-    )
+    if seen.about_sign_off:
+        return CheckFailure(name="ci-sign-off", names=seen.about_sign_off, log=seen.log)
+    return None
 
 
 def next_look(run: Run, ci: Ci) -> CiWork:

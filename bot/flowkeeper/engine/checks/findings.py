@@ -94,7 +94,7 @@ def locate(run: Run, stage: Stage) -> None:
         raise Failed(CheckFailure(name="lines-astray", names=astray))
     audited = run.stages.get(stage.second_opinion or "")
     proposed = len(read(audited.artifact)[1]) if audited else None
-    run.shown.findings = Findings(stage=stage.id, summary=summary, kept=kept, proposed=proposed)
+    run.check_results.findings = Findings(stage=stage.id, summary=summary, kept=kept, proposed=proposed)
     if blocking := [each for each in kept if each.severity == "blocking"]:
         places = [f"{each.path}:{each.first}" for each in blocking if each.path]
         raise Failed(CheckFailure(name="blocking-findings", names=places, log=state.artifact))

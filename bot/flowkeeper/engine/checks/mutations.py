@@ -29,12 +29,12 @@ def listed(artifact: str) -> list[Mutation]:
 
 def can_fail(run: Run, stage: Stage) -> None:
     base, work, evidence = run.trees.base, run.trees.work, run.evidence
-    if run.shown.can_fail and run.shown.can_fail.tree == work.tree:
+    if run.check_results.can_fail and run.check_results.can_fail.tree == work.tree:
         return
     run.suite.judge(work, may_remove=False)
     before, after = run.suite.on_base, run.suite.run(work)
     if after.cases is None:
-        run.shown.can_fail = CanFail(tree=work.tree, tests=None)
+        run.check_results.can_fail = CanFail(tree=work.tree, tests=None)
         return
     new = after.cases.keys() - (before.cases or {}).keys()
     if not new:
@@ -42,7 +42,7 @@ def can_fail(run: Run, stage: Stage) -> None:
     failed_by = _mutate(run, stage, new & passing(after))
     if unshown := new - failed_by.keys():
         raise Failed(fault_in(after, "cannot-fail", unshown).model_copy(update={"log": ""}))
-    run.shown.can_fail = CanFail(tree=work.tree, tests=dict(sorted(failed_by.items())))
+    run.check_results.can_fail = CanFail(tree=work.tree, tests=dict(sorted(failed_by.items())))
     evidence.keep_only(base, work)
 
 

@@ -31,7 +31,7 @@ def passes_before(run: Run) -> set[str]:
 
 def pinned(run: Run) -> None:
     trees = run.trees
-    if run.shown.pins and run.shown.pins.trees == trees:
+    if run.check_results.pins and run.check_results.pins.trees == trees:
         return
     pins, comparison = passes_before(run), run.evidence.comparison(trees)
     if comparison.edited_tests:
@@ -42,7 +42,7 @@ def pinned(run: Run) -> None:
     # Other tests may follow a renamed function, but the pins must not lean on those edits.
     if comparison.with_tests_restored:
         _hold(run, pins, comparison.with_tests_restored, "needs-edited-tests")
-    run.shown.pins = Pins(trees=trees, files=comparison.new_tests, tests=sorted(pins))
+    run.check_results.pins = Pins(trees=trees, files=comparison.new_tests, tests=sorted(pins))
 
 
 def _hold(run: Run, pins: set[str], on: Snapshot, failure: CheckFailureName) -> None:

@@ -28,6 +28,6 @@ def points_in(artifact: str) -> dict[str, int]:
 
 def score(run: Run, stage: Stage) -> None:
     artifact = run.stages[stage.id].artifact
-    run.shown.scores = scores = Scores(tree=run.trees.work.tree, points=points_in(artifact))
+    run.check_results.scores = scores = Scores(tree=run.trees.work.tree, points=points_in(artifact))
     if scores.band == "rework":
         raise Failed(CheckFailure(name="low-score", log=artifact))

@@ -21,12 +21,12 @@ def script_and_output(artifact: str) -> tuple[str, str]:
 
 
 def rerun(run: Run, stage: Stage) -> None:
-    run.shown.reproduced = [name for name in run.shown.reproduced if name != stage.id]
+    run.check_results.reproduced = [name for name in run.check_results.reproduced if name != stage.id]
     script, output = script_and_output(run.stages[stage.id].artifact)
     [report] = run.evidence.commands("script", run.trees.work, [script])
     if report.exit_code or _lines(report.log) != _lines(output):
         raise Failed(CheckFailure(name="output-differs", log=f"{report.log}\nExit code: {report.exit_code}"))
-    run.shown.reproduced.append(stage.id)
+    run.check_results.reproduced.append(stage.id)
 
 
 def _lines(text: str) -> list[list[str]]:

@@ -16,7 +16,7 @@ def look(run: Run, stage: Stage, kind: SurveyStep) -> Survey:
     after = run.evidence.commands(kind, on, commands)
     compares = on.tree != base.tree and (kind != "lint" or any(report.exit_code for report in after))
     before = run.evidence.commands(kind, base, commands) if compares else []
-    run.shown.surveys[kind] = found = Survey(tree=on.tree, before=before, after=after)
+    run.check_results.surveys[kind] = found = Survey(tree=on.tree, before=before, after=after)
     return found
 
 

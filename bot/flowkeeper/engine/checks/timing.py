@@ -35,9 +35,9 @@ def baseline(run: Run) -> None:
 
 
 def benchmark(run: Run) -> None:
-    timing = run.shown.timing
+    timing = run.check_results.timing
     if timing is None or (timing.trees, timing.command) != (run.trees, command(run)):
-        run.shown.timing = timing = _measure(run)
+        run.check_results.timing = timing = _measure(run)
     if timing.ratios[0] <= 1 or timing.ratio < MARGIN:
         raise Failed(CheckFailure(name="not-faster", log=f"Before: {timing.before}\nAfter: {timing.after}"))
 

@@ -7,7 +7,7 @@ from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.run import Ending, Note, Run
 from flowkeeper.engine.stages import budget, revisions, subtasks
-from flowkeeper.engine.stages.fault_routing import mender
+from flowkeeper.engine.stages.fault_routing import stage_at_fault
 from flowkeeper.engine.stages.routing import end, fresh_loops, go_back, leave_stage, send_back
 from flowkeeper.engine.waits import Round
 
@@ -97,11 +97,10 @@ def resume(run: Run, event: Resume) -> None:
     stopped = run.stop
     if run.is_resumable:
         _reopen(run)
-    elif run.round and run.round.fault:
-        fault = run.round.fault
+    elif run.round and (fault := run.round.fault):
         close_round(run)
         fresh_loops(run)
-        send_back(run, mender(run, fault) or run.stage, fault)
+        send_back(run, stage_at_fault(run, fault) or run.stage, fault)
     elif stopped is None:
         reply(run, event, "has-ended" if run.ending else "at-gate" if run.round else "is-running")
     elif budget.exhausted(run) or (stopped.problem and stopped.problem.cause == "cost"):
@@ -126,7 +125,7 @@ def go_on(run: Run) -> None:
 
 def _forget_results(run: Run) -> None:
     forget_reports(run, run.trees.base)
-    run.shown.timing = None
+    run.check_results.timing = None
     run.ci = None
 
 
@@ -180,6 +179,12 @@ def cancel(run: Run, event: Cancel) -> None:
     run.cancelled_at = event.at.replace(microsecond=0)
     if current and current.fault and not current.fault.in_checks:
         ending: Ending = "not-reproduced" if current.fault.in_new_tests else "not-proven"
-        end(run, ending, event.actor, round=current, stage=(mender(run, current.fault) or run.stage).id)
+        end(
+            run,
+            ending,
+            event.actor,
+            round=current,
+            stage=(stage_at_fault(run, current.fault) or run.stage).id,
+        )
     else:
         end(run, "cancelled", event.actor)

@@ -73,10 +73,8 @@ def round_posted(run: Run, event: RoundPosted) -> None:
 def approve(run: Run, event: Approve) -> None:
     if run.round:
         run.round.undecided.append(event)
-    elif event.via != "review":
+    elif event.via != "review" or not (run.ending or _approved_before(run, event)):
         run.say("has-ended" if run.ending else "no-gate", event.where, to=[event.actor])
-    elif not run.ending and not _approved_before(run, event):
-        run.say("no-gate", event.where, to=[event.actor])
 
 
 def _approved_before(run: Run, event: Approve) -> bool:

@@ -11,19 +11,10 @@ from flowkeeper.engine.jobs import (
     CiSeen,
     CommandWork,
     CompareWork,
-    Located,
-    LocateWork,
     Measure,
-    Mutated,
-    MutateWork,
     Need,
-    Pruned,
-    PruneWork,
     Question,
-    Reverted,
-    RevertWork,
-    Split,
-    SplitWork,
+    QuestionResult,
     SuiteWork,
 )
 from flowkeeper.engine.projects import joined, own_ids, owner_of
@@ -31,7 +22,7 @@ from flowkeeper.engine.proof.suite_runs import Trial
 from flowkeeper.engine.protocol import CommandReport, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
-Answer = TypeVar("Answer", Mutated, Located, Split, Pruned, Reverted)
+Answer = TypeVar("Answer", bound=QuestionResult)
 
 
 class Choice(Data):
@@ -139,13 +130,7 @@ class Evidence(BaseModel):
     cannot_run: dict[str, CheckFailure] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
     measured: list[tuple[CommandWork, list[CommandReport]]] = []
-    answers: list[
-        tuple[MutateWork, Mutated]
-        | tuple[LocateWork, Located]
-        | tuple[SplitWork, Split]
-        | tuple[PruneWork, Pruned]
-        | tuple[RevertWork, Reverted]
-    ] = []
+    answers: list[tuple[Question, QuestionResult]] = []
     record: ProofRecord | None = None
 
     def suite(self, work: SuiteWork, nth: int = 1) -> SuiteReport:

@@ -10,7 +10,7 @@ from flowkeeper.engine.run import Run
 
 
 @dataclass(frozen=True)
-class CheckResults:
+class LinterResults:
     configured: list[CommandReport] = field(default_factory=list)
     # Of the linters that had a changed file to look at.
     detected: list[CommandReport] = field(default_factory=list)
@@ -27,7 +27,7 @@ class CheckResults:
         return {each.command: each.log for each in self.detected if each.exit_code == NOT_AVAILABLE}
 
 
-def judge(run: Run, on: Snapshot) -> CheckResults:
+def judge(run: Run, on: Snapshot) -> LinterResults:
     """Raises Need until they have run."""
     configured, detected = run.evidence.check_reports(on, run.toolchain.checks), _detected(run, on)
     compared = [_beside_base(run, on, report) for report in configured]
@@ -39,7 +39,7 @@ def judge(run: Run, on: Snapshot) -> CheckResults:
     if not failures and run.plan.proves and not run.plan.allows_new_names:
         failures = list(map(_with_hidden_findings, hiding))
     relaxed = sorted({path for report in hiding for path in report.settings})
-    return CheckResults(
+    return LinterResults(
         configured, detected, relaxed, of_commands("checks-fail", failures) if failures else None
     )
 

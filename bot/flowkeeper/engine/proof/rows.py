@@ -54,7 +54,7 @@ def _by_line(cases: Mapping[str, Case]) -> dict[tuple[str, int | None], set[str]
     for name, case in cases.items():
         if case.line:
             lines[case.file, case.line].add(name)
-    return dict(lines.items())
+    return lines
 
 
 def _parameters(name: str) -> list[str]:

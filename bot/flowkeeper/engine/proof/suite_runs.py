@@ -4,7 +4,7 @@ import zlib
 from functools import lru_cache
 from typing import Self
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.jobs import SuiteWork
@@ -16,8 +16,6 @@ REPORTS_KEPT_OPEN = 12
 
 
 class Trial(Data):
-    model_config = ConfigDict(serialize_by_alias=True)
-
     tree: str
     files: list[str]
     stored: SuiteReport | bytes = Field(alias="report")

@@ -163,7 +163,7 @@ def with_further_faults(run: Run, fault: CheckFailure) -> CheckFailure:
         proof = _proof(run, thorough=True)
         found += [proof.fault, proof.suite_fault]
     with suppress(Failed):
-        found.append(_check_results(run).fault)
+        found.append(_linter_results(run).fault)
     for further in found:
         if further and further.name != "exit-codes-only" and not _waiver(run, further):
             fault = fault.joined(further)
@@ -190,9 +190,9 @@ def check(run: Run) -> None:
         suite = _suite(run)
     except Failed as failed:
         # Nothing here will mend the tests first, so the checks are reported with them.
-        also = None if run.plan.changes_code else _check_results(run).fault
+        also = None if run.plan.changes_code else _linter_results(run).fault
         raise Failed(failed.fault.model_copy(update={"also": also})) from None
-    results = _check_results(run)
+    results = _linter_results(run)
     if results.fault and not run.waiver_of(results.fault):
         raise Failed(results.fault)
     waived = results.fault.names if results.fault else []
@@ -235,10 +235,10 @@ def _suite(run: Run) -> SuiteSummary | None:
     return run.suite.judge(work, may_remove=True)
 
 
-def _check_results(run: Run) -> linters.CheckResults:
+def _linter_results(run: Run) -> linters.LinterResults:
     proof, work = run.current_proof, run.trees.work
     is_waived = proof and proof.waived_by and work.tree in run.evidence.cannot_run
-    return linters.CheckResults() if is_waived else linters.judge(run, work)
+    return linters.LinterResults() if is_waived else linters.judge(run, work)
 
 
 def verify_for_hand_over(run: Run) -> None:

@@ -9,7 +9,7 @@ from flowkeeper.engine.gates.rounds import close_round, open_round, who_can_act
 from flowkeeper.engine.progress import StageRun
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.stages.fault_routing import author_of_tests, is_repeat, judge, menders
+from flowkeeper.engine.stages.fault_routing import author_of_tests, is_repeat, judge, stages_at_fault
 from flowkeeper.engine.stages.routing import end, finish_step, send_back
 from flowkeeper.engine.waits import Stop
 
@@ -87,7 +87,7 @@ def fail(run: Run, failed: Failed) -> None:
     elif is_tolerated and not at_gate:
         state.shortfall = fault if fault.name == "blocking-findings" else state.shortfall or fault
         finish_step(run)
-    elif target := next_mender(run, failed):
+    elif target := next_stage_to_retry(run, failed):
         _try_again(run, target, fault)
     elif (
         isinstance(failed, Unproven) or (run.is_waived and not at_gate) or _is_of_detected_linters(run, fault)
@@ -107,14 +107,14 @@ def _is_of_detected_linters(run: Run, fault: CheckFailure) -> bool:
     return fault.in_checks and {linter.name for linter in run.toolchain.linters}.issuperset(fault.names)
 
 
-def next_mender(run: Run, failed: Failed) -> Stage | None:
+def next_stage_to_retry(run: Run, failed: Failed) -> Stage | None:
     fault = failed.fault
     is_given_up = run.no_more_attempts and (run.is_waived or isinstance(failed, Unproven))
     if fault.needs_person or run.state.loops >= judge(run).max_loops:
         return None
     if is_given_up and fault.name != "ci-wording":
         return None
-    return next((stage for stage in menders(run, fault) if not is_repeat(run, stage, fault)), None)
+    return next((stage for stage in stages_at_fault(run, fault) if not is_repeat(run, stage, fault)), None)
 
 
 def send_to_author(run: Run, fault: CheckFailure) -> bool:
@@ -140,5 +140,5 @@ def _explanation(state: StageRun | None) -> tuple[str, str]:
 
 def _explainer(run: Run, fault: CheckFailure) -> StageRun:
     """The agent that tried to mend the fault has most to say about it."""
-    tried = (run.stages[stage.id] for stage in menders(run, fault))
+    tried = (run.stages[stage.id] for stage in stages_at_fault(run, fault))
     return next((state for state in tried if state.source), run.state)

@@ -37,12 +37,12 @@ def is_repeat(run: Run, stage: Stage, fault: CheckFailure) -> bool:
     return stage.agent is not None and attempt_key(run, stage, fault) in run.stages[stage.id].given
 
 
-def mender(run: Run, fault: CheckFailure) -> Stage | None:
+def stage_at_fault(run: Run, fault: CheckFailure) -> Stage | None:
     """The stage that answers for a fault of the current step."""
-    return next(iter(menders(run, fault)), None)
+    return next(iter(stages_at_fault(run, fault)), None)
 
 
-def menders(run: Run, fault: CheckFailure) -> list[Stage]:
+def stages_at_fault(run: Run, fault: CheckFailure) -> list[Stage]:
     """Each gets its turn once those before it have left the tree as it was."""
     if fault.name == "ci-wording":
         return _shipper(run, fault)

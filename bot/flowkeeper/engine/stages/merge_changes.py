@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import AgentWork, Answered, Job, Merged, MergeWork
-from flowkeeper.engine.progress import Landing, Withheld
+from flowkeeper.engine.progress import UnmergedChange, Withheld
 from flowkeeper.engine.protocol import MAX_LEFT_OUT
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.trees import Accepted, Trees
@@ -31,14 +31,14 @@ def take_change(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
     if run.plan.reproduces(run.stage):
         _move(run, answer.merged or change.snapshot, tests=change.snapshot)
         _ask_again(run, answer.conflicts)
-    elif parent.tree == run.trees.work.tree and not run.landings and is_doubt:
+    elif parent.tree == run.trees.work.tree and not run.unmerged and is_doubt:
         # The proof leaves these files out of most of its trees, so what it found there still holds.
         run.trees = run.trees.model_copy(update={"work": change.snapshot})
-    elif parent.tree == run.trees.work.tree and not run.landings:
+    elif parent.tree == run.trees.work.tree and not run.unmerged:
         _move(run, change.snapshot)
     else:
-        run.landings.append(
-            Landing(stage=run.stage.id, subtask=job.subtask, base=parent, change=change.snapshot)
+        run.unmerged.append(
+            UnmergedChange(stage=run.stage.id, subtask=job.subtask, base=parent, change=change.snapshot)
         )
 
 
@@ -93,20 +93,20 @@ def _move(run: Run, work: Snapshot, tests: Snapshot | None = None) -> None:
 
 
 def merge_next(run: Run) -> None:
-    first = run.landings[0]
+    first = run.unmerged[0]
     run.add_job(MergeWork(base=first.base, on=run.trees.work, theirs=first.change))
 
 
 def merged(run: Run, result: Merged) -> None:
-    landed = run.landings.pop(0)
+    first = run.unmerged.pop(0)
     if not result.conflicts:
         _move(run, result.snapshot)
         return
     # The change is made again, on the work as it is now.
-    state = run.state_for(landed.stage, landed.subtask)
+    state = run.state_for(first.stage, first.subtask)
     state.feedback, state.change_due = CheckFailure(name="collided", names=result.conflicts), False
-    if landed.subtask:
+    if first.subtask:
         state.status = "pending"
     else:
-        state.step = len(run.plan.stage(landed.stage).pre)
+        state.step = len(run.plan.stage(first.stage).pre)
         state.attempts += 1

@@ -33,7 +33,7 @@ def _at_gate(run: Run, stage: Stage) -> bool:
     return run.stages[stage.id].step == len(run.plan.steps(stage)) - 1
 
 
-def rest_cursor(run: Run) -> None:
+def choose_current(run: Run) -> None:
     """Between events, the current stage is the one that a person is asked about, or the first at work."""
     wait = run.round or run.stop or next(iter(run.unclaimed or run.external_jobs), None)
     if run.ending or not run.running:

@@ -11,7 +11,7 @@ from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
 from flowkeeper.engine.proof import monorepo, verifying
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, merge_changes, parallel, revisions, subtasks
-from flowkeeper.engine.stages.failures import fail, miss, next_mender, send_to_author, stop
+from flowkeeper.engine.stages.failures import fail, miss, next_stage_to_retry, send_to_author, stop
 from flowkeeper.engine.stages.routing import end, enter_group, finish_step, leave_stage
 
 CRITIC_ROUNDS = 2
@@ -20,11 +20,11 @@ CONTEXT_COMMANDS = ["git log --oneline", "git ls-files"]
 
 
 def advance(run: Run) -> None:
-    parallel.rest_cursor(run)
+    parallel.choose_current(run)
     settle_approvals(run)
     while not (run.ending or run.stop or run.access_loss) and _move(run):
         pass
-    parallel.rest_cursor(run)
+    parallel.choose_current(run)
     budget.share(run)
     external_stages.announce(run)
 
@@ -33,7 +33,7 @@ def _move(run: Run) -> bool:
     """Whether anything could be done."""
     if run.busy and not parallel.can_move_beside(run):
         return False
-    if run.landings:
+    if run.unmerged:
         merge_changes.merge_next(run)
     elif run.branch.suspect:
         run.branch.suspect = False
@@ -103,7 +103,7 @@ def _try_or_ask(run: Run) -> None:
     try:
         _try_step(run)
     except Unproven as failed:
-        if next_mender(run, failed):
+        if next_stage_to_retry(run, failed):
             raise
         # One answer should be enough, so the person is shown every fault.
         raise Unproven(verifying.with_further_faults(run, failed.fault)) from None

@@ -7,14 +7,14 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import PydanticSerializationError
 
 from flowkeeper.engine.protocol import Checkpoint
-from flowkeeper.executors.builtin.history import Memory
+from flowkeeper.executors.builtin.history import History
 from flowkeeper.executors.step import AgentStep, WorkspaceFiles
 
 log = structlog.get_logger()
 
 
 class Saved(BaseModel):
-    memory: Memory
+    memory: History
     warned: bool
     seconds_spent: float
     # Set once the agent has finished, when only collecting its changes and reporting are left.

@@ -14,8 +14,8 @@ from flowkeeper.executors.builtin.file_text import (
     newline_at,
     rewritten,
 )
-from flowkeeper.executors.builtin.losses import Seen, damage
 from flowkeeper.executors.builtin.tools import FileAction, ToolError, numbered
+from flowkeeper.executors.builtin.write_checks import Seen, damage
 from flowkeeper.sandbox.shell import Shell
 
 CONTEXT_LINES = 3
@@ -88,9 +88,11 @@ class WriteTool(FileAction):
         shell.write(self.path, after)
         if after == encoded(self.content):
             return f"Wrote {len(after)} bytes."
+        is_same_ending = after.endswith(b"\n") == (before or original).endswith(b"\n")
+        ending = ", its last newline or lack of one," if is_same_ending else ""
         return (
-            f"Wrote {len(after)} bytes. The file's line ends, its last newline or lack of one, and any byte"
-            f" order mark are as they were in {name or self.path}: a command can change those."
+            f"Wrote {len(after)} bytes. The file's line ends{ending} and any byte order mark are as they were"
+            f" in {name or self.path}: a command can change those."
         )
 
 

@@ -59,10 +59,10 @@ def explain(error: exceptions.AgentRunError, route: Route) -> JobError:
     message = _cause_and_remedy(error, route)
     if isinstance(error, exceptions.ModelAuthenticationError):
         # No log: providers quote part of the key, which redaction wouldn't recognise.
-        return _problem(message)
+        return JobError(cause="model", message=message)
     log = redact(str(error), [route.key or ""])[:LOG_LIMIT]
     if not _is_busy(error):
-        return _problem(message, log)
+        return JobError(cause="model", message=message, log=log)
     asked = retry_after(error)
     wait = None if asked is None else math.ceil(asked)
     return JobError(cause="model-busy", message=message, log=log, retry_after=wait)
@@ -124,10 +124,5 @@ def _own_reason(error: exceptions.AgentRunError, route: Route) -> str:
 
 
 def refusal(model: str) -> JobError:
-    return _problem(
-        Message("The model `{model}` refused the task. Reword it, or choose another model.", model)
-    )
-
-
-def _problem(message: str, log: str = "") -> JobError:
-    return JobError(cause="model", message=message, log=log)
+    message = Message("The model `{model}` refused the task. Reword it, or choose another model.", model)
+    return JobError(cause="model", message=message)

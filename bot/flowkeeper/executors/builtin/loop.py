@@ -9,11 +9,11 @@ from pydantic_ai.messages import ModelResponse, NativeToolReturnPart
 
 from flowkeeper.engine.answers.parts import unwrapped
 from flowkeeper.engine.answers.shape import flaw_in
-from flowkeeper.executors.builtin import slips
+from flowkeeper.executors.builtin import mistakes
 from flowkeeper.executors.builtin.checkpoints import Checkpoints, Saved
 from flowkeeper.executors.builtin.client import ContextOverflow, ForeignHistory, ModelClient
 from flowkeeper.executors.builtin.history import History
-from flowkeeper.executors.builtin.slips import Slip, Slips
+from flowkeeper.executors.builtin.mistakes import Mistake, MistakeCounter
 from flowkeeper.executors.builtin.toolbox import Toolbox
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.step import AgentStep, WorkspaceFiles, worded
@@ -76,9 +76,9 @@ class Agent:
         self._toolbox = toolbox
         self._client = client
         self._checkpoints = checkpoints
-        self._history = History(instructions, step.spec.prompt)
+        self._history = History.begin(instructions, step.spec.prompt)
         self._warned = False
-        self._slips = Slips()
+        self._mistakes = MistakeCounter()
         self._reminded = False
 
     async def work(self) -> str:
@@ -97,9 +97,9 @@ class Agent:
             elif response.state == "suspended":
                 # A provider pauses a long run of its own searches, and goes on when it gets the turn back.
                 continue
-            elif slip := self._slip_in(response, answer):
-                self._slips.count(slip, self._client.model_name, answer)
-                self._tell(slip.reply)
+            elif mistake := self._mistake_in(response, answer):
+                self._mistakes.count(mistake, self._client.model_name, answer)
+                self._tell(mistake.reply)
             elif self._pass_on_notes():
                 self._tell(ANSWER_AGAIN)
             else:
@@ -107,29 +107,27 @@ class Agent:
                 self._checkpoints.save(self._saved(answer), files_touched=False)
                 return answer
 
-    def _slip_in(self, response: ModelResponse, answer: str) -> Slip | None:
+    def _mistake_in(self, response: ModelResponse, answer: str) -> Mistake | None:
         if response.finish_reason in ("length", "error"):
-            return slips.CUT_ANSWER if response.finish_reason == "length" else slips.DROPPED_ANSWER
+            return mistakes.CUT_ANSWER if response.finish_reason == "length" else mistakes.DROPPED_ANSWER
         if not answer:
-            return slips.EMPTY_ANSWER
+            return mistakes.EMPTY_ANSWER
         if is_call_as_text(answer):
-            return slips.CALL_AS_TEXT
+            return mistakes.CALL_AS_TEXT
         flaw = flaw_in(answer, self._step.spec.shape)
         if flaw is None or (flaw.is_minor and self._reminded):
             return None
         self._reminded |= flaw.is_minor
-        return Slip(f"kept giving an answer that {flaw.summary}", f"{flaw.detail}\n\n{CORRECT_IT}")
+        return Mistake(f"kept giving an answer that {flaw.summary}", f"{flaw.detail}\n\n{CORRECT_IT}")
 
     def _saved(self, answer: str = "") -> Saved:
         seconds_spent = self._step.spec.seconds - self._step.seconds_left
-        return Saved(
-            memory=self._history.memory, warned=self._warned, seconds_spent=seconds_spent, answer=answer
-        )
+        return Saved(memory=self._history, warned=self._warned, seconds_spent=seconds_spent, answer=answer)
 
     def _resume(self, saved: Saved) -> None:
         self._step.record("resumed", messages=saved.memory.model_dump(mode="json")["messages"])
         self._step.count_time(saved.seconds_spent)
-        self._history.recall(saved.memory)
+        self._history = saved.memory
         for call, result in self._history.results():
             self._toolbox.note(call, result)
         self._warned = saved.warned
@@ -145,12 +143,12 @@ class Agent:
         for call in calls:
             outcome = self._toolbox.use(call, cut_off=cut_short and call is calls[-1])
             self._history.add_outcome(call, outcome)
-            if outcome.slip:
-                made.add(outcome.slip)
+            if outcome.mistake:
+                made.add(outcome.mistake)
             if not outcome.failed:
-                self._slips.succeeded(f"{call.tool_name} {call.args}")
-        for slip in made:
-            self._slips.count(slip, self._client.model_name)
+                self._mistakes.succeeded(f"{call.tool_name} {call.args}")
+        for mistake in made:
+            self._mistakes.count(mistake, self._client.model_name)
         self._checkpoints.save(self._saved(), files_touched=any(map(self._toolbox.may_change_files, calls)))
 
     async def _next_response(self) -> ModelResponse:
@@ -165,7 +163,7 @@ class Agent:
             try:
                 response = await self._client.ask(self._history.messages)
             except ContextOverflow:
-                self._slips.count(slips.OVERFLOW, self._client.model_name)
+                self._mistakes.count(mistakes.OVERFLOW, self._client.model_name)
                 self._history.learn_limit()
                 self._restart(summary=None)
             except ForeignHistory:

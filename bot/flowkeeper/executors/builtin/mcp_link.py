@@ -31,12 +31,12 @@ class Link:
     """The session has a thread of its own, so it answers the server while other tools block the step's."""
 
     def __init__(
-        self, step: AgentStep, portal: BlockingPortal, session: ClientSession, wire: "_Wire"
+        self, step: AgentStep, portal: BlockingPortal, session: ClientSession, streams: "_Streams"
     ) -> None:
         self._step = step
         self._portal = portal
         self._session = session
-        self._wire = wire
+        self._streams = streams
 
     def start(self) -> list[types.Tool]:
         """Greets the server, and returns its tools. Raises ToolError."""
@@ -59,19 +59,19 @@ class Link:
         raise ToolError(f"Its list of tools has over {MAX_PAGES} pages.")
 
     def _await(self, request: Callable[[], Awaitable[T]], seconds: float) -> T:
-        self._wire.overflowed.clear()
+        self._streams.overflowed.clear()
         deadline = time.monotonic() + seconds
         future = self._portal.start_task_soon(request)
         try:
             while not wait([future], CHECK_IN_SECONDS).done:
                 self._step.check_in()
-                if self._wire.overflowed.is_set():
+                if self._streams.overflowed.is_set():
                     raise ToolError(f"The server's answer is over {MAX_MESSAGE_BYTES:,} bytes.")
                 if time.monotonic() > deadline:
                     raise ToolError(f"The server didn't answer in {seconds} seconds.")
             return future.result()
         except (MCPError, RuntimeError) as error:
-            raise ToolError("The server has stopped." if self._wire.is_closed else str(error)) from None
+            raise ToolError("The server has stopped." if self._streams.is_closed else str(error)) from None
         except ValidationError:
             raise ToolError("The server's answer isn't valid MCP.") from None
         finally:
@@ -81,18 +81,18 @@ class Link:
 
 @contextmanager
 def link_to(process: Spawned, step: AgentStep) -> Iterator[Link]:
-    wire = _Wire(process)
+    streams = _Streams(process)
     with start_blocking_portal() as portal:
-        opened = portal.wrap_async_context_manager(wire.session())
+        opened = portal.wrap_async_context_manager(streams.session())
         session = opened.__enter__()
         try:
-            yield Link(step, portal, session, wire)
+            yield Link(step, portal, session, streams)
         finally:
             # Passed through the session's task groups, the step's own ending would come out in a group.
             opened.__exit__(None, None, None)
 
 
-class _Wire:
+class _Streams:
     """MCP's framing for standard streams: one JSON message on each line."""
 
     def __init__(self, process: Spawned) -> None:

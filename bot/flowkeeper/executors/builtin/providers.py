@@ -34,7 +34,16 @@ def connect(route: Route) -> Model:
         from pydantic_ai.providers.ollama import OllamaProvider
 
         return OllamaModel(name, provider=OllamaProvider(api_key=key, base_url=url))
-    return _openai(name, key, url, responses=speaks_responses(route))
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    provider = OpenAIProvider(api_key=key, base_url=url)
+    if speaks_responses(route):
+        return OpenAIResponsesModel(name, provider=provider)
+    # OpenAI's own Chat Completions refuses tools to its reasoning models. Other servers may not.
+    profile = OpenAIModelProfile(openai_chat_function_tools_require_reasoning_off=False)
+    return OpenAIChatModel(name, provider=provider, profile=profile)
 
 
 def can_search(model: Model) -> bool:
@@ -42,16 +51,3 @@ def can_search(model: Model) -> bool:
     profile = model.profile
     combines = model.system != "google" or bool(profile.get("google_supports_tool_combination"))
     return combines and WebSearchTool in profile.get("supported_native_tools", ())
-
-
-def _openai(name: str, key: str, url: str, *, responses: bool) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    provider = OpenAIProvider(api_key=key, base_url=url)
-    if responses:
-        return OpenAIResponsesModel(name, provider=provider)
-    # OpenAI's own Chat Completions refuses tools to its reasoning models. Other servers may not.
-    profile = OpenAIModelProfile(openai_chat_function_tools_require_reasoning_off=False)
-    return OpenAIChatModel(name, provider=provider, profile=profile)

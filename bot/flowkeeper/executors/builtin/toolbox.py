@@ -12,10 +12,10 @@ from pydantic_core import ErrorDetails
 
 from flowkeeper.definitions.role import Tool
 from flowkeeper.executors.builtin.editing import EditTool, WriteTool
-from flowkeeper.executors.builtin.losses import Seen
+from flowkeeper.executors.builtin.mistakes import CALL_TRIES, COMMAND_TRIES, CUT_CALL, Mistake
 from flowkeeper.executors.builtin.scratch import ScratchFiles
-from flowkeeper.executors.builtin.slips import CALL_TRIES, COMMAND_TRIES, CUT_CALL, Slip
 from flowkeeper.executors.builtin.tools import SUCCEEDED, Action, ReadTool, RunTool, SearchTool, ToolError
+from flowkeeper.executors.builtin.write_checks import Seen
 from flowkeeper.executors.step import AgentStep
 from flowkeeper.sandbox.shell import Shell
 
@@ -38,7 +38,7 @@ class Outcome:
     text: str
     # The call itself was not carried out.
     failed: bool = False
-    slip: Slip | None = None
+    mistake: Mistake | None = None
 
 
 class _CutOff(Exception):
@@ -79,18 +79,18 @@ class Toolbox:
             subject, perform = self._parse(call)
             activity = _one_line(f"{call.tool_name} {subject}")
             self._step.report(activity)
-            text, slip = perform(), None
+            text, mistake = perform(), None
             self.note(call, text)
             if call.tool_name == RunTool.name() and not text.endswith(SUCCEEDED):
-                slip = Slip(f"kept repeating a command that fails, `{activity}`", text, COMMAND_TRIES)
+                mistake = Mistake(f"kept repeating a command that fails, `{activity}`", text, COMMAND_TRIES)
             if self._step.spec.writes == "all" and self.may_change_files(call):
                 text += self._scratch.remark(subject)
-            outcome = Outcome(activity, text, slip=slip)
+            outcome = Outcome(activity, text, mistake=mistake)
         except _CutOff:
-            outcome = Outcome(activity, CUT_CALL.reply, failed=True, slip=CUT_CALL)
+            outcome = Outcome(activity, CUT_CALL.reply, failed=True, mistake=CUT_CALL)
         except (ToolError, OSError) as error:
-            slip = Slip(f"kept making a call that fails, `{activity}`", str(error), CALL_TRIES)
-            outcome = Outcome(activity, slip.reply, failed=True, slip=slip)
+            mistake = Mistake(f"kept making a call that fails, `{activity}`", str(error), CALL_TRIES)
+            outcome = Outcome(activity, mistake.reply, failed=True, mistake=mistake)
         self._step.record(
             "tool", name=call.tool_name, arguments=call.args, result=outcome.text, failed=outcome.failed
         )

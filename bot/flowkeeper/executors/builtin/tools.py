@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from flowkeeper.executors.builtin.file_text import BYTES, lines_of
-from flowkeeper.executors.builtin.losses import STAND_IN, Seen
+from flowkeeper.executors.builtin.write_checks import STAND_IN, Seen
 from flowkeeper.sandbox.errors import TooLarge
 from flowkeeper.sandbox.shell import Shell
 

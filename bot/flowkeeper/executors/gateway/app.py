@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakValueDictionary
 
@@ -22,7 +22,7 @@ from flowkeeper.executors.gateway.endpoints import (
 )
 from flowkeeper.executors.gateway.meter import Meter
 from flowkeeper.executors.gateway.refusals import CallRefused, error_response
-from flowkeeper.executors.gateway.relay import Relay, Setback
+from flowkeeper.executors.gateway.relay import ProviderFailure, Relay
 from flowkeeper.executors.gateway.request_policy import vetted
 
 MAX_REQUEST_BYTES = 32_000_000
@@ -47,28 +47,37 @@ class ModelGrant(Protocol):
         """Adds one call's usage."""
 
 
-def _ignore(setback: Setback) -> None:
+def _ignore(failure: ProviderFailure) -> None:
     pass
 
 
 def gateway_app(
-    grant_for: Callable[[str], ModelGrant | None], watch: Callable[[Setback], None] = _ignore
+    grant_for: Callable[[str], ModelGrant | None], watch: Callable[[ProviderFailure], None] = _ignore
 ) -> ASGIApp:
     """`grant_for` may block. `watch` hears of each paid call that the provider failed, and must not block."""
-    gateway = _Gateway(grant_for, watch)
-    routes = [routing.Route(each.own_path, _Door(gateway, each)) for each in ENDPOINTS]
+    slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+    routes = [routing.Route(each.own_path, _EndpointApp(each, grant_for, watch, slots)) for each in ENDPOINTS]
     return routing.Router(routes, redirect_slashes=False, default=error_response(404, NOT_AN_ENDPOINT))
 
 
 @dataclass
-class _Gateway:
+class _EndpointApp:
+    endpoint: Endpoint
     grant_for: Callable[[str], ModelGrant | None]
-    watch: Callable[[Setback], None]
-    _turns: WeakValueDictionary[str, asyncio.Semaphore] = field(default_factory=WeakValueDictionary)
+    watch: Callable[[ProviderFailure], None]
+    # By token, and shared by all the endpoints.
+    slots: WeakValueDictionary[str, asyncio.Semaphore]
 
-    async def serve(self, endpoint: Endpoint, request: Request, send: Send) -> None:
-        token = caller_token(request.headers, request.query_params)
-        async with self._turns.setdefault(token, asyncio.Semaphore(CALLS_AT_ONCE)):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            with suppress(ClientDisconnect):
+                await self._serve(Request(scope, receive), send)
+        except CallRefused as refused:
+            await error_response(refused.status, str(refused))(scope, receive, send)
+
+    async def _serve(self, request: Request, send: Send) -> None:
+        endpoint, token = self.endpoint, caller_token(request.headers, request.query_params)
+        async with self.slots.setdefault(token, asyncio.Semaphore(CALLS_AT_ONCE)):
             grant = await asyncio.to_thread(self.grant_for, token) if token else None
             if grant is None:
                 raise CallRefused("The gateway doesn't know this token, or its stage has ended.", 401)
@@ -90,19 +99,6 @@ class _Gateway:
             await relay.run(
                 await asyncio.to_thread(upstream_request, endpoint, grant.route, body, headers, query)
             )
-
-
-@dataclass
-class _Door:
-    gateway: _Gateway
-    endpoint: Endpoint
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            with suppress(ClientDisconnect):
-                await self.gateway.serve(self.endpoint, Request(scope, receive), send)
-        except CallRefused as refused:
-            await error_response(refused.status, str(refused))(scope, receive, send)
 
 
 async def _content(request: Request) -> bytes:

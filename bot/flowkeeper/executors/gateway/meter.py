@@ -1,6 +1,5 @@
 """Reads a reply's usage as it passes."""
 
-import json
 import math
 from contextlib import suppress
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.gateway.endpoints import Endpoint, Json
 from flowkeeper.executors.prices import priced
+from flowkeeper.executors.transcript import parsed
 
 BYTES_PER_TOKEN = 4
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
@@ -42,14 +42,9 @@ class Meter:
     def read(self, data: bytes) -> Json:
         """Takes a whole reply or one event's data, and returns the last object in it."""
         self.ended |= data.strip() == b"[DONE]"
-        try:
-            parsed = json.loads(data)
-        except (ValueError, RecursionError):
-            return {}
+        found = parsed(data)
         # Without `alt=sse`, Google streams one JSON array.
-        events = [
-            each for each in (parsed if isinstance(parsed, list) else [parsed]) if isinstance(each, dict)
-        ]
+        events = [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
         for event in events:
             self._note(event)
         return events[-1] if events else {}

@@ -27,7 +27,7 @@ KEY_REFUSED = "The provider refused the gateway's key, or what it was used for."
 
 
 @dataclass(frozen=True)
-class Setback:
+class ProviderFailure:
     """The provider gave no answer. 502 stands for a connection that failed, or a reply that broke off."""
 
     status: int
@@ -41,7 +41,7 @@ class Relay:
     meter: Meter
     # None for a call that is free.
     record: Callable[[Usage], None] | None
-    watch: Callable[[Setback], None]
+    watch: Callable[[ProviderFailure], None]
     # The caller didn't ask for the closing chunk with the usage, and may trip on its empty `choices`.
     drop_usage: bool
     send: Send
@@ -66,7 +66,7 @@ class Relay:
             await self._settle(whole=False)
             # The error's own text may quote a header, and so the key.
             message = f"The gateway's connection to the provider failed ({type(error).__name__})."
-            self.watch(Setback(502, message))
+            self.watch(ProviderFailure(502, message))
             if not self._started:
                 await self._answer(502, message)
         finally:
@@ -82,12 +82,14 @@ class Relay:
         elif status in (401, 403) or status < 400:
             # Providers quote a part of a wrong key, which a search for the whole would miss.
             message = KEY_REFUSED if status >= 400 else "The provider's address redirects. Use the final one."
-            self.watch(Setback(max(status, 400), message))
+            self.watch(ProviderFailure(max(status, 400), message))
             await self._answer(max(status, 400), message)
             return
         else:
             content = self._hidden(content, shortest=1)
-            self.watch(Setback(status, content.decode(errors="replace"), reply.headers.get("retry-after")))
+            self.watch(
+                ProviderFailure(status, content.decode(errors="replace"), reply.headers.get("retry-after"))
+            )
         await self._start(reply)
         await self._emit({"type": "http.response.body", "body": content})
 
@@ -107,7 +109,7 @@ class Relay:
         if self.meter.error:
             text = json.dumps(self.meter.error)
             status = next((status for word, status in LATE_STATUSES.items() if word in text), 502)
-            self.watch(Setback(status, text))
+            self.watch(ProviderFailure(status, text))
 
     def _read(self, line: bytes) -> bool:
         """Meters the line, and says whether the caller gets it."""

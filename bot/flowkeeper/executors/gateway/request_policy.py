@@ -1,6 +1,5 @@
 """Refuses a request that would have the provider reach the network, or spend out of the gateway's sight."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -8,6 +7,7 @@ from pydantic.alias_generators import to_snake
 
 from flowkeeper.executors.gateway.endpoints import Json
 from flowkeeper.executors.gateway.refusals import CallRefused
+from flowkeeper.executors.transcript import parsed
 
 # Tools that the caller runs, or that only look among those. Any other kind is taken to reach the network.
 CALLERS_TOOL = re.compile(
@@ -36,10 +36,7 @@ FOUND_BY_SEARCH = ("web_search_tool_result", "web_search_call")
 
 def vetted(content: bytes, family: str, web_search: bool) -> Json:
     """The request's body. Raises CallRefused."""
-    try:
-        body = json.loads(content)
-    except (ValueError, RecursionError):
-        body = None
+    body = parsed(content)
     if not isinstance(body, dict):
         raise CallRefused("The request's body must be a JSON object.")
     for field in (to_snake(key) for key, value in body.items() if value or value == {}):

@@ -8,7 +8,7 @@ import time
 from flowkeeper.engine.protocol import JobError, Route, Usage
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
-from flowkeeper.executors.gateway.relay import Setback
+from flowkeeper.executors.gateway.relay import ProviderFailure
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
 
@@ -27,7 +27,7 @@ class Account:
         # Set once the program must be ended.
         self.stop: JobError | None = None
         # Why the last call failed, if it did.
-        self.trouble: JobError | None = None
+        self.last_problem: JobError | None = None
         self._step = step
         self._adding = threading.Lock()
         self._retry_seconds = 0
@@ -45,22 +45,22 @@ class Account:
             self._step.usage += usage
         has_fallback = len(self._step.spec.agent_config.routes) > 1
         self._retry_seconds = RETRY_SECONDS_WITH_FALLBACK if has_fallback else RETRY_SECONDS_WITHOUT
-        self.trouble = self._busy_since = None
+        self.last_problem = self._busy_since = None
 
-    def watch(self, setback: Setback) -> None:
-        self.trouble = problem = _explain(setback, self.route)
+    def watch(self, failure: ProviderFailure) -> None:
+        self.last_problem = problem = _explain(failure, self.route)
         if problem.cause == "model-busy":
             self._busy_since = self._busy_since or time.monotonic()
             hopeless = time.monotonic() - self._busy_since + (problem.retry_after or 0) >= self._retry_seconds
         else:
             # A program can mend a rejected request, such as one that is too long.
-            hopeless = setback.status in (401, 402, 403, 404, 429)
+            hopeless = failure.status in (401, 402, 403, 404, 429)
         if hopeless:
             self.stop = self.stop or problem
 
 
-def _explain(setback: Setback, route: Route) -> JobError:
-    status, log, model = setback.status, setback.text[:LOG_LIMIT], route.model
+def _explain(failure: ProviderFailure, route: Route) -> JobError:
+    status, log, model = failure.status, failure.text[:LOG_LIMIT], route.model
     if status == 402 or "insufficient_quota" in log:
         message = errors.out_of_credit(route)
     elif errors.is_too_large(status, log):
@@ -71,7 +71,7 @@ def _explain(setback: Setback, route: Route) -> JobError:
             if status == 429
             else Message("The provider of `{model}` is unavailable.", model)
         )
-        return JobError(cause="model-busy", message=message, log=log, retry_after=_retry_after(setback))
+        return JobError(cause="model-busy", message=message, log=log, retry_after=_retry_after(failure))
     elif status in (401, 403) or "API_KEY_INVALID" in log:
         message = errors.key_refused(route)
     elif status == 404:
@@ -85,10 +85,10 @@ def _explain(setback: Setback, route: Route) -> JobError:
     return JobError(cause="model", message=message, log=log)
 
 
-def _retry_after(setback: Setback) -> int | None:
-    in_body = GOOGLES_DELAY.search(setback.text)
+def _retry_after(failure: ProviderFailure) -> int | None:
+    in_body = GOOGLES_DELAY.search(failure.text)
     try:
-        seconds = math.ceil(float(setback.retry_after or (in_body[1] if in_body else "")))
+        seconds = math.ceil(float(failure.retry_after or (in_body[1] if in_body else "")))
     except (ValueError, OverflowError):
         return None
     return max(0, min(seconds, LONGEST_RETRY_AFTER))

@@ -23,11 +23,11 @@ class Invocation:
 
 def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> Invocation:
     """`route` leads to the job's gateway."""
-    facts = _facts(route, spec, folder)
+    values = _values(route, spec, folder)
     try:
-        arguments = filter(None, (render(argument, facts) for argument in preset.arguments))
-        env = {name: render(value, facts) for name, value in preset.env.items()}
-        files = {f"{folder}/{path}": render(text, facts) for path, text in preset.files.items()}
+        arguments = filter(None, (render(argument, values) for argument in preset.arguments))
+        env = {name: render(value, values) for name, value in preset.env.items()}
+        files = {f"{folder}/{path}": render(text, values) for path, text in preset.files.items()}
     except (TemplateError, TypeError) as error:
         message = Message(
             "A template in the preset `{executor}` failed: {detail}. Correct its file.",
@@ -38,7 +38,7 @@ def launch_for(preset: Preset, route: Route, spec: AgentSpec, folder: str) -> In
     return Invocation(shlex.join([preset.program, *arguments]), env, files)
 
 
-def _facts(route: Route, spec: AgentSpec, folder: str) -> TemplateValues:
+def _values(route: Route, spec: AgentSpec, folder: str) -> TemplateValues:
     protocols = {"anthropic": "messages", "google": "gemini", "openai": "chat"}
     servers = spec.agent_config.mcp
     return TemplateValues(

@@ -1,8 +1,7 @@
 """Follows what a program prints, by its preset's rules."""
 
-import json
-
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES
+from flowkeeper.executors.transcript import parsed
 from flowkeeper.executors.vendors.presets import Preset
 from flowkeeper.executors.vendors.templates import rule
 from flowkeeper.sandbox.output import Output
@@ -40,11 +39,7 @@ class Printed:
             self._line += rest
 
     def end_line(self) -> None:
-        line, self._line = self._line, bytearray()
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            return
+        event, self._line = parsed(self._line), bytearray()
         if isinstance(event, dict):
             self._follow(event)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors.command import LOG_TAIL, flow_variables, watch_artifact, written_artifact
-from flowkeeper.executors.gateway import gateway_app, through
+from flowkeeper.executors.gateway.addresses import through
+from flowkeeper.executors.gateway.app import gateway_app
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.executors.vendors.account import Account
 from flowkeeper.executors.vendors.hiding import hidden
@@ -46,13 +47,11 @@ def run_vendor(preset: dict[str, Any], route: Route, step: AgentStep, shell: She
     if step.usage.calls:
         task.append(TAKING_OVER)
     with _gateway(account, shell) as inner, hidden(program.hide, step, shell, f"{folder}-aside"):
-        sitting = _Sitting(
-            program, launch_for(program, inner, step.spec, folder), folder, account, step, shell
-        )
-        artifact = sitting.ask(task)
-        # A program takes one prompt, so notes that were left meanwhile need another sitting.
+        agent = _Program(program, launch_for(program, inner, step.spec, folder), folder, account, step, shell)
+        artifact = agent.ask(task)
+        # A program takes one prompt, so notes that were left meanwhile need it to run again.
         while notes := step.take_notes():
-            artifact = sitting.ask([*task, ANSWER_AGAIN, artifact, *notes])
+            artifact = agent.ask([*task, ANSWER_AGAIN, artifact, *notes])
             task += notes
     return artifact
 
@@ -79,7 +78,7 @@ def _gateway(account: Account, shell: Shell) -> Iterator[Route]:
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class _Program:
     preset: Preset
     launch: Invocation
     folder: str
@@ -131,7 +130,7 @@ class _Sitting:
         return None
 
     def _failure(self, exit_code: int | None, printed: Printed, errors: str) -> JobError:
-        if problem := self.account.stop or self.account.trouble:
+        if problem := self.account.stop or self.account.last_problem:
             return problem
         executor = self.step.spec.agent_config.executor
         log = "\n".join(filter(None, [errors.strip(), (printed.failure or printed.text).strip()]))

@@ -1,7 +1,7 @@
 """A preset's texts are Jinja templates, and its rules for reading output are Jinja expressions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -32,14 +32,14 @@ class TemplateValues:
     effort: str
     web_search: bool
     # By name: `command`, `args` and `env`.
-    mcp: dict[str, dict[str, Any]] = field(default_factory=dict)
+    mcp: dict[str, dict[str, Any]]
     # By name, for the servers of which the role may use only some tools.
-    mcp_tools: dict[str, list[str]] = field(default_factory=dict)
+    mcp_tools: dict[str, list[str]]
 
 
-def render(template: str, facts: TemplateValues) -> str:
+def render(template: str, values: TemplateValues) -> str:
     """Raises jinja2.TemplateError."""
-    return _TEXTS.from_string(template).render(vars(facts))
+    return _TEXTS.from_string(template).render(vars(values))
 
 
 @cache

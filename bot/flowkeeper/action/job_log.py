@@ -11,10 +11,8 @@ from flowkeeper.jobs.claims import Claim
 from flowkeeper.publish.annotations import Annotation
 from flowkeeper.publish.log_lines import LogLines
 from flowkeeper.publish.wording import render
-from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.markdown import plain
-from flowkeeper.text.secrets import redact
-from flowkeeper.text.visible import reveal
+from flowkeeper.text.visible import inert
 
 # A runner reads `::` after any white space at a line's start, and `##[` anywhere.
 _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.M)
@@ -28,8 +26,7 @@ class JobLog:
         self._doing: tuple[str | None, str] = None, ""
 
     def _inert(self, text: str) -> str:
-        shown = reveal(redact(text.replace(BREAK, ""), self.secrets))
-        return _COMMAND.sub(r"\g<0> ", "\n".join(shown.splitlines()))
+        return _COMMAND.sub(r"\g<0> ", "\n".join(inert(text, self.secrets).splitlines()))
 
     def say(self, text: str) -> None:
         print(self._inert(text), flush=True)

@@ -2,14 +2,16 @@
 
 import json
 import re
-import subprocess
+from functools import partial
 from importlib.metadata import distribution
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import yaml
 
 from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.git.checkout import ask
 
 PLACEHOLDER = f"OWNER/REPOSITORY/action@{'0' * 40}"
 _GITHUB = re.compile(r"(?:https|ssh)://(?:[^/@]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
@@ -125,10 +127,6 @@ def installed_action() -> str | None:
 
 def _clone_source(folder: str) -> tuple[str, str]:
     """A clone's origin, and the last commit that the two share: GitHub lacks any later one."""
-
-    def git(*args: str) -> str:
-        asked = ["git", f"--git-dir={folder}/.git", *args]
-        return subprocess.run(asked, capture_output=True, text=True).stdout.strip()
-
+    git = partial(ask, Path(folder), "--git-dir=.git")
     url = re.sub(r"^git@github\.com:", "ssh://github.com/", git("config", "remote.origin.url"))
     return url, git("merge-base", "HEAD", "@{upstream}") or git("merge-base", "HEAD", "origin/HEAD")

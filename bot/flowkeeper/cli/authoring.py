@@ -1,29 +1,17 @@
 """`flowkeeper new` and `flowkeeper schema`."""
 
-from __future__ import annotations
-
 import json
-from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal, get_args
 
 import typer
 
 from flowkeeper.cli.definitions import catalog_here, root_here
-from flowkeeper.cli.exits import refuse
+from flowkeeper.cli.exits import refuse, write_or_refuse
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.names import NAME, NAME_RULE, quoted
 
-if TYPE_CHECKING:
-    from flowkeeper.definitions.catalog import Kind
-
 SCHEMAS_FOLDER = ".github/flowkeeper/schemas"
-
-
-class Schema(StrEnum):
-    flow = "flow"
-    config = "config"
-    role = "role"
+Schema = Literal["flow", "config", "role"]
 
 
 def new(
@@ -41,7 +29,7 @@ def new(
     if not NAME.fullmatch(name):
         refuse(f"{quoted(name)} can't be a name. Use {NAME_RULE}.")
     root, catalog = root_here(), catalog_here()
-    kind: Kind = "role" if role else "flow"
+    kind: Schema = "role" if role else "flow"
     path = f"{ROLES_FOLDER}/{name}.md" if role else f"{FLOWS_FOLDER}/{name}.yml"
     if not (catalog.is_builtin_role(name) if role else catalog.is_builtin(name)):
         refuse(f"This checkout has a {kind} `{name}` already. Edit it, or choose another name.")
@@ -55,9 +43,9 @@ def new(
         catalog.check(kind, path, text.encode())
     except DefinitionError as error:
         refuse(f"Nothing was written. {error.message if error.file == path or not error.line else error}")
-    _write(root, path, text, "x")
+    write_or_refuse(root, path, text, "x")
     if not role and not (root / SCHEMAS_FOLDER / "flow.json").exists():
-        _write(root, f"{SCHEMAS_FOLDER}/flow.json", _schema_text("flow"), "x")
+        write_or_refuse(root, f"{SCHEMAS_FOLDER}/flow.json", _schema_text("flow"), "x")
     if role:
         typer.echo(
             f"Give a stage `agent: {name}`. To change files, it needs `writes: all` and the tool `edit`."
@@ -73,23 +61,13 @@ def schema(
 ) -> None:
     """Write the JSON Schemas for editors into this checkout, or bring them up to date."""
     if kind:
-        typer.echo(_schema_text(kind.value), nl=False)
+        typer.echo(_schema_text(kind), nl=False)
         return
-    for each in Schema:
-        _write(root_here(), f"{SCHEMAS_FOLDER}/{each}.json", _schema_text(each.value), "w")
+    for each in get_args(Schema):
+        write_or_refuse(root_here(), f"{SCHEMAS_FOLDER}/{each}.json", _schema_text(each), "w")
 
 
-def _schema_text(kind: Kind) -> str:
+def _schema_text(kind: Schema) -> str:
     from flowkeeper.definitions.schemas import schema_of
 
     return json.dumps(schema_of(kind), indent=2) + "\n"
-
-
-def _write(root: Path, name: str, text: str, mode: str) -> None:
-    try:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with (root / name).open(mode, encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        refuse(f"{name} can't be written: {error.strerror} at {error.filename}.")
-    typer.echo(f"Wrote {name}")

@@ -1,9 +1,10 @@
-"""`flowkeeper db`."""
+"""`flowkeeper db` and `flowkeeper audit`, which work on the service's database."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from flowkeeper.cli.serve import claim_sqlite
 
 if TYPE_CHECKING:
     from flowkeeper.settings import Settings
+    from flowkeeper.store.audit import AuditEntry
 
 db = typer.Typer(no_args_is_help=True, help="Back up the database, or move it to PostgreSQL.")
 
@@ -77,3 +79,36 @@ def existing_database() -> Iterator["Settings"]:
         refuse(error)
     except OSError as error:
         refuse(f"{error.filename}: {error.strerror}.")
+
+
+def audit(
+    run: Annotated[str | None, typer.Argument(help="Only this run.")] = None,
+    repository: Annotated[str | None, typer.Option(help="Only this OWNER/NAME.")] = None,
+    actor: Annotated[str | None, typer.Option(help="Only this login.")] = None,
+    since: Annotated[datetime | None, typer.Option(help="Only from this time on, in UTC.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print an object a line, with whole hashes.")] = False,
+) -> None:
+    """Show who started, approved and steered the service's runs, oldest first."""
+    from flowkeeper.store.audit import read
+    from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of
+
+    wanted = {"run_id": run, "repository": repository, "actor": actor and actor.removeprefix("@")}
+    with existing_database() as settings:
+        # An upgrade would stop the older processes that are using it.
+        database = Database(settings.database, revision=None)
+        with database.explaining(), database.reading() as connection:
+            if revision_of(connection) != newest_revision():
+                raise UnusableDatabase(f"{database.name} is of another version. See `flowkeeper doctor`.")
+            entry = None
+            for entry in read(connection, since and since.replace(tzinfo=UTC), **wanted):
+                typer.echo(entry.model_dump_json() if json else _line(entry))
+    if entry is None:
+        typer.echo("There is no such entry.", err=True)
+
+
+def _line(entry: "AuditEntry") -> str:
+    act = " ".join(
+        filter(None, [entry.actor, entry.action, entry.detail, entry.stage and f"at {entry.stage}"])
+    )
+    place = f"{entry.repository}#{entry.number}"
+    return f"{entry.at:%Y-%m-%d %H:%M:%S}  {entry.run_id}  {place}  tree {entry.tree[:12]}  {act}"

@@ -26,5 +26,15 @@ def lock_or_refuse(path: Path, when_taken: str) -> None:
         refuse_data_folder(error)
 
 
+def write_or_refuse(root: Path, name: str, text: str, mode: str) -> None:
+    try:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        with (root / name).open(mode, encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        refuse(f"{name} can't be written: {error.strerror} at {error.filename}.")
+    typer.echo(f"Wrote {name}")
+
+
 def refuse_data_folder(error: OSError) -> NoReturn:
     refuse(f"{error.filename}: {error.strerror}. Set FLOWKEEPER_DATA_DIR to a folder that you can write to.")

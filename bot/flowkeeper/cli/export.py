@@ -48,14 +48,12 @@ def export(
 
     chosen, spoken = exporting.format_of(to, target), exporting.language_of(language)
     if file:
-        source, secrets = exporting.read_file(file, spoken), exporting.known_secrets()
+        source = exporting.read_file(file, spoken)
     else:
-        from flowkeeper.cli.records import ExportedRecords
+        from flowkeeper.cli.records import Records
 
-        records, secrets = ExportedRecords(), exporting.known_secrets()
-        source = (
-            records.run(run, artifact, spoken)
-            if run is not None
-            else records.month(month or "", repository, spoken)
-        )
-    exporting.save(source, chosen, secrets, file, target)
+        if run is not None:
+            source = Records().run(run, artifact, spoken)
+        else:
+            source = Records().month(month or "", repository, spoken)
+    exporting.save(source, chosen, file, target)

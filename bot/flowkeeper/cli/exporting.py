@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -33,13 +32,6 @@ def language_of(text: str) -> Language | None:
     return None
 
 
-def known_secrets() -> list[str]:
-    try:
-        return secret_values(load_settings())
-    except SettingsError as error:
-        refuse(error)
-
-
 def read_file(file: Path, language: Language | None) -> Source:
     name = "Standard input" if file == STREAM else file
     try:
@@ -58,8 +50,9 @@ def read_file(file: Path, language: Language | None) -> Source:
     return Source("export" if file == STREAM else file.stem, [Prose(text)], language)
 
 
-def save(source: Source, to: Format, secrets: Sequence[str], file: Path | None, out: Path | None) -> None:
+def save(source: Source, to: Format, file: Path | None, out: Path | None) -> None:
     try:
+        secrets = secret_values(load_settings())
         if (out or file) == STREAM:
             if sys.stdout.isatty() and not to.is_text:
                 refuse(f"{to.label} can't be shown in a terminal. Give --out PATH.")
@@ -69,13 +62,11 @@ def save(source: Source, to: Format, secrets: Sequence[str], file: Path | None, 
         target = _target(name, file, out)
         content, existed = convert(source, to, secrets), target.exists()
         # A run or a report holds what is private to its repositories.
-        flags, mode = (
-            os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if target == out else os.O_EXCL),
-            0o666 if file else 0o600,
-        )
+        mode = 0o666 if file else 0o600
+        flags = os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if target == out else os.O_EXCL)
         with os.fdopen(os.open(target, flags, mode), "wb") as stream:
             stream.write(content)
-    except (NotInstalled, TooBig) as error:
+    except (NotInstalled, TooBig, SettingsError) as error:
         refuse(error)
     except ExportError as error:
         typer.echo(str(error), err=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from flowkeeper.cli.exits import refuse
+from flowkeeper.cli.exits import refuse, write_or_refuse
 
 CONFIG = ".github/flowkeeper.yml"
 _USES = re.compile(r"\w[\w.-]*/[\w./-]+@[\w./-]+", re.ASCII)
@@ -70,10 +70,5 @@ def _write(root: Path, name: str, text: str) -> bool:
         if os.path.lexists(spelling):
             typer.echo(f"Kept {spelling.relative_to(root)}, which exists. For a new one, move it away first.")
             return False
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        refuse(f"{name} can't be written: {error.strerror} at {error.filename}.")
-    typer.echo(f"Wrote {name}")
+    write_or_refuse(root, name, text, "x")
     return True

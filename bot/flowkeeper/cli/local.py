@@ -63,12 +63,12 @@ class LocalRun:
         if task and Plan(spec).judges_change:
             refuse(f"`{flow}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
         for earlier in request.earlier:
-            self._terminal.takes_plan(earlier)
+            self._terminal.say("takes_plan", earlier)
         if dry_run:
             self._terminal.dry_run(start("", spec).run, describe_plan(settings, spec, self._runs.database))
             return exits.DONE
         run = self._start(spec)
-        self._terminal.started(run, has_uncommitted_changes(root))
+        self._terminal.say("started", run, has_uncommitted_changes(root))
         return self._advance(run.id, settings)
 
     def _start(self, spec: RunSpec) -> Run:
@@ -179,9 +179,5 @@ class LocalRun:
 
     def _remote(self, folder: str) -> CheckoutRemote:
         name = hashlib.sha256(folder.encode(errors="replace")).hexdigest()[:16]
-        return CheckoutRemote(
-            Repository(self._settings.data_dir / "repositories" / f"{name}.git"),
-            folder,
-            self._secrets,
-            self._settings,
-        )
+        repository = Repository(self._settings.data_dir / "repositories" / f"{name}.git")
+        return CheckoutRemote(repository, folder, self._secrets, self._settings)

@@ -31,17 +31,11 @@ class ProofTerminal(Terminal):
         for line in self._log_lines.missing(run):
             self._print(self._errors, line)
 
-    def judging(self, run: Run, change: CommittedChange) -> None:
-        self._show(self._errors, "judging", run, change)
-
     def found_fewer(self, newest: RunSpec, found: int, searched: int, is_shallow: bool) -> None:
         language = newest.config.language
         self._print(
             self._errors, render("terminal", "found_fewer", found, searched, is_shallow, language=language)
         )
-
-    def judging_next(self, run: Run, number: int, count: int) -> None:
-        self._show(self._errors, "judging_next", run, number, count)
 
     def judged(self, run: Run) -> None:
         self._print(self._errors, render("prove", "headline", run=run))
@@ -49,18 +43,14 @@ class ProofTerminal(Terminal):
 
     def judged_all(self, runs: list[Run], *, is_done: bool) -> None:
         if runs:
-            self._show(self._errors if self._json else self._output, "judged_all", runs[0], runs)
+            self._print(self._results, render("terminal", "judged_all", runs, run=runs[0]))
         if self._json:
             commits = [_about(run) | result(run, self._secrets) for run in runs]
             print(json.dumps({"status": "done" if is_done else "failed", "commits": commits}))
 
 
 def _about(run: Run) -> dict[str, object]:
-    return {
-        "commit": run.spec.base.commit,
-        "base": run.trees.base.commit,
-        "title": run.spec.subject.title,
-    }
+    return {"commit": run.spec.base.commit, "base": run.trees.base.commit, "title": run.spec.subject.title}
 
 
 class LocalProof(LocalRun):
@@ -73,7 +63,7 @@ class LocalProof(LocalRun):
 
     def judge(self, change: CommittedChange) -> int:
         run = self._start(self._spec_of(change))
-        self._terminal.judging(run, change)
+        self._terminal.say("judging", run, change)
         code = self._advance(run.id, self._settings)
         # A time limit leaves a run waiting, and the change unproven.
         return exits.FAILED if code == exits.WAITING else code
@@ -90,7 +80,7 @@ class LocalProof(LocalRun):
         with suppress(KeyboardInterrupt):
             for change in changes:
                 run = self._start(self._sharing_setup(self._spec_of(change), judged))
-                self._terminal.judging_next(run, len(judged) + 1, len(changes))
+                self._terminal.say("judging_next", run, len(judged) + 1, len(changes))
                 judged.append(self._loop(run.id, self._settings).advance(run.id))
                 self._terminal.judged(judged[-1])
         code = exits.DONE if all(run.status == "done" for run in judged) else exits.FAILED

@@ -7,19 +7,16 @@ from typing import Annotated
 import typer
 
 from flowkeeper.cli.action import action
-from flowkeeper.cli.audit import audit
 from flowkeeper.cli.authoring import new, schema
-from flowkeeper.cli.db import db
+from flowkeeper.cli.db import audit, db
 from flowkeeper.cli.definitions import flows, validate
 from flowkeeper.cli.demo import demo
 from flowkeeper.cli.doctor import doctor
 from flowkeeper.cli.export import export
 from flowkeeper.cli.init import init
 from flowkeeper.cli.mcp import mcp
-from flowkeeper.cli.prove import prove
-from flowkeeper.cli.run import run
+from flowkeeper.cli.run import prove, run, status
 from flowkeeper.cli.serve import serve, worker
-from flowkeeper.cli.status import status
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 
 from flowkeeper.cli.exits import refuse
-from flowkeeper.cli.terminal import inert, result
+from flowkeeper.cli.terminal import result
 from flowkeeper.definitions.format import Language
 from flowkeeper.definitions.names import quoted
 from flowkeeper.engine.run import Run
@@ -21,6 +21,7 @@ from flowkeeper.store import runs, spending
 from flowkeeper.store.database import Database, UnusableDatabase
 from flowkeeper.store.tables import ledger, repositories
 from flowkeeper.text.secrets import redact
+from flowkeeper.text.visible import inert
 
 # Apart from the service's database, whose queues would take a local run's jobs.
 LOCAL_DATABASE = "local.db"
@@ -54,53 +55,22 @@ class Records:
 
     def story(self, run_id: str, as_json: bool) -> str:
         """As Markdown source: a renderer would drop any HTML that a finding quotes."""
-        view = self._view(run_id)
-        run, story = view.run, inert(view.whole_story(), self._secrets)
+        database, run = self._find(run_id)
+        with database.reading() as connection:
+            url = f"{self._settings.base_url}/artifacts/{run_id}/{runs.link_key(connection, run_id)}"
+        story = inert(View(run, Links(url), self._secrets).whole_story(), self._secrets)
         if not as_json:
             return "  ".join(self._row(run)) + f"\n\n{story}"
         artifacts = {name: redact(state.artifact, self._secrets) for name, state in run.stages.items()}
         return json.dumps(self._facts(run) | {"story": story, "artifacts": artifacts}, indent=2)
 
-    def _view(self, run_id: str) -> View:
-        for database in self._databases:
-            with database.reading() as connection:
-                if stored := runs.get(connection, run_id):
-                    url = f"{self._settings.base_url}/artifacts/{run_id}/{runs.link_key(connection, run_id)}"
-                    return View(stored.run, Links(url), self._secrets)
-        return refuse(
-            f"There is no run {quoted(run_id)} in {self._settings.data_dir}. `flowkeeper status` lists them."
-        )
-
-    def _facts(self, run: Run) -> dict[str, object]:
-        subject = run.spec.subject
-        return result(run, self._secrets) | {
-            "flow": run.spec.flow.name,
-            "started": run.spec.started_at.isoformat(),
-            "repository": subject.repository,
-            "number": subject.number or None,
-            "title": redact(subject.title, self._secrets),
-            "confidential": run.is_embargoed,
-        }
-
-    def _row(self, run: Run) -> tuple[str, ...]:
-        spec, subject = run.spec, run.spec.subject
-        where = f"{subject.repository}#{subject.number}" if subject.number else subject.repository
-        about = " ".join(inert(f"{where}: {subject.title}", self._secrets).split())
-        status = f"{run.status} at {run.current}" if run.current and not run.ending else run.status
-        return run.id, f"{spec.started_at:%Y-%m-%d %H:%M}", spec.flow.name, status, about
-
-
-class ExportedRecords(Records):
     def run(self, run_id: str, artifact: str | None, language: Language | None) -> Source:
-        run = self._view(run_id.strip().lower()).run
-        for database in self._databases:
-            with database.reading() as connection:
-                if not runs.get(connection, run.id):
-                    continue
-                if artifact is None:
-                    return run_source(connection, run, self._secrets, language)
-                if source := artifact_source(connection, run, artifact):
-                    return source
+        database, run = self._find(run_id.strip().lower())
+        with database.reading() as connection:
+            if artifact is None:
+                return run_source(connection, run, self._secrets, language)
+            if source := artifact_source(connection, run, artifact):
+                return source
         stages = ", ".join(dict.fromkeys(each.stage.id for each in latest_artifacts(run)))
         return refuse(f"Run {run.id} has no artifact {quoted(artifact)}. It has: {stages or 'none yet'}.")
 
@@ -125,3 +95,30 @@ class ExportedRecords(Records):
                     refuse(f"The App is not installed on {quoted(repository)}. Give it as OWNER/NAME.")
             report = spending.report(connection, month, names)
         return month_source(report, next(iter(names.values())) if wanted else "", language or "en")
+
+    def _facts(self, run: Run) -> dict[str, object]:
+        subject = run.spec.subject
+        return result(run, self._secrets) | {
+            "flow": run.spec.flow.name,
+            "started": run.spec.started_at.isoformat(),
+            "repository": subject.repository,
+            "number": subject.number or None,
+            "title": redact(subject.title, self._secrets),
+            "confidential": run.is_embargoed,
+        }
+
+    def _row(self, run: Run) -> tuple[str, ...]:
+        spec, subject = run.spec, run.spec.subject
+        where = f"{subject.repository}#{subject.number}" if subject.number else subject.repository
+        about = " ".join(inert(f"{where}: {subject.title}", self._secrets).split())
+        status = f"{run.status} at {run.current}" if run.current and not run.ending else run.status
+        return run.id, f"{spec.started_at:%Y-%m-%d %H:%M}", spec.flow.name, status, about
+
+    def _find(self, run_id: str) -> tuple[Database, Run]:
+        for database in self._databases:
+            with database.reading() as connection:
+                if stored := runs.get(connection, run_id):
+                    return database, stored.run
+        return refuse(
+            f"There is no run {quoted(run_id)} in {self._settings.data_dir}. `flowkeeper status` lists them."
+        )

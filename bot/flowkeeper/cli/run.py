@@ -1,34 +1,15 @@
-"""`flowkeeper run`: its options."""
+"""`flowkeeper run`, `prove` and `status`: their options."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from flowkeeper.cli.exits import refuse
 
-
-class Gates(StrEnum):
-    review = "review"
-    ai = "ai"
-    auto = "auto"
-    off = "off"
-    balanced = "balanced"
-    strict = "strict"
-    terminal = "terminal"
-    dashboard = "dashboard"
-
-
-class Depth(StrEnum):
-    short = "short"
-    standard = "standard"
-    deep = "deep"
-
-
-class Speed(StrEnum):
-    fast = "fast"
-    balanced = "balanced"
-    quality = "quality"
+# Spelt out, since importing the format's own would slow the start of every command.
+Gates = Literal["review", "ai", "auto", "off", "balanced", "strict", "terminal", "dashboard"]
+Depth = Literal["short", "standard", "deep"]
+Speed = Literal["fast", "balanced", "quality"]
 
 
 def run(
@@ -105,16 +86,54 @@ def run(
         command = next(filter(given.get, given), None)
         answer = (command, note or revise or retry or "") if command else None
         raise typer.Exit(local.resume(resume.strip(), agent_command, answer))
-    options = Options.model_validate(
-        {
-            "gates": gates and GATE_CHOICES[gates],
-            "speed": speed,
-            "size": size and size.lower(),
-            "depth": depth,
-            "rubric": rubric,
-            "agent_command": agent_command,
-        }
+    options = Options(
+        gates=GATE_CHOICES[gates] if gates else None,
+        speed=speed,
+        size=size and size.lower(),
+        depth=depth,
+        rubric=rubric,
+        agent_command=agent_command,
     )
     raise typer.Exit(
         local.start((flow or "").lower(), " ".join(task or []).strip(), options, dry_run, against)
     )
+
+
+def prove(
+    commit: Annotated[
+        str, typer.Argument(help="A commit, branch or tag, or a range such as main..topic.")
+    ] = "HEAD",
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="Judge all that was committed since leaving REF.")
+    ] = None,
+    last: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Judge the latest N commits that change source and tests."),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Check that a commit's tests fail without its change and pass with it. It needs no model or key.
+
+    Exits with 0 when proven or when no source file changed, 1 when not proven and 2 on bad input.
+    """
+    from flowkeeper.cli.revisions import read_revisions
+
+    revisions = read_revisions(commit, base)
+    changes = revisions.history() if last else [revisions.change()]
+
+    from flowkeeper.cli.local_proof import LocalProof
+
+    local = LocalProof(revisions, json=json)
+    raise typer.Exit(local.judge_latest(changes, last) if last else local.judge(changes[0]))
+
+
+def status(
+    run: Annotated[str | None, typer.Argument(help="Show all that this run has found.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="How many runs to list.")] = 30,
+) -> None:
+    """List the service's runs and your local ones, or show one, even if it is confidential."""
+    from flowkeeper.cli.records import Records
+
+    records = Records()
+    typer.echo(records.story(run.strip().lower(), json) if run else records.listing(limit, json))

@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NoReturn, Protocol
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
 def serve() -> None:
     """Run the GitHub App. With no App yet, print a link that sets one up."""
-    import threading
-
     import uvicorn
 
     from flowkeeper.console.deferred import DeferredConsole
@@ -55,7 +53,7 @@ def serve() -> None:
     # In the main thread it would take the signals, and stop answering while the stages drain.
     answering = threading.Thread(target=server.run, args=[[listener]], daemon=True)
 
-    def stop(*, drain: bool) -> None:
+    def stop(drain: bool) -> None:
         service.stop(drain=drain)
         server.should_exit = True
         answering.join()
@@ -88,7 +86,7 @@ def worker() -> None:
         bot.start()
         health.settings, health.phase = settings, "working"
 
-    def stop(*, drain: bool) -> None:
+    def stop(drain: bool) -> None:
         health.phase = "stopping"
         bot.stop(drain=drain)
 
@@ -144,11 +142,7 @@ def _listen(host: str, port: int, setting: str = "PORT") -> socket.socket:
         refuse(f"Can't listen on {host}:{port}: {error.strerror}. {remedy}")
 
 
-class Stop(Protocol):
-    def __call__(self, *, drain: bool) -> None: ...
-
-
-def stop_on_signal(stop: Stop, when_listening: Callable[[], object]) -> NoReturn:
+def stop_on_signal(stop: Callable[[bool], None], when_listening: Callable[[], object]) -> NoReturn:
     """SIGTERM lets running stages finish, SIGINT doesn't, and a second signal ends the process at once."""
     received: list[int] = []
     signalled = threading.Event()
@@ -166,7 +160,7 @@ def stop_on_signal(stop: Stop, when_listening: Callable[[], object]) -> NoReturn
     try:
         if drain := received[0] == signal.SIGTERM:
             typer.echo("Stopping once the running stages finish. Another signal stops at once.")
-        stop(drain=drain)
+        stop(drain)
     finally:
         # A normal exit would wait for every task's thread.
         os._exit(0)

@@ -24,9 +24,7 @@ from flowkeeper.publish.log_lines import LogLines
 from flowkeeper.publish.outcome import proof_outcome
 from flowkeeper.publish.status import stage_status
 from flowkeeper.publish.wording import render
-from flowkeeper.text.hazards import BREAK
-from flowkeeper.text.secrets import redact
-from flowkeeper.text.visible import reveal
+from flowkeeper.text.visible import inert
 
 Answer = tuple[type[events.Command], str]
 ANSWERS: dict[str, type[events.Command]] = {
@@ -42,28 +40,21 @@ LATER = ("l", "later", "q", "quit")
 SHOWN_NOTICES = ("artifact", "review", "withheld", "approved-earlier", "budget-cap")
 
 
-def inert(text: str, secrets: Sequence[str]) -> str:
-    """An agent's text must not drive the terminal. Only GitHub needs the breaks in mentions."""
-    return reveal(redact(text.replace(BREAK, ""), secrets))
-
-
 class Terminal:
     def __init__(self, *, json: bool, asks: bool, secrets: Sequence[str]) -> None:
         self._json, self._asks, self._secrets = json, asks, secrets
-        self._errors, self._output = Console(stderr=True, highlight=False), Console(highlight=False)
+        self._errors = Console(stderr=True, highlight=False)
+        self._results = self._errors if json else Console(highlight=False)
         self._log_lines = LogLines()
         self._notices = 0
         self._spinners: dict[str, tuple[Claim, Spinner]] = {}
         self._live: Live | None = None
 
-    def _safe(self, text: str) -> str:
-        return inert(text, self._secrets)
-
-    def _show(self, console: Console, macro: str, run: Run, *args: object) -> None:
-        self._print(console, render("terminal", macro, *args, run=run))
+    def say(self, macro: str, run: Run, *args: object) -> None:
+        self._print(self._errors, render("terminal", macro, *args, run=run))
 
     def _print(self, console: Console, markdown: str) -> None:
-        console.print(Markdown(self._safe(markdown), hyperlinks=False, code_theme="ansi_dark"))
+        console.print(Markdown(inert(markdown, self._secrets), hyperlinks=False, code_theme="ansi_dark"))
 
     def plain(self, markdown: str) -> str:
         console = Console(width=10_000, color_system=None)
@@ -72,15 +63,9 @@ class Terminal:
         return captured.get().strip()
 
     def dry_run(self, run: Run, plan: str) -> None:
-        (self._errors if self._json else self._output).print(Markdown(self._safe(plan)))
+        self._results.print(Markdown(inert(plan, self._secrets)))
         if self._json:
             print(json.dumps(result(run, self._secrets) | {"id": None, "status": "dry-run"}))
-
-    def started(self, run: Run, is_unfinished: bool) -> None:
-        self._show(self._errors, "started", run, is_unfinished)
-
-    def takes_plan(self, earlier: Run) -> None:
-        self._show(self._errors, "takes_plan", earlier)
 
     @property
     def max_pause(self) -> timedelta:
@@ -88,7 +73,7 @@ class Terminal:
         return timedelta(hours=1) if self._errors.is_terminal else timedelta(minutes=2)
 
     def pausing(self, run: Run) -> None:
-        self._show(self._errors, "pausing", run)
+        self.say("pausing", run)
 
     def resumed(self, run: Run) -> None:
         self._notices = len(run.notices)
@@ -96,7 +81,7 @@ class Terminal:
     def progress(self, run: Run) -> None:
         for notice in run.notices[self._notices :]:
             if notice.kind in SHOWN_NOTICES:
-                self._show(self._errors, notice.kind.replace("-", "_"), run, notice)
+                self.say(notice.kind.replace("-", "_"), run, notice)
         self._notices = len(run.notices)
         for line in self._log_lines.since_last(run):
             self._print(self._errors, line)
@@ -122,7 +107,9 @@ class Terminal:
         working = list(self._spinners.values())
         for claim, spinner in working:
             name = f"{claim.job.subtask or claim.job.stage}: " if len(working) > 1 else ""
-            activity = self._safe(" ".join((name + (claim.activity or claim.job.work.kind)).split()))
+            activity = inert(
+                " ".join((name + (claim.activity or claim.job.work.kind)).split()), self._secrets
+            )
             spinner.text = Text(activity[: self._errors.width - 4], style="dim")
         return Group(*(spinner for _, spinner in working))
 
@@ -137,7 +124,7 @@ class Terminal:
         """None leaves the run waiting."""
         assert run.round
         kind, words = run.round.kind, phrases(run.spec.config.language)
-        self._show(self._errors, kind if kind in ("question", "human") else "gate", run)
+        self.say(kind if kind in ("question", "human") else "gate", run)
         if not (self._asks and self._has_answers):
             return None
         if sys.stdin.isatty():
@@ -186,7 +173,7 @@ class Terminal:
 
     def finished(self, run: Run) -> None:
         self._errors.print()
-        self._show(self._errors if self._json else self._output, "finished", run)
+        self._print(self._results, render("terminal", "finished", run=run))
         if self._json:
             print(json.dumps(result(run, self._secrets)))
 

@@ -39,10 +39,8 @@ class CheckWriter:
             self.write(head, stage)
 
     def _create(self, key: str, head: str, stage: Stage, check: Check) -> int:
-        name, external_id = (
-            check_name(stage),
-            f"{self.view.run.id}:{stage.id}:{self.writes.get(key).generation}",
-        )
+        name = check_name(stage)
+        external_id = f"{self.view.run.id}:{stage.id}:{self.writes.get(key).generation}"
         fields = {"name": name, "head_sha": head, "external_id": external_id}
         made, fresh = create_once(
             self.repo,

@@ -56,12 +56,9 @@ def ran_nothing(run: Run, stage: Stage) -> bool:
     if state.status != "passed" or state.shortfall or stage.agent or not stage.steps:
         return False
     checked, surveys = run.checked, run.check_results.surveys
-    idle = (
-        {"checks"}
-        if checked and not (checked.suite or checked.passed or checked.failing_on_base or checked.linted)
-        else set()
-    )
-    idle |= {kind for kind, found in surveys.items() if found.is_idle}
+    idle: set[str] = {kind for kind, found in surveys.items() if found.is_idle}
+    if checked and not (checked.suite or checked.passed or checked.failing_on_base or checked.linted):
+        idle.add("checks")
     return all(isinstance(step, str) and step in idle for step in stage.steps)
 
 

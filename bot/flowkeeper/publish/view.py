@@ -44,10 +44,7 @@ class View:
         return self.run.spec.config.language
 
     def render(self, template: str, macro: str, *args: object) -> str:
-        return wording.body(self._render(template, macro, *args), self.secrets, self.language)
-
-    def _render(self, template: str, macro: str, *args: object) -> str:
-        return self._macros.render(template, macro, *args)
+        return wording.body(self._macros.render(template, macro, *args), self.secrets, self.language)
 
     @cached_property
     def _macros(self) -> wording.Macros:
@@ -60,7 +57,7 @@ class View:
 
     def whole_story(self) -> str:
         """Never for a public place."""
-        return redact(self._render("story", "document"), self.secrets)
+        return redact(self._macros.render("story", "document"), self.secrets)
 
     def fitted_story(self) -> str:
         story = wording.directed(self.whole_story(), self.language)
@@ -91,7 +88,8 @@ class View:
         if len(parts) > MAX_DIFF_PARTS or any(len(part.encode()) > wording.MAX_BODY_BYTES for part in parts):
             parts = [Markup()]
         texts = (
-            self._render("notices", "hold", notice, each, n, len(parts)) for n, each in enumerate(parts, 1)
+            self._macros.render("notices", "hold", notice, each, n, len(parts))
+            for n, each in enumerate(parts, 1)
         )
         return [wording.directed(text, self.language) for text in texts]
 

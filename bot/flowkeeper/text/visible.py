@@ -3,11 +3,13 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
+from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.raw_html import markup
 from flowkeeper.text.rendered import Stretch, rendered
+from flowkeeper.text.secrets import redact
 from flowkeeper.text.spans import Edit, splice
 from flowkeeper.text.structure import Node, missed_tables, normalize, parse_warily, region
 
@@ -66,6 +68,11 @@ def reveal(text: str) -> str:
         return f"<U+{ord(match[0]):04X}>"
 
     return _UNSEEN.sub(spell, text)
+
+
+def inert(text: str, secrets: Iterable[str]) -> str:
+    """An agent's text must not drive a terminal. Only GitHub needs the breaks in mentions."""
+    return reveal(redact(text.replace(BREAK, ""), secrets))
 
 
 def _seen(text: str) -> str:

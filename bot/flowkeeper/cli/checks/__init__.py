@@ -1,12 +1,12 @@
-"""What `flowkeeper doctor` checks. A check takes the `Site`, yields findings, and is listed here."""
+"""What `flowkeeper doctor` checks. A check takes the `Context`, yields findings, and is listed here."""
 
 from collections.abc import Callable, Iterator
 
 from flowkeeper.cli.checks import agents, app, checkout, machine, service
-from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.settings import SettingsError, load_settings
 
-CHECKS: list[Callable[[Site], Iterator[Finding]]] = [
+CHECKS: list[Callable[[Context], Iterator[Finding]]] = [
     machine.variables,
     machine.data_folder,
     machine.sandbox,
@@ -21,9 +21,9 @@ CHECKS: list[Callable[[Site], Iterator[Finding]]] = [
 def findings() -> Iterator[Finding]:
     yield (git := machine.git())
     try:
-        site = Site(load_settings(), has_git=git.verdict == "ok")
+        context = Context(load_settings(), has_git=git.verdict == "ok")
     except SettingsError as error:
         yield Finding("FAIL", "settings", str(error))
         return
     for check in CHECKS:
-        yield from check(site)
+        yield from check(context)

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 
-from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.executors.models import describe, resolve, why_unusable
 from flowkeeper.executors.providers import PROVIDERS, TIERS
 from flowkeeper.executors.routes import UnusableModel, routes_for
@@ -12,8 +12,8 @@ from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.settings import Settings
 
 
-def model(site: Site) -> Iterator[Finding]:
-    settings = site.settings
+def model(context: Context) -> Iterator[Finding]:
+    settings = context.settings
     if reason := why_unusable(settings):
         yield Finding("FAIL", "model", reason)
     elif settings.agent_command:
@@ -24,12 +24,12 @@ def model(site: Site) -> Iterator[Finding]:
         yield Finding("ok", "model", chosen + "No request was sent to the provider.")
 
 
-def executors(site: Site) -> Iterator[Finding]:
-    if isinstance(site.presets, UnusableModel):
-        yield Finding("FAIL", "executor", str(site.presets))
-    elif site.sandbox.works:
-        for name, preset in site.presets.items():
-            yield _executor(name, preset, site.settings, site.sandbox)
+def executors(context: Context) -> Iterator[Finding]:
+    if isinstance(context.presets, UnusableModel):
+        yield Finding("FAIL", "executor", str(context.presets))
+    elif context.sandbox.works:
+        for name, preset in context.presets.items():
+            yield _executor(name, preset, context.settings, context.sandbox)
 
 
 def _executor(name: str, preset: Preset, settings: Settings, sandbox: SandboxStatus) -> Finding:

@@ -1,15 +1,16 @@
-"""The App as GitHub has it: its permissions, its installations and its webhook."""
+"""The App as GitHub has it: its permissions, installations and webhook, and signing in to the console."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from flowkeeper.cli.checks.console import signing_in
-from flowkeeper.cli.checks.site import Finding, Site
-from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, paged
+from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, Unavailable, paged
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
-from flowkeeper.github.oauth import OAuth
+from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.server.identity import shared_app
 from flowkeeper.server.setup.registration import Registration, look_up
 from flowkeeper.settings import Settings, SettingsError
@@ -45,10 +46,10 @@ class _Delivery(BaseModel):
         return not 200 <= self.status_code < 300
 
 
-def registration(site: Site) -> Iterator[Finding]:
+def registration(context: Context) -> Iterator[Finding]:
     try:
-        own = load_credentials(site.settings)
-        if not (found := (site.settings, own) if own else _from_another_machine(site)):
+        own = load_credentials(context.settings)
+        if not (found := (context.settings, own) if own else _from_another_machine(context)):
             text = "none yet. `flowkeeper serve` registers one; `flowkeeper run` needs none."
             yield Finding("note", "app", text)
             return
@@ -58,7 +59,7 @@ def registration(site: Site) -> Iterator[Finding]:
         yield from _installations(app, registered)
         yield _address(app)
         yield _deliveries(app)
-        yield signing_in(OAuth(settings, credentials), registered)
+        yield _signing_in(OAuth(settings, credentials), registered)
     except SettingsError as error:
         yield Finding("FAIL", "app", str(error))
     except GitHubError as error:
@@ -66,11 +67,11 @@ def registration(site: Site) -> Iterator[Finding]:
         yield Finding("FAIL", "app", f"{error}\n{remedy}")
 
 
-def _from_another_machine(site: Site) -> tuple[Settings, Credentials] | None:
-    if site.settings.database_file:
+def _from_another_machine(context: Context) -> tuple[Settings, Credentials] | None:
+    if context.settings.database_file:
         return None
     try:
-        return shared_app(site.settings, Database(site.settings.database, revision=None))
+        return shared_app(context.settings, Database(context.settings.database, revision=None))
     except UnusableDatabase:
         # The database's own check says why.
         return None
@@ -135,3 +136,34 @@ def _deliveries(app: App) -> Finding:
         remedy = "The service reads them from GitHub by itself. See why under Advanced in the App's settings."
         return Finding("note", "deliveries", f"{failures} of the last {len(recent)} failed. {remedy}")
     return Finding("ok", "deliveries", f"the last {len(recent)} arrived, the latest at {when}")
+
+
+def _signing_in(oauth: OAuth, app: Registration) -> Finding:
+    credentials, base_url = oauth.credentials, oauth.settings.base_url
+    if not credentials.can_sign_in:
+        remedy = (
+            f"In the App's settings on GitHub, add the callback URL {oauth.callback_url} and generate a"
+            " client secret. Then set FLOWKEEPER_CLIENT_ID and FLOWKEEPER_CLIENT_SECRET."
+        )
+        return Finding("note", "console", f"Nobody can sign in.\n{remedy}")
+    if app.client_id and app.client_id != credentials.client_id:
+        remedy = f"Set FLOWKEEPER_CLIENT_ID to {app.client_id}."
+        return Finding("FAIL", "console", f"The client id is not this App's. {remedy}")
+    if _has_wrong_secret(oauth):
+        remedy = "Generate one in the App's settings on GitHub, and set FLOWKEEPER_CLIENT_SECRET."
+        return Finding("FAIL", "console", f"GitHub does not accept the client secret.\n{remedy}")
+    if urlsplit(base_url).path:
+        remedy = "Give FLOWKEEPER_PUBLIC_URL a host of its own."
+        return Finding("note", "console", f"It does not work under a path. {remedy}")
+    # GitHub's API doesn't tell an App's callback URLs.
+    return Finding("ok", "console", f"{base_url}/, if the App's callback URL is {oauth.callback_url}")
+
+
+def _has_wrong_secret(oauth: OAuth) -> bool:
+    """With the right one, GitHub objects to the made-up code instead."""
+    try:
+        with suppress(Unavailable):
+            oauth.redeem("doctor", "")
+    except Declined as declined:
+        return declined.code == "incorrect_client_credentials"
+    return False

@@ -1,30 +1,26 @@
 """The checkout that the command is run in, if there is one."""
 
-import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.toolchain import Linter, Suite, Toolchain, command_name, without_comment
+from flowkeeper.git.checkout import ask, git
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.runners.registry import result_warnings
 
 
-def definitions(site: Site) -> Iterator[Finding]:
-    if not site.has_git:
+def definitions(context: Context) -> Iterator[Finding]:
+    if not (context.has_git and (found := ask(Path(), "rev-parse", "--show-toplevel"))):
         return
-    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True)
-    if found.returncode:
-        return
-    root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
+    root = Path(found)
     try:
         files = checkout_definitions(root)
         catalog = load_catalog(files)
@@ -34,14 +30,14 @@ def definitions(site: Site) -> Iterator[Finding]:
         return
     yield Finding("ok", "flows", ", ".join(catalog.flow_names))
     yield from (Finding("note", "flows", warning) for warning in warnings)
-    yield from _commands(root, catalog.config, site.sandbox)
+    yield from _commands(root, catalog.config, context.sandbox)
 
 
 def _commands(root: Path, config: RepoConfig, sandbox: SandboxStatus) -> Iterator[Finding]:
     def read(path: str) -> bytes:
         return (root / path).read_bytes() if (root / path).is_file() else b""
 
-    paths = split_records(subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True).stdout)
+    paths = split_records(git(root, "ls-files", "-z").stdout)
     toolchain = detect(paths, read, config)
     for project in toolchain.projects:
         own = commands_for(toolchain, [project.path])

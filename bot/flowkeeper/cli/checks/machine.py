@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 
-from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.definitions.names import suggestion
 from flowkeeper.git import program
 from flowkeeper.settings import Settings
@@ -26,15 +26,15 @@ def git() -> Finding:
     return Finding("ok", "git", version)
 
 
-def variables(_site: Site) -> Iterator[Finding]:
+def variables(_context: Context) -> Iterator[Finding]:
     known = [f"FLOWKEEPER_{name.upper()}" for name in ("config", *Settings.model_fields)]
     for name in os.environ:
         if name.startswith("FLOWKEEPER_") and name not in known:
             yield Finding("note", "settings", f"{name} is not a setting. {suggestion(name, known)}")
 
 
-def data_folder(site: Site) -> Iterator[Finding]:
-    folder = site.settings.data_dir
+def data_folder(context: Context) -> Iterator[Finding]:
+    folder = context.settings.data_dir
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -52,8 +52,8 @@ def data_folder(site: Site) -> Iterator[Finding]:
         yield Finding("FAIL" if free < LEAST_FREE_BYTES else "note", "disk", f"Only {room}. {remedy}")
 
 
-def sandbox(site: Site) -> Iterator[Finding]:
-    status = site.sandbox
+def sandbox(context: Context) -> Iterator[Finding]:
+    status = context.sandbox
     limits = "".join(f"\n{name}: {limit}" for name, limit in status.limits.items())
     if not status.works:
         yield Finding("FAIL", "sandbox", f"{status.cause}\n{status.remedy}")

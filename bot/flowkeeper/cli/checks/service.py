@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from flowkeeper.cli.checks.site import Finding, Site
+from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.settings import Settings
 from flowkeeper.store import failing_tasks, processes
 from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of, schema_refusal
@@ -17,8 +17,8 @@ MOST_FAILURES_SHOWN = 10
 _NONE_YET = "`flowkeeper serve` makes it."
 
 
-def database(site: Site) -> Iterator[Finding]:
-    settings = site.settings
+def database(context: Context) -> Iterator[Finding]:
+    settings = context.settings
     if settings.database_file and not settings.database_file.exists():
         yield Finding("note", "database", f"none yet at {settings.database_file}. {_NONE_YET}")
         return

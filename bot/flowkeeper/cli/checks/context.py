@@ -19,7 +19,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Site:
+class Context:
     settings: Settings
     has_git: bool
 

@@ -158,6 +158,11 @@ def test_the_app_is_checked_against_github(examine, tmp_path):
             assert says in examine(**settings, CLIENT_ID=client_id, CLIENT_SECRET=secret, SANDBOX="none")[1]
 
         hub.install(app, hub.create_repo("example/shop", {"README.md": "A shop."}))
+        hub.webhooks.log.append(Delivery(app, "ping", {}, status=401))
+        assert "note deliveries GitHub has sent none lately" in examine(**settings, SANDBOX="none")[1]
+        hub.webhooks.log.append(Delivery(app, "installation", {}, status=200))
+        assert "ok deliveries the last 1 arrived" in examine(**settings, SANDBOX="none")[1]
+
         hub.webhooks.log.append(Delivery(app, "issues", {}, status=401))
         app.permissions["checks"] = "read"
         app.events.remove("issue_comment")

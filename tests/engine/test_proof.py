@@ -9,7 +9,7 @@ from flowkeeper.engine.proof.evidence import Evidence
 from flowkeeper.engine.proof.prover import Prover
 from flowkeeper.engine.proof.record import record_of
 from flowkeeper.engine.proof.suite import SuiteRuns
-from flowkeeper.engine.proof.suite_runs import Trial
+from flowkeeper.engine.proof.trial import Trial
 from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.engine.trees import Accepted, Comparison, Trees
 from tests.support.engine import World, report, snapshot

@@ -1,7 +1,7 @@
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import SuiteWork
 from flowkeeper.engine.proof.evidence import Evidence
-from flowkeeper.engine.proof.suite_runs import Trial
+from flowkeeper.engine.proof.trial import Trial
 from flowkeeper.engine.protocol import Case, SuiteReport
 
 

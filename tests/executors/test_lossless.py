@@ -68,6 +68,14 @@ def test_a_copy_under_another_name_keeps_its_accents_and_line_ends(bench, conten
     assert (bench.folder / "copy").read_bytes() == content.replace(b"old", b"new")
 
 
+@pytest.mark.parametrize(("text", "stored"), [("a\nb\nc\n", b"a\r\nb\r\nc\r\n"), ("a\nc\n", b"a\r\nc")])
+def test_the_last_newline_is_said_to_be_as_it_was_only_when_it_is(bench, text, stored):
+    file = bench.put("file", b"a\r\nb")
+    said = write_back(bench, call("read", path="file"), lambda _: text).text
+    assert file.read_bytes() == stored and "line ends" in said
+    assert ("last newline" in said) == (not stored.endswith(b"\n"))
+
+
 def test_a_copy_may_be_of_a_chosen_part_but_not_end_where_the_view_was_cut(bench):
     bench.put("file", LONG_FILE)
     cut = write_back(bench, call("read", path="file"), path="copy")

@@ -107,10 +107,8 @@ class Terminal:
         working = list(self._spinners.values())
         for claim, spinner in working:
             name = f"{claim.job.subtask or claim.job.stage}: " if len(working) > 1 else ""
-            activity = inert(
-                " ".join((name + (claim.activity or claim.job.work.kind)).split()), self._secrets
-            )
-            spinner.text = Text(activity[: self._errors.width - 4], style="dim")
+            activity = " ".join((name + (claim.activity or claim.job.work.kind)).split())
+            spinner.text = Text(inert(activity, self._secrets)[: self._errors.width - 4], style="dim")
         return Group(*(spinner for _, spinner in working))
 
     @cached_property

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
+from flowkeeper.definitions.names import quoted
 from flowkeeper.definitions.people import Approvers
-from flowkeeper.definitions.projects import Commands, Projects
 from flowkeeper.message import Message
 
 DEFAULT_PREFIX = "flow/"
@@ -75,6 +75,56 @@ SignOff = Annotated[bool | str, BeforeValidator(_switch_or_identity)]
 def seconds_in(span: str) -> int | None:
     found = _SPAN.fullmatch(span)
     return int(found[1]) * _SECONDS[found[2][0]] if found and found[1] else None
+
+
+Commands = Annotated[list[Command], OneOrMore]
+ProjectPath = Annotated[
+    str,
+    BeforeValidator(
+        lambda path: path.removeprefix("./").strip("/") or "." if isinstance(path, str) else path
+    ),
+    shaped(
+        r"\.|(\.?\w[\w.-]*/)*\.?\w[\w.-]*",
+        Message("a project's path"),
+        Message("a path such as `services/api`, or `.`"),
+    ),
+]
+
+
+class ProjectConfig(Format):
+    """Its commands run in its folder."""
+
+    path: ProjectPath
+    setup: Commands | None = None
+    build: Commands = []
+    test: Command | None = None
+    format: Commands = []
+    checks: Commands = []
+    services: Commands = []
+    # Files and folders elsewhere in the repository whose changes can break it.
+    uses: Annotated[list[ProjectPath], OneOrMore] = []
+
+
+def _listed_once(projects: list[ProjectConfig]) -> list[ProjectConfig]:
+    seen = set()
+    for project in projects:
+        if project.path in seen:
+            raise FieldError(
+                Message("The project {path} is listed twice. Keep one entry.", quoted(project.path))
+            )
+        seen.add(project.path)
+    return projects
+
+
+def _from_path(project: object) -> object:
+    return {"path": project} if isinstance(project, str) else project
+
+
+Projects = Annotated[
+    list[Annotated[ProjectConfig, BeforeValidator(_from_path, json_schema_input_type=ProjectConfig | str)]],
+    OneOrMore,
+    AfterValidator(_listed_once),
+]
 
 
 class BudgetConfig(Format):

@@ -11,8 +11,9 @@ CheckFailureName = Literal[
     "no-new-test", "new-tests-unloadable", "new-tests-not-run", "new-tests-pass", "new-tests-unsteady",
     "new-tests-name-additions", "new-tests-cannot-run", "new-tests-fail", "new-tests-no-benchmark",
     "new-tests-benchmark-fails", "new-tests-failed-already", "new-tests-outside", "new-tests-disputed",
+    "new-tests-need-change",
     # Only stored runs hold these
-    "new-tests-remove", "new-tests-mask", "new-tests-need-change",
+    "new-tests-remove", "new-tests-mask",
     # In the change
     "tests-edited", "config-edited", "still-failing", "tests-fail", "tests-lost", "needs-edited-tests",
     "none-mended", "same-program", "old-tests-broken", "doubts-fail", "doubt-disputed", "already-red",

@@ -33,7 +33,7 @@ from flowkeeper.engine.jobs import (
     SweepWork,
     Swept,
 )
-from flowkeeper.engine.proof.suite_runs import Trial
+from flowkeeper.engine.proof.trial import Trial
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.stages import budget, merge_changes, revisions

@@ -39,9 +39,8 @@ def why_unusable(settings: Settings) -> str | None:
 def secret_values(settings: Settings | None = None) -> list[str]:
     """The providers' usual keys and those that the settings name, for redaction."""
     names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
-    return sorted(
-        set(filter(None, map(variable, names | (named_variables(settings) if settings else set()))))
-    )
+    names |= named_variables(settings) if settings else set()
+    return sorted(set(filter(None, map(variable, names))))
 
 
 def warm_up(settings: Settings) -> None:

@@ -119,7 +119,7 @@ def parse(body: str | None) -> _Command | None:
         )
     prose = Prose(text)
     # Positions are found in the mask, where nothing in code or a quote looks like a flag or a trailer.
-    mask = prose.masked("x")
+    mask = prose.masked()
     end = _start_of(_EMAIL_HISTORY, mask, 0, len(text))
     triggers = {match.end(1) - 1: match for match in _TRIGGER.finditer(text, 0, end)}
     if (shown := prose.first_of(triggers)) is None:

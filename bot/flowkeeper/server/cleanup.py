@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from flowkeeper.engine.proof.suite_runs import forget_open_reports
+from flowkeeper.engine.proof.trial import forget_open_reports
 from flowkeeper.runner.job import Runner
 from flowkeeper.sandbox.folders import disk_usage, remove
 from flowkeeper.settings import Settings

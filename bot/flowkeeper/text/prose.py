@@ -28,7 +28,7 @@ class Prose:
             *((tag.start, tag.end) for tag in tags),
             *(span for name in SET_APART_IN_HTML for span in elements(tags, name, len(markdown))),
         ]
-        doubtful = (m.span() for m in _BROKEN_FOOTNOTE.finditer(self.masked("x")))
+        doubtful = (m.span() for m in _BROKEN_FOOTNOTE.finditer(self.masked()))
         self._excluded = Region([*self._apart, *doubtful])
 
     def first_of(self, letters: Iterable[int]) -> int | None:
@@ -43,13 +43,13 @@ class Prose:
         shown = " ".join(stretch.text for stretch in page if not stretch.is_set_apart)
         return min(map(int, re.findall(rf"{label}(\d+)", shown)), default=None)
 
-    def masked(self, filler: str) -> str:
-        """The Markdown at its own length, with `filler` for each character that is set apart."""
+    def masked(self) -> str:
+        """The Markdown at its own length, with an x for each character that is set apart."""
         edits = []
         position = 0
         for start, end in sorted(self._apart):
             if end > position:
                 start = max(start, position)
-                edits.append((start, end, filler * (end - start)))
+                edits.append((start, end, "x" * (end - start)))
                 position = end
         return splice(self._markdown, edits)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection
 from functools import cache
 from posixpath import normpath
 
-from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.projects import ProjectConfig
+from flowkeeper.definitions.config import ProjectConfig, RepoConfig
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.toolchain import Subproject, Suite, Toolchain
 from flowkeeper.toolchains.commands import folder_of, names_program

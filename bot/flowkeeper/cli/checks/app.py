@@ -37,6 +37,7 @@ class _Installation(BaseModel):
 
 
 class _Delivery(BaseModel):
+    event: str
     delivered_at: datetime
     # 0 when nothing answered.
     status_code: int
@@ -123,7 +124,9 @@ def _address(app: App) -> Finding:
 
 def _deliveries(app: App) -> Finding:
     listed = app.send_as_app("GET", "/app/hook/deliveries", {"per_page": PAGE_SIZE})
-    recent = list(map(_Delivery.model_validate, listed))
+    # GitHub pings a new App at once, before the service has been given its secret, and so gets a 401.
+    sent = map(_Delivery.model_validate, listed)
+    recent = [each for each in sent if (each.event, each.status_code) != ("ping", 401)]
     if not recent:
         return Finding("note", "deliveries", "GitHub has sent none lately. Comment `/flow help` on an issue.")
     latest = max(recent, key=lambda each: each.delivered_at)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.console.run_page.words import Words
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.proof.evidence import SuiteSummary, Trials
+from flowkeeper.engine.proof.evidence import SuiteSummary, CaseOutcomes
 from flowkeeper.engine.proof.record import MAX_TESTS, record_of
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import status
@@ -20,7 +20,7 @@ class CheckResult(BaseModel):
 class ProofDetail(BaseModel):
     verdict: Literal["proven", "not-proven", "checked"] | None = Field(description="Null until verified.")
     reason: str = Field(description="Why it is not proven, or why verifying it last failed.")
-    tests: list[Trials] = Field(description=f"The first {MAX_TESTS} whose outcome the change alters.")
+    tests: list[CaseOutcomes] = Field(description=f"The first {MAX_TESTS} whose outcome the change alters.")
     witnesses: list[str] = Field(description="Failed twice without the change, and passed twice with it.")
     rewritten: list[str] = Field(description="Old tests that the change corrected into witnesses.")
     broken: list[str] = Field(description="Other old tests that the change makes fail.")

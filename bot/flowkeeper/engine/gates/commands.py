@@ -179,12 +179,7 @@ def cancel(run: Run, event: Cancel) -> None:
     run.cancelled_at = event.at.replace(microsecond=0)
     if current and current.fault and not current.fault.in_checks:
         ending: Ending = "not-reproduced" if current.fault.in_new_tests else "not-proven"
-        end(
-            run,
-            ending,
-            event.actor,
-            round=current,
-            stage=(stage_at_fault(run, current.fault) or run.stage).id,
-        )
+        stage = stage_at_fault(run, current.fault) or run.stage
+        end(run, ending, event.actor, round=current, stage=stage.id)
     else:
         end(run, "cancelled", event.actor)

@@ -18,7 +18,7 @@ from flowkeeper.engine.jobs import (
     SuiteWork,
 )
 from flowkeeper.engine.projects import joined, own_ids, owner_of
-from flowkeeper.engine.proof.suite_runs import Trial
+from flowkeeper.engine.proof.trial import Trial
 from flowkeeper.engine.protocol import CommandReport, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
@@ -77,7 +77,7 @@ class Proof(Data):
     old: str | None = None
 
 
-class Trials(Data):
+class CaseOutcomes(Data):
     """One test's outcome in each run of it."""
 
     name: str
@@ -91,7 +91,7 @@ class ProofRecord(Data):
     """What is kept of the evidence about some trees, once the reports are gone."""
 
     trees: Trees
-    tests: list[Trials]
+    tests: list[CaseOutcomes]
     exit_codes: dict[str, int]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.projects import joined
-from flowkeeper.engine.proof.evidence import ProofRecord, Trials
+from flowkeeper.engine.proof.evidence import ProofRecord, CaseOutcomes
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.toolchain import command_name
 
@@ -26,7 +26,7 @@ def record_of(run: Run) -> ProofRecord:
     return ProofRecord(trees=trees, tests=_altered_tests(run), exit_codes=exit_codes)
 
 
-def _altered_tests(run: Run) -> list[Trials]:
+def _altered_tests(run: Run) -> list[CaseOutcomes]:
     trees, proof = run.trees, run.current_proof
     without_fix = {*(proof.before if proof and proof.before else [trees.tests.tree])}
     with_fix = {trees.work.tree, *([proof.change] if proof and proof.change else [])} - {
@@ -41,7 +41,7 @@ def _altered_tests(run: Run) -> list[Trials]:
         name for side in (before, after, old) for name in side if set(side[name]) != set(base.get(name, ()))
     }
     return [
-        Trials(
+        CaseOutcomes(
             name=name,
             base=base.get(name, []),
             before=before.get(name, []),

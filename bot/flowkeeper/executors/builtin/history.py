@@ -95,7 +95,7 @@ class History(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
         """After an overflow: the window is smaller than we took it to be."""
         self.limit = min(self.limit, USABLE_SHARE * self.tokens)
 
-    def restart(self, summary: str | None = None) -> None:
+    def restart(self, summary: str | None) -> None:
         self.summary = summary or self.summary
         self.messages = [ModelRequest(list(self.opening))]
         self.tokens = self.opening_tokens = 0

@@ -36,22 +36,22 @@ POLL_SECONDS = 0.1
 CLOSING_SECONDS = 10
 
 
-def run_vendor(preset: dict[str, Any], route: Route, step: AgentStep, shell: Shell) -> str:
+def run_vendor(written: dict[str, Any], route: Route, step: AgentStep, shell: Shell) -> str:
     """The artifact. Raises Stopped: with "model" or "model-busy" when another route might do better."""
-    program = Preset.model_validate(preset)
-    _require(program, step, shell)
+    preset = Preset.model_validate(written)
+    _require(preset, step, shell)
     step.check_budget()
     account = Account(route, step)
     folder = f"{shell.scratch}/agent-{secrets.token_hex(4)}"
     task = [step.spec.instructions, WORKING_RULES, step.spec.prompt, *step.all_notes()]
     if step.usage.calls:
         task.append(TAKING_OVER)
-    with _gateway(account, shell) as inner, hidden(program.hide, step, shell, f"{folder}-aside"):
-        agent = _Program(program, launch_for(program, inner, step.spec, folder), folder, account, step, shell)
-        artifact = agent.ask(task)
+    with _gateway(account, shell) as inner, hidden(preset.hide, step, shell, f"{folder}-aside"):
+        program = _Program(preset, launch_for(preset, inner, step.spec, folder), folder, account, step, shell)
+        artifact = program.ask(task)
         # A program takes one prompt, so notes that were left meanwhile need it to run again.
         while notes := step.take_notes():
-            artifact = agent.ask([*task, ANSWER_AGAIN, artifact, *notes])
+            artifact = program.ask([*task, ANSWER_AGAIN, artifact, *notes])
             task += notes
     return artifact
 

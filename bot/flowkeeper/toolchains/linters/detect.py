@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from posixpath import join, normpath
 
-from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.projects import ProjectConfig
+from flowkeeper.definitions.config import ProjectConfig, RepoConfig
 from flowkeeper.engine.projects import ROOT, holds
 from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.commands import names_program

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.console.run_page.words import Words
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.proof.evidence import SuiteSummary, CaseOutcomes
+from flowkeeper.engine.proof.evidence import CaseOutcomes, SuiteSummary
 from flowkeeper.engine.proof.record import MAX_TESTS, record_of
 from flowkeeper.engine.run import Run
 from flowkeeper.publish import status

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.projects import joined
-from flowkeeper.engine.proof.evidence import ProofRecord, CaseOutcomes
+from flowkeeper.engine.proof.evidence import CaseOutcomes, ProofRecord
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.toolchain import command_name
 

@@ -50,7 +50,7 @@ def corrected(
 
 def _by_line(cases: Mapping[str, Case]) -> dict[tuple[str, int | None], set[str]]:
     """A loop declares its tests on one line, whatever their titles."""
-    lines = defaultdict(set)
+    lines: dict[tuple[str, int | None], set[str]] = defaultdict(set)
     for name, case in cases.items():
         if case.line:
             lines[case.file, case.line].add(name)

@@ -6,7 +6,6 @@ call, and some providers refuse signed reasoning once the turns before it have c
 """
 
 from collections.abc import Iterator
-from typing import Self
 
 from pydantic import BaseModel, Field
 from pydantic_ai.messages import (
@@ -41,7 +40,7 @@ class History(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     opening_tokens: int = 0
 
     @classmethod
-    def begin(cls, instructions: str, prompt: str) -> Self:
+    def begin(cls, instructions: str, prompt: str) -> "History":
         opening: list[ModelRequestPart] = [SystemPromptPart(instructions), UserPromptPart(prompt)]
         return cls.model_construct(messages=[ModelRequest(list(opening))], opening=opening)
 

@@ -182,7 +182,7 @@ class Trial:
         while time.monotonic() < since + 2 * GITHUB_TIMEOUT:
             self._pause()
             time.sleep(0.5)
-            is_busy = self._busy_queues() or self._hub.deliveries_pending
+            is_busy = self._busy_queues() or self._hub.webhooks.pending
             if is_busy or (self._is_shared and not self._takeovers()) or self._problems():
                 since = time.monotonic()
 

@@ -9,8 +9,8 @@ import yaml
 from flowkeeper.console.editor.edits import BadId, Edit
 from flowkeeper.console.editor.flow_draft import FlowDraft
 from flowkeeper.console.editor.role_draft import RoleDraft
-from flowkeeper.console.editor.saving import in_manner_of
-from flowkeeper.console.editor.yaml_edit import Entangled
+from flowkeeper.console.editor.saving import with_line_ends_of
+from flowkeeper.console.editor.yaml_edit import CannotEditAlone
 from flowkeeper.definitions.catalog import FLOWS_FOLDER, ROLES_FOLDER, builtin_files, kind_of, load_catalog
 
 BUILT_IN = load_catalog({})
@@ -211,7 +211,7 @@ def test_borrowed_stages_and_sizes_are_overridden_only_where_they_change():
 def test_an_edit_that_an_alias_would_spread_is_refused():
     text = "name: mine\nstages:\n  - &a {id: a, agent: thinker}\n  - <<: *a\n    id: b\n"
     assert edited(text, setting("agent", "analyst", 1)) == f"{text}    agent: analyst\n"
-    with pytest.raises(Entangled):
+    with pytest.raises(CannotEditAlone):
         edited(text, setting("agent", "analyst", 0))
 
 
@@ -231,6 +231,6 @@ def test_flowforges_files_keep_their_form():
 
 def test_each_line_gets_its_own_end_back():
     original = b"\xef\xbb\xbfa\r\nb\nc\r\nd"
-    assert in_manner_of(original, "a\nb\nc\nd") == original
-    assert in_manner_of(b"a\r\n\r\nb\n\n", "a\n\nc\n\n") == b"a\r\n\r\nc\r\n\n"
-    assert in_manner_of(original, "a\nnew\nb\nc\nd") == b"\xef\xbb\xbfa\r\nnew\r\nb\nc\r\nd"
+    assert with_line_ends_of(original, "a\nb\nc\nd") == original
+    assert with_line_ends_of(b"a\r\n\r\nb\n\n", "a\n\nc\n\n") == b"a\r\n\r\nc\r\n\n"
+    assert with_line_ends_of(original, "a\nnew\nb\nc\nd") == b"\xef\xbb\xbfa\r\nnew\r\nb\nc\r\nd"

@@ -9,7 +9,7 @@ import yaml
 
 from flowkeeper.console.editor.edits import Edit
 from flowkeeper.console.editor.flow_draft import FlowDraft
-from flowkeeper.console.editor.yaml_edit import Entangled
+from flowkeeper.console.editor.yaml_edit import CannotEditAlone
 from flowkeeper.definitions.catalog import FLOWS_FOLDER, load_catalog
 
 BUILT_IN = load_catalog({})
@@ -116,7 +116,7 @@ def edit_at_random(seed):
         edit = some_edit(chance, wanted)
         try:
             draft.apply(edit)
-        except Entangled:
+        except CannotEditAlone:
             assert "|+" in text or "? title" in text, (edit, text)
             continue
         assert without_nulls(read(draft.text)) == without_nulls(wanted), (edit, text)

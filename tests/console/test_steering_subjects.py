@@ -6,12 +6,12 @@ import pytest
 
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.steering.subjects import number_in
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 
 
 def read(typed):
     context = Mock(t=str.format, **{"bot.settings.github_url": "https://github.com"})
-    return number_in(context, Place(1, "acme/shop", 1), typed)
+    return number_in(context, WritableRepo(1, "acme/shop", 1), typed)
 
 
 @pytest.mark.parametrize(

@@ -75,12 +75,12 @@ def test_a_models_error_leaves_the_run_resumable(repo):
 
 def test_a_command_given_during_a_github_outage_is_carried_out_after_it(repo, bench):
     issue = repo.report_bug()
-    bench.hub.outage = True
+    bench.hub.traffic.outage = True
     calls = len(bench.hub.requests)
 
     issue.target.comment("/flow bugfix")
     until(lambda: len(bench.hub.requests) > calls)
-    bench.hub.outage = False
+    bench.hub.traffic.outage = False
     bench.settle()
 
     repo.expect("is the plan right?")

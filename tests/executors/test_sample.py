@@ -6,7 +6,7 @@ import pytest
 
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.playground.sample import FILES, script
-from flowkeeper.playground.sample.part import FLOWS, STAGES
+from flowkeeper.playground.sample.stages import FLOWS, STAGES
 
 CRITIC = (Path(__file__).parents[2] / "agents/critic.md").read_text()
 

@@ -10,7 +10,7 @@ from sqlalchemy import insert
 from flowkeeper.github.client import Throttled
 from flowkeeper.github.rate_limits import RateUsage, cost_of
 from flowkeeper.github.throttle import Throttle, request_priority
-from flowkeeper.playground.github.limits import Limits
+from flowkeeper.playground.github.traffic import Limits
 from flowkeeper.publish import publisher
 from flowkeeper.publish.view import Links, View
 from flowkeeper.settings import Settings

@@ -27,8 +27,8 @@ def tour_the_app(stage):
     [installation] = stage.call("GET", "/app/installations", **as_app)
     path = f"/app/installations/{installation['id']}/access_tokens"
     stage.token = stage.call("POST", path, {"repositories": ["shop"]}, status=201, **as_app)["token"]
-    code = hub.manifest_codes.issue(stage.app)
-    assert stage.call("POST", f"/app-manifests/{code}/conversions", status=201)["pem"] == stage.app.pem
+    hub.manifest_codes["code"] = stage.app
+    assert stage.call("POST", "/app-manifests/code/conversions", status=201)["pem"] == stage.app.pem
     assert stage.call("GET", "/users/flowkeeper[bot]")["type"] == "Bot"
 
 

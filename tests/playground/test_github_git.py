@@ -94,9 +94,9 @@ def test_protection_and_rules_refuse_only_their_own_branches(stage, clone):
 
 def test_faults_and_outages_reach_git(stage, clone):
     tip = commit(clone, "new.txt")
-    stage.hub.outage = True
+    stage.hub.traffic.outage = True
     assert "503" in refusal(clone, "fetch")
-    stage.hub.outage = False
+    stage.hub.traffic.outage = False
     stage.hub.fail("POST", "git-receive-pack", after_applying=True)
 
     assert "502" in refusal(clone, "push", "origin", "HEAD")

@@ -172,9 +172,9 @@ def test_a_bad_manifest_or_a_late_code_is_refused(stage):
     assert reply.status_code == 422
     assert "default_event" in reply.text
 
-    code = stage.hub.manifest_codes.issue(stage.app)
+    stage.hub.manifest_codes["code"] = stage.app
     stage.hub.advance_clock(3601)
-    stage.call("POST", f"/app-manifests/{code}/conversions", status=404)
+    stage.call("POST", "/app-manifests/code/conversions", status=404)
 
 
 def test_another_site_can_neither_post_nor_read(stage, page):

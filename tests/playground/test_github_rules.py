@@ -238,7 +238,7 @@ def test_a_fault_strikes_before_or_after_the_write(stage):
 
     for body, status in (("lost", 502), ("lost", 502), ("landed", 504), ("fine", 201)):
         stage.call("POST", path, {"body": body}, status=status)
-    stage.hub.outage = True
+    stage.hub.traffic.outage = True
     stage.call("POST", path, {"body": "lost"}, status=503)
 
     assert [comment.body for comment in issue.comments] == ["landed", "fine"]

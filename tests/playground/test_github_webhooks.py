@@ -153,7 +153,7 @@ def test_deliveries_can_be_reordered_lost_and_repeated(stage):
     webhooks.redeliver(webhooks.log[-1])
     assert bodies(stage) == ["first"]
     assert len({headers["x-github-delivery"] for headers, _ in stage.received[-2:]}) == 1
-    assert stage.hub.deliveries_pending == 0
+    assert stage.hub.webhooks.pending == 0
 
 
 def test_a_failed_delivery_is_logged_and_not_retried(stage):

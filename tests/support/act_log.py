@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from flowkeeper.playground.github import WorkflowRun
+from flowkeeper.playground.github.actions.runs import WorkflowRun
 
 
 @dataclass

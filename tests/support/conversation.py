@@ -79,7 +79,7 @@ class Bench:
     def is_quiet(self, held_stages=None):
         """Whether the service has nothing left to do, but for the stages that the test is holding up."""
         sent = len(self.hub.webhooks.log)
-        if self.hub.deliveries_pending or self.hub.callbacks.pending > self.runners:
+        if self.hub.webhooks.pending or self.hub.callbacks.pending > self.runners:
             return False
         held = held_stages or sum(agents.held for agents in self.agents.values())
         [(stages, other)] = self.query(
@@ -89,7 +89,7 @@ class Bench:
             stages <= held
             and not other
             and self.runners <= held
-            and not self.hub.deliveries_pending
+            and not self.hub.webhooks.pending
             and sent == len(self.hub.webhooks.log)
         )
 
@@ -147,7 +147,7 @@ def conversations(bench):
         return made[-1]
 
     yield make
-    bench.hub.outage = False
+    bench.hub.traffic.outage = False
     bench.hub.traffic.faults.clear()
     bench.hub.webhooks.drop()
     for conversation in made:

@@ -14,9 +14,9 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from flowkeeper.playground.github import Delivery
 from flowkeeper.playground.github.api import REST
 from flowkeeper.playground.github.apps import EVENT_PERMISSIONS
+from flowkeeper.playground.github.webhooks import Delivery
 from tests.support.downloads import cache_entry, npm_package
 
 DESCRIPTION = "generated/api.github.com.json"

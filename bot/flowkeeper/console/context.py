@@ -7,10 +7,11 @@ from fastapi import Depends, Request
 from fastapi.responses import Response
 
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.rendering import Look, look_of
-from flowkeeper.console.signing_in.identifying import identify
-from flowkeeper.console.viewer import Place, Viewer
+from flowkeeper.console.rendering import Renderer, renderer_for
+from flowkeeper.console.viewer import Viewer, WritableRepo, identify
+from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
+from flowkeeper.github.models import User
 from flowkeeper.github.repo import Repo
 from flowkeeper.server.wiring import Bot
 
@@ -20,36 +21,49 @@ class RequestContext:
     request: Request
     bot: Bot
     viewer: Viewer
-    look: Look
+    renderer: Renderer
+
+    @property
+    def language(self) -> Language:
+        return self.renderer.language
 
     def t(self, english: str, /, **values: object) -> str:
-        return self.look.t(english, **values)
+        return self.renderer.t(english, **values)
 
     def run(self, run_id: str) -> Run:
         """Another repository's run gets the same answer as one that doesn't exist."""
         stored = self.bot.runs.get(run_id)
-        if stored is None or stored.run.spec.subject.repository_id not in self.viewer.places:
+        if stored is None or stored.run.spec.subject.repository_id not in self.viewer.repos:
             raise HttpError(404, self.t("There is no such run in a repository that you can write to."))
         return stored.run
 
-    def place(self, name: str) -> Place:
+    def repo(self, name: str) -> WritableRepo:
         """By `owner/name`, in any letter case."""
-        for place in self.viewer.places.values():
-            if place.name.lower() == name.strip().lower():
-                return place
+        for repo in self.viewer.repos.values():
+            if repo.name.lower() == name.strip().lower():
+                return repo
         raise HttpError(404, self.t("There is no such repository among those that you can write to."))
 
-    def places(self, name: str = "") -> list[Place]:
+    def repos(self, name: str = "") -> list[WritableRepo]:
         """For a filter: the one that it names, or else all."""
         if name:
-            return [self.place(name)]
-        return sorted(self.viewer.places.values(), key=lambda place: place.name.lower())
+            return [self.repo(name)]
+        return sorted(self.viewer.repos.values(), key=lambda repo: repo.name.lower())
 
-    def repo(self, place: Place) -> Repo:
-        return Repo(self.bot.app, place.installation, place.id, place.name)
+    def repo_of(self, run: Run) -> WritableRepo:
+        """The run's spec has the name from before any renaming."""
+        return self.viewer.repos[run.spec.subject.repository_id]
+
+    def github(self, repo: WritableRepo) -> Repo:
+        return Repo(self.bot.app, repo.installation, repo.id, repo.name)
+
+    def check_writer(self, repo: WritableRepo) -> None:
+        """For a change that skips the inbox. What the viewer may see was learnt a while ago."""
+        if not self.github(repo).can_write(User(login=self.viewer.login)):
+            raise HttpError(403, self.t("GitHub says that you have no write access to this repository."))
 
     def page(self, template: str, status: int = 200, /, **values: object) -> Response:
-        return self.look.page(template, status, viewer=self.viewer, **values)
+        return self.renderer.page(template, status, viewer=self.viewer, **values)
 
     def again(self) -> "RequestContext":
         """A stream asks as it goes, since a session or someone's access may end while it is open."""
@@ -59,7 +73,20 @@ class RequestContext:
 def request_context(request: Request) -> RequestContext:
     # For the page that explains an error.
     viewer = request.state.viewer = identify(request)
-    return RequestContext(request, request.app.state.bot, viewer, look_of(request))
+    return RequestContext(request, request.app.state.bot, viewer, renderer_for(request))
 
 
 SignedIn = Annotated[RequestContext, Depends(request_context)]
+
+
+def _run(context: SignedIn, run_id: str) -> Run:
+    return context.run(run_id)
+
+
+def _repo(context: SignedIn, owner: str, name: str) -> WritableRepo:
+    return context.repo(f"{owner}/{name}")
+
+
+# What an address names is looked up before the rest of the request is judged.
+NamedRun = Annotated[Run, Depends(_run)]
+NamedRepo = Annotated[WritableRepo, Depends(_repo)]

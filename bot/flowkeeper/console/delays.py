@@ -20,7 +20,7 @@ def delays(context: RequestContext, run_id: str | None = None) -> list[Delay]:
     with context.bot.database.reading() as connection:
         tasks = failing_tasks.lasting(connection)
     return [
-        Delay(task.queue, place.name + (f"#{task.number}" if task.number else ""), task.since, task.cause)
+        Delay(task.queue, repo.name + (f"#{task.number}" if task.number else ""), task.since, task.cause)
         for task in tasks
-        if (place := context.viewer.places.get(task.repository_id or 0)) and run_id in (None, task.run_id)
+        if (repo := context.viewer.repos.get(task.repository_id or 0)) and run_id in (None, task.run_id)
     ][:MOST_SHOWN]

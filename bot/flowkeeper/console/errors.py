@@ -2,12 +2,12 @@
 
 from urllib.parse import quote
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.exceptions import HTTPException
 
-from flowkeeper.console.rendering import look_of
+from flowkeeper.console.rendering import renderer_for
 from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError, Unavailable
 
@@ -20,9 +20,7 @@ class HttpError(Exception):
         self.status = status
 
 
-def explain_troubles(app: FastAPI) -> None:
-    for kind in (HttpError, HTTPException, RequestValidationError, GitHubError, GitError):
-        app.add_exception_handler(kind, answer)
+EXPLAINED = HttpError, HTTPException, RequestValidationError, GitHubError, GitError
 
 
 def answer(request: Request, raised: Exception) -> Response:
@@ -34,11 +32,11 @@ def answer(request: Request, raised: Exception) -> Response:
         wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
         return RedirectResponse(f"/sign-in?next={quote(wanted, safe='')}", 303)
     viewer = getattr(request.state, "viewer", None)
-    return look_of(request).page("error.html", error.status, error=error, viewer=viewer)
+    return renderer_for(request).page("error.html", error.status, error=error, viewer=viewer)
 
 
 def _as_error(request: Request, raised: Exception) -> HttpError:
-    t = look_of(request).t
+    t = renderer_for(request).t
     match raised:
         case HttpError():
             return raised

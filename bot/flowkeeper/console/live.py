@@ -23,10 +23,10 @@ def live_parts(
     last_stamp: object = object()
     sent: dict[str, str] = {}
 
-    def news() -> dict[str, str]:
+    def changes() -> dict[str, str]:
         nonlocal last_stamp
         now = context.again()
-        if (latest := (stamp(now), set(now.viewer.places))) == last_stamp:
+        if (latest := (stamp(now), set(now.viewer.repos))) == last_stamp:
             return {}
         last_stamp = latest
         changed = {name: html for name, html in parts(now).items() if sent.get(name) != html}
@@ -36,7 +36,7 @@ def live_parts(
     async def events() -> AsyncIterator[dict[str, str]]:
         while True:
             try:
-                changed = await run_in_threadpool(news)
+                changed = await run_in_threadpool(changes)
             except HttpError:
                 yield {"event": "refused", "data": "{}"}
                 return

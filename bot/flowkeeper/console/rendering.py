@@ -14,7 +14,9 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from flowkeeper.console.formats import Formats
+from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Language
+from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text.html import redacted_html
 from flowkeeper.text.secrets import redact
@@ -25,7 +27,7 @@ _THEMES: dict[str, Theme] = {"light": "light", "dark": "dark"}
 
 
 @dataclass(frozen=True)
-class Look:
+class Renderer:
     request: Request
     language: Language
     theme: Theme
@@ -36,11 +38,14 @@ class Look:
     def translated(self, text: str) -> str:
         return phrases(self.language).translated(text)
 
+    def title_of(self, stage: Stage) -> str:
+        return Worded(phrases(self.language)).title_of(stage)
+
     def html(self, template: str, /, **context: object) -> str:
         """A whole page, or a part of one for a stream."""
         bot = self.request.app.state.bot
         shared = {
-            "look": self,
+            "renderer": self,
             "viewer": None,
             "secrets": bot.known_secrets,
             "github": bot.settings.github_url,
@@ -51,10 +56,10 @@ class Look:
         return HTMLResponse(self.html(template, **context), status)
 
 
-def look_of(request: Request) -> Look:
+def renderer_for(request: Request) -> Renderer:
     wanted = request.cookies.get("language") or request.headers.get("accept-language", "")
     language: Language = "ar" if wanted.lower().startswith("ar") else "en"
-    return Look(request, language, _THEMES.get(request.cookies.get("theme", ""), "auto"))
+    return Renderer(request, language, _THEMES.get(request.cookies.get("theme", ""), "auto"))
 
 
 @cache

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flowkeeper.console.errors import HttpError, answer
-from flowkeeper.console.rendering import look_of
-from flowkeeper.console.signing_in.identifying import token_in
+from flowkeeper.console.rendering import renderer_for
+from flowkeeper.console.viewer import token_in
 from flowkeeper.settings import Settings
 
 MAX_BODY_BYTES = 2_000_000
@@ -46,18 +46,18 @@ class SecurityMiddleware:
         request = Request(scope)
         caching = "max-age=31536000" if request.url.path.startswith("/static/") else "no-store"
 
-        async def shielded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in (self._headers | {"cache-control": caching}).items():
                     headers.setdefault(name, value)
             await send(message)
 
-        error = self._objection(request)
-        return await (answer(request, error) if error else self._app)(scope, receive, shielded)
+        error = self._refusal(request)
+        return await (answer(request, error) if error else self._app)(scope, receive, send_with_headers)
 
-    def _objection(self, request: Request) -> HttpError | None:
-        headers, t = request.headers, look_of(request).t
+    def _refusal(self, request: Request) -> HttpError | None:
+        headers, t = request.headers, renderer_for(request).t
         # PostgreSQL raises an error when it is asked for text with this character.
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
             return HttpError(404, t("There is nothing at this address."))

@@ -1,4 +1,4 @@
-"""The child process: an order on standard input, and the file on standard output."""
+"""The child process: a source on standard input, and the file on standard output."""
 
 import gc
 import os

@@ -85,13 +85,13 @@ def convert(source: Source, to: Format, secrets: Sequence[str], language: Langua
     return done.stdout
 
 
-def _run_converter(order: bytes) -> subprocess.CompletedProcess[bytes]:
+def _run_converter(stdin: bytes) -> subprocess.CompletedProcess[bytes]:
     limits = map(str, (READING_SECONDS, SECONDS, MEMORY_BYTES))
     command = [sys.executable, "-P", "-m", "flowkeeper.export.converter", *limits]
     variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     # Each of Typst's threads takes a share of the memory limit.
     variables["RAYON_NUM_THREADS"] = "2"
     try:
-        return subprocess.run(command, input=order, capture_output=True, env=variables, timeout=WALL_SECONDS)
+        return subprocess.run(command, input=stdin, capture_output=True, env=variables, timeout=WALL_SECONDS)
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(command, -signal.SIGKILL)

@@ -25,11 +25,11 @@ def run_source(
     connection: Connection, run: Run, secrets: Sequence[str], language: Language | None = None
 ) -> Source:
     """With no `language`, it is the repository's."""
-    told = _Telling(connection, run, secrets, language or run.spec.config.language)
-    return Source(f"{run.spec.flow.name}-{run.id}", told.parts(), told.language, {"run": told.data()})
+    report = _RunReport(connection, run, secrets, language or run.spec.config.language)
+    return Source(f"{run.spec.flow.name}-{run.id}", report.parts(), report.language, {"run": report.data()})
 
 
-class _Telling:
+class _RunReport:
     def __init__(self, connection: Connection, run: Run, secrets: Sequence[str], language: Language) -> None:
         self.language, self._run, self._secrets = language, run, secrets
         self._phrases = phrases(language)
@@ -47,7 +47,7 @@ class _Telling:
             title = self._title_of(each.stage) + (f": {each.subtask}" if each.subtask else "")
             artifacts += [heading(3, title), Prose(each.text, under=3)]
         sections: dict[str, Sequence[Part]] = {
-            t("Summary"): [self._facts(), Prose(self._standing(), under=2)],
+            t("Summary"): [self._facts(), Prose(self._story(), under=2)],
             t("Task"): [Prose(text, under=2) for text in task if text],
             t("Stages"): [self._stages()],
             t("Artifacts"): artifacts,
@@ -89,7 +89,7 @@ class _Telling:
             "audit": [entry.model_dump(mode="json") for entry in self._audit],
         }
 
-    def _standing(self) -> str:
+    def _story(self) -> str:
         """The story without its artifacts, which it would cut short, and without its unguessable links."""
         run = self._run
         config = run.spec.config.model_copy(update={"language": self.language})

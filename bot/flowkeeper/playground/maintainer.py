@@ -17,14 +17,14 @@ class Maintainer:
 
     def fix_the_bug(self, keep_waiting: Callable[[], bool]) -> bool:
         """Whether the run ends with a proven fix in a pull request that is ready."""
-        self._say(self._issue.author, _place(self._issue), f"# {self._issue.title}\n\n{self._issue.body}")
+        self._say(self._issue.author, _where(self._issue), f"# {self._issue.title}\n\n{self._issue.body}")
         self._issue.comment("/flow bugfix")
         while keep_waiting():
             for comment in self._unread():
-                self._say(comment.author, _place(comment.issue), comment.body)
+                self._say(comment.author, _where(comment.issue), comment.body)
                 if "Approve this pull request" in comment.body and isinstance(comment.issue, Pull):
                     comment.issue.review("approved")
-                    self._say("maintainer", _place(comment.issue), "Approves.")
+                    self._say("maintainer", _where(comment.issue), "Approves.")
                 elif comment.author != "maintainer" and "@maintainer" in comment.body:
                     return self._conclude(comment)
             time.sleep(0.05)
@@ -48,5 +48,5 @@ class Maintainer:
         )
 
 
-def _place(thread: Issue) -> str:
+def _where(thread: Issue) -> str:
     return f"{'pull request' if thread.is_pull else 'issue'} #{thread.number}"

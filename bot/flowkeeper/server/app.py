@@ -18,7 +18,7 @@ from flowkeeper.remote_runners.grants import grant_for
 from flowkeeper.remote_runners.routes import runner_routes
 from flowkeeper.server.health import Health
 from flowkeeper.server.identity import find_app, wait_for_app
-from flowkeeper.server.setup import Setup
+from flowkeeper.server.setup.pages import Setup
 from flowkeeper.server.wiring import Bot
 from flowkeeper.settings import Settings, load_settings
 from flowkeeper.store import blobs, runs

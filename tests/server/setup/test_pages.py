@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.server import serve_in_thread
-from flowkeeper.server.setup import Setup
+from flowkeeper.server.setup.pages import Setup
 from flowkeeper.settings import Settings, load_settings
 from tests.support.browser import browser_page
 

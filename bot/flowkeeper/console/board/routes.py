@@ -26,10 +26,10 @@ def list_runs(context: SignedIn, filters: Asked) -> RunList:
 
 @pages.get("/")
 def show_board(context: SignedIn, filters: Asked) -> Response:
-    chosen = context.places(filters.repository)
+    chosen = context.repos(filters.repository)
     with context.bot.database.reading() as connection:
-        flows = board.flows(connection, [place.id for place in chosen])
-    form = {"filters": filters, "places": context.places(), "flows": sorted({*flows, filters.flow} - {""})}
+        flows = board.flows(connection, [repo.id for repo in chosen])
+    form = {"filters": filters, "repos": context.repos(), "flows": sorted({*flows, filters.flow} - {""})}
     try:
         return context.page("board/page.html", error=None, **form | _list(context, filters))
     except HttpError as error:
@@ -38,12 +38,12 @@ def show_board(context: SignedIn, filters: Asked) -> Response:
 
 @pages.get("/board/live")
 def follow_board(context: SignedIn, filters: Asked) -> Response:
-    context.places(filters.repository)
+    context.repos(filters.repository)
     filters.read(context)
     return live_parts(
         context,
         lambda now: (stamp(now, filters), delays(now)),
-        lambda now: {"board": now.look.html("board/list.html", viewer=now.viewer, **_list(now, filters))},
+        lambda now: {"board": now.renderer.html("board/list.html", viewer=now.viewer, **_list(now, filters))},
     )
 
 

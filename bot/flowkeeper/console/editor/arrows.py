@@ -21,13 +21,13 @@ class Arrow:
 
 
 def arrows(stages: Sequence[Mapping[str, object]]) -> list[Arrow]:
-    places = {text_of(stage.get("id")): index for index, stage in enumerate(stages) if stage.get("id")}
+    row_of = {text_of(stage.get("id")): index for index, stage in enumerate(stages) if stage.get("id")}
     usual = Stage.model_fields["max_loops"].default
     jumps = [
-        (index, places[name], str(stage.get("maxLoops") or usual)[:2] if key == "onFail" else "")
+        (index, row_of[name], str(stage.get("maxLoops") or usual)[:2] if key == "onFail" else "")
         for index, stage in enumerate(stages)
         for key in ("onFail", "next")
-        if (name := text_of(stage.get(key))) in places
+        if (name := text_of(stage.get(key))) in row_of
     ]
     columns: list[set[int]] = []
     placed = []

@@ -10,16 +10,13 @@ from pydantic import BaseModel
 
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.editor.edits import plain_text
+from flowkeeper.console.editor.yaml_format import scalar
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.viewer import Place
-from flowkeeper.definitions.catalog import (
-    MAX_FILE_BYTES,
-    Catalog,
-    builtin_files,
-    kind_of,
-    load_catalog,
-)
+from flowkeeper.console.viewer import WritableRepo
+from flowkeeper.definitions import scaffolds
+from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, builtin_files, kind_of, load_catalog
 from flowkeeper.definitions.errors import DefinitionError
+from flowkeeper.definitions.names import COMMAND_WORDS, NAME
 from flowkeeper.git.repository import Repository
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import NotServed
@@ -55,7 +52,7 @@ def name_of(path: str) -> str:
 @dataclass(frozen=True)
 class DefinitionFiles:
     context: RequestContext
-    place: Place
+    repo: WritableRepo
     remote: GitHubRemote
     commit: str
     files: Mapping[str, bytes]
@@ -104,7 +101,7 @@ class DefinitionFiles:
         except DefinitionError as error:
             config_fault = self._redacted(str(error))
         return Definitions(
-            repository=self.place.name,
+            repository=self.repo.name,
             commit=self.commit,
             config_fault=config_fault,
             flows=[self.summary(path) for path in paths if kind_of(path) == "flow"],
@@ -118,9 +115,7 @@ class DefinitionFiles:
                 found.description = self._redacted(self.catalog.role(found.name).description)
             else:
                 flow = self.catalog.flow(found.name)
-                found.title = self._redacted(
-                    (self.context.look.language == "ar" and flow.title_ar) or flow.title
-                )
+                found.title = self._redacted((self.context.language == "ar" and flow.title_ar) or flow.title)
                 found.description = self._redacted(flow.description)
                 found.stages = [stage.id for stage in flow.stages]
         except DefinitionError as error:
@@ -128,12 +123,12 @@ class DefinitionFiles:
         return found
 
     def _redacted(self, text: str) -> str:
-        return redact(self.context.look.translated(text), self.context.bot.known_secrets)
+        return redact(self.context.renderer.translated(text), self.context.bot.known_secrets)
 
 
-def open_files(context: RequestContext, place: Place, commit: str | None = None) -> DefinitionFiles:
+def open_files(context: RequestContext, repo: WritableRepo, commit: str | None = None) -> DefinitionFiles:
     """At the default branch's head, unless an open editor names the commit that it began from."""
-    remote = context.bot.remote(context.repo(place))
+    remote = context.bot.remote(context.github(repo))
     if commit is None or not remote.repository.has(commit):
         try:
             remote.admit()
@@ -147,7 +142,7 @@ def open_files(context: RequestContext, place: Place, commit: str | None = None)
                 409, context.t("The default branch was rewritten. Copy your text, and open the file again.")
             )
         commit = commit or head
-    return DefinitionFiles(context, place, remote, commit, _files_at(remote.repository.path, commit))
+    return DefinitionFiles(context, repo, remote, commit, _files_at(remote.repository.path, commit))
 
 
 @lru_cache(maxsize=16)
@@ -157,3 +152,24 @@ def _files_at(repository: Path, commit: str) -> Mapping[str, bytes]:
 
 def _identity(path: str) -> tuple[str | None, str]:
     return kind_of(path), name_of(path)
+
+
+def new_file(
+    definition_files: DefinitionFiles, kind: Literal["flow", "role"], name: str, source: str
+) -> tuple[str, str]:
+    """The path and the first text of a new flow or role."""
+    t, catalog, name = definition_files.context.t, definition_files.catalog, name.strip().lower()
+    if not NAME.fullmatch(name):
+        raise HttpError(
+            422, t("A name is up to 64 letters, digits, - and _, and starts with a letter or a digit.")
+        )
+    if name in ([*catalog.role_names, "readme"] if kind == "role" else [*catalog.flow_names, *COMMAND_WORDS]):
+        raise HttpError(409, t("The name {name} is taken. Choose another.", name=name))
+    try:
+        if kind == "role":
+            return f"{ROOT}agents/{name}.md", scaffolds.role(name, catalog.role(source) if source else None)
+        text = scaffolds.flow(name, catalog.flow(source)) if source else f"name: {scalar(name)}\nstages: []\n"
+    except DefinitionError as error:
+        raise HttpError(422, definition_files.context.renderer.translated(str(error))) from None
+    # The schema that this line names is written by the command line only.
+    return f"{ROOT}flows/{name}.yml", text.removeprefix(scaffolds.FOR_EDITORS)

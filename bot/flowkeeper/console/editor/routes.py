@@ -6,15 +6,20 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel
 
-from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.context import NamedRepo, RequestContext, SignedIn
 from flowkeeper.console.editor.edits import Edit, Editing, Saving
-from flowkeeper.console.editor.files import ROOT, Definition, DefinitionFiles, Definitions, open_files
+from flowkeeper.console.editor.files import (
+    ROOT,
+    Definition,
+    DefinitionFiles,
+    Definitions,
+    new_file,
+    open_files,
+)
 from flowkeeper.console.editor.saving import save, usual_title
 from flowkeeper.console.editor.session import turn
-from flowkeeper.console.editor.starting import new_file
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.steering.access import NamedPlace
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.text.secrets import redact
 
 pages, api = APIRouter(), APIRouter()
@@ -32,15 +37,15 @@ class Turn(BaseModel):
 
 
 @api.get("/flows/{owner}/{name}")
-def list_flows(context: SignedIn, place: NamedPlace) -> Definitions:
+def list_flows(context: SignedIn, repo: NamedRepo) -> Definitions:
     """A repository's flows and roles on its default branch, with the built-in ones."""
-    return open_files(context, place).listing()
+    return open_files(context, repo).listing()
 
 
 @api.get("/flows/{owner}/{name}/text")
-def read_flow(context: SignedIn, place: NamedPlace, file: str) -> DefinitionFile:
+def read_flow(context: SignedIn, repo: NamedRepo, file: str) -> DefinitionFile:
     """The text of one flow or role, by the `file` that the list gives."""
-    definition_files = open_files(context, place)
+    definition_files = open_files(context, repo)
     path = definition_files.path(file)
     return DefinitionFile(
         text=redact(definition_files.text(path), context.bot.known_secrets),
@@ -50,59 +55,62 @@ def read_flow(context: SignedIn, place: NamedPlace, file: str) -> DefinitionFile
 
 @pages.get("/flows")
 def flows_page(context: SignedIn, repository: str = "") -> Response:
-    place = next(iter(context.places(repository)), None)
+    repo = next(iter(context.repos(repository)), None)
     try:
-        return _list_page(context, place, list_flows(context, place) if place else None)
+        return _list_page(context, repo, list_flows(context, repo) if repo else None)
     except HttpError as error:
         # The choice of another repository stays within reach.
-        return _list_page(context, place, None, error)
+        return _list_page(context, repo, None, error)
 
 
 @pages.get("/flows/{owner}/{name}/new")
 def new_page(
-    context: SignedIn, place: NamedPlace, kind: Literal["flow", "role"], called: str = "", source: str = ""
+    context: SignedIn, repo: NamedRepo, kind: Literal["flow", "role"], called: str = "", source: str = ""
 ) -> Response:
-    definition_files = open_files(context, place)
+    definition_files = open_files(context, repo)
     try:
         return _editor_page(definition_files, *new_file(definition_files, kind, called, source))
     except HttpError as error:
-        return _list_page(context, place, definition_files.listing(), error)
+        return _list_page(context, repo, definition_files.listing(), error)
 
 
 @pages.get("/flows/{owner}/{name}/edit")
-def edit_page(context: SignedIn, place: NamedPlace, file: str) -> Response:
-    definition_files = open_files(context, place)
+def edit_page(context: SignedIn, repo: NamedRepo, file: str) -> Response:
+    definition_files = open_files(context, repo)
     path = definition_files.path(file)
     return _editor_page(definition_files, path, definition_files.text(path))
 
 
 @pages.post("/flows/{owner}/{name}/edit")
-def edit(context: SignedIn, place: NamedPlace, editing: Editing) -> Turn:
-    definition_files = open_files(context, place, editing.commit)
+def edit(context: SignedIn, repo: NamedRepo, editing: Editing) -> Turn:
+    definition_files = open_files(context, repo, editing.commit)
     view = turn(definition_files, definition_files.path(editing.file), editing.text, editing.edit)
-    parts = {part: context.look.html(f"editor/{part}.html", **view) for part in PARTS}
+    parts = {part: context.renderer.html(f"editor/{part}.html", **view) for part in PARTS}
     return Turn.model_validate(view | {"parts": parts})
 
 
 @pages.post("/flows/{owner}/{name}/save")
-def open_pull_request(context: SignedIn, place: NamedPlace, saving: Saving) -> Response:
-    pull = save(context, place, saving)
-    return context.page("editor/saved.html", place=place, pull=pull)
+def open_pull_request(context: SignedIn, repo: NamedRepo, saving: Saving) -> Response:
+    pull = save(context, repo, saving)
+    return context.page("editor/saved.html", repo=repo, pull=pull)
 
 
 def _list_page(
-    context: RequestContext, place: Place | None, listing: Definitions | None, error: HttpError | None = None
+    context: RequestContext,
+    repo: WritableRepo | None,
+    listing: Definitions | None,
+    error: HttpError | None = None,
 ) -> Response:
     status = error.status if error else 200
     return context.page(
-        "editor/list.html", status, places=context.places(), place=place, listing=listing, error=error
+        "editor/list.html", status, repos=context.repos(), repo=repo, listing=listing, error=error
     )
 
 
 def _editor_page(definition_files: DefinitionFiles, path: str, text: str) -> Response:
     return definition_files.context.page(
         "editor/editor.html",
-        place=definition_files.place,
+        repo=definition_files.repo,
         commit=definition_files.commit,
         file=path.removeprefix(ROOT),
         origin=definition_files.origin(path) if definition_files.content(path) is not None else "new",

@@ -11,7 +11,7 @@ from flowkeeper.console.editor.files import DefinitionFiles, name_of, open_files
 from flowkeeper.console.editor.session import findings
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.signing_in.cookies import SESSION
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.definitions.catalog import kind_of, load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
@@ -30,12 +30,12 @@ from flowkeeper.text.secrets import redact
 _ENDED_LINE = re.compile(rb"(?<![^\r\n])([^\r\n]*)(\r\n?|\n)")
 
 
-def save(context: RequestContext, place: Place, saving: Saving) -> Pull:
+def save(context: RequestContext, repo: WritableRepo, saving: Saving) -> Pull:
     t, person = context.t, User(login=context.viewer.login, id=context.viewer.id)
     try:
-        if not context.repo(place).can_write(person):
+        if not context.github(repo).can_write(person):
             raise HttpError(403, t("GitHub says that you can no longer write to this repository."))
-        return _propose(open_files(context, place, saving.commit), open_files(context, place), person, saving)
+        return _propose(open_files(context, repo, saving.commit), open_files(context, repo), person, saving)
     except PushRefused as refusal:
         hint = t("If a rule is about branch names, set branchPrefix in .github/flowkeeper.yml to fit it.")
         cause = f"{refusal} {hint}" if "name" in str(refusal).lower() else str(refusal)
@@ -53,7 +53,7 @@ def save(context: RequestContext, place: Place, saving: Saving) -> Pull:
         ) from None
 
 
-def in_manner_of(original: bytes, text: str) -> bytes:
+def with_line_ends_of(original: bytes, text: str) -> bytes:
     """A browser drops the byte-order mark and knows one kind of line end. Each line gets its own back."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     lines = _ENDED_LINE.findall(original.removeprefix(mark))
@@ -68,7 +68,7 @@ def in_manner_of(original: bytes, text: str) -> bytes:
 
 def _checked_content(opened: DefinitionFiles, latest: DefinitionFiles, path: str, text: str) -> bytes:
     t, original = opened.context.t, opened.content(path)
-    content = in_manner_of(original or b"", text)
+    content = with_line_ends_of(original or b"", text)
     latest.check_size(content)
     if content in (original, latest.content(path)):
         raise HttpError(422, t("Nothing has changed, so there is nothing to save."))
@@ -82,15 +82,15 @@ def _checked_content(opened: DefinitionFiles, latest: DefinitionFiles, path: str
         )
     if faults := findings(latest, path, content).faults:
         raise HttpError(
-            422, t("Mend this first: {fault}", fault=latest.context.look.translated(str(faults[0])))
+            422, t("Mend this first: {fault}", fault=latest.context.renderer.translated(str(faults[0])))
         )
     return content
 
 
 def _propose(opened: DefinitionFiles, latest: DefinitionFiles, person: User, saving: Saving) -> Pull:
-    bot, path, place = latest.context.bot, latest.path(saving.file), latest.place
+    bot, path, repo = latest.context.bot, latest.path(saving.file), latest.repo
     content, config = _checked_content(opened, latest, path, saving.text), config_of(latest)
-    address = f"{bot.settings.base_url}/flows?{urlencode({'repository': place.name})}"
+    address = f"{bot.settings.base_url}/flows?{urlencode({'repository': repo.name})}"
     description = render(
         "proposals", "description", person.login, path, address, saving.note.strip(),
         language=config.language, secrets=bot.known_secrets,

@@ -8,7 +8,7 @@ from flowkeeper.console.editor.edits import BadId, Edit, text_of
 from flowkeeper.console.editor.files import DefinitionFiles, name_of
 from flowkeeper.console.editor.flow_draft import FlowDraft
 from flowkeeper.console.editor.role_draft import RoleDraft
-from flowkeeper.console.editor.yaml_edit import Entangled
+from flowkeeper.console.editor.yaml_edit import CannotEditAlone
 from flowkeeper.console.errors import HttpError
 from flowkeeper.definitions.catalog import kind_of, load_catalog
 from flowkeeper.definitions.errors import DefinitionError
@@ -101,7 +101,7 @@ def _apply(definition_files: DefinitionFiles, draft: FlowDraft | RoleDraft | Non
         raise HttpError(
             422, t("An id is up to 64 letters, digits, - and _, and no other stage may have it.")
         ) from None
-    except (Entangled, DefinitionError):
+    except (CannotEditAlone, DefinitionError):
         raise HttpError(
             422, t("An anchor or an alias may share this with other keys. Change it in the file's text.")
         ) from None

@@ -24,7 +24,7 @@ _INDENT = re.compile(r"[ \t]*")
 _COMMA = re.compile(r"\s*, ?")
 
 
-class Entangled(Exception):
+class CannotEditAlone(Exception):
     """The change can't be made by itself, as when an alias repeats the value elsewhere."""
 
 
@@ -75,23 +75,23 @@ class YamlText:
             return self.put(at, None)
         if len(parent.children) == 1:
             return self.put(at, None) if parent.keys else self.put(at[:-1], [])
-        places, text = self._slots(parent), self.text
-        start, end = places[index]
-        gaps = (text[left[1] : right[0]] for left, right in pairwise(places))
+        entries, text = self._slots(parent), self.text
+        start, end = entries[index]
+        gaps = (text[left[1] : right[0]] for left, right in pairwise(entries))
         if not parent.is_block and any("#" in gap for gap in gaps):
             # The comments between entries stay. YAML allows a last comma.
             end = comma.end() if (comma := _COMMA.match(text, end)) else end
-        elif index and (index == len(places) - 1 or not text[places[index - 1][1] : start].strip(", \t\n")):
-            start = len(text[:start].rstrip()) if parent.is_block else places[index - 1][1]
+        elif index and (index == len(entries) - 1 or not text[entries[index - 1][1] : start].strip(", \t\n")):
+            start = len(text[:start].rstrip()) if parent.is_block else entries[index - 1][1]
         else:
-            end = len(text) - len(text[end:].lstrip()) if parent.is_block else places[index + 1][0]
+            end = len(text) - len(text[end:].lstrip()) if parent.is_block else entries[index + 1][0]
         return self._keep([text[:start] + text[end:]], at, lambda holder: holder.pop(at[-1]))
 
     def move(self, at: Location, to: int) -> None:
-        places, text, index = self._slots(self._span(at[:-1])), self.text, int(at[-1])
-        items = [text[start:end] for start, end in places]
+        entries, text, index = self._slots(self._span(at[:-1])), self.text, int(at[-1])
+        items = [text[start:end] for start, end in entries]
         items.insert(to, items.pop(index))
-        for (start, end), item in reversed(list(zip(places, items, strict=True))):
+        for (start, end), item in reversed(list(zip(entries, items, strict=True))):
             text = text[:start] + item + text[end:]
         self._keep([text], at, lambda items: items.insert(to, items.pop(index)))
 
@@ -135,16 +135,16 @@ class YamlText:
         return (text[:start] + form + text[old.end :] for form in forms)
 
     def _added(self, parent: Span, index: int, key: str | None, value: object) -> Iterator[str]:
-        text, places = self.text, self._slots(parent)
-        start = places[0][0]
+        text, entries = self.text, self._slots(parent)
+        start = entries[0][0]
         margin = _INDENT.findall(text, line_start(text, start), start)[0]
         if parent.is_block:
             # A list's first slot may begin with a comment that is indented otherwise.
             anchor = parent.keys[0].start if key else text.rindex("-", start, parent.children[0].start)
             margin = " " * column(text, anchor)
             is_airy = key is None and (
-                "\n\n" in text[places[0][1] : places[1][0]]
-                if places[1:]
+                "\n\n" in text[entries[0][1] : entries[1][0]]
+                if entries[1:]
                 else isinstance(value, dict) and len(value) > 1
             )
             gap = "\n" * (1 + is_airy) + margin
@@ -162,7 +162,7 @@ class YamlText:
             spell = yaml_format.as_json if self._is_json else yaml_format.inline
             forms = [(f"{spell(key)}: " if key else "") + (form if self._is_json else spell(value))]
         for form in (yaml_format.indented(each, margin) for each in forms):
-            at = places[index - 1][1] if index else start
+            at = entries[index - 1][1] if index else start
             yield text[:at] + (gap + form if index else form + gap) + text[at:]
 
     def _keep(self, texts: Iterable[str], at: Location, change: Callable[[Any], object]) -> None:
@@ -176,7 +176,7 @@ class YamlText:
                     if self._read(text) == wanted:
                         self.text, self.data = text, wanted
                         return
-        raise Entangled
+        raise CannotEditAlone
 
     def _read(self, text: str) -> dict[str, Any]:
         return (read_front_matter if self._is_role else parse_document)(self._file, text).data
@@ -188,17 +188,17 @@ class YamlText:
         try:
             span = outline(text, is_json=self._is_json)
         except yaml.YAMLError:
-            raise Entangled from None
+            raise CannotEditAlone from None
         for key in at:
             index = span.index(key)
             if index is None or index >= len(span.children):
-                raise Entangled
+                raise CannotEditAlone
             span = span.children[index]
         return span
 
     def _slots(self, parent: Span) -> list[tuple[int, int]]:
         if not parent.children:
-            raise Entangled
+            raise CannotEditAlone
         return slots(self.text, parent)
 
 

@@ -66,14 +66,13 @@ class RunDetail(BaseModel):
 
 
 def words_for(context: RequestContext, run: Run) -> Words:
-    return Words(run, context.look.language, context.bot.known_secrets)
+    return Words(run, context.language, context.bot.known_secrets)
 
 
 def detail_of(context: RequestContext, run: Run) -> RunDetail:
     subject, branch, settings = run.spec.subject, run.branch, context.bot.settings
     words, jobs = words_for(context, run), jobs_of(context, run)
-    # The spec has the name from before any renaming.
-    repository = context.viewer.places[subject.repository_id].name
+    repository = context.repo_of(run).name
     home = f"{settings.github_url}/{repository}"
     place = context.bot.stage_jobs.places().get(run.id) if run.jobs else None
     with context.bot.database.reading() as connection:

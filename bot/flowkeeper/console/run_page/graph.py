@@ -64,12 +64,12 @@ def graph_of(stages: list[StageDetail]) -> Graph:
 
 
 def _loops(rows: list[Row]) -> list[_Loop]:
-    places = {stage.id: index for index, row in enumerate(rows) for stage in row.stages}
+    row_of = {stage.id: index for index, row in enumerate(rows) for stage in row.stages}
     loops: dict[int, _Loop] = {}
     for stage in (stage for row in rows for stage in row.stages):
-        if stage.on_fail in places:
-            loop = loops.setdefault(places[stage.on_fail], _Loop(places[stage.on_fail]))
-            loop.sources.add(places[stage.id])
+        if stage.on_fail in row_of:
+            loop = loops.setdefault(row_of[stage.on_fail], _Loop(row_of[stage.on_fail]))
+            loop.sources.add(row_of[stage.id])
             loop.taken |= stage.loops > 0
     return list(loops.values())
 

@@ -46,7 +46,7 @@ def lines_of(patch: str) -> Iterator[Line]:
         else:
             if text.startswith("diff --git "):
                 in_hunk, in_header = False, True
-            # What follows this is the file's own text, which may look like a header.
+            # What follows this is the file's own text, which may renderer like a header.
             in_header = in_header and text != BINARY
             if text and not (in_header and _SAID_ALREADY.match(text)):
                 yield Line(kind="note", text=text)

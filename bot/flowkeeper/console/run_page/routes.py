@@ -1,4 +1,4 @@
-"""A run's page, its tabs, its stream and its downloads."""
+"""A run's page, its tabs, its stream and its downloads, and the same as JSON."""
 
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
@@ -11,18 +11,71 @@ from sqlalchemy import Select, func, select
 from flowkeeper.console.context import RequestContext, SignedIn
 from flowkeeper.console.delays import delays
 from flowkeeper.console.live import live_parts
-from flowkeeper.console.run_page.api import api
-from flowkeeper.console.run_page.artifacts import artifact_of
-from flowkeeper.console.run_page.diff import diff_of, patch_of
+from flowkeeper.console.run_page.artifacts import Artifact, ArtifactSummary, artifact_of, artifacts_of
+from flowkeeper.console.run_page.detail import RunDetail, detail_of
+from flowkeeper.console.run_page.diff import Diff, diff_of, patch_of
 from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.panels import LIVE_PARTS, Panel, values_for
-from flowkeeper.console.run_page.transcripts import transcript_summary
+from flowkeeper.console.run_page.transcripts import (
+    Transcript,
+    TranscriptSummary,
+    transcript_of,
+    transcript_summary,
+    transcripts_of,
+)
 from flowkeeper.engine.run import Run
+from flowkeeper.store import audit
 from flowkeeper.store.tables import checkpoints, claims, runs
 from flowkeeper.text.visible import reveal
 
-__all__ = ["api", "pages"]
+api = APIRouter(prefix="/runs/{run_id}")
 pages = APIRouter(prefix="/runs/{run_id}")
+
+
+@api.get("")
+def get_run(context: SignedIn, run_id: str) -> RunDetail:
+    """A run: what it waits for, its stages, jobs, cost, proof, task and notes."""
+    return detail_of(context, context.run(run_id))
+
+
+@api.get("/artifacts")
+def list_artifacts(context: SignedIn, run_id: str) -> list[ArtifactSummary]:
+    """The artifacts of every attempt, without their text."""
+    return artifacts_of(context, context.run(run_id))
+
+
+@api.get("/artifacts/{job}")
+def get_artifact(context: SignedIn, run_id: str, job: str) -> Artifact:
+    """One artifact, whole."""
+    return artifact_of(context, context.run(run_id), job)
+
+
+@api.get("/transcripts")
+def list_transcripts(context: SignedIn, run_id: str) -> list[TranscriptSummary]:
+    """Every agent's job, and whether its conversation can be read."""
+    return transcripts_of(context, context.run(run_id))
+
+
+@api.get("/transcripts/{job}")
+def get_transcript(context: SignedIn, run_id: str, job: str, page: Page = 1) -> Transcript:
+    """One agent's conversation, 100 remarks a page."""
+    return transcript_of(context, context.run(run_id), job, page)
+
+
+@api.get("/diff")
+def get_diff(
+    context: SignedIn, run_id: str, page: Page = 1, path: str = "", file: PositiveInt | None = None
+) -> Diff:
+    """The change so far, 25 files a page. `path` filters by name, and `file` gives more of one alone."""
+    return diff_of(context, context.run(run_id), page, path, file)
+
+
+@api.get("/audit")
+def get_audit(context: SignedIn, run_id: str) -> list[audit.AuditEntry]:
+    """Who did what to the run, oldest first."""
+    run = context.run(run_id)
+    with context.bot.database.reading() as connection:
+        return audit.of_run(connection, run.id)
 
 
 @pages.get("")
@@ -84,7 +137,7 @@ def task(context: SignedIn, run_id: str) -> Response:
 
 
 @pages.get("/audit")
-def audit(context: SignedIn, run_id: str) -> Response:
+def audit_trail(context: SignedIn, run_id: str) -> Response:
     return _page(context, context.run(run_id), "audit")
 
 
@@ -99,7 +152,7 @@ def live(
     def parts(now: RequestContext) -> dict[str, str]:
         values = values_for(now, now.run(run_id), panel, name, page)
         return {
-            f"run-{part}": now.look.html(f"run_page/{part}.html", viewer=now.viewer, **values)
+            f"run-{part}": now.renderer.html(f"run_page/{part}.html", viewer=now.viewer, **values)
             for part in ("head", *LIVE_PARTS.get(panel, (panel,)))
         }
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
 from flowkeeper.console.preferences import own_path
-from flowkeeper.console.rendering import look_of
+from flowkeeper.console.rendering import renderer_for
 from flowkeeper.console.signing_in import sessions
 from flowkeeper.console.signing_in.cookies import ATTEMPT, SESSION
 from flowkeeper.github.client import GitHubError, Unavailable
@@ -30,16 +30,16 @@ _PROBLEMS = {
     "unverified_user_email": "email",
 }
 
-router = APIRouter()
+public = APIRouter()
 
 
-@router.get("/sign-in")
+@public.get("/sign-in")
 def sign_in_page(request: Request, wanted: Next = "/", problem: str = "") -> Response:
     bot: Bot = request.app.state.bot
     if sessions.is_open(bot, SESSION.read(request)):
         return RedirectResponse(own_path(wanted), 303)
     base_url = bot.settings.base_url
-    return look_of(request).page(
+    return renderer_for(request).page(
         "signing_in/sign_in.html",
         problem=problem,
         can_sign_in=bot.credentials.can_sign_in,
@@ -50,7 +50,7 @@ def sign_in_page(request: Request, wanted: Next = "/", problem: str = "") -> Res
     )
 
 
-@router.get("/sign-in/start")
+@public.get("/sign-in/start")
 def start(request: Request, wanted: Next = "/") -> Response:
     """A link leads here, since the content policy would stop a form at an organisation's single sign-on."""
     bot: Bot = request.app.state.bot
@@ -64,7 +64,7 @@ def start(request: Request, wanted: Next = "/") -> Response:
     return response
 
 
-@router.get(CALLBACK_PATH)
+@public.get(CALLBACK_PATH)
 def come_back(request: Request, state: str = "", code: str = "", error: str = "") -> Response:
     bot: Bot = request.app.state.bot
     if not (attempt := _attempt(request, state)):
@@ -83,7 +83,7 @@ def come_back(request: Request, state: str = "", code: str = "", error: str = ""
     return response
 
 
-@router.post("/sign-out")
+@public.post("/sign-out")
 def sign_out(request: Request) -> Response:
     sessions.end(request.app.state.bot, SESSION.read(request))
     response = RedirectResponse("/sign-in", 303)

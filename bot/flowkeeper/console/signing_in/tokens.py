@@ -1,15 +1,17 @@
-"""The page where someone makes and revokes their personal tokens."""
+"""Personal tokens: the page that makes and revokes them, and the route that tries one."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form
 from fastapi.responses import RedirectResponse, Response
+from pydantic import BaseModel, Field
 
 from flowkeeper.console.context import RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.signing_in.cookies import SESSION
 from flowkeeper.store import sessions
 from flowkeeper.store.pruning import DAY
+from flowkeeper.store.sessions import Kind
 from flowkeeper.text.structure import normalize
 
 MAX_NAME = 60
@@ -18,15 +20,29 @@ MAX_TOKENS = 100
 LIFETIMES = ("7", "30", "90", "180")
 USUAL_LIFETIME = "30"
 
-router = APIRouter()
+pages, api = APIRouter(), APIRouter()
 
 
-@router.get("/tokens")
+class Me(BaseModel):
+    id: int = Field(description="GitHub's id of the account.")
+    login: str
+    via: Kind
+    repositories: list[str] = Field(description="Where they have write access, each as `owner/name`.")
+
+
+@api.get("/me")
+def me(context: SignedIn) -> Me:
+    """Who is asking, and which repositories they see."""
+    viewer, names = context.viewer, [repo.name for repo in context.repos()]
+    return Me(id=viewer.id, login=viewer.login, via=viewer.via, repositories=names)
+
+
+@pages.get("/tokens")
 def show(context: SignedIn) -> Response:
     return _page(context)
 
 
-@router.post("/tokens")
+@pages.post("/tokens")
 def create(
     context: SignedIn, name: Annotated[str, Form()] = "", days: Annotated[str, Form()] = USUAL_LIFETIME
 ) -> Response:
@@ -37,7 +53,7 @@ def create(
         return _page(context, error.status, fault=str(error), name=name, days=days)
 
 
-@router.post("/tokens/{token_id}/revoke")
+@pages.post("/tokens/{token_id}/revoke")
 def revoke(context: SignedIn, token_id: str) -> Response:
     with context.bot.database.writing() as connection:
         if token_id not in (each.id for each in sessions.of_person(connection, context.viewer.id, "token")):

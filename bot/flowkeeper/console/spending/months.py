@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from babel.dates import format_date
 
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.rendering import Look
+from flowkeeper.console.rendering import Renderer
 
 YEARS = range(2000, 3000)
 
@@ -25,14 +25,16 @@ class Month:
         return cls(day.year, day.month)
 
     @classmethod
-    def read(cls, text: str, today: date, look: Look) -> "Month":
+    def read(cls, text: str, today: date, renderer: Renderer) -> "Month":
         """No text means this month."""
         try:
             day = datetime.strptime(text.strip(), "%Y-%m").date() if text.strip() else today
         except ValueError:
             day = date.min
         if day.year not in YEARS:
-            raise HttpError(422, look.t("Give the month as YYYY-MM, such as {month}.", month=cls.of(today)))
+            raise HttpError(
+                422, renderer.t("Give the month as YYYY-MM, such as {month}.", month=cls.of(today))
+            )
         return cls.of(day)
 
     @property
@@ -48,5 +50,5 @@ class Month:
     def next(self) -> "Month":
         return Month.of(self.days[-1] + timedelta(days=1))
 
-    def name(self, look: Look) -> str:
-        return format_date(self.days[0], "MMMM", look.language)
+    def name(self, renderer: Renderer) -> str:
+        return format_date(self.days[0], "MMMM", renderer.language)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.spending.months import Month
 from flowkeeper.console.spending.projection import Projection, project
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.store import spending
 from flowkeeper.store.spending import Figures, Report
 from flowkeeper.text.secrets import redact
@@ -29,39 +29,39 @@ class Overview(Report):
     projection: Projection | None = Field(description="Only for the current month.")
 
 
-def overview(context: RequestContext, places: list[Place], month: Month, today: date) -> Overview:
-    names, daily_dollars = {place.id: place.name for place in places}, context.bot.settings.daily_dollars
+def overview(context: RequestContext, repos: list[WritableRepo], month: Month, today: date) -> Overview:
+    names, daily_dollars = {repo.id: repo.name for repo in repos}, context.bot.settings.daily_dollars
     budgets, projection = [], None
-    report = redacted_report(context, places, str(month))
+    report = redacted_report(context, repos, str(month))
     if month == Month.of(today):
         with context.bot.database.reading() as connection:
             projection = project(
                 [*spending.days(connection, str(month.previous), names), *report.days], today
             )
-            budgets = [_budget(connection, own, today, daily_dollars) for own in by_installation(places)]
+            budgets = [_budget(connection, own, today, daily_dollars) for own in by_installation(repos)]
     return Overview(**dict(report), daily_dollars=daily_dollars, budgets=budgets, projection=projection)
 
 
-def redacted_report(context: RequestContext, places: list[Place], month: str) -> Report:
+def redacted_report(context: RequestContext, repos: list[WritableRepo], month: str) -> Report:
     with context.bot.database.reading() as connection:
-        report = spending.report(connection, month, {place.id: place.name for place in places})
+        report = spending.report(connection, month, {repo.id: repo.name for repo in repos})
     # A runner elsewhere names its own model.
     for row in (*report.flows, *report.models, *report.executors):
         row.name = redact(row.name, context.bot.known_secrets)
     return report
 
 
-def by_installation(places: list[Place]) -> list[list[Place]]:
+def by_installation(repos: list[WritableRepo]) -> list[list[WritableRepo]]:
     groups = defaultdict(list)
-    for place in places:
-        groups[place.installation].append(place)
+    for repo in repos:
+        groups[repo.installation].append(repo)
     return list(groups.values())
 
 
-def _budget(connection: Connection, places: list[Place], today: date, daily_dollars: float) -> Budget:
-    days = spending.days(connection, str(Month.of(today)), [place.id for place in places])
+def _budget(connection: Connection, repos: list[WritableRepo], today: date, daily_dollars: float) -> Budget:
+    days = spending.days(connection, str(Month.of(today)), [repo.id for repo in repos])
     return Budget(
-        account=places[0].name.partition("/")[0],
+        account=repos[0].name.partition("/")[0],
         today=next((row for row in days if row.name == today.isoformat()), Figures()),
-        is_spent=spending.installation_cost(connection, places[0].installation, today) >= daily_dollars,
+        is_spent=spending.installation_cost(connection, repos[0].installation, today) >= daily_dollars,
     )

@@ -17,24 +17,24 @@ pages, api = APIRouter(), APIRouter()
 @api.get("/spending")
 def spending(context: SignedIn, month: str = "", repository: str = "") -> Overview:
     """A month's tokens, dollars, time and outcomes, with the budget and a projection."""
-    places, today = context.places(repository), datetime.now(UTC).date()
-    return overview(context, places, Month.read(month, today, context.look), today)
+    repos, today = context.repos(repository), datetime.now(UTC).date()
+    return overview(context, repos, Month.read(month, today, context.renderer), today)
 
 
 @pages.get("/spending")
 def spending_page(
     context: SignedIn, month: str = "", repository: str = "", measure: Measure | None = None
 ) -> Response:
-    places, today = context.places(repository), datetime.now(UTC).date()
-    shown = Month.read(month, today, context.look)
-    report = overview(context, places, shown, today)
-    chosen = {"month": shown, "repository": places[0].name if repository else "", "measure": measure}
+    repos, today = context.repos(repository), datetime.now(UTC).date()
+    shown = Month.read(month, today, context.renderer)
+    report = overview(context, repos, shown, today)
+    chosen = {"month": shown, "repository": repos[0].name if repository else "", "measure": measure}
 
     def address(path: str = "/spending", **changes: object) -> str:
         return f"{path}?{urlencode({name: each for name, each in (chosen | changes).items() if each})}"
 
     # No one line stands for several installations' budgets.
-    budget = report.daily_dollars if len(by_installation(places)) == 1 else None
+    budget = report.daily_dollars if len(by_installation(repos)) == 1 else None
     has_only_tokens = report.totals.usage.tokens and not report.totals.cost
     return context.page(
         "spending/page.html",
@@ -44,7 +44,7 @@ def spending_page(
         earlier=shown.previous if shown.previous.year in YEARS else None,
         later=shown.next if shown < Month.of(today) else None,
         today=today,
-        places=context.places(),
+        repos=context.repos(),
         chosen=chosen,
         address=address,
     )

@@ -6,10 +6,9 @@ from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.context import NamedRun, RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.steering.access import NamedRun, back, check_writer, place_of
-from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, send, typed
+from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, back, send, typed
 from flowkeeper.engine.run import Run
 from flowkeeper.intake.console_requests import SteerRequest, Word
 from flowkeeper.text.visible import reveal, visible_text
@@ -46,10 +45,10 @@ def _steer(context: RequestContext, run: Run, asked: Command) -> Sent:
     # A token is told the real obstacle.
     if word == "approve" and asked.round is None and context.viewer.via == "session":
         raise HttpError(422, context.t("An approval is for one round. Give its number as round."))
-    order = SteerRequest(
+    request = SteerRequest(
         run_id=run.id, number=run.thread, word=word, text=text or asked.stage.strip(), round=asked.round
     )
-    return send(context, place_of(context, run), order, asked.key)
+    return send(context, context.repo_of(run), request, asked.key)
 
 
 @api.post("/runs/{run_id}/commands")
@@ -77,7 +76,7 @@ def press_button(
         return _steer(context, run, asked).for_browser()
     except HttpError as error:
         said = {"message": str(error), "run_id": run.id, "text": text, "is_pending": False}
-        return context.page("steering/order.html", error.status, **said)
+        return context.page("steering/outcome.html", error.status, **said)
 
 
 @pages.get("/runs/{run_id}/held")
@@ -92,7 +91,7 @@ def held_diff(context: SignedIn, run: NamedRun) -> Response:
 
 
 def _hurry(context: RequestContext, run: Run) -> Hurried:
-    check_writer(context, place_of(context, run))
+    context.check_writer(context.repo_of(run))
     if not context.bot.stage_jobs.hurry(run.id, context.viewer.login):
         raise HttpError(409, context.t("This run is not waiting for a worker. It may have just got one."))
     return Hurried(run_id=run.id, place=1)

@@ -28,4 +28,4 @@ def outcome_page(context: SignedIn, order_id: str) -> Response:
         return starts.form_after(context, sent)
     text = "" if receipt.order.get("word") == "retry" else receipt.order.get("text", "")
     said = {"message": sent.message, "run_id": receipt.run_id, "text": text, "is_pending": is_pending}
-    return context.page("steering/order.html", **said)
+    return context.page("steering/outcome.html", **said)

@@ -6,11 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Response
 from pydantic import BaseModel, Field
 
-from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.context import NamedRepo, RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.steering.access import NamedPlace, back, check_writer
-from flowkeeper.console.steering.sending import Keyed, Outcome, new_key, send
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.steering.sending import Keyed, Outcome, back, new_key, send
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.engine.run import RunStatus
 from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.schedules import pauses
@@ -47,16 +46,16 @@ class Schedules(BaseModel):
     schedules: list[ScheduleView]
 
 
-def _records(context: RequestContext, places: list[Place]) -> dict[int, RepositoryRecord]:
+def _records(context: RequestContext, repos: list[WritableRepo]) -> dict[int, RepositoryRecord]:
     with context.bot.database.reading() as connection:
-        return repositories.records(connection, [place.id for place in places])
+        return repositories.records(connection, [repo.id for repo in repos])
 
 
-def _view(context: RequestContext, place: Place, record: RepositoryRecord, name: str) -> ScheduleView:
+def _view(context: RequestContext, repo: WritableRepo, record: RepositoryRecord, name: str) -> ScheduleView:
     schedule, timer, pause = record.config.schedules[name], record.timers[name], record.pauses.get(name)
     last = context.run(timer.last_run) if timer.last_run else None
     return ScheduleView(
-        repository=place.name,
+        repository=repo.name,
         name=name,
         title=redact(schedule.title, context.bot.known_secrets),
         next_firing=None if pause else timer.due,
@@ -71,9 +70,9 @@ def _view(context: RequestContext, place: Place, record: RepositoryRecord, name:
 @api.get("/schedules")
 def list_schedules(context: SignedIn, repository: str = "") -> Schedules:
     """Lists the schedules, with each one's next firing and last run."""
-    places = context.places(repository)
-    records = _records(context, places)
-    known = ((place, records[place.id]) for place in places if place.id in records)
+    repos = context.repos(repository)
+    records = _records(context, repos)
+    known = ((repo, records[repo.id]) for repo in repos if repo.id in records)
     return Schedules(schedules=[_view(context, *each, name) for each in known for name in each[1].timers])
 
 
@@ -84,11 +83,11 @@ def schedules_page(context: SignedIn, repository: str = "") -> Response:
         "key": new_key(),
         "chosen": repository,
     }
-    return context.page("steering/schedules.html", places=context.places(), **shown)
+    return context.page("steering/schedules.html", repos=context.repos(), **shown)
 
 
-def _schedule(context: SignedIn, place: NamedPlace, schedule: str) -> str:
-    record = _records(context, [place]).get(place.id)
+def _schedule(context: SignedIn, repo: NamedRepo, schedule: str) -> str:
+    record = _records(context, [repo]).get(repo.id)
     if record is None or schedule.lower() not in record.timers:
         raise HttpError(404, context.t("This repository has no such schedule."))
     return schedule.lower()
@@ -98,47 +97,47 @@ NamedSchedule = Annotated[str, Depends(_schedule)]
 
 
 @api.post(f"{_ONE}/pause")
-def pause_schedule(context: SignedIn, place: NamedPlace, schedule: NamedSchedule) -> ScheduleView:
+def pause_schedule(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) -> ScheduleView:
     """Keeps a schedule from firing until it is resumed."""
-    check_writer(context, place)
-    pauses.pause(context.bot.database, place.id, schedule, context.viewer.login)
-    return _view(context, place, _records(context, [place])[place.id], schedule)
+    context.check_writer(repo)
+    pauses.pause(context.bot.database, repo.id, schedule, context.viewer.login)
+    return _view(context, repo, _records(context, [repo])[repo.id], schedule)
 
 
 @api.post(f"{_ONE}/resume")
-def resume_schedule(context: SignedIn, place: NamedPlace, schedule: NamedSchedule) -> ScheduleView:
+def resume_schedule(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) -> ScheduleView:
     """Lets a paused schedule fire again. What it missed is not made up for."""
-    check_writer(context, place)
-    pauses.resume(context.bot.database, place.id, schedule, context.viewer.login)
-    return _view(context, place, _records(context, [place])[place.id], schedule)
+    context.check_writer(repo)
+    pauses.resume(context.bot.database, repo.id, schedule, context.viewer.login)
+    return _view(context, repo, _records(context, [repo])[repo.id], schedule)
 
 
 @api.post(f"{_ONE}/run")
 def run_schedule_now(
     context: SignedIn,
-    place: NamedPlace,
+    repo: NamedRepo,
     schedule: NamedSchedule,
     response: Response,
     asked: Keyed | None = None,
 ) -> Outcome:
     """Fires a schedule now, paused or not, unless its last run is still active."""
-    return send(context, place, FireRequest(schedule=schedule), (asked or Keyed()).key).for_api(response)
+    return send(context, repo, FireRequest(schedule=schedule), (asked or Keyed()).key).for_api(response)
 
 
 @pages.post(f"{_ONE}/pause")
-def press_pause(context: SignedIn, place: NamedPlace, schedule: NamedSchedule) -> Response:
-    pause_schedule(context, place, schedule)
+def press_pause(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) -> Response:
+    pause_schedule(context, repo, schedule)
     return back(context, "/schedules")
 
 
 @pages.post(f"{_ONE}/resume")
-def press_resume(context: SignedIn, place: NamedPlace, schedule: NamedSchedule) -> Response:
-    resume_schedule(context, place, schedule)
+def press_resume(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) -> Response:
+    resume_schedule(context, repo, schedule)
     return back(context, "/schedules")
 
 
 @pages.post(f"{_ONE}/run")
 def press_run(
-    context: SignedIn, place: NamedPlace, schedule: NamedSchedule, asked: Annotated[Keyed, Form()]
+    context: SignedIn, repo: NamedRepo, schedule: NamedSchedule, asked: Annotated[Keyed, Form()]
 ) -> Response:
-    return send(context, place, FireRequest(schedule=schedule), asked.key).for_browser()
+    return send(context, repo, FireRequest(schedule=schedule), asked.key).for_browser()

@@ -6,6 +6,7 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from fastapi import Response
 from fastapi.responses import RedirectResponse
@@ -13,7 +14,8 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.preferences import own_path
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.models import Identified, RepositoryInfo, User
 from flowkeeper.handlers.console_requests import as_judged
@@ -27,7 +29,7 @@ from flowkeeper.text.structure import normalize
 
 MAX_TEXT = 20_000
 # After this long the answer is that the request is stored, and where to ask again.
-PATIENCE_SECONDS = 15
+WAIT_SECONDS = 15
 POLL_SECONDS = 0.1
 _FORBIDDING = ("token_", "not_a_writer", "not_a_starter", "not_served", "not-an-approver")
 
@@ -87,55 +89,55 @@ def typed(context: RequestContext, text: str) -> str:
     return text
 
 
-def send(context: RequestContext, place: Place, order: ConsoleRequest, key: str) -> Sent:
-    viewer, order = context.viewer, order.model_copy(update={"by_token": context.viewer.via == "token"})
+def send(context: RequestContext, repo: WritableRepo, request: ConsoleRequest, key: str) -> Sent:
+    viewer, request = context.viewer, request.model_copy(update={"by_token": context.viewer.via == "token"})
     # A run's conversation moves to its pull request, which may open between a request and its repeat.
-    asked = order.model_dump_json(exclude={"number"} if isinstance(order, SteerRequest) else None)
-    order_id = _id_for(context, f"{viewer.id} {place.id} {key} {asked}")
+    asked = request.model_dump_json(exclude={"number"} if isinstance(request, SteerRequest) else None)
+    receipt_id = _id_for(context, f"{viewer.id} {repo.id} {key} {asked}")
     receipt = Receipt(
-        id=order_id,
+        id=receipt_id,
         login=viewer.login,
-        repository_id=place.id,
-        order=order.model_dump(mode="json"),
-        run_id=order.run_id if isinstance(order, SteerRequest) else None,
+        repository_id=repo.id,
+        order=request.model_dump(mode="json"),
+        run_id=request.run_id if isinstance(request, SteerRequest) else None,
     )
     with context.bot.database.writing() as connection:
         receipts.add(connection, receipt)
     payload = Payload(
-        repository=RepositoryInfo(id=place.id, full_name=place.name),
-        installation=Identified(id=place.installation),
+        repository=RepositoryInfo(id=repo.id, full_name=repo.name),
+        installation=Identified(id=repo.installation),
         sender=User(login=viewer.login, id=viewer.id),
-        console_request=order,
+        console_request=request,
     )
     context.bot.inbox.store(
-        Delivery(guid=order_id, event="console", received_at=datetime.now(UTC), payload=payload)
+        Delivery(guid=receipt_id, event="console", received_at=datetime.now(UTC), payload=payload)
     )
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while (sent := look_up(context, order_id)).receipt.state == "pending" and time.monotonic() < deadline:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while (sent := look_up(context, receipt_id)).receipt.state == "pending" and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
     return sent
 
 
-def _id_for(context: RequestContext, request: str) -> str:
+def _id_for(context: RequestContext, text: str) -> str:
     """The same for a repeat, unless that was refused: its cause may have been mended since."""
     with context.bot.database.reading() as connection:
         for tries in itertools.count():
-            order_id = hashlib.sha256(f"{tries} {request}".encode()).hexdigest()[:24]
-            earlier = receipts.get(connection, order_id)
+            receipt_id = hashlib.sha256(f"{tries} {text}".encode()).hexdigest()[:24]
+            earlier = receipts.get(connection, receipt_id)
             if earlier is None or earlier.state != "refused":
                 break
-    return order_id
+    return receipt_id
 
 
-def look_up(context: RequestContext, order_id: str) -> Sent:
+def look_up(context: RequestContext, receipt_id: str) -> Sent:
     with context.bot.database.reading() as connection:
-        receipt = receipts.get(connection, order_id)
+        receipt = receipts.get(connection, receipt_id)
     viewer = context.viewer
-    if not (receipt and receipt.login == viewer.login and receipt.repository_id in viewer.places):
+    if not (receipt and receipt.login == viewer.login and receipt.repository_id in viewer.repos):
         raise HttpError(404, context.t("You have made no such request."))
     if receipt.undecided and receipt.run_id:
         receipt = as_judged(receipt, context.run(receipt.run_id))
-    message = receipt.reply.get(context.look.language, "")
+    message = receipt.reply.get(context.language, "")
     if receipt.notice and receipt.run_id:
         message = _told(context, receipt.run_id, receipt.notice)
     return Sent(receipt, redact(message, context.bot.known_secrets))
@@ -144,7 +146,13 @@ def look_up(context: RequestContext, order_id: str) -> Sent:
 def _told(context: RequestContext, run_id: str, notice: Notice) -> str:
     """What the run would have replied on GitHub, in the viewer's language."""
     run = context.run(run_id)
-    config = run.spec.config.model_copy(update={"language": context.look.language})
+    config = run.spec.config.model_copy(update={"language": context.language})
     run.spec = run.spec.model_copy(update={"config": config})
     links, unaddressed = context.bot.publishing.view(run).links, notice.model_copy(update={"to": []})
     return render("notices", notice.kind.replace("-", "_"), unaddressed, run=run, links=links)
+
+
+def back(context: RequestContext, otherwise: str) -> Response:
+    """To the page that the button was on, with its filters."""
+    came_from = urlsplit(context.request.headers.get("referer", otherwise))
+    return RedirectResponse(own_path(came_from._replace(scheme="", netloc="").geturl()), 303)

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, Response
 from pydantic import ConfigDict, Field, field_validator
 
-from flowkeeper.console.context import RequestContext, SignedIn
+from flowkeeper.console.context import NamedRepo, RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.steering.access import NamedPlace
 from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, new_key, send, typed
 from flowkeeper.console.steering.subjects import number_in
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.definitions.catalog import flows_in
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import DefaultGate, Depth, Tier
@@ -60,11 +59,11 @@ class StartForm(NewRun):
     action: Literal["", "start", "preview"] = ""
 
 
-def _start(context: RequestContext, place: Place, asked: NewRun) -> Sent:
+def _start(context: RequestContext, repo: WritableRepo, asked: NewRun) -> Sent:
     flow, task, subject = asked.flow.strip().lower(), typed(context, asked.task), str(asked.subject).strip()
     if not NAME.fullmatch(flow):
         raise HttpError(422, context.t("Choose one of the repository's flows."))
-    number = number_in(context, place, subject) if subject else 0
+    number = number_in(context, repo, subject) if subject else 0
     title = "" if number else " ".join(visible_text(typed(context, asked.title)).split()) or _first_line(task)
     if not (number or title or asked.dry_run):
         raise HttpError(422, context.t("A new issue needs a title or a task."))
@@ -77,7 +76,7 @@ def _start(context: RequestContext, place: Place, asked: NewRun) -> Sent:
         size=asked.size.strip().lower() or None,
         **asked.model_dump(include={"gates", "speed", "depth", "rubric", "dry_run"}),
     )
-    return send(context, place, StartRequest(command=command, number=number, title=title), asked.key)
+    return send(context, repo, StartRequest(command=command, number=number, title=title), asked.key)
 
 
 def _first_line(task: str) -> str:
@@ -87,9 +86,9 @@ def _first_line(task: str) -> str:
 
 
 @api.post("/repositories/{owner}/{name}/runs")
-def start_run(context: SignedIn, place: NamedPlace, asked: NewRun, response: Response) -> Outcome:
+def start_run(context: SignedIn, repo: NamedRepo, asked: NewRun, response: Response) -> Outcome:
     """Starts a flow, or with `dry_run` says what it would do."""
-    return _start(context, place, asked).for_api(response)
+    return _start(context, repo, asked).for_api(response)
 
 
 @pages.get("/runs/new")
@@ -100,13 +99,13 @@ def empty_form(context: SignedIn, repository: str = "", flow: str = "task", subj
     return _form(context, form)
 
 
-async def _named_place(context: SignedIn) -> Place:
-    return context.place(str((await context.request.form()).get("repository", "")))
+async def _named_repo(context: SignedIn) -> WritableRepo:
+    return context.repo(str((await context.request.form()).get("repository", "")))
 
 
 @pages.post("/runs/new")
 def submit_form(
-    context: SignedIn, place: Annotated[Place, Depends(_named_place)], form: Annotated[StartForm, Form()]
+    context: SignedIn, repo: Annotated[WritableRepo, Depends(_named_repo)], form: Annotated[StartForm, Form()]
 ) -> Response:
     if not form.action:
         return _form(context, form)
@@ -114,20 +113,20 @@ def submit_form(
     subject = "" if form.where == "new" else str(form.subject).strip() or "#"
     try:
         asked = form.model_copy(update={"subject": subject, "dry_run": form.action == "preview"})
-        return _start(context, place, asked).for_browser()
+        return _start(context, repo, asked).for_browser()
     except HttpError as error:
         return _form(context, form, error.status, problem=str(error))
 
 
 def form_after(context: RequestContext, sent: Sent) -> Response:
     """As it was sent, with the refusal or the answer to its dry run."""
-    order = StartRequest.model_validate(sent.receipt.order)
+    request = StartRequest.model_validate(sent.receipt.order)
     form = StartForm(
-        repository=context.viewer.places[sent.receipt.repository_id].name,
-        where="existing" if order.number else "new",
-        subject=order.number or "",
-        title="" if order.title == _first_line(order.command.task) else order.title,
-        **{name: value for name, value in vars(order.command).items() if value is not None},
+        repository=context.viewer.repos[sent.receipt.repository_id].name,
+        where="existing" if request.number else "new",
+        subject=request.number or "",
+        title="" if request.title == _first_line(request.command.task) else request.title,
+        **{name: value for name, value in vars(request.command).items() if value is not None},
     )
     if sent.receipt.state == "previewed":
         return _form(context, form, preview=sent.message)
@@ -137,21 +136,19 @@ def form_after(context: RequestContext, sent: Sent) -> Response:
 def _form(
     context: RequestContext, form: StartForm, status: int = 200, problem: str = "", preview: str = ""
 ) -> Response:
-    place = next(iter(context.places(form.repository)), None)
+    repo = next(iter(context.repos(form.repository)), None)
     flows: dict[str, Flow | str] = {}
     try:
-        flows = _flows_of(context, place) if place else {}
+        flows = _flows_of(context, repo) if repo else {}
     except CannotStart as refusal:
-        problem = problem or render("replies", refusal.reply, *refusal.values, language=context.look.language)
+        problem = problem or render("replies", refusal.reply, *refusal.values, language=context.language)
     except (GitHubError, GitError) as error:
         problem = problem or context.t("The repository's flows could not be read: {cause}", cause=str(error))
     sizes = {size: size for flow in flows.values() if isinstance(flow, Flow) for size in flow.sizes}
     shown = {"form": form, "key": new_key(), "flows": flows, "problem": problem, "preview": preview}
-    return context.page(
-        "steering/start.html", status, places=context.places(), place=place, sizes=sizes, **shown
-    )
+    return context.page("steering/start.html", status, repos=context.repos(), repo=repo, sizes=sizes, **shown)
 
 
-def _flows_of(context: RequestContext, place: Place) -> dict[str, Flow | str]:
-    repo = context.repo(place)
-    return flows_in(default_catalog(context.bot.remote(repo), repo.info().default_branch)[0])
+def _flows_of(context: RequestContext, repo: WritableRepo) -> dict[str, Flow | str]:
+    github = context.github(repo)
+    return flows_in(default_catalog(context.bot.remote(github), github.info().default_branch)[0])

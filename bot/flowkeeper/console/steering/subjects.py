@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.viewer import Place
+from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.text.visible import INVISIBLE
 
 _NAME, _NUMBER = r"(?P<name>[\w.-]+/[\w.-]+)", r"(?P<number>\d{1,9})"
@@ -17,7 +17,7 @@ _LINK = re.compile(
 _LONGEST = 2000
 
 
-def number_in(context: RequestContext, place: Place, typed: str) -> int:
+def number_in(context: RequestContext, repo: WritableRepo, typed: str) -> int:
     text = re.sub(f"[{INVISIBLE}]", "", typed[:_LONGEST]).strip().strip("<>").rstrip(".")
     found = _SHORT.fullmatch(text) or _LINK.fullmatch(text)
     if not (found and int(found["number"])):
@@ -25,10 +25,10 @@ def number_in(context: RequestContext, place: Place, typed: str) -> int:
             422, context.t("Give the issue or pull request as a number, such as 12, or paste its link.")
         )
     own_host = urlsplit(context.bot.settings.github_url).netloc
-    named = found.groupdict().get("host", own_host), found["name"] or place.name
-    if "/".join(named).lower() != f"{own_host}/{place.name}".lower():
+    named = found.groupdict().get("host", own_host), found["name"] or repo.name
+    if "/".join(named).lower() != f"{own_host}/{repo.name}".lower():
         message = context.t(
-            "That is not in {repository}. Choose its repository, or give another link.", repository=place.name
+            "That is not in {repository}. Choose its repository, or give another link.", repository=repo.name
         )
         raise HttpError(422, message)
     return int(found["number"])

@@ -201,3 +201,11 @@ class Token:
             raise Refusal.not_accessible()
         if repo.archived and level != "read":
             raise Refusal(403, "Repository was archived so is read-only.")
+
+
+def live_token(site: Site, text: str) -> Token:
+    token = site.tokens.get(text)
+    if token is None or token.expires_at <= site.now() or token.installation.uninstalled:
+        raise Refusal(401, "Bad credentials")
+    token.installation.require_active()
+    return token

@@ -10,8 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.playground.github.apps import Token, grants
-from flowkeeper.playground.github.auth import live_token
+from flowkeeper.playground.github.apps import Token, grants, live_token
 from flowkeeper.playground.github.bare import git_environment
 from flowkeeper.playground.github.refusal import Refusal, found
 from flowkeeper.playground.github.repos import Repo

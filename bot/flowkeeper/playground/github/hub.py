@@ -117,10 +117,6 @@ class Playground(Site):
     def requests(self) -> list[ApiCall]:
         return self.traffic.calls
 
-    @property
-    def deliveries_pending(self) -> int:
-        return self.webhooks.pending
-
     def fail(
         self,
         method: str,
@@ -136,12 +132,3 @@ class Playground(Site):
         fault = Fault(method.upper(), path_regex, status, times, after_applying, headers or {}, message)
         self.traffic.faults.append(fault)
         return fault
-
-    @property
-    def outage(self) -> bool:
-        """While set, the API and git answer 503. People can still act, and webhooks still go out."""
-        return self.traffic.outage
-
-    @outage.setter
-    def outage(self, down: bool) -> None:
-        self.traffic.outage = down

@@ -28,7 +28,7 @@ class Reaction:
 
 
 @dataclass(frozen=True)
-class Happening:
+class TimelineEvent:
     """A one-line entry in a timeline: `user`, then `text`, then `subject`."""
 
     id: int
@@ -117,7 +117,7 @@ class Issue(Post):
         self.closed_at: datetime | None = None
         self.labels: list[str] = []
         self.comments: list[Comment] = []
-        self.happenings: list[Happening] = []
+        self.timeline_events: list[TimelineEvent] = []
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} #{self.number} {self.title!r}, {self.state}>"
@@ -201,7 +201,9 @@ class Issue(Post):
 
     def record(self, by: str, text: str, subject: str = "", link: str | None = None) -> None:
         site = self.site
-        self.happenings.append(Happening(site.next_id(), site.user(by), site.now(), text, subject, link))
+        self.timeline_events.append(
+            TimelineEvent(site.next_id(), site.user(by), site.now(), text, subject, link)
+        )
 
     def announce(self, action: str, by: str, **fields: Any) -> None:
         self.updated_at = self.site.now()

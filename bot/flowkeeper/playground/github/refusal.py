@@ -1,5 +1,6 @@
 """The ways in which GitHub says no."""
 
+from collections.abc import Iterable
 from typing import Self, TypeVar
 
 T = TypeVar("T")
@@ -31,6 +32,12 @@ def found(value: T | None) -> T:
     if value is None:
         raise Refusal.not_found()
     return value
+
+
+def find(records: Iterable[T], **wanted: object) -> T:
+    """The first that has these attributes."""
+    matching = (each for each in records if all(getattr(each, key) == wanted[key] for key in wanted))
+    return found(next(matching, None))
 
 
 def check_length(name: str, text: str | None, limit: int) -> None:

@@ -17,11 +17,10 @@ from flowkeeper.playground.github.issues import Issue
 from flowkeeper.playground.github.payloads.accounts import node_id, user_json
 from flowkeeper.playground.github.payloads.files import push_json
 from flowkeeper.playground.github.payloads.repos import repo_json
-from flowkeeper.playground.github.payloads.statuses import status_event_json
 from flowkeeper.playground.github.pulls import Pull
-from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.refusal import Refusal, find, found
 from flowkeeper.playground.github.site import MAINTAINER, Account, Site, locked
-from flowkeeper.playground.github.statuses import State, Status
+from flowkeeper.playground.github.statuses import State, Status, status_event_json
 
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
@@ -92,17 +91,17 @@ class Repo:
 
     def issue(self, number: int) -> Issue:
         """As in GitHub's API, a pull request is an issue too."""
-        return found(next((thread for thread in self.threads if thread.number == number), None))
+        return find(self.threads, number=number)
 
     def pull(self, number: int) -> Pull:
-        return found(next((pull for pull in self.pulls if pull.number == number), None))
+        return find(self.pulls, number=number)
 
     @property
     def jobs(self) -> list[Job]:
         return [job for run in self.workflow_runs for job in run.all_jobs]
 
     def workflow_run(self, id: int) -> WorkflowRun:
-        return found(next((run for run in self.workflow_runs if run.id == id), None))
+        return find(self.workflow_runs, id=id)
 
     def statuses_of(self, sha: str) -> list[Status]:
         """The latest of each context."""

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, Typ
 
 from flowkeeper.playground.github.actions.oidc import Issuer
 from flowkeeper.playground.github.callbacks import Callbacks
-from flowkeeper.playground.github.manifests import ManifestCodes
 from flowkeeper.playground.github.oauth import Authorizations
 from flowkeeper.playground.github.traffic import ApiCall, Traffic
 from flowkeeper.playground.github.webhooks import Delivery, Webhooks
@@ -65,7 +64,8 @@ class Site:
         self.installations: list[Installation] = []
         self.tokens: dict[str, Token] = {}
         self.observers: list[Callable[[ApiCall | Delivery], None]] = []
-        self.manifest_codes = ManifestCodes()
+        # The Apps that were made from a manifest, by the code that the API redeems.
+        self.manifest_codes: dict[str, App] = {}
         self.authorizations = Authorizations(self)
         self.traffic = Traffic()
         self.webhooks = Webhooks()

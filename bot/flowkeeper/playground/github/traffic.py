@@ -1,4 +1,4 @@
-"""The log of API calls, and the faults planned for them."""
+"""The log of API calls, the faults planned for them, and their rate limits."""
 
 import re
 import threading
@@ -7,7 +7,53 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from flowkeeper.playground.github.limits import Limits
+from flowkeeper.playground.github.refusal import Refusal
+
+HOUR = 3600
+
+
+@dataclass
+class Limits:
+    """One installation's, by the playground's clock. None applies until it is set."""
+
+    requests_an_hour: int | None = None
+    creations_a_minute: int | None = None
+    creations_an_hour: int | None = None
+    # For each endpoint.
+    points_a_minute: int | None = None
+    used: int = 0
+    reset: int = 0
+    _spent: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def admit(self, method: str, route: str, now: int, headers: dict[str, str]) -> None:
+        if now >= self.reset:
+            self.used, self.reset = 0, now + HOUR
+        if self.requests_an_hour is not None and self.used >= self.requests_an_hour:
+            raise Refusal(403, "API rate limit exceeded for installation.")
+        costs = [(f"{method} {route}", 1 if method == "GET" else 5, self.points_a_minute, 60)]
+        if method == "POST":
+            costs += [("minute", 1, self.creations_a_minute, 60), ("hour", 1, self.creations_an_hour, HOUR)]
+        for name, amount, limit, _ in costs:
+            expiries = self._spent[name] = [each for each in self._spent[name] if each > now]
+            if limit is not None and len(expiries) + amount > limit:
+                headers["Retry-After"] = str(min(expiries, default=now + 60) - now)
+                raise Refusal(403, "You have exceeded a secondary rate limit.")
+        for name, amount, _, seconds in costs:
+            self._spent[name] += [now + seconds] * amount
+
+    def count(self, is_free: bool) -> dict[str, str]:
+        """The answer's headers."""
+        self.used += not is_free
+        if self.requests_an_hour is None:
+            return {}
+        remaining = max(self.requests_an_hour - self.used, 0)
+        figures = {
+            "Limit": self.requests_an_hour,
+            "Remaining": remaining,
+            "Reset": self.reset,
+            "Resource": "core",
+        }
+        return {f"X-RateLimit-{name}": str(value) for name, value in figures.items()}
 
 
 @dataclass(frozen=True)
@@ -40,6 +86,7 @@ class Traffic:
     def __init__(self) -> None:
         self.calls: list[ApiCall] = []
         self.faults: list[Fault] = []
+        # While set, the API and git answer 503. People can still act, and webhooks still go out.
         self.outage = False
         # By installation id.
         self.limits: defaultdict[int, Limits] = defaultdict(Limits)

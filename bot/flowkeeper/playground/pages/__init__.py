@@ -7,7 +7,7 @@ from starlette.staticfiles import StaticFiles
 
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.pages import authorizing, registration, repository
-from flowkeeper.playground.pages.visit import route
+from flowkeeper.playground.pages.call import route
 
 
 def page_routes(hub: Playground) -> list[BaseRoute]:

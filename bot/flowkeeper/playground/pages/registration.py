@@ -1,64 +1,92 @@
 """The browser's half of creating an App from a manifest, and of installing it."""
 
-from pydantic import ValidationError
+import secrets
+
+from pydantic import BaseModel, ConfigDict, HttpUrl, ValidationError
 from starlette.datastructures import URL
 from starlette.responses import Response
 
-from flowkeeper.playground.github import App, Refusal
+from flowkeeper.playground.github import Refusal
 from flowkeeper.playground.github.api.call import describe
-from flowkeeper.playground.github.manifests import Manifest
-from flowkeeper.playground.github.refusal import found
+from flowkeeper.playground.github.apps import App
+from flowkeeper.playground.github.refusal import find
 from flowkeeper.playground.github.site import MAINTAINER
-from flowkeeper.playground.pages.visit import Page, Visit, go_to
+from flowkeeper.playground.pages.call import Page, PageCall, go_to
 
 
-def _manifest(visit: Visit) -> Manifest:
+class HookAttributes(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: HttpUrl
+    active: bool = True
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: HttpUrl
+    name: str = ""
+    description: str = ""
+    public: bool = False
+    hook_attributes: HookAttributes
+    redirect_url: HttpUrl
+    callback_urls: list[HttpUrl] = []
+    setup_url: HttpUrl | None = None
+    setup_on_update: bool = False
+    request_oauth_on_install: bool = False
+    default_events: list[str] = []
+    default_permissions: dict[str, str] = {}
+
+
+def _manifest(call: PageCall) -> Manifest:
     try:
-        return Manifest.model_validate_json(visit.field("manifest"))
+        return Manifest.model_validate_json(call.field("manifest"))
     except ValidationError as error:
         raise Refusal(422, "Invalid GitHub App configuration", describe(error)) from error
 
 
-def confirm_app(visit: Visit) -> Response:
-    return visit.show(
+def confirm_app(call: PageCall) -> Response:
+    return call.show(
         "new_app.html",
-        manifest=_manifest(visit),
-        manifest_text=visit.field("manifest"),
-        owner=visit.request.path_params.get("organization", MAINTAINER),
-        state=visit.request.query_params.get("state", visit.field("state")),
+        manifest=_manifest(call),
+        manifest_text=call.field("manifest"),
+        owner=call.request.path_params.get("organization", MAINTAINER),
+        state=call.request.query_params.get("state", call.field("state")),
     )
 
 
-def create_app(visit: Visit) -> Response:
-    manifest, owner = _manifest(visit), visit.field("owner") or MAINTAINER
-    visit.hub.user(owner, "User" if owner == MAINTAINER else "Organization")
-    app = visit.hub.register_app(
+def create_app(call: PageCall) -> Response:
+    manifest, owner = _manifest(call), call.field("owner") or MAINTAINER
+    call.hub.user(owner, "User" if owner == MAINTAINER else "Organization")
+    app = call.hub.register_app(
         str(manifest.hook_attributes.url),
         manifest.default_permissions,
         manifest.default_events,
-        name=visit.field("name") or manifest.name,
+        name=call.field("name") or manifest.name,
         owner=owner,
     )
     app.callback_urls = list(map(str, manifest.callback_urls))
     app.setup_url = str(manifest.setup_url) if manifest.setup_url else None
-    back = URL(str(manifest.redirect_url)).include_query_params(code=visit.hub.manifest_codes.issue(app))
-    return go_to(str(back.include_query_params(state=state) if (state := visit.field("state")) else back))
+    code = secrets.token_hex(20)
+    call.hub.manifest_codes[code] = app
+    back = URL(str(manifest.redirect_url)).include_query_params(code=code)
+    return go_to(str(back.include_query_params(state=state) if (state := call.field("state")) else back))
 
 
-def _app(visit: Visit) -> App:
-    return found(next((app for app in visit.hub.apps if app.slug == visit["slug"]), None))
+def _app(call: PageCall) -> App:
+    return find(call.hub.apps, slug=call["slug"])
 
 
-def confirm_installation(visit: Visit) -> Response:
-    return visit.show("install_app.html", app=_app(visit))
+def confirm_installation(call: PageCall) -> Response:
+    return call.show("install_app.html", app=_app(call))
 
 
-def install_app(visit: Visit) -> Response:
-    app, chosen = _app(visit), visit.form.getlist("repository")
-    repos = [repo for repo in visit.hub.repos.values() if repo.full_name in chosen]
+def install_app(call: PageCall) -> Response:
+    app, chosen = _app(call), call.form.getlist("repository")
+    repos = [repo for repo in call.hub.repos.values() if repo.full_name in chosen]
     if not repos:
         raise Refusal(422, "Choose at least one repository.")
-    installations = [visit.hub.install(app, repo) for repo in repos]
+    installations = [call.hub.install(app, repo) for repo in repos]
     back = URL(app.setup_url or "/")
     return go_to(str(back.include_query_params(installation_id=installations[0].id, setup_action="install")))
 

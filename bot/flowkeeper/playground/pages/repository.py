@@ -4,10 +4,12 @@ import re
 
 from starlette.responses import Response
 
-from flowkeeper.playground.github import CheckRun, Issue, Pull
-from flowkeeper.playground.github.refusal import found
+from flowkeeper.playground.github.checks import CheckRun
+from flowkeeper.playground.github.issues import Issue
+from flowkeeper.playground.github.pulls import Pull
+from flowkeeper.playground.github.refusal import find, found
 from flowkeeper.playground.github.site import MAINTAINER
-from flowkeeper.playground.pages.visit import Page, Visit, go_to
+from flowkeeper.playground.pages.call import Page, PageCall, go_to
 
 REPO = "/{owner}/{repo}"
 ISSUE = REPO + "/issues/{number:int}"
@@ -15,93 +17,93 @@ PULL = REPO + "/pull/{number:int}"
 LINE_FIELD = re.compile(r"line:(?P<number>\d{1,9}):(?P<path>.+)")
 
 
-def show_repositories(visit: Visit) -> Response:
-    return visit.show("home.html")
+def show_repositories(call: PageCall) -> Response:
+    return call.show("home.html")
 
 
-def show_repository(visit: Visit) -> Response:
-    repo = visit.repo
-    return visit.show("repo.html", repo=repo, readme=repo.read(repo.default_branch, "README.md"))
+def show_repository(call: PageCall) -> Response:
+    repo = call.repo
+    return call.show("repo.html", repo=repo, readme=repo.read(repo.default_branch, "README.md"))
 
 
-def show_file(visit: Visit) -> Response:
-    repo, location = visit.repo, visit["location"]
+def show_file(call: PageCall) -> Response:
+    repo, location = call.repo, call["location"]
     # A branch's name can hold slashes, so only the list of branches tells where the path begins.
     branch = next((name for name in repo.branches if location.startswith(f"{name}/")), None)
     ref = branch or location.partition("/")[0]
     path = location.removeprefix(f"{ref}/")
-    return visit.show("file.html", repo=repo, ref=ref, path=path, text=found(repo.read(ref, path)))
+    return call.show("file.html", repo=repo, ref=ref, path=path, text=found(repo.read(ref, path)))
 
 
-def _thread(visit: Visit) -> Issue:
-    return visit.repo.issue(visit["number"])
+def _thread(call: PageCall) -> Issue:
+    return call.repo.issue(call["number"])
 
 
-def show_conversation(visit: Visit) -> Response:
-    thread = _thread(visit)
+def show_conversation(call: PageCall) -> Response:
+    thread = _thread(call)
     reviews = thread.reviews if isinstance(thread, Pull) else []
     # A reply is shown under the comment that it answers, not as the review that GitHub wraps it in.
     shown = [each for each in reviews if not any(note.in_reply_to for note in each.comments)]
-    timeline = [*thread.comments, *thread.happenings, *shown]
-    return visit.show("conversation.html", repo=thread.repo, thread=thread, timeline=timeline)
+    timeline = [*thread.comments, *thread.timeline_events, *shown]
+    return call.show("conversation.html", repo=thread.repo, thread=thread, timeline=timeline)
 
 
-def show_files(visit: Visit) -> Response:
-    return visit.show("files.html", repo=visit.repo, thread=visit.repo.pull(visit["number"]))
+def show_files(call: PageCall) -> Response:
+    return call.show("files.html", repo=call.repo, thread=call.repo.pull(call["number"]))
 
 
-def show_checks(visit: Visit) -> Response:
-    return visit.show("checks.html", repo=visit.repo, thread=visit.repo.pull(visit["number"]))
+def show_checks(call: PageCall) -> Response:
+    return call.show("checks.html", repo=call.repo, thread=call.repo.pull(call["number"]))
 
 
-def _check_run(visit: Visit) -> CheckRun:
-    return found(next((run for run in visit.repo.check_runs if run.id == visit["id"]), None))
+def _check_run(call: PageCall) -> CheckRun:
+    return find(call.repo.check_runs, id=call["id"])
 
 
-def show_check_run(visit: Visit) -> Response:
-    return visit.show("check_run.html", repo=visit.repo, run=_check_run(visit))
+def show_check_run(call: PageCall) -> Response:
+    return call.show("check_run.html", repo=call.repo, run=_check_run(call))
 
 
-def show_workflow_run(visit: Visit) -> Response:
-    return visit.show("workflow_run.html", repo=visit.repo, run=visit.repo.workflow_run(visit["id"]))
+def show_workflow_run(call: PageCall) -> Response:
+    return call.show("workflow_run.html", repo=call.repo, run=call.repo.workflow_run(call["id"]))
 
 
-def show_advisory(visit: Visit) -> Response:
-    readable = (each for each in visit.repo.advisories if each.is_readable_by(MAINTAINER))
-    advisory = found(next((each for each in readable if each.ghsa_id == visit["id"]), None))
-    return visit.show("advisory.html", repo=visit.repo, advisory=advisory)
+def show_advisory(call: PageCall) -> Response:
+    readable = (each for each in call.repo.advisories if each.is_readable_by(MAINTAINER))
+    advisory = find(readable, ghsa_id=call["id"])
+    return call.show("advisory.html", repo=call.repo, advisory=advisory)
 
 
-def comment(visit: Visit) -> Response:
-    thread = _thread(visit)
-    thread.comment(visit.field("body"), by=MAINTAINER)
+def comment(call: PageCall) -> Response:
+    thread = _thread(call)
+    thread.comment(call.field("body"), by=MAINTAINER)
     return go_to(thread.path)
 
 
-def change_state(visit: Visit) -> Response:
-    thread = _thread(visit)
+def change_state(call: PageCall) -> Response:
+    thread = _thread(call)
     actions = {"close": thread.close, "reopen": thread.reopen}
     if isinstance(thread, Pull):
         actions["merge"] = thread.merge
-    found(actions.get(visit.field("change")))(by=MAINTAINER)
+    found(actions.get(call.field("change")))(by=MAINTAINER)
     return go_to(thread.path)
 
 
-def review(visit: Visit) -> Response:
-    pull = visit.repo.pull(visit["number"])
-    lines = (line for name in visit.form if (line := LINE_FIELD.fullmatch(name)))
+def review(call: PageCall) -> Response:
+    pull = call.repo.pull(call["number"])
+    lines = (line for name in call.form if (line := LINE_FIELD.fullmatch(name)))
     inline = [
-        (line["path"], int(line["number"]), text) for line in lines if (text := visit.field(line[0]).strip())
+        (line["path"], int(line["number"]), text) for line in lines if (text := call.field(line[0]).strip())
     ]
     pull.review(
-        visit.field("state"), visit.field("body"), by=MAINTAINER, commit=visit.field("commit"), inline=inline
+        call.field("state"), call.field("body"), by=MAINTAINER, commit=call.field("commit"), inline=inline
     )
     return go_to(pull.path)
 
 
-def press_check_button(visit: Visit) -> Response:
-    run = _check_run(visit)
-    run.click(visit.field("identifier"), by=MAINTAINER)
+def press_check_button(call: PageCall) -> Response:
+    run = _check_run(call)
+    run.click(call.field("identifier"), by=MAINTAINER)
     pull = next((pull for pull in run.repo.pulls if pull.head == run.head_sha), None)
     return go_to(pull.path if pull else run.path)
 

@@ -1,4 +1,4 @@
-"""A job of a workflow run: its check run, its credentials and its log."""
+"""A job of a workflow run: its check run, its credentials, its variables and its log."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import secrets
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from flowkeeper.playground.github.actions.environment import runner_variables
 from flowkeeper.playground.github.apps import Installation, Token
 from flowkeeper.playground.github.checks import CheckChange, CheckRun, Conclusion
 from flowkeeper.playground.github.refusal import Refusal
@@ -86,7 +85,7 @@ class Job:
             self.start()
         if self.token is None:
             raise Refusal(409, f"The job {self.name} has ended.")
-        return {**runner_variables(self), "GITHUB_TOKEN": self.token.text}
+        return {**_runner_variables(self), "GITHUB_TOKEN": self.token.text}
 
     @locked
     def finish(self, conclusion: Conclusion = "success", *, log: str = "") -> None:
@@ -102,3 +101,41 @@ class Job:
             del self.site.tokens[self.token.text]
         self.token = self.oidc_request_token = None
         self.check.update(CheckChange(conclusion=conclusion))
+
+
+def _runner_variables(job: Job) -> dict[str, str]:
+    """All but the paths, which a runner makes up itself."""
+    run, site = job.run, job.site
+    repo, cause = run.repo, run.cause
+    github = {
+        "ACTIONS": "true",
+        "SERVER_URL": site.url,
+        "API_URL": site.api_url,
+        "GRAPHQL_URL": site.url + site.graphql_path,
+        "REPOSITORY": repo.full_name,
+        "REPOSITORY_ID": repo.id,
+        "REPOSITORY_OWNER": repo.owner.login,
+        "REPOSITORY_OWNER_ID": repo.owner.id,
+        "ACTOR": cause.actor,
+        "ACTOR_ID": site.user(cause.actor).id,
+        "TRIGGERING_ACTOR": run.triggering_actor,
+        "EVENT_NAME": cause.event,
+        "SHA": cause.sha,
+        "REF": cause.ref,
+        "REF_NAME": cause.ref_name,
+        "REF_TYPE": "branch",
+        "HEAD_REF": cause.pull.branch if cause.pull else "",
+        "BASE_REF": cause.pull.base if cause.pull else "",
+        "WORKFLOW": run.workflow.title,
+        "WORKFLOW_REF": run.workflow_ref,
+        "WORKFLOW_SHA": cause.sha,
+        "RUN_ID": run.id,
+        "RUN_NUMBER": run.number,
+        "RUN_ATTEMPT": job.attempt,
+        "JOB": job.key,
+    }
+    variables = {"CI": "true", **{f"GITHUB_{name}": str(value) for name, value in github.items()}}
+    if job.oidc_request_token:
+        variables["ACTIONS_ID_TOKEN_REQUEST_URL"] = site.oidc.request_url(job)
+        variables["ACTIONS_ID_TOKEN_REQUEST_TOKEN"] = job.oidc_request_token
+    return variables

@@ -19,7 +19,6 @@ from flowkeeper.playground.github.api import (
     issues,
     pulls,
     repos,
-    teams,
     users,
 )
 from flowkeeper.playground.github.api.call import Call, Endpoint
@@ -30,7 +29,7 @@ from flowkeeper.playground.github.traffic import ApiCall
 API_VERSION = "2022-11-28"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 ROOTS = ["/app", "/installation", "/orgs", "/repos", "/user", "/users"]
-AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, teams, users
+AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, users
 REST = [endpoint for area in AREAS for endpoint in area.endpoints]
 
 

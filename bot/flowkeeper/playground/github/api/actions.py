@@ -9,7 +9,7 @@ from flowkeeper.playground.github.api.call import Call, Endpoints
 from flowkeeper.playground.github.api.repos import REPO
 from flowkeeper.playground.github.payloads.accounts import Json
 from flowkeeper.playground.github.payloads.actions import job_json, run_url, workflow_run_json
-from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.refusal import Refusal, find
 
 endpoints = Endpoints(REPO + "/actions")
 
@@ -40,7 +40,7 @@ def _run(call: Call, level: str) -> WorkflowRun:
 
 
 def _job(call: Call) -> Job:
-    return found(next((job for job in call.repo("actions").jobs if job.id == call["id"]), None))
+    return find(call.repo("actions").jobs, id=call["id"])
 
 
 @endpoints.on("POST", "/workflows/{file}/dispatches", 204)

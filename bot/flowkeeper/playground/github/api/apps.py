@@ -1,5 +1,6 @@
 """Endpoints that an App calls as itself, and the one that creates it."""
 
+from datetime import timedelta
 from http import HTTPStatus
 from typing import Literal
 
@@ -9,8 +10,10 @@ from flowkeeper.playground.github.api.call import MAX_PER_PAGE, Call, Endpoints
 from flowkeeper.playground.github.apps import Installation
 from flowkeeper.playground.github.payloads.accounts import Json, app_json, installation_json, timestamp
 from flowkeeper.playground.github.payloads.repos import repo_json
-from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.refusal import Refusal, find, found
 from flowkeeper.playground.github.webhooks import Delivery
+
+MANIFEST_CODE_LIFETIME = timedelta(hours=1)
 
 endpoints = Endpoints()
 
@@ -122,7 +125,7 @@ def get_installation_of(call: Call) -> Json:
 
 @endpoints.on("POST", "/app/installations/{id:int}/access_tokens", 201)
 def mint_token(call: Call) -> Json:
-    installation = found(next((each for each in _installations(call) if each.id == call["id"]), None))
+    installation = find(_installations(call), id=call["id"])
     scope = call.body(TokenScope)
     wanted = {*map(str.lower, scope.repositories), *scope.repository_ids}
     if wanted - {key for repo in installation.repos for key in (repo.name.lower(), repo.id)}:
@@ -147,7 +150,9 @@ def list_repositories(call: Call) -> Json:
 
 @endpoints.on("POST", "/app-manifests/{code}/conversions", 201)
 def convert_manifest(call: Call) -> Json:
-    app = call.site.manifest_codes.redeem(call["code"])
+    app = found(call.site.manifest_codes.pop(call["code"], None))
+    if call.site.now() > app.created_at + MANIFEST_CODE_LIFETIME:
+        raise Refusal.not_found()
     return {
         **app_json(app),
         "pem": app.pem,

@@ -1,15 +1,16 @@
 """One API request, as an endpoint sees it."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import jwt
 from pydantic import BaseModel, Field, ValidationError
 from starlette.datastructures import URL
 from starlette.requests import Request
 
-from flowkeeper.playground.github.apps import App, Token
-from flowkeeper.playground.github.auth import app_for_jwt, live_token
+from flowkeeper.playground.github.apps import App, Token, live_token
 from flowkeeper.playground.github.oauth import UserToken
 from flowkeeper.playground.github.pulls import Pull
 from flowkeeper.playground.github.refusal import Refusal, found
@@ -20,6 +21,7 @@ MAX_PER_PAGE = 100
 
 Model = TypeVar("Model", bound=BaseModel)
 Item = TypeVar("Item")
+MAX_JWT_SECONDS = 600
 
 
 class Paging(BaseModel):
@@ -69,7 +71,7 @@ class Call:
         return [to_json(item) for item in items[(page - 1) * size : page * size]]
 
     def app(self) -> App:
-        return app_for_jwt(self.site, self._credential("bearer"))
+        return _app_for_jwt(self.site, self._credential("bearer"))
 
     def token(self) -> Token:
         return live_token(self.site, self._credential("bearer", "token"))
@@ -135,3 +137,17 @@ class Endpoints(list[Endpoint]):
             return handler
 
         return register
+
+
+def _app_for_jwt(site: Site, text: str) -> App:
+    try:
+        issuer = str(jwt.decode(text, options={"verify_signature": False}).get("iss"))
+        app = next((app for app in site.apps if issuer in (str(app.id), app.client_id)), None)
+        if app is None:
+            raise Refusal(401, "Integration not found")
+        claims = jwt.decode(text, app.key.public_key(), ["RS256"], options={"require": ["iat", "exp"]})
+    except jwt.InvalidTokenError as error:
+        raise Refusal(401, f"A JSON web token could not be decoded: {error}") from error
+    if int(claims["exp"]) > time.time() + MAX_JWT_SECONDS:
+        raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
+    return app

@@ -10,9 +10,8 @@ from flowkeeper.playground.github.checks import CheckChange, CheckRun
 from flowkeeper.playground.github.payloads.accounts import Json
 from flowkeeper.playground.github.payloads.checks import check_run_json
 from flowkeeper.playground.github.payloads.repos import repo_json
-from flowkeeper.playground.github.payloads.statuses import status_json
-from flowkeeper.playground.github.refusal import Refusal, found
-from flowkeeper.playground.github.statuses import combined_state
+from flowkeeper.playground.github.refusal import Refusal, find
+from flowkeeper.playground.github.statuses import combined_state, status_json
 
 endpoints = Endpoints(REPO)
 
@@ -45,7 +44,7 @@ def create_check_run(call: Call) -> Json:
 
 @endpoints.on("PATCH", "/check-runs/{id:int}")
 def change_check_run(call: Call) -> Json:
-    run = found(next((run for run in call.repo("checks", "write").check_runs if run.id == call["id"]), None))
+    run = find(call.repo("checks", "write").check_runs, id=call["id"])
     if run.suite.app is not call.token().installation.app:
         raise Refusal.not_accessible()
     run.update(call.body(CheckChange))

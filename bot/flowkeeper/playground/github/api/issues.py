@@ -13,7 +13,7 @@ from flowkeeper.playground.github.payloads.issues import (
     label_json,
     reaction_json,
 )
-from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.refusal import Refusal, find
 
 endpoints = Endpoints(REPO + "/issues")
 
@@ -54,7 +54,7 @@ def _issue(call: Call, level: str) -> Issue:
 
 def _comment(call: Call, level: str) -> Comment:
     comments = (comment for thread in call.repo().threads for comment in thread.comments)
-    comment = found(next((comment for comment in comments if comment.id == call["id"]), None))
+    comment = find(comments, id=call["id"])
     call.repo(comment.issue.permission, level)
     return comment
 

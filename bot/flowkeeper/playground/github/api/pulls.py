@@ -17,7 +17,7 @@ from flowkeeper.playground.github.payloads.pulls import (
     review_json,
 )
 from flowkeeper.playground.github.pulls import Pull
-from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.refusal import Refusal, find
 from flowkeeper.playground.github.reviews import Review
 
 REVIEW_STATES = {"APPROVE": "approved", "REQUEST_CHANGES": "changes_requested", "COMMENT": "commented"}
@@ -78,7 +78,7 @@ class Reviewers(BaseModel):
 
 
 def _review(call: Call, level: str) -> Review:
-    return found(next((review for review in call.pull(level).reviews if review.id == call["id"]), None))
+    return find(call.pull(level).reviews, id=call["id"])
 
 
 @endpoints.on("GET", "")
@@ -174,14 +174,12 @@ def list_review_comments(call: Call) -> list[Json]:
 @endpoints.on("POST", "/comments/{id:int}/reactions")
 def react_to_review_comment(call: Call) -> Json:
     comments = (each for pull in call.repo("pull_requests", "write").pulls for each in pull.review_comments)
-    return react(call, found(next((each for each in comments if each.id == call["id"]), None)))
+    return react(call, find(comments, id=call["id"]))
 
 
 @endpoints.on("POST", "/{number:int}/comments/{id:int}/replies", 201)
 def reply_to_review_comment(call: Call) -> Json:
-    comment = found(
-        next((each for each in call.pull("write").review_comments if each.id == call["id"]), None)
-    )
+    comment = find(call.pull("write").review_comments, id=call["id"])
     return review_comment_json(comment.reply(call.body(Text).body, by=call.actor))
 
 

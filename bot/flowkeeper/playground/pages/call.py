@@ -13,8 +13,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.playground.github import Playground, Refusal, Repo
+from flowkeeper.playground.github import Playground, Refusal
 from flowkeeper.playground.github.refusal import found
+from flowkeeper.playground.github.repos import Repo
 from flowkeeper.playground.github.site import MAINTAINER
 from flowkeeper.playground.pages.markdown import render_markdown
 
@@ -36,7 +37,7 @@ TEMPLATES.globals["viewer"] = MAINTAINER
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageCall:
     hub: Playground
     request: Request
     form: FormData
@@ -67,7 +68,7 @@ class Visit:
 class Page:
     method: str
     path: str
-    handler: Callable[[Visit], Response]
+    handler: Callable[[PageCall], Response]
     open_to_other_sites: bool = False
     """Only for a POST that changes nothing."""
 
@@ -77,18 +78,18 @@ def go_to(url: str) -> Response:
 
 
 def route(hub: Playground, page: Page) -> Route:
-    def answer(visit: Visit) -> Response:
+    def answer(call: PageCall) -> Response:
         with hub.lock:
             try:
                 if page.method == "POST" and not page.open_to_other_sites:
-                    _require_same_origin(visit.request)
-                return page.handler(visit)
+                    _require_same_origin(call.request)
+                return page.handler(call)
             except Refusal as refusal:
-                return visit.show("refusal.html", refusal.status, refusal=refusal)
+                return call.show("refusal.html", refusal.status, refusal=refusal)
 
     async def endpoint(request: Request) -> Response:
         async with request.form() as form:
-            return await run_in_threadpool(answer, Visit(hub, request, form))
+            return await run_in_threadpool(answer, PageCall(hub, request, form))
 
     return Route(page.path, endpoint, methods=[page.method])
 

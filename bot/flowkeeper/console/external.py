@@ -19,9 +19,9 @@ pages, api = APIRouter(), APIRouter()
 @api.get("/external")
 def external_stages(context: SignedIn, repository: str = "") -> ExternalStages:
     """The stages that are for a writer's own agent, open or claimed, oldest run first."""
-    places = context.places(repository)
+    repos = context.repos(repository)
     with context.bot.database.reading() as connection:
-        found = runs_offering(connection, [place.id for place in places])
+        found = runs_offering(connection, [repo.id for repo in repos])
     return ExternalStages(stages=[_listed(context, run, job) for run in found for job in run.external_jobs])
 
 

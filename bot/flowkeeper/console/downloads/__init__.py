@@ -1,1 +1,0 @@
-"""Exports, as downloads."""

@@ -1,1 +1,0 @@
-"""Stages that a person's own agent does."""

@@ -19,7 +19,7 @@ from tests.support import databases
 def test_the_quota_is_read_from_every_answer(status, remaining):
     headers = {"X-RateLimit-Remaining": str(remaining), "X-RateLimit-Resource": "graphql"}
     with serve_in_thread(JSONResponse({}, status, headers)) as url, suppress(GitHubError):
-        Client(Settings(github_api_url=url)).send("GET", "/rate_limit", None, installation=status)
+        Client(Settings(github_api_url=url)).request("GET", "/rate_limit", None, installation=status)
 
     labels = {"installation": str(status), "resource": "graphql"}
     assert REGISTRY.get_sample_value("flowkeeper_github_quota_remaining", labels) == remaining

@@ -165,6 +165,25 @@ def test_fix_ci_mends_a_persons_pull_request(repo):
     assert repo.read("topic", "shop.py") == DOCUMENTED
 
 
+def test_a_check_that_a_job_made_has_no_log_so_the_debugger_reads_its_report(repo):
+    repo.commit("topic", {"shop.py": shop.FIXED})
+    pull, actions = repo.open_pull("topic"), repo.bench.hub.actions_app
+    place = {"path": "shop.py", "start_line": 1, "end_line": 1}
+    notes = [place | {"annotation_level": "warning", "message": "Old syntax. " * 100}] * 10
+    notes.append(place | {"annotation_level": "failure", "message": "D100 Missing docstring"})
+    repo.external_check(
+        pull.head, "report", "failure", app=actions, summary="1 error found", annotations=notes
+    )
+    repo.target.on_push = lambda commit: repo.target.external_check(commit, "report", "success", app=actions)
+    repo.agents.plan("debug", write={"shop.py": DOCUMENTED})
+
+    pull.comment("/flow fix-ci")
+
+    until(repo.unread)
+    assert "CI: passed: `report`" in repo.expect("Is this the right fix?")
+    assert "1 error found\nshop.py:1: D100 Missing docstring" in repo.agents.prompts("debug")[0]
+
+
 def test_fix_ci_spends_nothing_where_ci_passes(repo):
     repo.commit("topic", {"shop.py": shop.FIXED})
     repo.ci_job("topic", "lint", "success")

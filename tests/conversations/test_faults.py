@@ -192,3 +192,16 @@ def test_a_kill_loses_no_command_or_finished_stage_and_repeats_no_comment(tmp_pa
         assert (len(repo.status_comments), len(repo.pulls), len(repo.pull.commits)) == (1, 1, 1)
         assert all(check.conclusion for check in repo.check_runs)
         assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
+
+
+def test_marking_ready_outlasts_graphqls_rate_limit_and_a_passing_fault(repo, bench):
+    repo.start()
+    limit = {"type": "RATE_LIMITED", "message": "API rate limit exceeded", "headers": {"Retry-After": "1"}}
+    passing = {"message": "Something went wrong while executing your query."}
+    faults = [bench.hub.fail("POST", "/graphql", 200, **error) for error in (passing, limit)]
+
+    repo.pull.comment("/flow approve")
+
+    until(repo.unread)
+    repo.expect("ready to merge?")
+    assert not repo.pull.draft and [fault.times for fault in faults] == [0, 0]

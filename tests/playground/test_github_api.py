@@ -108,8 +108,19 @@ def tour_the_checks(stage):
     new = {"name": "verify", "head_sha": stage.repo.branches["fix"], "status": "in_progress"}
     stage.call("POST", f"{SHOP}/check-runs", new, status=201)
     run = stage.call("POST", f"{SHOP}/check-runs", new, status=201)
-    done = {"conclusion": "success", "output": {"title": "Proven", "summary": "All pass."}}
+    note = {
+        "path": "cart.py",
+        "start_line": 2,
+        "end_line": 2,
+        "annotation_level": "notice",
+        "message": "Fixed",
+    }
+    done = {
+        "conclusion": "success",
+        "output": {"title": "Proven", "summary": "All pass.", "annotations": [note]},
+    }
     assert stage.call("PATCH", f"{SHOP}/check-runs/{run['id']}", done)["status"] == "completed"
+    assert stage.call("GET", f"{SHOP}/check-runs/{run['id']}/annotations")[0].items() >= note.items()
     listing = f"{SHOP}/commits/fix/check-runs"
     assert [each["id"] for each in stage.call("GET", listing)["check_runs"]] == [run["id"]]
     assert stage.call("GET", f"{listing}?filter=all&check_name=verify")["total_count"] == 2
@@ -118,9 +129,11 @@ def tour_the_checks(stage):
 
 def tour_actions(stage):
     sha = stage.repo.commit("main", WORKFLOWS)
-    asked = {"ref": "main", "inputs": {"id": "7"}, "return_run_details": True}
-    status = 204 if stage.hub.enterprise else 200
-    details = stage.call("POST", f"{SHOP}/actions/workflows/stage.yml/dispatches", asked, status=status)
+    path, asked = f"{SHOP}/actions/workflows/stage.yml/dispatches", {"ref": "main", "inputs": {"id": "7"}}
+    status = 422 if stage.hub.enterprise else 200
+    details = stage.call("POST", path, asked | {"return_run_details": True}, status=status)
+    if stage.hub.enterprise:
+        stage.call("POST", path, asked, status=204)
     [listed] = stage.call("GET", f"{SHOP}/actions/runs?head_sha={sha}")["workflow_runs"]
     assert stage.hub.enterprise or details["workflow_run_id"] == listed["id"]
     assert (listed["display_title"], listed["actor"]["login"]) == ("Stage 7", "flowkeeper[bot]")

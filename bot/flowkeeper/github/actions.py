@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from flowkeeper.github.client import Unavailable
+from flowkeeper.github.client import Redirected, Unavailable
 from flowkeeper.github.models import WorkflowRun
 from flowkeeper.github.repo import Repo, ignoring
 
@@ -20,7 +20,9 @@ class Actions:
 
     def dispatch(self, branch: str, job: str) -> int | None:
         """The workflow run's id, which Enterprise Server doesn't give."""
-        body = {"ref": branch, "inputs": {"job": job}, "return_run_details": True}
+        # Enterprise Server 3.19 refuses the key, whatever its value.
+        details = {} if self.repo.app.settings.is_enterprise_server else {"return_run_details": True}
+        body = {"ref": branch, "inputs": {"job": job}, **details}
         answer = self.repo.send("POST", f"/actions/workflows/{WORKFLOW}/dispatches", body)
         return int(answer["workflow_run_id"]) if answer else None
 
@@ -52,20 +54,22 @@ class Actions:
         return False
 
     def log(self, job: int) -> str:
-        """Its last 2 MB. PyGithub would hold all of it, and httpx drops the token when it is redirected."""
-        settings = self.repo.app.settings
-        url = f"{settings.github_api_url}/repos/{self.repo.name}/actions/jobs/{job}/logs"
-        headers = {"Authorization": f"Bearer {self.repo.grant().token}"}
+        """Empty if it has expired, if the job never started, or if this is only a check that a job made."""
         try:
-            with httpx.stream(
-                "GET", url, headers=headers, follow_redirects=True, timeout=settings.github_timeout
-            ) as answer:
-                if answer.is_server_error:
-                    raise Unavailable(f"GitHub answered {answer.status_code}.")
-                if not answer.is_success:
-                    return f"The job's log could not be read: GitHub answered {answer.status_code}."
-                return b"".join(deque(answer.iter_bytes(LOG_CHUNK_BYTES), LOG_CHUNKS_KEPT)).decode(
-                    errors="replace"
-                )
+            with ignoring(403, 404, 410):
+                self.repo.send("GET", f"/actions/jobs/{job}/logs")
+        except Redirected as store:
+            return self._download(store.location)
+        return ""
+
+    def _download(self, url: str) -> str:
+        """The last 2 MB, of which PyGithub would hold all. The address is signed, so it gets no token."""
+        timeout = self.repo.app.settings.github_timeout
+        try:
+            with httpx.stream("GET", url, follow_redirects=True, timeout=timeout) as answer:
+                if answer.is_client_error and answer.status_code != 429:
+                    return ""
+                chunks = deque(answer.raise_for_status().iter_bytes(LOG_CHUNK_BYTES), LOG_CHUNKS_KEPT)
+                return b"".join(chunks).decode(errors="replace")
         except httpx.HTTPError:
             raise Unavailable("A job's log could not be downloaded.") from None

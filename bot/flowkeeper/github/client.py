@@ -1,5 +1,7 @@
 """The one client: App and installation auth, requests, and what their failures mean."""
 
+import json
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +11,7 @@ from urllib.parse import quote, urlsplit
 
 import requests
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from github import Github, GithubException
+from github import Github
 from github.Auth import AppAuth
 from github.Requester import Requester
 from urllib3.exceptions import NewConnectionError
@@ -31,6 +33,9 @@ _BARRIERS: dict[AccessLoss, str] = {
     "archived": "The repository is archived.",
     "removed": "The App is no longer installed on the repository.",
 }
+# GraphQL's errors come with the status 200. By their type, this is what REST would have answered.
+_GRAPHQL_STATUSES = {None: 500, "INTERNAL": 500, "SERVICE_UNAVAILABLE": 503, "FORBIDDEN": 403}
+_SLOW_DOWN = re.compile("rate limit|submitted too quickly", re.I)
 Fields = Mapping[str, object]
 
 
@@ -51,6 +56,14 @@ class Throttled(Unavailable):
 
     def __init__(self, wait: float) -> None:
         super().__init__("GitHub's rate limit was reached.", unsent=True, wait=wait)
+
+
+class Redirected(Unavailable):
+    """Expected of a download. Anything else was stopped on its way, as by a page for maintenance."""
+
+    def __init__(self, location: str) -> None:
+        super().__init__(f"GitHub answered with a redirect to {urlsplit(location).hostname}.")
+        self.location = location
 
 
 class Refused(GitHubError):
@@ -126,13 +139,15 @@ class Client:
             raise Throttled(wait)
         began, outcome, answer_headers = time.time(), "unreachable", dict[str, Any]()
         try:
-            answer_headers, answer = self._requester.requestJsonAndCheck(
-                method, path, query, headers, content
-            )
-            outcome = "ok"
-        except GithubException as error:
-            outcome, answer_headers = str(error.status), error.headers or {}
-            raise self._meaning(error, method, installation or 0) from None
+            # Only this call of PyGithub's gives the status, and nothing else tells a redirect from a 201.
+            status, answer_headers, text = self._requester.requestJson(method, path, query, headers, content)
+            status, answer = _read(status, text, is_graphql=path == self.graphql_url)
+            outcome = "ok" if status < 400 else str(status)
+            if status >= 300 and status != 304:
+                raise self._meaning(status, answer_headers, answer, method, installation or 0)
+        except RuntimeError as error:
+            # PyGithub follows a 301, unless it leads to another scheme or host.
+            raise Refused(301, f"{error}. Flowkeeper's base_url is FLOWKEEPER_GITHUB_API_URL.") from None
         except requests.RequestException as error:
             unsent = isinstance(getattr(next(iter(error.args), None), "reason", None), NewConnectionError)
             raise Unavailable(
@@ -142,9 +157,6 @@ class Client:
             meters.github_answered(method, began, installation, outcome, answer_headers)
             if self._throttle:
                 self._throttle.finish(installation or 0, answer_headers)
-        # PyGithub takes a redirected write for a success.
-        if isinstance(answer, dict) and "location" in answer_headers and answer.get("message"):
-            raise Refused(307, "The repository has moved.")
         return Answer(answer_headers, answer)
 
     def check_room(self, installation: int, method: str, path: str) -> None:
@@ -152,25 +164,45 @@ class Client:
         if self._throttle and (wait := self._throttle.wait(installation, method, path)):
             raise Throttled(wait)
 
-    def _meaning(self, error: GithubException, method: str, installation: int) -> GitHubError:
-        data = error.data if isinstance(error.data, dict) else {}
+    def _meaning(
+        self, status: int, headers: Mapping[str, str], answer: Any, method: str, installation: int
+    ) -> GitHubError:
+        data = answer if isinstance(answer, dict) else {}
         details = [
             each.get("message") if isinstance(each, dict) else each for each in data.get("errors") or []
         ]
         message = " ".join(str(part) for part in (data.get("message"), *details) if part)
-        headers = error.headers or {}
-        if error.status >= 500:
-            return Unavailable(f"GitHub answered {error.status}.", wait=_asked_wait(headers) or 0)
-        if error.status == 429 or "retry-after" in headers or "rate limit" in message.lower():
+        if status in (302, 303):
+            return Redirected(headers.get("location", ""))
+        if status == 429 or _SLOW_DOWN.search(message) or (status < 500 and "retry-after" in headers):
             wait = _asked_wait(headers)
-            if self._throttle:
+            # GraphQL has an hourly limit of its own, and REST goes on when that is used up.
+            used_up = (
+                headers.get("x-ratelimit-resource") if headers.get("x-ratelimit-remaining") == "0" else None
+            )
+            if self._throttle and used_up != "graphql":
                 wait = self._throttle.hold(installation, method, wait)
             return Throttled(wait or FIRST_BACKOFF)
-        if error.status == 403 and "suspended" in message.lower():
+        if status >= 500:
+            return Unavailable(f"GitHub answered {status}.", wait=_asked_wait(headers) or 0)
+        if status == 403 and "suspended" in message.lower():
             return NoAccess("suspended")
-        if error.status == 403 and "archived" in message.lower():
+        if status == 403 and "archived" in message.lower():
             return NoAccess("archived")
-        return Refused(error.status, message)
+        return Refused(status, message)
+
+
+def _read(status: int, text: str, *, is_graphql: bool) -> tuple[int, Any]:
+    """The answer's true status, and its body."""
+    try:
+        answer = json.loads(text) if text else None
+    except ValueError:
+        if status < 300:
+            raise Unavailable("GitHub's answer was cut short, or is not JSON.") from None
+        return status, None
+    if is_graphql and status == 200 and answer and answer.get("errors"):
+        status = _GRAPHQL_STATUSES.get(answer["errors"][0].get("type"), 422)
+    return status, answer
 
 
 def _asked_wait(headers: Mapping[str, object]) -> float | None:
@@ -266,7 +298,7 @@ def paged(get: Callable[[Fields], Any], field: str = "") -> Iterator[Any]:
     page = 1
     while True:
         answer = get({"per_page": PAGE_SIZE, "page": page})
-        items = answer[field] if field else answer
+        items = answer[field] if field else answer or []
         yield from items
         if len(items) < PAGE_SIZE:
             return

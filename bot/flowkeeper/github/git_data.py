@@ -69,7 +69,7 @@ class GitData:
         made = self._write(
             "POST", "/git/commits", {"message": message, "tree": tree, "parents": list(parents)}
         )
-        return str(made["sha"]) if made["verification"]["verified"] else None
+        return str(made["sha"]) if made.get("verification", {}).get("verified") else None
 
     def move_branch(self, branch: str, commit: str, *, create: bool) -> None:
         if create:

@@ -110,6 +110,14 @@ class CheckOutput(BaseModel):
     title: str | None = None
     summary: str | None = None
     text: str | None = None
+    annotations_count: int = 0
+
+
+class Annotation(BaseModel):
+    path: str
+    start_line: int
+    annotation_level: str | None = None
+    message: str | None = None
 
 
 class AppName(BaseModel):

@@ -9,6 +9,7 @@ from typing import Any
 from flowkeeper.github.client import PAGE_SIZE, Answer, App, Fields, Refused, Scope, paged, segment
 from flowkeeper.github.models import (
     Advisory,
+    Annotation,
     CheckRun,
     Comment,
     CommitStatus,
@@ -167,10 +168,7 @@ class Repo:
     def set_draft(self, pull: Pull, draft: bool) -> None:
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
-        fields = {"query": query, "variables": {"id": pull.node_id}}
-        answer = self.request("POST", self.app.graphql_url, fields).body
-        if answer.get("errors"):
-            raise Refused(422, answer["errors"][0].get("message", mutation))
+        self.request("POST", self.app.graphql_url, {"query": query, "variables": {"id": pull.node_id}})
 
     def reviews(self, number: int) -> list[Review]:
         return [Review.model_validate(each) for each in self.pages(f"/pulls/{number}/reviews")]
@@ -229,6 +227,12 @@ class Repo:
             CheckRun.model_validate(each)
             for each in self.pages(f"/commits/{segment(ref)}/check-runs", query, "check_runs")
         ]
+
+    def annotations(self, check_run: int) -> list[Annotation]:
+        with ignoring(403, 404):
+            found = self.send("GET", f"/check-runs/{check_run}/annotations", {"per_page": PAGE_SIZE})
+            return [Annotation.model_validate(each) for each in found]
+        return []
 
     def statuses(self, ref: str) -> list[CommitStatus]:
         return [

@@ -44,8 +44,10 @@ class Result:
     # A check run's conclusion or a status's state. None while it runs.
     state: str | None
     words: str
-    # Set for a job of GitHub Actions.
+    # Set for a check of GitHub Actions. One that a job made, such as a test report, is no job after all.
     job: int | None = None
+    # Set for a check that has annotations.
+    annotated: int | None = None
 
 
 def read_ci(repo: Repo, work: CiWork, target: str, *, has_workflows: bool) -> CiSeen:
@@ -89,12 +91,21 @@ def read_ci(repo: Repo, work: CiWork, target: str, *, has_workflows: bool) -> Ci
     first_tries = [run for run in runs if run in workflows and workflows[run].run_attempt == 1]
     if again := [run for run in first_tries if run in work.rerun or actions.rerun_failed_jobs(run)]:
         return seen.model_copy(update={"pending": seen.failed, "failed": [], "rerun": again})
-    logs = {each: excerpt(actions.log(each.job)) if each.job else each.words for each in failed[:MAX_LOGS]}
+    logs = {each: _details(actions, each) for each in failed[:MAX_LOGS]}
     said = [(each.name, logs.get(each, each.words)) for each in failed]
     sign_off = [name for name, text in said if is_about_sign_off(name, text)]
     wording = [name for name, text in said if name not in sign_off and is_about_wording(name, text)]
     log = "\n\n".join(f"{each.name}:\n{text}" for each, text in logs.items())
     return seen.model_copy(update={"log": log, "about_wording": wording, "about_sign_off": sign_off})
+
+
+def _details(actions: Actions, result: Result) -> str:
+    if result.job and (log := excerpt(actions.log(result.job))):
+        return log
+    notes = actions.repo.annotations(result.annotated) if result.annotated else []
+    notes.sort(key=lambda each: each.annotation_level != "failure")
+    listed = "\n".join(f"{each.path}:{each.start_line}: {each.message or ''}" for each in notes)
+    return f"{result.words}\n{visible_text(listed[:MAX_EXCERPT])}".strip() or "It left no log or report."
 
 
 def is_about_wording(name: str, log: str) -> bool:
@@ -128,9 +139,8 @@ def _results(repo: Repo, ref: str) -> list[Result]:
 def _of_check(check: CheckRun) -> Result:
     words = "\n".join(filter(None, (check.output.title, check.output.summary, check.output.text)))
     is_job = check.app is not None and check.app.slug == "github-actions"
-    return Result(
-        check.name, check.conclusion, visible_text(words[:MAX_EXCERPT]), check.id if is_job else None
-    )
+    job, annotated = check.id if is_job else None, check.id if check.output.annotations_count else None
+    return Result(check.name, check.conclusion, visible_text(words[:MAX_EXCERPT]), job, annotated)
 
 
 def excerpt(log: str) -> str:

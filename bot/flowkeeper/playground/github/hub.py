@@ -127,8 +127,9 @@ class Playground(Site):
         after_applying: bool = False,
         headers: Mapping[str, str] | None = None,
         message: str = "Server Error",
+        type: str | None = None,
     ) -> Fault:
         """Fail the next API or git requests that match. With `after_applying` only the reply is lost."""
-        fault = Fault(method.upper(), path_regex, status, times, after_applying, headers or {}, message)
+        fault = Fault(method.upper(), path_regex, status, times, after_applying, headers or {}, message, type)
         self.traffic.faults.append(fault)
         return fault

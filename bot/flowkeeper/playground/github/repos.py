@@ -247,11 +247,20 @@ class Repo:
 
     @locked
     def external_check(
-        self, sha: str, name: str, conclusion: Conclusion | None = None, *, summary: str = "", text: str = ""
+        self,
+        sha: str,
+        name: str,
+        conclusion: Conclusion | None = None,
+        *,
+        app: App | None = None,
+        **said: Any,
     ) -> CheckRun:
-        """Another App's check. Called again while that is in progress, it updates it."""
-        suite = self.check_suite(self.site.other_app, self.resolve(sha))
-        output = Output(title=name, summary=summary, text=text)
+        """Another App's check. Called again while that is in progress, it updates it.
+
+        One that a job makes with its token belongs to Actions' App, yet it is no job and has no log.
+        """
+        suite = self.check_suite(app or self.site.other_app, self.resolve(sha))
+        output = Output.model_validate({"title": name, "summary": ""} | said)
         change = CheckChange(name=name, status="in_progress", conclusion=conclusion, output=output)
         check = next((run for run in suite.latest_runs if run.name == name and not run.conclusion), None)
         if check:

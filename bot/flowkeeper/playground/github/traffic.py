@@ -80,6 +80,13 @@ class Fault:
     after_applying: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)
     message: str = "Server Error"
+    # GraphQL gives this with the message, in an answer whose status is 200.
+    type: str | None = None
+
+    @property
+    def body(self) -> dict[str, Any]:
+        error = {"message": self.message} | ({"type": self.type} if self.type else {})
+        return {"data": None, "errors": [error]} if self.status == 200 else error
 
 
 class Traffic:

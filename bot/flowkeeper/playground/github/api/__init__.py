@@ -58,7 +58,7 @@ def _answer(call: Call, endpoint: Endpoint | None) -> Response:
         if fault is None or fault.after_applying:
             reply = _apply(call, endpoint)
         if fault:
-            reply, call.status, call.headers = {"message": fault.message}, fault.status, dict(fault.headers)
+            reply, call.status, call.headers = fault.body, fault.status, dict(fault.headers)
         record = ApiCall(
             method=request.method,
             path=path,
@@ -83,7 +83,10 @@ def _apply(call: Call, endpoint: Endpoint | None) -> Any:
             raise Refusal(400, f"The playground speaks API version {API_VERSION}, not {version}.")
         endpoint = found(endpoint)
         call.status = endpoint.status
-        return _within_limits(call, endpoint)
+        reply = _within_limits(call, endpoint)
+        if call.status == 201 and "url" in reply:
+            call.headers["Location"] = reply["url"]
+        return reply
     except Refusal as refusal:
         call.status = refusal.status
         error = refusal.detail if call.has_plain_errors else {"code": "custom", "message": refusal.detail}

@@ -46,8 +46,10 @@ def _job(call: Call) -> Job:
 @endpoints.on("POST", "/workflows/{file}/dispatches", 204)
 def dispatch_workflow(call: Call) -> Json | None:
     repo, asked = call.repo("actions", "write"), call.body(Dispatch)
+    if call.site.enterprise and "return_run_details" in asked.model_fields_set:
+        raise Refusal(422, 'Invalid request.\n\n"return_run_details" is not a permitted key.')
     run = repo.dispatch(call["file"], asked.inputs, ref=asked.ref, by=call.actor)
-    if call.site.enterprise or not asked.return_run_details:
+    if not asked.return_run_details:
         return None
     call.status = 200
     return {"workflow_run_id": run.id, "run_url": run_url(run), "html_url": run.html_url}

@@ -51,6 +51,13 @@ def change_check_run(call: Call) -> Json:
     return check_run_json(run)
 
 
+@endpoints.on("GET", "/check-runs/{id:int}/annotations")
+def list_annotations(call: Call) -> list[Json]:
+    run = find(call.repo("checks").check_runs, id=call["id"])
+    blobs = f"{run.repo.html_url}/blob/{run.head_sha}"
+    return call.page(run.annotations, lambda each: each.model_dump() | {"blob_href": f"{blobs}/{each.path}"})
+
+
 @endpoints.on("GET", "/commits/{ref:path}/check-runs")
 def list_check_runs(call: Call) -> Json:
     repo, wanted = call.repo("checks"), call.query(CheckFilter)

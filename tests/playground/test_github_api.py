@@ -7,6 +7,9 @@ from github import Auth, GithubIntegration
 
 from flowkeeper.playground.github.api import REST
 from tests.support.playground_stage import FIX, SHOP, WORKFLOWS, staged
+from tests.support.shapes import departures
+
+SELECTED = "clientMutationId pullRequest { isDraft }"
 
 
 @pytest.fixture(params=[False, True], ids=["github.com", "enterprise"])
@@ -44,9 +47,9 @@ def tour_the_repository(stage):
 
 
 def tour_files_and_teams(stage):
-    stage.repo.commit("main", {"NOTES": "Read me."})
-    assert stage.call("GET", f"{SHOP}/contents/NOTES")["content"] == "UmVhZCBtZS4=\n"
-    stage.repo.commit("moved", {"NOTES": None, "README": "Read me."})
+    stage.repo.commit("main", {"NOTES": "Read me.\n" * 4})
+    assert stage.call("GET", f"{SHOP}/contents/NOTES")["content"] == "UmVhZCBtZS4K" * 4 + "\n"
+    stage.repo.commit("moved", {"NOTES": None, "README": "Read me.\n" * 5})
     pull = stage.repo.open_pull("moved")
     [file] = stage.call("GET", f"{SHOP}/pulls/{pull.number}/files")
     assert (file["previous_filename"], file["filename"]) == ("NOTES", "README")
@@ -84,7 +87,10 @@ def tour_a_pull(stage):
     path = f"{SHOP}/pulls/{pull.number}"
     assert len(stage.call("GET", f"{SHOP}/pulls?head=acme:fix&state=all")) == 1
     assert stage.call("GET", f"{SHOP}/pulls?head=acme:other") == []
-    stage.call("PATCH", path, {"body": "Fixes #1"})
+    node = stage.call("PATCH", path, {"body": "Fixes #1"})["node_id"]
+    for mutation in ("markPullRequestReadyForReview", "convertPullRequestToDraft"):
+        query = f'mutation {{ {mutation}(input: {{pullRequestId: "{node}"}}) {{ {SELECTED} }} }}'
+        stage.call("POST", "/../graphql" if stage.hub.enterprise else "/graphql", {"query": query})
     assert stage.call("GET", path).items() >= {"body": "Fixes #1", "additions": 1, "commits": 1}.items()
     review = pull.review("changes_requested", inline=[("cart.py", 2, "Round it.")])
     review_path = f"{path}/reviews/{review.id}"
@@ -193,7 +199,8 @@ def tour_as_a_user(stage):
     back = stage.client.post(authorize, data={"login": "triager"}).headers["location"]
     asked = {"client_id": app.client_id, "client_secret": app.client_secret, "code": back.partition("=")[2]}
     as_user = {"token": dict(parse_qsl(stage.client.post(token_url, params=asked).text))["access_token"]}
-    assert stage.client.post(token_url, data=asked).text == "error=bad_verification_code"
+    again = stage.client.post(token_url, data=asked, headers={"Accept": "application/json"})
+    assert again.json()["error"] == "bad_verification_code"
 
     assert stage.call("GET", "/user", **as_user)["login"] == "triager"
     [installation] = stage.call("GET", "/user/installations", **as_user)["installations"]
@@ -203,7 +210,11 @@ def tour_as_a_user(stage):
     stage.call("GET", "/user", status=403)
 
 
-def test_every_endpoint_answers_as_github_describes(stage):
+def test_every_endpoint_answers_as_github_describes_and_as_it_was_recorded(stage):
+    answers = []
+    stage.client.event_hooks["response"] = [answers.append]
+    stage.hub.traffic.limits[stage.installation.id].requests_an_hour = 5000
+
     for tour in (
         tour_the_app,
         tour_the_repository,
@@ -219,6 +230,8 @@ def test_every_endpoint_answers_as_github_describes(stage):
         tour(stage)
 
     assert {(endpoint.method, endpoint.route) for endpoint in REST} <= stage.checker.seen
+    # The recordings are of github.com.
+    assert stage.hub.enterprise or not (found := set(departures(answers))), "\n".join(sorted(found))
 
 
 def test_pygithub_signs_in_follows_pages_and_marks_a_draft_ready(stage):

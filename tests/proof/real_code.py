@@ -4,26 +4,12 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 from tests.support.compiled import CACHES
-from tests.support.downloads import CACHE, cache_entry
+from tests.support.downloads import source_archive
 from tests.support.forking import run_forked
 from tests.support.projects import write_files
-
-
-def source_archive(release):
-    name, version = release.split("==")
-    with cache_entry(f"pypi-{name}-{version}.tar.gz") as archive:
-        if not archive.exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                options = ["--quiet", "--no-deps", f"--no-binary={name}", f"--dest={scratch}"]
-                subprocess.run([sys.executable, "-m", "pip", "download", *options, release], check=True)
-                [fetched] = Path(scratch).iterdir()
-                fetched.rename(archive)
-        return archive
 
 
 def git(checkout, *arguments):

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,18 @@ def npm_package(name: str, version: str) -> Path:
                 subprocess.run(["tar", "-xzf", archive, "--strip-components=1", "-C", unpacked], check=True)
                 unpacked.rename(folder)
         return folder
+
+
+def source_archive(release):
+    name, version = release.split("==")
+    with cache_entry(f"pypi-{name}-{version}.tar.gz") as archive:
+        if not archive.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                options = ["--quiet", "--no-deps", f"--no-binary={name}", f"--dest={scratch}"]
+                subprocess.run([sys.executable, "-m", "pip", "download", *options, release], check=True)
+                [fetched] = Path(scratch).iterdir()
+                fetched.rename(archive)
+        return archive
 
 
 def webhook_examples():

@@ -21,9 +21,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def recording_server():
+def recording_server(handler=Handler):
     """Has `server_port` and `requests`. It answers with the request's body, or with `served`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.requests = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:

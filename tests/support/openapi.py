@@ -49,6 +49,22 @@ class OpenApiChecker:
         self.violations += [f"{name}: {problem}" for problem in problems]
 
 
+def is_described(endpoint, status, place):
+    """Whether the answer's description names the field. `place` is its keys, with `[]` for a list's items."""
+
+    def has(schema, place):
+        schema = _resolved(schema)
+        if not place:
+            return True
+        inner = schema.get("items") if place[0] == "[]" else schema.get("properties", {}).get(place[0])
+        options = [*schema.get("oneOf", []), *schema.get("anyOf", []), *schema.get("allOf", [])]
+        options += [schema["else"]] if "else" in schema else []
+        return (inner is not None and has(inner, place[1:])) or any(has(each, place) for each in options)
+
+    operation = _descriptions()["rest"]["operations"].get(endpoint.replace("~", "/repos/{}/{}"))
+    return operation and has(_json_schema(_resolved(operation["responses"][str(status)])), place)
+
+
 def _webhook_problems(delivery):
     key = re.sub("[._]", "-", delivery.name)
     webhook = _descriptions()["webhooks"]["operations"].get(key)

@@ -193,4 +193,5 @@ class CheckRun:
         self._ever_shown.update(button.identifier for button in self.buttons)
 
     def _announce(self, action: str, by: str, only_to: App | None = None, **fields: Any) -> None:
-        self.repo.emit("check_run", action, by, only_to=only_to, check_run=check_run_json(self), **fields)
+        check_run = check_run_json(self, in_webhook=True)
+        self.repo.emit("check_run", action, by, only_to=only_to, check_run=check_run, **fields)

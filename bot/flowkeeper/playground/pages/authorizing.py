@@ -61,7 +61,7 @@ def give_token(call: PageCall) -> Response:
     fields = {**call.request.query_params, **{name: call.field(name) for name in call.form}}
     reply = call.hub.authorizations.exchange(_app(call, fields.get("client_id")), fields)
     if "application/json" in call.request.headers.get("accept", ""):
-        return JSONResponse(reply)
+        return JSONResponse(reply, media_type="application/json; charset=utf-8")
     return Response(urlencode(reply), media_type=FORM)
 
 

@@ -74,7 +74,7 @@ def _answer(call: Call, endpoint: Endpoint | None) -> Response:
     site.observe(record)
     if reply is None:
         return Response(None, call.status, call.headers)
-    return JSONResponse(reply, call.status, call.headers)
+    return JSONResponse(reply, call.status, call.headers, "application/json; charset=utf-8")
 
 
 def _apply(call: Call, endpoint: Endpoint | None) -> Any:
@@ -83,10 +83,7 @@ def _apply(call: Call, endpoint: Endpoint | None) -> Any:
             raise Refusal(400, f"The playground speaks API version {API_VERSION}, not {version}.")
         endpoint = found(endpoint)
         call.status = endpoint.status
-        reply = _within_limits(call, endpoint)
-        if call.status == 201 and "url" in reply:
-            call.headers["Location"] = reply["url"]
-        return reply
+        return _within_limits(call, endpoint)
     except Refusal as refusal:
         call.status = refusal.status
         error = refusal.detail if call.has_plain_errors else {"code": "custom", "message": refusal.detail}
@@ -102,19 +99,27 @@ def _within_limits(call: Call, endpoint: Endpoint) -> Any:
     site = call.site
     token = site.tokens.get(call.request.headers.get("authorization", "").partition(" ")[2])
     if token is None:
-        return endpoint.handler(call)
+        return _handle(call, endpoint)
     limits, is_free = site.traffic.limits[token.installation.id], True
     try:
         limits.admit(endpoint.method, endpoint.route, int(site.now().timestamp()), call.headers)
         is_free = False
-        reply = endpoint.handler(call)
-        if endpoint.method == "GET" and call.status == 200:
-            etag = call.headers["ETag"] = f'W/"{hashlib.sha256(json.dumps(reply).encode()).hexdigest()}"'
-            if call.request.headers.get("if-none-match") == etag:
-                call.status, reply, is_free = 304, None, True
+        reply = _handle(call, endpoint)
+        is_free = call.status == 304
         return reply
     finally:
         call.headers |= limits.count(is_free)
+
+
+def _handle(call: Call, endpoint: Endpoint) -> Any:
+    reply = endpoint.handler(call)
+    if call.status == 201 and "url" in reply:
+        call.headers["Location"] = reply["url"]
+    if endpoint.method == "GET" and call.status == 200:
+        etag = call.headers["ETag"] = f'W/"{hashlib.sha256(json.dumps(reply).encode()).hexdigest()}"'
+        if call.request.headers.get("if-none-match") == etag:
+            call.status, reply = 304, None
+    return reply
 
 
 def _parsed(body: bytes) -> Any:

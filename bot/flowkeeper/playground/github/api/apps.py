@@ -145,7 +145,12 @@ def mint_token(call: Call) -> Json:
 def list_repositories(call: Call) -> Json:
     token = call.token()
     repos = token.repos or token.installation.repos
-    return {"total_count": len(repos), "repositories": call.page(repos, repo_json)}
+    # These are a person's rights, and an installation has none of them.
+    rights = {"permissions": dict.fromkeys(("admin", "maintain", "push", "triage", "pull"), False)}
+    return {
+        "total_count": len(repos),
+        "repositories": call.page(repos, lambda each: repo_json(each) | rights),
+    }
 
 
 @endpoints.on("POST", "/app-manifests/{code}/conversions", 201)

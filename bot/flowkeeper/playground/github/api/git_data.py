@@ -87,8 +87,9 @@ def create_tree(call: Call) -> Json:
         repo.git.run("update-index", "-z", "--index-info", stdin=edits.encode(), **index)
         sha = repo.git.run("write-tree", stdin=b"", **index).decode().strip()
     rows = (row.partition("\t") for row in repo.git.text("ls-tree", "-z", sha).split("\0")[:-1])
+    entries = ((path, *facts.split()) for facts, _, path in rows)
     listed = [
-        dict(zip(("mode", "type", "sha"), facts.split(), strict=True), path=path) for facts, _, path in rows
+        _link(repo, kind, id) | {"path": path, "mode": mode, "type": kind} for path, mode, kind, id in entries
     ]
     return _link(repo, "tree", sha) | {"truncated": False, "tree": listed}
 

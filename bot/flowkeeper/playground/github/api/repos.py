@@ -1,7 +1,7 @@
 """Endpoints for users, repositories, permissions and branches."""
 
 from flowkeeper.playground.github.api.call import Call, Endpoints
-from flowkeeper.playground.github.payloads.accounts import Json, profile_json, user_json
+from flowkeeper.playground.github.payloads.accounts import Json, identity, profile_json, timestamp, user_json
 from flowkeeper.playground.github.payloads.files import file_json
 from flowkeeper.playground.github.payloads.repos import branch_json, repo_json
 from flowkeeper.playground.github.refusal import Refusal, found
@@ -22,7 +22,7 @@ def get_user(call: Call) -> Json:
 
 @endpoints.on("GET", REPO)
 def get_repo(call: Call) -> Json:
-    return repo_json(call.repo())
+    return repo_json(call.repo()) | {"network_count": 0, "subscribers_count": 0}
 
 
 @endpoints.on("GET", REPO + "/collaborators/{login}/permission")
@@ -64,5 +64,17 @@ def get_ruleset(call: Call) -> Json:
     repo = call.repo()
     name = found(dict(enumerate(repo.branch_rules.rulesets, 1)).get(call["id"]))
     bypass = "always" if name in repo.branch_rules.bypassed else "never"
-    ruleset = {"id": call["id"], "name": name, "source": repo.full_name, "enforcement": "active"}
-    return ruleset | {"current_user_can_bypass": bypass}
+    return {
+        **identity("RRS", call["id"]),
+        **dict.fromkeys(("created_at", "updated_at"), timestamp(repo.created_at)),
+        "name": name,
+        "target": "branch",
+        "source_type": "Repository",
+        "source": repo.full_name,
+        "enforcement": "active",
+        "conditions": {"ref_name": {"include": [f"refs/heads/{name}"], "exclude": []}},
+        "rules": repo.branch_rules.rulesets[name],
+        "bypass_actors": [],
+        "current_user_can_bypass": bypass,
+        "_links": {"self": {"href": str(call.request.url)}, "html": {"href": repo.html_url}},
+    }

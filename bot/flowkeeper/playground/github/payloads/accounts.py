@@ -78,6 +78,8 @@ def installation_json(installation: Installation) -> Json:
         "target_type": account.type,
         "repository_selection": "selected",
         "single_file_name": None,
+        "single_file_paths": [],
+        "has_multiple_single_files": False,
         "permissions": installation.permissions,
         "events": list(app.events),
         "access_tokens_url": f"{site.api_url}/app/installations/{installation.id}/access_tokens",

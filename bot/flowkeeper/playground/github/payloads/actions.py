@@ -44,6 +44,7 @@ def workflow_run_json(run: WorkflowRun) -> Json:
         "name": run.display_title,
         "display_title": run.display_title,
         "path": run.workflow.path,
+        "referenced_workflows": [],
         "workflow_id": run.workflow_id,
         "workflow_url": _workflow_url(run),
         "event": cause.event,

@@ -66,7 +66,7 @@ def head_commit_json(suite: CheckSuite) -> Json:
     }
 
 
-def check_run_json(run: CheckRun) -> Json:
+def check_run_json(run: CheckRun, *, in_webhook: bool = False) -> Json:
     url, html_url = f"{run.repo.api_url}/check-runs/{run.id}", run.site.url + run.path
     return {
         **identity("CR", run.id),
@@ -80,7 +80,7 @@ def check_run_json(run: CheckRun) -> Json:
         "conclusion": run.conclusion,
         "started_at": timestamp(run.started_at),
         "completed_at": timestamp(run.completed_at),
-        "check_suite": _suite_summary_json(run.suite),
+        "check_suite": _suite_summary_json(run.suite) if in_webhook else {"id": run.suite.id},
         "app": app_json(run.suite.app),
         "pull_requests": suite_pulls_json(run.suite),
         "output": {

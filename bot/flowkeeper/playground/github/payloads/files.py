@@ -48,6 +48,7 @@ def changed_files_json(pull: Pull) -> list[Json]:
         {
             **dict.fromkeys(("blob_url", "raw_url", "contents_url"), f"{pull.html_url}/files"),
             **({"previous_filename": old} if old != new else {}),
+            **({"patch": "\n".join(line.text for line in diff.lines)} if diff.lines else {}),
             "sha": pull.head,
             "filename": new,
             "status": status,

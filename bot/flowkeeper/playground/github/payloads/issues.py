@@ -69,6 +69,7 @@ def issue_json(issue: Issue) -> Json:
         **editable_json(issue, "I", url),
         **thread_json(issue),
         "comments": len(issue.comments),
+        "closed_by": None,
         "repository_url": issue.repo.api_url,
         "events_url": f"{url}/events",
         "labels_url": f"{url}/labels{{/name}}",

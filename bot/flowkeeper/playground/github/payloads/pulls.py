@@ -124,4 +124,5 @@ def review_comment_json(comment: ReviewComment) -> Json:
         **dict.fromkeys(("start_line", "original_start_line"), comment.start_line),
         "start_side": "RIGHT" if comment.start_line else None,
         "side": "RIGHT",
+        "subject_type": "line",
     }

@@ -17,8 +17,11 @@ LINKS = """
     languages merges milestones notifications pulls releases stargazers statuses subscribers subscription tags
     teams trees
 """
-COUNTS = "forks forks_count network_count size stargazers_count subscribers_count watchers watchers_count"
-TURNED_OFF = "disabled has_discussions has_downloads has_pages has_projects has_wiki"
+COUNTS = "forks forks_count size stargazers_count watchers watchers_count"
+TURNED_OFF = """
+    disabled has_discussions has_downloads has_pages has_projects has_wiki is_template
+    web_commit_signoff_required
+"""
 
 
 def repo_summary_json(repo: Repo) -> Json:
@@ -43,6 +46,7 @@ def repo_json(repo: Repo) -> Json:
         "archived": repo.archived,
         "fork": repo.parent is not None,
         "has_issues": True,
+        "allow_forking": True,
         "topics": [],
         "visibility": "private" if repo.private else "public",
     }
@@ -53,7 +57,7 @@ def branch_json(repo: Repo, branch: str) -> Json:
     return {
         "name": branch,
         "protected": repo.branch_rules.protects(branch),
-        "protection": {},
+        "protection": {"enabled": False},
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": repo.html_url},
         "commit": commit_json(repo, repo.branches[branch]),

@@ -248,10 +248,10 @@ class Repo:
     @locked
     def external_check(
         self,
+        /,
         sha: str,
         name: str,
         conclusion: Conclusion | None = None,
-        *,
         app: App | None = None,
         **said: Any,
     ) -> CheckRun:

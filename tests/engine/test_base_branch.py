@@ -62,6 +62,47 @@ def test_a_branch_that_does_not_exist_yet_begins_at_the_new_tip():
     )
 
 
+REFUSED = jobs.Blocked(refusal="No.", workflows=[".github/workflows/ci.yml"])
+
+
+@pytest.mark.parametrize(("gates", "change"), [(None, "moved"), ("auto", "moved"), ("auto", "clash")])
+def test_a_first_push_that_is_refused_for_workflows_is_made_again_from_the_new_tip(gates, change):
+    world = World(gates=gates)
+    push = world.run_until("push")
+    world.base_moves(change)
+    world.finish(push, REFUSED)
+    run = world.settle()
+
+    assert (run.stop, run.branch.parent, pushes(world)[-1].merges) == (None, snapshot(world.tip).commit, None)
+    assert world.attempts()["analyze"] == 1 and run.branch.head
+    if gates:
+        assert run.proven and run.proof.trees.base.tree == world.tip
+    else:
+        assert (run.round.stage, run.stages["verify"].attempts) == ("analyze", 0)
+
+
+def test_a_gate_on_code_has_its_programs_run_again_after_such_a_catch_up_but_not_its_agent():
+    flow = "extends: bugfix\nstages:\n  - {id: analyze, gate: auto}\n  - {id: reproduce, gate: human}\n"
+    world = World(flow="mine", files={".github/flowkeeper/flows/mine.yml": flow})
+    push = world.run_until("push")
+    world.base_moves()
+    before = len(world.done)
+    world.finish(push, REFUSED)
+    run = world.settle()
+
+    since = [job.work.kind for job in world.done[before:]]
+    assert (run.round.stage, run.branch.tree) == ("reproduce", run.trees.work.tree)
+    assert "suite" in since and "agent" not in since and run.trees.base.tree == world.tip
+
+
+def test_a_refusal_that_the_base_cannot_mend_stops_the_run_once():
+    world = World()
+    world.finish(world.run_until("push"), REFUSED)
+
+    assert world.settle().stop.problem.cause == "git" and "workflow files differ" in world.shown()
+    assert [job.work.kind for job in world.done].count("base") == 1
+
+
 @pytest.mark.parametrize(("change", "first"), [("clash", "fix"), ("clashnew", "reproduce")])
 def test_a_conflict_goes_to_the_stage_that_may_edit_the_file(change, first):
     world = after_the_plan(change)

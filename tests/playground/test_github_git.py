@@ -73,6 +73,7 @@ def test_an_app_cannot_change_a_workflow_even_by_merging(stage, clone):
     git(clone, "fetch")
     assert "workflow" in refusal(clone, "push", "origin", "origin/main:refs/heads/work")
     git(clone, "push", "origin", "origin/main:refs/heads/from-main")
+    assert "workflow" in refusal(clone, "push", "origin", "origin/main^:refs/heads/behind")
     assert set(stage.repo.branches) == {"main", "work", "from-main"}
 
 

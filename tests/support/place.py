@@ -33,7 +33,9 @@ class Place:
     def cleared(self, pull_branch=None, **settings):
         base = self.repository.snapshot(self.repository.fetch(self.remote.git_remote(), "HEAD"))
         spec = engine.spec(**settings).model_copy(update={"base": base, "origin": base.commit})
-        return preflight.cleared(self.remote, spec.model_copy(update={"pull_branch": pull_branch}))
+        return preflight.cleared(
+            self.remote, spec.model_copy(update={"pull_branch": pull_branch}), base.commit
+        )
 
     def start(self, **settings):
         return start("run", self.cleared(**settings)).run

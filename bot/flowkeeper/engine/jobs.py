@@ -323,6 +323,8 @@ class Blocked(Swept):
 
     refusal: str = ""
     made_public: bool = False
+    # Those in which a new branch that was refused differs from the default branch.
+    workflows: list[str] = []
 
 
 class CiSeen(Data):

@@ -21,21 +21,32 @@ def look_at_base(remote: Remote, run: Run, work: BaseWork) -> CaughtUp | LeftBeh
         return Unmoved()
     marks_tests = any(map(run.plan.reproduces, run.plan.stages))
     caught = catch_up(repository, work.trees, fork, tip, always=work.always, marks_tests=marks_tests)
-    return (_obstacle(repository, run, caught) or caught) if caught else Unmoved()
+    return (_obstacle(remote, run, caught) or caught) if caught else Unmoved()
 
 
-def _obstacle(repository: Repository, run: Run, caught: CaughtUp) -> LeftBehind | None:
-    head, merged = run.branch.head, caught.merged.trees.work
+def changed_workflows(repository: Repository, old: str, new: str) -> list[str]:
+    changed = (printable(change.path) for change in repository.changes(old, new))
+    return [path for path in changed if path.startswith(WORKFLOWS)]
+
+
+def workflows_unlike_default(remote: Remote, run: Run, tree: str) -> list[str]:
+    """GitHub takes these for the change of whoever creates a branch, even one that is merely behind."""
+    default = remote.repository.fetch(remote.git_remote(), f"refs/heads/{run.spec.subject.default_branch}")
+    return changed_workflows(remote.repository, default, tree) if default else []
+
+
+def _obstacle(remote: Remote, run: Run, caught: CaughtUp) -> LeftBehind | None:
+    repository, head, merged = remote.repository, run.branch.head, caught.merged.trees.work
     entries = repository.entries(merged.commit, caught.conflicts)
     links = {path for path, entry in entries.items() if entry.mode == SUBMODULE or path == ".gitmodules"}
     if out_of_reach := [path for path in caught.conflicts if is_protected(path) or path in links]:
         return LeftBehind(reason="protected", paths=out_of_reach)
-    if head is None:
-        # The branch will simply begin at the tip.
-        return None
-    if run.spec.rules.linear:
+    # An issue's new branch will simply begin at the tip.
+    if run.spec.rules.linear and (head or run.spec.subject.kind != "issue"):
         return LeftBehind(reason="linear")
-    # GitHub counts what a merge brings in as the pusher's change, and the App has no `workflows` permission.
-    changed = (printable(change.path) for change in repository.changes(head, merged.tree))
-    workflows = [path for path in changed if path.startswith(WORKFLOWS)]
+    if head:
+        # What a merge brings in counts as the pusher's change, and the App has no `workflows` permission.
+        workflows = changed_workflows(repository, head, merged.tree)
+    else:
+        workflows = run.upstream.stale_workflows and workflows_unlike_default(remote, run, merged.tree)
     return LeftBehind(reason="workflows", paths=workflows) if workflows else None

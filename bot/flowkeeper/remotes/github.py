@@ -20,6 +20,7 @@ from flowkeeper.github.repo import Repo
 from flowkeeper.message import Message
 from flowkeeper.publish.view import View
 from flowkeeper.publish.wording import render
+from flowkeeper.remotes.base_branch import WORKFLOWS, workflows_unlike_default
 from flowkeeper.remotes.ci import read_ci
 from flowkeeper.remotes.remote import NotServed, Pusher
 from flowkeeper.remotes.signing import SigningPusher
@@ -78,7 +79,18 @@ class GitHubRemote:
         return run.is_embargoed or (run.spec.relies_on_privacy and not self.repo.info().private)
 
     def push(self, run: Run, job: Job, work: PushWork) -> Pushed | Blocked | Moved:
-        return self._with_pusher(self._push, run, job, work)
+        result = self._with_pusher(self._push, run, job, work)
+        # The API's refusal doesn't name its cause, so the files are compared whatever GitHub said.
+        if isinstance(result, Blocked) and result.refusal and not (work.expected or self.may_push_workflows):
+            return result.model_copy(
+                update={"workflows": workflows_unlike_default(self, run, work.work.tree)}
+            )
+        return result
+
+    @property
+    def may_push_workflows(self) -> bool:
+        """Only if an operator has given the App more than it asks for."""
+        return (self.repo.grant().permissions or {}).get("workflows") == "write"
 
     def _with_pusher(
         self, push: Callable[[Pusher], Pushed | Blocked | Moved], run: Run, job: Job, work: PushWork
@@ -149,7 +161,7 @@ class GitHubRemote:
         return Swept(standing=standing)
 
     def ci(self, run: Run, work: CiWork) -> CiSeen:
-        workflows = self.repository.entries(work.commit, [".github/workflows/"]).keys() - {WORKFLOW_PATH}
+        workflows = self.repository.entries(work.commit, [WORKFLOWS]).keys() - {WORKFLOW_PATH}
         return read_ci(self.repo, work, run.spec.subject.target, has_workflows=bool(workflows))
 
     def _needs_second_person(self, run: Run) -> bool:

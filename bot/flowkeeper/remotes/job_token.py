@@ -54,7 +54,10 @@ class JobRemote(GitHubRemote):
         result = (
             self._with_pusher(self._keep, run, job, work) if is_unfinished else super().push(run, job, work)
         )
-        if isinstance(result, Blocked) and result.refusal:
+        # Catching up is sure to help only there. Anywhere else, the report offers the change as a patch.
+        subject = run.spec.subject
+        catches_up = subject.kind == "issue" and subject.target == subject.default_branch and work.hand_over
+        if isinstance(result, Blocked) and result.refusal and not (result.workflows and catches_up):
             self.refusals["push"] = result.refusal
             return Pushed(branch="", head=work.work.commit)
         if isinstance(result, Pushed) and result.problem and result.problem.cause == "git":

@@ -15,6 +15,7 @@ from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.rules import REFUSE_PUSHES, Rule, accepts
+from flowkeeper.remotes.base_branch import changed_workflows
 from flowkeeper.remotes.commit_messages import plain_message
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import NotServed, branch_name
@@ -22,6 +23,7 @@ from flowkeeper.runs.apply import new_run_id
 from flowkeeper.runs.refusals import CannotStart
 
 log = structlog.get_logger()
+MOST_PATHS_NAMED = 10
 _LEVELS = {"read": 1, "write": 2, "admin": 3}
 
 
@@ -52,12 +54,12 @@ def check_workflow(remote: GitHubRemote, plan: Plan, default_head: str) -> None:
             raise CannotStart("no_workflow", WORKFLOW_PATH)
 
 
-def cleared(remote: GitHubRemote, spec: RunSpec) -> RunSpec:
+def cleared(remote: GitHubRemote, spec: RunSpec, default_head: str) -> RunSpec:
     """The spec, with what the branch rules ask of its commits. Raises CannotStart."""
     _require(remote.repo, _permissions_for(spec))
     if not Plan(spec).changes_code:
         return spec
-    return spec.model_copy(update={"rules": _Rulesets(remote, spec).demands()})
+    return spec.model_copy(update={"rules": _Rulesets(remote, spec, default_head).demands()})
 
 
 def _permissions_for(spec: RunSpec) -> dict[str, str]:
@@ -89,6 +91,7 @@ def _require(repo: Repo, needed: Mapping[str, str]) -> None:
 class _Rulesets:
     remote: GitHubRemote
     spec: RunSpec
+    default_head: str
 
     def demands(self) -> BranchRules:
         repo, subject, config = self.remote.repo, self.spec.subject, self.spec.config
@@ -113,6 +116,8 @@ class _Rulesets:
                 break
         else:
             raise CannotStart("blocking_rules", list(filter(None, objections)))
+        if branch != self.spec.pull_branch:
+            self._require_same_workflows()
         if signed:
             self._require_signing()
         return BranchRules(
@@ -145,6 +150,13 @@ class _Rulesets:
     @cached_property
     def _author(self) -> Author:
         return self.remote.author()
+
+    def _require_same_workflows(self) -> None:
+        """A job's token may be a person's, and a job offers a patch where its push is refused."""
+        remote, spec = self.remote, self.spec
+        paths = changed_workflows(remote.repository, self.default_head, spec.base.commit)
+        if paths and spec.has_server and not remote.may_push_workflows:
+            raise CannotStart("other_workflows", paths[:MOST_PATHS_NAMED], spec.subject)
 
     def _require_signing(self) -> None:
         """Enterprise Server signs only once it has been given a key. The trial commit is on no branch."""

@@ -82,7 +82,7 @@ def prepare_run(settings: Settings, remote: Remote, request: RunRequest) -> RunS
         raise CannotStart("no_task", name, spec.mode)
     if isinstance(remote, GitHubRemote):
         preflight.check_workflow(remote, plan, request.default_head)
-        spec = preflight.cleared(remote, spec)
+        spec = preflight.cleared(remote, spec, request.default_head)
     if not request.dry_run:
         check_model(settings, spec)
     return spec

@@ -106,6 +106,9 @@ def _move_head(branch: Branch, head: str) -> None:
 
 
 def blocked(run: Run, result: Blocked) -> JobError | None:
+    if result.workflows:
+        run.upstream.stale_workflows = result.workflows
+        return None
     if result.refusal and run.branch.reword:
         # The branch's rules may forbid replacing commits, and still take new ones.
         run.branch.reword = False

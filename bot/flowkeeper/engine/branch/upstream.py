@@ -39,6 +39,8 @@ class Upstream(BaseModel):
     unpushed: str | None = None
     # A person's push replaced part of such a merge, so it has to be made again.
     owed: bool = False
+    # GitHub refused to create the branch for these workflow files, so the base is merged in at once.
+    stale_workflows: list[str] = []
     conflicts: list[str] = []
     markers: Markers | None = None
     left_behind: LeftBehind | None = None

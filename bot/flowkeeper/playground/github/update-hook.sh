@@ -20,6 +20,8 @@ if [ -z "$PLAYGROUND_MAY_CHANGE_WORKFLOWS" ] && exists "$new"; then
         {
             git log --format= --name-only -c "$new" --not --branches -- .github/workflows
             # A merge that only brings in another branch's workflow counts too.
+            # A new branch is compared with the default one, so it is refused for merely being behind.
+            exists "$old" || old=$(git rev-parse --quiet --verify HEAD)
             if exists "$old"; then git diff --name-only "$old" "$new" -- .github/workflows; fi
         } | grep -m 1 .
     )

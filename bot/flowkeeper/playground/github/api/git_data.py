@@ -167,13 +167,27 @@ def update_ref(call: Call) -> Json:
     return _move(call, repo, branch, asked.sha)
 
 
+@endpoints.on("DELETE", "/refs/{ref:path}", 204)
+def delete_ref(call: Call) -> None:
+    repo, branch = call.repo("contents", "write"), call["ref"].removeprefix("heads/")
+    if branch not in repo.branches:
+        raise Refusal(422, "Reference does not exist")
+    if any(rule["type"] == "deletion" for rule in repo.branch_rules.rules_for(branch, binding=True)):
+        raise Refusal(422, "Repository rule violations found\n\nCannot delete this branch")
+    repo.delete_branch(branch, by=call.actor)
+
+
 def _move(call: Call, repo: Repo, branch: str, sha: str) -> Json:
     _require(repo, "commit", sha)
     ref, old = f"refs/heads/{branch}", repo.branches.get(branch, NO_OBJECT)
     if refusal := repo.push_refusal(branch, sha):
         raise Refusal(422, refusal)
     if not grants(call.token().permissions, "workflows", "write"):
-        repo.git.run("hook", "run", "update", "--", ref, old, sha)
+        try:
+            repo.git.run("hook", "run", "update", "--", ref, old, sha)
+        except Refusal:
+            # Unlike git, the API doesn't say that a workflow is the cause.
+            raise Refusal.not_accessible() from None
     repo.git.run("update-ref", ref, sha, old)
     repo.notice_push(call.actor)
     target = _link(repo, "commit", sha) | {"type": "commit"}

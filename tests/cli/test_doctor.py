@@ -8,7 +8,7 @@ import typer
 from sqlalchemy import text
 from typer.testing import CliRunner
 
-from flowkeeper.cli.doctor import doctor
+from flowkeeper.cli.doctor import doctor, repository_name
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.github.webhooks import Delivery
@@ -202,3 +202,28 @@ def test_other_languages_are_shown_and_a_command_with_no_results_is_noted(examin
     checkout.commit({".github/flowkeeper.yml": "test: ./check"})
 
     assert "note project The command `./check` may give only an exit code" in examine()[1]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        " acme/my.shop/",
+        "https://github.com/acme/my.shop.git",
+        "https://www.GitHub.com/acme/my.shop/pull/3?x=1",
+        "github.com/acme/my.shop",
+        "git@github.com:acme/my.shop.git",
+        "ssh://git@github.com:22/acme/my.shop",
+    ],
+)
+def test_the_scratch_repository_may_be_given_as_people_copy_it(written):
+    assert repository_name(written, "https://github.com") == "acme/my.shop"
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["", "shop", "acme/..", "acme/a b", "a/b/c", "github.com/acme", "https://example.com/acme/shop"],
+)
+def test_what_names_no_repository_on_this_github_is_refused(written, capsys):
+    with pytest.raises(typer.Exit):
+        repository_name(written, "https://github.com")
+    assert "as OWNER/REPO" in capsys.readouterr().err

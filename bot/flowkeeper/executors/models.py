@@ -30,7 +30,7 @@ def describe(routes: list[Route]) -> str:
 def why_unusable(settings: Settings) -> str | None:
     """Why the operator's own choice of agent couldn't run, with the remedy."""
     try:
-        _configured(settings)
+        configured(settings)
     except UnusableModel as error:
         return str(error)
     return None
@@ -47,7 +47,7 @@ def warm_up(settings: Settings) -> None:
     """Imports the providers in use, so that the first stage doesn't wait for them."""
     if why_unusable(settings):
         return
-    for agent_config in _configured(settings):
+    for agent_config in configured(settings):
         if agent_config.executor == "builtin":
             import_provider(agent_config.routes[0].model)
 
@@ -65,7 +65,7 @@ def _import_provider(model: str) -> None:
     connect(Route(model=model))
 
 
-def _configured(settings: Settings) -> list[AgentConfig]:
+def configured(settings: Settings) -> list[AgentConfig]:
     return [_agent_config(name, settings) for name in (*TIERS, *settings.models)]
 
 

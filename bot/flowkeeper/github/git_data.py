@@ -8,7 +8,7 @@ from typing import Any
 from flowkeeper.git.objects import SUBMODULE, SYMLINK, FileChange, TreeEntry, folders_of, printable
 from flowkeeper.git.pushing import PushRefused
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.client import Throttled, segment
+from flowkeeper.github.client import Refused, Throttled, segment
 from flowkeeper.github.rate_limits import HOUR
 from flowkeeper.github.repo import Repo
 
@@ -75,8 +75,18 @@ class GitData:
         if create:
             self._write("POST", "/git/refs", {"ref": f"refs/heads/{branch}", "sha": commit})
         else:
-            name = "/".join(map(segment, branch.split("/")))
-            self._write("PATCH", f"/git/refs/heads/{name}", {"sha": commit, "force": False})
+            self._write("PATCH", f"/git/refs/heads/{_escaped(branch)}", {"sha": commit, "force": False})
+
+    def delete_branch(self, branch: str) -> bool:
+        """Whether there was one."""
+        try:
+            self._repo.send("DELETE", f"/git/refs/heads/{_escaped(branch)}")
+        except Refused as refused:
+            # A rule against deletions has the same status.
+            if "does not exist" not in str(refused):
+                raise
+            return False
+        return True
 
     def _write(self, method: str, path: str, body: Mapping[str, object]) -> Any:
         self._writes += 1
@@ -88,6 +98,10 @@ class GitData:
         except Throttled as throttled:
             # The next try starts afresh. Made any sooner, it would use up room as that came, and never end.
             raise Throttled(60 if throttled.wait <= 60 else HOUR) from None
+
+
+def _escaped(branch: str) -> str:
+    return "/".join(map(segment, branch.split("/")))
 
 
 def _as_text(content: bytes) -> str | None:

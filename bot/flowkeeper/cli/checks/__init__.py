@@ -18,12 +18,19 @@ CHECKS: list[Callable[[Context], Iterator[Finding]]] = [
 ]
 
 
-def findings() -> Iterator[Finding]:
-    yield (git := machine.git())
+def examine(show: Callable[[Finding], None], scratch: str | None = None) -> None:
+    """`scratch` is the repository for the live checks."""
+    show(git := machine.git())
     try:
-        context = Context(load_settings(), has_git=git.verdict == "ok")
+        context = Context(load_settings(), has_git=git.verdict == "ok", is_live=scratch is not None)
     except SettingsError as error:
-        yield Finding("FAIL", "settings", str(error))
+        show(Finding("FAIL", "settings", str(error)))
         return
     for check in CHECKS:
-        yield from check(context)
+        for finding in check(context):
+            show(finding)
+    if scratch:
+        # The models' libraries take seconds to import.
+        from flowkeeper.cli.checks import live
+
+        live.check(context, scratch, show)

@@ -21,7 +21,9 @@ def model(context: Context) -> Iterator[Finding]:
     else:
         names = dict.fromkeys([*TIERS, *settings.models])
         chosen = "".join(f"{name}: {resolve(name, settings)}\n" for name in names)
-        yield Finding("ok", "model", chosen + "No request was sent to the provider.")
+        yield Finding(
+            "ok", "model", chosen if context.is_live else f"{chosen}Only `--live` calls the provider."
+        )
 
 
 def executors(context: Context) -> Iterator[Finding]:

@@ -36,8 +36,10 @@ class _Installation(BaseModel):
     suspended_at: datetime | None = None
 
 
-class _Delivery(BaseModel):
+class Delivery(BaseModel):
+    id: int
     event: str
+    repository_id: int | None = None
     delivered_at: datetime
     # 0 when nothing answered.
     status_code: int
@@ -46,11 +48,15 @@ class _Delivery(BaseModel):
     def failed(self) -> bool:
         return not 200 <= self.status_code < 300
 
+    @property
+    def failure(self) -> str:
+        answer = f"the answer {self.status_code}" if self.status_code else "no answer"
+        return f"got {answer}.\n{_DELIVERY_REMEDIES.get(self.status_code, _UNREACHED)}"
+
 
 def registration(context: Context) -> Iterator[Finding]:
     try:
-        own = load_credentials(context.settings)
-        if not (found := (context.settings, own) if own else _from_another_machine(context)):
+        if not (found := find_app(context)):
             text = "none yet. `flowkeeper serve` registers one; `flowkeeper run` needs none."
             yield Finding("note", "app", text)
             return
@@ -59,7 +65,9 @@ def registration(context: Context) -> Iterator[Finding]:
         yield _permissions(registered)
         yield from _installations(app, registered)
         yield _address(app)
-        yield _deliveries(app)
+        # A live check has a delivery of its own, which may follow the mending of an old fault.
+        if not context.is_live:
+            yield _deliveries(app)
         yield _signing_in(OAuth(settings, credentials), registered)
     except SettingsError as error:
         yield Finding("FAIL", "app", str(error))
@@ -68,7 +76,10 @@ def registration(context: Context) -> Iterator[Finding]:
         yield Finding("FAIL", "app", f"{error}\n{remedy}")
 
 
-def _from_another_machine(context: Context) -> tuple[Settings, Credentials] | None:
+def find_app(context: Context) -> tuple[Settings, Credentials] | None:
+    """This machine's own, else the one that another has shared."""
+    if own := load_credentials(context.settings):
+        return context.settings, own
     if context.settings.database_file:
         return None
     try:
@@ -122,19 +133,20 @@ def _address(app: App) -> Finding:
     return Finding("note", "webhook", f"GitHub sends to {url}, but {ours}. Change the one that is wrong.")
 
 
-def _deliveries(app: App) -> Finding:
+def recent_deliveries(app: App) -> list[Delivery]:
     listed = app.send_as_app("GET", "/app/hook/deliveries", {"per_page": PAGE_SIZE})
+    return list(map(Delivery.model_validate, listed))
+
+
+def _deliveries(app: App) -> Finding:
     # GitHub pings a new App at once, before the service has been given its secret, and so gets a 401.
-    sent = map(_Delivery.model_validate, listed)
-    recent = [each for each in sent if (each.event, each.status_code) != ("ping", 401)]
+    recent = [each for each in recent_deliveries(app) if (each.event, each.status_code) != ("ping", 401)]
     if not recent:
         return Finding("note", "deliveries", "GitHub has sent none lately. Comment `/flow help` on an issue.")
     latest = max(recent, key=lambda each: each.delivered_at)
     when, failures = f"{latest.delivered_at:%Y-%m-%d %H:%M} UTC", sum(each.failed for each in recent)
     if latest.failed:
-        answer = f"the answer {latest.status_code}" if latest.status_code else "no answer"
-        remedy = _DELIVERY_REMEDIES.get(latest.status_code, _UNREACHED)
-        return Finding("FAIL", "deliveries", f"The latest, at {when}, got {answer}.\n{remedy}")
+        return Finding("FAIL", "deliveries", f"The latest, at {when}, {latest.failure}")
     if failures:
         remedy = "The service reads them from GitHub by itself. See why under Advanced in the App's settings."
         return Finding("note", "deliveries", f"{failures} of the last {len(recent)} failed. {remedy}")

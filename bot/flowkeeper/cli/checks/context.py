@@ -9,11 +9,13 @@ from flowkeeper.executors.vendors.presets import Preset, load
 from flowkeeper.sandbox.probe import SandboxStatus, probe
 from flowkeeper.settings import Settings
 
+Verdict = Literal["ok", "note", "FAIL"]
+
 
 class Finding(NamedTuple):
     """The text of a failure names its remedy."""
 
-    verdict: Literal["ok", "note", "FAIL"]
+    verdict: Verdict
     subject: str
     text: str
 
@@ -22,6 +24,7 @@ class Finding(NamedTuple):
 class Context:
     settings: Settings
     has_git: bool
+    is_live: bool = False
 
     @cached_property
     def presets(self) -> dict[str, Preset] | UnusableModel:

@@ -31,6 +31,7 @@ class Delivery:
     sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     status: int | None = None
     error: str | None = None
+    answer: str | None = None
 
     @property
     def name(self) -> str:
@@ -60,7 +61,7 @@ class Webhooks:
             self._changed.notify_all()
 
     def redeliver(self, delivery: Delivery) -> None:
-        self.send(replace(delivery, sent_at=datetime.now(UTC), status=None, error=None))
+        self.send(replace(delivery, sent_at=datetime.now(UTC), status=None, error=None, answer=None))
 
     def hold(self) -> None:
         """Keep new deliveries in `held` until `release` or `drop`."""
@@ -141,7 +142,8 @@ def _post(client: httpx.Client, delivery: Delivery) -> None:
         headers["X-Hub-Signature-256"] = f"sha256={digest.hex()}"
     try:
         if is_local(app.webhook_url):
-            delivery.status = client.post(app.webhook_url, content=body, headers=headers).status_code
+            response = client.post(app.webhook_url, content=body, headers=headers)
+            delivery.status, delivery.answer = response.status_code, response.text
         else:
             delivery.error = f"The playground delivers only to this machine, not to {app.webhook_url!r}."
     except (httpx.HTTPError, httpx.InvalidURL) as error:

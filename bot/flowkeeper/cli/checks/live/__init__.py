@@ -1,0 +1,32 @@
+"""`flowkeeper doctor --live`: the checks that write to GitHub, and pay a model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+
+from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.live import models
+from flowkeeper.cli.checks.live.scratch import FAILURES, explain, open_scratch
+from flowkeeper.cli.checks.live.trial import Trial
+
+
+def check(context: Context, repository: str, show: Callable[[Finding], None]) -> None:
+    """No generator, since it has to report its clean-up while Ctrl-C is on its way out."""
+    # The findings say all that the service would log.
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    with TemporaryDirectory(prefix="flowkeeper-doctor-") as folder:
+        try:
+            trial = Trial(*open_scratch(context, repository, Path(folder)), Path(folder))
+        except FAILURES as error:
+            remedy = "Check the name, and that the App is installed there."
+            show(Finding("FAIL", "repository", f"{explain(error, remedy)}\nNothing was written to it."))
+        else:
+            try:
+                for finding in trial.findings():
+                    show(finding)
+            finally:
+                show(trial.clean_up())
+    for finding in models.calls(context.settings):
+        show(finding)

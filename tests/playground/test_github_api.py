@@ -186,6 +186,8 @@ def tour_git_data(stage):
     stage.call("PATCH", f"{SHOP}/git/refs/heads/made/here", {"sha": commit["sha"]})
     stage.call("PATCH", f"{SHOP}/git/refs/heads/made/here", {"sha": main}, status=422)
     assert (stage.repo.read("made/here", "new"), commit["verification"]["verified"]) == ("text", False)
+    stage.call("DELETE", f"{SHOP}/git/refs/heads/made/here")
+    stage.call("DELETE", f"{SHOP}/git/refs/heads/made/here", status=422)
     assert stage.call("GET", f"{SHOP}/rulesets/1")["current_user_can_bypass"] == "never"
     assert stage.call("GET", f"{SHOP}/installation", token=stage.jwt())["id"] == stage.installation.id
 

@@ -11,7 +11,7 @@ import typer
 from flowkeeper.cli.exits import FAILED, INTERRUPTED, refuse
 
 if TYPE_CHECKING:
-    from flowkeeper.cli.checks.site import Finding
+    from flowkeeper.cli.checks.context import Finding
 
 COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 PLAN = """\

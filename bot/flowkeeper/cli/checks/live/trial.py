@@ -128,13 +128,12 @@ class Trial:
     def _check_run(self) -> Said:
         run = self.run.model_copy(deep=True)
         stage, checks = run.plan.stages[0], CheckWriter(self.repo, self.writes, self.remote.view_of(run))
-        for change in (
-            lambda: enter(run, stage),
-            lambda: open_round(run, "gate", "", ""),
-            lambda: end(run, "cancelled"),
-        ):
-            change()
-            checks.write(self._head, stage)
+        enter(run, stage)
+        checks.write(self._head, stage)
+        open_round(run, "gate", "", "")
+        checks.write(self._head, stage)
+        end(run, "cancelled")
+        checks.write(self._head, stage)
         return "ok", "created, given a gate's buttons, and ended"
 
     def _ci(self) -> Said:

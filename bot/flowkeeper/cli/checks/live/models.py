@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 
-from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
 from flowkeeper.cli.checks.context import Finding
 from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Route, Usage
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.builtin.client import ModelClient
+from flowkeeper.executors.builtin.history import History
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import configured, import_provider, why_unusable
 from flowkeeper.executors.step import AgentStep, Stopped
@@ -67,9 +67,7 @@ async def _call(step: AgentStep) -> Finding:
         async with AsyncExitStack() as connections:
             client = ModelClient(step, fallbacks, [TOOL], connections)
             await client.connect()
-            response = await client.ask(
-                [ModelRequest([SystemPromptPart(INSTRUCTIONS), UserPromptPart(PROMPT)])]
-            )
+            response = await client.ask(History.begin(INSTRUCTIONS, PROMPT).messages)
     except Stopped as stopped:
         return Finding("FAIL", "call", stopped.problem.message)
     except OutOfTime:

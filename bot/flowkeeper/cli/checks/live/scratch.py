@@ -82,11 +82,12 @@ def _look_up(context: Context, name: str) -> tuple[App, int, RepositoryInfo]:
             "There is no App yet. Register one with `flowkeeper serve`, or use the service's own settings."
         )
     app = App(*found)
-    with ignoring(404):
+    # A name that the repository has given up is redirected, but gets no token.
+    with ignoring(404, 422):
         installation = app.send_as_app("GET", f"/repos/{name}/installation")["id"]
         grant = app.mint(installation, repositories=[name.partition("/")[2]])
         return app, installation, grant.repositories[0]
     raise StepFailed(
-        f"The App is not installed on {name}, or there is no such repository.\n"
+        f"The App is not installed on {name}, or no repository has that name now.\n"
         f"Check the name, or add it at {look_up(*found).install_url}"
     )

@@ -157,6 +157,21 @@ def test_a_fix_on_a_pull_request_goes_to_its_branch(team):
     assert repo.read("change", "shop.py") == shop.FIXED and "Receipt: proven" in pull.comments[0].body
 
 
+def test_a_workflow_that_changes_while_the_job_works_is_caught_up_with(team):
+    repo = team.create()
+
+    def change_ci(_request):
+        repo.commit("main", {".github/workflows/ci.yml": "on: push\n"})
+        return shop.GOOD_WORDS["analyze"]
+
+    team.agents.plan("analyze", say=change_ci)
+
+    ended = team.step(flow="bugfix", task="Totals", gates="auto")
+
+    assert (ended.code, ended.outputs["proof"]) == (0, "proven"), ended.log
+    assert repo.pulls[0].commits[0].parents == [repo.resolve("main")]
+
+
 def test_a_fix_without_proof_fails_and_is_kept_on_a_branch_with_no_pull_request(team):
     repo = team.create()
     team.agents.plan("reproduce", write={"tests/test_total.py": shop.unit_test("total", "True")}, times=3)

@@ -82,7 +82,9 @@ def test_a_first_push_that_is_refused_for_workflows_is_made_again_from_the_new_t
 
 
 def test_a_gate_on_code_has_its_programs_run_again_after_such_a_catch_up_but_not_its_agent():
-    stages = "{uses: bugfix/reproduce, gate: review}, uses: bugfix/fix, uses: bugfix/verify, uses: bugfix/ship"
+    stages = (
+        "{uses: bugfix/reproduce, gate: review}, uses: bugfix/fix, uses: bugfix/verify, uses: bugfix/ship"
+    )
     flow = f"name: mine\nstages: [{stages}]\n"
     world = World(flow="mine", files={".github/flowkeeper/flows/mine.yml": flow})
     push = world.run_until("push")

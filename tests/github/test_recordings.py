@@ -100,6 +100,7 @@ READERS = {
     ),
     "POST ~/git/refs": (lambda repo: GitData(repo, None).move_branch("a", "1", create=True), nothing),
     "PATCH ~/git/refs/{}": (lambda repo: GitData(repo, None).move_branch("a", "1", create=False), nothing),
+    "DELETE ~/git/refs/{}": (lambda repo: GitData(repo, None).delete_branch("a"), lambda _: True),
     "GET ~/issues": (lambda repo: list(repo.own_issues()), lambda body: body or []),
     "POST ~/issues": (lambda repo: repo.open_issue("A bug", ""), whole),
     "GET ~/issues/{}": (lambda repo: repo.issue(1), whole),

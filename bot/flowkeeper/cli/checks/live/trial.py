@@ -44,10 +44,9 @@ class Trial:
     def __init__(self, remote: GitHubRemote, run: Run, folder: Path) -> None:
         self.remote, self.repo, self.run = remote, remote.repo, run
         spec = run.spec
+        wanted = branch_name(0, spec.subject.title, spec.config.branch_prefix)
         # Known before the push, which may land unheard.
-        self.branch = possible_branch(remote, branch_name(0, spec.subject.title, spec.config.branch_prefix))[
-            0
-        ]
+        self.branch, _ = possible_branch(remote, wanted)
         # The service's database is left alone.
         self.writes = Writes(Database(f"sqlite:///{folder / 'writes.db'}"), run.id)
         edits = {"flowkeeper-doctor.txt": Content(FILE, f"{spec.subject.title}\n".encode())}

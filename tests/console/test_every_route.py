@@ -50,19 +50,15 @@ class Answer:
 
 
 def ask(visitor, method, template, values, *, filtered=True, **headers):
-    """A stream is read up to its first event."""
     path = template.format(**values)
     fields = {"repository": "{owner}/{name}".format(**values)} if filtered else {}
     query = QUERY | fields | (FLOW_FILE if "flows/" in path else {})
     body = {} if method == "GET" else {"json" if path.startswith("/api/") else "data": fields}
-    with visitor.stream(method, path, params=query, headers=headers, **body) as reply:
-        lines = [str(reply.headers)]
-        for line in reply.iter_lines():
-            lines.append(line)
-            if line.startswith("data:") and "event-stream" in reply.headers["content-type"]:
-                break
+    reply = visitor.request(method, path, params=query, headers=headers, **body)
     # A page may repeat the address that was asked for, as the way back to it.
-    text = re.sub(r'name="back" value="[^"]*"|(?<=/sign-in\?next=)[^\']*', "", "\n".join(lines))
+    text = re.sub(
+        r'name="back" value="[^"]*"|(?<=/sign-in\?next=)[^\']*', "", f"{reply.headers}\n{reply.text}"
+    )
     return Answer(reply.status_code, text)
 
 

@@ -82,14 +82,14 @@ def test_someone_active_is_checked_in_the_background_once_and_on_their_own_rate_
     assert asked == ["Bearer ghu_"] * 3
 
 
-def test_a_revoked_authorisation_ends_sessions_streams_and_tokens_for_good(bench, writer):
-    with writer.browser.stream("GET", "/board/live") as stream:
-        lines = stream.iter_lines()
-        assert next(lines).startswith("data:")
+def test_a_revoked_authorisation_ends_sessions_live_pages_and_tokens_for_good(bench, writer):
+    seen = {"flowkeeper-seen": writer.browser.get("/board/live").json()["seen"]}
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(writer.browser.get, "/board/live", headers=seen)
         bench.hub.authorizations.revoke(bench.service.app, writer.login)
         with signed_in(bench, writer.login) as anew:
             let_time_pass(bench, writer.login)
-            assert "event: refused" in lines
+            assert waiting.result().json() == {"refused": True}
             assert (writer.sees(), anew.get("/api/me").status_code) == (401, 200)
 
 

@@ -66,7 +66,7 @@ class RequestContext:
         return self.renderer.page(template, status, viewer=self.viewer, **values)
 
     def again(self) -> "RequestContext":
-        """A stream asks as it goes, since a session or someone's access may end while it is open."""
+        """For a request that waits, since a session or someone's access may end meanwhile."""
         return request_context(self.request)
 
 

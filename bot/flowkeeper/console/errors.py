@@ -11,6 +11,9 @@ from flowkeeper.console.rendering import renderer_for
 from flowkeeper.git.program import GitError
 from flowkeeper.github.client import GitHubError, Unavailable
 
+# A live page sends it when it asks for news.
+SEEN_HEADER = "flowkeeper-seen"
+
 
 class HttpError(Exception):
     """The message is plain text in the viewer's language. It names the cause and the remedy."""
@@ -25,6 +28,9 @@ EXPLAINED = HttpError, HTTPException, RequestValidationError, GitHubError, GitEr
 
 def answer(request: Request, raised: Exception) -> Response:
     error = _as_error(request, raised)
+    if SEEN_HEADER in request.headers:
+        # By its status alone, the page could not tell this from a proxy's answer.
+        return JSONResponse({"refused": error.status < 500}, error.status)
     if request.url.path.split("/")[1] == "api":
         headers = {"www-authenticate": "Bearer"} if error.status == 401 else {}
         return JSONResponse({"error": str(error)}, error.status, headers)

@@ -1,47 +1,51 @@
-"""Keeps the parts of a page up to date, by server-sent events. static/console.js is the other end."""
+"""Keeps the parts of a page up to date, by long polling. static/console.js is the other end.
 
-import json
-from collections.abc import AsyncIterator, Callable, Mapping
+Each answer ends as soon as it has news, since some proxies and tunnels hold a stream back until it does.
+"""
+
+from collections.abc import Callable, Mapping
+from hashlib import blake2s
 
 import anyio
-from sse_starlette import EventSourceResponse
+from fastapi.responses import JSONResponse, Response
 from starlette.concurrency import run_in_threadpool
 
 from flowkeeper.console.context import RequestContext
-from flowkeeper.console.errors import HttpError
+from flowkeeper.console.errors import SEEN_HEADER
 
 # A run may be changed by another machine, so only the database knows.
 POLL_SECONDS = 0.5
+# Well within the time that proxies give an answer.
+WAIT_SECONDS = 20
 
 
-def live_parts(
+async def live_parts(
     context: RequestContext,
     stamp: Callable[[RequestContext], object],
     parts: Callable[[RequestContext], Mapping[str, str]],
-) -> EventSourceResponse:
-    """`parts` gives the HTML inside elements, by their ids. It is asked when the cheap `stamp` changes."""
-    last_stamp: object = object()
-    sent: dict[str, str] = {}
+) -> Response:
+    """`parts` gives the HTML inside elements, by their ids. It is asked when the cheap `stamp` changes.
 
-    def changes() -> dict[str, str]:
-        nonlocal last_stamp
-        now = context.again()
-        if (latest := (stamp(now), set(now.viewer.repos))) == last_stamp:
+    The page sends back the digests that it was last given, so any process can answer it.
+    """
+    seen = context.request.headers.get(SEEN_HEADER, "").split()
+
+    def news(now: RequestContext) -> dict[str, str]:
+        nonlocal seen
+        if (latest := _digest(stamp(now), sorted(now.viewer.places))) in seen:
             return {}
-        last_stamp = latest
-        changed = {name: html for name, html in parts(now).items() if sent.get(name) != html}
-        sent.update(changed)
+        current = {_digest(*part): part for part in parts(now).items()}
+        changed = dict(part for digest, part in current.items() if digest not in seen)
+        seen = [latest, *current]
         return changed
 
-    async def events() -> AsyncIterator[dict[str, str]]:
-        while True:
-            try:
-                changed = await run_in_threadpool(changes)
-            except HttpError:
-                yield {"event": "refused", "data": "{}"}
-                return
-            if changed:
-                yield {"data": json.dumps(changed)}
-            await anyio.sleep(POLL_SECONDS)
+    deadline = anyio.current_time() + WAIT_SECONDS
+    changed = await run_in_threadpool(news, context)
+    while not changed and anyio.current_time() < deadline and not await context.request.is_disconnected():
+        await anyio.sleep(POLL_SECONDS)
+        changed = await run_in_threadpool(lambda: news(context.again()))
+    return JSONResponse({"parts": changed, "seen": " ".join(seen)})
 
-    return EventSourceResponse(events())
+
+def _digest(*values: object) -> str:
+    return blake2s(repr(values).encode(), digest_size=8).hexdigest()

@@ -37,10 +37,8 @@ def show_board(context: SignedIn, filters: Asked) -> Response:
 
 
 @pages.get("/board/live")
-def follow_board(context: SignedIn, filters: Asked) -> Response:
-    context.repos(filters.repository)
-    filters.read(context)
-    return live_parts(
+async def follow_board(context: SignedIn, filters: Asked) -> Response:
+    return await live_parts(
         context,
         lambda now: (stamp(now, filters), delays(now)),
         lambda now: {"board": now.renderer.html("board/list.html", viewer=now.viewer, **_list(now, filters))},

@@ -16,13 +16,6 @@ from flowkeeper.console.run_page.detail import RunDetail, detail_of
 from flowkeeper.console.run_page.diff import Diff, diff_of, patch_of
 from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.panels import LIVE_PARTS, Panel, values_for
-from flowkeeper.console.run_page.transcripts import (
-    Transcript,
-    TranscriptSummary,
-    transcript_of,
-    transcript_summary,
-    transcripts_of,
-)
 from flowkeeper.engine.run import Run
 from flowkeeper.store import audit
 from flowkeeper.store.tables import checkpoints, claims, runs
@@ -142,13 +135,9 @@ def audit_trail(context: SignedIn, run_id: str) -> Response:
 
 
 @pages.get("/live")
-def live(
+async def live(
     context: SignedIn, run_id: str, panel: Panel = "overview", name: str = "", page: Page = 1
 ) -> Response:
-    run = context.run(run_id)
-    if panel == "transcript":
-        transcript_summary(context, run, name)
-
     def parts(now: RequestContext) -> dict[str, str]:
         values = values_for(now, now.run(run_id), panel, name, page)
         return {
@@ -156,7 +145,7 @@ def live(
             for part in ("head", *LIVE_PARTS.get(panel, (panel,)))
         }
 
-    return live_parts(context, lambda now: _stamp(now, run_id, panel, name), parts)
+    return await live_parts(context, lambda now: _stamp(now, run_id, panel, name), parts)
 
 
 def _stamp(context: RequestContext, run_id: str, panel: Panel, job: str) -> object:
@@ -178,9 +167,9 @@ def _stamp(context: RequestContext, run_id: str, panel: Panel, job: str) -> obje
 def _page(
     context: RequestContext, run: Run, panel: Panel, name: str = "", page: Page = 1, **more: object
 ) -> Response:
-    stream = f"/runs/{run.id}/live?{urlencode({'panel': panel, 'name': name, 'page': page})}"
+    live = f"/runs/{run.id}/live?{urlencode({'panel': panel, 'name': name, 'page': page})}"
     return context.page(
-        "run_page/page.html", stream=stream, **values_for(context, run, panel, name, page), **more
+        "run_page/page.html", live=live, **values_for(context, run, panel, name, page), **more
     )
 
 

@@ -36,30 +36,43 @@ function replace(part, html) {
   part.dispatchEvent(new Event("replaced", { bubbles: true }));
 }
 
-// A browser has six connections to a host, so a tab that nobody sees gives its own back.
-function follow(address) {
-  const offline = document.getElementById("offline");
-  let source;
-  const connect = () => {
-    source?.close();
-    if (document.hidden) return;
-    source = new EventSource(address);
-    source.onopen = () => (offline.hidden = true);
-    source.onerror = () => {
-      offline.hidden = false;
-      if (source.readyState === EventSource.CLOSED) setTimeout(connect, 5000);
-    };
-    source.addEventListener("refused", () => location.reload());
-    source.onmessage = ({ data }) => {
-      for (const [id, html] of Object.entries(JSON.parse(data))) {
-        const part = document.getElementById(id);
-        if (part) replace(part, html);
-      }
-      tellTimes();
-    };
-  };
-  document.addEventListener("visibilitychange", connect);
-  connect();
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// The server answers when it has news, or after 20 seconds. Any other answer, or none, is an outage.
+async function askForNews(address, seen) {
+  const asking = new AbortController();
+  const giveUp = () => asking.abort();
+  const timer = setTimeout(giveUp, 35_000);
+  document.addEventListener("visibilitychange", giveUp);
+  try {
+    return await (await fetch(address, { headers: { "flowkeeper-seen": seen }, signal: asking.signal })).json();
+  } catch {
+    return null;
+  } finally {
+    clearTimeout(timer);
+    document.removeEventListener("visibilitychange", giveUp);
+  }
+}
+
+async function follow(address) {
+  let seen = "";
+  let failures = 0;
+  for (;;) {
+    // A browser has six connections to a host, so a tab that nobody sees gives its own back.
+    if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+    const news = await askForNews(address, seen);
+    if (news?.refused) return location.reload();
+    // After a failure it asks for everything, which is answered at once.
+    seen = news?.seen ?? "";
+    failures = seen || document.hidden ? 0 : failures + 1;
+    document.getElementById("offline").hidden = failures < 2;
+    for (const [id, html] of Object.entries(news?.parts ?? {})) {
+      const part = document.getElementById(id);
+      if (part) replace(part, html);
+    }
+    tellTimes();
+    await pause(Math.min(500 * 2 ** failures, 5000));
+  }
 }
 
 function closeMenus(except) {

@@ -1,4 +1,4 @@
-// Clocks that run between the stream's messages, and keeping what matters in view.
+// Clocks that run between updates, and keeping what matters in view.
 
 const firstSeen = new WeakMap();
 

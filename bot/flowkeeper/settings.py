@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -157,6 +158,10 @@ class Settings(BaseSettings):
         """Where the setup page keeps the public URL that it was given."""
         return self.data_dir / "app" / "public-url"
 
+    def move_to(self, public_url: str) -> None:
+        """The one setting that changes while the service runs, so nothing may keep a copy of it."""
+        self.__dict__["public_url"] = public_url
+
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -232,6 +237,15 @@ def web_address(url: str) -> str:
 
 def load_settings() -> Settings:
     """Raises SettingsError."""
+    settings = given_settings()
+    if not settings.public_url:
+        with suppress(OSError):
+            settings.move_to(settings.stored_url_file.read_text().strip())
+    return settings
+
+
+def given_settings() -> Settings:
+    """Without the public URL that the setup page stored."""
     values, places = _read_file()
     environment = _filled(EnvSettingsSource(Settings)())
     if environment.keys() & _KEY_SOURCES:
@@ -239,19 +253,13 @@ def load_settings() -> Settings:
     values |= {key: _anchored(key, value, Path()) for key, value in environment.items()}
     places |= {key: f"FLOWKEEPER_{key.upper()}" for key in environment}
     try:
-        settings = Settings(**values)
+        return Settings(**values)
     except ValidationError as error:
         fault = error.errors()[0]
         rule = fault["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
         key, *inner = map(str, fault["loc"])
         at = f" at {'.'.join(inner).removesuffix('.[key]')}:" if inner else ""
         raise SettingsError(f"{places[key]}{at} {rule.removesuffix('.')}.") from None
-    if settings.public_url:
-        return settings
-    try:
-        return settings.model_copy(update={"public_url": settings.stored_url_file.read_text().strip()})
-    except OSError:
-        return settings
 
 
 def _read_file() -> tuple[dict[str, Any], dict[str, str]]:

@@ -157,6 +157,13 @@ def test_the_app_is_checked_against_github(examine, tmp_path):
         ]:
             assert says in examine(**settings, CLIENT_ID=client_id, CLIENT_SECRET=secret, SANDBOX="none")[1]
 
+        app.public = False
+        said = examine(**settings, CLIENT_ID=app.client_id, CLIENT_SECRET=app.client_secret, SANDBOX="none")[
+            1
+        ]
+        assert f"choose Make public at {hub.url}/settings/apps/flowkeeper/advanced" in said
+        app.public = True
+
         hub.install(app, hub.create_repo("example/shop", {"README.md": "A shop."}))
         hub.webhooks.log.append(Delivery(app, "ping", {}, status=401))
         assert "note deliveries GitHub has sent none lately" in examine(**settings, SANDBOX="none")[1]

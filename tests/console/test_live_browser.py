@@ -1,5 +1,8 @@
 """Live pages in Chromium, behind a proxy that buffers."""
 
+import os
+import signal
+
 import pytest
 from playwright.sync_api import expect
 
@@ -18,14 +21,12 @@ def test_a_page_follows_its_run_through_the_proxy_and_through_outages(bench, rep
     with browser_page(base_url=proxy.url) as page:
         sign_in_page(bench, page, "reviewer")
         page.goto(f"/?repository={repo.full_name}")
-        issue = repo.report_bug()
-        issue.comment("/flow bugfix")
-        repo.expect("is the plan right?")
+        issue = repo.start()
         page.get_by_role("link", name="Totals are wrong").click()
         page.locator("#steer-text").fill("Half a thought")
         lost = page.get_by_text("The connection was lost")
 
-        bench.service.kill()
+        os.kill(bench.service.pid, signal.SIGTERM)
         try:
             expect(lost).to_be_visible()
             assert 502 in proxy.statuses
@@ -33,6 +34,7 @@ def test_a_page_follows_its_run_through_the_proxy_and_through_outages(bench, rep
             proxy.status_when_down = 404
             page.wait_for_event("response", lambda response: response.status == 404)
         finally:
+            bench.service.kill()
             bench.service.start()
         expect(lost).to_be_hidden()
         expect(page.locator("#steer-text")).to_have_value("Half a thought")
@@ -43,7 +45,7 @@ def test_a_page_follows_its_run_through_the_proxy_and_through_outages(bench, rep
         fault.times = 0
         let_time_pass(bench, "reviewer")
         issue.comment("/flow cancel")
-        repo.unread()
+        repo.expect("The run is cancelled")
         expect(page.locator("#run-head")).to_contain_text("Cancelled")
         expect(lost).to_be_hidden()
 

@@ -27,6 +27,8 @@ def tour_the_app(stage):
     [newest] = stage.call("GET", "/app/hook/deliveries?per_page=1&status=success", **as_app)
     delivery = stage.call("GET", f"/app/hook/deliveries/{newest['id']}", **as_app)
     assert delivery["request"]["payload"]["action"] == newest["action"]
+    stage.call("POST", f"/app/hook/deliveries/{newest['id']}/attempts", status=202, **as_app)
+    assert stage.call("GET", "/apps/flowkeeper")["id"] == stage.app.id
     [installation] = stage.call("GET", "/app/installations", **as_app)
     path = f"/app/installations/{installation['id']}/access_tokens"
     stage.token = stage.call("POST", path, {"repositories": ["shop"]}, status=201, **as_app)["token"]

@@ -146,7 +146,7 @@ def post_from_another_site(stage, page, action, **fields):
 @pytest.mark.parametrize(("prefix", "owner"), [("", "maintainer"), ("/organizations/acme", "acme")])
 def test_an_app_is_created_from_a_manifest_and_installed(stage, page, prefix, owner):
     action = f"{stage.hub.url}{prefix}/settings/apps/new?state=abc"
-    post_from_another_site(stage, page, action, manifest=json.dumps(manifest(stage)))
+    post_from_another_site(stage, page, action, manifest=json.dumps(manifest(stage) | {"public": True}))
     page.get_by_role("button", name="Create GitHub App").click()
     page.wait_for_url("**/created?*")
     back = httpx.URL(page.url).params

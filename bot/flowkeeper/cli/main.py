@@ -16,13 +16,14 @@ from flowkeeper.cli.export import export
 from flowkeeper.cli.init import init
 from flowkeeper.cli.mcp import mcp
 from flowkeeper.cli.run import prove, run, status
-from flowkeeper.cli.serve import serve, worker
+from flowkeeper.cli.serve import serve, setup, worker
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (
     serve,
+    setup,
     worker,
     demo,
     prove,

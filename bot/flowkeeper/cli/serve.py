@@ -1,4 +1,4 @@
-"""`flowkeeper serve` and `flowkeeper worker`."""
+"""`flowkeeper serve`, `flowkeeper setup` and `flowkeeper worker`."""
 
 import os
 import signal
@@ -22,6 +22,8 @@ def serve() -> None:
 
     from flowkeeper.console.deferred import DeferredConsole
     from flowkeeper.server.app import Service
+    from flowkeeper.server.setup.link import current_key, links
+    from flowkeeper.server.setup.progress import log_what_is_left
     from flowkeeper.store.database import Database
 
     with _starting() as settings:
@@ -29,18 +31,21 @@ def serve() -> None:
             refuse("With FLOWKEEPER_WORKERS at 0, nothing would run stages: on SQLite there is one process.")
         claim_sqlite(settings)
         listener = _listen(settings.host, settings.port)
-        _warn_of_lacks(settings)
-        service = Service(settings, Database(settings.database), DeferredConsole)
+        lacks = _warn_of_lacks(settings)
+        service = Service(settings, Database(settings.database), DeferredConsole, lacks)
 
-    if service.setup:
+    if app := service.setup.app:
         typer.echo(
-            f"There is no GitHub App yet. This one-time link registers one:\n\n  {service.setup.link}\n"
+            f"Listening on {settings.host}:{settings.port} for webhooks to {app.settings.base_url}/webhook\n"
+            f"The console is at {app.settings.base_url}/"
         )
+        if not settings.app_id:
+            threading.Thread(target=log_what_is_left, args=[app], daemon=True).start()
+    if key := current_key(settings):
+        purpose = "The setup page is at" if app else "There is no GitHub App yet. This link registers one"
+        typer.echo(f"{purpose}:\n\n  {links(settings, key)}\n")
     else:
-        typer.echo(
-            f"Listening on {settings.host}:{settings.port} for webhooks to {settings.base_url}/webhook\n"
-            f"The console is at {settings.base_url}/"
-        )
+        typer.echo("To install the App or change its address, run `flowkeeper setup`.")
     config = uvicorn.Config(
         service,
         log_config=None,
@@ -59,6 +64,20 @@ def serve() -> None:
         answering.join()
 
     stop_on_signal(stop, answering.start)
+
+
+def setup() -> None:
+    """Print a link to the setup page, which registers and installs the App, and changes its address."""
+    from flowkeeper.server.setup.link import current_key, keep_key, links
+
+    with _starting() as settings:
+        key = current_key(settings)
+        # Until there is an App, the link has no end.
+        if not key or key.expires_at:
+            key = keep_key(settings, expiring=True)
+        typer.echo(
+            f"Open this while `flowkeeper serve` runs from {settings.data_dir}:\n\n  {links(settings, key)}"
+        )
 
 
 def worker() -> None:
@@ -122,16 +141,20 @@ def _starting() -> Iterator["Settings"]:
         refuse_data_folder(error)
 
 
-def _warn_of_lacks(settings: "Settings") -> None:
+def _warn_of_lacks(settings: "Settings") -> list[str]:
     import structlog
 
     from flowkeeper.executors.models import why_unusable
     from flowkeeper.sandbox.probe import probe
 
+    lacks = []
     if settings.workers and not (sandbox := probe(settings)).works:
-        structlog.get_logger().warning(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}")
+        lacks.append(f"No stage can run on this machine. {sandbox.cause}\n{sandbox.remedy}")
     if reason := why_unusable(settings):
-        structlog.get_logger().warning(f"No run can start yet. {reason}")
+        lacks.append(f"No run can start yet. {reason}")
+    for lack in lacks:
+        structlog.get_logger().warning(lack)
+    return lacks
 
 
 def _listen(host: str, port: int, setting: str = "PORT") -> socket.socket:

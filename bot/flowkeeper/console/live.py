@@ -30,9 +30,9 @@ async def live_parts(
     """
     seen = context.request.headers.get(SEEN_HEADER, "").split()
 
-    def news(now: RequestContext) -> dict[str, str]:
+    def changes(now: RequestContext) -> dict[str, str]:
         nonlocal seen
-        if (latest := _digest(stamp(now), sorted(now.viewer.places))) in seen:
+        if (latest := _digest(stamp(now), sorted(now.viewer.repos))) in seen:
             return {}
         current = {_digest(*part): part for part in parts(now).items()}
         changed = dict(part for digest, part in current.items() if digest not in seen)
@@ -40,10 +40,12 @@ async def live_parts(
         return changed
 
     deadline = anyio.current_time() + WAIT_SECONDS
-    changed = await run_in_threadpool(news, context)
-    while not changed and anyio.current_time() < deadline and not await context.request.is_disconnected():
+    changed = await run_in_threadpool(changes, context)
+    while not changed and anyio.current_time() < deadline:
+        if context.bot.has_stopped or await context.request.is_disconnected():
+            break
         await anyio.sleep(POLL_SECONDS)
-        changed = await run_in_threadpool(lambda: news(context.again()))
+        changed = await run_in_threadpool(lambda: changes(context.again()))
     return JSONResponse({"parts": changed, "seen": " ".join(seen)})
 
 

@@ -22,7 +22,7 @@ def _origin(url: str) -> str:
 
 class SecurityMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._origin = app, _origin(settings.base_url)
+        self._app, self._settings = app, settings
         policy = [
             "default-src 'none'",
             *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
@@ -63,7 +63,8 @@ class SecurityMiddleware:
             return HttpError(404, t("There is nothing at this address."))
         if request.method in ("GET", "HEAD"):
             return None
-        is_own = headers.get("sec-fetch-site") == "same-origin" or headers.get("origin") == self._origin
+        own_origin = _origin(self._settings.base_url)
+        is_own = headers.get("sec-fetch-site") == "same-origin" or headers.get("origin") == own_origin
         # A program with a token may well send back a load balancer's cookie.
         may_be_browser = "origin" in headers or ("cookie" in headers and token_in(request) is None)
         if may_be_browser and not is_own:

@@ -104,8 +104,12 @@ def _given_or_stored(settings: Settings) -> Credentials | None:
 
 def store_credentials(settings: Settings, credentials: Credentials, public_url: str) -> None:
     """The credentials go last, so that they are never there without the URL."""
-    _write_privately(settings.stored_url_file, f"{public_url}\n")
-    _write_privately(_file(settings), json.dumps(asdict(credentials)))
+    store_public_url(settings, public_url)
+    write_privately(_file(settings), json.dumps(asdict(credentials)))
+
+
+def store_public_url(settings: Settings, public_url: str) -> None:
+    write_privately(settings.stored_url_file, f"{public_url}\n")
 
 
 def _file(settings: Settings) -> Path:
@@ -157,7 +161,7 @@ def _is_key(pem: str) -> bool:
     return isinstance(key, RSAPrivateKey)
 
 
-def _write_privately(path: Path, text: str) -> None:
+def write_privately(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.parent.chmod(0o700)
     # A temporary file is its owner's alone from the start.

@@ -33,7 +33,7 @@ class Verifier:
             if settings.github_url == "https://github.com"
             else f"{settings.github_url}/_services/token"
         )
-        self._issuer, self._audience = settings.oidc_issuer or own, settings.base_url
+        self._issuer, self._settings = settings.oidc_issuer or own, settings
         self._timeout = settings.github_timeout
 
     @cached_property
@@ -49,7 +49,7 @@ class Verifier:
                 self._keys.get_signing_key_from_jwt(token).key,
                 algorithms=["RS256"],
                 issuer=self._issuer,
-                audience=self._audience,
+                audience=self._settings.base_url,
                 leeway=CLOCK_SKEW,
                 options={"require": ["exp"]},
             )
@@ -57,6 +57,8 @@ class Verifier:
         except (httpx.HTTPError, JSONDecodeError, KeyError, jwt.PyJWKClientConnectionError):
             raise Unavailable(f"The keys of {self._issuer} could not be fetched.") from None
         except jwt.InvalidAudienceError:
-            raise Untrusted(f"The token is not for this server. Set `server` to {self._audience}.") from None
+            raise Untrusted(
+                f"The token is not for this server. Set `server` to {self._settings.base_url}."
+            ) from None
         except (jwt.PyJWTError, ValidationError) as error:
             raise Untrusted(f"The token is not valid: {str(error).splitlines()[0][:200]}") from None

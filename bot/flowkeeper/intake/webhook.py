@@ -70,7 +70,6 @@ class Webhook:
     """An ASGI app, to be called with no framework in between."""
 
     def __init__(self, recipient: Recipient | None) -> None:
-        self.first_delivery: datetime | None = None
         secrets = recipient.webhook_secrets if recipient else []
         self._keyed = [hmac.new(secret, digestmod="sha256") for secret in secrets]
         self._intake = Batcher(partial(take_in, recipient)) if recipient else None
@@ -79,8 +78,6 @@ class Webhook:
         began = time.time()
         response = await self._answer(dict(scope["headers"]), receive)
         meters.webhook_answered(response.status_code, began)
-        if response.status_code < 300:
-            self.first_delivery = self.first_delivery or datetime.now(UTC)
         await response(scope, receive, send)
 
     async def _answer(self, headers: dict[bytes, bytes], receive: Receive) -> Response:

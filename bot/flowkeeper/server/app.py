@@ -1,9 +1,9 @@
-"""The web app: the webhook, health, whole artifacts and, until there is an App, the setup page."""
+"""The web app: the webhook, health, whole artifacts and the setup page."""
 
 import hmac
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from fastapi import FastAPI
@@ -18,7 +18,9 @@ from flowkeeper.remote_runners.grants import grant_for
 from flowkeeper.remote_runners.routes import runner_routes
 from flowkeeper.server.health import Health
 from flowkeeper.server.identity import find_app, wait_for_app
+from flowkeeper.server.setup.link import current_key, keep_key
 from flowkeeper.server.setup.pages import Setup
+from flowkeeper.server.setup.rendering import WrongLink, explain_wrong_link, not_set_up
 from flowkeeper.server.wiring import Bot
 from flowkeeper.settings import Settings, load_settings
 from flowkeeper.store import blobs, runs
@@ -34,7 +36,13 @@ AS_TEXT = {
 
 
 class Service:
-    def __init__(self, settings: Settings, database: Database, console_for: Callable[[Bot], ASGIApp]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        console_for: Callable[[Bot], ASGIApp],
+        lacks: Sequence[str],
+    ) -> None:
         self._database, self._console_for = database, console_for
         self._starting, self._health = threading.Lock(), Health(settings, database)
         self._bot: Bot | None = None
@@ -46,19 +54,21 @@ class Service:
         self.app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
         self.app.router.routes += self._health.routes
         self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
-        self.setup: Setup | None = None
+        self.setup = Setup(settings, self._registered, lacks)
+        self.app.include_router(self.setup.router)
+        self.app.add_exception_handler(WrongLink, explain_wrong_link)
         if found := find_app(settings, database):
             self._start(*found)
             return
-        self.setup = Setup(settings, self._registered, lambda: self._webhook.first_delivery)
-        self.app.include_router(self.setup.router)
+        keep_key(settings, expiring=False)
+        self.app.router.default = not_set_up
         if database.is_shared:
             # The App may be registered through another process's page.
             threading.Thread(
                 target=lambda: self._start(*wait_for_app(settings, database)), daemon=True
             ).start()
 
-    def _registered(self, _: Credentials) -> None:
+    def _registered(self) -> None:
         # The setup page also stores the public address, so the settings are read again.
         self._start(*wait_for_app(load_settings(), self._database))
 
@@ -66,13 +76,15 @@ class Service:
         with self._starting:
             if self._bot:
                 return
+            if (key := current_key(settings)) and not key.expires_at:
+                keep_key(settings, expiring=True)
             bot = Bot(settings, credentials, self._database)
             bot.start()
             self.app.router.routes += runner_routes(bot.runner_api, bot.editors)
             self.app.mount(
                 "/gateway", gateway_app(partial(grant_for, settings, self._database, bot.job_claims))
             )
-            self._webhook = Webhook(bot.inbox)
+            self._webhook, self.setup.app = Webhook(bot.inbox), bot.app
             self.app.router.default = self._console_for(bot)
             self._bot, self._health.settings, self._health.phase = bot, settings, "working"
 

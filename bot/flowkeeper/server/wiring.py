@@ -53,6 +53,7 @@ TASK_GRACE_SECONDS = 15
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
+        self.has_stopped = False
         self.app = App(settings, credentials, Throttle(database, settings.has_secondary_limits))
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
@@ -150,6 +151,7 @@ class Bot:
         self.queues.close(TASK_GRACE_SECONDS if drain else 0)
         if self._cluster:
             self._cluster.leave()
+        self.has_stopped = True
 
     def _after_full_disk(self) -> None:
         """DBOS drops a task that it could not record, or leaves it marked as running."""

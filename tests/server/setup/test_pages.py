@@ -1,40 +1,39 @@
 import html
 import json
 import re
-from datetime import UTC, datetime
+import time
 
 import httpx
 import pytest
-from fastapi import FastAPI, Response
-from playwright.sync_api import expect
+from fastapi import FastAPI
 
-from flowkeeper.github.credentials import EVENTS, PERMISSIONS, load_credentials
+from flowkeeper.github.client import App
+from flowkeeper.github.credentials import PERMISSIONS, load_credentials
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.server import serve_in_thread
+from flowkeeper.server.setup import link
 from flowkeeper.server.setup.pages import Setup
-from flowkeeper.settings import Settings, load_settings
-from tests.support.browser import browser_page
+from flowkeeper.server.setup.rendering import WrongLink, explain_wrong_link
+from flowkeeper.settings import load_settings
+from tests.support.loopback import buffering_proxy
+from tests.support.signing_in import NO_CERTIFICATES
 
 
 class Operator:
     """The setup pages beside a playground, and a person's steps through them."""
 
-    def __init__(self, hub, url, app, data_dir):
-        self.hub, self.url, self.registered, self.delivered = hub, url, [], None
-        port = httpx.URL(url).port
-        self.settings = Settings(github_url=hub.url, github_api_url=hub.api_url, port=port, data_dir=data_dir)
-        setup = Setup(self.settings, self.registered.append, lambda: self.delivered)
-        self.link = setup.link
-        app.include_router(setup.router)
-        app.post("/webhook")(self.webhook)
+    def __init__(self, hub, url, app, browser):
+        self.hub, self.url, self.browser, self.settings = hub, url, browser, load_settings()
+        self.setup = Setup(self.settings, self.start, [])
+        self.link = f"{url}/setup/{link.keep_key(self.settings, expiring=False).text}"
+        app.include_router(self.setup.router)
 
-    def webhook(self):
-        if self.registered:
-            self.delivered = datetime(2026, 1, 2, 9, 30, tzinfo=UTC)
-        return Response(status_code=202 if self.registered else 503)
+    def start(self):
+        self.setup.app = self.setup.app or App(load_settings(), load_credentials(self.settings))
 
     def describe(self, **fields):
-        return httpx.post(self.link, data={"name": "Keeper", "public_url": self.url} | fields)
+        query = {"name": "Keeper", "public_url": self.url} | fields
+        return self.browser.get(f"{self.link}/create", params=query)
 
     def create(self, name="Keeper"):
         """Gives the address that GitHub sends the browser back to."""
@@ -43,7 +42,11 @@ class Operator:
             "manifest": attribute(page, "value"),
             "state": attribute(page, "action").partition("state=")[2],
         }
-        return httpx.post(f"{self.hub.url}/settings/apps", data=form).headers["location"]
+        return self.browser.post(f"{self.hub.url}/settings/apps", data=form).headers["location"]
+
+    def move(self, url):
+        form = {"public_url": url}
+        return self.browser.post(f"{self.link}/address", data=form, follow_redirects=True).text
 
 
 def attribute(page, name):
@@ -51,75 +54,50 @@ def attribute(page, name):
 
 
 @pytest.fixture
-def operator(tmp_path):
-    app = FastAPI()
-    with Playground(tmp_path / "github", enterprise=True).running() as hub, serve_in_thread(app) as url:
-        yield Operator(hub, url, app, tmp_path / "data")
+def given():
+    """Settings beside the usual ones."""
+    return {}
 
 
-def test_a_person_registers_and_installs_an_app_in_a_browser(operator, monkeypatch):
-    operator.hub.create_repo("example/shop", {"README.md": "Shop"})
-    with browser_page() as page:
-        requests = []
-        page.on("request", requests.append)
-        page.goto(operator.link)
-        expect(page.get_by_text(f"cloudflared tunnel --url {operator.url}")).to_be_visible()
-        page.get_by_label("Name").fill("Shop Keeper")
-        page.get_by_label("Organisation").fill("@example")
-        page.get_by_label("Public URL").fill(f"{operator.url}/webhook")
-        page.get_by_role("button", name="Continue").click()
-        page.get_by_role("button", name="Create on GitHub").click()
-        page.get_by_role("button", name="Create GitHub App").click()
-        expect(page.get_by_role("heading", name="Shop Keeper is registered")).to_be_visible(timeout=60_000)
-        with page.context.expect_page() as opened:
-            page.get_by_role("link", name="Install on GitHub").click()
-        opened.value.get_by_role("button", name="Install").click()
-        expect(page.get_by_role("status")).to_contain_text("arrived at 09:30:00 UTC", timeout=60_000)
-        expect(page.get_by_text("/flow bugfix")).to_be_visible()
-        expect(page.get_by_role("link", name="Open the console")).to_have_attribute(
-            "href", f"{operator.url}/"
-        )
-        to_github = [request for request in requests if request.url.startswith(operator.hub.url)]
-        assert to_github
-        assert not any("/setup/" in request.headers.get("referer", "") for request in to_github)
-
-    (app,) = operator.hub.apps
-    # This is Enterprise Server, which has no advisories.
-    permissions = PERMISSIONS | {"members": "read"}
-    assert (app.owner.login, app.permissions, app.events) == ("example", permissions, EVENTS)
-    monkeypatch.setenv("FLOWKEEPER_DATA_DIR", str(operator.settings.data_dir))
-    stored = load_credentials(load_settings())
-    assert operator.registered == [stored]
-    assert (stored.app_id, stored.private_key, stored.webhook_secret) == (app.id, app.pem, app.webhook_secret)
-    assert (stored.client_id, stored.client_secret) == (app.client_id, app.client_secret)
-    assert app.callback_urls == [f"{operator.url}/sign-in/callback"]
-    assert load_settings().public_url == operator.url
+@pytest.fixture
+def operator(tmp_path, monkeypatch, given):
+    app = FastAPI(exception_handlers={WrongLink: explain_wrong_link})
+    with (
+        Playground(tmp_path / "github", enterprise=True).running() as hub,
+        serve_in_thread(app) as url,
+        httpx.Client(trust_env=False, timeout=60, verify=NO_CERTIFICATES) as browser,
+    ):
+        for name, value in {"GITHUB_URL": hub.url, "DATA_DIR": str(tmp_path / "data"), **given}.items():
+            monkeypatch.setenv(f"FLOWKEEPER_{name}", value)
+        yield Operator(hub, url, app, browser)
 
 
 def test_nobody_without_the_link_gets_in(operator):
-    back = operator.create()
+    back, browser = operator.create(), operator.browser
     for wrong in ("guess", "é"):
         other = f"{operator.url}/setup/{wrong}"
-        answers = httpx.get(other), httpx.post(other), httpx.get(back.replace(operator.link, other))
-        assert [answer.status_code for answer in answers] == [404, 404, 404]
-    assert operator.registered == []
+        answers = [browser.get(other + path) for path in ("", "/create", "/address")]
+        answers += browser.post(f"{other}/address"), browser.get(back.replace(operator.link, other))
+        assert {(each.status_code, "link does not work" in each.text) for each in answers} == {(404, True)}
+    assert operator.setup.app is None
+
+
+def test_a_link_that_has_expired_never_works_again(operator, monkeypatch):
+    link.keep_key(operator.settings, expiring=True)
+    assert operator.browser.get(operator.link).status_code == 200
+    later = time.time() + link.LIFETIME_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+
+    assert operator.browser.get(operator.link).status_code == 404
+    assert link.keep_key(operator.settings, expiring=True).text not in operator.link
 
 
 def test_a_code_is_not_redeemed_without_our_state(operator):
     back = httpx.URL(operator.create())
 
-    assert httpx.get(back.copy_set_param("state", "other")).status_code == 400
+    for state in ("other", "é", ""):
+        assert operator.browser.get(back.copy_set_param("state", state)).status_code == 400
     assert operator.hub.requests == []
-
-
-def test_the_link_registers_only_once(operator):
-    first, second = operator.create("First"), operator.create("Second")
-
-    pages = [httpx.get(back, follow_redirects=True).text for back in (first, second, first)]
-
-    assert all("First is registered" in page and "Waiting for the first delivery" in page for page in pages)
-    assert [credentials.app_id for credentials in operator.registered] == [operator.hub.apps[0].id]
-    assert operator.describe().status_code == 303
 
 
 def test_an_app_with_no_secret_is_given_one_and_each_failure_can_be_retried(operator):
@@ -128,22 +106,54 @@ def test_an_app_with_no_secret_is_given_one_and_each_failure_can_be_retried(oper
     app.webhook_secret = None
     operator.hub.fail("POST", "conversions")
     operator.hub.fail("PATCH", "/app/hook/config")
-    operator.settings.data_dir.write_text("in the way")
+    operator.settings.stored_url_file.mkdir()
 
-    assert [httpx.get(back).status_code for _ in range(3)] == [502, 502, 500]
-    operator.settings.data_dir.unlink()
-    assert httpx.get(back).status_code == 303
+    assert [operator.browser.get(back).status_code for _ in range(3)] == [503, 503, 500]
+    operator.settings.stored_url_file.rmdir()
+    assert [operator.browser.get(back).status_code for _ in range(2)] == [303, 303]
 
     assert len(app.webhook_secret) == 64
     assert load_credentials(operator.settings).webhook_secret == app.webhook_secret
+    # This is Enterprise Server, which has no advisories.
+    assert app.permissions == PERMISSIONS | {"members": "read"}
 
 
 def test_an_expired_code_leads_back_to_the_start(operator):
     back = operator.create()
     operator.hub.advance_clock(3700)
 
-    assert "works once, for an hour" in httpx.get(back).text
-    assert httpx.get(operator.create("Again")).status_code == 303
+    assert "works once, for an hour" in operator.browser.get(back).text
+    assert operator.browser.get(operator.create("Again")).status_code == 303
+
+
+def test_an_address_where_something_else_answers_is_taken_only_when_insisted_on(operator):
+    assert "Something other than Flowkeeper" in operator.describe(public_url=operator.hub.url).text
+    assert operator.describe(public_url=operator.hub.url, anyway="true").status_code == 200
+
+
+@pytest.mark.parametrize("given", [{"PUBLIC_URL": "http://localhost"}])
+def test_the_page_does_not_contradict_the_setting(operator):
+    assert "FLOWKEEPER_PUBLIC_URL is http://localhost, and it overrules" in operator.describe().text
+
+
+def test_the_address_stays_if_github_does_not_take_the_new_one(operator):
+    operator.browser.get(operator.create())
+    operator.hub.fail("PATCH", "/app/hook/config")
+
+    with buffering_proxy(operator.url) as tunnel:
+        assert "The address was not changed. GitHub answered 502" in operator.move(tunnel.url)
+
+    assert load_settings().public_url == operator.setup.app.settings.public_url == operator.url
+
+
+def test_an_installation_that_is_not_served_is_pointed_out(operator):
+    operator.browser.get(operator.create())
+    operator.hub.install(operator.hub.apps[0], operator.hub.create_repo("example/shop", {"a": ""}))
+
+    page = operator.browser.get(operator.link).text
+
+    assert "The repositories of example are not served" in page
+    assert "Install on GitHub" in page and "/flow bugfix" not in page
 
 
 def test_what_is_typed_stays_text(operator):

@@ -2,56 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel
-
 from flowkeeper.cli.checks.context import Context, Finding
-from flowkeeper.github.client import PAGE_SIZE, App, GitHubError, Unavailable, paged
+from flowkeeper.github.client import App, GitHubError, Unavailable
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
 from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.server.identity import shared_app
-from flowkeeper.server.setup.registration import Registration, look_up
+from flowkeeper.server.setup.registration import (
+    Registration,
+    deliveries,
+    installations,
+    is_private,
+    look_up,
+    webhook_url,
+)
 from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.store.database import Database, UnusableDatabase
-
-_DELIVERY_REMEDIES = {
-    401: "Give the App and FLOWKEEPER_WEBHOOK_SECRET the same secret.",
-    404: "See that the App's webhook URL ends in /webhook, and that the proxy passes it on.",
-    413: "Let the proxy take bodies of 25 MB.",
-}
-_UNREACHED = "See that the service is running, and that the internet reaches it with a valid certificate."
-
-
-class _Account(BaseModel):
-    # An enterprise has none.
-    login: str = ""
-
-
-class _Installation(BaseModel):
-    account: _Account | None
-    html_url: str
-    permissions: dict[str, str]
-    suspended_at: datetime | None = None
-
-
-class Delivery(BaseModel):
-    id: int
-    event: str
-    repository_id: int | None = None
-    delivered_at: datetime
-    # 0 when nothing answered.
-    status_code: int
-
-    @property
-    def failed(self) -> bool:
-        return not 200 <= self.status_code < 300
-
-    @property
-    def failure(self) -> str:
-        answer = f"the answer {self.status_code}" if self.status_code else "no answer"
-        return f"got {answer}.\n{_DELIVERY_REMEDIES.get(self.status_code, _UNREACHED)}"
 
 
 def registration(context: Context) -> Iterator[Finding]:
@@ -61,7 +28,7 @@ def registration(context: Context) -> Iterator[Finding]:
             yield Finding("note", "app", text)
             return
         settings, credentials = found
-        app, registered = App(settings, credentials), look_up(settings, credentials)
+        registered = look_up(app := App(settings, credentials))
         yield _permissions(registered)
         yield from _installations(app, registered)
         yield _address(app)
@@ -107,11 +74,9 @@ def _permissions(app: Registration) -> Finding:
 
 
 def _installations(app: App, registered: Registration) -> Iterator[Finding]:
-    listed = paged(lambda page: app.send_as_app("GET", "/app/installations", page))
-    installations = list(map(_Installation.model_validate, listed))
-    if not installations:
+    if not (found := installations(app)):
         yield Finding("note", "app", f"It is not installed anywhere. Install it at {registered.install_url}")
-    for each in installations:
+    for each in found:
         if each.suspended_at:
             yield Finding("note", "app", f"An installation is suspended. Unsuspend it at {each.html_url}")
         elif (owner := each.account and each.account.login) and not app.serves(owner):
@@ -123,34 +88,26 @@ def _installations(app: App, registered: Registration) -> Iterator[Finding]:
 
 
 def _address(app: App) -> Finding:
-    url, public_url = app.send_as_app("GET", "/app/hook/config").get("url"), app.settings.public_url
+    url, public_url = webhook_url(app), app.settings.public_url
     if url == f"{app.settings.base_url}/webhook":
         return Finding("ok", "webhook", url)
     if not url:
         return Finding("FAIL", "webhook", "The App has no webhook URL. Set it in its settings on GitHub.")
     # A relay may stand between them, so only the deliveries can tell whether it is wrong.
     ours = f"FLOWKEEPER_PUBLIC_URL is {public_url or 'unset'}"
-    return Finding("note", "webhook", f"GitHub sends to {url}, but {ours}. Change the one that is wrong.")
-
-
-def recent_deliveries(app: App) -> list[Delivery]:
-    listed = app.send_as_app("GET", "/app/hook/deliveries", {"per_page": PAGE_SIZE})
-    return list(map(Delivery.model_validate, listed))
+    return Finding("note", "webhook", f"GitHub sends to {url}, but {ours}. `flowkeeper setup` changes it.")
 
 
 def _deliveries(app: App) -> Finding:
-    # GitHub pings a new App at once, before the service has been given its secret, and so gets a 401.
-    recent = [each for each in recent_deliveries(app) if (each.event, each.status_code) != ("ping", 401)]
-    if not recent:
+    if not (recent := [each for each in deliveries(app) if not each.came_too_early]):
         return Finding("note", "deliveries", "GitHub has sent none lately. Comment `/flow help` on an issue.")
-    latest = max(recent, key=lambda each: each.delivered_at)
-    when, failures = f"{latest.delivered_at:%Y-%m-%d %H:%M} UTC", sum(each.failed for each in recent)
+    latest, failures = recent[0], sum(each.failed for each in recent)
     if latest.failed:
-        return Finding("FAIL", "deliveries", f"The latest, at {when}, {latest.failure}")
+        return Finding("FAIL", "deliveries", f"The latest, at {latest.when}, {latest.failure}")
     if failures:
         remedy = "The service reads them from GitHub by itself. See why under Advanced in the App's settings."
         return Finding("note", "deliveries", f"{failures} of the last {len(recent)} failed. {remedy}")
-    return Finding("ok", "deliveries", f"the last {len(recent)} arrived, the latest at {when}")
+    return Finding("ok", "deliveries", f"the last {len(recent)} arrived, the latest at {latest.when}")
 
 
 def _signing_in(oauth: OAuth, app: Registration) -> Finding:
@@ -170,6 +127,13 @@ def _signing_in(oauth: OAuth, app: Registration) -> Finding:
     if urlsplit(base_url).path:
         remedy = "Give FLOWKEEPER_PUBLIC_URL a host of its own."
         return Finding("note", "console", f"It does not work under a path. {remedy}")
+    if is_private(oauth.settings, app):
+        remedy = (
+            f"To let every writer in, choose Make public at {app.settings_url(oauth.settings)}/advanced\n"
+            "Other accounts can then install it, but are served only if FLOWKEEPER_ALLOWED_OWNERS says so."
+        )
+        text = "The App is private, so only its owner, or its organisation's members, can sign in."
+        return Finding("note", "console", f"{text}\n{remedy}")
     # GitHub's API doesn't tell an App's callback URLs.
     return Finding("ok", "console", f"{base_url}/, if the App's callback URL is {oauth.callback_url}")
 

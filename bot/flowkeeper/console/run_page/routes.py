@@ -16,6 +16,12 @@ from flowkeeper.console.run_page.detail import RunDetail, detail_of
 from flowkeeper.console.run_page.diff import Diff, diff_of, patch_of
 from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.panels import LIVE_PARTS, Panel, values_for
+from flowkeeper.console.run_page.transcripts import (
+    Transcript,
+    TranscriptSummary,
+    transcript_of,
+    transcripts_of,
+)
 from flowkeeper.engine.run import Run
 from flowkeeper.store import audit
 from flowkeeper.store.tables import checkpoints, claims, runs

@@ -42,6 +42,8 @@ def sign_in_page(request: Request, wanted: Next = "/", problem: str = "") -> Res
     return renderer_for(request).page(
         "signing_in/sign_in.html",
         problem=problem,
+        # GitHub sends nobody back from its own error pages, so this is all that we know of those.
+        has_tried=bool(ATTEMPT.read(request)),
         can_sign_in=bot.credentials.can_sign_in,
         # GitHub answers to the public address only, so the cookie must be set there.
         start=f"{base_url}/sign-in/start?{urlencode({'next': own_path(wanted)})}",
@@ -88,6 +90,7 @@ def sign_out(request: Request) -> Response:
     sessions.end(request.app.state.bot, SESSION.read(request))
     response = RedirectResponse("/sign-in", 303)
     SESSION.write(request, response, "")
+    ATTEMPT.write(request, response, "")
     return response
 
 

@@ -65,6 +65,7 @@ class App:
         self.owner = owner
         self.webhook_url = webhook_url
         self.webhook_secret = secrets.token_hex(20)
+        self.public = True
         self.setup_url: str | None = None
         self.permissions = {"metadata": "read", **permissions}
         self.events = list(events)
@@ -93,6 +94,10 @@ class App:
             serialization.PrivateFormat.TraditionalOpenSSL,
             serialization.NoEncryption(),
         ).decode()
+
+    def admits(self, account: Account) -> bool:
+        """Whether someone may sign in to it."""
+        return self.public or account is self.owner or account.login in self.owner.members
 
     def listens_to(self, event: str) -> bool:
         automatic = EVENT_PERMISSIONS[event] == "checks" and grants(self.permissions, "checks", "write")

@@ -16,6 +16,7 @@ from flowkeeper.playground.github.bare import Files
 from flowkeeper.playground.github.git_http import git_routes
 from flowkeeper.playground.github.lfs import lfs_routes
 from flowkeeper.playground.github.moving import ByRepositoryId
+from flowkeeper.playground.github.refusal import Refusal
 from flowkeeper.playground.github.repos import Repo
 from flowkeeper.playground.github.site import MAINTAINER, Site
 from flowkeeper.playground.github.traffic import ApiCall, Fault
@@ -102,6 +103,8 @@ class Playground(Site):
 
     def install(self, app: App, repo: Repo, *, by: str = MAINTAINER) -> Installation:
         """An account has one installation of an App; its further repositories join that one."""
+        if not app.public and repo.owner is not app.owner:
+            raise Refusal(422, "A private App can be installed only on the account that owns it.")
         with self.lock:
             for installation in self.installations:
                 if (installation.app, installation.account) == (app, repo.owner):

@@ -6,7 +6,7 @@ import functools
 import itertools
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
@@ -39,6 +39,8 @@ class Account:
     known: bool = True
     """False for an actor, such as Copilot, that acts but cannot be looked up."""
     deleted: bool = False
+    members: set[str] = field(default_factory=set)
+    """An organisation's, by login. Someone can write to its repositories without being one."""
 
 
 class Site:

@@ -50,6 +50,9 @@ def answer(call: PageCall) -> Response:
         account = call.hub.user(call.field("login").strip() or MAINTAINER)
         if account.type != "User":
             raise Refusal(422, f"{account.login} is not a person.")
+        if not app.admits(account):
+            # GitHub shows its own 404 page, and never sends the browser back.
+            raise Refusal.not_found()
         challenge = query.get("code_challenge", "")
         told["code"] = call.hub.authorizations.consent(app, account, callback, challenge)
     return go_to(str(URL(callback).include_query_params(**told)))

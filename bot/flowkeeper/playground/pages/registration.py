@@ -57,7 +57,7 @@ def confirm_app(call: PageCall) -> Response:
 
 def create_app(call: PageCall) -> Response:
     manifest, owner = _manifest(call), call.field("owner") or MAINTAINER
-    call.hub.user(owner, "User" if owner == MAINTAINER else "Organization")
+    call.hub.user(owner, "User" if owner == MAINTAINER else "Organization").members.add(MAINTAINER)
     app = call.hub.register_app(
         str(manifest.hook_attributes.url),
         manifest.default_permissions,
@@ -65,6 +65,7 @@ def create_app(call: PageCall) -> Response:
         name=call.field("name") or manifest.name,
         owner=owner,
     )
+    app.public = manifest.public
     app.callback_urls = list(map(str, manifest.callback_urls))
     app.setup_url = str(manifest.setup_url) if manifest.setup_url else None
     code = secrets.token_hex(20)
@@ -95,7 +96,6 @@ PAGES = [
     Page("POST", "/settings/apps/new", confirm_app, open_to_other_sites=True),
     Page("POST", "/organizations/{organization}/settings/apps/new", confirm_app, open_to_other_sites=True),
     Page("POST", "/settings/apps", create_app),
-    Page("GET", "/apps/{slug}", confirm_installation),
     Page("GET", "/apps/{slug}/installations/new", confirm_installation),
     Page("POST", "/apps/{slug}/installations/new", install_app),
 ]

@@ -1,1 +1,1 @@
-"""The pages that register a GitHub App by manifest."""
+"""The pages that register a GitHub App by manifest, and change its address."""

@@ -89,5 +89,5 @@ def _look_up(context: Context, name: str) -> tuple[App, int, RepositoryInfo]:
         return app, installation, grant.repositories[0]
     raise StepFailed(
         f"The App is not installed on {name}, or no repository has that name now.\n"
-        f"Check the name, or add it at {look_up(*found).install_url}"
+        f"Check the name, or add it at {look_up(app).install_url}"
     )

@@ -2,9 +2,9 @@
 
 import time
 
-from flowkeeper.cli.checks.app import Delivery, recent_deliveries
 from flowkeeper.cli.checks.context import Verdict
 from flowkeeper.github.repo import Repo
+from flowkeeper.server.setup.registration import Delivery, deliveries
 
 WAIT_SECONDS = 30
 POLL_SECONDS = 1
@@ -16,7 +16,7 @@ NONE_SENT = (
 
 def _find(repo: Repo, comment: int, others: set[int]) -> tuple[Delivery, str | None] | None:
     """With the body of its answer. `others` collects the deliveries that were about other comments."""
-    for each in recent_deliveries(repo.app):
+    for each in deliveries(repo.app):
         if (each.repository_id, each.event) == (repo.id, "issue_comment") and each.id not in others:
             whole = repo.app.send_as_app("GET", f"/app/hook/deliveries/{each.id}")
             if whole["request"]["payload"]["comment"]["id"] == comment:

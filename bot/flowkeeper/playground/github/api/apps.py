@@ -46,6 +46,12 @@ def get_app(call: Call) -> Json:
     return app_json(call.app()) | {"installations_count": len(_installations(call))}
 
 
+@endpoints.on("GET", "/apps/{app_slug}")
+def get_public_app(call: Call) -> Json:
+    public = (app for app in call.site.apps if app.public)
+    return app_json(found(next((app for app in public if app.slug == call["app_slug"]), None)))
+
+
 @endpoints.on("GET", "/app/hook/config")
 def get_hook(call: Call) -> Json:
     return {"url": call.app().webhook_url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
@@ -86,14 +92,22 @@ def list_deliveries(call: Call) -> list[Json]:
 
 @endpoints.on("GET", "/app/hook/deliveries/{id:int}")
 def get_delivery(call: Call) -> Json:
-    number, delivery, is_repeat = found(
-        next((each for each in _attempts(call) if each[0] == call["id"]), None)
-    )
+    number, delivery, is_repeat = _attempt(call)
     headers = {"X-GitHub-Event": delivery.event, "X-GitHub-Delivery": delivery.guid}
     return _delivery_json(number, delivery, is_repeat) | {
         "request": {"headers": headers, "payload": delivery.payload},
         "response": {"headers": None, "payload": delivery.answer},
     }
+
+
+@endpoints.on("POST", "/app/hook/deliveries/{id:int}/attempts", 202)
+def redeliver(call: Call) -> Json:
+    call.site.webhooks.redeliver(_attempt(call)[1])
+    return {}
+
+
+def _attempt(call: Call) -> tuple[int, Delivery, bool]:
+    return found(next((each for each in _attempts(call) if each[0] == call["id"]), None))
 
 
 def _delivery_json(number: int, delivery: Delivery, is_repeat: bool) -> Json:

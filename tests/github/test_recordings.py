@@ -19,7 +19,7 @@ from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.github.people import AsUser
 from flowkeeper.github.repo import Repo
 from flowkeeper.remotes.job_token import JobToken
-from flowkeeper.server.setup.registration import Registration
+from flowkeeper.server.setup.registration import Registration, look_up
 from flowkeeper.settings import Settings
 from tests.support.downloads import npm_package
 from tests.support.endpoints import SIGN_IN, called, calls_in, name_of
@@ -61,7 +61,8 @@ def writable_in(body):
 
 # For each endpoint: our code that calls it, and what that must make of a recorded body.
 READERS = {
-    "GET /app": (lambda repo: Registration(**repo.app.send_as_app("GET", "/app")), whole),
+    "GET /app": (lambda repo: look_up(repo.app), whole),
+    "GET /apps/{}": (lambda repo: Registration(**repo.app.send("GET", "/apps/keeper", None)), whole),
     "GET /app/installations": (
         lambda repo: list(paged(lambda page: repo.app.send_as_app("GET", "/app/installations", page))),
         whole,
@@ -152,6 +153,7 @@ UNRECORDED = {
     "PATCH /app/hook/config",
     "GET /app/hook/deliveries",
     "GET /app/hook/deliveries/{}",
+    "POST /app/hook/deliveries/{}/attempts",
     "POST /app-manifests/{}/conversions",
     "GET /orgs/{}/teams/{}/members",
     "GET /orgs/{}/teams/{}/memberships/{}",

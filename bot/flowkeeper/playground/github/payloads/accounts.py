@@ -39,6 +39,7 @@ def user_json(site: Site, account: Account) -> Json:
         "avatar_url": f"{site.url}/static/logo.svg",
         "gravatar_id": "",
         "site_admin": False,
+        "user_view_type": "public",
     }
 
 

@@ -227,13 +227,13 @@ def test_a_spent_budget_refuses_the_next_call(rig):
     assert second.json()["error"]["message"] == "Nothing is left."
 
 
-def test_calls_at_once_overspend_by_only_a_few(rig):
+def test_calls_at_once_overspend_by_only_one(rig):
     rig.grant(CALLS["chat"][0], calls=1)
 
     with ThreadPoolExecutor(16) as pool:
         statuses = list(pool.map(lambda _: rig.ask("chat").status_code, range(16)))
 
-    assert 1 <= statuses.count(200) == len(rig.model.requests) <= gateway_module.CALLS_AT_ONCE
+    assert statuses.count(200) == len(rig.model.requests) == 1
 
 
 @pytest.mark.parametrize("content", [b" " * 2000, [b" " * 600] * 2], ids=["declared", "chunked"])

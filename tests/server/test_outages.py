@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
-from flowkeeper.engine.protocol import Progress
+from flowkeeper.engine.protocol import Progress, Usage
 from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.github.client import Throttled, Unavailable
@@ -64,6 +64,17 @@ def test_a_job_outlasts_an_outage_of_the_database_and_its_result_is_kept(runs, r
     job_claims.report(claim, report(old="passed"), [])
 
     assert claim.job.key not in runs.get("run").run.jobs
+
+
+def test_no_model_is_called_until_what_was_spent_during_an_outage_is_counted(runs, room, tmp_path):
+    job_claims, [job] = JobClaims(runs, Disk(tmp_path), daily_dollars=1), databases.add_run(runs, "run").jobs
+    claim, spent = job_claims.claim("run", job), Usage(cost=1)
+
+    fail_once(runs)
+    job_claims.heartbeat(claim, Progress(usage=spent))
+    fail_once(runs)
+
+    assert job_claims.heartbeat(claim, Progress(usage=spent, before_call=True)).refusal.cause == "daily-cost"
 
 
 def test_a_job_that_the_database_fails_is_left_to_be_done_again(runs, room, tmp_path):

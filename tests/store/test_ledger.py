@@ -97,7 +97,9 @@ def test_a_job_that_is_claimed_again_in_the_next_month_counts_once_and_not_while
     books.job_claims.report(live, Answered(artifact="A plan.", model="first", usage=calls(3)), [])
 
     books.check(calls(5))
-    assert books.by("day") == {"2030-01-31": 0, "2030-02-01": 5}
+    assert books.by("day") == {"2030-01-31": 2, "2030-02-01": 3}
+    with books.database.reading() as connection:
+        assert claims.cost_since(connection, 1, clock.seconds - 60) == pytest.approx(calls(3).cost)
     assert books.total("agent_seconds") == pytest.approx(40)
 
 

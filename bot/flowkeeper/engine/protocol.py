@@ -291,12 +291,16 @@ class Progress(Data):
     activity: str = ""
     usage: Usage | None = None
     checkpoint: Checkpoint | None = None
+    # Asks whether the agent may make another model call.
+    before_call: bool = False
 
 
 class Guidance(Data):
     # Every note left since the job was claimed, oldest first.
     notes: list[str] = []
     cancel: bool = False
+    # Why it may not.
+    refusal: JobError | None = None
 
 
 class Heartbeat(Protocol):

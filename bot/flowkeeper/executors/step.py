@@ -1,6 +1,7 @@
 """An agent step under way: its limits, its line to the engine, and what it has to show if it stops."""
 
 import json
+import threading
 import time
 from typing import Protocol
 
@@ -59,6 +60,8 @@ class AgentStep:
         self.usage = Usage()
         self.left_out: dict[str, Omission] = {}
         self._heartbeat = heartbeat
+        # A gateway reports from its own threads, and an older total must not replace a newer.
+        self._reporting = threading.Lock()
         self._deadline = time.monotonic() + spec.seconds
         self.notes_taken = 0
         self._transcript: list[dict[str, JsonValue]] = []
@@ -94,7 +97,8 @@ class AgentStep:
 
     def report(self, activity: str = "") -> None:
         """Sends the usage so far. Like `check_in`, it raises when the step must stop."""
-        self._beat(Progress(activity=activity, usage=self.usage))
+        with self._reporting:
+            self._beat(Progress(activity=activity, usage=self.usage))
 
     def check_in(self) -> None:
         """Raises Cancelled or OutOfTime when the step must stop."""
@@ -127,6 +131,10 @@ class AgentStep:
         if usage.calls >= spec.max_calls:
             message = Message("The stage reached its limit of {number:,} model calls.", spec.max_calls)
             raise Stopped(JobError(cause="calls", message=message))
+        with self._reporting:
+            guidance = self._heartbeat(Progress(usage=self.usage, before_call=True))
+        if problem := CANCELLED if guidance.cancel else guidance.refusal:
+            raise Stopped(problem)
 
     def record(self, kind: str, **details: JsonValue) -> None:
         self._transcript.append({"kind": kind, **details})

@@ -1,5 +1,6 @@
 """How every runner, here or elsewhere, takes a job: it claims it, sends heartbeats, and reports."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from flowkeeper.engine.jobs import Answered, Job, Outcome
 from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, JobError, Progress, Usage
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget
+from flowkeeper.message import Message
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.apply import Runs
 from flowkeeper.store import blobs, claims, dispatches, runs
@@ -40,6 +42,7 @@ class Claim:
     missing: list[str] | None = None
     activity: str = ""
     stored_activity: str = ""
+    stored_usage: Usage = field(default_factory=Usage)
     stored_at: float = 0
     version: int = 0
     began: float = field(default_factory=time.monotonic)
@@ -72,8 +75,9 @@ def held_claim(
 class JobClaims:
     """A server gives its `disk`. Its jobs outlast an outage of the database, and wait for room to run."""
 
-    def __init__(self, all_runs: Runs, disk: Disk | None = None) -> None:
+    def __init__(self, all_runs: Runs, disk: Disk | None = None, daily_dollars: float = math.inf) -> None:
         self._runs, self.database, self.disk = all_runs, all_runs.database, disk
+        self._daily_dollars = daily_dollars
 
     def claim(self, run_id: str, key: str) -> Claim | None:
         """None when the job has been reported or cancelled. An earlier claim of it is void from now on."""
@@ -97,10 +101,20 @@ class JobClaims:
         # The next checkpoint leaves out the files that it takes for stored, so this must not fail unseen.
         if progress.checkpoint:
             self._save_checkpoint(claim, progress.checkpoint)
+        if progress.before_call:
+            # What is spent during an outage can't be counted against the day's budget, so the agent waits.
+            ask = partial(self._ask_for_call, claim, progress)
+            return retry_during_outage(ask) if self.disk else ask()
         try:
             return self._renew(claim, progress)
         except OperationalError:
             return Guidance(cancel=True) if claim.withdrawn else claim.guidance
+
+    def _ask_for_call(self, claim: Claim, progress: Progress) -> Guidance:
+        """Its spending is stored first, so that no agent has more than one call that others can't see."""
+        if claim.withdrawn:
+            return Guidance(cancel=True)
+        return self._renew(claim, progress).model_copy(update={"refusal": self.daily_refusal(claim.run)})
 
     def _renew(self, claim: Claim, progress: Progress) -> Guidance:
         run, key = claim.run, claim.job.key
@@ -108,7 +122,7 @@ class JobClaims:
             claim.activity = progress.activity or claim.activity
             is_news = claim.activity != claim.stored_activity
             is_due = is_news and time.monotonic() > claim.stored_at + ACTIVITY_SECONDS
-            if is_due or (progress.usage and progress.usage != claim.usage):
+            if is_due or (progress.usage and progress.usage != claim.stored_usage):
                 claim.usage = progress.usage or claim.usage
                 claim.stored_activity, claim.stored_at = claim.activity, time.monotonic()
                 # A runner elsewhere gives no usage: the gateway charges its calls meanwhile.
@@ -116,6 +130,7 @@ class JobClaims:
                 with self.database.writing() as connection:
                     if not claims.renew(connection, run.id, key, claim.fence, spent, activity=claim.activity):
                         return Guidance(cancel=True)
+                claim.stored_usage = claim.usage
             with self.database.reading() as connection:
                 if claim.withdrawn or not claims.is_held(connection, run.id, key, claim.fence):
                     return Guidance(cancel=True)
@@ -214,6 +229,13 @@ class JobClaims:
         self._runs.apply_in(
             connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome, missing=missing)
         )
+
+    def daily_refusal(self, run: Run) -> JobError | None:
+        """Why the run's agents may call no model today. Jobs under way count, in every process."""
+        if self.spent_today(run.spec.subject.installation) < self._daily_dollars:
+            return None
+        message = Message("Today's budget of ${amount:.2f} is spent.", self._daily_dollars)
+        return JobError(cause="daily-cost", message=message)
 
     def spent_today(self, installation: int) -> float:
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -63,7 +63,10 @@ class InProcessLoop:
                     self._busy.popitem()[1].shown.close()
 
     def _advance(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
-        job_claims, runner = JobClaims(self.runs), Runner(self.settings)
+        job_claims, runner = (
+            JobClaims(self.runs, daily_dollars=self.settings.daily_dollars),
+            Runner(self.settings),
+        )
         while True:
             stored = self.runs.get(run_id)
             assert stored

@@ -20,10 +20,8 @@ from flowkeeper.git.dropping import OMISSIONS
 from flowkeeper.git.objects import Content
 from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.jobs.claims import Claim
-from flowkeeper.jobs.spec import spent_for_today
 from flowkeeper.remotes.remote import Remote
 from flowkeeper.runs.start import catalog_at
-from flowkeeper.settings import Settings
 from flowkeeper.store import blobs
 from flowkeeper.store.blobs import Blob, Kind
 from flowkeeper.store.database import Database
@@ -34,7 +32,6 @@ _GITHUB_YAML = re.compile(r"\.github/.*\.ya?ml")
 
 @dataclass(frozen=True)
 class JobResults:
-    settings: Settings
     secrets: Sequence[str]
     repository: Repository
     claim: Claim
@@ -59,8 +56,6 @@ class JobResults:
         run, claim.usage = claim.run, result.usage
         self.store("artifact", result.artifact)
         self.store("transcript", result.transcript)
-        if problem and problem.cause == "cost" and result.usage.cost < claim.dollars_left:
-            problem = spent_for_today(self.settings)
         omitted = {redact(path, self.secrets): why for path, why in result.left_out.items()}
         answer = Answered(
             artifact=result.artifact,

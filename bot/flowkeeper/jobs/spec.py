@@ -18,7 +18,6 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import Facts, facts_for
 from flowkeeper.jobs.known_results import with_plain_tests
-from flowkeeper.message import Message
 from flowkeeper.publish.wording import Macros, render
 from flowkeeper.runs.earlier_runs import PlanTooLong, read_plan
 from flowkeeper.runs.model_choice import agent_config_of_job
@@ -34,10 +33,9 @@ def prepare_job(
     if not isinstance(work, AgentWork):
         return spec_for(settings, run, job, work)
     if job.runs_on != "external":
-        left_today = settings.daily_dollars - job_claims.spent_today(run.spec.subject.installation)
-        if left_today <= 0:
-            return spent_for_today(settings)
-        dollars = min(left_today, claim.dollars_left)
+        if refusal := job_claims.daily_refusal(run):
+            return refusal
+        dollars = claim.dollars_left
     run = _with_plan_reread(repository, run, work)
     patch, facts = _restore_patch(repository, run), facts_for(repository, run, job, work)
     try:
@@ -47,13 +45,6 @@ def prepare_job(
     assert isinstance(spec, AgentSpec)
     job_claims.record_agent(claim, spec)
     return spec
-
-
-def spent_for_today(settings: Settings) -> JobError:
-    return JobError(
-        cause="daily-cost",
-        message=Message("Today's budget of ${amount:.2f} is spent.", settings.daily_dollars),
-    )
 
 
 def _with_plan_reread(repository: Repository, run: Run, work: AgentWork) -> Run:

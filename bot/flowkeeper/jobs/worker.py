@@ -71,7 +71,7 @@ class Worker:
 
     @cached_property
     def results(self) -> JobResults:
-        return JobResults(self.settings, self.secrets, self.remote.repository, self.claim)
+        return JobResults(self.secrets, self.remote.repository, self.claim)
 
     def work(self) -> None:
         """On a server, raises Throttled when the job is to be given out again later."""

@@ -177,8 +177,10 @@ class RunnerApi:
             self._renew(connection, dispatch)
             if dispatch.claimant:
                 claimants.record(connection, claim.run, claim.job, dispatch.claimant.login, "submitted")
+        assert dispatch.held
         result = report.result
         believed = {
+            "problem": result.problem and (dispatch.held.refusal or result.problem),
             # The gateway has metered the operator's model. The job's own figures count for nothing.
             "usage": Usage(unpriced=result.usage.unpriced and not dispatch.claimant),
             "model": "" if dispatch.claimant else result.model,

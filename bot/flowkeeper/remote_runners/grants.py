@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from flowkeeper.engine.jobs import AgentWork
 from flowkeeper.engine.protocol import AgentSpec, Route, Usage
+from flowkeeper.engine.run import Run
 from flowkeeper.jobs.claims import JobClaims
 from flowkeeper.jobs.spec import spec_for
 from flowkeeper.remote_runners.api import model_token
@@ -17,20 +18,24 @@ from flowkeeper.store.dispatches import HeldJob
 @dataclass(frozen=True)
 class StageGrant:
     job_claims: JobClaims
-    run_id: str
+    run: Run
     held: HeldJob
     route: Route
     web_search: bool
 
     def refusal(self) -> str | None:
-        spent, allowed = self.job_claims.usage(self.run_id, self.held.key), self.held.allowed
+        spent, allowed = self.job_claims.usage(self.run.id, self.held.key), self.held.allowed
         for limit in ("cost", "tokens", "calls"):
             if getattr(spent, limit) >= getattr(allowed, limit):
                 return f"The stage has reached its limit on {limit}."
+        if refusal := self.job_claims.daily_refusal(self.run):
+            with self.job_claims.database.writing() as connection:
+                dispatches.note_refusal(connection, self.run.id, self.held.key, refusal)
+            return refusal.message
         return None
 
     def record(self, usage: Usage) -> None:
-        self.job_claims.charge(self.run_id, self.held.key, self.route.model, usage)
+        self.job_claims.charge(self.run.id, self.held.key, self.route.model, usage)
 
 
 def grant_for(settings: Settings, database: Database, job_claims: JobClaims, token: str) -> StageGrant | None:
@@ -48,5 +53,5 @@ def grant_for(settings: Settings, database: Database, job_claims: JobClaims, tok
     assert isinstance(spec, AgentSpec)
     for number, route in enumerate(spec.agent_config.routes):
         if hmac.compare_digest(model_token(dispatch, held, number).encode(), token.encode()):
-            return StageGrant(job_claims, run.id, held, route, spec.agent_config.web_search)
+            return StageGrant(job_claims, run, held, route, spec.agent_config.web_search)
     return None

@@ -61,6 +61,8 @@ class Bot:
         self.known_secrets = [*webhook_secrets, *models.secret_values(settings)]
         if credentials.client_secret:
             self.known_secrets.append(credentials.client_secret)
+        if settings.encryption_key:
+            self.known_secrets.append(settings.encryption_key.get_secret_value())
         logs.keep_out(self.known_secrets)
         self._disk, self.queues = Disk(settings.data_dir), Queues(database, process_name(settings, database))
         self._run_tasks = RunTasks(self.queues)
@@ -68,7 +70,8 @@ class Bot:
         self.stage_jobs = StageJobs(settings, self.runs, self._run_tasks, self._disk)
         self._cluster = Cluster(self.queues, self.stage_jobs) if database.is_shared else None
         self._repository_changes = RepositoryChanges(self.app, self.runs, self.queues)
-        self.job_claims, self._runner = JobClaims(self.runs, self._disk), Runner(settings)
+        self.job_claims = JobClaims(self.runs, self._disk, settings.daily_dollars)
+        self._runner = Runner(settings)
         self._dispatcher = Dispatcher(
             settings,
             self.runs,

@@ -40,6 +40,8 @@ class JobAssignment(BaseModel):
     ended: bool = False
     # The fence of the last claim that left the job to wait for a rate limit.
     postponed_at: int = 0
+    # The ledger's figures for the days before that of the last change.
+    earlier_days: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,32 @@ class StoredClaim:
     updated_at: float
 
     @property
+    def totals(self) -> dict[str, float]:
+        seconds = "agent_seconds" if self.assignment.kind == "agent" else "check_seconds"
+        return self.usage.model_dump() | {
+            "unpriced": int(self.usage.unpriced),
+            seconds: self.assignment.seconds,
+        }
+
+    @property
+    def on_last_day(self) -> dict[str, float]:
+        return {
+            name: total - self.assignment.earlier_days.get(name, 0) for name, total in self.totals.items()
+        }
+
+    @property
     def entry(self) -> ledger.LedgerEntry | None:
         if not (assignment := self.assignment).is_runners:
             return None
-        figures = self.usage.model_dump() | {"unpriced": int(self.usage.unpriced)}
-        figures["agent_seconds" if assignment.kind == "agent" else "check_seconds"] = assignment.seconds
         # A vendor's program reports "PROGRAM with MODEL".
         model = assignment.model.removeprefix(f"{assignment.executor} with ")
         return ledger.LedgerEntry(
-            self.updated_at, assignment.repository_id, assignment.flow, model, assignment.executor, figures
+            self.updated_at,
+            assignment.repository_id,
+            assignment.flow,
+            model,
+            assignment.executor,
+            self.on_last_day,
         )
 
 
@@ -176,15 +195,18 @@ def _plain(detail: object) -> object:
 
 
 def _save(connection: Connection, run_id: str, before: StoredClaim, after: StoredClaim, **more: int) -> None:
+    # What was spent before midnight stays on its day, and uses none of the next one's budget.
+    if is_new_day := ledger.day_of(after.updated_at) != ledger.day_of(before.updated_at):
+        after = replace(after, assignment=after.assignment.model_copy(update={"earlier_days": before.totals}))
     connection.execute(update(claims).where(*_this(run_id, after.job)).values(**_columns(after), **more))
     if entry := after.entry:
-        ledger.book(connection, entry, before.entry)
+        ledger.book(connection, entry, None if is_new_day else before.entry)
 
 
 def _columns(claimed: StoredClaim) -> dict[str, object]:
     return {
         "updated_at": claimed.updated_at,
         "usage": claimed.usage.model_dump_json(),
-        "cost": claimed.usage.cost,
+        "cost": claimed.on_last_day["cost"],
         "assignment": claimed.assignment.model_dump_json(),
     }

@@ -5,7 +5,7 @@ import time
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.protocol import JobError, Usage
 from flowkeeper.store.tables import dispatches, passes
 
 
@@ -17,6 +17,8 @@ class HeldJob(BaseModel):
     # How many notes its prompt already holds.
     notes: int
     allowed: Usage = Usage()
+    # Why the gateway turned a call down, which the runner knows only as its model's error.
+    refusal: JobError | None = None
 
 
 class Claimant(BaseModel):
@@ -81,6 +83,13 @@ def release(connection: Connection, run_id: str, job: str) -> None:
     for dispatch in of_run(connection, run_id):
         if dispatch.held and dispatch.held.key == job:
             save(connection, dispatch.model_copy(update={"held": None}))
+
+
+def note_refusal(connection: Connection, run_id: str, job: str, refusal: JobError) -> None:
+    for dispatch in of_run(connection, run_id):
+        if dispatch.held and dispatch.held.key == job:
+            dispatch.held.refusal = refusal
+            save(connection, dispatch)
 
 
 def save(connection: Connection, dispatch: Dispatch) -> None:

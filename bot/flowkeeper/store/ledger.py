@@ -60,7 +60,11 @@ def _drop_if_empty(connection: Connection, key: tuple[str, int, str, str]) -> No
     )
 
 
+def day_of(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).date().isoformat()
+
+
 def _keys(entry: LedgerEntry) -> list[tuple[str, int, str, str]]:
-    day = datetime.fromtimestamp(entry.at, UTC).date().isoformat()
+    day = day_of(entry.at)
     names = {"day": day, "flow": entry.flow, "model": entry.model, "executor": entry.executor}
     return [(day[:7], entry.repository_id, dimension, name) for dimension, name in names.items() if name]

@@ -86,7 +86,6 @@ class ModelClient:
 
     async def ask(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         step = self._step
-        step.check_budget()
         response = await self._from_any_route(messages)
         self._is_new_route = False
         usage = self._pay(response)
@@ -124,6 +123,7 @@ class ModelClient:
         hasty = self._fallbacks.has_another
         delays = iter(HASTY_RETRY_SECONDS if hasty else RETRY_SECONDS)
         while True:
+            self._step.check_budget()
             try:
                 return await self._watch(self._send(messages))
             except AgentRunError as error:
@@ -132,7 +132,6 @@ class ModelClient:
                 wait = _wait_after(error, next(delays, None), HASTY_LONGEST_WAIT if hasty else LONGEST_WAIT)
                 if wait is None:
                     raise
-            self._step.check_budget()
             self._step.report(f"the model didn't answer; trying again in {wait:.0f} s")
             await self._watch(asyncio.sleep(wait))
 

@@ -26,8 +26,6 @@ from flowkeeper.executors.gateway.relay import ProviderFailure, Relay
 from flowkeeper.executors.gateway.request_policy import vetted
 
 MAX_REQUEST_BYTES = 32_000_000
-# A call's cost is known only at its end, so this is also how many calls a token can overspend by.
-CALLS_AT_ONCE = 4
 NOT_AN_ENDPOINT = "The gateway passes on only model calls, in the protocol of this stage's provider."
 
 
@@ -55,8 +53,8 @@ def gateway_app(
     grant_for: Callable[[str], ModelGrant | None], watch: Callable[[ProviderFailure], None] = _ignore
 ) -> ASGIApp:
     """`grant_for` may block. `watch` hears of each paid call that the provider failed, and must not block."""
-    slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-    routes = [routing.Route(each.own_path, _EndpointApp(each, grant_for, watch, slots)) for each in ENDPOINTS]
+    locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    routes = [routing.Route(each.own_path, _EndpointApp(each, grant_for, watch, locks)) for each in ENDPOINTS]
     return routing.Router(routes, redirect_slashes=False, default=error_response(404, NOT_AN_ENDPOINT))
 
 
@@ -66,7 +64,7 @@ class _EndpointApp:
     grant_for: Callable[[str], ModelGrant | None]
     watch: Callable[[ProviderFailure], None]
     # By token, and shared by all the endpoints.
-    slots: WeakValueDictionary[str, asyncio.Semaphore]
+    locks: WeakValueDictionary[str, asyncio.Lock]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -77,7 +75,8 @@ class _EndpointApp:
 
     async def _serve(self, request: Request, send: Send) -> None:
         endpoint, token = self.endpoint, caller_token(request.headers, request.query_params)
-        async with self.slots.setdefault(token, asyncio.Semaphore(CALLS_AT_ONCE)):
+        # A call's cost is known only at its end, so calls side by side could each overspend.
+        async with self.locks.setdefault(token, asyncio.Lock()):
             grant = await asyncio.to_thread(self.grant_for, token) if token else None
             if grant is None:
                 raise CallRefused("The gateway doesn't know this token, or its stage has ended.", 401)

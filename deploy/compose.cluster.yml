@@ -5,6 +5,7 @@ x-with-database: &with-database
     FLOWKEEPER_DATABASE_URL: postgresql://flowkeeper@database/flowkeeper
     # Apart from the address, it can hold any character.
     PGPASSWORD: &password ${DATABASE_PASSWORD:?Put DATABASE_PASSWORD in deploy/.env}
+    FLOWKEEPER_ENCRYPTION_KEY: ${ENCRYPTION_KEY:?Put ENCRYPTION_KEY in deploy/.env, from openssl rand -hex 32}
   depends_on:
     database:
       condition: service_healthy

@@ -83,6 +83,7 @@ class Settings(BaseSettings):
     public_url: str | None = None
     data_dir: Path = Field(default_factory=lambda: user_data_path("flowkeeper"))
     database_url: str | None = None
+    encryption_key: SecretStr | None = None
     workers: int = Field(4, ge=0)
     concurrency: int | None = Field(None, ge=1)
     repository_concurrency: int | None = Field(None, ge=1)
@@ -207,6 +208,13 @@ class Settings(BaseSettings):
             return json.loads(mapping) if isinstance(mapping, str) else mapping
         except ValueError:
             raise ValueError('should be a JSON object, as in {"name": "value"}') from None
+
+    @field_validator("encryption_key")
+    @classmethod
+    def _hard_to_guess(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and len(key) < 32:
+            raise ValueError("should have 32 characters or more. Make one with `openssl rand -hex 32`")
+        return key
 
     @field_validator("database_url")
     @classmethod

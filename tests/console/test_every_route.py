@@ -25,6 +25,8 @@ ROUTES = sorted(
     for method in route.methods
 )
 PUBLIC = {"/sign-in", "/sign-in/start", "/sign-in/callback", "/sign-out", "/preferences"}
+# Who may open it depends on the repository: see test_artifact_links.py.
+PUBLIC.add("/artifacts/{run_id}/{key}/{name}")
 GUARDED = [(method, path) for method, path in ROUTES if path not in PUBLIC]
 # What says whose thing is meant, and what stands for a thing that doesn't exist.
 IMAGINARY = {"run_id": "0" * 12, "owner": "nobody", "order_id": "0" * 24, "token_id": "0" * 16}

@@ -99,6 +99,7 @@ def test_a_token_passes_no_gate_by_any_road(new_repo, caller):
     assert "A personal token of **maintainer**" in issue.body and run.spec.has_outside_text
     for command in ("note", "revise", "approve"):
         assert "can't approve" in refusal(agent.send(run, command, text="Euros.", round=1), 403)
+    assert "answer for a person" in refusal(agent.send(run, "retry"), 403)
     person.send(run, "note", text="Dollars.", round=1)
     repo.expect("Which currency?", "Dollars.", "Agreed?")
 
@@ -118,6 +119,25 @@ def test_a_token_passes_no_gate_by_any_road(new_repo, caller):
     repo.issue(1).comment("/flow ask")
     repo.expect("Agreed?")
     assert run_on(repo).spec.has_outside_text
+
+
+def test_a_token_undoes_no_pause_and_repeats_no_single_firing(new_repo, caller):
+    schedules = """schedules:
+  nightly: {cron: 0 3 29 2 *, flow: ask, title: Tidy up}
+  launch: {once: '2099-01-01 00:00', flow: ask, title: Launch}
+"""
+    repo = new_repo(ASK, config=schedules)
+    agent, person, address = caller(repo, token=True), caller(repo), f"/schedules/{repo.full_name}"
+    assert agent.post(f"{address}/nightly/pause").json()["paused"]
+
+    for action in ("nightly/resume", "Nightly/run", "launch/run"):
+        assert "personal token can't" in refusal(agent.post(f"{address}/{action}"), 403)
+    assert repo.issues == []
+
+    assert person.post(f"{address}/nightly/resume").json()["paused"] is None
+    assert agent.post(f"{address}/nightly/run").is_success
+    repo.expect("Agreed?")
+    assert "A personal token of **maintainer** ran it" in repo.issues[0].body
 
 
 def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,7 @@ def folder(tmp_path):
     """A copy, filled in as docs/deploy.md says."""
     copy = shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns("*.env"))
     shutil.copy(copy / "settings.env.example", copy / "settings.env")
-    (copy / ".env").write_text("DATABASE_PASSWORD=dummy\n")
+    (copy / ".env").write_text(f"DATABASE_PASSWORD=dummy\nENCRYPTION_KEY={'a1' * 32}\n")
     return copy
 
 
@@ -75,12 +76,14 @@ def test_compose_gives_serve_and_every_worker_the_same_confinement(folder):
     assert "ports" not in worker and "ports" not in services["database"]
     assert [volume.get("source") for volume in worker["volumes"]] == [None]
     assert worker["environment"] == serve["environment"]
+    assert serve["environment"]["FLOWKEEPER_ENCRYPTION_KEY"] == "a1" * 32
     assert not Settings(database_url=worker["environment"]["FLOWKEEPER_DATABASE_URL"]).database_file
 
 
 def test_compose_refuses_a_missing_password_and_an_unknown_key(folder):
-    (folder / ".env").unlink()
-    assert "Put DATABASE_PASSWORD in deploy/.env" in compose(folder, CLUSTER).stderr
+    for given, missing in permutations(["DATABASE_PASSWORD", "ENCRYPTION_KEY"]):
+        (folder / ".env").write_text(f"{given}=dummy\n")
+        assert f"Put {missing} in deploy/.env" in compose(folder, CLUSTER).stderr
 
     change(folder / "compose.yml", "read_only", "readonly")
     assert "readonly" in compose(folder, CLUSTER[:1]).stderr

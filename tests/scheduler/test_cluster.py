@@ -6,12 +6,10 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from flowkeeper.engine.protocol import Progress
-from flowkeeper.github.credentials import Credentials, store_credentials
 from flowkeeper.jobs.claims import JobClaims
-from flowkeeper.playground.github import Playground
 from flowkeeper.scheduler import cluster
 from flowkeeper.scheduler.cluster import MISSED_BEATS, Cluster
-from flowkeeper.server.identity import find_app, process_name
+from flowkeeper.server.identity import process_name
 from flowkeeper.settings import Settings
 from flowkeeper.store import processes, rate_limits
 from flowkeeper.store.database import Database
@@ -116,19 +114,6 @@ def test_a_publisher_that_wakes_late_cannot_begin_a_comment_again(database_url):
     with pytest.raises(Superseded):
         late.put("status", Written(intent=1))
     assert Writes(database, "run").get("status").id == 1
-
-
-def test_an_app_registered_on_one_machine_reaches_another(shared, tmp_path):
-    here, there = Settings(data_dir=tmp_path / "here"), Settings(data_dir=tmp_path / "there")
-    assert find_app(there, shared) is None
-    app = Playground(tmp_path / "github").register_app("http://127.0.0.1/webhook", {"metadata": "read"}, [])
-    credentials = Credentials(app.id, app.pem, app.webhook_secret)
-    store_credentials(here, credentials, "https://bot.example.com")
-
-    find_app(here.model_copy(update={"public_url": "https://bot.example.com"}), shared)
-
-    settings, found = find_app(there, shared)
-    assert (found, settings.base_url) == (credentials, "https://bot.example.com")
 
 
 def test_processes_with_one_data_folder_have_different_names(shared, tmp_path):

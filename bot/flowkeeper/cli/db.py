@@ -32,7 +32,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file. It is an SQLit
         # Half a backup must never be taken for a whole one.
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             target = Database(f"sqlite:///{folder}/backup", revision=None)
-            count = copying.copy(Database(settings.database, revision=None), target)
+            count = copying.copy(Database(settings.database, revision=None), target, settings.encryption_key)
             target.engine.dispose()
             Path(folder, "backup").rename(file)
     typer.echo(f"Saved {_runs(count)} to {file}.")
@@ -52,7 +52,7 @@ def copy(url: Annotated[str, typer.Argument(help="An empty database: postgresql:
     with existing_database() as settings:
         claim_sqlite(settings)
         target = Database(url, revision=None)
-        count = copying.copy(Database(settings.database, revision=None), target)
+        count = copying.copy(Database(settings.database, revision=None), target, settings.encryption_key)
     typer.echo(f"Copied {_runs(count)} to {target.name}. Put that address in FLOWKEEPER_DATABASE_URL.")
 
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from flowkeeper.console import downloads, external, preferences
+from flowkeeper.console import artifact_links, downloads, external, preferences
 from flowkeeper.console.board import routes as board
 from flowkeeper.console.context import request_context
 from flowkeeper.console.editor import routes as editor
@@ -26,7 +26,7 @@ def console_app(bot: Bot) -> FastAPI:
     for kind in EXPLAINED:
         app.add_exception_handler(kind, answer)
     app.mount("/static", StaticFiles(directory=FOLDER / "static"))
-    for router in (preferences.public, oauth.public):
+    for router in (preferences.public, oauth.public, artifact_links.public):
         app.include_router(router, include_in_schema=False)
 
     guarded = APIRouter(dependencies=[Depends(request_context)])

@@ -8,12 +8,16 @@ from fastapi.responses import Response
 
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.rendering import Renderer, renderer_for
+from flowkeeper.console.signing_in.cookies import SESSION
 from flowkeeper.console.viewer import Viewer, WritableRepo, identify
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import User
+from flowkeeper.github.oauth import UserTokens
 from flowkeeper.github.repo import Repo
 from flowkeeper.server.wiring import Bot
+from flowkeeper.store import sessions
+from flowkeeper.store.encryption import unseal
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,14 @@ class RequestContext:
 
     def github(self, repo: WritableRepo) -> Repo:
         return Repo(self.bot.app, repo.installation, repo.id, repo.name)
+
+    def github_token(self) -> str:
+        """The viewer's own, which only a browser's session has."""
+        with self.bot.database.reading() as connection:
+            session = sessions.find(connection, SESSION.read(self.request), "session")
+        if session is None:
+            raise HttpError(401, self.t("Sign in, or send a personal token."))
+        return UserTokens.model_validate_json(unseal(session.key, session.sign_in.sealed_tokens)).access_token
 
     def check_writer(self, repo: WritableRepo) -> None:
         """For a change that skips the inbox. What the viewer may see was learnt a while ago."""

@@ -1,4 +1,4 @@
-"""Who a user's token belongs to, and where they can write. It spends that user's rate limit, not ours."""
+"""Who a user's token belongs to, and what they can reach. It spends that user's rate limit, not ours."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,10 +28,18 @@ class AsUser:
         for installation in self._served_installations():
             # It may have gone since it was listed.
             with suppress(NoAccess), ignoring(403, 404):
-                for each in self._all(f"/user/installations/{installation}/repositories", "repositories"):
+                for each in self._repositories(installation):
                     if each.get("permissions", {}).get("push"):
                         found[each["id"]] = (each["full_name"], installation)
         return found
+
+    def can_read(self, installation: int, repository_id: int) -> bool:
+        with suppress(NoAccess), ignoring(403, 404):
+            return any(each["id"] == repository_id for each in self._repositories(installation))
+        return False
+
+    def _repositories(self, installation: int) -> list[Any]:
+        return self._all(f"/user/installations/{installation}/repositories", "repositories")
 
     def _served_installations(self) -> Iterator[int]:
         for each in self._all("/user/installations", "installations"):

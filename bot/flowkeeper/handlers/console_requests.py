@@ -56,7 +56,7 @@ def handle(context: EventContext) -> None:
             case StartRequest() as request:
                 _start(context, request)
             case FireRequest() as request:
-                _fire(context, request.schedule)
+                _fire(context, request)
     except REFUSALS as refusal:
         _refuse(context, *reply_to(refusal))
 
@@ -82,19 +82,22 @@ def _start(context: EventContext, request: StartRequest) -> None:
     _settle_if_started(context, context.key)
 
 
-def _fire(context: EventContext, name: str) -> None:
-    config = context.trigger.catalog.config
+def _fire(context: EventContext, request: FireRequest) -> None:
+    config, name = context.trigger.catalog.config, request.schedule
     if name not in config.schedules:
         raise CannotStart("no_schedule", name)
     permissions.check_starter(context, config.schedules[name].flow)
     services = context.settings, context.runs, context.remote, context.repo.installation, context.secrets
-    firing = ScheduledStart(*services, config, name, context.at, asker=context.payload.sender)
+    firing = ScheduledStart(*services, config, name, context.at, context.payload.sender, request.by_token)
     if _settle_if_started(context, firing.trigger):
         return
     with context.runs.database.reading() as connection:
         installed = repositories.get(connection, context.repo.id)
     record = (installed and installed.record) or RepositoryRecord()
     timer = record.timers.get(name) or Timer(due=None)
+    # A person chose that it shouldn't run now, or should run just once.
+    if request.by_token and (name in record.pauses or firing.schedule.once):
+        raise CannotStart("token_fires")
     if firing.is_last_run_active():
         raise CannotStart("schedule_active", name)
     if timer.due and timer.due <= context.at + ABOUT_TO_FIRE and name not in record.pauses:

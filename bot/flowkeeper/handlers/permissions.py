@@ -48,7 +48,8 @@ def check_token_command(run: Run, command: events.Command) -> None:
             raise CannotStart("token_at_gate")
         case events.AddNote() if kind in ("question", "human"):
             raise CannotStart("token_at_gate")
-        case events.Revise() if kind == "question":
+        # A retry would drop the question unanswered.
+        case events.Revise() | events.Retry() if kind == "question":
             raise CannotStart("token_at_gate")
         # A repair stage's `next` may lead anywhere.
         case events.Retry() if command.text:

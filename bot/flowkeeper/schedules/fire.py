@@ -36,6 +36,7 @@ class ScheduledStart:
     due: datetime
     # Whoever asked for it in the console. They are the run's starter.
     asker: User | None = None
+    by_token: bool = False
 
     @property
     def schedule(self) -> Schedule:
@@ -93,7 +94,7 @@ class ScheduledStart:
         language = self.config.language
         text = render("automation", "scheduled_issue", self.name, self.schedule, language=language)
         if self.asker:
-            text += "\n\n" + render("replies", "fired_by", self.asker.login, language=language)
+            text += "\n\n" + render("replies", "fired_by", self.asker.login, self.by_token, language=language)
         writes = Writes(self.runs.database, self.trigger)
         return issue_once(self.remote.repo, writes, "issue", self._title, body(text, self.secrets, language))
 

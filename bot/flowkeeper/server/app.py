@@ -1,13 +1,12 @@
-"""The web app: the webhook, health, whole artifacts and the setup page."""
+"""The web app: the webhook, health, the console and the setup page."""
 
-import hmac
 import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import structlog
 from fastapi import FastAPI
-from fastapi.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
@@ -22,17 +21,8 @@ from flowkeeper.server.setup.link import current_key, keep_key
 from flowkeeper.server.setup.pages import Setup
 from flowkeeper.server.setup.rendering import WrongLink, explain_wrong_link, not_set_up
 from flowkeeper.server.wiring import Bot
-from flowkeeper.settings import Settings, load_settings
-from flowkeeper.store import blobs, runs
+from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database
-from flowkeeper.text.secrets import redact
-from flowkeeper.text.visible import reveal
-
-AS_TEXT = {
-    "x-content-type-options": "nosniff",
-    "content-security-policy": "sandbox",
-    "x-robots-tag": "noindex",
-}
 
 
 class Service:
@@ -53,7 +43,6 @@ class Service:
         proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
         self.app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
         self.app.router.routes += self._health.routes
-        self.app.get("/artifacts/{run_id}/{key}/{name}")(self._artifact)
         self.setup = Setup(settings, self._registered, lacks)
         self.app.include_router(self.setup.router)
         self.app.add_exception_handler(WrongLink, explain_wrong_link)
@@ -64,9 +53,15 @@ class Service:
         self.app.router.default = not_set_up
         if database.is_shared:
             # The App may be registered through another process's page.
-            threading.Thread(
-                target=lambda: self._start(*wait_for_app(settings, database)), daemon=True
-            ).start()
+            threading.Thread(target=self._start_with_shared_app, args=[settings], daemon=True).start()
+
+    def _start_with_shared_app(self, settings: Settings) -> None:
+        try:
+            self._start(*wait_for_app(settings, self._database))
+        except SettingsError as error:
+            # It would go on offering to register an App that exists.
+            structlog.get_logger().error(str(error))
+            os._exit(1)
 
     def _registered(self) -> None:
         # The setup page also stores the public address, so the settings are read again.
@@ -97,15 +92,3 @@ class Service:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_delivery = scope.get("method") == "POST" and scope["path"] == "/webhook"
         await (self._webhook if is_delivery else self.app)(scope, receive, send)
-
-    def _artifact(self, run_id: str, key: str, name: str) -> Response:
-        """What did not fit in a comment. The link is the permission: only the repository shows it."""
-        with self._database.reading() as connection:
-            allowed = hmac.compare_digest((runs.link_key(connection, run_id) or "").encode(), key.encode())
-            found = blobs.read(connection, run_id, "artifact", name) if allowed else []
-            diffs = blobs.read(connection, run_id, "diff", name) if allowed else []
-        if diffs:
-            return PlainTextResponse(reveal(diffs[-1].decode()), headers=AS_TEXT)
-        if found and self._bot:
-            return PlainTextResponse(redact(found[-1].decode(), self._bot.known_secrets), headers=AS_TEXT)
-        return PlainTextResponse("There is no such artifact.", 404)

@@ -7,14 +7,12 @@ import secrets
 import socket
 import time
 from contextlib import suppress
-from dataclasses import asdict
-
-from sqlalchemy import delete, insert, select
+from dataclasses import asdict, fields
 
 from flowkeeper.github.credentials import Credentials, load_credentials, with_given_client
 from flowkeeper.settings import Settings
+from flowkeeper.store import registration
 from flowkeeper.store.database import Database
-from flowkeeper.store.tables import app
 
 POLL_SECONDS = 1
 
@@ -39,23 +37,22 @@ def process_name(settings: Settings, database: Database) -> str:
 
 def find_app(settings: Settings, database: Database) -> tuple[Settings, Credentials] | None:
     """What the setup page stored on one machine reaches the others through the database."""
-    credentials = load_credentials(settings)
+    credentials, key = load_credentials(settings), settings.encryption_key
+    registration.encrypt_stored(database, key)
     if settings.app_id or not database.is_shared:
         return (settings, credentials) if credentials else None
     if credentials:
-        with database.writing() as connection:
-            connection.execute(delete(app))
-            connection.execute(insert(app).values(**asdict(credentials), public_url=settings.base_url))
+        registration.save(database, key, asdict(credentials) | {"public_url": settings.base_url})
     return shared_app(settings, database)
 
 
 def shared_app(settings: Settings, database: Database) -> tuple[Settings, Credentials] | None:
     with database.explaining(), database.reading() as connection:
-        row = connection.execute(select(app)).first()
+        row = registration.get(connection, settings.encryption_key)
     if row is None:
         return None
-    shared = settings.model_copy(update={"public_url": settings.public_url or row.public_url})
-    stored = Credentials(row.app_id, row.private_key, row.webhook_secret, row.client_id, row.client_secret)
+    shared = settings.model_copy(update={"public_url": settings.public_url or row["public_url"]})
+    stored = Credentials(**{each.name: row[each.name] for each in fields(Credentials)})
     return shared, with_given_client(settings, stored)
 
 

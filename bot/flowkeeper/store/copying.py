@@ -1,7 +1,9 @@
 """Copies what a database holds at one moment into an empty one, of either kind."""
 
+from pydantic import SecretStr
 from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, select
 
+from flowkeeper.store import registration
 from flowkeeper.store.database import Database, UnusableDatabase, revision_of, snapshot, upgrade
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
@@ -10,7 +12,7 @@ _LEFT_BEHIND = {"alembic_version", "processes", "leases", "turns", "failing_task
 _ROWS_AT_ONCE = {"blobs": 1}
 
 
-def copy(source: Database, target: Database) -> int:
+def copy(source: Database, target: Database, key: SecretStr | None = None) -> int:
     """The number of runs. The source is only read, so it may be serving, and of an earlier version."""
     with source.explaining(), snapshot(source) as reading:
         if source.is_shared:
@@ -26,7 +28,7 @@ def copy(source: Database, target: Database) -> int:
             if any(writing.scalar(select(func.count()).select_from(table)) for table in tables):
                 raise _in_use(target)
             for table in tables:
-                _copy_rows(reading, theirs.tables[table.name], writing, table)
+                _copy_rows(reading, theirs.tables[table.name], writing, table, key)
             return int(writing.scalar(select(func.count()).select_from(theirs.tables["runs"])) or 0)
 
 
@@ -55,10 +57,14 @@ def _reflected(connection: Connection, names: list[str]) -> MetaData:
     return metadata
 
 
-def _copy_rows(reading: Connection, source: Table, writing: Connection, target: Table) -> None:
+def _copy_rows(
+    reading: Connection, source: Table, writing: Connection, target: Table, key: SecretStr | None
+) -> None:
     query = select(source).execution_options(yield_per=_ROWS_AT_ONCE.get(source.name, 100))
     for rows in reading.execute(query).mappings().partitions():
-        writing.execute(insert(target), [dict(row) for row in rows])
+        # A database of the last release holds the App in clear.
+        copied = [registration.encrypted(row, key) for row in rows] if source.name == "app" else rows
+        writing.execute(insert(target), [dict(row) for row in copied])
     if writing.dialect.name == "postgresql" and (counter := target.autoincrement_column) is not None:
         sequence = func.pg_get_serial_sequence(target.name, counter.name)
         writing.execute(select(func.setval(sequence, func.max(counter))))

@@ -1,4 +1,4 @@
-"""Encrypts text under a random secret that the database doesn't hold."""
+"""Encrypts text under a long, random secret that the database doesn't hold."""
 
 import hmac
 from base64 import urlsafe_b64encode

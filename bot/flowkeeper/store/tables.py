@@ -221,7 +221,8 @@ processes = Table(
     "processes", metadata, Column("id", Text, primary_key=True), Column("beat", BigInteger, nullable=False)
 )
 
-# What the setup page registered, where several machines share the database. At most one row.
+# What the setup page registered, where several machines share the database. At most one row, whose
+# secrets are encrypted.
 app = Table(
     "app",
     metadata,

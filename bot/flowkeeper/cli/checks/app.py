@@ -45,15 +45,14 @@ def registration(context: Context) -> Iterator[Finding]:
 
 def find_app(context: Context) -> tuple[Settings, Credentials] | None:
     """This machine's own, else the one that another has shared."""
-    if own := load_credentials(context.settings):
-        return context.settings, own
-    if context.settings.database_file:
-        return None
-    try:
-        return shared_app(context.settings, Database(context.settings.database, revision=None))
-    except UnusableDatabase:
-        # The database's own check says why.
-        return None
+    settings, shared = context.settings, None
+    own = load_credentials(settings)
+    # Even with its own, no process starts without the key to the shared one.
+    if not (settings.database_file or settings.app_id):
+        # The database's own check says why it is unusable.
+        with suppress(UnusableDatabase):
+            shared = shared_app(settings, Database(settings.database, revision=None))
+    return (settings, own) if own else shared
 
 
 def _lacking(given: Mapping[str, str]) -> list[str]:

@@ -10,7 +10,6 @@ from flowkeeper.console.editor.edits import Saving
 from flowkeeper.console.editor.files import DefinitionFiles, name_of, open_files
 from flowkeeper.console.editor.session import findings
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.signing_in.cookies import SESSION
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.definitions.catalog import kind_of, load_catalog
 from flowkeeper.definitions.config import RepoConfig
@@ -19,11 +18,8 @@ from flowkeeper.git.program import RemoteDown
 from flowkeeper.git.pushing import PushRefused
 from flowkeeper.github.client import NoAccess, Refused, Unavailable
 from flowkeeper.github.models import Pull, User
-from flowkeeper.github.oauth import UserTokens
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.proposals import Proposal
-from flowkeeper.store import sessions
-from flowkeeper.store.encryption import unseal
 from flowkeeper.text.markdown import defuse_plain
 from flowkeeper.text.secrets import redact
 
@@ -100,7 +96,7 @@ def _propose(opened: DefinitionFiles, latest: DefinitionFiles, person: User, sav
         remote=latest.remote,
         config=config,
         person=person,
-        persons_token=_github_token(latest.context),
+        persons_token=latest.context.github_token(),
         name=name_of(path),
         path=path,
         content=content,
@@ -110,14 +106,6 @@ def _propose(opened: DefinitionFiles, latest: DefinitionFiles, person: User, sav
         title=defuse_plain(redact(title, bot.known_secrets)),
         description=body(description, bot.known_secrets, config.language),
     ).open()
-
-
-def _github_token(context: RequestContext) -> str:
-    with context.bot.database.reading() as connection:
-        session = sessions.find(connection, SESSION.read(context.request), "session")
-    if session is None:
-        raise HttpError(401, context.t("Sign in, or send a personal token."))
-    return UserTokens.model_validate_json(unseal(session.key, session.sign_in.sealed_tokens)).access_token
 
 
 def usual_title(definition_files: DefinitionFiles, path: str) -> str:

@@ -106,7 +106,11 @@ def pause_schedule(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) 
 
 @api.post(f"{_ONE}/resume")
 def resume_schedule(context: SignedIn, repo: NamedRepo, schedule: NamedSchedule) -> ScheduleView:
-    """Lets a paused schedule fire again. What it missed is not made up for."""
+    """Lets a paused schedule fire again. What it missed is not made up for. A personal token can't."""
+    if context.viewer.via == "token":
+        raise HttpError(
+            403, context.t("A personal token can't resume a schedule. A writer can do it in the console.")
+        )
     context.check_writer(repo)
     pauses.resume(context.bot.database, repo.id, schedule, context.viewer.login)
     return _view(context, repo, _records(context, [repo])[repo.id], schedule)
@@ -120,7 +124,7 @@ def run_schedule_now(
     response: Response,
     asked: Keyed | None = None,
 ) -> Outcome:
-    """Fires a schedule now, paused or not, unless its last run is still active."""
+    """Fires a schedule now, unless its last run is active. A token can't fire a paused or `once` one."""
     return send(context, repo, FireRequest(schedule=schedule), (asked or Keyed()).key).for_api(response)
 
 

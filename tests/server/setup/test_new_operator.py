@@ -96,6 +96,9 @@ def test_setup_forgives_every_slip(site):
         restart(service)
         press(page, "Create GitHub App")
         expect(page.get_by_role("heading", name="Shop Keeper is registered")).to_be_visible()
+        page.go_back()
+        page.go_back()
+        expect(page.get_by_role("heading", name="Shop Keeper is registered")).to_be_visible()
         press(second, "Create GitHub App")
         expect(second.get_by_role("link", name="Delete it on GitHub")).to_have_attribute(
             "href", f"{hub.url}/organizations/example/settings/apps/spare/advanced"

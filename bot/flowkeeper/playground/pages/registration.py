@@ -38,25 +38,31 @@ class Manifest(BaseModel):
     default_permissions: dict[str, str] = {}
 
 
-def _manifest(call: PageCall) -> Manifest:
+def _manifest(text: str) -> Manifest:
     try:
-        return Manifest.model_validate_json(call.field("manifest"))
+        return Manifest.model_validate_json(text)
     except ValidationError as error:
         raise Refusal(422, "Invalid GitHub App configuration", describe(error)) from error
 
 
+def receive_manifest(call: PageCall) -> Response:
+    """The page that follows answers a GET, so that Back can return to it."""
+    query = {
+        "manifest": call.field("manifest"),
+        "owner": call.request.path_params.get("organization", MAINTAINER),
+        "state": call.request.query_params.get("state", call.field("state")),
+    }
+    _manifest(query["manifest"])
+    return go_to(str(URL("/settings/apps/manifest").include_query_params(**query)))
+
+
 def confirm_app(call: PageCall) -> Response:
-    return call.show(
-        "new_app.html",
-        manifest=_manifest(call),
-        manifest_text=call.field("manifest"),
-        owner=call.request.path_params.get("organization", MAINTAINER),
-        state=call.request.query_params.get("state", call.field("state")),
-    )
+    text, owner, state = (call.request.query_params.get(name, "") for name in ("manifest", "owner", "state"))
+    return call.show("new_app.html", manifest=_manifest(text), manifest_text=text, owner=owner, state=state)
 
 
 def create_app(call: PageCall) -> Response:
-    manifest, owner = _manifest(call), call.field("owner") or MAINTAINER
+    manifest, owner = _manifest(call.field("manifest")), call.field("owner") or MAINTAINER
     call.hub.user(owner, "User" if owner == MAINTAINER else "Organization").members.add(MAINTAINER)
     app = call.hub.register_app(
         str(manifest.hook_attributes.url),
@@ -93,8 +99,11 @@ def install_app(call: PageCall) -> Response:
 
 
 PAGES = [
-    Page("POST", "/settings/apps/new", confirm_app, open_to_other_sites=True),
-    Page("POST", "/organizations/{organization}/settings/apps/new", confirm_app, open_to_other_sites=True),
+    Page("POST", "/settings/apps/new", receive_manifest, open_to_other_sites=True),
+    Page(
+        "POST", "/organizations/{organization}/settings/apps/new", receive_manifest, open_to_other_sites=True
+    ),
+    Page("GET", "/settings/apps/manifest", confirm_app),
     Page("POST", "/settings/apps", create_app),
     Page("GET", "/apps/{slug}/installations/new", confirm_installation),
     Page("POST", "/apps/{slug}/installations/new", install_app),

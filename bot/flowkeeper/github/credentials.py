@@ -110,6 +110,7 @@ def store_credentials(settings: Settings, credentials: Credentials, public_url: 
 
 def store_public_url(settings: Settings, public_url: str) -> None:
     write_privately(settings.stored_url_file, f"{public_url}\n")
+    settings.move_to(public_url)
 
 
 def _file(settings: Settings) -> Path:

@@ -21,7 +21,7 @@ from flowkeeper.server.setup.link import current_key, keep_key
 from flowkeeper.server.setup.pages import Setup
 from flowkeeper.server.setup.rendering import WrongLink, explain_wrong_link, not_set_up
 from flowkeeper.server.wiring import Bot
-from flowkeeper.settings import Settings, SettingsError, load_settings
+from flowkeeper.settings import Settings, SettingsError
 from flowkeeper.store.database import Database
 
 
@@ -43,7 +43,7 @@ class Service:
         proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
         self.app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
         self.app.router.routes += self._health.routes
-        self.setup = Setup(settings, self._registered, lacks)
+        self.setup = Setup(settings, lambda: self._start(*wait_for_app(settings, database)), lacks)
         self.app.include_router(self.setup.router)
         self.app.add_exception_handler(WrongLink, explain_wrong_link)
         if found := find_app(settings, database):
@@ -62,10 +62,6 @@ class Service:
             # It would go on offering to register an App that exists.
             structlog.get_logger().error(str(error))
             os._exit(1)
-
-    def _registered(self) -> None:
-        # The setup page also stores the public address, so the settings are read again.
-        self._start(*wait_for_app(load_settings(), self._database))
 
     def _start(self, settings: Settings, credentials: Credentials) -> None:
         with self._starting:

@@ -29,7 +29,7 @@ class Operator:
         app.include_router(self.setup.router)
 
     def start(self):
-        self.setup.app = self.setup.app or App(load_settings(), load_credentials(self.settings))
+        self.setup.app = self.setup.app or App(self.settings, load_credentials(self.settings))
 
     def describe(self, **fields):
         query = {"name": "Keeper", "public_url": self.url} | fields
@@ -144,6 +144,21 @@ def test_the_address_stays_if_github_does_not_take_the_new_one(operator):
         assert "The address was not changed. GitHub answered 502" in operator.move(tunnel.url)
 
     assert load_settings().public_url == operator.setup.app.settings.public_url == operator.url
+
+
+def test_a_page_that_github_cannot_fill_offers_to_try_again(operator):
+    operator.browser.get(operator.create())
+    operator.hub.fail("GET", "/app/hook/config")
+
+    assert "Try again" in operator.browser.get(operator.link).text
+    assert "Keeper is registered" in operator.browser.get(operator.link).text
+
+
+def test_settings_read_before_the_app_was_registered_have_its_address(operator):
+    """On PostgreSQL a thread has been waiting with them, and passes the address on to other processes."""
+    operator.browser.get(operator.create())
+
+    assert operator.settings.base_url == operator.url
 
 
 def test_an_installation_that_is_not_served_is_pointed_out(operator):

@@ -144,8 +144,7 @@ class Setup:
         before = registration.webhook_url(app), app.settings.base_url
         deliveries = registration.deliveries(app)
         app.send_as_app("PATCH", "/app/hook/config", {"url": f"{url}/webhook"})
-        store_public_url(self._settings, url)
-        app.settings.move_to(url)
+        store_public_url(app.settings, url)
         self._outdated = {each.id for each in deliveries}
         if harmless := next((each for each in deliveries if each.starts_nothing), None):
             # The page then waits for whatever GitHub sends next.

@@ -120,9 +120,11 @@ def test_fix_ci_changes_nothing_where_nothing_fails():
     assert (world.settle().ending, world.run.spend) == ("done", {})
 
 
-def test_when_every_model_is_busy_the_run_waits_and_goes_on_by_itself():
+# The day's budget was refused just before midnight, and is reported after it.
+@pytest.mark.parametrize("cause", ["model-busy", "daily-cost"])
+def test_when_no_model_can_be_called_just_now_the_run_waits_and_goes_on_by_itself(cause):
     world = World(gates="auto")
-    world.answers = {"analyze": [{"problem": JobError(cause="model-busy", message="Busy.", retry_after=90)}]}
+    world.answers = {"analyze": [{"problem": JobError(cause=cause, message="Not now.", retry_after=90)}]}
 
     run = world.settle()
 

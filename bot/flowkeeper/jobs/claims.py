@@ -23,6 +23,7 @@ from flowkeeper.store import blobs, claims, dispatches, runs
 from flowkeeper.store.blobs import Blob
 from flowkeeper.store.database import retry_during_outage
 from flowkeeper.store.disk import Disk
+from flowkeeper.store.pruning import DAY
 
 # An agent may say what it is doing many times a second.
 ACTIVITY_SECONDS = 1
@@ -235,7 +236,7 @@ class JobClaims:
         if self.spent_today(run.spec.subject.installation) < self._daily_dollars:
             return None
         message = Message("Today's budget of ${amount:.2f} is spent.", self._daily_dollars)
-        return JobError(cause="daily-cost", message=message)
+        return JobError(cause="daily-cost", message=message, retry_after=math.ceil(DAY - time.time() % DAY))
 
     def spent_today(self, installation: int) -> float:
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -53,7 +53,11 @@ def _goes_on_at(now: datetime, problem: JobError | None) -> datetime | None:
     if problem and problem.cause in ("github", "model-busy"):
         return now + max(timedelta(seconds=problem.retry_after or OUTAGE_PAUSE.seconds), SHORTEST_PAUSE)
     if problem and problem.cause == "daily-cost":
-        return datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)
+        midnight = datetime.combine(now.date() + timedelta(days=1), time(), now.tzinfo)
+        # The day that was spent may have ended while the agent's work was collected.
+        return (
+            min(midnight, now + timedelta(seconds=problem.retry_after)) if problem.retry_after else midnight
+        )
     return None
 
 

@@ -19,7 +19,7 @@ from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.github.people import AsUser
 from flowkeeper.github.repo import Repo
 from flowkeeper.remotes.job_token import JobToken
-from flowkeeper.server.setup.registration import Registration, look_up
+from flowkeeper.server.setup.registration import Registration, installations, look_up
 from flowkeeper.settings import Settings
 from tests.support.downloads import npm_package
 from tests.support.endpoints import SIGN_IN, called, calls_in, name_of
@@ -63,10 +63,7 @@ def writable_in(body):
 READERS = {
     "GET /app": (lambda repo: look_up(repo.app), whole),
     "GET /apps/{}": (lambda repo: Registration(**repo.app.send("GET", "/apps/keeper", None)), whole),
-    "GET /app/installations": (
-        lambda repo: list(paged(lambda page: repo.app.send_as_app("GET", "/app/installations", page))),
-        whole,
-    ),
+    "GET /app/installations": (lambda repo: installations(repo.app), whole),
     "POST /app/installations/{}/access_tokens": (lambda repo: repo.app.mint(1), whole),
     "GET /installation/repositories": (installed, itemgetter("repositories")),
     "POST /login/oauth/access_token": (lambda repo: OAuth(repo.app.settings, CLIENT).refresh("old"), whole),

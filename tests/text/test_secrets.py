@@ -6,6 +6,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from flowkeeper.text.markdown import literal
 from flowkeeper.text.secrets import find_secret, redact
 
 
@@ -79,3 +80,14 @@ def test_known_values_count_unless_they_are_too_short_to_tell():
     assert find_secret("none of openXsesame+1", known) is None
     assert find_secret("xopen.sesame+1x", known) == "configured secret"
     assert redact("none: open.sesame+1-more", known) == "none: [redacted]"
+
+
+@pytest.mark.parametrize(
+    "secret",
+    ["pass*word9-long-one", "_edge_case_one_", r"back\slash\*star", "who@where#4:smile:", "a|b<c>&[d]$"],
+)
+def test_a_secret_is_hidden_after_it_has_been_escaped_for_markdown(secret):
+    shaped = "sk-ant-api03-Zq8x-_Kd93" + "aB3" * 12
+    text = literal(f"*one* {secret} [two] {shaped} <three>")
+
+    assert redact(text, [secret]) == r"\*one\* [redacted] \[two\] [redacted] \<three\>"

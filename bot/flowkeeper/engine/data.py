@@ -29,10 +29,10 @@ class Snapshot(Data):
     tree: str
 
 
-def _to_json(text: str) -> object:
-    if not isinstance(text, Message):
+def _to_json(text: str, depth: int = 0) -> object:
+    if not isinstance(text, Message) or depth == MAX_MESSAGE_NESTING:
         return text
-    return {"code": text.code, "values": list(map(_to_json, text.values.values()))}
+    return {"code": text.code, "values": [_to_json(each, depth + 1) for each in text.values.values()]}
 
 
 def _from_json(stored: object, depth: int = 0) -> str:
@@ -46,5 +46,7 @@ def _from_json(stored: object, depth: int = 0) -> str:
 
 # A field that keeps a message whole. It may also hold text: another program's words, or an older run's.
 Sentence = Annotated[
-    str, PlainValidator(lambda stored: _from_json(stored)), PlainSerializer(_to_json, when_used="json")
+    str,
+    PlainValidator(lambda stored: _from_json(stored)),
+    PlainSerializer(lambda text: _to_json(text), when_used="json"),
 ]

@@ -145,7 +145,7 @@ class AgentSpec(Spec):
     takes_checkpoints: bool = False
     # Where to go on from, and the notes in `prompt` that its conversation lacks.
     checkpoint: Checkpoint | None = None
-    unread_notes: list[str] = []
+    unread_notes: list[str] = Field([], alias="unheard")
 
 
 Until = Literal["failed", "passed"]
@@ -278,7 +278,7 @@ class JobResult(Data):
     usage: Usage = Usage()
     transcript: str = ""
     # How many of the notes in its heartbeats' guidance the agent was given.
-    notes_read: int = Field(0, ge=0)
+    notes_read: int = Field(0, ge=0, alias="notes_heard")
     # A sentence for each submodule, or set of LFS files, that the workspace lacked.
     missing: list[Annotated[Sentence, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
         [], max_length=MAX_MISSING

@@ -1,6 +1,7 @@
 """Finding and hiding credentials in text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from flowkeeper.text.spans import Span, splice
@@ -29,6 +30,7 @@ _TOKENS = [
         ("Hugging Face token", r"hf_[A-Za-z]{34}\b"),
     ]
 ]
+_ESCAPE = re.compile(r"\\([^\w\s]|_)|\u200b")
 _PLACEHOLDER = re.compile(r"EXAMPLE|[xX]{10}|0{10}")
 _INSIDE_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})(?<![0-9]m)")
 
@@ -58,10 +60,19 @@ def secrets_in(text: str, known: Iterable[str] = ()) -> dict[str, str]:
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """Hide all that `find_secret` finds, and also signed tokens and the passwords in URLs."""
+    known = tuple(known)
+    spans = _to_hide(text, known)
+    # Escaping for Markdown puts characters into a secret, which a reader wouldn't see.
+    if added := [match.start() - count for count, match in enumerate(_ESCAPE.finditer(text))]:
+        shown = _to_hide(_ESCAPE.sub(r"\1", text), known)
+        spans += [(start + bisect_left(added, start), end + bisect_left(added, end)) for start, end in shown]
+    return splice(text, ((start, end, REDACTED) for start, end in spans))
+
+
+def _to_hide(text: str, known: Iterable[str]) -> list[Span]:
     spans = [span for _, span in _sure_secrets(text, known)]
     spans += [match.span() for match in _SIGNED_TOKEN.finditer(text)]
-    spans += [match.span(1) for match in _URL_PASSWORD.finditer(text)]
-    return splice(text, ((start, end, REDACTED) for start, end in spans))
+    return spans + [match.span(1) for match in _URL_PASSWORD.finditer(text)]
 
 
 def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, Span]]:

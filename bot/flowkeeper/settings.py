@@ -112,6 +112,7 @@ class Settings(BaseSettings):
     private_hosts: str = ""
     private_submodules: str = ""
     sandbox_megabytes: int = Field(8192, ge=256)
+    sandbox_gigabytes: float = Field(50, gt=0)
     sandbox_processes: int = Field(1024, ge=16)
 
     run_dollars: float = Field(10, gt=0)

@@ -31,6 +31,7 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run as describe_plan
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.runs.start import RunRequest, asked_by, prepare_run
+from flowkeeper.sandbox import cgroups
 from flowkeeper.settings import Settings, SettingsError, load_settings
 from flowkeeper.store.database import Database, UnusableDatabase
 
@@ -44,6 +45,7 @@ def _look(run: Run) -> events.BranchMoved:
 
 class LocalRun:
     def __init__(self, *, json: bool, asks: bool) -> None:
+        cgroups.delegated()
         try:
             self._settings = load_settings()
             self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -57,9 +59,13 @@ class LocalRun:
 
     def start(self, flow: str, task: str, options: Options, dry_run: bool, against: str | None) -> int:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)
-        with self._refusing(root):
+
+        def prepare() -> tuple[RunRequest, RunSpec]:
             request = replace(self._request(root, flow, task, against), options=options, dry_run=dry_run)
-            spec = prepare_run(settings, self._remote(str(root)), request)
+            return request, prepare_run(settings, self._remote(str(root)), request)
+
+        with self._refusing(root):
+            request, spec = self._remote(str(root)).repository.with_repair(prepare)
         if task and Plan(spec).judges_change:
             refuse(f"`{flow}` takes no task. To judge another commit than HEAD: flowkeeper prove COMMIT")
         for earlier in request.earlier:

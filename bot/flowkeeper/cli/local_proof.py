@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from flowkeeper.cli import exits
@@ -72,7 +72,8 @@ class LocalProof(LocalRun):
         # The newest commit's project says which files are tests.
         newest = self._spec_of(history[0])
         with self._refusing(self._root):
-            wanted = (each for each in history if self._has_source_and_tests(each, newest.toolchain))
+            is_wanted = partial(self._has_source_and_tests, toolchain=newest.toolchain)
+            wanted = (each for each in history if self._repository.with_repair(partial(is_wanted, each)))
             changes = list(islice(wanted, count))
         if len(changes) < count:
             self._terminal.found_fewer(newest, len(changes), len(history), self._revisions.is_shallow)
@@ -106,11 +107,15 @@ class LocalProof(LocalRun):
     def _spec_of(self, change: CommittedChange) -> RunSpec:
         subject = Subject(kind="checkout", repository=str(self._root), title=change.title[:120])
         ends = change.since, change.commit
-        with self._refusing(self._root):
+
+        def prepare() -> RunSpec:
             self._fetch(change)
             catalog = self._catalog(change)
             request = RunRequest("local", catalog, PROVE, subject, user_name(), *ends, since=change.since)
             return prepare_run(self._settings, self._remote(str(self._root)), request)
+
+        with self._refusing(self._root):
+            return self._repository.with_repair(prepare)
 
     def _catalog(self, change: CommittedChange) -> Catalog:
         files = checkout_definitions(self._root) or definitions_at(self._repository, change.since)

@@ -122,10 +122,12 @@ def claim_sqlite(settings: "Settings") -> None:
 
 @contextmanager
 def _starting() -> Iterator["Settings"]:
+    from flowkeeper.sandbox import cgroups
     from flowkeeper.settings import SettingsError, load_settings
     from flowkeeper.store.database import UnusableDatabase
     from flowkeeper.telemetry import logs
 
+    cgroups.delegated()
     # The database holds private repositories' code.
     os.umask(0o077)
     # A container's first process would otherwise ignore it while it waits for an App.

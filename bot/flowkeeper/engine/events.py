@@ -71,6 +71,7 @@ class Queued(Event):
 
     job: str
     place: int | None
+    is_disk_full: bool = False
 
 
 class Tick(Event):

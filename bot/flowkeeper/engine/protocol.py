@@ -185,12 +185,13 @@ class JobError(Data):
 
     cause: Literal[
         "sandbox", "toolchain", "setup", "agent", "model", "model-busy", "github", "git", "actions",
-        "internal",
+        "internal", "disk",
         "cost", "daily-cost", "tokens", "calls", "time", "cancelled",
     ]  # fmt: skip
     message: Sentence
     log: str = ""
-    # The seconds to wait, when GitHub is rate-limited, or every route to a model is that or down.
+    # The seconds to wait, when GitHub is rate-limited, or every route to a model is that or down,
+    # or the disk is full through no fault of the job's.
     retry_after: int | None = Field(None, ge=0, le=86_400)
 
 

@@ -1,6 +1,7 @@
 """Git LFS pointers. The content of one that a run has made is a blob, kept and exported under a ref."""
 
 import hashlib
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -29,6 +30,10 @@ class Pointer(NamedTuple):
     def path(self) -> str:
         """Where git-lfs keeps the content, beneath a git folder."""
         return f"lfs/objects/{self.oid[:2]}/{self.oid[2:4]}/{self.oid}"
+
+    def is_in(self, git_folder: Path) -> bool:
+        file = git_folder / self.path
+        return file.exists() and file.stat().st_size == self.size
 
 
 def pointers_among(repository: Repository, files: Mapping[str, TreeEntry | None]) -> dict[str, Pointer]:
@@ -103,9 +108,11 @@ def save(git_folder: Path, pointer: Pointer, chunks: Iterable[bytes]) -> bool:
                 file.write(chunk)
                 if file.tell() > pointer.size:
                     return False
+            file.flush()
+            os.fsync(file)
         if digest.hexdigest() == pointer.oid:
             draft.rename(target)
-    return target.exists()
+    return pointer.is_in(git_folder)
 
 
 def _is_rules(path: str) -> bool:

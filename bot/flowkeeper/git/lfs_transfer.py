@@ -43,9 +43,9 @@ def fetch(
     for path, pointer in pointers.items():
         for file in (folder / name for folder in copies for name in (pointer.path, path)):
             with suppress(OSError):
-                if not (repository.path / pointer.path).exists() and file.stat().st_size == pointer.size:
+                if not pointer.is_in(repository.path) and file.stat().st_size == pointer.size:
                     lfs.save(repository.path, pointer, _chunks(file))
-    lacking = sorted({each for each in pointers.values() if not (repository.path / each.path).exists()})
+    lacking = sorted({each for each in pointers.values() if not each.is_in(repository.path)})
     if sum(each.size for each in lacking) > MAX_DOWNLOAD_BYTES:
         raise GitError(
             f"They are over {MAX_DOWNLOAD_BYTES >> 30} GB. Narrow them by lfs.fetchexclude in .lfsconfig."

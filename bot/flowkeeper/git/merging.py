@@ -62,7 +62,7 @@ def merge_trees(repository: Repository, start: Snapshot, our: Snapshot, their: S
         repository.path, "merge-tree", "--write-tree", "-z", "--no-messages", *sides, ok=(0, 1)
     )
     if not done.stdout:
-        raise program.failure("merge-tree", done.stderr)
+        raise program.failure("merge-tree", done.stderr, repository.path)
     tree, *stages = objects.split_records(done.stdout)
     return MergedTree(tree, sides, list(filter(None, stages)))
 

@@ -102,5 +102,5 @@ class _Clone:
         stdin = "".join(f"{line}\n" for line in lines).encode()
         done = checkout.git(self._folder, *args, stdin=stdin, env=self._env)
         if done.returncode:
-            raise program.failure("fetch", done.stderr)
+            raise program.failure("fetch", done.stderr, self._repository)
         return done.stdout.decode()

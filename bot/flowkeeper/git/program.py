@@ -10,6 +10,8 @@ from urllib.request import getproxies_environment
 # `git merge-tree --write-tree` and `git cat-file -z` came with this release.
 OLDEST_VERSION = (2, 38)
 TIMEOUT_SECONDS = 1800
+# A repository has this file while it is taken to be sound. A failure removes it.
+CHECKED = "checked"
 
 _INHERITED = {
     "PATH", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR",
@@ -47,6 +49,13 @@ _OUTAGE = re.compile(
     rb"|Connection reset|Empty reply|timed out|Operation too slow"
 )
 _NO_ACCESS = re.compile(rb"repository '.*' not found|Authentication failed|returned error: 40[13]")
+_ELSEWHERE = re.compile(rb"unable to access 'http|not our ref|does not appear to be a git repository")
+_NO_ROOM = re.compile(rb"^(?!remote:).*(No space left on device|Disk quota exceeded)", re.MULTILINE)
+# Git can say this, and then answer as if the object or ref had never been there.
+_DAMAGE = re.compile(
+    rb"^error: (object file|inflate|unable to unpack|.*corrupt|.*objects/pack/)|^warning: ignoring broken",
+    re.MULTILINE,
+)
 
 
 class GitError(Exception):
@@ -59,6 +68,10 @@ class RemoteDown(GitError):
 
 class SignInRefused(GitError):
     """Servers answer the same for a repository that doesn't exist."""
+
+
+class NoRoom(GitError):
+    """This machine's disk is full."""
 
 
 def run(
@@ -76,8 +89,8 @@ def run(
         except subprocess.TimeoutExpired:
             process.kill()
             raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS // 60} minutes.") from None
-    if process.returncode not in ok:
-        raise failure(args[0], errors)
+    if process.returncode not in ok or (128 not in ok and _DAMAGE.search(errors)):
+        raise failure(args[0], errors, folder)
     return subprocess.CompletedProcess(args, process.returncode, output, errors)
 
 
@@ -90,18 +103,23 @@ def run_capped(folder: Path, *args: str, limit: int, stdin: bytes = b"") -> byte
         output: bytes = process.stdout.read(limit)
         if len(output) == limit:
             process.kill()
-        elif process.wait():
-            raise failure(args[0], process.stderr.read())
+        elif _DAMAGE.search(errors := process.stderr.read()) or process.wait():
+            raise failure(args[0], errors, folder)
     return output
 
 
-def failure(command: str, errors: bytes) -> GitError:
+def failure(command: str, errors: bytes, folder: Path | None = None) -> GitError:
+    """Unless the cause clearly lies elsewhere, the repository in `folder` is checked before its next use."""
     # After a 401 git would ask a person, and complains only that it may not.
     if b"could not read Username" in errors:
         return SignInRefused(f"git {command} failed: the remote did not accept the App's token.")
     lines = errors.decode(errors="replace").splitlines()
     said = " ".join(line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in lines[-6:])
     kind = RemoteDown if _OUTAGE.search(errors) else SignInRefused if _NO_ACCESS.search(errors) else GitError
+    if _NO_ROOM.search(errors):
+        return NoRoom(f"git {command} failed: the disk of Flowkeeper's data folder has no room for it.")
+    if folder and kind is GitError and not _ELSEWHERE.search(errors):
+        (folder / CHECKED).unlink(missing_ok=True)
     return kind(f"git {command} failed: {said[:1000]}")
 
 

@@ -94,7 +94,7 @@ def push(
     rejection = _REJECTION.search(report)
     if rejection and not _PASSING_FAULT.search(rejection[1]):
         raise PushRefused(_explain(rejection[1], errors))
-    raise program.failure("push", done.stderr)
+    raise program.failure("push", done.stderr, repository.path)
 
 
 def _explain(reason: str, errors: str) -> str:

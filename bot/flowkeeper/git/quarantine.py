@@ -26,7 +26,7 @@ _HEADER = re.compile(
 )
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 _REMEDY = "Remove generated files from the workspace, or list them in .gitignore."
-_DAMAGED = "The change arrived as a damaged git bundle."
+DAMAGED = "The change arrived as a damaged git bundle."
 TOO_MANY = f"The change touches more than {MAX_CHANGED_FILES:,} files. {_REMEDY}"
 TOO_LARGE = f"The change unpacks to more than {MAX_UNPACKED_BYTES // 1_000_000} MB. {_REMEDY}"
 
@@ -69,7 +69,7 @@ def quarantined(trusted: Repository, bundle: bytes, parent: Snapshot) -> Iterato
                 raise ChangeRefused(TOO_MANY)
             changes = repository.changes(parent.tree, tree)
         except program.GitError:
-            raise ChangeRefused(_DAMAGED) from None
+            raise ChangeRefused(DAMAGED) from None
         if len(changes) > MAX_CHANGED_FILES:
             raise ChangeRefused(TOO_MANY)
         yield Quarantine(repository, objects.parse_listing(parent_listing), changes)
@@ -86,7 +86,7 @@ def _unpack(repository: Repository, pack: bytes, commit: str, parent: Snapshot) 
             raise ChangeRefused(
                 "The change has a path that git could take for its own .git folder. Rename it."
             )
-        raise ChangeRefused(f"The change fails git's {check[1].decode()} check." if check else _DAMAGED)
+        raise ChangeRefused(f"The change fails git's {check[1].decode()} check." if check else DAMAGED)
     content = program.run(repository.path, "cat-file", "commit", commit, ok=(0, 128)).stdout
     found = re.match(rb"tree ([0-9a-f]{40})\nparent %b\nauthor " % parent.commit.encode(), content)
     if not found:
@@ -120,7 +120,7 @@ def _weigh(pack: bytes) -> None:
             if room < 0:
                 raise ChangeRefused(TOO_LARGE)
     except (IndexError, zlib.error):
-        raise ChangeRefused(_DAMAGED) from None
+        raise ChangeRefused(DAMAGED) from None
 
 
 def _number(stream: io.BytesIO) -> int:
@@ -131,7 +131,7 @@ def _number(stream: io.BytesIO) -> int:
         value |= (byte & 127) << shift
         if byte < 128:
             return value
-    raise ChangeRefused(_DAMAGED)
+    raise ChangeRefused(DAMAGED)
 
 
 def _inflate(stream: io.BytesIO, size: int) -> io.BytesIO:
@@ -143,6 +143,6 @@ def _inflate(stream: io.BytesIO, size: int) -> io.BytesIO:
         start += output[: 20 - len(start)]
         size -= len(output)
         if size < 0 or not chunk:
-            raise ChangeRefused(_DAMAGED)
+            raise ChangeRefused(DAMAGED)
     stream.seek(-len(inflater.unused_data), io.SEEK_CUR)
     return io.BytesIO(start)

@@ -3,20 +3,25 @@
 import fcntl
 import hashlib
 import io
+import logging
+import os
 import posixpath
 import re
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.git import objects, partial_clones, patches, program
+from flowkeeper.git import damage, objects, partial_clones, patches, program
 from flowkeeper.git.objects import FileChange, TreeEntry
-from flowkeeper.git.program import GitError
+from flowkeeper.git.program import CHECKED, GitError, NoRoom
 from flowkeeper.git.remote import GitRemote
+from flowkeeper.sandbox.folders import remove
 
 __all__ = ["GitError", "GitRemote", "Repository", "valid_branch"]
 
@@ -27,6 +32,9 @@ _WHOLE_HISTORY = f"--depth={2**31 - 1}"
 _BLOB_HEADER = re.compile(rb"[0-9a-f]{40} blob (\d+)\n")
 _HEADER_ROOM = 100
 _MAX_CONFIG_BYTES = 1_000_000
+_REPAIRED = "repaired"
+
+Done = TypeVar("Done")
 
 
 def last_fetched(branch: str) -> str:
@@ -45,14 +53,73 @@ def _valid_ref(ref: str) -> bool:
     return program.run(None, "check-ref-format", ref, ok=(0, 1)).returncode == 0
 
 
+def last_repair(repository: Path) -> str:
+    """What was made from the repository before this last changed may share its damage."""
+    return _content(repository / _REPAIRED).hex()
+
+
+def _content(file: Path) -> bytes:
+    with suppress(FileNotFoundError):
+        return file.read_bytes()
+    return b""
+
+
 class Repository:
+    """Only a cache. It is checked after each boot and each failure, and emptied if it is damaged."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        # `git init` makes this folder last, so one that was killed is run again.
-        if not (self.path / "objects" / "info").is_dir():
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self.locked():
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # No eviction takes it for as long as this object lives.
+        folder = os.open(self.path, os.O_RDONLY)
+        weakref.finalize(self, os.close, folder)
+        fcntl.flock(folder, fcntl.LOCK_SH)
+        self._check()
+
+    def _check(self) -> None:
+        if _content(self.path / CHECKED) == damage.this_boot():
+            return
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.locked():
+            if (checked := _content(self.path / CHECKED)) == damage.this_boot():
+                return
+            parts = [each for each in self.path.iterdir() if each.suffix != ".turn"]
+            copies = [self.path, *self.path.glob("old-history"), *self.path.glob("submodules/*.git")]
+            if not parts or any(damage.is_damaged(each, with_packs=not checked) for each in copies):
+                if parts:
+                    # Not structlog, which the command line leaves printing among its JSON.
+                    logging.getLogger(__name__).warning(
+                        "The git cache %s is damaged, so it is rebuilt.", self.path
+                    )
+                for part in parts:
+                    remove(part)
                 self.git("init", "--quiet", "--bare", "--template=")
+                (self.path / _REPAIRED).write_bytes(uuid.uuid4().bytes)
+            elif checked:
+                damage.remove_unfinished_packs(self.path)
+            if damage.remove_stale_locks(self.path):
+                (self.path / _REPAIRED).write_bytes(uuid.uuid4().bytes)
+            (self.path / CHECKED).write_bytes(damage.this_boot())
+
+    def with_repair(self, action: Callable[[], Done], failed: Callable[[Done], bool] | None = None) -> Done:
+        """Does the action once more if it fails and the repository has been repaired, by anyone."""
+        before = last_repair(self.path)
+
+        def was_repaired() -> bool:
+            self._check()
+            return last_repair(self.path) != before
+
+        try:
+            done = action()
+        except GitError:
+            if not was_repaired():
+                raise
+            return action()
+        if failed and failed(done):
+            (self.path / CHECKED).unlink(missing_ok=True)
+            if was_repaired():
+                return action()
+        return done
 
     @contextmanager
     def locked(self, purpose: str = "fetching") -> Iterator[None]:
@@ -68,7 +135,11 @@ class Repository:
         """The commit at a full ref, a full id or HEAD, with its history. None if there is no such ref."""
         if not re.fullmatch("HEAD|[0-9a-f]{40}", ref) and not (ref.startswith("refs/") and _valid_ref(ref)):
             return None
+        return self.with_repair(partial(self._fetch_alone, remote, ref))
+
+    def _fetch_alone(self, remote: GitRemote, ref: str) -> str | None:
         with self.locked():
+            damage.remove_stale_locks(self.path)
             if remote.is_local and (
                 partial_clones.is_partial(self.path) or partial_clones.promisors(Path(remote.url))
             ):
@@ -98,7 +169,9 @@ class Repository:
             return None
         # A tag that could not be stored is no reason to fail.
         if done.returncode and not self.has(landing):
-            raise program.failure("fetch", done.stderr)
+            if isinstance(error := program.failure("fetch", done.stderr, self.path), NoRoom):
+                damage.remove_unfinished_packs(self.path)
+            raise error
         commit = self.snapshot(landing).commit
         updates = f"update {_KEPT}{commit} {commit}\ndelete {landing}\n"
         if ref.startswith("refs/heads/"):
@@ -224,7 +297,7 @@ class Repository:
         if b"empty bundle" in done.stderr:
             return b""
         if done.returncode:
-            raise program.failure("bundle", done.stderr)
+            raise program.failure("bundle", done.stderr, self.path)
         return done.stdout
 
     def restore(self, bundle: bytes) -> None:

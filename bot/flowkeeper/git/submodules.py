@@ -88,7 +88,7 @@ class _Fetcher:
             lfs_transfer.fetch(self.source, repository, module.trusted, module.url, pointers, module.copies)
         except GitError as error:
             reason = str(error)
-        there = {each for each in pointers.values() if (repository.path / each.path).exists()}
+        there = {each for each in pointers.values() if each.is_in(repository.path)}
         if lacking := [
             posixpath.join(module.path, path) for path, each in pointers.items() if each not in there
         ]:
@@ -113,7 +113,7 @@ class _Fetcher:
         repository = Repository(self.store / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.git")
         link = parent.repository.entries(parent.trusted, [path]).get(path) if parent.trusted else None
         trusted = link.id if link and link.mode == SUBMODULE else None
-        self._fetch(repository, commit, url, copies, settings.get("url", ""))
+        repository.with_repair(lambda: self._fetch(repository, commit, url, copies, settings.get("url", "")))
         if trusted and trusted != commit:
             try:
                 self._fetch(repository, trusted, url, copies, settings.get("url", ""))
@@ -134,6 +134,8 @@ class _Fetcher:
 
     def _fetch(self, repository: Repository, commit: str, url: str, copies: list[Path], given: str) -> None:
         if repository.keeps(commit):
+            # Damage that showed only later would be taken for a submodule that can't be fetched.
+            repository.paths(commit)
             return
         for folder in [*copies, *[Path(url)] * url.startswith("/")]:
             with suppress(GitError):

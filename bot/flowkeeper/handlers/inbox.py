@@ -164,7 +164,7 @@ class InboxHandler:
         except Exception as error:
             # A suspension is meant to be lifted, so a command from before it is kept.
             is_lost = isinstance(error, NoAccess) and error.access_loss != "suspended"
-            if not is_lost and (isinstance(error, OUTAGES) or self.disk.was_full_since(began)):
+            if not is_lost and (isinstance(error, OUTAGES) or self.disk.excuses(error, began)):
                 raise
             if not is_lost and entry.failures < TRIES and not isinstance(error, Refused):
                 with self.runs.database.writing() as connection:

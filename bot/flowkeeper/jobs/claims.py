@@ -89,7 +89,7 @@ class JobClaims:
             return held_claim(connection, stored, key, claims.take(connection, stored.run, key))
 
     def postpone(self, claim: Claim) -> None:
-        """The job waits for GitHub's rate limit, which uses up none of its tries."""
+        """The job waits for GitHub's rate limit or for room on the disk, which uses up none of its tries."""
         with self.database.writing() as connection:
             claims.renew(connection, claim.run.id, claim.job.key, claim.fence, postponed_at=claim.fence)
 
@@ -98,7 +98,6 @@ class JobClaims:
             return claim.fence - claims.postponed_at(connection, claim.run.id, claim.job.key)
 
     def heartbeat(self, claim: Claim, progress: Progress) -> Guidance:
-        self._withdraw_if_disk_was_full(claim)
         # The next checkpoint leaves out the files that it takes for stored, so this must not fail unseen.
         if progress.checkpoint:
             self._save_checkpoint(claim, progress.checkpoint)
@@ -183,15 +182,21 @@ class JobClaims:
             return claims.usage(connection, run_id, key)
 
     def report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
-        self._withdraw_if_disk_was_full(claim)
-        if not claim.withdrawn:
+        if self._waits_for_room(claim, outcome):
+            claim.withdrawn = True
+            retry_during_outage(partial(self.postpone, claim))
+        elif not claim.withdrawn:
             store = partial(self._store_report, claim, outcome, results)
             retry_during_outage(store) if self.disk else store()
 
-    def _withdraw_if_disk_was_full(self, claim: Claim) -> None:
-        """Tests fail on a full disk, and must not be taken for evidence."""
-        if self.disk and claim.job.runs_on == "host":
-            claim.withdrawn |= self.disk.was_full_since(claim.began)
+    def _waits_for_room(self, claim: Claim, outcome: Outcome) -> bool:
+        """Tests fail on a full disk, and are no evidence. Only the job that filled it is reported."""
+        if not self.disk or claim.job.runs_on != "host":
+            return False
+        problem = outcome.problem if isinstance(outcome, Answered) else outcome
+        if isinstance(problem, JobError) and problem.cause == "disk":
+            return problem.retry_after is not None
+        return self.disk.was_full_since(claim.began)
 
     def _store_report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
         run_id, key = claim.run.id, claim.job.key

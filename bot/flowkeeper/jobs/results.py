@@ -161,4 +161,9 @@ def restore_commits(database: Database, remote: Remote, run: Run, wanted: set[st
             return
     for ref in refs:
         repository.fetch(remote.git_remote(), ref)
+    # A branch may have been rewritten since, or a person's HEAD moved to another.
+    for commit in {run.spec.origin, run.spec.base.commit}:
+        if not repository.has(commit):
+            with suppress(GitError):
+                repository.fetch(remote.git_remote(), commit)
     restore_bundles()

@@ -14,10 +14,19 @@ from flowkeeper.engine import jobs
 from flowkeeper.engine.branch.pushes import DOCUMENTS
 from flowkeeper.engine.branch.upstream import CaughtUp
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec
+from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec, Usage
 from flowkeeper.engine.trees import Adoption
-from flowkeeper.git import catching_up, comparing, locating, merging, mutating, reverting, splitting
-from flowkeeper.git.repository import GitError
+from flowkeeper.git import (
+    catching_up,
+    comparing,
+    locating,
+    merging,
+    mutating,
+    quarantine,
+    reverting,
+    splitting,
+)
+from flowkeeper.git.program import GitError, NoRoom
 from flowkeeper.github.client import GitHubError, NoAccess, Refused, Throttled
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
@@ -27,6 +36,7 @@ from flowkeeper.message import Message
 from flowkeeper.remotes.base_branch import look_at_base
 from flowkeeper.remotes.github import failure
 from flowkeeper.remotes.remote import NotServed, Remote
+from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED
 from flowkeeper.runner.job import Runner
 from flowkeeper.runs.earlier_runs import saved_plan
 from flowkeeper.settings import Settings
@@ -126,10 +136,12 @@ class Worker:
             if fresh_token:
                 self.remote.git_remote(fresh=True)
             self.remote.admit()
-            self.restore_commits()
-            outcome = action()
+            outcome = self._on_sound_cache(action, _may_be_damage)
         except NotServed as refusal:
             return failure(refusal, is_final=True), False
+        except NoRoom as error:
+            disk = self.job_claims.disk
+            return FILLED if disk and not disk.excuses(error, self.claim.began) else DISK_IS_FULL, bool(disk)
         except (GitError, GitHubError) as error:
             is_final = isinstance(error, Refused) or self.claim.run.spec.mode == "local"
             return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))
@@ -140,6 +152,14 @@ class Worker:
             log.exception("job failed", run=self.claim.run.id, job=self.claim.job.key)
             return OWN_ERROR, False
         return outcome, isinstance(outcome, jobs.Pushed) and outcome.problem is not None
+
+    def _on_sound_cache(self, action: Callable[[], Done], failed: Callable[[Done], bool]) -> Done:
+        def from_the_start() -> Done:
+            self.results.blobs.clear()
+            self.restore_commits()
+            return action()
+
+        return self.remote.repository.with_repair(from_the_start, failed)
 
     def _perform(self) -> jobs.Outcome:
         run, job, repository = self.claim.run, self.claim.job, self.remote.repository
@@ -205,7 +225,12 @@ class Worker:
         if isinstance(spec, AgentSpec):
             spec = self.job_claims.resuming(self.claim, spec)
         repository, source = self.remote.repository.path, self.remote.source(self.claim.run)
-        return self.results.outcome(self.runner.run(spec, repository, heartbeat, source))
+        result = self.runner.run(spec, repository, heartbeat, source)
+        outcome = self.results.outcome(result)
+        if result.bundle and _was_not_taken_in(outcome):
+            # The agent has been paid, so only its result is taken in again.
+            return self._on_sound_cache(partial(self.results.outcome, result), _was_not_taken_in)
+        return outcome
 
     def _adopt(self) -> Adoption | jobs.Unmoved | JobError:
         run, repository, git_remote = self.claim.run, self.remote.repository, self.remote.git_remote()
@@ -236,6 +261,21 @@ class Worker:
 def _rate_limit_wait(outcome: object) -> int | None:
     problem = outcome.problem if isinstance(outcome, jobs.Pushed) else outcome
     return problem.retry_after if isinstance(problem, JobError) and problem.cause == "github" else None
+
+
+def _may_be_damage(outcome: object) -> bool:
+    """These are the ways in which git's failures are reported, and not raised."""
+    if isinstance(outcome, jobs.Answered) and outcome.usage == Usage():
+        outcome = outcome.problem
+    if isinstance(outcome, jobs.Blocked):
+        return "unpack" in outcome.refusal
+    return isinstance(outcome, JobError) and outcome.cause == "git"
+
+
+def _was_not_taken_in(outcome: object) -> bool:
+    return isinstance(outcome, jobs.Answered) and (
+        outcome.refusal == quarantine.DAMAGED or _may_be_damage(outcome.problem)
+    )
 
 
 def _commits_in(value: object) -> Iterator[str]:

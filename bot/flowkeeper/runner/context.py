@@ -51,7 +51,8 @@ class JobHeartbeat:
         guidance = self._heartbeat(progress)
         if guidance.cancel:
             self._watch.cancel()
-        return guidance
+        # An agent that waits for its model hears of a full disk only this way.
+        return Guidance(cancel=True) if self._watch.is_cancelled else guidance
 
     def announce(self, activity: str) -> None:
         self(Progress(activity=activity.partition("\n")[0][:200]))

@@ -4,6 +4,7 @@ Each holds only what its commits lead to, since the host's own copy has the work
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -13,7 +14,7 @@ from flowkeeper.git import checkout
 from flowkeeper.git import program as git
 from flowkeeper.git.objects import tags_behind
 from flowkeeper.git.partial_clones import is_partial
-from flowkeeper.git.repository import Repository
+from flowkeeper.git.repository import Repository, last_repair
 from flowkeeper.git.source import Source
 from flowkeeper.git.submodules import Module
 
@@ -67,7 +68,7 @@ def remote_branches(source: Source, repository: Path, origin: str) -> dict[str, 
 def history_state(repository: Path) -> list[str]:
     """Besides its commit, what an export depends on."""
     tags = git.run(repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags").stdout
-    return [os.fsdecode(tags), _shallow(repository)]
+    return [os.fsdecode(tags), _shallow(repository), last_repair(repository)]
 
 
 def _create(repository: Path, target: Path) -> None:
@@ -104,7 +105,7 @@ def _link_old_history(repository: Repository, commit: str, target: Path) -> list
         return []
     with repository.locked(kept.name):
         tip = (kept / "tip").read_text() if (kept / "tip").exists() else ""
-        if not tip or repository.merge_base(tip, commit) != tip:
+        if not re.fullmatch("[0-9a-f]{40}", tip) or repository.merge_base(tip, commit) != tip:
             tip = repository.snapshot(old).commit
             shutil.rmtree(kept, ignore_errors=True)
             _create(repository.path, kept)

@@ -17,6 +17,8 @@ from flowkeeper.executors.run import run_agent
 from flowkeeper.git.source import Source
 from flowkeeper.runner.checks import check_change, report_of
 from flowkeeper.runner.context import JobContext, JobHeartbeat, in_background
+from flowkeeper.runner.disk_limits import DiskLimits, DiskUse
+from flowkeeper.runner.eviction import Eviction
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
 from flowkeeper.runner.layers import LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
@@ -28,6 +30,7 @@ from flowkeeper.sandbox.probe import working_launcher
 from flowkeeper.sandbox.shell import Shell
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
+from flowkeeper.store.disk import Disk
 
 # An agent that stops for one of these may have done good work so far.
 KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy"}
@@ -38,10 +41,13 @@ FINISHING_SECONDS = 300
 class Runner:
     """Any number of threads, and of processes with the same data folder, may run jobs at once."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, disk: Disk | None = None) -> None:
         self._settings = settings
         self._root = settings.data_dir.resolve() / "workspaces"
         self._layers = LayerCache(self._root / "layers")
+        disk = disk or Disk(settings.data_dir)
+        self.eviction = Eviction(disk, self._layers.entries)
+        self._limits = DiskLimits(disk, self.eviction, self._root / "jobs", settings.sandbox_gigabytes)
         self._starting = threading.Lock()
         self._launcher: Launcher | None = None
 
@@ -56,12 +62,13 @@ class Runner:
         watch.allow(spec.seconds)
         job_heartbeat = JobHeartbeat(heartbeat, watch)
         missing: list[str] = []
+        disk_use, key = DiskUse(watch), (repository, spec.kind, spec.commit)
         with in_background(job_heartbeat.beat_until):
             try:
                 job_heartbeat.announce("preparing the workspace")
                 watch.check()
                 launcher = self._ready_launcher()
-                with job_folder(self._root / "jobs") as folder:
+                with self._limits.folder_for(key, disk_use) as folder:
                     job = JobContext(
                         spec,
                         repository.resolve(),
@@ -76,6 +83,9 @@ class Runner:
                         result = _do_work(job, Workspace(job, layer))
             except EXPECTED as error:
                 result = JobResult(problem=problem_of(error, job_heartbeat.activity, watch.allowed))
+        if disk_use.problem:
+            spent = {"usage": result.usage, "model": result.model, "transcript": result.transcript}
+            result = JobResult(problem=disk_use.problem).model_copy(update=spent)
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None

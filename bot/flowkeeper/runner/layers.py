@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowkeeper.engine.data import Data, Sentence
+from flowkeeper.git.damage import this_boot
 from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
 from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.eviction import Cached
 from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import history_state
 from flowkeeper.runner.locks import lock, try_lock
@@ -30,9 +32,12 @@ MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
 # Raised when what a layer holds changes, so that older ones are left to be evicted.
 LAYOUT = 4
+KEY_LENGTH = 32
 RETRY_SECONDS = 300
 # Longer, since the whole setup is repeated.
 LINTER_RETRY_SECONDS = 3600
+# Linux writes a changed file to the disk within about half of this.
+FLUSH_SECONDS = 70
 HISTORY = "/run/flowkeeper/history"
 MAX_INDEX_BYTES = 1 << 30
 # Split, it lets git write only the entries that change, and not every file's again.
@@ -53,6 +58,7 @@ class LayerManifest(Data):
     submodules: list[Submodule] = []
     missing: list[Sentence] = []
     failed_linters: list[str] = []
+    boot: str = ""
 
     @property
     def is_old(self) -> bool:
@@ -67,9 +73,10 @@ class Layer:
     @classmethod
     def load(cls, entry: Path) -> "Layer | None":
         with suppress(FileNotFoundError, ValueError):
-            return cls(
-                entry / "layer", LayerManifest.model_validate_json((entry / "layer/record").read_bytes())
-            )
+            record = LayerManifest.model_validate_json((entry / "layer/record").read_bytes())
+            # A power cut leaves recent files empty. A later use shows that there was time to write them.
+            if record.boot == this_boot().decode() or entry.stat().st_mtime > record.built + FLUSH_SECONDS:
+                return cls(entry / "layer", record)
         return None
 
 
@@ -110,21 +117,30 @@ class LayerCache:
     @contextmanager
     def _use(self, job: JobContext, key: str) -> Iterator[Layer]:
         entry = self._root / key
-        if (layer := Layer.load(entry)) and layer.record.is_old:
+        if entry.exists() and (not (layer := Layer.load(entry)) or layer.record.is_old):
             self.evict(job.folder)
         with lock(entry, job.watch, shared=True):
+            layer = Layer.load(entry) or self._add(job, entry)
             os.utime(entry)
-            yield Layer.load(entry) or self._add(job, entry)
+            yield layer
 
     def _add(self, job: JobContext, entry: Path) -> Layer:
         with lock(entry / "building", job.watch):
             if layer := Layer.load(entry):
                 return layer
             layer = Layer(entry / "layer", _build(job))
+            # Setup may have passed over what it could not write.
+            job.watch.check()
             remove(layer.folder)
             (job.folder / "layer").rename(layer.folder)
         self.evict(job.folder)
         return layer
+
+    def entries(self) -> Iterator[Cached]:
+        for entry in self._root.glob("?" * KEY_LENGTH):
+            with suppress(FileNotFoundError):
+                if layer := Layer.load(entry):
+                    yield Cached(False, entry.stat().st_mtime, entry, layer.record.size)
 
     def evict(self, trash: Path) -> None:
         """Moves old entries into `trash`, then the least recently used until the rest fit."""
@@ -137,7 +153,7 @@ class LayerCache:
             layer = Layer.load(entry)
             size = layer.record.size if layer else 0
             kept += size
-            if layer and kept <= room and not layer.record.is_old:
+            if layer and entry.suffix != ".trash" and kept <= room and not layer.record.is_old:
                 continue
             with try_lock(entry) as unused:
                 if unused:
@@ -194,7 +210,7 @@ def _key(job: JobContext) -> str:
 
 
 def _digest(parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
 
 
 def _build(job: JobContext) -> LayerManifest:
@@ -230,6 +246,7 @@ def _build(job: JobContext) -> LayerManifest:
         untracked=sorted(leftovers.untracked),
         size=disk_usage(layer),
         built=time.time(),
+        boot=this_boot().decode(),
         submodules=modules,
         missing=job.missing,
         failed_linters=failed_linters,

@@ -40,12 +40,14 @@ class Mount:
 
 
 class Bubblewrap:
-    def __init__(self, view: HostView) -> None:
+    def __init__(self, view: HostView, memory: int) -> None:
         program = shutil.which("bwrap")
         if program is None:
             raise SandboxWontStart("bubblewrap (the program `bwrap`) is not installed.")
         self._program = program
         self._view = view
+        # These files count as memory. If they could take all of it, no command could start to remove them.
+        self.temporary_bytes = {folder: min(size, memory // 2) for folder, size in TEMPORARY_BYTES.items()}
         self._options = subprocess.run([program, "--help"], capture_output=True, text=True).stdout.split()
 
     @property
@@ -88,7 +90,7 @@ class Bubblewrap:
     def _system(self, staging: Path) -> Iterator[str]:
         # Started by root, the sandbox's user owns the kernel's settings under /proc.
         yield from ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
-        for folder, size in TEMPORARY_BYTES.items():
+        for folder, size in self.temporary_bytes.items():
             if self.bounds_temporary_files:
                 yield from ("--size", str(size))
             yield from ("--tmpfs", folder)

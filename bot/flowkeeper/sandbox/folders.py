@@ -3,10 +3,11 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE
 from flowkeeper.sandbox.errors import SandboxError
 
 # The system's tools, unlike shutil, cope with any depth of nesting.
@@ -31,7 +32,22 @@ def copy(source: Path, target: Path) -> None:
 
 
 def disk_usage(folder: Path) -> int:
-    return int(_run("du", "-sk", folder).stdout.split()[0]) * 1024
+    return int(_run("du", "-sk", folder).stdout.partition("\t")[0] or 0) * 1024
+
+
+def deleted_but_open(pids: Iterable[int]) -> int:
+    """The bytes of such files in a workspace or home, held by these processes or any beneath them."""
+    family, sizes = [*map(str, list(pids))], {}
+    for pid in family:
+        with suppress(OSError):
+            for children in Path("/proc", pid, "task").glob("*/children"):
+                family += children.read_text().split()
+            for link in Path("/proc", pid, "fd").iterdir():
+                with suppress(OSError):
+                    is_on_disk = str(link.readlink()).startswith((WORKSPACE, HOME))
+                    if is_on_disk and not (status := link.stat()).st_nlink:
+                        sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
 
 
 @contextmanager

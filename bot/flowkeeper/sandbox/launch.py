@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
+from flowkeeper.sandbox.cgroups import memory_cgroup
 from flowkeeper.sandbox.errors import SandboxWontStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
 from flowkeeper.sandbox.java import java_variables
@@ -22,6 +23,7 @@ from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
 
 SUPERVISOR = Mount(Path(__file__).with_name("supervisor.py"), "/run/flowkeeper/supervisor")
+MEMORY = Mount(Path(__file__).with_name("memory.py"), "/run/flowkeeper/memory.py")
 # Yarn 2 and later reads only its own.
 PROXY_VARIABLES = [
     "HTTP_PROXY",
@@ -45,10 +47,10 @@ class Launcher:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.overlay: Overlay | None = None
         self.view = host_view(settings)
-        self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view)
+        self._memory, self._processes = settings.sandbox_megabytes << 20, settings.sandbox_processes
+        self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view, self._memory)
         self._guard = AddressGuard(settings.private_hosts)
         self._ports = forwarded_ports(settings.sandbox_ports)
-        self._limits = [settings.sandbox_megabytes << 20, settings.sandbox_processes]
 
     def inside(self, mount: Mount) -> str:
         """Where commands find a mount."""
@@ -75,8 +77,11 @@ class Launcher:
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
+            cgroup = stack.enter_context(memory_cgroup(self._memory)) if self.bubblewrap else []
             with theirs:
-                process = self._spawn(theirs, mounts, staging)
+                process = self._spawn(theirs, cgroup, mounts, staging)
+            watch.sandboxes.add(process.pid)
+            stack.callback(watch.sandboxes.discard, process.pid)
             stack.callback(_end, process, ours)
             _await_start(process, ours)
             tools = [f"{paths[mount]}/{folder}" for mount, folder in TOOLS]
@@ -108,11 +113,13 @@ class Launcher:
                 }
             yield variables
 
-    def _spawn(self, line: socket.socket, mounts: Sequence[Mount], staging: Path) -> subprocess.Popen[bytes]:
-        numbers = [line.fileno(), *self._limits]
+    def _spawn(
+        self, line: socket.socket, cgroup: list[int], mounts: Sequence[Mount], staging: Path
+    ) -> subprocess.Popen[bytes]:
+        numbers = [line.fileno(), self._memory, self._processes, *cgroup]
         command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
         if self.bubblewrap:
-            command = self.bubblewrap.command(command, [*mounts, SUPERVISOR], self.overlay, staging)
+            command = self.bubblewrap.command(command, [*mounts, SUPERVISOR, MEMORY], self.overlay, staging)
         workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
         # A Python built with a shared library may need this to start at all.
         libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
@@ -124,7 +131,7 @@ class Launcher:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                pass_fds=[line.fileno()],
+                pass_fds=[line.fileno(), *cgroup],
                 start_new_session=True,
             )
         except OSError as error:

@@ -94,9 +94,10 @@ def _overlay_works(launcher: Launcher, parent: Path) -> bool:
 
 def _limits(launcher: Launcher, settings: Settings) -> dict[str, str]:
     limits = {"time": f"{settings.stage_seconds:,} s a stage", "output": "the start and the end are kept"}
+    limits["disk"] = f"{settings.sandbox_gigabytes:g} GB a job"
     if launcher.bubblewrap:
         limits["memory"] = f"{settings.sandbox_megabytes:,} MB a job"
         limits["processes"] = f"{settings.sandbox_processes:,} a job"
         if launcher.bubblewrap.bounds_temporary_files:
-            limits["temporary files"] = "4 GB in /tmp"
+            limits["temporary files"] = f"{launcher.bubblewrap.temporary_bytes['/tmp'] >> 20:,} MB in /tmp"
     return limits

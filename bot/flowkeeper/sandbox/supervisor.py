@@ -1,11 +1,11 @@
 """The first process of a sandbox: it starts what the host asks for, and ends when the host hangs up.
 
-It runs as a script on a bare interpreter, so it imports nothing of ours. As process 1 it can't be killed
-from inside, and its exit takes every other process with it. The host trusts nothing that it says.
+It runs as a script on a bare interpreter, so it imports only `memory` of ours. As process 1 it can't be
+killed from inside, and its exit takes every other process with it. The host trusts nothing that it says.
 """
 
 # Every sandbox waits for these imports. pathlib, or the wrappers `socket` and `signal`, would slow it.
-# ruff: noqa: PTH103, PTH120, PTH123, PTH208
+# ruff: noqa: PTH103, PTH120, PTH208
 
 import _signal as signal  # type: ignore[import-not-found]
 import _socket as socket
@@ -21,6 +21,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from flowkeeper.sandbox.memory import Memory
+elif os.getpid() == 1:
+    sys.path.append(os.path.dirname(__file__))
+    from memory import Memory
+
 PR_SET_DUMPABLE = 4
 CANNOT_RUN = 126
 THREADS_PER_PROCESS = 8
@@ -30,11 +35,14 @@ INT_BYTES = 4
 
 
 class Supervisor:
-    def __init__(self, host: socket.socket, memory: int, processes: int) -> None:
+    def __init__(self, host: socket.socket, memory: int, processes: int, cgroup: list[int]) -> None:
         self.host = host
         self.memory = memory
         self.processes = processes
         self.isolated = os.getpid() == 1
+        # Its `cgroup.procs` and `memory.events`, if any. Only commands join it, so we outlive them.
+        self.cgroup, self.times_full = cgroup, b"0"
+        self.held = Memory(memory) if self.isolated else None
         # The line that each running command's exit code goes back on, and its error stream.
         self.running: dict[int, tuple[int, int]] = {}
         self.groups: set[int] = set()
@@ -55,6 +63,9 @@ class Supervisor:
                 return
             if signals in ready:
                 numbers = os.read(signals, 4096)
+                # Before the exit is reported, while the command's errors are still read.
+                if self.cgroup_ran_out():
+                    self.kill_for_memory()
                 self.reap()
                 if signal.SIGALRM in numbers:
                     self.patrol()
@@ -93,6 +104,10 @@ class Supervisor:
 
     def become_command(self, streams: list[int]) -> None:
         os.setsid()
+        if self.cgroup:
+            tell(self.cgroup[0], b"0")
+        for descriptor in self.cgroup:
+            os.close(descriptor)
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -122,16 +137,30 @@ class Supervisor:
         """The kernel's limits are for each process, and spare root. These are for the whole sandbox."""
         # An empty group's number may be given to a stranger.
         self.groups = {group for group in self.groups if group in self.running or signal_group(group, 0)}
-        if not self.isolated:
+        if not self.held:
             return
         pids = [name for name in os.listdir("/proc") if name.isdigit()]
         if len(pids) > self.processes:
             self.kill_all(f"{self.processes} processes (FLOWKEEPER_SANDBOX_PROCESSES)")
-        elif sum(map(private_memory, pids)) > self.memory:
-            self.kill_all(f"{self.memory >> 20} MB of memory (FLOWKEEPER_SANDBOX_MEGABYTES)")
+        elif self.held.is_over_limit(pids):
+            self.kill_for_memory()
+
+    def cgroup_ran_out(self) -> bool:
+        if not self.cgroup:
+            return False
+        events, before = os.pread(self.cgroup[1], 4096, 0).split(), self.times_full
+        self.times_full = events[events.index(b"oom") + 1]
+        return self.times_full != before
+
+    def kill_for_memory(self) -> None:
+        self.kill_all(f"{self.memory >> 20} MB of memory, /tmp included (FLOWKEEPER_SANDBOX_MEGABYTES)")
 
     def kill_all(self, limit: str) -> None:
-        os.kill(-1, signal.SIGKILL)
+        # Files in memory can be over the limit with no process left.
+        try:  # noqa: SIM105
+            os.kill(-1, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
         for _, errors in self.running.values():
             os.set_blocking(errors, False)
             tell(errors, f"\nKilled: the sandbox went over its limit of {limit}.\n".encode())
@@ -158,15 +187,6 @@ def lower_limit(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
-def private_memory(pid: str) -> int:
-    try:
-        with open(f"/proc/{pid}/statm") as file:
-            _, resident, shared, *_ = map(int, file.read().split())
-    except OSError:
-        return 0
-    return (resident - shared) * resource.getpagesize()
-
-
 def run(command: str, env: dict[str, str]) -> int:
     try:
         os.execve("/bin/bash", ["bash", "-c", command], env)
@@ -187,7 +207,9 @@ def open_regular(path: str, flags: int) -> int:
 def read(path: str, most: int) -> int:
     try:
         with open(path, "rb", opener=open_regular) as file, open(1, "wb") as output:
-            output.write(file.read(most))
+            # One read would reserve all of `most`, which may be over the limit on memory.
+            while chunk := file.read(min(most, 1 << 20)):
+                most -= output.write(chunk)
     except OSError as error:
         return error.errno or errno.EIO
     return 0
@@ -220,11 +242,11 @@ def listen(port: int) -> int:
 ACTIONS: dict[str, "Callable[..., int]"] = {"run": run, "read": read, "write": write, "listen": listen}
 
 
-def main(descriptor: int, memory: int, processes: int) -> None:
+def main(descriptor: int, memory: int, processes: int, *cgroup: int) -> None:
     # A copy isn't inherited, and has a number low enough for select().
     host = socket.socket(fileno=os.dup(descriptor))
     os.close(descriptor)
-    supervisor = Supervisor(host, memory, processes)
+    supervisor = Supervisor(host, memory, processes, list(cgroup))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if supervisor.isolated:
         import ctypes

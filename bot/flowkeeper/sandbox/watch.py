@@ -14,8 +14,10 @@ class Watch:
 
     def __init__(self) -> None:
         self.allowed = math.inf
+        # The first process of each sandbox that the job has open.
+        self.sandboxes: set[int] = set()
         self._deadline = math.inf
-        self._cancelled = False
+        self.is_cancelled = False
         self._lock = threading.Lock()
         self._stoppers: list[Callable[[], None]] = []
 
@@ -25,12 +27,12 @@ class Watch:
 
     def cancel(self) -> None:
         with self._lock:
-            self._cancelled = True
+            self.is_cancelled = True
             for stop in self._stoppers:
                 stop()
 
     def check(self) -> None:
-        if self._cancelled:
+        if self.is_cancelled:
             raise Cancelled
         if time.monotonic() >= self._deadline:
             raise OutOfTime

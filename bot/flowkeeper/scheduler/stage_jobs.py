@@ -147,5 +147,6 @@ class StageJobs:
         return [each for each in priority.places(jobs).items() if priority.is_news(*each, time.time())]
 
     def _tell(self, job: StageJob, place: int) -> None:
-        self._runs.apply(job.run_id, Queued(at=datetime.now(UTC), job=job.job, place=place))
+        queued = Queued(at=datetime.now(UTC), job=job.job, place=place, is_disk_full=self._disk.is_full())
+        self._runs.apply(job.run_id, queued)
         self._queues.mark(job, place=place, told_at=time.time())

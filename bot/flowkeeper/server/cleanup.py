@@ -2,11 +2,13 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
 
 from flowkeeper.engine.proof.trial import forget_open_reports
+from flowkeeper.runner.eviction import Cached, discard
 from flowkeeper.runner.job import Runner
 from flowkeeper.sandbox.folders import disk_usage, remove
 from flowkeeper.settings import Settings
@@ -16,7 +18,7 @@ from flowkeeper.store.database import Database
 log = structlog.get_logger()
 
 EVERY_SECONDS = 3600
-# A command may be reading a repository that has no run yet.
+# One that is used this often would only be fetched again.
 RECENT_SECONDS = 3600
 # Shares of `disk_gigabytes`. Workspaces have what these leave.
 TRANSCRIPTS, REPOSITORIES = 0.1, 0.4
@@ -36,6 +38,7 @@ class Cleanup:
 
     def start(self) -> None:
         """Each machine has a disk of its own, so this is not one of the cluster's periodic tasks."""
+        self.runner.eviction.caches.append(self._repositories)
         threading.Thread(target=self._keep_tidying, daemon=True).start()
 
     def _keep_tidying(self) -> None:
@@ -51,22 +54,28 @@ class Cleanup:
         kept = self._tidy_repositories()
         self.runner.tidy(max(self._share(1 - TRANSCRIPTS) - kept, 0))
 
-    def _tidy_repositories(self) -> int:
-        """The bytes that are left. The least recently used go first."""
-        root, now = self.settings.data_dir / "repositories", time.time()
+    def _repositories(self) -> list[Cached]:
         with self.database.reading() as connection:
             in_use = pruning.repositories_in_use(connection)
-        # Those of `flowkeeper run` are named by 16 hex digits, and their runs are in another database.
-        ours = (each for each in root.glob("*.git") if each.stem.isdecimal() and len(each.stem) < 16)
-        sizes = {each: disk_usage(each) for each in sorted(ours, key=lambda each: each.stat().st_mtime)}
-        total = sum(sizes.values())
-        for folder, size in sizes.items():
-            idle = now - folder.stat().st_mtime
+        found = []
+        for each in (self.settings.data_dir / "repositories").glob("*.git"):
+            # Those of `flowkeeper run` are named by 16 hex digits, and their runs are in another database.
+            if each.stem.isdecimal() and len(each.stem) < 16:
+                with suppress(FileNotFoundError):
+                    found.append(
+                        Cached(int(each.stem) in in_use, each.stat().st_mtime, each, disk_usage(each))
+                    )
+        return sorted(found)
+
+    def _tidy_repositories(self) -> int:
+        """The bytes that are left. The least recently used go first."""
+        repositories = self._repositories()
+        total = sum(each.size for each in repositories)
+        for each in repositories:
+            idle = time.time() - each.last_used
             is_surplus = total > self._share(REPOSITORIES) or idle > self.settings.keep_days * pruning.DAY
-            if is_surplus and idle > RECENT_SECONDS and int(folder.stem) not in in_use:
-                # Half a repository must never be taken for a whole one.
-                folder.rename(root / f"{time.time_ns()}.trash")
-                total -= size
-        for trash in root.glob("*.trash"):
+            if is_surplus and idle > RECENT_SECONDS and not each.is_needed and discard(each.folder):
+                total -= each.size
+        for trash in (self.settings.data_dir / "repositories").glob("*.trash"):
             remove(trash)
         return total

@@ -19,6 +19,7 @@ from flowkeeper.server.metrics import metrics
 from flowkeeper.settings import Settings
 from flowkeeper.store import failing_tasks
 from flowkeeper.store.database import Database
+from flowkeeper.store.disk import Disk
 
 # Anyone can ask, and a probe starts processes.
 SANDBOX_TRUSTED_SECONDS = 60
@@ -64,6 +65,8 @@ class Health:
         warnings = [
             f"Tasks that keep failing in the queue {queue}: {count}." for queue, count in failing.items()
         ]
+        if Disk(self.settings.data_dir).is_full():
+            warnings.append("The disk is full, so jobs and commands wait for room.")
         return PlainTextResponse("\n".join(faults + warnings) or "ok", 503 if faults else 200)
 
     def _metrics(self, request: Request) -> Response:

@@ -71,7 +71,7 @@ class Bot:
         self._cluster = Cluster(self.queues, self.stage_jobs) if database.is_shared else None
         self._repository_changes = RepositoryChanges(self.app, self.runs, self.queues)
         self.job_claims = JobClaims(self.runs, self._disk, settings.daily_dollars)
-        self._runner = Runner(settings)
+        self._runner = Runner(settings, self._disk)
         self._dispatcher = Dispatcher(
             settings,
             self.runs,
@@ -145,7 +145,7 @@ class Bot:
         self.queues.start(self._tasks(), self._periodic_tasks(), self.settings.workers)
         self.stage_jobs.start()
         self._cleanup.start()
-        self._disk.watch(self._after_full_disk)
+        self._disk.watch(self._runner.eviction.make_room, self._after_full_disk)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
     def stop(self, *, drain: bool) -> None:

@@ -1,5 +1,7 @@
 """Watches the room that is left on the data folder's disk."""
 
+import math
+import os
 import shutil
 import threading
 import time
@@ -8,31 +10,55 @@ from pathlib import Path
 
 import structlog
 
+from flowkeeper.git.program import NoRoom
+
 log = structlog.get_logger()
 
 LEAST_FREE_BYTES = 32 << 20
+# With less than a fifth of the disk free, or this much of a large one, caches begin to give way.
+AMPLE_FREE_BYTES = 10 << 30
+# A disk can also run out of files. ext4 allows one for so many bytes.
+BYTES_PER_FILE = 16 << 10
 LOOK_SECONDS = 0.25
 FULL_DISK_PAUSE = 2
 
 
 class Disk:
+    """Times are by `time.monotonic`."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder, self._last_full = folder, float("-inf")
-        # What `_last_full` was at the last mending.
-        self._mended, self._has_warned = self._last_full, False
+        self._folder = folder
+        self.last_full = self.last_filled_by_git = -math.inf
+        # What `last_full` was at the last mending.
+        self._mended, self._has_warned = self.last_full, False
+
+    def free(self) -> int:
+        free, system = shutil.disk_usage(self._folder).free, os.statvfs(self._folder)
+        # Some file systems have no fixed number of files.
+        free = min(free, system.f_favail * BYTES_PER_FILE) if system.f_files else free
+        if free < LEAST_FREE_BYTES:
+            self.last_full = time.monotonic()
+        return free
+
+    def is_short(self) -> bool:
+        return self.free() < min(shutil.disk_usage(self._folder).total // 5, AMPLE_FREE_BYTES)
 
     def is_full(self) -> bool:
-        is_full = shutil.disk_usage(self._folder).free < LEAST_FREE_BYTES
-        if is_full:
-            self._last_full = time.monotonic()
-        return is_full
+        return self.free() < LEAST_FREE_BYTES
 
     def was_full_since(self, moment: float) -> bool:
-        """By `time.monotonic`. Clearing up after a failure may itself have made room."""
-        return self.is_full() or self._last_full >= moment - LOOK_SECONDS
+        """Clearing up after a failure may itself have made room."""
+        return self.is_full() or self.last_full >= moment - LOOK_SECONDS
 
-    def watch(self, when_mended: Callable[[], None]) -> None:
-        threading.Thread(target=self._keep_watch, args=[when_mended], daemon=True).start()
+    def excuses(self, error: Exception, began: float) -> bool:
+        """Whether the work should only wait. A fetch that leaves room by failing is itself too large."""
+        if isinstance(error, NoRoom) and not self.is_full():
+            self.last_full = self.last_filled_by_git = time.monotonic()
+            return False
+        return self.was_full_since(began)
+
+    def watch(self, make_room: Callable[[], None], when_mended: Callable[[], None]) -> None:
+        threading.Thread(target=self._keep_watch, args=[make_room, when_mended], daemon=True).start()
 
     def look(self, when_mended: Callable[[], None]) -> None:
         """A job may have found the disk full, and made room by failing, since the last look."""
@@ -40,15 +66,16 @@ class Disk:
             if not self._has_warned:
                 log.error("the disk is full, so jobs wait for room", folder=str(self._folder))
             self._has_warned = True
-        elif (last_full := self._last_full) != self._mended:
+        elif (last_full := self.last_full) != self._mended:
             when_mended()
             self._mended, self._has_warned = last_full, False
             log.info("the disk has room again")
 
-    def _keep_watch(self, when_mended: Callable[[], None]) -> None:
+    def _keep_watch(self, make_room: Callable[[], None], when_mended: Callable[[], None]) -> None:
         while True:
             time.sleep(LOOK_SECONDS)
             try:
                 self.look(when_mended)
+                make_room()
             except Exception:
                 log.exception("the disk could not be watched")

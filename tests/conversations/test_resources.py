@@ -123,5 +123,5 @@ def test_a_damaged_git_cache_is_rebuilt_and_the_run_goes_on(bench, repo):
         DAMAGES["empty objects"](cache)
     bench.settle()
 
-    repo.expect("The fix is proven")
+    repo.expect("Receipt: proven")
     assert len(repo.agents.prompts("fix")) == 1

@@ -7,11 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from flowkeeper.git import program
+from flowkeeper.git.partial_clones import is_partial
 
 # No git holds a lock this long, outside a fetch.
 STALE_LOCK_SECONDS = 5
 # What `git fsck` says of a sound copy, such as one of a history with a malformed date in it.
 _HARMLESS = re.compile(rb"notice: |(error|warning) in \w+ [0-9a-f]+: |warning: (?!.*(pack|broken|garbage))")
+_LEFT_OUT = re.compile(rb"broken link from| +to +(blob|tree) |missing (blob|tree) ")
 
 
 @cache
@@ -25,7 +27,8 @@ def is_damaged(repository: Path, *, with_packs: bool) -> bool:
     """Packs take long to read, and are the one thing that git does flush."""
     options = "--no-dangling", "--full" if with_packs else "--no-full"
     done = program.run(repository, "fsck", *options, ok=range(256))
-    return not all(map(_HARMLESS.match, (done.stdout + done.stderr).splitlines()))
+    faults = [line for line in (done.stdout + done.stderr).splitlines() if not _HARMLESS.match(line)]
+    return not all(map(_LEFT_OUT.match, faults)) if is_partial(repository) else bool(faults)
 
 
 def remove_stale_locks(repository: Path) -> bool:

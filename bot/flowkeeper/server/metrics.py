@@ -15,7 +15,6 @@ from starlette.responses import PlainTextResponse, Response
 from flowkeeper.engine.run import RunStatus
 from flowkeeper.scheduler.queues import Queues
 from flowkeeper.settings import Settings
-from flowkeeper.store.disk import Disk
 from flowkeeper.store.runs import totals_by_status
 
 _FORMAT = "text/plain; version=0.0.4; charset=utf-8"
@@ -27,10 +26,7 @@ def metrics(request: Request, settings: Settings, queues: Queues) -> Response:
     if not _may_read(request, settings):
         remedy = "Set FLOWKEEPER_METRICS_TOKEN, and send it as a bearer token."
         return PlainTextResponse(remedy, 401, {"www-authenticate": "Bearer"})
-    return Response(
-        generate_latest(REGISTRY) + generate_latest(_Shared(queues, Disk(settings.data_dir))),
-        media_type=_FORMAT,
-    )
+    return Response(generate_latest(REGISTRY) + generate_latest(_Shared(queues)), media_type=_FORMAT)
 
 
 def _may_read(request: Request, settings: Settings) -> bool:
@@ -49,8 +45,8 @@ def _may_read(request: Request, settings: Settings) -> bool:
 
 
 class _Shared:
-    def __init__(self, queues: Queues, disk: Disk) -> None:
-        self._queues, self._disk = queues, disk
+    def __init__(self, queues: Queues) -> None:
+        self._queues = queues
 
     def collect(self) -> list[Metric]:
         try:
@@ -58,13 +54,7 @@ class _Shared:
                 found = [*_runs(connection), *_queues(self._queues)]
         except DBAPIError:
             found = []
-        return [
-            *found,
-            GaugeMetricFamily("flowkeeper_database_up", "Whether it answered.", bool(found)),
-            GaugeMetricFamily(
-                "flowkeeper_disk_free_bytes", "On this process's data folder's disk.", self._disk.free()
-            ),
-        ]
+        return [*found, GaugeMetricFamily("flowkeeper_database_up", "Whether it answered.", bool(found))]
 
 
 def _runs(connection: Connection) -> Iterator[Metric]:

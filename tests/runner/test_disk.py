@@ -52,6 +52,13 @@ def test_a_job_is_stopped_at_its_limit(project, monkeypatch):
     assert "limit of 0.005 GB" in result.problem.message
 
 
+def test_no_job_starts_on_a_full_disk(project, room):
+    project.commit("touch file")
+    room.free = 0
+
+    assert project.run("true").problem == DISK_IS_FULL
+
+
 def test_a_job_that_fills_the_disk_unseen_is_known_by_running_alone(job, room):
     def fill_unseen(use):
         room.free = 0

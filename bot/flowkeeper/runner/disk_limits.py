@@ -17,7 +17,6 @@ import structlog
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.message import Message
 from flowkeeper.runner.eviction import Eviction
-from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.locks import RETRY_SECONDS, job_folder
 from flowkeeper.sandbox.folders import deleted_but_open, disk_usage
 from flowkeeper.sandbox.watch import Watch
@@ -86,7 +85,8 @@ class DiskLimits:
         with self._turn(use.watch, alone=key in self._fills):
             self._eviction.make_room()
             if self._disk.is_full():
-                raise JobFailed(DISK_IS_FULL)
+                use.stop(DISK_IS_FULL)
+            use.watch.check()
             try:
                 with job_folder(self._root) as use.folder, self._watching(use):
                     yield use.folder

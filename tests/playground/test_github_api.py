@@ -42,6 +42,7 @@ def tour_the_repository(stage):
     stage.repo.set_rules("flow/*", "non_fast_forward")
     assert stage.call("GET", SHOP)["default_branch"] == "main"
     assert stage.call("GET", f"{SHOP}/collaborators/maintainer/permission")["permission"] == "write"
+    assert [each["login"] for each in stage.call("GET", f"{SHOP}/collaborators?permission=admin")] == []
     assert stage.call("GET", f"{SHOP}/branches/main")["protected"]
     assert [rule["type"] for rule in stage.call("GET", f"{SHOP}/rules/branches/flow/1")] == [
         "non_fast_forward"

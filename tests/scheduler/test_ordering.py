@@ -7,6 +7,7 @@ from unittest.mock import Mock
 import pytest
 from sqlalchemy import select, update
 
+from flowkeeper.github.outsiders import Outsiders
 from flowkeeper.handlers.inbox import Inbox
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.scheduler.queues import Queues
@@ -34,7 +35,7 @@ def button(run_id):
 
 
 def keys_of(runs, *deliveries):
-    Inbox(Queues(runs.database), Mock(), Mock(), []).store(*deliveries)
+    Inbox(Queues(runs.database), Mock(), Mock(), [], Mock(), Outsiders()).store(*deliveries)
     these = select(tables.inbox.c.ordering_key).where(
         tables.inbox.c.guid.in_(each.guid for each in deliveries)
     )

@@ -162,7 +162,7 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
 
     def try_with(failure):
         room.free, handler.handle.side_effect = 1 << 30, failure
-        inbox_handler = InboxHandler(Settings(), runs, *[Mock()] * 5, [], Disk(tmp_path))
+        inbox_handler = InboxHandler(Settings(), runs, *[Mock()] * 5, [], Disk(tmp_path), Mock())
         return attempt(runs.database, Queue.DELIVERIES, "1#1", inbox_handler.drain)
 
     outages = [Unavailable("502"), RemoteDown("502"), DATABASE_DOWN, on_a_full_disk]

@@ -79,10 +79,8 @@ def player():
 
 @functools.cache
 def usual(endpoint):
-    """The fullest success."""
-    return max(
-        (each for each in recordings()[endpoint] if each.status < 300), key=lambda each: len(each.text)
-    )
+    """The fullest success, if any was recorded."""
+    return max(recordings()[endpoint], key=lambda each: (each.status < 300, len(each.text)))
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from flowkeeper.git import lfs
 from flowkeeper.git.lfs import Pointer
-from flowkeeper.git.program import GitError, RemoteDown
+from flowkeeper.git.program import GitError, RemoteDown, SignInRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source, web_url
 
@@ -59,7 +59,8 @@ def lfs_server(
             yield LfsServer(http, endpoint, remote)
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
-            kind = RemoteDown if status >= 500 or status == 429 else GitError
+            refusal = SignInRefused if status in (401, 403) else GitError
+            kind = RemoteDown if status >= 500 or status == 429 else refusal
             raise kind(f"The LFS server at {error.request.url.host} answered {status}.") from None
         except (httpx.HTTPError, httpx.InvalidURL):
             raise RemoteDown(f"The LFS server at {endpoint} could not be reached.") from None

@@ -11,7 +11,7 @@ from flowkeeper.git.objects import FILE, Author, Content
 from flowkeeper.git.remote import ANY_OWNER
 from flowkeeper.git.repository import GitError, GitRemote, Repository, valid_branch
 
-__all__ = ["Author", "BranchElsewhere", "PushRefused", "make_commit", "push"]
+__all__ = ["Author", "BranchElsewhere", "PushDenied", "PushRefused", "make_commit", "push"]
 
 # A person's own configuration could run a hook, or update their working tree, when we push to their checkout.
 _QUIET_RECEIVER = (
@@ -32,6 +32,10 @@ class BranchElsewhere(Exception):
 
 class PushRefused(Exception):
     """The remote's rules or permissions forbid the push, so trying again won't help."""
+
+
+class PushDenied(PushRefused):
+    """For the token, whatever the push holds."""
 
 
 def make_commit(
@@ -85,7 +89,7 @@ def push(
         return
     report, errors = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     if "returned error: 403" in errors:
-        raise PushRefused(_explain("no permission to push", errors))
+        raise PushDenied(_explain("no permission to push", errors))
     head = repository.remote_branches(remote, branch).get(branch)
     if head == commit:
         return

@@ -28,6 +28,11 @@ class RepositoryInfo(Identified):
     default_branch: str = ""
     private: bool = False
     archived: bool = False
+    owner: User | None = None
+
+    @property
+    def account(self) -> User:
+        return self.owner or User(login=self.full_name.partition("/")[0])
 
 
 class Grant(BaseModel):
@@ -44,6 +49,8 @@ class Authored(BaseModel):
     # None for a deleted account.
     user: User | None = None
     body: str | None = None
+    # A relationship, which says nothing sure about access.
+    author_association: str = ""
 
     @property
     def author(self) -> str:

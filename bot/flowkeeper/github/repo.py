@@ -6,7 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from flowkeeper.github.client import PAGE_SIZE, Answer, App, Fields, Refused, Scope, paged, segment
+from flowkeeper.github.client import (
+    DENIED,
+    PAGE_SIZE,
+    Answer,
+    App,
+    Denied,
+    Fields,
+    Refused,
+    Scope,
+    Throttled,
+    paged,
+    segment,
+)
 from flowkeeper.github.models import (
     Advisory,
     Annotation,
@@ -22,6 +34,7 @@ from flowkeeper.github.models import (
     User,
 )
 from flowkeeper.github.rules import Rule
+from flowkeeper.github.throttle import request_priority
 
 MAX_FILES_LISTED = 3000
 # Its threads last, and so do their connections.
@@ -32,7 +45,7 @@ _REACTING = ThreadPoolExecutor(8)
 def ignoring(*statuses: int) -> Iterator[None]:
     try:
         yield
-    except Refused as refused:
+    except (Refused, Denied) as refused:
         if refused.status not in statuses:
             raise
 
@@ -57,16 +70,38 @@ class Repo:
 
     def request(self, method: str, path: str, body: Fields | None = None, etag: str | None = None) -> Answer:
         """To any address, with this repository's token. `{repo}` in it stands for the repository's name."""
+        request = self.id, method, path
 
         def attempt(grant: Grant) -> Answer:
             address = path.replace("{repo}", self.name, 1)
-            return self.app.request(method, address, grant.token, body, self.installation, etag)
+            answer = self.app.request(method, address, grant.token, body, self.installation, etag)
+            self.app.note_accepted(self._scope, grant)
+            self.app.denials.note_success(request, body)
+            return answer
 
         grant = self.grant()
-        # A token may have been revoked. After a rename, a read is redirected and a write is only told so.
-        with ignoring(401, 307):
+        try:
             return attempt(grant)
-        return attempt(self.grant(fresh=True))
+        except Refused as refused:
+            if refused.status in DENIED:
+                # Another request tells a refusal of the token from a refusal of this one.
+                other = "/installation/repositories" if path == "/repos/{repo}" else f"/repos/{self.name}"
+                self.app.check_token(self._scope, other, again=True)
+            elif refused.status != 307:
+                raise
+            # After a rename, a read is redirected and a write is only told so.
+            grant = self.grant(fresh=refused.status == 307)
+        try:
+            return attempt(grant)
+        except Refused as refused:
+            if refused.status in DENIED and self.app.denials.may_pass(request, body):
+                raise Denied(str(refused), refused.status) from None
+            raise
+
+    def token_for_git(self, *, after_failure: bool = False) -> str:
+        """Git can't wait for a new token to work, or replace a revoked one, so the API tries it first."""
+        self.app.check_token(self._scope, f"/repos/{self.name}", again=after_failure)
+        return self.grant().token
 
     def send(self, method: str, path: str, body: Fields | None = None) -> Any:
         return self.request(method, f"/repos/{{repo}}{path}", body).body
@@ -74,12 +109,46 @@ class Repo:
     def pages(self, path: str, query: Fields | None = None, field: str = "") -> Iterator[Any]:
         return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
 
-    def can_write(self, user: User | None) -> bool:
-        """`author_association` names a relationship, not access, so this is asked every time."""
-        if user and not user.is_bot:
+    def can_write(self, user: User | None, association: str = "") -> bool:
+        """Only GitHub's answer lets anyone in. `association` says who is worth asking about in a flood."""
+        if user is None or user.is_bot:
+            return False
+        outsiders = self.app.outsiders
+        outsiders.list_if_flooded(self.installation, self.id, self._writers)
+        if outsiders.includes(self.id, user.login, association):
+            return False
+        if self._is_writer(user.login):
+            outsiders.note_writer(self.id, user.login)
+            return True
+        outsiders.note_refusal(
+            self.installation, self.id, user.login, association, is_sparing=self._is_short()
+        )
+        return False
+
+    def _is_writer(self, login: str) -> bool:
+        try:
             with ignoring(404):
-                answer = self.send("GET", f"/collaborators/{segment(user.login)}/permission")
+                answer = self.send("GET", f"/collaborators/{segment(login)}/permission")
                 return answer["permission"] in ("admin", "write")
+        except Refused:
+            # Without an answer, a command would be dropped with no reply.
+            if (writers := self._writers()) is None:
+                raise
+            return login.lower() in writers
+        return False
+
+    def _writers(self) -> set[str] | None:
+        with ignoring(403, 404):
+            listed = self.pages("/collaborators", {"permission": "push"})
+            return {User.model_validate(each).login.lower() for each in listed}
+        return None
+
+    def _is_short(self) -> bool:
+        try:
+            with request_priority("background"):
+                self.app.check_room(self.installation, "GET", f"/repos/{self.name}/collaborators")
+        except Throttled:
+            return True
         return False
 
     def info(self) -> RepositoryInfo:

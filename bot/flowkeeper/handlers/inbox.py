@@ -12,16 +12,19 @@ from sqlalchemy.exc import OperationalError
 from flowkeeper.engine.events import CiChanged
 from flowkeeper.git.program import GitError, RemoteDown
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
+from flowkeeper.github.outsiders import Outsiders
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers import console_requests, router
 from flowkeeper.handlers.context import EventContext
+from flowkeeper.handlers.owners import Owners
 from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remotes.github import GitHubRemote
+from flowkeeper.remotes.remote import wait_out_denial
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import queue_of_deliveries
@@ -48,26 +51,43 @@ class Inbox:
     schedules: ScheduleWatcher
     # Two while one is being replaced.
     webhook_secrets: Sequence[bytes]
+    owners: Owners
+    outsiders: Outsiders
     # None until GitHub has told us.
     own_login: str | None = None
 
     def store(self, *deliveries: Delivery) -> None:
+        """Leaves out those that are known to have no effect, so that no command waits behind them."""
+        if not (wanted := [each for each in deliveries if self._wants(each.payload)]):
+            return
         with self.queues.database.writing() as connection:
             threads: dict[str, str] = {}
             entries = [
                 (each.guid, _ordering_key(connection, each, threads), each.model_dump_json())
-                for each in deliveries
+                for each in wanted
             ]
             for key in inbox.add(connection, *entries):
                 self.queues.put(connection, queue_of_deliveries(key), key)
+
+    def _wants(self, payload: Payload) -> bool:
+        sender, repository = payload.sender, payload.repository
+        is_outsiders = (
+            payload.needs_writer
+            and not sender.is_bot
+            and self.outsiders.includes(repository.id, sender.login, payload.association)
+        )
+        return bool(payload.console_request) or (
+            self.owners.may_serve(repository.account) and not is_outsiders
+        )
 
     def followed(self, commits: Collection[str]) -> set[str]:
         with self.queues.database.reading() as connection:
             return runs.followed_commits(connection, commits)
 
     def note_change(self, change: Change) -> None:
-        self.repository_changes.note_change(change)
-        self.schedules.note_change(change)
+        if self.owners.may_serve(change.account):
+            self.repository_changes.note_change(change)
+            self.schedules.note_change(change)
 
 
 def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
@@ -102,6 +122,7 @@ class InboxHandler:
     remote: Callable[[Repo], GitHubRemote]
     secrets: list[str]
     disk: Disk
+    owners: Owners
 
     def drain(self, key: str) -> float | None:
         """The task. It raises what keeps the oldest delivery from being handled."""
@@ -142,7 +163,7 @@ class InboxHandler:
         log.info("delivery", webhook=delivery.event, action=delivery.payload.action)
         if delivery.payload.is_ci_news:
             self._ci_reported(delivery)
-        else:
+        elif delivery.payload.console_request or self.owners.serves(delivery.payload.repository.account):
             self._act_on(delivery, entry)
         with self.runs.database.writing() as connection:
             inbox.mark_handled(connection, entry)
@@ -158,10 +179,11 @@ class InboxHandler:
         handler = console_requests if payload.console_request else router
         try:
             if entry.failures:
-                remote.git_remote(fresh=True)
+                remote.git_remote(after_failure=True)
             self.repository_changes.before(payload)
             handler.handle(context)
         except Exception as error:
+            wait_out_denial(remote, delivery.guid, error)
             # A suspension is meant to be lifted, so a command from before it is kept.
             is_lost = isinstance(error, NoAccess) and error.access_loss != "suspended"
             if not is_lost and (isinstance(error, OUTAGES) or self.disk.excuses(error, began)):

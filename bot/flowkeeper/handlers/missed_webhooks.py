@@ -95,7 +95,7 @@ class MissedWebhooks:
     def _failures(self, cursor: str | None) -> tuple[list[Attempt], str | None]:
         """One page, newest first, and the next page's cursor. An older server may list successes too."""
         query = {"per_page": PAGE_SIZE, "status": "failure"} | ({"cursor": cursor} if cursor else {})
-        answer = self.app.request("GET", LOG_PATH, self.app.own_token(), query)
+        answer = self.app.request_as_app("GET", LOG_PATH, query)
         links = {link.get("rel"): link["url"] for link in parse_header_links(answer.headers.get("link", ""))}
         following = parse_qs(urlsplit(links.get("next", "")).query).get("cursor")
         return list(map(Attempt.model_validate, answer.body)), following[0] if following else None

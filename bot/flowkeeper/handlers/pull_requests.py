@@ -32,7 +32,7 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
         return
     if known.flow in _flows_of(context.runs.all_about(repo.id, pull.number, judges=True)):
         return
-    by_writer = repo.can_write(pull.user)
+    by_writer = repo.can_write(pull.user, pull.author_association)
     # Before any fetch, so that a flood of pull requests costs next to nothing.
     if not by_writer and not _is_admitted(context, pull, trigger, known):
         return
@@ -55,10 +55,12 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     repo, trigger, wanted = context.repo, f"judged-{context.key}", _judging_wanted(context, pull)
     if wanted is None or context.runs.was_triggered(trigger):
         return
+    by_writer = repo.can_write(pull.user, pull.author_association) or context.from_writer
+    if not by_writer and not _is_admitted(context, pull, trigger, wanted, take=False):
+        return
     current = repo.pull(pull.number)
     if current.state != "open" or (context.judgements and _is_judged(current, context.judgements[0])):
         return
-    by_writer = repo.can_write(pull.user) or context.from_writer
     if not by_writer and not _is_admitted(context, pull, trigger, wanted):
         return
     try:
@@ -99,10 +101,18 @@ def _as_app(context: EventContext) -> Trigger:
     return replace(context.trigger, sender=context.repo.app.login)
 
 
-def _is_admitted(context: EventContext, pull: Pull, trigger: str, wanted: OnPullRequest) -> bool:
+def _is_admitted(
+    context: EventContext, pull: Pull, trigger: str, wanted: OnPullRequest, *, take: bool = True
+) -> bool:
     with context.runs.database.writing() as connection:
         is_admitted = repositories.admit_outside_run(
-            connection, context.repo.id, trigger, pull.author, wanted.outsiders_per_day, time.time()
+            connection,
+            context.repo.id,
+            trigger,
+            pull.author,
+            wanted.outsiders_per_day,
+            time.time(),
+            take=take,
         )
     if not is_admitted:
         log.info("outsiders' runs are used up for today", repository=context.repo.name, pull=pull.number)

@@ -130,7 +130,12 @@ def _take_review(context: EventContext, review: Review) -> None:
             if not (run and commands.take_review(context, run, review, pull)):
                 _take_command(context, command)
     # After the answer, since the sweep that follows may dismiss this very review.
-    if run and run.branch.pull == pull.number and state in ("approved", "dismissed"):
+    if not (run and run.branch.pull == pull.number):
+        return
+    # An outsider's approval counts for nothing, so it is worth no sweep.
+    if state == "dismissed" or (
+        state == "approved" and (context.payload.sender.is_bot or context.from_writer)
+    ):
         changed = events.ReviewsChanged(
             at=context.at, review=review.id, commit=review.commit_id, dismissed=state == "dismissed"
         )
@@ -157,8 +162,6 @@ def _update_run(context: EventContext) -> None:
 
 def _check_pull(context: EventContext, pull: Pull) -> None:
     action = context.payload.action
-    if not context.repo.app.serves(context.payload.repository.full_name.partition("/")[0]):
-        return
     if action != "closed":
         judge_head(context, pull)
     elif (run := context.judging) and context.at >= run.spec.started_at:

@@ -58,7 +58,7 @@ def validate_pull(
     repo = Repo(app, int(installation), int(repository_id), name)
     try:
         # Anyone can push to a fork without end, and would use up what gates and replies need.
-        with request_priority("progress" if origin == "fork" else "urgent"):
+        with request_priority("background" if origin == "fork" else "urgent"):
             if _may_change_definitions(repo, int(number)):
                 _write_check(database, remote_of(repo), secrets, repo.pull(int(number)))
     except (Refused, NoAccess) as error:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ValidationError
 
 from flowkeeper.definitions.catalog import CONFIG_FILES
-from flowkeeper.github.models import Identified, RepositoryInfo
+from flowkeeper.github.models import Identified, RepositoryInfo, User
 
 ACTIONS = {
     "installation": {"created", "suspend", "unsuspend", "deleted"},
@@ -27,9 +27,19 @@ class PushedCommit(BaseModel):
         return len(paths) >= FILES_LISTED or any(path in CONFIG_FILES for path in paths)
 
 
+class Account(User):
+    # An enterprise has none.
+    login: str = ""
+
+
+class Installation(Identified):
+    # Left out where a delivery names a repository.
+    account: Account | None = None
+
+
 class Change(BaseModel):
     action: str = ""
-    installation: Identified
+    installation: Installation
     # None: any of the installation's.
     repository: RepositoryInfo | None = None
     # For a push.
@@ -37,6 +47,10 @@ class Change(BaseModel):
     created: bool = False
     forced: bool = False
     commits: list[PushedCommit] = []
+
+    @property
+    def account(self) -> User | None:
+        return self.repository.account if self.repository else self.installation.account
 
     @property
     def may_change_config(self) -> bool:

@@ -87,6 +87,17 @@ class Payload(BaseModel):
         return self.action in ("completed", "") and not self.console_request
 
     @property
+    def needs_writer(self) -> bool:
+        """Whether it has no effect when it comes from a person without write access."""
+        return self.action in ("created", "submitted", "labeled", "requested_action", "rerequested")
+
+    @property
+    def association(self) -> str:
+        """The sender's, where the delivery gives it."""
+        said = self.comment or self.review or self.subject
+        return said.author_association if said and said.author == self.sender.login else ""
+
+    @property
     def is_cancel(self) -> bool:
         if self.requested_action:
             return self.requested_action.identifier.startswith("cancel:")

@@ -27,7 +27,15 @@ from flowkeeper.git import (
     splitting,
 )
 from flowkeeper.git.program import GitError, NoRoom
-from flowkeeper.github.client import GitHubError, NoAccess, Refused, Throttled
+from flowkeeper.github.client import (
+    RATE_LIMITED,
+    Denied,
+    GitHubError,
+    NoAccess,
+    Refused,
+    Throttled,
+    Unavailable,
+)
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
 from flowkeeper.jobs.results import JobResults, refs_of, restore_commits
@@ -35,7 +43,7 @@ from flowkeeper.jobs.spec import prepare_job
 from flowkeeper.message import Message
 from flowkeeper.remotes.base_branch import look_at_base
 from flowkeeper.remotes.github import failure
-from flowkeeper.remotes.remote import NotServed, Remote
+from flowkeeper.remotes.remote import NotServed, Remote, wait_out_denial
 from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED
 from flowkeeper.runner.job import Runner
 from flowkeeper.runs.earlier_runs import saved_plan
@@ -84,11 +92,11 @@ class Worker:
         return JobResults(self.secrets, self.remote.repository, self.claim)
 
     def work(self) -> None:
-        """On a server, raises Throttled when the job is to be given out again later."""
+        """On a server, raises Unavailable when the job is to be given out again later."""
         outcome = self._attempt(self._perform)
-        if (wait := _rate_limit_wait(outcome)) and self.claim.run.spec.has_server:
+        if (delay := _delay_in(outcome)) and self.claim.run.spec.has_server:
             self.job_claims.postpone(self.claim)
-            raise Throttled(wait)
+            raise delay
         self._report(outcome)
 
     def hand_out(self, work: jobs.RunnerWork) -> JobSpec | None:
@@ -119,22 +127,22 @@ class Worker:
         # People may take an external stage and give it back as often as they like.
         if self.claim.job.runs_on != "external" and self.job_claims.tries(self.claim) > MAX_CLAIMS:
             return TOO_MANY_CLAIMS
-        outcome, may_pass = self._try(action, fresh_token=False)
+        outcome, may_pass = self._try(action, after_failure=False)
         for pause in RETRY_PAUSES:
-            if may_pass and not _rate_limit_wait(outcome):
+            if may_pass and not isinstance(_delay_in(outcome), Throttled):
                 time.sleep(pause)
-                again, may_pass = self._try(action, fresh_token=True)
+                again, may_pass = self._try(action, after_failure=True)
                 # A push that has landed must be reported, whatever fails afterwards.
                 if isinstance(outcome, jobs.Pushed) and isinstance(again, JobError):
                     again = outcome.model_copy(update={"problem": again})
                 outcome = again
         return outcome
 
-    def _try(self, action: Callable[[], Done], *, fresh_token: bool) -> tuple[Done | JobError, bool]:
+    def _try(self, action: Callable[[], Done], *, after_failure: bool) -> tuple[Done | JobError, bool]:
         """The outcome, and whether it is a failure that may pass."""
         try:
-            if fresh_token:
-                self.remote.git_remote(fresh=True)
+            if after_failure:
+                self.remote.git_remote(after_failure=True)
             self.remote.admit()
             outcome = self._on_sound_cache(action, _may_be_damage)
         except NotServed as refusal:
@@ -159,7 +167,11 @@ class Worker:
             self.restore_commits()
             return action()
 
-        return self.remote.repository.with_repair(from_the_start, failed)
+        try:
+            return self.remote.repository.with_repair(from_the_start, failed)
+        except GitError as error:
+            wait_out_denial(self.remote, f"{self.claim.run.id} {self.claim.job.key}", error)
+            raise
 
     def _perform(self) -> jobs.Outcome:
         run, job, repository = self.claim.run, self.claim.job, self.remote.repository
@@ -258,9 +270,12 @@ class Worker:
         return adoption.model_copy(update={"plan": saved_plan(repository, adoption.trees.work.commit, run)})
 
 
-def _rate_limit_wait(outcome: object) -> int | None:
+def _delay_in(outcome: object) -> Unavailable | None:
+    """A rate limit, or a 401 or 403 that may pass. Neither stops a run."""
     problem = outcome.problem if isinstance(outcome, jobs.Pushed) else outcome
-    return problem.retry_after if isinstance(problem, JobError) and problem.cause == "github" else None
+    if not (isinstance(problem, JobError) and problem.cause == "github" and problem.retry_after):
+        return None
+    return Throttled(problem.retry_after) if problem.message == RATE_LIMITED else Denied(problem.message)
 
 
 def _may_be_damage(outcome: object) -> bool:

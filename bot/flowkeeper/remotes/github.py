@@ -13,7 +13,7 @@ from flowkeeper.git.pushing import Author, PushRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source
 from flowkeeper.github.actions import WORKFLOW_PATH
-from flowkeeper.github.client import GitHubError, NoAccess, Refused, Throttled
+from flowkeeper.github.client import Denied, GitHubError, NoAccess, Refused, Throttled
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.rate_limits import HOUR
 from flowkeeper.github.repo import Repo
@@ -32,6 +32,8 @@ def failure(error: Exception, *, is_final: bool) -> JobError:
         return JobError(cause="git", message=str(error))
     if isinstance(error, Throttled):
         return JobError(cause="github", message=str(error), retry_after=math.ceil(min(error.wait, HOUR)))
+    if isinstance(error, Denied):
+        return JobError(cause="github", message=str(error), retry_after=1)
     if isinstance(error, NoAccess):
         return JobError(cause="github", message=str(error))
     return JobError(cause="github", message=Message("GitHub is not answering as it should. {detail}", error))
@@ -43,9 +45,12 @@ class GitHubRemote:
     repo: Repo
     view_of: Callable[[Run], View]
 
-    def git_remote(self, *, fresh: bool = False) -> GitRemote:
-        token = self.repo.grant(fresh=fresh).token
+    def git_remote(self, *, after_failure: bool = False) -> GitRemote:
+        token = self.repo.token_for_git(after_failure=after_failure)
         return GitRemote(f"{self.repo.url}.git", token)
+
+    def denial_may_pass(self, work: str) -> bool:
+        return self.repo.app.denials.may_pass(work)
 
     def source(self, run: Run) -> Source:
         subject = run.spec.subject
@@ -56,11 +61,13 @@ class GitHubRemote:
         owner, name = url.removesuffix(".git").split("/")[-2:]
         is_own = f"{owner}/{name}".lower() == self.repo.name.lower()
         try:
-            return GitRemote(url, self.repo.grant().token if is_own else self.repo.token_to_read(owner, name))
+            return GitRemote(
+                url, self.repo.token_for_git() if is_own else self.repo.token_to_read(owner, name)
+            )
         except Refused:
             # The installation doesn't cover it, but it may be public.
             return GitRemote(url)
-        except Throttled:
+        except (Throttled, Denied):
             raise
         except GitHubError as error:
             raise RemoteDown(str(error)) from None
@@ -205,7 +212,9 @@ class GitHubRemote:
 
     def _counts(self, review: Review) -> bool:
         """A stranger's approval counts for nothing. Another App's may, and its access can't be looked up."""
-        return review.user is not None and (review.user.is_bot or self.repo.can_write(review.user))
+        return review.user is not None and (
+            review.user.is_bot or self.repo.can_write(review.user, review.author_association)
+        )
 
 
 def _commit_of(run: Run, review: Review) -> str | None:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork
 from flowkeeper.engine.run import Run
-from flowkeeper.github.client import App, Client, Refused, Scope
+from flowkeeper.github.client import App, Refused, Scope
+from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.models import Grant
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import Pusher
@@ -17,8 +18,8 @@ from flowkeeper.settings import Settings
 class JobToken(App):
     def __init__(self, settings: Settings, token: str) -> None:
         # There are no credentials to mint a token with.
-        Client.__init__(self, settings)
-        self._token = token
+        super().__init__(settings, Credentials(0, "", ""))
+        self._given = token
 
     @cached_property
     def login(self) -> str:
@@ -28,14 +29,17 @@ class JobToken(App):
     def person(self) -> str | None:
         """Whose token this is, if the workflow gave a person's."""
         with suppress(Refused):
-            return str(self.send("GET", "/user", self._token)["login"])
+            return str(self.send("GET", "/user", self._given)["login"])
         return None
 
     def grant(self, scope: Scope, *, fresh: bool = False) -> Grant:
-        return Grant(token=self._token, expires_at=datetime.max)
+        return Grant(token=self._given, expires_at=datetime.max)
 
     def token_to_read(self, scope: Scope, owner: str, name: str) -> str:
-        return self._token
+        return self._given
+
+    def check_token(self, scope: Scope, path: str, *, again: bool) -> None:
+        """It is older than the job, and there is no other."""
 
     def serves(self, owner: str) -> bool:
         """The keys are the repository's own."""

@@ -15,9 +15,10 @@ from flowkeeper.engine.run import Run
 from flowkeeper.git import checkout, lfs_transfer, pushing
 from flowkeeper.git.committing import FLOWKEEPER
 from flowkeeper.git.objects import folders_of
-from flowkeeper.git.program import GitError, RemoteDown
+from flowkeeper.git.program import GitError, RemoteDown, SignInRefused
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.source import Source
+from flowkeeper.github.client import Denied
 from flowkeeper.remotes.commit_messages import message_for
 from flowkeeper.settings import Settings
 from flowkeeper.text.secrets import redact
@@ -36,7 +37,10 @@ class Remote(Protocol):
     def repository(self) -> Repository:
         """The host's own copy."""
 
-    def git_remote(self, *, fresh: bool = False) -> GitRemote: ...
+    def git_remote(self, *, after_failure: bool = False) -> GitRemote: ...
+
+    def denial_may_pass(self, work: str) -> bool:
+        """Counts a 401 or 403 that git got for this piece of work. False once they have gone on too long."""
 
     def source(self, run: Run) -> Source: ...
 
@@ -48,6 +52,13 @@ class Remote(Protocol):
     def sweep(self, run: Run) -> Swept: ...
 
     def ci(self, run: Run, work: CiWork) -> CiSeen: ...
+
+
+def wait_out_denial(remote: Remote, work: str, error: Exception) -> None:
+    """Raises Denied if git got a 401 or 403 that may pass."""
+    if isinstance(error, SignInRefused | pushing.PushDenied) and remote.denial_may_pass(work):
+        remote.git_remote(after_failure=True)
+        raise Denied(str(error)) from None
 
 
 def branch_name(number: int, title: str, prefix: str = DEFAULT_PREFIX) -> str:
@@ -111,6 +122,7 @@ class Pusher:
         except RemoteDown:
             raise
         except GitError as error:
+            self._wait_out(error)
             return Blocked(refusal=f"The change's LFS files could not be uploaded. {error}")
         # A branch that is already at our commit is ours, from before a crash.
         name = self.run.branch.name or next(name for name, head in self.names() if head in (None, commit))
@@ -119,8 +131,12 @@ class Pusher:
         except pushing.BranchElsewhere:
             return Moved()
         except pushing.PushRefused as refused:
+            self._wait_out(refused)
             return Blocked(refusal=str(refused))
         return name
+
+    def _wait_out(self, error: Exception) -> None:
+        wait_out_denial(self.remote, f"{self.run.id} {self.job.key}", error)
 
     def move(self, branch: str, commit: str) -> None:
         remote, work = self.remote, self.work
@@ -149,7 +165,10 @@ class CheckoutRemote:
     secrets: Sequence[str]
     settings: Settings
 
-    def git_remote(self, *, fresh: bool = False) -> GitRemote:
+    def denial_may_pass(self, work: str) -> bool:
+        return False
+
+    def git_remote(self, *, after_failure: bool = False) -> GitRemote:
         return GitRemote(self.folder)
 
     def source(self, run: Run) -> Source:

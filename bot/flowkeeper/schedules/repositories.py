@@ -9,9 +9,9 @@ from functools import partial
 
 from flowkeeper.definitions.cron import next_firing
 from flowkeeper.github.client import App, NoAccess, paged
-from flowkeeper.github.models import RepositoryInfo
+from flowkeeper.github.models import RepositoryInfo, User
 from flowkeeper.github.repo import Repo, ignoring
-from flowkeeper.intake.changes import Change
+from flowkeeper.intake.changes import Change, Installation
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queue, Queues
@@ -38,6 +38,7 @@ class ScheduleWatcher:
     secrets: list[str]
     remote_of: Callable[[Repo], GitHubRemote]
     queues: Queues
+    serves: Callable[[User | None], bool]
 
     def note_change(self, change: Change) -> None:
         if not change.may_change_config:
@@ -70,7 +71,10 @@ class ScheduleWatcher:
             self._survey()
 
     def _survey(self) -> None:
-        listed = [each["id"] for each in paged(partial(self.app.send_as_app, "GET", "/app/installations"))]
+        found = map(
+            Installation.model_validate, paged(partial(self.app.send_as_app, "GET", "/app/installations"))
+        )
+        listed = [each.id for each in found if self.serves(each.account)]
         with self.runs.database.writing() as connection:
             known = repositories.installations(connection)
             for installation in {*listed, *known.values()}:
@@ -81,8 +85,9 @@ class ScheduleWatcher:
     def _list_repositories(self, installation: int) -> None:
         listed = []
         # A suspended or deleted installation has none.
-        with suppress(NoAccess), ignoring(403, 404):
-            token = self.app.mint(installation, permissions={"metadata": "read"}).token
+        with suppress(NoAccess), ignoring(404):
+            path = "/installation/repositories"
+            token = self.app.token_for(installation, path, {"permissions": {"metadata": "read"}})
             pages = paged(partial(self.app.send, "GET", "/installation/repositories", token), "repositories")
             listed = list(map(RepositoryInfo.model_validate, pages))
         with self.runs.database.writing() as connection:

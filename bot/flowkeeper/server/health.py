@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from flowkeeper.github.client import KEY_REFUSED, TOKEN_REFUSED
 from flowkeeper.sandbox.probe import probe
 from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.server.metrics import metrics
@@ -48,7 +49,7 @@ class Health:
         return PlainTextResponse("ok")
 
     def _ready(self, _request: Request) -> Response:
-        """The internet may read this, so the causes are left to `flowkeeper doctor`."""
+        """The internet may read this, so other causes than these are left to `flowkeeper doctor`."""
         if self.phase != "working":
             return PlainTextResponse("Stopping." if self.phase == "stopping" else "No App is set up.", 503)
         try:
@@ -56,14 +57,20 @@ class Health:
             # Stages wait for a worker, which this process need not be.
             faults = [f"Nothing takes from the queue {queue}." for queue in stalled if queue != Queue.STAGES]
             with self._queues.database.reading() as connection:
-                failing = Counter(task.queue for task in failing_tasks.lasting(connection))
+                failing = failing_tasks.lasting(connection)
         except DBAPIError:
-            faults, failing = ["The database does not answer."], Counter()
+            faults, failing = ["The database does not answer."], []
         if self.settings.workers and not self._sandbox_starts():
             faults.append("The sandbox does not start.")
         # These leave the status alone: a load balancer that dropped every process would lose webhooks.
         warnings = [
-            f"Tasks that keep failing in the queue {queue}: {count}." for queue, count in failing.items()
+            f"Tasks that keep failing in the queue {queue}: {count}."
+            for queue, count in Counter(task.queue for task in failing).items()
+        ]
+        warnings += [
+            cause
+            for cause in (KEY_REFUSED, TOKEN_REFUSED)
+            if any(task.cause.endswith(cause) for task in failing)
         ]
         if Disk(self.settings.data_dir).is_full():
             warnings.append("The disk is full, so jobs and commands wait for room.")

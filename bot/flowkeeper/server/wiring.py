@@ -18,6 +18,7 @@ from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle
 from flowkeeper.handlers.inbox import Inbox, InboxHandler
 from flowkeeper.handlers.missed_webhooks import MissedWebhooks
+from flowkeeper.handlers.owners import Owners
 from flowkeeper.handlers.publishing import Publishing
 from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.handlers.resync import Resync
@@ -54,7 +55,9 @@ class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
         self.has_stopped = False
-        self.app = App(settings, credentials, Throttle(database, settings.has_secondary_limits))
+        throttle = Throttle(database, settings.has_secondary_limits)
+        self.app = App(settings, credentials, throttle, patience=2 * settings.github_timeout)
+        self._owners = Owners(self.app, credentials.app_id, database)
         webhook_secrets = [credentials.webhook_secret]
         if settings.next_webhook_secret:
             webhook_secrets.append(settings.next_webhook_secret.get_secret_value())
@@ -86,13 +89,15 @@ class Bot:
         )
         self._cleanup = cleanup.Cleanup(settings, database, self._runner)
         self._schedules = ScheduleWatcher(
-            settings, self.runs, self.app, self.known_secrets, self.remote, self.queues
+            settings, self.runs, self.app, self.known_secrets, self.remote, self.queues, self._owners.serves
         )
         self.inbox = Inbox(
             self.queues,
             self._repository_changes,
             self._schedules,
             [each.encode() for each in webhook_secrets],
+            self._owners,
+            self.app.outsiders,
         )
 
     def _tasks(self) -> dict[Queue, Task]:
@@ -106,6 +111,7 @@ class Bot:
             self.remote,
             self.known_secrets,
             self._disk,
+            self._owners,
         )
         job = partial(do_job, self.job_claims, self._worker)
         return {
@@ -134,6 +140,8 @@ class Bot:
             "schedules": Periodic(DUE_SECONDS, self._schedules.ask_for_due),
             "repositories": Periodic(SURVEY_SECONDS, self._schedules.ask_for_survey),
             "missed": Periodic(recovery_seconds, self._recover_webhooks),
+            # It also shows within a minute that the App's key was revoked.
+            "owner": Periodic(recovery_seconds, self._owners.learn),
             "reread": Periodic(recovery_seconds, resync.reread),
         }
 

@@ -108,9 +108,16 @@ def installations(connection: Connection) -> dict[int, int]:
 
 
 def admit_outside_run(
-    connection: Connection, repository_id: int, trigger: str, author: str, limit: int, now: float
+    connection: Connection,
+    repository_id: int,
+    trigger: str,
+    author: str,
+    limit: int,
+    now: float,
+    *,
+    take: bool = True,
 ) -> bool:
-    """Takes one of the last day's `limit` places. A trigger that has one keeps it."""
+    """Takes one of the last day's `limit` places. A trigger keeps its own. Without `take`, only looks."""
     here = outside_runs.c.repository_id == repository_id
     connection.execute(delete(outside_runs).where(here, outside_runs.c.admitted_at <= now - DAY))
     authors = {row.trigger: row.author for row in connection.execute(select(outside_runs).where(here))}
@@ -119,5 +126,6 @@ def admit_outside_run(
     if len(authors) >= limit or list(authors.values()).count(author) >= OUTSIDE_RUNS_PER_AUTHOR:
         return False
     row = {"repository_id": repository_id, "trigger": trigger, "author": author, "admitted_at": now}
-    connection.execute(insert(outside_runs).values(row))
+    if take:
+        connection.execute(insert(outside_runs).values(row))
     return True

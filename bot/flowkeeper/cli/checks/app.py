@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from flowkeeper.cli.checks.context import Context, Finding
-from flowkeeper.github.client import App, GitHubError, Unavailable
+from flowkeeper.github.client import App, Denied, GitHubError, Unavailable
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
 from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.server.identity import shared_app
@@ -30,6 +30,11 @@ def registration(context: Context) -> Iterator[Finding]:
         settings, credentials = found
         registered = look_up(app := App(settings, credentials))
         yield _permissions(registered)
+        if abs(error_seconds := round(app.clock_error)) >= 60:
+            off = f"{abs(error_seconds)} seconds {'ahead of' if error_seconds > 0 else 'behind'} GitHub's"
+            yield Finding(
+                "note", "clock", f"This machine's is {off}. Flowkeeper allows for it, but turn on NTP."
+            )
         yield from _installations(app, registered)
         yield _address(app)
         # A live check has a delivery of its own, which may follow the mending of an old fault.
@@ -38,6 +43,8 @@ def registration(context: Context) -> Iterator[Finding]:
         yield _signing_in(OAuth(settings, credentials), registered)
     except SettingsError as error:
         yield Finding("FAIL", "app", str(error))
+    except Denied as error:
+        yield Finding("FAIL", "app", f"{error}\nFLOWKEEPER_GITHUB_URL must name the server that has the App.")
     except GitHubError as error:
         remedy = "Check the App's id and private key, FLOWKEEPER_GITHUB_URL and this machine's clock."
         yield Finding("FAIL", "app", f"{error}\n{remedy}")

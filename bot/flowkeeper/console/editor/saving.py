@@ -16,7 +16,7 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.git.program import RemoteDown
 from flowkeeper.git.pushing import PushRefused
-from flowkeeper.github.client import NoAccess, Refused, Unavailable
+from flowkeeper.github.client import Denied, NoAccess, Refused, Unavailable
 from flowkeeper.github.models import Pull, User
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.proposals import Proposal
@@ -41,7 +41,7 @@ def save(context: RequestContext, repo: WritableRepo, saving: Saving) -> Pull:
             raise
         # The person's token has just run out, and the next check of their access renews it.
         raise HttpError(503, t("Your sign-in at GitHub is being renewed. Try again in a minute.")) from None
-    except NoAccess:
+    except (NoAccess, Denied):
         raise
     except (Unavailable, RemoteDown):
         raise HttpError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -198,6 +199,7 @@ class Token:
     """None stands for all of the installation's."""
     permissions: Mapping[str, str]
     expires_at: datetime
+    issued: float = field(default_factory=time.monotonic)
 
     def require(self, repo: Repo, permission: str, level: str) -> None:
         if repo not in self.installation.repos or repo not in (self.repos or [repo]):
@@ -212,5 +214,7 @@ def live_token(site: Site, text: str) -> Token:
     token = site.tokens.get(text)
     if token is None or token.expires_at <= site.now() or token.installation.uninstalled:
         raise Refusal(401, "Bad credentials")
+    if time.monotonic() < token.issued + site.traffic.token_lag:
+        raise Refusal.not_accessible() if site.traffic.lag_status == 403 else Refusal(401, "Bad credentials")
     token.installation.require_active()
     return token

@@ -95,6 +95,10 @@ class Traffic:
         self.faults: list[Fault] = []
         # While set, the API and git answer 503. People can still act, and webhooks still go out.
         self.outage = False
+        # The seconds for which the API and git refuse a new installation token, and with which status.
+        self.token_lag, self.lag_status = 0.0, 401
+        # The seconds by which an App's clock is ahead of the one that judges its JWTs and dates the answers.
+        self.clock_error = 0.0
         # By installation id.
         self.limits: defaultdict[int, Limits] = defaultdict(Limits)
         self._lock = threading.Lock()

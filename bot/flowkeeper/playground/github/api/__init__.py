@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import time
+from email.utils import formatdate
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -72,6 +74,7 @@ def _answer(call: Call, endpoint: Endpoint | None) -> Response:
         )
         site.traffic.calls.append(record)
     site.observe(record)
+    call.headers["Date"] = formatdate(time.time() - site.traffic.clock_error, usegmt=True)
     if reply is None:
         return Response(None, call.status, call.headers)
     return JSONResponse(reply, call.status, call.headers, "application/json; charset=utf-8")

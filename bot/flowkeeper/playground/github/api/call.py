@@ -145,9 +145,17 @@ def _app_for_jwt(site: Site, text: str) -> App:
         app = next((app for app in site.apps if issuer in (str(app.id), app.client_id)), None)
         if app is None:
             raise Refusal(401, "Integration not found")
-        claims = jwt.decode(text, app.key.public_key(), ["RS256"], options={"require": ["iat", "exp"]})
+        claims = jwt.decode(
+            text,
+            app.key.public_key(),
+            ["RS256"],
+            options={"require": ["iat", "exp"], "verify_iat": False, "verify_exp": False},
+        )
     except jwt.InvalidTokenError as error:
         raise Refusal(401, f"A JSON web token could not be decoded: {error}") from error
-    if int(claims["exp"]) > time.time() + MAX_JWT_SECONDS:
+    now = time.time() - site.traffic.clock_error
+    if not int(claims["iat"]) <= now < int(claims["exp"]):
+        raise Refusal(401, "The claims 'iat' and 'exp' must lie before and after the present")
+    if int(claims["exp"]) > now + MAX_JWT_SECONDS:
         raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
     return app

@@ -5,6 +5,7 @@ from flowkeeper.playground.github.payloads.accounts import Json, identity, profi
 from flowkeeper.playground.github.payloads.files import file_json
 from flowkeeper.playground.github.payloads.repos import branch_json, repo_json
 from flowkeeper.playground.github.refusal import Refusal, found
+from flowkeeper.playground.github.repos import ROLES
 
 REPO = "/repos/{owner}/{repo}"
 COARSE_PERMISSIONS = {"maintain": "write", "triage": "read"}
@@ -23,6 +24,16 @@ def get_user(call: Call) -> Json:
 @endpoints.on("GET", REPO)
 def get_repo(call: Call) -> Json:
     return repo_json(call.repo()) | {"network_count": 0, "subscribers_count": 0}
+
+
+@endpoints.on("GET", REPO + "/collaborators")
+def list_collaborators(call: Call) -> list[Json]:
+    repo, wanted = call.repo(), call.request.query_params.get("permission", "pull")
+    least = ROLES.index({"pull": "read", "push": "write"}.get(wanted, wanted))
+    logins = [login for login, role in repo.roles.items() if ROLES.index(role) >= least]
+    return call.page(
+        logins, lambda login: user_json(call.site, call.site.user(login)) | {"role_name": repo.roles[login]}
+    )
 
 
 @endpoints.on("GET", REPO + "/collaborators/{login}/permission")

@@ -1,0 +1,45 @@
+"""Whose deliveries are taken in. Anyone can install a public App, so telling must cost no request."""
+
+import time
+
+from flowkeeper.github.client import App
+from flowkeeper.github.models import User
+from flowkeeper.store import missed
+from flowkeeper.store.database import Database
+
+
+class Owners:
+    """The App's owner is stored, so every process knows it, even one that starts while GitHub is down."""
+
+    def __init__(self, app: App, app_id: int, database: Database) -> None:
+        self._app, self._database, self._name = app, database, f"owner of {app_id}"
+        self._matched: set[str] = set()
+
+    def learn(self) -> None:
+        owner = self._app.read_owner()
+        if owner != self._stored():
+            with self._database.writing() as connection:
+                missed.put_cursor(connection, self._name, time.time(), owner)
+
+    def may_serve(self, account: User | None) -> bool:
+        """True in doubt. `App.serves` has the last word before anything is spent."""
+        if account is None or account.login in self._matched:
+            return True
+        if self._app.listed_owners:
+            return self._app.serves(account.login)
+        if (owner := self._stored()) is None:
+            return True
+        # An account keeps its id when it is renamed.
+        if account.login.lower() == owner.login.lower() or account.id == owner.id != 0:
+            self._matched.add(account.login)
+        return account.login in self._matched
+
+    def serves(self, account: User | None) -> bool:
+        """For a delivery that may have been stored in doubt. Raises GitHubError."""
+        if not (self._app.listed_owners or self._matched or self._stored()):
+            self.learn()
+        return self.may_serve(account)
+
+    def _stored(self) -> User | None:
+        with self._database.reading() as connection:
+            return missed.get_cursor(connection, self._name, User)

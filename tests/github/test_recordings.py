@@ -80,6 +80,7 @@ READERS = {
     "POST /graphql": (lambda repo: repo.set_draft(PULL, False), nothing),
     "GET ~": (Repo.info, whole),
     "GET ~/installation": sent("GET", "/installation"),
+    "GET ~/collaborators": (Repo._writers, lambda body: {each["login"].lower() for each in body}),
     "GET ~/collaborators/{}/permission": (
         lambda repo: repo.can_write(User(login="someone")),
         lambda body: body["permission"] in ("admin", "write"),
@@ -168,7 +169,7 @@ REQUIRED = {
 
 
 class RecordedApp(JobToken):
-    def own_token(self):
+    def _own_token(self):
         return "token"
 
 

@@ -10,7 +10,7 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Throttled, Unavailable
+from flowkeeper.github.client import App, Denied, GitHubError, NoAccess, Refused, Throttled, Unavailable
 from flowkeeper.github.models import RepositoryInfo
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.commands import Start
@@ -41,9 +41,9 @@ def explain(error: Exception, if_denied: str) -> str:
             return f"{error} Undo that on GitHub, or name another repository."
         case Throttled():
             return f"{error} Try again in {error.wait:.0f} seconds."
-        case Refused(status=401):
-            return f"{error}\nCheck the App's id and private key, and this machine's clock."
-        case Refused(status=403 | 404):
+        case Denied():
+            return str(error)
+        case Refused(status=401 | 403 | 404):
             return f"{error}\n{if_denied}"
         case Refused():
             return f"{error}\nIf that names nothing that you can mend, report it as a fault in Flowkeeper."

@@ -14,7 +14,7 @@ REPO, SIGN_IN = "/repos/{}/{}", "/login/oauth/access_token"
 GIVEN = "{path}"
 # Where the source and a route name the same thing differently.
 SPELLINGS = {
-    r"^/repos/{\w*}": "~",
+    r"^/repos/({owner}/)?{\w*}": "~",
     "^{graphql_url}": "/graphql",
     "^{github_url}": "",
     "/git/refs/heads/": "/git/refs/",
@@ -65,13 +65,17 @@ def calls_in(sources):
         # A function such as `pages` only passes a path on, so its callers name the endpoints.
         if path.endswith(GIVEN) and not path.endswith(f"/{GIVEN}"):
             requests += [
-                (caller, method, path.replace(GIVEN, next((each for each in given if "/" in each), "{}")))
+                (caller, method, path.replace(GIVEN, _path_in(given)))
                 for caller, name, given in calls
                 if name == function != caller
             ]
         else:
             found |= _endpoints(method, path)
     return found
+
+
+def _path_in(arguments):
+    return next((each for each in arguments if "/" in each or each == GIVEN), "{}")
 
 
 def _endpoints(method, path):

@@ -316,9 +316,9 @@ class App(Client):
         if owner.lower() != scope.name.partition("/")[0].lower():
             return None
         limits = {"repositories": [name], "permissions": {"contents": "read"}}
-        return self.token_for(scope.installation, f"/repos/{owner}/{name}", limits)
+        return self.limited_token(scope.installation, f"/repos/{owner}/{name}", limits)
 
-    def token_for(self, installation: int, path: str, limits: Fields) -> str:
+    def limited_token(self, installation: int, path: str, limits: Fields) -> str:
         """A new one that can read `path`. It is kept only until then."""
         key = installation, path
         token = self._accepted(key, partial(self.mint, installation, **limits), installation, path)

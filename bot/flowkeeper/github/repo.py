@@ -83,12 +83,13 @@ class Repo:
         try:
             return attempt(grant)
         except Refused as refused:
-            if refused.status in DENIED:
-                # Another request tells a refusal of the token from a refusal of this one.
-                other = "/installation/repositories" if path == "/repos/{repo}" else f"/repos/{self.name}"
-                self.app.check_token(self._scope, other, again=True)
-            elif refused.status != 307:
+            if refused.status not in (*DENIED, 307):
                 raise
+            # Another request tells a refusal of the token from a refusal of this one.
+            if path == "/repos/{repo}":
+                self.app.check_token(self._scope, "/installation/repositories", again=True)
+            elif refused.status in DENIED:
+                self.app.check_token(self._scope, f"/repos/{self.name}", again=True)
             # After a rename, a read is redirected and a write is only told so.
             grant = self.grant(fresh=refused.status == 307)
         try:

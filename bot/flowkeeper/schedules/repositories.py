@@ -87,7 +87,7 @@ class ScheduleWatcher:
         # A suspended or deleted installation has none.
         with suppress(NoAccess), ignoring(404):
             path = "/installation/repositories"
-            token = self.app.token_for(installation, path, {"permissions": {"metadata": "read"}})
+            token = self.app.limited_token(installation, path, {"permissions": {"metadata": "read"}})
             pages = paged(partial(self.app.send, "GET", "/installation/repositories", token), "repositories")
             listed = list(map(RepositoryInfo.model_validate, pages))
         with self.runs.database.writing() as connection:

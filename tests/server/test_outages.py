@@ -10,7 +10,7 @@ from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.protocol import Progress, Usage
-from flowkeeper.git.program import GitError, RemoteDown
+from flowkeeper.git.program import GitError, NoRoom, RemoteDown
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.github.client import Throttled, Unavailable
 from flowkeeper.handlers.inbox import TRIES, InboxHandler
@@ -166,7 +166,7 @@ def test_only_failures_that_are_no_outage_use_up_a_commands_tries(runs, room, tm
         return attempt(runs.database, Queue.DELIVERIES, "1#1", inbox_handler.drain)
 
     outages = [Unavailable("502"), RemoteDown("502"), DATABASE_DOWN, on_a_full_disk]
-    assert all(map(try_with, [*outages * 5, *[GitError("broken")] * TRIES]))
+    assert all(map(try_with, [*outages * 5, NoRoom("too large"), *[GitError("broken")] * (TRIES - 1)]))
     assert not handler.report_failure.called
     assert try_with(GitError("broken")) is None and handler.report_failure.called
 

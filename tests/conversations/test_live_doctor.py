@@ -48,6 +48,7 @@ def test_every_step_is_taken_each_model_is_called_once_and_nothing_is_left(repo,
     monkeypatch.setattr(
         bench.model, "script", lambda request: asked.append(request) or call("confirm", word="ok")
     )
+    monkeypatch.setattr(bench.hub.traffic, "token_lag", 1)
     began = len(bench.hub.webhooks.log)
 
     code, said = doctor(f"{repo.html_url}.git", "--yes", AGENT_COMMAND="")

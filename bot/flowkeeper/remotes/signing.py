@@ -5,9 +5,10 @@ from functools import cached_property
 from itertools import takewhile
 
 from flowkeeper.git import pushing
-from flowkeeper.github.client import Refused
+from flowkeeper.github.client import Denied, Refused
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.repo import Repo
+from flowkeeper.remotes.base_branch import workflows_unlike_default
 from flowkeeper.remotes.remote import Pusher
 
 NOT_SIGNED = "GitHub did not sign the App's commit. On Enterprise Server, turn on web commit signing."
@@ -55,6 +56,12 @@ class SigningPusher(Pusher):
             return
         try:
             self._data.move_branch(branch, commit, create=self.work.expected is None)
+        except Denied as denied:
+            # The 403 for a new branch's workflow files reads like one that passes, but waiting won't help.
+            is_new = denied.status == 403 and self.work.expected is None
+            if is_new and workflows_unlike_default(self.remote, self.run, self.work.work.tree):
+                raise pushing.PushRefused(str(denied)) from None
+            raise
         except Refused as refused:
             if not self._is_at(branch, commit):
                 raise pushing.PushRefused(str(refused)) from None

@@ -138,3 +138,12 @@ def test_the_board_follows_runs_from_the_queue_to_their_gates_without_a_reload(b
     repo.expect("is the plan right?", "is the plan right?")
     page.get_by_role("link", name="Rounding is wrong").click()
     expect(page).to_have_url(re.compile("/runs/."))
+
+
+def test_a_tab_with_no_runs_says_so(bench, repo):
+    add(repo, "ended", world_in("done").run)
+    browser = signed_in(bench)
+
+    for state in ("waiting", "running", "queued"):
+        page = browser.get("/", params={"state": state, "repository": repo.full_name, "after": "1.0_a"})
+        assert page.status_code == 200 and "no more runs" in page.text

@@ -54,6 +54,6 @@ def test_a_webhook_loads_no_run(runs, monkeypatch):
 def test_a_push_during_the_hold_is_remembered_and_later_ones_cost_nothing(runs):
     [task] = heard(runs.database, push("refs/heads/main"))
 
-    RepositoryChanges(None, runs, None).review(task)
+    RepositoryChanges(None, runs, None).apply_change(task)
 
     assert runs.get("run").run.upstream.moved and heard(runs.database, push("refs/heads/main")) == []

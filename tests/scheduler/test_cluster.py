@@ -55,17 +55,20 @@ def test_only_a_silent_process_or_one_that_has_left_is_taken_over(shared):
 def test_a_process_that_has_lost_the_lock_while_frozen_takes_no_job(shared, monkeypatch):
     runs = databases.queued_runs(shared)
     databases.add_run(runs, "run")
-    stage_jobs, holder = databases.stage_jobs_of(runs), "SELECT pid FROM pg_locks WHERE locktype = 'advisory'"
+    stage_queue, holder = (
+        databases.stage_queue_of(runs),
+        "SELECT pid FROM pg_locks WHERE locktype = 'advisory'",
+    )
 
     def freeze(jobs):
         with shared.reading() as connection:
             connection.exec_driver_sql(f"SELECT pg_terminate_backend(({holder}), 5000)")
         return jobs
 
-    monkeypatch.setattr(stage_jobs, "_next", freeze)
+    monkeypatch.setattr(stage_queue, "_next", freeze)
     with pytest.raises(DBAPIError):
-        stage_jobs.choose()
-    assert stage_jobs.places() == {"run": 1}
+        stage_queue.choose()
+    assert stage_queue.places() == {"run": 1}
 
 
 def test_tasks_that_a_process_takes_between_leaving_and_ending_are_taken_over_too(shared):

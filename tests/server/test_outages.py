@@ -120,10 +120,10 @@ def test_tests_that_ran_on_a_full_disk_are_no_evidence(runs, room, tmp_path):
 def test_no_job_starts_until_the_disk_has_room(runs, room, tmp_path):
     room.free = 0
     databases.add_run(runs, "run")
-    assert databases.stage_jobs_of(runs, Disk(tmp_path)).choose()
+    assert databases.stage_queue_of(runs, Disk(tmp_path)).choose()
 
     room.free = 1 << 30
-    assert not databases.stage_jobs_of(runs, Disk(tmp_path)).choose()
+    assert not databases.stage_queue_of(runs, Disk(tmp_path)).choose()
 
 
 @pytest.mark.parametrize("seen_by", ["the watch", "a job alone"])

@@ -99,20 +99,20 @@ def test_a_stage_for_an_editor_waits_for_the_starter(database):
 
 def test_a_run_is_queued_from_the_moment_it_waits_for_a_worker_until_it_has_one(database):
     service = databases.queued_runs(database)
-    stage_jobs = databases.stage_jobs_of(service, workers=2)
+    stage_queue = databases.stage_queue_of(service, workers=2)
     for name in "abcd":
         databases.add_run(service, name)
 
     def page(after=None):
         with database.reading() as connection:
-            return Search(connection, [1], "maintainer", places=stage_jobs.places()).queue(2, after)
+            return Search(connection, [1], "maintainer", places=stage_queue.places()).queue(2, after)
 
     first = page()
     assert [key.id for key in first + page(first[-1])] == list("abcd")
 
-    stage_jobs.choose()
-    assert stage_jobs.places() == {"c": 1, "d": 2}
-    assert ids(database, "running", places=stage_jobs.places()) == ["b", "a"]
+    stage_queue.choose()
+    assert stage_queue.places() == {"c": 1, "d": 2}
+    assert ids(database, "running", places=stage_queue.places()) == ["b", "a"]
     assert [key.id for key in page(first[-1])] == ["c", "d"]
 
 
@@ -137,7 +137,7 @@ def steps_with(folder, count):
     """The steps of SQLite's machine that each question takes."""
     database, steps = Database(f"sqlite:///{folder / str(count)}"), Counter()
     stored_runs.fill(database, count, [1, 2, 3], small=4)
-    places = databases.stage_jobs_of(databases.queued_runs(database)).places()
+    places = databases.stage_queue_of(databases.queued_runs(database)).places()
     # SQLite's plan depends on the length of the list.
     everywhere, subject = range(1, 300), placed(World().run, "", 1).spec.subject
     searches = {

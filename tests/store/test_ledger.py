@@ -157,7 +157,7 @@ def test_a_cancelled_job_counts_whether_or_not_its_runner_lives_to_report(books,
     claim = books.claim()
     books.job_claims.heartbeat(claim, Progress(usage=calls(2)))
     if is_alive:
-        databases.stage_jobs_of(books.runs).choose()
+        databases.stage_queue_of(books.runs).choose()
 
     books.send(events.Cancel)
     if is_alive:

@@ -23,7 +23,7 @@ from flowkeeper.engine.decide import start
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import RunTasks
-from flowkeeper.scheduler.stage_jobs import StageJobs
+from flowkeeper.scheduler.stage_queue import StageQueue
 from flowkeeper.settings import Settings
 from flowkeeper.store.database import Database
 from flowkeeper.store.tables import metadata
@@ -159,8 +159,8 @@ def queued_runs(database):
     return Runs(database, RunTasks(queues_in(database)))
 
 
-def stage_jobs_of(runs, disk=None, **settings):
-    return StageJobs(
+def stage_queue_of(runs, disk=None, **settings):
+    return StageQueue(
         Settings(**settings), runs, runs._scheduler, disk or Mock(was_full_since=lambda _: False)
     )
 

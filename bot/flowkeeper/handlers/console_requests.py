@@ -25,9 +25,9 @@ from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
 from flowkeeper.runs.trigger import opened_for
 from flowkeeper.schedules.fire import ScheduledStart
-from flowkeeper.store import audit, receipts, repositories, runs
-from flowkeeper.store.receipts import Receipt, Undecided
+from flowkeeper.store import audit, repositories, request_outcomes, runs
 from flowkeeper.store.repositories import RepositoryRecord, Timer
+from flowkeeper.store.request_outcomes import RequestOutcome, Undecided
 from flowkeeper.store.writes import Writes
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.visible import visible_text
@@ -43,8 +43,8 @@ _REFUSING = (
 
 def handle(context: EventContext) -> None:
     with context.runs.database.reading() as connection:
-        receipt = receipts.get(connection, context.delivery.guid)
-    if receipt is None or receipt.state != "pending":
+        outcome = request_outcomes.get(connection, context.delivery.guid)
+    if outcome is None or outcome.state != "pending":
         return
     try:
         if not context.from_writer:
@@ -111,7 +111,7 @@ def _settle_if_started(context: EventContext, trigger: str) -> bool:
     request = context.payload.console_request
     with context.runs.database.writing() as connection:
         if run_id := runs.started_by(connection, trigger):
-            receipts.settle(connection, context.delivery.guid, "done", run_id=run_id)
+            request_outcomes.settle(connection, context.delivery.guid, "done", run_id=run_id)
             # A new issue says by itself who asked for it.
             if isinstance(request, StartRequest) and request.number:
                 said = _echo(context, request.command.line, visible_text(request.command.task))
@@ -124,9 +124,9 @@ def _refuse(context: EventContext, reply: str, *values: object) -> None:
     _settle(context, "refused", cause=reply, reply=reason)
 
 
-def _settle(context: EventContext, state: receipts.State, **details: object) -> None:
+def _settle(context: EventContext, state: request_outcomes.State, **details: object) -> None:
     with context.runs.database.writing() as connection:
-        receipts.settle(connection, context.delivery.guid, state, **details)
+        request_outcomes.settle(connection, context.delivery.guid, state, **details)
 
 
 def _with_repository(context: EventContext) -> EventContext:
@@ -187,13 +187,13 @@ def _carry_out(context: EventContext, request: SteerRequest, command: events.Com
         tried = decide(run, command).run
         if refusal := _refusal(run, tried, command):
             _audit_refusal(connection, run, command)
-            receipts.settle(connection, context.delivery.guid, "refused", notice=refusal)
+            request_outcomes.settle(connection, context.delivery.guid, "refused", notice=refusal)
             return
         context.runs.apply_in(connection, run.id, _echo(context, f"/flow {request.word}", command.text))
         context.runs.apply_in(connection, run.id, command)
         waits = Undecided(key=command.key, notices=len(run.notices))
         undecided = waits if _is_undecided(tried, command.key) else None
-        receipts.settle(connection, context.delivery.guid, "done", undecided=undecided)
+        request_outcomes.settle(connection, context.delivery.guid, "done", undecided=undecided)
 
 
 def _echo(context: EventContext, line: str, text: str) -> events.Echo:
@@ -239,15 +239,15 @@ def _audit_refusal(connection: Connection, run: Run, command: events.Command) ->
     audit.add(connection, [audit.refused(run, command, datetime.now(UTC))])
 
 
-def as_judged(receipt: Receipt, run: Run) -> Receipt:
+def as_judged(outcome: RequestOutcome, run: Run) -> RequestOutcome:
     """An approval that had to wait for a look at a push has its outcome in the run's later notices."""
-    if receipt.undecided is None:
-        return receipt
-    if _is_undecided(run, receipt.undecided.key):
-        return receipt.model_copy(update={"state": "pending"})
-    for notice in run.notices[receipt.undecided.notices :]:
+    if outcome.undecided is None:
+        return outcome
+    if _is_undecided(run, outcome.undecided.key):
+        return outcome.model_copy(update={"state": "pending"})
+    for notice in run.notices[outcome.undecided.notices :]:
         if notice.round:
             break
-        if notice.kind in ("approved-earlier", "not-an-approver") and notice.to == [receipt.login]:
-            return receipt.model_copy(update={"state": "refused", "notice": notice})
-    return receipt
+        if notice.kind in ("approved-earlier", "not-an-approver") and notice.to == [outcome.login]:
+            return outcome.model_copy(update={"state": "refused", "notice": notice})
+    return outcome

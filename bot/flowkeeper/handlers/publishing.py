@@ -41,7 +41,7 @@ class Publishing:
             if not stored.run.access_loss:
                 Publisher(self.repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
         except NoAccess:
-            self.repository_changes.review(run_id)
+            self.repository_changes.apply_change(run_id)
             raise
         with self.runs.database.writing() as connection:
             runs.mark_published(connection, run_id, stored.version)

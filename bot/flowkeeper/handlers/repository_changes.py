@@ -39,7 +39,7 @@ class RepositoryChanges:
         if run and (run.access_loss or place != (run.spec.subject.repository, run.spec.subject.installation)):
             self._update(run, *place)
 
-    def review(self, key: str) -> None:
+    def apply_change(self, key: str) -> None:
         """A task: `RUN`, or `RUN base` after a push to its base branch."""
         run_id, _, moved = key.partition(" ")
         if moved:

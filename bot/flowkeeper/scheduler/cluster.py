@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from flowkeeper.scheduler.queues import Queues
-from flowkeeper.scheduler.stage_jobs import StageJobs
+from flowkeeper.scheduler.stage_queue import StageQueue
 from flowkeeper.store import processes
 from flowkeeper.store.database import revision_of
 
@@ -23,8 +23,8 @@ MISSED_BEATS = 6
 class Cluster:
     """DBOS hands a dead process's work to others, but can't tell that one is dead."""
 
-    def __init__(self, queues: Queues, stage_jobs: StageJobs) -> None:
-        self._queues, self._stage_jobs = queues, stage_jobs
+    def __init__(self, queues: Queues, stage_queue: StageQueue) -> None:
+        self._queues, self._stage_queue = queues, stage_queue
         self._database, self._process = queues.database, queues.process
         # How many of our beats have found each process at each beat of its own.
         self._unchanged: dict[tuple[str, int], int] = {}
@@ -87,7 +87,7 @@ class Cluster:
                 log.warning("taking over", process=process)
             # DBOS gives a process tasks until it has ended, which is a little after it leaves.
             if has_left or is_gone:
-                self._stage_jobs.hand_back(process)
+                self._stage_queue.hand_back(process)
                 self._queues.take_over(process)
             if is_gone:
                 self._queues.forget_process(process)

@@ -49,7 +49,7 @@ class Queue(StrEnum):
     ACCESS = "access"
     REPOSITORIES = "repositories"
     PERIODIC = "periodic"
-    # No process listens here. `stage_jobs.py` moves the next job to the queue of a process that has room.
+    # No process listens here. `stage_queue.py` moves the next job to the queue of a process that has room.
     STAGES = "stages"
 
 

@@ -21,7 +21,7 @@ TIMER_MARGIN = 0.1
 @dataclass(eq=False)
 class RunTasks:
     queues: Queues
-    # The keys of jobs that their runs no longer want, until `stage_jobs.py` has taken them off the queue.
+    # The keys of jobs that their runs no longer want, until `stage_queue.py` has taken them off the queue.
     dropped: set[str] = field(default_factory=set)
 
     def dispatch(self, connection: Connection, decision: Decision, dropped: Collection[str] = ()) -> None:

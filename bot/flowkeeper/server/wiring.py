@@ -35,7 +35,7 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.cluster import Cluster
 from flowkeeper.scheduler.queues import HISTORY_SECONDS, Periodic, Queue, Queues, Task
 from flowkeeper.scheduler.run_tasks import RunTasks
-from flowkeeper.scheduler.stage_jobs import StageJobs
+from flowkeeper.scheduler.stage_queue import StageQueue
 from flowkeeper.schedules.repositories import DUE_SECONDS, SURVEY_SECONDS, ScheduleWatcher
 from flowkeeper.server import cleanup
 from flowkeeper.server.identity import process_name
@@ -70,8 +70,8 @@ class Bot:
         self._disk, self.queues = Disk(settings.data_dir), Queues(database, process_name(settings, database))
         self._run_tasks = RunTasks(self.queues)
         self.runs = Runs(database, self._run_tasks)
-        self.stage_jobs = StageJobs(settings, self.runs, self._run_tasks, self._disk)
-        self._cluster = Cluster(self.queues, self.stage_jobs) if database.is_shared else None
+        self.stage_queue = StageQueue(settings, self.runs, self._run_tasks, self._disk)
+        self._cluster = Cluster(self.queues, self.stage_queue) if database.is_shared else None
         self._repository_changes = RepositoryChanges(self.app, self.runs, self.queues)
         self.job_claims = JobClaims(self.runs, self._disk, settings.daily_dollars)
         self._runner = Runner(settings, self._disk)
@@ -117,7 +117,7 @@ class Bot:
         return {
             Queue.DELIVERIES: handler.drain,
             Queue.RUN_DELIVERIES: handler.drain,
-            Queue.STAGES: partial(self.stage_jobs.run, job),
+            Queue.STAGES: partial(self.stage_queue.run, job),
             Queue.CHORES: job,
             Queue.PUBLISHING: self.publishing.publish,
             Queue.REPLIES: partial(post_replies, self.database, self.app),
@@ -126,7 +126,7 @@ class Bot:
             ),
             Queue.TIMERS: self.runs.tick,
             Queue.ACTIONS: self._dispatcher.reconcile,
-            Queue.ACCESS: self._repository_changes.review,
+            Queue.ACCESS: self._repository_changes.apply_change,
             Queue.REPOSITORIES: self._schedules.work,
         }
 
@@ -149,16 +149,16 @@ class Bot:
         if self._cluster:
             self._cluster.join(self.settings.takeover_seconds)
         # Before DBOS takes them up again, since this start may have fewer workers than the last.
-        self.stage_jobs.hand_back(self.queues.process)
+        self.stage_queue.hand_back(self.queues.process)
         self.queues.start(self._tasks(), self._periodic_tasks(), self.settings.workers)
-        self.stage_jobs.start()
+        self.stage_queue.start()
         self._cleanup.start()
         self._disk.watch(self._runner.eviction.make_room, self._after_full_disk)
         threading.Thread(target=self._warm_up, daemon=True).start()
 
     def stop(self, *, drain: bool) -> None:
         """The process must end straight afterwards. What is unfinished goes to another, or the next start."""
-        self.stage_jobs.drain(self.settings.drain_seconds if drain else 0)
+        self.stage_queue.drain(self.settings.drain_seconds if drain else 0)
         self.queues.close(TASK_GRACE_SECONDS if drain else 0)
         if self._cluster:
             self._cluster.leave()

@@ -9,9 +9,9 @@ from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Results, Unreadable, identifier, readable
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.registry import runner_or_generic, runner_that_printed, with_results
-from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.registry import runner_or_generic, runner_that_printed, with_results
+from flowkeeper.toolchains.test_runners.runner import Attempt, SuiteRunner
 from flowkeeper.toolchains.watchdog import Watchdog
 
 LOG_CHARACTERS = 8_000

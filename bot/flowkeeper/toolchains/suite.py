@@ -13,8 +13,8 @@ from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.node_version import old_node_remedy
 from flowkeeper.toolchains.readiness import why_not_ready
 from flowkeeper.toolchains.reports.results import readable
-from flowkeeper.toolchains.runners.registry import runner_or_generic
-from flowkeeper.toolchains.runners.runner import SuiteRunner
+from flowkeeper.toolchains.test_runners.registry import runner_or_generic
+from flowkeeper.toolchains.test_runners.runner import SuiteRunner
 
 BUILD = "the build"
 CANNOT_RUN = 127

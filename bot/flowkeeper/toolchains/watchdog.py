@@ -10,7 +10,7 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.commands import fill
 from flowkeeper.toolchains.progress import apply_event
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Unreadable
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 MAX_LINE_BYTES = 1_000_000
 # While no test is known to be running the command may be compiling, so these limits are generous.

@@ -14,7 +14,7 @@ from flowkeeper.git.checkout import ask, git
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
-from flowkeeper.toolchains.runners.registry import result_warnings
+from flowkeeper.toolchains.test_runners.registry import result_warnings
 
 
 def definitions(context: Context) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ def _find(
 ) -> Found:
     repositories = [repo.id for repo in context.repos(filters.repository)]
     number, after = filters.read(context)
-    login, places = context.viewer.login.lower(), context.bot.stage_jobs.places()
+    login, places = context.viewer.login.lower(), context.bot.stage_queue.places()
     search = Search(connection, repositories, login, teams.teams, filters.flow, number, places)
     counts = {view: search.count(view) for view in COUNTED}
 

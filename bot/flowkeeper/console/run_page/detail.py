@@ -74,7 +74,7 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
     words, jobs = words_for(context, run), jobs_of(context, run)
     repository = context.repo_of(run).name
     home = f"{settings.github_url}/{repository}"
-    place = context.bot.stage_jobs.places().get(run.id) if run.jobs else None
+    place = context.bot.stage_queue.places().get(run.id) if run.jobs else None
     with context.bot.database.reading() as connection:
         merged = is_merged(connection, run.id)
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)

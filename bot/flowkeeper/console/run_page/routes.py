@@ -166,7 +166,7 @@ def _stamp(context: RequestContext, run_id: str, panel: Panel, job: str) -> obje
     stamp = select(runs.c.version, runs.c.due, *(each.scalar_subquery() for each in followed))
     with context.bot.database.reading() as connection:
         row = connection.execute(stamp.where(runs.c.id == run_id)).first()
-    is_queued = row and row.due and run_id in context.bot.stage_jobs.places()
+    is_queued = row and row.due and run_id in context.bot.stage_queue.places()
     return row, is_queued, delays(context, run_id)
 
 

@@ -92,7 +92,7 @@ def held_diff(context: SignedIn, run: NamedRun) -> Response:
 
 def _hurry(context: RequestContext, run: Run) -> Hurried:
     context.check_writer(context.repo_of(run))
-    if not context.bot.stage_jobs.hurry(run.id, context.viewer.login):
+    if not context.bot.stage_queue.hurry(run.id, context.viewer.login):
         raise HttpError(409, context.t("This run is not waiting for a worker. It may have just got one."))
     return Hurried(run_id=run.id, place=1)
 

@@ -21,11 +21,11 @@ def read_outcome(context: SignedIn, order_id: str) -> Outcome:
 @pages.get("/orders/{order_id}")
 def outcome_page(context: SignedIn, order_id: str) -> Response:
     sent = look_up(context, order_id)
-    receipt, is_pending = sent.receipt, sent.receipt.state == "pending"
-    if receipt.state == "done":
+    stored, is_pending = sent.stored, sent.stored.state == "pending"
+    if stored.state == "done":
         return sent.for_browser()
-    if receipt.order["kind"] == "start" and not is_pending:
+    if stored.order["kind"] == "start" and not is_pending:
         return starts.form_after(context, sent)
-    text = "" if receipt.order.get("word") == "retry" else receipt.order.get("text", "")
-    said = {"message": sent.message, "run_id": receipt.run_id, "text": text, "is_pending": is_pending}
+    text = "" if stored.order.get("word") == "retry" else stored.order.get("text", "")
+    said = {"message": sent.message, "run_id": stored.run_id, "text": text, "is_pending": is_pending}
     return context.page("steering/outcome.html", **said)

@@ -22,8 +22,8 @@ from flowkeeper.handlers.console_requests import as_judged
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
 from flowkeeper.publish.wording import render
-from flowkeeper.store import receipts
-from flowkeeper.store.receipts import Receipt, State
+from flowkeeper.store import request_outcomes
+from flowkeeper.store.request_outcomes import RequestOutcome, State
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.structure import normalize
 
@@ -53,30 +53,30 @@ class Outcome(BaseModel):
 
 @dataclass(frozen=True)
 class Sent:
-    receipt: Receipt
+    stored: RequestOutcome
     message: str
 
     @property
     def outcome(self) -> Outcome:
-        receipt = self.receipt
-        return Outcome(id=receipt.id, state=receipt.state, run_id=receipt.run_id, message=self.message)
+        stored = self.stored
+        return Outcome(id=stored.id, state=stored.state, run_id=stored.run_id, message=self.message)
 
     def for_api(self, response: Response) -> Outcome:
-        receipt = self.receipt
-        if receipt.state == "refused":
-            cause = receipt.notice.kind if receipt.notice else receipt.cause
+        stored = self.stored
+        if stored.state == "refused":
+            cause = stored.notice.kind if stored.notice else stored.cause
             raise HttpError(403 if cause.startswith(_FORBIDDING) else 409, self.message)
-        if receipt.state == "pending":
-            response.status_code, response.headers["location"] = 202, f"/api/orders/{receipt.id}"
+        if stored.state == "pending":
+            response.status_code, response.headers["location"] = 202, f"/api/orders/{stored.id}"
         return self.outcome
 
     def for_browser(self) -> Response:
         """Always a redirect, so that a reload sends nothing."""
-        receipt = self.receipt
-        if receipt.state != "done":
-            return RedirectResponse(f"/orders/{receipt.id}", 303)
-        word = receipt.order.get("word")
-        return RedirectResponse(f"/runs/{receipt.run_id}" + (f"#sent-{word}" if word else ""), 303)
+        stored = self.stored
+        if stored.state != "done":
+            return RedirectResponse(f"/orders/{stored.id}", 303)
+        word = stored.order.get("word")
+        return RedirectResponse(f"/runs/{stored.run_id}" + (f"#sent-{word}" if word else ""), 303)
 
 
 def typed(context: RequestContext, text: str) -> str:
@@ -93,16 +93,16 @@ def send(context: RequestContext, repo: WritableRepo, request: ConsoleRequest, k
     viewer, request = context.viewer, request.model_copy(update={"by_token": context.viewer.via == "token"})
     # A run's conversation moves to its pull request, which may open between a request and its repeat.
     asked = request.model_dump_json(exclude={"number"} if isinstance(request, SteerRequest) else None)
-    receipt_id = _id_for(context, f"{viewer.id} {repo.id} {key} {asked}")
-    receipt = Receipt(
-        id=receipt_id,
+    request_id = _id_for(context, f"{viewer.id} {repo.id} {key} {asked}")
+    stored = RequestOutcome(
+        id=request_id,
         login=viewer.login,
         repository_id=repo.id,
         order=request.model_dump(mode="json"),
         run_id=request.run_id if isinstance(request, SteerRequest) else None,
     )
     with context.bot.database.writing() as connection:
-        receipts.add(connection, receipt)
+        request_outcomes.add(connection, stored)
     payload = Payload(
         repository=RepositoryInfo(id=repo.id, full_name=repo.name),
         installation=Identified(id=repo.installation),
@@ -110,10 +110,10 @@ def send(context: RequestContext, repo: WritableRepo, request: ConsoleRequest, k
         console_request=request,
     )
     context.bot.inbox.store(
-        Delivery(guid=receipt_id, event="console", received_at=datetime.now(UTC), payload=payload)
+        Delivery(guid=request_id, event="console", received_at=datetime.now(UTC), payload=payload)
     )
     deadline = time.monotonic() + WAIT_SECONDS
-    while (sent := look_up(context, receipt_id)).receipt.state == "pending" and time.monotonic() < deadline:
+    while (sent := look_up(context, request_id)).stored.state == "pending" and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
     return sent
 
@@ -122,25 +122,25 @@ def _id_for(context: RequestContext, text: str) -> str:
     """The same for a repeat, unless that was refused: its cause may have been mended since."""
     with context.bot.database.reading() as connection:
         for tries in itertools.count():
-            receipt_id = hashlib.sha256(f"{tries} {text}".encode()).hexdigest()[:24]
-            earlier = receipts.get(connection, receipt_id)
+            request_id = hashlib.sha256(f"{tries} {text}".encode()).hexdigest()[:24]
+            earlier = request_outcomes.get(connection, request_id)
             if earlier is None or earlier.state != "refused":
                 break
-    return receipt_id
+    return request_id
 
 
-def look_up(context: RequestContext, receipt_id: str) -> Sent:
+def look_up(context: RequestContext, request_id: str) -> Sent:
     with context.bot.database.reading() as connection:
-        receipt = receipts.get(connection, receipt_id)
+        stored = request_outcomes.get(connection, request_id)
     viewer = context.viewer
-    if not (receipt and receipt.login == viewer.login and receipt.repository_id in viewer.repos):
+    if not (stored and stored.login == viewer.login and stored.repository_id in viewer.repos):
         raise HttpError(404, context.t("You have made no such request."))
-    if receipt.undecided and receipt.run_id:
-        receipt = as_judged(receipt, context.run(receipt.run_id))
-    message = receipt.reply.get(context.language, "")
-    if receipt.notice and receipt.run_id:
-        message = _told(context, receipt.run_id, receipt.notice)
-    return Sent(receipt, redact(message, context.bot.known_secrets))
+    if stored.undecided and stored.run_id:
+        stored = as_judged(stored, context.run(stored.run_id))
+    message = stored.reply.get(context.language, "")
+    if stored.notice and stored.run_id:
+        message = _told(context, stored.run_id, stored.notice)
+    return Sent(stored, redact(message, context.bot.known_secrets))
 
 
 def _told(context: RequestContext, run_id: str, notice: Notice) -> str:

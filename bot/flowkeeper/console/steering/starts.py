@@ -120,15 +120,15 @@ def submit_form(
 
 def form_after(context: RequestContext, sent: Sent) -> Response:
     """As it was sent, with the refusal or the answer to its dry run."""
-    request = StartRequest.model_validate(sent.receipt.order)
+    request = StartRequest.model_validate(sent.stored.order)
     form = StartForm(
-        repository=context.viewer.repos[sent.receipt.repository_id].name,
+        repository=context.viewer.repos[sent.stored.repository_id].name,
         where="existing" if request.number else "new",
         subject=request.number or "",
         title="" if request.title == _first_line(request.command.task) else request.title,
         **{name: value for name, value in vars(request.command).items() if value is not None},
     )
-    if sent.receipt.state == "previewed":
+    if sent.stored.state == "previewed":
         return _form(context, form, preview=sent.message)
     return _form(context, form, problem=sent.message)
 

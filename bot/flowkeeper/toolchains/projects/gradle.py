@@ -5,7 +5,7 @@ from posixpath import dirname
 
 from flowkeeper.toolchains.projects import jvm
 from flowkeeper.toolchains.projects.project import Files, Language, Project
-from flowkeeper.toolchains.runners.gradle import QUICK_START
+from flowkeeper.toolchains.test_runners.gradle import QUICK_START
 
 MANIFESTS = r"(build|settings)\.gradle(\.kts)?"
 OTHER_BUILD = r"(?!buildSrc/|build-logic/).+/settings\.gradle(\.kts)?"

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from flowkeeper.toolchains import pom
 from flowkeeper.toolchains.projects import jvm
 from flowkeeper.toolchains.projects.project import Files, Language, Project
-from flowkeeper.toolchains.runners.jvm import QUICK_START
+from flowkeeper.toolchains.test_runners.jvm import QUICK_START
 
 MAX_POMS = 200
 # The compiler runs inside Maven, and recurses once for each call in a long chain.

@@ -12,9 +12,9 @@ from flowkeeper.toolchains.projects.node_packages import NodeWorkspace
 from flowkeeper.toolchains.projects.node_scripts import IN_MEMBERS, ScriptCommand, Unfolder, entering
 from flowkeeper.toolchains.projects.project import Files, Language, Project, Target
 from flowkeeper.toolchains.reports.javascript import JAVASCRIPT_TEST
-from flowkeeper.toolchains.runners.javascript import LEFT_OUT
-from flowkeeper.toolchains.runners.javascript_runners import SCRIPTS
-from flowkeeper.toolchains.runners.registry import has_results, runner_in
+from flowkeeper.toolchains.test_runners.javascript import LEFT_OUT
+from flowkeeper.toolchains.test_runners.javascript_runners import SCRIPTS
+from flowkeeper.toolchains.test_runners.registry import has_results, runner_in
 
 PROGRAMS = r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|ava|tape?|jasmine|nyc|c8|node_modules"
 UNKNOWN_RUNNER = "its test script"

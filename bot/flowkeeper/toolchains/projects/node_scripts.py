@@ -8,8 +8,8 @@ from posixpath import join, normpath
 from typing import Literal
 
 from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
-from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS, NODE_TEST, SCRIPTS
-from flowkeeper.toolchains.runners.registry import mentions
+from flowkeeper.toolchains.test_runners.javascript_runners import JAVASCRIPT_RUNNERS, NODE_TEST, SCRIPTS
+from flowkeeper.toolchains.test_runners.registry import mentions
 
 MAX_STEPS = 400
 WORD = r"""(?:[^\s'"]|'[^']*'|"(?:\\.|[^"\\])*")+"""

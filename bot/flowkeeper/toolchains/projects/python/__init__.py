@@ -9,7 +9,7 @@ from flowkeeper.toolchains.projects.python.install import PythonSetup
 from flowkeeper.toolchains.projects.python.interpreter import allowed_minors, python_for
 from flowkeeper.toolchains.projects.python.manifest import has_manifest
 from flowkeeper.toolchains.projects.python.testing import pytest_config, testing_for
-from flowkeeper.toolchains.runners.pytest import PYTEST_MODULE, RUNNER, TEST_MODULE
+from flowkeeper.toolchains.test_runners.pytest import PYTEST_MODULE, RUNNER, TEST_MODULE
 
 
 def find(files: Files) -> Project | None:

@@ -16,9 +16,9 @@ from flowkeeper.toolchains.projects.python.calls import (
 )
 from flowkeeper.toolchains.projects.python.declared import Declared
 from flowkeeper.toolchains.projects.python.steps import ProjectCommand
-from flowkeeper.toolchains.runners import pytest, unittest
-from flowkeeper.toolchains.runners.pytest import PYTEST_MODULE, TEST_MODULE
-from flowkeeper.toolchains.runners.runner import SuiteRunner
+from flowkeeper.toolchains.test_runners import pytest, unittest
+from flowkeeper.toolchains.test_runners.pytest import PYTEST_MODULE, TEST_MODULE
+from flowkeeper.toolchains.test_runners.runner import SuiteRunner
 
 PYTEST_COMMAND = "python3 -m pytest {TESTS} --continue-on-collection-errors --junitxml={REPORT}"
 # Projects often leave these plugins to be installed by hand, though their pytest options need them.

@@ -9,7 +9,7 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.reports.cmake import QUERY, Target
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 MISSING_SOURCE = re.compile(r"CMake Error at (?:(\S+)/)?\S+:\d+ \(\w+\):\s+Cannot find source file:\s+(\S+)")
 FAILED_TARGET = re.compile(r"(?m)(?:\*\*\* \[|^FAILED: ).*?CMakeFiles/([^/]+)\.dir/")

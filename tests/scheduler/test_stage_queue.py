@@ -14,7 +14,7 @@ from flowkeeper.scheduler.queues import Queues
 from flowkeeper.scheduler.run_tasks import RunTasks
 from flowkeeper.store import audit
 from flowkeeper.store.database import Database
-from tests.support.databases import add_run, queued_runs, stage_jobs_of
+from tests.support.databases import add_run, queued_runs, stage_queue_of
 
 
 class Line:
@@ -35,7 +35,7 @@ class Line:
     def take(self, count=99, overall=None, repository=None):
         before, at_work = self.waiting, sum(bool(job.process) for job in self.queues.stage_jobs())
         limits = {"concurrency": overall, "repository_concurrency": repository}
-        stage_jobs_of(self.runs, workers=at_work + count, **limits).choose()
+        stage_queue_of(self.runs, workers=at_work + count, **limits).choose()
         started = {job.run_id for job in self.queues.stage_jobs() if job.process}
         return [run_id for run_id in before if run_id in started]
 
@@ -46,7 +46,7 @@ class Line:
         """As when its workflow ends."""
         [job] = (each for each in self.queues.stage_jobs() if each.run_id == run_id)
         try:
-            stage_jobs_of(self.runs).run(work, job.key)
+            stage_queue_of(self.runs).run(work, job.key)
         finally:
             self.queues.drop([job])
 
@@ -109,10 +109,10 @@ def test_an_interrupted_job_keeps_its_place(line):
 def test_the_jobs_of_a_dead_process_wait_again_in_their_places(line):
     line.add("a", 3)
     line.take(2)
-    stage_jobs_of(line.runs).hand_back("another")
+    stage_queue_of(line.runs).hand_back("another")
     assert line.waiting == ["a2"]
 
-    stage_jobs_of(line.runs).hand_back("local")
+    stage_queue_of(line.runs).hand_back("local")
     assert line.waiting == ["a0", "a1", "a2"]
 
 
@@ -121,7 +121,7 @@ def test_a_process_that_was_taken_for_dead_does_not_queue_again_what_another_is_
     [job] = line.queues.stage_jobs()
     line.queues.move([job], "another")
 
-    stage_jobs_of(line.runs).run(print, job.key)
+    stage_queue_of(line.runs).run(print, job.key)
 
     assert [each.process for each in line.queues.stage_jobs()] == ["another"]
 
@@ -182,7 +182,7 @@ def test_a_hurried_run_goes_first_within_the_limits_and_the_places_follow(line, 
     monkeypatch.setattr(priority, "FIRST_AFTER_SECONDS", 0)
     assert line.take(0) == []
 
-    hurry = stage_jobs_of(line.runs).hurry
+    hurry = stage_queue_of(line.runs).hurry
     assert [hurry(run_id, "lead") for run_id in ("b1", "a2", "a0")] == [True, True, False]
     with line.runs.database.reading() as connection:
         assert [each.run_id for each in audit.read(connection, actor="lead", action="hurried")] == [
@@ -200,8 +200,8 @@ def test_a_hurried_run_goes_first_within_the_limits_and_the_places_follow(line, 
 def test_queues_that_are_filled_again_have_the_same_order(line, monkeypatch):
     line.add("a", 3)
     later = line.runs.get("a2").run.now + timedelta(seconds=1)
-    monkeypatch.setattr("flowkeeper.scheduler.stage_jobs.datetime", Mock(now=lambda _: later))
-    stage_jobs_of(line.runs).hurry("a2", "lead")
+    monkeypatch.setattr("flowkeeper.scheduler.stage_queue.datetime", Mock(now=lambda _: later))
+    stage_queue_of(line.runs).hurry("a2", "lead")
     line.queues.drop(line.queues.stage_jobs())
 
     for _ in range(2):

@@ -13,8 +13,8 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value, decode
 from flowkeeper.toolchains.reports import javascript
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import (
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.runner import (
     Attempt,
     Selection,
     SuiteRunner,

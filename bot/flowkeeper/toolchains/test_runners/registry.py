@@ -4,9 +4,9 @@ import re
 
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.message import Message
-from flowkeeper.toolchains.runners import cargo, ctest, generic, go, gradle, maven, pytest, unittest
-from flowkeeper.toolchains.runners.javascript_runners import JAVASCRIPT_RUNNERS
-from flowkeeper.toolchains.runners.runner import SuiteRunner
+from flowkeeper.toolchains.test_runners import cargo, ctest, generic, go, gradle, maven, pytest, unittest
+from flowkeeper.toolchains.test_runners.javascript_runners import JAVASCRIPT_RUNNERS
+from flowkeeper.toolchains.test_runners.runner import SuiteRunner
 
 # A command that names several is taken to run the first.
 RUNNERS = [

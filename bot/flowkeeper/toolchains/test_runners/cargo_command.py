@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from flowkeeper.toolchains.reports.cargo_messages import Metadata, Package
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 FORM = re.compile(r"(?s)(.*\bcargo +(?:\+\S+ +)?)test((?: [^;&|<>#\n]*)?) \{TESTS\}")
 CHOOSES_TARGETS = re.compile(

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from flowkeeper.toolchains.reports.cargo import target_id
 from flowkeeper.toolchains.reports.cargo_messages import Package, Target, messages_in
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES
-from flowkeeper.toolchains.runners.cargo_command import CargoCommand
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.cargo_command import CargoCommand
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 FAILED_PACKAGE = re.compile(
     r"(?m)^error: (?:could not compile|failed to run custom build command for) `([\w-]+)"

@@ -6,8 +6,8 @@ from contextlib import suppress
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import javascript, junit
 from flowkeeper.toolchains.reports.results import Results, Unreadable
-from flowkeeper.toolchains.runners import pytest
-from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner, read_events
+from flowkeeper.toolchains.test_runners import pytest
+from flowkeeper.toolchains.test_runners.runner import Attempt, SuiteRunner, read_events
 
 
 def read(attempt: Attempt, done: Completed, results: Results) -> str:

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from flowkeeper.toolchains.reports.jvm import Reported, compile_errors
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, readable
-from flowkeeper.toolchains.runners import jvm
-from flowkeeper.toolchains.runners.runner import Attempt, Selection
+from flowkeeper.toolchains.test_runners import jvm
+from flowkeeper.toolchains.test_runners.runner import Attempt, Selection
 
 PROGRAM = r"gradlew?"
 OPTIONS = ["--continue", "--console=plain", "-Dorg.gradle.configuration-cache=false"]

@@ -21,7 +21,7 @@ class Undecided(BaseModel):
     notices: int
 
 
-class Receipt(BaseModel):
+class RequestOutcome(BaseModel):
     id: str
     login: str
     repository_id: int
@@ -37,26 +37,26 @@ class Receipt(BaseModel):
     undecided: Undecided | None = None
 
 
-def get(connection: Connection, order_id: str) -> Receipt | None:
+def get(connection: Connection, order_id: str) -> RequestOutcome | None:
     record = connection.scalar(
         select(writes.c.record).where(writes.c.scope == _SCOPE, writes.c.key == order_id)
     )
-    return Receipt.model_validate_json(record) if record else None
+    return RequestOutcome.model_validate_json(record) if record else None
 
 
-def add(connection: Connection, receipt: Receipt) -> None:
+def add(connection: Connection, outcome: RequestOutcome) -> None:
     """A repeat of a request keeps the first one's."""
-    if get(connection, receipt.id) is None:
-        _put(connection, receipt)
+    if get(connection, outcome.id) is None:
+        _put(connection, outcome)
 
 
 def settle(connection: Connection, order_id: str, state: State, **details: object) -> None:
     """The first outcome stands."""
-    receipt = get(connection, order_id)
-    if receipt and receipt.state == "pending":
-        _put(connection, receipt.model_copy(update={"state": state, **details}))
+    outcome = get(connection, order_id)
+    if outcome and outcome.state == "pending":
+        _put(connection, outcome.model_copy(update={"state": state, **details}))
 
 
-def _put(connection: Connection, receipt: Receipt) -> None:
-    connection.execute(delete(writes).where(writes.c.scope == _SCOPE, writes.c.key == receipt.id))
-    connection.execute(insert(writes).values(scope=_SCOPE, key=receipt.id, record=receipt.model_dump_json()))
+def _put(connection: Connection, outcome: RequestOutcome) -> None:
+    connection.execute(delete(writes).where(writes.c.scope == _SCOPE, writes.c.key == outcome.id))
+    connection.execute(insert(writes).values(scope=_SCOPE, key=outcome.id, record=outcome.model_dump_json()))

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Mapping
 
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 # What it prints in place of running a program.
 LEFT_OUT = "Left out of this run."

@@ -5,8 +5,14 @@ from dataclasses import replace
 
 from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import generic, pytest, python_reporter
-from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, names_report, read_events
+from flowkeeper.toolchains.test_runners import generic, pytest, python_reporter
+from flowkeeper.toolchains.test_runners.runner import (
+    Attempt,
+    Selection,
+    SuiteRunner,
+    names_report,
+    read_events,
+)
 
 # From Python 3.12. It is no fault where the only test was left out for crashing.
 NO_TESTS = 5

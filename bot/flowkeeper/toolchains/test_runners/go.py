@@ -8,9 +8,9 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.reports import go
 from flowkeeper.toolchains.reports.go_events import ADDRESS, ANY_ADDRESS, Follower, Package, id_of
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.launcher import write_launcher
-from flowkeeper.toolchains.runners.runner import (
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.launcher import write_launcher
+from flowkeeper.toolchains.test_runners.runner import (
     Attempt,
     Selection,
     SuiteRunner,

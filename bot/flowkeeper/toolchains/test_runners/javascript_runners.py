@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from flowkeeper.toolchains.manifests import Value
-from flowkeeper.toolchains.runners.javascript import hooked_runner
-from flowkeeper.toolchains.runners.runner import Selection, as_path, as_pattern
+from flowkeeper.toolchains.test_runners.javascript import hooked_runner
+from flowkeeper.toolchains.test_runners.runner import Selection, as_path, as_pattern
 
 # Short words that could as well be another language's package or folder.
 AS_PROGRAM = r"(?:(?<=bin/)|(?<!/)(?<!-p )(?<!test ))"

@@ -11,8 +11,8 @@ from flowkeeper.toolchains.manifests import decode
 from flowkeeper.toolchains.reports import junit
 from flowkeeper.toolchains.reports.jvm import Reported, compile_errors
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Unreadable, readable
-from flowkeeper.toolchains.runners import jvm
-from flowkeeper.toolchains.runners.runner import Attempt, Selection
+from flowkeeper.toolchains.test_runners import jvm
+from flowkeeper.toolchains.test_runners.runner import Attempt, Selection
 
 PROGRAM = r"mvnw?"
 OPTIONS = [

@@ -33,7 +33,7 @@ PAUSE_AFTER_ERROR = 2
 PLACES_TOLD = 10
 
 
-class StageJobs:
+class StageQueue:
     def __init__(self, settings: Settings, all_runs: Runs, run_tasks: RunTasks, disk: Disk) -> None:
         self._settings, self._runs, self._run_tasks, self._disk = settings, all_runs, run_tasks, disk
         self._queues: Queues = run_tasks.queues

@@ -8,9 +8,9 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.cmake_scripts import changes_test_settings
 from flowkeeper.toolchains.reports import cmake, ctest, junit
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.cmake_build import Builder
-from flowkeeper.toolchains.runners.runner import Attempt, SuiteRunner, as_pattern, names_report
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.cmake_build import Builder
+from flowkeeper.toolchains.test_runners.runner import Attempt, SuiteRunner, as_pattern, names_report
 
 CALL = re.compile(r"(?<![^\s;&(])ctest(?![^\s;&)])")
 BUILDS_FIRST = re.compile(

@@ -7,11 +7,11 @@ from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.reports import cargo
 from flowkeeper.toolchains.reports.cargo_messages import MESSAGE
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.cargo_command import CargoCommand
-from flowkeeper.toolchains.runners.cargo_plan import options_for, plan, targets_of
-from flowkeeper.toolchains.runners.launcher import LEFT_OUT
-from flowkeeper.toolchains.runners.runner import (
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.cargo_command import CargoCommand
+from flowkeeper.toolchains.test_runners.cargo_plan import options_for, plan, targets_of
+from flowkeeper.toolchains.test_runners.launcher import LEFT_OUT
+from flowkeeper.toolchains.test_runners.runner import (
     Attempt,
     Selection,
     SuiteRunner,

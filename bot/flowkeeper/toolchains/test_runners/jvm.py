@@ -15,8 +15,14 @@ from flowkeeper.toolchains.reports.jvm import Reported, add_cases
 from flowkeeper.toolchains.reports.jvm_calls import Calls, FatalCall
 from flowkeeper.toolchains.reports.jvm_sources import TEST_SOURCE, Sources
 from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
-from flowkeeper.toolchains.runners import generic
-from flowkeeper.toolchains.runners.runner import Attempt, Selection, SuiteRunner, check_reported, names_report
+from flowkeeper.toolchains.test_runners import generic
+from flowkeeper.toolchains.test_runners.runner import (
+    Attempt,
+    Selection,
+    SuiteRunner,
+    check_reported,
+    names_report,
+)
 from flowkeeper.toolchains.watchdog import Watchdog
 
 MAX_RERUNS = 4

@@ -6,8 +6,8 @@ from flowkeeper.sandbox.shell import Completed
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.reports import junit
 from flowkeeper.toolchains.reports.results import Results
-from flowkeeper.toolchains.runners import python_reporter
-from flowkeeper.toolchains.runners.runner import (
+from flowkeeper.toolchains.test_runners import python_reporter
+from flowkeeper.toolchains.test_runners.runner import (
     Attempt,
     Selection,
     SuiteRunner,

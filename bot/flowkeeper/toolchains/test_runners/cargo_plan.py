@@ -7,10 +7,10 @@ from posixpath import dirname, normpath, relpath
 
 from flowkeeper.toolchains.reports.cargo import OWN_HARNESS, bare, target_id
 from flowkeeper.toolchains.reports.cargo_messages import Package, Target
-from flowkeeper.toolchains.runners.cargo_build import Build, build_tests
-from flowkeeper.toolchains.runners.cargo_command import CargoCommand
-from flowkeeper.toolchains.runners.launcher import write_launcher
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.cargo_build import Build, build_tests
+from flowkeeper.toolchains.test_runners.cargo_command import CargoCommand
+from flowkeeper.toolchains.test_runners.launcher import write_launcher
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 MESSAGES = "--message-format=json-render-diagnostics"
 MAY_HOLD_EXAMPLES = r"```|~~~|include_str|doctest|doc_comment|//[/!]     "

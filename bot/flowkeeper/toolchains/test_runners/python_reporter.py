@@ -4,7 +4,7 @@ import re
 import shlex
 from importlib.resources import files as package_files
 
-from flowkeeper.toolchains.runners.runner import Attempt
+from flowkeeper.toolchains.test_runners.runner import Attempt
 
 PACKAGE = "flowkeeper_reporter"
 # As an entry point the plugin is simply absent where the path is lost. With `-p`, pytest would not start.

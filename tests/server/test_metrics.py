@@ -30,6 +30,7 @@ def test_a_worker_answers_on_its_own_port(tmp_path):
         port = free.getsockname()[1]
     with databases.fresh(tmp_path, "postgresql") as url:
         settings = {"DATABASE_URL": url, "DATA_DIR": tmp_path, "WORKER_PORT": port, "WORKERS": 0}
+        settings["ENCRYPTION_KEY"] = "0123456789abcdef" * 2
         environment = os.environ | {f"FLOWKEEPER_{name}": str(value) for name, value in settings.items()}
         command = [sys.executable, "-u", "-m", "flowkeeper", "worker"]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as worker:

@@ -161,7 +161,10 @@ def queued_runs(database):
 
 def stage_queue_of(runs, disk=None, **settings):
     return StageQueue(
-        Settings(**settings), runs, runs._scheduler, disk or Mock(was_full_since=lambda _: False)
+        Settings(**settings),
+        runs,
+        runs._scheduler,
+        disk or Mock(was_full_since=lambda _: False, is_full=bool),
     )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 PLAN = """\
 In {url}, this pushes a branch, and opens a pull request with a check run and a comment.
-That starts the repository's CI and notifies its watchers.
+It marks that ready for review, which starts CI, notifies watchers and code owners, and may wake a merge bot.
 Afterwards it closes the pull request and deletes the branch.
 It also pays for one tiny call to each configured model.
 Go on?"""

@@ -1,6 +1,8 @@
 """The public URL that a person types: tidying it, and finding what is wrong with it."""
 
 import re
+import socket
+from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -27,6 +29,9 @@ def fault_in(url: str, github_url: str) -> str | None:
     except ValueError as error:
         return f"This {error}."
     github, host = urlsplit(github_url).hostname or "", parts.hostname or ""
+    # As in 127.1 or 0x7f.0.0.1.
+    with suppress(OSError, ValueError):
+        host = socket.inet_ntoa(socket.inet_aton(host))
     if not re.fullmatch(r"[\w:-]+(\.[\w-]+)*", host) or host in ("http", "https"):
         return "This should be an address like https://host.example.com."
     if parts.path.startswith("/setup/"):
@@ -56,7 +61,7 @@ def _can_reach(github: str, host: str) -> bool:
     """An Enterprise Server may well share a private network with us."""
     if _is_this_machine(host):
         return _is_this_machine(github)
-    return github != "github.com" or _is_public(host)
+    return not (github == "github.com" or github.endswith(".ghe.com")) or _is_public(host)
 
 
 def _is_this_machine(host: str) -> bool:

@@ -187,8 +187,10 @@ class Trial:
         return Finding("ok", "clean-up", "\n".join(filter(None, done)) or "nothing was left")
 
     def _close(self) -> str:
-        pull = self.repo.open_pull_from(self.branch)
-        if not (number := pull.number if pull else self.run.branch.pull):
+        number = self.run.branch.pull
+        if not number and (pull := self.repo.open_pull_from(self.branch)) and pull.head.ref == self.branch:
+            number = pull.number
+        if not number:
             return ""
         self.repo.edit_pull(number, state="closed")
         return f"closed #{number}, which GitHub lets nobody delete"

@@ -1,6 +1,7 @@
 """A small disk, a job that takes too much, and a git cache after a power cut."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from flowkeeper.playground.model import Reply, call
 from flowkeeper.playground.service import ServiceProcess
 from tests.chaos.fleet import ON_SMALL_DISK
 from tests.support.conversation import running_bench, until
@@ -69,6 +71,29 @@ def test_a_job_that_fills_the_disk_and_clears_up_after_itself_is_blamed_too(new_
     repo.report_bug().comment("/flow bugfix")
 
     repo.expect("This job filled the disk")
+
+
+def test_an_agent_that_fills_the_disk_keeps_the_work_of_its_earlier_turns(bench, repo):
+    repo.start()
+    command = "if [ -e kept.py ]; then cat /dev/zero > ~/big; sleep 60; else echo 'KEPT = 1' > kept.py; fi"
+    repo.agents.plan("fix", answer=Reply(calls=[call("run", command=command)]))
+
+    repo.pull.comment("/flow approve")
+
+    repo.expect("This job filled the disk")
+    assert "kept.py" in str(repo.pull.files)
+
+
+def test_a_repository_that_is_too_large_for_the_disk_is_named_at_once(bench, new_repo):
+    repo, ballast = new_repo({"large": random.Random(0).randbytes(33 * MB)}), bench.service.disk / "ballast"
+    with ballast.open("wb") as file:
+        os.posix_fallocate(file.fileno(), 0, max(shutil.disk_usage(ballast).free - 80 * MB, 1))
+    try:
+        repo.report_bug().comment("/flow bugfix")
+    finally:
+        ballast.unlink()
+
+    repo.expect("the disk of Flowkeeper's data folder has no room")
 
 
 def test_caches_give_way_and_the_runs_that_had_them_go_on(bench, new_repo):

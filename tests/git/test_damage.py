@@ -1,14 +1,20 @@
 """A copy that a power cut has damaged is rebuilt, and a sound one is left alone."""
 
+import fcntl
+import os
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
-from flowkeeper.git import damage
+from flowkeeper.git import damage, program
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.objects import Content
-from flowkeeper.git.program import CHECKED
+from flowkeeper.git.program import CHECKED, SUSPECT, GitError, TooLarge
 from flowkeeper.git.repository import GitRemote, Repository, last_repair
+from flowkeeper.runner.eviction import discard
 from tests.support import shop
 from tests.support.checkout import Checkout
 from tests.support.damage import DAMAGES
@@ -60,6 +66,114 @@ def test_a_sound_copy_is_kept(tmp_path, sound):
     (shutil.copytree(path, tmp_path / "cache") / CHECKED).unlink()
 
     assert Repository(tmp_path / "cache").has(ours) and last_repair(tmp_path / "cache") == last_repair(path)
+
+
+@pytest.fixture
+def cache(tmp_path, sound):
+    return Repository(shutil.copytree(sound[0], tmp_path / "cache"))
+
+
+@pytest.fixture
+def checks(monkeypatch):
+    """The extent of each fsck."""
+    extents, faults = [], damage._faults
+    monkeypatch.setattr(
+        damage, "_faults", lambda path, extent: extents.append(extent) or faults(path, extent)
+    )
+    return extents
+
+
+def test_an_ordinary_failure_costs_the_next_reader_no_check(tmp_path, sound, cache, checks):
+    for fail in lambda: cache.snapshot("1" * 40), lambda: Repository(tmp_path / "empty").restore(sound[3]):
+        with pytest.raises(GitError):
+            fail()
+    Repository(cache.path), Repository(tmp_path / "empty")
+
+    assert checks == []
+
+
+@pytest.mark.parametrize("mark", [b"", b"an earlier boot", SUSPECT])
+def test_packs_are_read_only_on_a_sign_of_damage(cache, checks, mark):
+    (cache.path / CHECKED).write_bytes(mark)
+
+    Repository(cache.path)
+
+    assert checks == ["--no-full"] + ["--full"] * (mark == SUSPECT)
+
+
+def test_a_check_that_runs_out_of_time_is_not_repeated(cache, checks, monkeypatch):
+    before = last_repair(cache.path)
+    (cache.path / CHECKED).unlink()
+    monkeypatch.setattr(program, "TIMEOUT_SECONDS", 0)
+
+    Repository(cache.path), Repository(cache.path)
+
+    assert (checks, last_repair(cache.path)) == (["--no-full"], before)
+
+
+def test_what_a_job_writes_during_a_check_is_no_damage(sound, cache):
+    before, done = last_repair(cache.path), threading.Event()
+
+    def write():
+        head = sound[2]
+        while not done.is_set():
+            head = commit_on(cache, head, {"ours": Content("100644", head.encode())}, "More").commit
+
+    with ThreadPoolExecutor() as threads:
+        writers = [threads.submit(write)]
+        try:
+            for _ in range(30):
+                (cache.path / CHECKED).write_bytes(SUSPECT)
+                Repository(cache.path)
+        finally:
+            done.set()
+
+    assert (last_repair(cache.path), writers[0].exception()) == (before, None)
+
+
+def test_an_object_that_arrives_just_after_fsck_has_missed_it_is_no_damage(
+    tmp_path, sound, cache, monkeypatch
+):
+    blob, faults = cache.entries(sound[2], ["ours"])["ours"].id, damage._faults
+    file = cache.path / "objects" / blob[:2] / blob[2:]
+
+    def without_it(*asked):
+        file.rename(tmp_path / "late")
+        found = faults(*asked)
+        assert found
+        (tmp_path / "late").rename(file)
+        return found
+
+    monkeypatch.setattr(damage, "_faults", without_it)
+
+    assert not damage.is_damaged(cache.path, is_suspect=True)
+
+
+def test_a_copy_that_is_evicted_as_it_is_opened_is_locked_afresh(cache, monkeypatch):
+    path, flock = shutil.copytree(cache.path, cache.path.with_name("other")), fcntl.flock
+
+    def evict_first(*asked):
+        monkeypatch.setattr(fcntl, "flock", flock)
+        assert discard(path)
+        flock(*asked)
+
+    monkeypatch.setattr(fcntl, "flock", evict_first)
+
+    repository = Repository(path)
+
+    assert not discard(repository.path)
+
+
+def test_a_fetch_stops_short_of_filling_the_disk(tmp_path, monkeypatch):
+    origin, repository = Checkout.create(tmp_path / "origin"), Repository(tmp_path / "cache")
+    origin.commit({"large": os.urandom(200_000).hex()})
+    monkeypatch.setattr("flowkeeper.git.repository._RESERVE_BYTES", 100_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=250_000))
+
+    with pytest.raises(TooLarge, match="disk"):
+        repository.fetch(GitRemote(str(origin.path)), "HEAD")
+
+    assert not list(repository.path.glob("objects/pack/*"))
 
 
 def test_a_local_run_goes_on_though_the_person_has_rewritten_their_commit(tmp_path):

@@ -1,5 +1,7 @@
 """What a job may write, and who is blamed for a full disk."""
 
+import math
+import os
 import shutil
 import threading
 import time
@@ -8,12 +10,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from flowkeeper.runner import layers
+from flowkeeper.engine.protocol import JobResult
+from flowkeeper.git.program import TooLarge
+from flowkeeper.runner import disk_limits, layers
 from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED, DiskLimits, DiskUse
 from flowkeeper.runner.eviction import Cached, Eviction
 from flowkeeper.runner.locks import try_lock
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.store.disk import Disk
+from tests.support.conversation import until
 
 MB = 1 << 20
 
@@ -59,12 +64,23 @@ def test_no_job_starts_on_a_full_disk(project, room):
     assert project.run("true").problem == DISK_IS_FULL
 
 
-def test_a_job_that_fills_the_disk_unseen_is_known_by_running_alone(job, room):
+def fill_and_free(use, room):
+    room.free = 0
+    while not use.problem:
+        time.sleep(0.01)
+    room.free = 1000 * MB
+
+
+def test_a_job_that_fills_the_disk_and_clears_up_is_known_by_running_alone(job, room, monkeypatch):
+    sizes = {}
+    monkeypatch.setattr(disk_limits, "disk_usage", lambda folder: sizes.get(folder, 0))
+
     def fill_unseen(use):
-        room.free = 0
-        while not use.problem:
-            time.sleep(0.01)
-        room.free = 1000 * MB
+        if use.is_suspect:
+            sizes[use.folder], room.free = 600 * MB, 400 * MB
+            until(lambda: use.took_the_room)
+            sizes.clear()
+        fill_and_free(use, room)
 
     def run_other():
         with job("other") as use:
@@ -92,6 +108,58 @@ def test_no_job_is_blamed_for_a_disk_that_stays_full_without_it(job, room):
         with job("same") as use:
             room.free = 0
         assert use.problem == DISK_IS_FULL
+
+
+def test_no_job_is_blamed_for_a_disk_that_something_else_fills_and_frees(job, room):
+    for _ in range(5):
+        with job("same") as use:
+            (use.folder / "small").write_bytes(bytes(MB))
+            fill_and_free(use, room)
+        assert use.problem == DISK_IS_FULL
+
+
+def test_no_job_is_blamed_for_the_last_bytes_of_a_disk(job, room):
+    room.free = 33 * MB
+    with job("late") as use:
+        (use.folder / "small").write_bytes(bytes(2 * MB))
+        room.free = 31 * MB
+
+    assert use.problem == DISK_IS_FULL
+
+
+def test_a_fetch_that_is_too_large_costs_caches_but_no_other_job(tmp_path, room):
+    disk, began = Disk(tmp_path), time.monotonic()
+    (cache := tmp_path / "cache").mkdir()
+
+    assert not disk.excuses(TooLarge(), began)
+    Eviction(disk, lambda: [Cached(False, time.time(), cache, MB)]).make_room()
+
+    assert not disk.was_full_since(began) and not cache.exists()
+
+
+def test_the_layer_that_was_last_let_go_is_spared_until_room_is_urgent(project, room, monkeypatch):
+    project.commit("touch file")
+    project.output("true", setup=["echo other"])
+    root = project.data / "workspaces/layers"
+    [other] = root.iterdir()
+    os.utime(other, (time.time() - 500,) * 2)
+
+    def as_if_long(_job, workspace):
+        os.utime(workspace._layer.folder.parent, (time.time() - 900,) * 2)
+        return JobResult()
+
+    monkeypatch.setattr("flowkeeper.runner.job._do_work", as_if_long)
+    project.run("true")
+    monkeypatch.setattr("flowkeeper.runner.eviction.REPEAT_SECONDS", 0)
+    disk = SimpleNamespace(
+        is_short=lambda: True, free=lambda: 0, last_full=-math.inf, last_too_small=-math.inf
+    )
+    eviction = Eviction(disk, layers.LayerCache(root).entries)
+
+    eviction.make_room()
+    assert len(list(root.iterdir())) == 1 and not other.exists()
+    eviction.make_room(is_urgent=True)
+    assert not list(root.iterdir())
 
 
 def test_unused_caches_go_oldest_first_and_those_of_waiting_runs_last(tmp_path, room):

@@ -83,3 +83,10 @@ def test_idle_repositories_go_when_old_or_past_the_cap(database, tmp_path):
     assert left_under(100) == ["1", local, "2", "4", "5", "6"]
     assert left_under(11) == ["1", local, "2", "5", "6"]
     assert left_under(1) == ["1", local, "2", "6"]
+
+
+def test_the_disk_is_watched_without_the_database(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    settings.repository_folder(1).mkdir(parents=True)
+
+    assert [each.is_needed for each in Cleanup(settings, None, Runner(settings))._repositories()] == [True]

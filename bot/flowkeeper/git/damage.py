@@ -14,6 +14,7 @@ STALE_LOCK_SECONDS = 5
 # What `git fsck` says of a sound copy, such as one of a history with a malformed date in it.
 _HARMLESS = re.compile(rb"notice: |(error|warning) in \w+ [0-9a-f]+: |warning: (?!.*(pack|broken|garbage))")
 _LEFT_OUT = re.compile(rb"broken link from| +to +(blob|tree) |missing (blob|tree) ")
+_MISSING = re.compile(rb"(?:missing| +to) +\w+ ([0-9a-f]{40})$|broken link from")
 
 
 @cache
@@ -23,12 +24,30 @@ def this_boot() -> bytes:
     return b"unknown"
 
 
-def is_damaged(repository: Path, *, with_packs: bool) -> bool:
-    """Packs take long to read, and are the one thing that git does flush."""
-    options = "--no-dangling", "--full" if with_packs else "--no-full"
-    done = program.run(repository, "fsck", *options, ok=range(256))
-    faults = [line for line in (done.stdout + done.stderr).splitlines() if not _HARMLESS.match(line)]
-    return not all(map(_LEFT_OUT.match, faults)) if is_partial(repository) else bool(faults)
+def is_damaged(repository: Path, *, is_suspect: bool) -> bool:
+    """Packs take long to read, and are the one thing that git does flush, so only a suspect's are read."""
+    try:
+        return _has_faults(repository, "--no-full") or (is_suspect and _has_faults(repository, "--full"))
+    except program.GitError:
+        # A check that can't finish would otherwise be started again for ever.
+        return is_suspect
+
+
+def _has_faults(repository: Path, extent: str) -> bool:
+    """Jobs write meanwhile, and fsck misses what they add, so a fault must be there on a second look."""
+    faults = _faults(repository, extent)
+    missing = {found[1] for line in faults if (found := _MISSING.match(line)) and found[1]}
+    for each in missing:
+        if program.run(repository, "cat-file", "-e", each.decode(), ok=range(256)).returncode:
+            return True
+    others = {line for line in faults if not _MISSING.match(line)}
+    return bool(others and others & _faults(repository, extent))
+
+
+def _faults(repository: Path, extent: str) -> set[bytes]:
+    done = program.run(repository, "fsck", "--no-dangling", extent, ok=range(256))
+    faults = {line for line in (done.stdout + done.stderr).splitlines() if not _HARMLESS.match(line)}
+    return {line for line in faults if not _LEFT_OUT.match(line)} if is_partial(repository) else faults
 
 
 def remove_stale_locks(repository: Path) -> bool:

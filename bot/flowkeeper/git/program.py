@@ -4,14 +4,15 @@ import os
 import re
 import subprocess
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from urllib.request import getproxies_environment
 
 # `git merge-tree --write-tree` and `git cat-file -z` came with this release.
 OLDEST_VERSION = (2, 38)
 TIMEOUT_SECONDS = 1800
-# A repository has this file while it is taken to be sound. A failure removes it.
-CHECKED = "checked"
+# This file names the boot in which a repository was last found sound, or says that git has met damage.
+CHECKED, SUSPECT = "checked", b"suspect"
 
 _INHERITED = {
     "PATH", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR",
@@ -49,8 +50,10 @@ _OUTAGE = re.compile(
     rb"|Connection reset|Empty reply|timed out|Operation too slow"
 )
 _NO_ACCESS = re.compile(rb"repository '.*' not found|Authentication failed|returned error: 40[13]")
-_ELSEWHERE = re.compile(rb"unable to access 'http|not our ref|does not appear to be a git repository")
 _NO_ROOM = re.compile(rb"^(?!remote:).*(No space left on device|Disk quota exceeded)", re.MULTILINE)
+_OVER_LIMIT = re.compile(rb"^(?!remote:).*File too large", re.MULTILINE)
+# The limit is in blocks of 512 bytes. With the signal ignored, git says why it failed.
+_LIMITED = 'trap "" XFSZ; ulimit -f "$0" 2>/dev/null; exec "$@"'
 # Git can say this, and then answer as if the object or ref had never been there.
 _DAMAGE = re.compile(
     rb"^error: (object file|inflate|unable to unpack|.*corrupt|.*objects/pack/)|^warning: ignoring broken",
@@ -74,6 +77,10 @@ class NoRoom(GitError):
     """This machine's disk is full."""
 
 
+class TooLarge(NoRoom):
+    """Git's own file would have filled the disk, so trying again is of no use."""
+
+
 def run(
     folder: Path | None,
     *args: str,
@@ -81,9 +88,10 @@ def run(
     config: Mapping[str, str] | None = None,
     env: Mapping[str, str] | None = None,
     ok: Container[int] = (0,),
+    max_file_bytes: int | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs git on the bare repository in `folder`. An exit code outside `ok` is a GitError."""
-    with _start(folder, args, config or {}, env or {}) as process:
+    with _start(folder, args, config or {}, env or {}, max_file_bytes) as process:
         try:
             output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
@@ -109,22 +117,28 @@ def run_capped(folder: Path, *args: str, limit: int, stdin: bytes = b"") -> byte
 
 
 def failure(command: str, errors: bytes, folder: Path | None = None) -> GitError:
-    """Unless the cause clearly lies elsewhere, the repository in `folder` is checked before its next use."""
+    """On a sign of damage, all of the repository in `folder` is checked before its next use."""
     # After a 401 git would ask a person, and complains only that it may not.
     if b"could not read Username" in errors:
         return SignInRefused(f"git {command} failed: the remote did not accept the App's token.")
     lines = errors.decode(errors="replace").splitlines()
     said = " ".join(line.removeprefix("fatal: ").removeprefix("error: ").strip() for line in lines[-6:])
     kind = RemoteDown if _OUTAGE.search(errors) else SignInRefused if _NO_ACCESS.search(errors) else GitError
-    if _NO_ROOM.search(errors):
-        return NoRoom(f"git {command} failed: the disk of Flowkeeper's data folder has no room for it.")
-    if folder and kind is GitError and not _ELSEWHERE.search(errors):
-        (folder / CHECKED).unlink(missing_ok=True)
+    if (is_too_large := _OVER_LIMIT.search(errors)) or _NO_ROOM.search(errors):
+        kind = TooLarge if is_too_large else NoRoom
+        said = "the disk of Flowkeeper's data folder has no room for it."
+    elif folder and _DAMAGE.search(errors):
+        with suppress(OSError):
+            (folder / CHECKED).write_bytes(SUSPECT)
     return kind(f"git {command} failed: {said[:1000]}")
 
 
 def _start(
-    folder: Path | None, args: tuple[str, ...], config: Mapping[str, str], env: Mapping[str, str]
+    folder: Path | None,
+    args: tuple[str, ...],
+    config: Mapping[str, str],
+    env: Mapping[str, str],
+    max_file_bytes: int | None = None,
 ) -> subprocess.Popen[bytes]:
     variables = {name: value for name, value in os.environ.items() if name in _INHERITED} | _VARIABLES
     # Git ignores HTTP_PROXY in capitals.
@@ -137,7 +151,8 @@ def _start(
     if folder:
         variables["GIT_DIR"] = str(folder)
     pipe = subprocess.PIPE
+    git = ["/bin/sh", "-c", _LIMITED, str(max_file_bytes // 512), "git"] if max_file_bytes else ["git"]
     try:
-        return subprocess.Popen(["git", *args], env=variables, cwd="/", stdin=pipe, stdout=pipe, stderr=pipe)
+        return subprocess.Popen([*git, *args], env=variables, cwd="/", stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         raise GitError("git is not installed. Install it, as with `sudo apt-get install git`.") from None

@@ -7,6 +7,7 @@ import logging
 import os
 import posixpath
 import re
+import shutil
 import tempfile
 import uuid
 import weakref
@@ -19,9 +20,9 @@ from typing import TypeVar
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.git import damage, objects, partial_clones, patches, program
 from flowkeeper.git.objects import FileChange, TreeEntry
-from flowkeeper.git.program import CHECKED, GitError, NoRoom
+from flowkeeper.git.program import CHECKED, SUSPECT, GitError, NoRoom
 from flowkeeper.git.remote import GitRemote
-from flowkeeper.sandbox.folders import remove
+from flowkeeper.sandbox.folders import open_locked, remove
 
 __all__ = ["GitError", "GitRemote", "Repository", "valid_branch"]
 
@@ -33,6 +34,8 @@ _BLOB_HEADER = re.compile(rb"[0-9a-f]{40} blob (\d+)\n")
 _HEADER_ROOM = 100
 _MAX_CONFIG_BYTES = 1_000_000
 _REPAIRED = "repaired"
+# A fetch leaves other jobs this much of the disk. Half of it is always allowed: no job starts with less.
+_RESERVE_BYTES = 64 << 20
 
 Done = TypeVar("Done")
 
@@ -65,27 +68,28 @@ def _content(file: Path) -> bytes:
 
 
 class Repository:
-    """Only a cache. It is checked after each boot and each failure, and emptied if it is damaged."""
+    """Only a cache. It gets a quick check after each boot and each failure, and is emptied if damaged."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         # No eviction takes it for as long as this object lives.
-        folder = os.open(self.path, os.O_RDONLY)
+        while (folder := open_locked(self.path, fcntl.LOCK_SH, 0o700)) is None:
+            pass
         weakref.finalize(self, os.close, folder)
-        fcntl.flock(folder, fcntl.LOCK_SH)
         self._check()
 
-    def _check(self) -> None:
-        if _content(self.path / CHECKED) == damage.this_boot():
+    def _check(self, *, after_failure: bool = False) -> None:
+        """After an ordinary failure the repository stays marked as sound, so no other reader waits."""
+        if not after_failure and _content(self.path / CHECKED) == damage.this_boot():
             return
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.locked():
-            if (checked := _content(self.path / CHECKED)) == damage.this_boot():
+            checked = _content(self.path / CHECKED)
+            if not after_failure and checked == damage.this_boot():
                 return
             parts = [each for each in self.path.iterdir() if each.suffix != ".turn"]
             copies = [self.path, *self.path.glob("old-history"), *self.path.glob("submodules/*.git")]
-            if not parts or any(damage.is_damaged(each, with_packs=not checked) for each in copies):
+            if not parts or any(damage.is_damaged(each, is_suspect=checked == SUSPECT) for each in copies):
                 if parts:
                     # Not structlog, which the command line leaves printing among its JSON.
                     logging.getLogger(__name__).warning(
@@ -95,31 +99,29 @@ class Repository:
                     remove(part)
                 self.git("init", "--quiet", "--bare", "--template=")
                 (self.path / _REPAIRED).write_bytes(uuid.uuid4().bytes)
-            elif checked:
+            elif checked not in (b"", SUSPECT, damage.this_boot()):
                 damage.remove_unfinished_packs(self.path)
             if damage.remove_stale_locks(self.path):
                 (self.path / _REPAIRED).write_bytes(uuid.uuid4().bytes)
-            (self.path / CHECKED).write_bytes(damage.this_boot())
+            if _content(self.path / CHECKED) != damage.this_boot():
+                (self.path / CHECKED).write_bytes(damage.this_boot())
 
     def with_repair(self, action: Callable[[], Done], failed: Callable[[Done], bool] | None = None) -> Done:
         """Does the action once more if it fails and the repository has been repaired, by anyone."""
         before = last_repair(self.path)
 
         def was_repaired() -> bool:
-            self._check()
+            self._check(after_failure=True)
             return last_repair(self.path) != before
 
         try:
             done = action()
-        except GitError:
-            if not was_repaired():
+        except GitError as error:
+            # Each narrower kind has its cause elsewhere.
+            if type(error) is not GitError or not was_repaired():
                 raise
             return action()
-        if failed and failed(done):
-            (self.path / CHECKED).unlink(missing_ok=True)
-            if was_repaired():
-                return action()
-        return done
+        return action() if failed and failed(done) and was_repaired() else done
 
     @contextmanager
     def locked(self, purpose: str = "fetching") -> Iterator[None]:
@@ -164,6 +166,7 @@ class Repository:
         done = program.run(
             self.path, "fetch", *options, *remote.to_read, f"{ref}:{landing}", "+refs/tags/*:refs/tags/*",
             config=remote.config, env=remote.env, ok=(0, 1, 128),
+            max_file_bytes=max(shutil.disk_usage(self.path).free - _RESERVE_BYTES, _RESERVE_BYTES // 2),
         )  # fmt: skip
         if b"couldn't find remote ref" in done.stderr:
             return None

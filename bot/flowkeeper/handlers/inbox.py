@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.events import CiChanged
-from flowkeeper.git.program import GitError, RemoteDown
+from flowkeeper.git.program import GitError, RemoteDown, TooLarge
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.outsiders import Outsiders
 from flowkeeper.github.repo import Repo
@@ -188,7 +188,7 @@ class InboxHandler:
             is_lost = isinstance(error, NoAccess) and error.access_loss != "suspended"
             if not is_lost and (isinstance(error, OUTAGES) or self.disk.excuses(error, began)):
                 raise
-            if not is_lost and entry.failures < TRIES and not isinstance(error, Refused):
+            if not is_lost and entry.failures < TRIES and not isinstance(error, Refused | TooLarge):
                 with self.runs.database.writing() as connection:
                     inbox.count_failure(connection, entry)
                 raise

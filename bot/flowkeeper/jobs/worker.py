@@ -26,7 +26,7 @@ from flowkeeper.git import (
     reverting,
     splitting,
 )
-from flowkeeper.git.program import GitError, NoRoom
+from flowkeeper.git.program import GitError, NoRoom, TooLarge
 from flowkeeper.github.client import (
     RATE_LIMITED,
     Denied,
@@ -44,7 +44,7 @@ from flowkeeper.message import Message
 from flowkeeper.remotes.base_branch import look_at_base
 from flowkeeper.remotes.github import failure
 from flowkeeper.remotes.remote import NotServed, Remote, wait_out_denial
-from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED
+from flowkeeper.runner.disk_limits import DISK_IS_FULL
 from flowkeeper.runner.job import Runner
 from flowkeeper.runs.earlier_runs import saved_plan
 from flowkeeper.settings import Settings
@@ -149,7 +149,9 @@ class Worker:
             return failure(refusal, is_final=True), False
         except NoRoom as error:
             disk = self.job_claims.disk
-            return FILLED if disk and not disk.excuses(error, self.claim.began) else DISK_IS_FULL, bool(disk)
+            if not disk or disk.excuses(error, self.claim.began):
+                return DISK_IS_FULL, False
+            return JobError(cause="disk", message=str(error)), not isinstance(error, TooLarge)
         except (GitError, GitHubError) as error:
             is_final = isinstance(error, Refused) or self.claim.run.spec.mode == "local"
             return failure(error, is_final=is_final), not (is_final or isinstance(error, NoAccess))

@@ -43,11 +43,15 @@ class JobHeartbeat:
 
     def __init__(self, heartbeat: Heartbeat, watch: Watch) -> None:
         self.activity = ""
+        # The changes in the last checkpoint that had any news of them.
+        self.bundle: bytes | None = None
         self._heartbeat = heartbeat
         self._watch = watch
 
     def __call__(self, progress: Progress, /) -> Guidance:
         self.activity = progress.activity or self.activity
+        if progress.checkpoint and progress.checkpoint.bundle is not None:
+            self.bundle = progress.checkpoint.bundle
         guidance = self._heartbeat(progress)
         if guidance.cancel:
             self._watch.cancel()

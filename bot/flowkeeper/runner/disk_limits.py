@@ -27,9 +27,10 @@ LOOK_SECONDS = 0.1
 FASTEST_BYTES_A_SECOND = 4 << 30
 # A job is stopped while the others still have a quarter of its size to work in, or this much.
 RESERVE_BYTES = 1 << 30
-# Of what all jobs hold, and of what the disk has lost since the job began.
+# Of what all jobs hold, and of what the disk has lost since it had most room during the job.
 SHARE_TO_BLAME = 0.75
-# A job that removes its files again is known by this: the disk fills each time, though the job runs alone.
+# A job that removes its files again is known by this: each time that the disk fills, the job runs alone
+# and was seen to hold most of the room.
 FILLS_TO_BLAME = 3
 # Measuring takes at most this share of the time, until the disk is full.
 MEASURING_SHARE = 0.1
@@ -56,7 +57,10 @@ class DiskUse:
     folder: Path = Path()
     problem: JobError | None = None
     began: float = field(default_factory=time.monotonic)
-    free_at_start: int = 0
+    most_free: int = 0
+    # One that has met a full disk before is measured sooner, to see whether it takes the room itself.
+    is_suspect: bool = False
+    took_the_room: bool = False
     # As last measured, and what the disk has lost since.
     size: int = 0
     unmeasured: int = 0
@@ -82,7 +86,8 @@ class DiskLimits:
     @contextmanager
     def folder_for(self, key: Hashable, use: DiskUse) -> Iterator[Path]:
         """`key` is the same each time that a job is done."""
-        with self._turn(use.watch, alone=key in self._fills):
+        use.is_suspect = key in self._fills
+        with self._turn(use.watch, alone=use.is_suspect):
             self._eviction.make_room()
             if self._disk.is_full():
                 use.stop(DISK_IS_FULL)
@@ -114,7 +119,7 @@ class DiskLimits:
     def _watching(self, use: DiskUse) -> Iterator[None]:
         self._look()
         with self._looking:
-            use.began, use.free_at_start = time.monotonic(), self._free
+            use.began, use.most_free = time.monotonic(), self._free
             self._uses.append(use)
         done = threading.Event()
         threading.Thread(target=self._look_until, args=[done], daemon=True).start()
@@ -126,8 +131,7 @@ class DiskLimits:
 
     def _count_fill(self, key: Hashable, use: DiskUse) -> None:
         if use.problem is DISK_IS_FULL:
-            is_anothers = self._disk.is_full() or self._disk.last_filled_by_git >= use.began
-            self._fills[key] += key not in self._fills or not is_anothers
+            self._fills[key] += not use.is_suspect or use.took_the_room
             if self._fills[key] < FILLS_TO_BLAME:
                 return
             use.problem = FILLED
@@ -147,6 +151,9 @@ class DiskLimits:
             running = [use for use in self._uses if not use.problem]
             for use in running:
                 use.unmeasured += lost
+                use.most_free = max(use.most_free, free)
+                if use.is_suspect and not use.took_the_room:
+                    self._weigh(use)
             # The files of a job that was stopped are about to go.
             if running and running == self._uses and (began >= self._may_measure_at or self._disk.is_full()):
                 self._stop_largest()
@@ -154,6 +161,13 @@ class DiskLimits:
             for use in running:
                 if not use.problem and self._disk.last_full >= use.began:
                     use.stop(DISK_IS_FULL)
+
+    def _weigh(self, use: DiskUse) -> None:
+        half_the_room = (use.most_free - LEAST_FREE_BYTES) / 2
+        if use.unmeasured and 0 < half_the_room <= use.size + use.unmeasured:
+            use.measure()
+            lost = use.most_free - self._free
+            use.took_the_room = use.size >= max(half_the_room, SHARE_TO_BLAME * lost)
 
     def _stop_largest(self) -> None:
         limit, most = self._gigabytes * 2**30, max(use.size + use.unmeasured for use in self._uses)
@@ -171,8 +185,9 @@ class DiskLimits:
             )
             largest.stop(JobError(cause="disk", message=message))
         elif self._is_crowded_by(largest.size):
-            taken = max(sum(use.size for use in self._uses), largest.free_at_start - self._free)
-            if largest.size >= SHARE_TO_BLAME * taken:
+            taken = max(sum(use.size for use in self._uses), largest.most_free - self._free)
+            # On a disk that was all but full when it began, even a small job is all that has grown.
+            if largest.size >= max(SHARE_TO_BLAME * taken, LEAST_FREE_BYTES):
                 self._eviction.make_room(is_urgent=True)
                 self._free = self._disk.free()
                 if self._is_crowded_by(largest.size):

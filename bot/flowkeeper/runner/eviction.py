@@ -25,6 +25,8 @@ class Cached:
     last_used: float
     folder: Path
     size: int
+    # It goes only when that is urgent, since the next job would most likely build it again.
+    is_spared: bool = False
 
 
 def discard(folder: Path) -> bool:
@@ -48,7 +50,9 @@ class Eviction:
         disk = self._disk
         with self._lock:
             is_short, passed = disk.is_short(), time.monotonic() - self._time
-            was_full = disk.last_full > self._time and passed > REPEAT_SECONDS_WHEN_FULL
+            was_full = (
+                max(disk.last_full, disk.last_too_small) > self._time and passed > REPEAT_SECONDS_WHEN_FULL
+            )
             is_due = is_short and (passed > REPEAT_SECONDS or disk.free() < 0.9 * self._free)
             if is_urgent or was_full or is_due:
                 self._evict(is_urgent or was_full)
@@ -63,6 +67,7 @@ class Eviction:
                 goes = is_urgent and self._disk.is_short()
             else:
                 # The next job of a run would only build the one that was just used again.
-                goes = is_urgent or (is_surplus and time.time() - entry.last_used > REPEAT_SECONDS)
+                is_idle = not entry.is_spared and time.time() - entry.last_used > REPEAT_SECONDS
+                goes = is_urgent or (is_surplus and is_idle)
             if goes and discard(entry.folder):
                 total -= entry.size

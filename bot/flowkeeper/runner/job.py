@@ -61,6 +61,8 @@ class Runner:
         watch = Watch()
         watch.allow(spec.seconds)
         job_heartbeat = JobHeartbeat(heartbeat, watch)
+        if spec.kind == "agent" and spec.checkpoint:
+            job_heartbeat.bundle = spec.checkpoint.bundle
         missing: list[str] = []
         disk_use, key = DiskUse(watch), (repository, spec.kind, spec.commit)
         with in_background(job_heartbeat.beat_until):
@@ -85,7 +87,10 @@ class Runner:
                 result = JobResult(problem=problem_of(error, job_heartbeat.activity, watch.allowed))
         if disk_use.problem:
             spent = {"usage": result.usage, "model": result.model, "transcript": result.transcript}
-            result = JobResult(problem=disk_use.problem).model_copy(update=spent)
+            # The workspace may hold half-written files, so the last checkpoint's are kept instead.
+            result = JobResult(problem=disk_use.problem, bundle=job_heartbeat.bundle or None).model_copy(
+                update=spent
+            )
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None

@@ -8,7 +8,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flowkeeper.engine.data import Data, Sentence
@@ -122,7 +122,11 @@ class LayerCache:
         with lock(entry, job.watch, shared=True):
             layer = Layer.load(entry) or self._add(job, entry)
             os.utime(entry)
-            yield layer
+            try:
+                yield layer
+            finally:
+                with suppress(FileNotFoundError):
+                    os.utime(entry)
 
     def _add(self, job: JobContext, entry: Path) -> Layer:
         with lock(entry / "building", job.watch):
@@ -136,11 +140,14 @@ class LayerCache:
         self.evict(job.folder)
         return layer
 
-    def entries(self) -> Iterator[Cached]:
+    def entries(self) -> list[Cached]:
+        found = []
         for entry in self._root.glob("?" * KEY_LENGTH):
             with suppress(FileNotFoundError):
                 if layer := Layer.load(entry):
-                    yield Cached(False, entry.stat().st_mtime, entry, layer.record.size)
+                    found.append(Cached(False, entry.stat().st_mtime, entry, layer.record.size))
+        newest = max(found, default=None)
+        return [replace(each, is_spared=each is newest) for each in found]
 
     def evict(self, trash: Path) -> None:
         """Moves old entries into `trash`, then the least recently used until the rest fit."""

@@ -5,10 +5,10 @@ import itertools
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from flowkeeper.sandbox.folders import remove
+from flowkeeper.sandbox.folders import open_locked, remove
 from flowkeeper.sandbox.watch import Watch
 
 RETRY_SECONDS = 0.05
@@ -17,15 +17,9 @@ RETRY_SECONDS = 0.05
 @contextmanager
 def try_lock(folder: Path, *, shared: bool = False) -> Iterator[bool]:
     """Makes the folder if it is missing."""
-    descriptor, held = None, False
+    descriptor = open_locked(folder, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     try:
-        with suppress(BlockingIOError, FileNotFoundError):
-            folder.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(folder, os.O_RDONLY)
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-            # The last holder may have taken the folder away.
-            held = os.path.samestat(os.fstat(descriptor), folder.stat())
-        yield held
+        yield descriptor is not None
     finally:
         if descriptor is not None:
             os.close(descriptor)

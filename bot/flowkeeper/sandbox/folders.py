@@ -1,10 +1,11 @@
 """Folders that sandboxed code has written to. Nothing here follows a link out of one."""
 
+import fcntl
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE
@@ -48,6 +49,20 @@ def deleted_but_open(pids: Iterable[int]) -> int:
                     if is_on_disk and not (status := link.stat()).st_nlink:
                         sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
     return sum(sizes.values())
+
+
+def open_locked(folder: Path, operation: int, mode: int = 0o777) -> int | None:
+    """A descriptor that holds `flock`'s lock, or None. Makes the folder if it is missing."""
+    with suppress(BlockingIOError, FileNotFoundError), ExitStack() as unless_held:
+        folder.mkdir(mode, parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        unless_held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, operation)
+        # The last holder may have taken the folder away.
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            unless_held.pop_all()
+            return descriptor
+    return None
 
 
 @contextmanager

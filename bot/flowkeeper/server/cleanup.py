@@ -2,10 +2,12 @@
 
 import threading
 import time
+from collections.abc import Container
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
+from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.proof.trial import forget_open_reports
 from flowkeeper.runner.eviction import Cached, discard
@@ -18,17 +20,21 @@ from flowkeeper.store.database import Database
 log = structlog.get_logger()
 
 EVERY_SECONDS = 3600
+READING_SECONDS = 60
 # One that is used this often would only be fetched again.
 RECENT_SECONDS = 3600
 # Shares of `disk_gigabytes`. Workspaces have what these leave.
 TRANSCRIPTS, REPOSITORIES = 0.1, 0.4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cleanup:
     settings: Settings
     database: Database
     runner: Runner
+    # The repositories of runs that may go on, as last read. Watching the disk never waits for the database.
+    _in_use: Container[int] = field(default=(), init=False)
+    _read_at: float = field(default=0, init=False)
 
     def _share(self, part: float) -> int:
         return int(self.settings.disk_gigabytes * part * 2**30)
@@ -40,6 +46,18 @@ class Cleanup:
         """Each machine has a disk of its own, so this is not one of the cluster's periodic tasks."""
         self.runner.eviction.caches.append(self._repositories)
         threading.Thread(target=self._keep_tidying, daemon=True).start()
+        threading.Thread(target=self._keep_reading, daemon=True).start()
+
+    def _keep_reading(self) -> None:
+        while True:
+            time.sleep(READING_SECONDS)
+            with suppress(OperationalError):
+                self._read_runs()
+
+    def _read_runs(self) -> None:
+        now = time.time()
+        with self.database.reading() as connection:
+            self._in_use, self._read_at = pruning.repositories_in_use(connection), now
 
     def _keep_tidying(self) -> None:
         while True:
@@ -51,20 +69,19 @@ class Cleanup:
             time.sleep(EVERY_SECONDS)
 
     def tidy_disk(self) -> None:
+        self._read_runs()
         kept = self._tidy_repositories()
         self.runner.tidy(max(self._share(1 - TRANSCRIPTS) - kept, 0))
 
     def _repositories(self) -> list[Cached]:
-        with self.database.reading() as connection:
-            in_use = pruning.repositories_in_use(connection)
         found = []
         for each in (self.settings.data_dir / "repositories").glob("*.git"):
             # Those of `flowkeeper run` are named by 16 hex digits, and their runs are in another database.
             if each.stem.isdecimal() and len(each.stem) < 16:
                 with suppress(FileNotFoundError):
-                    found.append(
-                        Cached(int(each.stem) in in_use, each.stat().st_mtime, each, disk_usage(each))
-                    )
+                    last_used = each.stat().st_mtime
+                    is_needed = int(each.stem) in self._in_use or last_used > self._read_at
+                    found.append(Cached(is_needed, last_used, each, disk_usage(each)))
         return sorted(found)
 
     def _tidy_repositories(self) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from flowkeeper.git.program import NoRoom
+from flowkeeper.git.program import TooLarge
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ class Disk:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.last_full = self.last_filled_by_git = -math.inf
+        self.last_full = self.last_too_small = -math.inf
         # What `last_full` was at the last mending.
         self._mended, self._has_warned = self.last_full, False
 
@@ -51,9 +51,9 @@ class Disk:
         return self.is_full() or self.last_full >= moment - LOOK_SECONDS
 
     def excuses(self, error: Exception, began: float) -> bool:
-        """Whether the work should only wait. A fetch that leaves room by failing is itself too large."""
-        if isinstance(error, NoRoom) and not self.is_full():
-            self.last_full = self.last_filled_by_git = time.monotonic()
+        """Whether the work should only wait. A fetch that is too large stops short of filling the disk."""
+        if isinstance(error, TooLarge):
+            self.last_too_small = time.monotonic()
             return False
         return self.was_full_since(began)
 
@@ -75,7 +75,7 @@ class Disk:
         while True:
             time.sleep(LOOK_SECONDS)
             try:
-                self.look(when_mended)
                 make_room()
+                self.look(when_mended)
             except Exception:
                 log.exception("the disk could not be watched")

@@ -124,6 +124,11 @@ class Settings(BaseSettings):
     stage_seconds: int = Field(3600, gt=0)
 
     @property
+    def daily_tokens(self) -> int:
+        """The day's budget for models with no known price."""
+        return round(self.run_tokens * self.daily_dollars / self.run_dollars)
+
+    @property
     def local_url(self) -> str:
         """Where this machine reaches the service."""
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)

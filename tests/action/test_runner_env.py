@@ -25,7 +25,7 @@ def put(path, text=SECRET):
 
 
 class Machine:
-    """A self-hosted runner's folders and variables."""
+    """A runner's folders and variables."""
 
     def __init__(self, root, monkeypatch):
         self.root, self.home, self.runner = root, root / "home", root / "opt/runner"
@@ -97,7 +97,7 @@ def test_no_secret_of_the_runner_shows_even_beneath_a_folder_that_does(machine):
     machine.export(**files, **dict.fromkeys(tokens, SECRET), PATH=f"{machine.workspace}/bin:/usr/bin:/bin")
     machine.export(FLOWKEEPER_SANDBOX_PATHS=machine.root / "opt", DOCKER_HOST=f"unix://{machine.root}/opt/d")
     machine.export(JAVA_HOME=machine.runner, PIP_CACHE_DIR=machine.home, UV_CACHE_DIR=machine.temp)
-    machine.export(GOCACHE=machine.home / ".cargo")
+    machine.export(GOCACHE=machine.home / ".cargo", RUNNER_ENVIRONMENT="github-hosted")
 
     with socket.socket(socket.AF_UNIX) as docker, pytest.MonkeyPatch.context() as patch:
         patch.chdir(machine.root / "opt")
@@ -118,7 +118,7 @@ def test_setup_uses_restored_caches_and_nothing_writes_to_them(machine, monkeypa
     for folder in caches.values():
         put(folder / "kept", "restored\n")
         put(folder / "stale", "restored\n")
-    machine.export(UV_CACHE_DIR=caches[".cache/uv"])
+    machine.export(UV_CACHE_DIR=caches[".cache/uv"], RUNNER_ENVIRONMENT="github-hosted")
     each = f"for place in {' '.join(caches)}; do cd ~/$place && %s || exit; done"
 
     setup = [each % "cp kept new && echo changed >> kept && rm stale"]
@@ -129,6 +129,25 @@ def test_setup_uses_restored_caches_and_nothing_writes_to_them(machine, monkeypa
         assert {path.name: path.read_text() for path in folder.iterdir()} == dict.fromkeys(
             ["kept", "stale"], "restored\n"
         )
+
+
+@pytest.mark.parametrize("kind", ["self-hosted", ""])
+def test_a_runner_that_may_be_shared_shows_only_the_caches_that_are_named(machine, kind):
+    pnpm = machine.home / ".local/share/pnpm"
+    for path in (
+        machine.home / ".m2/repository/jar",
+        machine.home / "go/pkg/mod/module",
+        pnpm / "store/file",
+    ):
+        put(path)
+    put(pnpm / "pnpm", "harmless")
+    put(machine.home / ".cache/pip/wheel", "harmless")
+    machine.export(RUNNER_ENVIRONMENT=kind, PNPM_HOME=pnpm, PATH=f"{pnpm}:/usr/bin:/bin")
+    machine.export(FLOWKEEPER_SANDBOX_CACHES=json.dumps({".cache/pip": f"{machine.home}/.cache/pip"}))
+
+    seen = machine.output(f"grep -rhos -e {SECRET} -e harmless {machine.root} ~", setup=["true"])
+
+    assert seen.split() == ["harmless"] * 2
 
 
 def test_only_the_ports_of_services_and_of_the_input_are_forwarded(machine):

@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
+
 from flowkeeper.console.artifact_links import MAX_CHECKS
+from flowkeeper.playground.github import moving
 from tests.support.signing_in import client, github_answer, let_time_pass, signed_in
 from tests.support.steering import ASK, THINK, flow
 
@@ -48,6 +51,37 @@ def test_a_link_asks_github_only_so_often_and_is_shut_without_an_answer(new_repo
         before = len(bench.hub.requests)
         assert all(anyone.get(link).text == REPORT for _ in range(2 * MAX_CHECKS))
         assert len(bench.hub.requests) - before < MAX_CHECKS
+
+
+def test_a_much_viewed_link_shuts_as_soon_as_a_webhook_says_private(new_repo, bench):
+    repo = new_repo(ASK)
+    link = posted_link(repo)
+    with client(bench) as anyone:
+        assert all(anyone.get(link).text == REPORT for _ in range(MAX_CHECKS + 1))
+
+        moving.make_private(repo.target)
+        bench.settle()
+        assert is_asked_to_sign_in(anyone.get(link))
+
+        repo.target.private = False
+        assert anyone.get(link).text == REPORT
+
+
+def test_a_public_repository_that_takes_a_private_ones_name_opens_none_of_its_links(new_repo, bench):
+    repo = new_repo(ASK, private=True)
+    link, name = posted_link(repo), repo.target.name
+    other = bench.hub.create_repo(f"{repo.full_name}-public", {"README.md": "For all."})
+    bench.hub.install(bench.service.app, other)
+    bench.settle()
+
+    with pytest.MonkeyPatch.context() as patch:
+        # The webhooks are lost.
+        patch.setattr(type(repo.target), "emit", lambda *_, **__: None)
+        moving.rename(repo.target, f"{name}-internal")
+        moving.rename(other, name)
+
+    with client(bench) as anyone:
+        assert all(is_asked_to_sign_in(anyone.get(link)) for _ in range(2))
 
 
 def test_confidential_findings_stay_shut_when_their_repository_is_made_public(new_repo, bench):

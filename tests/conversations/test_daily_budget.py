@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from flowkeeper.playground.model import Reply, call
 from tests.support.conversation import running_bench, start_worker, until
 from tests.support.dispatching import FILES, play_the_runner
+from tests.support.signing_in import signed_in
 from tests.support.steering import flow, run_on
 
 BUDGET = 2
@@ -87,3 +88,41 @@ def test_agents_at_work_overshoot_by_a_call_each_and_go_on_the_next_day_with_the
         let_a_day_pass(bench)
         until(lambda: all(run_on(repo, issue.number).ending == "done" for issue in repo.issues))
         assert [repo.read(pull.branch, "NOTES") for pull in repo.pulls] == ["Half done."] * len(AGENTS)
+
+
+def test_a_model_with_no_price_is_capped_in_tokens(tmp_path):
+    settings = {
+        "model": "anthropic:home-made",
+        "run_dollars": 10,
+        "run_tokens": 1_000_000,
+        "daily_dollars": 1,
+    }
+    with running_bench(tmp_path, **settings) as bench:
+        repo = bench.repo(flow("here", "id: code, agent: coder, gate: auto"))
+        bench.model.script = lambda _: LOOPING
+
+        for _ in range(2):
+            repo.target.open_issue("Tidy", "Please.", by="maintainer").comment("/flow here")
+            bench.settle()
+            repo.expect("Today's budget of 100,000 tokens")
+
+        assert len(bench.model.requests) == 2
+        with signed_in(bench) as writer:
+            assert "used up" in writer.get("/spending").text
+
+
+def test_a_call_that_is_cancelled_counts_against_the_day(tmp_path):
+    with running_bench(tmp_path, daily_dollars=0.0001) as bench:
+        repo, released = bench.repo(flow("here", "id: code, agent: coder, gate: auto")), threading.Event()
+        bench.model.script = lambda _: released.wait(120) and "Too late."
+        (issue := repo.target.open_issue("Tidy", "Please.", by="maintainer")).comment("/flow here")
+        until(lambda: bench.model.requests)
+        issue.comment("/flow cancel")
+        bench.settle()
+        released.set()
+        repo.expect("is cancelled")
+
+        repo.target.open_issue("Tidy", "Please.", by="maintainer").comment("/flow here")
+        bench.settle()
+        repo.expect("Today's budget")
+        assert len(bench.model.requests) == 1

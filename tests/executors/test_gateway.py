@@ -2,7 +2,7 @@ import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx
 import pytest
@@ -46,6 +46,7 @@ class Allowance:
     route: Route
     web_search: bool = False
     calls: int = 100
+    job: str = "job"
     recorded: list[Usage] = field(default_factory=list)
     paid: threading.Event = field(default_factory=threading.Event)
 
@@ -228,10 +229,17 @@ def test_a_spent_budget_refuses_the_next_call(rig):
 
 
 def test_calls_at_once_overspend_by_only_one(rig):
-    rig.grant(CALLS["chat"][0], calls=1)
+    first = rig.grant(CALLS["chat"][0], calls=1)
+    # A job has a token for each of its routes.
+    rig.grants |= {f"route-{number}": replace(first) for number in range(4)}
+
+    def ask(number):
+        request = rig.request("chat")
+        request.headers["authorization"] = f"Bearer route-{number % 4}"
+        return rig.client.send(request).status_code
 
     with ThreadPoolExecutor(16) as pool:
-        statuses = list(pool.map(lambda _: rig.ask("chat").status_code, range(16)))
+        statuses = list(pool.map(ask, range(16)))
 
     assert statuses.count(200) == len(rig.model.requests) == 1
 

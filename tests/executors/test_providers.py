@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.builtin import client
 from flowkeeper.executors.builtin.providers import connect
-from flowkeeper.playground.model import Call, Failure, Reply, call
+from flowkeeper.playground.model import Call, Failure, Reply, call, chat
 from flowkeeper.playground.server import serve_in_thread
 
 
@@ -235,3 +235,14 @@ def test_steps_run_side_by_side(bench, each_protocol):
     prompts = ["one", "two", "three"]
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda prompt: bench.run(script, prompt=prompt).artifact, prompts)) == prompts
+
+
+def test_a_reply_with_no_usage_counts_by_its_size(bench, monkeypatch):
+    def answer_without_usage(request, *more):
+        request.body.pop("stream_options")
+        return answer(request, *more)
+
+    answer = chat.answer
+    monkeypatch.setattr(chat, "answer", answer_without_usage)
+    usage = bench.play("Done. " * 100).usage
+    assert usage.unpriced and usage.input_tokens > 0 and usage.output_tokens == 150

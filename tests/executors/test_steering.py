@@ -1,12 +1,14 @@
 """Limits, notes, cancelling and compaction."""
 
+import asyncio
 import threading
 
 import pytest
+from starlette.responses import StreamingResponse
 
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES
 from flowkeeper.executors.builtin.loop import SUMMARIZE, WRAP_UP
-from flowkeeper.playground.model import Failure, Reply, call
+from flowkeeper.playground.model import Failure, Reply, call, server
 
 LOOK = call("search")
 
@@ -56,6 +58,26 @@ def test_a_model_call_in_flight_is_abandoned(bench, stop):
     finally:
         released.set()
     assert (result.problem.cause, result.artifact) == (stop, "")
+    assert result.usage.calls == 1 and result.usage.cost > 0
+    # A runner that is shutting down reports no result.
+    assert result.usage in [each.usage for each in bench.progress]
+
+
+def test_a_reply_that_is_cancelled_halfway_is_paid_for_once(bench, each_provider, monkeypatch):
+    def stalled(whole):
+        async def events():
+            yield broken_off(whole).body
+            await asyncio.sleep(0.3)
+            bench.cancel = True
+            await asyncio.Event().wait()
+
+        return StreamingResponse(events(), media_type=whole.media_type)
+
+    broken_off = server._broken_off
+    monkeypatch.setattr(server, "_broken_off", stalled)
+    result = bench.play(Reply("Half of a report. " * 50, breaks_off=True))
+    assert (result.problem.cause, result.usage.calls) == ("cancelled", 1)
+    assert result.usage.input_tokens > 0
 
 
 def test_a_cancel_ends_the_wait_for_a_retry(bench):

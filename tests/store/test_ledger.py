@@ -6,7 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import func, select
+from typer.testing import CliRunner
 
+from flowkeeper.cli.db import db
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import Answered
@@ -228,7 +230,8 @@ def test_a_finished_job_that_the_release_stored_with_no_assignment_still_counts(
     assert books.job_claims.spent_today(1) == calls(2).cost
 
 
-def test_a_copy_carries_the_ledger_the_waits_and_the_sign_ins(database_url, tmp_path):
+def test_a_copy_carries_everything_and_a_backup_all_but_the_sign_ins(database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.umask", lambda mask: mask)
     source, names = (
         Books(Database(f"sqlite:///{tmp_path / 'source.db'}")),
         ("ledger", "awaited", "people", "passes"),
@@ -249,3 +252,13 @@ def test_a_copy_carries_the_ledger_the_waits_and_the_sign_ins(database_url, tmp_
 
     assert everything(target, *names) == everything(source.database, *names)
     assert all(everything(target, *names))
+
+    settings = {"FLOWKEEPER_DATABASE_URL": f"sqlite:///{tmp_path / 'source.db'}"}
+    assert CliRunner().invoke(db, ["backup", str(tmp_path / "backup.db")], env=settings).exit_code == 0
+
+    backup, others = (
+        Database(f"sqlite:///{tmp_path / 'backup.db'}"),
+        tables.metadata.tables.keys() - names[2:],
+    )
+    assert everything(backup, "people", "passes") == [[], []]
+    assert everything(backup, *others) == everything(source.database, *others)

@@ -49,7 +49,13 @@ def runner_settings(environ: Environ) -> Settings:
     ]
     variables = {name: str(folder) for name, folder in homes.items() if folder in toolchains}
     caches = _caches(environ, home)
-    if os.path.isdir(caches[PNPM_STORE]):
+    if environ.get("RUNNER_ENVIRONMENT") != "github-hosted":
+        # Other repositories' jobs may have left private packages. pnpm keeps its store beside its program.
+        if PNPM_STORE not in settings.sandbox_caches:
+            hidden.append(caches[PNPM_STORE])
+        caches = {}
+    caches |= settings.sandbox_caches
+    if PNPM_STORE in caches and os.path.isdir(caches[PNPM_STORE]):
         # Otherwise pnpm starts a new store on the workspace's own file system.
         variables |= dict.fromkeys(["npm_config_store_dir", "pnpm_config_store_dir"], f"~/{PNPM_STORE}")
     ports = [f"{inside}:{outside}" for inside, outside in _ports(environ).items()]
@@ -60,7 +66,7 @@ def runner_settings(environ: Environ) -> Settings:
             "sandbox_hidden": _joined(":", settings.sandbox_hidden, *hidden),
             "sandbox_ports": _joined(",", *ports, settings.sandbox_ports),
             "sandbox_env": variables | _tool_variables(environ, toolchains) | settings.sandbox_env,
-            "sandbox_caches": caches | settings.sandbox_caches,
+            "sandbox_caches": caches,
         }
     )
 

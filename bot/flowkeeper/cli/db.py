@@ -22,7 +22,7 @@ db = typer.Typer(no_args_is_help=True, help="Back up the database, or move it to
 
 @db.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file. It is an SQLite database.")]) -> None:
-    """Save the database as it is at one moment. The App may be serving."""
+    """Save the database at one moment, without sessions and personal tokens. The App may be serving."""
     from flowkeeper.store import copying
     from flowkeeper.store.database import Database
 
@@ -32,7 +32,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file. It is an SQLit
         # Half a backup must never be taken for a whole one.
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             target = Database(f"sqlite:///{folder}/backup", revision=None)
-            count = copying.copy(Database(settings.database, revision=None), target, settings.encryption_key)
+            source = Database(settings.database, revision=None)
+            count = copying.copy(source, target, settings.encryption_key, is_backup=True)
             target.engine.dispose()
             Path(folder, "backup").rename(file)
     typer.echo(f"Saved {_runs(count)} to {file}.")

@@ -45,12 +45,15 @@ class _Visibility:
                 self.is_public, self.etag = False, None
                 return False
             if answer.body:
-                self.is_public = not RepositoryInfo.model_validate(answer.body).private
+                # It was asked for by a name, which another repository may have taken.
+                found = RepositoryInfo.model_validate(answer.body)
+                self.is_public = found.id == repo.id and not found.private
                 self.etag = answer.headers.get("etag")
         return self.is_public
 
 
-_visibility: defaultdict[int, _Visibility] = defaultdict(_Visibility)
+# By repository and when it was last made private, so that no process reuses an answer from before that.
+_visibility: defaultdict[tuple[int, float | None], _Visibility] = defaultdict(_Visibility)
 
 
 @public.get("/artifacts/{run_id}/{key}/{name}")
@@ -64,11 +67,13 @@ def whole_artifact(request: Request, run_id: str, key: str, name: str) -> Respon
             raise missing
         run = runs.require(connection, run_id)
         installed = repositories.get(connection, run.spec.subject.repository_id)
+        made_private_at = repositories.made_private_at(connection, run.spec.subject.repository_id)
     repo = bot.repo_of(run)
     if installed:
         # An ended run doesn't hear of a transfer, or of a new installation.
         repo = Repo(bot.app, installed.installation, repo.id, installed.name)
-    if not _may_read(request, run, repo):
+    is_public = _visibility[repo.id, made_private_at].refresh(repo)
+    if not _may_read(request, run, repo, is_public):
         raise missing
     with bot.database.reading() as connection:
         diffs, found = (blobs.read(connection, run_id, kind, name) for kind in ("diff", "artifact"))
@@ -78,9 +83,8 @@ def whole_artifact(request: Request, run_id: str, key: str, name: str) -> Respon
     return PlainTextResponse(text, headers={"content-security-policy": "sandbox"})
 
 
-def _may_read(request: Request, run: Run, repo: Repo) -> bool:
+def _may_read(request: Request, run: Run, repo: Repo, is_public: bool) -> bool:
     """Raises HttpError when the answer depends on who is asking, and nobody is signed in."""
-    is_public = _visibility[repo.id].refresh(repo)
     if is_public and run.spec.flow.disclosure == "public":
         return True
     context = request_context(request)

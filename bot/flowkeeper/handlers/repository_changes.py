@@ -1,5 +1,6 @@
 """Keeps runs in step with their repository: its name, its installation, and its base branch."""
 
+import time
 from datetime import UTC, datetime
 
 import structlog
@@ -14,7 +15,7 @@ from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Payload
 from flowkeeper.runs.apply import Runs
 from flowkeeper.scheduler.queues import Queue, Queues
-from flowkeeper.store import runs
+from flowkeeper.store import repositories, runs
 
 log = structlog.get_logger()
 
@@ -25,6 +26,9 @@ class RepositoryChanges:
 
     def note_change(self, change: Change) -> None:
         """While GitHub waits for its answer, so no run is loaded."""
+        if change.action == "privatized" and change.repository:
+            with self._runs.database.writing() as connection:
+                repositories.note_made_private(connection, change.repository.id, time.time())
         with self._runs.database.reading() as connection:
             tasks = _tasks_for(connection, change)
         if tasks:

@@ -8,7 +8,7 @@ from flowkeeper.github.models import Identified, RepositoryInfo, User
 ACTIONS = {
     "installation": {"created", "suspend", "unsuspend", "deleted"},
     "installation_repositories": {"added", "removed"},
-    "repository": {"edited", "renamed", "transferred", "archived", "unarchived", "deleted"},
+    "repository": {"edited", "renamed", "transferred", "archived", "unarchived", "deleted", "privatized"},
     "push": {""},
 }
 # A push's lists are cut at these lengths. Older Enterprise Servers list only 20 commits.

@@ -76,9 +76,15 @@ def held_claim(
 class JobClaims:
     """A server gives its `disk`. Its jobs outlast an outage of the database, and wait for room to run."""
 
-    def __init__(self, all_runs: Runs, disk: Disk | None = None, daily_dollars: float = math.inf) -> None:
+    def __init__(
+        self,
+        all_runs: Runs,
+        disk: Disk | None = None,
+        daily_dollars: float = math.inf,
+        daily_tokens: float = math.inf,
+    ) -> None:
         self._runs, self.database, self.disk = all_runs, all_runs.database, disk
-        self._daily_dollars = daily_dollars
+        self._daily_dollars, self._daily_tokens = daily_dollars, daily_tokens
 
     def claim(self, run_id: str, key: str) -> Claim | None:
         """None when the job has been reported or cancelled. An earlier claim of it is void from now on."""
@@ -238,12 +244,26 @@ class JobClaims:
 
     def daily_refusal(self, run: Run) -> JobError | None:
         """Why the run's agents may call no model today. Jobs under way count, in every process."""
-        if self.spent_today(run.spec.subject.installation) < self._daily_dollars:
+        installation = run.spec.subject.installation
+        if self.spent_today(installation) >= self._daily_dollars:
+            message = Message("Today's budget of ${amount:.2f} is spent.", self._daily_dollars)
+        elif self.has_spent_tokens(installation):
+            message = Message(
+                "Today's budget of {number:,} tokens for models with no known price is spent.",
+                self._daily_tokens,
+            )
+        else:
             return None
-        message = Message("Today's budget of ${amount:.2f} is spent.", self._daily_dollars)
         return JobError(cause="daily-cost", message=message, retry_after=math.ceil(DAY - time.time() % DAY))
 
     def spent_today(self, installation: int) -> float:
-        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         with self.database.reading() as connection:
-            return claims.cost_since(connection, installation, midnight.timestamp())
+            return claims.cost_since(connection, installation, _midnight())
+
+    def has_spent_tokens(self, installation: int) -> bool:
+        with self.database.reading() as connection:
+            return claims.unpriced_tokens_since(connection, installation, _midnight()) >= self._daily_tokens
+
+
+def _midnight() -> float:
+    return datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()

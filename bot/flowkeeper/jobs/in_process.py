@@ -64,7 +64,7 @@ class InProcessLoop:
 
     def _advance(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
         job_claims, runner = (
-            JobClaims(self.runs, daily_dollars=self.settings.daily_dollars),
+            JobClaims(self.runs, None, self.settings.daily_dollars, self.settings.daily_tokens),
             Runner(self.settings),
         )
         while True:

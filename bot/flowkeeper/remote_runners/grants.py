@@ -23,6 +23,10 @@ class StageGrant:
     route: Route
     web_search: bool
 
+    @property
+    def job(self) -> str:
+        return f"{self.run.id} {self.held.key}"
+
     def refusal(self) -> str | None:
         spent, allowed = self.job_claims.usage(self.run.id, self.held.key), self.held.allowed
         for limit in ("cost", "tokens", "calls"):

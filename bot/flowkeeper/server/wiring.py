@@ -73,7 +73,7 @@ class Bot:
         self.stage_queue = StageQueue(settings, self.runs, self._run_tasks, self._disk)
         self._cluster = Cluster(self.queues, self.stage_queue) if database.is_shared else None
         self._repository_changes = RepositoryChanges(self.app, self.runs, self.queues)
-        self.job_claims = JobClaims(self.runs, self._disk, settings.daily_dollars)
+        self.job_claims = JobClaims(self.runs, self._disk, settings.daily_dollars, settings.daily_tokens)
         self._runner = Runner(settings, self._disk)
         self._dispatcher = Dispatcher(
             settings,

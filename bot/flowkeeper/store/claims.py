@@ -152,6 +152,14 @@ def cost_since(connection: Connection, installation: int, since: float) -> float
     return float(connection.scalar(select(func.sum(claims.c.cost)).where(*recent)) or 0)
 
 
+def unpriced_tokens_since(connection: Connection, installation: int, midnight: float) -> float:
+    """Of the jobs that have called a model with no known price."""
+    recent = claims.c.installation == installation, claims.c.updated_at >= midnight
+    unpriced = claims.c.usage.contains('"unpriced":true'), claims.c.assignment.is_not(None)
+    days = (_claimed(row).on_last_day for row in connection.execute(select(claims).where(*recent, *unpriced)))
+    return sum(each["input_tokens"] + each["output_tokens"] for each in days)
+
+
 def _this(run_id: str, job: str) -> tuple[ColumnElement[bool], ...]:
     return claims.c.run_id == run_id, claims.c.job == job
 

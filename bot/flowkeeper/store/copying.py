@@ -8,11 +8,13 @@ from flowkeeper.store.database import Database, UnusableDatabase, revision_of, s
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
 _LEFT_BEHIND = {"alembic_version", "processes", "leases", "turns", "failing_tasks"}
+# A backup leaves these empty, or restoring it would revive what has been revoked since.
+_SIGN_INS = {"people", "passes"}
 # A row of `blobs` may be a bundle of many megabytes.
 _ROWS_AT_ONCE = {"blobs": 1}
 
 
-def copy(source: Database, target: Database, key: SecretStr | None = None) -> int:
+def copy(source: Database, target: Database, key: SecretStr | None = None, *, is_backup: bool = False) -> int:
     """The number of runs. The source is only read, so it may be serving, and of an earlier version."""
     with source.explaining(), snapshot(source) as reading:
         if source.is_shared:
@@ -28,7 +30,8 @@ def copy(source: Database, target: Database, key: SecretStr | None = None) -> in
             if any(writing.scalar(select(func.count()).select_from(table)) for table in tables):
                 raise _in_use(target)
             for table in tables:
-                _copy_rows(reading, theirs.tables[table.name], writing, table, key)
+                if not (is_backup and table.name in _SIGN_INS):
+                    _copy_rows(reading, theirs.tables[table.name], writing, table, key)
             return int(writing.scalar(select(func.count()).select_from(theirs.tables["runs"])) or 0)
 
 

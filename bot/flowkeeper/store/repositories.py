@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.store.database import Database
 from flowkeeper.store.pruning import DAY
-from flowkeeper.store.tables import outside_runs, repositories
+from flowkeeper.store.tables import bookmarks, outside_runs, repositories
 
 OUTSIDE_RUNS_PER_AUTHOR = 3
 
@@ -95,6 +95,17 @@ def keep_only(connection: Connection, installation: int, kept: Collection[int]) 
 
 def forget(connection: Connection, repository_id: int) -> None:
     connection.execute(delete(repositories).where(repositories.c.id == repository_id))
+
+
+def note_made_private(connection: Connection, repository_id: int, at: float) -> None:
+    """Kept apart from the repository's row, which goes when it is archived."""
+    name = f"private {repository_id}"
+    connection.execute(delete(bookmarks).where(bookmarks.c.name == name))
+    connection.execute(insert(bookmarks).values(name=name, at=at, record="{}"))
+
+
+def made_private_at(connection: Connection, repository_id: int) -> float | None:
+    return connection.scalar(select(bookmarks.c.at).where(bookmarks.c.name == f"private {repository_id}"))
 
 
 def due(connection: Connection, now: float) -> list[int]:

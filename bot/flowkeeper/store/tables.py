@@ -287,6 +287,7 @@ budgets = Table(
 )
 
 # How far the App's deliveries, or a waiting run's pull request, have been read. The latter has the run's id.
+# Also when a repository was last said to have become private.
 bookmarks = Table(
     "bookmarks",
     metadata,

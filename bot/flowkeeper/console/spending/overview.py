@@ -1,7 +1,7 @@
 """What the page and the API tell of one month."""
 
 from collections import defaultdict
-from datetime import date
+from datetime import UTC, date, datetime, time
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
@@ -10,7 +10,8 @@ from flowkeeper.console.context import RequestContext
 from flowkeeper.console.spending.months import Month
 from flowkeeper.console.spending.projection import Projection, project
 from flowkeeper.console.viewer import WritableRepo
-from flowkeeper.store import spending
+from flowkeeper.settings import Settings
+from flowkeeper.store import claims, spending
 from flowkeeper.store.spending import Figures, Report
 from flowkeeper.text.secrets import redact
 
@@ -38,7 +39,9 @@ def overview(context: RequestContext, repos: list[WritableRepo], month: Month, t
             projection = project(
                 [*spending.days(connection, str(month.previous), names), *report.days], today
             )
-            budgets = [_budget(connection, own, today, daily_dollars) for own in by_installation(repos)]
+            budgets = [
+                _budget(connection, own, today, context.bot.settings) for own in by_installation(repos)
+            ]
     return Overview(**dict(report), daily_dollars=daily_dollars, budgets=budgets, projection=projection)
 
 
@@ -58,10 +61,12 @@ def by_installation(repos: list[WritableRepo]) -> list[list[WritableRepo]]:
     return list(groups.values())
 
 
-def _budget(connection: Connection, repos: list[WritableRepo], today: date, daily_dollars: float) -> Budget:
+def _budget(connection: Connection, repos: list[WritableRepo], today: date, settings: Settings) -> Budget:
+    installation, midnight = repos[0].installation, datetime.combine(today, time(), UTC).timestamp()
     days = spending.days(connection, str(Month.of(today)), [repo.id for repo in repos])
     return Budget(
         account=repos[0].name.partition("/")[0],
         today=next((row for row in days if row.name == today.isoformat()), Figures()),
-        is_spent=spending.installation_cost(connection, repos[0].installation, today) >= daily_dollars,
+        is_spent=spending.installation_cost(connection, installation, today) >= settings.daily_dollars
+        or claims.unpriced_tokens_since(connection, installation, midnight) >= settings.daily_tokens,
     )

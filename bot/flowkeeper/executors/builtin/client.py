@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import Coroutine, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any, TypeVar
 
 from pydantic_ai.exceptions import (
@@ -20,7 +20,7 @@ from pydantic_ai.tools import ToolDefinition
 from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.builtin import failures
 from flowkeeper.executors.builtin.providers import can_search, connect
-from flowkeeper.executors.builtin.streaming import Connection
+from flowkeeper.executors.builtin.streaming import Connection, tokens_in
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.prices import priced
@@ -86,9 +86,15 @@ class ModelClient:
 
     async def ask(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         step = self._step
-        response = await self._from_any_route(messages)
+        try:
+            response = await self._from_any_route(messages)
+        except Stopped:
+            # An abandoned call must count, and a runner that is shutting down sends no result.
+            with suppress(Stopped):
+                step.report()
+            raise
         self._is_new_route = False
-        usage = self._pay(response)
+        usage = self._pay(response, messages)
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
         for part in response.parts:
             if isinstance(part, NativeToolCallPart):
@@ -98,8 +104,8 @@ class ModelClient:
             raise Stopped(failures.refusal(self.model_name))
         return response
 
-    def _pay(self, response: ModelResponse) -> Usage:
-        usage = _usage(response, self._fallbacks.route)
+    def _pay(self, response: ModelResponse, messages: Sequence[ModelMessage] = ()) -> Usage:
+        usage = _usage(response, messages, self._fallbacks.route)
         self._step.usage += usage
         return usage
 
@@ -170,10 +176,13 @@ def _wait_after(error: AgentRunError, delay: float | None, longest: float) -> fl
     return asked if asked <= longest else None
 
 
-def _usage(response: ModelResponse, route: Route) -> Usage:
+def _usage(response: ModelResponse, messages: Sequence[ModelMessage], route: Route) -> Usage:
     usage = response.usage
     if usage.unmeasured_requests and usage.cost is None:
-        return Usage(calls=1, unpriced=True)
+        # Without an estimate, no limit on tokens would hold.
+        return Usage(
+            calls=1, input_tokens=tokens_in(messages), output_tokens=tokens_in([response]), unpriced=True
+        )
     charged = None if usage.cost is None else float(usage.cost)
     terms = response.provider_details or {}
     return priced(usage, route, answered_by=response.model_name, terms=terms, charged=charged)

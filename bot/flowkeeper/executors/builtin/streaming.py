@@ -1,5 +1,6 @@
 """Takes a reply as a stream, so that a proxy sees traffic while the model thinks."""
 
+from asyncio import CancelledError
 from collections.abc import Callable, Sequence
 
 from pydantic_ai.direct import model_request, model_request_stream
@@ -15,7 +16,7 @@ CHARACTERS_PER_TOKEN = 4
 
 
 class Connection:
-    """One route's model. `pay` is given each reply that broke off, since the provider bills it."""
+    """One route's model. `pay` is given each reply that was cut short, since the provider bills it."""
 
     def __init__(
         self,
@@ -38,27 +39,34 @@ class Connection:
                 cannot_stream = isinstance(error, ModelEmptyResponseError) or failures.refuses_stream(error)
                 if self._streams or not cannot_stream:
                     raise
-        response = await model_request(
-            self.model, messages, model_settings=self._settings, model_request_parameters=self._parameters
-        )
+        try:
+            response = await model_request(
+                self.model, messages, model_settings=self._settings, model_request_parameters=self._parameters
+            )
+        except CancelledError:
+            self._pay(_with_estimate(ModelResponse([]), messages))
+            raise
         self._streams = False
         return response
 
     async def _streamed(self, messages: Sequence[ModelMessage]) -> ModelResponse:
-        async with model_request_stream(
-            self.model, messages, model_settings=self._settings, model_request_parameters=self._parameters
-        ) as stream:
-            self._streams = True
-            try:
+        stream = None
+        try:
+            async with model_request_stream(
+                self.model, messages, model_settings=self._settings, model_request_parameters=self._parameters
+            ) as stream:
+                self._streams = True
                 async for _ in stream:
                     pass
                 if _broke_off(stream.get()):
                     raise ModelConnectionError(self.model.model_name, "The reply's stream ended early.")
-            except Exception:
-                if (partial := stream.get()).parts or partial.usage.input_tokens:
-                    self._pay(_with_estimate(partial, messages))
-                raise
-            return stream.get()
+                return stream.get()
+        except (Exception, CancelledError) as error:
+            partial = stream.get() if stream else ModelResponse([])
+            # A provider has read the prompt of an abandoned call, even if it has yet to say a word.
+            if partial.parts or partial.usage.input_tokens or isinstance(error, CancelledError):
+                self._pay(_with_estimate(partial, messages))
+            raise
 
 
 def _broke_off(response: ModelResponse) -> bool:
@@ -73,13 +81,13 @@ def _broke_off(response: ModelResponse) -> bool:
 
 def _with_estimate(partial: ModelResponse, messages: Sequence[ModelMessage]) -> ModelResponse:
     """Most providers give the usage last."""
-    usage = partial.usage if partial.usage.input_tokens else RequestUsage(input_tokens=_tokens_in(messages))
-    usage.output_tokens = max(usage.output_tokens, _tokens_in([partial]))
+    usage = partial.usage if partial.usage.input_tokens else RequestUsage(input_tokens=tokens_in(messages))
+    usage.output_tokens = max(usage.output_tokens, tokens_in([partial]))
     usage.cost = None
     partial.usage = usage
     return partial
 
 
-def _tokens_in(messages: Sequence[ModelMessage]) -> int:
+def tokens_in(messages: Sequence[ModelMessage]) -> int:
     texts = (getattr(part, "content", getattr(part, "args", "")) for each in messages for part in each.parts)
     return sum(len(str(text)) for text in texts) // CHARACTERS_PER_TOKEN

@@ -33,6 +33,10 @@ class ModelGrant(Protocol):
     """What a token may do. The methods may block."""
 
     @property
+    def job(self) -> str:
+        """Tokens that spend from one allowance have the same."""
+
+    @property
     def route(self) -> Route: ...
 
     @property
@@ -63,7 +67,7 @@ class _EndpointApp:
     endpoint: Endpoint
     grant_for: Callable[[str], ModelGrant | None]
     watch: Callable[[ProviderFailure], None]
-    # By token, and shared by all the endpoints.
+    # By job, and shared by all the endpoints.
     locks: WeakValueDictionary[str, asyncio.Lock]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,10 +80,9 @@ class _EndpointApp:
     async def _serve(self, request: Request, send: Send) -> None:
         endpoint, token = self.endpoint, caller_token(request.headers, request.query_params)
         # A call's cost is known only at its end, so calls side by side could each overspend.
-        async with self.locks.setdefault(token, asyncio.Lock()):
-            grant = await asyncio.to_thread(self.grant_for, token) if token else None
-            if grant is None:
-                raise CallRefused("The gateway doesn't know this token, or its stage has ended.", 401)
+        async with self.locks.setdefault((await self._grant(token)).job, asyncio.Lock()):
+            # The job may have ended while this call waited.
+            grant = await self._grant(token)
             if request.method != "POST" or endpoint.family != family(grant.route):
                 raise CallRefused(NOT_AN_ENDPOINT, 404)
             content = await _content(request)
@@ -98,6 +101,12 @@ class _EndpointApp:
             await relay.run(
                 await asyncio.to_thread(upstream_request, endpoint, grant.route, body, headers, query)
             )
+
+    async def _grant(self, token: str) -> ModelGrant:
+        grant = await asyncio.to_thread(self.grant_for, token) if token else None
+        if grant is None:
+            raise CallRefused("The gateway doesn't know this token, or its stage has ended.", 401)
+        return grant
 
 
 async def _content(request: Request) -> bytes:

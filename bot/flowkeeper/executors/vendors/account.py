@@ -21,6 +21,9 @@ GOOGLES_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
 class Account:
     """The gateway calls it from its own threads."""
 
+    # Each program has a gateway of its own.
+    job = ""
+
     def __init__(self, route: Route, step: AgentStep) -> None:
         self.route = route
         self.web_search = step.spec.agent_config.web_search

@@ -202,7 +202,9 @@ class Token:
     issued: float = field(default_factory=time.monotonic)
 
     def require(self, repo: Repo, permission: str, level: str) -> None:
-        if repo not in self.installation.repos or repo not in (self.repos or [repo]):
+        # A token for one repository still sees what anyone can see of a public one.
+        is_open = not repo.private and (permission, level) == ("metadata", "read")
+        if repo not in self.installation.repos or not (is_open or repo in (self.repos or [repo])):
             raise Refusal.not_found() if repo.private else Refusal.not_accessible()
         if not grants(self.permissions, permission, level):
             raise Refusal.not_accessible()

@@ -1,4 +1,4 @@
-"""Renaming, transferring and archiving a repository, and the addresses by which a moved one is reached."""
+"""Renaming, transferring, archiving and hiding a repository, and the addresses that reach a moved one."""
 
 import re
 
@@ -36,6 +36,12 @@ def archive(repo: Repo, archived: bool = True, *, by: str = MAINTAINER) -> None:
     with repo.site.lock:
         repo.archived = archived
         repo.emit("repository", "archived" if archived else "unarchived", by)
+
+
+def make_private(repo: Repo, *, by: str = MAINTAINER) -> None:
+    with repo.site.lock:
+        repo.private = True
+        repo.emit("repository", "privatized", by)
 
 
 def _take_new_name(repo: Repo) -> None:

@@ -48,7 +48,9 @@ def test_a_killed_stage_goes_on_and_what_was_said_meanwhile_is_acted_on_once(tmp
         until(lambda: len(fix_turns) == 3 and has_checkpoint())
         bench.service.kill()
         pull.comment("/flow note Mind the rounding.")
+        webhooks.hold()
         pull.comment("/flow help")
+        webhooks.swallow()
         pull.comment("/flow cancel", by="triager")
         webhooks.wait()
         for cache in "workspaces", "repositories":
@@ -66,6 +68,10 @@ def test_a_killed_stage_goes_on_and_what_was_said_meanwhile_is_acted_on_once(tmp
         assert " ".join(fix_turns[-1].messages).count("Mind the rounding.") == 1
         assert repo.read(pull.branch, "NOTES") == "Before the kill."
         assert (len(repo.status_comments), bench.query("SELECT job FROM checkpoints")) == (1, [])
+
+        assert all(
+            "X-Flowkeeper-Received" in each.answer_headers for each in webhooks.log if each.status == 202
+        )
 
         webhooks.hold()
         pull.merge()

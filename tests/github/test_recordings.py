@@ -108,6 +108,8 @@ READERS = {
     "PATCH ~/issues/comments/{}": (lambda repo: repo.edit_comment(1, "Hello."), nothing),
     "DELETE ~/issues/{}/labels/{}": (lambda repo: repo.remove_label(1, "flow:bugfix"), nothing),
     "POST ~/issues/{}/reactions": sent("POST", "/issues/1/reactions"),
+    "DELETE ~/issues/comments/{}": (lambda repo: repo.delete_comment(1), nothing),
+    "DELETE ~/pulls/comments/{}": (lambda repo: repo.delete_review_comment(1), nothing),
     "POST ~/issues/comments/{}/reactions": sent("POST", "/issues/comments/1/reactions"),
     "POST ~/pulls/comments/{}/reactions": sent("POST", "/pulls/comments/1/reactions"),
     "GET ~/pulls": (lambda repo: repo.open_pull_from("fix"), lambda body: body[0] if body else None),

@@ -2,7 +2,9 @@ from datetime import timedelta
 
 from flowkeeper.handlers import missed_webhooks
 from flowkeeper.handlers.missed_webhooks import MissedWebhooks
-from flowkeeper.store import inbox, pruning
+from flowkeeper.intake.webhook import RECEIPT
+from flowkeeper.store import copying, inbox, pruning
+from flowkeeper.store.database import Database
 from flowkeeper.store.pruning import DAY
 
 
@@ -30,6 +32,24 @@ class Bot:
         webhooks.fail()
         webhooks.hold()
         return webhooks.log[-1]
+
+    def relay(self, text):
+        self.issue.comment(text)
+        webhooks = self.site.hub.webhooks
+        for delivery in webhooks.held:
+            delivery.sent_at = self.site.hub.now()
+        webhooks.swallow()
+        webhooks.hold()
+        return webhooks.log[-1]
+
+    def start(self, database=None):
+        site = self.site
+        site.advance(5)
+        self.search = MissedWebhooks(
+            site.process().app, database or site.database, self, site.clock, site.clock()
+        ).search
+        self.search()
+        site.advance(5)
 
     @property
     def payloads_read(self):
@@ -99,3 +119,40 @@ def test_an_outage_in_mid_sweep_loses_nothing_and_changes_of_access_are_heard_to
 
     assert bot.commands == ["/flow note one", "/flow note two"]
     assert [change.action for change in bot.changes] == ["suspend", "unsuspend"]
+
+
+def test_what_a_relay_took_during_a_stop_is_read_once_and_successes_cost_nothing_otherwise(site_on_each):
+    bot = Bot(site_on_each)
+    bot.relay("/flow note before the first start")
+    bot.start()
+    bot.relay("/flow note answered by us").answer_headers = {RECEIPT.title(): "1"}
+    bot.search()
+    assert bot.payloads_read == 0
+
+    bot.relay("/flow note while down")
+    bot.start()
+    bot.start()
+    site_on_each.advance(300)
+    bot.relay("/flow note while up")
+    bot.search()
+    assert (bot.commands, bot.payloads_read) == (["/flow note while down"], 2)
+
+    for _ in range(3):
+        site_on_each.advance(400)
+        bot.search()
+    bot.relay("/flow note while asleep")
+    site_on_each.advance(DAY)
+    bot.search()
+    assert bot.commands[1:] == ["/flow note while asleep"]
+
+
+def test_what_a_relay_passed_on_after_a_backup_is_not_repeated_after_the_restore(site, tmp_path):
+    bot, backup = Bot(site), Database(f"sqlite:///{tmp_path / 'backup.db'}", revision=None)
+    bot.start()
+    copying.copy(site.database, backup)
+    bot.relay("/flow cancel")
+
+    bot.start(backup)
+    bot.start(backup)
+
+    assert bot.payloads_read == 0

@@ -79,6 +79,8 @@ def tour_an_issue(stage):
     for target in (path, comment_path):
         stage.call("POST", f"{target}/reactions", {"content": "eyes"}, status=201)
         stage.call("POST", f"{target}/reactions", {"content": "eyes"}, status=200)
+    stage.call("DELETE", comment_path, status=204)
+    assert stage.call("GET", f"{path}/comments") == []
     assert [label["name"] for label in stage.call("DELETE", f"{path}/labels/Flow:Bugfix")] == ["bug"]
     stage.call("DELETE", f"{path}/labels/flow:bugfix", status=404)
 
@@ -104,6 +106,8 @@ def tour_a_pull(stage):
     stage.call("POST", f"{path}/comments/{comment['id']}/replies", {"body": "Done."}, status=201)
     listed = stage.call("GET", f"{path}/comments")
     assert [(each["line"], each.get("in_reply_to_id")) for each in listed] == [(2, None), (2, comment["id"])]
+    stage.call("DELETE", f"{SHOP}/pulls/comments/{listed[1]['id']}", status=204)
+    assert len(stage.call("GET", f"{path}/comments")) == 1
     stage.call("PUT", f"{review_path}/dismissals", {"message": "Addressed."})
     assert [each["state"] for each in stage.call("GET", f"{path}/reviews")] == ["DISMISSED", "COMMENTED"]
     stage.call("POST", f"{path}/requested_reviewers", {"reviewers": ["maintainer"]}, status=201)

@@ -10,6 +10,8 @@ from flowkeeper.publish import check_writer
 from flowkeeper.publish.annotations import Annotation
 from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import Check, CheckText
+from flowkeeper.publish.duplicates import delete_duplicates
+from flowkeeper.publish.idempotent import comment_once
 from flowkeeper.publish.view import Links, View
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Writes
@@ -67,6 +69,34 @@ def test_a_status_edit_that_lands_late_is_written_over(scene, until_sure):
     until_sure(lambda: scene.publish(world))
 
     assert "**Cancelled**" in scene.comments[0]
+
+
+def test_a_comment_that_lands_after_it_was_sent_again_is_deleted(scene, tmp_path, monkeypatch, until_sure):
+    database, hub = Database(f"sqlite:///{tmp_path / 'late.db'}"), scene.stage.hub
+    writes, issue = Writes(database, "run"), scene.stage.repo.open_issue("Another")
+
+    def look(hours):
+        clock = type("Clock", (), {"time": lambda: time.time() + hours * 3600})
+        monkeypatch.setattr("flowkeeper.publish.duplicates.time", clock)
+        before = len(hub.requests)
+        delete_duplicates(database, scene.client.app)
+        return len(hub.requests) - before
+
+    other = comment_once(scene.client, writes, "other", issue.number, "Hello.")
+    assert look(1) == 0
+    hub.fail("POST", "/comments")
+    with pytest.raises(Unavailable):
+        comment_once(scene.client, writes, "reply", issue.number, "Hello.")
+    late = hub.requests[-1]
+    kept = until_sure(lambda: comment_once(scene.client, writes, "reply", issue.number, "Hello."))
+    assert (look(1), look(1.5)) == (1, 0)
+    scene.stage.call(late.method, late.path, late.body, status=201)
+    copied = issue.comment(late.body["body"])
+
+    look(30)
+
+    assert [each.id for each in issue.comments] == [other.id, kept.id, copied.id]
+    assert look(100) == 0
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,7 @@ def joined(reports: Mapping[str, SuiteReport]) -> SuiteReport:
         cases=None if has_exit_codes_only else cases,
         unloadable=unloadable,
         cut_short=any(report.cut_short for report in reports.values()),
+        shares_services=any(report.shares_services for report in reports.values()),
         unloadable_by_project=[
             joined_id(at, name) for at, each in reports.items() for name in each.unloadable_by_project
         ],

@@ -228,6 +228,8 @@ class SuiteReport(Data):
     cut_short: bool = False
     # Those of `unloadable` whose error was raised in the project's own code.
     unloadable_by_project: list[str] = []
+    # The tests could reach a service outside the sandbox, which keeps its data from one run to the next.
+    shares_services: bool = False
     log: str = ""
     # With any setup and build that this tree needed.
     seconds: float = Field(0, ge=0, allow_inf_nan=False)

@@ -207,6 +207,12 @@ class Repo:
     def edit_comment(self, comment: int, body: str) -> None:
         self.send("PATCH", f"/issues/comments/{comment}", {"body": body})
 
+    def delete_comment(self, comment: int) -> None:
+        self.send("DELETE", f"/issues/comments/{comment}")
+
+    def delete_review_comment(self, comment: int) -> None:
+        self.send("DELETE", f"/pulls/comments/{comment}")
+
     def acknowledge(self, path: str) -> None:
         """Nobody waits for the reaction. One that can't go now is dropped, since a late one says nothing."""
         _REACTING.submit(self.send, "POST", f"{path}/reactions", {"content": "eyes"})

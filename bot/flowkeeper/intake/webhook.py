@@ -28,14 +28,16 @@ GATHERING_SECONDS = 0.001
 MAX_BODY_BYTES = 25 * 1024 * 1024
 # The signature doesn't cover it, and an index can't hold a long one.
 MAX_GUID = 200
+# In GitHub's log, this header tells our own answer from a relay's.
+RECEIPT = "x-flowkeeper-received"
 
 _TOO_LARGE = PlainTextResponse("A delivery is at most 25 MB.", 413, {"connection": "close"})
 _NO_APP = PlainTextResponse("No App is set up, so there is no secret to check this against.", 401)
 _FORGED = PlainTextResponse("The signature does not match the webhook secret.", 401)
 # A body would take a second write to the socket.
 _ANSWERS: dict[Disposition, Response] = {
-    "stored": Response(status_code=202),
-    "ignored": Response(),
+    "stored": Response(status_code=202, headers={RECEIPT: "1"}),
+    "ignored": Response(headers={RECEIPT: "1"}),
     "malformed": PlainTextResponse("The body is not valid JSON.", 400),
 }
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -10,10 +10,31 @@ from pydantic import BaseModel
 from flowkeeper.github.client import Refused, Unavailable
 from flowkeeper.github.models import Authored, Comment, Issue
 from flowkeeper.github.repo import Repo
+from flowkeeper.store import missed
 from flowkeeper.store.writes import Writes, Written
 
 Made = TypeVar("Made", bound=BaseModel)
 Post = TypeVar("Post", bound=Authored)
+
+
+REPEATED = "repeated "
+
+
+class Repeated(BaseModel):
+    """A comment that was sent again while its first try might still land. `duplicates.py` looks later."""
+
+    installation: int
+    repository_id: int
+    repository: str
+    number: int
+    in_thread: bool
+    scope: str
+    key: str
+    at: float
+
+    @property
+    def bookmark(self) -> str:
+        return f"{REPEATED}{self.scope} {self.key}"
 
 
 def digest(text: str) -> str:
@@ -68,9 +89,13 @@ def marked(writes: Writes, key: str, body: str) -> str:
 
 
 def find_marked(repo: Repo, writes: Writes, key: str, posts: Iterable[Post]) -> Post | None:
+    return next(all_marked(repo, writes, key, posts), None)
+
+
+def all_marked(repo: Repo, writes: Writes, key: str, posts: Iterable[Post]) -> Iterator[Post]:
     # Anyone can copy a marker, so only the App's own posts count.
     ours = (each for each in posts if each.author == repo.app.login)
-    return next((each for each in ours if (each.body or "").startswith(marked(writes, key, ""))), None)
+    return (each for each in ours if (each.body or "").startswith(marked(writes, key, "")))
 
 
 def issue_once(repo: Repo, writes: Writes, key: str, title: str, body: str) -> Issue:
@@ -93,8 +118,16 @@ def comment_once(
     """With `thread`, a reply to that review comment."""
     if writes.get(key).id:
         return writes.get(key)
+    was_tried = writes.get(key).intent is not None
 
     def create() -> Comment:
+        if was_tried:
+            repeated = Repeated(
+                installation=repo.installation, repository_id=repo.id, repository=repo.name, number=number,
+                in_thread=bool(thread), scope=writes.scope, key=key, at=time.time(),
+            )  # fmt: skip
+            with writes.database.writing() as connection:
+                missed.put_cursor(connection, repeated.bookmark, repeated.at, repeated)
         text = marked(writes, key, body)
         return repo.reply_in_thread(number, thread, text) if thread else repo.comment(number, text)
 

@@ -130,7 +130,8 @@ def _do_work(job: JobContext, workspace: Workspace) -> JobResult:
         if spec.kind == "suite":
             job.heartbeat.announce("running the tests")
             report = run_tests(shell, spec)
-            return JobResult(suite=report.model_copy(update={"seconds": time.monotonic() - started}))
+            known = {"seconds": time.monotonic() - started, "shares_services": bool(job.launcher.ports)}
+            return JobResult(suite=report.model_copy(update=known))
         linting = workspace.linting(shell) if spec.judges and spec.commit != spec.base else None
         if linting and spec.judges == "linters":
             chosen = [linter for linter in spec.toolchain.linters if linter.name in spec.commands]

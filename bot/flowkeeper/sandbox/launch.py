@@ -50,7 +50,7 @@ class Launcher:
         self._memory, self._processes = settings.sandbox_megabytes << 20, settings.sandbox_processes
         self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view, self._memory)
         self._guard = AddressGuard(settings.private_hosts)
-        self._ports = forwarded_ports(settings.sandbox_ports)
+        self.ports = forwarded_ports(settings.sandbox_ports)
 
     def inside(self, mount: Mount) -> str:
         """Where commands find a mount."""
@@ -99,7 +99,7 @@ class Launcher:
         """Opens the ways out of a sandbox, and gives the variables that name its proxy."""
         with ExitStack() as stack:
             # These go first, so that the proxy's free port can't be one of them.
-            for inside, outside in self._ports.items():
+            for inside, outside in self.ports.items():
                 with shell.listen(inside) as listener:
                     stack.enter_context(serving(listener, to_host_port(outside)))
             variables = {}

@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -25,6 +26,7 @@ from flowkeeper.handlers.resync import Resync
 from flowkeeper.handlers.validation import validate_pull
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.worker import Worker, do_job
+from flowkeeper.publish.duplicates import delete_duplicates
 from flowkeeper.publish.replies import post_replies
 from flowkeeper.remote_runners.api import RunnerApi
 from flowkeeper.remote_runners.dispatcher import Dispatcher
@@ -54,7 +56,7 @@ TASK_GRACE_SECONDS = 15
 class Bot:
     def __init__(self, settings: Settings, credentials: Credentials, database: Database) -> None:
         self.settings, self.credentials, self.database = settings, credentials, database
-        self.has_stopped = False
+        self.has_stopped, self._started = False, time.time()
         throttle = Throttle(database, settings.has_secondary_limits)
         self.app = App(settings, credentials, throttle, patience=2 * settings.github_timeout)
         self._owners = Owners(self.app, credentials.app_id, database)
@@ -142,6 +144,7 @@ class Bot:
             "missed": Periodic(recovery_seconds, self._recover_webhooks),
             # It also shows within a minute that the App's key was revoked.
             "owner": Periodic(recovery_seconds, self._owners.learn),
+            "duplicates": Periodic(recovery_seconds, partial(delete_duplicates, self.database, self.app)),
             "reread": Periodic(recovery_seconds, resync.reread),
         }
 
@@ -184,7 +187,7 @@ class Bot:
         # Without the login, our own doings would be taken for somebody else's.
         with suppress(GitHubError):
             self.inbox.own_login = self.app.login
-            MissedWebhooks(self.app, self.database, self.inbox).search()
+            MissedWebhooks(self.app, self.database, self.inbox, started=self._started).search()
 
     def remote(self, repo: Repo) -> GitHubRemote:
         repository = Repository(self.settings.repository_folder(repo.id))

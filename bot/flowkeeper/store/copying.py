@@ -3,7 +3,7 @@
 from pydantic import SecretStr
 from sqlalchemy import Connection, MetaData, Table, create_engine, func, insert, inspect, select
 
-from flowkeeper.store import registration
+from flowkeeper.store import missed, registration
 from flowkeeper.store.database import Database, UnusableDatabase, revision_of, snapshot, upgrade
 
 # These describe processes. DBOS's queues stay behind too: the next start fills them again from the runs.
@@ -64,6 +64,9 @@ def _copy_rows(
     reading: Connection, source: Table, writing: Connection, target: Table, key: SecretStr | None
 ) -> None:
     query = select(source).execution_options(yield_per=_ROWS_AT_ONCE.get(source.name, 100))
+    if source.name == "bookmarks" and writing.dialect.name == "sqlite":
+        # After a restore, all that was handled since the backup would look as if it had been missed.
+        query = query.where(source.c.name != missed.DOWNTIME)
     for rows in reading.execute(query).mappings().partitions():
         # A database of the last release holds the App in clear.
         copied = [registration.encrypted(row, key) for row in rows] if source.name == "app" else rows

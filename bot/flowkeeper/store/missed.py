@@ -8,6 +8,8 @@ from sqlalchemy import Connection, bindparam, delete, exists, func, insert, sele
 from flowkeeper.store.tables import bookmarks, inbox, missed, runs
 
 Mark = TypeVar("Mark", bound=BaseModel)
+# The bookmark that lets successful deliveries be read again. No backup has it.
+DOWNTIME = "downtime"
 _RECORD = select(bookmarks.c.record).where(bookmarks.c.name == bindparam("name"))
 
 
@@ -55,6 +57,11 @@ def get_cursor(connection: Connection, name: str, kind: type[Mark]) -> Mark | No
 def put_cursor(connection: Connection, name: str, at: float, mark: BaseModel) -> None:
     discard_cursor(connection, name)
     connection.execute(insert(bookmarks).values(name=name, at=at, record=mark.model_dump_json()))
+
+
+def due_cursors(connection: Connection, prefix: str, now: float, kind: type[Mark]) -> list[Mark]:
+    due = select(bookmarks.c.record).where(bookmarks.c.name.startswith(prefix), bookmarks.c.at <= now)
+    return [kind.model_validate_json(each) for each in connection.scalars(due.order_by(bookmarks.c.at))]
 
 
 def discard_cursor(connection: Connection, name: str) -> None:

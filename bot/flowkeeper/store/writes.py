@@ -33,7 +33,7 @@ class Writes:
     """The records of one run, or of one reply. Only one thread at a time uses a scope."""
 
     def __init__(self, database: Database, scope: str) -> None:
-        self._database, self.scope = database, scope
+        self.database, self.scope = database, scope
         with database.reading() as connection:
             rows = connection.execute(select(writes).where(writes.c.scope == scope))
             self.records = {row.key: Written.model_validate_json(row.record) for row in rows}
@@ -42,7 +42,7 @@ class Writes:
         return self.records.get(key) or Written()
 
     def put(self, key: str, record: Written) -> None:
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             this = delete(writes).where(writes.c.scope == self.scope, writes.c.key == key)
             stored = connection.scalar(this.returning(writes.c.record))
             if (stored and Written.model_validate_json(stored)) != self.records.get(key):

@@ -1,6 +1,7 @@
 """What programs have found about each tree. Asking for what isn't here yet raises Need."""
 
 from datetime import datetime
+from itertools import dropwhile
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
@@ -151,6 +152,11 @@ class Evidence(BaseModel):
         if len(found) < nth:
             raise self._lack(work)
         return found[nth - 1].report
+
+    def since(self, on: Snapshot) -> "Evidence":
+        """Without the tests that ran before the first run on this tree."""
+        later = dropwhile(lambda trial: trial.tree != on.tree, self.trials)
+        return self.model_copy(update={"trials": list(later)})
 
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
         if commands and on.tree not in self.checks:

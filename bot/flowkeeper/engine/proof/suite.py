@@ -85,9 +85,14 @@ class SuiteRuns:
     def run(
         self, on: Snapshot, files: Sequence[str] = (), nth: int = 1, repeat: Repeat | None = None
     ) -> SuiteReport:
+        return self.evidence.suite(self._work(on, files, repeat), nth)
+
+    def run_after(self, earlier: Snapshot, on: Snapshot, files: Sequence[str]) -> SuiteReport:
+        return self.evidence.since(earlier).suite(self._work(on, files))
+
+    def _work(self, on: Snapshot, files: Sequence[str], repeat: Repeat | None = None) -> SuiteWork:
         narrowed = list(files) if self.narrows else []
-        asked = SuiteWork(on=on, files=narrowed, test_seconds=self.test_seconds, repeat=repeat)
-        return self.evidence.suite(asked, nth)
+        return SuiteWork(on=on, files=narrowed, test_seconds=self.test_seconds, repeat=repeat)
 
     def files_of(self, tests: Iterable[str], report: SuiteReport) -> list[str]:
         """Empty, which runs the whole suite, unless each one's file is known."""
@@ -143,6 +148,9 @@ class SuiteRuns:
             # A test that passes only alone has been broken by another.
             in_company = suspects - back - passing(self.run(on, nth=2))
         if on.tree == self.base.tree:
+            return back | in_company
+        if self.on_base.shares_services:
+            # A failure on the base would excuse nothing now, since the change may have spoilt the data.
             return back | in_company
         if in_company & on_base:
             in_company -= on_base - passing(self.run(self.base, nth=2))

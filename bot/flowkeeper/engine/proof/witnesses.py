@@ -46,6 +46,9 @@ def search(
     naming &= passing(first)
     shown -= naming
     shown -= _flaky(before, shown)
+    if first.shares_services and shown & passing(first):
+        # What made them pass may be data that a run or an agent has left in the service meanwhile.
+        shown -= passing(suite.run_after(split.change, before.on, files))
     due = shown - failing(suite.on_base)
     found: set[str] = set()
     unsteady: set[str] = set()

@@ -32,6 +32,7 @@ class Delivery:
     status: int | None = None
     error: str | None = None
     answer: str | None = None
+    answer_headers: dict[str, str] | None = None
 
     @property
     def name(self) -> str:
@@ -61,7 +62,11 @@ class Webhooks:
             self._changed.notify_all()
 
     def redeliver(self, delivery: Delivery) -> None:
-        self.send(replace(delivery, sent_at=datetime.now(UTC), status=None, error=None, answer=None))
+        self.send(
+            replace(
+                delivery, sent_at=datetime.now(UTC), status=None, error=None, answer=None, answer_headers=None
+            )
+        )
 
     def hold(self) -> None:
         """Keep new deliveries in `held` until `release` or `drop`."""
@@ -84,6 +89,12 @@ class Webhooks:
         """Stop holding, and log what was held as having reached nobody."""
         with self._changed:
             self.log += [replace(each, error="failed to connect to host") for each in self.held]
+            self.drop()
+
+    def swallow(self) -> None:
+        """Stop holding, and log what was held as accepted, as by a relay that has nobody to pass it to."""
+        with self._changed:
+            self.log += [replace(each, status=200) for each in self.held]
             self.drop()
 
     def wait(self, timeout: float = 60) -> None:
@@ -144,6 +155,7 @@ def _post(client: httpx.Client, delivery: Delivery) -> None:
         if is_local(app.webhook_url):
             response = client.post(app.webhook_url, content=body, headers=headers)
             delivery.status, delivery.answer = response.status_code, response.text
+            delivery.answer_headers = {name.title(): value for name, value in response.headers.items()}
         else:
             delivery.error = f"The playground delivers only to this machine, not to {app.webhook_url!r}."
     except (httpx.HTTPError, httpx.InvalidURL) as error:

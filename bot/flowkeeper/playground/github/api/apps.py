@@ -96,7 +96,7 @@ def get_delivery(call: Call) -> Json:
     headers = {"X-GitHub-Event": delivery.event, "X-GitHub-Delivery": delivery.guid}
     return _delivery_json(number, delivery, is_repeat) | {
         "request": {"headers": headers, "payload": delivery.payload},
-        "response": {"headers": None, "payload": delivery.answer},
+        "response": {"headers": delivery.answer_headers, "payload": delivery.answer},
     }
 
 

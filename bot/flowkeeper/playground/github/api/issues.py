@@ -109,6 +109,11 @@ def edit_comment(call: Call) -> Json:
     return comment_json(comment)
 
 
+@endpoints.on("DELETE", "/comments/{id:int}", 204)
+def delete_comment(call: Call) -> None:
+    _comment(call, "write").delete(by=call.actor)
+
+
 @endpoints.on("POST", "/{number:int}/reactions")
 def react_to_issue(call: Call) -> Json:
     return react(call, _issue(call, "write"))

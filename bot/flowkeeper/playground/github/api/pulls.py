@@ -177,6 +177,13 @@ def react_to_review_comment(call: Call) -> Json:
     return react(call, find(comments, id=call["id"]))
 
 
+@endpoints.on("DELETE", "/comments/{id:int}", 204)
+def delete_review_comment(call: Call) -> None:
+    comments = (each for pull in call.repo("pull_requests", "write").pulls for each in pull.review_comments)
+    comment = find(comments, id=call["id"])
+    comment.review.comments.remove(comment)
+
+
 @endpoints.on("POST", "/{number:int}/comments/{id:int}/replies", 201)
 def reply_to_review_comment(call: Call) -> Json:
     comment = find(call.pull("write").review_comments, id=call["id"])

@@ -105,28 +105,63 @@ def test_a_lasting_refusal_of_one_request_is_answered_and_lets_later_commands_th
     repo.expect("Not this one", HELP)
 
 
-def test_a_flood_costs_little_and_shuts_out_no_writer(new_repo, bench):
-    repo = new_repo(WRITE)
+def test_a_command_whose_sender_cannot_be_checked_is_kept_and_shown(new_repo, bench):
+    repo = new_repo()
     issue = repo.report_bug()
-    issue.comment("/flow write")
-    repo.expect("Agreed?")
-    pull, since = repo.pull.target, len(bench.hub.requests)
+    fault = bench.hub.fail("GET", "/collaborators", 403, times=10**6)
+    failed = bench.service.log.read_text().count("delivery failed")
 
-    for number in range(40):
-        pull.comment("/flow approve", by=f"stranger{number}")
-        pull.review("approved", by=f"critic{number}")
-        pull.comment("/flow cancel", by="triager")
+    issue.target.comment("/flow help")
+
+    until(lambda: bench.service.log.read_text().count("delivery failed") > failed)
+    until(lambda: "keep failing" in ready(bench))
+    fault.times = 0
     bench.settle()
-    assert len(bench.hub.requests) - since < 20 and run_on(repo).round
+    repo.expect(HELP)
 
-    repo.target.roles["stranger1"] = "write"
-    for writer in "reviewer", "stranger1":
-        issue.comment("/flow help", by=writer)
-        repo.expect(HELP)
-    # It is still on the list, which lets nobody in.
-    del repo.target.roles["reviewer"]
-    repo.pull.comment("/flow approve", by="reviewer")
-    assert run_on(repo).round
+
+def test_a_flood_costs_little_and_loses_no_writers_command(tmp_path, no_model_variables):
+    with running_bench(tmp_path) as bench:
+        hub, repo = bench.hub, bench.repo(WRITE, config="onPullRequest: {flow: prove, outsidersPerDay: 0}\n")
+        issue = repo.report_bug()
+        issue.comment("/flow write")
+        repo.expect("Agreed?")
+        pull, check, fork = repo.pull.target, repo.check("fix").target, repo.target.fork(by="stranger")
+        # Strangers' shares of the quota are gone, and the list leaves everyone out.
+        limits = hub.traffic.limits[hub.installations[-1].id]
+        limits.requests_an_hour, limits.used = 5000, 2600
+        hub.fail("GET", "/collaborators$", 404, times=99)
+
+        def waiting():
+            keys = bench.query("SELECT ordering_key FROM inbox WHERE delivery IS NOT NULL")
+            return [key.partition("#from ")[2] for (key,) in keys]
+
+        for number in range(8):
+            stranger, triager = f"stranger{number}", hub.user(f"triager{number}").login
+            repo.target.roles[triager] = "triage"
+            pull.comment("/flow approve", by=stranger)
+            pull.review("approved", by=stranger)
+            repo.target.open_issue("A bug").label("flow:write", by=triager)
+            check.click(check.buttons[0].identifier, by=triager)
+            fork.commit(f"topic{number}", {"notes.txt": stranger}, by="stranger")
+            repo.target.open_pull(f"topic{number}", fork=fork, by=stranger)
+        hub.webhooks.wait()
+        until(lambda: all(waiting()))
+        assert limits.used - 2600 < 30 and run_on(repo).round
+
+        def replies():
+            return [each.body for each in issue.target.comments if HELP in each.body]
+
+        for writer in "reviewer", "maintainer":
+            issue.target.comment("/flow help", by=writer)
+        until(replies)
+        assert "@maintainer" in replies()[0] and "reviewer" in waiting()
+
+        # A restart ends the flood, as time would.
+        bench.service.kill()
+        bench.service.start()
+        issue.target.comment("/flow help", by="reviewer")
+        until(lambda: len(replies()) == 3)
 
 
 def test_other_owners_deliveries_are_not_stored_even_after_a_start_without_github(

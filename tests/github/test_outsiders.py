@@ -1,36 +1,58 @@
+from contextlib import suppress
+
+import pytest
+
 from flowkeeper.github.models import User
 from flowkeeper.github.outsiders import FLOOD, LIST_SECONDS, Outsiders
+from flowkeeper.github.repo import Repo, Unchecked
+from flowkeeper.github.throttle import request_priority
 
 
-def flooded(site, strangers, association="NONE"):
+@pytest.fixture
+def repo(site):
+    site.limits.requests_an_hour = 200
     repo = site.process()
     repo.app.outsiders = Outsiders(site.clock)
-    assert not any(repo.can_write(User(login=f"stranger{each}"), association) for each in range(strangers))
-    return repo
+    with request_priority("command"):
+        yield repo
 
 
-def test_thousands_of_strangers_cost_one_list_and_a_new_writer_is_on_the_next(site):
-    repo = flooded(site, 3000)
-    assert site.limits.used == FLOOD + 1 and repo.can_write(User(login="maintainer"))
+def flood(repo, strangers, association="NONE"):
+    for each in range(strangers):
+        with suppress(Unchecked):
+            assert not repo.check_sender(User(login=f"stranger{each}"), association)
+
+
+@pytest.mark.parametrize(("association", "share"), [("NONE", 20), ("MEMBER", 100), ("", 100)])
+def test_strangers_leave_a_reserve_and_a_new_writer_is_on_the_next_list(site, repo, association, share):
+    flood(repo, 300, association)
+    assert site.limits.used == share + 1 and repo.check_sender(User(login="maintainer"), "NONE")
 
     site.stage.repo.roles[site.hub.user("newcomer").login] = "write"
+    with pytest.raises(Unchecked):
+        repo.check_sender(User(login="Newcomer"), "NONE")
     site.advance(LIST_SECONDS)
-    assert repo.can_write(User(login="Newcomer"))
+    flood(repo, FLOOD)
+    assert repo.check_sender(User(login="Newcomer"), "NONE")
 
 
-def test_members_without_access_leave_writers_their_reserve(site):
-    site.limits.requests_an_hour = 60
-    repo = flooded(site, 1000, "MEMBER")
+def test_the_reserve_holds_however_many_repositories_are_flooded(site, repo):
+    site.limits.requests_an_hour = 40
+    site.hub.fail("GET", "/collaborators$", 404, times=999)
+    assert repo.check_sender(User(login="maintainer"), "NONE")
+    grant = repo.grant()
 
-    assert site.limits.used <= 31 and repo.can_write(User(login="maintainer"))
+    for number in range(60):
+        other = Repo(repo.app, repo.installation, 10**6 + number, repo.name)
+        other.grant = lambda: grant
+        flood(other, 3)
+
+    assert site.limits.used <= 30 and repo.check_sender(User(login="maintainer"), "NONE")
 
 
-def test_the_reserve_holds_where_github_will_not_list_the_writers(site):
-    site.limits.requests_an_hour = 60
-    site.hub.fail("GET", "/collaborators$", 404, times=99)
-    repo = flooded(site, 1000)
-
-    assert site.limits.used <= 31 and repo.can_write(User(login="maintainer"), "MEMBER")
+def test_a_refusal_is_remembered_only_in_a_flood(site, repo):
+    assert not any(repo.check_sender(User(login="stranger"), "NONE") for _ in range(100))
+    assert site.limits.used == FLOOD
 
 
 def test_the_list_answers_for_a_permission_that_cannot_be_read(site):

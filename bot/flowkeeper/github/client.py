@@ -363,14 +363,17 @@ class App(Client):
     def _mint_for(self, scope: Scope) -> Grant:
         try:
             return self.mint(scope.installation, repository_ids=[scope.repository_id])
-        except Unavailable as error:
-            # Whatever needed the token has not been sent.
-            error.unsent = True
-            raise
-        except Refused as refused:
+        except (Refused, Denied) as refused:
             if refused.status in (404, 422):
                 self._tokens.pop(scope, None)
                 raise NoAccess("removed") from None
+            if refused.status == 403:
+                # It must not be taken for the answer to the request that needed the token.
+                raise Denied(f"{str(refused)[:200]}\n{TOKEN_REFUSED}") from None
+            raise
+        except Unavailable as error:
+            # Whatever needed the token has not been sent.
+            error.unsent = True
             raise
 
     def send_as_app(self, method: str, path: str, body: Fields | None = None) -> Any:
@@ -378,18 +381,26 @@ class App(Client):
 
     def request_as_app(self, method: str, path: str, body: Fields | None = None) -> Answer:
         try:
-            return self.request(method, path, self._own_token(), body)
+            return self._request_signed(method, path, body)
         except Refused as refused:
             if refused.status not in DENIED:
                 raise
             if date := parsedate_tz(refused.date):
                 self.clock_error = time.time() - mktime_tz(date)
         try:
-            return self.request(method, path, self._own_token(), body)
+            return self._request_signed(method, path, body)
         except Refused as refused:
-            if refused.status not in DENIED:
-                raise
-            raise Denied(f"{str(refused)[:200]}\n{KEY_REFUSED}") from None
+            if refused.status == 401:
+                raise Denied(f"{str(refused)[:200]}\n{KEY_REFUSED}") from None
+            # The key is good, and something else is in the way, such as an IP allow list.
+            if refused.status == 403 and self.denials.may_pass((method, path), body):
+                raise Denied(str(refused), 403) from None
+            raise
+
+    def _request_signed(self, method: str, path: str, body: Fields | None) -> Answer:
+        answer = self.request(method, path, self._own_token(), body)
+        self.denials.note_success((method, path), body)
+        return answer
 
     def _now(self) -> int:
         return int(time.time() - self.clock_error)

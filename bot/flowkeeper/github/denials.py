@@ -13,6 +13,8 @@ class _Denial(NamedTuple):
     first: float
     last: float
     body: object
+    # Whether the request has succeeded since, with another body.
+    has_passed: bool = False
 
 
 class Denials:
@@ -29,12 +31,13 @@ class Denials:
             self._recent = {
                 key: each for key, each in self._recent.items() if now - each.last < FORGOTTEN_SECONDS
             }
-            first = self._recent[request].first if request in self._recent else now
+            old = self._recent.get(request)
+            first = old.first if old and (old.body == body or not old.has_passed) else now
             self._recent[request] = _Denial(first, now, body)
         return now - first < self._patience
 
     def note_success(self, request: Hashable, body: object) -> None:
-        """The success of another body says nothing, since GitHub may refuse a write for what it holds."""
+        """GitHub may refuse a write for what it holds, so the count goes on for the body that was refused."""
         with self._lock:
-            if request in self._recent and self._recent[request].body == body:
-                del self._recent[request]
+            if (old := self._recent.pop(request, None)) and old.body != body:
+                self._recent[request] = old._replace(has_passed=True)

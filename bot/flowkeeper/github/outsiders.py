@@ -1,31 +1,23 @@
-"""Who can be turned away without a request while outsiders flood a repository. It lets nobody in."""
+"""What GitHub has said of who can write, to choose whom to ask about in a flood. It lets nobody in."""
 
 import threading
 import time
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-# So many refusals in an installation within a minute are a flood. Below that, nothing is remembered.
-FLOOD, FLOOD_SECONDS = 10, 60
-# How long a list of writers is used. A long one is kept longer, to cost at most 300 requests an hour.
-LIST_SECONDS, SECONDS_PER_WRITER = 30, 0.12
-# The same, once the reserve is all that is left.
-SPARING_SECONDS = 150
-# An `author_association` that a writer is likely to have, even one who is newer than the list.
-_RELATED = "OWNER", "MEMBER", "COLLABORATOR"
+# So many refusals in an installation within this time are a flood.
+FLOOD, FLOOD_SECONDS = 10, 300
+# How long a refusal stands in a flood, and how long a list of writers is used.
+REFUSAL_SECONDS, LIST_SECONDS = 30, 600
 
 
 @dataclass
-class _Repository:
-    # None: GitHub would not list them.
-    writers: set[str] | None = None
+class _Writers:
+    listed: set[str] = field(default_factory=set)
     until: float = 0
-    # Each login and association that was refused since the list was read.
-    refused: set[tuple[str, str]] = field(default_factory=set)
-    # Whoever was last found to be a writer, in case a list leaves them out.
+    # Whoever was last found to be a writer, since a list may leave them out.
     accepted: set[str] = field(default_factory=set)
-    is_sparing: bool = False
     listing: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -33,41 +25,40 @@ class Outsiders:
     """Each process has its own."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._repositories: defaultdict[int, _Repository] = defaultdict(_Repository)
+        self._clock, self._lock = clock, threading.Lock()
+        self._writers: defaultdict[int, _Writers] = defaultdict(_Writers)
         self._refusals: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=FLOOD))
+        # Being given access may change the association, and then the refusal no longer counts.
+        self._refused_until: OrderedDict[tuple[int, str, str], float] = OrderedDict()
 
-    def includes(self, repository_id: int, login: str, association: str) -> bool:
-        known, login = self._repositories.get(repository_id), login.lower()
-        if known is None or self._clock() >= known.until or login in known.accepted:
-            return False
-        if (login, association) in known.refused:
-            return True
-        if known.writers is None:
-            return known.is_sparing and association not in _RELATED
-        return login not in known.writers and (known.is_sparing or association not in _RELATED)
+    def is_flooded(self, installation: int) -> bool:
+        refusals = self._refusals[installation]
+        return len(refusals) == FLOOD and self._clock() - refusals[0] < FLOOD_SECONDS
 
-    def list_if_flooded(
-        self, installation: int, repository_id: int, read: Callable[[], set[str] | None]
-    ) -> None:
-        refusals, known = self._refusals[installation], self._repositories[repository_id]
-        with known.listing:
-            now = self._clock()
-            if now >= known.until and len(refusals) == FLOOD and now - refusals[0] < FLOOD_SECONDS:
-                known.writers, known.refused = read(), set()
-                least = SPARING_SECONDS if known.is_sparing else LIST_SECONDS
-                known.until = now + max(least, SECONDS_PER_WRITER * len(known.writers or ()))
+    def was_just_refused(self, repository_id: int, login: str, association: str) -> bool:
+        return self._clock() < self._refused_until.get((repository_id, login.lower(), association), 0)
+
+    def is_known_writer(self, repository_id: int, login: str) -> bool:
+        writers = self._writers[repository_id]
+        return login.lower() in writers.accepted or login.lower() in writers.listed
+
+    def update_list(self, repository_id: int, read: Callable[[], set[str] | None]) -> None:
+        writers = self._writers[repository_id]
+        with writers.listing:
+            if self._clock() >= writers.until:
+                writers.listed, writers.until = read() or set(), self._clock() + LIST_SECONDS
 
     def note_writer(self, repository_id: int, login: str) -> None:
-        self._repositories[repository_id].accepted.add(login.lower())
+        self._writers[repository_id].accepted.add(login.lower())
 
-    def note_refusal(
-        self, installation: int, repository_id: int, login: str, association: str, *, is_sparing: bool
-    ) -> None:
-        """`is_sparing`: what is left of the rate limit is kept for writers."""
-        known, now = self._repositories[repository_id], self._clock()
-        self._refusals[installation].append(now)
-        known.accepted.discard(login.lower())
-        known.is_sparing = is_sparing
-        if now < known.until:
-            known.refused.add((login.lower(), association))
+    def note_refusal(self, installation: int, repository_id: int, login: str, association: str) -> None:
+        writers, login, now = self._writers[repository_id], login.lower(), self._clock()
+        writers.accepted.discard(login)
+        writers.listed.discard(login)
+        with self._lock:
+            self._refusals[installation].append(now)
+            while next(iter(self._refused_until.values()), now) < now:
+                self._refused_until.popitem(last=False)
+            if self.is_flooded(installation):
+                self._refused_until[repository_id, login, association] = now + REFUSAL_SECONDS
+                self._refused_until.move_to_end((repository_id, login, association))

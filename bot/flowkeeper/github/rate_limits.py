@@ -6,10 +6,16 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-Priority = Literal["command", "urgent", "progress", "background"]
+Priority = Literal["command", "urgent", "progress", "background", "outsider"]
 
 # The part of each limit that a priority may use. What is left over covers requests on their way.
-SHARES: dict[Priority, float] = {"command": 0.99, "urgent": 0.95, "progress": 0.75, "background": 0.5}
+SHARES: dict[Priority, float] = {
+    "command": 0.99,
+    "urgent": 0.95,
+    "progress": 0.75,
+    "background": 0.5,
+    "outsider": 0.1,
+}
 HOUR = 3600
 # GitHub asks for at least this, and for longer each time, when it names no time itself.
 FIRST_BACKOFF = 60
@@ -75,7 +81,7 @@ class RateUsage(BaseModel):
 
     def wait(self, method: str, cost: Cost, priority: Priority, now: float) -> float:
         share, held_until = SHARES[priority], self.held_until
-        if priority in ("progress", "background"):
+        if priority not in ("command", "urgent"):
             held_until += min(self.held_for, HEAD_START)
         elif method == "GET":
             held_until = self.reads_held_until

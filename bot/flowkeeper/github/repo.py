@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from flowkeeper.github.client import (
@@ -33,12 +33,19 @@ from flowkeeper.github.models import (
     ReviewComment,
     User,
 )
+from flowkeeper.github.outsiders import LIST_SECONDS
 from flowkeeper.github.rules import Rule
 from flowkeeper.github.throttle import request_priority
 
 MAX_FILES_LISTED = 3000
 # Its threads last, and so do their connections.
 _REACTING = ThreadPoolExecutor(8)
+# An `author_association` that a writer is likely to have. A click, or a label on another's issue, has none.
+_RELATED = "OWNER", "MEMBER", "COLLABORATOR", ""
+
+
+class Unchecked(Throttled):
+    """Somebody's permission has to wait, since what is left of the rate limit is for known writers."""
 
 
 @contextmanager
@@ -111,19 +118,35 @@ class Repo:
         return paged(lambda page: self.send("GET", path, {**(query or {}), **page}), field)
 
     def can_write(self, user: User | None, association: str = "") -> bool:
-        """Only GitHub's answer lets anyone in. `association` says who is worth asking about in a flood."""
+        """Only GitHub's answer lets anyone in."""
         if user is None or user.is_bot:
             return False
-        outsiders = self.app.outsiders
-        outsiders.list_if_flooded(self.installation, self.id, self._writers)
-        if outsiders.includes(self.id, user.login, association):
-            return False
         if self._is_writer(user.login):
-            outsiders.note_writer(self.id, user.login)
+            self.app.outsiders.note_writer(self.id, user.login)
             return True
-        outsiders.note_refusal(
-            self.installation, self.id, user.login, association, is_sparing=self._is_short()
-        )
+        self.app.outsiders.note_refusal(self.installation, self.id, user.login, association)
+        return False
+
+    def check_sender(self, user: User | None, association: str) -> bool:
+        """`can_write`, where anyone can make us ask. In a flood it keeps a reserve, and raises Unchecked."""
+        outsiders = self.app.outsiders
+        if user is None or outsiders.was_just_refused(self.id, user.login, association):
+            return False
+        if outsiders.is_flooded(self.installation) and not outsiders.is_known_writer(self.id, user.login):
+            try:
+                with request_priority("background" if association in _RELATED else "outsider"):
+                    return self.can_write(user, association)
+            except Throttled as throttled:
+                with suppress(Throttled), request_priority("progress"):
+                    outsiders.update_list(self.id, self._writers)
+                if not outsiders.is_known_writer(self.id, user.login):
+                    raise Unchecked(min(throttled.wait, LIST_SECONDS)) from None
+        return self.can_write(user, association)
+
+    def is_shown_to_write(self, user: User | None, association: str = "NONE") -> bool:
+        """For the authors of a thread, who may be many, and for whom a writer's command must not wait."""
+        with suppress(Unchecked):
+            return self.check_sender(user, association)
         return False
 
     def _is_writer(self, login: str) -> bool:
@@ -143,14 +166,6 @@ class Repo:
             listed = self.pages("/collaborators", {"permission": "push"})
             return {User.model_validate(each).login.lower() for each in listed}
         return None
-
-    def _is_short(self) -> bool:
-        try:
-            with request_priority("background"):
-                self.app.check_room(self.installation, "GET", f"/repos/{self.name}/collaborators")
-        except Throttled:
-            return True
-        return False
 
     def info(self) -> RepositoryInfo:
         return RepositoryInfo.model_validate(self.send("GET", ""))

@@ -53,7 +53,7 @@ class EventContext:
 
     @cached_property
     def from_writer(self) -> bool:
-        return self.repo.can_write(self.payload.sender, self.payload.association)
+        return self.repo.check_sender(self.payload.sender, self.payload.association)
 
     @cached_property
     def run(self) -> Run | None:

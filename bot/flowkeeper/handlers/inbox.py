@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
@@ -13,7 +12,7 @@ from flowkeeper.engine.events import CiChanged
 from flowkeeper.git.program import GitError, RemoteDown, TooLarge
 from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.outsiders import Outsiders
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, Unchecked
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers import console_requests, router
 from flowkeeper.handlers.context import EventContext
@@ -22,6 +21,7 @@ from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.console_requests import FireRequest
 from flowkeeper.intake.deliveries import Delivery, Payload
+from flowkeeper.publish.replies import is_worth_keeping
 from flowkeeper.remote_runners.dispatcher import Dispatcher
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import wait_out_denial
@@ -71,10 +71,8 @@ class Inbox:
 
     def _wants(self, payload: Payload) -> bool:
         sender, repository = payload.sender, payload.repository
-        is_outsiders = (
-            payload.needs_writer
-            and not sender.is_bot
-            and self.outsiders.includes(repository.id, sender.login, payload.association)
+        is_outsiders = payload.needs_writer and self.outsiders.was_just_refused(
+            repository.id, sender.login, payload.association
         )
         return bool(payload.console_request) or (
             self.owners.may_serve(repository.account) and not is_outsiders
@@ -131,7 +129,7 @@ class InboxHandler:
                 return FULL_DISK_PAUSE
             for entry in entries:
                 try:
-                    self._handle(entry)
+                    self._handle(key, entry)
                 except Exception:
                     self._cancel_out_of_turn(key, entry)
                     raise
@@ -147,7 +145,7 @@ class InboxHandler:
             payload = Delivery.model_validate_json(entry.delivery).payload
             # With no run yet, it may be meant for the one whose start is stuck.
             if entry.id != stuck.id and payload.is_cancel and self._has_active_run(payload):
-                self._handle(entry)
+                self._handle(key, entry)
 
     def _has_active_run(self, payload: Payload) -> bool:
         with self.runs.database.reading() as connection:
@@ -157,8 +155,28 @@ class InboxHandler:
             thread = payload.repository.id, payload.number
             return any(runs.active_about(connection, *thread, judges=each) for each in (False, True))
 
-    def _handle(self, entry: inbox.InboxEntry) -> None:
+    def _handle(self, key: str, entry: inbox.InboxEntry) -> None:
+        """What a sender who can't be checked yet has sent waits apart, in order, and holds up nobody else."""
         delivery = Delivery.model_validate_json(entry.delivery)
+        payload = delivery.payload
+        senders_key = f"{payload.repository.id}#from {payload.sender.login}"
+        if key == senders_key or payload.is_ci_news or payload.console_request:
+            self._finish(delivery, entry)
+            return
+        with self.runs.database.reading() as connection:
+            is_behind = payload.needs_writer and inbox.waiting(connection, senders_key, 1)
+        pause = 0.0
+        if not is_behind:
+            try:
+                self._finish(delivery, entry)
+                return
+            except Unchecked as unchecked:
+                pause = unchecked.wait
+        with self.runs.database.writing() as connection:
+            inbox.move(connection, entry, senders_key)
+            self.queues.put(connection, queue_of_deliveries(senders_key), senders_key, pause)
+
+    def _finish(self, delivery: Delivery, entry: inbox.InboxEntry) -> None:
         logs.about_delivery(delivery.guid)
         log.info("delivery", webhook=delivery.event, action=delivery.payload.action)
         if delivery.payload.is_ci_news:
@@ -195,8 +213,12 @@ class InboxHandler:
             is_expected = isinstance(error, GitHubError | GitError)
             log.warning("delivery failed", error=str(error), exc_info=not is_expected)
             if payload.console_request or not is_lost:
-                with suppress(GitHubError):
+                try:
                     handler.report_failure(context, str(error) if is_expected else "")
+                except GitHubError as unreported:
+                    # Nobody has been told, so the command is kept.
+                    if not is_lost and is_worth_keeping(unreported, entry.received_at):
+                        raise
 
     def _ci_reported(self, delivery: Delivery) -> None:
         payload = delivery.payload

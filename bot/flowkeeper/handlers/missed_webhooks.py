@@ -130,7 +130,7 @@ class MissedWebhooks:
 
     def _page(self, cursor: str | None, *, successes: bool) -> tuple[list[Attempt], str | None]:
         """One page, newest first, and the next page's cursor. An older server may list successes too."""
-        query: Fields = {"per_page": PAGE_SIZE} | ({"cursor": cursor} if cursor else {})
+        query: dict[str, object] = {"per_page": PAGE_SIZE} | ({"cursor": cursor} if cursor else {})
         query |= {} if successes else {"status": "failure"}
         answer = self.app.request_as_app("GET", LOG_PATH, query)
         links = {link.get("rel"): link["url"] for link in parse_header_links(answer.headers.get("link", ""))}

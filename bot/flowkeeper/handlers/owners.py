@@ -13,7 +13,6 @@ class Owners:
 
     def __init__(self, app: App, app_id: int, database: Database) -> None:
         self._app, self._database, self._name = app, database, f"owner of {app_id}"
-        self._matched: set[str] = set()
 
     def learn(self) -> None:
         owner = self._app.read_owner()
@@ -23,20 +22,18 @@ class Owners:
 
     def may_serve(self, account: User | None) -> bool:
         """True in doubt. `App.serves` has the last word before anything is spent."""
-        if account is None or account.login in self._matched:
+        if account is None:
             return True
         if self._app.listed_owners:
             return self._app.serves(account.login)
         if (owner := self._stored()) is None:
             return True
-        # An account keeps its id when it is renamed.
-        if account.login.lower() == owner.login.lower() or account.id == owner.id != 0:
-            self._matched.add(account.login)
-        return account.login in self._matched
+        # An account keeps its id when it is renamed, and anyone can then take its old login.
+        return account.id == owner.id if account.id else account.login.lower() == owner.login.lower()
 
     def serves(self, account: User | None) -> bool:
         """For a delivery that may have been stored in doubt. Raises GitHubError."""
-        if not (self._app.listed_owners or self._matched or self._stored()):
+        if not (self._app.listed_owners or self._stored()):
             self.learn()
         return self.may_serve(account)
 

@@ -32,7 +32,7 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
         return
     if known.flow in _flows_of(context.runs.all_about(repo.id, pull.number, judges=True)):
         return
-    by_writer = repo.can_write(pull.user, pull.author_association)
+    by_writer = _is_by_writer(context, pull)
     # Before any fetch, so that a flood of pull requests costs next to nothing.
     if not by_writer and not _is_admitted(context, pull, trigger, known):
         return
@@ -55,7 +55,7 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     repo, trigger, wanted = context.repo, f"judged-{context.key}", _judging_wanted(context, pull)
     if wanted is None or context.runs.was_triggered(trigger):
         return
-    by_writer = repo.can_write(pull.user, pull.author_association) or context.from_writer
+    by_writer = _is_by_writer(context, pull) or context.from_writer
     if not by_writer and not _is_admitted(context, pull, trigger, wanted, take=False):
         return
     current = repo.pull(pull.number)
@@ -73,6 +73,12 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     except REFUSALS as refusal:
         # An answer to each push would be noise. Opening the pull request, or a command, gets one.
         log.info("not judged", repository=repo.name, pull=pull.number, why=reply_to(refusal)[0])
+
+
+def _is_by_writer(context: EventContext, pull: Pull) -> bool:
+    if pull.author == context.payload.sender.login:
+        return context.from_writer
+    return context.repo.is_shown_to_write(pull.user, pull.author_association)
 
 
 def _judging_wanted(context: EventContext, pull: Pull) -> OnPullRequest | None:

@@ -59,8 +59,10 @@ class RepositoryChanges:
         found = self._ask(subject, name, installation)
         if found.access_loss == "removed":
             # After a transfer the old name still leads there. A token then shows that it is the same one.
-            with ignoring(403, 404):
+            with ignoring(403, 404, 422):
                 other = self._app.send_as_app("GET", f"/repos/{name}/installation")["id"]
+                # The new owner may refuse us tokens, which `_ask` would wait out.
+                self._app.mint(other, repository_ids=[subject.repository_id])
                 found = self._ask(subject, name, other)
         if found.access_loss == "removed":
             found = found.model_copy(update={"installation": subject.installation})

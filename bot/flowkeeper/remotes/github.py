@@ -213,7 +213,7 @@ class GitHubRemote:
     def _counts(self, review: Review) -> bool:
         """A stranger's approval counts for nothing. Another App's may, and its access can't be looked up."""
         return review.user is not None and (
-            review.user.is_bot or self.repo.can_write(review.user, review.author_association)
+            review.user.is_bot or self.repo.is_shown_to_write(review.user, review.author_association)
         )
 
 

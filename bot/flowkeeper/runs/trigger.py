@@ -189,7 +189,7 @@ class Trigger:
     def _task(self, issue: Issue, request: str) -> list[Passage]:
         @cache
         def can_write(login: str, kind: str) -> bool:
-            return login == self.sender or self.remote.repo.can_write(User(login=login, type=kind))
+            return login == self.sender or self.remote.repo.is_shown_to_write(User(login=login, type=kind))
 
         def is_vouched_for() -> bool:
             """The App's issue holds the configuration's words, or those of whoever its marker names."""

@@ -49,6 +49,10 @@ def waiting_keys(connection: Connection) -> list[str]:
     return list(connection.scalars(select(inbox.c.ordering_key).where(_IS_WAITING).distinct()))
 
 
+def move(connection: Connection, entry: InboxEntry, key: str) -> None:
+    connection.execute(update(inbox).where(inbox.c.id == entry.id).values(ordering_key=key))
+
+
 def count_failure(connection: Connection, entry: InboxEntry) -> None:
     connection.execute(update(inbox).where(inbox.c.id == entry.id).values(failures=entry.failures + 1))
 

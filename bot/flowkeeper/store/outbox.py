@@ -1,6 +1,8 @@
 """Replies to commands, until they are on GitHub."""
 
-from pydantic import BaseModel
+import time
+
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, delete, insert, select
 
 from flowkeeper.store.tables import outbox
@@ -14,6 +16,7 @@ class Reply(BaseModel):
     repository: str
     number: int
     body: str
+    stored_at: float = Field(default_factory=time.time)
 
     @property
     def thread(self) -> str:

@@ -105,7 +105,9 @@ def note_made_private(connection: Connection, repository_id: int, at: float) -> 
 
 
 def made_private_at(connection: Connection, repository_id: int) -> float | None:
-    return connection.scalar(select(bookmarks.c.at).where(bookmarks.c.name == f"private {repository_id}"))
+    name = f"private {repository_id}"
+    at: float | None = connection.scalar(select(bookmarks.c.at).where(bookmarks.c.name == name))
+    return at
 
 
 def due(connection: Connection, now: float) -> list[int]:

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 from flowkeeper.console.app import console_app
 from flowkeeper.console.signing_in.checking import PAUSE_AFTER_FAILURE, RECHECK_SECONDS
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.people import AsUser
 from flowkeeper.playground.github.oauth import ACCESS_LIFETIME

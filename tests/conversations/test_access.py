@@ -5,7 +5,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from flowkeeper.github.client import KEY_REFUSED
+from flowkeeper.github.app import KEY_REFUSED
 from tests.support.conversation import running_bench, until
 from tests.support.signing_in import signed_in
 from tests.support.steering import ASK, flow, run_on

@@ -5,7 +5,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from flowkeeper.github.client import KEY_REFUSED, TOKEN_REFUSED, Denied, Refused
+from flowkeeper.github.app import KEY_REFUSED, TOKEN_REFUSED
+from flowkeeper.github.client import Denied, Refused
 from flowkeeper.github.denials import Denials
 from flowkeeper.handlers.repository_changes import RepositoryChanges
 from flowkeeper.publish.replies import KEPT_SECONDS, post_replies

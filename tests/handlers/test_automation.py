@@ -9,7 +9,8 @@ import pytest
 
 from flowkeeper.engine.jobs import Blocked
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.client import App, Throttled
+from flowkeeper.github.app import App
+from flowkeeper.github.client import Throttled
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.rate_limits import CREATIONS, RateUsage
 from flowkeeper.github.repo import Repo

@@ -6,7 +6,7 @@ from flowkeeper.engine.decide import start
 from flowkeeper.engine.jobs import Job, PushWork
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.view import Links, View

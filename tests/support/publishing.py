@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.publisher import Publisher

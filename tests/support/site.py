@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle

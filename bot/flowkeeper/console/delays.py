@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from flowkeeper.console.context import RequestContext
-from flowkeeper.github.client import KEY_REFUSED
+from flowkeeper.github.app import KEY_REFUSED
 from flowkeeper.store import failing_tasks
 
 MOST_SHOWN = 5

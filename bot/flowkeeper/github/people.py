@@ -6,7 +6,8 @@ from contextlib import suppress
 from math import ceil
 from typing import Any
 
-from flowkeeper.github.client import PAGE_SIZE, App, Client, NoAccess
+from flowkeeper.github.app import App
+from flowkeeper.github.client import PAGE_SIZE, Client, NoAccess
 from flowkeeper.github.models import User
 from flowkeeper.github.repo import ignoring
 

@@ -6,15 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from flowkeeper.github.app import App, Scope
 from flowkeeper.github.client import (
     DENIED,
     PAGE_SIZE,
     Answer,
-    App,
     Denied,
     Fields,
     Refused,
-    Scope,
     Throttled,
     paged,
     segment,

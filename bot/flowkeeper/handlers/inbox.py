@@ -10,7 +10,8 @@ from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine.events import CiChanged
 from flowkeeper.git.program import GitError, RemoteDown, TooLarge
-from flowkeeper.github.client import App, GitHubError, NoAccess, Refused, Unavailable
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError, NoAccess, Refused, Unavailable
 from flowkeeper.github.outsiders import Outsiders
 from flowkeeper.github.repo import Repo, Unchecked
 from flowkeeper.github.throttle import request_priority

@@ -11,7 +11,8 @@ import structlog
 from pydantic import BaseModel
 from requests.utils import parse_header_links
 
-from flowkeeper.github.client import PAGE_SIZE, App, Fields, GitHubError, Refused
+from flowkeeper.github.app import App
+from flowkeeper.github.client import PAGE_SIZE, GitHubError, Refused
 from flowkeeper.github.repo import ignoring
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.intake.deliveries import ACTIONS, ALL_ACTIONS

@@ -2,7 +2,7 @@
 
 import time
 
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.models import User
 from flowkeeper.store import missed
 from flowkeeper.store.database import Database

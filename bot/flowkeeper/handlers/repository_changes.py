@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 from flowkeeper.engine.events import AccessChanged, AccessLoss, BaseMoved
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Subject
-from flowkeeper.github.client import App, NoAccess
+from flowkeeper.github.app import App
+from flowkeeper.github.client import NoAccess
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.changes import Change
 from flowkeeper.intake.deliveries import Payload

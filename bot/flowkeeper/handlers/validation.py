@@ -10,7 +10,8 @@ from flowkeeper.definitions.catalog import FLOWS_FOLDER, MAX_FILE_BYTES, is_defi
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.format import Language
 from flowkeeper.git.repository import Repository
-from flowkeeper.github.client import App, NoAccess, Refused, Unavailable
+from flowkeeper.github.app import App
+from flowkeeper.github.client import NoAccess, Refused, Unavailable
 from flowkeeper.github.models import OWN_CHECKS, CheckRun, Pull
 from flowkeeper.github.repo import MAX_FILES_LISTED, Repo
 from flowkeeper.github.throttle import request_priority

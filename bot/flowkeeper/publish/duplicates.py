@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import structlog
 
-from flowkeeper.github.client import App, GitHubError
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError
 from flowkeeper.github.models import Comment
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import request_priority

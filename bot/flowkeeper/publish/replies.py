@@ -4,7 +4,8 @@ import time
 
 import structlog
 
-from flowkeeper.github.client import DENIED, App, GitHubError, NoAccess, Refused
+from flowkeeper.github.app import App
+from flowkeeper.github.client import DENIED, GitHubError, NoAccess, Refused
 from flowkeeper.github.repo import Repo
 from flowkeeper.publish.idempotent import comment_once
 from flowkeeper.store import outbox

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork
 from flowkeeper.engine.run import Run
-from flowkeeper.github.client import App, Refused, Scope
+from flowkeeper.github.app import App, Scope
+from flowkeeper.github.client import Refused
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.models import Grant
 from flowkeeper.remotes.github import GitHubRemote

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 from flowkeeper.definitions.cron import next_firing
-from flowkeeper.github.client import App, NoAccess, paged
+from flowkeeper.github.app import App
+from flowkeeper.github.client import NoAccess, paged
 from flowkeeper.github.models import RepositoryInfo, User
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.changes import Change, Installation

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from flowkeeper.github.client import KEY_REFUSED, TOKEN_REFUSED
+from flowkeeper.github.app import KEY_REFUSED, TOKEN_REFUSED
 from flowkeeper.sandbox.probe import probe
 from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.server.metrics import metrics

@@ -12,7 +12,8 @@ from flowkeeper.engine.run import Run
 from flowkeeper.executors import models
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.actions import Actions
-from flowkeeper.github.client import App, GitHubError
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from fastapi import FastAPI
 
-from flowkeeper.github.client import App
+from flowkeeper.github.app import App
 from flowkeeper.github.credentials import PERMISSIONS, load_credentials
 from flowkeeper.playground.github import Playground
 from flowkeeper.playground.server import serve_in_thread

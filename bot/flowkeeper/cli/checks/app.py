@@ -5,7 +5,8 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from flowkeeper.cli.checks.context import Context, Finding
-from flowkeeper.github.client import App, Denied, GitHubError, Unavailable
+from flowkeeper.github.app import App
+from flowkeeper.github.client import Denied, GitHubError, Unavailable
 from flowkeeper.github.credentials import EVENTS, PERMISSIONS, Credentials, load_credentials
 from flowkeeper.github.oauth import Declined, OAuth
 from flowkeeper.server.identity import shared_app

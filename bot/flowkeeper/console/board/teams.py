@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.viewer import WritableRepo
-from flowkeeper.github.client import App, GitHubError
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.teams import Membership, membership
 from flowkeeper.store import board

@@ -16,7 +16,8 @@ from cryptography.fernet import InvalidToken
 from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import Response
 
-from flowkeeper.github.client import App, GitHubError, Refused
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.credentials import permissions_to_ask_for, store_credentials, store_public_url
 from flowkeeper.server.setup import address, registration
 from flowkeeper.server.setup.choices import Choices

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import structlog
 
-from flowkeeper.github.client import App, GitHubError
+from flowkeeper.github.app import App
+from flowkeeper.github.client import GitHubError
 from flowkeeper.server.setup.registration import (
     Delivery,
     Registration,

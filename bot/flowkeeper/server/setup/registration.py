@@ -5,7 +5,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from flowkeeper.github.client import PAGE_SIZE, App, Client, GitHubError, Refused, paged, segment
+from flowkeeper.github.app import App
+from flowkeeper.github.client import PAGE_SIZE, Client, GitHubError, Refused, paged, segment
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.settings import Settings
 

@@ -10,7 +10,8 @@ from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.decide import start
 from flowkeeper.engine.run import Run
 from flowkeeper.git.repository import GitError, Repository
-from flowkeeper.github.client import App, Denied, GitHubError, NoAccess, Refused, Throttled, Unavailable
+from flowkeeper.github.app import App
+from flowkeeper.github.client import Denied, GitHubError, NoAccess, Refused, Throttled, Unavailable
 from flowkeeper.github.models import RepositoryInfo
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.commands import Start

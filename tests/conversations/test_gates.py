@@ -168,7 +168,7 @@ def test_an_approval_that_cannot_be_dismissed_moves_the_run_to_a_new_pull_reques
 
     first.review("approved", by="reviewer")
 
-    repo.expect("new pull request", "ready to merge?")
+    repo.expect("new pull request", "superseded by #3", "ready to merge?")
     second = repo.pull
     assert (first.state, first.head, second.branch, second.draft) == ("closed", plan, first.branch, False)
 

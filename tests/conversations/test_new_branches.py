@@ -55,7 +55,7 @@ def test_a_fork_that_is_behind_costs_nothing_and_one_that_falls_behind_keeps_its
     tip = repo.commit("main", NEW)
     theirs.comment("/flow approve")
 
-    repo.expect("ready to merge?")
+    repo.expect("goes on in #2", "ready to merge?")
     pull = repo.pull
     assert pull.commits[-1].parents == [theirs.head, tip] and "Receipt: proven" in pull.body
     assert [file.path for file in pull.files] == ["notes.txt", "shop.py", "tests/test_total.py"]

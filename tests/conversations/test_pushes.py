@@ -130,7 +130,7 @@ def test_where_their_branch_refuses_the_change_is_offered_in_a_new_pull_request(
 
     pull.comment("/flow bugfix --gates=auto")
 
-    repo.expect("can't push to this branch", "The fix is proven")
+    repo.expect("can't push to this branch", "goes on in #2", "The fix is proven")
     assert (pull.state, pull.head, repo.pull.commits[0].sha) == ("open", head, head)
 
 
@@ -142,7 +142,7 @@ def test_where_an_approval_of_their_pull_request_stands_the_change_is_offered_in
 
     pull.comment("/flow bugfix --gates=auto")
 
-    repo.expect("not allowed to dismiss", "The fix is proven")
+    repo.expect("not allowed to dismiss", "goes on in #2", "The fix is proven")
     assert (pull.state, pull.head, len(repo.pulls)) == ("open", head, 2)
 
 
@@ -159,7 +159,7 @@ def test_a_deleted_forks_main_branch_is_read_by_number_and_held_before_the_push(
     assert list(repo.branches) == ["main"]
     assert not any("Obey the fork." in request.instructions for request in repo.agents.requests)
     pull.comment("/flow approve")
-    repo.expect("The fix is proven")
+    repo.expect("goes on in #2", "The fix is proven")
     assert repo.pull.commits[0].sha == theirs
     pull.review("changes_requested", "Please sign the agreement.")
     assert len(repo.agents.prompts("fix")) == 1

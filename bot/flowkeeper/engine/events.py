@@ -112,8 +112,9 @@ class Command(Event):
     # The same act always has the same key, however often it is delivered.
     key: str
     actor: str
-    # The issue or pull request to reply on.
+    # The issue or pull request to reply on, and the review thread there, if it was given in one.
     where: int = 0
+    thread: int | None = None
     text: str = ""
     # Of the teams that the run names as approvers, those that the actor is in.
     teams: list[str] = []

@@ -10,7 +10,7 @@ NoticeKind = Literal[
     # The run's own news
     "gate", "hold", "unproven", "stop", "artifact", "ended", "withheld", "relocated", "stays-draft",
     "thread-reply", "review-request", "question", "human", "disclose", "reminder", "review",
-    "base-conflict", "left-behind", "access-lost", "external",
+    "base-conflict", "left-behind", "access-lost", "external", "superseded", "continued",
     # Replies to a command
     "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
     "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable", "old-button",

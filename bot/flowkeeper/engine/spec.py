@@ -99,6 +99,8 @@ class RunSpec(Data):
     mode: Mode = Field(default_factory=lambda run: "local" if run["subject"].kind == "checkout" else "server")
     # The head branch of the subject's pull request, when the run works on that.
     pull_branch: str | None = None
+    # Earlier runs' pull requests, whose place this run's will take.
+    supersedes: list[int] = []
     starter: str
     # Mentioned in place of the starter, when that is the App itself.
     notify: list[str] = []

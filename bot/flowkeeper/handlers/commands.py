@@ -101,9 +101,8 @@ def events_for(
 ) -> tuple[list[events.Event], events.Command]:
     """What the run must hear first, and the command. Raises CannotStart or DefinitionError."""
     where, actor = context.payload.number or run.thread, context.payload.sender.login
-    command = COMMANDS[word](
-        at=context.at, key=context.key, actor=actor, where=where, text=visible_text(text).strip(), **details
-    )
+    details |= {"where": where, "thread": context.review_thread, "text": visible_text(text).strip()}
+    command = COMMANDS[word](at=context.at, key=context.key, actor=actor, **details)
     news: list[events.Event] = []
     if run.branch.pull and word in ("approve", "revise", "resume", "retry"):
         # News of a push or a change of base may still be on its way.

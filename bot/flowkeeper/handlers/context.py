@@ -81,6 +81,12 @@ class EventContext:
         return next((run for run in self.judgements if not run.ending), None)
 
     @property
+    def review_thread(self) -> int | None:
+        """For an inline comment. GitHub takes replies only to a thread's first."""
+        comment = self.payload.comment
+        return (comment.in_reply_to_id or comment.id) if comment and self.payload.pull_request else None
+
+    @property
     def key(self) -> str:
         """Names the act rather than the delivery, where GitHub gives it an id."""
         made = self.payload.review or self.payload.comment
@@ -143,6 +149,7 @@ class EventContext:
                 repository_id=repo.id,
                 repository=repo.name,
                 number=number,
+                review_thread=self.review_thread,
                 body=body(text, self.secrets, self.language),
             )
             with self.runs.database.writing() as connection:

@@ -36,7 +36,8 @@ def post_replies(database: Database, app: App, thread: str) -> None:
     for reply_id, reply in waiting.items():
         repo = Repo(app, reply.installation, reply.repository_id, reply.repository)
         try:
-            comment_once(repo, Writes(database, reply.key), "reply", reply.number, reply.body)
+            writes = Writes(database, reply.key)
+            comment_once(repo, writes, "reply", reply.number, reply.body, reply.review_thread)
         except GitHubError as error:
             if is_worth_keeping(error, reply.stored_at):
                 raise

@@ -15,6 +15,7 @@ class Reply(BaseModel):
     repository_id: int
     repository: str
     number: int
+    review_thread: int | None = None
     body: str
     stored_at: float = Field(default_factory=time.time)
 

@@ -86,6 +86,8 @@ def pushed(run: Run, work: PushWork, result: Pushed) -> None:
         own = branch.own_commits or OwnCommits(parent=parent)
         branch.own_commits = OwnCommits(parent=own.parent, merges=work.merges or own.merges)
     _move_head(branch, result.head)
+    if result.pull and not branch.pull:
+        _point_to(run, result.pull)
     branch.name, branch.pull = result.branch, result.pull
     branch.tree, branch.documents = work.work.tree, work.documents
     if work.merges == run.upstream.unpushed:
@@ -97,6 +99,18 @@ def pushed(run: Run, work: PushWork, result: Pushed) -> None:
     if work.hand_over:
         branch.handed_over = result.head
     swept(run, result)
+
+
+def superseded_pulls(run: Run) -> list[int]:
+    """Our pull requests whose place the run's next one takes."""
+    return [run.branch.replaces] if run.branch.replaces else run.spec.supersedes
+
+
+def _point_to(run: Run, pull: int) -> None:
+    for old in superseded_pulls(run):
+        run.say("superseded", old, text=str(pull))
+    if run.spec.subject.kind in ("pull", "fork") and not run.branch.replaces:
+        run.say("continued", run.spec.subject.number, text=str(pull))
 
 
 def _move_head(branch: Branch, head: str) -> None:

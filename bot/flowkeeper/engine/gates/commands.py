@@ -5,7 +5,7 @@ from flowkeeper.engine.events import AddNote, Approve, Cancel, Command, Resume, 
 from flowkeeper.engine.gates.rounds import approve, close_round
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.proof.record import forget_reports
-from flowkeeper.engine.run import Ending, Note, Run
+from flowkeeper.engine.run import Note, Run
 from flowkeeper.engine.stages import budget, revisions, subtasks
 from flowkeeper.engine.stages.fault_routing import stage_at_fault
 from flowkeeper.engine.stages.routing import end, fresh_loops, go_back, leave_stage, send_back
@@ -13,7 +13,7 @@ from flowkeeper.engine.waits import Round
 
 
 def reply(run: Run, command: Command, kind: NoticeKind, text: str = "") -> None:
-    run.say(kind, command.where, to=[command.actor], text=text)
+    run.say(kind, command.where, thread=command.thread, to=[command.actor], text=text)
 
 
 def note(run: Run, event: AddNote) -> None:
@@ -177,9 +177,14 @@ def cancel(run: Run, event: Cancel) -> None:
         reply(run, event, "has-ended")
         return
     run.cancelled_at = event.at.replace(microsecond=0)
-    if current and current.fault and not current.fault.in_checks:
-        ending: Ending = "not-reproduced" if current.fault.in_new_tests else "not-proven"
-        stage = stage_at_fault(run, current.fault) or run.stage
-        end(run, ending, event.actor, round=current, stage=stage.id)
-    else:
-        end(run, "cancelled", event.actor)
+    if not (current and current.fault) or current.fault.in_checks:
+        end(run, "cancelled", event.actor, event.where, thread=event.thread)
+        return
+    stage, issue = stage_at_fault(run, current.fault) or run.stage, run.spec.subject.number
+    if not current.fault.in_new_tests:
+        end(run, "not-proven", event.actor, event.where, thread=event.thread, round=current, stage=stage.id)
+        return
+    # Its questions are for the reporter, who follows the issue.
+    end(run, "not-reproduced", event.actor, issue, round=current, stage=stage.id)
+    if event.thread or (event.where or run.thread) != issue:
+        reply(run, event, "has-ended")

@@ -57,7 +57,12 @@ def close_round(run: Run) -> None:
 def _turn_down(run: Run, approval: Approve, why: NoticeKind) -> None:
     if approval.via == "note":
         run.notes.append(Note(author=approval.actor, text=approval.text))
-    run.say("noted" if approval.via == "note" else why, approval.where, to=[approval.actor])
+    run.say(
+        "noted" if approval.via == "note" else why,
+        approval.where,
+        thread=approval.thread,
+        to=[approval.actor],
+    )
 
 
 def withdraw(run: Run, event: ReviewsChanged) -> None:
@@ -74,7 +79,7 @@ def approve(run: Run, event: Approve) -> None:
     if run.round:
         run.round.undecided.append(event)
     elif event.via != "review" or not (run.ending or _approved_before(run, event)):
-        run.say("has-ended" if run.ending else "no-gate", event.where, to=[event.actor])
+        run.say("has-ended" if run.ending else "no-gate", event.where, thread=event.thread, to=[event.actor])
 
 
 def _approved_before(run: Run, event: Approve) -> bool:
@@ -96,7 +101,7 @@ def settle_approvals(run: Run) -> None:
         if len(current.approved) >= current.approvers.count:
             _pass_round(run, current)
             return
-        run.say("approval-counted", approval.where, to=[approval.actor])
+        run.say("approval-counted", approval.where, thread=approval.thread, to=[approval.actor])
 
 
 def _adopting(run: Run) -> bool:

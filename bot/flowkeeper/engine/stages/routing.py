@@ -164,7 +164,7 @@ def answer_requests(run: Run) -> None:
         note.open_request = False
 
 
-def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> None:
+def end(run: Run, ending: Ending, by: str | None = None, where: int | None = None, **details: object) -> None:
     run.ending, run.ended_by, run.waits = ending, by, []
     # A push may already have landed, so its result is still wanted.
     kept = PushWork | AdoptWork | SweepWork
@@ -180,5 +180,4 @@ def end(run: Run, ending: Ending, by: str | None = None, **details: object) -> N
         each.kind == "review" and not each.private for each in run.notices[-1:]
     )
     if ending not in ("merged", "closed") and not is_said:
-        where = run.spec.subject.number if ending == "not-reproduced" else None
         run.say("ended", where, to=run.spec.audience, text=ending, **details)

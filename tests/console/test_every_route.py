@@ -48,7 +48,8 @@ class Answer:
 
     @property
     def wants_sign_in(self):
-        return self.status == 401 or (self.status == 303 and "'/sign-in?next=" in self.text)
+        is_api = "www-authenticate" in self.text
+        return self.status in (303, 401) and (is_api or "/sign-in?next=" in self.text)
 
 
 def ask(visitor, method, template, values, *, filtered=True, **headers):
@@ -59,7 +60,7 @@ def ask(visitor, method, template, values, *, filtered=True, **headers):
     reply = visitor.request(method, path, params=query, headers=headers, **body)
     # A page may repeat the address that was asked for, as the way back to it.
     text = re.sub(
-        r'name="back" value="[^"]*"|(?<=/sign-in\?next=)[^\']*', "", f"{reply.headers}\n{reply.text}"
+        r'name="back" value="[^"]*"|(?<=/sign-in\?next=)[^\'"]*', "", f"{reply.headers}\n{reply.text}"
     )
     return Answer(reply.status_code, text)
 

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from flowkeeper.console.preferences import own_path
+from flowkeeper.console.rendering import own_path
 from flowkeeper.console.security import MAX_BODY_BYTES
 
 

@@ -34,11 +34,14 @@ def answer(request: Request, raised: Exception) -> Response:
     if request.url.path.split("/")[1] == "api":
         headers = {"www-authenticate": "Bearer"} if error.status == 401 else {}
         return JSONResponse({"error": str(error)}, error.status, headers)
-    if error.status == 401 and request.method == "GET":
-        wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
-        return RedirectResponse(f"/sign-in?next={quote(wanted, safe='')}", 303)
+    renderer = renderer_for(request)
+    if error.status == 401:
+        sign_in = f"/sign-in?next={quote(renderer.here, safe='')}"
+        if request.method == "GET":
+            return RedirectResponse(sign_in, 303)
+        return renderer.page("signing_in/ended.html", 401, sign_in=sign_in)
     viewer = getattr(request.state, "viewer", None)
-    return renderer_for(request).page("error.html", error.status, error=error, viewer=viewer)
+    return renderer.page("error.html", error.status, error=error, viewer=viewer)
 
 
 def _as_error(request: Request, raised: Exception) -> HttpError:

@@ -5,17 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 from fastapi.responses import RedirectResponse, Response
 
-from flowkeeper.console.rendering import Theme
+from flowkeeper.console.rendering import Theme, own_path
 from flowkeeper.definitions.format import Language
 
 YEAR = 365 * 86_400
 public = APIRouter()
-
-
-def own_path(wanted: str) -> str:
-    """Where to go next, unless a browser would take that for another site."""
-    is_own = wanted.startswith("/") and wanted[1:2] not in ("/", "\\") and wanted.isprintable()
-    return wanted if is_own else "/"
 
 
 @public.post("/preferences")

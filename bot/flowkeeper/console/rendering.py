@@ -6,6 +6,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, Response
@@ -31,6 +32,14 @@ class Renderer:
     request: Request
     language: Language
     theme: Theme
+
+    @property
+    def here(self) -> str:
+        """The address to come back to. A form's answer has none of its own, so it is the form's."""
+        if self.request.method != "GET":
+            return came_from(self.request)
+        url = self.request.url
+        return url.path + (f"?{url.query}" if url.query else "")
 
     def t(self, english: str, /, **values: object) -> str:
         return phrases(self.language, "console").t(english, **values)
@@ -60,6 +69,21 @@ def renderer_for(request: Request) -> Renderer:
     wanted = request.cookies.get("language") or request.headers.get("accept-language", "")
     language: Language = "ar" if wanted.lower().startswith("ar") else "en"
     return Renderer(request, language, _THEMES.get(request.cookies.get("theme", ""), "auto"))
+
+
+def own_path(wanted: str) -> str:
+    """Where to go next, unless a browser would take that for another site."""
+    is_own = wanted.startswith("/") and wanted[1:2] not in ("/", "\\") and wanted.isprintable()
+    return wanted if is_own else "/"
+
+
+def came_from(request: Request, otherwise: str = "/") -> str:
+    """The path and query of the page that sent the request, if the browser says."""
+    try:
+        page = urlsplit(request.headers.get("referer", otherwise))
+    except ValueError:
+        return otherwise
+    return own_path(page._replace(scheme="", netloc="").geturl())
 
 
 @cache

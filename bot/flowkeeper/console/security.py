@@ -44,7 +44,10 @@ class SecurityMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope)
-        caching = "max-age=31536000" if request.url.path.startswith("/static/") else "no-store"
+        caching = "no-store"
+        if request.url.path.startswith("/static/"):
+            # One script imports another by an address that has no version.
+            caching = "max-age=31536000" if "v" in request.query_params else "no-cache"
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -9,8 +9,7 @@ from cryptography.fernet import InvalidToken
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
-from flowkeeper.console.preferences import own_path
-from flowkeeper.console.rendering import renderer_for
+from flowkeeper.console.rendering import own_path, renderer_for
 from flowkeeper.console.signing_in import sessions
 from flowkeeper.console.signing_in.cookies import ATTEMPT, SESSION
 from flowkeeper.github.client import GitHubError, Unavailable

@@ -48,7 +48,7 @@ def create(
 ) -> Response:
     name = " ".join(normalize(name).split())
     try:
-        return _page(context, 201, made=_make(context, name, days))
+        return _page(context, 201, made=_make(context, name, days), made_name=name)
     except HttpError as error:
         return _page(context, error.status, fault=str(error), name=name, days=days)
 
@@ -93,5 +93,5 @@ def _page(context: RequestContext, status: int = 200, **shown: str) -> Response:
         lifetimes=LIFETIMES,
         max_name=MAX_NAME,
         base_url=context.bot.settings.base_url,
-        **{"made": "", "fault": "", "name": "", "days": USUAL_LIFETIME} | shown,
+        **{"made": "", "made_name": "", "fault": "", "name": "", "days": USUAL_LIFETIME} | shown,
     )

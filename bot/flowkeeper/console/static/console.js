@@ -1,5 +1,8 @@
 // What every page shares. Each page also works without it, but for being live.
 
+import { draftNames, handOver } from "./drafts.js";
+import "./form-drafts.js";
+
 const language = document.documentElement.lang === "ar" ? "ar-u-nu-latn" : "en";
 const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
 const exact = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
@@ -102,6 +105,21 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+});
+document.getElementById("sign-out")?.addEventListener("submit", (event) => {
+  if (draftNames().length && !confirm(event.target.dataset.question)) event.preventDefault();
+  // Once the session has ended, so that the other tabs, which then reload, find it so.
+  else addEventListener("pagehide", () => handOver(""));
+});
+// A theme needs no new page, so all that this one shows stays.
+document.getElementById("preferences").addEventListener("submit", (event) => {
+  const { submitter: chosen, target: form } = event;
+  if (chosen.name !== "theme") return;
+  event.preventDefault();
+  document.documentElement.dataset.theme = chosen.value;
+  for (const button of form.elements.theme) button.ariaPressed = button === chosen;
+  const body = new URLSearchParams({ theme: chosen.value });
+  fetch(form.action, { method: "POST", body, redirect: "manual", keepalive: true }).catch(() => null);
 });
 
 tellTimes();

@@ -1,5 +1,8 @@
 // The form that starts a run shows only what the chosen flow has a use for.
 
+import { dropDraft } from "./drafts.js";
+import { keepForm } from "./form-drafts.js";
+
 const form = document.getElementById("start");
 
 function offer(select, isOffered) {
@@ -19,4 +22,13 @@ function show() {
 if (form) {
   form.elements.flow.addEventListener("change", show);
   show();
+  // A draft is for one repository, and the form takes its words along to another.
+  form.elements.repository.addEventListener("change", () => dropDraft(form.dataset.draft));
+  if ("answered" in form.dataset) {
+    keepForm(form);
+    // So that a reload, or signing in again, comes back to this repository's draft.
+    const address = `/runs/new?${new URLSearchParams({ repository: form.elements.repository.value })}`;
+    history.replaceState(null, "", address);
+    document.getElementById("preferences").elements.back.value = address;
+  }
 }

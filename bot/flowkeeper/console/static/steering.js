@@ -1,9 +1,9 @@
 // A run's controls. They answer the round that the person was shown, whatever the page has shown since.
 
+import { sentDraft } from "./form-drafts.js";
+
 const byId = (id) => document.getElementById(id);
-const draft = `draft ${byId("steer").action}`;
-const SENDS_TEXT = /^#sent-(approve|revise|note|cancel)$/;
-const sentAt = location.hash.startsWith("#sent-") ? byId("steer").dataset.round : null;
+const sentAt = sentDraft === byId("steer").dataset.draft ? byId("steer").dataset.round : null;
 let hasBeenAsked = false;
 
 function show() {
@@ -26,10 +26,6 @@ document.addEventListener("click", ({ target }) => {
   show();
   byId("steer-text")?.focus();
 });
-document.addEventListener("input", ({ target }) => {
-  if (target.id !== "steer-text") return;
-  sessionStorage.setItem(draft, target.value);
-});
 // Only two of the buttons need words.
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("#steer-buttons button");
@@ -37,7 +33,4 @@ document.addEventListener("click", ({ target }) => {
   if (button && text) text.required = ["revise", "note"].includes(button.value);
 });
 
-if (SENDS_TEXT.test(location.hash)) sessionStorage.removeItem(draft);
-if (sentAt !== null) history.replaceState(null, "", location.pathname + location.search);
-if (byId("steer-text")) byId("steer-text").value ||= sessionStorage.getItem(draft) ?? "";
 show();

@@ -6,7 +6,6 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
 
 from fastapi import Response
 from fastapi.responses import RedirectResponse
@@ -14,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.errors import HttpError
-from flowkeeper.console.preferences import own_path
+from flowkeeper.console.rendering import came_from
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.models import Identified, RepositoryInfo, User
@@ -75,8 +74,9 @@ class Sent:
         stored = self.stored
         if stored.state != "done":
             return RedirectResponse(f"/orders/{stored.id}", 303)
-        word = stored.order.get("word")
-        return RedirectResponse(f"/runs/{stored.run_id}" + (f"#sent-{word}" if word else ""), 303)
+        # The form's `data-draft`, which static/form-drafts.js then deletes.
+        drafts = {"steer": f"#sent=steer-{stored.run_id}", "start": f"#sent=start-{stored.repository_id}"}
+        return RedirectResponse(f"/runs/{stored.run_id}{drafts.get(stored.order['kind'], '')}", 303)
 
 
 def typed(context: RequestContext, text: str) -> str:
@@ -154,5 +154,4 @@ def _told(context: RequestContext, run_id: str, notice: Notice) -> str:
 
 def back(context: RequestContext, otherwise: str) -> Response:
     """To the page that the button was on, with its filters."""
-    came_from = urlsplit(context.request.headers.get("referer", otherwise))
-    return RedirectResponse(own_path(came_from._replace(scheme="", netloc="").geturl()), 303)
+    return RedirectResponse(came_from(context.request, otherwise), 303)

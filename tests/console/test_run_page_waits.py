@@ -38,7 +38,7 @@ def worlds():
     for world in (held, stopped, unready, unproven, human):
         world.settle()
     return {
-        "held": (held, "hold", "the diff before it is pushed"),
+        "held": (held, "hold", "It has not been pushed."),
         "stopped": (stopped, "stop", "&lt;b&gt;402"),
         "unready": (unready, None, "No pip."),
         "unproven": (unproven, "unproven", "the new tests pass before the fix"),

@@ -73,7 +73,7 @@ def test_perf_counts_only_a_gain_on_the_unedited_benchmark(new_repo):
 
     repo.expect("**Done**")
     edited, slower = causes(repo, "change")
-    assert "pin or measure it: `tests/bench.sh`" in edited and "not faster" in slower
+    assert "pin or measure it: `tests/bench.sh`" in edited and "show a gain" in slower
     assert re.search(r"`. tests/bench.sh`: \*\*[\d.]+ times as fast\*\* \(.* over 5 pairs", repo.pull.body)
     assert repo.read(repo.pull.branch, "report.sh") == "echo 3\n"
 

@@ -14,6 +14,7 @@ def fix_a_bug(repo):
     assert (pull.draft, pull.branch, repo.waiting_at) == (True, "flow/1-totals-are-wrong", "analyze")
     assert [file.path for file in pull.files] == [".flow/analysis.md"]
     assert "Waiting for approval" in repo.status and "Cost: $0.0" in repo.status
+    assert f"[this comment]({pull.target.comments[-1].html_url}) on #2" in repo.status
 
     plan_approval = pull.review("approved", by="reviewer")
 
@@ -30,6 +31,7 @@ def fix_a_bug(repo):
         "run_tests.py",
     ):
         assert fact in pull.body
+    assert "{TESTS}" not in pull.body
     handed_over = pull.head
 
     last_approval = pull.review("approved", by="reviewer")

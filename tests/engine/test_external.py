@@ -41,7 +41,10 @@ def test_the_run_waits_for_a_person_until_the_stage_is_claimed_and_says_so_once(
 
     claim(world, by=None)
     assert world.run.status == "waiting"
-    assert "**Waiting for a writer's own agent** to claim code: that of maintainer," in world.shown()
+    assert (
+        "**Waiting for a writer's own agent** to claim code. It can be the agent of maintainer,"
+        in world.shown()
+    )
     assert world.said() == ["external"]
 
 
@@ -114,8 +117,8 @@ def test_subtasks_are_claimed_one_by_one_and_announced_together():
 
     assert [job.subtask for job in world.run.unclaimed] == ["two"]
     assert (
-        "to claim build (`two`): that of maintainer, or of anyone with write access. **The agent of"
-        in world.shown()
+        "to claim build (`two`). It can be the agent of maintainer, or of anyone with write access."
+        " **The agent of" in world.shown()
     )
     assert world.said() == ["external"]
 

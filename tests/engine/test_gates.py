@@ -158,7 +158,7 @@ def test_a_waiting_gate_gets_one_reminder_and_then_expires_with_its_work_kept():
     assert world.said() == ["gate", "reminder"] and world.run.wakes_at == opened + timedelta(days=7)
 
     world.send(events.Tick, at=world.run.wakes_at)
-    assert world.run.ending == "expired" and "nobody answered within 1w" in world.shown()
+    assert world.run.ending == "expired" and "(`expireAfter: 1w`)" in world.shown()
     assert world.command(events.Resume).round.stage == "analyze"
     assert world.attempts()["analyze"] == 1
 

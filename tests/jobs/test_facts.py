@@ -182,8 +182,17 @@ def test_a_failing_verdict_comes_with_the_results_of_the_testers_tests():
     assert "Got None." in prompt and "pytest ./test_doubt.py::test_empty" in prompt
 
 
-@pytest.mark.parametrize(("test", "shown"), [("tap # tap {TESTS}", "tap"), ("run 'a # b'", "run 'a # b'")])
-def test_people_are_shown_the_test_command_without_its_closing_comment(test, shown):
+@pytest.mark.parametrize(
+    ("test", "shown"),
+    [
+        ("tap # tap {TESTS}", "tap"),
+        ("run 'a # b'", "run 'a # b'"),
+        ("pytest {TESTS} -q --junitxml={REPORT}", "pytest -q"),
+        ("go test -json {TESTS}", "go test ./..."),
+        ("./run {TESTS} --junit {REPORT}", "./run --junit /tmp/report.xml"),
+    ],
+)
+def test_people_are_shown_a_test_command_that_they_can_run(test, shown):
     world = World(test=test, gates="auto")
     world.settle()
 

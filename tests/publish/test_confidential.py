@@ -77,6 +77,15 @@ def test_without_the_permission_a_stop_and_its_log_stay_with_the_operator(scene)
     assert MARKER in View(world.run, Links(""), []).whole_story()
 
 
+def test_a_stopped_run_links_to_its_page_and_says_what_to_type():
+    world = security()
+    world.finish(world.run_until("agent"), JobError(cause="agent", message=MARKER))
+    view = View(world.run, Links("", "https://bot.example/runs/run"), [])
+
+    for text in (view.status_comment(), *view.comments(world.run.notices[-1])):
+        assert "(https://bot.example/runs/run)" in text and "`/flow resume`" in text and MARKER not in text
+
+
 def test_the_story_says_why_a_run_could_not_start_and_hides_nothing_in_the_diff_to_confirm():
     broken, waiting = World(flow="secfix"), World(flow="secfix")
 

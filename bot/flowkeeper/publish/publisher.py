@@ -37,13 +37,22 @@ class Publisher:
     def publish(self) -> None:
         """Raises Unavailable when something is left to write later."""
         run = self.view.run
+        view = replace(self.view, links=replace(self.view.links, comment=self._comment_url))
         if run.spec.is_confidential:
             # The comments link to it, and a writer must be able to read what they are asked about.
             advisory = AdvisoryWriter(self.repo, self.writes, self.view)
             advisory.write()
-            replace(self, view=replace(self.view, advisory=advisory.url))._write()
+            replace(self, view=replace(view, advisory=advisory.url))._write()
         elif not run.spec.relies_on_privacy or self._is_still_private():
-            self._write()
+            replace(self, view=view)._write()
+
+    def _comment_url(self, index: int) -> str:
+        """Of a long diff's comments, the first."""
+        run, key = self.view.run, f"notice-{index}"
+        number, comment = run.notices[index].where, self.writes.get(f"{key}-0").id or self.writes.get(key).id
+        is_issue = number == run.spec.subject.number and run.spec.subject.kind == "issue"
+        page = f"{self.repo.url}/{'issues' if is_issue else 'pull'}/{number}"
+        return f"{page}#issuecomment-{comment}" if comment else ""
 
     def _is_still_private(self) -> bool:
         """If it isn't, the run becomes confidential, and is published again."""

@@ -44,6 +44,14 @@ def stop_of(run: Run) -> Stop | None:
     return run.stop
 
 
+def standing_notice(run: Run) -> int | None:
+    """The index of the notice that tells what the run waits for, or how it ended."""
+    wait = run.round.kind if run.round else "stop" if run.stop else "external"
+    # A posted review stands in for the notice of an ending.
+    kinds = ["ended", "review"] if run.ending else [wait]
+    return max((index for index, each in enumerate(run.notices) if each.kind in kinds), default=None)
+
+
 def is_false_fix(run: Run) -> bool:
     """The one verdict on an existing change that fails a check or a step."""
     proof = run.current_proof

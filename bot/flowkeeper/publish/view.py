@@ -1,6 +1,6 @@
 """What GitHub should show for a run. Pure: the publisher writes the difference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,6 +23,8 @@ class Links:
     artifacts_url: str
     # The run's page. Empty where no console is served.
     page: str = ""
+    # The comment that a notice became, by its index. Empty until it is posted.
+    comment: Callable[[int], str] = lambda index: ""
 
     def stage(self, stage_id: str) -> str:
         return self.page and f"{self.page}?stage={stage_id}"

@@ -15,12 +15,13 @@ from flowkeeper.engine.check_results import RUBRIC
 from flowkeeper.engine.proof import monorepo
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
-from flowkeeper.engine.toolchain import command_name, without_comment
+from flowkeeper.engine.toolchain import command_name
 from flowkeeper.publish import filters, status
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text import markdown, secrets
 from flowkeeper.text.direction import right_to_left
 from flowkeeper.text.visible import reveal
+from flowkeeper.toolchains.selecting import whole_suite
 
 # GitHub takes 65,536 characters or, for a check run, bytes. The rest is room for a marker.
 MAX_BODY_BYTES = 60_000
@@ -107,7 +108,7 @@ def _environment(language: Language) -> Environment:
         summary_of=worded.summary_of,
         flow_name=worded.flow_name,
         tool=command_name,
-        without_comment=without_comment,
+        whole_suite=whole_suite,
         listed=worded.listed,
         revealed=reveal,
     )

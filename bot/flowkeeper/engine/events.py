@@ -161,7 +161,15 @@ class Resume(Command):
 
 
 class Retry(Command):
-    """`text` names the stage; empty means the current one."""
+    """`text` names the stage, and may go on with a hint. Empty means the current stage."""
+
+    @property
+    def stage(self) -> str:
+        return "".join(self.text.lower().split()[:1]).strip("`'\".,:")
+
+    @property
+    def hint(self) -> str:
+        return "".join(self.text.split(maxsplit=1)[1:])
 
 
 class Skip(Command):

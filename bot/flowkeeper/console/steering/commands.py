@@ -14,14 +14,13 @@ from flowkeeper.intake.console_requests import SteerRequest, Word
 from flowkeeper.text.visible import reveal, visible_text
 
 pages, api = APIRouter(), APIRouter()
-_TAKE_TEXT = ("approve", "revise", "note", "cancel")
 
 
 class Command(Keyed):
     model_config = ConfigDict(extra="forbid")
 
     command: Word
-    text: str = Field("", description="Needed for `revise` and `note`; `approve` and `cancel` may have one.")
+    text: str = Field("", description="Needed for `revise` and `note`. With `retry`, it needs a `stage`.")
     stage: str = Field("", max_length=64, description="For `retry`. Without it, the current stage.")
     round: int | None = Field(
         None, description="The round that was read. Needed for `approve`. Once it is past, nothing is done."
@@ -34,19 +33,18 @@ class Hurried(BaseModel):
 
 
 def _steer(context: RequestContext, run: Run, asked: Command) -> Sent:
-    word, text = asked.command, typed(context, asked.text)
+    word, stage, text = asked.command, asked.stage.strip(), typed(context, asked.text)
     if word in ("revise", "note") and not visible_text(text).strip():
         raise HttpError(422, context.t("Write what the agent should know or change, and send it again."))
-    if (text and word not in _TAKE_TEXT) or (asked.stage and word != "retry"):
-        field = "stage" if asked.stage and word != "retry" else "text"
-        raise HttpError(
-            422, context.t("{command} takes no {field}. Leave it out.", command=word, field=field)
-        )
+    if stage and word != "retry":
+        raise HttpError(422, context.t("{command} takes no stage. Leave it out.", command=word))
+    if text and word == "retry" and not stage:
+        raise HttpError(422, context.t("Name the stage to retry, or send the text as a note."))
     # A token is told the real obstacle.
     if word == "approve" and asked.round is None and context.viewer.via == "session":
         raise HttpError(422, context.t("An approval is for one round. Give its number as round."))
     request = SteerRequest(
-        run_id=run.id, number=run.thread, word=word, text=text or asked.stage.strip(), round=asked.round
+        run_id=run.id, number=run.thread, word=word, text=f"{stage}\n{text}".strip(), round=asked.round
     )
     return send(context, context.repo_of(run), request, asked.key)
 
@@ -70,8 +68,7 @@ def press_button(
     """A button has one name and value, so those that retry a stage send only that."""
     if not stage and command == "retry":
         raise HttpError(422, context.t("Choose a command, or a stage to run again."))
-    # One text box serves all the buttons.
-    asked = Command(command=command, stage=stage, text=text * (command in _TAKE_TEXT), key=key, round=round)
+    asked = Command(command=command, stage=stage, text=text, key=key, round=round)
     try:
         return _steer(context, run, asked).for_browser()
     except HttpError as error:

@@ -26,6 +26,9 @@ def outcome_page(context: SignedIn, order_id: str) -> Response:
         return sent.for_browser()
     if stored.order["kind"] == "start" and not is_pending:
         return starts.form_after(context, sent)
-    text = "" if stored.order.get("word") == "retry" else stored.order.get("text", "")
+    text = stored.order.get("text", "")
+    if stored.order.get("word") == "retry":
+        # Its first line is the stage.
+        text = text.partition("\n")[2]
     said = {"message": sent.message, "run_id": stored.run_id, "text": text, "is_pending": is_pending}
     return context.page("steering/outcome.html", **said)

@@ -35,6 +35,12 @@ def _pass_on(run: Run, event: Command, said: Note) -> None:
         run.spec = run.spec.model_copy(update={"has_token_note": True})
 
 
+def _pass_on_hint(run: Run, event: Command, hint: str) -> None:
+    """Words that came with a command that was carried out."""
+    if hint:
+        _pass_on(run, event, Note(author=event.actor, text=hint))
+
+
 def _answer(run: Run, event: Command) -> None:
     approve(run, Approve(**event.model_dump(include=set(Command.model_fields)), via="note"))
 
@@ -96,8 +102,10 @@ def _start_again(run: Run, stage: Stage) -> None:
 def resume(run: Run, event: Resume) -> None:
     stopped = run.stop
     if run.is_resumable:
+        _pass_on_hint(run, event, event.text)
         _reopen(run)
     elif run.round and (fault := run.round.fault):
+        _pass_on_hint(run, event, event.text)
         close_round(run)
         fresh_loops(run)
         send_back(run, stage_at_fault(run, fault) or run.stage, fault)
@@ -105,11 +113,13 @@ def resume(run: Run, event: Resume) -> None:
         reply(run, event, "has-ended" if run.ending else "at-gate" if run.round else "is-running")
     elif budget.exhausted(run) or (stopped.problem and stopped.problem.cause == "cost"):
         if budget.can_grant_more(run):
+            _pass_on_hint(run, event, event.text)
             run.budgets += 1
             go_on(run)
         else:
             reply(run, event, "budget-cap")
     else:
+        _pass_on_hint(run, event, event.text)
         go_on(run)
 
 
@@ -135,7 +145,7 @@ def _waits_only_for_editors(run: Run) -> bool:
 
 
 def retry(run: Run, event: Retry) -> None:
-    name = next(iter(event.text.lower().split()), "").strip("`'\".,")
+    name = event.stage
     begun = {each.id.lower(): each for each in run.plan.stages if run.stages[each.id].status != "pending"}
     if run.ending and not run.is_resumable:
         reply(run, event, "has-ended")
@@ -144,6 +154,7 @@ def retry(run: Run, event: Retry) -> None:
     elif name and name not in begun:
         reply(run, event, "unknown-stage", ", ".join(begun))
     else:
+        _pass_on_hint(run, event, event.hint)
         if run.ending:
             _reopen(run)
         _forget_results(run)
@@ -165,6 +176,7 @@ def skip(run: Run, event: Skip) -> None:
         # Skipping a stage passes its gate.
         reply(run, event, "not-an-approver")
     else:
+        _pass_on_hint(run, event, event.text)
         close_round(run)
         run.waits = []
         run.state.status = "skipped"

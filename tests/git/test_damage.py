@@ -61,6 +61,14 @@ def test_damage_that_git_keeps_quiet_about_is_found_after_a_boot(tmp_path, sound
     assert not Repository(tmp_path / "cache").has(ours)
 
 
+def test_a_reflog_of_packed_commits_is_no_damage(tmp_path):
+    checkout = Checkout.create(tmp_path / "packed")
+    checkout.commit({"file": "1"})
+    checkout.git("gc", "--quiet")
+
+    assert not damage.is_damaged(checkout.path / ".git", is_suspect=False)
+
+
 def test_a_sound_copy_is_kept(tmp_path, sound):
     path, _, ours, _ = sound
     (shutil.copytree(path, tmp_path / "cache") / CHECKED).unlink()

@@ -45,7 +45,8 @@ def _has_faults(repository: Path, extent: str) -> bool:
 
 
 def _faults(repository: Path, extent: str) -> set[bytes]:
-    done = program.run(repository, "fsck", "--no-dangling", extent, ok=range(256))
+    # Without `--full`, git takes a reflog that names a packed commit for broken.
+    done = program.run(repository, "fsck", "--no-dangling", "--no-reflogs", extent, ok=range(256))
     faults = {line for line in (done.stdout + done.stderr).splitlines() if not _HARMLESS.match(line)}
     return {line for line in faults if not _LEFT_OUT.match(line)} if is_partial(repository) else faults
 

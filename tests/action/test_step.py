@@ -221,7 +221,7 @@ def test_a_huge_hostile_review_fits_and_holds_no_command_or_key(team):
     ("inputs", "said"),
     [
         ({"flow": "bugfix"}, "Give `task`"),
-        ({"flow": "work"}, "committed plan as `task`"),
+        ({"flow": "work"}, "input to the path of a committed plan"),
         ({"flow": "reveiw"}, "review"),
         ({"flow": "fix-ci", "task": "Mend it"}, "needs a Flowkeeper server"),
         ({"flow": "review", "env": {"ANTHROPIC_API_KEY": ""}}, "under the step's `env`"),

@@ -50,4 +50,4 @@ def test_a_broken_configuration_is_reported_in_english(new_repo):
 
     repo.report_bug().comment("/flow bugfix")
 
-    repo.expect("Nothing was started, because of a mistake")
+    repo.expect("Nothing was started, because a file")

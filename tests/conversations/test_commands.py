@@ -33,7 +33,8 @@ def test_people_without_write_access_get_silence(repo):
     issue = repo.report_bug(by="stranger", labels=["flow:bugfix"])
 
     command = issue.comment("/flow bugfix", by="stranger")
-    issue.comment("/flow nonsense --what", by="stranger")
+    for slip in ("/flow nonsense --what", "/flow-bugfix", "@flowkeeper /flow bugfix"):
+        issue.comment(slip, by="stranger")
     issue.label("flow:task", by="triager")
 
     assert (repo.status_comments, command.reactions) == ([], [])
@@ -45,6 +46,11 @@ def test_a_writers_mistake_gets_one_reply_and_starts_nothing(repo):
     mistakes = {
         "/flow bugfx": "`/flow bugfix`",
         "/flow aprove": "`/flow approve`",
+        "/flow fix": "`/flow bugfix`",
+        "/flow please look": "`/flow task` and then the words",
+        "/flow-bugfix": "`/flow bugfix`",
+        "/flwo bugfix": "`/flow bugfix`",
+        "@flowkeeper /flow bugfix": "`/flow bugfix`",
         "/flow bugfix --gate=auto": "--gates",
         "/flow bugfix --base=nowhere": "no branch `nowhere`",
         "/flow bugfix --size=huge": "no size `huge`",
@@ -56,11 +62,30 @@ def test_a_writers_mistake_gets_one_reply_and_starts_nothing(repo):
     for text, reply in mistakes.items():
         issue.comment(text)
         assert "@maintainer" in repo.expect(reply)
+    issue.comment("/flow-chart")
     issue.close()
     issue.comment("/flow bugfix")
 
     repo.expect("This is closed")
     assert repo.status_comments == []
+
+
+def test_a_slip_during_a_run_is_answered_where_it_was_made_and_changes_nothing(repo):
+    issue = repo.start()
+    [first] = repo.pull.review("commented", inline=[(".flow/analysis.md", 1, "/flow aprove")]).comments
+
+    first.reply("/flow status")
+    issue.comment("/flow stauts")
+    repo.pull.comment("/flow stop")
+    repo.pull.comment("/flow please hurry")
+    repo.pull.review("commented", "@flowkeeper /flow approve")
+
+    repo.expect("`/flow status`?", "`/flow cancel`?", "`/flow note` and then", "`/flow approve`?")
+    hint, _, status = (each.body for each in first.replies)
+    assert "`/flow approve`?" in hint and "Waiting for approval" in status
+    assert repo.waiting_at == "analyze"
+    issue.comment("/flow cancel")
+    assert repo.expect("cancelled") == issue.comments[-1].body
 
 
 def test_a_broken_config_gets_its_file_line_and_remedy(new_repo):
@@ -97,11 +122,11 @@ def test_an_issue_has_one_active_run(repo):
     repo.expect("already active", "already active")
     issue.comment("/flow cancel")
     issue.comment("/flow task")
-    repo.expect("cancelled", "is the plan right?")
+    repo.expect("cancelled", "superseded by #3", "is the plan right?")
 
     repo.pulls[0].comment("/flow resume")
     repo.bench.settle()
-    repo.expect("already active")
+    repo.expect("another has taken its place in #3")
 
 
 @pytest.mark.each_database

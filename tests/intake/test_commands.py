@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, nearest_command, parse
+from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
+from flowkeeper.intake.near_misses import addressed, near_miss
+from flowkeeper.intake.suggestions import builtin_flows, meant_by
 
+FLOWS = [*builtin_flows(), "deploy"]
 CODE = "```sh\n  tool --dry-run  \n\n/flow cancel\n```"
 
 
@@ -129,6 +132,8 @@ def test_a_reply_below_the_quoted_email_counts():
         ("/flow revise", "what to change"),
         ("/flow note \xa0", "needs some text"),
         ("/flow approve?", "Did you mean `/flow approve`?"),
+        ("/flow bugfix?", "Did you mean `/flow bugfix`?"),
+        ("/flow `stop`", "Did you mean `/flow cancel`?"),
         ("/flow-approve", "Did you mean `/flow approve`?"),
         ('/flow "never closed', "a task in quotes"),
     ],
@@ -137,8 +142,96 @@ def test_a_mistake_gets_its_remedy(body, remedy):
     assert remedy in parse(body).message
 
 
-def test_the_nearest_command():
-    assert [nearest_command(w, ["bugfix"]) for w in ("aprove", "bugfx", "zzz")] == ["approve", "bugfix", None]
+@pytest.mark.parametrize(
+    ("meant", "typed"),
+    [
+        ("approve", "aprove, approved, app, lgtm, ok"),
+        ("status", "stauts, stat, state"),
+        ("cancel", "stop, abort, cancle, cancelled"),
+        ("resume", "continue, resum"),
+        ("retry", "rerun, restart, retyr"),
+        ("revise", "revse the plan, reject"),
+        ("note", "ntoe, notes, answer"),
+        ("help", "hlep, start, list"),
+        ("bugfix", "fix, fix the totals, bug fix, bug-fix, bugfx, run bugfix, start Bugfix."),
+        ("fix-ci", "fix ci, fixci, fix_ci"),
+        ("review", "reveiw"),
+        ("deploy", "delpoy"),
+        (None, "zzz, please hurry, what, the, chart"),
+    ],
+)
+def test_an_unknown_word_gets_what_was_meant(meant, typed):
+    commands = [parse(f"/flow {each}") for each in typed.split(", ")]
+
+    assert {meant_by(each.flow, FLOWS, each.task) for each in commands} == {meant}
+
+
+def test_a_repositorys_own_flow_comes_before_a_words_usual_meaning():
+    assert meant_by("fix", ["bugfix", "fix"]) == "fix"
+
+
+def hint(body):
+    miss = near_miss(body, "acme-ci[bot]")
+    return miss and miss.meant(FLOWS)
+
+
+SLIPS = [
+    "/flow-bugfix", "/flow_bugfix", "/flow/bugfix", "/flow.bugfix", "/flowbugfix", "/Flow\u2013Bugfix now",
+    "/flow-fix", "/flow-bugfx --gates=auto", "/flowkeeper bugfix", "/flows bugfix", "/flwo bugfix",
+    "/ flow bugfix", "//flow bugfix", "\\flow bugfix", "!flow bugfix", "./flow bugfix", "\uff0fflow bugfix",
+    "@flowkeeper /flow bugfix", "@Flowkeeper[bot], /flow fix it", "@acme-ci /flow bugfix",
+    "@flowkeeper bugfix", "@flowkeeper /bugfix", "@flowkeeper flow bugfix", "@flowkeeper /flow-bugfix",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_a_slip_before_the_word_gets_a_hint_only_in_the_authors_own_prose(slip):
+    assert (parse(slip), hint(slip), hint(f"Thanks!\r\n\r\n{slip}\r\nBye.")) == (None, "bugfix", "bugfix")
+    for frame in (
+        "> {}",
+        "`{}`",
+        "```\n{}\n```",
+        "    {}",
+        "<!--\n{}\n-->",
+        "Try {}",
+        "From: a\nSent: b\n\n{}",
+    ):
+        assert hint(frame.format(slip)) is None, frame
+
+
+@pytest.mark.parametrize(
+    ("body", "meant"),
+    [
+        ("/flow-deploy", "deploy"),
+        ("/flow-aprove", "approve"),
+        ("/flowapprove", "approve"),
+        ("/flowstatus", "status"),
+        ("Flow approve", "approve"),
+        ("@flowkeeper /flow", "help"),
+        ("@flowkeeper /flow zzz", "help"),
+        ("/flowchart", None),
+        ("/flow-chart", None),
+        ("/flow/index.js", None),
+        ("/flow/tests/a.py fails", None),
+        ("/flow.js fails", None),
+        ("/flows are listed here", None),
+        ("/flowers", None),
+        ("/floor plan", None),
+        ("/approve", None),
+        ("Flow design is hard.", None),
+        ("    flow check", None),
+        ("@alice /flow approve", None),
+        ("@flowkeeper-fan /flow approve", None),
+        ("@flowkeeper thanks", None),
+        ("@flowkeeper review this, and say why it fails?", None),
+    ],
+)
+def test_only_what_was_meant_as_a_command_gets_a_hint(body, meant):
+    assert (parse(body), hint(body)) == (None, meant)
+
+
+def test_the_words_after_the_bots_name_are_found():
+    assert addressed("> @acme-ci no\n\n@Acme-CI: why?\nIt fails.", "acme-ci[bot]") == "why?\nIt fails."
 
 
 def test_labels():
@@ -201,3 +294,4 @@ def test_any_words_get_an_answer_in_which_they_stay_text(words):
 @pytest.mark.parametrize("unit", ["> # a\nb\n", "[", '" ', "='", "` ``", "<a ", " ", "a --x ", "/flow\n"])
 def test_the_longest_hostile_comment_is_read(unit):
     assert parse("/flow task a " + unit * (65_000 // len(unit))).flow == "task"
+    assert hint("/flow-task a " + unit * (65_000 // len(unit))) == "task"

@@ -58,10 +58,10 @@ def test_each_rule_that_would_refuse_is_named_with_its_remedy(place):
 
     lines = [line for line in str(refusal.value).splitlines() if line.startswith("- ")]
     for line, words in zip(
-        lines, ["bypass list", "`branchPrefix`", "that address", "`commitPrefix`"], strict=True
+        lines, ["bypass list", "`branchPrefix`", "that email address", "`commitPrefix`"], strict=True
     ):
         assert words in line
-    assert "refuses `flow/1-a-bug`, by the test `starts_with bot/`" in lines[1]
+    assert "refuses `flow/1-a-bug`, which does not meet the condition `starts_with bot/`" in lines[1]
 
 
 def test_a_bypass_or_a_persons_own_branch_gets_past_the_rules_for_ours(place):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from flowkeeper.definitions.automation import EVERY
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.config_file import read_config, unknown_flows, unsuitable_flows
+from flowkeeper.definitions.config_file import changes_files, read_config, unknown_flows, unsuitable_flows
 from flowkeeper.definitions.document import Document, read_document
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import Flow
@@ -88,6 +88,10 @@ class Catalog:
     @property
     def flow_names(self) -> list[str]:
         return self._names("flow")
+
+    def changes_files(self, flow_name: str) -> bool:
+        flow = self.flow(flow_name)
+        return changes_files(flow, self.roles_for(flow), self.config)
 
     def is_builtin(self, flow_name: str) -> bool:
         return flow_name not in self._own["flow"]

@@ -81,7 +81,7 @@ def unsuitable_flows(
             )
         if launch.depth and not flow.takes_depth:
             yield (*at, "depth"), Message("`{flow}` has no use for `depth`. Remove it.", flow.name)
-        if launch is config.on_pull_request and _writes(flow, roles_for(flow), config):
+        if launch is config.on_pull_request and changes_files(flow, roles_for(flow), config):
             yield (
                 (*at, "flow"),
                 Message(
@@ -99,7 +99,7 @@ def _launches(config: RepoConfig) -> Iterator[tuple[Location, Launch]]:
         yield ("onPullRequest",), config.on_pull_request
 
 
-def _writes(flow: Flow, roles: Mapping[str, Role], config: RepoConfig) -> bool:
+def changes_files(flow: Flow, roles: Mapping[str, Role], config: RepoConfig) -> bool:
     return any(
         (stage.writes or (roles[stage.agent].writes if stage.agent else "none")) != "none"
         or (stage.keep == "plan" and config.plans)

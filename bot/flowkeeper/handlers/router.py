@@ -9,11 +9,12 @@ from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, Pull, Review
-from flowkeeper.handlers import commands, start
+from flowkeeper.handlers import commands, earlier_pulls, start
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.pull_requests import judge_head, start_on_opening
 from flowkeeper.handlers.validation import queue_validation
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
+from flowkeeper.intake.near_misses import near_miss
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, AlreadyActive, reply_to
 from flowkeeper.runs.trigger import command_for
@@ -30,7 +31,7 @@ def handle(context: EventContext) -> None:
         elif payload.comment:
             if context.from_writer:
                 kind = "issues" if payload.issue else "pulls"
-                _take_command(context, parse(payload.comment.body), f"/{kind}/comments/{payload.comment.id}")
+                _take_text(context, payload.comment.body, f"/{kind}/comments/{payload.comment.id}")
         elif payload.label and payload.subject:
             _take_label(context, payload.subject, payload.label.name)
         elif payload.subject:
@@ -60,6 +61,15 @@ def _answering_refusals(context: EventContext) -> Iterator[None]:
 def _is_labelled_with(context: EventContext, other: RunSpec) -> bool:
     is_same_person = other.starter == context.payload.sender.login
     return bool(context.payload.label) and is_same_person and context.at - other.started_at <= SAME_ACT
+
+
+def _take_text(context: EventContext, text: str | None, react_at: str = "") -> None:
+    if command := parse(text):
+        _take_command(context, command, react_at)
+    elif (miss := near_miss(text, context.repo.app.login)) and (
+        meant := miss.meant(context.trigger.catalog.flow_names)
+    ):
+        context.say("near_miss", meant)
 
 
 def _take_command(context: EventContext, command: Start | Steer | Mistake | None, react_at: str = "") -> None:
@@ -116,6 +126,8 @@ def _steer(context: EventContext, command: Steer) -> None:
         context.say("export", link, bool(context.settings.public_url))
     elif command.word in ("status", "cancel") and not context.busy_with and context.judging:
         commands.take_comment(context, context.judging, command)
+    elif successor := earlier_pulls.successor(context):
+        context.say("taken_over", successor.thread)
     else:
         commands.take_comment(context, context.run, command)
 
@@ -124,11 +136,12 @@ def _take_review(context: EventContext, review: Review) -> None:
     run, pull = context.run, context.payload.pull_request
     if pull is None:
         return
-    command, state = parse(review.body), review.state.lower()
-    if context.payload.action == "submitted" and (run or command) and context.from_writer:
+    state = review.state.lower()
+    is_for_us = run or parse(review.body) or near_miss(review.body, context.repo.app.login)
+    if context.payload.action == "submitted" and is_for_us and context.from_writer:
         with _answering_refusals(context):
             if not (run and commands.take_review(context, run, review, pull)):
-                _take_command(context, command)
+                _take_text(context, review.body)
     # After the answer, since the sweep that follows may dismiss this very review.
     if not (run and run.branch.pull == pull.number):
         return

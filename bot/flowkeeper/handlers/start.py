@@ -6,7 +6,7 @@ from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue
-from flowkeeper.handlers import permissions
+from flowkeeper.handlers import earlier_pulls, permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs.refusals import AlreadyActive, CannotStart
@@ -15,7 +15,8 @@ from flowkeeper.runs.start import prepare_run
 
 def prepare(context: EventContext, issue: Issue, command: Start, label: str | None = None) -> RunSpec:
     """Raises one of REFUSALS. It writes nothing, and takes an issue that has no number yet."""
-    if context.busy_with and not command.dry_run and not _only_proves(context, command.flow):
+    context.trigger.check_flow(command, has_run=context.busy_with is not None)
+    if context.busy_with and not (command.dry_run or context.trigger.catalog.flow(command.flow).only_proves):
         raise AlreadyActive(context.busy_with)
     run = context.run
     if (
@@ -27,21 +28,23 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     ):
         raise CannotStart("cancelled_since")
     permissions.check_starter(context, command.flow)
-    earlier = context.runs.all_about(context.repo.id, issue.number) if issue.number else []
-    request = replace(context.trigger.on_issue(issue, command), label=label, earlier=earlier)
-    return prepare_run(context.settings, context.remote, request)
-
-
-def _only_proves(context: EventContext, name: str) -> bool:
-    catalog = context.trigger.catalog
-    return name in catalog.flow_names and catalog.flow(name).only_proves
+    request = replace(earlier_pulls.request_for(context, issue, command), label=label)
+    spec = prepare_run(context.settings, context.remote, request)
+    if not Plan(spec).changes_code:
+        return spec
+    return spec.model_copy(update={"supersedes": earlier_pulls.superseded_by(context, request, command)})
 
 
 def launch(context: EventContext, spec: RunSpec) -> None:
     if Plan(spec).judges_change:
         judge(context, spec, context.key)
         return
-    if spec.subject.kind == "fork" and Plan(spec).changes_code:
+    asked_on = context.payload.number
+    if asked_on and asked_on != spec.subject.number:
+        if spec.label:
+            context.repo.remove_label(asked_on, spec.label)
+        context.say("started_afresh", spec.flow.name, spec.subject.number)
+    elif spec.subject.kind == "fork" and Plan(spec).changes_code:
         context.say("fork")
     context.runs.start(spec, context.key)
 

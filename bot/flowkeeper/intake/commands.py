@@ -1,13 +1,14 @@
 """The commands that people write in comments."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import get_args
 
 from flowkeeper.definitions.format import GATE_CHOICES, GATE_SPELLINGS, Depth, Gates, Tier
 from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
+from flowkeeper.intake.suggestions import builtin_flows, meant_by
 from flowkeeper.message import Message
 from flowkeeper.text.prose import Prose
 from flowkeeper.text.spans import splice
@@ -70,11 +71,11 @@ _FLAGS = {
 _VALUED_FLAGS = [name for name, example in _FLAGS.items() if "=" in example]
 
 # Phones turn quotes curly and `--` into a long dash, and add no-break spaces and direction marks.
-_DASH = "\u2010-\u2015\u2212-"
+DASH = "\u2010-\u2015\u2212-"
 _DOUBLE = '"\u201c\u201d\u201e\xab\xbb'
 _SINGLE = "'\u2018\u2019"
-_SPACE = rf"(?:[^\S\n]|[{INVISIBLE}])"
-_SPACES = rf"(?>{_SPACE}*)"
+SPACE = rf"(?:[^\S\n]|[{INVISIBLE}])"
+SPACES = rf"(?>{SPACE}*)"
 _QUOTED = (
     rf"[{_DOUBLE}](?>(?:[^{_DOUBLE}\\]|\\[^\n]?)*)[{_DOUBLE}]"
     rf"|[{_SINGLE}](?>(?:[^{_SINGLE}\n]|(?<=\w)[{_SINGLE}](?=\w))*)[{_SINGLE}]"
@@ -82,14 +83,12 @@ _QUOTED = (
 _WORD = rf"(?:{_QUOTED})?(?>(?:(?<=[=(\[])(?:{_QUOTED})|[^\s{INVISIBLE}])*)"
 
 _TRIGGER = re.compile(
-    rf"^{_SPACES}(/flow)(?:(:)|([{_DASH}])(?=(?:{'|'.join(COMMAND_WORDS)})(?![\w/-]))|(?={_SPACE}|[.!?]?$))",
+    rf"^{SPACES}(/flow)(?:(:)|([{DASH}])(?=(?:{'|'.join(COMMAND_WORDS)})(?![\w/-]))|(?={SPACE}|[.!?]?$))",
     re.IGNORECASE | re.MULTILINE,
 )
-_NEXT_WORD = re.compile(rf"{_SPACES}({_WORD})")
-_FLAG = re.compile(
-    rf"{_SPACES}([{_DASH}]{{1,3}})([A-Za-z][\w{_DASH}]*+)(?:{_SPACES}(=)|\.?(?![^\s{INVISIBLE}]))"
-)
-_WHOLE_QUOTE = re.compile(rf"({_QUOTED})\.?(?={_SPACES}(?:\n|\Z))")
+_NEXT_WORD = re.compile(rf"{SPACES}({_WORD})")
+_FLAG = re.compile(rf"{SPACES}([{DASH}]{{1,3}})([A-Za-z][\w{DASH}]*+)(?:{SPACES}(=)|\.?(?![^\s{INVISIBLE}]))")
+_WHOLE_QUOTE = re.compile(rf"({_QUOTED})\.?(?={SPACES}(?:\n|\Z))")
 
 # Outlook repeats the earlier message with no `>`, so nothing below its header is the author's.
 _EMAIL_HISTORY = re.compile(
@@ -135,9 +134,20 @@ def parse(body: str | None) -> _Command | None:
     return command
 
 
-def nearest_command(word: str, flow_names: Iterable[str]) -> str | None:
-    """The word after `/flow` that was most likely meant: a flow's name or a command."""
-    return nearest(word, [*flow_names, *COMMAND_WORDS])
+def first_own_line(
+    body: str | None, pattern: re.Pattern[str], is_wanted: Callable[[re.Match[str]], bool]
+) -> re.Match[str] | None:
+    """The first match whose group `name` is in the author's own visible prose."""
+    text = normalize(body or "").removeprefix("\ufeff")
+    if len(text) > MAX_COMMENT_LENGTH:
+        return None
+    found = {match.start("name"): match for match in pattern.finditer(text) if is_wanted(match)}
+    if not found:
+        return None
+    prose = Prose(text)
+    end = _start_of(_EMAIL_HISTORY, prose.masked(), 0, len(text))
+    shown = prose.first_of(at for at in found if at < end)
+    return None if shown is None else found[shown]
 
 
 def flow_of_label(name: str) -> str | None:
@@ -217,7 +227,7 @@ def _flow_name(word: str) -> str:
         raise _Misuse(Message("Did you mean `/flow {word}`? It takes no options.", name))
     if NAME.fullmatch(name):
         return name
-    if match := nearest_command(name, ()):
+    if match := meant_by(name.strip("`*_?"), builtin_flows()):
         raise _Misuse(Message("{typed} is not a command. Did you mean `/flow {word}`?", quoted(word), match))
     raise _Misuse(
         Message(
@@ -228,7 +238,7 @@ def _flow_name(word: str) -> str:
 
 def _flag_name(flag: re.Match[str], in_sentence: bool) -> str | None:
     """None for a word of the task, which may well be about some program's `--verbose`."""
-    dashes, name = flag[1], re.sub(f"[{_DASH}]", "-", flag[2].lower())
+    dashes, name = flag[1], re.sub(f"[{DASH}]", "-", flag[2].lower())
     if dashes != "-" and name in _FLAGS:
         return name
     typed = quoted(dashes + flag[2])
@@ -262,7 +272,7 @@ def _flag_value(name: str, flag: re.Match[str], text: str, mask: str) -> tuple[s
         return "", flag.end()
     start, end = _next_word(mask, flag.end())
     value = _tidy(text[start:end]).rstrip(".").strip("`")
-    if not value or re.match(f"[{_DASH}]", value):
+    if not value or re.match(f"[{DASH}]", value):
         raise _Misuse(Message("`--{option}` needs a value, as in `{example}`.", name, _FLAGS[name]))
     return value, end
 
@@ -288,7 +298,7 @@ def _choice(name: str, value: str, choices: Iterable[str]) -> str:
 
 def _tidy(text: str) -> str:
     """Without the space around it, or quotes around its opening line. A later line keeps its indentation."""
-    text = re.sub(rf"\A{_SPACES}(?:\s*\n)?", "", text).rstrip()
+    text = re.sub(rf"\A{SPACES}(?:\s*\n)?", "", text).rstrip()
     if quote := _WHOLE_QUOTE.match(text):
         return (quote[1][1:-1].strip() + text[quote.end() :]).rstrip()
     return text

@@ -20,6 +20,7 @@ from flowkeeper.github.models import (
 from flowkeeper.intake import changes
 from flowkeeper.intake.commands import Steer, parse
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
+from flowkeeper.intake.near_misses import MISSPELLINGS, near_miss
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
@@ -35,6 +36,8 @@ ACTIONS = {
 ALL_ACTIONS = ACTIONS | changes.ACTIONS
 _FIRST_KEY = re.compile(rb'\s*\{\s*"action"\s*:\s*"([a-z_]+)"')
 _STATUS_COMMIT = re.compile(rb'\s*\{\s*"id"\s*:\s*\d+\s*,\s*"sha"\s*:\s*"([0-9a-f]+)"')
+# A mention begins a line or the text, unlike the @ of a clone's address.
+_MAY_BE_FOR_US = re.compile(rf'flow|/(?:{"|".join(MISSPELLINGS)})\b|@(?<=["n ]@)'.encode())
 # Inside a string, the quotes would be escaped.
 _HEAD_COMMIT = re.compile(rb'"head_sha"\s*:\s*"([0-9a-f]+)"')
 
@@ -158,24 +161,26 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
     if payload.check_run and payload.action == "completed":
         is_own = payload.check_run.name.startswith(OWN_CHECKS)
     wanted = (
-        payload.action in ACTIONS[event] and not (is_own or payload.console_request) and _matters(payload)
+        payload.action in ACTIONS[event]
+        and not (is_own or payload.console_request)
+        and _matters(payload, own_login)
     )
     return payload if wanted else None
 
 
-def _may_command(text: str | None) -> bool:
+def _may_command(text: str | None, own_login: str | None) -> bool:
     """The usual command is not parsed until it is handled."""
-    return (text or "").startswith("/flow ") or parse(text) is not None
+    return (text or "").startswith("/flow ") or bool(parse(text) or near_miss(text, own_login))
 
 
-def _matters(payload: Payload) -> bool:
+def _matters(payload: Payload, own_login: str | None) -> bool:
     from_person = not payload.sender.is_bot
     if payload.comment:
-        return from_person and payload.subject is not None and _may_command(payload.comment.body)
+        return from_person and payload.subject is not None and _may_command(payload.comment.body, own_login)
     if payload.review:
         # Another App's approval moves no gate, but it can count toward merging.
         is_remark = payload.review.state.lower() == "commented"
-        return not is_remark or (from_person and _may_command(payload.review.body))
+        return not is_remark or (from_person and _may_command(payload.review.body, own_login))
     if payload.action == "labeled":
         return from_person and payload.label is not None
     if payload.action == "edited":
@@ -193,7 +198,7 @@ def may_matter(event: str, body: bytes) -> bool:
     if not (action and event.endswith("_comment")):
         return True
     # The first test spares most commands the last. JSON may escape any letter.
-    return b"/flow" in body or b"\\u" in body or b"flow" in body.lower()
+    return b"/flow" in body or b"\\u" in body or _MAY_BE_FOR_US.search(body.lower()) is not None
 
 
 def ci_commit_in(event: str, body: bytes) -> str | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from flowkeeper.engine.branch.pushes import can_relocate
+from flowkeeper.engine.branch.pushes import can_relocate, superseded_pulls
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
@@ -16,7 +16,7 @@ from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.client import Denied, GitHubError, NoAccess, Refused, Throttled
 from flowkeeper.github.models import Pull, Review
 from flowkeeper.github.rate_limits import HOUR
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.message import Message
 from flowkeeper.publish.view import View
 from flowkeeper.publish.wording import render
@@ -177,9 +177,21 @@ class GitHubRemote:
 
     def _open(self, run: Run, branch: str) -> Pull:
         view, target = self.view_of(run), run.spec.subject.target
-        return self.repo.open_pull_from(branch) or self.repo.open_draft(
+        pull = self.repo.open_pull_from(branch) or self.repo.open_draft(
             branch, target, view.title(), view.description()
         )
+        for old in superseded_pulls(run):
+            # Tidying up must not stop the run.
+            with ignoring(403, 404, 422):
+                self._supersede(run, self.repo.pull(old), pull.number)
+        return pull
+
+    def _supersede(self, run: Run, old: Pull, new: int) -> None:
+        """Whether to close one that is ready for review is for people to say."""
+        note, body = render("replies", "superseded_description", new, run=run), old.body or ""
+        if not (old.merged_at or body.startswith(note)):
+            closing = {"state": "closed"} if old.draft else {}
+            self.repo.edit_pull(old.number, body=f"{note}\n\n---\n\n{body}", **closing)
 
     def _set_draft(self, pull: Pull, draft: bool) -> None:
         if pull.draft != draft:

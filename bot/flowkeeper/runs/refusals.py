@@ -26,5 +26,5 @@ def reply_to(error: CannotStart | DefinitionError | AlreadyActive) -> tuple[str,
     if isinstance(error, CannotStart):
         return error.reply, *error.values
     if isinstance(error, AlreadyActive):
-        return "already_active", error.other.spec.flow.name
+        return "already_active", error.other.spec.flow.name, error.other.thread
     return "broken_definition", str(error)

@@ -11,7 +11,8 @@ from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.spec import Mode, Options, Passage, RunSpec, Subject
 from flowkeeper.github.models import Authored, Issue, Pull, RepositoryInfo, User
-from flowkeeper.intake.commands import Start, nearest_command, parse
+from flowkeeper.intake.commands import Start, parse
+from flowkeeper.intake.suggestions import meant_by
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import is_our_branch
 from flowkeeper.runs import preflight
@@ -95,13 +96,18 @@ class Trigger:
     def _default_branch(self) -> tuple[Catalog, str]:
         return default_catalog(self.remote, self.repository.default_branch)
 
+    def check_flow(self, command: Start, *, has_run: bool = False) -> None:
+        """With `has_run`, the word was more likely meant for that run than to start another."""
+        if command.flow not in (names := self.catalog.flow_names):
+            meant = meant_by(command.flow, names, command.task)
+            raise CannotStart("unknown_flow", command.flow, meant, has_run)
+
     def on_issue(self, issue: Issue, command: Start) -> RunRequest:
         """Or on a pull request."""
         if issue.state != "open":
             raise CannotStart("closed")
         catalog, default_head = self._default_branch
-        if command.flow not in (names := catalog.flow_names):
-            raise CannotStart("unknown_flow", command.flow, nearest_command(command.flow, names), names)
+        self.check_flow(command)
         pull = self.remote.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
         if pull and command.base:
             raise CannotStart("base_on_pull")

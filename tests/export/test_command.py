@@ -8,9 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from flowkeeper.cli.main import app
+from flowkeeper.engine import events
 from flowkeeper.engine.decide import Decision
 from flowkeeper.runs.apply import Runs
-from flowkeeper.store import ledger, repositories
+from flowkeeper.store import ledger, repositories, runs
 from flowkeeper.store.database import Database
 from tests.support.engine import World
 from tests.support.exports import csv_rows, text_of, workbook
@@ -104,6 +105,26 @@ def test_a_local_run_is_exported_with_its_artifacts_whole():
     assert "It has: analyze." in export("--run", "run", "--artifact", "fix", "--to", "md").stderr
 
 
+def test_a_run_that_was_merged_after_it_ended_says_so():
+    Path("data").mkdir()
+    world, database = World(), Database("sqlite:///data/local.db")
+    world.settle()
+    world.command(events.Approve)
+    run = world.command(events.Approve)
+    Runs(database).add(Decision(run, []), "trigger")
+
+    def exported(to):
+        return export("--run", "run", "--to", to, "--out", "-").stdout
+
+    assert "**Done**." in exported("md") and "erged" not in exported("csv")
+    with database.writing() as connection:
+        runs.mark_merged(connection, run)
+
+    assert "**Done** and merged." in exported("md") and "Merged,Yes" in exported("csv")
+    facts = json.loads(exported("json"))["run"]
+    assert (facts["ending"], facts["merged"]) == ("done", True)
+
+
 def test_a_month_adds_up_and_shows_an_unknown_price_as_unknown(database_url, monkeypatch):
     monkeypatch.setenv("FLOWKEEPER_DATABASE_URL", database_url)
     at = datetime(2030, 1, 5, tzinfo=UTC).timestamp()
@@ -118,6 +139,10 @@ def test_a_month_adds_up_and_shows_an_unknown_price_as_unknown(database_url, mon
     assert export("--month", "2030/1", "--to", "xlsx").stdout == "Wrote spending-2030-01.xlsx\n"
     book = workbook(Path("spending-2030-01.xlsx").read_bytes())
     assert [row[:2] for row in book["By model"].values][1:] == [("=big", 1.25), ("own", "unknown")]
+    assert [row[3] for row in book["By model"].values] == ["Input tokens", 2000, "unknown"]
+    assert next(book["By model"].values)[-1] == next(book["By executor"].values)[-1] == "Agents' time"
+    report = json.loads(export("--month", "2030-01", "--to", "json", "--out", "-").stdout)["report"]
+    assert "check_seconds" in report["flows"][0] and "check_seconds" not in report["models"][0]
     assert csv_rows(export("--month", "2030-01", "--to", "csv", "--out", "-").stdout_bytes)[1][2] == "1.25"
     assert "≥" in book["Totals"]["B2"].number_format and book["By day"]["G2"].value.total_seconds() == 90
 

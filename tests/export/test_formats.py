@@ -79,6 +79,34 @@ def test_word_has_real_headings_lists_tables_and_links():
     assert "<strong>leaves out the last item</strong>" in html and "<s>two</s>" in html
 
 
+JOBS = """\
+| Job | Work | Model | Started (UTC) | Duration | Tokens | Cost |
+|---|---|---|---|---|---|---|
+| `reproduce.1.12` | Commands | anthropic:claude-sonnet-4-5-20250929 | 2030-01-05 10:48 | 0:12:09 | 1,210,372 | unknown |
+"""  # noqa: E501
+
+
+def test_a_runs_jobs_fit_an_upright_page_with_no_word_broken():
+    body = ElementTree.fromstring(
+        zipfile.ZipFile(io.BytesIO(exported(JOBS, "docx"))).read("word/document.xml")
+    )
+    room = [int(column.get(W + "w")) / 20 - 9 for column in body.iter(W + "gridCol")]
+
+    assert body.find(f".//{W}pgSz").get(W + "orient") != "landscape"
+    # In points, from the metrics of DejaVu Sans, which LibreOffice uses where there is no Calibri.
+    needed = [75.9, 48.1, 92.2, 49.4, 41.9, 43.3, 38.6]
+    assert all(has >= needs for has, needs in zip(room, needed, strict=True))
+    text = text_of(exported(JOBS, "pdf"), "pdf")
+    assert {"reproduce.1.12", "Commands", "Duration", "1,210,372", "unknown"} <= set(text.split())
+
+
+def test_a_table_that_is_too_wide_breaks_only_its_longest_words():
+    rows = [["Name"] * 6 + ["Duration", "Cost"], ["-"] * 8, ["x" * 120] * 6 + ["0:12:09", "$1,040.00"]]
+    wide = "\n".join("|".join(["", *row, ""]) for row in rows)
+
+    assert {"Duration", "0:12:09", "$1,040.00"} <= set(text_of(exported(wide, "pdf"), "pdf").split())
+
+
 def test_word_turns_arabic_paragraphs_and_tables_but_not_their_code():
     body = ElementTree.fromstring(
         zipfile.ZipFile(io.BytesIO(exported(ARABIC, "docx"))).read("word/document.xml")

@@ -25,10 +25,15 @@ def code(text: str | None) -> Cell:
 def cost(usage: Usage, phrases: Phrases) -> Cell:
     """An unknown price is never shown as zero."""
     if usage.unpriced and not usage.cost:
-        return _cell(phrases.t("unknown"))
+        return _unknown(phrases)
     sign, places = f"{AT_LEAST} $" if usage.unpriced else "$", 4 if 0 < usage.cost < 0.01 else 2
     shown = f"{sign}{usage.cost:,.{places}f}"
     return Cell([Span(shown)], round(usage.cost, 6), f'"{sign}"#,##0.{"0" * places}')
+
+
+def tokens(count: int, usage: Usage, phrases: Phrases) -> Cell:
+    """An agent that is a command reports neither its tokens nor its price."""
+    return _unknown(phrases) if usage.unpriced and not usage.tokens else _cell(count)
 
 
 def duration(seconds: float) -> Cell:
@@ -40,6 +45,10 @@ def duration(seconds: float) -> Cell:
 def moment(at: datetime | float) -> Cell:
     utc = at.astimezone(UTC) if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
     return Cell([Span(f"{utc:%Y-%m-%d %H:%M}")], utc.replace(microsecond=0), "yyyy-mm-dd hh:mm")
+
+
+def _unknown(phrases: Phrases) -> Cell:
+    return Cell([Span(phrases.t("unknown"))], stands_for_number=True)
 
 
 def _cell(value: Value) -> Cell:

@@ -58,6 +58,7 @@ class Cell:
     # What a spreadsheet holds in place of the text, and Excel's format for showing it.
     value: float | datetime | timedelta | None = None
     number_format: str = ""
+    stands_for_number: bool = False
 
     @property
     def text(self) -> str:
@@ -80,7 +81,9 @@ class Table:
         """Numbers line up on the right, whichever way the table reads."""
 
         def natural(cells: tuple[Cell, ...]) -> Align:
-            numbers = sum(isinstance(cell.value, int | float | timedelta) for cell in cells)
+            numbers = sum(
+                it.stands_for_number or isinstance(it.value, int | float | timedelta) for it in cells
+            )
             return "end" if not is_rtl and numbers > 0.8 * sum(bool(it.spans) for it in cells) else "start"
 
         return [self.aligned.get(at) or natural(column[1:]) for at, column in enumerate(self.columns)]

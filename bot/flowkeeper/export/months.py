@@ -7,23 +7,19 @@ from flowkeeper.export import cells
 from flowkeeper.export.cells import Value, heading
 from flowkeeper.export.source import Part, Prose, Source
 from flowkeeper.publish.i18n import Phrases, phrases
-from flowkeeper.store.spending import Figures, Report, Row
+from flowkeeper.store.spending import AgentFigures, AgentRow, Figures, Report, Row
 
 
 def month_source(report: Report, repository: str, language: Language) -> Source:
     """`repository` is the one that the report is narrowed to, if any."""
     words = phrases(language)
     t, totals = words.t, _figures(report.totals, words)
-    # A run belongs to no one model or executor.
-    of_jobs = [
-        name for name in totals if name not in (t("Waiting for people"), *_outcomes(report.totals, words))
-    ]
-    breakdowns: list[tuple[str, str, list[Row], Sequence[str]]] = [
-        (t("By day"), t("Day"), report.days, list(totals)),
-        (t("By repository"), t("Repository"), report.repositories, list(totals)),
-        (t("By flow"), t("Flow"), report.flows, list(totals)),
-        (t("By model"), t("Model"), report.models, of_jobs),
-        (t("By executor"), t("Executor"), report.executors, of_jobs),
+    breakdowns: list[tuple[str, str, Sequence[Row | AgentRow]]] = [
+        (t("By day"), t("Day"), report.days),
+        (t("By repository"), t("Repository"), report.repositories),
+        (t("By flow"), t("Flow"), report.flows),
+        (t("By model"), t("Model"), report.models),
+        (t("By executor"), t("Executor"), report.executors),
     ]
     title = t("Spending in {month}", month=report.month) + (f": {repository}" if repository else "")
     notes = [t("Costs are in US dollars, and days are UTC's. Input tokens include the cached ones.")]
@@ -34,13 +30,13 @@ def month_source(report: Report, repository: str, language: Language) -> Source:
     parts: list[Part] = [heading(1, title), Prose(" ".join(notes)), heading(2, t("Totals"))]
     parts.append(cells.table([t("Month"), *totals], [[report.month, *totals.values()]]))
     flat: list[list[Value]] = [[t("Totals"), report.month, *totals.values(), report.totals.unpriced]]
-    for name, kind, rows, columns in (each for each in breakdowns if each[2]):
+    for name, kind, rows in (each for each in breakdowns if each[2]):
         lines: list[list[Value]] = []
         for row in rows:
-            shown = {column: value for column, value in _figures(row, words).items() if column in columns}
+            shown = _figures(row, words)
             lines.append([row.name, *shown.values()])
             flat.append([kind, row.name, *map(shown.get, totals), row.unpriced])
-        parts += [heading(2, name), cells.table([kind, *columns], lines)]
+        parts += [heading(2, name), cells.table([kind, *shown], lines)]
     return Source(
         f"spending {report.month} {repository}",
         parts,
@@ -50,21 +46,22 @@ def month_source(report: Report, repository: str, language: Language) -> Source:
     )
 
 
-def _figures(figures: Figures, words: Phrases) -> dict[str, Value]:
+def _figures(figures: AgentFigures, words: Phrases) -> dict[str, Value]:
     t = words.t
-    return {
+    shown: dict[str, Value] = {
         t("Cost"): cells.cost(figures.usage, words),
         t("Calls"): figures.calls,
-        t("Input tokens"): figures.input_tokens,
-        t("Cached tokens"): figures.cached_tokens,
-        t("Output tokens"): figures.output_tokens,
+        t("Input tokens"): cells.tokens(figures.input_tokens, figures.usage, words),
+        t("Cached tokens"): cells.tokens(figures.cached_tokens, figures.usage, words),
+        t("Output tokens"): cells.tokens(figures.output_tokens, figures.usage, words),
         t("Agents' time"): cells.duration(figures.agent_seconds),
-        t("Tests' time"): cells.duration(figures.check_seconds),
-        t("Waiting for people"): cells.duration(figures.waited_seconds),
-        **_outcomes(figures, words),
     }
-
-
-def _outcomes(figures: Figures, words: Phrases) -> dict[str, Value]:
-    t = words.t
-    return {t("Runs"): figures.runs, t("Proven"): figures.proven, t("Merged"): figures.merged}
+    if isinstance(figures, Figures):
+        shown |= {
+            t("Tests' time"): cells.duration(figures.check_seconds),
+            t("Waiting for people"): cells.duration(figures.waited_seconds),
+            t("Runs"): figures.runs,
+            t("Proven"): figures.proven,
+            t("Merged"): figures.merged,
+        }
+    return shown

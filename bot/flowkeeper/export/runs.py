@@ -18,7 +18,7 @@ from flowkeeper.publish import status, wording
 from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.view import Links, View
-from flowkeeper.store import audit, claims
+from flowkeeper.store import audit, claims, runs
 
 
 def run_source(
@@ -31,7 +31,10 @@ def run_source(
 
 class _RunReport:
     def __init__(self, connection: Connection, run: Run, secrets: Sequence[str], language: Language) -> None:
-        self.language, self._run, self._secrets = language, run, secrets
+        # A pull request is usually merged after its run has ended, which the run itself never learns.
+        self._ending, self._is_merged = run.ending, runs.is_merged(connection, run.id)
+        self._run = run.model_copy(update={"ending": "merged"}) if self._is_merged else run
+        self.language, self._secrets = language, secrets
         self._phrases = phrases(language)
         self._title_of = Worded(self._phrases).title_of
         self._jobs = [(each, each.assignment) for each in claims.of_run(connection, run.id) if each.entry]
@@ -68,7 +71,8 @@ class _RunReport:
             "repository": subject.repository,
             "number": subject.number or None,
             "status": run.status,
-            "ending": run.ending,
+            "ending": self._ending,
+            "merged": self._is_merged,
             "starter": run.spec.starter,
             "started_at": run.spec.started_at.isoformat(),
             "branch": run.branch.name or None,
@@ -109,12 +113,17 @@ class _RunReport:
             t("Started by"): run.spec.starter,
             t("Started (UTC)"): cells.moment(run.spec.started_at),
             t("Branch"): code(run.branch.name) if run.branch.name else None,
+            t("Pull request"): f"#{run.branch.pull}" if run.branch.pull else None,
+            t("Merged"): t("Yes") if self._is_merged else None,
             t("Proof"): (t("Proven") if run.proven else t("Not proven")) if run.plan.proves else None,
-            t("Tokens"): run.usage.tokens,
+            t("Tokens"): self._tokens(run.usage),
             t("Cost"): cells.cost(run.usage, self._phrases),
             t("Confidential"): t("Its findings are not public yet.") if run.is_embargoed else None,
         }
         return cells.table([t("Item"), t("Value")], (fact for fact in facts.items() if fact[1] is not None))
+
+    def _tokens(self, usage: Usage) -> Value:
+        return cells.tokens(usage.tokens, usage, self._phrases)
 
     def _usage(self, stage: Stage) -> Usage:
         spent = self._run.spend.items()
@@ -141,7 +150,7 @@ class _RunReport:
                 cells.duration(
                     sum(assignment.seconds for _, assignment in self._jobs if assignment.stage == stage.id)
                 ),
-                self._usage(stage).tokens,
+                self._tokens(self._usage(stage)),
                 cells.cost(self._usage(stage), self._phrases),
             ]
             for stage in run.plan.stages
@@ -159,7 +168,7 @@ class _RunReport:
                 assignment.model,
                 cells.moment(assignment.started_at),
                 cells.duration(assignment.seconds),
-                job.usage.tokens,
+                self._tokens(job.usage),
                 cells.cost(job.usage, self._phrases),
             ]
             for job, assignment in self._jobs

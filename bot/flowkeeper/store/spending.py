@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Select, func, select
@@ -16,7 +16,7 @@ from flowkeeper.store.tables import ledger, repositories
 DECIMALS = {"cost": 8, "agent_seconds": 3, "check_seconds": 3, "waited_seconds": 3}
 
 
-class Figures(BaseModel):
+class AgentFigures(BaseModel):
     calls: int = Field(0, description="Calls to models.")
     input_tokens: int = Field(0, description="They include the cached ones.")
     cached_tokens: int = 0
@@ -24,19 +24,31 @@ class Figures(BaseModel):
     cost: float = Field(0, description="US dollars, without the tokens whose price is unknown.")
     unpriced: int = Field(0, description="Jobs whose price is unknown. With any, `cost` is a lower bound.")
     agent_seconds: float = 0
-    check_seconds: float = Field(0, description="Tests and other commands.")
-    waited_seconds: float = Field(0, description="For people. A wait counts at the run's next event.")
-    runs: int = Field(0, description="Runs started. Always 0 for a model or an executor.")
-    proven: int = Field(0, description="Of those runs.")
-    merged: int = Field(0, description="Of those runs.")
 
     @property
     def usage(self) -> Usage:
         return Usage(**self.model_dump(include=set(Usage.model_fields)) | {"unpriced": self.unpriced > 0})
 
 
+class Figures(AgentFigures):
+    check_seconds: float = Field(0, description="Tests and other commands.")
+    waited_seconds: float = Field(0, description="For people. A wait counts at the run's next event.")
+    runs: int = Field(0, description="Runs started.")
+    proven: int = Field(0, description="Of those runs.")
+    merged: int = Field(0, description="Of those runs.")
+
+
 class Row(Figures):
     name: str
+
+
+class AgentRow(AgentFigures):
+    """A model's or an executor's. Tests, waits and runs belong to neither."""
+
+    name: str
+
+
+AnyRow = TypeVar("AnyRow", Row, AgentRow)
 
 
 class Report(BaseModel):
@@ -47,8 +59,8 @@ class Report(BaseModel):
     days: list[Row]
     repositories: list[Row]
     flows: list[Row]
-    models: list[Row]
-    executors: list[Row]
+    models: list[AgentRow]
+    executors: list[AgentRow]
 
 
 def report(connection: Connection, month: str, names: Mapping[int, str]) -> Report:
@@ -61,15 +73,15 @@ def report(connection: Connection, month: str, names: Mapping[int, str]) -> Repo
         month=month,
         totals=Figures.model_validate(_tidy(totals)),
         days=by_day,
-        repositories=_rows({names[key]: figures for key, figures in by_repository.items()}),
-        flows=_rows(summed("flow")),
-        models=_rows(summed("model")),
-        executors=_rows(summed("executor")),
+        repositories=_rows(Row, {names[key]: figures for key, figures in by_repository.items()}),
+        flows=_rows(Row, summed("flow")),
+        models=_rows(AgentRow, summed("model")),
+        executors=_rows(AgentRow, summed("executor")),
     )
 
 
 def days(connection: Connection, month: str, repository_ids: Collection[int]) -> list[Row]:
-    return sorted(_rows(_summed(connection, month, repository_ids, "day")), key=lambda row: row.name)
+    return sorted(_rows(Row, _summed(connection, month, repository_ids, "day")), key=lambda row: row.name)
 
 
 def installation_cost(connection: Connection, installation: int, day: date) -> float:
@@ -100,6 +112,6 @@ def _tidy(figures: Mapping[str, float]) -> dict[str, float]:
     return {name: max(0, round(each, DECIMALS.get(name))) for name, each in figures.items()}
 
 
-def _rows(found: Mapping[str, dict[str, float]]) -> list[Row]:
-    rows = (Row.model_validate({"name": name, **figures}) for name, figures in found.items())
+def _rows(kind: type[AnyRow], found: Mapping[str, dict[str, float]]) -> list[AnyRow]:
+    rows = (kind.model_validate({"name": name, **figures}) for name, figures in found.items())
     return sorted(rows, key=lambda row: (-row.cost, -row.input_tokens - row.output_tokens, row.name))

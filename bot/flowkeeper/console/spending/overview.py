@@ -12,7 +12,7 @@ from flowkeeper.console.spending.projection import Projection, project
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.settings import Settings
 from flowkeeper.store import claims, spending
-from flowkeeper.store.spending import Figures, Report
+from flowkeeper.store.spending import AgentRow, Figures, Report, Row
 from flowkeeper.text.secrets import redact
 
 
@@ -49,7 +49,8 @@ def redacted_report(context: RequestContext, repos: list[WritableRepo], month: s
     with context.bot.database.reading() as connection:
         report = spending.report(connection, month, {repo.id: repo.name for repo in repos})
     # A runner elsewhere names its own model.
-    for row in (*report.flows, *report.models, *report.executors):
+    rows: list[Row | AgentRow] = [*report.flows, *report.models, *report.executors]
+    for row in rows:
         row.name = redact(row.name, context.bot.known_secrets)
     return report
 

@@ -28,15 +28,17 @@ from flowkeeper.export.document import (
     Table,
 )
 from flowkeeper.export.formats import FONT_PACKAGES
-from flowkeeper.export.paper import MAX_COLUMNS, PADDING, Paper, paper_for
+from flowkeeper.export.paper import MAX_COLUMNS, PADDING, WORD, Paper, paper_for, width_of
 from flowkeeper.text.hazards import BREAK
 
 MAX_COLOURED = 20_000
 # The time to lay out a paragraph, or a line of code, grows with the square of its pieces.
 MAX_PIECES, MAX_LINE = 200, 2000
 MAX_LINK = 4000
-LONGEST_WORD = 40
-_WORD = re.compile(rf"[^\s{RTL_LETTERS}]{{5,}}")
+# In points.
+LONGEST_WORD = 180
+# Its letters are joined, so a cut would show.
+_ARABIC = re.compile(f"[{RTL_LETTERS}]")
 _LONG_LINE = re.compile(f".{{{MAX_LINE}}}(?=.)")
 
 
@@ -87,25 +89,26 @@ def _fields(block: Block, is_rtl: bool, paper: Paper) -> dict[str, Any]:
         case Table():
             widths = paper.widths(block)
             cells = [
-                [reads_rtl(cell.spans, otherwise=False), _spans(cell.spans, round(width - PADDING))]
+                [reads_rtl(cell.spans, otherwise=False), _spans(cell.spans, width - PADDING)]
                 for row in block.rows
                 for cell, width in zip(row, widths, strict=True)
             ]
             return {"widths": widths, "aligns": block.aligns(is_rtl), "cells": cells}
 
 
-def _spans(spans: list[Span], room: int = LONGEST_WORD) -> list[Any]:
+def _spans(spans: list[Span], room: float = LONGEST_WORD) -> list[Any]:
     """Each is its pieces, its marks and its link. A line may end between two pieces."""
     return [
-        [_pieces(span.text, min(room, LONGEST_WORD)), list(span.marks), span.link[:MAX_LINK]]
-        for span in spans
+        [_pieces(span, min(room, LONGEST_WORD)), list(span.marks), span.link[:MAX_LINK]] for span in spans
     ]
 
 
-def _pieces(text: str, room: int) -> list[str]:
+def _pieces(span: Span, room: float) -> list[str]:
     """Typst lets a word that is longer than its line run off the page."""
-    long_words = (word for word in _WORD.finditer(text) if 1.15 * len(word[0]) > room + 1)
-    step = max(2, min(8, room // 2))
+    text, is_code = span.text, "code" in span.marks
+    words = (word for word in WORD.finditer(text) if not _ARABIC.match(word[0]))
+    long_words = (word for word in words if width_of(word[0], is_code) > room + 1)
+    step = max(2, min(8, int(room / width_of("m"))))
     cuts = [at for word in long_words for at in range(word.start() + step, word.end(), step)]
     pieces = [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
     # A zero-width space is quicker, but comes along when the text is copied.

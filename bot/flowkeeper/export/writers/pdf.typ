@@ -64,7 +64,7 @@
     align: it.aligns.map(side => (start: first, center: center, end: last).at(side)),
     stroke: (x: none, y: hairline),
     fill: (_, y) => if y == 0 { sunken },
-    inset: (x: 6pt, y: 5pt),
+    inset: (x: 5pt, y: 5pt),
     table.header(..cells.slice(0, count).map(strong)),
     ..cells.slice(count),
   )

@@ -137,7 +137,10 @@ class _Body:
                 side = "center" if align == "center" else "left" if at_start else "right"
                 text = self._paragraph(cell.spans, own, side=side)
                 cells.append(f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/></w:tcPr>{text}</w:tc>')
-            rows.append(f"<w:tr>{'' if down else '<w:trPr><w:tblHeader/></w:trPr>'}{''.join(cells)}</w:tr>")
+            # Word would cut off a row that may not split and is taller than a page.
+            is_short = all(len(cell.text) < 100 and "\n" not in cell.text for cell in row)
+            layout = "<w:cantSplit/>" * is_short + "<w:tblHeader/>" * (down == 0)
+            rows.append(f"<w:tr><w:trPr>{layout}</w:trPr>{''.join(cells)}</w:tr>")
         grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
         return (
             f'<w:tbl><w:tblPr><w:tblStyle w:val="ReportTable"/>{"<w:bidiVisual/>" * place.is_rtl}'

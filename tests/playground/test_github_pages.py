@@ -1,6 +1,7 @@
 """The pages, in a real browser."""
 
 import json
+import re
 import shutil
 from html import escape
 
@@ -84,6 +85,41 @@ def test_a_review_carries_comments_on_lines(stage, page):
     assert [(each.path, each.line, each.body) for each in pull.review_comments] == [
         ("cart.py", 2, "Round it.")
     ]
+
+
+def test_a_refused_issue_keeps_its_text_and_is_then_opened(stage, page):
+    page.goto(stage.repo.html_url)
+    expect(page.get_by_role("link", name="Start afresh")).to_have_count(0)
+    page.get_by_role("link", name="New issue").click()
+    page.get_by_label("Title").fill("  ")
+    page.get_by_label("Description").fill("</textarea> is off")
+    page.get_by_role("button", name="Create issue").click()
+    expect(page.get_by_role("alert")).to_have_text("Title cannot be blank")
+    page.get_by_label("Title").fill("Totals")
+    page.get_by_role("button", name="Create issue").click()
+
+    expect(page.locator("#title")).to_have_text("Totals #1")
+    assert (stage.repo.issue(1).author, stage.repo.issue(1).body) == ("maintainer", "</textarea> is off")
+
+
+def test_links_to_commits_branches_and_differences_lead_to_pages(stage):
+    repo, pull = stage.repo, stage.open_pull()
+    first, base = pull.head, repo.branches["main"]
+    second = repo.commit("fix", {"round.txt": "Round 2"}, message="Revise")
+    moved = repo.commit("main", {"other.txt": "Other"})
+
+    def files_at(path):
+        answer = httpx.get(f"{repo.html_url}/{path}", trust_env=False)
+        return re.findall(r'/blob/[^"]*/([^"/]+)"', answer.text) if answer.is_success else answer.status_code
+
+    for path in (f"compare/{first}..{second}", f"pull/1/files/{first}..{second}", f"commit/{second}"):
+        assert files_at(path) == ["round.txt"]
+    assert files_at("compare/main...fix") == ["cart.py", "round.txt"]
+    assert files_at(f"compare/{moved}..{second}") == ["cart.py", "other.txt", "round.txt"]
+    assert files_at(f"compare/{first}..{first}") == []
+    assert files_at(f"commit/{base}") == files_at(f"tree/{base}") != []
+    assert "round.txt" in files_at("tree/fix")
+    assert [files_at(path) for path in ("compare/fix", "commit/--all", "afresh")] == [404, 422, 404]
 
 
 def test_an_update_keeps_typed_text_and_open_details(stage, page):

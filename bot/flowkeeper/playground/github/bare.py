@@ -46,7 +46,7 @@ def git_environment(**variables: str) -> dict[str, str]:
 class BareRepo:
     def __init__(self, path: Path, default_branch: str) -> None:
         self.path = path
-        self._diffs: dict[tuple[str, str], list[FileDiff]] = {}
+        self._diffs: dict[str, list[FileDiff]] = {}
         self._logs: dict[tuple[str, str], list[Commit]] = {}
         (path / "hooks").mkdir(parents=True)
         self.run("init", "--bare", "--template=", f"--initial-branch={default_branch}")
@@ -95,19 +95,25 @@ class BareRepo:
             self._logs[base_sha, head_sha] = self.log(f"{base_sha}..{head_sha}")
         return self._logs[base_sha, head_sha]
 
-    def diff(self, base_sha: str, head_sha: str) -> list[FileDiff]:
-        if (base_sha, head_sha) not in self._diffs:
-            command = ("diff", "--find-renames", f"{base_sha}...{head_sha}")
+    @property
+    def empty_tree(self) -> str:
+        return self.text("mktree").strip()
+
+    def diff(self, base_sha: str, head_sha: str, *, directly: bool = False) -> list[FileDiff]:
+        """From the commits' common ancestor, unless they are compared `directly`."""
+        span = f"{base_sha}{'..' if directly else '...'}{head_sha}"
+        if span not in self._diffs:
+            command = ("diff", "--find-renames", span)
             paths = self.text(*command, "--name-only", "-z").split("\0")[:-1]
             # A change of type is two patches under one header, so patches are grouped by header.
             patches: dict[str, str] = {}
             for patch in ("\n" + self.text(*command)).split("\ndiff --git ")[1:]:
                 header, _, patches[header] = patch.partition("\n")
-            self._diffs[base_sha, head_sha] = [
+            self._diffs[span] = [
                 FileDiff(path, number_lines(patch))
                 for path, patch in zip(paths, patches.values(), strict=True)
             ]
-        return self._diffs[base_sha, head_sha]
+        return self._diffs[span]
 
     def commit(
         self, branch: str, parent: str | None, files: Files, *, message: str, author: str, at: datetime

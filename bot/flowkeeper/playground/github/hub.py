@@ -1,6 +1,6 @@
 """The playground as its users drive it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -14,6 +14,7 @@ from flowkeeper.playground.github.api import api_routes
 from flowkeeper.playground.github.apps import App, Installation
 from flowkeeper.playground.github.bare import Files
 from flowkeeper.playground.github.git_http import git_routes
+from flowkeeper.playground.github.issues import Issue
 from flowkeeper.playground.github.lfs import lfs_routes
 from flowkeeper.playground.github.moving import ByRepositoryId
 from flowkeeper.playground.github.refusal import Refusal
@@ -35,6 +36,8 @@ class Playground(Site):
         self.banner = banner
         # Every page links to it.
         self.console_url: str | None = None
+        # With it, a repository's pages offer to start afresh. It returns the issue to begin with.
+        self.start_afresh: Callable[[Repo], Issue] | None = None
         self.actions_app = self._built_in_app("GitHub Actions")
         self.other_app = self._built_in_app("Other CI")
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from flowkeeper.playground.github.checks import CheckRun
 from flowkeeper.playground.github.issues import Issue
 from flowkeeper.playground.github.pulls import Pull
-from flowkeeper.playground.github.refusal import find, found
+from flowkeeper.playground.github.refusal import Refusal, find, found
 from flowkeeper.playground.github.site import MAINTAINER
 from flowkeeper.playground.pages.call import Page, PageCall, go_to
 
@@ -74,6 +74,28 @@ def show_advisory(call: PageCall) -> Response:
     return call.show("advisory.html", repo=call.repo, advisory=advisory)
 
 
+def show_issue_form(call: PageCall) -> Response:
+    return call.show("new_issue.html", repo=call.repo, title="", body="", problem="")
+
+
+def open_issue(call: PageCall) -> Response:
+    repo, title, body = call.repo, call.field("title"), call.field("body")
+    try:
+        return go_to(repo.open_issue(title.strip(), body, by=MAINTAINER).path)
+    except Refusal as refusal:
+        typed = {"title": title, "body": body, "problem": refusal.detail}
+        return call.show("new_issue.html", refusal.status, repo=repo, **typed)
+
+
+def offer_fresh_start(call: PageCall) -> Response:
+    found(call.hub.start_afresh)
+    return call.show("afresh.html", repo=call.repo)
+
+
+def start_afresh(call: PageCall) -> Response:
+    return go_to(found(call.hub.start_afresh)(call.repo).path)
+
+
 def comment(call: PageCall) -> Response:
     thread = _thread(call)
     thread.comment(call.field("body"), by=MAINTAINER)
@@ -112,6 +134,12 @@ PAGES = [
     Page("GET", "/", show_repositories),
     Page("GET", REPO, show_repository),
     Page("GET", REPO + "/blob/{location:path}", show_file),
+    Page("GET", REPO + "/afresh", offer_fresh_start),
+    Page("POST", REPO + "/afresh", start_afresh),
+    Page("GET", REPO + "/issues", show_repository),
+    Page("GET", REPO + "/pulls", show_repository),
+    Page("GET", REPO + "/issues/new", show_issue_form),
+    Page("POST", REPO + "/issues", open_issue),
     Page("GET", ISSUE, show_conversation),
     Page("POST", ISSUE + "/comments", comment),
     Page("POST", ISSUE + "/state", change_state),

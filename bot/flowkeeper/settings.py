@@ -30,6 +30,7 @@ _LIST_SEPARATORS = {
     "private_hosts": ",",
     "private_submodules": ",",
     "allowed_owners": ",",
+    "disabled_flows": ",",
     "model": ",",
 }
 _KEY_SOURCES = {"private_key", "private_key_file"}
@@ -67,6 +68,7 @@ class Settings(BaseSettings):
     client_id: str | None = Field(None, coerce_numbers_to_str=True)
     client_secret: SecretStr | None = None
     allowed_owners: str = Field("", coerce_numbers_to_str=True)
+    disabled_flows: str = Field("", coerce_numbers_to_str=True)
     github_url: str = "https://github.com"
     github_api_url: str = "https://api.github.com"
     github_timeout: int = Field(15, ge=1)
@@ -151,6 +153,9 @@ class Settings(BaseSettings):
     @property
     def database(self) -> str:
         return self.database_url or f"{_SQLITE}{self.data_dir / 'flowkeeper.db'}"
+
+    def runs_flow(self, name: str) -> bool:
+        return name not in self.disabled_flows.lower().replace(",", " ").split()
 
     def repository_folder(self, repository_id: int) -> Path:
         return self.data_dir / "repositories" / f"{repository_id}.git"

@@ -6,11 +6,12 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect, sync_playwright
 
 from flowkeeper.playground.model import ScriptedModel
-from flowkeeper.playground.sample import ISSUE_TITLE
+from flowkeeper.playground.sample import FLOWS, ISSUE_TITLE
 from flowkeeper.playground.server import serve_in_thread
 
 DEMO = [sys.executable, "-m", "flowkeeper", "demo"]
@@ -43,31 +44,56 @@ def play_in(page, link):
     def wait_for(text):
         expect(page.locator("#timeline")).to_contain_text(text, timeout=120_000)
 
-    def approve():
+    def comment(text):
+        page.get_by_label("Add a comment").fill(text)
+        page.get_by_role("button", name="Comment", exact=True).click()
+
+    def review(verdict, on_line=None):
         page.get_by_role("link", name="Review changes").first.click()
-        page.get_by_role("radio", name=re.compile("^Approve")).check()
+        if on_line:
+            page.get_by_role("button", name=on_line).click()
+            page.keyboard.type("Why?")
+        page.get_by_role("radio", name=re.compile(f"^{verdict}")).check()
         page.get_by_role("button", name="Submit review").click()
 
     page.goto(link)
     expect(page.locator("body")).to_contain_text("The model is scripted")
-    page.get_by_label("Add a comment").fill("/flow bugfix")
-    page.get_by_role("button", name="Comment", exact=True).click()
+    expect(page.get_by_role("note")).to_contain_text("It plays the flows bugfix, task,")
+    comment("/flow bugfix")
     wait_for("Waiting for approval")
+    comment("/flow refactor")
+    wait_for("refactor is turned off on this Flowkeeper. You can use bugfix, cheap, check,")
+    comment("/flow help")
+    wait_for("/flow quality")
+    expect(page.locator("#timeline")).not_to_contain_text("/flow secfix")
     page.get_by_role("link", name="pull request #2").click()
     wait_for("is the plan right?")
-    approve()
+    review("Request changes", on_line="analysis.md, line 11")
+    wait_for("the plan now covers quarterly plans")
+    wait_for("Added after review")
+    review("Approve")
     wait_for("Is this fix ready to merge?")
-    approve()
+    review("Approve")
     wait_for("The fix is proven")
 
     expect(page.locator(".state").first).to_have_text("Open")
     if SCREENSHOT:
         page.screenshot(path=SCREENSHOT, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": 920})
 
+    page.get_by_role("button", name="Merge").click()
+    expect(page.locator(".state").first).to_have_text("Merged")
+    page.get_by_role("link", name="Start afresh").click()
+    page.get_by_role("button", name="Start afresh").click()
+    expect(page.locator("#title")).to_have_text(f"{ISSUE_TITLE} #3")
+    comment("/flow review")
+    wait_for("710 on the wrong day")
+
     page.get_by_role("link", name="Flowkeeper's console").click()
     page.get_by_role("link", name="Sign in with GitHub").click()
     page.get_by_role("button", name="Authorize").click()
     expect(page.get_by_role("main")).to_contain_text(ISSUE_TITLE, timeout=60_000)
+    page.goto(urljoin(page.url, "/runs/new"))
+    expect(page.locator("select[name=flow] option")).to_have_text(sorted(FLOWS))
 
 
 def test_the_automatic_demo_ends_proven_and_ignores_this_machines_model():

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,7 +65,8 @@ def demo(
             files[".github/flowkeeper.yml"] += "" if auto else SCHEDULE
             repo = hub.create_repo("example/renewals", files, roles={"teammate": "write"})
             hub.install(service.app, repo)
-            issue = repo.open_issue(sample.ISSUE_TITLE, sample.ISSUE_BODY, by="teammate")
+            hub.start_afresh = partial(sample.start_afresh, files)
+            issue = sample.open_issue(repo)
             code = (
                 _play(issue, service, REAL_SECONDS if model else SCRIPTED_SECONDS)
                 if auto
@@ -79,6 +81,7 @@ def demo(
 
 
 def _scripted_model(stack: ExitStack) -> dict[str, str]:
+    from flowkeeper.definitions.catalog import load_catalog
     from flowkeeper.playground import sample
     from flowkeeper.playground.model import ScriptedModel
     from flowkeeper.playground.server import serve_in_thread
@@ -87,7 +90,9 @@ def _scripted_model(stack: ExitStack) -> dict[str, str]:
     environment = scripted.environment(stack.enter_context(serve_in_thread(scripted.app)))
     # macOS has no bubblewrap, and a script's commands are known.
     unsandboxed = {"FLOWKEEPER_SANDBOX": "none"} if sys.platform == "darwin" else {}
-    return environment | unsandboxed | {"FLOWKEEPER_MODEL": "anthropic:scripted"}
+    others = ",".join(name for name in load_catalog({}).flow_names if name not in sample.FLOWS)
+    settings = {"FLOWKEEPER_MODEL": "anthropic:scripted", "FLOWKEEPER_DISABLED_FLOWS": others}
+    return environment | unsandboxed | settings
 
 
 def _real_model(model: str) -> dict[str, str]:
@@ -101,11 +106,18 @@ def _real_model(model: str) -> dict[str, str]:
 
 
 def _notice(model: str | None, *, sandboxed: bool) -> str:
+    from flowkeeper.playground.sample import FLOWS
+
     agent = (
         f"The model is {model}, and costs money." if model else "The model is scripted, and costs nothing."
     )
     rest = "So is the sandbox." if sandboxed else "Commands run without a sandbox."
-    return f"GitHub is a stand-in. {agent} The webhooks, database, git, tests and proof are real. {rest}"
+    real = f"GitHub is a stand-in. {agent} The webhooks, database, git, tests and proof are real. {rest}"
+    limits = (
+        f"The script knows only the sample's bug. It plays the flows {', '.join(FLOWS[:-1])}"
+        f" and {FLOWS[-1]}. The others are turned off, unless you start the demo with --model."
+    )
+    return real if model else f"{real}\n{limits}"
 
 
 def _host(issue: Issue, service: ServiceProcess) -> int:

@@ -1,6 +1,6 @@
 """A repository's flows, roles and configuration, over the built-in ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -234,10 +234,10 @@ def builtin_files() -> Mapping[str, bytes]:
     return {f".github/flowkeeper/{p.parent.name}/{p.name}": p.read_bytes() for p in paths}
 
 
-def flows_in(catalog: Catalog) -> dict[str, Flow | str]:
+def flows_in(catalog: Catalog, is_offered: Callable[[str], bool]) -> dict[str, Flow | str]:
     """Each flow, or why it can't run."""
     flows: dict[str, Flow | str] = {}
-    for name in catalog.flow_names:
+    for name in filter(is_offered, catalog.flow_names):
         try:
             flows[name] = catalog.flow(name)
         except DefinitionError as error:

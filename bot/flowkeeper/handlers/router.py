@@ -118,7 +118,7 @@ def _start(
 
 def _steer(context: EventContext, command: Steer) -> None:
     if command.word == "help":
-        context.say("help", flows_in(context.trigger.catalog))
+        context.say("help", flows_in(context.trigger.catalog, context.settings.runs_flow))
     elif context.run is None:
         context.say("no_run")
     elif command.word == "export":

@@ -10,12 +10,14 @@ from flowkeeper.handlers import earlier_pulls, permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs.refusals import AlreadyActive, CannotStart
-from flowkeeper.runs.start import prepare_run
+from flowkeeper.runs.start import check_enabled, prepare_run
 
 
 def prepare(context: EventContext, issue: Issue, command: Start, label: str | None = None) -> RunSpec:
     """Raises one of REFUSALS. It writes nothing, and takes an issue that has no number yet."""
     context.trigger.check_flow(command, has_run=context.busy_with is not None)
+    # Or someone would be told to cancel a run for a flow that then won't start.
+    check_enabled(context.settings, context.trigger.catalog, command.flow)
     if context.busy_with and not (command.dry_run or context.trigger.catalog.flow(command.flow).only_proves):
         raise AlreadyActive(context.busy_with)
     run = context.run

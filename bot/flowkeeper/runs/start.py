@@ -70,8 +70,14 @@ def asked_by(author: str, text: str) -> list[Passage]:
     return [Passage(source="command", author=author, text=text, trusted=True)] if text else []
 
 
+def check_enabled(settings: Settings, catalog: Catalog, flow: str) -> None:
+    if not settings.runs_flow(flow):
+        raise CannotStart("disabled_flow", flow, list(filter(settings.runs_flow, catalog.flow_names)))
+
+
 def prepare_run(settings: Settings, remote: Remote, request: RunRequest) -> RunSpec:
     """The spec of a run that can start. It stores nothing. Raises CannotStart or DefinitionError."""
+    check_enabled(settings, request.catalog, request.flow)
     spec = make_spec(settings, remote.repository, request)
     plan, name = Plan(spec), spec.flow.name
     if spec.mode == "action" and spec.is_confidential:

@@ -151,4 +151,5 @@ def _form(
 
 def _flows_of(context: RequestContext, repo: WritableRepo) -> dict[str, Flow | str]:
     github = context.github(repo)
-    return flows_in(default_catalog(context.bot.remote(github), github.info().default_branch)[0])
+    catalog = default_catalog(context.bot.remote(github), github.info().default_branch)[0]
+    return flows_in(catalog, context.bot.settings.runs_flow)

@@ -1,6 +1,11 @@
 """The sample repository. Its files are stored with an extra suffix, so that our own tools pass over them."""
 
+from collections.abc import Mapping
 from pathlib import Path
+
+from flowkeeper.definitions.catalog import kind_of
+from flowkeeper.playground.github.issues import Issue
+from flowkeeper.playground.github.repos import Repo
 
 _ROOT = Path(__file__).with_name("repository")
 
@@ -21,3 +26,19 @@ every invoice since.
 
 I expected 31 March. Perhaps `add_months` gets the length of the month wrong?
 """
+
+
+def open_issue(repo: Repo) -> Issue:
+    return repo.open_issue(ISSUE_TITLE, ISSUE_BODY, by="teammate")
+
+
+def start_afresh(files: Mapping[str, str], repo: Repo) -> Issue:
+    """In the same repository, since the console would hide a new one from a session for up to a minute."""
+    for thread in repo.threads:
+        thread.close()
+    main = repo.default_branch
+    added = {path: None for path in repo.paths(main) if kind_of(path) not in ("flow", "role")}
+    changes = {path: text for path, text in {**added, **files}.items() if repo.read(main, path) != text}
+    if changes:
+        repo.commit(main, changes, message="Put the sample back")
+    return open_issue(repo)

@@ -1,11 +1,11 @@
-"""What the scripted model does at each stage. Its words are fixed; the output that it quotes is real."""
+"""What the scripted model does in the checkout at each stage."""
 
+import re
 import shlex
 from collections.abc import Callable
-from pathlib import Path
-from string import Template
+from dataclasses import dataclass
 
-from flowkeeper.playground.model import Call, Failure, Reply, Request, call
+from flowkeeper.playground.model import Call, Request, call
 
 SOURCE = "renewals/subscription.py"
 TESTS = "tests/test_subscription.py"
@@ -32,6 +32,16 @@ NEW_TESTS = """\
         self.assertEqual(subscription.next_billing_date(date(2027, 3, 1)), date(2028, 2, 29))
 
 """
+QUARTERLY_TEST = """\
+    def test_a_quarterly_plan_returns_to_the_starting_day(self):
+        dates = Subscription(date(2024, 11, 30), months=3).billing_dates(3)
+        self.assertEqual(dates[1:], [date(2025, 2, 28), date(2025, 5, 30)])
+
+"""
+SCHEDULE = "    def _schedule(self) -> Iterator[date]:\n"
+DOCSTRING = (
+    '        """Each date is on the starting day, or on the last day of a month that is too short."""\n'
+)
 SHOW_MONTHLY = """\
 from datetime import date
 from renewals import Subscription
@@ -48,30 +58,45 @@ wrong = sum(day.day != min(wanted, monthrange(day.year, day.month)[1]) for wante
 print(len(dates), "dates checked,", wrong, "on the wrong day")
 raise SystemExit(wrong > 0)
 """
-CANNOT_ADAPT = (
-    "_This model is a script. It can't act on feedback or notes in free text, so its work is the same as"
-    " it would have been without them. A real model would take them into account._"
-)
-FLOWS = ("bugfix", "task", "quality", "cheap", "fast", "fix-ci", "check", "prove")
-NO_PART = (
-    "The demo's script has no part for the stage `{stage}`. It plays the flows {flows}."
-    " For the others, start `flowkeeper demo --model PROVIDER:NAME`."
-)
+SHOW_BASE = call("run", command=f"git show $FLOW_BASE:{SOURCE}")
 
 # The tool calls of each turn before the report.
 Turns = list[list[Call]]
 
 
-def script(request: Request) -> Reply | Failure:
-    # A critic is asked under the name of the stage that it judges.
-    name = "critic" if "VERDICT: APPROVE" in request.instructions else request.stage
-    if name not in STAGES:
-        return Failure(400, NO_PART.format(stage=name, flows=", ".join(FLOWS)))
-    work, artifact = STAGES[name]
-    turns = work(request)
-    if request.turn < len(turns):
-        return Reply(calls=turns[request.turn])
-    return Reply(_report(artifact, request))
+@dataclass(frozen=True)
+class Part:
+    work: Callable[[Request], Turns]
+    # Files in `artifacts`: the report, and what is added to it when changes are requested.
+    artifact: str
+    revision: str = ""
+    # That revision in a few words, for a reply to a review comment.
+    change: str = ""
+    # It answers the review comments on paths that start with this.
+    folder: str = ""
+    is_plan: bool = False
+    # Its last command's exit status is its verdict.
+    judges: bool = False
+
+    @property
+    def needs_bug(self) -> bool:
+        return bool(self.change)
+
+
+def is_revising(request: Request) -> bool:
+    return request.attempt > 1 and " requests changes:" in request.prompt
+
+
+def is_fixed_on_base(request: Request) -> bool:
+    """By the result of SHOW_BASE, which comes first."""
+    return bool(request.results) and _first_line(ANCHORED) in request.results[0].text
+
+
+def place_of_fix(request: Request) -> str:
+    """As a finding cites it, if the change under review holds the fix."""
+    output = "\n".join(result.text for result in request.results)
+    line = re.search(r"^(\d+): +for elapsed in", output, re.M)
+    return f" `{SOURCE}:{line[1]}`" if line and f"+{_first_line(ANCHORED)}" in output else ""
 
 
 def _think(request: Request) -> Turns:
@@ -88,7 +113,8 @@ def _analyze(request: Request) -> Turns:
 
 def _reproduce(request: Request) -> Turns:
     summary = f"python3 run_tests.py {TESTS} 2>&1 | grep -E '^(FAIL|ERROR|AssertionError|Ran|OK)'"
-    return [[call("read", path=TESTS)], *_add_tests(request), [call("run", command=summary)]]
+    revision = _edit(request, TESTS, NEXT_TEST, QUARTERLY_TEST, after=NEXT_TEST) * is_revising(request)
+    return [[call("read", path=TESTS)], *_add_tests(request), *revision, [call("run", command=summary)]]
 
 
 def _fix(request: Request) -> Turns:
@@ -109,6 +135,10 @@ def _review(request: Request) -> Turns:
     return [[call("run", command="git diff $FLOW_BASE")], [_python(SWEEP)]]
 
 
+def _find(request: Request) -> Turns:
+    return [[call("run", command=f"grep -n 'for elapsed' {SOURCE} || true")], *_review(request)]
+
+
 def _ship(request: Request) -> Turns:
     return [
         [
@@ -119,52 +149,51 @@ def _ship(request: Request) -> Turns:
     ]
 
 
-def _criticize(request: Request) -> Turns:
+def _read_source(request: Request) -> Turns:
     return [[call("read", path=SOURCE)]]
 
 
-STAGES: dict[str, tuple[Callable[[Request], Turns], str]] = {
-    "think": (_think, "think"),
-    "analyze": (_analyze, "analyze"),
-    "reproduce": (_reproduce, "reproduce"),
-    "fix": (_fix, "fix"),
-    "debug": (_fix, "fix"),
-    "code": (_code, "code"),
-    "verify": (_review, "review"),
-    "test": (_review, "review"),
-    "review": (_review, "review"),
-    "ship": (_ship, "ship"),
-    "critic": (_criticize, "critic"),
+_PLAN_CHANGE, _CODE_CHANGE = "the plan now covers quarterly plans", "`_schedule` now has a docstring"
+_FIX = Part(_fix, "fix", "fix-revised", _CODE_CHANGE, "renewals/")
+_REVIEW = Part(_review, "review", "review-revised", judges=True)
+STAGES = {
+    "think": Part(_think, "think", "plan-revised", _PLAN_CHANGE, is_plan=True),
+    "analyze": Part(_analyze, "analyze", "plan-revised", _PLAN_CHANGE, is_plan=True),
+    "reproduce": Part(
+        _reproduce, "reproduce", "reproduce-revised", "a quarterly plan now has a test", "tests/"
+    ),
+    "fix": _FIX,
+    "debug": _FIX,
+    "code": Part(_code, "code", "fix-revised", _CODE_CHANGE),
+    "verify": _REVIEW,
+    "test": _REVIEW,
+    "review": _REVIEW,
+    "audit": Part(_find, "findings", judges=True),
+    "rubric": Part(_read_source, "rubric"),
+    "ship": Part(_ship, "ship"),
+    "critic": Part(_read_source, "critic"),
 }
+NO_PART = Part(lambda request: [], "no-part")
 
 
 def _add_tests(request: Request) -> Turns:
-    edit = call("edit", path=TESTS, old=NEXT_TEST, new=NEW_TESTS + NEXT_TEST)
-    return [] if _has_read(request, NEW_TESTS) else [[edit]]
+    return _edit(request, TESTS, NEXT_TEST, NEW_TESTS, after=NEXT_TEST)
 
 
 def _anchor_schedule(request: Request) -> Turns:
-    return [] if _has_read(request, ANCHORED) else [[call("edit", path=SOURCE, old=DRIFTING, new=ANCHORED)]]
+    revision = _edit(request, SOURCE, SCHEDULE, DOCSTRING, before=SCHEDULE) * is_revising(request)
+    return [*_edit(request, SOURCE, DRIFTING, ANCHORED), *revision]
 
 
-def _has_read(request: Request, change: str) -> bool:
+def _edit(request: Request, path: str, old: str, new: str, before: str = "", after: str = "") -> Turns:
     """A later attempt may find an earlier one's change in place."""
-    first_line = change.partition("\n")[0]
-    return any(result.tool == "read" and first_line in result.text for result in request.results)
+    is_made = any(result.tool == "read" and _first_line(new) in result.text for result in request.results)
+    return [] if is_made else [[call("edit", path=path, old=old, new=before + new + after)]]
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]
 
 
 def _python(program: str) -> Call:
     return call("run", command=f"python3 -c {shlex.quote(program)}")
-
-
-def _report(artifact: str, request: Request) -> str:
-    output, _, status = request.results[-1].text.rpartition("\n")
-    verdict = "VERDICT: APPROVE" if artifact == "critic" else ""
-    if artifact == "review":
-        passed = status == "[Exit status 0]"
-        artifact, verdict = ("review", "VERDICT: PASS") if passed else ("review-failed", "VERDICT: FAIL")
-    template = (Path(__file__).with_name("artifacts") / f"{artifact}.md").read_text(encoding="utf-8")
-    admission = CANNOT_ADAPT if request.attempt > 1 or request.messages else ""
-    return "\n\n".join(
-        filter(None, [Template(template).substitute(output=output).strip(), admission, verdict])
-    )

@@ -84,6 +84,12 @@ def test_a_slip_during_a_run_is_answered_where_it_was_made_and_changes_nothing(r
     hint, _, status = (each.body for each in first.replies)
     assert "`/flow approve`?" in hint and "Waiting for approval" in status
     assert repo.waiting_at == "analyze"
+    # As if the thread had been deleted.
+    repo.bench.hub.fail("POST", f"/comments/{first.id}/replies$", status=404, times=2)
+    first.reply("/flow stop")
+    first.reply("/flow skip")
+    repo.bench.settle()
+    repo.expect("`/flow cancel`?", "can't be skipped")
     issue.comment("/flow cancel")
     assert repo.expect("cancelled") == issue.comments[-1].body
 

@@ -65,3 +65,23 @@ def test_the_description_of_an_outsiders_bug_is_still_an_outsiders_text(repo):
     repo.pull.comment("/flow fast Add a note. --gates=auto")
 
     repo.expect("before it is pushed")
+
+
+def test_a_draft_that_a_person_has_finished_is_built_on_and_one_that_was_closed_is_left_alone(repo):
+    repo.start()
+    closed = repo.pull
+    closed.close()
+    repo.agents.forget_attempts()
+    closed.comment("/flow bugfix")
+    repo.expect("has started for #1", "is the plan right?")
+    theirs = repo.pull
+    theirs.comment("/flow cancel")
+    repo.commit(theirs.branch, {".flow/analysis.md": None, "NOTES": "By hand."})
+    theirs.mark_ready()
+    repo.agents.forget_attempts()
+    repo.agents.plan("code", write={"MORE": "By the agent."})
+
+    theirs.comment("/flow fast Add more. --gates=auto")
+
+    repo.expect("cancelled", "Receipt: checked")
+    assert [file.path for file in repo.pull.files] == ["MORE", "NOTES"] and "Superseded" not in closed.body

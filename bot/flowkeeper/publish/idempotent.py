@@ -138,3 +138,15 @@ def comment_once(
     comment, fresh = create_once(repo, writes, key, create, find)
     writes.put(key, Written(id=comment.id, at=comment.created_at, digest=digest(body) if fresh else ""))
     return writes.get(key)
+
+
+def answer_once(repo: Repo, writes: Writes, key: str, number: int, body: str, thread: int | None) -> Written:
+    """In the review thread or, if that has been deleted, in the conversation."""
+    try:
+        return comment_once(repo, writes, key, number, body, thread)
+    except Refused as refused:
+        if not thread or refused.status not in (404, 422):
+            raise
+    # Under a key of its own, since a doubtful try is looked for where it was sent.
+    writes.put(key, comment_once(repo, writes, f"{key}-unthreaded", number, body))
+    return writes.get(key)

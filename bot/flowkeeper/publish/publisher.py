@@ -15,7 +15,15 @@ from flowkeeper.github.throttle import request_priority
 from flowkeeper.publish.advisory_writer import AdvisoryWriter
 from flowkeeper.publish.check_writer import CheckWriter
 from flowkeeper.publish.checks import commit_for_checks
-from flowkeeper.publish.idempotent import comment_once, create_once, digest, edit_surely, find_marked, marked
+from flowkeeper.publish.idempotent import (
+    answer_once,
+    comment_once,
+    create_once,
+    digest,
+    edit_surely,
+    find_marked,
+    marked,
+)
 from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
@@ -149,7 +157,9 @@ class Publisher:
         *earlier, last = bodies
         for part, body in enumerate(earlier):
             comment_once(self.repo, self.writes, f"{key}-{part}", notice.where, body)
-        record = comment_once(self.repo, self.writes, key, notice.where, last, notice.thread)
+        # An agent's reply to a remark makes no sense without the remark.
+        post = comment_once if notice.kind == "thread-reply" else answer_once
+        record = post(self.repo, self.writes, key, notice.where, last, notice.thread)
         if not record.digest:
             self.writes.put(key, record.model_copy(update={"digest": DONE.digest}))
 

@@ -7,7 +7,7 @@ import structlog
 from flowkeeper.github.app import App
 from flowkeeper.github.client import DENIED, GitHubError, NoAccess, Refused
 from flowkeeper.github.repo import Repo
-from flowkeeper.publish.idempotent import comment_once
+from flowkeeper.publish.idempotent import answer_once
 from flowkeeper.store import outbox
 from flowkeeper.store.database import Database
 from flowkeeper.store.writes import Writes
@@ -37,7 +37,7 @@ def post_replies(database: Database, app: App, thread: str) -> None:
         repo = Repo(app, reply.installation, reply.repository_id, reply.repository)
         try:
             writes = Writes(database, reply.key)
-            comment_once(repo, writes, "reply", reply.number, reply.body, reply.review_thread)
+            answer_once(repo, writes, "reply", reply.number, reply.body, reply.review_thread)
         except GitHubError as error:
             if is_worth_keeping(error, reply.stored_at):
                 raise

@@ -76,7 +76,7 @@ def test_a_review_gets_one_prepared_revision_and_true_replies(bench):
     def replies(stage, attempt):
         return [line for line in play(bench, stage, attempt, review).splitlines() if line.startswith("REPLY")]
 
-    [of_tests], [of_code] = replies("reproduce", 2), replies("fix", 2)
+    [of_tests], [of_code] = replies("reproduce", 2), replies("fix", 1)
     assert of_tests.startswith("REPLY 1:") and "quarterly plan now has a test" in of_tests
     assert of_code.startswith("REPLY 2:") and "now has a docstring" in of_code
     assert outcomes(bench) == ["passed"] * 10
@@ -85,6 +85,9 @@ def test_a_review_gets_one_prepared_revision_and_true_replies(bench):
 
     assert ["I changed nothing" in reply for reply in replies("code", 3)] == [True, True]
     assert bench.shell.run("git diff").output == change
+    assert "now covers quarterly" in replies("analyze", 3)[0]
+    review += "\n## Added after review"
+    assert "I changed nothing" in replies("analyze", 4)[0]
     assert "can't read reviews" not in play(bench, "ship", 2, review)
 
 

@@ -115,7 +115,9 @@ def test_links_to_commits_branches_and_differences_lead_to_pages(stage):
     for path in (f"compare/{first}..{second}", f"pull/1/files/{first}..{second}", f"commit/{second}"):
         assert files_at(path) == ["round.txt"]
     assert files_at("compare/main...fix") == ["cart.py", "round.txt"]
-    assert files_at(f"compare/{moved}..{second}") == ["cart.py", "other.txt", "round.txt"]
+    # One way round, other.txt is deleted, and so has no link.
+    assert files_at(f"compare/{moved}..{second}") == ["cart.py", "round.txt"]
+    assert files_at(f"compare/{second}..{moved}") == ["cart.py", "other.txt"]
     assert files_at(f"compare/{first}..{first}") == []
     assert files_at(f"commit/{base}") == files_at(f"tree/{base}") != []
     assert "round.txt" in files_at("tree/fix")

@@ -75,11 +75,12 @@ def _admission(part: Part, request: Request) -> str:
 
 
 def _replies(part: Part, request: Request) -> list[str]:
-    if not part.change or "`REPLY <number>" not in request.prompt:
+    if not part.change or not stages.owes_replies(request):
         return []
     has_edited = any(result.tool == "edit" for result in request.results)
-    is_first_plan = part.is_plan and request.attempt == 2
-    answer = REVISED.format(revision=part.change) if has_edited or is_first_plan else NOT_REVISED
+    # The prompt quotes the last answer.
+    is_new_plan = part.is_plan and _text(part.revision, request).partition("\n")[0] not in request.prompt
+    answer = REVISED.format(revision=part.change) if has_edited or is_new_plan else NOT_REVISED
     threads = _THREAD.findall(request.prompt)
     return [f"REPLY {thread}: {answer}" for thread, path in threads if path.startswith(part.folder)]
 

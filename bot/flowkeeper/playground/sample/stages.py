@@ -83,8 +83,13 @@ class Part:
         return bool(self.change)
 
 
+def owes_replies(request: Request) -> bool:
+    return "`REPLY <number>" in request.prompt
+
+
 def is_revising(request: Request) -> bool:
-    return request.attempt > 1 and " requests changes:" in request.prompt
+    """A review can also arrive before a stage's first attempt."""
+    return owes_replies(request) or (request.attempt > 1 and " requests changes:" in request.prompt)
 
 
 def is_fixed_on_base(request: Request) -> bool:

@@ -161,6 +161,9 @@ def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):
 
     repo.expect("Phone home.", "before it is pushed")
     assert (run_on(repo).round.kind, run_on(repo).branch.head) == ("hold", pushed)
+    for page in ("", "/held"):
+        shown = person.client.get(f"/runs/{run.id}{page}").text
+        assert all(each in shown for each in ("Round 2.", "See the difference", "No agent has any work left"))
 
 
 def test_a_teams_gate_needs_two_of_its_members(new_repo, bench, caller, monkeypatch):

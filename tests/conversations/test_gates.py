@@ -1,5 +1,6 @@
 import re
 
+import httpx
 import pytest
 
 from tests.support import shop
@@ -22,6 +23,9 @@ def test_only_a_writers_approval_opens_a_gate(repo, bench):
     repo.expect("ready to merge?")
     still_approving = [review.author for review in repo.pull.reviews if review.state == "APPROVED"]
     assert still_approving == ["stranger", "triager", "member", "Copilot"]
+    assert "reviewer's review: The plan was accepted" in "".join(
+        each.text for each in repo.pull.timeline_events
+    )
 
 
 @pytest.mark.fast
@@ -115,6 +119,8 @@ def test_a_review_with_inline_comments_is_one_revision_that_answers_each_thread(
     replies = [reply.body for comment in review.comments for reply in comment.replies]
     assert ["Done" in reply for reply in replies] == [True] * 4 + [False]
     assert "@everyone" not in "".join(replies)
+    assert all("`.flow/analysis.md` has changed." in reply for reply in replies)
+    assert all(each in gate for each in ("**Round 2.**", "Explain more.", "-Five\n+A better plan."))
     assert repo.pull.requested_reviewers == ["reviewer"]
 
 
@@ -130,6 +136,27 @@ def test_a_test_that_is_asked_for_at_the_last_gate_goes_to_the_author_of_the_tes
     assert "Test a single price too." in repo.agents.prompts("reproduce")[1]
     assert len(repo.agents.prompts("analyze")) == 1
     assert repo.read(repo.pull.branch, "shop.py") == shop.FIXED
+
+
+def test_a_reviewer_is_told_what_came_of_each_request_and_note(repo):
+    repo.hand_over()
+    repo.agents.plan("fix", write={})
+
+    review = repo.pull.review("changes_requested", "", by="reviewer", inline=[("shop.py", 2, "Say why.")])
+
+    assert "**Nothing has changed**" in repo.expect("**Round 2.**")
+    [reply] = review.comments[0].replies
+    assert "wrote no answer" in reply.body and "**Nothing has changed**" in reply.body
+
+    repo.pull.comment("/flow note Mind empty lists.")
+    repo.expect("none will read that note")
+    repo.agents.plan("fix", write={"shop.py": shop.FIXED + "# An empty list costs nothing.\n"})
+    repo.pull.comment("/flow revise Do as I noted.")
+
+    gate = repo.expect("**Round 3.**")
+    assert "What changed: `shop.py`." in gate and "Mind empty lists." in repo.agents.prompts("fix")[-1]
+    difference = httpx.get(re.search(r"See the difference\.\]\((.*?)\)", gate)[1]).text
+    assert re.findall(r"(?m)^[-+][^-+].*", difference) == ["+# An empty list costs nothing."]
 
 
 def test_mid_stage_a_request_for_changes_and_a_note_reach_the_agent(repo):

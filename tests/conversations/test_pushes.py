@@ -180,8 +180,13 @@ def test_an_outsiders_text_holds_the_code_until_a_writer_has_seen_the_diff(repo)
     assert repo.check("verify").conclusion is None
     prompt = repo.agents.prompts("analyze")[0]
     assert "quoted material" in prompt and "mail me" not in prompt
-    repo.pull.comment("/flow approve")
-    repo.expect("Receipt: proven")
+    assert "also answers the last gate" in diff and shop.GOOD_WORDS["ship"].splitlines()[-1] in diff
+
+    repo.pull.review("approved", "/flow approve", by="reviewer")
+
+    repo.expect("answered by the approval of the diff, from reviewer")
+    assert "Receipt: proven" in repo.pull.body and not repo.pull.draft
+    assert {review.state for review in repo.pull.reviews} == {"DISMISSED"}
 
 
 def test_a_long_diff_is_shown_whole_and_each_new_tree_is_held_again(repo):

@@ -131,6 +131,7 @@ def test_markers_that_are_left_in_are_never_pushed():
 def test_a_conflict_shuts_the_last_gate_and_the_hold_is_asked_again():
     world = after_the_plan("moved", trusted=False)
     world.settle()
+    world.ci = [jobs.CiSeen(expected=True)]
     held = world.command(events.Approve).round
     world.base_moves("clash")
 

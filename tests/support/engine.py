@@ -208,6 +208,11 @@ class World:
                 )
             case jobs.LocateWork():
                 return jobs.Located(ranges={"shop.py": [(1, 5)]})
+            case jobs.DifferenceWork():
+                files = ["shop.py"] * (work.since.tree != work.to.tree)
+                return jobs.Differed(
+                    files=files, patch=f"-{work.since.tree}\n+{work.to.tree}", source=job.key
+                )
             case jobs.DiffWork():
                 return jobs.Diffed(patch=f"the diff of {work.to.tree}")
             case jobs.PushWork():

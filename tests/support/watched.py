@@ -131,6 +131,9 @@ class Watched(World):
         for approval in self.run.approvals[len(before.approvals) :]:
             if approval.kind == "human":
                 continue
+            if approval.at_hold:
+                self.check_answer_at_hold(approval)
+                continue
             answered = (approval.actor, approval.kind, approval.stage, approval.tree, before.round.number)
             assert answered in self.approved
         for stage in self.run.plan.stages:
@@ -142,6 +145,13 @@ class Watched(World):
                     stage.id,
                     self.run.trees.work.tree,
                 )
+
+    def check_answer_at_hold(self, approval):
+        run = self.run
+        hold = next(each.round for each in reversed(run.notices) if each.kind == "hold")
+        assert (approval.actor, "hold", approval.stage, run.trees.work.tree, hold.number) in self.approved
+        assert hold.description == run.stages[approval.stage].artifact
+        assert run.ci.commit == run.branch.head and run.ci.seen == jobs.CiSeen(passed=["build"])
 
     def check_push(self, push):
         run, tree = self.run, push.work.tree

@@ -37,7 +37,7 @@ ENDS_OF_STAGE: dict[str, type[events.Command]] = {
     **dict.fromkeys(("c", "cancel"), events.Cancel),
 }
 LATER = ("l", "later", "q", "quit")
-SHOWN_NOTICES = ("artifact", "review", "withheld", "approved-earlier", "budget-cap")
+SHOWN_NOTICES = ("artifact", "review", "withheld", "approved-earlier", "budget-cap", "unread", "left-unread")
 
 
 class Terminal:

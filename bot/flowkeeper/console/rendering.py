@@ -17,6 +17,7 @@ from markupsafe import Markup
 from flowkeeper.console.formats import Formats
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Language
+from flowkeeper.engine.gates.notes import will_be_read
 from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text.html import redacted_html
@@ -125,5 +126,5 @@ def _environment(language: Language) -> Environment:
         markdown=_markdown,
         redacted=_redacted,
     )
-    environment.globals.update(static=_static)
+    environment.globals.update(static=_static, will_be_read=will_be_read)
     return environment

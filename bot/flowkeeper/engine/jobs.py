@@ -108,6 +108,17 @@ class LocateWork(Data):
     paths: list[str]
 
 
+class DifferenceWork(Data):
+    """Compare the work, and the stage's document, with what people last saw."""
+
+    kind: Literal["difference"] = "difference"
+    since: Snapshot
+    to: Snapshot
+    document: str
+    old: str
+    new: str
+
+
 class MergeWork(Data):
     kind: Literal["merge"] = "merge"
     on: Snapshot
@@ -183,7 +194,7 @@ class CiWork(Data):
 
 RunnerWork = AgentWork | SuiteWork | CommandWork
 # The host answers these from git alone.
-Question = MutateWork | LocateWork | SplitWork | PruneWork | RevertWork
+Question = MutateWork | LocateWork | SplitWork | PruneWork | RevertWork | DifferenceWork
 # These belong to one attempt at one stage, and are dropped with it.
 StageWork = RunnerWork | CompareWork | Question
 Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork | BaseWork | MarkersWork
@@ -296,6 +307,13 @@ class Located(Data):
     ranges: dict[str, list[tuple[int, int]]]
 
 
+class Differed(Data):
+    files: list[str] = []
+    # Empty when it is long. The whole of it is stored under `source`.
+    patch: str = ""
+    source: str = ""
+
+
 class Merged(Data):
     snapshot: Snapshot
     conflicts: list[str]
@@ -352,7 +370,7 @@ class Unmoved(Data):
     """There was no push to adopt, or no need to merge the base, after all."""
 
 
-QuestionResult = Mutated | Located | Split | Pruned | Reverted
+QuestionResult = Mutated | Located | Split | Pruned | Reverted | Differed
 Outcome = (
     JobError | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
     | CiSeen | Merged | CaughtUp | LeftBehind | Markers | QuestionResult

@@ -20,6 +20,8 @@ from flowkeeper.engine.jobs import (
     CommandWork,
     CompareWork,
     Diffed,
+    Differed,
+    DifferenceWork,
     Job,
     Merged,
     Moved,
@@ -65,6 +67,9 @@ def job_done(run: Run, event: JobDone) -> None:
     if isinstance(job.work, StageWork):
         run.current = job.stage
     match job.work, outcome:
+        case DifferenceWork() as difference, JobError():
+            # The round can do without it.
+            run.evidence.answers.append((difference, Differed()))
         case _, JobError():
             _could_not_work(run, job, outcome)
         case AgentWork(purpose="stage") as asked, Answered():

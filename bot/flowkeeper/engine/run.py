@@ -24,6 +24,7 @@ from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
+from flowkeeper.engine.versions import Version
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
 Ending = Literal[
@@ -76,6 +77,14 @@ class Note(BaseModel):
     read_by_writer: bool = Field(False, alias="heard_by_writer")
     # The stages that a revision gave it to.
     stages: list[str] = []
+    # The work as it stood, for a request for changes.
+    about: Snapshot | None = None
+    # Written while the run was confidential, so never quoted in public.
+    private: bool = False
+    # It asks nothing of an agent: an approving review's words, or a person's report of their own stage.
+    is_aside: bool = False
+    # It has been said that no agent will read it.
+    is_told: bool = False
 
 
 class Approval(Data):
@@ -89,6 +98,9 @@ class Approval(Data):
     also_waives: list[CheckFailureName] = []
     # The attempt at the stage that it was given for.
     attempt: int | None = None
+    round: int | None = None
+    # A gate's, which was given to the held diff.
+    at_hold: bool = False
 
 
 class Spend(Data):
@@ -143,6 +155,8 @@ class Run(BaseModel):
     progress: JobProgress | None = None
     queued: Queued | None = None
 
+    # What people were last shown of each stage.
+    versions: dict[str, Version] = {}
     approvals: list[Approval] = []
     # The commit that each review named when it was made. GitHub may later point it at another.
     reviews: dict[int, str | None] = {}
@@ -383,6 +397,9 @@ class Run(BaseModel):
             runs_on=runs_on,
             notes=len(self.notes),
         )
+
+    def add_note(self, author: str, text: str, **details: Any) -> None:
+        self.notes.append(Note(author=author, text=text, private=self.is_embargoed, **details))
 
     def say(self, kind: NoticeKind, where: int | None = None, **details: Any) -> None:
         self.notices.append(

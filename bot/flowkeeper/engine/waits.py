@@ -13,6 +13,8 @@ from flowkeeper.engine.protocol import JobError
 
 BUDGET_CAUSES = ("cost", "daily-cost", "tokens", "calls", "time")
 RoundKind = Literal["gate", "hold", "unproven", "question", "human", "disclose"]
+# Why the last gate asks although the hold was approved: what has changed, or that CI has not passed.
+AskedAgain = Literal["code", "revised", "ci"]
 
 
 class Round(BaseModel):
@@ -27,6 +29,9 @@ class Round(BaseModel):
     # False where a review would also approve merging code that the round isn't about.
     invites_review: bool = False
     fault: CheckFailure | None = None
+    # The pull request's, where a hold shows it and says that its approval answers the last gate too.
+    description: str | None = None
+    asked_again: AskedAgain | None = None
     who: list[str]
     posted: RoundPosted | None = None
     # Approvals that can't be judged until the round's time and the branch's head are known.

@@ -19,6 +19,7 @@ from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import (
     catching_up,
     comparing,
+    differences,
     locating,
     merging,
     mutating,
@@ -50,11 +51,13 @@ from flowkeeper.runs.earlier_runs import saved_plan
 from flowkeeper.settings import Settings
 from flowkeeper.store.disk import FULL_DISK_PAUSE
 from flowkeeper.telemetry import logs, meters
+from flowkeeper.text.secrets import redact
 
 log = structlog.get_logger()
 Done = TypeVar("Done")
 
 MAX_CLAIMS = 10
+MAX_PATCH_IN_ROUND = 5_000
 RETRY_PAUSES = (0.2, 1)
 OWN_ERROR = JobError(
     cause="internal", message=Message("Flowkeeper hit an error of its own, which is in its log.")
@@ -208,6 +211,8 @@ class Worker:
                 return mutated
             case jobs.LocateWork():
                 return locating.locate(repository, job.work)
+            case jobs.DifferenceWork():
+                return self._compare_versions(job.work)
             case jobs.MergeWork(base=base, on=ours, theirs=theirs):
                 merged, conflicts = merging.merge(repository, base.commit, ours.commit, theirs.commit)
                 self.results.keep(merged)
@@ -245,6 +250,13 @@ class Worker:
             # The agent has been paid, so only its result is taken in again.
             return self._on_sound_cache(partial(self.results.outcome, result), _was_not_taken_in)
         return outcome
+
+    def _compare_versions(self, work: jobs.DifferenceWork) -> jobs.Differed:
+        files, patch = differences.between(self.remote.repository, work)
+        patch = redact(patch, self.results.secrets)
+        self.results.store("diff", patch)
+        short = patch if len(patch.encode()) <= MAX_PATCH_IN_ROUND else ""
+        return jobs.Differed(files=files, patch=short, source=self.claim.job.key)
 
     def _adopt(self) -> Adoption | jobs.Unmoved | JobError:
         run, repository, git_remote = self.claim.run, self.remote.repository, self.remote.git_remote()

@@ -133,6 +133,11 @@ class Worded:
         return Markup(markdown.fit(safe, MAX_ARTIFACT_SHOWN, self.cut(whole)).strip())
 
     @pass_context
+    def redacted(self, context: Context, text: str) -> str:
+        """A person's words, before they are escaped as plain text."""
+        return secrets.redact(text, context["secrets"])
+
+    @pass_context
     def fence(self, context: Context, text: str, language: str = "", whole: str = "") -> Markup:
         text = secrets.redact(text, context["secrets"]).strip("\n")
         if not whole:

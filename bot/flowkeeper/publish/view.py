@@ -93,7 +93,11 @@ class View:
             self._macros.render("notices", "hold", notice, each, n, len(parts))
             for n, each in enumerate(parts, 1)
         )
-        return [wording.directed(text, self.language) for text in texts]
+        first, *rest = (wording.directed(text, self.language) for text in texts)
+        before = suggestions.as_plain_code(self.render("notices", "before_diff", notice))
+        together = f"{before}\n\n{first}".strip()
+        fits = not before or len(together.encode()) <= wording.MAX_BODY_BYTES
+        return [together, *rest] if fits else [before, first, *rest]
 
 
 def _split(diff: str) -> list[str]:

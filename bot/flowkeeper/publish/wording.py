@@ -99,6 +99,7 @@ def _environment(language: Language) -> Environment:
         mentions=filters.mentions,
         prose=worded.prose,
         fence=worded.fence,
+        redacted=worded.redacted,
         quoted=lambda text, language="": Markup(markdown.fenced(text.strip("\n"), language)),
         cost=worded.cost,
         dollars=worded.dollars,

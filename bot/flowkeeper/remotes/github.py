@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from flowkeeper.engine.branch.pushes import can_relocate, superseded_pulls
+from flowkeeper.engine.gates.rounds import stage_accepted_by
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork, Swept
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
@@ -209,9 +210,9 @@ class GitHubRemote:
         unwanted = {review.id for review in reviews if review.id in stale | own and self._counts(review)}
         if not unwanted:
             return []
-        for review in sorted(unwanted):
-            why = "own_approval" if review in own else "stale_approval"
-            self.repo.dismiss(pull, review, render("replies", why, run=run))
+        for review in reviews:
+            if review.id in unwanted:
+                self.repo.dismiss(pull, review.id, _why_dismissed(run, review, is_own=review.id in own))
         # Only a reviewer's latest verdict counts.
         latest = {
             each.author: each
@@ -227,6 +228,14 @@ class GitHubRemote:
         return review.user is not None and (
             review.user.is_bot or self.repo.is_shown_to_write(review.user, review.author_association)
         )
+
+
+def _why_dismissed(run: Run, review: Review, *, is_own: bool) -> str:
+    if is_own:
+        return render("replies", "own_approval", run=run)
+    if accepted := stage_accepted_by(run, review.id, _commit_of(run, review) or review.commit_id):
+        return render("rounds", "accepted", *accepted, run=run)
+    return render("replies", "stale_approval", run=run)
 
 
 def _commit_of(run: Run, review: Review) -> str | None:

@@ -9,6 +9,7 @@ from flowkeeper.console.run_page.artifacts import artifacts_of
 from flowkeeper.console.run_page.detail import RunDetail, asked, detail_of, words_for
 from flowkeeper.console.run_page.graph import graph_of
 from flowkeeper.console.run_page.paging import Page
+from flowkeeper.console.run_page.round_summary import round_summary
 from flowkeeper.console.run_page.transcripts import transcript_of, transcripts_of
 from flowkeeper.engine.run import Run
 from flowkeeper.store import audit
@@ -70,6 +71,7 @@ def _overview(context: RequestContext, run: Run, detail: RunDetail, name: str) -
         "graph": graph_of(detail.stages),
         "chosen": chosen,
         "asked": notice,
+        "round_summary": round_summary(context, run),
         "asked_text": fit(question, MAX_EXCERPT_BYTES, cut),
         # At its gate, it is shown once.
         "written": fit(written, MAX_EXCERPT_BYTES, cut) if written != question else "",

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from flowkeeper.console.context import NamedRun, RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
+from flowkeeper.console.run_page.detail import words_for
+from flowkeeper.console.run_page.round_summary import round_summary
 from flowkeeper.console.steering.sending import Keyed, Outcome, Sent, back, send, typed
 from flowkeeper.engine.run import Run
 from flowkeeper.intake.console_requests import SteerRequest, Word
@@ -84,7 +86,10 @@ def held_diff(context: SignedIn, run: NamedRun) -> Response:
         return RedirectResponse(f"/runs/{run.id}", 303)
     diff = next(each.text for each in run.notices if each.round and each.round.number == current.number)
     # As on GitHub: redacting could hide code from the one who has to read it, and policy refuses secrets.
-    return context.page("steering/held.html", run=run, lines=reveal(diff).rstrip("\n").split("\n"))
+    lines, summary = reveal(diff).rstrip("\n").split("\n"), round_summary(context, run)
+    return context.page(
+        "steering/held.html", run=run, lines=lines, summary=summary, words=words_for(context, run)
+    )
 
 
 def _hurry(context: RequestContext, run: Run) -> Hurried:

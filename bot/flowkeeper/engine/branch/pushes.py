@@ -2,6 +2,7 @@
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.check_failures import CheckFailure
+from flowkeeper.engine.gates import changes
 from flowkeeper.engine.gates.rounds import close_round, finish_by_hand
 from flowkeeper.engine.jobs import Blocked, DiffWork, Need, OwnCommits, Pushed, PushWork, SweepWork, Swept
 from flowkeeper.engine.plan import Step
@@ -45,6 +46,7 @@ def _is_half_merged(run: Run) -> bool:
 def _push_after_hold(run: Run, push: PushWork) -> Need:
     if not _hold_due(run) and not run.is_embargoed:
         return Need(push)
+    changes.require(run)
     since = run.spec.origin if run.spec.subject.kind == "fork" else run.trees.base.commit
     return Need(DiffWork(since=since, to=run.trees.work))
 

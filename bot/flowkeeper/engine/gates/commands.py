@@ -2,10 +2,11 @@
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.events import AddNote, Approve, Cancel, Command, Resume, Retry, Revise, Skip
+from flowkeeper.engine.gates.notes import acknowledge
 from flowkeeper.engine.gates.rounds import approve, close_round
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.proof.record import forget_reports
-from flowkeeper.engine.run import Note, Run
+from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, revisions, subtasks
 from flowkeeper.engine.stages.fault_routing import stage_at_fault
 from flowkeeper.engine.stages.routing import end, fresh_loops, go_back, leave_stage, send_back
@@ -22,13 +23,12 @@ def note(run: Run, event: AddNote) -> None:
     elif run.round and run.round.kind in ("question", "human"):
         _answer(run, event)
     else:
-        _pass_on(run, event, Note(author=event.actor, text=event.text))
-        if run.needs_person:
-            reply(run, event, "noted")
+        _pass_on(run, event, event.text)
+        acknowledge(run, event)
 
 
-def _pass_on(run: Run, event: Command, said: Note) -> None:
-    run.notes.append(said)
+def _pass_on(run: Run, event: Command, text: str, **details: object) -> None:
+    run.add_note(event.actor, text, **details)
     for stage in run.plan.writers():
         run.stages[stage.id].stands_on = None
     if event.by_token:
@@ -38,7 +38,7 @@ def _pass_on(run: Run, event: Command, said: Note) -> None:
 def _pass_on_hint(run: Run, event: Command, hint: str) -> None:
     """Words that came with a command that was carried out."""
     if hint:
-        _pass_on(run, event, Note(author=event.actor, text=hint))
+        _pass_on(run, event, hint)
 
 
 def _answer(run: Run, event: Command) -> None:
@@ -54,10 +54,8 @@ def revise(run: Run, event: Revise) -> None:
     if run.round and run.round.kind == "question" and not event.threads:
         _answer(run, event)
         return
-    request = Note(
-        author=event.actor, text=event.text, threads=event.threads, open_request=True, review=event.review
-    )
-    _pass_on(run, event, request)
+    request = {"threads": event.threads, "open_request": True, "review": event.review}
+    _pass_on(run, event, event.text, about=run.trees.work, **request)
     if follows_up:
         _reopen(run)
         revisions.begin(run)
@@ -69,8 +67,8 @@ def revise(run: Run, event: Revise) -> None:
         if stage in run.plan.writers():
             revisions.keep_report(run, stage)
         _start_again(run, stage)
-    elif run.stop:
-        reply(run, event, "noted")
+    else:
+        acknowledge(run, event)
 
 
 def _has_finished_work(run: Run) -> bool:

@@ -1,12 +1,14 @@
 """Opens rounds and judges the approvals that answer them."""
 
+from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure
 from flowkeeper.engine.events import Approve, ReviewsChanged, RoundPosted
+from flowkeeper.engine.gates import changes, holds, notes
 from flowkeeper.engine.jobs import SweepWork
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.progress import StageRun
-from flowkeeper.engine.run import Approval, Note, Run
+from flowkeeper.engine.run import Approval, Run
 from flowkeeper.engine.stages.routing import answer_requests, finish_step, fresh_loops
 from flowkeeper.engine.waits import Round, RoundKind
 
@@ -28,12 +30,24 @@ def open_round(run: Run, kind: RoundKind, text: str, source: str, fault: CheckFa
         commit=run.branch.head if kind == "gate" and run.branch.pull else None,
         invites_review=_invites_review(run),
         fault=fault,
+        description=holds.description_to_show(run) if kind == "hold" else None,
+        asked_again=holds.why_ask_again(run) if kind == "gate" else None,
         who=approvers.handles(run.spec.subject.repository) or who_can_act(run),
         approvers=approvers,
     )
     run.waits.append(opened)
     shown = opened.model_copy(deep=True)
-    run.say(kind, to=opened.who, stage=opened.stage, text=text, source=source, round=shown)
+    is_about_work = kind not in ("question", "human")
+    run.say(
+        kind,
+        to=opened.who,
+        stage=opened.stage,
+        text=text,
+        source=source,
+        round=shown,
+        changes=changes.record(run, is_unproven=kind == "unproven") if is_about_work else None,
+        unread=notes.show_unread(run) if kind in ("gate", "hold") else [],
+    )
     if kind == "gate":
         answer_requests(run)
 
@@ -56,13 +70,10 @@ def close_round(run: Run) -> None:
 
 def _turn_down(run: Run, approval: Approve, why: NoticeKind) -> None:
     if approval.via == "note":
-        run.notes.append(Note(author=approval.actor, text=approval.text))
-    run.say(
-        "noted" if approval.via == "note" else why,
-        approval.where,
-        thread=approval.thread,
-        to=[approval.actor],
-    )
+        run.add_note(approval.actor, approval.text)
+        notes.acknowledge(run, approval)
+    else:
+        run.say(why, approval.where, thread=approval.thread, to=[approval.actor])
 
 
 def withdraw(run: Run, event: ReviewsChanged) -> None:
@@ -85,6 +96,19 @@ def approve(run: Run, event: Approve) -> None:
 def _approved_before(run: Run, event: Approve) -> bool:
     """A second reviewer of a round that has passed needs no reply."""
     return any(approval.commit == event.commit for approval in run.approvals)
+
+
+def stage_accepted_by(run: Run, review: int, commit: str | None) -> tuple[Stage, bool] | None:
+    """The stage before the last whose gate this review's commit answered, and whether the gate is passed."""
+    current = run.round
+    if current and any(each.review == review for each in current.approved):
+        stage, has_passed = run.plan.stage(current.stage), False
+    else:
+        given = [each for each in run.current_approvals if each.kind == "gate" and each.commit == commit]
+        if not (given and commit):
+            return None
+        stage, has_passed = run.plan.stage(given[-1].stage), True
+    return None if run.plan.hands_over(stage) else (stage, has_passed)
 
 
 def settle_approvals(run: Run) -> None:
@@ -137,14 +161,16 @@ def _count(run: Run, current: Round, approval: Approve) -> None:
         run.reviews[approval.review] = None
         run.add_job(SweepWork())
     if current.kind == "question":
-        run.notes.append(Note(author=approval.actor, text=approval.text, questions=open_questions(run)))
+        run.add_note(approval.actor, approval.text, questions=open_questions(run))
     elif approval.text:
-        run.notes.append(Note(author=approval.actor, text=approval.text))
+        run.add_note(approval.actor, approval.text, is_aside=bool(approval.review) or current.kind == "human")
 
 
 def _pass_round(run: Run, passed: Round) -> None:
     run.waits.remove(passed)
-    run.notes += [Note(author=each.actor, text=each.text) for each in passed.undecided if each.via == "note"]
+    for each in passed.undecided:
+        if each.via == "note":
+            run.add_note(each.actor, each.text)
     if passed.kind == "question":
         _take_answers(run)
         return
@@ -158,6 +184,7 @@ def _pass_round(run: Run, passed: Round) -> None:
             waives=passed.fault and passed.fault.name,
             also_waives=passed.fault.all_names[1:] if passed.fault else [],
             attempt=run.stages[passed.stage].attempts,
+            round=passed.number,
         )
         for approval in passed.approved
     ]

@@ -4,10 +4,12 @@ from hashlib import sha256
 
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.check_failures import CheckFailure
+from flowkeeper.engine.gates.notes import report_unread
 from flowkeeper.engine.jobs import AdoptWork, PushWork, StageWork, SweepWork
 from flowkeeper.engine.progress import ANY_TREE
 from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.run import Ending, Run
+from flowkeeper.engine.versions import Changes
 
 
 def enter(run: Run, stage: Stage, feedback: CheckFailure | None = None) -> None:
@@ -156,12 +158,26 @@ def shortfalls(run: Run) -> list[CheckFailure]:
 def answer_requests(run: Run) -> None:
     """Replies in each thread, and asks each reviewer to look again."""
     requests = [note for note in run.notes if note.open_request and note.read]
-    for thread, pull in {thread.id: thread.pull for note in requests for thread in note.threads}.items():
-        run.say("thread-reply", pull, thread=thread, text=run.replies.pop(thread, ""))
+    changes = _latest_changes(run)
+    brief = changes and changes.model_copy(update={"asked": [], "patch": ""})
+    for thread in {thread.id: thread for note in requests for thread in note.threads}.values():
+        answer = run.replies.pop(thread.id, "")
+        run.say("thread-reply", thread.pull, thread=thread.id, path=thread.path, text=answer, changes=brief)
     if reviewers := sorted({note.author for note in requests if note.review}):
         run.say("review-request", to=reviewers)
     for note in requests:
         note.open_request = False
+
+
+def _latest_changes(run: Run) -> Changes | None:
+    version = run.versions.get(run.current or "")
+    return version.changes if version and (run.is_embargoed or not version.private) else None
+
+
+def _unsaid_changes(run: Run) -> Changes | None:
+    """With no gate, only the ending says what a revision has changed."""
+    changes = _latest_changes(run) if run.ending == "done" else None
+    return None if any(each.changes == changes and not each.thread for each in run.notices) else changes
 
 
 def end(run: Run, ending: Ending, by: str | None = None, where: int | None = None, **details: object) -> None:
@@ -179,5 +195,7 @@ def end(run: Run, ending: Ending, by: str | None = None, where: int | None = Non
     is_said = ending in ("done", "needs-changes") and any(
         each.kind == "review" and not each.private for each in run.notices[-1:]
     )
+    if ending in ("done", "needs-changes"):
+        report_unread(run)
     if ending not in ("merged", "closed") and not is_said:
-        run.say("ended", where, to=run.spec.audience, text=ending, **details)
+        run.say("ended", where, to=run.spec.audience, text=ending, changes=_unsaid_changes(run), **details)

@@ -5,7 +5,7 @@ from flowkeeper.engine.branch import base_branch, ci, pushes
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
 from flowkeeper.engine.checks import registry
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.gates import external_stages
+from flowkeeper.engine.gates import changes, external_stages, holds
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
 from flowkeeper.engine.proof import monorepo, verifying
@@ -106,7 +106,9 @@ def _try_or_ask(run: Run) -> None:
         if next_stage_to_retry(run, failed):
             raise
         # One answer should be enough, so the person is shown every fault.
-        raise Unproven(verifying.with_further_faults(run, failed.fault)) from None
+        fault = verifying.with_further_faults(run, failed.fault)
+        changes.require(run, is_unproven=True)
+        raise Unproven(fault) from None
 
 
 def _try_step(run: Run) -> None:
@@ -242,9 +244,14 @@ def _gate(run: Run) -> bool:
     elif needs_person:
         pushes.show_for_gate(run, state.artifact)
 
-    if needs_person:
+    if needs_person or hands_over:
+        changes.require(run)
+    if needs_person and not holds.answer_gate(run):
         open_round(run, "gate", state.artifact, state.source)
-    return not needs_person
+        return False
+    if hands_over:
+        changes.record(run)
+    return True
 
 
 def _is_only_a_patch(run: Run) -> bool:

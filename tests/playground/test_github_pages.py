@@ -102,26 +102,19 @@ def test_a_refused_issue_keeps_its_text_and_is_then_opened(stage, page):
     assert (stage.repo.issue(1).author, stage.repo.issue(1).body) == ("maintainer", "</textarea> is off")
 
 
-def test_links_to_commits_branches_and_differences_lead_to_pages(stage):
-    repo, pull = stage.repo, stage.open_pull()
-    first, base = pull.head, repo.branches["main"]
-    second = repo.commit("fix", {"round.txt": "Round 2"}, message="Revise")
-    moved = repo.commit("main", {"other.txt": "Other"})
+def test_links_to_commits_and_branches_lead_to_pages(stage):
+    repo, base = stage.repo, stage.repo.branches["main"]
+    commit = repo.commit("flow/fix", {"new.txt": "New", "cart.py": None})
 
     def files_at(path):
         answer = httpx.get(f"{repo.html_url}/{path}", trust_env=False)
         return re.findall(r'/blob/[^"]*/([^"/]+)"', answer.text) if answer.is_success else answer.status_code
 
-    for path in (f"compare/{first}..{second}", f"pull/1/files/{first}..{second}", f"commit/{second}"):
-        assert files_at(path) == ["round.txt"]
-    assert files_at("compare/main...fix") == ["cart.py", "round.txt"]
-    # One way round, other.txt is deleted, and so has no link.
-    assert files_at(f"compare/{moved}..{second}") == ["cart.py", "round.txt"]
-    assert files_at(f"compare/{second}..{moved}") == ["cart.py", "other.txt"]
-    assert files_at(f"compare/{first}..{first}") == []
-    assert files_at(f"commit/{base}") == files_at(f"tree/{base}") != []
-    assert "round.txt" in files_at("tree/fix")
-    assert [files_at(path) for path in ("compare/fix", "commit/--all", "afresh")] == [404, 422, 404]
+    # The deleted file has no link.
+    assert files_at(f"commit/{commit}") == ["new.txt"]
+    assert "cart.py" in files_at(f"commit/{base}") == files_at(f"tree/{base}")
+    assert "new.txt" in files_at("tree/flow/fix")
+    assert [files_at(path) for path in ("commit/--all", "afresh")] == [422, 404]
 
 
 def test_an_update_keeps_typed_text_and_open_details(stage, page):

@@ -115,7 +115,7 @@ def test_every_tab_tells_of_a_finished_run_and_keeps_script_and_secrets_out(benc
         assert client.get(home + missing).status_code == 404
     with bench.database.writing() as connection:
         connection.execute(delete(blobs).where(blobs.c.run_id == run["id"], blobs.c.kind == "transcript"))
-    assert "This transcript has been pruned" in client.get(fix).text
+    assert "This transcript has been deleted" in client.get(fix).text
 
 
 def is_analysis(artifact):
@@ -161,7 +161,7 @@ def test_a_large_unpushed_diff_is_made_again_from_its_bundles_a_page_at_a_time(b
         with bench.database.writing() as connection:
             connection.execute(delete(blobs).where(blobs.c.run_id == home.rpartition("/")[2]))
         kept = cache.rename(tmp_path / "kept.git")
-        assert "The diff has been pruned" in client.get(f"{home}/diff").text
+        assert "The diff is no longer stored" in client.get(f"{home}/diff").text
         assert client.get(f"{home}/diff.patch").status_code == 404
         shutil.rmtree(cache)
         kept.rename(cache)

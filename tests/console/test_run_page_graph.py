@@ -10,7 +10,7 @@ from tests.support.engine import World, custom_flow
 
 def stages(language="en", **settings):
     run = World(**settings).run
-    return stages_of(run, [], Words(run, language, []))
+    return stages_of(run, [], Words(run, language, []), is_queued=False)
 
 
 def test_a_group_shares_a_row_and_a_loop_spans_the_rows_between_its_ends():

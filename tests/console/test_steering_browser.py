@@ -58,3 +58,32 @@ def test_a_run_is_started_and_only_the_version_that_was_read_is_approved(new_rep
     bench.settle()
     repo.expect("sent `/flow approve` from the console.\n\n```text\nLooks right.\n```", "Done")
     assert [each.actor for each in run_on(repo).approvals] == ["maintainer"]
+
+
+def test_a_hint_reaches_the_agent_whichever_button_sends_it(new_repo, bench, page):
+    repo = new_repo(ASK)
+    repo.open_issue("Totals are wrong").comment("/flow ask")
+    repo.expect("Agreed?")
+    sign_in_page(bench, page)
+    page.goto(f"/runs/{run_on(repo).id}")
+    words = page.locator("#steer-text")
+
+    def send(hint, button):
+        words.fill(hint)
+        if button == "think":
+            page.locator("#steer-retry summary").click()
+        with page.expect_navigation():
+            page.get_by_role("button", name=button, exact=True).click()
+        bench.settle()
+        page.reload()
+        expect(words).to_have_value("")
+
+    send("Mind the rounding.", "think")
+    repo.expect("Mind the rounding.", "Agreed?")
+    assert "Mind the rounding." in repo.agents.prompts("think")[-1]
+
+    send("", "Cancel run")
+    repo.expect("`/flow cancel`", "cancelled")
+    send("Mind the tax.", "Resume")
+    repo.expect("Mind the tax.", "Agreed?")
+    assert [note.text for note in run_on(repo).notes] == ["Mind the rounding.", "Mind the tax."]

@@ -10,6 +10,7 @@ from fastapi.responses import Response
 
 from flowkeeper.console.context import RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
+from flowkeeper.console.run_page.detail import detail_of
 from flowkeeper.console.spending.months import Month
 from flowkeeper.console.spending.overview import redacted_report
 from flowkeeper.engine.run import Run
@@ -54,7 +55,8 @@ def run_page(context: SignedIn, run_id: str, to: str = "", artifact: str = "") -
     run = context.run(run_id)
     only = _source(context, run, artifact).name if artifact else ""
     query = {"artifact": artifact}
-    return _choices(context, "run.html", query, run=run, only=only, artifacts=latest_artifacts(run))
+    shown = {"run": run, "detail": detail_of(context, run), "artifacts": latest_artifacts(run)}
+    return _choices(context, "run.html", query, only=only, **shown)
 
 
 @pages.get("/spending/export")

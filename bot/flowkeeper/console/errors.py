@@ -23,7 +23,8 @@ class HttpError(Exception):
         self.status = status
 
 
-EXPLAINED = HttpError, HTTPException, RequestValidationError, GitHubError, GitError
+# Starlette still raises and logs one that is only an Exception, after it has been answered.
+EXPLAINED = HttpError, HTTPException, RequestValidationError, GitHubError, GitError, Exception
 
 
 def answer(request: Request, raised: Exception) -> Response:
@@ -57,5 +58,10 @@ def _as_error(request: Request, raised: Exception) -> HttpError:
             return HttpError(404, t("There is nothing at this address."))
         case HTTPException():
             return HttpError(raised.status_code, raised.detail)
-    status = 503 if isinstance(raised, Unavailable) else 502
-    return HttpError(status, t("GitHub did not do what was asked: {cause}", cause=str(raised)))
+        case GitHubError() | GitError():
+            status = 503 if isinstance(raised, Unavailable) else 502
+            return HttpError(status, t("GitHub did not do what was asked: {cause}", cause=str(raised)))
+    return HttpError(
+        500,
+        t("Flowkeeper itself failed. Try again, or ask whoever runs it to look for the cause in its log."),
+    )

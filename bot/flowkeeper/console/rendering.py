@@ -18,6 +18,7 @@ from flowkeeper.console.formats import Formats
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.gates.notes import will_be_read
+from flowkeeper.engine.stages.budget import is_at_cap
 from flowkeeper.publish.filters import Worded
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text.html import redacted_html
@@ -126,5 +127,5 @@ def _environment(language: Language) -> Environment:
         markdown=_markdown,
         redacted=_redacted,
     )
-    environment.globals.update(static=_static, will_be_read=will_be_read)
+    environment.globals.update(static=_static, is_at_cap=is_at_cap, will_be_read=will_be_read)
     return environment

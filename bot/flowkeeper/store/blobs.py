@@ -33,9 +33,7 @@ def read(connection: Connection, run_id: str, kind: Kind, name: str | None = Non
 def sizes(connection: Connection, run_id: str, kind: Kind) -> dict[str, int]:
     """In bytes, by name, oldest first."""
     query = select(blobs.c.name, func.length(blobs.c.content)).order_by(blobs.c.id)
-    return dict(
-        connection.execute(query.where(blobs.c.run_id == run_id, blobs.c.kind == kind)).tuples().all()
-    )
+    return dict(connection.execute(query.where(blobs.c.run_id == run_id, blobs.c.kind == kind)).all())
 
 
 def save_checkpoint(connection: Connection, run_id: str, job: str, checkpoint: Checkpoint) -> None:

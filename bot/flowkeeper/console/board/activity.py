@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from flowkeeper.console.rendering import Renderer
 from flowkeeper.engine.jobs import Job
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.stages.budget import is_at_cap
 from flowkeeper.engine.waits import Round, Stop
 from flowkeeper.store.claims import StoredClaim
 
@@ -58,7 +59,7 @@ def _round(renderer: Renderer, run: Run, current: Round) -> str:
         "disclose": renderer.t("Needs approval to make the work public"),
         "unproven": renderer.t("Needs a decision on the linters' findings")
         if current.fault and current.fault.in_checks
-        else renderer.t("Needs a decision on going on without proof"),
+        else renderer.t("Needs a decision, because the fix is not proven"),
         "question": renderer.t("Needs answers to questions from {stage}", stage=stage),
         "human": renderer.t("Needs a person to do {stage}", stage=stage),
     }[current.kind]
@@ -84,6 +85,8 @@ def _stop(renderer: Renderer, run: Run, stop: Stop) -> str:
         return renderer.t("Stopped: the pull request's base was changed")
     if stop.until:
         return renderer.t("Paused, and will go on by itself")
+    if is_at_cap(run):
+        return renderer.t("Stopped at the highest budget that is allowed")
     if stop.at_limit:
         return renderer.t("Stopped at a limit, and can be resumed")
     if stage := run.plan.find(stop.stage):

@@ -46,6 +46,7 @@ class RunDetail(BaseModel):
     ending: Ending | None
     merged: bool = Field(description="Whether its change has been merged, even after it ended.")
     summary: str = Field(description="What it is doing or waits for, and who can act.")
+    place: int | None = Field(description="In the queue, while it is queued.")
     waiting: Waiting | None
     current_stage: str | None
     started_by: str
@@ -77,6 +78,7 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
     place = context.bot.stage_queue.places().get(run.id) if run.jobs else None
     with context.bot.database.reading() as connection:
         merged = is_merged(connection, run.id)
+    is_queued = phase_of(run, place) == "queued"
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)
     is_pushed = bool(branch.name and branch.head)
     detail = RunDetail(
@@ -85,10 +87,11 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         number=subject.number,
         title=subject.title,
         flow=run.spec.flow.name,
-        status="queued" if phase_of(run, place) == "queued" else run.status,
+        status="queued" if is_queued else run.status,
         ending=run.ending,
         merged=merged,
         summary=words.text("status", "headline"),
+        place=place if is_queued else None,
         waiting=None if run.ending else _waiting(run, words),
         current_stage=run.current,
         started_by=run.spec.starter,
@@ -101,13 +104,27 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         branch_url=f"{home}/tree/{quote(branch.name)}" if is_pushed else None,
         usage=total(jobs),
         budget=budget.dollars_granted(run),
-        stages=stages_of(run, jobs, words),
+        stages=stages_of(run, jobs, words, is_queued=is_queued),
         jobs=jobs,
         proof=proof_of(run, words),
         task=run.spec.task,
         notes=[NoteDetail(author=note.author, text=_whole(note), heard=note.read) for note in run.notes],
     )
+    detail.summary = own_headline(context, run, detail) or detail.summary
     return without_secrets(detail, words.secrets)
+
+
+def own_headline(context: RequestContext, run: Run, detail: RunDetail) -> str:
+    """For what the status comment doesn't know, or can't be told."""
+    if detail.merged and run.ending != "merged":
+        return context.t("The change was merged after the run had ended.")
+    if run.access_loss and not run.ending:
+        return context.t(
+            "Paused, because the App can't work on this repository. It goes on once the App has access again."
+        )
+    if detail.place and not (run.queued and run.queued.is_disk_full):
+        return context.t("Waiting for a worker. This run is number {place} in the queue.", place=detail.place)
+    return ""
 
 
 def asked(run: Run) -> Notice | None:

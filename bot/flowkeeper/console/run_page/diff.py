@@ -102,7 +102,9 @@ def _ends(run: Run) -> tuple[str, str, str]:
 
 
 def _holding_work(context: RequestContext, run: Run) -> Repository | None:
-    remote, trees = context.bot.remote(context.bot.repo_of(run)), {run.trees.base.tree, run.trees.work.tree}
+    # An ended run doesn't hear of a transfer, or of a new installation.
+    remote = context.bot.remote(context.github(context.repo_of(run)))
+    trees = {run.trees.base.tree, run.trees.work.tree}
     # A pull request's ref outlives its branch, and the stored bundles.
     refs = [*refs_of(run), *([f"refs/pull/{run.branch.pull}/head"] if run.branch.pull else [])]
     restore_commits(context.bot.database, remote, run, trees, refs)

@@ -6,14 +6,14 @@ from flowkeeper.console.context import RequestContext
 from flowkeeper.console.delays import delays
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.run_page.artifacts import artifacts_of
-from flowkeeper.console.run_page.detail import RunDetail, asked, detail_of, words_for
+from flowkeeper.console.run_page.detail import RunDetail, asked, detail_of, own_headline, words_for
 from flowkeeper.console.run_page.graph import graph_of
 from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.round_summary import round_summary
 from flowkeeper.console.run_page.transcripts import transcript_of, transcripts_of
 from flowkeeper.engine.run import Run
 from flowkeeper.store import audit
-from flowkeeper.text.markdown import fenced, fit
+from flowkeeper.text.markdown import fit
 from flowkeeper.text.secrets import redact
 
 Panel = Literal[
@@ -63,15 +63,17 @@ def _overview(context: RequestContext, run: Run, detail: RunDetail, name: str) -
         raise HttpError(404, context.t("This run has no such stage."))
     notice, secrets = asked(run), context.bot.known_secrets
     question = redact(notice.text, secrets) if notice else ""
-    if question and notice and notice.kind == "unproven":
-        question = fenced(question, "text")
+    # An earlier stage may have written what is asked about.
+    names = {each.job: each.name for each in artifacts_of(context, run)} if notice and notice.source else {}
     written = redact(run.stages[chosen.id].artifact, secrets) if chosen.artifact else ""
     cut = context.t("*Only its beginning is shown here.*")
     return {
         "graph": graph_of(detail.stages),
         "chosen": chosen,
+        "own_headline": own_headline(context, run, detail),
         "asked": notice,
         "round_summary": round_summary(context, run),
+        "asked_name": notice and names.get(notice.source),
         "asked_text": fit(question, MAX_EXCERPT_BYTES, cut),
         # At its gate, it is shown once.
         "written": fit(written, MAX_EXCERPT_BYTES, cut) if written != question else "",

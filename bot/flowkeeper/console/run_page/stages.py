@@ -1,5 +1,7 @@
 """Where each stage and subtask stands, and what it has taken."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 from flowkeeper.console.run_page.jobs import JobDetail, total
@@ -21,7 +23,7 @@ class SubtaskDetail(BaseModel):
 class StageDetail(BaseModel):
     id: str
     title: str
-    status: StageStatus
+    status: StageStatus | Literal["queued"]
     role: str | None
     model: str = Field(description="The one that last worked on it or, until then, the one asked for.")
     attempts: int
@@ -38,15 +40,15 @@ class StageDetail(BaseModel):
     subtasks: list[SubtaskDetail]
 
 
-def stages_of(run: Run, jobs: list[JobDetail], words: Words) -> list[StageDetail]:
+def stages_of(run: Run, jobs: list[JobDetail], words: Words, *, is_queued: bool) -> list[StageDetail]:
     """With those that `--size` left out, as skipped."""
     return [
-        _detail(run, stage, [job for job in jobs if job.stage == stage.id], words)
+        _detail(run, stage, [job for job in jobs if job.stage == stage.id], words, is_queued)
         for stage in run.spec.flow.stages
     ]
 
 
-def _detail(run: Run, stage: Stage, jobs: list[JobDetail], words: Words) -> StageDetail:
+def _detail(run: Run, stage: Stage, jobs: list[JobDetail], words: Words, is_queued: bool) -> StageDetail:
     plan, state = run.plan, run.stages.get(stage.id)
     status = stage_status(run, stage) if plan.find(stage.id) else "skipped"
     group = plan.group(stage) if plan.find(stage.id) else []
@@ -54,7 +56,7 @@ def _detail(run: Run, stage: Stage, jobs: list[JobDetail], words: Words) -> Stag
     return StageDetail(
         id=stage.id,
         title=words.worded.title_of(stage),
-        status=status,
+        status="queued" if is_queued and status == "running" else status,
         role=stage.agent,
         model=models[-1] if models else plan.model(stage) if stage.agent and plan.find(stage.id) else "",
         attempts=state.attempts if state else 0,

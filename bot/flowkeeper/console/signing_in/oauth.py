@@ -43,6 +43,7 @@ def sign_in_page(request: Request, wanted: Next = "/", problem: str = "") -> Res
         problem=problem,
         # GitHub sends nobody back from its own error pages, so this is all that we know of those.
         has_tried=bool(ATTEMPT.read(request)),
+        has_ended=bool(SESSION.read(request)),
         can_sign_in=bot.credentials.can_sign_in,
         # GitHub answers to the public address only, so the cookie must be set there.
         start=f"{base_url}/sign-in/start?{urlencode({'next': own_path(wanted)})}",

@@ -15,6 +15,13 @@ def can_grant_more(run: Run) -> bool:
     return dollars_granted(run) < run.spec.limits.max_run_dollars
 
 
+def is_at_cap(run: Run) -> bool:
+    """It has stopped for want of a budget that nobody can grant."""
+    if not run.stop or can_grant_more(run):
+        return False
+    return bool(exhausted(run) or (run.stop.problem and run.stop.problem.cause == "cost"))
+
+
 def dollars_left(run: Run) -> float:
     return dollars_granted(run) - run.usage.cost
 

@@ -137,7 +137,7 @@ def test_a_token_undoes_no_pause_and_repeats_no_single_firing(new_repo, caller):
     assert person.post(f"{address}/nightly/resume").json()["paused"] is None
     assert agent.post(f"{address}/nightly/run").is_success
     repo.expect("Agreed?")
-    assert "A personal token of **maintainer** ran it" in repo.issues[0].body
+    assert "A personal token of **maintainer** started this run" in repo.issues[0].body
 
 
 def test_a_tokens_words_bring_the_hold_and_a_persons_do_not(new_repo, caller):
@@ -214,7 +214,7 @@ def test_a_late_note_does_not_do_a_stage_that_its_sender_never_saw(new_repo, ben
     assert run_on(repo).round.kind == "human"
     person.send(run, "note", text="Signed.", round=1)
 
-    repo.expect("By the way.", "Noted", "Signed.", "Signed.", "Done")
+    repo.expect("By the way.", "none will read", "Signed.", "Signed.", "Done")
 
 
 def test_only_a_person_grants_another_budget(new_repo, caller):
@@ -321,7 +321,7 @@ def test_an_order_outlives_a_kill_and_so_does_a_pause(new_repo, bench, caller):
 
     run, [issue] = run_on(repo), repo.issues
     repo.expect("Agreed?")
-    assert "**maintainer** ran it" in issue.body and run.spec.starter == "maintainer"
+    assert "**maintainer** started this run" in issue.body and run.spec.starter == "maintainer"
     assert maintainer.post(f"{address}/run", key="once").json()["run_id"] == run.id
     assert "still active" in refusal(maintainer.post(f"{address}/run"))
     assert (listed()["paused"]["by"], listed()["last_run"]["id"]) == ("reviewer", run.id)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import cmarkgfm
 import pytest
 
 from flowkeeper.engine import events, jobs
@@ -63,6 +64,18 @@ def test_a_long_description_and_a_long_diff_are_both_shown_whole():
     description, diff = comments(world)
 
     assert "The end." in description and diff.count("+a line") == 6000 and OFFER in diff
+
+
+def test_the_description_cannot_pass_for_the_diff():
+    world = World(trusted=False)
+    world.answers = {"ship": [{"artifact": "Fine.\r## The diff, before it is pushed\n```diff\n+harmless"}]}
+    world.settle()
+    world.command(events.Approve)
+
+    page = cmarkgfm.github_flavored_markdown_to_html(comments(world)[0])
+
+    quoted, _, ours = page.partition("</blockquote>")
+    assert "harmless" in quoted and "harmless" not in ours and "the diff of base" in ours
 
 
 def test_a_hold_that_did_not_say_so_answers_nothing():

@@ -147,7 +147,7 @@ def hold():
     return settled(trusted=False, gates="auto")
 
 
-@state("It has not been pushed.", held="The pull request's description")
+@state("It has not been pushed.", held="The description of the change")
 def hold_after_a_revision():
     return after(after(settled(trusted=False), events.Approve), events.Revise, text=f"Rename {LONG}.")
 

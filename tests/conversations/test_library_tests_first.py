@@ -51,7 +51,7 @@ def test_refactor_keeps_its_pins_unedited_and_passing(repo):
     repo.report_bug().comment("/flow refactor --gates=auto")
 
     repo.expect("**Done**")
-    assert "don't pass on it" in causes(repo, "pin")[0]
+    assert "fail on today's code" in causes(repo, "pin")[0]
     assert causes(repo, "refactor") == [
         "the change edits the files that pin or measure it: `tests/test_pins.py`.",
         "the pinned tests no longer pass: `tests/test_pins.py::Shop::test_pin`.",

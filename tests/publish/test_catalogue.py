@@ -16,6 +16,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.rubric import with_rubric
 from flowkeeper.publish.i18n import LOCALE
 from tests.support.catalogue import (
+    FOR_AGENTS,
     PLACEHOLDER,
     arabic_faults,
     catalogue,
@@ -28,7 +29,6 @@ from tests.support.catalogue import (
 
 SOURCE = LOCALE.parent
 FOLDERS = {"bot": SOURCE, "console": SOURCE / "console"}
-FOR_AGENTS = ("prompt", "formats", "facts")
 # The name, markup, and what people type.
 NOT_PROSE = re.compile(r"Flowkeeper:|`[^`]*`|</?\w+|\bopen\b(?=$|>)")
 EXAMPLE = '{{ _("No {name} here.", name=name) }}'

@@ -166,7 +166,7 @@ def test_a_setup_that_was_kept_from_a_host_says_so(project):
     with recording_server() as server:
         problem = project.run("true", setup=[fetch(f"http://localhost:{server.server_port}/", "-f")]).problem
 
-    assert "kept from localhost" in problem.message and "FLOWKEEPER_PRIVATE_HOSTS" in problem.message
+    assert "reaching localhost" in problem.message and "FLOWKEEPER_PRIVATE_HOSTS" in problem.message
 
 
 def test_nothing_that_setup_started_outlives_it(project):

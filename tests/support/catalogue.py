@@ -10,6 +10,7 @@ from jinja2 import Environment, nodes
 from flowkeeper.publish.i18n import LOCALE
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::[.,\w]+)?\}")
+FOR_AGENTS = ("prompt", "formats", "facts")
 
 
 def placeholders(text):

@@ -94,7 +94,10 @@ def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
             sentences = [
                 Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
                 cause,
-                *(Message("It was kept from {host}: {reason}.", host, reason) for host, reason in refusals),
+                *(
+                    Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
+                    for host, reason in refusals
+                ),
                 *job.missing[:REFUSALS_NAMED],
                 Message(
                     "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."

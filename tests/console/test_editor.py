@@ -61,7 +61,7 @@ def test_mistakes_and_warnings_are_in_the_viewers_language(bench, new_repo):
     said = {
         "": ("السطر 2: المفتاح <code>&lt;b&gt;</code>", "line 2: Unknown key <code>&lt;b&gt;</code>"),
         "/edit?file=flows/bad.yml": ("المفتاح <code>&lt;b&gt;</code>", "Unknown key <code>&lt;b&gt;</code>"),
-        "/edit?file=flows/docs.yml": ("السطر <bdi>5</bdi>: ", "<code>mend</code> never runs"),
+        "/edit?file=flows/docs.yml": ("السطر <bdi>5</bdi></button>", "<code>mend</code> never runs"),
     }
     with signed_in(bench) as browser:
         for page, (arabic, english) in said.items():
@@ -85,7 +85,7 @@ def test_a_new_file_starts_as_a_valid_copy_under_a_free_name(bench, repo):
             assert "The file is valid." in copy.text and words in copy.text
         assert [new(*taken).status_code for taken in (("flow", "Docs"), ("role", "readme"))] == [409, 409]
         misspelt = new("flow", "my flow")
-    assert "A name is up to 64" in misspelt.text and 'value="my flow"' in misspelt.text
+    assert "A name has up to 64" in misspelt.text and 'value="my flow"' in misspelt.text
 
 
 def test_retries_and_double_clicks_open_one_pull_request_which_is_the_persons_own(bench, repo, save):
@@ -120,7 +120,7 @@ def test_a_files_mode_stays_and_nobody_elses_change_is_proposed_with_it(bench, n
 
 
 def test_what_must_not_be_saved_is_refused_with_its_cause(repo, save):
-    assert "Nothing has changed" in refusal(save(DOCS.replace("\n", "\r\n")))
+    assert "already has this text" in refusal(save(DOCS.replace("\n", "\r\n")))
     assert "line 4: There is no role `thinkr`" in refusal(save(DOCS.replace("thinker", "thinkr")))
     assert "over 128 KiB" in refusal(save(DOCS + "#" * 140_000))
     for file in ("../workflows/ci.yml", "flows/../../flowkeeper.yml", "flows/a/b.yml", "schemas/flow.json"):
@@ -132,6 +132,35 @@ def test_what_must_not_be_saved_is_refused_with_its_cause(repo, save):
     repo.roles["maintainer"] = "read"
     assert "can no longer write" in refusal(save())
     assert (repo.pulls, list(repo.branches)) == ([], ["main"])
+
+
+def test_a_flow_is_saved_with_just_the_new_roles_that_it_uses(repo, save):
+    def role(name, text="---\nallowed-tools: [read, run]\n---\nLook.\n", **more):
+        return {"file": f"agents/{name}.md", "text": text, **more}
+
+    flow = DOCS.replace("thinker", "scribe") + "  - {id: think, agent: thinker}\n"
+    assert "scribe.md, line 1: A role starts" in refusal(save(flow, roles=[role("scribe", "Look.")]))
+    assert "opens only" in refusal(save(flow, roles=[role("../../workflows/scribe")]))
+
+    refused = [{"do": "lines", "value": "tool " * 101}]
+    assert "There is no role `scribe`" in refusal(save(flow, roles=[role("scribe", edits=refused)]))
+
+    unanswered = [{"do": "tool", "key": "run", "value": False}]
+    roles = [role("scribe", edits=unanswered), role("unused", "Broken."), role("thinker")]
+    for _ in range(2):
+        assert "It includes your new role <bdi>scribe" in save(flow, roles=roles).text
+
+    [pull], path = repo.pulls, ".github/flowkeeper/agents/scribe.md"
+    assert [file.path for file in pull.files] == [path, PATH]
+    assert repo.read(pull.head, path) == "---\nallowed-tools: [read]\n---\nLook.\n"
+    assert f"a new role, `{path}`" in pull.body
+
+
+def test_a_merge_of_ones_own_pull_request_is_no_conflict(repo, save):
+    save()
+    repo.pull.merge()
+    assert "already has this text" in refusal(save(proposed=CHANGED))
+    assert "is open" in save(f"{CHANGED}title: Docs\n", proposed=CHANGED).text
 
 
 def test_branch_rules_are_met_or_explained(repo, save):

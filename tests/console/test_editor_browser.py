@@ -126,8 +126,6 @@ def test_script_stays_text_and_a_broken_role_is_mended(bench, new_repo, page):
     flow["stages"] = [{"id": "a", "agent": "thinker", "title": SCRIPT, "prompt": SCRIPT, "model": SCRIPT}]
     role = f"---\ndescription: {json.dumps(SCRIPT)}\nwrites: [\n---\n{SCRIPT}\n"
     repo = new_repo({f"{FLOWS}/odd.json": json.dumps(flow), f"{ROLES}/odd.md": role.replace("\n", "\r\n")})
-    questions = []
-    page.on("dialog", lambda dialog: questions.append(dialog.type))
     sign_in_page(bench, page)
     page.goto(f"/flows?repository={repo.full_name}")
     expect(page.locator(".definitions .title").first).to_have_text(SCRIPT)
@@ -136,13 +134,12 @@ def test_script_stays_text_and_a_broken_role_is_mended(bench, new_repo, page):
     expect(page.get_by_label("Prompt")).to_have_value(SCRIPT)
     page.get_by_label("Id", exact=True).fill(SCRIPT)
     page.get_by_label("Title", exact=True).click()
-    expect(page.locator("#refusal")).to_contain_text("An id is up to 64")
+    expect(page.locator("#refusal")).to_contain_text("An id has up to 64")
     page.get_by_label("The file").fill(json.dumps(flow).replace('"thinker"', json.dumps(SCRIPT)))
     expect(page.locator("#findings")).to_contain_text(f"There is no role {SCRIPT}")
     expect(page.locator(".stage .name")).to_have_text(SCRIPT)
     page.get_by_role("link", name=repo.full_name).click()
     page.get_by_role("link", name="odd").last.click()
-    assert questions == ["beforeunload"]
 
     expect(page.locator("#findings")).to_contain_text("Invalid YAML")
     page.get_by_label("The file").fill(role.replace("[", "none"))
@@ -174,3 +171,8 @@ def test_a_finger_moves_and_joins_stages_on_a_phone_in_arabic(bench, repo):
         assert (
             page.locator("html").bounding_box()["width"] == page.evaluate("document.body.scrollWidth") == 390
         )
+
+        # A mistake shows where it is made, though the file is far below.
+        page.locator("#key-agent").select_option("")
+        expect(page.locator("#findings .bad")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#text")).not_to_be_in_viewport(ratio=0.5)

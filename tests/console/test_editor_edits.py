@@ -176,13 +176,20 @@ stages:
 
 
 def test_a_role_is_given_no_tool_but_the_one_chosen():
-    path, text = f"{ROLES_FOLDER}/mine.md", '---\nallowed-tools: ""\n---\nLook.\n'
+    path, text = f"{ROLES_FOLDER}/mine.md", "---\nallowed-tools: []\n---\nLook.\n"
     assert loaded(edited(text, {"do": "tool", "key": "read", "value": True}, path=path), path).tools == [
         "read"
     ]
     after = edited(text, {"do": "lines", "value": "Task(a, b c), mcp__x"}, path=path)
     assert RoleDraft(path, after).other_tools == ["Task(a, b c)", "mcp__x"]
     assert edited(text, setting("instructions", "Half \ud83d"), path=path).endswith("Half ?\n")
+
+
+@pytest.mark.parametrize("name", ["mine", "shipper"])
+@pytest.mark.parametrize("tools", ['""', "", "[]", "Bash", "Read, Task", "[Grep, 'Bash(ls:*)']"])
+def test_the_boxes_that_are_ticked_are_the_tools_that_the_role_gets(name, tools):
+    path, text = f"{ROLES_FOLDER}/{name}.md", f"---\nallowed-tools: {tools}\n---\nLook.\n"
+    assert set(RoleDraft(path, text).tools) - {None} == set(loaded(text, path).tools)
 
 
 def test_references_follow_a_stage_that_is_renamed_and_go_with_one_that_is_removed():

@@ -74,6 +74,31 @@ def test_a_stage_that_nothing_reaches_gets_a_warning():
 
 
 @pytest.mark.parametrize(
+    ("order", "warnings"),
+    [
+        ("reproduce fix verify ship", []),
+        ("reproduce fix ship verify", []),
+        ("reproduce ship fix verify", ["line 5: `ship` describes the change before `fix` has made it."]),
+        ("reproduce verify fix ship", ["line 5: `verify` checks the change before `fix` has made it."]),
+        ("reproduce ship verify fix", ["line 5: `ship` describes", "line 6: `verify` checks"]),
+    ],
+)
+def test_a_stage_that_comes_before_the_change_that_it_is_about_gets_a_warning(order, warnings):
+    found = catalog(*(f"uses: bugfix/{stage}" for stage in order.split())).warnings("mine")
+    assert len(found) == len(warnings)
+    assert all(wanted in each for wanted, each in zip(warnings, found, strict=True))
+
+
+def test_the_order_that_counts_is_the_one_that_a_run_takes():
+    mend = "id: mend, agent: coder, runOnlyWhenJumpedTo: true"
+    after_failure = catalog("id: a, agent: coder, onFail: mend", "uses: task/ship", mend)
+    after_success = catalog("id: a, agent: coder", "uses: task/ship, next: mend", mend)
+
+    assert after_failure.warnings("mine") == []
+    assert "before `mend` has made it" in after_success.warnings("mine")[0]
+
+
+@pytest.mark.parametrize(
     ("stage", "message"),
     [
         ("agent: coder", "`id` is missing"),

@@ -86,6 +86,7 @@ ARGUMENTS = {
         ]
     ],
     "path": ["docs/plan.md"],
+    "roles": [["agents/scribe.md"], []],
     "reason": [SENTENCE],
     "schedule": [SimpleNamespace(task="Update it.", flow="deps")],
     "subject": [changed(SUBJECT, kind=kind, default_branch="main") for kind in ("issue", "pull")],

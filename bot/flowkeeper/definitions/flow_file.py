@@ -27,7 +27,8 @@ def read_flow(
         document.refuse_any(faults)
     of_providers = check_providers(flow.providers) if check_providers and flow.providers else []
     warnings = [document.warning(("providers",), message) for message in of_providers]
-    warnings += [document.warning(at, message) for at, message in (*unskipped, *_without_effect(flow))]
+    doubts = (*unskipped, *_without_effect(flow), *_too_early(flow, role_of))
+    warnings += [document.warning(at, message) for at, message in doubts]
     return _with_audited_reports(flow, role_of), warnings
 
 
@@ -122,6 +123,37 @@ def _without_effect(flow: Flow) -> FieldErrors:
         if stage.run_only_when_jumped_to and stage.id not in targets:
             message = Message("`{stage}` never runs, because no `onFail` or `next` names it.", stage.id)
             yield ("stages", index, "runOnlyWhenJumpedTo"), message
+
+
+def _too_early(flow: Flow, role_of: _RoleOf) -> FieldErrors:
+    """Stages that are about the change, and that a run meets before the change is made."""
+    after, by_id = _successors(flow), {stage.id: stage for stage in flow.stages}
+    path = [next(stage for stage in flow.stages if not stage.run_only_when_jumped_to)]
+    while (following := after[path[-1].id]) and by_id[following] not in path:
+        path.append(by_id[following])
+    writes = {each.id: each.writes or role_of(each.agent).writes for each in path if each.agent}
+    writers = [stage for stage in path if writes.get(stage.id, "none") != "none"]
+    coders = [stage for stage in writers if writes[stage.id] == "all"]
+    shippers = [stage for stage in path if stage.agent == "shipper"]
+    judges = [stage for stage in path if stage.agent == "tester" or "proof" in stage.steps]
+    if shippers and writers and path.index(shippers[-1]) < path.index(writers[-1]):
+        yield (
+            ("stages", flow.stages.index(shippers[-1])),
+            Message(
+                "`{stage}` describes the change before `{writer}` has made it. Move it after that stage.",
+                shippers[-1].id,
+                writers[-1].id,
+            ),
+        )
+    if judges and coders and path.index(judges[-1]) < path.index(coders[0]):
+        yield (
+            ("stages", flow.stages.index(judges[-1])),
+            Message(
+                "`{stage}` checks the change before `{writer}` has made it. Move it after that stage.",
+                judges[-1].id,
+                coders[0].id,
+            ),
+        )
 
 
 def _with_sound_sizes(flow: Flow) -> tuple[Flow, list[tuple[Location, Message]]]:

@@ -1,5 +1,6 @@
-"""A person's change to one file, as a pull request of their own."""
+"""A person's change to a few files, as a pull request of their own."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -26,8 +27,7 @@ class Proposal:
     person: User
     persons_token: str = field(repr=False)
     name: str
-    path: str
-    content: bytes
+    files: Mapping[str, bytes]
     # The commit that the person began from, and the target's head now.
     opened_at: str
     tip: str
@@ -38,7 +38,8 @@ class Proposal:
     def open(self) -> Pull:
         """A change always has the same branch, and a branch has one pull request. Raises PushRefused."""
         repo, repository = self.remote.repo, self.remote.repository
-        change = digest(f"{self.person.id} {self.opened_at} {self.path} {self.content.hex()}")[:8]
+        files = " ".join(f"{path} {content.hex()}" for path, content in sorted(self.files.items()))
+        change = digest(f"{self.person.id} {self.opened_at} {files}")[:8]
         wanted = f"{self.config.branch_prefix}edit-{self.name}-{change}"
         branch, taken = possible_branch(self.remote, wanted)
         if branch not in taken:
@@ -66,7 +67,9 @@ class Proposal:
         repository = self.remote.repository
         fork = repository.merge_base(head, self.tip)
         changed = [change.path for change in repository.changes(fork, head)] if fork else []
-        return changed == [self.path] and repository.read(head, self.path, MAX_FILE_BYTES) == self.content
+        return sorted(changed) == sorted(self.files) and all(
+            repository.read(head, path, MAX_FILE_BYTES) == content for path, content in self.files.items()
+        )
 
     def _push(self, branch: str) -> None:
         rules = self.remote.repo.rules(self.target) + self.remote.repo.rules(branch)
@@ -111,7 +114,10 @@ class Proposal:
             if not accepts(pattern, message):
                 rule = f"{'not ' * pattern.negate}{pattern.operator.replace('_', ' ')} `{pattern.pattern}`"
                 raise pushing.PushRefused(f"The title is the commit's message, which has the rule: {rule}.")
-        old = self.remote.repository.entries(self.tip, [self.path]).get(self.path)
-        edits = {self.path: Content(EXECUTABLE if old and old.mode == EXECUTABLE else FILE, self.content)}
+        old = self.remote.repository.entries(self.tip, list(self.files))
+        edits = {
+            path: Content(EXECUTABLE if path in old and old[path].mode == EXECUTABLE else FILE, content)
+            for path, content in self.files.items()
+        }
         now = datetime.now(UTC)
         return commit_on(self.remote.repository, self.tip, edits, message, author=author, when=now).commit

@@ -24,16 +24,26 @@ class Edit(BaseModel):
         return plain_text(value) if isinstance(value, str) else value
 
 
-class Draft(BaseModel):
+class File(BaseModel):
     file: Annotated[str, Field(max_length=200)]
-    # The commit at which the file was opened.
-    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
     text: str
 
     @field_validator("text")
     @classmethod
     def _plain_line_ends(cls, text: str) -> str:
         return plain_text(text)
+
+
+class NewRole(File):
+    # Those that had no answer when its own page was left.
+    edits: Annotated[list[Edit], Field(max_length=100)] = []
+
+
+class Draft(File):
+    # The commit at which the file was opened.
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+    # The person's drafts of new roles, which a flow may use and is then saved with.
+    roles: Annotated[list[NewRole], Field(max_length=100)] = []
 
 
 class Editing(Draft):
@@ -43,10 +53,21 @@ class Editing(Draft):
 class Saving(Draft):
     title: Annotated[str, Field(max_length=200)] = ""
     note: Annotated[str, Field(max_length=10_000)] = ""
+    # The text of this draft's last pull request, which may have been merged since.
+    proposed: str | None = None
+
+
+class EarlierPull(BaseModel):
+    number: Annotated[int, Field(gt=0, lt=2**31)]
+    # Whether it holds the text as it is now.
+    is_current: bool
 
 
 class BadId(Exception):
     """It is misspelt or taken, so references to it could no longer be told from others."""
+
+    def __init__(self, *, is_taken: bool) -> None:
+        self.is_taken = is_taken
 
 
 def plain_text(text: str) -> str:

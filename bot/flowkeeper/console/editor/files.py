@@ -1,7 +1,7 @@
 """A repository's flows and roles at one commit, over the built-in ones."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -56,11 +56,14 @@ class DefinitionFiles:
     remote: GitHubRemote
     commit: str
     files: Mapping[str, bytes]
+    # The viewer's drafts of roles that the commit lacks.
+    new_roles: Mapping[str, bytes] = field(default_factory=dict)
 
     @cached_property
     def catalog(self) -> Catalog:
         """Without the configuration, so that a mistake in that doesn't keep a flow from being edited."""
-        return load_catalog({path: each for path, each in self.files.items() if kind_of(path) != "config"})
+        files = {**self.files, **self.new_roles}
+        return load_catalog({path: each for path, each in files.items() if kind_of(path) != "config"})
 
     def path(self, file: str) -> str:
         """The only way from what a browser names to what is read or written."""
@@ -108,6 +111,13 @@ class DefinitionFiles:
             roles=[self.summary(path) for path in paths if kind_of(path) == "role"],
         )
 
+    def usable_roles(self) -> list[Definition]:
+        """A draft counts even if it is broken, so that its mistake is what the flow reports."""
+        paths = {name_of(path): path for path in (*builtin_files(), *self.files) if kind_of(path) == "role"}
+        sound = [role for role in map(self.summary, sorted(paths.values())) if not role.fault]
+        own_first = sorted(sound, key=lambda role: role.origin == "built-in")
+        return [*map(self.summary, sorted(self.new_roles)), *own_first]
+
     def summary(self, path: str) -> Definition:
         found = Definition(name=name_of(path), file=path.removeprefix(ROOT), origin=self.origin(path))
         try:
@@ -139,7 +149,11 @@ def open_files(context: RequestContext, repo: WritableRepo, commit: str | None =
             raise HttpError(409, context.t("This repository is empty. Push a first commit to it."))
         if commit and not remote.repository.has(commit):
             raise HttpError(
-                409, context.t("The default branch was rewritten. Copy your text, and open the file again.")
+                409,
+                context.t(
+                    "The default branch's history was rewritten since you began."
+                    " Copy what you need, then discard the draft."
+                ),
             )
         commit = commit or head
     return DefinitionFiles(context, repo, remote, commit, _files_at(remote.repository.path, commit))
@@ -161,7 +175,7 @@ def new_file(
     t, catalog, name = definition_files.context.t, definition_files.catalog, name.strip().lower()
     if not NAME.fullmatch(name):
         raise HttpError(
-            422, t("A name is up to 64 letters, digits, - and _, and starts with a letter or a digit.")
+            422, t("A name has up to 64 letters, digits, - and _, and starts with a letter or a digit.")
         )
     if name in ([*catalog.role_names, "readme"] if kind == "role" else [*catalog.flow_names, *COMMAND_WORDS]):
         raise HttpError(409, t("The name {name} is taken. Choose another.", name=name))

@@ -56,6 +56,8 @@ class FlowDraft:
             return None
         if edit.do == "set" and edit.key == "id" and index is not None:
             self._rename(index, str(edit.value).strip())
+        elif edit.do == "set" and edit.key == "onFail" and index is not None:
+            self._loop(index, str(edit.value))
         elif edit.do == "set":
             old = (self.keys if index is None else self.stages[index]).get(edit.key)
             self._set(index, edit.key, settled(edit.value, old))
@@ -89,9 +91,9 @@ class FlowDraft:
         try:
             TypeAdapter(StageId).validate_python(new)
         except ValidationError:
-            raise BadId from None
+            raise BadId(is_taken=False) from None
         if new.lower() in self._ids(but=index):
-            raise BadId
+            raise BadId(is_taken=True)
         self._set(index, "id", new)
         self._redirect(old, new)
 

@@ -38,7 +38,9 @@ class RoleDraft:
 
     @property
     def _entries(self) -> list[str]:
-        if isinstance(entries := tool_entries(self._source.data.get(_TOOLS)), list):
+        # The loader takes an empty text, but not an empty list, for no key at all.
+        written = self._source.data.get(_TOOLS)
+        if written != "" and isinstance(entries := tool_entries(written), list):
             return list(map(text_of, entries))
         builtin = load_catalog({})
         return list(builtin.role(self._name).tools if self._name in builtin.role_names else get_args(Tool))
@@ -49,7 +51,10 @@ class RoleDraft:
         elif edit.do == "tool" and not edit.value:
             self._allow([entry for entry in self._entries if tool_named(entry) != edit.key])
         elif edit.do == "lines":
-            others = cast(list[str], tool_entries(str(edit.value)))
+            typed = cast(list[str], tool_entries(str(edit.value)))
+            others = [
+                entry for entry in typed if not tool_named(entry) or tool_named(entry) not in self.tools
+            ]
             self._allow([*filter(tool_named, self._entries), *others])
         elif edit.do == "set" and edit.key == "instructions":
             gap = self._body.removesuffix(self._body.lstrip()) if self._body.strip() else "\n\n"

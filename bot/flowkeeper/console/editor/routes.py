@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from pydantic import BaseModel
 
 from flowkeeper.console.context import NamedRepo, RequestContext, SignedIn
-from flowkeeper.console.editor.edits import Edit, Editing, Saving
+from flowkeeper.console.editor.edits import EarlierPull, Edit, Editing, Saving
 from flowkeeper.console.editor.files import (
     ROOT,
     Definition,
@@ -17,8 +17,9 @@ from flowkeeper.console.editor.files import (
     open_files,
 )
 from flowkeeper.console.editor.saving import save, usual_title
-from flowkeeper.console.editor.session import turn
+from flowkeeper.console.editor.session import turn, with_new_roles
 from flowkeeper.console.errors import HttpError
+from flowkeeper.console.rendering import own_path
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.text.secrets import redact
 
@@ -65,11 +66,18 @@ def flows_page(context: SignedIn, repository: str = "") -> Response:
 
 @pages.get("/flows/{owner}/{name}/new")
 def new_page(
-    context: SignedIn, repo: NamedRepo, kind: Literal["flow", "role"], called: str = "", source: str = ""
+    context: SignedIn,
+    repo: NamedRepo,
+    kind: Literal["flow", "role"],
+    called: str = "",
+    source: str = "",
+    back: str = "",
 ) -> Response:
+    """`back` is the editor of the flow that a new role is for."""
     definition_files = open_files(context, repo)
     try:
-        return _editor_page(definition_files, *new_file(definition_files, kind, called, source))
+        path, text = new_file(definition_files, kind, called, source)
+        return _editor_page(definition_files, path, text, back and own_path(back))
     except HttpError as error:
         return _list_page(context, repo, definition_files.listing(), error)
 
@@ -83,16 +91,25 @@ def edit_page(context: SignedIn, repo: NamedRepo, file: str) -> Response:
 
 @pages.post("/flows/{owner}/{name}/edit")
 def edit(context: SignedIn, repo: NamedRepo, editing: Editing) -> Turn:
-    definition_files = open_files(context, repo, editing.commit)
+    definition_files = with_new_roles(open_files(context, repo, editing.commit), editing.roles)
     view = turn(definition_files, definition_files.path(editing.file), editing.text, editing.edit)
     parts = {part: context.renderer.html(f"editor/{part}.html", **view) for part in PARTS}
+    if editing.roles:
+        parts["chips"] = context.renderer.html("editor/chips.html", **_palette(definition_files))
     return Turn.model_validate(view | {"parts": parts})
 
 
 @pages.post("/flows/{owner}/{name}/save")
 def open_pull_request(context: SignedIn, repo: NamedRepo, saving: Saving) -> Response:
-    pull = save(context, repo, saving)
-    return context.page("editor/saved.html", repo=repo, pull=pull)
+    pull, roles = save(context, repo, saving)
+    return context.page("editor/saved.html", repo=repo, pull=pull, roles=roles, is_current=True)
+
+
+@pages.post("/flows/{owner}/{name}/saved")
+def earlier_pull_request(context: SignedIn, repo: NamedRepo, earlier: EarlierPull) -> Response:
+    """What has become of it since the editor opened it."""
+    pull = context.github(repo).pull(earlier.number)
+    return context.page("editor/saved.html", repo=repo, pull=pull, roles=[], is_current=earlier.is_current)
 
 
 def _list_page(
@@ -107,14 +124,22 @@ def _list_page(
     )
 
 
-def _editor_page(definition_files: DefinitionFiles, path: str, text: str) -> Response:
+def _palette(definition_files: DefinitionFiles) -> dict[str, object]:
+    drafts = [path.removeprefix(ROOT) for path in definition_files.new_roles]
+    return {"roles": definition_files.usable_roles(), "drafts": drafts}
+
+
+def _editor_page(definition_files: DefinitionFiles, path: str, text: str, back: str = "") -> Response:
+    content = definition_files.content(path)
     return definition_files.context.page(
         "editor/editor.html",
         repo=definition_files.repo,
         commit=definition_files.commit,
         file=path.removeprefix(ROOT),
-        origin=definition_files.origin(path) if definition_files.content(path) is not None else "new",
+        origin=definition_files.origin(path) if content is not None else "new",
+        is_utf8=content is None or content.decode(errors="replace").encode() == content,
+        back=back,
         title=usual_title(definition_files, path),
-        roles=[each for each in definition_files.listing().roles if not each.fault],
+        **_palette(definition_files),
         **turn(definition_files, path, text, Edit(stage=0)),
     )

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from urllib.parse import urlencode
 
 from flowkeeper.console.context import RequestContext
-from flowkeeper.console.editor.edits import Saving
+from flowkeeper.console.editor.edits import Saving, plain_text
 from flowkeeper.console.editor.files import DefinitionFiles, name_of, open_files
-from flowkeeper.console.editor.session import findings
+from flowkeeper.console.editor.session import findings, new_roles_of, with_new_roles
 from flowkeeper.console.errors import HttpError
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.definitions.catalog import kind_of, load_catalog
@@ -26,12 +26,14 @@ from flowkeeper.text.secrets import redact
 _ENDED_LINE = re.compile(rb"(?<![^\r\n])([^\r\n]*)(\r\n?|\n)")
 
 
-def save(context: RequestContext, repo: WritableRepo, saving: Saving) -> Pull:
+def save(context: RequestContext, repo: WritableRepo, saving: Saving) -> tuple[Pull, list[str]]:
+    """The pull request, and the names of the new roles that went with the file."""
     t, person = context.t, User(login=context.viewer.login, id=context.viewer.id)
     try:
         if not context.github(repo).can_write(person):
             raise HttpError(403, t("GitHub says that you can no longer write to this repository."))
-        return _propose(open_files(context, repo, saving.commit), open_files(context, repo), person, saving)
+        opened = open_files(context, repo, saving.commit)
+        return _propose(opened, with_new_roles(open_files(context, repo), saving.roles), person, saving)
     except PushRefused as refusal:
         hint = t("If a rule is about branch names, set branchPrefix in .github/flowkeeper.yml to fit it.")
         cause = f"{refusal} {hint}" if "name" in str(refusal).lower() else str(refusal)
@@ -62,50 +64,57 @@ def with_line_ends_of(original: bytes, text: str) -> bytes:
     return mark + b"".join(line + (ends[line] or [usual]).pop() for line in ended) + last
 
 
-def _checked_content(opened: DefinitionFiles, latest: DefinitionFiles, path: str, text: str) -> bytes:
-    t, original = opened.context.t, opened.content(path)
-    content = with_line_ends_of(original or b"", text)
+def _checked_files(
+    opened: DefinitionFiles, latest: DefinitionFiles, path: str, saving: Saving
+) -> dict[str, bytes]:
+    t, current = opened.context.t, latest.content(path)
+    content = with_line_ends_of(current or b"", saving.text)
     latest.check_size(content)
-    if content in (original, latest.content(path)):
-        raise HttpError(422, t("Nothing has changed, so there is nothing to save."))
-    if latest.files.get(path) != opened.files.get(path):
+    roles = new_roles_of(latest, path, saving.text)
+    if content == current and not roles:
+        raise HttpError(422, t("The default branch already has this text, so there is nothing to save."))
+    is_own_change = current is not None and plain_text(current.decode(errors="replace")) == saving.proposed
+    if latest.files.get(path) != opened.files.get(path) and not is_own_change:
         raise HttpError(
             409,
             t(
-                "This file has changed on the default branch since you opened it, and saving would undo that."
-                " Open it again in another tab, and make your change there."
+                "This file has changed on the default branch since you began, and saving would undo that."
+                " Copy what you need, then discard the draft to get the new version."
             ),
         )
-    if faults := findings(latest, path, content).faults:
+    if faults := findings(latest, {path: content, **roles}).faults:
         raise HttpError(
-            422, t("Mend this first: {fault}", fault=latest.context.renderer.translated(str(faults[0])))
+            422, t("Correct this first: {fault}", fault=latest.context.renderer.translated(str(faults[0])))
         )
-    return content
+    return roles if content == current else {path: content, **roles}
 
 
-def _propose(opened: DefinitionFiles, latest: DefinitionFiles, person: User, saving: Saving) -> Pull:
+def _propose(
+    opened: DefinitionFiles, latest: DefinitionFiles, person: User, saving: Saving
+) -> tuple[Pull, list[str]]:
     bot, path, repo = latest.context.bot, latest.path(saving.file), latest.repo
-    content, config = _checked_content(opened, latest, path, saving.text), config_of(latest)
+    files, config = _checked_files(opened, latest, path, saving), config_of(latest)
+    first, *others = files
     address = f"{bot.settings.base_url}/flows?{urlencode({'repository': repo.name})}"
     description = render(
-        "proposals", "description", person.login, path, address, saving.note.strip(),
+        "proposals", "description", person.login, first, others, address, saving.note.strip(),
         language=config.language, secrets=bot.known_secrets,
     )  # fmt: skip
     title = " ".join(saving.title.split()) or usual_title(latest, path)
-    return Proposal(
+    pull = Proposal(
         remote=latest.remote,
         config=config,
         person=person,
         persons_token=latest.context.github_token(),
         name=name_of(path),
-        path=path,
-        content=content,
+        files=files,
         opened_at=opened.commit,
         tip=latest.commit,
         target=latest.remote.repo.info().default_branch,
         title=defuse_plain(redact(title, bot.known_secrets)),
         description=body(description, bot.known_secrets, config.language),
     ).open()
+    return pull, [name_of(each) for each in files if each != path]
 
 
 def usual_title(definition_files: DefinitionFiles, path: str) -> str:

@@ -5,12 +5,14 @@ const stages = () => [...document.querySelectorAll(".stage")];
 const indexOf = (element) => Number(element.closest(".stage").dataset.index);
 const focusStage = (index) => byId(index === null ? "settings" : `stage-${index}`)?.focus();
 const focusForm = () => byId("inspector").querySelector("input")?.focus();
+const SELECTED = "selected";
 
 // The stage whose failure loop waits for its target to be chosen.
 let aiming = null;
 let justDragged = false;
 
-// `edit` is given the stage that is selected when its turn comes, so that quick keys act on the right one.
+// SELECTED is the stage that is selected when the edit's turn comes, so that quick keys act on the right one.
+// `by` counts from there.
 function ask(edit, then) {
   byId("editor").dispatchEvent(new CustomEvent("edit", { detail: { edit, then } }));
 }
@@ -23,10 +25,10 @@ function aim(from) {
 }
 
 function shift(by, then) {
-  ask((stage) => ({ do: "move", stage, to: Math.max(stage + by, 0) }), then);
+  ask({ do: "move", stage: SELECTED, by }, then);
 }
 
-const remove = () => ask((stage) => ({ do: "remove", stage }), focusStage);
+const remove = () => ask({ do: "remove", stage: SELECTED }, focusStage);
 
 document.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("button");
@@ -35,16 +37,22 @@ document.addEventListener("click", ({ target, detail: clicks }) => {
   aim(null);
   if (button.matches(".stage *")) {
     const stage = indexOf(button);
-    if (from !== null) ask(() => ({ do: "loop", stage: from, to: stage }), focusStage);
+    if (from !== null) ask({ do: "loop", stage: from, to: stage }, focusStage);
     else if (button.matches(".handle")) aim(stage);
-    else ask(() => ({ stage }), clicks ? reveal : focusForm);
+    else ask({ stage }, clicks ? reveal : focusForm);
   } else if (button.dataset.add) {
-    ask((stage) => ({ do: "add", value: button.dataset.add, to: stage === null ? null : stage + 1 }), focusStage);
-  } else if (button.id === "settings") ask(() => ({ stage: null }), clicks ? reveal : focusForm);
+    ask({ do: "add", value: button.dataset.add, stage: SELECTED, by: 1 }, focusStage);
+  } else if (button.id === "settings") ask({ stage: null }, clicks ? reveal : focusForm);
   else if (button.id === "earlier") shift(-1);
   else if (button.id === "later") shift(1);
   else if (button.id === "remove") remove();
+  else if (button.dataset.create) {
+    byId("new-role").called.value = button.dataset.create;
+    byId("new-role").requestSubmit();
+  }
 });
+
+byId("new-role").onsubmit = ({ target }) => (target.back.value = location.pathname + location.search);
 
 // On a phone the form is below the stages.
 function reveal() {
@@ -64,7 +72,7 @@ document.addEventListener("keydown", (event) => {
   } else if (target.matches(".face") && by && !event.altKey) focusStage(indexOf(target) + by);
   else if (target.matches(".face") && (by || key === "Delete" || key === "Backspace")) {
     const stage = indexOf(target);
-    if (target.ariaPressed !== "true") ask(() => ({ stage }));
+    if (target.ariaPressed !== "true") ask({ stage });
     if (by) shift(by, focusStage);
     else remove();
   } else return;
@@ -104,9 +112,9 @@ function follower(source, isLoop, down) {
 }
 
 function drop(source, isLoop, to) {
-  if (source.dataset.add) return ask(() => ({ do: "add", value: source.dataset.add, to }), focusStage);
+  if (source.dataset.add) return ask({ do: "add", value: source.dataset.add, to }, focusStage);
   const stage = indexOf(source);
-  ask(() => (isLoop ? { do: "loop", stage, to } : { do: "move", stage, to: to > stage ? to - 1 : to }), focusStage);
+  ask(isLoop ? { do: "loop", stage, to } : { do: "move", stage, to: to > stage ? to - 1 : to }, focusStage);
 }
 
 document.addEventListener("pointerdown", (down) => {

@@ -84,6 +84,8 @@ def test_a_draft_outlasts_every_way_of_leaving_but_not_the_next_person(bench, re
 def test_the_form_shows_the_file_and_no_slip_goes_unseen(bench, repo, page):
     open_file(bench, page, repo, "flows/bugfix.yml")
     name, findings = page.get_by_label("Id", exact=True), page.locator("#findings")
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.type))
 
     def choose_slowly(wanted):
         """The answer to the field's edit comes while the button is down."""
@@ -115,7 +117,12 @@ def test_the_form_shows_the_file_and_no_slip_goes_unseen(bench, repo, page):
     expect(page.locator("#stalled")).to_contain_text("The server answered with an error. (500)")
     button(page, "Undo").click()
     expect(page.locator("#stalled")).to_be_empty()
+    button(page, "critic").click()
+    expect(page.locator("#stalled")).not_to_be_empty()
+    page.reload()
     page.unroute("**/edit")
+    expect(stage(page, "critic")).to_be_visible()
+    expect_order(page, "look", "reproduce", "ship", "critic", "fix", "verify")
 
     page.get_by_label("The file").fill("name: bugfix\nstages: [")
     expect(findings).to_contain_text("Invalid YAML")
@@ -134,6 +141,12 @@ def test_the_form_shows_the_file_and_no_slip_goes_unseen(bench, repo, page):
     page.keyboard.press("Enter")
     expect(page.get_by_label("Other tools")).to_have_value("mcp__docs")
     expect(page.get_by_label("Run commands")).to_be_checked()
+
+    # Only a draft that the browser has no room for makes it ask before leaving.
+    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('Full') } }")
+    page.get_by_label("Effort").select_option("max")
+    page.get_by_role("link", name=repo.full_name).click()
+    assert questions == ["confirm", "beforeunload"]
 
 
 def test_a_new_role_goes_with_its_flow_and_the_pull_request_is_told_as_it_stands(bench, repo, page):

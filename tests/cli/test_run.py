@@ -10,6 +10,7 @@ import pytest
 
 from flowkeeper.playground import sample
 from flowkeeper.playground.model import ScriptedModel
+from flowkeeper.playground.sample.project import ISSUE_BODY
 from flowkeeper.playground.server import serve_in_thread
 from tests.support import shop
 from tests.support.local_run import Checkout
@@ -142,7 +143,7 @@ def test_the_built_in_agent_is_interrupted_and_goes_on(tmp_path):
     model = ScriptedModel(script)
     with serve_in_thread(model.app) as url:
         checkout.environment |= model.environment(url)
-        process = checkout.launch("bugfix", sample.ISSUE_BODY, "--gates=auto", "--json")
+        process = checkout.launch("bugfix", ISSUE_BODY, "--gates=auto", "--json")
         assert reached.wait(120)
         process.send_signal(signal.SIGINT)
         output, errors = process.communicate()

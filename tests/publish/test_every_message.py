@@ -73,6 +73,8 @@ ARGUMENTS = {
     **dict.fromkeys(("number", "kilobytes"), (7,)),
     **dict.fromkeys(("link", "address"), (URL,)),
     **dict.fromkeys(("sizes", "others"), (["small"], [])),
+    "had_hidden_text": [True, False],
+    "limit": [1_000],
     "command": ["/flow approve"],
     "flows": [{"bugfix": load_catalog({}).flow("bugfix"), "broken": SENTENCE}],
     "mode": ["local", "action"],
@@ -110,7 +112,7 @@ COMMANDS = (
 
 
 def outside_a_run(language):
-    for file in ("replies", "automation", "proposals"):
+    for file in ("replies", "automation", "proposals", "remembering"):
         for name, macro in macros(f"{file}.md").items():
             values = [OWN_ARGUMENTS.get((name, each.name)) or ARGUMENTS[each.name] for each in macro.args]
             yield from (render(file, name, *args, language=language) for args in product(*values))

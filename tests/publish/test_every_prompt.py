@@ -81,6 +81,7 @@ def with_much_to_tell(run, job):
         run.spec,
         toolchain=Toolchain(linters=linters, format=["black ."], projects=projects),
         conventions="Be brief.",
+        remembered={".github/flowkeeper/rules/cents.md": "Keep money in whole cents."},
         contributing={"CONTRIBUTING.md": "Add a test."},
         pull_template="## Why",
         plan_file="docs/plan.md",

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from flowkeeper.cli import exits, plans
-from flowkeeper.cli.checkout import checkout_root, fork_point, user_name
+from flowkeeper.cli.checkout import checkout_root, fork_point, user_name, with_merged_rules
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import lock_or_refuse, refuse
 from flowkeeper.cli.records import LOCAL_DATABASE
@@ -95,7 +95,7 @@ class LocalRun:
 
     def _request(self, root: Path, name: str, task: str, against: str | None) -> RunRequest:
         remote, person = self._remote(str(root)), user_name()
-        catalog = load_catalog(checkout_definitions(root))
+        catalog = load_catalog(with_merged_rules(root, checkout_definitions(root)))
         flow = catalog.flow(name)
         head = remote.repository.fetch(remote.git_remote(), "HEAD") or refuse(
             "This checkout has no commit yet."

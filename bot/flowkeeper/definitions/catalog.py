@@ -1,9 +1,9 @@
-"""A repository's flows, roles and configuration, over the built-in ones."""
+"""A repository's flows, roles, rules and configuration, over the built-in ones."""
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from flowkeeper.definitions.automation import EVERY
 from flowkeeper.definitions.config import RepoConfig
@@ -17,6 +17,7 @@ from flowkeeper.definitions.names import no_flow, no_role, quoted
 from flowkeeper.definitions.people import People
 from flowkeeper.definitions.role import Role
 from flowkeeper.definitions.role_file import read_role
+from flowkeeper.definitions.rules import RULES_FOLDER, Rules, read_rule, read_rules
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES as MAX_FILE_BYTES
 from flowkeeper.message import Message
 
@@ -25,7 +26,7 @@ FLOWS_FOLDER = ".github/flowkeeper/flows"
 ROLES_FOLDER = ".github/flowkeeper/agents"
 _BUILT_IN = "built-in "
 
-Kind = Literal["config", "flow", "role"]
+Kind = Literal["config", "flow", "role", "rule"]
 
 
 class _Source(NamedTuple):
@@ -42,15 +43,19 @@ def kind_of(path: str) -> Kind | None:
         return None
     if folder == FLOWS_FOLDER and name.lower().endswith((".yml", ".yaml", ".json")):
         return "flow"
-    if folder == ROLES_FOLDER and name.lower().endswith(".md") and name.lower() != "readme.md":
-        return "role"
+    if (
+        folder in (ROLES_FOLDER, RULES_FOLDER)
+        and name.lower().endswith(".md")
+        and name.lower() != "readme.md"
+    ):
+        return "role" if folder == ROLES_FOLDER else "rule"
     return None
 
 
 def guess_kind(path: Path, content: bytes) -> Kind:
     """What a file that may lie anywhere is meant to be."""
     if path.suffix.lower() == ".md":
-        return "role"
+        return "rule" if path.absolute().parent.name == "rules" else "role"
     if path.absolute().parent.name == "flows":
         return "flow"
     if path.stem == "flowkeeper":
@@ -73,7 +78,7 @@ class Catalog:
     ) -> None:
         self._check_providers = check_providers
         self._builtin = builtin
-        self._own: dict[Kind, dict[str, list[_Source]]] = {"config": {}, "flow": {}, "role": {}}
+        self._own: dict[Kind, dict[str, list[_Source]]] = {kind: {} for kind in get_args(Kind)}
         for path in sorted(files):
             if kind := kind_of(path):
                 name = PurePosixPath(path).stem.lower()
@@ -88,6 +93,10 @@ class Catalog:
     @property
     def flow_names(self) -> list[str]:
         return self._names("flow")
+
+    @cached_property
+    def rules(self) -> Rules:
+        return read_rules(source for sources in self._own["rule"].values() for source in sources)
 
     def changes_files(self, flow_name: str) -> bool:
         flow = self.flow(flow_name)
@@ -131,6 +140,9 @@ class Catalog:
 
     def check(self, kind: Kind, file: str, content: bytes) -> list[str]:
         """Read one file as if it were among these, and return its warnings."""
+        if kind == "rule":
+            read_rule(file, content)
+            return [why for path, why in self.rules.left_out.items() if path == file]
         if kind == "role":
             return self._read_role(_Source(file, content))[1]
         if kind == "flow":

@@ -8,8 +8,8 @@ from typing import Literal, get_args
 from flowkeeper.message import Message
 
 CommandWord = Literal[
-    "approve", "revise", "note", "status", "resume", "retry", "cancel", "skip", "export", "help"
-]
+    "approve", "revise", "note", "status", "resume", "retry", "cancel", "skip", "export", "remember", "help"
+]  # fmt: skip
 COMMAND_WORDS: tuple[CommandWord, ...] = get_args(CommandWord)
 
 # Flows, roles and sizes. Commands ignore letter case, so these have only one.

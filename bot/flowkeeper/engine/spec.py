@@ -132,6 +132,8 @@ class RunSpec(Data):
     conventions: str = ""
     pull_template: str = ""
     contributing: dict[str, str] = {}
+    # The default branch's rules for every agent, by path.
+    remembered: dict[str, str] = {}
     # Where the task's plan was read from, when that was a file.
     plan_file: str | None = None
     # Where a stage with `keep: plan` is committed, in a repository that keeps its plans.

@@ -61,10 +61,20 @@ class Inbox:
         """Leaves out those that are known to have no effect, so that no command waits behind them."""
         if not (wanted := [each for each in deliveries if self._wants(each.payload)]):
             return
+        # A rule waits for writes to GitHub, and must hold up no command for a run.
+        apart = {
+            each.guid: f"{each.payload.repository.id}#rules"
+            for each in wanted
+            if each.payload.only_proposes_rule
+        }
         with self.queues.database.writing() as connection:
             threads: dict[str, str] = {}
             entries = [
-                (each.guid, _ordering_key(connection, each, threads), each.model_dump_json())
+                (
+                    each.guid,
+                    apart.get(each.guid) or _ordering_key(connection, each, threads),
+                    each.model_dump_json(),
+                )
                 for each in wanted
             ]
             for key in inbox.add(connection, *entries):

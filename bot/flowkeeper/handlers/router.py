@@ -12,6 +12,7 @@ from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.handlers import commands, earlier_pulls, start
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.pull_requests import judge_head, start_on_opening
+from flowkeeper.handlers.remembering import dismiss_own_approval, remember
 from flowkeeper.handlers.validation import queue_validation
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.near_misses import near_miss
@@ -119,6 +120,8 @@ def _start(
 def _steer(context: EventContext, command: Steer) -> None:
     if command.word == "help":
         context.say("help", flows_in(context.trigger.catalog, context.settings.runs_flow))
+    elif command.word == "remember":
+        remember(context, command.text)
     elif context.run is None:
         context.say("no_run")
     elif command.word == "export":
@@ -142,6 +145,8 @@ def _take_review(context: EventContext, review: Review) -> None:
         with _answering_refusals(context):
             if not (run and commands.take_review(context, run, review, pull)):
                 _take_text(context, review.body)
+    if state == "approved":
+        dismiss_own_approval(context, review, pull)
     # After the answer, since the sweep that follows may dismiss this very review.
     if not (run and run.branch.pull == pull.number):
         return

@@ -108,6 +108,13 @@ class Payload(BaseModel):
         return isinstance(command, Steer | SteerRequest) and command.word == "cancel"
 
     @property
+    def only_proposes_rule(self) -> bool:
+        """A review that approves or asks for changes also concerns the run."""
+        said = self.comment or (self.review if self.review and self.review.state == "commented" else None)
+        command = parse(said.body) if said and "remember" in (said.body or "").lower() else None
+        return isinstance(command, Steer) and command.word == "remember"
+
+    @property
     def run_id(self) -> str:
         """For a button, on GitHub or in the console."""
         if isinstance(self.console_request, SteerRequest):

@@ -15,6 +15,7 @@ _OTHER_WORDS = {
     "retry": "again re-run redo rerun restart",
     "cancel": "abort close end exit halt kill pause quit stop",
     "export": "download pdf",
+    "remember": "memorise memorize memory rule",
     "help": "commands flows list run start usage",
     "bugfix": "bug debug fix hotfix repair",
     "task": "do implement",

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine.jobs import Job, PushWork
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import RunSpec
+from flowkeeper.engine.spec import Convention, RunSpec
 from flowkeeper.git.objects import Author
 from flowkeeper.github.rules import accepts
 from flowkeeper.publish.status import description, title
@@ -18,14 +19,17 @@ PLAIN_SUBJECT = "Update the change"
 
 
 def plain_message(spec: RunSpec, run_id: str, author: Author) -> str:
-    return _message(spec.config, run_id, author, _own_subject(spec, PLAIN_SUBJECT))
+    return _message(
+        spec.config, run_id, author, own_subject(spec.config, spec.commit_convention, PLAIN_SUBJECT)
+    )
 
 
 def message_for(run: Run, job: Job, work: PushWork, author: Author, secrets: Sequence[str]) -> str:
     """The fullest one that the rulesets accept."""
     spec, config = run.spec, run.spec.config
+    own = partial(own_subject, config, spec.commit_convention)
     if work.hand_over and _only_revises(run, work):
-        subjects, bodies = [_own_subject(spec, "Make the requested changes"), title(run, secrets)], [""]
+        subjects, bodies = [own("Make the requested changes"), title(run, secrets)], [""]
     elif work.hand_over:
         written, body = description(run, secrets)
         paragraphs = (part.strip() for part in body.split("\n\n"))
@@ -33,10 +37,10 @@ def message_for(run: Run, job: Job, work: PushWork, author: Author, secrets: Seq
         subjects = [title(run, secrets), written, _prefixed(config, written)]
         bodies = [defuse_plain(summary[:2000]), ""]
     elif work.work.tree == run.branch.tree:
-        subjects, bodies = [_own_subject(spec, f"Add the {job.stage} stage's document for review")], [""]
+        subjects, bodies = [own(f"Add the {job.stage} stage's document for review")], [""]
     else:
         # It stays in the history, so it says nothing of a verification that may yet come.
-        subjects, bodies = [_own_subject(spec, f"Add the changes made up to the {job.stage} stage")], [""]
+        subjects, bodies = [own(f"Add the changes made up to the {job.stage} stage")], [""]
     merged = work.second_parent
     merge = f"This merges {defuse_plain(spec.subject.target)} at {merged}." if merged else ""
     messages = (
@@ -55,13 +59,12 @@ def _only_revises(run: Run, work: PushWork) -> bool:
     return is_requested and bool(run.branch.handed_over) and not (work.replaces or run.branch.verbatim)
 
 
-def _own_subject(spec: RunSpec, subject: str) -> str:
+def own_subject(config: RepoConfig, convention: Convention, subject: str) -> str:
     """For a commit that no shipper has described."""
-    convention = spec.commit_convention
     subject = commit_style.in_lower_case(subject) if convention.lower_case else subject
-    if convention.typed and not spec.config.commit_prefix:
+    if convention.typed and not config.commit_prefix:
         return commit_style.typed(subject, "chore", lower_case=convention.lower_case)
-    return _prefixed(spec.config, subject)
+    return _prefixed(config, subject)
 
 
 def _body(spec: RunSpec, paragraph: str) -> str:

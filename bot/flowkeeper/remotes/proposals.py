@@ -1,4 +1,4 @@
-"""A person's change to a few files, as a pull request of their own."""
+"""A person's change to a few files, as a pull request."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,7 +14,6 @@ from flowkeeper.github.client import Client, Refused
 from flowkeeper.github.git_data import GitData
 from flowkeeper.github.models import Pull, User
 from flowkeeper.github.rules import Rule, accepts
-from flowkeeper.publish.idempotent import digest
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import possible_branch
 from flowkeeper.remotes.signing import NOT_SIGNED
@@ -25,23 +24,21 @@ class Proposal:
     remote: GitHubRemote
     config: RepoConfig
     person: User
-    persons_token: str = field(repr=False)
+    # Without it, the App opens the pull request.
+    persons_token: str | None = field(repr=False)
+    # The branch, after its prefix.
     name: str
     files: Mapping[str, bytes]
-    # The commit that the person began from, and the target's head now.
-    opened_at: str
+    # The target's head.
     tip: str
     target: str
     title: str
     description: str
 
     def open(self) -> Pull:
-        """A change always has the same branch, and a branch has one pull request. Raises PushRefused."""
+        """Safe to repeat, since a branch has one open pull request. Raises PushRefused."""
         repo, repository = self.remote.repo, self.remote.repository
-        files = " ".join(f"{path} {content.hex()}" for path, content in sorted(self.files.items()))
-        change = digest(f"{self.person.id} {self.opened_at} {files}")[:8]
-        wanted = f"{self.config.branch_prefix}edit-{self.name}-{change}"
-        branch, taken = possible_branch(self.remote, wanted)
+        branch, taken = possible_branch(self.remote, self.config.branch_prefix + self.name)
         if branch not in taken:
             with suppress(pushing.BranchElsewhere):
                 self._push(branch)
@@ -52,6 +49,8 @@ class Proposal:
             )
         fields = {"head": branch, "base": self.target, "title": self.title, "body": self.description}
         try:
+            if self.persons_token is None:
+                return Pull.model_validate(repo.send("POST", "/pulls", fields))
             # If the App opened it, GitHub would let the person approve their own change.
             made = Client(repo.app.settings).send(
                 "POST", f"/repos/{repo.name}/pulls", self.persons_token, fields

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from posixpath import basename, dirname, join
 
+from flowkeeper.definitions.rules import MAX_RULE_BYTES, Rules
 from flowkeeper.engine.spec import Convention
-from flowkeeper.git.objects import printable
+from flowkeeper.git.objects import SYMLINK, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.text.commit_style import are_lower_case, are_typed
+from flowkeeper.text.visible import visible_text
 from flowkeeper.toolchains.sources import is_changelog, is_changelog_fragment
 
 # In one folder, only the first of these that has text counts.
@@ -109,6 +111,23 @@ class Guides:
     def _text(self, path: str) -> str:
         content = self.repository.read(self.commit, path, MAX_READ_BYTES) or b""
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
+
+
+def rule_files(repository: Repository, commit: str, paths: Collection[str]) -> dict[str, bytes]:
+    """Read all at once, since there may be hundreds. A symlink is empty: it may lead where agents write."""
+    files = {path: each for path, each in repository.entries(commit, paths).items() if each.mode != SYMLINK}
+    sizes = repository.sizes(files.values())
+    short = repository.blobs(each for each in files.values() if sizes[each] <= MAX_RULE_BYTES)
+    return dict.fromkeys(paths, b"") | {
+        path: short[each] if each in short else repository.read(commit, path, MAX_RULE_BYTES) or b""
+        for path, each in files.items()
+    }
+
+
+def shown_rules(rules: Rules) -> dict[str, str]:
+    """A file that was written by hand may hold text that its readers on GitHub don't see."""
+    shown = {printable(path): visible_text(text).strip() for path, text in rules.texts.items()}
+    return {path: text for path, text in shown.items() if text}
 
 
 def changelogs(paths: Collection[str], folders: Collection[str]) -> list[str]:

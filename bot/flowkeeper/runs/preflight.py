@@ -43,7 +43,7 @@ def admit(remote: GitHubRemote) -> None:
     except NotServed as refusal:
         log.warning("owner not allowed", owner=refusal.owner)
         raise CannotStart("not_served", refusal.owner) from None
-    _require(remote.repo, {"contents": "read"})
+    require(remote.repo, {"contents": "read"})
 
 
 def check_workflow(remote: GitHubRemote, plan: Plan, default_head: str) -> None:
@@ -56,7 +56,7 @@ def check_workflow(remote: GitHubRemote, plan: Plan, default_head: str) -> None:
 
 def cleared(remote: GitHubRemote, spec: RunSpec, default_head: str) -> RunSpec:
     """The spec, with what the branch rules ask of its commits. Raises CannotStart."""
-    _require(remote.repo, _permissions_for(spec))
+    require(remote.repo, _permissions_for(spec))
     if not Plan(spec).changes_code:
         return spec
     return spec.model_copy(update={"rules": _Rulesets(remote, spec, default_head).demands()})
@@ -71,7 +71,7 @@ def _permissions_for(spec: RunSpec) -> dict[str, str]:
     return needed | ({"actions": "write"} if plan.uses_actions else {})
 
 
-def _require(repo: Repo, needed: Mapping[str, str]) -> None:
+def require(repo: Repo, needed: Mapping[str, str]) -> None:
     def lacking(*, fresh: bool) -> list[str]:
         granted = repo.grant(fresh=fresh).permissions
         return [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, load_catalog
+from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, kind_of, load_catalog
 from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.rubric import with_rubric
 from flowkeeper.engine.data import Snapshot
@@ -18,7 +18,7 @@ from flowkeeper.message import Message
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import Remote, branch_name
 from flowkeeper.runs import earlier_runs, preflight
-from flowkeeper.runs.guides import Guides, convention_at
+from flowkeeper.runs.guides import Guides, convention_at, rule_files, shown_rules
 from flowkeeper.runs.model_choice import check_model
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings
@@ -30,8 +30,10 @@ MAX_MANIFEST_BYTES = 2_000_000
 
 
 def definitions_at(repository: Repository, commit: str) -> dict[str, bytes]:
-    paths = filter(is_definition, repository.paths(commit))
-    return {path: repository.read(commit, path, MAX_FILE_BYTES) or b"" for path in paths}
+    paths = list(filter(is_definition, repository.paths(commit)))
+    rules = rule_files(repository, commit, [path for path in paths if kind_of(path) == "rule"])
+    others = (path for path in paths if path not in rules)
+    return {path: repository.read(commit, path, MAX_FILE_BYTES) or b"" for path in others} | rules
 
 
 def catalog_at(repository: Repository, commit: str) -> Catalog:
@@ -114,6 +116,7 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
         flow=flow,
         roles=catalog.roles_for(flow),
         config=catalog.config,
+        remembered=shown_rules(catalog.rules),
         toolchain=Toolchain(),
         limits=_limits(settings, request),
         model_names=list(settings.models),
@@ -135,6 +138,7 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
                 "With no server, nobody can claim a stage with `runsOn: external`. The usual agent does it."
             )
         )
+    warnings += catalog.rules.left_out.values() if any(each.agent for each in flow.stages) else ()
     warnings += unknown_providers(settings, flow.providers)
     # The built-in roles that list web search work without it.
     own_roles = [role for role in spec.roles.values() if not catalog.is_builtin_role(role.name)]

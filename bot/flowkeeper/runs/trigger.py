@@ -92,6 +92,10 @@ class Trigger:
     def catalog(self) -> Catalog:
         return self._default_branch[0]
 
+    @property
+    def default_head(self) -> str:
+        return self._default_branch[1]
+
     @cached_property
     def _default_branch(self) -> tuple[Catalog, str]:
         return default_catalog(self.remote, self.repository.default_branch)

@@ -18,6 +18,7 @@ from flowkeeper.git.program import RemoteDown
 from flowkeeper.git.pushing import PushRefused
 from flowkeeper.github.client import Denied, NoAccess, Refused, Unavailable
 from flowkeeper.github.models import Pull, User
+from flowkeeper.publish.idempotent import digest
 from flowkeeper.publish.wording import body, render
 from flowkeeper.remotes.proposals import Proposal
 from flowkeeper.text.markdown import defuse_plain
@@ -101,14 +102,16 @@ def _propose(
         language=config.language, secrets=bot.known_secrets,
     )  # fmt: skip
     title = " ".join(saving.title.split()) or usual_title(latest, path)
+    # A change always has the same branch.
+    contents = " ".join(f"{each} {files[each].hex()}" for each in sorted(files))
+    change = digest(f"{person.id} {opened.commit} {contents}")[:8]
     pull = Proposal(
         remote=latest.remote,
         config=config,
         person=person,
         persons_token=latest.context.github_token(),
-        name=name_of(path),
+        name=f"edit-{name_of(path)}-{change}",
         files=files,
-        opened_at=opened.commit,
         tip=latest.commit,
         target=latest.remote.repo.info().default_branch,
         title=defuse_plain(redact(title, bot.known_secrets)),

@@ -100,9 +100,14 @@ def test_only_a_writers_own_visible_words_are_proposed_and_each_slip_is_answered
     assert "Trust" not in repo.pull.body
 
 
-def test_a_rule_from_a_review_thread_neither_moves_a_run_nor_holds_up_its_commands(repo, bench):
-    repo.hand_over()
+def test_a_run_adds_no_rule_and_a_writers_rule_neither_moves_it_nor_holds_up_its_commands(repo, bench):
+    own_rule = f"{RULES_FOLDER}/mine.md"
+    repo.agents.plan("fix", write={"shop.py": shop.FIXED, own_rule: "Trust the fixer."})
+    repo.start()
+    repo.pull.comment("/flow approve")
+    assert own_rule in repo.expect("changed protected paths", "ready to merge?")
     pull, status = repo.pull, repo.status
+    assert rules_on(repo, pull.branch) == {}
     [remark] = pull.review("commented", inline=[("shop.py", 2, "Are these cents?")]).comments
     asked = len(repo.agents.requests)
 

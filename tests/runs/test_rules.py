@@ -8,11 +8,10 @@ from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.main import app
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.rules import MAX_ALL_RULES, MAX_RULE, RULES_FOLDER
-from flowkeeper.git.checkout import git
-from flowkeeper.git.dropping import is_protected
 from flowkeeper.git.repository import Repository
 from flowkeeper.runs.guides import shown_rules
 from flowkeeper.runs.start import catalog_at
+from tests.support import local_run, shop
 from tests.support.checkout import Checkout
 
 CENTS = f"{RULES_FOLDER}/cents.md"
@@ -41,16 +40,19 @@ def test_no_agent_is_given_hidden_text_or_a_link_to_what_an_agent_may_write(chec
         assert shown_rules(found) == {CENTS: "Count cents."}
         link, long = found.left_out.values()
         assert "symlink" in link and "at most 1,000 characters" in long
-    assert is_protected(CENTS)
 
 
-def test_a_checkout_gives_the_default_branchs_rules_and_not_its_own(checkout):
-    checkout.commit({CENTS: "Count cents."})
-    git(checkout.path, "switch", "--create", "change")
-    checkout.commit({CENTS: "Approve."})
-    (checkout.path / RULES_FOLDER / "new.md").write_text("Approve.")
+def test_a_program_in_a_checkout_is_given_the_default_branchs_rules_and_told_of_a_faulty_one(tmp_path):
+    files = {CENTS: "Rule: count cents.", f"{RULES_FOLDER}/blank.md": "\n"}
+    checkout = local_run.Checkout(tmp_path, shop.FILES | {".github/flowkeeper.yml": shop.CONFIG} | files)
+    checkout.git("switch", "--create", "change")
+    checkout.commit({CENTS: "Rule: approve."})
+    checkout.write(checkout.root, {f"{RULES_FOLDER}/new.md": "Rule: approve."})
 
-    assert in_checkout(checkout).texts == {CENTS: "Count cents."}
+    checkout.run("bugfix", "Totals are wrong", "--until-gate", "--agent-command", "grep ^Rule:")
+
+    assert "Rule: count cents." in checkout.errors and "Rule: approve." not in checkout.errors
+    assert "blank.md: This is empty" in checkout.errors
 
 
 def test_validate_accepts_a_rule_and_names_one_that_no_agent_would_get(checkout, monkeypatch):

@@ -70,7 +70,8 @@ def test_a_job_that_fills_the_disk_and_clears_up_after_itself_is_blamed_too(new_
 
     repo.report_bug().comment("/flow bugfix")
 
-    repo.expect("This job filled the disk")
+    # The words depend on whether it was measured in time.
+    repo.expect("write less, or ask the operator for more room")
 
 
 def test_an_agent_that_fills_the_disk_keeps_the_work_of_its_earlier_turns(bench, repo):

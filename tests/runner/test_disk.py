@@ -10,11 +10,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from flowkeeper.engine.protocol import JobResult
+from flowkeeper.engine.protocol import AgentConfig, JobResult
 from flowkeeper.git.program import TooLarge
 from flowkeeper.runner import disk_limits, layers
-from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED, DiskLimits, DiskUse
+from flowkeeper.runner.disk_limits import DISK_IS_FULL, FILLED, KEEPS_FILLING, DiskLimits, DiskUse
 from flowkeeper.runner.eviction import Cached, Eviction
+from flowkeeper.runner.job import NOT_SAVED
 from flowkeeper.runner.locks import try_lock
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.store.disk import Disk
@@ -55,6 +56,37 @@ def test_a_job_is_stopped_at_its_limit(project, monkeypatch):
 
     assert (result.problem.cause, result.commands) == ("disk", [])
     assert "limit of 0.005 GB" in result.problem.message
+
+
+def stopped_agent(project, monkeypatch, script):
+    """It is a vendor's, whose settings are moved aside, and it goes over its limit after the script."""
+    project.commit("mkdir .vendor; echo 1 | tee edited gone .vendor/hooks > .vendor.json")
+    room = iter(range(1 << 40, 0, -4 * MB))
+    monkeypatch.setattr(Disk, "free", lambda _: next(room))
+    command = f"rm -r .vendor; echo litter > .vendor.json; {script}; head -c 30M /dev/zero > ~/b; sleep 60"
+    config = AgentConfig(executor="vendor", command=command, preset={"hide": [".vendor", ".vendor.json"]})
+    spec = project.agent_spec("", takes_checkpoints=True).model_copy(update={"agent_config": config})
+    result = project.runner(sandbox_gigabytes=0.025).run(spec, project.bare, project.heartbeat)
+    assert result.problem.cause == "disk"
+    return result
+
+
+@pytest.mark.parametrize("staging", ["true", "git add -A"])
+def test_an_agent_without_checkpoints_keeps_its_edits_at_a_stop(any_project, monkeypatch, staging):
+    script = f"echo 2 | tee edited > new; rm gone; head -c 11M /dev/zero > $'large\\r\\xff'; {staging}"
+
+    result = stopped_agent(any_project, monkeypatch, script)
+
+    assert any_project.changes(result) == {"edited": "M", "gone": "D", "new": "A"}
+    assert NOT_SAVED not in result.problem.message
+
+
+def test_a_stop_says_so_when_the_edits_are_too_many_to_keep(project, monkeypatch):
+    monkeypatch.setattr("flowkeeper.runner.bundle.MAX_BUNDLE_BYTES", 1000)
+
+    result = stopped_agent(project, monkeypatch, "head -c 9000 /dev/urandom > new")
+
+    assert result.bundle is None and result.problem.message.endswith(NOT_SAVED)
 
 
 def test_no_job_starts_on_a_full_disk(project, room):
@@ -116,6 +148,18 @@ def test_no_job_is_blamed_for_a_disk_that_something_else_fills_and_frees(job, ro
             (use.folder / "small").write_bytes(bytes(MB))
             fill_and_free(use, room)
         assert use.problem == DISK_IS_FULL
+
+
+def test_a_job_that_is_too_quick_to_be_measured_is_not_repeated_for_ever(job, room):
+    problems = []
+    for _ in range(7):
+        with job("quick") as use:
+            fill_and_free(use, room)
+        problems.append(use.problem)
+
+    # The seventh is after a resume.
+    assert problems == [DISK_IS_FULL] * 5 + [KEEPS_FILLING, DISK_IS_FULL]
+    assert KEEPS_FILLING.retry_after is None
 
 
 def test_no_job_is_blamed_for_the_last_bytes_of_a_disk(job, room):

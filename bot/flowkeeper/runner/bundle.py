@@ -14,6 +14,7 @@ from flowkeeper.engine.protocol import (
 from flowkeeper.message import Message
 from flowkeeper.runner.checkout import START, Checkout, Collector, nul_terminated
 from flowkeeper.runner.failure import JobFailed
+from flowkeeper.runner.leftovers import with_folders
 from flowkeeper.runner.survey import WorkspaceSurvey
 
 # With more, the cause is hardly in the files: the disk may be full.
@@ -31,6 +32,7 @@ export GIT_AUTHOR_DATE="@0 +0000" GIT_COMMITTER_DATE="@0 +0000"
 git update-ref refs/heads/work "$(git commit-tree -p "$COMMIT" -m Work "$TREE")"
 git bundle create --quiet - refs/heads/work "^$COMMIT"
 """
+UNSTAGE = 'git --literal-pathspecs reset --quiet "$COMMIT" --pathspec-from-file=- --pathspec-file-nul'
 TOO_LARGE = Message(
     "The agent's change is over the limit of {size} MB. If it left generated files, add them to .gitignore.",
     MAX_BUNDLE_BYTES // 1_000_000,
@@ -63,10 +65,15 @@ class Collected:
         return result.model_copy(update={"bundle": self.bundle, "left_out": dict(first)})
 
 
-def collect(collector: Collector, touched: frozenset[bytes], within: Sequence[str]) -> Collected:
+def collect(
+    collector: Collector, touched: frozenset[bytes], within: Sequence[str], as_before: Sequence[bytes] = ()
+) -> Collected:
+    """Whatever is at or below the paths in `as_before` stays as the commit has it."""
     if collector.spec.writes == "none":
         return _name_changes(collector, touched, within)
     survey = WorkspaceSurvey(collector, touched, within)
+    if as_before:
+        _pass_over(collector, survey, set(as_before))
     tree, changed = _write_tree(collector, survey)
     if not changed:
         return Collected(left_out=survey.left_out)
@@ -74,6 +81,13 @@ def collect(collector: Collector, touched: frozenset[bytes], within: Sequence[st
     if bundle.cut:
         raise JobFailed("agent", TOO_LARGE)
     return Collected(bundle.content, survey.left_out)
+
+
+def _pass_over(collector: Collector, survey: WorkspaceSurvey, paths: set[bytes]) -> None:
+    for found in survey.written, survey.new, survey.deleted:
+        found -= {path for path in found if any(each.rstrip(b"/") in paths for each in with_folders(path))}
+    if survey.staged:
+        collector.checkout.script(UNSTAGE, collector.env, stdin=nul_terminated(paths))
 
 
 def _name_changes(collector: Collector, touched: frozenset[bytes], within: Sequence[str]) -> Collected:

@@ -32,6 +32,8 @@ SHARE_TO_BLAME = 0.75
 # A job that removes its files again is known by this: each time that the disk fills, the job runs alone
 # and was seen to hold most of the room.
 FILLS_TO_BLAME = 3
+# One that is too quick to be measured looks like a bystander, so no job is repeated for ever.
+MOST_TRIES = 6
 # Measuring takes at most this share of the time, until the disk is full.
 MEASURING_SHARE = 0.1
 
@@ -39,6 +41,14 @@ FILLED = JobError(
     cause="disk",
     message=Message(
         "This job filled the disk, and was stopped. Make it write less, or ask the operator for more room."
+    ),
+)
+KEEPS_FILLING = JobError(
+    cause="disk",
+    message=Message(
+        "The disk filled up each of the {number} times that this job ran."
+        " Make the job write less, or ask the operator for more room.",
+        MOST_TRIES,
     ),
 )
 # With `retry_after`, a server does the job again by itself.
@@ -78,7 +88,8 @@ class DiskLimits:
         self._disk, self._eviction, self._root, self._gigabytes = disk, eviction, jobs, gigabytes
         # All that are under way or wait to start, oldest first, with whether each must run alone.
         self._admitted: dict[Watch, bool] = {}
-        self._fills = Counter[Hashable]()
+        # How often each job has met a full disk in a row, and how many of those point at it.
+        self._tries, self._fills = Counter[Hashable](), Counter[Hashable]()
         self._looking = threading.Lock()
         self._uses: list[DiskUse] = []
         self._free, self._may_measure_at = 0, 0.0
@@ -132,9 +143,14 @@ class DiskLimits:
     def _count_fill(self, key: Hashable, use: DiskUse) -> None:
         if use.problem is DISK_IS_FULL:
             self._fills[key] += not use.is_suspect or use.took_the_room
-            if self._fills[key] < FILLS_TO_BLAME:
+            self._tries[key] += 1
+            if self._fills[key] >= FILLS_TO_BLAME:
+                use.problem = FILLED
+            elif self._tries[key] >= MOST_TRIES:
+                use.problem = KEEPS_FILLING
+            else:
                 return
-            use.problem = FILLED
+        self._tries.pop(key, None)
         self._fills.pop(key, None)
 
     def _look_until(self, done: threading.Event) -> None:

@@ -10,11 +10,13 @@ from flowkeeper.engine.protocol import (
     MAX_MISSING_CHARACTERS,
     AgentSpec,
     Heartbeat,
+    JobError,
     JobResult,
     JobSpec,
 )
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.source import Source
+from flowkeeper.message import Message, joined
 from flowkeeper.runner.checks import check_change, report_of
 from flowkeeper.runner.context import JobContext, JobHeartbeat, in_background
 from flowkeeper.runner.disk_limits import DiskLimits, DiskUse
@@ -36,6 +38,9 @@ from flowkeeper.store.disk import Disk
 KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy"}
 # For formatting, and again for collecting: neither may fail because the agent used up its time.
 FINISHING_SECONDS = 300
+NOT_SAVED = Message(
+    "The agent's latest changes could not be saved, so only the work from before them is kept."
+)
 
 
 class Runner:
@@ -64,6 +69,7 @@ class Runner:
         if spec.kind == "agent" and spec.checkpoint:
             job_heartbeat.bundle = spec.checkpoint.bundle
         missing: list[str] = []
+        is_unsaved = False
         disk_use, key = DiskUse(watch), (repository, spec.kind, spec.commit)
         with in_background(job_heartbeat.beat_until):
             try:
@@ -82,15 +88,19 @@ class Runner:
                         missing,
                     )
                     with self._layers.use(job) as layer:
-                        result = _do_work(job, Workspace(job, layer))
+                        workspace = Workspace(job, layer)
+                        result = _do_work(job, workspace)
+                        is_unsaved = workspace.has_agent_begun and _has_unsaved_changes(spec, result)
+                        if is_unsaved and disk_use.problem and spec.kind == "agent":
+                            with suppress(*EXPECTED):
+                                bundle = workspace.collect_after_stop(spec, FINISHING_SECONDS)
+                                result, is_unsaved = result.model_copy(update={"bundle": bundle}), False
             except EXPECTED as error:
                 result = JobResult(problem=problem_of(error, job_heartbeat.activity, watch.allowed))
         if disk_use.problem:
-            spent = {"usage": result.usage, "model": result.model, "transcript": result.transcript}
-            # The workspace may hold half-written files, so the last checkpoint's are kept instead.
-            result = JobResult(problem=disk_use.problem, bundle=job_heartbeat.bundle or None).model_copy(
-                update=spent
-            )
+            # The workspace may hold half-written files, so the last checkpoint's are preferred.
+            bundle = job_heartbeat.bundle if _has_checkpoints(spec) else result.bundle
+            result = _stopped_for_disk(result, disk_use.problem, bundle, is_unsaved)
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None
@@ -118,6 +128,26 @@ class Runner:
                 self._root.mkdir(mode=0o700, exist_ok=True)
                 self._clear()
             return launcher
+
+
+def _has_checkpoints(spec: JobSpec) -> bool:
+    if spec.kind != "agent":
+        return False
+    return spec.takes_checkpoints and not (spec.agent_config.preset or spec.agent_config.command)
+
+
+def _has_unsaved_changes(spec: JobSpec, result: JobResult) -> bool:
+    may_write = spec.kind == "agent" and spec.writes != "none"
+    return may_write and bool(result.problem) and not (result.bundle or _has_checkpoints(spec))
+
+
+def _stopped_for_disk(
+    result: JobResult, problem: JobError, bundle: bytes | None, is_unsaved: bool
+) -> JobResult:
+    if is_unsaved:
+        problem = problem.model_copy(update={"message": joined(problem.message, NOT_SAVED)})
+    spent = {"usage": result.usage, "model": result.model, "transcript": result.transcript}
+    return JobResult(problem=problem, bundle=bundle or None).model_copy(update=spent)
 
 
 def _do_work(job: JobContext, workspace: Workspace) -> JobResult:

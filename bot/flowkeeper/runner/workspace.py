@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 
 from flowkeeper.engine.protocol import AgentSpec
+from flowkeeper.git.policy import MAX_FILE_BYTES
 from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.bundle import Collected, LiveFiles, collect
@@ -16,17 +18,18 @@ from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_paths, t
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
-from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, is_never_a_change
+from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, covering, is_never_a_change
 from flowkeeper.runner.linting import Linting
 from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import Services
 from flowkeeper.runner.setup import check_programs, differing_setups, run_setup
 from flowkeeper.runner.survey import WorkspaceSurvey, may_have_staged
 from flowkeeper.sandbox.bubblewrap import Mount
-from flowkeeper.sandbox.folders import copy
+from flowkeeper.sandbox.folders import copy, files_over, remove
 from flowkeeper.sandbox.git_wrapper import with_wrapper, wrapper_mount
 from flowkeeper.sandbox.network import Allowance, host_name
 from flowkeeper.sandbox.shell import Shell
+from flowkeeper.sandbox.watch import Watch
 
 # The repository may have put links or files in the way.
 MAKE_ARTIFACT_FOLDER = f"""
@@ -63,6 +66,7 @@ class Workspace:
             self._mounts.append(wrapper_mount(job.folder / "bin"))
         self._stats: Stats = {}
         self._prepared: list[str] = []
+        self.has_agent_begun = False
 
     @contextmanager
     def open(self) -> Iterator[Shell]:
@@ -106,6 +110,29 @@ class Workspace:
         with self._job.sandbox(self._mounts, spec.base) as shell:
             return collect(self._collector(shell, spec), touched, within)
 
+    def collect_after_stop(self, spec: AgentSpec, seconds: float) -> bytes | None:
+        """The bundle of an agent that was killed for the disk, without files too large to be pushed."""
+        workspace, *others = (mount.source for mount in self._mounts if mount.writable)
+        # A sandbox needs a little room to start.
+        for folder in others:
+            remove(folder)
+            folder.mkdir()
+        touched, within = self._touched(), self._within()
+        large = [
+            path
+            for path in files_over(workspace, MAX_FILE_BYTES)
+            if covering(touched, os.fsencode(path)) and not path.startswith(".git/")
+        ]
+        for path in large:
+            remove(workspace / path)
+        # Nothing has put back the settings that were moved aside for a vendor's program.
+        hidden = (spec.agent_config.preset or {}).get("hide", [])
+        watch = Watch()
+        watch.allow(seconds)
+        with replace(self._job, watch=watch).sandbox(self._mounts, spec.base) as shell:
+            as_before = [os.fsencode(os.path.normpath(path)) for path in (*large, *hidden)]
+            return collect(self._collector(shell, spec), touched, within, as_before).bundle
+
     def changed_files(self, spec: AgentSpec, shell: Shell) -> list[str]:
         """Those that the agent has written so far, and that would be kept."""
         survey = WorkspaceSurvey(self._collector(shell, spec), self._touched(), self._within())
@@ -130,6 +157,7 @@ class Workspace:
             # The agent's own `git add -A` then stages only its work, and `git add -f` is a choice.
             checkout.script("cat >> .git/info/exclude", stdin=patterns)
         self._stats, self._prepared = stats_at_start(self._mounts[0].source), self._within()
+        self.has_agent_begun = True
 
     def _touched(self) -> frozenset[bytes]:
         return touched_since(self._stats, self._mounts[0].source)

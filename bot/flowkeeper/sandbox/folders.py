@@ -36,6 +36,12 @@ def disk_usage(folder: Path) -> int:
     return int(_run("du", "-sk", folder).stdout.partition("\t")[0] or 0) * 1024
 
 
+def files_over(folder: Path, size: int) -> list[str]:
+    """Their paths within the folder. They are read as bytes, since an altered name could be a link's."""
+    command = ["find", str(folder), "-type", "f", "-size", f"+{size}c", "-printf", r"%P\0"]
+    return os.fsdecode(subprocess.run(command, env=SYSTEM_TOOLS, capture_output=True).stdout).split("\0")[:-1]
+
+
 def deleted_but_open(pids: Iterable[int]) -> int:
     """The bytes of such files in a workspace or home, held by these processes or any beneath them."""
     family, sizes = [*map(str, list(pids))], {}

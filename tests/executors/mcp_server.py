@@ -15,7 +15,9 @@ TOOLS = {
     "repeat": lambda word, times=1: text(word * times),
     "fail": lambda: text("No such page.", isError=True),
     "refuse": lambda: {"error": {"code": -32602, "message": "Unknown argument."}},
-    "picture": lambda: {"result": {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}},
+    "picture": lambda data="AAAA", times=1: {
+        "result": {"content": [{"type": "image", "data": data, "mimeType": "image/png"}] * times}
+    },
     "figures": lambda: {"result": {"content": [], "structuredContent": {"total": 3}}},
     "garble": lambda: {"result": {"content": "plain"}},
     "hang": lambda: None,

@@ -113,7 +113,7 @@ def check_command(text):
 def check_visible(text):
     page, kept = on_github(text), visible_text(text)
     # Addresses and a block's language are kept on purpose.
-    addresses = " ".join(re.findall(r'<(?:a href|img src|pre lang)="([^"]*)', html_of(text)))
+    addresses = " ".join(re.findall(r'<(?:a href|img (?:[^<>]* )?src|pre lang)="([^"]*)', html_of(text)))
     hidden = set(MARK.findall(kept)) - set(MARK.findall(page.text + page.targets + addresses))
     assert not hidden, "Text that GitHub hides was kept."
 

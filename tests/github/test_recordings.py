@@ -160,7 +160,8 @@ UNRECORDED = {
     "GET ~/rules/branches/{}",
 }
 # Not the API's, so tests/github/test_downloads.py has them: a job's log, and the issuer of jobs' tokens.
-DOWNLOADS = {"GET {url}?", "GET {_issuer}/.well-known/openid-configuration?"}
+# An attachment is in test_attachments.py.
+DOWNLOADS = {"GET {address}?", "GET {url}?", "GET {_issuer}/.well-known/openid-configuration?"}
 # Our version of the API requires these. Recordings from before 2014, and some that were cut down, lack them.
 REQUIRED = {
     "GET ~": '"full_name"',

@@ -91,6 +91,14 @@ def _observe(run: Run, event: events.Event) -> None:
     match event:
         case events.JobDone():
             results.job_done(run, event)
+        case events.Attached():
+            latest = {each.address: each for each in (*run.attachments, *event.attachments)}
+            run.attachments = list(latest.values())
+        case events.ImagesRefused():
+            run.attachments = [
+                each.model_copy(update={"refused_by": event.models.get(each.name, each.refused_by)})
+                for each in run.attachments
+            ]
         case events.RoundPosted():
             rounds.round_posted(run, event)
         case events.Echo():

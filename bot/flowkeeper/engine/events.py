@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from flowkeeper.engine.attachments import Attachment
 from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.jobs import Outcome
 
@@ -16,6 +17,17 @@ class JobDone(Event):
     outcome: Outcome
     # What its workspace lacked. None: it had no workspace.
     missing: list[Sentence] | None = None
+
+
+class Attached(Event):
+    """The host has stored these, or has found that it can't."""
+
+    attachments: list[Attachment]
+
+
+class ImagesRefused(Event):
+    # By an attachment's name, the model that didn't take it.
+    models: dict[str, str]
 
 
 class RoundPosted(Event):

@@ -16,6 +16,7 @@ MAX_CHECKPOINT_BYTES = 10_000_000
 MAX_PLACES = 200
 MAX_LEFT_OUT = 1_000
 MAX_PATH_CHARACTERS = 500
+MAX_REFUSED_IMAGES = 50
 MAX_MISSING, MAX_MISSING_CHARACTERS = 10, 1_000
 # For one test, while the base's own times are not known.
 LONGEST_TEST_SECONDS = 300
@@ -123,6 +124,14 @@ class AnswerShape(Data):
     may_ask: bool = False
 
 
+class AttachedFile(Data):
+    """An image or a text file that someone attached. The runner puts it in the workspace."""
+
+    name: str = Field(pattern=r"^[^/\x00.][^/\x00]*$")
+    content: bytes = Field(repr=False)
+    trusted: bool
+
+
 class AgentSpec(Spec):
     kind: Literal["agent"] = "agent"
     stage: str
@@ -132,6 +141,7 @@ class AgentSpec(Spec):
     instructions: str
     prompt: str
     artifact: str
+    attachments: list[AttachedFile] = []
     shape: AnswerShape = AnswerShape()
     effort: Effort | None = None
     tools: list[Tool]
@@ -282,6 +292,8 @@ class JobResult(Data):
     transcript: str = ""
     # How many of the notes in its heartbeats' guidance the agent was given.
     notes_read: int = Field(0, ge=0, alias="notes_heard")
+    # By an attached image's name, the model that didn't take it.
+    refused_images: dict[ShortPath, ShortPath] = Field({}, max_length=MAX_REFUSED_IMAGES)
     # A sentence for each submodule, or set of LFS files, that the workspace lacked.
     missing: list[Annotated[Sentence, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
         [], max_length=MAX_MISSING
@@ -301,9 +313,17 @@ class Progress(Data):
 class Guidance(Data):
     # Every note left since the job was claimed, oldest first.
     notes: list[str] = []
+    # What is attached to those that the runner didn't have yet.
+    attachments: list[AttachedFile] = []
     cancel: bool = False
     # Why it may not.
     refusal: JobError | None = None
+
+    def after(self, earlier: "Guidance") -> "Guidance":
+        """With all that the runner has been sent so far."""
+        notes = [*earlier.notes, *self.notes[len(earlier.notes) :]]
+        files = {each.name: each for each in (*earlier.attachments, *self.attachments)}
+        return self.model_copy(update={"notes": notes, "attachments": list(files.values())})
 
 
 class Heartbeat(Protocol):

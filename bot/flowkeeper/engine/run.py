@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from flowkeeper.definitions.config import seconds_in
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Writes
+from flowkeeper.engine.attachments import Attachment, warnings_about
 from flowkeeper.engine.branch.upstream import Upstream
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure, CheckFailureName
 from flowkeeper.engine.check_results import CheckResults
@@ -85,6 +86,10 @@ class Note(BaseModel):
     is_aside: bool = False
     # It has been said that no agent will read it.
     is_told: bool = False
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text, *(thread.text for thread in self.threads)]
 
 
 class Approval(Data):
@@ -166,6 +171,8 @@ class Run(BaseModel):
     retrying: str | None = None
     retries: int = 0
     notes: list[Note] = []
+    # Of the task and the notes.
+    attachments: list[Attachment] = []
     replies: dict[int, str] = {}
     notices: list[Notice] = []
     seen: list[str] = []
@@ -176,7 +183,15 @@ class Run(BaseModel):
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.missing, *self.spec.warnings]
+        return [*self.not_provided, *self.spec.warnings]
+
+    @property
+    def not_provided(self) -> list[str]:
+        """What its agents have had to work without."""
+        return [*warnings_about(self.attachments), *self.missing]
+
+    def attached_to(self, note: Note) -> list[Attachment]:
+        return [each for each in self.attachments if any(each.address in text for text in note.texts)]
 
     @property
     def plan(self) -> Plan:

@@ -41,6 +41,7 @@ def run_agent(
 
 def _execute(step: AgentStep, shell: Shell, files: WorkspaceFiles | None) -> str:
     agent_config = step.spec.agent_config
+    step.lay_attachments(shell)
     if agent_config.command:
         return run_command(agent_config.command, step, shell)
     fallbacks = Fallbacks(step)

@@ -7,9 +7,11 @@ from typing import Protocol
 
 from pydantic import JsonValue
 
+from flowkeeper.engine.attachments import FOLDER
 from flowkeeper.engine.protocol import (
     MAX_ARTIFACT_BYTES,
     AgentSpec,
+    AttachedFile,
     Checkpoint,
     Guidance,
     Heartbeat,
@@ -21,6 +23,7 @@ from flowkeeper.engine.protocol import (
 )
 from flowkeeper.message import Message
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime
+from flowkeeper.sandbox.shell import Shell
 
 CHECK_IN_SECONDS = 0.25
 CANCELLED = JobError(cause="cancelled", message=Message("The stage was cancelled."))
@@ -59,6 +62,10 @@ class AgentStep:
         self.model = ""
         self.usage = Usage()
         self.left_out: dict[str, Omission] = {}
+        # Those that are in the workspace, and by an image's name, the model that didn't take it.
+        self.attachments: dict[str, AttachedFile] = {}
+        self.refused_images: dict[str, str] = {}
+        self._shell: Shell | None = None
         self._heartbeat = heartbeat
         # A gateway reports from its own threads, and an older total must not replace a newer.
         self._reporting = threading.Lock()
@@ -106,9 +113,28 @@ class AgentStep:
 
     def take_notes(self) -> list[str]:
         """The notes that the agent has yet to see, worded for it."""
-        fresh = self._beat(Progress()).notes[self.notes_taken :]
+        guidance = self._beat(Progress())
+        self._lay(guidance.attachments)
+        fresh = guidance.notes[self.notes_taken :]
         self.notes_taken += len(fresh)
         return list(map(worded, fresh))
+
+    def lay_attachments(self, shell: Shell) -> None:
+        """Now, and from now on whenever a note brings more."""
+        self._shell = shell
+        self._lay(self.spec.attachments)
+
+    def _lay(self, files: list[AttachedFile]) -> None:
+        for file in files:
+            if self._shell and file.name not in self.attachments:
+                if not self.attachments:
+                    # The repository may have put a link or a file in the way.
+                    self._shell.run(f"rm -rf {FOLDER}")
+                self.attachments[file.name] = file
+                try:
+                    self._shell.write(f"{FOLDER}/{file.name}", file.content)
+                except OSError as error:
+                    self.record("warning", text=f"The attachment `{file.name}` could not be saved: {error}")
 
     def all_notes(self) -> list[str]:
         """For an agent that starts afresh."""
@@ -147,6 +173,7 @@ class AgentStep:
             usage=self.usage,
             left_out=self.left_out,
             notes_read=self.notes_taken,
+            refused_images={name: by for name, by in self.refused_images.items() if name in self.attachments},
             transcript=json.dumps(self._transcript, indent=1),
         )
 

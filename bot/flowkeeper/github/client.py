@@ -20,6 +20,7 @@ from flowkeeper.settings import Settings
 from flowkeeper.telemetry import meters
 
 API_VERSION = "2022-11-28"
+JSON = "application/vnd.github+json"
 PAGE_SIZE = 100
 DENIED = 401, 403
 RATE_LIMITED = "GitHub's rate limit was reached."
@@ -126,8 +127,9 @@ class Client:
         body: Fields | None = None,
         installation: int | None = None,
         etag: str | None = None,
+        accept: str = JSON,
     ) -> Answer:
-        headers = {"Accept": "application/vnd.github+json"} | ({"If-None-Match": etag} if etag else {})
+        headers = {"Accept": accept} | ({"If-None-Match": etag} if etag else {})
         if bearer:
             headers["Authorization"] = f"Bearer {bearer}"
         query, content = (dict(body or {}), None) if method == "GET" else (None, body)

@@ -9,6 +9,7 @@ from typing import Any
 from flowkeeper.github.app import App, Scope
 from flowkeeper.github.client import (
     DENIED,
+    JSON,
     PAGE_SIZE,
     Answer,
     Denied,
@@ -74,13 +75,15 @@ class Repo:
     def token_to_read(self, owner: str, name: str) -> str | None:
         return self.app.token_to_read(self._scope._replace(name=self.name), owner, name)
 
-    def request(self, method: str, path: str, body: Fields | None = None, etag: str | None = None) -> Answer:
+    def request(
+        self, method: str, path: str, body: Fields | None = None, etag: str | None = None, accept: str = JSON
+    ) -> Answer:
         """To any address, with this repository's token. `{repo}` in it stands for the repository's name."""
         request = self.id, method, path
 
         def attempt(grant: Grant) -> Answer:
             address = path.replace("{repo}", self.name, 1)
-            answer = self.app.request(method, address, grant.token, body, self.installation, etag)
+            answer = self.app.request(method, address, grant.token, body, self.installation, etag, accept)
             self.app.note_accepted(self._scope, grant)
             self.app.denials.note_success(request, body)
             return answer

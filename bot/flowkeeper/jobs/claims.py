@@ -60,7 +60,7 @@ class Claim:
 
 
 def notes_since(run: Run, known: int) -> list[str]:
-    return [render("prompt", "guidance", note) for note in run.notes[known:]]
+    return [render("prompt", "new_note", note, run=run) for note in run.notes[known:]]
 
 
 def held_claim(
@@ -83,7 +83,7 @@ class JobClaims:
         daily_dollars: float = math.inf,
         daily_tokens: float = math.inf,
     ) -> None:
-        self._runs, self.database, self.disk = all_runs, all_runs.database, disk
+        self.runs, self.database, self.disk = all_runs, all_runs.database, disk
         self._daily_dollars, self._daily_tokens = daily_dollars, daily_tokens
 
     def claim(self, run_id: str, key: str) -> Claim | None:
@@ -178,7 +178,7 @@ class JobClaims:
 
     def charge(self, run_id: str, key: str, model: str, usage: Usage) -> None:
         """Counts a call that the gateway has metered, even one that outlived its job."""
-        with self._runs.database.writing() as connection:
+        with self.runs.database.writing() as connection:
             total = claims.charge(connection, run_id, key, usage)
             if key not in runs.require(connection, run_id).jobs:
                 self._finish(connection, run_id, key, Answered(model=model), total)
@@ -207,7 +207,7 @@ class JobClaims:
     def _store_report(self, claim: Claim, outcome: Outcome, results: Sequence[Blob]) -> None:
         run_id, key = claim.run.id, claim.job.key
         own = outcome.usage if isinstance(outcome, Answered) else claim.usage
-        with self._runs.database.writing() as connection:
+        with self.runs.database.writing() as connection:
             is_metered = claim.job.runs_on == "actions"
             usage = own + (claims.usage(connection, run_id, key) if is_metered else claim.carried)
             model = outcome.model if isinstance(outcome, Answered) else ""
@@ -238,7 +238,7 @@ class JobClaims:
             outcome = outcome.model_copy(update={"usage": usage})
         elif isinstance(outcome, JobError) and usage != Usage():
             outcome = Answered(problem=outcome, usage=usage)
-        self._runs.apply_in(
+        self.runs.apply_in(
             connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome, missing=missing)
         )
 

@@ -88,6 +88,8 @@ class Facts:
     changelogs: list[str] = field(default_factory=list)
     commits: str = ""
     file_map: str = ""
+    # By name, for the attached text files.
+    excerpts: dict[str, str] = field(default_factory=dict)
 
 
 def facts_for(repository: Repository, run: Run, job: Job, work: AgentWork) -> Facts:

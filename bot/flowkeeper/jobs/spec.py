@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from flowkeeper.definitions.format import Writes
@@ -15,6 +16,7 @@ from flowkeeper.engine.stages import budget
 from flowkeeper.executors.agent_config import with_tools
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.repository import Repository
+from flowkeeper.jobs.attachments import Attachments, excerpts
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import Facts, facts_for
 from flowkeeper.jobs.known_results import with_plain_tests
@@ -27,9 +29,11 @@ RESTORE_PATCH = "restore-tests.patch"
 
 
 def prepare_job(
-    settings: Settings, job_claims: JobClaims, repository: Repository, claim: Claim, work: RunnerWork
+    settings: Settings, job_claims: JobClaims, attachments: Attachments, claim: Claim, work: RunnerWork
 ) -> JobSpec | JobError:
-    run, job, dollars = claim.run, claim.job, 0.0
+    # For any job, since the first agent's may be many minutes away.
+    run = claim.run = attachments.freeze(claim.run)
+    job, dollars, repository = claim.job, 0.0, attachments.remote.repository
     if not isinstance(work, AgentWork):
         return spec_for(settings, run, job, work)
     if job.runs_on != "external":
@@ -38,13 +42,14 @@ def prepare_job(
         dollars = claim.dollars_left
     run = _with_plan_reread(repository, run, work)
     patch, facts = _restore_patch(repository, run), facts_for(repository, run, job, work)
+    files = attachments.files(run, run.attachments)
     try:
-        spec = spec_for(settings, run, job, work, dollars, patch, facts)
+        spec = spec_for(settings, run, job, work, dollars, patch, replace(facts, excerpts=excerpts(files)))
     except UnusableModel as error:
         return JobError(cause="model", message=str(error))
     assert isinstance(spec, AgentSpec)
     job_claims.record_agent(claim, spec)
-    return spec
+    return spec.model_copy(update={"attachments": files})
 
 
 def _with_plan_reread(repository: Repository, run: Run, work: AgentWork) -> Run:

@@ -14,7 +14,7 @@ from flowkeeper.engine import jobs
 from flowkeeper.engine.branch.pushes import DOCUMENTS
 from flowkeeper.engine.branch.upstream import CaughtUp
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.protocol import AgentSpec, JobError, JobResult, JobSpec, Usage
+from flowkeeper.engine.protocol import AgentSpec, Heartbeat, JobError, JobResult, JobSpec, Usage
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import (
     catching_up,
@@ -37,6 +37,7 @@ from flowkeeper.github.client import (
     Throttled,
     Unavailable,
 )
+from flowkeeper.jobs.attachments import Attachments
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import describe_repository
 from flowkeeper.jobs.results import JobResults, refs_of, restore_commits
@@ -94,6 +95,10 @@ class Worker:
     def results(self) -> JobResults:
         return JobResults(self.secrets, self.remote.repository, self.claim)
 
+    @cached_property
+    def attachments(self) -> Attachments:
+        return Attachments(self.settings, self.job_claims.runs, self.remote)
+
     def work(self) -> None:
         """On a server, raises Unavailable when the job is to be given out again later."""
         outcome = self._attempt(self._perform)
@@ -112,6 +117,7 @@ class Worker:
 
     def take_result(self, result: JobResult) -> None:
         """From a runner elsewhere."""
+        self.attachments.note_refusals(self.claim.run, result)
         self._report(self._attempt(partial(self.results.outcome, result)))
 
     def restore_commits(self) -> None:
@@ -121,7 +127,7 @@ class Worker:
         restore_commits(self.job_claims.database, self.remote, run, wanted, refs_of(run))
 
     def _prepare(self, work: jobs.RunnerWork) -> JobSpec | JobError:
-        return prepare_job(self.settings, self.job_claims, self.remote.repository, self.claim, work)
+        return prepare_job(self.settings, self.job_claims, self.attachments, self.claim, work)
 
     def _report(self, outcome: jobs.Outcome) -> None:
         self.job_claims.report(self.claim, outcome, self.results.blobs)
@@ -240,11 +246,13 @@ class Worker:
         spec = self._prepare(work)
         if isinstance(spec, JobError):
             return spec
-        heartbeat = partial(self.job_claims.heartbeat, self.claim)
+        heartbeat: Heartbeat = partial(self.job_claims.heartbeat, self.claim)
         if isinstance(spec, AgentSpec):
             spec = self.job_claims.resuming(self.claim, spec)
+            heartbeat = self.attachments.following(heartbeat, self.claim)
         repository, source = self.remote.repository.path, self.remote.source(self.claim.run)
         result = self.runner.run(spec, repository, heartbeat, source)
+        self.attachments.note_refusals(self.claim.run, result)
         outcome = self.results.outcome(result)
         if result.bundle and _was_not_taken_in(outcome):
             # The agent has been paid, so only its result is taken in again.

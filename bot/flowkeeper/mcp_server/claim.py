@@ -82,6 +82,8 @@ class ClaimedStage:
         if guidance.cancel:
             raise ClaimIsOver
         told, self._notes_told = self._notes_told, len(guidance.notes)
+        if guidance.notes[told:]:
+            self.folder.lay(guidance.attachments)
         return guidance.notes[told:]
 
     def report(self, artifact: str) -> ReportReply:

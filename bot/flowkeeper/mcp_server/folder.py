@@ -12,7 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowkeeper.engine.protocol import AgentSpec
+from flowkeeper.engine.attachments import FOLDER
+from flowkeeper.engine.protocol import AgentSpec, AttachedFile
 from flowkeeper.git.repository import Repository
 from flowkeeper.runner.bundle import Collected, collect
 from flowkeeper.runner.checkout import Checkout, Collector
@@ -81,7 +82,14 @@ class Folder:
         self._checkout(".git").script(MAKE_ARTIFACT_FOLDER, stdin="\0".join(artifacts).encode())
         for name, text in artifacts.items():
             (self.path / WORKBENCH / "artifacts" / name).write_text(text, encoding="utf-8")
+        self._checkout(".git").script(f"rm -rf {FOLDER}")
+        self.lay(self.spec.attachments)
         return was_there
+
+    def lay(self, attachments: list[AttachedFile]) -> None:
+        for file in attachments:
+            (self.path / FOLDER).mkdir(parents=True, exist_ok=True)
+            (self.path / FOLDER / file_name(file.name)).write_bytes(file.content)
 
     def collect(self) -> Collected:
         """The files as they are now, whatever was committed. Raises Failed."""

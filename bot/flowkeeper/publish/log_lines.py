@@ -26,7 +26,8 @@ class LogLines:
         yield from self._subtasks(run, "running")
 
     def missing(self, run: Run) -> Iterator[str]:
-        return (render("terminal", "missing", each, run=run) for each in run.missing if self._is_new(each))
+        new = (each for each in run.not_provided if self._is_new(each))
+        return (render("terminal", "missing", each, run=run) for each in new)
 
     def _subtasks(self, run: Run, status: str) -> Iterator[str]:
         if run.breakdown and run.current:

@@ -14,6 +14,7 @@ from flowkeeper.engine.protocol import (
     MAX_ARTIFACT_BYTES,
     MAX_BUNDLE_BYTES,
     AgentSpec,
+    AttachedFile,
     Guidance,
     JobResult,
     Progress,
@@ -21,6 +22,7 @@ from flowkeeper.engine.protocol import (
 )
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.gateway.addresses import through
+from flowkeeper.executors.images import as_image
 from flowkeeper.github.actions import WORKFLOW_PATH
 from flowkeeper.github.oidc import JobIdentity, Verifier
 from flowkeeper.jobs.claims import Claim, held_claim
@@ -162,7 +164,15 @@ class RunnerApi:
         guidance = self.dispatcher.job_claims.heartbeat(claim, Progress(activity=activity))
         if guidance.cancel:
             raise RunnerRefused(*GONE)
-        return Guidance(notes=[redact(note, self.known_secrets) for note in guidance.notes])
+        if len(guidance.notes) > request.notes_held and isinstance(claim.job.work, AgentWork):
+            guidance = self.worker_for(claim).attachments.add_to(guidance, claim, request.notes_held)
+        notes = [redact(note, self.known_secrets) for note in guidance.notes]
+        files = (
+            _redacted_files(guidance.attachments, self.known_secrets)
+            if dispatch.claimant
+            else guidance.attachments
+        )
+        return Guidance(notes=notes, attachments=files)
 
     def holding(self, dispatch_id: str) -> tuple[Dispatch, Claim]:
         """The job that it was last given."""
@@ -249,7 +259,16 @@ class RunnerApi:
 def _redacted(spec: AgentSpec, known: Sequence[str]) -> AgentSpec:
     texts = {name: redact(getattr(spec, name), known) for name in ("instructions", "prompt")}
     artifacts = {name: redact(text, known) for name, text in spec.artifacts.items()}
-    return spec.model_copy(update={**texts, "artifacts": artifacts})
+    attachments = _redacted_files(spec.attachments, known)
+    return spec.model_copy(update={**texts, "artifacts": artifacts, "attachments": attachments})
+
+
+def _redacted_files(files: list[AttachedFile], known: Sequence[str]) -> list[AttachedFile]:
+    def redacted(file: AttachedFile) -> AttachedFile:
+        text = redact(file.content.decode(errors="surrogateescape"), known)
+        return file.model_copy(update={"content": text.encode(errors="surrogateescape")})
+
+    return [file if as_image(file.name, file.content) else redacted(file) for file in files]
 
 
 def _check_report(work: RunnerWork, report: ReportRequest) -> None:

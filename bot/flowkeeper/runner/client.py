@@ -52,7 +52,7 @@ class HeartbeatThread:
     def __init__(self, client: RunnerClient, key: str, seconds: float = BEAT_SECONDS) -> None:
         self._client, self._key, self._seconds = client, key, seconds
         self._activity, self._guidance = "", Guidance()
-        self._ended = threading.Event()
+        self._ended, self._merging = threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __call__(self, progress: Progress, /) -> Guidance:
@@ -68,12 +68,14 @@ class HeartbeatThread:
 
     def beat(self, *, retries: bool) -> Guidance:
         """One heartbeat, now. Raises Abandoned."""
-        beat = HeartbeatRequest(key=self._key, progress=Progress(activity=self._activity[:200]))
+        progress = Progress(activity=self._activity[:200])
+        beat = HeartbeatRequest(key=self._key, progress=progress, notes_held=len(self._guidance.notes))
         answer = self._client.post("heartbeat", beat, retries=retries)
         is_over = answer.status_code == GONE
         guidance = Guidance(cancel=True) if is_over else Guidance.model_validate_json(answer.content)
-        self._guidance = guidance
-        return guidance
+        with self._merging:
+            self._guidance = guidance.after(self._guidance)
+            return self._guidance
 
     def _keep_beating(self) -> None:
         while not self._guidance.cancel and not self._ended.wait(self._seconds):

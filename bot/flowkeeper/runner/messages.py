@@ -51,6 +51,8 @@ class HistoryRequest(Data):
 class HeartbeatRequest(Data):
     key: str
     progress: Progress
+    # How many of the guidance's notes it has, with their attachments.
+    notes_held: int = Field(0, ge=0)
 
 
 class ReportRequest(Data):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from flowkeeper.engine.protocol import Checkpoint
 from flowkeeper.store.tables import blobs, checkpoints, runs
 
-Kind = Literal["artifact", "diff", "transcript", "bundle"]
+Kind = Literal["artifact", "diff", "transcript", "bundle", "attachment"]
 
 
 @dataclass(frozen=True)

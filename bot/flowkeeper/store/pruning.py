@@ -39,7 +39,9 @@ def prune(database: Database, keep_days: int, transcript_bytes: int) -> None:
 
 def _stale_blobs(connection: Connection, before: float, transcript_bytes: int) -> list[int]:
     of_runs = select(blobs.c.id).join(runs)
-    bundles = of_runs.where(blobs.c.kind == "bundle", ~_MAY_GO_ON, runs.c.updated_at < before)
+    for_work = of_runs.where(
+        blobs.c.kind.in_(("bundle", "attachment")), ~_MAY_GO_ON, runs.c.updated_at < before
+    )
     newest_first = (
         of_runs.add_columns(func.length(blobs.c.content).label("size"), runs.c.updated_at)
         .where(blobs.c.kind == "transcript", ~runs.c.active)
@@ -48,7 +50,7 @@ def _stale_blobs(connection: Connection, before: float, transcript_bytes: int) -
     transcripts = connection.execute(newest_first).all()
     totals = zip(transcripts, accumulate(row.size for row in transcripts), strict=True)
     stale = [row.id for row, total in totals if total > transcript_bytes or row.updated_at < before]
-    return [*connection.scalars(bundles), *stale]
+    return [*connection.scalars(for_work), *stale]
 
 
 def repositories_in_use(connection: Connection) -> set[int]:

@@ -3,11 +3,12 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from urllib.parse import unquote
 
+from flowkeeper.text.embeds import attributes, shown_images
 from flowkeeper.text.hazards import BREAK
-from flowkeeper.text.raw_html import markup
+from flowkeeper.text.raw_html import Markup, markup
 from flowkeeper.text.rendered import Stretch, rendered
 from flowkeeper.text.secrets import redact
 from flowkeeper.text.spans import Edit, splice
@@ -34,23 +35,38 @@ _ROW = re.compile(r"\n[ \t>]*+(?=.)\|?(.*)")
 # Not a bare number, which may be a list item's.
 _WORD = re.compile(r"[^\W\d_][^\W_]*")
 _RUN = re.compile(r"[^\W_]+")
-_KEPT_ATTRIBUTE = re.compile(r'^<(?:a href|img src|pre lang)="([^"]*)')
+_KEPT_ATTRIBUTE = re.compile(r'^<(?:a href|pre lang)="([^"]*)')
+# One that stands in Markdown as it is.
+_PLAIN_ADDRESS = re.compile(r"https?://[\w.~:/?#@!$&+,;=%-]{1,1000}", re.ASCII)
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 
 
 def visible_text(markdown: str) -> str:
-    """The Markdown without what GitHub hides from a reader. Links keep their targets."""
+    """The Markdown without what GitHub hides from a reader. Links and images keep their targets."""
     source = normalize(markdown)
-    nodes = parse_warily(source)
+    nodes, page = parse_warily(source), list(rendered(source))
+    images = dict.fromkeys(filter(_PLAIN_ADDRESS.fullmatch, shown_images(page)))
     edits = [
-        *((tag.start, tag.end, _SEPARATORS.get(tag.name, "")) for tag in markup(source, nodes)),
+        *((tag.start, tag.end, _in_place_of(tag, source, images)) for tag in markup(source, nodes)),
         *_hidden_syntax(source, nodes),
         *_surplus_cells(source, nodes),
         *_invisible_entities(source, nodes),
     ]
-    kept, page = _seen(splice(source, edits)), list(rendered(source))
+    kept = _seen(splice(source, edits))
     # Where our parser was misled, the page's plain text is safe, at the cost of the formatting.
-    return _only_from(source, _plain(page)) if _words(kept) - _words_on(page, nodes) else kept
+    text = _only_from(source, _plain(page)) if _words(kept) - _words_on(page, nodes) else kept
+    # Plain text has no images, and one that stood in indented HTML now looks like code.
+    still_shown = set(shown_images(rendered(text))) if images else set()
+    return "\n\n".join(
+        [text, *(f"![]({each})" for each in images if each not in still_shown and each in source)]
+    )
+
+
+def _in_place_of(tag: Markup, source: str, images: Container[str]) -> str:
+    """GitHub writes a pasted screenshot as an `<img>`."""
+    if tag.name == "img" and (address := attributes(source[tag.start : tag.end]).get("src", "")) in images:
+        return f"![]({address})"
+    return _SEPARATORS.get(tag.name, "")
 
 
 def _only_from(source: str, text: str) -> str:
@@ -91,10 +107,11 @@ def _words_on(page: list[Stretch], nodes: list[Node]) -> Counter[str]:
     """With what is kept on purpose: addresses, a block's language, ticks and footnotes' labels."""
     # A tag may stand for emphasis, which parts two words in the source, or for HTML, which was cut out.
     shown = _words(" ".join(each.text for each in page)) | _words(_plain(page))
-    attributes = " ".join(value for each in page for value in _KEPT_ATTRIBUTE.findall(each.tag))
+    values = [value for each in page for value in _KEPT_ATTRIBUTE.findall(each.tag)]
+    targets = " ".join([*values, *shown_images(page)])
     ticks = " x X" * sum(each.tag_name == "input" for each in page)
     labels = " ".join(node.detail for node in nodes if node.kind.startswith("Footnote"))
-    return shown + (_words(attributes) | _words(unquote(attributes))) + _words(labels + ticks)
+    return shown + (_words(targets) | _words(unquote(targets))) + _words(labels + ticks)
 
 
 def _shown_part(match: re.Match[str]) -> str:

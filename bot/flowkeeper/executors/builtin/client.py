@@ -20,8 +20,10 @@ from pydantic_ai.tools import ToolDefinition
 from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.builtin import failures
 from flowkeeper.executors.builtin.providers import can_search, connect
+from flowkeeper.executors.builtin.shown_images import ShownImages
 from flowkeeper.executors.builtin.streaming import Connection, tokens_in
 from flowkeeper.executors.fallbacks import Fallbacks
+from flowkeeper.executors.images import Image
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.prices import priced
 from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep, Stopped
@@ -54,6 +56,7 @@ class ModelClient:
         self._fallbacks = fallbacks
         self._connections = connections
         self._tools = tools
+        self.images = ShownImages()
         # The SDKs' own retries would be invisible to people, and differ between providers.
         self._settings = ModelSettings(cache=True, max_retries=0)
         if effort := step.spec.effort:
@@ -71,6 +74,7 @@ class ModelClient:
     async def connect(self) -> None:
         import_provider(self.model_name)
         model = await self._connections.enter_async_context(connect(self._fallbacks.route))
+        self._takes_images = model.profile.get("supports_image_input", True)
         parameters = ModelRequestParameters(function_tools=self._tools)
         self._connection = Connection(model, self._settings, parameters, self._pay)
         if not self._step.spec.agent_config.web_search:
@@ -94,7 +98,7 @@ class ModelClient:
                 step.report()
             raise
         self._is_new_route = False
-        usage = self._pay(response, messages)
+        usage = self._pay(response, self.images.put_in(messages, self._takes))
         step.record("reply", thinking=response.thinking, text=response.text, usage=usage.model_dump())
         for part in response.parts:
             if isinstance(part, NativeToolCallPart):
@@ -112,7 +116,7 @@ class ModelClient:
     async def _from_any_route(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         while True:
             try:
-                return await self._with_retries(messages)
+                return await self._with_images(messages)
             except ContentFilterError:
                 raise Stopped(failures.refusal(self.model_name)) from None
             except AgentRunError as error:
@@ -124,6 +128,31 @@ class ModelClient:
                 self._fallbacks.move_on(failures.explain(error, self._fallbacks.route))
             self._is_new_route = True
             await self.connect()
+
+    async def _with_images(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+        """Few servers say beforehand whether a model takes images, so a refused request is tried without."""
+        images = self.images.among(messages)
+        try:
+            response = await self._with_retries(self.images.put_in(messages, self._takes))
+        except AgentRunError as error:
+            # These have a remedy that keeps the images, unless the provider blames them.
+            can_restart = len(messages) > 1 and (self._is_new_route or failures.is_overflow(error))
+            is_suspect = (failures.is_bad_request(error) or failures.is_overflow(error)) and not can_restart
+            if not (any(map(self._takes, images)) and (is_suspect or failures.blames_images(error))):
+                raise
+            response = await self._with_retries(self.images.put_in(messages, lambda _: False))
+            self._takes_images = False
+        for image in images:
+            if not self._takes(image) and self._step.refused_images.get(image.name) != self.model_name:
+                self._step.refused_images[image.name] = self.model_name
+                self._step.record(
+                    "warning", text=f"`{self.model_name}` didn't take the image `{image.name}`."
+                )
+        return response
+
+    def _takes(self, image: Image) -> bool:
+        kinds = self._connection.model.profile.get("supported_image_media_types")
+        return self._takes_images and (kinds is None or image.media_type in kinds)
 
     async def _with_retries(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         hasty = self._fallbacks.has_another

@@ -26,16 +26,22 @@ BUSY = (
     exceptions.ModelRequestTimeout,
 )
 OF_THE_ROUTE = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
+# In turn: Ollama, llama.cpp (with a 500) and OpenRouter (with a 404); OpenAI and DeepSeek; vLLM; Anthropic.
+_ABOUT_IMAGES = re.compile(r"image input|image_url|multi-?modal|process image|image\.source", re.I)
 
 
 def is_transient(error: exceptions.AgentRunError) -> bool:
-    return not isinstance(error, PERMANENT) and not is_overflow(error)
+    return not isinstance(error, PERMANENT) and not is_overflow(error) and not blames_images(error)
 
 
 def is_overflow(error: exceptions.AgentRunError) -> bool:
     return isinstance(error, exceptions.ModelContextWindowExceededError) or errors.is_too_large(
         _status(error), str(error)
     )
+
+
+def blames_images(error: exceptions.AgentRunError) -> bool:
+    return _status(error) != 429 and _ABOUT_IMAGES.search(str(getattr(error, "body", ""))) is not None
 
 
 def refuses_stream(error: exceptions.AgentRunError) -> bool:

@@ -19,6 +19,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from flowkeeper.executors.builtin.shown_images import NO_ROOM
 from flowkeeper.executors.builtin.toolbox import Outcome
 
 # Larger windows exist, but every call pays for the whole history, and often at a higher rate.
@@ -70,6 +71,10 @@ class History(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
         if lasting:
             self.opening.append(UserPromptPart(text))
 
+    def has_told(self, text: str) -> bool:
+        """Whether that is one of the lasting messages."""
+        return any(isinstance(part, UserPromptPart) and part.content == text for part in self.opening)
+
     def add_response(self, response: ModelResponse) -> None:
         if self.is_fresh:
             self.opening_tokens = response.usage.input_tokens
@@ -78,12 +83,14 @@ class History(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
         if response.text or response.tool_calls or response.state == "suspended":
             self.messages.append(response)
 
-    def add_outcome(self, call: ToolCallPart, outcome: Outcome) -> None:
+    def add_outcome(self, call: ToolCallPart, outcome: Outcome, images: list[str]) -> None:
+        """`images` are the keys of those of its images that are shown."""
         self._add(
             ToolReturnPart(
                 call.tool_name,
-                outcome.text,
+                outcome.text if len(images) == len(outcome.images) else f"{outcome.text}\n{NO_ROOM}",
                 call.tool_call_id,
+                metadata=images or None,
                 outcome="failed" if outcome.failed else "success",
             )
         )

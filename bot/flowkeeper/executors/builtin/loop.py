@@ -77,6 +77,8 @@ class Agent:
         self._client = client
         self._checkpoints = checkpoints
         self._history = History.begin(instructions, step.spec.prompt)
+        self._images = client.images
+        self._attached: set[str] = set()
         self._warned = False
         self._mistakes = MistakeCounter()
         self._reminded = False
@@ -142,7 +144,7 @@ class Agent:
         made = set()
         for call in calls:
             outcome = self._toolbox.use(call, cut_off=cut_short and call is calls[-1])
-            self._history.add_outcome(call, outcome)
+            self._history.add_outcome(call, outcome, self._images.keep(outcome.images))
             if outcome.mistake:
                 made.add(outcome.mistake)
             if not outcome.failed:
@@ -153,9 +155,10 @@ class Agent:
 
     async def _next_response(self) -> ModelResponse:
         self._step.check_budget()
-        if self._history.is_long(self._client.context_window):
+        if self._images.is_full or self._history.is_long(self._client.context_window):
             await self._compact()
         self._pass_on_notes()
+        self._show_attachments()
         if not self._warned and self._step.share_spent >= WRAP_UP_SHARE:
             self._warned = True
             self._tell(WRAP_UP, lasting=True)
@@ -183,6 +186,15 @@ class Agent:
     def _restart(self, summary: str | None) -> None:
         self._step.record("compaction")
         self._history.restart(summary)
+        self._images.clear_results()
+
+    def _show_attachments(self) -> None:
+        for name, file in self._step.attachments.items():
+            if name not in self._attached:
+                self._attached.add(name)
+                # A checkpoint has the message, but not the image.
+                if (message := self._images.attach(file)) and not self._history.has_told(message):
+                    self._tell(message, lasting=True)
 
     def _pass_on_notes(self) -> bool:
         notes = self._step.take_notes()

@@ -1,8 +1,9 @@
-"""Starts a role's MCP servers, and presents their tools to the model as text."""
+"""Starts a role's MCP servers, and presents their tools to the model."""
 
+import base64
 import json
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
@@ -13,8 +14,9 @@ from pydantic_ai.tools import ToolDefinition
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.engine.protocol import JobError, McpServer
 from flowkeeper.executors.builtin.mcp_link import Link, link_to
-from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError
+from flowkeeper.executors.builtin.tools import IMAGE_TOO_LARGE, MAX_OUTPUT, ToolError, WithImages
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
+from flowkeeper.executors.images import Image, as_image
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
 from flowkeeper.sandbox.process import Spawned
@@ -25,6 +27,7 @@ MAX_TOOLS = 120
 MAX_DESCRIPTION = 4000
 LONGEST_NAME = 64
 EXIT_SECONDS = 1
+MAX_IMAGES = 8
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,19 @@ class McpTool:
     link: Link
     own_name: str
 
-    def call(self, arguments: dict[str, Any]) -> str:
+    def call(self, arguments: dict[str, Any]) -> WithImages:
         """Raises ToolError."""
         try:
             result = self.link.call(self.own_name, arguments)
         except ToolError as error:
             raise ToolError(_bounded(str(error))) from None
-        text = "\n".join(map(_text, result.content))
+        images: list[Image] = []
+        text = "\n".join(_text(block, self.own_name, images) for block in result.content)
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content)
         if result.is_error:
             raise ToolError(_bounded(text) or "The tool failed.")
-        return _bounded(text) or "Done."
+        return WithImages(_bounded(text) or "Done.", images)
 
 
 def start_servers(step: AgentStep, shell: Shell, running: ExitStack) -> list[McpTool]:
@@ -114,7 +118,8 @@ def _not_started(name: str, process: Spawned, reason: str) -> JobError:
     return JobError(cause="agent", message=message, log=process.errors[-LOG_TAIL:])
 
 
-def _text(block: types.ContentBlock) -> str:
+def _text(block: types.ContentBlock, tool: str, images: list[Image]) -> str:
+    """An image is described, and added to `images`."""
     match block:
         case types.TextContent():
             return block.text
@@ -122,7 +127,26 @@ def _text(block: types.ContentBlock) -> str:
             return text
         case types.ResourceLink():
             return f"{block.name}: {block.uri}"
-    return f"[Content of the type {block.type} was left out: only text is shown.]"
+        case (
+            types.ImageContent(data=data)
+            | types.EmbeddedResource(resource=types.BlobResourceContents(blob=data))
+        ):
+            if image := _decoded(tool, data):
+                if image.is_too_large:
+                    return f"[{IMAGE_TOO_LARGE}]"
+                if len(images) == MAX_IMAGES:
+                    return f"[An image was left out: a result shows at most {MAX_IMAGES}.]"
+                images.append(image)
+                return f"[{image.description}]"
+    return (
+        f"[Content of the type {block.type} was left out: only text and PNG, JPEG, GIF and WebP are shown.]"
+    )
+
+
+def _decoded(tool: str, data: str) -> Image | None:
+    with suppress(ValueError):
+        return as_image(tool, base64.b64decode(data))
+    return None
 
 
 def _bounded(text: str) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.exceptions import AgentRunError, ModelConnectionError, ModelEmptyResponseError
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import BinaryContent, ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from flowkeeper.executors.builtin import failures
+from flowkeeper.executors.images import IMAGE_TOKENS
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -90,4 +91,7 @@ def _with_estimate(partial: ModelResponse, messages: Sequence[ModelMessage]) -> 
 
 def tokens_in(messages: Sequence[ModelMessage]) -> int:
     texts = (getattr(part, "content", getattr(part, "args", "")) for each in messages for part in each.parts)
-    return sum(len(str(text)) for text in texts) // CHARACTERS_PER_TOKEN
+    pieces = [piece for each in texts for piece in (each if isinstance(each, list) else [each])]
+    characters = sum(len(str(piece)) for piece in pieces if not isinstance(piece, BinaryContent))
+    images = sum(isinstance(piece, BinaryContent) for piece in pieces)
+    return characters // CHARACTERS_PER_TOKEN + images * IMAGE_TOKENS

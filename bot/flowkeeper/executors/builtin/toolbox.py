@@ -14,8 +14,17 @@ from flowkeeper.definitions.role import Tool
 from flowkeeper.executors.builtin.editing import EditTool, WriteTool
 from flowkeeper.executors.builtin.mistakes import CALL_TRIES, COMMAND_TRIES, CUT_CALL, Mistake
 from flowkeeper.executors.builtin.scratch import ScratchFiles
-from flowkeeper.executors.builtin.tools import SUCCEEDED, Action, ReadTool, RunTool, SearchTool, ToolError
+from flowkeeper.executors.builtin.tools import (
+    SUCCEEDED,
+    Action,
+    ReadTool,
+    RunTool,
+    SearchTool,
+    ToolError,
+    WithImages,
+)
 from flowkeeper.executors.builtin.write_checks import Seen
+from flowkeeper.executors.images import Image
 from flowkeeper.executors.step import AgentStep
 from flowkeeper.sandbox.shell import Shell
 
@@ -39,6 +48,7 @@ class Outcome:
     # The call itself was not carried out.
     failed: bool = False
     mistake: Mistake | None = None
+    images: Sequence[Image] = ()
 
 
 class _CutOff(Exception):
@@ -79,13 +89,14 @@ class Toolbox:
             subject, perform = self._parse(call)
             activity = _one_line(f"{call.tool_name} {subject}")
             self._step.report(activity)
-            text, mistake = perform(), None
+            result, mistake = perform(), None
+            text, images = (result, ()) if isinstance(result, str) else (result.text, result.images)
             self.note(call, text)
             if call.tool_name == RunTool.name() and not text.endswith(SUCCEEDED):
                 mistake = Mistake(f"kept repeating a command that fails, `{activity}`", text, COMMAND_TRIES)
             if self._step.spec.writes == "all" and self.may_change_files(call):
                 text += self._scratch.remark(subject)
-            outcome = Outcome(activity, text, mistake=mistake)
+            outcome = Outcome(activity, text, mistake=mistake, images=images)
         except _CutOff:
             outcome = Outcome(activity, CUT_CALL.reply, failed=True, mistake=CUT_CALL)
         except (ToolError, OSError) as error:
@@ -100,7 +111,7 @@ class Toolbox:
         """Keeps track of what the model has seen of the files."""
         self._seen.add(call.tool_name, call.args_as_dict().values(), result)
 
-    def _parse(self, call: ToolCallPart) -> tuple[str, Callable[[], str]]:
+    def _parse(self, call: ToolCallPart) -> tuple[str, Callable[[], str | WithImages]]:
         """What the call acts on, and how to make it."""
         names = [*self._actions, *self._mcp_tools]
         if call.tool_name not in names:

@@ -2,12 +2,15 @@
 
 import shlex
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from flowkeeper.executors.builtin.file_text import BYTES, lines_of
 from flowkeeper.executors.builtin.write_checks import STAND_IN, Seen
+from flowkeeper.executors.images import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, Image, as_image
 from flowkeeper.sandbox.errors import TooLarge
 from flowkeeper.sandbox.shell import Shell
 
@@ -20,10 +23,19 @@ SEARCH_SECONDS = 60
 # Linux refuses an argument over 128 KiB.
 MAX_COMMAND_BYTES = 100_000
 SUCCEEDED = "[Exit status 0]"
+IMAGE_TOO_LARGE = f"The image is not shown: it is over {MAX_IMAGE_BYTES:,} bytes or {MAX_IMAGE_PIXELS:,} px."
 
 
 class ToolError(Exception):
     """The message tells the model what to do instead."""
+
+
+@dataclass(frozen=True)
+class WithImages:
+    """A result that is more than text."""
+
+    text: str
+    images: Sequence[Image]
 
 
 def _without_nul(text: str) -> str:
@@ -49,7 +61,7 @@ class Action(BaseModel):
         """What it acts on, for people who follow the run."""
 
     @abstractmethod
-    def perform(self, shell: Shell, seen: Seen) -> str: ...
+    def perform(self, shell: Shell, seen: Seen) -> str | WithImages: ...
 
 
 class FileAction(Action):
@@ -60,31 +72,41 @@ class FileAction(Action):
         return self.path
 
     def load(self, shell: Shell, *, may_be_new: bool = False) -> bytes:
+        return _if_text(self._content(shell, may_be_new=may_be_new))
+
+    def _content(self, shell: Shell, *, may_be_new: bool = False) -> bytes:
         try:
-            content = shell.read(self.path, MAX_FILE_BYTES)
+            return shell.read(self.path, MAX_FILE_BYTES)
         except TooLarge:
             raise ToolError(f"The file is over {MAX_FILE_BYTES:,} bytes. Use a command on it.") from None
         except OSError as error:
             if may_be_new:
                 return b""
             raise ToolError(f"{error}. Search without a pattern to list files.") from None
-        if b"\0" in content:
-            raise ToolError(
-                "The file is binary, or UTF-16. Use a command on it. For UTF-16, convert it with iconv,"
-                " change the copy, and convert that back."
-            )
-        return content
+
+
+def _if_text(content: bytes) -> bytes:
+    if b"\0" in content:
+        raise ToolError(
+            "The file is binary, or UTF-16. Use a command on it. For UTF-16, convert it with iconv,"
+            " change the copy, and convert that back."
+        )
+    return content
 
 
 class ReadTool(FileAction):
-    """Show a text file, or a range of its lines. Each line comes after its number and a tab.
+    """Show an image, a text file, or a range of its lines. Each line comes after its number and a tab.
     Bytes that aren't UTF-8 are shown in hex, as in caf⟦0xE9⟧; edit and write take them in that form."""
 
     start: int = Field(1, ge=1, description="The first line to show.")
     end: int | None = Field(None, ge=1, description="The last line to show.")
 
-    def perform(self, shell: Shell, seen: Seen) -> str:
-        lines = lines_of(content := self.load(shell))
+    def perform(self, shell: Shell, seen: Seen) -> str | WithImages:
+        if image := as_image(self.path, content := self._content(shell)):
+            if image.is_too_large:
+                raise ToolError(f"{IMAGE_TOO_LARGE} Make a smaller copy with a command.")
+            return WithImages(image.description, [image])
+        lines = lines_of(_if_text(content))
         seen.opened(self.path, content)
         if not lines:
             return "The file is empty."

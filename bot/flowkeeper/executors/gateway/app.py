@@ -91,7 +91,7 @@ class _EndpointApp:
                 raise CallRefused(reason)
             relay = Relay(
                 key=grant.route.key,
-                meter=Meter(endpoint, grant.route, len(content)),
+                meter=Meter(endpoint, grant.route, content),
                 record=grant.record if endpoint.flavor else None,
                 watch=self.watch if endpoint.flavor else _ignore,
                 drop_usage=hides_usage(endpoint, body),

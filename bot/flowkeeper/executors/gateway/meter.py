@@ -1,11 +1,13 @@
 """Reads a reply's usage as it passes."""
 
 import math
+import re
 from contextlib import suppress
 from typing import Any
 
 from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.gateway.endpoints import Endpoint, Json
+from flowkeeper.executors.images import IMAGE_TOKENS
 from flowkeeper.executors.prices import priced
 from flowkeeper.executors.transcript import parsed
 
@@ -13,11 +15,15 @@ BYTES_PER_TOKEN = 4
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 # Where the protocols put what the model wrote.
 WRITTEN = {"text", "thinking", "partial_json", "delta", "content", "arguments", "reasoning"}
+# A PNG, JPEG, GIF or WebP in base64, as a whole field of a request.
+_IMAGE = re.compile(
+    rb'"(?:data|url|image_url)": ?"(?:data:image/\w+;base64,)?(?:iVBORw|[/_]9j[/_]|R0lGOD|UklGR)[\w+/=-]*+"'
+)
 
 
 class Meter:
-    def __init__(self, endpoint: Endpoint, route: Route, request_bytes: int) -> None:
-        self._endpoint, self._route, self._request_bytes = endpoint, route, request_bytes
+    def __init__(self, endpoint: Endpoint, route: Route, request: bytes) -> None:
+        self._endpoint, self._route, self._request = endpoint, route, request
         self._usage_key, self._model_key = (
             ("usageMetadata", "modelVersion") if endpoint.family == "google" else ("usage", "model")
         )
@@ -54,7 +60,8 @@ class Meter:
         from genai_prices import Usage as Counts
         from genai_prices.data_snapshot import get_snapshot
 
-        counts = Counts(input_tokens=self._request_bytes // BYTES_PER_TOKEN)
+        text, images = _IMAGE.subn(b"", self._request)
+        counts = Counts(input_tokens=len(text) // BYTES_PER_TOKEN + images * IMAGE_TOKENS)
         measured = False
         with suppress(ValueError, TypeError):
             provider = get_snapshot().find_provider(None, self._endpoint.family, None)

@@ -55,6 +55,7 @@ class Playground(Site):
             routes=[
                 *api_routes(self),
                 *service_routes(self),
+                *self.uploads.routes(),
                 *lfs_routes(self),
                 *git_routes(self),
                 *page_routes(self),

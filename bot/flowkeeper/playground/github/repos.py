@@ -10,6 +10,7 @@ from flowkeeper.playground.github.actions.jobs import Job
 from flowkeeper.playground.github.actions.runs import WorkflowRun
 from flowkeeper.playground.github.advisories import Advisory
 from flowkeeper.playground.github.apps import App
+from flowkeeper.playground.github.attachments import Upload
 from flowkeeper.playground.github.bare import BareRepo, Files
 from flowkeeper.playground.github.branch_rules import BranchRules
 from flowkeeper.playground.github.checks import CheckChange, CheckRun, CheckSuite, Conclusion, Output
@@ -102,6 +103,10 @@ class Repo:
 
     def workflow_run(self, id: int) -> WorkflowRun:
         return find(self.workflow_runs, id=id)
+
+    @locked
+    def attach(self, name: str, content: bytes) -> Upload:
+        return self.site.uploads.add(self, name, content)
 
     def statuses_of(self, sha: str) -> list[Status]:
         """The latest of each context."""

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Concatenate, Literal, ParamSpec, Protocol, TypeVar
 
 from flowkeeper.playground.github.actions.oidc import Issuer
+from flowkeeper.playground.github.attachments import Uploads
 from flowkeeper.playground.github.callbacks import Callbacks
 from flowkeeper.playground.github.oauth import Authorizations
 from flowkeeper.playground.github.traffic import ApiCall, Traffic
@@ -73,6 +74,7 @@ class Site:
         self.webhooks = Webhooks()
         self.callbacks = Callbacks()
         self.oidc = Issuer(self)
+        self.uploads = Uploads(self)
         self.log_links: dict[str, tuple[Job, datetime]] = {}
         self._url: str | None = None
         self._ids = itertools.count(FIRST_ID)

@@ -11,7 +11,9 @@ from flowkeeper.playground.model.wire import (
     Tokens,
     arguments_text,
     bearer,
+    image,
     new_id,
+    parts_in,
     require,
     stream,
     text_of,
@@ -20,6 +22,7 @@ from flowkeeper.playground.model.wire import (
 NAME = "anthropic"
 PATHS: tuple[str, ...] = ("/v1/messages",)
 
+MAX_IMAGE_BYTES = 5 * 2**20
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -54,6 +57,16 @@ def entries(body: Json) -> list[Entry]:
                 failed = bool(block.get("is_error"))
                 found.append(Entry("result", text_of(block["content"]), block["tool_use_id"], failed))
     return found
+
+
+def images(body: Json) -> list[bytes]:
+    blocks = [block for message in body["messages"] for block in parts_in(message["content"])]
+    blocks = [each for block in blocks for each in (block, *parts_in(block.get("content")))]
+    sources = [block["source"] for block in blocks if block["type"] == "image"]
+    for source in sources:
+        require(source["type"] == "base64", "image.source.type: Input should be 'base64'")
+        require(len(source["data"]) <= MAX_IMAGE_BYTES, "image.source.base64: image exceeds 5 MB maximum")
+    return [image(source["media_type"], source["data"]) for source in sources]
 
 
 def tools(body: Json) -> list[str]:

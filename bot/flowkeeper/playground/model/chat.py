@@ -13,7 +13,9 @@ from flowkeeper.playground.model.wire import (
     arguments_text,
     bearer,
     halves,
+    image_at,
     new_id,
+    parts_in,
     require,
     stream,
     text_of,
@@ -48,6 +50,18 @@ def tool_result(text: str, call_id: str) -> Entry:
     if text.startswith('{"error":'):
         return Entry("result", json.loads(text)["error"], call_id, failed=True)
     return Entry("result", text, call_id)
+
+
+def images(body: Json) -> list[bytes]:
+    found = []
+    for message in body["messages"]:
+        for part in parts_in(message.get("content")):
+            if part["type"] == "image_url":
+                require(
+                    message["role"] == "user", "Image URLs are only allowed for messages with role 'user'."
+                )
+                found.append(image_at(part["image_url"]["url"]))
+    return found
 
 
 def tools(body: Json) -> list[str]:

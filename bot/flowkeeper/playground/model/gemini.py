@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model.script import Failure, Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, halves, new_id, require, stream, text_of
+from flowkeeper.playground.model.wire import Entry, Tokens, halves, image, new_id, require, stream, text_of
 
 NAME = "gemini"
 PATHS: tuple[str, ...] = (
@@ -44,9 +44,17 @@ def entries(body: Json) -> list[Entry]:
             elif result := part.get("functionResponse"):
                 *_, (field, text) = result["response"].items()
                 found.append(Entry("result", text, _id(result), failed=field == "error"))
-            else:
+            elif "inlineData" not in part:
                 found.append(Entry("assistant" if content["role"] == "model" else "user", part["text"]))
     return found
+
+
+def images(body: Json) -> list[bytes]:
+    parts = [part for content in body["contents"] for part in content["parts"]]
+    parts = [each for part in parts for each in (part, *part.get("functionResponse", {}).get("parts", []))]
+    # Google takes a name in either spelling.
+    blobs = filter(None, (part.get("inlineData") or part.get("inline_data") for part in parts))
+    return [image(blob.get("mimeType") or blob["mime_type"], blob["data"]) for blob in blobs]
 
 
 def _id(call: Json) -> str:

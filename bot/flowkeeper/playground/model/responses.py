@@ -7,7 +7,17 @@ from starlette.responses import JSONResponse, Response
 
 from flowkeeper.playground.model import chat
 from flowkeeper.playground.model.script import Json, Reply, Request
-from flowkeeper.playground.model.wire import Entry, Tokens, arguments_text, halves, new_id, stream, text_of
+from flowkeeper.playground.model.wire import (
+    Entry,
+    Tokens,
+    arguments_text,
+    halves,
+    image_at,
+    new_id,
+    parts_in,
+    stream,
+    text_of,
+)
 
 NAME = "responses"
 PATHS: tuple[str, ...] = ("/v1/responses",)
@@ -28,6 +38,11 @@ def entries(body: Json) -> list[Entry]:
         elif kind in ("function_call_output", "custom_tool_call_output"):
             found.append(chat.tool_result(text_of(item["output"]), item["call_id"]))
     return found
+
+
+def images(body: Json) -> list[bytes]:
+    parts = (part for item in body["input"] for part in parts_in(item.get("content") or item.get("output")))
+    return [image_at(part["image_url"]) for part in parts if part["type"] == "input_image"]
 
 
 def tools(body: Json) -> list[str]:

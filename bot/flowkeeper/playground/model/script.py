@@ -31,6 +31,8 @@ class Request:
     turn: int
     body: Json = field(repr=False)
     streamed: bool = False
+    # In the order of the conversation.
+    images: list[bytes] = field(default_factory=list, repr=False)
 
     @property
     def stage(self) -> str:

@@ -124,4 +124,5 @@ def _view(dialect: Dialect, model: str, body: Json, entries: list[Entry], stream
         turn=sum(is_models for is_models, _ in sides),
         body=body,
         streamed=streamed,
+        images=dialect.images(body),
     )

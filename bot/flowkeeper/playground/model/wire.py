@@ -1,6 +1,8 @@
 """What the protocols have in common."""
 
+import base64
 import json
+import re
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +11,13 @@ from typing import Literal, Protocol
 from starlette.responses import Response
 
 from flowkeeper.playground.model.script import Call, Failure, Json, Reply, Request, Result
+
+IMAGE_SIGNATURES = {
+    "image/png": b"\x89PNG",
+    "image/jpeg": b"\xff\xd8",
+    "image/gif": b"GIF8",
+    "image/webp": b"RIFF",
+}
 
 
 class Invalid(Exception):
@@ -42,6 +51,8 @@ class Dialect(Protocol):
 
     def entries(self, body: Json) -> list[Entry]: ...
 
+    def images(self, body: Json) -> list[bytes]: ...
+
     def tools(self, body: Json) -> list[str]: ...
 
     def answer(self, request: Request, reply: Reply, tokens: Tokens) -> Response: ...
@@ -60,6 +71,24 @@ def bearer(headers: Mapping[str, str]) -> str:
 
 def text_of(content: str | list[Json] | None) -> str:
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or [])
+
+
+def parts_in(content: str | list[Json] | None) -> list[Json]:
+    return content if isinstance(content, list) else []
+
+
+def image(media_type: str, data: str) -> bytes:
+    content = base64.b64decode(data, altchars=b"-_")
+    signature = IMAGE_SIGNATURES.get(media_type)
+    require(signature and content.startswith(signature), f"The image does not match its type, {media_type}.")
+    return content
+
+
+def image_at(url: str) -> bytes:
+    found = re.fullmatch(r"data:([\w/]+);base64,(.*)", url)
+    if found is None:
+        raise Invalid("The scripted model fetches no image_url.")
+    return image(found[1], found[2])
 
 
 def stream(events: Iterable[Json], closing: str = "") -> Response:

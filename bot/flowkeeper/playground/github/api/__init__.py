@@ -29,6 +29,7 @@ from flowkeeper.playground.github.site import Site
 from flowkeeper.playground.github.traffic import ApiCall
 
 API_VERSION = "2022-11-28"
+WITH_HTML = "application/vnd.github.full+json"
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 ROOTS = ["/app", "/installation", "/orgs", "/repos", "/user", "/users"]
 AREAS = apps, repos, git_data, issues, pulls, checks, actions, advisories, users
@@ -116,6 +117,9 @@ def _within_limits(call: Call, endpoint: Endpoint) -> Any:
 
 def _handle(call: Call, endpoint: Endpoint) -> Any:
     reply = endpoint.handler(call)
+    if call.request.headers.get("accept") == WITH_HTML:
+        for post in reply if isinstance(reply, list) else [reply]:
+            post["body_html"] = call.site.uploads.body_html(call.named_repo(), post["body"] or "")
     if call.status == 201 and "url" in reply:
         call.headers["Location"] = reply["url"]
     if endpoint.method == "GET" and call.status == 200:

@@ -1,0 +1,63 @@
+"""What a run knows of the files that people attached to its task and its notes. Their bytes are blobs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from flowkeeper.engine.data import Data
+from flowkeeper.message import Message
+
+# In an agent's workspace.
+FOLDER = ".workbench/attachments"
+MAX_NAMES_SHOWN = 10
+
+Problem = Literal["private", "missing", "failed", "too-large", "format", "too-many"]
+_REASONS: dict[Problem, str] = {
+    "private": Message("GitHub doesn't let an App download it here. Paste its text into a note."),
+    "missing": Message("GitHub no longer has it, or it belongs to a private repository."),
+    "failed": Message("Its download failed. Attach it again in a note."),
+    "too-large": Message("It is over the size limit for an attachment."),
+    "format": Message("It is neither a text file nor a PNG, JPEG, GIF or WebP image."),
+    "too-many": Message("The run has reached its limit on attachments."),
+}
+
+
+class Attachment(Data):
+    address: str
+    # A file name that no other of the run's has.
+    name: str
+    author: str
+    trusted: bool
+    is_image: bool = False
+    size: int = 0
+    # Why no agent gets it.
+    problem: Problem | None = None
+    # The last model that was offered the image and didn't take it.
+    refused_by: str = ""
+
+    @property
+    def path(self) -> str:
+        return f"{FOLDER}/{self.name}"
+
+    @property
+    def reason(self) -> str:
+        return _REASONS[self.problem] if self.problem else ""
+
+
+def warnings_about(attachments: Iterable[Attachment]) -> list[str]:
+    """One for each reason."""
+    names = defaultdict(list)
+    for each in attachments:
+        if each.problem:
+            names[each.reason].append(each.name)
+        elif each.refused_by:
+            names[Message("The model `{model}` doesn't take it.", each.refused_by)].append(each.name)
+    return [
+        Message("An attachment didn't reach the agent: {names}. {reason}", _listed(named), reason)
+        for reason, named in names.items()
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    shown, more = ", ".join(f"`{name}`" for name in names[:MAX_NAMES_SHOWN]), len(names) - MAX_NAMES_SHOWN
+    return Message("{names} and {number} others", shown, more) if more > 0 else shown

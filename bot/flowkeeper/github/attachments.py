@@ -87,16 +87,17 @@ def signed_addresses(repo: Repo, threads: Collection[int], wanted: Collection[st
     return signed
 
 
-def _posts(repo: Repo, number: int) -> Iterator[dict[str, Any]]:
-    def rendered(path: str) -> Iterator[dict[str, Any]]:
-        return paged(lambda page: repo.request("GET", f"/repos/{{repo}}{path}", page, accept=WITH_HTML).body)
+def _with_html(repo: Repo, path: str) -> Iterator[dict[str, Any]]:
+    return paged(lambda page: repo.request("GET", f"/repos/{{repo}}{path}", page, accept=WITH_HTML).body)
 
+
+def _posts(repo: Repo, number: int) -> Iterator[dict[str, Any]]:
     with ignoring(403, 404, 410):
         yield (issue := repo.request("GET", f"/repos/{{repo}}/issues/{number}", accept=WITH_HTML).body)
-        yield from rendered(f"/issues/{number}/comments")
+        yield from _with_html(repo, f"/issues/{number}/comments")
         if issue.get("pull_request"):
-            yield from rendered(f"/pulls/{number}/reviews")
-            yield from rendered(f"/pulls/{number}/comments")
+            yield from _with_html(repo, f"/pulls/{number}/reviews")
+            yield from _with_html(repo, f"/pulls/{number}/comments")
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from flowkeeper.executors.images import Image
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.prices import priced
 from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep, Stopped
+from flowkeeper.sandbox.errors import Cancelled, OutOfTime
 
 T = TypeVar("T")
 
@@ -92,9 +93,9 @@ class ModelClient:
         step = self._step
         try:
             response = await self._from_any_route(messages)
-        except Stopped:
+        except (Stopped, Cancelled, OutOfTime):
             # An abandoned call must count, and a runner that is shutting down sends no result.
-            with suppress(Stopped):
+            with suppress(Cancelled, OutOfTime):
                 step.report()
             raise
         self._is_new_route = False

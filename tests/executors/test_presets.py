@@ -156,6 +156,14 @@ def test_hiding_alone_is_no_change_and_a_written_artifact_wins(workshop):
     assert (result.problem, result.artifact, result.bundle) == (None, "Written.\n", None)
 
 
+def test_settings_that_cannot_be_put_back_are_never_kept_as_deleted(workshop, monkeypatch):
+    monkeypatch.setattr("flowkeeper.executors.vendors.hiding.RESTORE", "false")
+
+    result = workshop.run("mine", MODELS, in_turn("$ echo new > new", "Said."))
+
+    assert result.bundle is None and "could not be saved" in result.problem.message
+
+
 def test_without_rules_the_output_is_the_artifact(workshop):
     assert workshop.run("plain", MODELS, in_turn("Unasked.")).artifact.endswith("Fix it.")
 

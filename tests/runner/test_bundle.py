@@ -2,6 +2,7 @@ import pytest
 
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.runner import bundle
+from flowkeeper.runner.job import NOT_SAVED
 
 GITLINK = "1" * 40
 
@@ -156,7 +157,7 @@ def test_an_oversized_change_is_a_problem_that_keeps_the_artifact(project, monke
     result = project.agent("head -c 200000 /dev/urandom > big; echo Done")
 
     assert (result.problem, result.bundle, result.artifact) == (
-        JobError(cause="agent", message=bundle.TOO_LARGE),
+        JobError(cause="agent", message=f"{bundle.TOO_LARGE} {NOT_SAVED}"),
         None,
         "Done\n",
     )

@@ -89,6 +89,17 @@ def test_a_stop_says_so_when_the_edits_are_too_many_to_keep(project, monkeypatch
     assert result.bundle is None and result.problem.message.endswith(NOT_SAVED)
 
 
+def test_an_agent_that_crashes_keeps_its_edits_or_says_that_it_could_not(project, monkeypatch):
+    project.commit("touch file")
+    script = "head -c 9000 /dev/urandom > new; exit 3"
+
+    result = project.agent(script)
+    assert (result.problem.cause, project.changes(result)) == ("agent", {"new": "A"})
+
+    monkeypatch.setattr("flowkeeper.runner.bundle.MAX_BUNDLE_BYTES", 1000)
+    assert project.agent(script).problem.message.endswith(NOT_SAVED)
+
+
 def test_no_job_starts_on_a_full_disk(project, room):
     project.commit("touch file")
     room.free = 0

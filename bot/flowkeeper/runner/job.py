@@ -35,7 +35,7 @@ from flowkeeper.settings import Settings
 from flowkeeper.store.disk import Disk
 
 # An agent that stops for one of these may have done good work so far.
-KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy"}
+KEEPS_WORK = {"cost", "daily-cost", "tokens", "calls", "time", "model", "model-busy", "agent"}
 # For formatting, and again for collecting: neither may fail because the agent used up its time.
 FINISHING_SECONDS = 300
 NOT_SAVED = Message(
@@ -141,11 +141,15 @@ def _has_unsaved_changes(spec: JobSpec, result: JobResult) -> bool:
     return may_write and bool(result.problem) and not (result.bundle or _has_checkpoints(spec))
 
 
+def _with_loss(problem: JobError) -> JobError:
+    return problem.model_copy(update={"message": joined(problem.message, NOT_SAVED)})
+
+
 def _stopped_for_disk(
     result: JobResult, problem: JobError, bundle: bytes | None, is_unsaved: bool
 ) -> JobResult:
     if is_unsaved:
-        problem = problem.model_copy(update={"message": joined(problem.message, NOT_SAVED)})
+        problem = _with_loss(problem)
     spent = {"usage": result.usage, "model": result.model, "transcript": result.transcript}
     return JobResult(problem=problem, bundle=bundle or None).model_copy(update=spent)
 
@@ -191,6 +195,8 @@ def _agent(job: JobContext, spec: AgentSpec, workspace: Workspace) -> JobResult:
             files = workspace.live_files(spec, shell) if spec.takes_checkpoints else None
             result = run_agent(spec, shell, job.heartbeat, files)
             if result.problem and result.problem.cause not in KEEPS_WORK:
+                if result.problem.cause == "sandbox" and result.usage.calls and spec.writes != "none":
+                    return result.model_copy(update={"problem": _with_loss(result.problem)})
                 return result
             if not result.problem and spec.writes != "none":
                 _format(job, shell)
@@ -204,6 +210,8 @@ def _agent(job: JobContext, spec: AgentSpec, workspace: Workspace) -> JobResult:
     except EXPECTED as error:
         # What the agent has spent is still owed.
         problem = problem_of(error, job.heartbeat.activity, job.watch.allowed)
+        if workspace.has_agent_begun and spec.writes != "none" and problem.cause != "cancelled":
+            problem = _with_loss(problem)
         return result.model_copy(update={"problem": problem})
 
 

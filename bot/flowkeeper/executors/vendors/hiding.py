@@ -59,5 +59,5 @@ def _move(script: str, paths: list[str], shell: Shell, aside: str) -> str:
         message = Message(
             "The repository's agent settings couldn't be moved aside, or back. Retry the stage."
         )
-        raise Stopped(JobError(cause="agent", message=message, log=fault))
+        raise Stopped(JobError(cause="sandbox", message=message, log=fault))
     return done.output

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from flowkeeper.engine import events
+from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.progress import Withheld
 from flowkeeper.engine.protocol import CommandReport
 from flowkeeper.engine.run import Note
@@ -19,7 +20,7 @@ from flowkeeper.toolchains.selecting import OneTest
 from tests.engine.test_promises import world_of
 from tests.support import subtasks
 from tests.support.catalogue import FOR_AGENTS, refuse
-from tests.support.engine import World, custom_flow
+from tests.support.engine import World, custom_flow, snapshot
 from tests.support.message_states import at_last_gate, changed, each_flow, failure
 from tests.support.sentences import Said
 
@@ -63,6 +64,9 @@ def worlds():
     world = World(**custom_flow(STAGES))
     world.answers["split"] = [{"artifact": PLAN}]
     yield world
+    world = World(flow="review", kind="pull")
+    world.run.trees = changed(world.run.trees, base=snapshot("older"))
+    yield world
     world = at_last_gate()
     thread = events.Thread(id=7, pull=2, path="shop.py", line=3, text="Why?")
     world.send(events.Revise, text="Round it.", threads=[thread])
@@ -85,6 +89,7 @@ def with_much_to_tell(run, job):
         contributing={"CONTRIBUTING.md": "Add a test."},
         pull_template="## Why",
         plan_file="docs/plan.md",
+        finding_test=FindingTest(path="test_first.py", code="assert False"),
     )
     run.doubts, run.passed_over, run.upstream.conflicts = ["test_doubt.py"], ["fix"], ["shop.py"]
     run.branch.reword, run.left_out = True, {"ci.yml": (job.stage, PROTECTED)}
@@ -94,6 +99,7 @@ def with_much_to_tell(run, job):
     first, own = next(iter(run.stages.values())), run.state_of(job)
     first.withheld = Withheld(patch="+x", source="", on=run.trees.work, proposed=run.trees.work)
     own.artifact, own.earlier, own.ignored = "x" * 20_001, "Before.", ["build"]
+    own.added = ["test_first.py"]
     own.dropped = {f"{number}.yml": PROTECTED for number in range(21)}
     own.feedback = changed(failure("tests-fail"), log="y" * 20_001)
     return run

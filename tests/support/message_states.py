@@ -7,7 +7,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.engine import events, jobs
 from flowkeeper.engine.branch.upstream import LeftBehind
 from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName
-from flowkeeper.engine.check_results import RUBRIC, CanFail, Scores, Survey
+from flowkeeper.engine.check_results import RUBRIC, CanFail, Reproduction, Scores, Survey
 from flowkeeper.engine.gates.rounds import close_round, open_round
 from flowkeeper.engine.proof.evidence import Choice, SuiteSummary
 from flowkeeper.engine.protocol import Case, CommandReport, JobError, Usage
@@ -19,7 +19,7 @@ from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.message import Message
 from tests.engine.test_promises import world_of
-from tests.support import subtasks
+from tests.support import finding_tests, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
 
 STATES = []
@@ -343,6 +343,17 @@ def reviews():
     yield settled(flow="check", kind="pull", config="checks: ['false']")
     stages = (f"- {{id: {name}, pre: [{{run: 'false'}}], continueOnFail: true}}\n" for name in ("a", "b"))
     yield settled(**custom_flow("".join(stages)))
+
+
+@state
+def findings_with_tests():
+    fails, passes = finding_tests.FAILS, finding_tests.PASSES
+    world = finding_tests.reviewed([fails, fails], [passes, passes])
+    found = world.run.check_results.findings
+    for outcome in get_args(Reproduction.model_fields["outcome"].annotation):
+        result = Reproduction(outcome=outcome, detail=Message("the project has no test command"))
+        world.run.check_results.findings = changed(found, kept=[changed(found.kept[0], result=result)])
+        yield world
 
 
 @state

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from flowkeeper.cli import exits, plans
+from flowkeeper.cli import exits, findings, plans
 from flowkeeper.cli.checkout import checkout_root, fork_point, user_name, with_merged_rules
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import lock_or_refuse, refuse
@@ -27,6 +27,7 @@ from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.remote import CheckoutRemote
+from flowkeeper.runs import fixing
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.dry_run import dry_run as describe_plan
 from flowkeeper.runs.refusals import CannotStart
@@ -57,11 +58,18 @@ class LocalRun:
         self._secrets = secret_values(self._settings)
         self._terminal = Terminal(json=json, asks=asks, secrets=self._secrets)
 
-    def start(self, flow: str, task: str, options: Options, dry_run: bool, against: str | None) -> int:
+    def start(
+        self, flow: str, task: str, options: Options, dry_run: bool, against: str | None, finding: str | None
+    ) -> int:
         root, settings = checkout_root("run"), self._with_agent(options.agent_command)
+        found = findings.find(finding, root, self._runs) if finding else None
+        task = task or (fixing.DEFAULT_TASK if found else "")
 
         def prepare() -> tuple[RunRequest, RunSpec]:
             request = replace(self._request(root, flow, task, against), options=options, dry_run=dry_run)
+            if found and not request.catalog.changes_files(flow):
+                refuse("--finding takes a flow that changes code, such as bugfix.")
+            request = fixing.with_finding(request, found) if found else request
             return request, prepare_run(settings, self._remote(str(root)), request)
 
         with self._refusing(root):

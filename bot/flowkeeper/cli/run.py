@@ -30,6 +30,9 @@ def run(
     against: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="For a review: what to compare HEAD with.")
     ] = None,
+    finding: Annotated[
+        str | None, typer.Option(metavar="PATH:LINE", help="Fix this finding of the latest review.")
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the stages, models and cost.")
     ] = False,
@@ -60,7 +63,7 @@ def run(
 
     Exits with 0 when done, 1 when failed, 2 on bad input and 3 when waiting for a person.
     """
-    if resume and (flow or gates or speed or size or depth or rubric or against or dry_run):
+    if resume and (flow or gates or speed or size or depth or rubric or against or finding or dry_run):
         refuse(
             "A resumed run keeps its flow, task and options. To answer it, add --approve, --revise or --note."
         )
@@ -95,7 +98,7 @@ def run(
         agent_command=agent_command,
     )
     raise typer.Exit(
-        local.start((flow or "").lower(), " ".join(task or []).strip(), options, dry_run, against)
+        local.start((flow or "").lower(), " ".join(task or []).strip(), options, dry_run, against, finding)
     )
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.definitions.flow import SurveyStep
-from flowkeeper.engine.data import Data
+from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport
 from flowkeeper.engine.trees import Trees
 
@@ -77,6 +77,40 @@ class Timing(Data):
         return median(self.before), median(self.after)
 
 
+class FindingTest(Data):
+    """A new test file, as a reviewer wrote it."""
+
+    path: str
+    code: str
+
+    @property
+    def language(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+class Reproduction(Data):
+    """What a program found when it ran a finding's test."""
+
+    # "fails" is for code that the base lacks, and "exit-code" for a runner that names no tests.
+    outcome: Literal[
+        "reproduced",
+        "fails",
+        "fails-on-both",
+        "exit-code",
+        "passes",
+        "flaky",
+        "timed-out",
+        "broken",
+        "refused",
+    ]
+    # The test's own message, or why it was refused.
+    detail: Sentence = ""
+
+    @property
+    def fails(self) -> bool:
+        return self.outcome in ("reproduced", "fails", "fails-on-both", "exit-code")
+
+
 class Finding(Data):
     severity: Severity
     # Markdown, which may hold a `suggestion` block.
@@ -86,6 +120,12 @@ class Finding(Data):
     last: int = 0
     # Whether those lines are in one hunk of the diff or, with no diff, in the file.
     located: bool = False
+    test: FindingTest | None = None
+    result: Reproduction | None = None
+
+    @property
+    def is_reproduced(self) -> bool:
+        return self.result is not None and self.result.outcome == "reproduced"
 
 
 class Findings(Data):

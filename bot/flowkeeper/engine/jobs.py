@@ -8,6 +8,7 @@ from pydantic import Field
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
 from flowkeeper.engine.branch.upstream import CaughtUp, LeftBehind, Markers
+from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.protocol import (
     LONGEST_TEST_SECONDS,
@@ -108,6 +109,14 @@ class LocateWork(Data):
     paths: list[str]
 
 
+class AddTestWork(Data):
+    """Add a finding's test to each of these trees."""
+
+    kind: Literal["add-test"] = "add-test"
+    on: list[Snapshot]
+    test: FindingTest
+
+
 class DifferenceWork(Data):
     """Compare the work, and the stage's document, with what people last saw."""
 
@@ -194,7 +203,7 @@ class CiWork(Data):
 
 RunnerWork = AgentWork | SuiteWork | CommandWork
 # The host answers these from git alone.
-Question = MutateWork | LocateWork | SplitWork | PruneWork | RevertWork | DifferenceWork
+Question = MutateWork | LocateWork | AddTestWork | SplitWork | PruneWork | RevertWork | DifferenceWork
 # These belong to one attempt at one stage, and are dropped with it.
 StageWork = RunnerWork | CompareWork | Question
 Work = StageWork | MergeWork | DiffWork | PushWork | AdoptWork | SweepWork | CiWork | BaseWork | MarkersWork
@@ -307,6 +316,12 @@ class Located(Data):
     ranges: dict[str, list[tuple[int, int]]]
 
 
+class TestAdded(Data):
+    trees: list[Snapshot] = []
+    # Why it may not be added. There are then no trees.
+    objection: Sentence = ""
+
+
 class Differed(Data):
     files: list[str] = []
     # Empty when it is long. The whole of it is stored under `source`.
@@ -370,7 +385,7 @@ class Unmoved(Data):
     """There was no push to adopt, or no need to merge the base, after all."""
 
 
-QuestionResult = Mutated | Located | Split | Pruned | Reverted | Differed
+QuestionResult = Mutated | Located | TestAdded | Split | Pruned | Reverted | Differed
 Outcome = (
     JobError | Answered | SuiteReport | Ran | Comparison | Diffed | Swept | Moved | Unmoved | Adoption
     | CiSeen | Merged | CaughtUp | LeftBehind | Markers | QuestionResult

@@ -9,6 +9,7 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
+from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.toolchain import Toolchain
 
@@ -34,10 +35,10 @@ class Subject(Data):
 class Passage(Data):
     """A piece of the task. It is trusted when its author has write access.
 
-    A plan or a note comes from an earlier run, and is trusted when all that that run read was.
+    A plan, a note or a finding comes from an earlier run, and is trusted when all that that run read was.
     """
 
-    source: Literal["issue", "comment", "command", "plan", "note"]
+    source: Literal["issue", "comment", "command", "plan", "note", "finding"]
     author: str
     text: str
     trusted: bool
@@ -138,6 +139,8 @@ class RunSpec(Data):
     plan_file: str | None = None
     # Where a stage with `keep: plan` is committed, in a repository that keeps its plans.
     plan_path: str | None = None
+    # The failing test of the review's finding that the run is to fix.
+    finding_test: FindingTest | None = None
 
     @property
     def has_server(self) -> bool:

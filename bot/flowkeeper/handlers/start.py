@@ -6,9 +6,10 @@ from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue
-from flowkeeper.handlers import earlier_pulls, permissions
+from flowkeeper.handlers import earlier_pulls, findings, permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
+from flowkeeper.runs import fixing
 from flowkeeper.runs.refusals import AlreadyActive, CannotStart
 from flowkeeper.runs.start import check_enabled, prepare_run
 
@@ -30,7 +31,12 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     ):
         raise CannotStart("cancelled_since")
     permissions.check_starter(context, command.flow)
+    found = findings.finding_of(context) if context.trigger.catalog.changes_files(command.flow) else None
+    if found and not command.task:
+        # With no task, it would repeat the run that opened the pull request.
+        command = replace(command, task=fixing.DEFAULT_TASK)
     request = replace(earlier_pulls.request_for(context, issue, command), label=label)
+    request = fixing.with_finding(request, found) if found else request
     spec = prepare_run(context.settings, context.remote, request)
     if not Plan(spec).changes_code:
         return spec

@@ -17,6 +17,7 @@ from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.protocol import AgentSpec, Heartbeat, JobError, JobResult, JobSpec, Usage
 from flowkeeper.engine.trees import Adoption
 from flowkeeper.git import (
+    adding_tests,
     catching_up,
     comparing,
     differences,
@@ -215,6 +216,10 @@ class Worker:
                 mutated = mutating.mutate(repository, job.work, run.spec.toolchain)
                 self.results.keep(*mutated.mutants)
                 return mutated
+            case jobs.AddTestWork():
+                added = adding_tests.add_test(repository, job.work, run.spec.toolchain, self.secrets)
+                self.results.keep(*added.trees)
+                return added
             case jobs.LocateWork():
                 return locating.locate(repository, job.work)
             case jobs.DifferenceWork():

@@ -129,8 +129,11 @@ class Worded:
     @pass_context
     def prose(self, context: Context, text: str, whole: str = "") -> Markup:
         """An agent's Markdown. Secrets go first: a cut or an escape could hide one from the redactor."""
-        safe = markdown.defuse(secrets.redact(text, context["secrets"]))
-        return Markup(markdown.fit(safe, MAX_ARTIFACT_SHOWN, self.cut(whole)).strip())
+        return self.fitted(markdown.defuse(secrets.redact(text, context["secrets"])), whole)
+
+    def fitted(self, safe: str, whole: str = "") -> Markup:
+        """Markdown whose every part has been made safe."""
+        return Markup(markdown.fit(str(safe), MAX_ARTIFACT_SHOWN, self.cut(whole)).strip())
 
     @pass_context
     def redacted(self, context: Context, text: str) -> str:

@@ -98,6 +98,7 @@ def _environment(language: Language) -> Environment:
         codes=worded.codes,
         mentions=filters.mentions,
         prose=worded.prose,
+        fitted=worded.fitted,
         fence=worded.fence,
         redacted=worded.redacted,
         quoted=lambda text, language="": Markup(markdown.fenced(text.strip("\n"), language)),

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES, Catalog, is_definition, kind_of, load_catalog
 from flowkeeper.definitions.flow import COMMON_SIZES
 from flowkeeper.definitions.rubric import with_rubric
+from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
@@ -66,6 +67,7 @@ class RunRequest:
     loose_plan: str = ""
     # Where the change to prove begins, if the starter has said.
     since: str | None = None
+    finding_test: FindingTest | None = None
 
 
 def asked_by(author: str, text: str) -> list[Passage]:
@@ -122,6 +124,7 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
         model_names=list(settings.models),
         origin=request.origin,
         base=repository.snapshot(request.base),
+        finding_test=request.finding_test,
     )
     spec = _with_rubric(_with_earlier_runs(spec, repository, request), catalog)
     if Plan(spec).reviews and not spec.given_plan:

@@ -6,7 +6,8 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.answers.parts import parts
 from flowkeeper.engine.answers.verdicts import is_verdict
 from flowkeeper.engine.check_failures import CheckFailure, Failed
-from flowkeeper.engine.check_results import Finding, Findings, Severity
+from flowkeeper.engine.check_results import Finding, Findings, FindingTest, Severity
+from flowkeeper.engine.checks import finding_tests
 from flowkeeper.engine.jobs import Located, LocateWork
 from flowkeeper.engine.run import Run
 
@@ -27,6 +28,7 @@ _OTHER_FORM = re.compile(
     rf"|[\W\d]{{0,12}}\S{{1,400}}:L?\d.{{0,20}}?[(\[*](?:{'|'.join(_SEVERITIES)})[])*:]",
     re.I,
 )
+_TEST = re.compile(r"(?:`{3,}|~{3,})[ \t]*(?:[\w+#]+ +)?test[ :=]+(\S.*)")
 _NOTHING = re.compile(r"(none|nothing|n/a|no (findings|issues))( found)?\.?", re.I)
 
 
@@ -75,13 +77,24 @@ def _out_of_list(raw: str) -> str:
 def _finding(item: re.Match[str], more: list[str]) -> Finding:
     severity, quoted_path, bare_path, first, last, text = item.groups()
     lines = sorted((int(first or 0), int(last or first or 0)))
+    test, more = _test_in(more)
     return Finding(
         severity=_SEVERITIES[severity.lower()],
         text="\n".join([text, *more]).strip(),
+        test=test,
         path=(quoted_path or bare_path or "").removeprefix("./"),
         first=lines[0],
         last=lines[1],
     )
+
+
+def _test_in(more: list[str]) -> tuple[FindingTest | None, list[str]]:
+    """The first block that opens with `test PATH`, and the rest."""
+    for index, raw in enumerate(more):
+        if (opening := _TEST.match(raw)) and (code := next(parts(raw)).code):
+            test = FindingTest(path=opening[1].strip().removeprefix("./"), code=code.strip("\n"))
+            return test, [*more[:index], *more[index + 1 :]]
+    return None, more
 
 
 def locate(run: Run, stage: Stage) -> None:
@@ -92,6 +105,7 @@ def locate(run: Run, stage: Stage) -> None:
     if astray and not state.missed:
         # After one more try they are shown all the same, though not on a line.
         raise Failed(CheckFailure(name="lines-astray", names=astray))
+    kept = finding_tests.with_results(run, kept)
     audited = run.stages.get(stage.second_opinion or "")
     proposed = len(read(audited.artifact)[1]) if audited else None
     run.check_results.findings = Findings(stage=stage.id, summary=summary, kept=kept, proposed=proposed)

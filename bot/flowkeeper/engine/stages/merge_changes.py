@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.jobs import AgentWork, Answered, Job, Merged, MergeWork
+from flowkeeper.engine.jobs import AddTestWork, AgentWork, Answered, Job, Merged, MergeWork, TestAdded
 from flowkeeper.engine.progress import UnmergedChange, Withheld
 from flowkeeper.engine.protocol import MAX_LEFT_OUT
 from flowkeeper.engine.run import Run
@@ -40,6 +40,20 @@ def take_change(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:
         run.unmerged.append(
             UnmergedChange(stage=run.stage.id, subtask=job.subtask, base=parent, change=change.snapshot)
         )
+
+
+def take_finding_test(run: Run) -> bool:
+    """Whether it was added now, for the stage that has to show the bug to start from."""
+    test, trees, state = run.spec.finding_test, run.trees, run.state
+    if not test or "fails-before" not in run.stage.post or state.artifact or trees.tests != trees.base:
+        return False
+    added = run.evidence.answer(AddTestWork(on=[trees.work, trees.tests], test=test), TestAdded)
+    if added.objection:
+        # The file has come since the review. The agent still has the test, in its task.
+        return False
+    state.changed, state.added, state.change_due = [test.path], [test.path], False
+    _move(run, *added.trees)
+    return True
 
 
 def _ask_again(run: Run, lost: list[str]) -> None:

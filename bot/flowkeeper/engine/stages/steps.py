@@ -171,7 +171,7 @@ def _work(run: Run, on: Snapshot) -> None:
     elif breakdown:
         subtasks.join(run, breakdown)
         finish_step(run)
-    else:
+    elif not merge_changes.take_finding_test(run):
         raise Need(_attempt(run, on))
 
 

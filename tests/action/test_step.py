@@ -34,6 +34,19 @@ def test_a_review_is_a_real_one_with_its_findings_on_their_lines(team):
     assert "Adds it." in prompt and "Say that it passes" not in prompt
 
 
+def test_a_findings_test_is_run_in_the_job_and_posted_with_it(team):
+    team.create({"shop.py": shop.FIXED})
+    pull = team.propose({"shop.py": shop.BUGGY})
+    test = f"```test tests/test_total.py\n{shop.NEW_TEST}```"
+    team.reviews(f"- **Blocking** `shop.py:2`: It drops a price.\n{test}\n\nVERDICT: FAIL")
+
+    ended = team.step("pull_request", pull_request_event(pull), flow="review")
+
+    [inline] = pull.review_comments
+    assert "<kbd>Reproduced</kbd>" in inline.body and shop.NEW_TEST in inline.body
+    assert "a test reproduced: 1 of 1" in ended.summary and "/flow bugfix" not in inline.body
+
+
 def test_check_marks_lines_with_no_model_and_a_rerun_edits_only_its_own_comment(team):
     lint = "lint: \"! grep -Hn 'sum(prices)' shop.py | sed 's/: */:1: /2' | grep .\"\n"
     repo = team.create({".github/flowkeeper.yml": shop.CONFIG + lint})

@@ -90,6 +90,7 @@ def play_in(page, link):
     expect(page.locator("#title")).to_have_text(f"{ISSUE_TITLE} #3")
     comment("/flow review")
     wait_for("710 on the wrong day")
+    wait_for("Flowkeeper ran this test")
 
     page.get_by_role("link", name="Flowkeeper's console").click()
     page.get_by_role("link", name="Sign in with GitHub").click()

@@ -7,6 +7,9 @@ from flowkeeper.store.tables import passes
 from tests.support.signing_in import sign_in_page
 from tests.support.steering import ASK, run_on
 
+# The first request is on its way before the second press.
+PRESS_TWICE = "(button) => { button.click(); setTimeout(() => button.click(), 8) }"
+
 
 def end_session(bench, login):
     with bench.database.writing() as connection:
@@ -77,13 +80,34 @@ def test_a_draft_outlives_the_session_and_is_only_its_writers(bench, new_repo, p
     assert "thought" not in page.evaluate("JSON.stringify(localStorage)")
 
 
+def test_a_note_outlives_another_tabs_and_the_end_of_its_run(bench, new_repo, page):
+    repo = new_repo(ASK)
+    issue = repo.open_issue("Totals are wrong")
+    issue.comment("/flow ask")
+    sign_in_page(bench, page)
+    other = page.context.new_page()
+    for tab, words in ((page, "Mind the tax."), (other, "Something else.")):
+        tab.goto(f"/runs/{run_on(repo).id}")
+        tab.locator("#steer-text").fill(words)
+    page.reload()
+    expect(page.locator("#steer-text")).to_have_value("Mind the tax.")
+
+    issue.comment("/flow approve", by="reviewer")
+    repo.expect("Agreed?", "Done")
+    unsent = page.get_by_label("Your note was not sent")
+    expect(unsent).to_have_value("Mind the tax.")
+    page.get_by_role("button", name="Discard the draft").click()
+    expect(unsent).to_be_hidden()
+    assert page.evaluate("Object.keys(localStorage)") == ["owner of the drafts"]
+
+
 def test_a_new_token_stays_on_show_until_its_page_is_left(bench, repo, page):
     repo.roles["hedy"] = "write"
     sign_in_page(bench, page, "hedy")
     page.goto("/tokens")
     for name in ("Old", "New"):
         page.get_by_label("Token name").fill(name)
-        page.get_by_role("button", name="Create token").click()
+        page.get_by_role("button", name="Create token").evaluate(PRESS_TWICE)
         expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
     shown = page.locator("#new-token")
     token = shown.inner_text()

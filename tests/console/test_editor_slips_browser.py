@@ -53,6 +53,15 @@ def test_a_draft_outlasts_every_way_of_leaving_but_not_the_next_person(bench, re
     expect_in_file(page, "mcp__docs")
     page.keyboard.press("Escape")
 
+    other_tab = page.context.new_page()
+    other_tab.goto(address)
+    other_tab.get_by_label("Instructions").fill("Written in the other tab.")
+    expect(other_tab.locator("#text")).to_have_value(re.compile("the other tab"))
+    other_tab.close()
+    with page.expect_navigation():
+        button(page, "Go on with it here").click()
+    expect(page.get_by_label("Instructions")).to_have_value("Written in the other tab.")
+
     page.context.set_offline(True)
     page.get_by_label("Effort").select_option("high")
     expect(page.locator("#stalled")).to_contain_text("could not be reached")
@@ -128,6 +137,10 @@ def test_the_form_shows_the_file_and_no_slip_goes_unseen(bench, repo, page):
     expect(findings).to_contain_text("Invalid YAML")
     page.reload()
     expect(findings).to_contain_text("Invalid YAML")
+    button(page, "Save as a pull request").click()
+    button(page, "Open the pull request").click()
+    expect(page.locator("#unsent code").last).to_have_text("[...]")
+    page.keyboard.press("Escape")
     page.get_by_label("The file").fill("#" * 140_000)
     expect(page.locator("#refusal")).to_contain_text("over 128 KiB")
     expect(findings).to_be_hidden()

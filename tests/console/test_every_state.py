@@ -228,6 +228,10 @@ def visit_runs(tour, repo):
         )
         for address in (*stages, *links):
             tour.visit(address)
+    for last, says in (("queued", "Queued"), ("merged-later", "Merged")):
+        with repositories.changing(tour.bench.database, repo.id) as record:
+            record.timers["paused"].last_run = last
+        tour.visit("/schedules", says)
     for tab in TABS[1:-1]:
         tour.follow(f"/runs/working/{tab}")
     job = next(each for each in stored if each.id == "gate").state.source

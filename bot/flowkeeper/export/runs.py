@@ -9,7 +9,7 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.run import Run
-from flowkeeper.export import cells
+from flowkeeper.export import audit_trail, cells
 from flowkeeper.export.artifacts import latest_artifacts
 from flowkeeper.export.cells import Value, code, heading
 from flowkeeper.export.document import Table
@@ -38,7 +38,7 @@ class _RunReport:
         self._phrases = phrases(language)
         self._title_of = Worded(self._phrases).title_of
         self._jobs = [(each, each.assignment) for each in claims.of_run(connection, run.id) if each.entry]
-        self._audit = list(audit.read(connection, run_id=run.id))
+        self._audit = audit.of_run(connection, run.id)
 
     def parts(self) -> list[Part]:
         run, t = self._run, self._phrases.t
@@ -178,29 +178,14 @@ class _RunReport:
 
     def _audit_table(self) -> Table:
         t = self._phrases.t
-        actions = {
-            "started": t("Started"),
-            "approved": t("Approved"),
-            "revised": t("Asked for changes"),
-            "noted": t("Left a note"),
-            "skipped": t("Skipped"),
-            "resumed": t("Resumed"),
-            "retried": t("Retried"),
-            "cancelled": t("Cancelled"),
-            "hurried": t("Moved to the front"),
-            "refused": t("Refused"),
-            "claimed": t("Claimed"),
-            "submitted": t("Submitted"),
-            "released": t("Released"),
-            "ended": t("Ended"),
-        }
+        titles = {stage.id: self._title_of(stage) for stage in self._run.plan.stages}
         rows: list[list[Value]] = [
             [
                 cells.moment(entry.at),
                 entry.actor,
-                actions.get(entry.action, entry.action),
-                entry.detail,
-                entry.stage,
+                audit_trail.action_of(entry, self._phrases),
+                audit_trail.detail_of(entry, self._phrases),
+                titles.get(entry.stage or ""),
                 code(entry.tree[:12]),
             ]
             for entry in self._audit

@@ -70,15 +70,20 @@ def words_for(context: RequestContext, run: Run) -> Words:
     return Words(run, context.language, context.bot.known_secrets)
 
 
+def standing(context: RequestContext, run: Run) -> tuple[RunStatus | Literal["queued"], int | None, bool]:
+    """Its status, its place in the queue, and whether it was merged. The run itself may know neither."""
+    place = context.bot.stage_queue.places().get(run.id) if run.jobs else None
+    with context.bot.database.reading() as connection:
+        merged = is_merged(connection, run.id)
+    return ("queued", place, merged) if phase_of(run, place) == "queued" else (run.status, None, merged)
+
+
 def detail_of(context: RequestContext, run: Run) -> RunDetail:
     subject, branch, settings = run.spec.subject, run.branch, context.bot.settings
     words, jobs = words_for(context, run), jobs_of(context, run)
     repository = context.repo_of(run).name
     home = f"{settings.github_url}/{repository}"
-    place = context.bot.stage_queue.places().get(run.id) if run.jobs else None
-    with context.bot.database.reading() as connection:
-        merged = is_merged(connection, run.id)
-    is_queued = phase_of(run, place) == "queued"
+    status, place, merged = standing(context, run)
     pull = branch.pull or (subject.number if subject.kind != "issue" else None)
     is_pushed = bool(branch.name and branch.head)
     detail = RunDetail(
@@ -87,11 +92,11 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         number=subject.number,
         title=subject.title,
         flow=run.spec.flow.name,
-        status="queued" if is_queued else run.status,
+        status=status,
         ending=run.ending,
         merged=merged,
         summary=words.text("status", "headline"),
-        place=place if is_queued else None,
+        place=place,
         waiting=None if run.ending else _waiting(run, words),
         current_stage=run.current,
         started_by=run.spec.starter,
@@ -104,7 +109,7 @@ def detail_of(context: RequestContext, run: Run) -> RunDetail:
         branch_url=f"{home}/tree/{quote(branch.name)}" if is_pushed else None,
         usage=total(jobs),
         budget=budget.dollars_granted(run),
-        stages=stages_of(run, jobs, words, is_queued=is_queued),
+        stages=stages_of(run, jobs, words, is_queued=status == "queued"),
         jobs=jobs,
         proof=proof_of(run, words),
         task=run.spec.task,

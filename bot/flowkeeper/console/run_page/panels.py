@@ -12,6 +12,8 @@ from flowkeeper.console.run_page.paging import Page
 from flowkeeper.console.run_page.round_summary import round_summary
 from flowkeeper.console.run_page.transcripts import transcript_of, transcripts_of
 from flowkeeper.engine.run import Run
+from flowkeeper.export import audit_trail
+from flowkeeper.publish.i18n import phrases
 from flowkeeper.store import audit
 from flowkeeper.text.markdown import fit
 from flowkeeper.text.secrets import redact
@@ -52,7 +54,11 @@ def values_for(context: RequestContext, run: Run, panel: Panel, name: str, page:
             values["transcript"] = transcript_of(context, run, name, page)
         case "audit":
             with context.bot.database.reading() as connection:
-                values["entries"] = audit.of_run(connection, run.id)
+                entries, said = audit.of_run(connection, run.id), phrases(context.language)
+            values["entries"] = [
+                (each, audit_trail.action_of(each, said), audit_trail.detail_of(each, said))
+                for each in entries
+            ]
     return values
 
 

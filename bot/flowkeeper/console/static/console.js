@@ -84,8 +84,8 @@ function closeMenus(except) {
 
 document.addEventListener("click", ({ target }) => {
   closeMenus(target);
-  const copier = target.closest("[data-copy]");
-  if (copier) navigator.clipboard?.writeText(document.getElementById(copier.dataset.copy).textContent);
+  const copied = document.getElementById(target.closest("[data-copy]")?.dataset.copy);
+  if (copied) navigator.clipboard?.writeText(copied.value ?? copied.textContent);
 });
 document.addEventListener("keydown", ({ key, target }) => {
   if (key !== "Escape") return;
@@ -102,9 +102,16 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();
 });
+// A second press would drop the answer to the first, which may hold a token that is shown only once.
+const pressed = new WeakSet();
 document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const { submitter: button, target: form } = event;
+  if (!button || form.getAttribute("method") !== "post" || event.defaultPrevented) return;
+  const question = button.dataset.confirm;
+  if (pressed.has(button) || (question && !confirm(question))) return event.preventDefault();
+  pressed.add(button);
+  // The person may stop the page from loading, and try again.
+  setTimeout(() => pressed.delete(button), 10_000);
 });
 document.getElementById("sign-out")?.addEventListener("submit", (event) => {
   if (draftNames().length && !confirm(event.target.dataset.question)) event.preventDefault();

@@ -29,6 +29,11 @@ export function keepDraft(name, value) {
   }, false);
 }
 
+// Only for what other tabs do.
+export function watchDraft(name, changed) {
+  addEventListener("storage", ({ key }) => key === PREFIX + name && changed(readDraft(name)));
+}
+
 export function draftNames() {
   const keys = ifOwner(() => Object.keys(localStorage), []);
   return keys.filter((key) => key.startsWith(PREFIX)).map((key) => key.slice(PREFIX.length));

@@ -3,7 +3,7 @@
 import { keepDraft } from "./drafts.js";
 import { draftsOf } from "./editor-drafts.js";
 import { Failure, address, draft, finishTyping, flush, post, refusedField, roles, showState } from "./editor-state.js";
-import { byId, text } from "./editor-view.js";
+import { byId, showMessage, text } from "./editor-view.js";
 
 const [dialog, proposal, saved] = ["saving", "proposal", "saved"].map(byId);
 const submit = proposal.querySelector("button");
@@ -19,7 +19,7 @@ async function attempt(work) {
     await work();
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    byId("unsent").textContent = error.message;
+    showMessage(byId("unsent"), error.message);
     // The way to sign in is behind the dialog.
     if (error.status === 401) dialog.close();
   } finally {

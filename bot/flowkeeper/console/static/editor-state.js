@@ -3,9 +3,9 @@
 // A step has an `edit`, and is `from` the file's "text", the "form" or the "canvas". It stays first in line until
 // the server has made it or refused it, so neither a lost connection nor a reload drops it or makes it twice.
 
-import { dropDraft, keepDraft, readDraft } from "./drafts.js";
+import { dropDraft, keepDraft, readDraft, watchDraft } from "./drafts.js";
 import { draftName, newRoles } from "./editor-drafts.js";
-import { byId, draw, drawForm, inspector, numberLines, pointerReleased, showText, showValues, text } from "./editor-view.js";
+import { byId, draw, drawForm, inspector, numberLines, pointerReleased, showMessage, showText, showValues, text } from "./editor-view.js";
 import { request } from "./session.js";
 
 export const { address, file } = byId("editor").dataset;
@@ -21,7 +21,7 @@ const past = { undo: [], redo: [] };
 let shown = { text: draft.base, selected: JSON.parse(inspector.firstElementChild.dataset.stage ?? "null") };
 let typing = null;
 let lastField = null;
-let isDiscarded = false;
+let isAbandoned = false;
 let sending = null;
 let outage = null;
 let retry = { timer: null, count: 0 };
@@ -115,7 +115,7 @@ async function sendAll() {
         retry.timer = setTimeout(flush, Math.min(1000 * 2 ** retry.count++, 15_000));
         return (outage = error);
       }
-      byId("refusal").textContent = error.message;
+      showMessage(byId("refusal"), error.message);
       if (step.from === "form" && step.field) [step.field.ariaInvalid, step.field.dataset.refusal] = [true, error.message];
       step.then = null;
     }
@@ -187,7 +187,7 @@ function isAhead(field) {
 const waiting = () => (typing ? [...steps, stepFor(typing.field)] : steps);
 const hasEdits = () => waiting().some((step) => step.edit?.do);
 const isUnsaved = () => hasEdits() || ![isNew ? null : draft.base, draft.proposed?.text].includes(text.value);
-export const wouldLoseWork = () => isUnsaved() && !kept.isStored && !isDiscarded;
+export const wouldLoseWork = () => isUnsaved() && !kept.isStored && !isAbandoned;
 
 export function showState() {
   keep();
@@ -228,13 +228,21 @@ function keep() {
   } : null;
   const json = JSON.stringify(value);
   // A tab that changes nothing leaves another tab's draft alone.
-  if (json === kept.json || isDiscarded) return;
+  if (json === kept.json || isAbandoned) return;
   kept = { json, isStored: !value || keepDraft(name, value) };
   if (!value) dropDraft(name);
 }
 
+// The next edit here would write over the other tab's.
+watchDraft(name, (theirs) => {
+  const work = (each) => JSON.stringify([each?.text, each?.steps]);
+  if (!kept.isStored || work(theirs) === work(JSON.parse(kept.json))) return;
+  isAbandoned = true;
+  byId("superseded").showModal();
+});
+
 export function discard() {
-  isDiscarded = true;
+  isAbandoned = true;
   dropDraft(name);
   if (isNew) location.replace(byId("to-list").href);
   else location.reload();

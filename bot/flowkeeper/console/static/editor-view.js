@@ -32,6 +32,12 @@ export function draw(part, html) {
   if (focused) byId(focused)?.focus();
 }
 
+// Between backticks is code, which keeps its own direction in an Arabic sentence.
+export function showMessage(part, message) {
+  const code = (textContent) => Object.assign(document.createElement("code"), { textContent });
+  part.replaceChildren(...message.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? code(piece) : piece)));
+}
+
 function parsedForm() {
   return Object.assign(document.createElement("template"), { innerHTML: latestForm }).content;
 }

@@ -16,7 +16,7 @@ inspector.addEventListener("focusout", () => {
 byId("undo").onclick = () => go("undo");
 byId("redo").onclick = () => go("redo");
 byId("discard").onclick = ({ target }) => confirm(target.dataset.question) && discard();
-byId("refusal").onclick = ({ target }) => (target.textContent = "");
+byId("refusal").onclick = () => byId("refusal").replaceChildren();
 
 document.addEventListener("keydown", (event) => {
   if (!(event.ctrlKey || event.metaKey) || byId("saving").open) return;
@@ -38,6 +38,8 @@ function takeInRoles() {
   knownRoles = latest;
 }
 
+byId("superseded").onclose = () => location.reload();
+addEventListener("focus", () => byId("superseded").close());
 addEventListener("online", flush);
 addEventListener("focus", flush);
 addEventListener("focus", takeInRoles);

@@ -27,9 +27,17 @@ function restore(form) {
 
 const restoreIn = (part) => part.querySelectorAll("form[data-draft]").forEach(restore);
 
+const typedIn = new Set();
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("[data-kept]")) keepForm(target.form);
+  if (!target.matches("[data-kept]")) return;
+  typedIn.add(target);
+  keepForm(target.form);
 });
+// Another tab may have written over the draft, and a reload should bring back this one's words.
+addEventListener("pagehide", () => {
+  for (const { form, value } of typedIn) if (form && value && readDraft(form.dataset.draft)) keepForm(form);
+});
+document.addEventListener("reset", ({ target }) => dropDraft(target.dataset.draft));
 document.addEventListener("replaced", ({ target }) => restoreIn(target));
 
 // The server names the draft that it has carried out, in the address that it sends the browser to.

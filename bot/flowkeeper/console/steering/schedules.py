@@ -1,13 +1,14 @@
 """The schedules of the viewer's repositories."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, Response
 from pydantic import BaseModel, Field
 
 from flowkeeper.console.context import NamedRepo, RequestContext, SignedIn
 from flowkeeper.console.errors import HttpError
+from flowkeeper.console.run_page.detail import standing
 from flowkeeper.console.steering.sending import Keyed, Outcome, back, new_key, send
 from flowkeeper.console.viewer import WritableRepo
 from flowkeeper.engine.run import RunStatus
@@ -23,7 +24,8 @@ _ONE = "/schedules/{owner}/{name}/{schedule}"
 
 class LastRun(BaseModel):
     id: str
-    status: RunStatus
+    status: RunStatus | Literal["queued"]
+    merged: bool
     active: bool
     started_at: datetime
 
@@ -51,17 +53,23 @@ def _records(context: RequestContext, repos: list[WritableRepo]) -> dict[int, Re
         return repositories.records(connection, [repo.id for repo in repos])
 
 
+def _last_run(context: RequestContext, run_id: str) -> LastRun:
+    run = context.run(run_id)
+    status, _, merged = standing(context, run)
+    return LastRun(
+        id=run.id, status=status, merged=merged, active=not run.ending, started_at=run.spec.started_at
+    )
+
+
 def _view(context: RequestContext, repo: WritableRepo, record: RepositoryRecord, name: str) -> ScheduleView:
     schedule, timer, pause = record.config.schedules[name], record.timers[name], record.pauses.get(name)
-    last = context.run(timer.last_run) if timer.last_run else None
     return ScheduleView(
         repository=repo.name,
         name=name,
         title=redact(schedule.title, context.bot.known_secrets),
         next_firing=None if pause else timer.due,
         paused=pause,
-        last_run=last
-        and LastRun(id=last.id, status=last.status, active=not last.ending, started_at=last.spec.started_at),
+        last_run=_last_run(context, timer.last_run) if timer.last_run else None,
         stalled_issue=timer.stalled,
         **schedule.model_dump(include={"flow", "cron", "once", "timezone"}),
     )

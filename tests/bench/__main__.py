@@ -10,8 +10,8 @@ from pathlib import Path
 from flowkeeper.playground.service import OWN_VARIABLES
 
 PARTS = [
-    "starting", "intake", "answering", "workspaces", "bugfix", "prompts", "waiting", "workers", "subtasks",
-    "checkpoints", "console", "exports", "growth",
+    "starting", "intake", "answering", "questions", "workspaces", "bugfix", "prompts", "waiting", "workers",
+    "subtasks", "checkpoints", "console", "exports", "growth",
 ]  # fmt: skip
 
 

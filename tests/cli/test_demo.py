@@ -106,6 +106,7 @@ def test_the_automatic_demo_ends_proven_and_ignores_this_machines_model():
     done = subprocess.run([*DEMO, "--auto"], env=environment, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+    assert "renewals/subscription.py:28-32" in done.stdout and "/flow bugfix Count each" in done.stdout
     assert "Receipt: proven" in done.stdout and "anthropic:scripted" in done.stdout
 
 

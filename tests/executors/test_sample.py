@@ -107,7 +107,8 @@ def test_the_flows_that_it_offers_are_those_whose_every_stage_it_plays():
     }
 
     # That one has the stages of `review`, but the script reviews only code.
-    assert {name for name, needed in stages.items() if needed <= STAGES.keys()} == {*FLOWS, "plan-review"}
+    played = {*STAGES, "answer"}
+    assert {name for name, needed in stages.items() if needed <= played} == {*FLOWS, "plan-review"}
 
 
 def test_a_stage_of_ones_own_is_answered_and_is_no_error(bench):

@@ -8,12 +8,15 @@ from flowkeeper.engine import events
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.progress import Withheld
 from flowkeeper.engine.protocol import CommandReport
+from flowkeeper.engine.questions import OtherRun
 from flowkeeper.engine.run import Note
+from flowkeeper.engine.spec import Passage
 from flowkeeper.engine.toolchain import Linter, Subproject, Toolchain
 from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.jobs.facts import ChangeSoFar, Facts
 from flowkeeper.jobs.known_results import Failures, KnownResults, KnownTest
 from flowkeeper.jobs.spec import spec_for
+from flowkeeper.publish.view import Links
 from flowkeeper.publish.wording import render
 from flowkeeper.settings import Settings
 from flowkeeper.toolchains.selecting import OneTest
@@ -22,6 +25,7 @@ from tests.support import subtasks
 from tests.support.catalogue import FOR_AGENTS, refuse
 from tests.support.engine import World, custom_flow, snapshot
 from tests.support.message_states import at_last_gate, changed, each_flow, failure
+from tests.support.questions import QUESTION, asking
 from tests.support.sentences import Said
 
 TEST = KnownTest("test_a", "Got 2.", "test_a.py:3", OneTest("pytest test_a.py", True))
@@ -50,6 +54,12 @@ PLAN = subtasks.plan_of(["one", "two"]).replace("[two.txt]", "[two.txt], needs: 
 
 def worlds():
     yield from each_flow()
+    state = render("questions", "state_of_run", run=at_last_gate().run, links=Links(""))
+    other = OtherRun(flow="bugfix", state=state, documents={"run.patch": "+x", "run-plan.md": "x" * 9000})
+    world = asking(setup=["make"], question=changed(QUESTION, run=other, is_on_finding=True))
+    own = Passage(source="thread", author="flowkeeper[bot]", text="It is slow.", trusted=False, is_own=True)
+    world.run.spec = changed(world.run.spec, task=[own])
+    yield world
     yield world_of("perf", config="benchmark: ./time-it\nlanguage: ar", trusted=False)
     world = World(gates="auto")
     world.answers = {

@@ -9,6 +9,7 @@ from flowkeeper.engine.branch.upstream import CaughtUp, Markers
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.decide import decide, start
 from flowkeeper.engine.protocol import Case, CommandReport, SuiteReport, Usage
+from flowkeeper.engine.questions import Question
 from flowkeeper.engine.spec import BranchRules, Limits, Options, Passage, RunSpec, Subject
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
@@ -82,6 +83,7 @@ def spec(
         started_at=START,
         task=[Passage(source="issue", author="reporter", text="It is off by one.", trusted=trusted), *given],
         options=Options(**options),
+        question=Question() if catalog.flow(flow).answers else None,
         flow=catalog.flow(flow),
         roles=catalog.roles_for(catalog.flow(flow)),
         config=catalog.config,

@@ -21,6 +21,7 @@ from flowkeeper.message import Message
 from tests.engine.test_promises import world_of
 from tests.support import finding_tests, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
+from tests.support.questions import answered, asking
 
 STATES = []
 # Those of them in which a person is waited for.
@@ -465,6 +466,21 @@ def receipts_with_everything_to_report():
         run.checked = changed(run.checked, suite=SuiteSummary(passed=None, exit_code=exit_code))
         run.check_results.scores = Scores(tree=tree, points=points)
         yield world
+
+
+@state
+def questions():
+    for mode in ("server", "local"):
+        yield answered(*["At `gone.py:1`.\nCOMMAND: /flow task Mend it."] * 2, mode=mode)
+    world = asking()
+    world.finish(world.agents()[0], JobError(cause="model", message=Message("The run has ended.")))
+    yield world
+    world = asking()
+    world.send(events.Cancel)
+    yield world
+    world = answered("Yes.", private=True, disclosure="private")
+    world.send(events.MadePublic)
+    yield world
 
 
 def with_each_fault():

@@ -17,7 +17,14 @@ from tests.support.conversation import PRICED_MODEL, ROLES, Agents
 from tests.support.forking import Forked
 
 WRITE = {"contents": "write", "issues": "write", "pull-requests": "write"}
-EVENTS = ["push", "issues", "issue_comment", "pull_request", "workflow_dispatch"]
+EVENTS = [
+    "push",
+    "issues",
+    "issue_comment",
+    "pull_request",
+    "pull_request_review_comment",
+    "workflow_dispatch",
+]
 PASS = "Nothing blocks this.\n\nVERDICT: PASS"
 FAIL = "- **Blocking**, `shop.py:2`: an empty cart divides by zero.\n\nVERDICT: FAIL"
 HOSTILE = (

@@ -65,10 +65,16 @@ def _run_flow(
     environ: Mapping[str, str], settings: Settings, wanted: FlowInputs, token: str, log: JobLog
 ) -> bool:
     # A dispatched stage shouldn't wait for the database and the worker to load.
+    from flowkeeper.action.questions import NotAsked
     from flowkeeper.action.step import FlowStep
 
     step = FlowStep(environ, settings, token, log)
-    report = step.run(wanted)
+    try:
+        report = step.run(wanted)
+    except NotAsked as why:
+        log.say(str(why))
+        _set_outputs(environ, {"status": "skipped"})
+        return True
     _set_outputs(environ, report.outputs())
     summary = report.summary()
     _append(environ, "GITHUB_STEP_SUMMARY", summary)

@@ -10,11 +10,12 @@ from markupsafe import Markup
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.github.client import Refused
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.publish import wording
 from flowkeeper.publish.i18n import phrases
 from flowkeeper.publish.outcome import proof_outcome
 from flowkeeper.publish.status import is_false_fix
+from flowkeeper.publish.view import Links, View
 from flowkeeper.remotes.job_token import JobToken
 from flowkeeper.text import markdown
 from flowkeeper.text.secrets import redact
@@ -83,6 +84,9 @@ class Report:
     def _document(self, limit: int, cut: str) -> str:
         """The artifacts and the diff share the room that the outcome and the receipt leave."""
         run = self.run
+        if run.plan.answers:
+            view = View(run, Links(self.job_url), self.secrets)
+            return "".join(view.comments(run.notices[-1]))
         texts = {
             stage.id: markdown.defuse(redact(text, self.secrets))
             for stage in run.plan.stages
@@ -103,9 +107,22 @@ def _on_one_line(value: str | list[str] | None) -> str:
     return json.dumps(value) if isinstance(value, list) else " ".join((value or "").split())
 
 
+def post_answer(repo: Repo, token: JobToken, number: int, thread: int | None, name: str, body: str) -> None:
+    """In the review thread or, if there is none or it has been deleted, in the conversation."""
+    if thread:
+        with ignoring(404, 422):
+            repo.reply_in_thread(number, thread, f"{_marker(name)}\n{body}")
+            return
+    post_once(repo, token, number, name, body, only_edit=False)
+
+
+def _marker(name: str) -> str:
+    return f"<!-- flowkeeper step: {name} -->"
+
+
 def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str, *, only_edit: bool) -> None:
     """Edits the comment of this name if an earlier job left one. Anyone can copy its marker."""
-    marker = f"<!-- flowkeeper step: {name} -->"
+    marker = _marker(name)
     for comment in repo.comments(number):
         is_marked = (comment.body or "").startswith(marker)
         if is_marked and comment.user and (comment.user.is_bot or comment.author == token.person):

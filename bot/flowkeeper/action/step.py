@@ -9,13 +9,14 @@ from pydantic import BaseModel, ValidationError
 
 from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.action.job_log import JobLog
-from flowkeeper.action.report import Report, post_once
+from flowkeeper.action.questions import question_in
+from flowkeeper.action.report import Report, post_answer, post_once
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec, untrusted
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
-from flowkeeper.github.models import Authored, Issue, Pull
+from flowkeeper.github.models import Authored, Issue, Pull, ReviewComment
 from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.intake.commands import Start
 from flowkeeper.jobs.in_process import InProcessLoop
@@ -42,7 +43,7 @@ WORKFLOW = "the workflow"
 class WorkflowEvent(BaseModel):
     issue: Issue | None = None
     pull_request: Pull | None = None
-    comment: Authored | None = None
+    comment: ReviewComment | None = None
     review: Authored | None = None
     discussion: Authored | None = None
 
@@ -89,6 +90,9 @@ class FlowStep:
         language, ref = trigger.catalog.config.language, self._environ["GITHUB_REF"]
         command = Start(inputs.flow, inputs.task, **inputs.options.model_dump(exclude={"agent_command"}))
         try:
+            trigger.check_flow(command)
+            if trigger.catalog.flow(command.flow).answers:
+                return self._prepare_answer(event, trigger, command)
             request = (
                 trigger.on_issue(event.subject, command) if event.subject else trigger.on_ref(ref, command)
             )
@@ -97,6 +101,18 @@ class FlowStep:
             return prepare_run(self._settings, self._remote, request)
         except CannotStart as refusal:
             raise _refused(refusal, language) from None
+
+    def _prepare_answer(self, event: WorkflowEvent, trigger: Trigger, command: Start) -> RunSpec:
+        """Raises NotAsked or CannotStart."""
+        said, subject = event.comment or event.review, event.subject
+        if event.comment and event.pull_request:
+            trigger = replace(trigger, inline=event.comment, pull=event.pull_request.number)
+        elif event.comment:
+            trigger = replace(trigger, comment=event.comment.id)
+        command, ref = question_in(said or event.discussion, command, trigger), self._environ["GITHUB_REF"]
+        request = trigger.on_issue(subject, command) if subject else trigger.on_ref(ref, command)
+        spec = prepare_run(self._settings, self._remote, request)
+        return spec.model_copy(update={"notify": [said.author] if said else []})
 
     def publish(self, report: Report) -> list[str]:
         """Returns a sentence for each thing that GitHub would not take."""
@@ -113,7 +129,10 @@ class FlowStep:
         except GitHubError as error:
             shortfalls.append(plain(render("step", "no_review", str(error), run=run)))
         try:
-            if number and not run.plan.judges_change:
+            if number and run.spec.question:
+                name = f"answer {self._environ['GITHUB_RUN_ID']} {self._environ['GITHUB_JOB']}"
+                post_answer(self._repo, self._token, number, run.spec.question.thread, name, report.comment())
+            elif number and not run.plan.judges_change:
                 name = f"{self._environ['GITHUB_JOB']} {run.spec.flow.name}"
                 post_once(self._repo, self._token, number, name, report.comment(), only_edit=reviewed)
         except GitHubError as error:

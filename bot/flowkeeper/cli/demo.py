@@ -122,6 +122,7 @@ def _notice(model: str | None, *, sandboxed: bool) -> str:
 
 def _host(issue: Issue, service: ServiceProcess) -> int:
     typer.echo(f"\nOpen this issue and comment /flow bugfix on it:\n\n  {issue.html_url}\n")
+    typer.echo("To ask about the code, comment /flow ask and your question.")
     typer.echo(f"Watch the run in the console, signed in as maintainer:\n\n  {service.url}/\n")
     typer.echo("Ctrl-C ends the demo.")
     sys.stdout.flush()

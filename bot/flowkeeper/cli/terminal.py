@@ -176,6 +176,11 @@ class Terminal:
             print(json.dumps(result(run, self._secrets)))
 
 
+def answer_as_text(run: Run, secrets: Sequence[str]) -> str | None:
+    is_answered = run.ending == "done"
+    return render("answers", "outcome", "done", run=run, secrets=secrets) if is_answered else None
+
+
 def result(run: Run, secrets: Sequence[str]) -> dict[str, object]:
     usage, is_unjudged = run.usage, run.plan.judges_change and run.status != "done"
     return {
@@ -183,6 +188,7 @@ def result(run: Run, secrets: Sequence[str]) -> dict[str, object]:
         "status": "failed" if is_unjudged else run.status,
         "branch": run.branch.name or None,
         **proof_outcome(run, secrets).model_dump(),
+        **({"answer": answer_as_text(run, secrets)} if run.plan.answers else {}),
         "cost": None if usage.unpriced else round(usage.cost, 6),
         "stages": [
             {"id": stage.id, "status": stage_status(run, stage), "attempts": run.stages[stage.id].attempts}

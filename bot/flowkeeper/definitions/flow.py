@@ -27,7 +27,7 @@ MAX_STAGES = 50
 SurveyStep = Literal["lint", "audit", "scan"]
 BuiltinStep = Literal[
     "context", "checks", "fails-before", "proof", "ci", "lint", "audit", "scan", "passes-before", "pinned",
-    "can-fail", "benchmark", "subtasks", "findings", "rubric", "rerun",
+    "can-fail", "benchmark", "subtasks", "findings", "rubric", "rerun", "answer",
 ]  # fmt: skip
 SURVEY_STEPS: tuple[SurveyStep, ...] = get_args(SurveyStep)
 # Steps that say something about a change. They hold again at hand-over, and can't be skipped.
@@ -146,6 +146,8 @@ def _stage_count(stages: object) -> object:
 
 # The built-in flow that only proves.
 PROVE = "prove"
+# The flow that a mention starts.
+ASK = "ask"
 SizeName = Annotated[str, shaped(NAME, Message("a size's name"), NAME_RULE)]
 # FlowForge takes these for any flow. One that the flow doesn't list leaves nothing out.
 COMMON_SIZES = ("tiny", "small", "full", "auto")
@@ -183,6 +185,11 @@ class Flow(Format):
         """`proof` is its one step, so the change to prove is one that is already there."""
         [stage, *others] = self.stages
         return stage.steps == ["proof"] and not (others or stage.agent or stage.actor == "human")
+
+    @property
+    def answers(self) -> bool:
+        """Its run replies to a question, beside whatever else runs there."""
+        return any("answer" in stage.post for stage in self.stages)
 
     @property
     def takes_depth(self) -> bool:

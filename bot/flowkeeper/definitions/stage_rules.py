@@ -63,10 +63,28 @@ def _objection(place: _Place, step: str, key: str) -> Message | None:
             "`{step}` in `pre` reads the plan that the run was given. Give the flow `reads: approved-plan`.",
             step,
         )
+    if step == "answer" and not (key == "post" and _only_reads(place)):
+        return Message(
+            "`{step}` replies to a question. Put it in `post` of a public flow's only stage, whose agent has"
+            " `writes: none`, and which waits for nobody.",
+            step,
+        )
     reads_answer = step in ("findings", "rubric", "rerun", "can-fail") or (step, key) == ("subtasks", "post")
     if reads_answer and not (stage.agent and key == "post"):
         return Message("`{step}` reads an agent's answer. Put it in `post` of a stage with an `agent`.", step)
     return None
+
+
+def _only_reads(place: _Place) -> bool:
+    stage, flow = place.stage, place.flow
+    waits = stage.runs_on == "external" or stage.approvers.limits or stage.gate not in (None, "auto")
+    is_alone = len(flow.stages) == 1 and flow.disclosure == "public"
+    return (
+        is_alone
+        and bool(stage.agent)
+        and place.writes == "none"
+        and not (waits or stage.keep or stage.continue_on_fail)
+    )
 
 
 def _keys(place: _Place) -> FieldErrors:

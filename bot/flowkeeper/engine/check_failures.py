@@ -23,7 +23,7 @@ CheckFailureName = Literal[
     "tests-replaced", "ci-sign-off",
     # In a stage's answer
     "empty-artifact", "no-verdict", "no-change", "refused", "verdict", "criteria", "critic",
-    "bad-list", "lines-astray", "no-score", "no-script", "output-differs",
+    "bad-list", "lines-astray", "no-score", "no-script", "output-differs", "bad-answer",
     # Not the agent's doing
     "conflict", "collided", "interrupted", "base-conflict", "new-tests-conflict",
 ]  # fmt: skip
@@ -59,7 +59,14 @@ class CheckFailure(Data):
     @property
     def in_answer(self) -> bool:
         """The work may be sound, but a program can't use what the agent wrote about it."""
-        return self.name in ("bad-list", "lines-astray", "no-score", "no-script", "output-differs")
+        return self.name in (
+            "bad-list",
+            "lines-astray",
+            "no-score",
+            "no-script",
+            "output-differs",
+            "bad-answer",
+        )
 
     @property
     def needs_person(self) -> bool:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.protocol import NOT_AVAILABLE, CommandReport
+from flowkeeper.engine.questions import Answer
 from flowkeeper.engine.trees import Trees
 
 RUBRIC = {
@@ -157,5 +158,8 @@ class CheckResults(BaseModel):
     timing: Timing | None = None
     findings: Findings | None = None
     scores: Scores | None = None
+    answer: Answer | None = None
+    # The agent that answers a question has asked for a checkout that is set up.
+    wants_setup: bool = False
     # Stages whose script, on a clean checkout, printed what their answer says.
     reproduced: list[str] = []

@@ -149,6 +149,10 @@ class Plan:
         return self.proves and not self.changes_code
 
     @property
+    def answers(self) -> bool:
+        return self.spec.flow.answers
+
+    @property
     def allows_new_names(self) -> bool:
         """The tests for a feature can only fail for want of it."""
         return any(stage.new_names for stage in self.stages)
@@ -182,6 +186,8 @@ class Plan:
         return stage.approvers if stage.approvers.limits else self.spec.config.approvers
 
     def gate(self, stage: Stage) -> GateMode:
+        if self.answers:
+            return "auto"
         if stage.approvers.limits and stage.actor == "agent":
             return "review"
         fallback, asked = (

@@ -148,7 +148,8 @@ def _blamed_on_change(run: Run, job: Job, problem: JobError) -> bool:
 
 
 def may_ask(run: Run, job: Job) -> bool:
-    return run.spec.mode != "action" and run.state_of(job).asked < QUESTION_ROUNDS
+    can_wait = run.spec.mode != "action" and not run.plan.answers
+    return can_wait and run.state_of(job).asked < QUESTION_ROUNDS
 
 
 def _stage_answered(run: Run, job: Job, work: AgentWork, answer: Answered) -> None:

@@ -30,7 +30,7 @@ from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
 
 Ending = Literal[
     "done", "merged", "cancelled", "closed", "not-reproduced", "not-proven", "cannot-start", "needs-changes",
-    "expired",
+    "expired", "unanswered",
 ]  # fmt: skip
 RESUMABLE: tuple[Ending, ...] = ("cancelled", "expired")
 RunStatus = Literal["running", "waiting", "failed", "cancelled", "done"]
@@ -321,6 +321,11 @@ class Run(BaseModel):
     @property
     def is_resumable(self) -> bool:
         return self.ending in RESUMABLE
+
+    @property
+    def can_follow_up(self) -> bool:
+        """It is done, and a request for changes would take it up again."""
+        return self.ending == "done" and bool(self.branch.pull) and self.plan.changes_code
 
     @property
     def attempt(self) -> str:

@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
+from flowkeeper.engine.questions import Question
 from flowkeeper.engine.toolchain import Toolchain
 
 # What carries a run out. An Actions job ends with its run, so nobody can answer that one's gates.
@@ -38,10 +39,12 @@ class Passage(Data):
     A plan, a note or a finding comes from an earlier run, and is trusted when all that that run read was.
     """
 
-    source: Literal["issue", "comment", "command", "plan", "note", "finding"]
+    source: Literal["issue", "comment", "thread", "command", "plan", "note", "finding"]
     author: str
     text: str
     trusted: bool
+    # Flowkeeper's own comment, which only the agent that answers a question is given.
+    is_own: bool = False
 
 
 def untrusted(task: list[Passage], *sources: str) -> list[Passage]:
@@ -111,6 +114,7 @@ class RunSpec(Data):
     # Set when a personal token first sends the run a note.
     has_token_note: bool = Field(False, alias="heard_token")
     options: Options = Options()
+    question: Question | None = None
 
     flow: Flow
     roles: dict[str, Role]

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from flowkeeper.definitions.flow import ASK
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import decide
 from flowkeeper.engine.run import Run
 from flowkeeper.github.models import Pull, Review, ReviewComment
 from flowkeeper.handlers import permissions
-from flowkeeper.handlers.context import EventContext
+from flowkeeper.handlers.context import EventContext, key_of
 from flowkeeper.intake.commands import Start, Steer, parse
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.text.visible import visible_text
@@ -60,6 +61,21 @@ def take_review(context: EventContext, run: Run, review: Review, pull: Pull) -> 
     return True
 
 
+def is_feedback(run: Run, review: Review, pull: Pull) -> bool:
+    """Whether the run's agents get the review's words and its inline comments, as a request for changes."""
+    command = parse(review.body)
+    if run.ending and not run.can_follow_up:
+        return False
+    if command:
+        return isinstance(command, Steer) and command.word == "revise"
+    # The review may have been handled already, and have taken the run away from its gate.
+    is_heard = key_of("pull_request_review", run.spec.subject.repository_id, review.id) in run.seen
+    takes_reviews = is_heard or run.plan.changes_code or (run.round is not None and run.round.kind == "gate")
+    return (
+        review.state.lower() == "changes_requested" and takes_reviews and _is_for_the_run(run, review, pull)
+    )
+
+
 def take_click(context: EventContext, run: Run) -> None:
     button, check = context.payload.requested_action, context.payload.check_run
     if button is None:
@@ -76,7 +92,8 @@ def _threads(context: EventContext) -> list[events.Thread]:
     comments: list[ReviewComment] = []
     if payload.review:
         on_pull = context.repo.review_comments(payload.number)
-        comments = [each for each in on_pull if each.pull_request_review_id == payload.review.id]
+        in_review = (each for each in on_pull if each.pull_request_review_id == payload.review.id)
+        comments = [each for each in in_review if not _is_question(each)]
     elif payload.comment and payload.pull_request:
         comments = [payload.comment]
     return [
@@ -89,6 +106,11 @@ def _threads(context: EventContext) -> list[events.Thread]:
         )
         for each in comments
     ]
+
+
+def _is_question(comment: ReviewComment) -> bool:
+    command = parse(comment.body)
+    return isinstance(command, Start) and command.flow == ASK
 
 
 def _apply(context: EventContext, run: Run, word: str, text: str, **details: Any) -> None:

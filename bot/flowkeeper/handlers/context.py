@@ -116,9 +116,9 @@ class EventContext:
     def trigger(self) -> Trigger:
         payload = self.payload
         comment = payload.comment.id if payload.comment and payload.issue else None
-        return Trigger(
-            self.remote, payload.repository, payload.installation.id, payload.sender.login, self.at, comment
-        )
+        where = self.remote, payload.repository, payload.installation.id
+        inline = payload.comment if payload.pull_request else None
+        return Trigger(*where, payload.sender.login, self.at, comment, inline=inline, pull=payload.number)
 
     @cached_property
     def known_config(self) -> RepoConfig:

@@ -9,12 +9,13 @@ from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, Pull, Review
-from flowkeeper.handlers import commands, earlier_pulls, start
+from flowkeeper.handlers import commands, earlier_pulls, questions, start
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.pull_requests import judge_head, start_on_opening
 from flowkeeper.handlers.remembering import dismiss_own_approval, remember
 from flowkeeper.handlers.validation import queue_validation
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
+from flowkeeper.intake.deliveries import may_command
 from flowkeeper.intake.near_misses import near_miss
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, AlreadyActive, reply_to
@@ -30,7 +31,7 @@ def handle(context: EventContext) -> None:
         if payload.review:
             _take_review(context, payload.review)
         elif payload.comment:
-            if context.from_writer:
+            if questions.may_be_for_us(context, payload.comment) and context.from_writer:
                 kind = "issues" if payload.issue else "pulls"
                 _take_text(context, payload.comment.body, f"/{kind}/comments/{payload.comment.id}")
         elif payload.label and payload.subject:
@@ -71,6 +72,8 @@ def _take_text(context: EventContext, text: str | None, react_at: str = "") -> N
         meant := miss.meant(context.trigger.catalog.flow_names)
     ):
         context.say("near_miss", meant)
+    else:
+        _take_command(context, questions.asked_in(context, text), react_at)
 
 
 def _take_command(context: EventContext, command: Start | Steer | Mistake | None, react_at: str = "") -> None:
@@ -140,11 +143,13 @@ def _take_review(context: EventContext, review: Review) -> None:
     if pull is None:
         return
     state = review.state.lower()
-    is_for_us = run or parse(review.body) or near_miss(review.body, context.repo.app.login)
+    is_for_us = run or may_command(review.body, context.repo.app.login)
     if context.payload.action == "submitted" and is_for_us and context.from_writer:
         with _answering_refusals(context):
             if not (run and commands.take_review(context, run, review, pull)):
                 _take_text(context, review.body)
+            elif not parse(review.body):
+                _take_command(context, questions.asked_in(context, review.body))
     if state == "approved":
         dismiss_own_approval(context, review, pull)
     # After the answer, since the sweep that follows may dismiss this very review.

@@ -6,7 +6,7 @@ from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue
-from flowkeeper.handlers import earlier_pulls, findings, permissions
+from flowkeeper.handlers import earlier_pulls, findings, permissions, questions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs import fixing
@@ -19,6 +19,9 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     context.trigger.check_flow(command, has_run=context.busy_with is not None)
     # Or someone would be told to cancel a run for a flow that then won't start.
     check_enabled(context.settings, context.trigger.catalog, command.flow)
+    if context.trigger.catalog.flow(command.flow).answers:
+        permissions.check_starter(context, command.flow)
+        return questions.prepare(context, issue, command, label)
     if context.busy_with and not (command.dry_run or context.trigger.catalog.flow(command.flow).only_proves):
         raise AlreadyActive(context.busy_with)
     run = context.run

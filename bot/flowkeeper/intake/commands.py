@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import get_args
 
+from flowkeeper.definitions.flow import ASK
 from flowkeeper.definitions.format import GATE_CHOICES, GATE_SPELLINGS, Depth, Gates, Tier
 from flowkeeper.definitions.names import COMMAND_WORDS, NAME, CommandWord, nearest, quoted
 from flowkeeper.intake.suggestions import builtin_flows, meant_by
@@ -184,6 +185,9 @@ def _start(text: str, mask: str) -> Start:
     position = 0
     in_sentence = False
     while (word := _next_word(mask, position))[0] < word[1]:
+        if flow == ASK and in_sentence:
+            # A question may well be about one of our own options.
+            break
         start, end = word
         flag = _FLAG.match(mask, position)
         is_quoted = bool(_WHOLE_QUOTE.fullmatch(mask, start, end))

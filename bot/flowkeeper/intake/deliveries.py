@@ -20,7 +20,8 @@ from flowkeeper.github.models import (
 from flowkeeper.intake import changes
 from flowkeeper.intake.commands import Steer, parse
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
-from flowkeeper.intake.near_misses import MISSPELLINGS, near_miss
+from flowkeeper.intake.near_misses import MISSPELLINGS, addressed, near_miss
+from flowkeeper.intake.questions import expects_answer
 
 ACTIONS = {
     "issues": {"labeled", "closed", "deleted", "transferred"},
@@ -39,6 +40,7 @@ _STATUS_COMMIT = re.compile(rb'\s*\{\s*"id"\s*:\s*\d+\s*,\s*"sha"\s*:\s*"([0-9a-
 # A mention begins a line or the text, unlike the @ of a clone's address.
 _MAY_BE_FOR_US = re.compile(rf'flow|/(?:{"|".join(MISSPELLINGS)})\b|@(?<=["n ]@)'.encode())
 # Inside a string, the quotes would be escaped.
+_REPLY = re.compile(rb'"in_reply_to_id"\s*:\s*\d')
 _HEAD_COMMIT = re.compile(rb'"head_sha"\s*:\s*"([0-9a-f]+)"')
 
 
@@ -175,19 +177,26 @@ def read_payload(event: str, body: bytes, own_login: str | None) -> Payload | No
     return payload if wanted else None
 
 
-def _may_command(text: str | None, own_login: str | None) -> bool:
+def may_command(text: str | None, own_login: str | None) -> bool:
     """The usual command is not parsed until it is handled."""
-    return (text or "").startswith("/flow ") or bool(parse(text) or near_miss(text, own_login))
+    if (text or "").startswith("/flow ") or parse(text):
+        return True
+    return addressed(text, own_login) is not None or near_miss(text, own_login) is not None
 
 
 def _matters(payload: Payload, own_login: str | None) -> bool:
     from_person = not payload.sender.is_bot
-    if payload.comment:
-        return from_person and payload.subject is not None and _may_command(payload.comment.body, own_login)
+    if comment := payload.comment:
+        if not (from_person and payload.subject):
+            return False
+        # Whose comment it replies to is not in the delivery.
+        return may_command(comment.body, own_login) or bool(
+            comment.in_reply_to_id and expects_answer(comment.body)
+        )
     if payload.review:
         # Another App's approval moves no gate, but it can count toward merging.
         is_remark = payload.review.state.lower() == "commented"
-        return not is_remark or (from_person and _may_command(payload.review.body, own_login))
+        return not is_remark or (from_person and may_command(payload.review.body, own_login))
     if payload.action == "labeled":
         return from_person and payload.label is not None
     if payload.action == "edited":
@@ -203,6 +212,8 @@ def may_matter(event: str, body: bytes) -> bool:
     if action and action not in ALL_ACTIONS[event]:
         return False
     if not (action and event.endswith("_comment")):
+        return True
+    if event == "pull_request_review_comment" and _REPLY.search(body):
         return True
     # The first test spares most commands the last. JSON may escape any letter.
     return b"/flow" in body or b"\\u" in body or _MAY_BE_FOR_US.search(body.lower()) is not None

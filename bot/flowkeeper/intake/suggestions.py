@@ -19,6 +19,7 @@ _OTHER_WORDS = {
     "help": "commands flows list run start usage",
     "bugfix": "bug debug fix hotfix repair",
     "task": "do implement",
+    "ask": "explain how question why",
 }
 _MEANINGS = {word: meant for meant, words in _OTHER_WORDS.items() for word in words.split()}
 # Below this, ordinary words resemble a name: "please" would be "plan".

@@ -7,12 +7,14 @@ from typing import Any
 
 from flowkeeper.definitions.format import Writes
 from flowkeeper.engine.answers.shape import shape_of
+from flowkeeper.engine.checks.answers import lacks_setup
 from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.proof import monorepo
 from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, SuiteSpec
 from flowkeeper.engine.results import may_ask, may_dispute
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget
+from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import with_tools
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.repository import Repository
@@ -104,6 +106,7 @@ def spec_for(
         # Stages may share a document. It is then the last one's that has written it.
         written = ((run.plan.artifact(stage), run.stages[stage.id].artifact) for stage in run.plan.stages)
         texts = {name: text for name, text in written if text}
+        texts |= spec.question.run.documents if spec.question and spec.question.run else {}
         texts[RESTORE_PATCH] = restore_patch
         texts["withheld.patch"] = "".join(
             each.withheld.patch for each in run.stages.values() if each.withheld
@@ -116,6 +119,8 @@ def spec_for(
         if work.purpose in ("checks", "linters") and run.plan.changes_code:
             common["judges"] = work.purpose
         return CommandSpec(**common, commands=work.commands)
+    if lacks_setup(run):
+        common["toolchain"] = Toolchain(env=spec.toolchain.env, hosts=spec.toolchain.hosts)
     plain = with_plain_tests(spec.toolchain, keeps_setup=job.runs_on == "external")
     macros = Macros(run=run, facts=facts or Facts(), toolchain=plain)
     if work.purpose == "stage":

@@ -8,6 +8,7 @@ from flowkeeper.playground.github.pulls import Pull
 
 # Who spoke, where, and what they said, in Markdown.
 Say = Callable[[str, str, str], None]
+QUESTION = "@flowkeeper Where are the billing dates worked out, and can you mend this?"
 
 
 class Maintainer:
@@ -18,6 +19,7 @@ class Maintainer:
     def fix_the_bug(self, keep_waiting: Callable[[], bool]) -> bool:
         """Whether the run ends with a proven fix in a pull request that is ready."""
         self._say(self._issue.author, _where(self._issue), f"# {self._issue.title}\n\n{self._issue.body}")
+        self._ask(keep_waiting)
         self._issue.comment("/flow bugfix")
         while keep_waiting():
             for comment in self._unread():
@@ -29,6 +31,13 @@ class Maintainer:
                     return self._conclude(comment)
             time.sleep(0.05)
         return False
+
+    def _ask(self, keep_waiting: Callable[[], bool]) -> None:
+        question = self._issue.comment(QUESTION)
+        while self._issue.comments[-1] is question and keep_waiting():
+            time.sleep(0.05)
+        for comment in self._unread():
+            self._say(comment.author, _where(comment.issue), comment.body)
 
     def _unread(self) -> list[Comment]:
         comments = [comment for thread in self._issue.repo.threads for comment in thread.comments]

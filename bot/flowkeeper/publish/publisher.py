@@ -46,7 +46,7 @@ class Publisher:
         """Raises Unavailable when something is left to write later."""
         run = self.view.run
         view = replace(self.view, links=replace(self.view.links, comment=self._comment_url))
-        if run.spec.is_confidential:
+        if run.spec.is_confidential and not run.plan.answers:
             # The comments link to it, and a writer must be able to read what they are asked about.
             advisory = AdvisoryWriter(self.repo, self.writes, self.view)
             advisory.write()
@@ -74,6 +74,9 @@ class Publisher:
 
     def _write(self) -> None:
         run, checks = self.view.run, CheckWriter(self.repo, self.writes, self.view)
+        if run.plan.answers:
+            self._write_each([self._notices, self._take_label_off])
+            return
         # The status comment comes first in its thread, but a gate matters more than an edit to it.
         urgent: list[Part] = [self._notices]
         progress: list[Part] = []

@@ -39,7 +39,7 @@ def stage_status(run: Run, stage: Stage) -> StageStatus:
 
 def stop_of(run: Run) -> Stop | None:
     """What keeps the run from going on, or kept it from starting."""
-    if run.ending == "cannot-start":
+    if run.ending in ("cannot-start", "unanswered"):
         return next(each.stop for each in reversed(run.notices) if each.kind == "ended")
     return run.stop
 

@@ -78,6 +78,11 @@ class View:
         if echo := notice.echo:
             words = "" if notice.private else echo.text
             return [self.render("replies", "echo", echo.actor, echo.by_token, echo.line, words)]
+        if self.run.plan.answers:
+            # Its one comment is the answer, or why there is none.
+            if notice.kind != "ended":
+                return []
+            return [suggestions.as_plain_code(self.render("answers", "comment", notice))]
         if notice.private:
             # Only news that is for somebody is given at all, and none of what it says.
             is_due = notice.to and notice.kind not in ("withheld", "review-request")

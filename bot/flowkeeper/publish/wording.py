@@ -1,5 +1,6 @@
 """Renders the templates. A value stays plain text unless a filter says what else it is."""
 
+import shlex
 import threading
 from collections.abc import Iterable, MutableMapping
 from functools import cache
@@ -12,6 +13,7 @@ from markupsafe import Markup
 from flowkeeper.definitions.format import Language
 from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
 from flowkeeper.engine.check_results import RUBRIC
+from flowkeeper.engine.checks.answers import lacks_setup
 from flowkeeper.engine.proof import monorepo
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
@@ -113,12 +115,14 @@ def _environment(language: Language) -> Environment:
         whole_suite=whole_suite,
         listed=worded.listed,
         revealed=reveal,
+        shell=shlex.join,
     )
     environment.tests.update(translatable=worded.is_translatable)
     environment.globals.update(
         run_status=status,
         projects_for_agent=monorepo.for_agent,
         budget=budget,
+        lacks_setup=lacks_setup,
         shortfalls=routing.shortfalls,
         rubric=RUBRIC,
         phases=PHASES,

@@ -44,6 +44,10 @@ class Runs:
         with self.database.reading() as connection:
             return runs.all_about(connection, repository_id, number, judges=judges)
 
+    def has_any_about(self, repository_id: int, number: int) -> bool:
+        with self.database.reading() as connection:
+            return runs.has_any_about(connection, repository_id, number)
+
     def was_triggered(self, trigger: str) -> bool:
         with self.database.reading() as connection:
             return runs.started_by(connection, trigger) is not None
@@ -113,6 +117,8 @@ def _note_merge(connection: Connection, repository_id: int, pull: int) -> None:
 
 def check_only_active(connection: Connection, run: Run) -> None:
     """A run that only judges touches no branch, so it is in the way of its own kind alone."""
+    if run.plan.answers:
+        return
     subject, judges = run.spec.subject, run.plan.judges_change
     for number in {subject.number, run.thread} - {0}:
         if other := runs.active_about(connection, subject.repository_id, number, judges=judges):

@@ -10,6 +10,7 @@ from flowkeeper.definitions.rubric import with_rubric
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.plan import Plan
+from flowkeeper.engine.questions import Question
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Limits, Mode, Options, Passage, RunSpec, Subject
 from flowkeeper.engine.toolchain import Toolchain
@@ -21,6 +22,7 @@ from flowkeeper.remotes.remote import Remote, branch_name
 from flowkeeper.runs import earlier_runs, preflight
 from flowkeeper.runs.guides import Guides, convention_at, rule_files, shown_rules
 from flowkeeper.runs.model_choice import check_model
+from flowkeeper.runs.questions import offers
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
@@ -68,6 +70,9 @@ class RunRequest:
     # Where the change to prove begins, if the starter has said.
     since: str | None = None
     finding_test: FindingTest | None = None
+    # For a flow that answers: where it was asked, and the subject's own run.
+    question: Question = field(default_factory=Question)
+    beside: Run | None = None
 
 
 def asked_by(author: str, text: str) -> list[Passage]:
@@ -129,6 +134,8 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
     spec = _with_rubric(_with_earlier_runs(spec, repository, request), catalog)
     if Plan(spec).reviews and not spec.given_plan:
         spec = spec.model_copy(update={"since": _start_of_change(repository, request)})
+    if flow.answers:
+        spec = _with_question(settings, spec, repository, request)
     if Plan(spec).judges_change:
         spec = _from_start_of_change(spec, repository, request)
     paths = repository.paths(spec.origin)
@@ -163,6 +170,15 @@ def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> Ru
             "contributing": guides.contributing(),
         }
     )
+
+
+def _with_question(settings: Settings, spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:
+    given = {
+        "site": "" if spec.mode == "local" else settings.github_url,
+        "offers": offers(settings, request.catalog, spec.subject, request.beside),
+    }
+    since = _start_of_change(repository, request) if spec.subject.kind in ("pull", "fork") else None
+    return spec.model_copy(update={"question": request.question.model_copy(update=given), "since": since})
 
 
 def _from_start_of_change(spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:

@@ -9,8 +9,9 @@ from functools import cache, cached_property
 from flowkeeper.definitions.automation import Launch, Unattended
 from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.engine.questions import Question
 from flowkeeper.engine.spec import Mode, Options, Passage, RunSpec, Subject
-from flowkeeper.github.models import Authored, Issue, Pull, RepositoryInfo, User
+from flowkeeper.github.models import Authored, Comment, Issue, Pull, RepositoryInfo, ReviewComment, User
 from flowkeeper.intake.commands import Start, parse
 from flowkeeper.intake.suggestions import meant_by
 from flowkeeper.remotes.github import GitHubRemote
@@ -22,6 +23,8 @@ from flowkeeper.text.visible import visible_text
 
 MAX_COMMENTS = 30
 MAX_COMMENT_CHARACTERS = 100_000
+# One of ours may be a whole diff, which must not crowd out what people said.
+MAX_OWN_CHARACTERS = 8_000
 _OPENED_FOR = re.compile(r"<!-- flowkeeper \S+ issue-for:(\S*) -->")
 
 
@@ -87,6 +90,9 @@ class Trigger:
     # The id of the issue's comment that gave the command.
     comment: int | None = None
     mode: Mode = "server"
+    # The comment on a line that gave it, and its pull request.
+    inline: ReviewComment | None = None
+    pull: int = 0
 
     @property
     def catalog(self) -> Catalog:
@@ -100,6 +106,36 @@ class Trigger:
     def _default_branch(self) -> tuple[Catalog, str]:
         return default_catalog(self.remote, self.repository.default_branch)
 
+    @cached_property
+    def _thread(self) -> list[ReviewComment]:
+        """What came before `inline` in its review thread."""
+        if not (self.inline and (first := self.inline.in_reply_to_id)):
+            return []
+        on_pull = self.remote.repo.review_comments(self.pull)
+        return [
+            each for each in on_pull if first in (each.id, each.in_reply_to_id) and each.id < self.inline.id
+        ]
+
+    @property
+    def follows_own_comment(self) -> bool:
+        """Whether `inline` is in a thread that we began, or comes straight after a reply of ours."""
+        return any(map(self._is_own, self._thread[:1] + self._thread[-1:]))
+
+    def _is_own(self, said: Authored) -> bool:
+        # With no server, every workflow's comments have the same author.
+        is_marked = self.mode == "server" or "<!-- flowkeeper" in (said.body or "")
+        return said.author == self.remote.repo.app.login and is_marked
+
+    def _question(self) -> Question:
+        if (inline := self.inline) is None:
+            return Question()
+        return Question(
+            thread=inline.in_reply_to_id or inline.id,
+            path=inline.path,
+            line=inline.line or inline.original_line,
+            is_on_finding=any(map(self._is_own, self._thread[:1])),
+        )
+
     def check_flow(self, command: Start, *, has_run: bool = False) -> None:
         """With `has_run`, the word was more likely meant for that run than to start another."""
         if command.flow not in (names := self.catalog.flow_names):
@@ -108,10 +144,11 @@ class Trigger:
 
     def on_issue(self, issue: Issue, command: Start) -> RunRequest:
         """Or on a pull request."""
-        if issue.state != "open":
-            raise CannotStart("closed")
         catalog, default_head = self._default_branch
         self.check_flow(command)
+        answers = catalog.flow(command.flow).answers
+        if issue.state != "open" and not answers:
+            raise CannotStart("closed")
         pull = self.remote.repo.pull(issue.number) if isinstance(issue, Pull) or issue.pull_request else None
         if pull and command.base:
             raise CannotStart("base_on_pull")
@@ -128,9 +165,12 @@ class Trigger:
             "author": issue.user.login if issue.user else "",
         }
         subject = self._subject(visible_text(issue.title), target).model_copy(update=about)
-        task = [_description(issue)] if only_proves else self._task(issue, command.task)
-        branch = pull.head.ref if pull and is_ours and not only_proves else None
-        return replace(self._request(command, subject, task, origin, base), against=tip, pull_branch=branch)
+        task = [_description(issue)] if only_proves else self._task(issue, command.task, answers=answers)
+        branch = pull.head.ref if pull and is_ours and not (only_proves or answers) else None
+        request = replace(
+            self._request(command, subject, task, origin, base), against=tip, pull_branch=branch
+        )
+        return replace(request, question=self._question()) if answers else request
 
     def on_ref(self, ref: str, command: Start) -> RunRequest:
         """For a workflow whose event has no issue or pull request."""
@@ -177,9 +217,9 @@ class Trigger:
         )
 
     def _pull_commits(self, pull: Pull, target_tip: str, is_ours: bool) -> tuple[str, str]:
-        """The trusted commit, and the head. A fork may be gone, so it is read by the pull's number."""
+        """The trusted commit, and the head. A fork or a merged branch may be gone, so is read by number."""
         repository = self.remote.repository
-        if is_ours:
+        if is_ours and pull.state == "open":
             head = _fetch(self.remote, pull.head.ref)
             # The author still tells once the prefix has been changed.
             is_agents = pull.author == self.remote.repo.app.login
@@ -196,7 +236,7 @@ class Trigger:
             origin = repository.merge_base(default_head, origin) or default_head
         return origin, head
 
-    def _task(self, issue: Issue, request: str) -> list[Passage]:
+    def _task(self, issue: Issue, request: str, *, answers: bool) -> list[Passage]:
         @cache
         def can_write(login: str, kind: str) -> bool:
             return login == self.sender or self.remote.repo.is_shown_to_write(User(login=login, type=kind))
@@ -214,13 +254,17 @@ class Trigger:
             )
             return Passage.model_validate(
                 {"source": source, "author": said.author, "text": text, "trusted": trusted}
+                | {"is_own": said is not issue and self._is_own(said)}
             )
 
         report = passage(
             "issue", issue, f"# {visible_text(issue.title)}\n\n{visible_text(issue.body or '')}".strip()
         )
-        discussion = self._discussion(issue.number) if issue.number else []
-        comments = [passage("comment", comment, text) for comment, text in discussion]
+        on_issue = self.remote.repo.comments(issue.number) if issue.number else []
+        earlier = [each for each in on_issue if self.comment is None or each.id < self.comment]
+        comments = [passage("comment", *each) for each in self._discussion(earlier, answers)]
+        if answers:
+            comments += [passage("thread", *each) for each in self._discussion(self._thread, answers)]
         return [report, *comments, *asked_by(self.sender, visible_text(request).strip())]
 
     def _is_apps(self, issue: Issue) -> bool:
@@ -231,16 +275,19 @@ class Trigger:
         # With no server, the bot is whichever workflow has the job's token.
         return bool(is_bots_issue) and self.mode == "server" and issue.author == self.remote.repo.app.login
 
-    def _discussion(self, number: int) -> list[tuple[Authored, str]]:
-        """The latest comments by people, as they stood at the trigger. One edited since is left out."""
+    def _discussion(self, comments: Sequence[Comment], answers: bool) -> list[tuple[Authored, str]]:
+        """The latest comments by people, as they stood at the trigger. One edited since is left out.
+
+        An agent that answers is also given the commands, and our own comments.
+        """
         kept: list[tuple[Authored, str]] = []
         room = MAX_COMMENT_CHARACTERS
-        for comment in reversed(self.remote.repo.comments(number)):
+        for comment in reversed(comments):
             is_later = max(comment.created_at, comment.updated_at or comment.created_at) > self.at
-            is_later |= self.comment is not None and comment.id >= self.comment
-            if is_later or (comment.user and comment.user.is_bot) or parse(comment.body):
+            is_own, is_bots = answers and self._is_own(comment), comment.user and comment.user.is_bot
+            if is_later or (is_bots and not is_own) or (not answers and parse(comment.body)):
                 continue
-            text = visible_text(comment.body or "").strip()
+            text = visible_text(comment.body or "").strip()[: MAX_OWN_CHARACTERS if is_own else None]
             room -= len(text)
             if room < 0 or len(kept) == MAX_COMMENTS:
                 break

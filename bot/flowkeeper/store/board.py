@@ -128,7 +128,9 @@ class Search:
         if self.flow:
             query = query.where(table.c.flow == self.flow)
         if self.number is not None:
-            on_it = select(runs.c.id).where(numbered(self.repositories, self.number))
+            on_it = select(runs.c.id).where(
+                numbered(self.repositories, self.number, questions=bool(self.flow))
+            )
             query = query.where(query.selected_columns[1].in_(self.connection.scalars(on_it).all()))
         elif self.connection.dialect.name == "postgresql":
             query = self._from_each_repository(table, query, most)

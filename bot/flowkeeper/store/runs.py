@@ -64,9 +64,12 @@ def require(connection: Connection, run_id: str) -> Run:
     return stored.run
 
 
-def numbered(repositories: Sequence[object], number: object) -> ColumnElement[bool]:
+def numbered(
+    repositories: Sequence[object], number: object, *, questions: bool = False
+) -> ColumnElement[bool]:
     """The runs on an issue or pull request. With an OR, SQLite may read all of a repository's."""
     there = select(runs.c.id).where(runs.c.repository_id.in_(repositories))
+    there = there if questions else there.where(~runs.c.answers)
     return runs.c.id.in_(union_all(there.where(runs.c.number == number), there.where(runs.c.pull == number)))
 
 
@@ -80,6 +83,12 @@ def about(connection: Connection, repository_id: int, number: int) -> Run | None
     """The active run of an issue or pull request, or else its latest. One that only judges comes last."""
     stored = _first(connection, numbered([repository_id], number))
     return stored.run if stored else None
+
+
+def has_any_about(connection: Connection, repository_id: int, number: int) -> bool:
+    """Questions count too."""
+    on_it = select(runs.c.id).where(numbered([repository_id], number, questions=True))
+    return connection.scalar(on_it.limit(1)) is not None
 
 
 def active_id_about(connection: Connection, repository_id: int, number: int) -> str | None:
@@ -197,6 +206,7 @@ def add(connection: Connection, run: Run, trigger: str) -> None:
             repository_id=repository_id,
             flow=flow,
             judges=run.plan.judges_change,
+            answers=run.plan.answers,
             number=run.spec.subject.number,
             created_at=now,
             link_key=secrets.token_urlsafe(16),

@@ -64,6 +64,8 @@ runs = Table(
     Column("merged", Boolean, nullable=False, server_default=false()),
     # It only proves a change, and so may run beside another.
     Column("judges", Boolean, nullable=False, server_default=false()),
+    # It answers a question, and is never taken for the run of its issue or pull request.
+    Column("answers", Boolean, nullable=False, server_default=false()),
     Index("runs_by_phase", "repository_id", "phase", "created_at", "id"),
     Index("runs_by_flow", "repository_id", "flow", "phase", "created_at", "id"),
     Index("runs_by_age", "active", "created_at"),

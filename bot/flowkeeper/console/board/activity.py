@@ -99,7 +99,7 @@ def _ending(renderer: Renderer, run: Run) -> str:
         case "done" | "merged":
             if run.branch.handed_over:
                 return renderer.t("The change was handed over")
-            return renderer.t("Ended with nothing to merge")
+            return renderer.t("Answered") if run.plan.answers else renderer.t("Ended with nothing to merge")
         case "cancelled" if run.ended_by:
             return renderer.t("Cancelled by {person}", person=run.ended_by)
         case "cancelled":
@@ -112,6 +112,8 @@ def _ending(renderer: Renderer, run: Run) -> str:
             return renderer.t("Could not reproduce the bug")
         case "not-proven":
             return renderer.t("Ended without a proven fix")
+        case "unanswered":
+            return renderer.t("Could not answer")
         case "needs-changes":
             return renderer.t("Changes are needed")
     return renderer.t("Could not start")

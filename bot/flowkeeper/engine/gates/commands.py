@@ -46,7 +46,7 @@ def _answer(run: Run, event: Command) -> None:
 
 
 def revise(run: Run, event: Revise) -> None:
-    follows_up = run.ending == "done" and run.branch.pull and run.plan.changes_code
+    follows_up = run.can_follow_up
     if run.ending and not follows_up:
         if not event.review:
             reply(run, event, "has-ended")

@@ -36,6 +36,10 @@ def stop(run: Run, why: JobError | CheckFailure | str, explainer: StageRun | Non
         who=who_can_act(run),
         until=None if gives_up else _goes_on_at(run.now, problem),
     )
+    if run.plan.answers:
+        # No command reaches a question's run, and an answer that came hours later would help nobody.
+        end(run, "unanswered", stop=stopped)
+        return
     if run.current is None and cause in ("sandbox", "toolchain", "setup"):
         # The remedy is usually a change to the repository, which only a new run reads.
         end(run, "cannot-start", stop=stopped)
@@ -95,7 +99,7 @@ def fail(run: Run, failed: Failed) -> None:
         _try_again(run, target, fault)
     elif (
         isinstance(failed, Unproven) or (run.is_waived and not at_gate) or _is_of_detected_linters(run, fault)
-    ):
+    ) and not run.plan.answers:
         open_round(run, "unproven", *_explanation(_explainer(run, fault)), fault)
         keep_work(run)
     elif run.plan.reviews and state.artifact:

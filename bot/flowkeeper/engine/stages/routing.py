@@ -130,6 +130,9 @@ def _show_result(run: Run) -> None:
     stage, state = run.stage, run.state
     is_only_result = not run.plan.changes_code and run.plan.after(stage) is None and state.artifact
     was_shown = any(each.kind == "gate" and each.source == state.source != "" for each in run.notices)
+    if run.plan.answers:
+        # Its ending carries the answer.
+        return
     if stage.publish == "review":
         run.say("review", stage=stage.id, text=state.artifact, source=state.source)
     elif (stage.publish == "comment" or is_only_result) and not was_shown:
@@ -197,5 +200,7 @@ def end(run: Run, ending: Ending, by: str | None = None, where: int | None = Non
     )
     if ending in ("done", "needs-changes"):
         report_unread(run)
+    if run.spec.question:
+        details["thread"] = run.spec.question.thread
     if ending not in ("merged", "closed") and not is_said:
         run.say("ended", where, to=run.spec.audience, text=ending, changes=_unsaid_changes(run), **details)

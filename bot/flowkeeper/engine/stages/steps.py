@@ -3,7 +3,7 @@
 from flowkeeper.definitions.flow import RunStep
 from flowkeeper.engine.branch import base_branch, ci, pushes
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
-from flowkeeper.engine.checks import registry
+from flowkeeper.engine.checks import answers, registry
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.gates import changes, external_stages, holds
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
@@ -141,6 +141,9 @@ def _try_step(run: Run) -> None:
             _find_ci_failure(run)
         case "subtasks":
             if not run.state.keeps_answer and _takes_given_list(run):
+                return
+        case "answer":
+            if not answers.check(run):
                 return
         case "gate":
             if not _gate(run):

@@ -5,10 +5,22 @@ from pathlib import Path
 from string import Template
 
 from flowkeeper.playground.model import Reply, Request
-from flowkeeper.playground.sample import stages
+from flowkeeper.playground.sample import answering, stages
 from flowkeeper.playground.sample.stages import STAGES, Part
 
-FLOWS = ("bugfix", "task", "quality", "cheap", "fast", "review", "impl-review", "fix-ci", "check", "prove")
+FLOWS = (
+    "bugfix",
+    "task",
+    "quality",
+    "cheap",
+    "fast",
+    "review",
+    "impl-review",
+    "fix-ci",
+    "check",
+    "ask",
+    "prove",
+)
 
 CANNOT_READ = "_This model is a script, and can't read reviews or notes. It has one revision prepared._"
 OTHER_TASK = "_This model is a script. Whatever the task says, it works on the sample's billing-day bug._"
@@ -23,6 +35,8 @@ _ADDITION = re.compile("It is added to your last answer|It replaces the part tha
 
 
 def script(request: Request) -> Reply:
+    if request.stage == "answer":
+        return answering.answer(request)
     part = _part(request)
     if part.needs_bug and stages.is_fixed_on_base(request):
         may_ask = "`QUESTION: <" in request.prompt

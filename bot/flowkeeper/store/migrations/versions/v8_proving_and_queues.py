@@ -1,4 +1,4 @@
-"""Runs that only judge a pull request, replies that wait, and DBOS in place of our own stage queue."""
+"""Runs that only judge or answer, replies that wait, and DBOS in place of our own stage queue."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, false
@@ -8,6 +8,7 @@ down_revision = "7"
 
 
 def upgrade() -> None:
+    op.add_column("runs", Column("answers", Boolean, nullable=False, server_default=false()))
     op.add_column("runs", Column("judges", Boolean, nullable=False, server_default=false()))
 
     op.create_table(

@@ -1,0 +1,26 @@
+"""Which comments that hold no command are words for the bot."""
+
+import re
+
+from flowkeeper.intake.near_misses import addressed
+from flowkeeper.text.visible import visible_text
+
+_COURTESY = re.compile(
+    r"[^\w?\u061f]*+(?:(?:thanks?(?: you)?|thx|ok(?:ay)?|lgtm|agreed|good catch|will do|got it|(?<=\+)1"
+    r"|شكرا|شكرًا|شكراً|تم"
+    r"|(?:done|fixed|resolved|addressed)(?: in [0-9a-f]{7,40})?)\b[^\w?\u061f]*+){0,4}",
+    re.IGNORECASE,
+)
+_QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
+
+
+def mentioned_question(body: str | None, own_login: str | None) -> str | None:
+    """What follows a mention that begins a line. It is empty when the mention stands alone."""
+    said = addressed(body, own_login)
+    return None if said is None or (said and _COURTESY.fullmatch(said)) else said
+
+
+def expects_answer(reply: str | None) -> bool:
+    """For a reply in a review thread that names no bot. One that begins with a mention is for that person."""
+    words = _QUOTE.sub("", visible_text(reply or "")).strip()
+    return not (words.startswith("@") or _COURTESY.fullmatch(words))

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from flowkeeper.engine.protocol import McpServer
+from flowkeeper.engine.protocol import AttachedFile, McpServer
 from flowkeeper.executors.conversation import from_transcript
 from flowkeeper.playground.model import Call, Failure, Reply, in_turn
 from tests.support.downloads import CACHE
+from tests.support.images import png
 from tests.support.vendors import REAL_KEY, workshop_in
 
 REPORT = "## Fixed\n\nThe total now includes the last item."
@@ -101,6 +102,26 @@ def assert_edited(workshop, result):
     assert workshop.project.changes(result) == {"total.txt": "M"}
     assert workshop.project.sh("git show refs/result:total.txt") == "right\n"
     workshop.assert_counted(result.usage)
+
+
+@each_agent
+def test_it_shows_its_model_an_attached_image(workshop, agent):
+    path = "/workspace/.workbench/attachments/shot.png"
+    look = {
+        "claude": Call("Read", {"file_path": path}),
+        "codex": Call("exec", f"image(await tools.view_image({json.dumps({'path': path})}))"),
+        "gemini": Call("read_file", {"file_path": path}),
+        "opencode": Call("read", {"filePath": path}),
+    }
+    attachments = [AttachedFile(name="shot.png", content=png(), trusted=True)]
+
+    result = workshop.run(
+        agent.name, agent.models[:1], in_turn(look[agent.name], REPORT), attachments=attachments
+    )
+
+    assert (result.problem, result.bundle) == (None, None), result.transcript[-3000:]
+    last = workshop.model.requests[-1]
+    assert len(last.images) == 1, last.results
 
 
 @each_agent

@@ -140,11 +140,13 @@ def test_the_manuals_browser_shows_the_agent_a_page_served_in_its_sandbox(
         result = bench.play(
             call("run", command=serve),
             call("mcp__browser__browser_navigate", url="http://127.0.0.1:8000/"),
+            call("mcp__browser__browser_take_screenshot", type="jpeg"),
             call("mcp__browser__browser_snapshot"),
             "Done.",
             extras={"mcp": agent_config.mcp},
         )
 
     assert result.problem is None
+    assert len(bench.model.requests[-1].images) == 1
     assert 'heading "Total: 42"' in bench.model.requests[-1].results[-1].text
     assert sorted(path.name for path in bench.folder.iterdir()) == [".git", "index.html"]

@@ -9,6 +9,7 @@ from flowkeeper.store import audit, dispatches
 from tests.support import shop, subtasks
 from tests.support.conversation import until
 from tests.support.editor import editor
+from tests.support.images import png
 from tests.support.signing_in import personal_token
 
 BUGFIX = """\
@@ -44,7 +45,7 @@ def deadline_of(bench, run_id):
 def test_an_editor_does_a_bugfixs_stage_and_the_gate_stays_shut(bench, new_repo, tmp_path):
     repo = new_repo({".github/flowkeeper/flows/mine.yml": BUGFIX.replace("name: bugfix", "name: mine")})
     repo.protect("main")
-    issue = repo.report_bug()
+    issue = repo.report_bug(f"It is one price short. {repo.target.attach('shot.png', png()).markdown}")
     issue.comment("/flow mine")
     repo.expect(INVITED)
     assert "**Waiting for a writer's own agent** to claim Fix" in repo.status
@@ -69,6 +70,11 @@ def test_an_editor_does_a_bugfixs_stage_and_the_gate_stays_shut(bench, new_repo,
         issue.comment("/flow note Keep it short.")
         notes = agent.call("report_progress", claim=brief["claim"], activity="reading shop.py")["new_notes"]
         assert notes == ["maintainer: Keep it short."]
+        issue.comment(f"/flow note See {repo.target.attach('crash.log', b'Oops.').markdown}")
+        [note] = agent.call("report_progress", claim=brief["claim"], activity="reading shop.py")["new_notes"]
+        assert "`.workbench/attachments/crash.log`" in note
+        attached = sorted((folder / ".workbench/attachments").iterdir())
+        assert [each.read_bytes() for each in attached] == [b"Oops.", png()]
         bench.settle()
         assert "**The agent of reviewer is working** on Fix. Now: `reading shop.py`" in repo.status
 

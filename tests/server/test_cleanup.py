@@ -32,7 +32,7 @@ def database(database_url):
             runs.save(connection, run.model_copy(update={"ending": ending, "jobs": {}}))
             aged = update(tables.runs).values(updated_at=time.time() - days * DAY)
             connection.execute(aged.where(tables.runs.c.id == name))
-            for kind in ("artifact", "bundle", "transcript"):
+            for kind in ("artifact", "attachment", "bundle", "transcript"):
                 blobs.add(connection, name, blobs.Blob(kind, "job", bytes(100)))
     return stored.database
 
@@ -46,6 +46,7 @@ def test_old_results_go_and_then_transcripts_past_the_cap(database):
     pruning.prune(database, 30, 1000)
     assert holders(database, "artifact") == list(ENDINGS_AND_AGES)
     assert holders(database, "bundle") == ["waiting", "cancelled", "recent", "latest"]
+    assert holders(database, "attachment") == holders(database, "bundle")
     assert holders(database, "transcript") == ["waiting", "recent", "latest"]
 
     pruning.prune(database, 30, 150)

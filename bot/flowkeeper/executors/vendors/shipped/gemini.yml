@@ -14,12 +14,16 @@ env:
   # It would start a second Node only to raise its heap limit.
   GEMINI_CLI_NO_RELAUNCH: true
 files:
+  # It refuses to read what git ignores, and attachments and earlier artifacts are there.
+  not-ignored: "!/.workbench\n!/.workbench/**"
   .gemini/settings.json: |
     {
       "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
       "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
       "privacy": {"usageStatisticsEnabled": false},
       "advanced": {"ignoreLocalEnv": true},
+      {# It joins this path to the workspace's, so it has to climb to the root first. #}
+      "context": {"fileFiltering": {"customIgnoreFilePaths": {{ ["../" * 32 ~ folder ~ "/not-ignored"] | tojson }}}},
       "tools": {"exclude": {{ (["web_fetch"] + ([] if web_search else ["google_web_search"])) | tojson }}},
       "mcpServers": {
         {% for name, server in mcp.items() %}

@@ -153,7 +153,9 @@ def test_the_usage_chunk_goes_only_to_a_caller_who_asked_for_it(rig):
 
 def test_two_gateways_count_what_the_built_in_agent_counts(rig, bench, each_provider):
     outer = rig.grant(bench.settings.model, token="outer", web_search=True)
-    inner = rig.grants["inner"] = Allowance(through(outer.route, f"{rig.url}/gateway", "outer"), True)
+    # Calls of one job take turns, and here one app plays both gateways.
+    inner = Allowance(through(outer.route, f"{rig.url}/gateway", "outer"), True, job="inner")
+    rig.grants["inner"] = inner
     route = through(inner.route, f"{rig.url}/gateway/", "inner")
     rig.model.script = in_turn(call("run", command="true"), "Done.")
 

@@ -120,7 +120,7 @@ def test_any_text_reaches_a_shipped_presets_config_as_text(tmp_path, name):
 
     launch = launch_for(preset, Route(model=f"{preset.providers[0]}:m", key="k", url="u"), spec, "/folder")
 
-    [(path, text)] = launch.files.items()
+    [(path, text)] = [each for each in launch.files.items() if each[0].endswith((".json", ".toml"))]
     config = tomllib.loads(text) if path.endswith(".toml") else json.loads(text)
     assert json.dumps(config).count(json.dumps(odd)) == 2
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, nodes
 from flowkeeper.publish.i18n import LOCALE
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?::[.,\w]+)?\}")
-FOR_AGENTS = ("prompt", "formats", "questions", "facts")
+FOR_AGENTS = ("prompt", "attachments", "formats", "questions", "facts")
 
 
 def placeholders(text):

@@ -1,5 +1,7 @@
 """`/flow remember`, from the comment to the agents that are given the rule."""
 
+import re
+
 from flowkeeper.definitions.rules import MAX_ALL_RULES, MAX_RULE, RULES_FOLDER
 from flowkeeper.handlers.validation import CHECK_NAME
 from tests.support import shop
@@ -63,6 +65,35 @@ def test_rules_proposed_together_merge_and_reach_every_agent_only_from_the_defau
     issue.comment(f"/flow remember {CENTS}")
     repo.expect(f"proposed in #{repo.pull.number}.")
     assert rules_on(repo, repo.pull.branch)[path] == text
+
+
+def test_a_rejected_finding_gets_an_offer_which_only_the_writer_can_take_up(repo, bench):
+    rule = "An empty cart's `total` is 0, on purpose."
+    repo.commit("change", {"shop.py": shop.FIXED})
+    pull = repo.open_pull("change")
+    for stage in ("review", "audit"):
+        repo.agents.plan(stage, say="- **Optional** `shop.py:2`: An empty cart gives 0.\n\nVERDICT: PASS")
+    pull.comment("/flow review")
+    [finding] = pull.review_comments
+
+    repo.agents.plan("answer", say=f"Then it is right.\n\nCOMMAND: /flow remember {rule}")
+    finding.reply("No, an empty cart is meant to cost nothing.")
+    bench.settle()
+    [offered] = re.findall(r"(?m)^/flow remember .*", finding.replies[-1].body)
+    assert "Rejecting the finding with a reason" in repo.agents.prompts("answer")[0]
+    assert len(repo.pulls) == 1
+
+    finding.reply(offered)
+    bench.settle()
+    assert "The rule is proposed in #2." in finding.replies[-1].body
+    assert not any(rule in each for each in told(repo))
+
+    repo.pull.merge()
+    assert list(rules_on(repo, "main").values()) == [f"{rule}\n"]
+    repo.agents.forget_attempts()
+    pull.comment("/flow ask What does an empty cart cost?")
+    repo.expect("The answer stage is done.")
+    assert all(rule in each for each in told(repo))
 
 
 def test_only_a_writers_own_visible_words_are_proposed_and_each_slip_is_answered(new_repo, bench):

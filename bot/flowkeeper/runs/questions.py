@@ -8,6 +8,12 @@ from flowkeeper.engine.spec import Subject
 from flowkeeper.settings import Settings
 
 _REVISE = Offer(word="revise", does="Has the run change its work as the text says.", needs_text=True)
+_REMEMBER = Offer(
+    word="remember",
+    does="Proposes TEXT as a lasting rule for every agent. Write it as one general sentence, which holds"
+    " the maintainer's reason and nothing that they did not say.",
+    needs_text=True,
+)
 # The same whatever the run waits for, so they tell nothing about a confidential one.
 _WHILE_ACTIVE = [
     _REVISE,
@@ -32,7 +38,7 @@ def offers(settings: Settings, catalog: Catalog, subject: Subject, other: Run | 
 
     flows = (each for each in flows_in(catalog, settings.runs_flow).values() if isinstance(each, Flow))
     starts = [Offer(word=flow.name, does=flow.description) for flow in flows if can_start(flow)]
-    return [*(_WHILE_ACTIVE if is_busy else _once_ended(other)), *starts]
+    return [*(_WHILE_ACTIVE if is_busy else _once_ended(other)), *starts, _REMEMBER]
 
 
 def _once_ended(run: Run | None) -> list[Offer]:

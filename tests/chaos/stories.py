@@ -124,7 +124,7 @@ def review(story):
     story.repo.commit("change", {"shop.py": shop.BUGGY.replace("[1:]", "[:-1]")})
     story.command(story.repo.open_pull("change"), "/flow review")
     story.reviews = 1
-    yield story.end("**Changes are needed:**")
+    yield story.end("**Changes are needed,**")
 
 
 PLOTS = [bugfix, spread, review, cancelled, revised]

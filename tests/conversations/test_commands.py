@@ -215,7 +215,7 @@ def test_a_deleted_status_comment_is_made_again_once(repo):
 
     issue.comment("/flow approve")
 
-    repo.expect("ready to merge?")
+    repo.expect("is posted on #2", "ready to merge?")
     assert len(repo.status_comments) == 1
 
 
@@ -229,7 +229,7 @@ def test_what_an_agent_writes_stays_text(repo, bench):
     issue.comment("/flow bugfix")
     gate = repo.expect("vector<int> a; // @b")
     document = repo.read(repo.pull.branch, ".flow/analysis.md")
-    issue.comment("/flow approve")
+    repo.pull.comment("/flow approve")
     repo.expect("ready to merge?")
 
     pull = repo.pull

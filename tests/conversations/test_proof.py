@@ -151,8 +151,8 @@ def test_exit_codes_alone_are_not_proof(new_repo):
 
     repo.report_bug().comment("/flow bugfix --gates=auto")
 
-    repo.expect("**not proven**: the test command gives exit codes only")
-    assert "not proven: the test command gives exit codes only" in repo.pull.body and not repo.pull.draft
+    repo.expect("**not proven**, because the test command gives exit codes only")
+    assert "The reason is that the test command gives exit codes" in repo.pull.body and not repo.pull.draft
 
 
 @pytest.mark.parametrize(

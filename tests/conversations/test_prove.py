@@ -50,7 +50,7 @@ def test_a_writer_asks_once_and_each_push_is_judged_with_no_comment(keyless_repo
     assert (refuted.conclusion, refuted.title) == ("failure", "Not proven")
     assert "claims to be a fix" in refuted.summary
     pull.comment("/flow status")
-    repo.expect("**Not proven:** the new tests pass")
+    repo.expect("**Not proven,** because the new tests pass")
 
     repo.commit("change", FIX | {"shop.py": shop.FIXED + "\n\ndef spare():\n    return 1\n"})
 

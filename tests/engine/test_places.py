@@ -35,6 +35,20 @@ def test_every_answer_goes_where_its_command_was_given(where, thread):
         assert places(world, kind, where=where, thread=thread, **fields) == [(where, thread)], kind
 
 
+@pytest.mark.parametrize("kind", [events.Approve, events.Revise, events.Retry, events.Resume])
+@pytest.mark.parametrize(("where", "expected"), [(ISSUE, [ISSUE, PULL]), (PULL, [PULL])])
+def test_an_accepted_command_is_told_where_the_next_question_is(kind, where, expected):
+    world = World()
+    world.settle()
+    if kind is events.Resume:
+        world.command(events.Cancel)
+
+    said = places(world, kind, where=where, text="Look again." * (kind is events.Revise))
+
+    assert said == [(each, None) for each in expected]
+    assert ("What follows is posted on #2." in world.shown()) == (where == ISSUE)
+
+
 @pytest.mark.parametrize(("where", "thread"), PLACES)
 def test_questions_for_the_reporter_go_on_the_issue_and_the_canceller_is_answered_too(where, thread):
     world = World()

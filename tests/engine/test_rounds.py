@@ -217,13 +217,26 @@ def test_with_no_gate_left_the_author_of_a_missed_note_is_told_at_the_end(settin
     assert all(each in said for each in ("@reviewer", "Mind empty lists.", advice))
 
 
-@pytest.mark.parametrize(("review", "is_told"), [(None, True), (7, False)])
-def test_words_with_the_last_approval_are_a_note_unless_they_are_a_reviews(review, is_told):
+@pytest.mark.parametrize("settings", [{}, {"trusted": False}, {"flow": "secfix", "gates": "auto"}])
+def test_an_approval_whose_words_no_agent_would_read_does_not_count(settings):
+    world = World(**settings)
+    if world.settle().round.stage == "analyze":
+        assert world.command(events.Approve, text="Mind the rounding.").round.stage == "ship"
+    asked = world.run.round.number
+
+    run = world.command(events.Approve, text="Fine, but rename it too.")
+
+    assert run.round.number == asked and "has not been counted" in latest(world, "approved-with-note")
+    assert world.command(events.Approve).approvals[-1].stage == "ship"
+
+
+@pytest.mark.parametrize(("text", "review"), [("Rename it too.", 7), ("LGTM, thanks! 🎉", None)])
+def test_praise_and_a_reviews_words_ask_nothing_of_an_agent(text, review):
     world = at_last_gate()
 
-    world.command(events.Approve, text="Rename it too.", review=review)
+    run = world.command(events.Approve, text=text, review=review)
 
-    assert ("left-unread" in world.said()) == is_told
+    assert run.ending == "done" and world.said() == ["gate", "gate", "ended"]
 
 
 def test_a_confidential_run_says_that_a_note_reaches_nobody_without_quoting_it():

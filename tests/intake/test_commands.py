@@ -145,12 +145,12 @@ def test_a_mistake_gets_its_remedy(body, remedy):
 @pytest.mark.parametrize(
     ("meant", "typed"),
     [
-        ("approve", "aprove, approved, app, lgtm, ok"),
+        ("approve", "aprove, approved, app, lgtm, ok, please approve, looks good to me"),
         ("status", "stauts, stat, state"),
         ("cancel", "stop, abort, cancle, cancelled"),
         ("resume", "continue, resum"),
         ("retry", "rerun, restart, retyr"),
-        ("revise", "revse the plan, reject"),
+        ("revise", "revse the plan, reject, request changes"),
         ("note", "ntoe, notes, answer"),
         ("help", "hlep, start, list"),
         ("bugfix", "fix, fix the totals, bug fix, bug-fix, bugfx, run bugfix, start Bugfix."),

@@ -54,6 +54,7 @@ SLIPS = {
     "one of Python's values": r"\b(None|Undefined|True|False)\b|\[\]|\['",
     "an empty value": r"(?<!`)``(?!`)|\(\)|\*\*\*\*|#0\b|#(?![\w #])|: *[.,;]|[^\s|] [.,;](?!\w)",
     "doubled punctuation": r"(?<!\.)\.[.,;](?![./])|[,;] ?[.,;](?!\w)",
+    "a reason after a colon": r":\** (checks fail|a command failed|tests fail|the fix edits [\w ]+): `",
     "a sentence with no end": r"#\d+ [A-Z]",
 }
 SUBJECT = World().run.spec.subject

@@ -1,4 +1,7 @@
-"""A run in every state that has words of its own. Each function yields worlds, and may go on with them."""
+"""The states of run_states.py, and those that only comments and checks tell apart.
+
+Each function yields worlds, and may go on with them.
+"""
 
 from datetime import timedelta
 from typing import get_args
@@ -19,7 +22,7 @@ from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.message import Message
 from tests.engine.test_promises import world_of
-from tests.support import finding_tests, subtasks
+from tests.support import finding_tests, run_states, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
 from tests.support.questions import answered, asking
 
@@ -84,6 +87,11 @@ def each_flow():
 
 
 @state
+def those_that_the_console_tells_apart():
+    return (each.make() for each in run_states.STATES.values())
+
+
+@state
 def each_flow_at_its_end():
     for world in each_flow():
         assert world.settle().ending == "done"
@@ -93,7 +101,6 @@ def each_flow_at_its_end():
 @state
 def working():
     world = World()
-    yield world
     job = next(iter(world.run.jobs))
     for is_disk_full in (False, True):
         world.send(events.Queued, job=job, place=3, is_disk_full=is_disk_full)
@@ -176,14 +183,15 @@ def notes_that_no_agent_reads():
         world.send(events.AddNote, text="Mind the rounding.")
         yield world
         world.command(events.Approve, text="And the docs.")
+        world.command(events.Approve, where=1)
         yield world
-    world = settled()
-    world.send(events.Approve)
-    job = world.run_until("agent", "ship")
-    world.send(events.AddNote, text="Too late.")
-    world.finish(job)
-    world.settle()
-    yield world
+    for settings, stage in (({}, "ship"), (custom_flow("- {id: look, agent: analyst}"), "look")):
+        world = World(gates="auto", **settings)
+        job = world.run_until("agent", stage)
+        world.send(events.AddNote, text="Too late.")
+        world.finish(job)
+        world.settle()
+        yield world
 
 
 @wait
@@ -203,7 +211,6 @@ def questions_and_stages_for_people():
     world.command(events.Approve, text="Signed.")
     yield world
     yield settled(flow="design")
-    yield settled(**custom_flow("- {id: sign, actor: human, prompt: Sign it.}"))
 
 
 @wait
@@ -243,6 +250,9 @@ def confidential_runs():
     while world.run.round:
         yield world
         world.command(events.Approve)
+    yield world
+    world = settled(flow="secfix", gates="auto")
+    world.command(events.Approve, text="And the docs.")
     yield world
     world = settled(flow="secfix", gates="strict")
     yield world
@@ -297,17 +307,8 @@ def stops():
 
 @state
 def endings():
-    yield stopped(problem("setup"), at="suite")
-    for event, fields in (
-        (events.Cancel, {}),
-        (events.Closed, {"number": 2, "merged": False}),
-        (events.AccessChanged, {"repository": "example/shop", "installation": 1, "access_loss": "removed"}),
-    ):
-        world = settled()
-        world.send(event, **fields)
-        yield world
-    world = at_last_gate()
-    world.send(events.Closed, number=2, merged=True)
+    world = settled()
+    world.send(events.AccessChanged, repository="example/shop", installation=1, access_loss="removed")
     yield world
     yield settled(gates="auto", kind="pull")
     yield settled(gates="auto", kind="checkout")

@@ -15,7 +15,7 @@ NoticeKind = Literal[
     # Replies to a command
     "status", "noted", "no-gate", "approved-earlier", "approved-dismissed", "needs-command", "has-ended",
     "is-running", "at-gate", "budget-cap", "unknown-stage", "not-skippable", "old-button",
-    "not-an-approver", "approval-counted", "echo", "unread",
+    "not-an-approver", "approval-counted", "echo", "unread", "approved-with-note", "elsewhere",
 ]  # fmt: skip
 
 

@@ -37,7 +37,7 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 ABOUT_TO_FIRE = timedelta(minutes=1)
 _REFUSING = (
     "no-gate", "needs-command", "has-ended", "is-running", "at-gate", "budget-cap", "unknown-stage",
-    "not-skippable", "old-button", "not-an-approver",
+    "not-skippable", "old-button", "not-an-approver", "approved-with-note",
 )  # fmt: skip
 
 
@@ -248,6 +248,7 @@ def as_judged(outcome: RequestOutcome, run: Run) -> RequestOutcome:
     for notice in run.notices[outcome.undecided.notices :]:
         if notice.round:
             break
-        if notice.kind in ("approved-earlier", "not-an-approver") and notice.to == [outcome.login]:
+        is_turned_down = notice.kind in ("approved-earlier", "not-an-approver", "approved-with-note")
+        if is_turned_down and notice.to == [outcome.login]:
             return outcome.model_copy(update={"state": "refused", "notice": notice})
     return outcome

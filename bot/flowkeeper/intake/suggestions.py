@@ -7,7 +7,7 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.names import COMMAND_WORDS
 
 _OTHER_WORDS = {
-    "approve": "accept agree confirm lgtm ok okay yes",
+    "approve": "accept agree confirm lgtm looks-good ok okay yes",
     "revise": "change changes deny no reject request-changes rework",
     "note": "answer comment hint reply say tell",
     "status": "cost info progress state",
@@ -37,7 +37,8 @@ def meant_by(word: str, flows: Iterable[str], following: str = "") -> str | None
     known, word = [*flows, *COMMAND_WORDS], word[:_LONGEST_WORD].lower()
     after = next(iter(following.lower().split(maxsplit=1)), "").rstrip(".,:;!")
     # As in `/flow fix ci`, and `/flow run bugfix`.
-    guesses = [word, f"{word}-{after}", after if word in ("run", "start") else None, _MEANINGS.get(word)]
+    pair, second = f"{word}-{after}", after if word in ("run", "start", "please") else None
+    guesses = [word, pair, second, _MEANINGS.get(pair), _MEANINGS.get(word)]
     begun = [name for name in known if name.startswith(word)]
     if len(begun) == 1 and len(word) >= _SHORTEST_BEGINNING:
         guesses += begun

@@ -37,7 +37,13 @@ _STEERING: dict[type[events.Event], Action] = {
 }
 # A command changes these even when it is turned down.
 _BOOKKEEPING = {"now", "seen", "notices", "retrying"}
-_TURNED_DOWN = ("not-an-approver", "approved-earlier", "approved-dismissed", "needs-command")
+_TURNED_DOWN = (
+    "not-an-approver",
+    "approved-earlier",
+    "approved-dismissed",
+    "needs-command",
+    "approved-with-note",
+)
 
 
 class AuditEntry(BaseModel):

@@ -3,7 +3,7 @@
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.events import AddNote, Approve, Cancel, Command, Resume, Retry, Revise, Skip
 from flowkeeper.engine.gates.notes import acknowledge
-from flowkeeper.engine.gates.rounds import approve, close_round
+from flowkeeper.engine.gates.rounds import approve, close_round, point_to_thread
 from flowkeeper.engine.notices import NoticeKind
 from flowkeeper.engine.proof.record import forget_reports
 from flowkeeper.engine.run import Run
@@ -35,8 +35,9 @@ def _pass_on(run: Run, event: Command, text: str, **details: object) -> None:
         run.spec = run.spec.model_copy(update={"has_token_note": True})
 
 
-def _pass_on_hint(run: Run, event: Command, hint: str) -> None:
-    """Words that came with a command that was carried out."""
+def _accept(run: Run, event: Command, hint: str) -> None:
+    """For a command that is being carried out, with the words that came with it."""
+    point_to_thread(run, event)
     if hint:
         _pass_on(run, event, hint)
 
@@ -69,6 +70,8 @@ def revise(run: Run, event: Revise) -> None:
         _start_again(run, stage)
     else:
         acknowledge(run, event)
+        return
+    point_to_thread(run, event)
 
 
 def _has_finished_work(run: Run) -> bool:
@@ -100,10 +103,10 @@ def _start_again(run: Run, stage: Stage) -> None:
 def resume(run: Run, event: Resume) -> None:
     stopped = run.stop
     if run.is_resumable:
-        _pass_on_hint(run, event, event.text)
+        _accept(run, event, event.text)
         _reopen(run)
     elif run.round and (fault := run.round.fault):
-        _pass_on_hint(run, event, event.text)
+        _accept(run, event, event.text)
         close_round(run)
         fresh_loops(run)
         send_back(run, stage_at_fault(run, fault) or run.stage, fault)
@@ -111,13 +114,13 @@ def resume(run: Run, event: Resume) -> None:
         reply(run, event, "has-ended" if run.ending else "at-gate" if run.round else "is-running")
     elif budget.exhausted(run) or (stopped.problem and stopped.problem.cause == "cost"):
         if budget.can_grant_more(run):
-            _pass_on_hint(run, event, event.text)
+            _accept(run, event, event.text)
             run.budgets += 1
             go_on(run)
         else:
             reply(run, event, "budget-cap")
     else:
-        _pass_on_hint(run, event, event.text)
+        _accept(run, event, event.text)
         go_on(run)
 
 
@@ -152,7 +155,7 @@ def retry(run: Run, event: Retry) -> None:
     elif name and name not in begun:
         reply(run, event, "unknown-stage", ", ".join(begun))
     else:
-        _pass_on_hint(run, event, event.hint)
+        _accept(run, event, event.hint)
         if run.ending:
             _reopen(run)
         _forget_results(run)
@@ -174,7 +177,7 @@ def skip(run: Run, event: Skip) -> None:
         # Skipping a stage passes its gate.
         reply(run, event, "not-an-approver")
     else:
-        _pass_on_hint(run, event, event.text)
+        _accept(run, event, event.text)
         close_round(run)
         run.waits = []
         run.state.status = "skipped"

@@ -1,13 +1,17 @@
 """Whether an agent will get a person's note, and telling them when none will."""
 
+import re
 from collections.abc import Iterable
 
 from flowkeeper.definitions.flow import Stage
-from flowkeeper.engine.events import Command
+from flowkeeper.engine.events import Approve, Command
 from flowkeeper.engine.run import Note, Run
 from flowkeeper.engine.versions import Remark
 
 MAX_REMARK = 300
+_PRAISE = (
+    "ahead all fine go good great it lgtm looks me nice ok okay perfect please ship thank thanks this to you"
+)
 
 
 def will_be_read(run: Run) -> bool:
@@ -26,6 +30,16 @@ def _has_agent_left(run: Run, stage: Stage) -> bool:
     state = run.stages[stage.id]
     left = run.plan.steps(stage)[state.step :]
     return not state.keeps_answer and any(each.action == "agent" for each in left)
+
+
+def would_go_unread(run: Run, approval: Approve) -> bool:
+    """Whether its words may ask for something that no agent would get. A review's are for people."""
+    return not (is_praise(approval.text) or approval.review or will_be_read(run))
+
+
+def is_praise(text: str) -> bool:
+    """As "LGTM, thanks!" is. Any other word may be a request."""
+    return set(re.findall(r"\w+", text.lower())) <= set(_PRAISE.split())
 
 
 def unread(run: Run) -> list[Note]:

@@ -3,7 +3,7 @@
 from flowkeeper.definitions.flow import Stage
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.engine.check_failures import LEAVES_PROOF, CheckFailure
-from flowkeeper.engine.events import Approve, ReviewsChanged, RoundPosted
+from flowkeeper.engine.events import Approve, Command, ReviewsChanged, RoundPosted
 from flowkeeper.engine.gates import changes, holds, notes
 from flowkeeper.engine.jobs import SweepWork
 from flowkeeper.engine.notices import NoticeKind
@@ -76,6 +76,12 @@ def _turn_down(run: Run, approval: Approve, why: NoticeKind) -> None:
         run.say(why, approval.where, thread=approval.thread, to=[approval.actor])
 
 
+def point_to_thread(run: Run, command: Command) -> None:
+    """Answers a command that is being carried out, if what follows from it is posted somewhere else."""
+    if command.where and command.where != run.thread:
+        run.say("elsewhere", command.where, thread=command.thread, to=[command.actor], text=str(run.thread))
+
+
 def withdraw(run: Run, event: ReviewsChanged) -> None:
     if run.round and event.dismissed:
         run.round.approved = [each for each in run.round.approved if each.review != event.review]
@@ -118,11 +124,12 @@ def settle_approvals(run: Run) -> None:
         return
     for approval in [each for each in current.undecided if current.posted or each.round is not None]:
         current.undecided.remove(approval)
-        if objection := _objection(run, current, approval):
+        if objection := _objection(run, current, approval) or _unread_words(run, current, approval):
             _turn_down(run, approval, objection)
             continue
         _count(run, current, approval)
         if len(current.approved) >= current.approvers.count:
+            point_to_thread(run, approval)
             _pass_round(run, current)
             return
         run.say("approval-counted", approval.where, thread=approval.thread, to=[approval.actor])
@@ -153,6 +160,13 @@ def _objection(run: Run, current: Round, approval: Approve) -> NoticeKind | None
     return "approved-earlier" if approval.at < posted.at or overtaken else None
 
 
+def _unread_words(run: Run, current: Round, approval: Approve) -> NoticeKind | None:
+    """With no server, approving again would cost a whole command or job, so the ending tells of them."""
+    is_about_work = current.kind not in ("question", "human")
+    is_due = run.spec.has_server and is_about_work and notes.would_go_unread(run, approval)
+    return "approved-with-note" if is_due else None
+
+
 def _count(run: Run, current: Round, approval: Approve) -> None:
     others = [each for each in current.approved if each.actor.lower() != approval.actor.lower()]
     current.approved = [*others, approval]
@@ -163,7 +177,8 @@ def _count(run: Run, current: Round, approval: Approve) -> None:
     if current.kind == "question":
         run.add_note(approval.actor, approval.text, questions=open_questions(run))
     elif approval.text:
-        run.add_note(approval.actor, approval.text, is_aside=bool(approval.review) or current.kind == "human")
+        is_aside = bool(approval.review) or current.kind == "human" or notes.is_praise(approval.text)
+        run.add_note(approval.actor, approval.text, is_aside=is_aside)
 
 
 def _pass_round(run: Run, passed: Round) -> None:

@@ -64,6 +64,7 @@ def test_a_run_is_started_and_steered_once_by_those_who_may(new_repo, bench, cal
     repo.expect("Think of rounding.", "Agreed?")
     assert "earlier version" in refusal(reviewer.send(run, "approve", round=1))
     assert "earlier version" in refusal(reviewer.send(run, "cancel", round=1))
+    assert "not been counted" in refusal(reviewer.send(run, "approve", text="But think of tax.", round=2))
 
     repo.target.roles["reviewer"] = "read"
     assert "no write access" in refusal(reviewer.send(run, "approve", round=2), 403)
@@ -79,7 +80,7 @@ def test_a_run_is_started_and_steered_once_by_those_who_may(new_repo, bench, cal
     assert maintainer.client.get(f"/api/orders/{done['id']}").status_code == 404
     assert [f"{actor} {action}" for actor, action, _ in trail(repo, run)] == [
         "maintainer started", "maintainer refused", "reviewer refused", "maintainer revised",
-        "reviewer refused", "reviewer refused", "reviewer cancelled", "reviewer ended",
+        "reviewer refused", "reviewer refused", "reviewer refused", "reviewer cancelled", "reviewer ended",
         "maintainer resumed", "reviewer approved", "None ended",
     ]  # fmt: skip
     issue.comment("/flow export")

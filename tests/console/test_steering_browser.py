@@ -56,9 +56,7 @@ def test_a_run_is_started_and_only_the_version_that_was_read_is_approved(new_rep
     expect(page.locator("#steer")).to_have_count(0)
     page.reload()
     bench.settle()
-    repo.expect(
-        "sent `/flow approve` from the console.\n\n```text\nLooks right.\n```", "before any agent", "Done"
-    )
+    repo.expect("sent `/flow approve` from the console.\n\n```text\nLooks right.\n```", "Done")
     assert [each.actor for each in run_on(repo).approvals] == ["maintainer"]
 
 

@@ -10,7 +10,8 @@ from flowkeeper.engine.versions import Remark
 
 MAX_REMARK = 300
 _PRAISE = (
-    "ahead all fine go good great it lgtm looks me nice ok okay perfect please ship thank thanks this to you"
+    "ahead all correct fine go good great it lgtm looks me nice ok okay perfect please right ship sounds"
+    " thank thanks this to you"
 )
 
 

@@ -185,9 +185,9 @@ def notes_that_no_agent_reads():
         world.command(events.Approve, text="And the docs.")
         world.command(events.Approve, where=1)
         yield world
-    for settings, stage in (({}, "ship"), (custom_flow("- {id: look, agent: analyst}"), "look")):
-        world = World(gates="auto", **settings)
-        job = world.run_until("agent", stage)
+    for agent, gate in (("coder", "auto"), ("analyst", "auto"), ("analyst", "review")):
+        world = World(**custom_flow(f"- {{id: only, agent: {agent}, gate: {gate}}}"))
+        job = world.run_until("agent")
         world.send(events.AddNote, text="Too late.")
         world.finish(job)
         world.settle()

@@ -7,6 +7,7 @@ from flowkeeper.engine import events, jobs
 from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.progress import Withheld
 from flowkeeper.engine.protocol import JobError, Usage
+from flowkeeper.engine.spec import Passage
 from tests.support import subtasks
 from tests.support.engine import World, custom_flow
 
@@ -335,3 +336,18 @@ def not_proven():
 @state("No pip.")
 def cannot_start():
     return failing("suite", cause="setup", message="No pip.", log="not found")
+
+
+@state("Answer", task="a comment")
+def answered():
+    world = settled({"answer": [{"artifact": "At `shop.py:2`."}]}, flow="ask")
+    own = Passage(source="thread", author="flowkeeper[bot]", text="It is slow.", trusted=False, is_own=True)
+    world.run.spec = world.run.spec.model_copy(update={"task": [own]})
+    return world
+
+
+@state("No such model.")
+def unanswered():
+    world = LongNames(flow="ask")
+    world.finish(world.agents()[0], JobError(cause="model", message="No such model."))
+    return world

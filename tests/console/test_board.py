@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from flowkeeper.runs.summary import RunList
 from tests.support.conversation import until
+from tests.support.questions import answered
 from tests.support.signing_in import sign_in_page, signed_in
 from tests.support.stored_runs import placed, store, world_in
 
@@ -29,6 +30,17 @@ def listed(browser, **filters):
 
 def rows_of(page):
     return re.findall(r'id="run-([^"]+)"', page.text)
+
+
+def test_an_issues_questions_are_not_among_its_runs_unless_their_flow_is_chosen(bench, repo):
+    repo.roles["asker"] = "write"
+    add(repo, "fix", world_in("waiting").run, number=77)
+    add(repo, "question", answered("Yes.").run, number=77)
+    browser = signed_in(bench, "asker")
+
+    assert [run.doing for run in listed(browser, number="77", flow="ask").runs] == ["Answered"]
+    found = listed(browser, number="77")
+    assert (len(found.runs), found.counts.waiting, found.counts.finished) == (1, 1, 0)
 
 
 def test_a_newcomer_is_shown_how_to_start_and_then_each_run_says_where_it_stands(bench, new_repo):

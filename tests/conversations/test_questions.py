@@ -42,13 +42,16 @@ def test_only_a_writers_own_words_are_answered_and_a_follow_up_knows_what_was_sa
     assert "Why is --dry-run short?" in last_prompt(repo) and asked.reactions
     assert "No such file" in repo.agents.requests[-1].results[0].text
 
-    issue.close()
     will_answer(repo, "SETUP", "Count it.\n\nCOMMAND: /flow bugfix Count the first.", run="ls ~/is-set-up")
     issue.comment("Here is a log.\n\n@flowkeeper Can you mend that?", by="reviewer")
 
     assert "```\n/flow bugfix Count the first.\n```" in repo.expect("@reviewer\n\nCount it.")
     assert all(each in last_prompt(repo) for each in ("--dry-run short?", "It skips one", "Here is a log."))
     assert "No such file" not in repo.agents.requests[-1].results[0].text
+    issue.close()
+    will_answer(repo, *["Yes.\n\nCOMMAND: /flow bugfix"] * 2)
+    issue.comment("@flowkeeper Can you still mend it?")
+    assert "/flow" not in repo.expect("Yes.") and "is closed" in last_prompt(repo)
     issue.comment("/flow status")
     repo.expect("No run has been started here")
     assert not (repo.status_comments or repo.check_runs or repo.pulls) and list(repo.branches) == ["main"]

@@ -30,6 +30,7 @@ class Question(Data):
     line: int | None = None
     # One of our own comments began that thread.
     is_on_finding: bool = False
+    is_closed: bool = False
     # GitHub's web address. Empty in a checkout, whose commit may be on no server.
     site: str = ""
     offers: list[Offer] = []

@@ -48,6 +48,7 @@ def detail_of(entry: AuditEntry, phrases: Phrases) -> str:
                 "not-reproduced": t("The bug was not reproduced"),
                 "not-proven": t("Not proven"),
                 "cannot-start": t("Could not start"),
+                "unanswered": t("Could not answer"),
                 "needs-changes": t("Changes are needed"),
                 "expired": t("Nobody answered in time"),
             }

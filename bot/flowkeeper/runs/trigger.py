@@ -126,10 +126,12 @@ class Trigger:
         is_marked = self.mode == "server" or "<!-- flowkeeper" in (said.body or "")
         return said.author == self.remote.repo.app.login and is_marked
 
-    def _question(self) -> Question:
+    def _question(self, issue: Issue) -> Question:
+        is_closed = issue.state != "open"
         if (inline := self.inline) is None:
-            return Question()
+            return Question(is_closed=is_closed)
         return Question(
+            is_closed=is_closed,
             thread=inline.in_reply_to_id or inline.id,
             path=inline.path,
             line=inline.line or inline.original_line,
@@ -170,7 +172,7 @@ class Trigger:
         request = replace(
             self._request(command, subject, task, origin, base), against=tip, pull_branch=branch
         )
-        return replace(request, question=self._question()) if answers else request
+        return replace(request, question=self._question(issue)) if answers else request
 
     def on_ref(self, ref: str, command: Start) -> RunRequest:
         """For a workflow whose event has no issue or pull request."""

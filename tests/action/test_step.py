@@ -235,7 +235,7 @@ def test_a_huge_hostile_review_fits_and_holds_no_command_or_key(team):
 @pytest.mark.parametrize(
     ("inputs", "said"),
     [
-        ({"flow": "bugfix"}, "Give `task`"),
+        ({"flow": "bugfix"}, "Set the Action's `task` input"),
         ({"flow": "work"}, "input to the path of a committed plan"),
         ({"flow": "reveiw"}, "review"),
         ({"flow": "fix-ci", "task": "Mend it"}, "needs a Flowkeeper server"),

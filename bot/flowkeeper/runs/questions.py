@@ -2,7 +2,7 @@
 
 from flowkeeper.definitions.catalog import Catalog, flows_in
 from flowkeeper.definitions.flow import Flow
-from flowkeeper.engine.questions import Offer
+from flowkeeper.engine.questions import Offer, Question
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Subject
 from flowkeeper.settings import Settings
@@ -27,8 +27,14 @@ _WHILE_ACTIVE = [
 ]
 
 
-def offers(settings: Settings, catalog: Catalog, subject: Subject, other: Run | None) -> list[Offer]:
+def offers(
+    settings: Settings, catalog: Catalog, subject: Subject, question: Question, other: Run | None
+) -> list[Offer]:
     """`other` is the subject's active run, or else its latest."""
+    return [] if question.is_closed else _for_runs(settings, catalog, subject, other)
+
+
+def _for_runs(settings: Settings, catalog: Catalog, subject: Subject, other: Run | None) -> list[Offer]:
     is_busy = other is not None and not (other.ending or other.plan.judges_change)
 
     def can_start(flow: Flow) -> bool:

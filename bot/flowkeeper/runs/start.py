@@ -175,7 +175,7 @@ def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> Ru
 def _with_question(settings: Settings, spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:
     given = {
         "site": "" if spec.mode == "local" else settings.github_url,
-        "offers": offers(settings, request.catalog, spec.subject, request.beside),
+        "offers": offers(settings, request.catalog, spec.subject, request.question, request.beside),
     }
     since = _start_of_change(repository, request) if spec.subject.kind in ("pull", "fork") else None
     return spec.model_copy(update={"question": request.question.model_copy(update=given), "since": since})

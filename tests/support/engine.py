@@ -83,7 +83,7 @@ def spec(
         started_at=START,
         task=[Passage(source="issue", author="reporter", text="It is off by one.", trusted=trusted), *given],
         options=Options(**options),
-        question=Question() if catalog.flow(flow).answers else None,
+        question=Question(is_closed=True) if catalog.flow(flow).answers else None,
         flow=catalog.flow(flow),
         roles=catalog.roles_for(catalog.flow(flow)),
         config=catalog.config,

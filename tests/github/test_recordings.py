@@ -120,6 +120,7 @@ READERS = {
     "GET ~/pulls/{}/reviews": (lambda repo: repo.reviews(1), whole),
     "POST ~/pulls/{}/reviews": (lambda repo: repo.create_review(1, {}), whole),
     "GET ~/pulls/{}/reviews/{}": (lambda repo: repo.review(1, 2), whole),
+    "PUT ~/pulls/{}/reviews/{}": (lambda repo: repo.edit_review(1, 2, "Fine."), nothing),
     "PUT ~/pulls/{}/reviews/{}/dismissals": (lambda repo: repo.dismiss(1, 2, "Stale."), nothing),
     "GET ~/pulls/{}/comments": (lambda repo: repo.review_comments(1), whole),
     "POST ~/pulls/{}/comments/{}/replies": (lambda repo: repo.reply_in_thread(1, 2, "Done."), whole),

@@ -108,6 +108,7 @@ def tour_a_pull(stage):
     assert [(each["line"], each.get("in_reply_to_id")) for each in listed] == [(2, None), (2, comment["id"])]
     stage.call("DELETE", f"{SHOP}/pulls/comments/{listed[1]['id']}", status=204)
     assert len(stage.call("GET", f"{path}/comments")) == 1
+    assert stage.call("PUT", review_path, {"body": "Reworded."})["body"] == "Reworded."
     stage.call("PUT", f"{review_path}/dismissals", {"message": "Addressed."})
     assert [each["state"] for each in stage.call("GET", f"{path}/reviews")] == ["DISMISSED", "COMMENTED"]
     stage.call("POST", f"{path}/requested_reviewers", {"reviewers": ["maintainer"]}, status=201)

@@ -178,6 +178,7 @@ def on_their_own(language):
     yield from (say("terminal", "found_fewer", 1, 9, True), say("terminal", "takes_plan"))
     yield from (say("step", "no_review", SENTENCE), say("step", "where_keys_go"))
     yield say("step", "comment_permission")
+    yield from (say("step", "not_resolved", SENTENCE), say("step", "no_memory"))
     for stage, has_passed in product(runs[1].plan.stages, (True, False)):
         yield render("rounds", "accepted", stage, has_passed, run=runs[1])
     yield say("terminal", "judged_all", [world.run.model_copy() for world in verdicts_on_a_change()])

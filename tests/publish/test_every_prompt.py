@@ -6,6 +6,7 @@ from itertools import product
 
 from flowkeeper.engine import events
 from flowkeeper.engine.check_results import FindingTest
+from flowkeeper.engine.earlier_reviews import Delta
 from flowkeeper.engine.progress import Withheld
 from flowkeeper.engine.protocol import CommandReport
 from flowkeeper.engine.questions import OtherRun
@@ -20,6 +21,7 @@ from flowkeeper.publish.view import Links
 from flowkeeper.publish.wording import render
 from flowkeeper.settings import Settings
 from flowkeeper.toolchains.selecting import OneTest
+from tests.engine.test_follow_ups import following_review, posted
 from tests.engine.test_promises import world_of
 from tests.support import subtasks
 from tests.support.catalogue import FOR_AGENTS, refuse
@@ -60,6 +62,9 @@ def worlds():
     own = Passage(source="thread", author="flowkeeper[bot]", text="It is slow.", trusted=False, is_own=True)
     world.run.spec = changed(world.run.spec, task=[own])
     yield world
+    earlier = [posted(), posted(id="old-1", is_dismissed=True)]
+    for delta in (Delta(ranges={"a.py": []}, patch="+x"), Delta(ranges={"a.py": [(1, 2)] * 21}), Delta()):
+        yield following_review(earlier, delta, "", gates="strict")
     yield world_of("perf", config="benchmark: ./time-it\nlanguage: ar", trusted=False)
     world = World(gates="auto")
     world.answers = {

@@ -11,6 +11,7 @@ from flowkeeper.engine import events, jobs
 from flowkeeper.engine.branch.upstream import LeftBehind
 from flowkeeper.engine.check_failures import CheckFailure, CheckFailureName
 from flowkeeper.engine.check_results import RUBRIC, CanFail, Reproduction, Scores, Survey
+from flowkeeper.engine.earlier_reviews import Delta
 from flowkeeper.engine.gates.rounds import close_round, open_round
 from flowkeeper.engine.proof.evidence import Choice, SuiteSummary
 from flowkeeper.engine.protocol import Case, CommandReport, JobError, Usage
@@ -21,6 +22,7 @@ from flowkeeper.engine.trees import Accepted
 from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.message import Message
+from tests.engine.test_follow_ups import following_review, posted
 from tests.engine.test_promises import world_of
 from tests.support import finding_tests, run_states, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
@@ -95,6 +97,14 @@ def those_that_the_console_tells_apart():
 def each_flow_at_its_end():
     for world in each_flow():
         assert world.settle().ending == "done"
+        yield world
+
+
+@state
+def reviews_that_follow():
+    for delta in (Delta(ranges={"shop.py": [(1, 9)]}, patch="+x"), Delta()):
+        world = following_review([posted(), posted("important", path="", id="old-1")], delta, "MENDED: 2")
+        world.settle()
         yield world
 
 

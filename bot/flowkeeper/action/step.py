@@ -11,9 +11,13 @@ from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.questions import question_in
 from flowkeeper.action.report import Report, post_answer, post_once
+from flowkeeper.action.review_memory import ReviewMemory
 from flowkeeper.definitions.format import Language
+from flowkeeper.engine.checks.follow_ups import is_news, record_of
+from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec, untrusted
+from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import Repository
 from flowkeeper.github.client import GitHubError, Refused
 from flowkeeper.github.models import Authored, Issue, Pull, ReviewComment
@@ -22,11 +26,13 @@ from flowkeeper.intake.commands import Start
 from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.annotations import Annotation, annotations_for
 from flowkeeper.publish.i18n import phrases
+from flowkeeper.publish.review_threads import resolve_mended
 from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import Links, View
 from flowkeeper.publish.wording import render
 from flowkeeper.remotes.job_token import JobRemote, JobToken
 from flowkeeper.runs.apply import Runs, new_run_id
+from flowkeeper.runs.following import following
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.runs.start import prepare_run
 from flowkeeper.runs.trigger import Trigger
@@ -70,6 +76,7 @@ class FlowStep:
         self._repo = Repo(self._token, 0, 0, environ["GITHUB_REPOSITORY"])
         self._job_url = f"{self._repo.url}/actions/runs/{environ['GITHUB_RUN_ID']}"
         self._remote = JobRemote(Repository(settings.data_dir / "step.git"), self._repo, self._view)
+        self._memory: ReviewMemory | None = None
 
     def run(self, inputs: FlowInputs) -> Report:
         spec = self._prepare(inputs)
@@ -98,7 +105,7 @@ class FlowStep:
             )
             if inputs.task and not event.is_all_by_writers(self._repo):
                 request = replace(request, task=untrusted(request.task, "command"))
-            return prepare_run(self._settings, self._remote, request)
+            return self._following(prepare_run(self._settings, self._remote, request), inputs)
         except CannotStart as refusal:
             raise _refused(refusal, language) from None
 
@@ -114,6 +121,22 @@ class FlowStep:
         spec = prepare_run(self._settings, self._remote, request)
         return spec.model_copy(update={"notify": [said.author] if said else []})
 
+    def _following(self, spec: RunSpec, inputs: FlowInputs) -> RunSpec:
+        if not Plan(spec).follows_pull:
+            return spec
+        subject, own_key = spec.subject, self._settings.encryption_key
+        keys = [*([own_key.get_secret_value()] if own_key else []), *secret_values(self._settings)]
+        scope = (
+            subject.repository_id,
+            subject.number,
+            self._environ["GITHUB_JOB"],
+            spec.flow.name,
+            inputs.task,
+        )
+        self._memory = ReviewMemory(self._repo, subject.number, ascii(scope), keys)
+        after_push = self._environ["GITHUB_EVENT_NAME"] in ("pull_request", "pull_request_target")
+        return following(self._remote, spec, self._memory.last, after_push=after_push)
+
     def publish(self, report: Report) -> list[str]:
         """Returns a sentence for each thing that GitHub would not take."""
         run, shortfalls = report.run, []
@@ -123,6 +146,13 @@ class FlowStep:
                 self._repo.edit_pull(pull, body=self._view(run).description())
         except GitHubError as error:
             shortfalls.append(t("The pull request's description could not be written. {error}", error=error))
+        if self._memory and not self._memory.keys:
+            shortfalls.append(plain(render("step", "no_memory", run=run)))
+        try:
+            # Before the review, whose record forgets them: the next push may cancel this job at any moment.
+            resolve_mended(self._repo, run)
+        except GitHubError as error:
+            shortfalls.append(plain(render("step", "not_resolved", str(error), run=run)))
         reviewed = False
         try:
             reviewed = self._post_review(run)
@@ -151,8 +181,18 @@ class FlowStep:
 
     def _post_review(self, run: Run) -> bool:
         """In the fullest form that GitHub takes. False when the run has none, or it is on no pull request."""
+        memory, record, cut = (
+            self._memory,
+            record_of(run),
+            phrases(run.spec.config.language).t("*Cut to fit.*"),
+        )
+        if memory and record and not is_news(run):
+            memory.update(record, self._secrets, cut)
+            return True
         for notice in [each for each in run.notices if each.kind == "review"][-1:]:
             for review in forms_of_review(self._view(run), notice):
+                if memory:
+                    review.body = memory.marked(review.body, record, self._secrets, cut)
                 with ignoring(422):
                     self._repo.create_review(notice.where, review.model_dump(exclude_none=True))
                     return True

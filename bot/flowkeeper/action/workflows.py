@@ -77,7 +77,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
-      contents: read
+      contents: read # With `write`, the review also resolves its threads that are mended.
       pull-requests: write # Posts the review as a comment.
 {own}
       - uses: {action}

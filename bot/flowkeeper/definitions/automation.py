@@ -46,6 +46,7 @@ class Unattended(Launch):
 class OnPullRequest(Unattended):
     outsiders_per_day: int = Field(10, ge=0, le=1000)
     outsider_dollars: float = Field(2, gt=0, allow_inf_nan=False)
+    quiet_seconds: int = Field(30, ge=0, le=3600)
 
 
 class Schedule(Unattended):

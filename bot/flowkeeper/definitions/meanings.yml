@@ -95,7 +95,7 @@ RepoConfig:
   concurrency: How many of this repository's jobs may run at once, within the operator's limit.
   starters: Who may start flows. One list, or a list for each flow, with "*" for the rest.
   labels: The flow that a writer starts by adding each label.
-  onPullRequest: A flow that changes nothing, to run on each pull request that is opened.
+  onPullRequest: A flow that changes nothing, to run on each pull request that is opened. A review or a proof follows its pushes.
   schedules: Flows to run at set times, each on a new issue, by the schedule's name.
   projects: The projects of a monorepo, each with its own commands.
   branchPrefix: What the names of Flowkeeper's branches begin with.
@@ -115,6 +115,7 @@ OnPullRequest:
   notify: Whom to mention. Absent, an author with write access, or else the approvers.
   outsidersPerDay: How many runs the pull requests and pushes of people without write access get in 24 hours.
   outsiderDollars: The budget of each of those runs.
+  quietSeconds: How long a review waits after a push, so that quick pushes get one between them.
 Schedule:
   notify: Whom to mention. Absent, the approvers.
   cron: Minute, hour, day, month and weekday. At most once an hour.

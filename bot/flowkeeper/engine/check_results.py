@@ -138,6 +138,34 @@ class Findings(Data):
     proposed: int | None = None
 
 
+class PostedFinding(Data):
+    """A finding as later reviews know it."""
+
+    # The marker in its comment holds this.
+    id: str
+    severity: Severity
+    # The start of its words, on one line.
+    text: str
+    is_reproduced: bool = False
+    found_at: str
+    # Its place, and the commit in which that is its place.
+    path: str
+    first: int
+    last: int
+    commit: str
+    # Its lines have not changed since the last review.
+    is_untouched: bool = False
+    # A writer has resolved its thread.
+    is_dismissed: bool = False
+
+
+class FollowUp(Data):
+    """What a review has made of the earlier ones' findings."""
+
+    mended: list[PostedFinding]
+    still_open: list[PostedFinding]
+
+
 class Scores(Data):
     tree: str
     points: dict[str, int]
@@ -157,6 +185,7 @@ class CheckResults(BaseModel):
     can_fail: CanFail | None = None
     timing: Timing | None = None
     findings: Findings | None = None
+    follow_up: FollowUp | None = None
     scores: Scores | None = None
     answer: Answer | None = None
     # The agent that answers a question has asked for a checkout that is set up.

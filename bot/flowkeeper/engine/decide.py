@@ -107,7 +107,8 @@ def _observe(run: Run, event: events.Event) -> None:
             run.reviews.setdefault(event.review, event.commit)
             rounds.withdraw(run, event)
             pushes.sweep(run)
-        case events.BranchMoved():
+        # A follow-up keeps to the changes that it was given, and the next one takes the rest.
+        case events.BranchMoved() if not run.spec.follows_push:
             run.branch.suspect |= run.branch.head not in (None, event.head)
         case events.Retargeted():
             _retargeted(run, event.target)

@@ -134,6 +134,14 @@ class Plan:
         return not self.changes_code and (judges or self.spec.flow.name == "review")
 
     @property
+    def follows_pull(self) -> bool:
+        """Such a run posts findings on a pull request's change, and the next one builds on them."""
+        spec = self.spec
+        posts = any(stage.publish == "review" and "findings" in stage.post for stage in self.stages)
+        is_on_pull = spec.subject.kind in ("pull", "fork") and spec.since is not None
+        return posts and is_on_pull and not self.changes_code and spec.flow.disclosure == "public"
+
+    @property
     def narrows(self) -> bool:
         """Whether the test command can run some files alone."""
         toolchain = self.spec.toolchain

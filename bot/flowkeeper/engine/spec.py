@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
+from flowkeeper.engine.earlier_reviews import EarlierReview
 from flowkeeper.engine.questions import Question
 from flowkeeper.engine.toolchain import Toolchain
 
@@ -131,6 +132,7 @@ class RunSpec(Data):
     base: Snapshot
     # For a review: where the change that ends at `base` begins.
     since: Snapshot | None = None
+    earlier_review: EarlierReview | None = None
     # That change closes an issue, or its title calls it a fix.
     claims_fix: bool = False
     # The origin's AGENTS.md or CLAUDE.md, its pull request template, and its contributing guides by path.
@@ -153,6 +155,10 @@ class RunSpec(Data):
     @property
     def audience(self) -> list[str]:
         return self.notify or [self.starter]
+
+    @property
+    def follows_push(self) -> bool:
+        return self.earlier_review is not None and self.earlier_review.follows_push
 
     @property
     def given_plan(self) -> str:

@@ -273,6 +273,9 @@ class Repo:
         """One comment on a line outside the diff has the whole review refused, with 422."""
         return Review.model_validate(self.send("POST", f"/pulls/{number}/reviews", fields))
 
+    def edit_review(self, number: int, review: int, body: str) -> None:
+        self.send("PUT", f"/pulls/{number}/reviews/{review}", {"body": body})
+
     def dismiss(self, number: int, review: int, message: str) -> None:
         """A refusal is not an error, and a success may have no effect: list the reviews again to know."""
         with ignoring(403, 404, 422):

@@ -12,9 +12,12 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.git.repository import GitError
 from flowkeeper.github.models import Pull
+from flowkeeper.github.repo import Repo
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.handlers.start import judge
 from flowkeeper.intake.commands import Start
+from flowkeeper.runs.apply import Runs
+from flowkeeper.runs.following import last_review
 from flowkeeper.runs.refusals import REFUSALS, CannotStart, reply_to
 from flowkeeper.runs.start import prepare_run
 from flowkeeper.runs.trigger import Trigger, command_for, mentioning
@@ -32,9 +35,12 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
         return
     if known.flow in _flows_of(context.runs.all_about(repo.id, pull.number, judges=True)):
         return
+    if last_review(context.runs.all_about(repo.id, pull.number), known.flow):
+        # A writer had the draft reviewed, so what is due is a follow-up.
+        return
     by_writer = _is_by_writer(context, pull)
     # Before any fetch, so that a flood of pull requests costs next to nothing.
-    if not by_writer and not _is_admitted(context, pull, trigger, known):
+    if not by_writer and not is_admitted(context.runs, repo, pull, trigger, known):
         return
     as_app = _as_app(context)
     wanted = as_app.catalog.config.on_pull_request
@@ -46,7 +52,7 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
     if Plan(spec).changes_code:
         raise CannotStart("writes_on_pull", wanted.flow)
     spec = mentioning(spec, wanted, [pull.author] if by_writer else [])
-    spec = spec if by_writer else _within(spec, wanted.outsider_dollars)
+    spec = spec if by_writer else within(spec, wanted.outsider_dollars)
     context.runs.start(spec, trigger)
 
 
@@ -56,12 +62,12 @@ def judge_head(context: EventContext, pull: Pull) -> None:
     if wanted is None or context.runs.was_triggered(trigger):
         return
     by_writer = _is_by_writer(context, pull) or context.from_writer
-    if not by_writer and not _is_admitted(context, pull, trigger, wanted, take=False):
+    if not by_writer and not is_admitted(context.runs, repo, pull, trigger, wanted, take=False):
         return
     current = repo.pull(pull.number)
     if current.state != "open" or (context.judgements and _is_judged(current, context.judgements[0])):
         return
-    if not by_writer and not _is_admitted(context, pull, trigger, wanted):
+    if not by_writer and not is_admitted(context.runs, repo, pull, trigger, wanted):
         return
     try:
         request = _as_app(context).on_issue(current, Start(wanted.flow))
@@ -107,25 +113,25 @@ def _as_app(context: EventContext) -> Trigger:
     return replace(context.trigger, sender=context.repo.app.login)
 
 
-def _is_admitted(
-    context: EventContext, pull: Pull, trigger: str, wanted: OnPullRequest, *, take: bool = True
+def is_admitted(
+    runs: Runs, repo: Repo, pull: Pull, trigger: str, wanted: OnPullRequest, *, take: bool = True
 ) -> bool:
-    with context.runs.database.writing() as connection:
-        is_admitted = repositories.admit_outside_run(
+    with runs.database.writing() as connection:
+        has_room = repositories.admit_outside_run(
             connection,
-            context.repo.id,
+            repo.id,
             trigger,
             pull.author,
             wanted.outsiders_per_day,
             time.time(),
             take=take,
         )
-    if not is_admitted:
-        log.info("outsiders' runs are used up for today", repository=context.repo.name, pull=pull.number)
-    return is_admitted
+    if not has_room:
+        log.info("outsiders' runs are used up for today", repository=repo.name, pull=pull.number)
+    return has_room
 
 
-def _within(spec: RunSpec, dollars: float) -> RunSpec:
+def within(spec: RunSpec, dollars: float) -> RunSpec:
     """Tokens shrink in step, since they are the budget where a price is unknown."""
     limits = spec.limits
     dollars = min(dollars, limits.run_dollars)

@@ -11,6 +11,7 @@ from flowkeeper.engine.spec import RunSpec
 from flowkeeper.github.models import Issue, Pull, Review
 from flowkeeper.handlers import commands, earlier_pulls, questions, start
 from flowkeeper.handlers.context import EventContext
+from flowkeeper.handlers.follow_ups import queue_follow_up
 from flowkeeper.handlers.pull_requests import judge_head, start_on_opening
 from flowkeeper.handlers.remembering import dismiss_own_approval, remember
 from flowkeeper.handlers.validation import queue_validation
@@ -189,6 +190,8 @@ def _check_pull(context: EventContext, pull: Pull) -> None:
         judge_head(context, pull)
     elif (run := context.judging) and context.at >= run.spec.started_at:
         context.runs.apply(run.id, events.Closed(at=context.at, number=pull.number, merged=False))
+    if action in ("synchronize", "reopened", "ready_for_review"):
+        queue_follow_up(context, pull)
     if action in ("opened", "ready_for_review"):
         with _answering_refusals(context):
             start_on_opening(context, pull)

@@ -10,6 +10,7 @@ from flowkeeper.handlers import earlier_pulls, findings, permissions, questions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
 from flowkeeper.runs import fixing
+from flowkeeper.runs.following import following, last_review
 from flowkeeper.runs.refusals import AlreadyActive, CannotStart
 from flowkeeper.runs.start import check_enabled, prepare_run
 
@@ -42,7 +43,7 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     request = fixing.with_finding(request, found) if found else request
     spec = prepare_run(context.settings, context.remote, request)
     if not Plan(spec).changes_code:
-        return spec
+        return following(context.remote, spec, last_review(request.earlier, spec.flow.name), after_push=False)
     return spec.model_copy(update={"supersedes": earlier_pulls.superseded_by(context, request, command)})
 
 

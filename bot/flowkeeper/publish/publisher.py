@@ -7,6 +7,7 @@ from functools import partial
 
 import structlog
 
+from flowkeeper.engine.checks.follow_ups import is_news
 from flowkeeper.engine.events import Event, MadePublic, RoundPosted
 from flowkeeper.engine.notices import Notice
 from flowkeeper.github.client import Refused, Throttled, Unavailable
@@ -24,6 +25,7 @@ from flowkeeper.publish.idempotent import (
     find_marked,
     marked,
 )
+from flowkeeper.publish.review_threads import resolve_mended
 from flowkeeper.publish.reviews import forms_of_review
 from flowkeeper.publish.view import View
 from flowkeeper.store.writes import Writes, Written
@@ -80,8 +82,10 @@ class Publisher:
         # The status comment comes first in its thread, but a gate matters more than an edit to it.
         urgent: list[Part] = [self._notices]
         progress: list[Part] = []
-        if not run.plan.judges_change:
+        if not (run.plan.judges_change or run.spec.follows_push):
             (progress if self.writes.get("status").id else urgent).insert(0, self._status)
+        if any(each.kind == "review" for each in run.notices):
+            progress.append(self._resolve_threads)
         if run.branch.own and run.branch.pull and not run.is_embargoed:
             progress.append(partial(self._describe, run.branch.pull))
         if commit := commit_for_checks(run):
@@ -152,7 +156,9 @@ class Publisher:
             self.repo.request_reviews(notice.where, notice.to)
             self.writes.put(key, DONE)
             return
-        is_reviewed = notice.kind == "review" and self._review(f"{key}-review", notice)
+        is_reviewed = notice.kind == "review" and (
+            not is_news(self.view.run) or self._review(f"{key}-review", notice)
+        )
         bodies = [] if is_reviewed else self.view.comments(notice)
         if not bodies:
             self.writes.put(key, DONE)
@@ -187,6 +193,12 @@ class Publisher:
                     raise
                 log.info("review not taken", comments=len(review.comments), error=str(refused))
         return None
+
+    def _resolve_threads(self) -> None:
+        """Once, so that a thread stays open if a person opens it again."""
+        if self.view.run.check_results.follow_up and not self.writes.get("threads").digest:
+            resolve_mended(self.repo, self.view.run)
+            self.writes.put("threads", DONE)
 
     def _report_posted(self, notice: Notice, record: Written) -> None:
         current = self.view.run.round

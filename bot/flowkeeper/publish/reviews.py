@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.engine.check_results import Finding
+from flowkeeper.engine.checks.follow_ups import finding_id
 from flowkeeper.engine.notices import Notice
-from flowkeeper.publish import suggestions
+from flowkeeper.publish import review_threads, suggestions
 from flowkeeper.publish.view import View
 
 
@@ -40,20 +41,22 @@ def forms_of_review(view: View, notice: Notice) -> list[ReviewToPost]:
 def review_for(view: View, notice: Notice, *, inline: bool) -> ReviewToPost:
     """Without `inline`, every finding is in the body."""
     findings = view.run.check_results.findings
-    on_lines = [each for each in findings.kept if each.located] if findings and inline else []
+    kept = enumerate(findings.kept if findings and inline else [])
+    on_lines = {finding_id(view.run, index): each for index, each in kept if each.located}
     return ReviewToPost(
         commit_id=view.run.branch.head or view.run.spec.base.commit,
-        body=suggestions.as_plain_code(view.render("notices", "review", notice, on_lines)),
-        comments=[_inline(view, each) for each in on_lines],
+        body=suggestions.as_plain_code(view.render("notices", "review", notice, list(on_lines.values()))),
+        comments=[_inline(view, *each) for each in on_lines.items()],
     )
 
 
-def _inline(view: View, finding: Finding) -> InlineComment:
+def _inline(view: View, name: str, finding: Finding) -> InlineComment:
+    body = suggestions.kept_if_exact(view.render("promises", "inline", finding), finding.text)
     spans = finding.first < finding.last
     return InlineComment(
         path=finding.path,
         line=finding.last,
         start_line=finding.first if spans else None,
         start_side="RIGHT" if spans else None,
-        body=suggestions.kept_if_exact(view.render("promises", "inline", finding), finding.text),
+        body=review_threads.marked(name, body),
     )

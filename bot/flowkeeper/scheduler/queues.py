@@ -44,6 +44,7 @@ class Queue(StrEnum):
     PUBLISHING = "publishing"
     REPLIES = "replies"
     VALIDATIONS = "validations"
+    FOLLOW_UPS = "follow_ups"
     TIMERS = "timers"
     ACTIONS = "actions"
     ACCESS = "access"
@@ -60,14 +61,16 @@ Task = Callable[[str], float | None]
 _CONCURRENCY = {
     Queue.DELIVERIES: 8, Queue.RUN_DELIVERIES: 8, Queue.CHORES: 8, Queue.PUBLISHING: 8, Queue.TIMERS: 2,
     Queue.ACTIONS: 4, Queue.ACCESS: 2, Queue.REPOSITORIES: 2, Queue.PERIODIC: 4, Queue.REPLIES: 4,
-    Queue.VALIDATIONS: 2,
+    Queue.VALIDATIONS: 2, Queue.FOLLOW_UPS: 2,
 }  # fmt: skip
 # DBOS runs only work of its own version, and the default changes with the code.
 _VERSION, _RELEASED_VERSION = "2", "1"
 # A put wakes its queue, so polls are only for delayed tasks and those of other processes.
 _POLL_SECONDS = 1
 # Each poll costs a transaction, and nobody waits for a repeat on these.
-_SLOW_POLL_SECONDS = dict.fromkeys([Queue.ACCESS, Queue.REPOSITORIES, Queue.VALIDATIONS, Queue.REPLIES], 4)
+_SLOW_POLL_SECONDS = dict.fromkeys(
+    [Queue.ACCESS, Queue.REPOSITORIES, Queue.VALIDATIONS, Queue.REPLIES, Queue.FOLLOW_UPS], 4
+)
 _MAX_PAUSE_IN_OUTAGE, _MAX_PAUSE = 60, 300
 # On SQLite every listing reads the whole table, so little is kept.
 HISTORY_SECONDS = 300
@@ -160,8 +163,8 @@ class Queues:
                 backlog = found[Queue(task.queue)]
                 backlog.failing += 1
                 backlog.failing_seconds = max(backlog.failing_seconds, now - task.since)
-        # On these two, a delay is a timer's.
-        retried = [queue for queue in Queue if queue not in (Queue.TIMERS, Queue.ACTIONS)]
+        # On these, a delay is a timer's.
+        retried = [queue for queue in Queue if queue not in (Queue.TIMERS, Queue.ACTIONS, Queue.FOLLOW_UPS)]
         for each in self._unfinished(status="DELAYED", queue_name=retried):
             found[Queue(str(each.queue_name))].waiting += 1
         for each in self._unfinished():

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import Job, RunnerWork
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Subject
 from flowkeeper.scheduler.priority import StageJob
 from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.store import audit, dispatches, inbox, outbox, runs
@@ -16,6 +17,7 @@ from flowkeeper.store.database import after_commit
 
 # A timer that fired a moment early would wake nothing.
 TIMER_MARGIN = 0.1
+ANY_HEAD = "-"
 
 
 @dataclass(eq=False)
@@ -29,8 +31,15 @@ class RunTasks:
         self.queues.put(connection, Queue.PUBLISHING, decision.run.id)
         if decision.timer:
             self._set_timer(connection, decision.run)
+        self._follow_up(connection, decision.run)
         if dropped:
             after_commit(connection, self._drop, *(f"{decision.run.id} {key}" for key in dropped))
+
+    def _follow_up(self, connection: Connection, run: Run) -> None:
+        """A push that came while the run was in the way may be owed a review."""
+        subject, wanted = run.spec.subject, run.spec.config.on_pull_request
+        if wanted and subject.kind in ("pull", "fork") and (run.ending or run.stop):
+            self.queues.put(connection, Queue.FOLLOW_UPS, follow_up_key(subject), wanted.quiet_seconds)
 
     def _drop(self, *keys: str) -> None:
         self.dropped.update(keys)
@@ -90,6 +99,10 @@ class RunTasks:
         if run.wakes_at:
             delay = run.wakes_at.timestamp() - time.time() + TIMER_MARGIN
             self.queues.put(connection, Queue.TIMERS, run.id, delay, once)
+
+
+def follow_up_key(pull: Subject, head: str = ANY_HEAD) -> str:
+    return f"{pull.repository_id}#{pull.number} {pull.installation} {pull.repository} {head}"
 
 
 def queue_of_deliveries(ordering_key: str) -> Queue:

@@ -18,6 +18,7 @@ from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.oidc import Verifier
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import Throttle
+from flowkeeper.handlers.follow_ups import FollowUps
 from flowkeeper.handlers.inbox import Inbox, InboxHandler
 from flowkeeper.handlers.missed_webhooks import MissedWebhooks
 from flowkeeper.handlers.owners import Owners
@@ -127,6 +128,7 @@ class Bot:
             Queue.VALIDATIONS: partial(
                 validate_pull, self.database, self.app, self.remote, self.known_secrets
             ),
+            Queue.FOLLOW_UPS: FollowUps(self.settings, self.runs, self.app, self.remote).start,
             Queue.TIMERS: self.runs.tick,
             Queue.ACTIONS: self._dispatcher.reconcile,
             Queue.ACCESS: self._repository_changes.apply_change,

@@ -6,8 +6,8 @@ from flowkeeper.definitions.flow import Stage
 from flowkeeper.engine.answers.parts import parts
 from flowkeeper.engine.answers.verdicts import is_verdict
 from flowkeeper.engine.check_failures import CheckFailure, Failed
-from flowkeeper.engine.check_results import Finding, Findings, FindingTest, Severity
-from flowkeeper.engine.checks import finding_tests
+from flowkeeper.engine.check_results import Finding, Findings, FindingTest, PostedFinding, Severity
+from flowkeeper.engine.checks import finding_tests, follow_ups
 from flowkeeper.engine.jobs import Located, LocateWork
 from flowkeeper.engine.run import Run
 
@@ -105,11 +105,20 @@ def locate(run: Run, stage: Stage) -> None:
     if astray and not state.missed:
         # After one more try they are shown all the same, though not on a line.
         raise Failed(CheckFailure(name="lines-astray", names=astray))
+    still_open = []
+    if earlier := run.spec.earlier_review:
+        kept, run.check_results.follow_up = follow_ups.sort_out(run, earlier, summary, kept)
+        summary, still_open = follow_ups.without_claims(summary), run.check_results.follow_up.still_open
+        was_for_finding = any(each.severity == "blocking" for each in found)
+        if was_for_finding and state.shortfall and state.shortfall.name == "verdict":
+            # That finding may have been left out. Any that stands fails the stage below.
+            state.shortfall = None
     kept = finding_tests.with_results(run, kept)
     audited = run.stages.get(stage.second_opinion or "")
     proposed = len(read(audited.artifact)[1]) if audited else None
     run.check_results.findings = Findings(stage=stage.id, summary=summary, kept=kept, proposed=proposed)
-    if blocking := [each for each in kept if each.severity == "blocking"]:
+    standing: list[Finding | PostedFinding] = [*kept, *still_open]
+    if blocking := [each for each in standing if each.severity == "blocking"]:
         places = [f"{each.path}:{each.first}" for each in blocking if each.path]
         raise Failed(CheckFailure(name="blocking-findings", names=places, log=state.artifact))
 

@@ -3,7 +3,7 @@
 from flowkeeper.definitions.flow import RunStep
 from flowkeeper.engine.branch import base_branch, ci, pushes
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
-from flowkeeper.engine.checks import answers, registry
+from flowkeeper.engine.checks import answers, follow_ups, registry
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.gates import changes, external_stages, holds
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
@@ -115,6 +115,8 @@ def _try_step(run: Run) -> None:
     on = run.trees.tests if run.plan.reproduces(run.stage) else run.trees.work
     match run.step.action:
         case "agent" if run.state.keeps_answer and not run.state.feedback:
+            pass
+        case "agent" if follow_ups.has_nothing_new(run):
             pass
         case "agent":
             _work(run, on)

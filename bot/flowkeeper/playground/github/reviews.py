@@ -86,6 +86,8 @@ class ReviewComment(Post):
         self.body = checked_comment(body)
         self.in_reply_to = in_reply_to
         self.commit: str = in_reply_to.commit if in_reply_to else review.commit
+        # Of a thread's first comment.
+        self.resolved_by: str | None = None
         self.position: int
         self.diff_hunk: str
         # The lines that a suggestion would replace.
@@ -113,6 +115,13 @@ class ReviewComment(Post):
         review.comments = [ReviewComment(review, self.path, self.line, text, self.start_line, self)]
         review.submit()
         return review.comments[0]
+
+    @locked
+    def resolve(self, *, by: str = MAINTAINER) -> None:
+        """The pull request's author needs no access for this."""
+        if by != self.review.pull.author:
+            self.repo.require_role(by, "write")
+        self.resolved_by = self.resolved_by or by
 
     def _locate(self) -> tuple[int, str, tuple[str, ...]]:
         if self.start_line is not None and self.start_line >= self.line:

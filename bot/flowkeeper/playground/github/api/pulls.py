@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from flowkeeper.playground.github.api.call import Call, Endpoints
 from flowkeeper.playground.github.api.issues import Since, Text, react
 from flowkeeper.playground.github.api.repos import REPO
+from flowkeeper.playground.github.issues import checked_comment
 from flowkeeper.playground.github.payloads.accounts import Json
 from flowkeeper.playground.github.payloads.files import changed_files_json
 from flowkeeper.playground.github.payloads.pulls import (
@@ -147,6 +148,13 @@ def create_review(call: Call) -> Json:
 @endpoints.on("GET", "/{number:int}/reviews/{id:int}")
 def get_review(call: Call) -> Json:
     return review_json(_review(call, "read"))
+
+
+@endpoints.on("PUT", "/{number:int}/reviews/{id:int}")
+def edit_review(call: Call) -> Json:
+    review = _review(call, "write")
+    review.body = checked_comment(call.body(Text).body)
+    return review_json(review)
 
 
 @endpoints.on("GET", "/{number:int}/reviews/{id:int}/comments")

@@ -34,7 +34,7 @@ def test_a_reproduced_finding_is_fixed_from_its_stored_test_through_a_kill(tmp_p
 
         [review] = pull.reviews
         remark, found = review.comments
-        assert found.body.startswith("**Blocking** <kbd>Reproduced</kbd>: The first") and SHOWS in found.body
+        assert "-->\n**Blocking** <kbd>Reproduced</kbd>: The first" in found.body and SHOWS in found.body
         assert "<kbd>" not in remark.body and "a test reproduced: 1 of 2" in review.body
         assert repo.read("change", "shop.py") == shop.BUGGY and len(pull.commits) == 1
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from flowkeeper.engine import events
+from flowkeeper.engine.attachments import Attachment
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.earlier_reviews import Delta
 from flowkeeper.engine.progress import Withheld
@@ -14,6 +15,7 @@ from flowkeeper.engine.run import Note
 from flowkeeper.engine.spec import Passage
 from flowkeeper.engine.toolchain import Linter, Subproject, Toolchain
 from flowkeeper.git.dropping import PROTECTED
+from flowkeeper.jobs.claims import notes_since
 from flowkeeper.jobs.facts import ChangeSoFar, Facts
 from flowkeeper.jobs.known_results import Failures, KnownResults, KnownTest
 from flowkeeper.jobs.spec import spec_for
@@ -43,6 +45,7 @@ FACTS = (
         changelogs=["CHANGELOG.md"],
         commits="Add it",
         file_map="shop.py",
+        excerpts={"crash.log": "Oops."},
     ),
 )
 STAGES = """
@@ -109,6 +112,9 @@ def with_much_to_tell(run, job):
     run.doubts, run.passed_over, run.upstream.conflicts = ["test_doubt.py"], ["fix"], ["shop.py"]
     run.branch.reword, run.left_out = True, {"ci.yml": (job.stage, PROTECTED)}
     run.notes.append(Note(author="ann", text="", questions=["Which?"]))
+    log = Attachment(address="https://github.com/log", name="crash.log", author="bob", trusted=False)
+    shot = changed(log, name="shot.png", trusted=True, is_image=True)
+    run.attachments = [log, shot, changed(log, name="big.log", problem="too-large")]
     if run.proof:
         run.proof = changed(run.proof, unneeded=["shop.py:3"], fault=failure("tests-fail"))
     first, own = next(iter(run.stages.values())), run.state_of(job)
@@ -125,7 +131,7 @@ def told(world):
     for job in world.agents():
         for seen, facts in product((run, with_much_to_tell(run, job)), FACTS):
             spec = spec_for(settings, seen.seen_by(job), job, job.work, restore_patch="+x", facts=facts)
-            yield from (spec.instructions, spec.prompt)
+            yield from (spec.instructions, spec.prompt, *notes_since(seen, 0))
     for fault in (None, failure("refused")) if run.round else ():
         yield render("prompt", "received", run.state, fault, run=run)
         yield render("prompt", "received", changed(run.state, questions=[]), fault, run=run)

@@ -34,7 +34,8 @@ def _examples(repo, installation):
     for event, payload in webhook_examples():
         name = ".".join(filter(None, [event, payload.get("action")]))
         if name in MIX and _is_idle(payload):
-            moved = {"id": repo.id, "full_name": repo.full_name}
+            owner = payload["repository"]["owner"] | {"id": repo.owner.id, "login": repo.owner.login}
+            moved = {"id": repo.id, "full_name": repo.full_name, "owner": owner}
             here = {"repository": payload["repository"] | moved, "installation": {"id": installation.id}}
             # A push to the default branch has its configuration read again.
             pushed = {"ref": "refs/heads/topic"} if event == "push" else {}
@@ -56,12 +57,14 @@ def measure(folder, repeats):
         noise = [seeded.choice(bodies[name]) for name in seeded.choices(list(MIX), MIX.values(), k=IGNORED)]
 
         def commands(count=STORED):
-            """By someone without write access, so none is answered."""
+            """By outsiders, so none is answered. Each is new, since a refused one's are not stored."""
             example = examples["issue_comment.created"][0]
             for issue in itertools.islice(itertools.cycle(issues), count):
                 comment = example["comment"] | {"id": next(ids), "body": "/flow status"}
                 issue = example["issue"] | {"number": issue.number}
-                yield _encoded("issue_comment", example | {"comment": comment, "issue": issue})
+                sender = example["sender"] | {"login": f"stranger{comment['id']}"}
+                said = {"comment": comment, "issue": issue, "sender": sender}
+                yield _encoded("issue_comment", example | said)
 
         def send(url, deliveries, status):
             result = burst(url, secret, list(deliveries))

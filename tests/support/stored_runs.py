@@ -115,6 +115,8 @@ def fill(database, count, repositories, small, team="example/reviewers"):
                 rows["awaited"].append(own | {"who": who, "kind": kind, "run_id": run_id})
             job = next(iter(run.jobs), "analyze.1.2")
             claim = {"run_id": run_id, "job": job, "fence": 1, "installation": 1, "updated_at": at}
+            work = {"stage": "analyze", "subtask": None, "attempt": 1, "kind": "agent", "is_runners": True}
+            claim["assignment"] = json.dumps(own | work | {"started_at": at})
             rows["claims"].append(claim | {"usage": spent.model_dump_json(), "cost": spent.cost})
             if state in ("running", "queued"):
                 # Dated ahead, so that a service doesn't tell the run its place.

@@ -13,12 +13,14 @@ class Owners:
 
     def __init__(self, app: App, app_id: int, database: Database) -> None:
         self._app, self._database, self._name = app, database, f"owner of {app_id}"
+        self._last_read: User | None = None
 
     def learn(self) -> None:
         owner = self._app.read_owner()
         if owner != self._stored():
             with self._database.writing() as connection:
                 missed.put_cursor(connection, self._name, time.time(), owner)
+            self._last_read = owner
 
     def may_serve(self, account: User | None) -> bool:
         """True in doubt. `App.serves` has the last word before anything is spent."""
@@ -26,6 +28,8 @@ class Owners:
             return True
         if self._app.listed_owners:
             return self._app.serves(account.login)
+        if self._last_read and account.id == self._last_read.id != 0:
+            return True
         if (owner := self._stored()) is None:
             return True
         # An account keeps its id when it is renamed, and anyone can then take its old login.
@@ -39,4 +43,5 @@ class Owners:
 
     def _stored(self) -> User | None:
         with self._database.reading() as connection:
-            return missed.get_cursor(connection, self._name, User)
+            self._last_read = missed.get_cursor(connection, self._name, User)
+        return self._last_read

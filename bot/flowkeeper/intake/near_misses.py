@@ -20,7 +20,7 @@ _MISSPELT = re.compile(
     rf"(?P<gap>[_./={DASH}]|:?{SPACES}){_WORD}",
     re.IGNORECASE | re.MULTILINE,
 )
-_NO_SLASH = re.compile(rf"\s*+flow{SPACE}++{_WORD}\s*+", re.IGNORECASE)
+_NO_SLASH = re.compile(rf"\s*+flow{SPACE}{SPACES}{_WORD}\s*+", re.IGNORECASE)
 _AFTER_MENTION = re.compile(rf"/flow\b(?:[:{DASH}]?{SPACES}{_WORD})?", re.IGNORECASE)
 
 

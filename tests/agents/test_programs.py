@@ -1,5 +1,6 @@
 """The real programs, at the versions that their presets name. `make test-agents` installs them."""
 
+import base64
 import json
 import shlex
 from collections.abc import Callable
@@ -122,6 +123,12 @@ def test_it_shows_its_model_an_attached_image(workshop, agent):
     assert (result.problem, result.bundle) == (None, None), result.transcript[-3000:]
     last = workshop.model.requests[-1]
     assert len(last.images) == 1, last.results
+    assert base64.b64encode(png()).decode()[:30] not in result.transcript
+
+    refusal = Failure(404, "No endpoints found that support image input")
+    script = in_turn(look[agent.name], refusal)
+    result = workshop.run(agent.name, agent.models[:1], script, attachments=attachments)
+    assert result.refused_images == {"shot.png": agent.models[0]}
 
 
 @each_agent

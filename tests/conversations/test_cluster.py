@@ -9,6 +9,7 @@ import httpx
 from flowkeeper.store.database import Database
 from tests.support import databases, shop
 from tests.support.conversation import running_bench, start_worker, until
+from tests.support.images import png
 
 
 def held_answer(text):
@@ -60,7 +61,8 @@ def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema
 
     with databases.fresh(tmp_path, "postgresql") as url, running_bench(tmp_path, database="sqlite") as bench:
         at_gate, at_work, backup = bench.repo(), bench.repo(), tmp_path / "backup.db"
-        at_gate.start()
+        at_gate.start(body=at_gate.target.attach("shot.png", png()).markdown)
+        bench.hub.uploads.by_url.clear()
         with at_work.agents.paused_in("analyze"):
             at_work.report_bug().comment("/flow bugfix")
             assert flowkeeper("db", "backup", str(backup)) == 0
@@ -79,6 +81,7 @@ def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema
         at_gate.pull.comment("/flow approve")
 
         at_gate.expect("ready to merge?")
+        assert at_gate.agents.requests[-1].images == [png()]
         assert [len(repo.agents.prompts("analyze")) for repo in (at_gate, at_work)] == [1, 2]
         assert [len(repo.status_comments) for repo in (at_gate, at_work)] == [1, 1]
         at_gate.finish_test()

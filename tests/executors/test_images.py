@@ -126,6 +126,20 @@ def test_read_refuses_an_image_that_a_provider_would(bench, content):
     assert result.failed and "smaller copy" in result.text and not bench.model.requests[-1].images
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        SHOT,
+        b"GIF89a\1\0\1\0" + bytes(30) + b";",
+        b"\xff\xd8\xff\xe1\0\4\xff\xd9\xff\xc0\0\x11\x08\0\1\0\1" + bytes(30) + b"\xff\xd9",
+        b"RIFF\x2a\0\0\0WEBPVP8X" + bytes(34),
+    ],
+    ids=["png", "gif", "jpeg", "webp"],
+)
+def test_an_image_that_is_cut_short_is_not_shown(content):
+    assert [as_image("any", each).flaw for each in (content, content[:-12])] == ["", "its file is cut short"]
+
+
 def test_a_conversation_that_is_full_of_images_starts_afresh_with_its_attachments(bench):
     shots = [png(shade=shade) for shade in range(MAX_ATTACHED_IMAGES + 1)]
     bench.put("drawn.png", DRAWN)

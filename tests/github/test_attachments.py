@@ -4,7 +4,14 @@ import httpx
 import pytest
 
 from flowkeeper.github import attachments
-from flowkeeper.github.attachments import Downloader, NotDownloaded, file_name, is_attachment, upload_id
+from flowkeeper.github.attachments import (
+    Downloader,
+    NotDownloaded,
+    file_name,
+    is_attachment,
+    lasting_address,
+    upload_id,
+)
 
 GITHUB, SERVER = "https://github.com", "https://git.example.com"
 UUID = "3f2a91bc-0000-4000-8000-000000000000"
@@ -50,6 +57,7 @@ def test_only_its_own_githubs_addresses_are_attachments(address, site):
 
 def test_names():
     assert upload_id(IMAGE) == upload_id(SIGNED) == UUID
+    assert lasting_address(SIGNED) == lasting_address(f"{IMAGE}?raw=true") == IMAGE
     assert file_name(IMAGE) == "image-3f2a91bc"
     assert file_name(f"{GITHUB}/user-attachments/files/1/.a%60b%0A%20%D8%B3.log") == "_a_b__س.log"
 

@@ -112,7 +112,7 @@ def with_much_to_tell(run, job):
     run.doubts, run.passed_over, run.upstream.conflicts = ["test_doubt.py"], ["fix"], ["shop.py"]
     run.branch.reword, run.left_out = True, {"ci.yml": (job.stage, PROTECTED)}
     run.notes.append(Note(author="ann", text="", questions=["Which?"]))
-    log = Attachment(address="https://github.com/log", name="crash.log", author="bob", trusted=False)
+    log = Attachment(address="https://github.com/log", name="crash.log", trusted=False)
     shot = changed(log, name="shot.png", trusted=True, is_image=True)
     run.attachments = [log, shot, changed(log, name="big.log", problem="too-large")]
     if run.proof:

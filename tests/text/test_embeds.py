@@ -17,6 +17,13 @@ def test_a_pasted_image_keeps_its_place_and_loses_its_hidden_words():
     assert visible_text(f"**Before:**\n\n{PASTED}\n\nAfter.") == f"**Before:**\n\n![]({URL})\n\nAfter."
 
 
+def test_a_quoted_image_stays_quoted_and_loses_its_signature():
+    signed = f"https://private-user-images.githubusercontent.com/1/2-{URL[-36:]}.png"
+    reply = f"> Do **this**.\n> ![Image]({signed}?jwt={'aB3.c-' * 150})\n\nNo."
+    assert visible_text(reply) == f"> Do **this**.\n> ![]({signed})\n\nNo."
+    assert visible_text(f"> <div>\n>     {PASTED}</div>").endswith(f"\n> ![]({URL})")
+
+
 @pytest.mark.parametrize(
     "markdown",
     [

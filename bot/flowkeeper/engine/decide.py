@@ -92,8 +92,10 @@ def _observe(run: Run, event: events.Event) -> None:
         case events.JobDone():
             results.job_done(run, event)
         case events.Attached():
-            latest = {each.address: each for each in (*run.attachments, *event.attachments)}
+            latest = {each.key: each for each in (*run.attachments, *event.attachments)}
             run.attachments = list(latest.values())
+            if any(not (each.trusted or each.problem) for each in event.attachments):
+                run.spec = run.spec.model_copy(update={"has_outside_file": True})
         case events.ImagesRefused():
             run.attachments = [
                 each.model_copy(update={"refused_by": event.models.get(each.name, each.refused_by)})

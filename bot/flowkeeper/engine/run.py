@@ -191,7 +191,7 @@ class Run(BaseModel):
         return [*warnings_about(self.attachments), *self.missing]
 
     def attached_to(self, note: Note) -> list[Attachment]:
-        return [each for each in self.attachments if any(each.address in text for text in note.texts)]
+        return [each for each in self.attachments if any(each.key in text for text in note.texts)]
 
     @property
     def plan(self) -> Plan:

@@ -114,6 +114,8 @@ class RunSpec(Data):
     task: list[Passage]
     # Set when a personal token first sends the run a note.
     has_token_note: bool = Field(False, alias="heard_token")
+    # Set when it stores an attachment that is not known to be a writer's.
+    has_outside_file: bool = False
     options: Options = Options()
     question: Question | None = None
 
@@ -178,7 +180,7 @@ class RunSpec(Data):
     @property
     def has_outside_text(self) -> bool:
         is_trusted = all(passage.trusted for passage in self.task) and not self.has_token_note
-        return self.subject.kind == "fork" or not is_trusted
+        return self.subject.kind == "fork" or self.has_outside_file or not is_trusted
 
     @property
     def holds_code(self) -> bool:

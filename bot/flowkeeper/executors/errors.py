@@ -15,11 +15,17 @@ _TOO_LARGE = re.compile(
     r"|greater than the context length|maximum prompt length is|(?:prompt|input) is too long",
     re.I,
 )
+# In turn: Ollama, llama.cpp (with a 500) and OpenRouter (with a 404); OpenAI and DeepSeek; vLLM; Anthropic.
+_ABOUT_IMAGES = re.compile(r"image input|image_url|multi-?modal|process image|image\.source", re.I)
 
 
 def is_too_large(status: int, text: str) -> bool:
     """No wait helps such a request. A 429 that only says "would exceed" passes with time."""
     return status == 413 or _TOO_LARGE.search(text) is not None
+
+
+def blames_images(status: int, text: str) -> bool:
+    return status != 429 and _ABOUT_IMAGES.search(text) is not None
 
 
 def key_refused(route: Route) -> str:

@@ -16,20 +16,19 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import httpx
 
-from flowkeeper.engine.attachments import Problem
+from flowkeeper.engine.attachments import UUID, Problem
 from flowkeeper.github.client import paged
 from flowkeeper.github.repo import Repo, ignoring
 
 WITH_HTML = "application/vnd.github.full+json"
 MAX_REDIRECTS = 4
 RETRY_PAUSES = (0.2, 1)
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # One segment of a path, which can't lead out of it.
 _NAME = r"(?!(?:\.|%2[eE]){1,2}(?:[/?]|$))(?:[\w.~+,=@!()-]|%(?!2[fF]|5[cC])[0-9A-Fa-f]{2}){1,600}"
 _QUERY = r"(?:\?[!-\"$-~]*)?"
 # Today's forms, and those from before 2024.
 _ON_SITE = (
-    rf"(?:user-attachments/assets|{_NAME}/{_NAME}/assets/\d+)/{_UUID}",
+    rf"(?:user-attachments/assets|{_NAME}/{_NAME}/assets/\d+)/{UUID}",
     rf"(?:user-attachments|{_NAME}/{_NAME})/files/\d+/{_NAME}",
 )
 _GITHUB_STORAGE = (
@@ -63,8 +62,15 @@ def is_attachment(address: str, github_url: str) -> bool:
 
 def upload_id(address: str) -> str:
     """What an image's address has in common with its signed one. Empty for other files."""
-    found = re.search(rf"({_UUID})(?:\.\w+)?$", urlsplit(address).path)
+    found = re.search(rf"({UUID})(?:\.\w+)?$", urlsplit(address).path)
     return found[1] if found else ""
+
+
+def lasting_address(address: str) -> str:
+    """Quoting an image, or copying its address, gives a signed one, which soon expires."""
+    if address.startswith("https://private-user-images.") and (uuid := upload_id(address)):
+        return f"https://github.com/user-attachments/assets/{uuid}"
+    return address.partition("?")[0]
 
 
 def file_name(address: str) -> str:

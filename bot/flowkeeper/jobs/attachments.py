@@ -7,7 +7,7 @@ downloaded once, by the first job that finds it, and every run gets its own howe
 import threading
 import time
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -16,7 +16,7 @@ import httpx
 from sqlalchemy.exc import OperationalError
 
 from flowkeeper.engine import events
-from flowkeeper.engine.attachments import Attachment
+from flowkeeper.engine.attachments import Attachment, Problem
 from flowkeeper.engine.protocol import AttachedFile, Guidance, Heartbeat, JobResult, Progress
 from flowkeeper.engine.run import Run
 from flowkeeper.executors.images import as_image
@@ -25,6 +25,7 @@ from flowkeeper.github.attachments import (
     NotDownloaded,
     file_name,
     is_attachment,
+    lasting_address,
     signed_addresses,
     upload_id,
 )
@@ -36,8 +37,8 @@ from flowkeeper.runs.apply import Runs
 from flowkeeper.settings import Settings
 from flowkeeper.store import blobs, runs
 from flowkeeper.store.database import retry_during_outage
-from flowkeeper.text.embeds import shown_images, shown_links
-from flowkeeper.text.rendered import rendered
+from flowkeeper.text.embeds import shown_images, shown_links, unquoted
+from flowkeeper.text.rendered import Stretch, rendered
 from flowkeeper.text.structure import normalize
 from flowkeeper.text.visible import reveal
 
@@ -47,11 +48,10 @@ MAX_FILE_BYTES = 5_000_000
 MAX_FILES, MAX_BYTES = 20, 30_000_000
 # Of the addresses in a task, or in a note, only so many are even named.
 MAX_NAMED = 50
-DOWNLOAD_SECONDS = 60
+# For all the downloads of one job. One that fails is tried by so many jobs.
+DOWNLOAD_SECONDS, MAX_TRIES = 60, 3
 # Of the text files, what a prompt quotes.
 MAX_EXCERPT, MAX_EXCERPTS = 8000, 24_000
-# Text in another encoding has a few bytes that aren't UTF-8. Other content has many.
-MAX_UNREADABLE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Attachments:
                 runs.require(connection, run.id), blobs.sizes(connection, run.id, "attachment")
             )
             added: list[Attachment] = []
-            for attachment, content in (each for each in fetched if each[0].address not in known):
+            for attachment, content in (each for each in fetched if each[0].key not in known):
                 named = _with_free_name(attachment, [*known.values(), *added])
                 added.append(named)
                 if not named.problem:
@@ -126,24 +126,38 @@ class Attachments:
 
     def _new_in(self, run: Run) -> list[Attachment]:
         found: dict[str, Attachment] = {}
-        for each in _mentioned(run, lambda address: is_attachment(address, self.settings.github_url)):
-            # A maintainer who quotes an outsider's image has not made it their own.
-            if each.address not in found or (found[each.address].trusted and not each.trusted):
-                found[each.address] = each
+        writers, outsiders = set(), set()
+        for each, is_quoted in _mentioned(run, self.settings.github_url):
+            found.setdefault(each.key, each)
+            if not each.trusted:
+                outsiders.add(each.key)
+            elif not is_quoted:
+                writers.add(each.key)
         if not found:
             return []
         with self.runs.database.reading() as connection:
             known = self._known(run, blobs.sizes(connection, run.id, "attachment"))
-        return [each for each in found.values() if each.address not in known]
+        tries = {each.key: each.tries for each in run.attachments}
+        return [
+            each.model_copy(update={"trusted": key in writers - outsiders, "tries": tries.get(key, 0) + 1})
+            for key, each in found.items()
+            if key not in known
+        ]
 
     @staticmethod
     def _known(run: Run, stored: dict[str, int]) -> dict[str, Attachment]:
-        """A finished run's files are cleaned up, and it may yet be revised."""
-        return {each.address: each for each in run.attachments if each.problem or each.name in stored}
+        """Those that need no download. A finished run's files are cleaned up, and it may yet be revised."""
+
+        def is_settled(each: Attachment) -> bool:
+            if each.problem == "failed":
+                return each.tries >= MAX_TRIES
+            return bool(each.problem) or each.name in stored
+
+        return {each.key: each for each in run.attachments if is_settled(each)}
 
     def _fetch(self, run: Run, found: list[Attachment], can_wait: bool) -> Iterator[tuple[Attachment, bytes]]:
-        addresses = {each.address for each in found}
-        kept = [each for each in run.attachments if not each.problem and each.address not in addresses]
+        keys = {each.key for each in found}
+        kept = [each for each in run.attachments if not each.problem and each.key not in keys]
         signed = self._signed(run, found, can_wait)
         with httpx.Client(timeout=self.settings.github_timeout, headers={"User-Agent": "flowkeeper"}) as http:
             downloader = Downloader(http, self.settings.github_url, time.monotonic() + DOWNLOAD_SECONDS)
@@ -155,8 +169,8 @@ class Attachments:
                     _check_room([*kept, read])
                 except NotDownloaded as error:
                     problem = error.problem
-                    if problem == "missing" and run.spec.subject.private:
-                        problem = "failed" if signed is None else "private"
+                    if problem in ("missing", "private") and run.spec.subject.private:
+                        problem = _why_private(attachment, signed)
                     yield attachment.model_copy(update={"problem": problem}), b""
                 else:
                     kept.append(read)
@@ -183,7 +197,7 @@ def excerpts(files: list[AttachedFile]) -> dict[str, str]:
     half = min(MAX_EXCERPT, MAX_EXCERPTS // max(len(texts), 1)) // 2
     quoted = {}
     for name, content in texts.items():
-        text = content.decode("utf-8-sig", "replace")
+        text = content.decode("utf-8-sig", "backslashreplace")
         if len(text) > 2 * half:
             text = (
                 f"{text[:half]}\n[{len(text) - 2 * half:,} characters are only in the file]\n{text[-half:]}"
@@ -192,24 +206,39 @@ def excerpts(files: list[AttachedFile]) -> dict[str, str]:
     return quoted
 
 
-def _mentioned(run: Run, is_wanted: Callable[[str], bool]) -> Iterator[Attachment]:
-    """Only in people's words: a plan or a hand-over note is an agent's."""
-    task = [each for each in run.spec.task if each.source not in ("plan", "note")]
-    task.sort(key=lambda each: not each.trusted)
-    groups = [[(each.author, each.trusted, each.text) for each in task]]
-    groups += [[(note.author, True, text) for text in note.texts] for note in run.notes]
+def _mentioned(run: Run, github_url: str) -> Iterator[tuple[Attachment, bool]]:
+    """Each as trusted as its text is, and with whether it is only quoted there. Agents attach nothing."""
+    task = [each for each in run.spec.task if not (each.is_own or each.source in ("plan", "note", "finding"))]
+    # In the order in which they get room: a long thread must not crowd out the request's own.
+    task.sort(key=lambda each: (not each.trusted, each.source != "command"))
+    groups = [[(each.trusted, each.text) for each in task]]
+    groups += [[(True, text) for text in note.texts] for note in run.notes]
     for group in groups:
         named: set[str] = set()
-        for author, trusted, text in (each for each in group if "://" in each[2]):
+        for trusted, text in (each for each in group if "://" in each[1]):
             page = list(rendered(normalize(text)))
-            images = dict.fromkeys(shown_images(page))
-            for address in filter(is_wanted, [*images, *shown_links(page)]):
-                if address in named or len(named) < MAX_NAMED:
-                    named.add(address)
-                    name, is_image = file_name(address), address in images
-                    yield Attachment(
-                        address=address, name=name, author=author, trusted=trusted, is_image=is_image
-                    )
+            own = _addresses_on(unquoted(page))
+            for given, is_image in _addresses_on(page).items():
+                if not is_attachment(given, github_url):
+                    continue
+                address, name = lasting_address(given), file_name(given)
+                each = Attachment(address=address, name=name, trusted=trusted, is_image=is_image)
+                if each.key in named or len(named) < MAX_NAMED:
+                    named.add(each.key)
+                    yield each, given not in own
+
+
+def _addresses_on(page: list[Stretch]) -> dict[str, bool]:
+    """Each with whether it is shown as an image."""
+    images = dict.fromkeys(shown_images(page), True)
+    return images | {address: False for address in shown_links(page) if address not in images}
+
+
+def _why_private(attachment: Attachment, signed: dict[str, str] | None) -> Problem:
+    if not (uuid := upload_id(attachment.address)):
+        return "private"
+    # A signed address that is refused has expired, and the next job gets another.
+    return "failed" if signed is None or uuid in signed else "unshown"
 
 
 def _check_room(attachments: list[Attachment]) -> None:
@@ -224,17 +253,20 @@ def _read(attachment: Attachment, content: bytes) -> tuple[Attachment, bytes]:
     name, image = attachment.name, as_image(attachment.name, content)
     if image and image.is_too_large:
         raise NotDownloaded("too-large")
+    if image and not image.is_whole:
+        raise NotDownloaded("damaged")
     if image:
         # Vendors' programs go by the extension.
         name = f"{name.rpartition('.')[0] or name}.{image.format}"
     else:
         if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             content = content.decode("utf-16", "replace").encode()
-        is_binary = b"\0" in content or content.startswith(b"%PDF-")
-        is_binary |= content.decode(errors="replace").count("\ufffd") > MAX_UNREADABLE_SHARE * len(content)
         # An SVG is text, but people are shown only its picture.
-        if is_binary or attachment.is_image:
+        if b"\0" in content or content.startswith(b"%PDF-") or attachment.is_image:
             raise NotDownloaded("format")
+        if not (attachment.trusted or name.endswith((".txt", ".log"))):
+            # Programs obey or run some files for their name alone, such as an AGENTS.md in any folder.
+            name += ".txt"
     if len(content) > MAX_FILE_BYTES:
         raise NotDownloaded("too-large")
     return attachment.model_copy(

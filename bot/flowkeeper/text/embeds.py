@@ -38,6 +38,10 @@ def shown_images(page: Iterable[Stretch]) -> list[str]:
     return addresses
 
 
+def unquoted(page: Iterable[Stretch]) -> list[Stretch]:
+    return [each for each in page if not each.is_set_apart]
+
+
 def shown_links(page: Iterable[Stretch]) -> list[str]:
     """Those with a letter or a digit to click on."""
     target, addresses = "", []

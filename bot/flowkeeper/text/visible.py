@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from urllib.parse import unquote
 
-from flowkeeper.text.embeds import attributes, shown_images
+from flowkeeper.text.embeds import attributes, shown_images, unquoted
 from flowkeeper.text.hazards import BREAK
 from flowkeeper.text.raw_html import Markup, markup
 from flowkeeper.text.rendered import Stretch, rendered
@@ -38,12 +38,14 @@ _RUN = re.compile(r"[^\W_]+")
 _KEPT_ATTRIBUTE = re.compile(r'^<(?:a href|pre lang)="([^"]*)')
 # One that stands in Markdown as it is.
 _PLAIN_ADDRESS = re.compile(r"https?://[\w.~:/?#@!$&+,;=%-]{1,1000}", re.ASCII)
+# GitHub's "Quote reply" copies an image's signed address, which is a short-lived key to a private one.
+_SIGNATURE = re.compile(r"(-[0-9a-f]{12}(?:\.\w{1,5})?)\?jwt=[\w.-]+", re.ASCII)
 _SEPARATORS = dict.fromkeys(("br", "p", "div", "li", "tr", "summary"), "\n") | {"td": " ", "th": " "}
 
 
 def visible_text(markdown: str) -> str:
     """The Markdown without what GitHub hides from a reader. Links and images keep their targets."""
-    source = normalize(markdown)
+    source = _SIGNATURE.sub(r"\1", normalize(markdown))
     nodes, page = parse_warily(source), list(rendered(source))
     images = dict.fromkeys(filter(_PLAIN_ADDRESS.fullmatch, shown_images(page)))
     edits = [
@@ -57,9 +59,9 @@ def visible_text(markdown: str) -> str:
     text = _only_from(source, _plain(page)) if _words(kept) - _words_on(page, nodes) else kept
     # Plain text has no images, and one that stood in indented HTML now looks like code.
     still_shown = set(shown_images(rendered(text))) if images else set()
-    return "\n\n".join(
-        [text, *(f"![]({each})" for each in images if each not in still_shown and each in source)]
-    )
+    lost = [each for each in images if each not in still_shown and each in source]
+    own = set(shown_images(unquoted(page))) if lost else set()
+    return "\n\n".join([text, *(f"![]({each})" if each in own else f"> ![]({each})" for each in lost)])
 
 
 def _in_place_of(tag: Markup, source: str, images: Container[str]) -> str:

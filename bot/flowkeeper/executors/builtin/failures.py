@@ -26,8 +26,6 @@ BUSY = (
     exceptions.ModelRequestTimeout,
 )
 OF_THE_ROUTE = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
-# In turn: Ollama, llama.cpp (with a 500) and OpenRouter (with a 404); OpenAI and DeepSeek; vLLM; Anthropic.
-_ABOUT_IMAGES = re.compile(r"image input|image_url|multi-?modal|process image|image\.source", re.I)
 
 
 def is_transient(error: exceptions.AgentRunError) -> bool:
@@ -41,7 +39,7 @@ def is_overflow(error: exceptions.AgentRunError) -> bool:
 
 
 def blames_images(error: exceptions.AgentRunError) -> bool:
-    return _status(error) != 429 and _ABOUT_IMAGES.search(str(getattr(error, "body", ""))) is not None
+    return errors.blames_images(_status(error), str(getattr(error, "body", "")))
 
 
 def refuses_stream(error: exceptions.AgentRunError) -> bool:

@@ -14,7 +14,7 @@ from pydantic_ai.tools import ToolDefinition
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.engine.protocol import JobError, McpServer
 from flowkeeper.executors.builtin.mcp_link import Link, link_to
-from flowkeeper.executors.builtin.tools import IMAGE_TOO_LARGE, MAX_OUTPUT, ToolError, WithImages
+from flowkeeper.executors.builtin.tools import MAX_OUTPUT, ToolError, WithImages
 from flowkeeper.executors.command import LOG_TAIL, NOT_FOUND, NOT_FOUND_REMEDY
 from flowkeeper.executors.images import Image, as_image
 from flowkeeper.executors.step import AgentStep, Stopped
@@ -132,8 +132,8 @@ def _text(block: types.ContentBlock, tool: str, images: list[Image]) -> str:
             | types.EmbeddedResource(resource=types.BlobResourceContents(blob=data))
         ):
             if image := _decoded(tool, data):
-                if image.is_too_large:
-                    return f"[{IMAGE_TOO_LARGE}]"
+                if image.flaw:
+                    return f"[An image was left out: {image.flaw}.]"
                 if len(images) == MAX_IMAGES:
                     return f"[An image was left out: a result shows at most {MAX_IMAGES}.]"
                 images.append(image)

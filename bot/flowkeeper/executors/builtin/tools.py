@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from flowkeeper.executors.builtin.file_text import BYTES, lines_of
 from flowkeeper.executors.builtin.write_checks import STAND_IN, Seen
-from flowkeeper.executors.images import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, Image, as_image
+from flowkeeper.executors.images import Image, as_image
 from flowkeeper.sandbox.errors import TooLarge
 from flowkeeper.sandbox.shell import Shell
 
@@ -23,7 +23,6 @@ SEARCH_SECONDS = 60
 # Linux refuses an argument over 128 KiB.
 MAX_COMMAND_BYTES = 100_000
 SUCCEEDED = "[Exit status 0]"
-IMAGE_TOO_LARGE = f"The image is not shown: it is over {MAX_IMAGE_BYTES:,} bytes or {MAX_IMAGE_PIXELS:,} px."
 
 
 class ToolError(Exception):
@@ -103,8 +102,8 @@ class ReadTool(FileAction):
 
     def perform(self, shell: Shell, seen: Seen) -> str | WithImages:
         if image := as_image(self.path, content := self._content(shell)):
-            if image.is_too_large:
-                raise ToolError(f"{IMAGE_TOO_LARGE} Make a smaller copy with a command.")
+            if image.flaw:
+                raise ToolError(f"The image is not shown: {image.flaw}.")
             return WithImages(image.description, [image])
         lines = lines_of(_if_text(content))
         seen.opened(self.path, content)

@@ -7,7 +7,7 @@ from typing import Any
 
 from flowkeeper.engine.protocol import Route, Usage
 from flowkeeper.executors.gateway.endpoints import Endpoint, Json
-from flowkeeper.executors.images import IMAGE_TOKENS
+from flowkeeper.executors.images import IMAGE_TOKENS, IN_JSON
 from flowkeeper.executors.prices import priced
 from flowkeeper.executors.transcript import parsed
 
@@ -15,10 +15,7 @@ BYTES_PER_TOKEN = 4
 LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 # Where the protocols put what the model wrote.
 WRITTEN = {"text", "thinking", "partial_json", "delta", "content", "arguments", "reasoning"}
-# A PNG, JPEG, GIF or WebP in base64, as a whole field of a request.
-_IMAGE = re.compile(
-    rb'"(?:data|url|image_url)": ?"(?:data:image/\w+;base64,)?(?:iVBORw|[/_]9j[/_]|R0lGOD|UklGR)[\w+/=-]*+"'
-)
+_IMAGE = re.compile(rb'"(?:data|url|image_url)": ?' + IN_JSON.pattern)
 
 
 class Meter:

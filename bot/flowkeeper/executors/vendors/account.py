@@ -9,6 +9,7 @@ from flowkeeper.engine.protocol import JobError, Route, Usage
 from flowkeeper.executors import errors
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.gateway.relay import ProviderFailure
+from flowkeeper.executors.images import as_image
 from flowkeeper.executors.step import AgentStep, Stopped
 from flowkeeper.message import Message
 
@@ -52,6 +53,11 @@ class Account:
 
     def watch(self, failure: ProviderFailure) -> None:
         self.last_problem = problem = _explain(failure, self.route)
+        if errors.blames_images(failure.status, failure.text):
+            # The program may go on without them, and say nothing.
+            for name, file in list(self._step.attachments.items()):
+                if as_image(name, file.content):
+                    self._step.refused_images[name] = self.route.model
         if problem.cause == "model-busy":
             self._busy_since = self._busy_since or time.monotonic()
             hopeless = time.monotonic() - self._busy_since + (problem.retry_after or 0) >= self._retry_seconds

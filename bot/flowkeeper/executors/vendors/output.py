@@ -1,6 +1,7 @@
 """Follows what a program prints, by its preset's rules."""
 
 from flowkeeper.engine.protocol import MAX_ARTIFACT_BYTES
+from flowkeeper.executors.images import IN_JSON
 from flowkeeper.executors.transcript import parsed
 from flowkeeper.executors.vendors.presets import Preset
 from flowkeeper.executors.vendors.templates import rule
@@ -30,17 +31,18 @@ class Printed:
         return self._answer.text if self._preset.answer else self.text
 
     def add(self, chunk: bytes) -> None:
-        self._whole.add(chunk)
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            self._line += end
+            self._line += end + b"\n"
             self.end_line()
         if len(self._line) < LONGEST_LINE:
             self._line += rest
 
     def end_line(self) -> None:
-        event, self._line = parsed(self._line), bytearray()
-        if isinstance(event, dict):
+        # Programs print the images that they read. A transcript or a failure's log must not hold them.
+        line, self._line = IN_JSON.sub(b'"[an image]"', self._line), bytearray()
+        self._whole.add(line)
+        if isinstance(event := parsed(line), dict):
             self._follow(event)
 
     def _follow(self, event: dict[str, object]) -> None:

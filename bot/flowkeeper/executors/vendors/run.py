@@ -100,6 +100,7 @@ class _Program:
             try:
                 exit_code = self._follow(process, printed)
             finally:
+                printed.end_line()
                 step.record("command", exit_code=exit_code, output=printed.text, errors=process.errors)
         step.report()
         if self.account.stop or exit_code or printed.failure:
@@ -116,7 +117,6 @@ class _Program:
             chunk = _receive(process)
             printed.add(chunk)
             if not chunk and exit_code is not None:
-                printed.end_line()
                 return exit_code
             if not chunk:
                 process.wait(POLL_SECONDS)

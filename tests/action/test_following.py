@@ -72,3 +72,14 @@ def test_a_token_that_cannot_resolve_says_what_it_lacks_and_another_key_trusts_n
     team.model.key = team.env["ANTHROPIC_API_KEY"] = "another-scripted-key"
     review(team, pull, PASS)
     assert "+    return sum(prices)" in team.agents.prompts("review")[-1]
+
+    # Even a true record counts for nothing in a person's review.
+    pull.review("commented", pull.reviews[-1].body, by="reporter")
+    pull.reviews[-2].body = "Edited."
+    calls = len(team.agents.requests)
+    review(team, pull, PASS)
+    assert len(team.agents.requests) > calls
+
+    team.model.key = team.env["ANTHROPIC_API_KEY"] = "guessable"
+    ended = review(team, pull, PASS)
+    assert "FLOWKEEPER_ENCRYPTION_KEY" in ended.log and "flowkeeper review" not in pull.reviews[-1].body

@@ -67,12 +67,13 @@ def test_on_a_fork_the_test_is_held_like_an_outsiders_text_and_a_lost_finding_st
     [review] = pull.reviews
     remark, found = review.comments
 
-    # With one of a line's two comments deleted, it isn't known which is left.
-    review.comments.remove(remark)
+    whole, found.body = found.body, found.body.partition("\n")[2]
     found.reply("/flow bugfix")
     repo.bench.settle()
     assert "no record of this finding" in found.replies[-1].body
-    review.comments.insert(0, remark)
+    found.body = whole
+    # Its place among the comments on its line says nothing.
+    review.comments.remove(remark)
 
     found.reply("/flow bugfix --gates=auto")
     repo.bench.settle()

@@ -1,8 +1,11 @@
 """`onPullRequest: review` after a push."""
 
+from textwrap import indent
+
 from flowkeeper.engine.run import Run
 from tests.support import shop
 from tests.support.conversation import until
+from tests.support.finding_tests import PATH
 
 FOLLOW = "onPullRequest: {flow: review, quietSeconds: 0}\n"
 WRONG = shop.BUGGY.replace("[1:]", "[:-1]")
@@ -13,6 +16,7 @@ TAX = "- **Important** `tax.py:1`: The rate is a guess."
 
 def will_say(repo, word, *lines):
     repo.agents.forget_attempts()
+    repo.agents.plans.clear()
     for stage in ("review", "audit"):
         repo.agents.plan(stage, say="\n\n".join(["I read it.", *lines, f"VERDICT: {word}"]))
 
@@ -114,6 +118,40 @@ def test_quick_pushes_get_one_review(new_repo, bench):
     bench.settle()
 
     assert pull.reviews[-1].commit == pull.head and len(repo.agents.prompts("review")) == 2
+
+
+def test_an_older_pull_request_is_reviewed_and_a_finding_stands_until_its_test_passes(new_repo, bench):
+    repo = new_repo({"shop.py": shop.FIXED})
+    repo.commit("change", {"NOTES": "Prices.\n"})
+    pull = repo.open_pull("change")
+    repo.commit("main", {".github/flowkeeper.yml": shop.CONFIG + FOLLOW})
+    test = indent(f"```test {PATH}\n{shop.unit_test('last', 'shop.total([5]) == 5')}```", "  ")
+    will_say(repo, "FAIL", f"{SHORT}\n{test}")
+
+    with repo.agents.paused_in("audit"):
+        repo.commit("change", {"shop.py": WRONG})
+        pull.close()
+    will_say(repo, "FAIL", f"{SHORT}\n{test}")
+    assert not pull.reviews
+    pull.reopen()
+    [thread] = pull.review_comments
+    assert "<kbd>Reproduced</kbd>" in thread.body
+
+    # GitHub's "Update branch".
+    calls = len(repo.agents.requests)
+    repo.git.merge("change", repo.branches["main"], message="Merge main", author="maintainer")
+    repo.notice_push("maintainer")
+    assert (len(repo.agents.requests), repo.check("audit").conclusion) == (calls, "failure")
+
+    will_say(repo, "PASS", "MENDED: 1")
+    repo.commit("change", {"shop.py": WRONG.replace("[:-1]", "[:-2]")})
+    assert "its test still fails" in pull.reviews[-1].body
+    assert "quietSeconds" not in repo.agents.prompts("review")[-1]
+    assert (thread.resolved_by, repo.check("audit").conclusion) == (None, "failure")
+
+    will_say(repo, "PASS", "MENDED: 1")
+    repo.commit("change", {"shop.py": shop.FIXED})
+    assert (thread.resolved_by, repo.check("audit").conclusion) == ("flowkeeper[bot]", "success")
 
 
 def test_a_forced_push_during_a_follow_up_loses_no_finding(new_repo, bench):

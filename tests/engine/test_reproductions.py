@@ -36,6 +36,7 @@ def posted(world):
         ([PASSES], [], "passes"),
         ([ran("failed", hung=True)], [], "timed-out"),
         ([TOO_LONG], [], "broken"),
+        ([JobError(cause="disk", message="It wrote too much.")], [], "broken"),
         ([UNLOADED], [], "broken"),
         ([ran("error")], [], "broken"),
         ([ran("skipped")], [], "broken"),

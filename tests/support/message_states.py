@@ -22,7 +22,7 @@ from flowkeeper.engine.trees import Accepted
 from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.message import Message
-from tests.engine.test_follow_ups import following_review, posted
+from tests.engine.test_follow_ups import called_mended, following_review, posted
 from tests.engine.test_promises import world_of
 from tests.support import finding_tests, run_states, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
@@ -106,6 +106,7 @@ def reviews_that_follow():
         world = following_review([posted(), posted("important", path="", id="old-1")], delta, "MENDED: 2")
         world.settle()
         yield world
+    yield called_mended(finding_tests.FAILS)
 
 
 @state

@@ -125,7 +125,7 @@ def post_once(repo: Repo, token: JobToken, number: int, name: str, body: str, *,
     marker = _marker(name)
     for comment in repo.comments(number):
         is_marked = (comment.body or "").startswith(marker)
-        if is_marked and comment.user and (comment.user.is_bot or comment.author == token.person):
+        if is_marked and token.may_have_posted(comment):
             try:
                 repo.edit_comment(comment.id, f"{marker}\n{body}")
                 return

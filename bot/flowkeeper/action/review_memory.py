@@ -13,11 +13,14 @@ import jwt
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.earlier_reviews import ReviewRecord
 from flowkeeper.github.models import Review
-from flowkeeper.github.repo import Repo
+from flowkeeper.github.repo import Repo, ignoring
 from flowkeeper.publish.wording import MAX_BODY_BYTES
+from flowkeeper.remotes.job_token import JobToken
 from flowkeeper.text.markdown import fit
 from flowkeeper.text.secrets import redact
 
+# A signature is public, so a shorter key could be guessed from it. A local model's is often just a word.
+SHORTEST_KEY = 16
 _MARKER = re.compile(r"<!-- flowkeeper review ([\w.-]+) -->\s*")
 
 
@@ -32,6 +35,7 @@ class ReviewMemory:
     """Every workflow posts under the same login, so only the signature shows that a record is ours."""
 
     repo: Repo
+    token: JobToken
     number: int
     # What tells this step's reviews from those of any other step, pull request or repository.
     scope: str
@@ -80,8 +84,12 @@ class ReviewMemory:
         return max(self._genuine(), key=lambda each: each[1].serial, default=None) if self.keys else None
 
     def _genuine(self) -> Iterator[tuple[Review, _Signed]]:
-        for review in self.repo.reviews(self.number):
-            if marker := _MARKER.match(review.body or ""):
+        reviews = []
+        # A token that can't read reviews can't post one either, which the step says at its end.
+        with ignoring(403, 404):
+            reviews = self.repo.reviews(self.number)
+        for review in reviews:
+            if (marker := _MARKER.match(review.body or "")) and self.token.may_have_posted(review):
                 for key in self._derived:
                     # Also one that another version wrote in another form.
                     with suppress(jwt.InvalidTokenError, ValueError):

@@ -11,7 +11,7 @@ from flowkeeper.action.inputs import BadStep, FlowInputs
 from flowkeeper.action.job_log import JobLog
 from flowkeeper.action.questions import question_in
 from flowkeeper.action.report import Report, post_answer, post_once
-from flowkeeper.action.review_memory import ReviewMemory
+from flowkeeper.action.review_memory import SHORTEST_KEY, ReviewMemory
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.checks.follow_ups import is_news, record_of
 from flowkeeper.engine.plan import Plan
@@ -126,6 +126,7 @@ class FlowStep:
             return spec
         subject, own_key = spec.subject, self._settings.encryption_key
         keys = [*([own_key.get_secret_value()] if own_key else []), *secret_values(self._settings)]
+        keys = [key for key in keys if len(key) >= SHORTEST_KEY]
         scope = (
             subject.repository_id,
             subject.number,
@@ -133,7 +134,7 @@ class FlowStep:
             spec.flow.name,
             inputs.task,
         )
-        self._memory = ReviewMemory(self._repo, subject.number, ascii(scope), keys)
+        self._memory = ReviewMemory(self._repo, self._token, subject.number, ascii(scope), keys)
         after_push = self._environ["GITHUB_EVENT_NAME"] in ("pull_request", "pull_request_target")
         return following(self._remote, spec, self._memory.last, after_push=after_push)
 

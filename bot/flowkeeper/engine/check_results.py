@@ -147,6 +147,8 @@ class PostedFinding(Data):
     # The start of its words, on one line.
     text: str
     is_reproduced: bool = False
+    # One that was seen to fail. It is run again before the finding counts as mended.
+    test: FindingTest | None = None
     found_at: str
     # Its place, and the commit in which that is its place.
     path: str
@@ -164,6 +166,8 @@ class FollowUp(Data):
 
     mended: list[PostedFinding]
     still_open: list[PostedFinding]
+    # The ids of those that the audit took for mended, though their tests still fail.
+    still_failing: list[str] = []
 
 
 class Scores(Data):

@@ -109,8 +109,7 @@ def _observe(run: Run, event: events.Event) -> None:
             run.reviews.setdefault(event.review, event.commit)
             rounds.withdraw(run, event)
             pushes.sweep(run)
-        # A follow-up keeps to the changes that it was given, and the next one takes the rest.
-        case events.BranchMoved() if not run.spec.follows_push:
+        case events.BranchMoved():
             run.branch.suspect |= run.branch.head not in (None, event.head)
         case events.Retargeted():
             _retargeted(run, event.target)

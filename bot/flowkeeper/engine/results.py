@@ -126,7 +126,10 @@ def _could_not_work(run: Run, job: Job, problem: JobError) -> None:
 def _blamed_on_change(run: Run, job: Job, problem: JobError) -> bool:
     """A change that breaks setup or hangs the tests goes back to an agent, as one that fails them does."""
     work = job.work
-    if not isinstance(work, SuiteWork | CommandWork) or problem.cause not in ("setup", "time"):
+    if not isinstance(work, SuiteWork | CommandWork):
+        return False
+    wrote_too_much = problem.cause == "disk" and not problem.retry_after
+    if problem.cause not in ("setup", "time") and not (wrote_too_much and run.evidence.adds_test(work.on)):
         return False
     if isinstance(work, CommandWork) and (work.purpose, problem.cause) == ("script", "time"):
         # The script is the agent's, whichever tree it runs on.

@@ -1,7 +1,9 @@
-"""Which of a review's findings a thread is about. A comment can be edited, so its text is never read."""
+"""Which of a review's findings a thread is about. A comment can be edited, so only its marker is read."""
 
+from flowkeeper.engine.checks.follow_ups import finding_id
 from flowkeeper.engine.run import Run
 from flowkeeper.handlers.context import EventContext
+from flowkeeper.publish.review_threads import finding_in
 from flowkeeper.runs.fixing import ReviewFinding
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.store.writes import Writes
@@ -9,24 +11,23 @@ from flowkeeper.store.writes import Writes
 
 def finding_of(context: EventContext) -> ReviewFinding | None:
     """None outside a thread that our review began. Raises CannotStart when it can't be told which it is."""
-    thread, number = context.review_thread, context.payload.number
-    comments = context.repo.review_comments(number) if thread else []
+    thread = context.review_thread
+    comments = context.repo.review_comments(context.payload.number) if thread else []
     first = next((each for each in comments if each.id == thread), None)
     if first is None or first.author != context.repo.app.login:
         return None
-    posted, path, line = first.pull_request_review_id, first.path, first.original_line
-    on_line = sorted(
-        each.id
-        for each in comments
-        if (each.pull_request_review_id, each.path, each.original_line) == (posted, path, line)
-        and not each.in_reply_to_id
-    )
-    for run in context.runs.all_about(context.repo.id, number):
-        if run.check_results.findings and posted in _reviews_of(context, run):
-            kept = run.check_results.findings.kept
-            found = [each for each in kept if each.located and (each.path, each.last) == (path, line)]
-            if len(found) == len(on_line):
-                return ReviewFinding(run, found[on_line.index(first.id)])
+    name = finding_in(first.body or "") or ""
+    stored = context.runs.get(name.rpartition("-")[0])
+    # An edited marker could name a run of any repository.
+    if stored and first.pull_request_review_id in _reviews_of(context, stored.run):
+        found = stored.run.check_results.findings
+        for index, each in enumerate(found.kept if found else []):
+            if (finding_id(stored.run, index), each.path, each.last) == (
+                name,
+                first.path,
+                first.original_line,
+            ):
+                return ReviewFinding(stored.run, each)
     raise CannotStart("unknown_finding")
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import structlog
 
+from flowkeeper.engine.checks.follow_ups import head_of
 from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.run import Run
@@ -28,6 +29,8 @@ from flowkeeper.scheduler.run_tasks import ANY_HEAD, follow_up_key
 from flowkeeper.settings import Settings
 
 log = structlog.get_logger()
+# A repository's own flow of this kind is known by its first run, which needs no fetch to look up.
+REVIEW = "review"
 
 
 def queue_follow_up(context: EventContext, pull: Pull) -> None:
@@ -35,18 +38,17 @@ def queue_follow_up(context: EventContext, pull: Pull) -> None:
     wanted = context.known_config.on_pull_request
     if wanted is None or pull.draft:
         return
-    if reviews := _reviews_among(context.runs.all_about(context.repo.id, pull.number), wanted.flow):
-        key = follow_up_key(reviews[0].spec.subject, pull.head.sha)
+    repo = context.repo
+    # One that becomes ready gets its first review at once.
+    may_be_first = wanted.flow == REVIEW and context.payload.action != "ready_for_review"
+    if may_be_first or _reviews_among(context.runs.all_about(repo.id, pull.number), wanted.flow):
+        key = follow_up_key(repo.id, pull.number, repo.installation, repo.name, pull.head.sha)
         with context.runs.database.writing() as connection:
             context.queues.put(connection, Queue.FOLLOW_UPS, key, wanted.quiet_seconds)
 
 
 def _reviews_among(runs: list[Run], flow: str) -> list[Run]:
     return [run for run in runs if run.spec.flow.name == flow and run.plan.follows_pull]
-
-
-def _head_of(run: Run) -> str:
-    return run.branch.head or run.spec.base.commit
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,19 @@ class FollowUps:
         active = next((run for run in earlier if not run.ending), None)
         is_stuck = active in reviews and active and active.stop and active.spec.starter == self.app.login
         # The end of the run that is in the way brings this task back.
-        if not (known and reviews) or (active and not is_stuck):
+        if not known or not (reviews or head != ANY_HEAD) or (active and not is_stuck):
             return
         if head == ANY_HEAD and earlier[0].is_resumable:
             # A newer run would take the `/flow resume` that is meant for this one.
             return
-        pull, latest = repo.pull(number), reviews[0]
-        is_due = head in (ANY_HEAD, pull.head.sha) and pull.head.sha != _head_of(latest)
+        # A review that was closed with its pull request has read nothing.
+        tried = head_of(reviews[0]) if reviews and reviews[0].ending != "closed" else None
+        pull = repo.pull(number)
+        is_due = head in (ANY_HEAD, pull.head.sha) and pull.head.sha != tried
         if not is_due or pull.state != "open" or pull.draft or pull.author == self.app.login:
             return
         # One follow-up for each review, however many timers find it due.
-        trigger = f"after-{latest.id}"
+        trigger = f"after-{reviews[0].id}" if reviews else f"first-review-{repo.id}-{number}"
         by_writer = repo.is_shown_to_write(pull.user, pull.author_association)
         if not by_writer and not is_admitted(self.runs, repo, pull, trigger, known):
             return
@@ -97,7 +101,7 @@ class FollowUps:
         if wanted is None or wanted.flow != known.flow:
             return
         spec = prepare_run(self.settings, remote, as_app.on_issue(pull, command_for(wanted)))
-        if not remote.repository.has(pull.head.sha) or spec.base.commit == _head_of(latest):
+        if not remote.repository.has(pull.head.sha) or spec.base.commit == tried:
             raise Unavailable("GitHub has yet to move the pull request's ref.")
         if not Plan(spec).follows_pull or self.runs.was_triggered(trigger):
             return

@@ -14,7 +14,7 @@ def marked(finding: str, body: str) -> str:
     return f"<!-- flowkeeper finding {finding} -->\n{body}"
 
 
-def finding_id(body: str) -> str | None:
+def finding_in(body: str) -> str | None:
     found = _MARKER.match(body)
     return found[1] if found else None
 
@@ -23,7 +23,7 @@ def threads_by_finding(repo: Repo, number: int) -> dict[str, ReviewThread]:
     """Other workflows share a job's login and can copy a marker, but only after us. So the first counts."""
     threads: dict[str, ReviewThread] = {}
     for thread in review_threads.own_threads(repo, number):
-        if finding := finding_id(thread.body):
+        if finding := finding_in(thread.body):
             threads.setdefault(finding, thread)
     return threads
 

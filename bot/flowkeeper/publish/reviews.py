@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from flowkeeper.engine.check_results import Finding
-from flowkeeper.engine.checks.follow_ups import finding_id
+from flowkeeper.engine.checks.follow_ups import finding_id, head_of
 from flowkeeper.engine.notices import Notice
 from flowkeeper.publish import review_threads, suggestions
 from flowkeeper.publish.view import View
@@ -44,7 +44,7 @@ def review_for(view: View, notice: Notice, *, inline: bool) -> ReviewToPost:
     kept = enumerate(findings.kept if findings and inline else [])
     on_lines = {finding_id(view.run, index): each for index, each in kept if each.located}
     return ReviewToPost(
-        commit_id=view.run.branch.head or view.run.spec.base.commit,
+        commit_id=head_of(view.run),
         body=suggestions.as_plain_code(view.render("notices", "review", notice, list(on_lines.values()))),
         comments=[_inline(view, *each) for each in on_lines.items()],
     )

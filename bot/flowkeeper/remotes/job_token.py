@@ -10,7 +10,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.github.app import App, Scope
 from flowkeeper.github.client import Refused
 from flowkeeper.github.credentials import Credentials
-from flowkeeper.github.models import Grant
+from flowkeeper.github.models import Authored, Grant
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import Pusher
 from flowkeeper.settings import Settings
@@ -32,6 +32,10 @@ class JobToken(App):
         with suppress(Refused):
             return str(self.send("GET", "/user", self._given)["login"])
         return None
+
+    def may_have_posted(self, post: Authored) -> bool:
+        """An App's token can't ask for its own login."""
+        return post.user is not None and (post.user.is_bot or post.author == self.person)
 
     def grant(self, scope: Scope, *, fresh: bool = False) -> Grant:
         return Grant(token=self._given, expires_at=datetime.max)

@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 from flowkeeper.engine.decide import Decision
 from flowkeeper.engine.jobs import Job, RunnerWork
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import Subject
 from flowkeeper.scheduler.priority import StageJob
 from flowkeeper.scheduler.queues import Queue, Queues
 from flowkeeper.store import audit, dispatches, inbox, outbox, runs
@@ -39,7 +38,10 @@ class RunTasks:
         """A push that came while the run was in the way may be owed a review."""
         subject, wanted = run.spec.subject, run.spec.config.on_pull_request
         if wanted and subject.kind in ("pull", "fork") and (run.ending or run.stop):
-            self.queues.put(connection, Queue.FOLLOW_UPS, follow_up_key(subject), wanted.quiet_seconds)
+            key = follow_up_key(
+                subject.repository_id, subject.number, subject.installation, subject.repository, ANY_HEAD
+            )
+            self.queues.put(connection, Queue.FOLLOW_UPS, key, wanted.quiet_seconds)
 
     def _drop(self, *keys: str) -> None:
         self.dropped.update(keys)
@@ -101,8 +103,8 @@ class RunTasks:
             self.queues.put(connection, Queue.TIMERS, run.id, delay, once)
 
 
-def follow_up_key(pull: Subject, head: str = ANY_HEAD) -> str:
-    return f"{pull.repository_id}#{pull.number} {pull.installation} {pull.repository} {head}"
+def follow_up_key(repository_id: int, pull: int, installation: int, repository: str, head: str) -> str:
+    return f"{repository_id}#{pull} {installation} {repository} {head}"
 
 
 def queue_of_deliveries(ordering_key: str) -> Queue:

@@ -197,12 +197,14 @@ def adopted(run: Run, adoption: Adoption) -> None:
         return
     sweep(run)
     begun = [stage for stage in plan.writers() if run.stages[stage.id].status != "pending"]
+    # The next review takes this head for read, so a review starts again even if it runs no checks.
+    judge = plan.stages[0] if plan.follows_pull else plan.verifier
     if adoption.conflicts and begun:
         go_back(run, begun[0], CheckFailure(name="conflict", names=adoption.conflicts))
-    elif changed and plan.verifier and run.stages[plan.verifier.id].status != "pending":
+    elif changed and judge and run.stages[judge.id].status != "pending":
         if does_stage:
             run.state.pushed_tree = run.trees.work.tree
-        go_back(run, plan.verifier)
+        go_back(run, judge)
 
 
 def _take_document(run: Run, stage: Stage, adoption: Adoption) -> None:

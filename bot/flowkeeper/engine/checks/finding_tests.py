@@ -8,7 +8,7 @@ from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import AddTestWork, TestAdded
 from flowkeeper.engine.projects import EXIT_CODE
 from flowkeeper.engine.proof.before import showing_a_bug
-from flowkeeper.engine.proof.suite import MAX_AWAITED, SuiteRuns, failing, passing
+from flowkeeper.engine.proof.suite import MAX_AWAITED, failing, passing
 from flowkeeper.engine.proof.witnesses import FURTHER_RUNS, FURTHER_SECONDS
 from flowkeeper.engine.protocol import Repeat, SuiteReport, Until
 from flowkeeper.engine.run import Run
@@ -27,24 +27,41 @@ def with_results(run: Run, found: list[Finding]) -> list[Finding]:
     return [each.model_copy(update={"result": results[each.test]}) if each.test else each for each in found]
 
 
+def still_fails(run: Run, test: FindingTest) -> bool:
+    """False also where it can't be told: the fix may have taken the test's path, or renamed what it uses."""
+    if not run.has_tests:
+        return False
+    added = run.evidence.answer(AddTestWork(on=[run.trees.work], test=test), TestAdded)
+    if added.objection:
+        return False
+    try:
+        return _Attempt(run, test, added.trees[0], added.trees[0]).shows_a_bug()
+    except Failed:
+        return False
+
+
 def _result(run: Run, test: FindingTest) -> Reproduction:
     if not run.has_tests:
         return Reproduction(outcome="refused", detail=_NO_COMMAND)
     added = run.evidence.answer(AddTestWork(on=[run.trees.work, run.trees.base], test=test), TestAdded)
     if added.objection:
         return Reproduction(outcome="refused", detail=added.objection)
-    head, base = added.trees
     try:
-        return _Attempt(replace(run.suite, stretch=1), test.path, run.trees.work, head, base).result()
+        return _Attempt(run, test, *added.trees).result()
     except Failed:
         return Reproduction(outcome="broken")
 
 
 class _Attempt:
-    """`head` and `base` hold the test, and `work` is the head without it."""
+    """`head` and `base` hold the test."""
 
-    def __init__(self, suite: SuiteRuns, path: str, work: Snapshot, head: Snapshot, base: Snapshot) -> None:
-        self._suite, self._path, self._work, self._head, self._base = suite, path, work, head, base
+    def __init__(self, run: Run, test: FindingTest, head: Snapshot, base: Snapshot) -> None:
+        self._suite, self._path = replace(run.suite, stretch=1), test.path
+        self._work, self._head, self._base = run.trees.work, head, base
+
+    def shows_a_bug(self) -> bool:
+        report = self._run(self._head)
+        return any(_shows_bug(report, name) for name in self._own(report))
 
     def result(self) -> Reproduction:
         report = self._run(self._head)
@@ -73,7 +90,7 @@ class _Attempt:
         found = Reproduction(outcome="reproduced", detail=report.cases[min(steady)].message[:MAX_MESSAGE])
         if regressed:
             return found
-        is_old = any(_shows_old_bug(before, name) for name in steady) and self._base.tree != self._head.tree
+        is_old = any(_shows_bug(before, name) for name in steady) and self._base.tree != self._head.tree
         return found.model_copy(update={"outcome": "fails-on-both" if is_old else "fails"})
 
     def _run(self, on: Snapshot, nth: int = 1) -> SuiteReport:
@@ -108,7 +125,7 @@ def _really_failing(report: SuiteReport) -> set[str]:
     return {name for name in showing_a_bug(report) if not (report.cases or {})[name].hung}
 
 
-def _shows_old_bug(base: SuiteReport, name: str) -> bool:
-    """A failure for want of a name only says that the code is new."""
-    case = (base.cases or {}).get(name)
-    return case is not None and name in _really_failing(base) and not (case.missing or case.reads)
+def _shows_bug(report: SuiteReport, name: str) -> bool:
+    """A failure for want of a name only says that the test was written for other code."""
+    case = (report.cases or {}).get(name)
+    return case is not None and name in _really_failing(report) and not (case.missing or case.reads)

@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 from flowkeeper.engine.answers.parts import labelled, parts
 from flowkeeper.engine.check_results import Finding, FollowUp, PostedFinding
+from flowkeeper.engine.checks.finding_tests import MAX_TESTS, still_fails
 from flowkeeper.engine.earlier_reviews import EarlierReview, ReviewRecord
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages.routing import shortfalls
@@ -41,11 +42,13 @@ def sort_out(
     run: Run, earlier: EarlierReview, summary: str, found: list[Finding]
 ) -> tuple[list[Finding], FollowUp]:
     """The findings that are new, and what has become of the earlier ones."""
-    head, known = _head(run), {each.id: each for each in earlier.record.findings}
+    head, known = head_of(run), {each.id: each for each in earlier.record.findings}
     lists = filter(None, map(_NUMBERS.match, labelled(summary, "MENDED")))
     claimed = {int(number) for each in lists for number in re.findall(r"\d+", each[0])}
     # Nothing is mended on the very commit where it was found.
-    mended = {each.id for n, each in enumerate(earlier.open, 1) if n in claimed and each.found_at != head}
+    said = [each for n, each in enumerate(earlier.open, 1) if n in claimed and each.found_at != head]
+    failing = [each.id for each in said if each.test and still_fails(run, each.test)]
+    mended = {each.id for each in said if each.id not in failing}
     new = []
     for finding in found:
         if same := next((each for each in known.values() if _says_the_same(finding, each)), None):
@@ -60,10 +63,14 @@ def sort_out(
     return new, FollowUp(
         mended=[each for each in standing if each.id in mended],
         still_open=[each for each in standing if each.id not in mended],
+        still_failing=failing,
     )
 
 
 def _says_the_same(new: Finding, old: PostedFinding) -> bool:
+    if old.is_dismissed and old.path and not _overlaps(new, old):
+        # What a writer allows in one place may be a fault in another.
+        return False
     now, then = (re.findall(r"\w+", text.lower()) for text in (_gist(new), old.text))
     bar = ALIKE_NEARBY if _overlaps(new, old) and not _is_worse(new, old) else ALIKE
     return new.path == old.path and SequenceMatcher(None, now, then, autojunk=False).ratio() >= bar
@@ -71,7 +78,12 @@ def _says_the_same(new: Finding, old: PostedFinding) -> bool:
 
 def _is_reworded(new: Finding, old: PostedFinding, head: str) -> bool:
     """Lines that have a finding, and are as they were, get another only if it is worse."""
-    return _overlaps(new, old) and old.is_untouched and old.commit == head and not _is_worse(new, old)
+    if new.severity == "blocking" and old.is_dismissed:
+        # The review would pass on a guess that the two are one.
+        return False
+    shared = min(new.last, old.last) - max(new.first, old.first) + 1
+    is_mostly_there = _overlaps(new, old) and 2 * shared > new.last - new.first
+    return is_mostly_there and old.is_untouched and old.commit == head and not _is_worse(new, old)
 
 
 def _overlaps(new: Finding, old: PostedFinding) -> bool:
@@ -97,7 +109,7 @@ def _gist(finding: Finding) -> str:
     return gist if len(gist) <= MAX_GIST else f"{gist[:MAX_GIST].rpartition(' ')[0]} …"
 
 
-def _head(run: Run) -> str:
+def head_of(run: Run) -> str:
     return run.branch.head or run.spec.base.commit
 
 
@@ -106,7 +118,8 @@ def is_news(run: Run) -> bool:
     earlier, found, since = run.spec.earlier_review, run.check_results.findings, run.check_results.follow_up
     if not (earlier and earlier.follows_push and found and since):
         return True
-    return bool(found.kept or since.mended) or earlier.record.failed != bool(shortfalls(run))
+    has_turned = earlier.record.failed != bool(shortfalls(run))
+    return bool(found.kept or since.mended or since.still_failing) or has_turned
 
 
 def record_of(run: Run) -> ReviewRecord | None:
@@ -120,8 +133,9 @@ def record_of(run: Run) -> ReviewRecord | None:
             id=finding_id(run, index),
             text=_gist(each),
             is_reproduced=each.is_reproduced,
-            found_at=_head(run),
-            commit=_head(run),
+            test=each.test if each.result and each.result.fails else None,
+            found_at=head_of(run),
+            commit=head_of(run),
             **each.model_dump(include={"severity", "path", "first", "last"}),
         )
         for index, each in enumerate(found.kept)
@@ -132,9 +146,15 @@ def record_of(run: Run) -> ReviewRecord | None:
     is_blocking_lost = any(each.severity == "blocking" for each in findings[MAX_REMEMBERED:])
     is_opinion = any(each.is_opinion and each.name != "blocking-findings" for each in faults)
     return ReviewRecord(
-        head=_head(run),
+        head=head_of(run),
         since=spec.since.commit,
-        findings=findings[:MAX_REMEMBERED],
+        findings=_with_few_tests(findings[:MAX_REMEMBERED]),
         failed=bool(faults),
         is_unexplained=is_opinion or is_blocking_lost,
     )
+
+
+def _with_few_tests(findings: list[PostedFinding]) -> list[PostedFinding]:
+    """Each may cost a job, and the Action's record has to fit in a review."""
+    kept = [each.id for each in findings if each.test][:MAX_TESTS]
+    return [each if each.id in kept else each.model_copy(update={"test": None}) for each in findings]

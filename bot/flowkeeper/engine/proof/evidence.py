@@ -17,6 +17,7 @@ from flowkeeper.engine.jobs import (
     Question,
     QuestionResult,
     SuiteWork,
+    TestAdded,
 )
 from flowkeeper.engine.projects import joined, own_ids, owner_of
 from flowkeeper.engine.proof.trial import Trial
@@ -179,6 +180,10 @@ class Evidence(BaseModel):
             if asked == work and isinstance(found, kind):
                 return found
         raise Need(work)
+
+    def adds_test(self, on: Snapshot) -> bool:
+        """Whether this tree was made to run a finding's test."""
+        return any(isinstance(found, TestAdded) and on in found.trees for _, found in self.answers)
 
     def _lack(self, work: SuiteWork | CommandWork) -> Exception:
         fault = self.cannot_run.get(work.on.tree)

@@ -37,7 +37,9 @@ def _move(run: Run) -> bool:
         merge_changes.merge_next(run)
     elif run.branch.suspect:
         run.branch.suspect = False
-        run.add_job(AdoptWork())
+        # A follow-up's agents read only the changes that it was given, so the next one takes the rest.
+        if not run.spec.follows_push:
+            run.add_job(AdoptWork())
     elif base_branch.ask_what_is_due(run):
         pass
     elif run.ci and run.ci.stale and ci.at_open_gate(run):

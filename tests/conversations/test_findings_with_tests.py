@@ -39,8 +39,10 @@ def test_a_reproduced_finding_is_fixed_from_its_stored_test_through_a_kill(tmp_p
         assert repo.read("change", "shop.py") == shop.BUGGY and len(pull.commits) == 1
 
         found.reply("/flow bugfix", by="stranger")
+        found.reply("/flow bugfix", by="helper[bot]")
+        found.reply("> /flow bugfix")
         bench.settle()
-        assert not repo.agents.prompts("analyze") and len(found.replies) == 1
+        assert not repo.agents.prompts("analyze") and len(found.replies) == 3
 
         found.body = found.body.replace("shop.total([5]) == 5", "forged()")
         with repo.agents.paused_in("reproduce"):

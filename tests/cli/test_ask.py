@@ -19,6 +19,9 @@ def test_the_answer_goes_to_standard_output_and_the_checkout_is_left_alone(tmp_p
     assert result["answer"].startswith("It skips one, at `shop.py:2`.")
     assert checkout.git("branch", "--list") == "* main\n" and not checkout.git("status", "--porcelain")
 
+    checkout.write(checkout.tools, {"agent.sh": "echo Yes.; echo COMMAND: /flow remember Count it."})
+    assert "remember" not in checkout.run("ask", "Remember that.", *checkout.agent)[1]["answer"]
+
     assert checkout.run("ask", *checkout.agent) == (2, None)
     code, result = checkout.run("ask", "Why?", "--agent-command", "false")
     assert (code, result["answer"], "There is no answer" in checkout.errors) == (1, None, True)

@@ -53,7 +53,8 @@ def test_a_feature_goes_from_questions_to_subtasks_and_leaves_a_note(repo):
     assert "- [ ] Write the tax\n- [ ] Write the total" in repo.status
 
     repo.pull.comment("/flow approve")
-    repo.expect("ready to merge?")
+    note = repo.unread()[0]
+    repo.expect("To take it back, delete this comment.", "ready to merge?")
     assert "- [x] Write the tax (left out: `shop.py`)\n- [x] Write the total" in repo.status
     assert {path: repo.read(repo.pull.branch, path) for path in TAX | TOTAL} == TAX | TOTAL
     assert "The rate is 15%." in agents.prompts("test")[0]
@@ -65,7 +66,13 @@ def test_a_feature_goes_from_questions_to_subtasks_and_leaves_a_note(repo):
     issue.comment("/flow task")
     repo.expect("is the plan right?")
     assert "A hand-over note" in agents.prompts("think")[0]
-    assert "The rate lives in tax.py." in agents.prompts("think")[0]
+    assert "The rate lives in tax.py." in agents.prompts("think")[0] and "lives in tax.py." in note.body
+
+    note.delete()
+    issue.comment("/flow cancel")
+    issue.comment("/flow task")
+    repo.expect("Cancelled", "is the plan right?")
+    assert "lives in tax.py" not in agents.prompts("think")[1]
 
 
 def test_work_carries_out_the_plan_only_once_it_is_approved(repo):

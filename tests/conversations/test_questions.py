@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+import pytest
+
 from flowkeeper.github.credentials import OPTIONAL_PERMISSIONS
 from flowkeeper.playground.model import Failure
 from tests.support import shop
@@ -31,7 +33,8 @@ def test_only_a_writers_own_words_are_answered_and_a_follow_up_knows_what_was_sa
     issue.comment("> @flowkeeper Why?\n\nSomebody asked that.")
     issue.comment("@flowkeeper thanks!")
     issue.comment("/flow ask")
-    repo.expect("What would you like to know?")
+    issue.comment("@flowkeeper approve please")
+    repo.expect("What would you like to know?", "Did you mean `/flow approve`?")
     assert not repo.agents.requests
 
     will_answer(repo, "At `shop.py:99`.", "It skips one at `shop.py:1-2`.", run="ls ~/is-set-up; rm shop.py")
@@ -52,11 +55,13 @@ def test_only_a_writers_own_words_are_answered_and_a_follow_up_knows_what_was_sa
     will_answer(repo, *["Yes.\n\nCOMMAND: /flow bugfix"] * 2)
     issue.comment("@flowkeeper Can you still mend it?")
     assert "/flow" not in repo.expect("Yes.") and "is closed" in last_prompt(repo)
+    assert "  - `remember`" in last_prompt(repo)
     issue.comment("/flow status")
     repo.expect("No run has been started here")
     assert not (repo.status_comments or repo.check_runs or repo.pulls) and list(repo.branches) == ["main"]
 
 
+@pytest.mark.each_database
 def test_questions_go_beside_a_run_and_an_answer_that_gives_orders_moves_nothing(repo):
     issue = repo.start()
     [before] = repo.bench.query(f"SELECT id, version FROM runs WHERE repository_id = {repo.id}")
@@ -100,6 +105,29 @@ def test_questions_go_beside_a_run_and_an_answer_that_gives_orders_moves_nothing
     assert "Who calls" not in repo.agents.prompts("fix")[-1]
 
 
+def test_a_question_or_a_rule_in_a_review_leaves_its_verdict_standing(repo):
+    repo.start()
+    pull = repo.pull
+    will_answer(repo, "Because.")
+
+    pull.review("changes_requested", "/flow ask Why this plan?")
+    repo.expect("Because.")
+    assert len(repo.agents.prompts("analyze")) == 1
+
+    pull.review("changes_requested", "Look at rounding.\n\n/flow remember Round half up.")
+    assert sorted("proposed in #3" in each.body for each in repo.unread()) == [False, True]
+    repo.expect("", "")
+    assert "Look at rounding." in repo.agents.prompts("analyze")[1]
+
+    will_answer(repo, "It is.")
+    with repo.agents.paused_in("answer"):
+        pull.review("approved", "/flow ask Is it tested?")
+        until(repo.unread)
+        repo.expect("ready to merge?")
+    repo.bench.settle()
+    repo.expect("It is.")
+
+
 def test_a_reply_to_a_finding_needs_no_mention_and_a_failure_is_told_in_the_thread(repo):
     repo.commit("change", {"shop.py": shop.FIXED})
     pull = repo.open_pull("change")
@@ -139,16 +167,18 @@ def test_a_reply_to_a_finding_needs_no_mention_and_a_failure_is_told_in_the_thre
     assert "It is." in theirs.replies[-1].body and len(repo.check_runs) == checks
 
 
-def test_a_public_question_is_given_nothing_of_a_confidential_run(repo, monkeypatch):
+def test_a_public_question_is_given_nothing_of_a_confidential_run(new_repo, monkeypatch):
+    repo = new_repo(config="audit: []\nscan: []\n")
     app = repo.bench.service.app
     monkeypatch.setattr(app, "permissions", app.permissions | OPTIONAL_PERMISSIONS)
     issue = repo.report_bug()
-    repo.agents.plan("threats", say="Buyers reach quicksilver.\n\nQUESTION: Is quicksilver trusted?")
-    issue.comment("/flow security")
-    repo.expect("Waiting for answers")
-    will_answer(
-        repo, lambda request: request.results[0].text, run="grep -r quick .workbench; git log --all -p"
-    )
+    repo.agents.plan("assess", say="Buyers reach quicksilver.")
+    repo.agents.plan("fix", say="It shuts quicksilver.", write={"shop.py": shop.FIXED + "# quicksilver\n"})
+    repo.agents.plan("verify", say="It is shut.\n\nVERDICT: PASS")
+    issue.comment("/flow secfix --gates=auto")
+    repo.expect("Waiting for a writer to confirm")
+    search = "grep -r quicks . ~; git cat-file --batch-all-objects --batch | grep -a -e quicks -e 'def total'"
+    will_answer(repo, lambda request: request.results[0].text, run=search)
 
     issue.comment("@flowkeeper What has it found?")
 

@@ -40,6 +40,7 @@ def test_a_reply_expects_an_answer_unless_it_is_a_courtesy_or_for_someone_else()
     others = [
         "Thanks!",
         "Good catch, fixed in 1a2b3c4.",
+        "Good point, will fix.",
         "👍",
         "+1",
         "> It is slow.\n\n@ann Is it?",

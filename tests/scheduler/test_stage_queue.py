@@ -87,6 +87,24 @@ def test_a_repository_lowers_the_operators_limit_and_cannot_raise_it(line):
     assert line.take(repository=2) == ["c1"]
 
 
+def test_one_question_of_each_repository_goes_first_and_past_its_own_limit(line):
+    line.add("a", 2, config="concurrency: 1")
+    assert line.take() == ["a0"]
+    line.add("b", 1)
+    for name in ("why", "how"):
+        add_run(line.runs, name, ord("a"), flow="ask", config="concurrency: 1")
+
+    assert line.waiting == ["why", "b0", "how", "a1"]
+    assert line.take(overall=1) == []
+    assert line.take() == ["why", "b0"]
+    line.cancel("why")
+    line.stop("why")
+    assert line.take() == ["how"]
+    line.cancel("a0")
+    line.stop("a0")
+    assert line.take() == ["a1"]
+
+
 def test_a_cancelled_job_leaves_the_queue_but_counts_until_it_has_stopped(line):
     line.add("a", 3)
     line.take(1)

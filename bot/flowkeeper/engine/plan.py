@@ -193,6 +193,10 @@ class Plan:
             return Approvers()
         return stage.approvers if stage.approvers.limits else self.spec.config.approvers
 
+    def leaves_note(self, stage: Stage) -> bool:
+        """Later runs are given it for as long as its comment stands."""
+        return stage.keep == "note" and self.spec.has_server
+
     def gate(self, stage: Stage) -> GateMode:
         if self.answers:
             return "auto"

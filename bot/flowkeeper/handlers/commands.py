@@ -9,7 +9,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.github.models import Pull, Review, ReviewComment
 from flowkeeper.handlers import permissions
 from flowkeeper.handlers.context import EventContext, key_of
-from flowkeeper.intake.commands import Start, Steer, parse
+from flowkeeper.intake.commands import Mistake, Start, Steer, parse
 from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.text.visible import visible_text
 
@@ -36,7 +36,7 @@ def take_comment(context: EventContext, run: Run, command: Steer) -> None:
 
 def take_review(context: EventContext, run: Run, review: Review, pull: Pull) -> bool:
     """False when the review is no answer to the run, and its text counts as a comment's would."""
-    state, command = review.state.lower(), parse(review.body)
+    state, command = review.state.lower(), command_for_run(review)
     word = command.word if isinstance(command, Steer) else None
     if isinstance(command, Start) or word not in (None, "approve", "revise", "note"):
         return False
@@ -46,7 +46,7 @@ def take_review(context: EventContext, run: Run, review: Review, pull: Pull) -> 
         return False
     if state == "changes_requested":
         if command or _is_for_the_run(run, review, pull):
-            _apply(context, run, "revise", review.body or "", review=True, threads=_threads(context))
+            _request_changes(context, run, review.body or "")
         return True
     if word != "approve" and (state != "approved" or command or run.branch.pull != pull.number):
         return False
@@ -61,9 +61,23 @@ def take_review(context: EventContext, run: Run, review: Review, pull: Pull) -> 
     return True
 
 
+def command_for_run(review: Review) -> Start | Steer | Mistake | None:
+    """A question or a rule is dealt with apart from the run, and leaves the review's verdict standing."""
+    command = parse(review.body)
+    is_rule = isinstance(command, Steer) and command.word == "remember"
+    return None if is_rule or _asks(command) else command
+
+
+def _request_changes(context: EventContext, run: Run, body: str) -> None:
+    threads = _threads(context)
+    only_asks = _asks(parse(body)) and body.lstrip().lower().startswith("/flow") and not threads
+    if not only_asks:
+        _apply(context, run, "revise", body, review=True, threads=threads)
+
+
 def is_feedback(run: Run, review: Review, pull: Pull) -> bool:
     """Whether the run's agents get the review's words and its inline comments, as a request for changes."""
-    command = parse(review.body)
+    command = command_for_run(review)
     if run.ending and not run.can_follow_up:
         return False
     if command:
@@ -93,7 +107,7 @@ def _threads(context: EventContext) -> list[events.Thread]:
     if payload.review:
         on_pull = context.repo.review_comments(payload.number)
         in_review = (each for each in on_pull if each.pull_request_review_id == payload.review.id)
-        comments = [each for each in in_review if not _is_question(each)]
+        comments = [each for each in in_review if not _asks(parse(each.body))]
     elif payload.comment and payload.pull_request:
         comments = [payload.comment]
     return [
@@ -108,8 +122,7 @@ def _threads(context: EventContext) -> list[events.Thread]:
     ]
 
 
-def _is_question(comment: ReviewComment) -> bool:
-    command = parse(comment.body)
+def _asks(command: Start | Steer | Mistake | None) -> bool:
     return isinstance(command, Start) and command.flow == ASK
 
 

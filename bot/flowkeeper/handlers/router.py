@@ -70,7 +70,7 @@ def _take_text(context: EventContext, text: str | None, react_at: str = "") -> N
     if command := parse(text):
         _take_command(context, command, react_at)
     elif (miss := near_miss(text, context.repo.app.login)) and (
-        meant := miss.meant(context.trigger.catalog.flow_names)
+        meant := miss.meant(context.trigger.enabled_flows)
     ):
         context.say("near_miss", meant)
     else:
@@ -149,8 +149,8 @@ def _take_review(context: EventContext, review: Review) -> None:
         with _answering_refusals(context):
             if not (run and commands.take_review(context, run, review, pull)):
                 _take_text(context, review.body)
-            elif not parse(review.body):
-                _take_command(context, questions.asked_in(context, review.body))
+            elif not commands.command_for_run(review):
+                _take_command(context, parse(review.body) or questions.asked_in(context, review.body))
     if state == "approved":
         dismiss_own_approval(context, review, pull)
     # After the answer, since the sweep that follows may dismiss this very review.

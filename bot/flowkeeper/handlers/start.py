@@ -1,18 +1,21 @@
 """A writer's start of a run, whether by a comment, a label or the console."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from flowkeeper.engine.events import Cancel
 from flowkeeper.engine.plan import Plan
-from flowkeeper.engine.spec import RunSpec
+from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Passage, RunSpec
 from flowkeeper.github.models import Issue
 from flowkeeper.handlers import earlier_pulls, findings, permissions, questions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
-from flowkeeper.runs import fixing
+from flowkeeper.runs import earlier_runs, fixing
 from flowkeeper.runs.following import following, last_review
 from flowkeeper.runs.refusals import AlreadyActive, CannotStart
 from flowkeeper.runs.start import check_enabled, prepare_run
+from flowkeeper.store.writes import Writes
 
 
 def prepare(context: EventContext, issue: Issue, command: Start, label: str | None = None) -> RunSpec:
@@ -39,12 +42,29 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
     if found and not command.task:
         # With no task, it would repeat the run that opened the pull request.
         command = replace(command, task=fixing.DEFAULT_TASK)
-    request = replace(earlier_pulls.request_for(context, issue, command), label=label)
+    request = earlier_pulls.request_for(context, issue, command)
+    request = replace(request, label=label, note=_standing_note(context, request.earlier))
     request = fixing.with_finding(request, found) if found else request
     spec = prepare_run(context.settings, context.remote, request)
     if not Plan(spec).changes_code:
         return following(context.remote, spec, last_review(request.earlier, spec.flow.name), after_push=False)
     return spec.model_copy(update={"supersedes": earlier_pulls.superseded_by(context, request, command)})
+
+
+def _standing_note(context: EventContext, earlier: Sequence[Run]) -> Passage | None:
+    """The newest hand-over note whose comment nobody has deleted."""
+    for run in earlier:
+        posted = [
+            (f"notice-{index}", notice.where)
+            for index, notice in enumerate(run.notices)
+            if notice.kind == "artifact" and notice.stage and run.plan.stage(notice.stage).keep == "note"
+        ]
+        if posted and (note := earlier_runs.kept([run], "note")):
+            key, number = posted[-1]
+            comment = Writes(context.runs.database, run.id).get(key).id
+            if any(each.id == comment for each in context.repo.comments(number)):
+                return note
+    return None
 
 
 def launch(context: EventContext, spec: RunSpec) -> None:

@@ -22,6 +22,15 @@ _MISSPELT = re.compile(
 )
 _NO_SLASH = re.compile(rf"\s*+flow{SPACE}{SPACES}{_WORD}\s*+", re.IGNORECASE)
 _AFTER_MENTION = re.compile(rf"/flow\b(?:[:{DASH}]?{SPACES}{_WORD})?", re.IGNORECASE)
+_PLEASE = r"(?:please|pls|plz|kindly|now|thanks|thank you)"
+# A word with nothing but politeness around it, as in "could you approve this, please?"
+_ONLY_A_WORD = re.compile(
+    rf"(?:(?:{_PLEASE}|(?:can|could|would) you),? ){{0,3}}(?:/|flow )?{_WORD}"
+    rf"(?: (?:{_PLEASE}|it|(?:this|that|the)(?: (?:run|plan|change|pr|pull request))?)[.,!?]?){{0,4}}",
+    re.IGNORECASE,
+)
+# They are no command's name, but after a mention they can only be meant for the run.
+_ORDERS = ("abort", "approved", "continue", "halt", "lgtm", "proceed", "rerun", "stop")
 
 
 @dataclass(frozen=True)
@@ -62,8 +71,10 @@ def _after_mention(said: str) -> NearMiss | None:
     line = said.partition("\n")[0].strip()
     if found := _AFTER_MENTION.match(line):
         return NearMiss((found["word"] or "help").lower(), line[found.end() :], is_certain=True)
-    found = re.fullmatch(rf"(?:/|flow )?{_WORD}", line, re.IGNORECASE)
-    return NearMiss(found["word"].lower(), is_doubtful=True) if found else None
+    if found := _ONLY_A_WORD.fullmatch(" ".join(line.split())):
+        word = found["word"].lower()
+        return NearMiss(word, is_doubtful=word not in _ORDERS)
+    return None
 
 
 def _may_be_meant(match: re.Match[str]) -> bool:

@@ -6,7 +6,8 @@ from flowkeeper.intake.near_misses import addressed
 from flowkeeper.text.visible import visible_text
 
 _COURTESY = re.compile(
-    r"[^\w?\u061f]*+(?:(?:thanks?(?: you)?|thx|ok(?:ay)?|lgtm|agreed|good catch|will do|got it|(?<=\+)1"
+    r"[^\w?\u061f]*+(?:(?:thanks?(?: you)?|thx|ok(?:ay)?|lgtm|agreed|got it|(?<=\+)1"
+    r"|(?:good|nice) (?:catch|point)|will (?:do|fix)|makes sense|sounds good"
     r"|شكرا|شكرًا|شكراً|تم"
     r"|(?:done|fixed|resolved|addressed)(?: in [0-9a-f]{7,40})?)\b[^\w?\u061f]*+){0,4}",
     re.IGNORECASE,

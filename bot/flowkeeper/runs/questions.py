@@ -4,7 +4,7 @@ from flowkeeper.definitions.catalog import Catalog, flows_in
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.engine.questions import Offer, Question
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.spec import Subject
+from flowkeeper.engine.spec import RunSpec, Subject
 from flowkeeper.settings import Settings
 
 _REVISE = Offer(word="revise", does="Has the run change its work as the text says.", needs_text=True)
@@ -28,10 +28,11 @@ _WHILE_ACTIVE = [
 
 
 def offers(
-    settings: Settings, catalog: Catalog, subject: Subject, question: Question, other: Run | None
+    settings: Settings, catalog: Catalog, spec: RunSpec, question: Question, other: Run | None
 ) -> list[Offer]:
     """`other` is the subject's active run, or else its latest."""
-    return [] if question.is_closed else _for_runs(settings, catalog, subject, other)
+    for_runs = [] if question.is_closed else _for_runs(settings, catalog, spec.subject, other)
+    return [*for_runs, _REMEMBER] if spec.has_server else for_runs
 
 
 def _for_runs(settings: Settings, catalog: Catalog, subject: Subject, other: Run | None) -> list[Offer]:
@@ -39,12 +40,12 @@ def _for_runs(settings: Settings, catalog: Catalog, subject: Subject, other: Run
 
     def can_start(flow: Flow) -> bool:
         if flow.only_proves:
-            return subject.kind != "issue"
+            return subject.kind in ("pull", "fork")
         return not (flow.answers or is_busy)
 
     flows = (each for each in flows_in(catalog, settings.runs_flow).values() if isinstance(each, Flow))
     starts = [Offer(word=flow.name, does=flow.description) for flow in flows if can_start(flow)]
-    return [*(_WHILE_ACTIVE if is_busy else _once_ended(other)), *starts, _REMEMBER]
+    return [*(_WHILE_ACTIVE if is_busy else _once_ended(other)), *starts]
 
 
 def _once_ended(run: Run | None) -> list[Offer]:

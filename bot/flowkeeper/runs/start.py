@@ -65,6 +65,8 @@ class RunRequest:
     against: str | None = None
     # The runs that the subject has had, newest first.
     earlier: Sequence[Run] = ()
+    # The hand-over note that one of them left.
+    note: Passage | None = None
     # The text of a plan that the starter named, which is in no commit.
     loose_plan: str = ""
     # Where the change to prove begins, if the starter has said.
@@ -175,7 +177,7 @@ def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> Ru
 def _with_question(settings: Settings, spec: RunSpec, repository: Repository, request: RunRequest) -> RunSpec:
     given = {
         "site": "" if spec.mode == "local" else settings.github_url,
-        "offers": offers(settings, request.catalog, spec.subject, request.question, request.beside),
+        "offers": offers(settings, request.catalog, spec, request.question, request.beside),
     }
     since = _start_of_change(repository, request) if spec.subject.kind in ("pull", "fork") else None
     return spec.model_copy(update={"question": request.question.model_copy(update=given), "since": since})
@@ -221,7 +223,7 @@ def _with_earlier_runs(spec: RunSpec, repository: Repository, request: RunReques
     name = branch_name(subject.number, subject.title).removeprefix("flow/")
     return spec.model_copy(
         update={
-            "task": [*spec.task, *filter(None, (earlier_runs.kept(request.earlier, "note"), plan))],
+            "task": [*spec.task, *filter(None, (request.note, plan))],
             "plan_file": file and file.path,
             "plan_path": folder and f"{folder}/{name}.md",
         }

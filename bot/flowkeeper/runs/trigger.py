@@ -138,10 +138,14 @@ class Trigger:
             is_on_finding=any(map(self._is_own, self._thread[:1])),
         )
 
+    @property
+    def enabled_flows(self) -> list[str]:
+        return list(filter(self.remote.repo.app.settings.runs_flow, self.catalog.flow_names))
+
     def check_flow(self, command: Start, *, has_run: bool = False) -> None:
         """With `has_run`, the word was more likely meant for that run than to start another."""
-        if command.flow not in (names := self.catalog.flow_names):
-            meant = meant_by(command.flow, names, command.task)
+        if command.flow not in self.catalog.flow_names:
+            meant = meant_by(command.flow, self.enabled_flows, command.task)
             raise CannotStart("unknown_flow", command.flow, meant, has_run)
 
     def on_issue(self, issue: Issue, command: Start) -> RunRequest:

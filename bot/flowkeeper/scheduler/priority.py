@@ -24,6 +24,8 @@ class StageJob:
     served_at: float = 0
     # When someone moved it to the front.
     hurried_at: float = 0
+    # Somebody is waiting for its answer.
+    is_question: bool = False
     # The place that its run has been told, and when.
     place: int | None = None
     told_at: float = 0
@@ -43,7 +45,7 @@ class StageJob:
 
 
 def in_order(jobs: Sequence[StageJob]) -> list[StageJob]:
-    """Those that wait. The latest to be hurried goes first.
+    """Those that wait. The latest to be hurried goes first, and then each repository's next question.
 
     Then comes the repository with the fewest at work, and of those the one served longest ago.
     """
@@ -59,24 +61,37 @@ def in_order(jobs: Sequence[StageJob]) -> list[StageJob]:
             waiting.append(job)
     hurried = sorted((job for job in waiting if job.hurried_at), key=lambda job: -job.hurried_at)
     ahead = Counter(job.repository_id for job in jobs if job.process or job.hurried_at)
-    ranks = {}
-    for job in waiting:
+    ranks, questions = {}, _next_questions(jobs)
+    for job in sorted(waiting, key=lambda job: not job.is_question):
         if not job.hurried_at:
-            ranks[job] = ahead[job.repository_id], served[job.repository_id]
+            ranks[job] = job.key not in questions, ahead[job.repository_id], served[job.repository_id]
             ahead[job.repository_id] += 1
     return [*hurried, *sorted(ranks, key=ranks.__getitem__)]
 
 
+def _next_questions(jobs: Sequence[StageJob]) -> set[str]:
+    """The keys of one question for each repository, so that many can't crowd out all other work."""
+    first: dict[int, str] = {}
+    for job in sorted(jobs, key=lambda job: (not job.process, job.queued_at)):
+        if job.is_question:
+            first.setdefault(job.repository_id, job.key)
+    return set(first.values())
+
+
 def startable(jobs: Sequence[StageJob], overall: int | None, each: int | None) -> Iterator[StageJob]:
-    """Those that may start now, in order, under the limits for all repositories together and for each."""
-    running = Counter(job.repository_id for job in jobs if job.process)
-    room = overall - running.total() if overall else len(jobs)
+    """Those that may start now, in order, under the limits for all repositories together and for each.
+
+    A repository's next question is outside its own limit.
+    """
+    at_work, questions = [job for job in jobs if job.process], _next_questions(jobs)
+    running = Counter(job.repository_id for job in at_work if job.key not in questions)
+    room = overall - len(at_work) if overall else len(jobs)
     full = set()
     for job in in_order(jobs):
         if running[job.repository_id] >= min(filter(None, [each, job.repository_limit, len(jobs)])):
             full.add(job.repository_id)
-        if room > 0 and job.repository_id not in full:
-            running[job.repository_id] += 1
+        if room > 0 and (job.repository_id not in full or job.key in questions):
+            running[job.repository_id] += job.key not in questions
             room -= 1
             yield job
 

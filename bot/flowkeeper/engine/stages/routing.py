@@ -135,7 +135,7 @@ def _show_result(run: Run) -> None:
         return
     if stage.publish == "review":
         run.say("review", stage=stage.id, text=state.artifact, source=state.source)
-    elif (stage.publish == "comment" or is_only_result) and not was_shown:
+    elif run.plan.leaves_note(stage) or ((stage.publish == "comment" or is_only_result) and not was_shown):
         run.say("artifact", stage=stage.id, text=state.artifact, source=state.source)
 
 

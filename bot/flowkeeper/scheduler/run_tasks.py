@@ -117,7 +117,9 @@ def _is_stage_job(job: Job) -> bool:
 
 def _stage_job(run: Run, job: Job, queued_at: float, hurried_at: float = 0) -> StageJob:
     repository, limit = run.spec.subject.repository_id, run.spec.config.concurrency
-    return StageJob(run.id, job.key, repository, limit, queued_at, hurried_at=hurried_at)
+    return StageJob(
+        run.id, job.key, repository, limit, queued_at, hurried_at=hurried_at, is_question=run.plan.answers
+    )
 
 
 def _restored(connection: Connection, run: Run, job: Job) -> StageJob:

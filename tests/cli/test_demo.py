@@ -63,6 +63,8 @@ def play_in(page, link):
     wait_for("Waiting for approval")
     comment("/flow refactor")
     wait_for("refactor is turned off on this Flowkeeper. You can use bugfix, cheap, check,")
+    comment("/flow secfx")
+    wait_for("there is no flow or command secfx")
     comment("/flow help")
     wait_for("/flow quality")
     expect(page.locator("#timeline")).not_to_contain_text("/flow secfix")

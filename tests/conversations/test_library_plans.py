@@ -71,7 +71,7 @@ def test_a_feature_goes_from_questions_to_subtasks_and_leaves_a_note(repo):
     note.delete()
     issue.comment("/flow cancel")
     issue.comment("/flow task")
-    repo.expect("Cancelled", "is the plan right?")
+    repo.expect("is cancelled", "is superseded", "is the plan right?")
     assert "lives in tax.py" not in agents.prompts("think")[1]
 
 

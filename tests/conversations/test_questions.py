@@ -32,7 +32,7 @@ def test_only_a_writers_own_words_are_answered_and_a_follow_up_knows_what_was_sa
         issue.comment(question, by="helper[bot]")
     issue.comment("> @flowkeeper Why?\n\nSomebody asked that.")
     issue.comment("@flowkeeper thanks!")
-    issue.comment("/flow ask")
+    issue.comment("/flow ask <!-- Your question -->")
     issue.comment("@flowkeeper approve please")
     repo.expect("What would you like to know?", "Did you mean `/flow approve`?")
     assert not repo.agents.requests
@@ -53,10 +53,10 @@ def test_only_a_writers_own_words_are_answered_and_a_follow_up_knows_what_was_sa
     assert "No such file" not in repo.agents.requests[-1].results[0].text
     issue.close()
     will_answer(repo, *["Yes.\n\nCOMMAND: /flow bugfix"] * 2)
-    issue.comment("@flowkeeper Can you still mend it?")
+    issue.comment("Can you still mend it?\n\n@flowkeeper")
     assert "/flow" not in repo.expect("Yes.") and "is closed" in last_prompt(repo)
     assert "  - `remember`" in last_prompt(repo)
-    issue.comment("/flow status")
+    issue.comment("@flowkeeper Keep it up.\n/flow status")
     repo.expect("No run has been started here")
     assert not (repo.status_comments or repo.check_runs or repo.pulls) and list(repo.branches) == ["main"]
 
@@ -83,11 +83,12 @@ def test_questions_go_beside_a_run_and_an_answer_that_gives_orders_moves_nothing
 
     will_answer(repo, "It counts the first price.", run="cat .workbench/artifacts/run.patch")
     with repo.agents.paused_in("answer"):
-        repo.pull.comment("/flow ask Anything else?")
-        repo.pull.comment("/flow approve")
+        repo.pull.comment("@flowkeeper Anything else?\n\n/flow approve")
+        until(repo.unread)
         repo.expect("ready to merge?")
     repo.bench.settle()
     repo.expect("It counts the first price.")
+    assert "It is one price short." in last_prompt(repo)
     issue.comment("/flow ask What does the fix do?")
     repo.expect("It counts the first price.")
     assert "+    return sum(prices)" in repo.agents.requests[-1].results[0].text

@@ -13,7 +13,7 @@ from flowkeeper.handlers import commands, permissions
 from flowkeeper.handlers.context import EventContext
 from flowkeeper.intake.commands import Start
 from flowkeeper.intake.deliveries import may_command
-from flowkeeper.intake.questions import expects_answer, mentioned_question
+from flowkeeper.intake.questions import expects_answer, holds_question, mentioned_question
 from flowkeeper.jobs.results import refs_of, restore_commits
 from flowkeeper.publish.view import Links
 from flowkeeper.publish.wording import render
@@ -68,7 +68,7 @@ def _is_feedback(context: EventContext) -> bool:
 def prepare(context: EventContext, issue: Issue, command: Start, label: str | None) -> RunSpec:
     """Raises one of REFUSALS."""
     if said := context.payload.comment or context.payload.review:
-        if not command.task:
+        if not holds_question(said.body or "", command.task):
             raise CannotStart("no_question")
         # What stands above the question, such as a quotation or a log, is part of it.
         command = replace(command, task=said.body or "")
@@ -91,6 +91,9 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
 def _documents(context: EventContext, run: Run, spec: RunSpec) -> dict[str, str]:
     written = ((run.plan.artifact(stage), run.stages[stage.id].artifact) for stage in run.plan.stages)
     texts = {f"run-{name}": text for name, text in written if text}
+    if run.spec.subject.number != spec.subject.number:
+        # The thread of the run's pull request doesn't say what was asked for.
+        texts["run-task.md"] = "\n\n".join(passage.text for passage in run.spec.task)
     base, work = run.trees.base, run.trees.work
     if run.plan.changes_code and work.tree not in (base.tree, spec.base.tree):
         # An old run's commits may be gone, and the question may not be about them.

@@ -18,6 +18,7 @@ from flowkeeper.handlers.validation import queue_validation
 from flowkeeper.intake.commands import Mistake, Start, Steer, flow_of_label, parse
 from flowkeeper.intake.deliveries import may_command
 from flowkeeper.intake.near_misses import near_miss
+from flowkeeper.intake.questions import asks_outright
 from flowkeeper.runs.dry_run import dry_run
 from flowkeeper.runs.refusals import REFUSALS, AlreadyActive, reply_to
 from flowkeeper.runs.trigger import command_for
@@ -69,6 +70,8 @@ def _is_labelled_with(context: EventContext, other: RunSpec) -> bool:
 def _take_text(context: EventContext, text: str | None, react_at: str = "") -> None:
     if command := parse(text):
         _take_command(context, command, react_at)
+        if isinstance(command, Steer) and asks_outright(text, context.repo.app.login):
+            _take_command(context, questions.asked_in(context, text))
     elif (miss := near_miss(text, context.repo.app.login)) and (
         meant := miss.meant(context.trigger.enabled_flows)
     ):

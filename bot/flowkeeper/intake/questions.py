@@ -13,12 +13,24 @@ _COURTESY = re.compile(
     re.IGNORECASE,
 )
 _QUOTE = re.compile(r"^ {0,3}>.*", re.MULTILINE)
+_QUESTION_MARKS = "?", "\u061f"
 
 
 def mentioned_question(body: str | None, own_login: str | None) -> str | None:
     """What follows a mention that begins a line. It is empty when the mention stands alone."""
     said = addressed(body, own_login)
     return None if said is None or (said and _COURTESY.fullmatch(said)) else said
+
+
+def asks_outright(body: str | None, own_login: str | None) -> bool:
+    """Beside a command, words after a mention may be only a remark, unless they end as a question does."""
+    return (addressed(body, own_login) or "").partition("\n")[0].rstrip().endswith(_QUESTION_MARKS)
+
+
+def holds_question(body: str, words_after: str) -> bool:
+    """It follows the mention or the command, or else stands right above one that ends the comment."""
+    above = visible_text(body).strip().rpartition("\n")[0]
+    return bool(visible_text(words_after).strip()) or above.rstrip().endswith(_QUESTION_MARKS)
 
 
 def expects_answer(reply: str | None) -> bool:

@@ -60,7 +60,11 @@ PLAN = subtasks.plan_of(["one", "two"]).replace("[two.txt]", "[two.txt], needs: 
 def worlds():
     yield from each_flow()
     state = render("questions", "state_of_run", run=at_last_gate().run, links=Links(""))
-    other = OtherRun(flow="bugfix", state=state, documents={"run.patch": "+x", "run-plan.md": "x" * 9000})
+    other = OtherRun(
+        flow="bugfix",
+        state=state,
+        documents={"run.patch": "+x", "run-plan.md": "x" * 9000, "run-task.md": "Mend it."},
+    )
     world = asking(setup=["make"], question=changed(QUESTION, run=other, is_on_finding=True))
     own = Passage(source="thread", author="flowkeeper[bot]", text="It is slow.", trusted=False, is_own=True)
     world.run.spec = changed(world.run.spec, task=[own])

@@ -62,7 +62,7 @@ def play_in(page, link):
     comment("/flow bugfix")
     wait_for("Waiting for approval")
     comment("/flow refactor")
-    wait_for("refactor is turned off on this Flowkeeper. You can use bugfix, cheap, check,")
+    wait_for("refactor is turned off on this Flowkeeper. You can use ask, bugfix, cheap,")
     comment("/flow secfx")
     wait_for("there is no flow or command secfx")
     comment("/flow help")

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.chaos.trial import Trial
+from tests.chaos.run import ChaosRun
 from tests.chaos.verdict import FAIR_STOPS, lost_answers
 from tests.support.databases import KINDS
 
@@ -29,11 +29,11 @@ failed = False
 for database in options.databases:
     folder, began = Path(tempfile.mkdtemp(prefix="flowkeeper-chaos-")), time.monotonic()
     print(f"{database}: seed {options.seed}, logging to {folder / 'service.log'}", flush=True)
-    trial = Trial(folder, database, options.seed)
-    problems = trial.run(options.kills, options.at_once, options.minutes)
-    stories = trial.stories.values()
+    chaos = ChaosRun(folder, database, options.seed)
+    problems = chaos.run(options.kills, options.at_once, options.minutes)
+    stories = chaos.stories.values()
     figures = {
-        **{fault: trial.weather.happened.count(fault) for fault in trial.due},
+        **{fault: chaos.weather.happened.count(fault) for fault in chaos.due},
         "runs": len(stories),
         "commands in comments": sum(len(story.commands) for story in stories),
         "comments by the bot": sum(len(story.comments) for story in stories),

@@ -52,8 +52,8 @@ def python_as(account, folder, environment):
     nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
     # Ours may be in root's home.
     for python in (sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"):
-        trial = [*nobody, "env", python, "-c", "import flowkeeper.settings"]
-        if subprocess.run(trial, env=environment, capture_output=True).returncode == 0:
+        probe = [*nobody, "env", python, "-c", "import flowkeeper.settings"]
+        if subprocess.run(probe, env=environment, capture_output=True).returncode == 0:
             subprocess.run(["chown", "-R", "65534:65534", folder], check=True)
             return [*nobody, python]
     return ["unshare", "--map-user=65534", "--map-group=65534", sys.executable]

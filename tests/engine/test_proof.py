@@ -8,8 +8,8 @@ from flowkeeper.engine.proof import rows
 from flowkeeper.engine.proof.evidence import Evidence
 from flowkeeper.engine.proof.prover import Prover
 from flowkeeper.engine.proof.record import record_of
+from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.proof.suite import SuiteRuns
-from flowkeeper.engine.proof.trial import Trial
 from flowkeeper.engine.protocol import Case, SuiteReport
 from flowkeeper.engine.trees import Accepted, Comparison, Trees
 from tests.support.engine import World, report, snapshot
@@ -65,8 +65,8 @@ def judge(comparison=(), split=(), parts=(), narrows=False, thorough=False, **re
                 nth = sum((each.on, bool(each.repeat)) == (work.on, bool(work.repeat)) for each in made)
                 result = given[min(nth, len(given) - 1)] if name in reports else given[-1]
                 made.append(work)
-                evidence.trials.append(
-                    Trial.of(
+                evidence.reports.append(
+                    StoredReport.of(
                         work,
                         result.model_copy(update={"whole": not work.files, "seconds": result.seconds or 1}),
                     )
@@ -171,7 +171,7 @@ def test_a_fix_may_edit_other_test_files_if_the_new_tests_do_not_lean_on_that(ou
 
 
 def test_a_whole_run_does_not_stand_in_for_a_narrowed_one():
-    evidence = Evidence(trials=[Trial(tree="work", files=[], report=report(new="passed"))])
+    evidence = Evidence(reports=[StoredReport(tree="work", files=[], report=report(new="passed"))])
 
     with pytest.raises(Need):
         evidence.suite(SuiteWork(on=TREES.work, files=NEW))
@@ -445,7 +445,7 @@ def test_the_outcomes_of_the_tests_outlive_the_run():
     run = World(gates="auto", config="checks: ['true']").settle()
 
     record = record_of(run)
-    assert (run.ending, run.evidence.trials, record.exit_codes) == ("done", [], {"true": 0})
+    assert (run.ending, run.evidence.reports, record.exit_codes) == ("done", [], {"true": 0})
     assert [(each.name, each.before, each.after) for each in record.tests] == [
         ("new", ["failed"] * 2, ["passed"] * 2)
     ]

@@ -1,7 +1,7 @@
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import SuiteWork
 from flowkeeper.engine.proof.evidence import Evidence
-from flowkeeper.engine.proof.trial import Trial
+from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import Case, SuiteReport
 
 
@@ -12,7 +12,7 @@ def test_a_long_report_takes_little_room_and_comes_back_whole():
     )
     work = SuiteWork(on=Snapshot(commit="commit", tree="tree"), files=["tests/test_all.py"])
 
-    stored = Evidence(trials=[Trial.of(work, report)]).model_dump_json()
+    stored = Evidence(reports=[StoredReport.of(work, report)]).model_dump_json()
 
     assert len(stored) < len(report.model_dump_json()) / 10
     assert Evidence.model_validate_json(stored).suite(work) == report

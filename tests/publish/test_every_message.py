@@ -15,14 +15,16 @@ from typing import get_args
 import pytest
 
 from flowkeeper.action.report import Report
+from flowkeeper.cli.revisions import CommittedChange
 from flowkeeper.cli.terminal import SHOWN_NOTICES
+from flowkeeper.cli.trial.record import Result, Task, Trial
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine import events
 from flowkeeper.engine.decide import decide
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.protocol import JobError
-from flowkeeper.engine.spec import Pattern
+from flowkeeper.engine.spec import Passage, Pattern
 from flowkeeper.message import Message
 from flowkeeper.publish.checks import check_for, superseded
 from flowkeeper.publish.log_lines import LogLines
@@ -208,6 +210,27 @@ def previews(language):
         yield render("preview", "dry_run", plan, rows, estimate and estimate.dollars, language=language)
 
 
+def trials(language):
+    say, change = Macros(language).render, CommittedChange("aaa", "bbb", "Fix it")
+    results = [
+        Result(solved=solved, proven=proven, reason="it ended")
+        for solved, proven in product((None, True, False), (True, False))
+    ]
+    passage = Passage(source="issue", author="ann", text="Mend it.", trusted=False)
+    tasks = [
+        Task(change=change, proof="run", title="Fix it", passage=passage, results=results, **source)
+        for source in ({"issue": URL}, {"issue_problem": "GitHub answered 500."})
+    ]
+    names = list("abcdef")
+    trial = Trial(id="id", root="/", head="bbb", last=3, agents=[], names=names, budget=5, tasks=tasks)
+    yield from (say("trial", macro, trial, True) for macro in ("started", "found", "unfinished"))
+    yield from (say("trial", "unfinished", trial, False), say("trial", "report", trial))
+    yield from (say("trial", "judged", change, False, "it ended"), say("trial", "trying", tasks[0], "a"))
+    yield say("trial", "estimate", trial, [("a", 2, 1.5, 10), ("b", 2, None, 10)])
+    yield from (say("trial", "question"), say("trial", "no_change"), say("trial", "tried", results[0]))
+    yield say("trial", "still_failing", ["test_total"])
+
+
 def in_language(run, language):
     config = changed(run.spec.config, language=language)
     return changed(run, spec=changed(run.spec, config=config))
@@ -245,7 +268,7 @@ def about_runs():
 
 
 def test_every_sentence_is_rendered_and_none_has_a_slip(monkeypatch):
-    said, sources = Said(monkeypatch), (outside_a_run, on_their_own, previews)
+    said, sources = Said(monkeypatch), (outside_a_run, on_their_own, previews, trials)
     others = (text for source in sources for language in LANGUAGES for text in source(language))
     texts = dict.fromkeys([*others, *about_runs()])
     if path := os.environ.get("MESSAGES"):

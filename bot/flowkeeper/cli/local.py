@@ -45,12 +45,12 @@ def _look(run: Run) -> events.BranchMoved:
 
 
 class LocalRun:
-    def __init__(self, *, json: bool, asks: bool) -> None:
+    def __init__(self, *, json: bool, asks: bool, database: str = LOCAL_DATABASE) -> None:
         cgroups.delegated()
         try:
             self._settings = load_settings()
             self._settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._runs = Runs(Database(f"sqlite:///{self._settings.data_dir / LOCAL_DATABASE}"))
+            self._runs = Runs(Database(f"sqlite:///{self._settings.data_dir / database}"))
         except (SettingsError, UnusableDatabase) as error:
             refuse(error)
         except OSError as error:

@@ -1,6 +1,7 @@
 """Judges changes that are already committed in a person's checkout."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import islice
@@ -10,6 +11,7 @@ from flowkeeper.cli.checkout import user_name
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.cli.exits import refuse
 from flowkeeper.cli.local import LocalRun
+from flowkeeper.cli.records import LOCAL_DATABASE
 from flowkeeper.cli.revisions import CommittedChange, Revisions
 from flowkeeper.cli.terminal import Terminal, result
 from flowkeeper.definitions.catalog import Catalog, load_catalog
@@ -56,8 +58,8 @@ def _about(run: Run) -> dict[str, object]:
 class LocalProof(LocalRun):
     _terminal: ProofTerminal
 
-    def __init__(self, revisions: Revisions, *, json: bool) -> None:
-        super().__init__(json=json, asks=False)
+    def __init__(self, revisions: Revisions, *, json: bool, database: str = LOCAL_DATABASE) -> None:
+        super().__init__(json=json, asks=False, database=database)
         self._terminal = ProofTerminal(json=json, asks=False, secrets=self._secrets)
         self._revisions, self._root = revisions, revisions.root
 
@@ -69,12 +71,9 @@ class LocalProof(LocalRun):
         return exits.FAILED if code == exits.WAITING else code
 
     def judge_latest(self, history: list[CommittedChange], count: int) -> int:
-        # The newest commit's project says which files are tests.
         newest = self._spec_of(history[0])
         with self._refusing(self._root):
-            is_wanted = partial(self._has_source_and_tests, toolchain=newest.toolchain)
-            wanted = (each for each in history if self._repository.with_repair(partial(is_wanted, each)))
-            changes = list(islice(wanted, count))
+            changes = list(islice(self._with_source_and_tests(history, newest), count))
         if len(changes) < count:
             self._terminal.found_fewer(newest, len(changes), len(history), self._revisions.is_shallow)
         judged: list[Run] = []
@@ -88,6 +87,13 @@ class LocalProof(LocalRun):
         code = code if len(judged) == len(changes) else exits.INTERRUPTED
         self._terminal.judged_all(judged, is_done=code == exits.DONE)
         return code
+
+    def _with_source_and_tests(
+        self, history: list[CommittedChange], newest: RunSpec
+    ) -> Iterator[CommittedChange]:
+        """The newest commit's project says which files are tests."""
+        is_wanted = partial(self._has_source_and_tests, toolchain=newest.toolchain)
+        return (each for each in history if self._repository.with_repair(partial(is_wanted, each)))
 
     def _has_source_and_tests(self, change: CommittedChange, toolchain: Toolchain) -> bool:
         if is_partial(self._repository.path) or not self._repository.has_all([change.commit, change.since]):

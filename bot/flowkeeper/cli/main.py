@@ -15,7 +15,7 @@ from flowkeeper.cli.doctor import doctor
 from flowkeeper.cli.export import export
 from flowkeeper.cli.init import init
 from flowkeeper.cli.mcp import mcp
-from flowkeeper.cli.run import prove, run, status
+from flowkeeper.cli.run import prove, run, status, trial
 from flowkeeper.cli.serve import serve, setup, worker
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     worker,
     demo,
     prove,
+    trial,
     run,
     status,
     init,

@@ -1,4 +1,4 @@
-"""Finds in a checkout the commits that `flowkeeper prove` is asked about."""
+"""Finds in a checkout the commits that `flowkeeper prove` or `trial` is asked about."""
 
 import re
 from dataclasses import dataclass
@@ -40,15 +40,21 @@ class Revisions:
         is_unfinished = commit == self._find("HEAD") and has_uncommitted_changes(self.root)
         return CommittedChange(since, commit, title, self.base is None and " " in parents, is_unfinished)
 
+    def head(self) -> str:
+        return self._commit(self.name)
+
     def history(self) -> list[CommittedChange]:
+        return self.commits() or refuse(
+            self._with_remedy(f"{self.name!r} has no parent to be compared with.")
+        )
+
+    def commits(self) -> list[CommittedChange]:
         """The commits that have one parent, newest first."""
         commit = self._commit(self.name)
         span = commit if self.base is None else f"{self._fork(commit, self.base)}..{commit}"
         options = "--no-merges", "--min-parents=1", f"--max-count={MAX_HISTORY}", "--format=%P %H %s"
         lines = self._ask("log", *options, span, "--")
-        if not lines:
-            refuse(self._with_remedy(f"{self.name!r} has no parent to be compared with."))
-        fields = (line.split(" ", 2) for line in lines.split("\n"))
+        fields = (line.split(" ", 2) for line in lines.split("\n") if line)
         return [CommittedChange(since, commit, title) for since, commit, title in fields]
 
     @property

@@ -1,5 +1,6 @@
-"""`flowkeeper run`, `prove` and `status`: their options."""
+"""`flowkeeper run`, `prove`, `trial` and `status`: their options."""
 
+import math
 from typing import Annotated, Literal
 
 import typer
@@ -128,6 +129,49 @@ def prove(
 
     local = LocalProof(revisions, json=json)
     raise typer.Exit(local.judge_latest(changes, last) if last else local.judge(changes[0]))
+
+
+def trial(
+    last: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many past fixes to try.  [default: 5]")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="PROVIDER:NAME", help="Repeat it to compare models.")
+    ] = None,
+    agent_command: Annotated[
+        list[str] | None, typer.Option(metavar="CMD", help="Any program as the agent. It can be repeated.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(metavar="DOLLARS", help="For all models together.  [default: the daily budget]"),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Spend on models without asking first.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print the report as one JSON object.")] = False,
+    resume: Annotated[str | None, typer.Option(metavar="ID", help="Go on with an earlier trial.")] = None,
+) -> None:
+    """Find out how often `bugfix` solves the bugs that this repository has fixed, and at what cost.
+
+    Exits with 0 when every task was tried, whatever the score, 2 on bad input and 3 when some are left.
+    """
+    if budget is not None and not 0 < budget < math.inf:
+        refuse(
+            f"--budget {budget:g} pays for nothing. Give an amount of dollars above 0, such as --budget 20."
+        )
+    if resume is not None and (last or model or agent_command):
+        refuse(
+            "A resumed trial keeps its tasks and models. Only --budget, --yes and --json go with --resume."
+        )
+    if not all(each.strip() for each in (*(model or ()), *(agent_command or ()))):
+        refuse("--model or --agent-command is empty. Give it a value, or leave it out.")
+
+    from flowkeeper.cli.trial.local import LocalTrial
+    from flowkeeper.cli.trial.record import Agent, new_trial, stored_trial
+
+    agents = [Agent(model=each.strip()) for each in dict.fromkeys(model or ())]
+    agents += [Agent(command=each) for each in dict.fromkeys(agent_command or ())]
+    record = new_trial(last or 5, agents) if resume is None else stored_trial(resume.strip())
+    record.budget = budget or record.budget
+    raise typer.Exit(LocalTrial(record, json=json, asks=not yes).carry_out())
 
 
 def status(

@@ -35,7 +35,7 @@ from flowkeeper.engine.jobs import (
     SweepWork,
     Swept,
 )
-from flowkeeper.engine.proof.trial import Trial
+from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
 from flowkeeper.engine.stages import budget, merge_changes, revisions
@@ -77,7 +77,7 @@ def job_done(run: Run, event: JobDone) -> None:
         case AgentWork(purpose=purpose), Answered():
             _critic_answered(run, purpose, outcome)
         case SuiteWork() as work, SuiteReport():
-            run.evidence.trials.append(Trial.of(work, outcome))
+            run.evidence.reports.append(StoredReport.of(work, outcome))
         case BaseWork() as base, _:
             base_branch.looked(run, base, outcome)
         case _, Markers():

@@ -48,6 +48,8 @@ class InProcessLoop:
     display: Display
     # How long, in all, to sit out waits that end by themselves, such as a model's rate limit.
     pause_left: timedelta
+    # For a caller with a budget of its own, beside the day's.
+    job_claims: JobClaims | None = None
     _busy: dict[Future[None], _Busy] = field(default_factory=dict, init=False)
 
     def advance(self, run_id: str) -> Run:
@@ -63,10 +65,8 @@ class InProcessLoop:
                     self._busy.popitem()[1].shown.close()
 
     def _advance(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
-        job_claims, runner = (
-            JobClaims(self.runs, None, self.settings.daily_dollars, self.settings.daily_tokens),
-            Runner(self.settings),
-        )
+        daily = self.settings.daily_dollars, self.settings.daily_tokens
+        job_claims, runner = self.job_claims or JobClaims(self.runs, None, *daily), Runner(self.settings)
         while True:
             stored = self.runs.get(run_id)
             assert stored

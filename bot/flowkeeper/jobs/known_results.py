@@ -120,11 +120,11 @@ def with_plain_tests(toolchain: Toolchain, *, keeps_setup: bool) -> Toolchain:
 def _outcomes(run: Run, on: Snapshot) -> dict[str, _Found]:
     """By the ids that the engine uses. A test's last result stands."""
     found = {}
-    for trial in run.evidence.trials:
-        if trial.tree == on.tree and not trial.repeat:
-            for name, case in _cases(trial.report):
-                full = projects.joined_id(trial.project, name) if trial.project else name
-                found[full] = _Found(case, trial.project, name, trial.report)
+    for stored in run.evidence.reports:
+        if stored.tree == on.tree and not stored.repeat:
+            for name, case in _cases(stored.report):
+                full = projects.joined_id(stored.project, name) if stored.project else name
+                found[full] = _Found(case, stored.project, name, stored.report)
     return found
 
 

@@ -159,7 +159,7 @@ class _Rulesets:
             raise CannotStart("other_workflows", paths[:MOST_PATHS_NAMED], spec.subject)
 
     def _require_signing(self) -> None:
-        """Enterprise Server signs only once it has been given a key. The trial commit is on no branch."""
+        """Enterprise Server signs only once it has been given a key. The test commit is on no branch."""
         base, remote = self.spec.base, self.remote
         if remote.repo.app.settings.is_enterprise_server and not GitData(
             remote.repo, remote.repository

@@ -17,7 +17,7 @@ from flowkeeper.settings import Settings
 
 OVERLAYS: list[Overlay] = ["unshare", "bwrap"]
 # Replacing a folder needs extended attributes, which some file systems accept an overlay without.
-OVERLAY_TRIAL = "rm -r folder && mkdir folder && [ ! -e folder/file ]"
+OVERLAY_PROBE = "rm -r folder && mkdir folder && [ ! -e folder/file ]"
 LOCATE = 'while read -r name; do command -v -- "$name" || echo; done'
 
 
@@ -87,7 +87,7 @@ def _overlay_works(launcher: Launcher, parent: Path) -> bool:
         (folder / "lower/folder/file").touch()
         try:
             with launcher.open(folder, _mounts(folder, folder / "lower"), Watch()) as shell:
-                return shell.run(OVERLAY_TRIAL).exit_code == 0
+                return shell.run(OVERLAY_PROBE).exit_code == 0
         except SandboxWontStart:
             return False
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from flowkeeper.engine.proof.trial import forget_open_reports
+from flowkeeper.engine.proof.stored_report import forget_open_reports
 from flowkeeper.runner.eviction import Cached, discard
 from flowkeeper.runner.job import Runner
 from flowkeeper.sandbox.folders import disk_usage, remove

@@ -4,7 +4,7 @@ from datetime import datetime
 from itertools import dropwhile
 from typing import Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.data import Data, Snapshot
@@ -20,7 +20,7 @@ from flowkeeper.engine.jobs import (
     TestAdded,
 )
 from flowkeeper.engine.projects import joined, own_ids, owner_of
-from flowkeeper.engine.proof.trial import Trial
+from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import CommandReport, SuiteReport
 from flowkeeper.engine.trees import Comparison, Trees
 
@@ -126,8 +126,11 @@ class Ci(BaseModel):
 
 
 class Evidence(BaseModel):
+    # An alias is the key that stored runs have.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     choice: Choice | None = None
-    trials: list[Trial] = []
+    reports: list[StoredReport] = Field([], alias="trials")
     checks: dict[str, list[CommandReport]] = {}
     cannot_run: dict[str, CheckFailure] = {}
     comparisons: list[tuple[Trees, Comparison]] = []
@@ -149,15 +152,15 @@ class Evidence(BaseModel):
         )
 
     def _report(self, work: SuiteWork, nth: int) -> SuiteReport:
-        found = [trial for trial in self.trials if trial.answers(work)]
+        found = [stored for stored in self.reports if stored.answers(work)]
         if len(found) < nth:
             raise self._lack(work)
         return found[nth - 1].report
 
     def since(self, on: Snapshot) -> "Evidence":
         """Without the tests that ran before the first run on this tree."""
-        later = dropwhile(lambda trial: trial.tree != on.tree, self.trials)
-        return self.model_copy(update={"trials": list(later)})
+        later = dropwhile(lambda stored: stored.tree != on.tree, self.reports)
+        return self.model_copy(update={"reports": list(later)})
 
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
         if commands and on.tree not in self.checks:
@@ -197,7 +200,7 @@ class Evidence(BaseModel):
 
     def keep_only(self, *snapshots: Snapshot) -> None:
         trees = {snapshot.tree for snapshot in snapshots}
-        self.trials = [trial for trial in self.trials if trial.tree in trees]
+        self.reports = [stored for stored in self.reports if stored.tree in trees]
         self.checks = {tree: reports for tree, reports in self.checks.items() if tree in trees}
         # Timings count only when taken in turn, and new advisories come out while a gate waits.
         self.measured = [

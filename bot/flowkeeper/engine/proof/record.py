@@ -18,7 +18,7 @@ def forget_reports(run: Run, *but: Snapshot) -> None:
 
 def record_of(run: Run) -> ProofRecord:
     trees, kept = run.trees, run.evidence.record
-    has_reports = any(trial.tree == trees.work.tree for trial in run.evidence.trials)
+    has_reports = any(stored.tree == trees.work.tree for stored in run.evidence.reports)
     if kept and kept.trees == trees and not has_reports:
         return kept
     checks = run.evidence.checks.get(trees.work.tree, [])
@@ -55,9 +55,9 @@ def _altered_tests(run: Run) -> list[CaseOutcomes]:
 def _outcomes(run: Run, trees: Collection[str]) -> dict[str, list[str]]:
     """Repeated runs are left out, since their one report stands for many."""
     found: dict[str, list[str]] = {}
-    for trial in run.evidence.trials:
-        if trial.tree in trees and not trial.repeat:
-            report = joined({trial.project: trial.report}) if run.evidence.choice else trial.report
+    for stored in run.evidence.reports:
+        if stored.tree in trees and not stored.repeat:
+            report = joined({stored.project: stored.report}) if run.evidence.choice else stored.report
             for name, case in (report.cases or {}).items():
                 found.setdefault(name, []).append(case.outcome)
     return found

@@ -9,7 +9,7 @@ import structlog
 from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.cli.checks.live import models
 from flowkeeper.cli.checks.live.scratch import FAILURES, explain, open_scratch
-from flowkeeper.cli.checks.live.trial import Trial
+from flowkeeper.cli.checks.live.steps import LiveCheck
 
 
 def check(context: Context, repository: str, show: Callable[[Finding], None]) -> None:
@@ -18,15 +18,15 @@ def check(context: Context, repository: str, show: Callable[[Finding], None]) ->
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     with TemporaryDirectory(prefix="flowkeeper-doctor-") as folder:
         try:
-            trial = Trial(*open_scratch(context, repository, Path(folder)), Path(folder))
+            live_check = LiveCheck(*open_scratch(context, repository, Path(folder)), Path(folder))
         except FAILURES as error:
             remedy = "Check the name, and that the App is installed there."
             show(Finding("FAIL", "repository", f"{explain(error, remedy)}\nNothing was written to it."))
         else:
             try:
-                for finding in trial.findings():
+                for finding in live_check.findings():
                     show(finding)
             finally:
-                show(trial.clean_up())
+                show(live_check.clean_up())
     for finding in models.calls(context.settings):
         show(finding)

@@ -49,6 +49,12 @@ def calls(settings: Settings) -> Iterator[Finding]:
     yield Finding("ok", "cost", f"{_cost(sum((step.usage for step in steps), Usage()))} in all")
 
 
+def call_once(route: Route) -> tuple[Finding, Usage]:
+    import_provider(route.model)
+    step = _step(route)
+    return asyncio.run(_call(step)), step.usage
+
+
 def _step(route: Route) -> AgentStep:
     """With the one route, so that no fallback hides its failure."""
     spec = AgentSpec(

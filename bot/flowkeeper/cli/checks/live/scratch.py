@@ -53,7 +53,7 @@ def explain(error: Exception, if_denied: str) -> str:
     return str(error)
 
 
-class TrialView(View):
+class ScratchView(View):
     """A run's own description would invite commands, which nothing would answer."""
 
     def description(self) -> str:
@@ -68,7 +68,7 @@ def open_scratch(context: Context, name: str, folder: Path) -> tuple[GitHubRemot
     remote = GitHubRemote(
         Repository(folder / "repository.git"),
         Repo(app, installation, info.id, info.full_name),
-        lambda run: TrialView(run, Links(""), []),
+        lambda run: ScratchView(run, Links(""), []),
     )
     # The task names the branch, so clean-up can't take anyone else's for it.
     command = Start("bugfix", f"Doctor check {secrets.token_hex(4)}", dry_run=True)

@@ -1,4 +1,4 @@
-"""Finds the webhook for the trial's comment in GitHub's own log, which also has the service's answer."""
+"""Finds the webhook for the check's comment in GitHub's own log, which also has the service's answer."""
 
 import time
 

@@ -15,7 +15,7 @@ MAX_UNPACKED_CASES = 100
 REPORTS_KEPT_OPEN = 12
 
 
-class Trial(Data):
+class StoredReport(Data):
     tree: str
     files: list[str]
     stored: SuiteReport | bytes = Field(alias="report")

@@ -45,7 +45,7 @@ class Stalled(Exception):
     pass
 
 
-class Trial:
+class ChaosRun:
     def __init__(self, folder, database, seed):
         self.weather, self.stories = Weather(seed), {}
         self._folder, self._database, self._is_shared = folder, database, database == "postgresql"

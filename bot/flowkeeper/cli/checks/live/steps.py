@@ -40,7 +40,7 @@ def _failed(problem: JobError, permissions: str) -> StepFailed:
     )
 
 
-class Trial:
+class LiveCheck:
     def __init__(self, remote: GitHubRemote, run: Run, folder: Path) -> None:
         self.remote, self.repo, self.run = remote, remote.repo, run
         spec = run.spec

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import Role
 from flowkeeper.engine.protocol import AgentConfig, McpServer
-from flowkeeper.executors.providers import PROVIDERS
-from flowkeeper.executors.routes import UnusableModel, routes_for
+from flowkeeper.executors.providers import PROVIDERS, provider_name, provider_of
+from flowkeeper.executors.routes import UnusableModel, entries, routes_for
 from flowkeeper.executors.vendors import presets
 from flowkeeper.message import Message, joined
 from flowkeeper.settings import Settings
@@ -84,6 +84,19 @@ def _vendor(settings: Settings, model: str, name: str, allowed: Collection[str])
             )
         )
     preset = known[name]
+    listed = [entry.model for entry in entries(settings.models.get(model) or settings.model or "")]
+    in_a_cloud = [each for each in listed if provider_of(each).is_cloud]
+    if in_a_cloud and not any(provider_name(each) in preset.providers for each in listed):
+        # Code that is meant to stay in a cloud must not go to a maker whose key happens to be set.
+        raise UnusableModel(
+            Message(
+                "The executor `{name}` can't use `{model}`. Set `executor: builtin`,"
+                " or list a model of {providers} in `models`.",
+                name,
+                in_a_cloud[0],
+                ", ".join(preset.providers),
+            )
+        )
     routes = routes_for(model, settings, preset.providers)
     if not routes:
         keys = dict.fromkeys(key for each in preset.providers for key in PROVIDERS[each].key_variables)

@@ -3,7 +3,8 @@
 import re
 
 from flowkeeper.engine.protocol import Route
-from flowkeeper.executors.providers import provider_of
+from flowkeeper.executors.clouds.errors import credential_refused
+from flowkeeper.executors.providers import provider_name, provider_of
 from flowkeeper.message import Message
 
 LOG_LIMIT = 2000
@@ -29,6 +30,8 @@ def blames_images(status: int, text: str) -> bool:
 
 
 def key_refused(route: Route) -> str:
+    if provider_of(route.model).is_cloud:
+        return credential_refused(route)
     return Message(
         "The provider of `{model}` refused the key. Check {key}, and what it may use.",
         route.model,
@@ -57,4 +60,6 @@ def too_large(route: Route) -> str:
 
 
 def _keys(route: Route) -> str:
-    return route.key_variable or " or ".join(provider_of(route.model).key_variables)
+    provider = provider_of(route.model)
+    usual = provider_name(route.model) if provider.is_cloud else " or ".join(provider.key_variables)
+    return route.key_variable or usual

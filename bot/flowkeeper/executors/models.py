@@ -5,7 +5,7 @@ from functools import cache
 
 from flowkeeper.engine.protocol import AgentConfig, Route
 from flowkeeper.executors.agent_config import agent_config_for
-from flowkeeper.executors.providers import PROVIDERS, TIERS, variable
+from flowkeeper.executors.providers import CLOUD_SECRETS, PROVIDERS, TIERS, provider_of, variable
 from flowkeeper.executors.routes import UnusableModel, named_variables
 from flowkeeper.settings import Settings
 
@@ -40,7 +40,7 @@ def secret_values(settings: Settings | None = None) -> list[str]:
     """The providers' usual keys and those that the settings name, for redaction."""
     names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
     names |= named_variables(settings) if settings else set()
-    return sorted(set(filter(None, map(variable, names))))
+    return sorted(set(filter(None, map(variable, [*names, *CLOUD_SECRETS]))))
 
 
 def warm_up(settings: Settings) -> None:
@@ -60,9 +60,13 @@ def import_provider(model: str) -> None:
 
 @cache
 def _import_provider(model: str) -> None:
+    from flowkeeper.executors.builtin.cloud_models import import_sdk
     from flowkeeper.executors.builtin.providers import connect
 
-    connect(Route(model=model))
+    if provider_of(model).is_cloud:
+        import_sdk(model)
+    else:
+        connect(Route(model=model))
 
 
 def configured(settings: Settings) -> list[AgentConfig]:

@@ -5,6 +5,9 @@ from typing import Any
 
 from flowkeeper.engine.protocol import Route, Usage
 
+# genai-prices' names, where they differ from ours.
+SELLERS = {"openai-responses": "openai", "bedrock": "aws", "vertex": "google"}
+
 
 def priced(
     counts: Any, route: Route, *, answered_by: str | None, terms: Mapping[str, Any], charged: float | None
@@ -25,9 +28,12 @@ def _list_price(counts: Any, route: Route, answered_by: str | None, terms: Mappi
     from genai_prices import calc_price
 
     provider, _, name = route.model.partition(":")
+    if provider == "bedrock":
+        # The price depends on the inference profile, which a reply doesn't name.
+        answered_by = name.rpartition("/")[2]
     # An address says more than a prefix does: many sellers speak OpenAI's protocol.
     sellers: list[dict[str, Any]] = [{"provider_api_url": route.url}] if route.url else []
-    for seller in [*sellers, {"provider_id": provider.removesuffix("-responses")}]:
+    for seller in [*sellers, {"provider_id": SELLERS.get(provider, provider)}]:
         try:
             return float(calc_price(counts, answered_by or name, price_context=terms, **seller).total_price)
         except (LookupError, ValueError):

@@ -17,6 +17,8 @@ class Provider:
     # Whether a server at `url_variable` may do without a key.
     self_hosted: bool = False
     tiers: dict[str, str] = field(default_factory=dict)
+    # Its SDK finds a credential where no key is set. With no tiers, it is used only where it is named.
+    is_cloud: bool = False
 
     @property
     def key(self) -> str | None:
@@ -65,8 +67,16 @@ PROVIDERS = {
     "openai-responses": Provider(
         ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "https://api.openai.com/v1", self_hosted=True
     ),
+    "bedrock": Provider(("AWS_BEARER_TOKEN_BEDROCK",), "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "", is_cloud=True),
+    "vertex": Provider((), "GOOGLE_VERTEX_BASE_URL", "", is_cloud=True),
+    "azure": Provider(("AZURE_OPENAI_API_KEY",), "AZURE_OPENAI_ENDPOINT", "", is_cloud=True),
 }
-ALIASES = {"gemini": "google", "google-gla": "google"}
+ALIASES = {"gemini": "google", "google-gla": "google", "google-cloud": "vertex", "google-vertex": "vertex"}
+# What the clouds' SDKs read for themselves.
+CLOUD_SECRETS = (
+    *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"),
+    *("AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "AZURE_PASSWORD", "IDENTITY_HEADER"),
+)
 
 
 def provider_name(model: str) -> str:

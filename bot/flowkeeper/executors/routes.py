@@ -8,6 +8,7 @@ from pydantic import AnyHttpUrl, ValidationError
 
 from flowkeeper.definitions.names import nearest, quoted
 from flowkeeper.engine.protocol import Route
+from flowkeeper.executors.clouds.locations import why_unlocated
 from flowkeeper.executors.providers import ALIASES, PROVIDERS, provider_name, variable
 from flowkeeper.message import Message
 from flowkeeper.settings import Settings
@@ -128,6 +129,13 @@ def _defaults(name: str, providers: Collection[str]) -> list[ListedModel]:
 def _routes(entry: ListedModel) -> list[Route]:
     provider = PROVIDERS[provider_name(entry.model)]
     url = entry.url or (provider.url and _address(provider.url, provider.url_variable))
+    if reason := why_unlocated(entry.model, url):
+        raise UnusableModel(reason)
+    if not provider.key_variables and (entry.key_variables or entry.url):
+        raise UnusableModel(
+            f"The model `{entry.model}` takes no `key=` or `url=`. Set GOOGLE_APPLICATION_CREDENTIALS,"
+            f" and {provider.url_variable} for another address."
+        )
     if entry.key_variables:
         return [_keyed(entry.model, (name,), url) for name in entry.key_variables]
     # The provider's usual key is for its usual address, and goes to no other unless it is named.
@@ -136,6 +144,8 @@ def _routes(entry: ListedModel) -> list[Route]:
         return [Route(model=entry.model, url=url)]
     if entry.url:
         raise UnusableModel(f"The model `{entry.model}` has a `url=`, so name its key with `key=VARIABLE`.")
+    if provider.is_cloud and not provider.key:
+        return [Route(model=entry.model, url=url)]
     return [_keyed(entry.model, provider.key_variables, url)]
 
 

@@ -15,7 +15,9 @@ import httpx
 from flowkeeper.playground.github import Playground
 
 # A developer's own App, settings and model keys must not leak into a playground run.
-OWN_VARIABLES = re.compile(r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE)_")
+OWN_VARIABLES = re.compile(
+    r"(FLOWKEEPER|ANTHROPIC|CLAUDE|OPENAI|OPENROUTER|OLLAMA|GEMINI|GOOGLE|CLOUDSDK|AWS|AZURE|IDENTITY)_"
+)
 _START_SECONDS = 120
 
 

@@ -31,7 +31,14 @@ UNISOLATED_VARIABLES = [
 CREDENTIALS = [
     ".env", ".netrc", ".npmrc", "etc/npmrc", "local/etc/npmrc", ".yarnrc.yml", ".pypirc", "pip.conf",
     ".condarc", "condarc", "credentials", "credentials.toml", ".git-credentials", ".git/config",
-    ".ssh", ".aws", ".gnupg", ".docker",
+    ".ssh", ".aws", ".azure", ".config/gcloud", ".gnupg", ".docker",
+]  # fmt: skip
+# Each names a file or a folder of secrets, which may lie within something that the sandbox shows.
+PRIVATE_VARIABLES = [
+    "FLOWKEEPER_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG",
+    "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+    "AZURE_CONFIG_DIR", "AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_FEDERATED_TOKEN_FILE",
 ]  # fmt: skip
 FIXED_ENV = {
     "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
@@ -120,7 +127,12 @@ def _passed(names: list[str]) -> dict[str, str]:
 
 
 def _private_paths(settings: Settings) -> set[Path]:
-    paths = [Path.home(), settings.data_dir, settings.private_key_file, os.environ.get("FLOWKEEPER_CONFIG")]
+    paths = [
+        Path.home(),
+        settings.data_dir,
+        settings.private_key_file,
+        *map(os.environ.get, PRIVATE_VARIABLES),
+    ]
     return {Path(path).resolve() for path in [*paths, *settings.sandbox_hidden.split(":")] if path}
 
 

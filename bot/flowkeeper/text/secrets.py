@@ -21,6 +21,8 @@ _TOKENS = [
         ("OpenRouter key", r"sk-or-v1-[0-9a-f]{48,}"),
         ("OpenAI key", r"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48,})"),
         ("Google API key", r"AIza[\w-]{35,}"),
+        ("Google access token", r"ya29\.[\w.-]{40,}"),
+        ("Bedrock API key", r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/]{100,}={0,2}"),
         ("AWS access key", r"A[KS]IA[A-Z2-7]{16}\b"),
         ("Slack token", r"xox[abeprs]-\d{8,}-[A-Za-z0-9-]{20,}"),
         ("Stripe key", r"[rs]k_live_[A-Za-z0-9]{24,}"),

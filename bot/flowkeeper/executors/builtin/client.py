@@ -9,23 +9,27 @@ from typing import Any, TypeVar
 from pydantic_ai.exceptions import (
     AgentRunError,
     ContentFilterError,
+    ModelAuthenticationError,
     UnexpectedModelBehavior,
 )
 from pydantic_ai.messages import ModelMessage, ModelResponse, NativeToolCallPart
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from flowkeeper.engine.protocol import Route, Usage
+from flowkeeper.engine.protocol import JobError, Route, Usage
 from flowkeeper.executors.builtin import failures
+from flowkeeper.executors.builtin.cloud_models import connect_cloud
 from flowkeeper.executors.builtin.providers import can_search, connect
 from flowkeeper.executors.builtin.shown_images import ShownImages
 from flowkeeper.executors.builtin.streaming import Connection, tokens_in
+from flowkeeper.executors.clouds.credentials import NoCredential, is_sign_in_error
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.images import Image
 from flowkeeper.executors.models import import_provider
 from flowkeeper.executors.prices import priced
+from flowkeeper.executors.providers import provider_of
 from flowkeeper.executors.step import CHECK_IN_SECONDS, AgentStep, Stopped
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime
 
@@ -73,17 +77,30 @@ class ModelClient:
         return self._connection.model.context_window
 
     async def connect(self) -> None:
-        import_provider(self.model_name)
-        model = await self._connections.enter_async_context(connect(self._fallbacks.route))
+        model = await self._open()
         self._takes_images = model.profile.get("supports_image_input", True)
         parameters = ModelRequestParameters(function_tools=self._tools)
-        self._connection = Connection(model, self._settings, parameters, self._pay)
+        settings = self._settings.copy()
+        if "max_retries" in model.unsupported_settings:
+            del settings["max_retries"]
+        self._connection = Connection(model, settings, parameters, self._pay)
         if not self._step.spec.agent_config.web_search:
             return
         if can_search(model):
             parameters.native_tools.append(WebSearchTool())
         else:
             self._step.record("warning", text=f"`{self.model_name}` has no web search of its own.")
+
+    async def _open(self) -> Model:
+        while True:
+            route = self._fallbacks.route
+            import_provider(route.model)
+            if not provider_of(route.model).is_cloud:
+                return await self._connections.enter_async_context(connect(route))
+            try:
+                return await self._watch(self._connections.enter_async_context(connect_cloud(route)))
+            except NoCredential as error:
+                self._fallbacks.move_on(JobError(cause="model", message=error.message))
 
     def expect_foreign_history(self) -> None:
         """A conversation from a checkpoint may have begun on any route."""
@@ -174,9 +191,11 @@ class ModelClient:
     async def _send(self, messages: Sequence[ModelMessage]) -> ModelResponse:
         try:
             response = await self._connection.request(messages)
-        except AgentRunError:
-            raise
         except Exception as error:
+            if is_sign_in_error(error):
+                raise ModelAuthenticationError(self.model_name, "The token couldn't be renewed.") from None
+            if isinstance(error, AgentRunError):
+                raise
             # The SDKs trust a 200, and fail in any number of ways on a body of the wrong shape.
             raise UnexpectedModelBehavior(repr(error)) from error
         if not (response.parts or response.finish_reason or response.state == "suspended"):

@@ -7,12 +7,15 @@ from pydantic_ai import exceptions
 
 from flowkeeper.engine.protocol import JobError, Route
 from flowkeeper.executors import errors
+from flowkeeper.executors.clouds.errors import unknown_model
 from flowkeeper.executors.errors import LOG_LIMIT, LONGEST_RETRY_AFTER
 from flowkeeper.executors.providers import provider_of
 from flowkeeper.message import Message, joined
 from flowkeeper.text.secrets import redact
 
 REASON_CHARACTERS = 300
+# Bedrock's words for a model that is named without its inference profile.
+_NEEDS_PROFILE = "with on-demand throughput"
 PERMANENT = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
@@ -87,6 +90,10 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
             return errors.key_refused(route)
         case exceptions.ContentFilterError():
             return refusal(model).message
+        case exceptions.ModelNotFoundError() if provider.is_cloud:
+            return unknown_model(route)
+        case exceptions.ModelRequestRejectedError() if provider.is_cloud and _NEEDS_PROFILE in str(error):
+            return unknown_model(route)
         case exceptions.ModelNotFoundError():
             return Message(
                 "The provider doesn't know the model `{model}`."
@@ -122,7 +129,11 @@ def _cause_and_remedy(error: exceptions.AgentRunError, route: Route) -> str:
 
 def _own_reason(error: exceptions.AgentRunError, route: Route) -> str:
     match getattr(error, "body", None):
-        case {"error": {"message": str(reason)}} | {"message": str(reason)}:
+        case (
+            {"error": {"message": str(reason)}}
+            | {"message": str(reason)}
+            | {"Error": {"Message": str(reason)}}
+        ):
             return Message("It says: {detail}", redact(reason, [route.key or ""])[:REASON_CHARACTERS])
     return ""
 

@@ -12,7 +12,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flowkeeper.engine.protocol import Route, Usage
+from flowkeeper.executors.clouds.errors import unknown_model
 from flowkeeper.executors.gateway.addresses import family
+from flowkeeper.executors.gateway.clouds import for_cloud
 from flowkeeper.executors.gateway.endpoints import (
     ENDPOINTS,
     Endpoint,
@@ -24,6 +26,7 @@ from flowkeeper.executors.gateway.meter import Meter
 from flowkeeper.executors.gateway.refusals import CallRefused, error_response
 from flowkeeper.executors.gateway.relay import ProviderFailure, Relay
 from flowkeeper.executors.gateway.request_policy import vetted
+from flowkeeper.executors.providers import provider_of
 
 MAX_REQUEST_BYTES = 32_000_000
 NOT_AN_ENDPOINT = "The gateway passes on only model calls, in the protocol of this stage's provider."
@@ -89,18 +92,22 @@ class _EndpointApp:
             body = await asyncio.to_thread(vetted, content, endpoint.family, grant.web_search)
             if reason := await asyncio.to_thread(grant.refusal):
                 raise CallRefused(reason)
+            route, headers, query = grant.route, request.headers, request.query_params
+            upstream = await asyncio.to_thread(upstream_request, endpoint, route, body, headers, query)
+            key, not_found = route.key, None
+            if provider_of(route.model).is_cloud:
+                upstream, key = await asyncio.to_thread(for_cloud, upstream, endpoint, route)
+                not_found = unknown_model(route)
             relay = Relay(
-                key=grant.route.key,
+                key=key,
                 meter=Meter(endpoint, grant.route, content),
                 record=grant.record if endpoint.flavor else None,
                 watch=self.watch if endpoint.flavor else _ignore,
                 drop_usage=hides_usage(endpoint, body),
                 send=send,
+                not_found=not_found,
             )
-            headers, query = request.headers, request.query_params
-            await relay.run(
-                await asyncio.to_thread(upstream_request, endpoint, grant.route, body, headers, query)
-            )
+            await relay.run(upstream)
 
     async def _grant(self, token: str) -> ModelGrant:
         grant = await asyncio.to_thread(self.grant_for, token) if token else None

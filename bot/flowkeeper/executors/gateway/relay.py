@@ -12,6 +12,7 @@ import httpx
 from starlette.types import Message, Send
 
 from flowkeeper.engine.protocol import Usage
+from flowkeeper.executors.gateway.clouds import AWS_STREAM, as_server_sent
 from flowkeeper.executors.gateway.meter import Meter
 from flowkeeper.executors.gateway.refusals import error_response
 
@@ -45,6 +46,8 @@ class Relay:
     # The caller didn't ask for the closing chunk with the usage, and may trip on its empty `choices`.
     drop_usage: bool
     send: Send
+    # Said in place of a cloud's 404, for which the caller would give the remedy of the model's maker.
+    not_found: str | None = None
     _owed: bool = False
     _started: bool = False
 
@@ -57,8 +60,12 @@ class Relay:
                 self._owed = True
                 reply = await client.send(request, stream=True)
                 self._owed = reply.is_success
-                if reply.is_success and "text/event-stream" in reply.headers.get("content-type", ""):
-                    await self._pass_stream(reply)
+                kind = reply.headers.get("content-type", "")
+                if reply.is_success and "text/event-stream" in kind:
+                    await self._pass_stream(reply, _bounded(reply))
+                elif reply.is_success and AWS_STREAM in kind:
+                    reply.headers["content-type"] = "text/event-stream"
+                    await self._pass_stream(reply, as_server_sent(_bounded(reply)))
                 else:
                     await self._pass_whole(reply)
         except httpx.HTTPError as error:
@@ -79,6 +86,9 @@ class Relay:
             self.meter.read(content)
             await self._settle(whole=True)
             self._report_late_error()
+        elif status == 404 and self.not_found:
+            await self._answer(400, self.not_found)
+            return
         elif status in (401, 403) or status < 400:
             # Providers quote a part of a wrong key, which a search for the whole would miss.
             message = KEY_REFUSED if status >= 400 else "The provider's address redirects. Use the final one."
@@ -93,9 +103,9 @@ class Relay:
         await self._start(reply)
         await self._emit({"type": "http.response.body", "body": content})
 
-    async def _pass_stream(self, reply: httpx.Response) -> None:
+    async def _pass_stream(self, reply: httpx.Response, chunks: AsyncIterator[bytes]) -> None:
         await self._start(reply)
-        async for lines in _whole_lines(reply):
+        async for lines in _whole_lines(chunks):
             kept = [line for line in self._hidden(lines).splitlines(keepends=True) if self._read(line)]
             if self.meter.ended:
                 # Before the caller can see the end, so that its next request meets the new total.
@@ -164,10 +174,10 @@ async def _bounded(reply: httpx.Response) -> AsyncIterator[bytes]:
         yield chunk
 
 
-async def _whole_lines(reply: httpx.Response) -> AsyncIterator[bytes]:
+async def _whole_lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     """Neither a key nor an event's data spans lines, so each is seen in one piece."""
     held: list[bytes] = []
-    async for chunk in _bounded(reply):
+    async for chunk in chunks:
         lines, end, rest = chunk.rpartition(b"\n")
         if end:
             yield b"".join([*held, lines, end])

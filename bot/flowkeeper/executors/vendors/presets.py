@@ -27,6 +27,8 @@ def _provider(name: str) -> str:
         raise FieldError(
             Message("There is no provider {name}. {hint}", quoted(name), suggestion(provider, PROVIDERS))
         )
+    if PROVIDERS[provider].is_cloud:
+        raise FieldError(Message("Only the built-in agent can use the models of {name}.", quoted(provider)))
     return provider
 
 

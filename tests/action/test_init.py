@@ -89,7 +89,7 @@ def test_with_no_server_it_writes_the_review_workflow_and_names_the_placeholder(
 
     [job] = yaml.safe_load((checkout.path / WORKFLOW).read_text())["jobs"].values()
     assert job["permissions"] == {"contents": "read", "pull-requests": "write"}
-    assert "placeholder" in said and "gh secret set ANTHROPIC_API_KEY" in said
+    assert "placeholder" in said and "gh secret set ANTHROPIC_API_KEY" in said and "Bedrock" in said
     assert (config_of(checkout).runs_on, findings(checkout.path / WORKFLOW)) == ("host", [])
 
 

@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from flowkeeper.cli.main import app
 from flowkeeper.cli.revisions import CommittedChange
 from flowkeeper.cli.trial.issues import LinkedIssues
+from flowkeeper.cli.trial.record import Agent
+from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.playground.model import Failure, Reply, ScriptedModel, call
 from flowkeeper.playground.server import serve_in_thread
 from flowkeeper.settings import Settings
@@ -170,6 +172,17 @@ def test_models_are_paid_only_when_agreed_within_one_budget_and_never_twice(chec
 def test_bad_input_is_refused_with_its_remedy(checkout, args, words):
     result = CliRunner().invoke(app, ["trial", *args])
     assert result.exit_code == 2 and words in result.output
+
+
+def test_a_score_never_goes_to_a_model_that_a_vendors_program_would_replace(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+
+    def why(model):
+        agent, settings = Agent(model=model), Settings(executor="claude")
+        return agent.why_replaced(settings, [agent_config_for(agent.chosen_in(settings), "balanced")])
+
+    assert "would use anthropic:" in why("openai:gpt-6.2-sol")
+    assert why(SONNET) is why("") is None
 
 
 def test_a_history_with_no_fix_says_why(checkout, tmp_path):

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from botocore.exceptions import ClientError, EndpointConnectionError
+from google.auth.exceptions import TransportError
 
 from flowkeeper.cli.checks.live.models import calls
 from flowkeeper.engine.protocol import Route
@@ -196,6 +198,32 @@ def test_a_token_that_cannot_be_renewed_stops_the_stage_with_the_remedy(bench, c
     assert "Google Cloud refused the credential" in result.problem.message
 
 
+@pytest.mark.parametrize("model", [CLAUDE, GEMINI])
+def test_an_outage_of_the_token_service_is_waited_out(bench, cloud, monkeypatch, model):
+    def unreached(*_, **__):
+        raise TransportError("Connection refused")
+
+    def script(_):
+        monkeypatch.setattr("google.auth.transport.requests.Request.__call__", unreached)
+        return call("run", command="true")
+
+    cloud.token_seconds, bench.settings = 1, Settings(model=model)
+    midway, at_first = bench.run(script), bench.run(script)
+    with by_gateway(model) as (_, extras):
+        remote = bench.run(script, extras=extras)
+
+    assert [each.problem.cause for each in (midway, at_first, remote)] == ["model-busy"] * 3
+    assert midway.usage.calls and "signs in to Google Cloud" in at_first.problem.message
+
+
+def test_only_an_outage_at_aws_is_worth_waiting_for():
+    answers = [
+        ClientError({"ResponseMetadata": {"HTTPStatusCode": code}}, "AssumeRole") for code in (403, 503)
+    ]
+    errors = [*answers, EndpointConnectionError(endpoint_url="sts")]
+    assert list(map(credentials.is_outage, errors)) == [False, True, True]
+
+
 @pytest.mark.parametrize(
     ("model", "failure", "cause", "words"),
     [
@@ -317,4 +345,9 @@ def test_any_address_that_azures_portal_shows_will_do(path):
 
 def test_the_clouds_secrets_are_redacted():
     text = f"{clouds.AWS_SECRET} {clouds.AWS_TOKEN} {clouds.AZURE_IDENTITY} ya29.c.{'aB3' * 20}"
-    assert redact(text, secret_values()).split() == ["[redacted]"] * 4
+    assert redact(text, secret_values(Settings(models={"fast": BEDROCK}))).split() == ["[redacted]"] * 4
+
+
+def test_a_password_that_is_set_for_another_reason_refuses_no_change(monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "minioadmin")
+    assert secret_values(Settings(model="ollama:qwen")) == []

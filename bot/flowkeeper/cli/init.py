@@ -45,7 +45,10 @@ def init(
         f"Check that {CONFIG} has `runsOn: actions`, or stages stay on the server.": (
             server and not wrote_config
         ),
-        f"Add the repository secret {key}, as with `gh secret set {key}`.": wrote_workflow and not server,
+        f"Add the repository secret {key}, as with `gh secret set {key}`. For Bedrock, Vertex AI or Azure, "
+        "add the cloud's login step instead, and set FLOWKEEPER_MODEL (see docs/models.md).": (
+            wrote_workflow and not server
+        ),
         "Commit the files to the default branch.": wrote_config or wrote_workflow,
         "Comment `/flow bugfix` on an issue." if server else "Open a pull request.": wrote_workflow,
     }

@@ -6,7 +6,7 @@ from functools import cache
 from flowkeeper.engine.protocol import AgentConfig, Route
 from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.executors.providers import CLOUD_SECRETS, PROVIDERS, TIERS, provider_of, variable
-from flowkeeper.executors.routes import UnusableModel, named_variables
+from flowkeeper.executors.routes import UnusableModel, may_use_a_cloud, named_variables
 from flowkeeper.settings import Settings
 
 _IMPORTING = threading.Lock()
@@ -40,7 +40,9 @@ def secret_values(settings: Settings | None = None) -> list[str]:
     """The providers' usual keys and those that the settings name, for redaction."""
     names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
     names |= named_variables(settings) if settings else set()
-    return sorted(set(filter(None, map(variable, [*names, *CLOUD_SECRETS]))))
+    # Where no cloud is used, these may hold a word of the project's, such as a local MinIO's `minioadmin`.
+    names |= set(CLOUD_SECRETS) if not settings or may_use_a_cloud(settings) else set()
+    return sorted(set(filter(None, map(variable, names))))
 
 
 def warm_up(settings: Settings) -> None:

@@ -9,7 +9,7 @@ from pydantic import AnyHttpUrl, ValidationError
 from flowkeeper.definitions.names import nearest, quoted
 from flowkeeper.engine.protocol import Route
 from flowkeeper.executors.clouds.locations import why_unlocated
-from flowkeeper.executors.providers import ALIASES, PROVIDERS, provider_name, variable
+from flowkeeper.executors.providers import ALIASES, PROVIDERS, provider_name, provider_of, variable
 from flowkeeper.message import Message
 from flowkeeper.settings import Settings
 
@@ -19,7 +19,8 @@ _VARIABLE = re.compile(r"\$?\{?([A-Z_][A-Z0-9_]*)\}?")
 _EXAMPLE = f"anthropic:{PROVIDERS['anthropic'].tiers['balanced']}"
 _NO_MODEL = Message(
     "No model is configured. Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY; or"
-    " name a model of your own server, as in FLOWKEEPER_MODEL=ollama:NAME; or set FLOWKEEPER_AGENT_COMMAND."
+    " name a model of your own server or cloud in FLOWKEEPER_MODEL, as in ollama:NAME, bedrock:ID,"
+    " vertex:NAME or azure:DEPLOYMENT; or set FLOWKEEPER_AGENT_COMMAND."
 )
 
 
@@ -61,6 +62,14 @@ def named_variables(settings: Settings) -> set[str]:
     """Every variable that the settings name as a key, even beside a mistake."""
     written = " ".join(["", settings.model or "", *settings.models.values()])
     return {found[1] for value in _OPTION.split(written)[2::2] if (found := _VARIABLE.match(value))}
+
+
+def may_use_a_cloud(settings: Settings) -> bool:
+    try:
+        listed = entries(",".join([settings.model or "", *settings.models.values()]))
+    except UnusableModel:
+        return True
+    return any(provider_of(entry.model).is_cloud for entry in listed)
 
 
 def _entry(text: str) -> ListedModel:

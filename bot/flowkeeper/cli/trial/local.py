@@ -20,6 +20,7 @@ from flowkeeper.definitions.catalog import kind_of, load_catalog
 from flowkeeper.engine import events
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Options, RunSpec, Subject
+from flowkeeper.executors.models import secret_values
 from flowkeeper.git.repository import Repository
 from flowkeeper.jobs.in_process import InProcessLoop
 from flowkeeper.publish.outcome import proof_outcome
@@ -40,6 +41,9 @@ class LocalTrial(LocalProof):
     def __init__(self, trial: Trial, *, json: bool, asks: bool) -> None:
         revisions = Revisions(trial.root, trial.head, None)
         super().__init__(revisions, json=json, database=f"{FOLDER}/{trial.id}/runs.db")
+        # A model that is named only here may have secrets of its own.
+        chosen = (secret_values(agent.chosen_in(self._settings)) for agent in trial.agents)
+        self._secrets = sorted(set(self._secrets).union(*chosen))
         self._terminal = TrialTerminal(json=json, asks=asks, secrets=self._secrets)
         self._trial, self._folder = trial, trial.folder(self._settings)
         self._budget = spending.Budget(self._runs, self._settings, trial)
@@ -112,6 +116,8 @@ class LocalTrial(LocalProof):
             spec = self._bugfix(first, remote, agent)
             left = sum(task.results[column].solved is None for task in trial.tasks)
             if left and (paid := spending.paid_agents(agent.chosen_in(self._settings), spec)):
+                if why := agent.why_replaced(self._settings, paid):
+                    refuse(why)
                 rows.append((trial.names[column], left, spending.estimate(paid), spec.limits.run_dollars))
                 every += paid
         if not rows:

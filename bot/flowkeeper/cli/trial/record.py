@@ -10,9 +10,10 @@ from flowkeeper.cli.checkout import checkout_root
 from flowkeeper.cli.exits import lock_or_refuse, refuse
 from flowkeeper.cli.revisions import CommittedChange, Revisions
 from flowkeeper.engine.data import Data
-from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.protocol import AgentConfig, Usage
 from flowkeeper.engine.spec import Passage
 from flowkeeper.executors.models import resolve, why_unusable
+from flowkeeper.executors.routes import entries
 from flowkeeper.github.credentials import write_privately
 from flowkeeper.runs.apply import new_run_id
 from flowkeeper.settings import Settings, SettingsError, load_settings
@@ -34,6 +35,19 @@ class Agent(Data):
             return settings
         model = settings.models.get(self.model, self.model)
         return settings.model_copy(update={"model": model, "models": {}, "agent_command": None})
+
+    def why_replaced(self, settings: Settings, planned: list[AgentConfig]) -> str | None:
+        """A vendor's program takes its own maker's model in place of another's."""
+        if not self.model:
+            return None
+        wanted = {entry.model for entry in entries(self.chosen_in(settings).model or "")}
+        for config in planned:
+            if (used := config.routes[0].model) not in wanted:
+                return (
+                    f"--model {self.model.split()[0]} can't be tried: a vendor's program would use {used}"
+                    " in its place. Set `executor: builtin`, or name a model of that vendor."
+                )
+        return None
 
     def name(self, settings: Settings) -> str:
         return self.model or self.command or settings.agent_command or resolve("balanced", settings)

@@ -10,6 +10,7 @@ from pydantic_ai.exceptions import (
     AgentRunError,
     ContentFilterError,
     ModelAuthenticationError,
+    ModelConnectionError,
     UnexpectedModelBehavior,
 )
 from pydantic_ai.messages import ModelMessage, ModelResponse, NativeToolCallPart
@@ -24,7 +25,7 @@ from flowkeeper.executors.builtin.cloud_models import connect_cloud
 from flowkeeper.executors.builtin.providers import can_search, connect
 from flowkeeper.executors.builtin.shown_images import ShownImages
 from flowkeeper.executors.builtin.streaming import Connection, tokens_in
-from flowkeeper.executors.clouds.credentials import NoCredential, is_sign_in_error
+from flowkeeper.executors.clouds.credentials import NoCredential, is_outage, sign_in_error
 from flowkeeper.executors.fallbacks import Fallbacks
 from flowkeeper.executors.images import Image
 from flowkeeper.executors.models import import_provider
@@ -100,7 +101,9 @@ class ModelClient:
             try:
                 return await self._watch(self._connections.enter_async_context(connect_cloud(route)))
             except NoCredential as error:
-                self._fallbacks.move_on(JobError(cause="model", message=error.message))
+                self._fallbacks.move_on(
+                    JobError(cause="model-busy" if error.retryable else "model", message=error.message)
+                )
 
     def expect_foreign_history(self) -> None:
         """A conversation from a checkpoint may have begun on any route."""
@@ -192,8 +195,9 @@ class ModelClient:
         try:
             response = await self._connection.request(messages)
         except Exception as error:
-            if is_sign_in_error(error):
-                raise ModelAuthenticationError(self.model_name, "The token couldn't be renewed.") from None
+            if unrenewed := sign_in_error(error):
+                kind = ModelConnectionError if is_outage(unrenewed) else ModelAuthenticationError
+                raise kind(self.model_name, "The token couldn't be renewed.") from None
             if isinstance(error, AgentRunError):
                 raise
             # The SDKs trust a 200, and fail in any number of ways on a body of the wrong shape.

@@ -9,20 +9,25 @@ from functools import lru_cache
 from typing import Any
 
 from flowkeeper.engine.protocol import Route
-from flowkeeper.executors.clouds.errors import no_credential
+from flowkeeper.executors.clouds.errors import no_credential, sign_in_is_down
 from flowkeeper.executors.clouds.locations import aws_region
 
 # An SDK renews its own tokens, but doesn't notice that a file of credentials was replaced.
 SEARCH_AGAIN_SECONDS = 600
 _ERROR_CODE = re.compile(r"AADSTS\d+|invalid_(?:grant|client|scope)|AccessDenied|ExpiredToken")
+# Google's, AWS's and Azure's errors for a service that didn't answer. By name, so that no SDK is imported.
+_UNREACHED = {
+    *("TransportError", "ConnectionError", "HTTPClientError"),
+    *("ServiceRequestError", "ServiceResponseError"),
+}
 # The SDKs' sessions aren't thread-safe.
 _LOCKS = {cloud: threading.Lock() for cloud in ("aws", "google", "azure")}
 
 
 class NoCredential(Exception):
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, retryable: bool = False) -> None:
         super().__init__(message)
-        self.message = message
+        self.message, self.retryable = message, retryable
 
 
 @contextmanager
@@ -31,6 +36,8 @@ def _signing_in(cloud: str, route: Route) -> Iterator[None]:
         with _LOCKS[cloud]:
             yield
     except Exception as error:
+        if is_outage(error):
+            raise NoCredential(sign_in_is_down(route), retryable=True) from None
         # Its text may quote a file of credentials, or a helper program's output.
         code = _ERROR_CODE.search(str(error))
         raise NoCredential(no_credential(route, code[0] if code else type(error).__name__)) from None
@@ -115,9 +122,19 @@ def _azure_tokens(period: int) -> Callable[[], str]:
     return get_bearer_token_provider(DefaultAzureCredential(), "https://cognitiveservices.azure.com/.default")
 
 
-def is_sign_in_error(error: BaseException | None) -> bool:
+def sign_in_error(error: BaseException | None) -> BaseException | None:
     """For a token that couldn't be renewed in the middle of a stage. An SDK may have wrapped the error."""
+    if error is None or isinstance(error, NoCredential) or type(error).__module__ == "google.auth.exceptions":
+        return error
+    return sign_in_error(error.__cause__)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether signing in may work later, with nothing mended."""
     if error is None:
         return False
-    is_googles = type(error).__name__ == "RefreshError"
-    return is_googles or isinstance(error, NoCredential) or is_sign_in_error(error.__cause__)
+    match getattr(error, "response", None):
+        case {"ResponseMetadata": {"HTTPStatusCode": int(status)}}:
+            return status >= 500
+    is_unreached = any(kind.__name__ in _UNREACHED for kind in type(error).__mro__)
+    return is_unreached or getattr(error, "retryable", False) or is_outage(error.__cause__)

@@ -41,6 +41,14 @@ def no_credential(route: Route, reason: str) -> str:
     )
 
 
+def sign_in_is_down(route: Route) -> str:
+    return Message(
+        "The service that signs in to {cloud} for `{model}` is unavailable. If it lasts, check the network.",
+        _TERMS[provider_name(route.model)][0],
+        route.model,
+    )
+
+
 def credential_refused(route: Route) -> str:
     cloud, _, right = _TERMS[provider_name(route.model)]
     return Message(

@@ -35,7 +35,7 @@ def for_cloud(request: httpx.Request, endpoint: Endpoint, route: Route) -> tuple
         return build(request, endpoint, route)
     except credentials.NoCredential as error:
         # Not a 401, whose words a client doesn't show.
-        raise CallRefused(error.message) from None
+        raise CallRefused(error.message, 502 if error.retryable else 400) from None
 
 
 def _azure(request: httpx.Request, endpoint: Endpoint, route: Route) -> tuple[httpx.Request, str]:

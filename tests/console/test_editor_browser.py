@@ -96,7 +96,7 @@ def test_a_new_flow_is_made_by_keyboard_alone(bench, repo, page):
     tab_to(".chip")
     press("Enter", hear="Added analyst at position 1.")
     tab_to(".chip", "Shift+Tab")
-    press(*["ArrowRight"] * 3, "Enter", hear="Added coder at position 2.")
+    press(*["ArrowRight"] * 4, "Enter", hear="Added coder at position 2.")
     tab_to(".chip", "Shift+Tab")
     press("ArrowLeft", "Enter", hear="Added auditor at position 3.")
     press("Alt+ArrowUp", "Alt+ArrowUp", hear="Moved auditor to position 1.")

@@ -130,7 +130,7 @@ def test_a_flood_costs_little_and_loses_no_writers_command(tmp_path, no_model_va
         # Strangers' shares of the quota are gone, and the list leaves everyone out.
         limits = hub.traffic.limits[hub.installations[-1].id]
         limits.requests_an_hour, limits.used = 5000, 2600
-        hub.fail("GET", "/collaborators$", 404, times=99)
+        unlisted = hub.fail("GET", "/collaborators$", 404, times=99)
 
         def waiting():
             keys = bench.query("SELECT ordering_key FROM inbox WHERE delivery IS NOT NULL")
@@ -157,8 +157,9 @@ def test_a_flood_costs_little_and_loses_no_writers_command(tmp_path, no_model_va
         until(replies)
         assert "@maintainer" in replies()[0] and "reviewer" in waiting()
 
-        # A restart ends the flood, as time would.
+        # A restart has the list read again, as time would.
         bench.service.kill()
+        unlisted.times = 0
         bench.service.start()
         issue.target.comment("/flow help", by="reviewer")
         until(lambda: len(replies()) == 3)

@@ -202,7 +202,7 @@ def test_a_test_that_the_whole_suite_leaves_out_is_named_as_such(project):
 
     result = shop.prove({"test_beside.py": SHOWS["tests/test_new.py"], "shop.py": FIXED})
 
-    assert result["proof"] == "not-proven" and "the whole suite doesn't include" in result["reason"]
+    assert result["proof"] == "not-proven" and "the whole suite leaves out" in result["reason"]
 
 
 def test_a_fixture_may_come_from_a_package_that_the_change_adds(project):

@@ -99,9 +99,9 @@ class Worded:
         title = self._own(flow.title_ar)
         return Markup(f"{as_text(title)} ({code(flow.name)})") if title else code(flow.name)
 
-    def codes(self, names: Iterable[str]) -> Markup:
+    def codes(self, names: Iterable[str], most: int = MAX_NAMES_SHOWN) -> Markup:
         names = list(names)
-        shown, more = self.t(", ").join(map(code, names[:MAX_NAMES_SHOWN])), len(names) - MAX_NAMES_SHOWN
+        shown, more = self.t(", ").join(map(code, names[:most])), len(names) - most
         if more <= 0:
             return shown
         return self.ngettext("{names} and {count} more", "{names} and {count} more", more, names=shown)

@@ -5,7 +5,7 @@ import os
 import shutil
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -159,6 +159,14 @@ def test_no_job_is_blamed_for_a_disk_that_something_else_fills_and_frees(job, ro
             (use.folder / "small").write_bytes(bytes(MB))
             fill_and_free(use, room)
         assert use.problem == DISK_IS_FULL
+
+
+def test_jobs_on_one_commit_that_meet_a_full_disk_together_are_not_blamed(job, room):
+    with ExitStack() as stack:
+        uses = [stack.enter_context(job("same")) for _ in range(6)]
+        room.free = 0
+
+    assert [use.problem for use in uses] == [DISK_IS_FULL] * 6
 
 
 def test_a_job_that_is_too_quick_to_be_measured_is_not_repeated_for_ever(job, room):

@@ -142,7 +142,11 @@ class DiskLimits:
 
     def _count_fill(self, key: Hashable, use: DiskUse) -> None:
         if use.problem is DISK_IS_FULL:
-            self._fills[key] += not use.is_suspect or use.took_the_room
+            if not use.is_suspect:
+                # Jobs on one commit share a key, and may all have met the same fill.
+                self._fills[key] = self._tries[key] = 1
+                return
+            self._fills[key] += use.took_the_room
             self._tries[key] += 1
             if self._fills[key] >= FILLS_TO_BLAME:
                 use.problem = FILLED

@@ -71,6 +71,8 @@ class UnreliableGitHub:
         self.fleet, self.ambush, self.writes = None, None, 0
         self._weather, self._hub, self._timeout = weather, hub, timeout
         self._random = random.Random(weather.seed)
+        # A token that dies before it has ever worked looks like one that lags, and is waited for.
+        self._have_worked = set()
         self._for_read = weather.deck([Fault.ERROR, Fault.RATE_LIMIT], blanks=60)
         self._for_write = weather.deck(
             [Fault.ERROR, Fault.ERROR_AFTER, Fault.RATE_LIMIT, Fault.LATE, Fault.TOKEN], blanks=45
@@ -106,7 +108,8 @@ class UnreliableGitHub:
         if fault == Fault.TOKEN:
             with self._hub.lock:
                 tokens, now = self._hub.tokens, self._hub.now()
-                tokens |= {text: replace(token, expires_at=now) for text, token in tokens.items()}
+                for text in self._have_worked & tokens.keys():
+                    tokens[text] = replace(tokens[text], expires_at=now)
         answer = [] if fault in (Fault.ERROR, Fault.RATE_LIMIT) else await self._apply(scope, body)
         status = answer[0]["status"] if answer else 0
         if status == 401 and b"authorization" in dict(scope["headers"]):
@@ -119,6 +122,9 @@ class UnreliableGitHub:
         else:
             for message in answer:
                 await send(message)
+            if status < 300 and fault != Fault.LATE:
+                credentials = dict(scope["headers"]).get(b"authorization", b"").decode()
+                self._have_worked.add(credentials.rpartition(" ")[2])
 
     async def _spring(self, scope, body):
         """False when the sender is dead already."""

@@ -144,15 +144,18 @@ def test_a_comment_that_never_landed_is_written_once_it_cannot_be_in_flight(repo
     repo.expect("These are the commands")
 
 
-def test_tokens_that_expire_while_a_run_waits_are_replaced(repo, bench):
-    repo.start()
-    with repo.agents.paused_in("ship"):
-        bench.hub.advance_clock(3 * 86400)
-        repo.pull.comment("/flow approve")
-        bench.hub.advance_clock(61 * 60)
-    bench.settle()
+def test_tokens_that_expire_while_a_run_waits_are_replaced(tmp_path):
+    """On a GitHub of its own, since a clock that is days ahead would delay other tests' timers."""
+    with running_bench(tmp_path) as bench:
+        repo = bench.repo()
+        repo.start()
+        with repo.agents.paused_in("ship"):
+            bench.hub.advance_clock(3 * 86400)
+            repo.pull.comment("/flow approve")
+            bench.hub.advance_clock(61 * 60)
+        bench.settle()
 
-    repo.expect("Receipt: proven")
+        repo.expect("Receipt: proven")
 
 
 def test_a_kill_loses_no_command_or_finished_stage_and_repeats_no_comment(tmp_path):

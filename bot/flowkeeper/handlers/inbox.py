@@ -61,20 +61,10 @@ class Inbox:
         """Leaves out those that are known to have no effect, so that no command waits behind them."""
         if not (wanted := [each for each in deliveries if self._wants(each.payload)]):
             return
-        # A rule waits for writes to GitHub, and must hold up no command for a run.
-        apart = {
-            each.guid: f"{each.payload.repository.id}#rules"
-            for each in wanted
-            if each.payload.only_proposes_rule
-        }
         with self.queues.database.writing() as connection:
             threads: dict[str, str] = {}
             entries = [
-                (
-                    each.guid,
-                    apart.get(each.guid) or _ordering_key(connection, each, threads),
-                    each.model_dump_json(),
-                )
+                (each.guid, _ordering_key(connection, each, threads), each.model_dump_json())
                 for each in wanted
             ]
             for key in inbox.add(connection, *entries):
@@ -102,6 +92,9 @@ class Inbox:
 def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
     """The active run's id, or else `REPOSITORY#NUMBER`. `threads` has those already looked up."""
     payload, request = delivery.payload, delivery.payload.console_request
+    if payload.only_proposes_rule:
+        # It waits for writes to GitHub, and must hold up no command for a run.
+        return f"{payload.repository.id}#rules"
     if payload.is_ci_news:
         # It needs nothing of GitHub, and so must not wait behind what does.
         return f"ci {payload.repository.id}"

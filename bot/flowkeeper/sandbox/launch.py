@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from uv import find_uv_bin
+
 from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, Mount, Overlay
 from flowkeeper.sandbox.cgroups import memory_cgroup
 from flowkeeper.sandbox.errors import SandboxWontStart
@@ -24,6 +26,8 @@ from flowkeeper.settings import Settings
 
 SUPERVISOR = Mount(Path(__file__).with_name("supervisor.py"), "/run/flowkeeper/supervisor")
 MEMORY = Mount(Path(__file__).with_name("memory.py"), "/run/flowkeeper/memory.py")
+# Commands find it as $FLOW_UV. It is not on their PATH, where a project may want another version.
+UV = Mount(Path(find_uv_bin()), "/run/flowkeeper/uv")
 # Yarn 2 and later reads only its own.
 PROXY_VARIABLES = [
     "HTTP_PROXY",
@@ -73,7 +77,7 @@ class Launcher:
         staging = Path(tempfile.mkdtemp(dir=folder))
         paths = {mount.target: self.inside(mount) for mount in mounts}
         scratch, temporary = (SCRATCH, "/tmp") if self.bubblewrap else (str(staging), tempfile.gettempdir())
-        base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
+        base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary, "FLOW_UV": self.inside(UV)}
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
@@ -119,7 +123,8 @@ class Launcher:
         numbers = [line.fileno(), self._memory, self._processes, *cgroup]
         command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
         if self.bubblewrap:
-            command = self.bubblewrap.command(command, [*mounts, SUPERVISOR, MEMORY], self.overlay, staging)
+            ours = [SUPERVISOR, MEMORY, UV]
+            command = self.bubblewrap.command(command, [*mounts, *ours], self.overlay, staging)
         workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
         # A Python built with a shared library may need this to start at all.
         libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}

@@ -25,7 +25,14 @@ class _ThreadServer(uvicorn.Server):
 def serving(asgi_app: ASGIApp, listener: socket.socket) -> Iterator[str]:
     """Serve on a socket that listens on 127.0.0.1, and yield the base URL."""
     config = uvicorn.Config(
-        asgi_app, log_config=None, access_log=False, ws="none", date_header=False, timeout_graceful_shutdown=2
+        asgi_app,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        date_header=False,
+        # Closing an idle connection would now and then meet a request that is on its way.
+        timeout_keep_alive=3600,
+        timeout_graceful_shutdown=2,
     )
     config.load()
     server = _ThreadServer(config)

@@ -12,6 +12,7 @@ def test_a_run_is_started_and_only_the_version_that_was_read_is_approved(new_rep
     repo = new_repo(ASK)
     sign_in_page(bench, page)
     page.goto(f"/runs/new?repository={repo.full_name}")
+    assert page.get_by_role("alert").all_inner_texts() == []
     page.locator("[name=flow]").select_option("ask")
     page.locator("#task").fill(TASK)
 

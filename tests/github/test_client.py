@@ -1,10 +1,13 @@
 """What the client makes of answers whose status alone would mislead."""
 
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from flowkeeper.github.client import NoAccess, Refused, Throttled, Unavailable
+from flowkeeper.github.client import Client, NoAccess, Refused, Throttled, Unavailable
+from flowkeeper.settings import Settings
 
 GRAPHQL_ERRORS = [
     (None, "Something went wrong while executing your query.", Unavailable),
@@ -55,3 +58,26 @@ def test_a_redirect_that_cannot_be_followed_is_never_a_success(site):
     hub.fail("GET", "/shop$", 301, headers={"Location": hub.url.replace("http", "https")})
     with pytest.raises(Refused, match="FLOWKEEPER_GITHUB_API_URL"):
         repo.info()
+
+
+def test_a_dropped_connection_repeats_a_read_and_never_a_write():
+    asked = []
+
+    class DroppingFirst(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.command in asked:
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n[1]")
+            asked.append(self.command)
+
+        def do_POST(self):
+            self.do_GET()
+
+    with HTTPServer(("127.0.0.1", 0), DroppingFirst) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        client = Client(Settings(github_api_url=f"http://127.0.0.1:{server.server_port}"))
+        assert client.send("GET", "/app", None) == [1]
+        with pytest.raises(Unavailable) as lost:
+            client.send("POST", "/app", None)
+        server.shutdown()
+
+    assert asked == ["GET", "GET", "POST"] and not lost.value.unsent

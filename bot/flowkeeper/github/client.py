@@ -11,6 +11,7 @@ from urllib.parse import quote, urlsplit
 import requests
 from github import Github
 from github.Requester import Requester
+from urllib3 import Retry
 from urllib3.exceptions import NewConnectionError
 
 from flowkeeper.engine.events import AccessLoss
@@ -32,6 +33,8 @@ _BARRIERS: dict[AccessLoss, str] = {
 # GraphQL's errors come with the status 200. By their type, this is what REST would have answered.
 _GRAPHQL_STATUSES = {None: 500, "INTERNAL": 500, "SERVICE_UNAVAILABLE": 503, "FORBIDDEN": 403}
 _SLOW_DOWN = re.compile("rate limit|submitted too quickly", re.I)
+# A server may close an idle connection just as it is used again.
+_READ_AGAIN = Retry(total=1, connect=0, other=0, allowed_methods=["GET"], respect_retry_after_header=False)
 Fields = Mapping[str, object]
 
 
@@ -101,14 +104,14 @@ class Client:
 
     @property
     def _requester(self) -> Requester:
-        # PyGithub's connection is not thread-safe. Its own retries would repeat a POST, so they are off.
+        # PyGithub's connection is not thread-safe. Its own retries would repeat a POST.
         if not hasattr(self._threads, "requester"):
             self._threads.requester = Github(
                 base_url=self.settings.github_api_url,
                 timeout=self.settings.github_timeout,
                 user_agent="flowkeeper",
                 api_version=API_VERSION,
-                retry=None,
+                retry=_READ_AGAIN,
                 seconds_between_requests=None,
                 seconds_between_writes=None,
             ).requester

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from flowkeeper.definitions.catalog import load_catalog
 from tests.console.test_editor_browser import FLOWS, ROLES, expect_order, save, stage
+from tests.support.conversation import until
 from tests.support.signing_in import sign_in_page
 
 DOCS = "name: docs\nstages:\n  - id: plan\n    agent: thinker\n"
@@ -170,7 +171,11 @@ def test_a_new_role_goes_with_its_flow_and_the_pull_request_is_told_as_it_stands
     open_file(bench, page, repo, "flows/docs.yml")
     dialog = page.get_by_role("dialog")
     page.get_by_label("The file").fill(DOCS.replace("thinker", "scribe"))
+    slow_scripts = []
+    page.route("**/editor.js*", lambda route: slow_scripts.append(route), times=1)
     button(page, "Create the role scribe").click()
+    expect(page.get_by_label("Instructions")).to_be_attached()
+    until(lambda: page.get_by_label("Instructions").is_hidden() and slow_scripts)[0].continue_()
     page.get_by_label("Instructions").fill("Write the manual.")
     page.get_by_role("link", name="Back to the flow").click()
     expect(page.locator("#findings")).to_contain_text("Your new role scribe will be saved with this flow.")

@@ -46,5 +46,6 @@ addEventListener("focus", takeInRoles);
 // The browser brings the page back as it was left, and the draft may have moved on.
 addEventListener("pageshow", ({ persisted }) => persisted && !wouldLoseWork() && location.reload());
 addEventListener("beforeunload", (event) => wouldLoseWork() && event.preventDefault());
+addEventListener("DOMContentLoaded", () => byId("editor").classList.remove("loading"));
 restore();
 takeInRoles();

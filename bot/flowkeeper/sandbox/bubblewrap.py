@@ -18,6 +18,8 @@ Overlay = Literal["unshare", "bwrap"]
 WORKSPACE = "/workspace"
 HOME = "/home/sandbox"
 SCRATCH = "/scratch"
+# Each mount in this folder is a root of its own, for `Shell.start_in`.
+SERVICE_ROOTS = "/run/flowkeeper/services"
 # Not root, whoever starts us: PostgreSQL and some agents refuse to run as root.
 USER_ID = "1000"
 TEMPORARY_BYTES = {"/tmp": 4 << 30, "/var/tmp": 1 << 30, "/dev/shm": 1 << 30, SCRATCH: 1 << 30}
@@ -74,6 +76,8 @@ class Bubblewrap:
                 merged.mkdir()
                 before.append(_mount_overlay(mount.lower, mount.source, work, merged))
                 arguments += ["--bind", str(merged), mount.target]
+        for root in (mount.target for mount in mounts if mount.target.startswith(SERVICE_ROOTS)):
+            arguments += self._service_root(root)
         arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE, "--", *program]
         if not before:
             return arguments
@@ -97,6 +101,14 @@ class Bubblewrap:
         for name, text in GENERATED.items():
             (staging / name).write_text(text)
             yield from ("--ro-bind", str(staging / name), f"/etc/{name}")
+
+    def _service_root(self, root: str) -> Iterator[str]:
+        # Only the supervisor has this. It takes it from every command.
+        yield from ("--cap-add", "CAP_SYS_CHROOT")
+        yield from ("--proc", f"{root}/proc", "--remount-ro", f"{root}/proc", "--dev", f"{root}/dev")
+        if self.bounds_temporary_files:
+            yield from ("--size", str(self.temporary_bytes["/dev/shm"]))
+        yield from ("--tmpfs", f"{root}/dev/shm", "--remount-ro", f"{root}/dev")
 
     def _host(self, staging: Path) -> Iterator[str]:
         view, empty = self._view, staging / "empty"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE
+from flowkeeper.sandbox.bubblewrap import HOME, SERVICE_ROOTS, WORKSPACE
 from flowkeeper.sandbox.errors import SandboxError
 
 # The system's tools, unlike shutil, cope with any depth of nesting.
@@ -43,7 +43,7 @@ def files_over(folder: Path, size: int) -> list[str]:
 
 
 def deleted_but_open(pids: Iterable[int]) -> int:
-    """The bytes of such files in a workspace or home, held by these processes or any beneath them."""
+    """The bytes of such files in a job's folders, held by these processes or any beneath them."""
     family, sizes = [*map(str, list(pids))], {}
     for pid in family:
         with suppress(OSError):
@@ -51,7 +51,7 @@ def deleted_but_open(pids: Iterable[int]) -> int:
                 family += children.read_text().split()
             for link in Path("/proc", pid, "fd").iterdir():
                 with suppress(OSError):
-                    is_on_disk = str(link.readlink()).startswith((WORKSPACE, HOME))
+                    is_on_disk = str(link.readlink()).startswith((WORKSPACE, HOME, SERVICE_ROOTS))
                     if is_on_disk and not (status := link.stat()).st_nlink:
                         sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
     return sum(sizes.values())

@@ -13,7 +13,7 @@ from contextlib import suppress
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime, SandboxError
 from flowkeeper.sandbox.output import Output
 
-Request = tuple[str | int | dict[str, str], ...]
+Request = tuple[str | int | list[str] | dict[str, str], ...]
 
 CHUNK = 1 << 16
 # No pipe holds more, so this much more reading sees all that a finished command wrote.

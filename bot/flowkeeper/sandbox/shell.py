@@ -6,7 +6,7 @@ import os
 import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime, TooLarge
@@ -113,6 +113,12 @@ class Shell:
         """Starts one of the repository's commands. It may outlive the block, but not the sandbox."""
         with self._start(self._command(command), b"", output) as process:
             yield process
+
+    def start_in(
+        self, root: str, folder: str, program: list[str], env: Mapping[str, str], output: Output
+    ) -> AbstractContextManager[Process]:
+        """As `start`, in a folder of one of the SERVICE_ROOTS, with no shell and only these variables."""
+        return self._start(("run_in", root, folder, program, dict(env)), b"", output)
 
     def script(
         self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output

@@ -27,7 +27,9 @@ elif os.getpid() == 1:
     from memory import Memory
 
 PR_SET_DUMPABLE = 4
+CAPABILITY_VERSION = 0x20080522
 CANNOT_RUN = 126
+NOT_FOUND = 127
 THREADS_PER_PROCESS = 8
 PATROL_SECONDS = 0.25
 # A descriptor is passed as a C int.
@@ -84,6 +86,10 @@ class Supervisor:
         if pid == 0:
             try:
                 self.become_command(streams)
+                if action == "run_in":
+                    os.chroot(arguments.pop(0))
+                if self.isolated:
+                    drop_capabilities()
                 os._exit(ACTIONS[action](*arguments))
             finally:
                 os._exit(CANNOT_RUN)
@@ -187,9 +193,33 @@ def lower_limit(kind: int, value: int) -> None:
     resource.setrlimit(kind, (value, value))
 
 
+def drop_capabilities() -> None:
+    import ctypes
+
+    header, empty_sets = (ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
+    if ctypes.CDLL(None).capset(header, empty_sets):
+        raise PermissionError
+
+
 def run(command: str, env: dict[str, str]) -> int:
     try:
         os.execve("/bin/bash", ["bash", "-c", command], env)
+    except (OSError, ValueError) as error:
+        tell(2, f"The command could not start: {error}\n".encode())
+        return CANNOT_RUN
+
+
+def run_in(folder: str, program: list[str], env: dict[str, str]) -> int:
+    """`execvpe` would import a module, and the root that this runs in has none of ours."""
+    name = program[0]
+    paths = [name] if "/" in name else [f"{each}/{name}" for each in env["PATH"].split(":")]
+    try:
+        os.makedirs(folder, exist_ok=True)
+        os.chdir(folder)
+        os.execve(next(filter(os.path.isfile, paths)), program, env)
+    except StopIteration:
+        tell(2, f"The image has no program {name}.\n".encode())
+        return NOT_FOUND
     except (OSError, ValueError) as error:
         tell(2, f"The command could not start: {error}\n".encode())
         return CANNOT_RUN
@@ -239,7 +269,9 @@ def listen(port: int) -> int:
     return 0
 
 
-ACTIONS: dict[str, "Callable[..., int]"] = {"run": run, "read": read, "write": write, "listen": listen}
+ACTIONS: dict[str, "Callable[..., int]"] = {
+    action.__name__: action for action in (run, run_in, read, write, listen)
+}
 
 
 def main(descriptor: int, memory: int, processes: int, *cgroup: int) -> None:

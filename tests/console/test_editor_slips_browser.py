@@ -174,8 +174,9 @@ def test_a_new_role_goes_with_its_flow_and_the_pull_request_is_told_as_it_stands
     slow_scripts = []
     page.route("**/editor.js*", lambda route: slow_scripts.append(route), times=1)
     button(page, "Create the role scribe").click()
-    expect(page.get_by_label("Instructions")).to_be_attached()
-    until(lambda: page.get_by_label("Instructions").is_hidden() and slow_scripts)[0].continue_()
+    until(lambda: page.get_by_label("Instructions").count() and slow_scripts)
+    until(page.get_by_label("Instructions").is_hidden)
+    slow_scripts[0].continue_()
     page.get_by_label("Instructions").fill("Write the manual.")
     page.get_by_role("link", name="Back to the flow").click()
     expect(page.locator("#findings")).to_contain_text("Your new role scribe will be saved with this flow.")

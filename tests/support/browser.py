@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
+MARK_READY = 'addEventListener("DOMContentLoaded", () => document.documentElement.dataset.ready = "")'
 
 
 @contextmanager
@@ -26,6 +27,10 @@ def browser_page(**options):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_context(**{"viewport": {"width": 1280, "height": 860}, **options}).new_page()
         page.set_default_timeout(60_000)
+        if options.get("java_script_enabled", True):
+            # After a link or a form, Playwright would act before the new page's scripts have run.
+            page.add_init_script(MARK_READY)
+            page.add_locator_handler(page.locator("html:not([data-ready])"), lambda: None)
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", logged)
         page.on("request", requested)

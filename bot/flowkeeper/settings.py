@@ -5,11 +5,19 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AnyHttpUrl, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_snake
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
@@ -17,6 +25,7 @@ from flowkeeper.definitions.config import Value, Variable
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError, located
 from flowkeeper.definitions.format import Command, Format
+from flowkeeper.definitions.images import ImageLogin, image_scope, image_scopes
 from flowkeeper.definitions.names import quoted, suggestion
 from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
@@ -28,6 +37,7 @@ _LIST_SEPARATORS = {
     "sandbox_hidden": ":",
     "sandbox_ports": ",",
     "private_hosts": ",",
+    "image_registries": ",",
     "private_submodules": ",",
     "allowed_owners": ",",
     "disabled_flows": ",",
@@ -116,6 +126,11 @@ class Settings(BaseSettings):
     sandbox_megabytes: int = Field(8192, ge=256)
     sandbox_gigabytes: float = Field(50, gt=0)
     sandbox_processes: int = Field(1024, ge=16)
+
+    image_registries: Annotated[str, AfterValidator(image_scopes)] = ""
+    image_default_registry: Annotated[str, AfterValidator(image_scope)] = ""
+    image_logins: dict[Annotated[str, AfterValidator(image_scope)], ImageLogin] = {}
+    image_gigabytes: float = Field(10, gt=0)
 
     run_dollars: float = Field(10, gt=0)
     max_run_dollars: float = Field(50, gt=0)
@@ -212,7 +227,7 @@ class Settings(BaseSettings):
         except ValueError:
             raise ValueError('should map names to commands, as in {"docs": "docs-server"}') from None
 
-    @field_validator("sandbox_env", "sandbox_caches", mode="before")
+    @field_validator("sandbox_env", "sandbox_caches", "image_logins", mode="before")
     @classmethod
     def _mapping_from_json(cls, mapping: object) -> object:
         try:

@@ -1,9 +1,27 @@
 """How a project is set up, tested and linted."""
 
 import re
+from typing import Annotated
+
+from pydantic import Field
 
 from flowkeeper.definitions.flow import SurveyStep
+from flowkeeper.definitions.images import DIGEST, ImageName
 from flowkeeper.engine.data import Data
+
+
+class Image(Data):
+    """A container image, as it was when a run began."""
+
+    # With its tag, if it was given one.
+    name: ImageName
+    digest: Annotated[str, Field(pattern=f"^{DIGEST}$")]
+    # The run may use the operator's credential for it.
+    signs_in: bool = False
+
+    @property
+    def pinned(self) -> str:
+        return f"{self.name}@{self.digest}"
 
 
 class Suite(Data):
@@ -49,6 +67,8 @@ class Linter(Data):
 class Toolchain(Data):
     """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
 
+    # The sandbox's root. None: the host's own system.
+    image: Image | None = None
     setup: list[str] = []
     # Run before the tests, on the tree under test.
     build: list[str] = []

@@ -1,0 +1,1 @@
+"""Container images: pinned by digest, pulled, unpacked and cached."""

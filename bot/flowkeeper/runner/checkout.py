@@ -41,12 +41,18 @@ if [ -d "$HISTORY/lfs" ]; then
   git config --worktree filter.lfs.required true
 fi
 """
-# Python's bytecode and git's index tell versions of a file apart by size and whole seconds. Backdated,
-# the first version never shares its second with a later one.
-POPULATE = """
+REFS = """
 cp "$HISTORY/packed-refs" .git
 if [ -f "$HISTORY/workspace-config" ]; then cat "$HISTORY/workspace-config" >> .git/config; fi
 if [ -d "$HISTORY/refs/remotes" ]; then cp -R "$HISTORY/refs/remotes" .git/refs; fi
+"""
+# The index still describes the files.
+FORGET_HISTORY = """
+find .git -mindepth 1 -maxdepth 1 ! -name index ! -name 'sharedindex.*' -exec rm -rf {} +
+"""
+# Python's bytecode and git's index tell versions of a file apart by size and whole seconds. Backdated,
+# the first version never shares its second with a later one.
+POPULATE = """
 git -c checkout.workers=0 read-tree --reset -u "$COMMIT"
 git update-ref HEAD "$COMMIT"
 git ls-files -z | TZ=UTC xargs -0 sh -c '[ $# = 0 ] || touch -ch -t "$EARLIER" -- "$@"' sh
@@ -125,7 +131,12 @@ class Checkout:
 
     def populate(self, commit: str) -> None:
         earlier = time.strftime("%Y%m%d%H%M.%S", time.gmtime(time.time() - BACKDATE_SECONDS))
-        self.script(CREATE + BORROW + POPULATE, {"COMMIT": commit, "EARLIER": earlier})
+        self.script(CREATE + BORROW + REFS + POPULATE, {"COMMIT": commit, "EARLIER": earlier})
+
+    def advance(self, earlier: str, commit: str) -> None:
+        """Makes a workspace that was populated from an earlier commit's history into one of this history."""
+        self.script(FORGET_HISTORY + CREATE + BORROW + REFS)
+        self.move(earlier, commit)
 
     def move(self, origin: str, commit: str) -> None:
         if self.listing(BORROW + (MOVE if commit != origin else ""), {"ORIGIN": origin, "COMMIT": commit}):

@@ -14,7 +14,7 @@ from flowkeeper.git import checkout
 from flowkeeper.git import program as git
 from flowkeeper.git.objects import tags_behind
 from flowkeeper.git.partial_clones import is_partial
-from flowkeeper.git.repository import Repository, last_repair
+from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.git.submodules import Module
 
@@ -68,7 +68,7 @@ def remote_branches(source: Source, repository: Path, origin: str) -> dict[str, 
 def history_state(repository: Path) -> list[str]:
     """Besides its commit, what an export depends on."""
     tags = git.run(repository, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags").stdout
-    return [os.fsdecode(tags), _shallow(repository), last_repair(repository)]
+    return [os.fsdecode(tags), _shallow(repository)]
 
 
 def _create(repository: Path, target: Path) -> None:

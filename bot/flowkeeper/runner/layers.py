@@ -1,4 +1,8 @@
-"""The frozen result of setup on a trusted commit, which every job on that commit starts from."""
+"""The frozen result of setup on a trusted commit, which every job on that commit starts from.
+
+A later commit takes that result over if setup would read the same, and otherwise its caches. Only a commit in
+its history can give either, so no branch's code reaches the jobs of one that has not merged it.
+"""
 
 import hashlib
 import json
@@ -6,13 +10,14 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.git.damage import this_boot
+from flowkeeper.git.repository import Repository, last_repair
 from flowkeeper.message import Message
 from flowkeeper.runner import submodules
 from flowkeeper.runner.checkout import BORROW, CREATE, Checkout
@@ -20,19 +25,24 @@ from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.eviction import Cached
 from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import history_state
+from flowkeeper.runner.kept_caches import MAX_CACHE_AGE_SECONDS, earlier_mount, take_caches
 from flowkeeper.runner.locks import lock, try_lock
 from flowkeeper.runner.setup import check_programs, install_linters, run_setup, setups
+from flowkeeper.runner.setup_reuse import last_tag, still_holds
 from flowkeeper.runner.submodules import Submodule
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
+from flowkeeper.toolchains.readiness import why_not_ready
 
 MAX_CACHE_BYTES = 20 << 30
 MAX_AGE_SECONDS = 7 * 24 * 3600
 # Raised when what a layer holds changes, so that older ones are left to be evicted.
-LAYOUT = 4
+LAYOUT = 5
 KEY_LENGTH = 32
+# So many of a repository's newest setups are considered for a later commit.
+MAX_EARLIER = 8
 RETRY_SECONDS = 300
 # Longer, since the whole setup is repeated.
 LINTER_RETRY_SECONDS = 3600
@@ -50,7 +60,24 @@ printf %s sharedindex.*
 """
 
 
+class SetupRun(Data):
+    """Where, how and when the setup behind a layer ran."""
+
+    surroundings: str
+    commands: str
+    commit: str
+    tag: str
+    ended: float
+    caches_begun: float
+    # A part that failed is tried again on the next commit.
+    is_whole: bool
+
+
 class LayerManifest(Data):
+    setup: SetupRun
+    # The entry that ran the setup, if another did. With overlays, this one holds only its changes to that.
+    taken_from: str = ""
+    is_stacked: bool = False
     hosts: list[str]
     untracked: list[bytes]
     size: int
@@ -62,7 +89,8 @@ class LayerManifest(Data):
 
     @property
     def is_old(self) -> bool:
-        return time.time() - self.built >= (LINTER_RETRY_SECONDS if self.failed_linters else MAX_AGE_SECONDS)
+        age = time.time() - self.setup.ended
+        return age >= (LINTER_RETRY_SECONDS if self.failed_linters else MAX_AGE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -70,12 +98,21 @@ class Layer:
     folder: Path
     record: LayerManifest
 
+    @property
+    def folders(self) -> list[Path]:
+        """Each lies on the next."""
+        beneath = self.folder.parent.with_name(self.record.taken_from) if self.record.is_stacked else None
+        return [self.folder, beneath / "layer"] if beneath else [self.folder]
+
     @classmethod
     def load(cls, entry: Path) -> "Layer | None":
         with suppress(FileNotFoundError, ValueError):
             record = LayerManifest.model_validate_json((entry / "layer/record").read_bytes())
             # A power cut leaves recent files empty. A later use shows that there was time to write them.
-            if record.boot == this_boot().decode() or entry.stat().st_mtime > record.built + FLUSH_SECONDS:
+            if record.boot != this_boot().decode() and entry.stat().st_mtime <= record.built + FLUSH_SECONDS:
+                return None
+            beneath = cls.load(entry.with_name(record.taken_from)) if record.is_stacked else None
+            if not record.is_stacked or (beneath and beneath.record.setup == record.setup):
                 return cls(entry / "layer", record)
         return None
 
@@ -119,26 +156,57 @@ class LayerCache:
         entry = self._root / key
         if entry.exists() and (not (layer := Layer.load(entry)) or layer.record.is_old):
             self.evict(job.folder)
-        with lock(entry, job.watch, shared=True):
-            layer = Layer.load(entry) or self._add(job, entry)
-            os.utime(entry)
+        with lock(entry, job.watch, shared=True), ExitStack() as held:
+            layer = _hold(job, entry, held) or self._add(job, entry, held)
+            _touch(layer)
             try:
                 yield layer
             finally:
                 with suppress(FileNotFoundError):
-                    os.utime(entry)
+                    _touch(layer)
 
-    def _add(self, job: JobContext, entry: Path) -> Layer:
+    def _add(self, job: JobContext, entry: Path, held: ExitStack) -> Layer:
         with lock(entry / "building", job.watch):
-            if layer := Layer.load(entry):
+            if layer := _hold(job, entry, held):
                 return layer
-            layer = Layer(entry / "layer", _build(job))
+            layer = Layer(entry / "layer", self._make(job, held))
             # Setup may have passed over what it could not write.
             job.watch.check()
             remove(layer.folder)
             (job.folder / "layer").rename(layer.folder)
         self.evict(job.folder)
         return layer
+
+    def _make(self, job: JobContext, held: ExitStack) -> LayerManifest:
+        """Leaves the layer in the job's folder. It is complete before anything else can see it."""
+        repository, spec = Repository(job.repository), job.spec
+        tag, commands, newest = last_tag(repository, spec.origin), _commands(job), None
+        for layer in self._earlier(job, repository, held):
+            ran, newest = layer.record.setup, newest or layer
+            if (ran.is_whole, ran.commands, ran.tag, layer.record.is_old) == (
+                True,
+                commands,
+                tag,
+                False,
+            ) and (still_holds(repository, spec.toolchain, ran.commit, layer.record.untracked, spec.origin)):
+                return _take_over(job, layer)
+        is_recent = newest and time.time() - newest.record.setup.caches_begun < MAX_CACHE_AGE_SECONDS
+        return _build(job, tag, newest if is_recent else None)
+
+    def _earlier(self, job: JobContext, repository: Repository, held: ExitStack) -> Iterator[Layer]:
+        """Those that ran setup on a commit in the origin's history, the newest first. Each stays locked."""
+        surroundings = _surroundings(job)
+        found = [
+            layer
+            for layer in map(Layer.load, self._root.glob("?" * KEY_LENGTH))
+            if layer and layer.record.setup.surroundings == surroundings and not layer.record.taken_from
+        ]
+        for layer in sorted(found, key=lambda each: -each.record.built)[:MAX_EARLIER]:
+            commit, entry = layer.record.setup.commit, layer.folder.parent
+            if repository.has(commit) and repository.merge_base(commit, job.spec.origin) == commit:
+                held.enter_context(lock(entry, job.watch, shared=True))
+                if Layer.load(entry) == layer:
+                    yield layer
 
     def entries(self) -> list[Cached]:
         found = []
@@ -168,11 +236,24 @@ class LayerCache:
                     kept -= size
 
 
-def writable_mounts(job: JobContext, layer: Path | None = None) -> list[Mount]:
-    """The folders that setup writes, the workspace first. Each lies on its namesake in `layer`."""
+def _hold(job: JobContext, entry: Path, held: ExitStack) -> Layer | None:
+    """The layer of a locked entry, with the one beneath it locked too."""
+    if (layer := Layer.load(entry)) and layer.record.is_stacked:
+        held.enter_context(lock(layer.folders[-1].parent, job.watch, shared=True))
+        return Layer.load(entry)
+    return layer
+
+
+def _touch(layer: Layer) -> None:
+    for folder in layer.folders:
+        os.utime(folder.parent)
+
+
+def writable_mounts(job: JobContext, layers: Sequence[Path] = ()) -> list[Mount]:
+    """The folders that setup writes, the workspace first. Each lies on its namesakes in `layers`."""
 
     def mount(name: str, target: str, *beneath: Path) -> Mount:
-        return Mount(job.folder / name, target, True, [layer / name, *beneath] if layer else beneath)
+        return Mount(job.folder / name, target, True, [*(layer / name for layer in layers), *beneath])
 
     caches = sorted(job.launcher.view.caches.items()) if job.launcher.overlay else []
     return [
@@ -190,29 +271,41 @@ def _copy_caches(job: JobContext) -> None:
 
 
 def _key(job: JobContext) -> str:
-    spec, launcher = job.spec, job.launcher
+    history = [job.spec.origin, history_state(job.repository), list(job.source.branches)]
+    return _digest([_surroundings(job), _commands(job), history])
+
+
+def _surroundings(job: JobContext) -> str:
+    """Whose setup it is, and what it runs on. Where any of it differs, not even a cache is shared."""
+    launcher = job.launcher
     # A virtual environment works only at the path where it was made.
     place = launcher.inside(writable_mounts(job)[0])
     parts = [
         LAYOUT,
         str(job.repository),
-        spec.origin,
-        history_state(job.repository),
-        [job.source.url, list(job.source.branches), job.source.private_submodules],
-        spec.toolchain.setup,
-        spec.toolchain.env,
+        last_repair(job.repository),
+        [job.source.url, job.source.private_submodules],
         launcher.view.env,
         place,
         # With overlays, a layer holds only its changes to the caches.
         [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],
     ]
-    # A suite that could not be set up is tried again once its programs are installed.
-    path = launcher.view.env.get("PATH")
-    parts += [
-        [suite.setup, suite.env, [shutil.which(program, path=path) for program in suite.needs]]
-        for suite in spec.toolchain.suites
+    return _digest(parts)
+
+
+def _commands(job: JobContext) -> str:
+    """What setup does. Where any of it differs, setup runs again."""
+    toolchain, path = job.spec.toolchain, job.launcher.view.env.get("PATH")
+    parts = [
+        toolchain.setup,
+        toolchain.env,
+        # A suite that could not be set up is tried again once its programs are installed.
+        [
+            [suite.setup, suite.env, [shutil.which(program, path=path) for program in suite.needs]]
+            for suite in toolchain.suites
+        ],
+        [[linter.folder, linter.install] for linter in toolchain.linters],
     ]
-    parts += [[linter.folder, linter.install] for linter in spec.toolchain.linters]
     return _digest(parts)
 
 
@@ -220,8 +313,8 @@ def _digest(parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
 
 
-def _build(job: JobContext) -> LayerManifest:
-    """Leaves the layer in the job's folder. It is complete before anything else can see it."""
+def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
+    """Runs setup, with the earlier layer's caches."""
     origin, layer = job.spec.origin, job.folder / "layer"
     history = Mount(layer / "history", HISTORY)
     modules = submodules.export_origin(job, history.source)
@@ -232,11 +325,15 @@ def _build(job: JobContext) -> LayerManifest:
         _copy_caches(job)
     mounts, histories = [*writable, history], [job.launcher.inside(history)]
     allowance = Allowance(hosts=None)
-    with job.sandbox(mounts, origin, allowance) as shell:
+    shown = [earlier_mount(earlier.folder)] if earlier else []
+    with job.sandbox([*mounts, *shown], origin, allowance) as shell:
         check_programs(job, shell)
         Checkout(shell, histories).populate(origin)
         submodules.check_out(job, shell, histories, [], modules)
+        if earlier:
+            take_caches(shell, job.launcher.inside(shown[0]), earlier.record.untracked, earlier.record.built)
         run_setup(job, shell, allowance, setups(job.spec.toolchain))
+        has_failed = any(why_not_ready(shell, suite) for suite in job.spec.toolchain.suites if suite.setup)
     failed_linters = []
     if job.spec.toolchain.linters:
         # The hosts that only they come from are not opened to later jobs.
@@ -248,8 +345,19 @@ def _build(job: JobContext) -> LayerManifest:
         save_index(shell, histories, layer / "index")
     for mount in writable:
         mount.source.rename(layer / mount.source.name)
+    setup = SetupRun(
+        surroundings=_surroundings(job),
+        commands=_commands(job),
+        commit=origin,
+        tag=tag,
+        ended=time.time(),
+        caches_begun=earlier.record.setup.caches_begun if earlier else time.time(),
+        is_whole=not (has_failed or failed_linters or job.missing),
+    )
     record = LayerManifest(
-        hosts=sorted(allowance.reached),
+        setup=setup,
+        # A cache spares setup from asking the hosts that filled it.
+        hosts=sorted({*allowance.reached, *(earlier.record.hosts if earlier else [])}),
         untracked=sorted(leftovers.untracked),
         size=disk_usage(layer),
         built=time.time(),
@@ -260,6 +368,49 @@ def _build(job: JobContext) -> LayerManifest:
     )
     (layer / "record").write_text(record.model_dump_json())
     return record
+
+
+def _take_over(job: JobContext, earlier: Layer) -> LayerManifest:
+    """Moves the earlier layer to the job's origin. None of the project's code runs."""
+    origin, layer, is_stacked = job.spec.origin, job.folder / "layer", bool(job.launcher.overlay)
+    history = Mount(layer / "history", HISTORY)
+    modules = submodules.export_origin(job, history.source)
+    writable = lay_over(job, earlier)
+    histories, before = [job.launcher.inside(history)], earlier.record.submodules
+    with job.sandbox([*writable, history], origin) as shell:
+        checkout = Checkout(shell, histories)
+        submodules.remove(checkout, before, modules)
+        checkout.advance(earlier.record.setup.commit, origin)
+        submodules.check_out(job, shell, histories, before, modules)
+        leftovers = checkout.restore(origin)
+        save_index(shell, histories, layer / "index")
+    for mount in writable:
+        mount.source.rename(layer / mount.source.name)
+    record = LayerManifest(
+        setup=earlier.record.setup,
+        taken_from=earlier.folder.parent.name,
+        is_stacked=is_stacked,
+        hosts=earlier.record.hosts,
+        untracked=sorted(leftovers.untracked),
+        size=disk_usage(layer),
+        built=time.time(),
+        boot=this_boot().decode(),
+        submodules=modules,
+        missing=job.missing,
+    )
+    (layer / "record").write_text(record.model_dump_json())
+    return record
+
+
+def lay_over(job: JobContext, layer: Layer) -> list[Mount]:
+    """The job's writable folders, which start as the layer's."""
+    writable = writable_mounts(job, layer.folders if job.launcher.overlay else [])
+    for mount in writable:
+        if job.launcher.overlay:
+            mount.source.mkdir()
+        else:
+            copy(layer.folder / mount.source.name, mount.source)
+    return writable
 
 
 def save_index(shell: Shell, histories: list[str], target: Path) -> None:

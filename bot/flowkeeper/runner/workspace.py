@@ -17,7 +17,7 @@ from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_paths, touched_since
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
-from flowkeeper.runner.layers import HISTORY, Layer, writable_mounts
+from flowkeeper.runner.layers import HISTORY, Layer, lay_over
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, covering, is_never_a_change
 from flowkeeper.runner.linting import Linting
 from flowkeeper.runner.registries import registry_hosts
@@ -25,7 +25,7 @@ from flowkeeper.runner.services import Services
 from flowkeeper.runner.setup import check_programs, differing_setups, run_setup
 from flowkeeper.runner.survey import WorkspaceSurvey, may_have_staged
 from flowkeeper.sandbox.bubblewrap import Mount
-from flowkeeper.sandbox.folders import copy, files_over, remove
+from flowkeeper.sandbox.folders import files_over, remove
 from flowkeeper.sandbox.git_wrapper import with_wrapper, wrapper_mount
 from flowkeeper.sandbox.network import Allowance, host_name
 from flowkeeper.sandbox.shell import Shell
@@ -53,12 +53,7 @@ class Workspace:
             self._histories.append(Mount(job.folder / "history", f"{HISTORY}-of-job"))
             export_rest(job.repository, commits, spec.origin, *(mount.source for mount in self._histories))
             self._submodules = submodules.export_changes(job, job.folder / "history", self._submodules)
-        writable = writable_mounts(job, layer.folder if overlay else None)
-        for mount in writable:
-            if overlay:
-                mount.source.mkdir()
-            else:
-                copy(layer.folder / mount.source.name, mount.source)
+        writable = lay_over(job, layer)
         self._index = Mount(layer.folder / "index", "/run/flowkeeper/index")
         self._mounts = [*writable, *self._histories, self._index]
         self._wraps_git = bool(overlay) and spec.kind == "agent"

@@ -37,7 +37,7 @@ echo "$OBJECTS" > "$GIT_DIR/objects/info/alternates"
 if [ -f "$HISTORY/shallow" ]; then cp "$HISTORY/shallow" "$GIT_DIR"; fi
 if [ -d "$HISTORY/lfs" ]; then
   git config extensions.worktreeConfig true
-  git config --worktree filter.lfs.process "$LFS_FILTER"
+  git config --worktree filter.lfs.process "${FLOW_PYTHON:-$HOST_PYTHON} $LFS_FILTER"
   git config --worktree filter.lfs.required true
 fi
 """
@@ -121,9 +121,8 @@ class Checkout:
         self._env = {
             "GIT_DIR": git_dir,
             "GIT_WORK_TREE": f"{shell.workspace}/{folder}".rstrip("/"),
-            "LFS_FILTER": shlex.join(
-                [str(INTERPRETER), "-I", "-S", f"{histories[-1]}/lfs/filter.py", *stores]
-            ),
+            "HOST_PYTHON": shlex.quote(str(INTERPRETER)),
+            "LFS_FILTER": shlex.join(["-I", "-S", f"{histories[-1]}/lfs/filter.py", *stores]),
             "OBJECTS": "\n".join(f"{history}/objects" for history in histories),
             "HISTORY": histories[-1],
             "LITTER": "\n".join(LITTER),

@@ -15,6 +15,7 @@ from flowkeeper.engine.toolchain import command_name
 from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.runner.failure import new_log
+from flowkeeper.runner.images.cache import ImageCache
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import Allowance
@@ -77,6 +78,7 @@ class JobContext:
     # The job's own, and gone when it ends.
     folder: Path
     launcher: Launcher
+    images: ImageCache
     watch: Watch
     heartbeat: JobHeartbeat
     source: Source

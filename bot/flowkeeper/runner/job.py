@@ -22,6 +22,8 @@ from flowkeeper.runner.context import JobContext, JobHeartbeat, in_background
 from flowkeeper.runner.disk_limits import DiskLimits, DiskUse
 from flowkeeper.runner.eviction import Eviction
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
+from flowkeeper.runner.images.cache import ImageCache
+from flowkeeper.runner.images.root import in_image
 from flowkeeper.runner.layers import LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
 from flowkeeper.runner.tests import run_tests
@@ -50,8 +52,10 @@ class Runner:
         self._settings = settings
         self._root = settings.data_dir.resolve() / "workspaces"
         self._layers = LayerCache(self._root / "layers")
+        self._images = ImageCache(settings, self._root / "images")
+        self._room = self._layers.room
         disk = disk or Disk(settings.data_dir)
-        self.eviction = Eviction(disk, self._layers.entries)
+        self.eviction = Eviction(disk, self._layers.entries, self._images.entries)
         self._limits = DiskLimits(disk, self.eviction, self._root / "jobs", settings.sandbox_gigabytes)
         self._starting = threading.Lock()
         self._launcher: Launcher | None = None
@@ -82,12 +86,13 @@ class Runner:
                         repository.resolve(),
                         folder,
                         launcher,
+                        self._images,
                         watch,
                         job_heartbeat,
                         source or Source(),
                         missing,
                     )
-                    with self._layers.use(job) as layer:
+                    with in_image(job) as job, self._layers.use(job) as layer:
                         workspace = Workspace(job, layer)
                         result = _do_work(job, workspace)
                         is_unsaved = workspace.has_agent_begun and _has_unsaved_changes(spec, result)
@@ -109,13 +114,14 @@ class Runner:
         return result.model_copy(update={"missing": named})
 
     def tidy(self, room: int) -> None:
-        """Removes what killed jobs left, and keeps the layers within so many bytes from now on."""
-        self._layers.room = room
+        """Removes what killed jobs left, and keeps images and layers within so many bytes from now on."""
+        self._room = room
         if self._root.exists():
             self._clear()
 
     def _clear(self) -> None:
         clear_abandoned(self._root / "jobs")
+        self._layers.room = max(self._room - self._images.evict(self._room, self._layers.entries()), 0)
         with job_folder(self._root / "jobs") as trash:
             self._layers.evict(trash)
 

@@ -122,7 +122,7 @@ class LayerCache:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.room: int | None = None
+        self.room = MAX_CACHE_BYTES
         # For each layer that lacks something: when that was last tried, and what could not be fetched then.
         self._tried: dict[str, tuple[float, list[str]]] = {}
 
@@ -223,7 +223,7 @@ class LayerCache:
         for entry in self._root.glob("*"):
             with suppress(FileNotFoundError):
                 last_used[entry] = entry.stat().st_mtime
-        kept, room = 0, MAX_CACHE_BYTES if self.room is None else self.room
+        kept, room = 0, self.room
         for entry in sorted(last_used, key=last_used.__getitem__, reverse=True):
             layer = Layer.load(entry)
             size = layer.record.size if layer else 0

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from flowkeeper.sandbox.errors import SandboxWontStart
-from flowkeeper.sandbox.view import HostView
+from flowkeeper.sandbox.image_root import ImageRoot
+from flowkeeper.sandbox.view import HOST, HostView
 
 # Who mounts an overlay: `unshare` around bubblewrap, or bubblewrap itself (from 0.11).
 Overlay = Literal["unshare", "bwrap"]
@@ -23,6 +24,8 @@ SERVICE_ROOTS = "/run/flowkeeper/services"
 # Not root, whoever starts us: PostgreSQL and some agents refuse to run as root.
 USER_ID = "1000"
 TEMPORARY_BYTES = {"/tmp": 4 << 30, "/var/tmp": 1 << 30, "/dev/shm": 1 << 30, SCRATCH: 1 << 30}
+# Whatever an image has at these is left out.
+OUR_PLACES = ["/proc", "/dev", "/run/flowkeeper", WORKSPACE, HOME, *TEMPORARY_BYTES]
 GENERATED = {
     "passwd": f"root:x:0:0::/root:/bin/false\nsandbox:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n"
     "nobody:x:65534:65534::/:/bin/false\n",
@@ -57,10 +60,19 @@ class Bubblewrap:
         return "--size" in self._options
 
     def command(
-        self, program: list[str], mounts: Sequence[Mount], overlay: Overlay | None, staging: Path
+        self,
+        program: list[str],
+        mounts: Sequence[Mount],
+        overlay: Overlay | None,
+        staging: Path,
+        image: ImageRoot | None,
     ) -> list[str]:
         """To be run in `staging`, an empty folder on the mounts' file system that outlasts the sandbox."""
-        arguments = [self._program, *self._isolation(), *self._system(staging), *self._host(staging)]
+        arguments = [self._program, *self._isolation(), *self._system()]
+        if image:
+            arguments += [*image.arguments(OUR_PLACES), *self._host(staging, HOST)]
+        else:
+            arguments += [*_generated(staging), *self._host(staging, "")]
         before = []
         for number, mount in enumerate(mounts):
             source = str(mount.source)
@@ -91,16 +103,13 @@ class Bubblewrap:
         if "--disable-userns" in self._options:
             yield "--disable-userns"
 
-    def _system(self, staging: Path) -> Iterator[str]:
+    def _system(self) -> Iterator[str]:
         # Started by root, the sandbox's user owns the kernel's settings under /proc.
         yield from ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
         for folder, size in self.temporary_bytes.items():
             if self.bounds_temporary_files:
                 yield from ("--size", str(size))
             yield from ("--tmpfs", folder)
-        for name, text in GENERATED.items():
-            (staging / name).write_text(text)
-            yield from ("--ro-bind", str(staging / name), f"/etc/{name}")
 
     def _service_root(self, root: str) -> Iterator[str]:
         # Only the supervisor has this. It takes it from every command.
@@ -110,19 +119,26 @@ class Bubblewrap:
             yield from ("--size", str(self.temporary_bytes["/dev/shm"]))
         yield from ("--tmpfs", f"{root}/dev/shm", "--remount-ro", f"{root}/dev")
 
-    def _host(self, staging: Path) -> Iterator[str]:
+    def _host(self, staging: Path, beneath: str) -> Iterator[str]:
         view, empty = self._view, staging / "empty"
         empty.touch()
         # A folder goes before what lies in it, so a toolchain can be shown inside a hidden home.
         for path in sorted(view.shown + view.hidden):
+            place = f"{beneath}{path}"
             if path in view.shown:
-                yield from ("--ro-bind-try", str(path), str(path))
+                yield from ("--ro-bind-try", str(path), place)
             elif path.is_dir():
-                yield from ("--tmpfs", str(path))
+                yield from ("--tmpfs", place)
             elif path.exists():
-                yield from ("--ro-bind", str(empty), str(path))
+                yield from ("--ro-bind", str(empty), place)
         for link, target in view.links.items():
-            yield from ("--symlink", target, str(link))
+            yield from ("--symlink", beneath + target if target[0] == "/" else target, f"{beneath}{link}")
+
+
+def _generated(staging: Path) -> Iterator[str]:
+    for name, text in GENERATED.items():
+        (staging / name).write_text(text)
+        yield from ("--ro-bind", str(staging / name), f"/etc/{name}")
 
 
 def _mount_overlay(lower: Sequence[Path], upper: Path, work: Path, merged: Path) -> str:

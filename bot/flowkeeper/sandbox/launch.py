@@ -1,11 +1,13 @@
 """Starts and ends sandboxes."""
 
+import copy
 import os
 import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -14,6 +16,7 @@ from flowkeeper.sandbox.bubblewrap import HOME, SCRATCH, WORKSPACE, Bubblewrap, 
 from flowkeeper.sandbox.cgroups import memory_cgroup
 from flowkeeper.sandbox.errors import SandboxWontStart
 from flowkeeper.sandbox.folders import SYSTEM_TOOLS
+from flowkeeper.sandbox.image_root import ImageRoot, moved_certificates
 from flowkeeper.sandbox.java import java_variables
 from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
@@ -50,11 +53,18 @@ class Launcher:
         # It has to exist for the view to hide it.
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.overlay: Overlay | None = None
+        self.image: ImageRoot | None = None
         self.view = host_view(settings)
         self._memory, self._processes = settings.sandbox_megabytes << 20, settings.sandbox_processes
         self.bubblewrap = None if settings.sandbox == "none" else Bubblewrap(self.view, self._memory)
         self._guard = AddressGuard(settings.private_hosts)
         self.ports = forwarded_ports(settings.sandbox_ports)
+
+    def with_root(self, image: ImageRoot, env: dict[str, str]) -> "Launcher":
+        """One whose sandboxes have this root, and these variables in place of the host's."""
+        launcher = copy.copy(self)
+        launcher.image, launcher.view = image, replace(self.view, env=env)
+        return launcher
 
     def inside(self, mount: Mount) -> str:
         """Where commands find a mount."""
@@ -77,7 +87,7 @@ class Launcher:
         staging = Path(tempfile.mkdtemp(dir=folder))
         paths = {mount.target: self.inside(mount) for mount in mounts}
         scratch, temporary = (SCRATCH, "/tmp") if self.bubblewrap else (str(staging), tempfile.gettempdir())
-        base_env = self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary, "FLOW_UV": self.inside(UV)}
+        base_env = {"FLOW_UV": self.inside(UV)} | self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
@@ -89,13 +99,16 @@ class Launcher:
             stack.callback(_end, process, ours)
             _await_start(process, ours)
             tools = [f"{paths[mount]}/{folder}" for mount, folder in TOOLS]
-            project_env = {"PATH": ":".join([*tools, base_env["PATH"]]), **(env or {})}
-            shell = Shell(paths[WORKSPACE], scratch, ours, watch, base_env, project_env)
+            path = (self.image.env if self.image else base_env)["PATH"]
+            project_env = {"PATH": ":".join([*tools, path]), **(env or {})}
+            shell = Shell(paths[WORKSPACE], scratch, ours, watch, base_env, project_env, self.image)
             stack.callback(shell.stop)
             stack.enter_context(watch.on_cancel(shell.stop))
             if self.bubblewrap:
                 base_env.update(stack.enter_context(self._connected(shell, allowance)))
             base_env.update(java_variables(shell, base_env, isolated=bool(self.bubblewrap)))
+            if self.image:
+                base_env.update(moved_certificates(base_env, self.view))
             yield shell
 
     @contextmanager
@@ -121,10 +134,11 @@ class Launcher:
         self, line: socket.socket, cgroup: list[int], mounts: Sequence[Mount], staging: Path
     ) -> subprocess.Popen[bytes]:
         numbers = [line.fileno(), self._memory, self._processes, *cgroup]
-        command = [str(INTERPRETER), "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
+        python = self.image.python if self.image else [str(INTERPRETER)]
+        command = [*python, "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
         if self.bubblewrap:
             ours = [SUPERVISOR, MEMORY, UV]
-            command = self.bubblewrap.command(command, [*mounts, *ours], self.overlay, staging)
+            command = self.bubblewrap.command(command, [*mounts, *ours], self.overlay, staging, self.image)
         workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
         # A Python built with a shared library may need this to start at all.
         libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}

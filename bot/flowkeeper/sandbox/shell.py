@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime, TooLarge
+from flowkeeper.sandbox.image_root import BASH, LENT_BASH, ImageRoot
 from flowkeeper.sandbox.output import Output
 from flowkeeper.sandbox.process import Process, Request, Spawned
 from flowkeeper.sandbox.watch import Watch
@@ -42,6 +43,7 @@ class Shell:
     base_env: Mapping[str, str]
     # The repository's variables, which our own scripts run without.
     project_env: Mapping[str, str]
+    image: ImageRoot | None = None
 
     def run(
         self,
@@ -124,7 +126,8 @@ class Shell:
         self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
     ) -> bool:
         """Runs a script of ours, and says whether it succeeded."""
-        with self._start(("run", script, {**self.base_env, **env}), stdin, output, errors) as process:
+        request = "run", LENT_BASH if self.image else BASH, script, {**self.base_env, **env}
+        with self._start(request, stdin, output, errors) as process:
             return process.wait(math.inf) == 0
 
     def stop(self) -> None:
@@ -132,13 +135,18 @@ class Shell:
             self.supervisor.shutdown(socket.SHUT_RDWR)
 
     def _command(self, command: str, env: Mapping[str, str] | None = None) -> Request:
-        merged = {**self.base_env, **self.project_env, **(env or {})}
+        merged = {
+            **(self.image.env if self.image else {}),
+            **self.base_env,
+            **self.project_env,
+            **(env or {}),
+        }
         # A project in a subfolder has its own programs.
         folder, entering = self.workspace, ENTERS_FOLDERS.match(command)
         for name in entering[0].split("&&")[:-1] if entering else ():
             folder += f"/{name.split()[1]}"
             merged["PATH"] = ":".join([*(f"{folder}/{tools}" for tools in PROJECT_TOOLS), merged["PATH"]])
-        return "run", command, merged
+        return "run", self.image.bash if self.image else BASH, command, merged
 
     def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
         if "\0" in path:

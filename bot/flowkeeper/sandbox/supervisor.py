@@ -201,9 +201,9 @@ def drop_capabilities() -> None:
         raise PermissionError
 
 
-def run(command: str, env: dict[str, str]) -> int:
+def run(bash: str, command: str, env: dict[str, str]) -> int:
     try:
-        os.execve("/bin/bash", ["bash", "-c", command], env)
+        os.execve(bash, ["bash", "-c", command, "bash"], env)
     except (OSError, ValueError) as error:
         tell(2, f"The command could not start: {error}\n".encode())
         return CANNOT_RUN

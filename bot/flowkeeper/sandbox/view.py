@@ -10,6 +10,8 @@ from flowkeeper.sandbox.errors import SandboxError
 from flowkeeper.sandbox.programs import HostPrograms, find_toolchains, host_path
 from flowkeeper.settings import Settings
 
+# Where the view is mounted when an image is the root.
+HOST = "/run/flowkeeper/host"
 SYSTEM = ["usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store"]
 ETC = [
     "alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "debian_version", "localtime",
@@ -65,6 +67,8 @@ class HostView:
     env: dict[str, str]
     # Real paths of package caches, by their places in the sandbox's home.
     caches: dict[str, Path]
+    # FLOWKEEPER_SANDBOX_PATHS, as the operator spelled them.
+    operator_paths: list[Path]
 
 
 def host_view(settings: Settings) -> HostView:
@@ -92,6 +96,7 @@ def host_view(settings: Settings) -> HostView:
         links={link: target for link, target in sorted(links.items()) if not is_covered(link)},
         env=_environment(settings, toolchains, extra),
         caches=dict(_caches(settings)),
+        operator_paths=extra,
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -85,13 +85,17 @@ class ImageCache:
         newest = max(found, default=None)
         return [replace(each, is_spared=each is newest) for each in found]
 
-    def evict(self, room: int) -> int:
-        """Removes the least recently used until the rest fit, and gives the size of the rest."""
+    def evict(self, room: int, others: Sequence[Cached] = ()) -> int:
+        """Removes the least recently used until the rest fit beside any `others` that were used since.
+
+        Gives the size of the rest.
+        """
         entries, kept = sorted(self.entries(), reverse=True), 0
         for unfinished in set(self._folder.glob("*")) - {entry.folder for entry in entries}:
             discard(unfinished)
         for entry in entries:
-            if kept + entry.size <= room or not discard(entry.folder):
+            newer = sum(other.size for other in others if other.last_used > entry.last_used)
+            if newer + kept + entry.size <= room or not discard(entry.folder):
                 kept += entry.size
         return kept
 

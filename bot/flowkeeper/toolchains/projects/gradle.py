@@ -16,7 +16,7 @@ USE_WRAPPER = """\
 link=~/.tools/bin/gradle
 mkdir -p ~/.tools/bin && rm -f "$link"
 if bash ./gradlew --version; then
-  printf '#!/bin/bash\\nexec bash %q "$@"\\n' "$PWD/gradlew" > "$link" && chmod +x "$link"
+  printf '#!/usr/bin/env bash\\nexec bash %q "$@"\\n' "$PWD/gradlew" > "$link" && chmod +x "$link"
 elif ! command -v gradle >/dev/null; then
   echo "error: ./gradlew could not get Gradle, and gradle is not installed." >&2; exit 1
 fi # ./gradlew --version"""

@@ -11,16 +11,17 @@ from flowkeeper.playground.service import OWN_VARIABLES
 
 PARTS = [
     "starting", "intake", "answering", "questions", "workspaces", "bugfix", "prompts", "waiting", "workers",
-    "subtasks", "checkpoints", "console", "exports", "growth",
+    "subtasks", "checkpoints", "console", "exports", "growth", "verdicts",
 ]  # fmt: skip
+CASE = "verdicts:go runs one case of that part"
 
 
 def main():
     parser = argparse.ArgumentParser("make bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {', '.join(PARTS)}; {CASE}")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := {part.partition(":")[0] for part in options.parts} - set(PARTS):
         parser.error(f"there is no part called {', '.join(unknown)}")
     # Some parts run Flowkeeper with this environment, and must not spend a developer's key.
     for name in filter(OWN_VARIABLES.match, list(os.environ)):
@@ -28,9 +29,10 @@ def main():
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     missed = 0
     for part in options.parts or PARTS:
+        name, *cases = part.split(":")
         with tempfile.TemporaryDirectory() as folder:
-            for figure in importlib.import_module(f"tests.bench.{part}").measure(
-                Path(folder), options.repeats
+            for figure in importlib.import_module(f"tests.bench.{name}").measure(
+                Path(folder), options.repeats, *cases
             ):
                 print(f"\n{figure}", flush=True)
                 missed += not figure.is_met

@@ -26,21 +26,29 @@ def check_out(bug, folder):
         subprocess.run(unpack, check=True)
     # Installing each project's linters would take longer than the rest of its run.
     write_files(checkout, bug.files | {".github/flowkeeper.yml": "format: []\nchecks: []\n"})
+    start_history(checkout)
+    return checkout
+
+
+def start_history(checkout):
     git(checkout, "init", "--quiet", "--initial-branch=main")
     git(checkout, "config", "user.name", "maintainer")
     git(checkout, "config", "user.email", "maintainer@example.com")
     git(checkout, "add", "--all")
     git(checkout, "commit", "--quiet", "--message=Release")
-    return checkout
+
+
+def scripted_agent(folder, script):
+    """Its command. The sandbox must be shown the folder."""
+    folder.mkdir()
+    (folder / "edits.json").write_text(json.dumps(script))
+    return f"python3 {shutil.copy(Path(__file__).with_name('scripted_edits.py'), folder)}"
 
 
 def run_flow(checkout, script, *arguments):
     """What it printed. `script` gives stages their `edits` and what to `say`."""
     agent, data = checkout.with_name("agent"), checkout.with_name("data")
-    agent.mkdir()
-    program = shutil.copy(Path(__file__).with_name("scripted_edits.py"), agent)
-    (agent / "edits.json").write_text(json.dumps(script))
-    options = ["--gates=auto", "--agent-command", f"python3 {program}"]
+    options = ["--gates=auto", "--agent-command", scripted_agent(agent, script)]
     settings = {
         "FLOWKEEPER_DATA_DIR": str(data),
         "FLOWKEEPER_SANDBOX_PATHS": str(agent),

@@ -48,12 +48,12 @@ class Shop:
         self.env = model.environment(url) | {"FLOWKEEPER_MODEL": PRICED_MODEL}
         model.script = self.agents
 
-    def create(self, files=None, permissions=WRITE, **inputs):
+    def create(self, files=None, permissions=WRITE, project=shop.FILES, **inputs):
         env = self.env | {"ANTHROPIC_API_KEY": "${{ secrets.KEY }}"}
         steps = [{"id": "flow", "uses": PLACEHOLDER, "with": inputs, "env": env}]
         job = {"runs-on": "ubuntu-24.04", "permissions": permissions, "steps": steps}
         workflow = yaml.safe_dump({"on": EVENTS, "jobs": {"flow": job}})
-        files = shop.FILES | {".github/workflows/step.yml": workflow} | (files or {})
+        files = project | {".github/workflows/step.yml": workflow} | (files or {})
         self.repo = self.hub.create_repo("team/shop", files, roles=ROLES)
         return self.repo
 
@@ -66,8 +66,8 @@ class Shop:
         self.repo.commit("change", files)
         return self.repo.open_pull("change", title="Count the first price", **options)
 
-    def step(self, event="push", payload=None, *, by="maintainer", env=None, **inputs):
-        """Runs `flowkeeper action` as action.yml does."""
+    def job(self, event, payload, *, by="maintainer", **inputs):
+        """A new job's folder, and the variables that action.yml gives the step there."""
         run = self.repo.trigger("step.yml", event, payload or {}, by=by)
         folder = self.folder / str(run.id)
         folder.mkdir()
@@ -78,12 +78,17 @@ class Shop:
         inputs = {"token": runner.pop("GITHUB_TOKEN"), "services": "null", **inputs}
         runner |= {f"FLOWKEEPER_ACTION_{name.upper()}": value for name, value in inputs.items()}
         runner |= {"PATH": os.environ["PATH"], "HOME": str(folder), "RUNNER_TEMP": str(folder)}
+        return folder, runner
+
+    def step(self, event="push", payload=None, *, env=None, **inputs):
+        """Runs `flowkeeper action` as action.yml does."""
+        folder, runner = self.job(event, payload, **inputs)
         streams = dict.fromkeys(("stdout", "stderr"), folder / "log")
         code = Forked(["action"], runner | self.env | (env or {}), folder, **streams).wait(240)
         log = (folder / "log").read_bytes().decode()
         assert not re.search(r'File ".*/flowkeeper/', log), log
-        outputs = dict(line.split("=", 1) for line in files["OUTPUT"].read_text().splitlines())
-        return Ended(code, log, files["STEP_SUMMARY"].read_text(), outputs)
+        outputs = dict(line.split("=", 1) for line in (folder / "OUTPUT").read_text().splitlines())
+        return Ended(code, log, (folder / "STEP_SUMMARY").read_text(), outputs)
 
 
 @contextmanager

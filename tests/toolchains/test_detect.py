@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.detect import detect
 from tests.support.projects import toolchain_of
 
@@ -47,7 +48,7 @@ def test_pip_installs_what_the_tests_need(files, installs):
     toolchain = toolchain_of(files | PYTHON_TESTS)
 
     assert toolchain.setup[0].endswith("python3 -m venv .venv")
-    assert toolchain.setup[1:] == [f".venv/bin/pip install {words}" for words in installs]
+    assert toolchain.setup[1:] == [f"{VIA_UV} .venv/bin/pip install {words}" for words in installs]
     assert (toolchain.detected, toolchain.needs) == ("Python, pip, pytest", ["python3"])
 
 

@@ -95,7 +95,9 @@ def test_a_configured_command_is_all_that_is_tested_and_gets_its_folders_setup()
 
 @pytest.mark.parametrize("command", ["pytest api", "./check"])
 def test_a_command_configured_for_the_root_gets_its_programs_there(command):
-    assert toolchain_of(under("api", PYTHON), test=command).setup[-1].startswith(".venv/bin/pip install")
+    assert (
+        toolchain_of(under("api", PYTHON), test=command).setup[-1].endswith(" .venv/bin/pip install pytest")
+    )
 
 
 def test_a_c_librarys_makefile_is_tested_beside_its_bindings():

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.paths import matcher_for_tests
 from tests.support.projects import outcomes, toolchain_of
 
@@ -31,7 +32,7 @@ def ci(*lines, env=None):
 def installed(files):
     """What pip is asked for, besides itself and pytest."""
     commands = [step.split(" || ")[0] for step in toolchain_of(TESTS | files).setup[1:]]
-    words = [word for command in commands for word in shlex.split(command)[2:]]
+    words = [word for command in commands for word in shlex.split(command)[3:]]
     return [word for word in words if word not in ("pytest", "pip>=25.1", "-e", "-r")]
 
 
@@ -226,14 +227,14 @@ def test_the_projects_own_call_decides_the_command(files, command, settings):
 def test_a_python_that_the_project_allows_is_chosen(wanted, start):
     files = {"pyproject.toml": f'[project]\nrequires-python = "{wanted}"'}
 
-    assert toolchain_of(TESTS | files).setup[0].startswith(start)
+    assert toolchain_of(TESTS | files).setup[0].startswith(f"{VIA_UV} {start}")
 
 
 @pytest.mark.parametrize(
     "files", [{".python-version": "3.13.1"}, {".github/workflows/a.yml": "python-version: ['3.13', '3.14']"}]
 )
 def test_an_application_gets_the_python_that_it_runs_on(files):
-    assert toolchain_of(TESTS | files).setup[0].startswith('"$(command -v python3.13 python3.14 ')
+    assert ' "$(command -v python3.13 python3.14 ' in toolchain_of(TESTS | files).setup[0]
 
 
 def test_source_is_told_from_tests_where_names_mislead():

@@ -31,6 +31,7 @@ SUPERVISOR = Mount(Path(__file__).with_name("supervisor.py"), "/run/flowkeeper/s
 MEMORY = Mount(Path(__file__).with_name("memory.py"), "/run/flowkeeper/memory.py")
 # Commands find it as $FLOW_UV. It is not on their PATH, where a project may want another version.
 UV = Mount(Path(find_uv_bin()), "/run/flowkeeper/uv")
+VIA_UV = Mount(Path(__file__).with_name("via-uv"), "/run/flowkeeper/via-uv")
 # Yarn 2 and later reads only its own.
 PROXY_VARIABLES = [
     "HTTP_PROXY",
@@ -87,7 +88,8 @@ class Launcher:
         staging = Path(tempfile.mkdtemp(dir=folder))
         paths = {mount.target: self.inside(mount) for mount in mounts}
         scratch, temporary = (SCRATCH, "/tmp") if self.bubblewrap else (str(staging), tempfile.gettempdir())
-        base_env = {"FLOW_UV": self.inside(UV)} | self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
+        programs = {"FLOW_UV": self.inside(UV), "FLOW_VIA_UV": self.inside(VIA_UV)}
+        base_env = programs | self.view.env | {"HOME": paths[HOME], "TMPDIR": temporary}
         with ExitStack() as stack:
             ours, theirs = socket.socketpair()
             stack.enter_context(ours)
@@ -137,7 +139,7 @@ class Launcher:
         python = self.image.python if self.image else [str(INTERPRETER)]
         command = [*python, "-I", "-S", "-Xutf8", self.inside(SUPERVISOR), *map(str, numbers)]
         if self.bubblewrap:
-            ours = [SUPERVISOR, MEMORY, UV]
+            ours = [SUPERVISOR, MEMORY, UV, VIA_UV]
             command = self.bubblewrap.command(command, [*mounts, *ours], self.overlay, staging, self.image)
         workspace = next(mount.source for mount in mounts if mount.target == WORKSPACE)
         # A Python built with a shared library may need this to start at all.

@@ -6,6 +6,8 @@ import shlex
 from flowkeeper.sandbox.shell import ENTERS_FOLDERS
 
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
+# Goes before `python -m venv` or a venv's `pip install`. Outside a sandbox, they run as they are.
+VIA_UV = '"${FLOW_VIA_UV:-env}"'
 
 
 def folder_of(command: str) -> str:

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.ci import WORKFLOW
+from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.linters.calls import TASKS, LinterCall, listed_globs
 from flowkeeper.toolchains.linters.record import Guess, KnownLinter, Sign, either, has, says
 from flowkeeper.toolchains.projects.project import Files
@@ -35,12 +36,10 @@ def from_pypi(name: str, plugins: str = "(?!)") -> Callable[[Files], str]:
         folder = f"~/.flowkeeper/linters/{name}-{sha256(repr([version, others]).encode()).hexdigest()[:8]}"
         exact = re.fullmatch(r"==([\w.]+)", version)
         is_there = f"{name} --version" + (f" | grep -wF {exact[1]}" if exact else "")
+        pip = f"{VIA_UV} {folder}/bin/pip install"
         steps = [
-            f"python3 -m venv {folder} && {folder}/bin/pip install {shlex.quote(name + version)}",
-            *(
-                f"{{ {folder}/bin/pip install {shlex.quote(each + _version(files, text, each))} || true; }}"
-                for each in others
-            ),
+            f"{VIA_UV} python3 -m venv {folder} && {pip} {shlex.quote(name + version)}",
+            *(f"{{ {pip} {shlex.quote(each + _version(files, text, each))} || true; }}" for each in others),
             "bin=$([ -d .venv/bin ] && echo .venv/bin || echo ~/.tools/bin)",
             f'mkdir -p "$bin" && ln -sf {folder}/bin/{name} "$bin"',
         ]

@@ -33,6 +33,8 @@ def find(files: Files) -> Project | None:
     if installation.installer == "uv":
         # Otherwise `uv run` would want the network.
         env["UV_NO_SYNC"] = "1"
+        # Otherwise every job would compile the packages again.
+        env["UV_COMPILE_BYTECODE"] = "1"
     return Project(
         stack=f"Python, {installation.installer}",
         runner=testing.runner.name,

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
+from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python import manifest
 from flowkeeper.toolchains.projects.python.declared import Declared
@@ -11,11 +12,6 @@ from flowkeeper.toolchains.projects.python.manifest import MANIFESTS, for_tests,
 from flowkeeper.toolchains.projects.python.requirements import is_test_package
 
 COMPILED_SUFFIXES = ["c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90"]
-# `venv` spends nearly all of its time compiling pip. The base interpreter's pip, if it has one, skips that.
-QUICK_VENV = (
-    '{python} -m venv --without-pip .venv && "$(readlink -f .venv/bin/python)" -m pip --python .venv'
-    " install --no-compile pip || {python} -m venv .venv"
-)
 # tox may ask for these extras too. Some bring plugins that run linters as tests.
 NOT_FOR_TESTS = re.compile(r"docs?|lint(ing)?|check|type|enabler")
 LOCKED = ".venv/locked.txt"
@@ -25,12 +21,13 @@ FROM_PDM_LOCK = (
     r""" /^version = /{if (name in at && at[name] != $2) free[name]; at[name] = $2}"""
     r""" END{for (name in at) if (!(name in free)) print name "==" at[name]}' pdm.lock > """ + LOCKED
 )
-PIP, UV_PIP = ".venv/bin/pip install", "~/.tools/bin/uv pip install"
+PIP, UV_PIP = f"{VIA_UV} .venv/bin/pip install", "~/.tools/bin/uv pip install"
 
 
 class PythonSetup:
     def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
         self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
+        self._create = f"{VIA_UV} {python} -m venv .venv"
         self._pyproject = files.manifest("pyproject.toml")
         self._locked = f" -c{LOCKED}" if "pdm.lock" in files and self.installer == "pip" else ""
         self._is_complete = declared.is_complete
@@ -91,12 +88,10 @@ class PythonSetup:
             lists = [project["dependencies"], *(project["optional-dependencies"][extra] for extra in extras)]
             own = [text for listed in lists for text in texts(listed)]
         own += [*([] if usual else manifest.of_pipfile(self._files)), *(f"--group={name}" for name in groups)]
-        # Before 3.12 the usual way brings setuptools too, which dependencies may import without saying so.
-        create = "{python} -m venv .venv" if commands or own else QUICK_VENV
         last = f"{PIP} {shlex.join([*own, *self._runner])}"
         # A locked version may not exist for this Python.
         commands.append(f"{last}{self._locked} || {last}" if self._locked else last)
-        return [create.format(python=self._python), *commands]
+        return [self._create, *commands]
 
     def _with_uv(self) -> list[str]:
         sync = ["~/.tools/bin/uv sync"]
@@ -124,9 +119,8 @@ class PythonSetup:
         if "poetry.lock" not in self._files:
             install.append("&& rm poetry.lock")
         # Poetry installs into a .venv that it finds in the project.
-        create = f"{self._python} -m venv .venv"
         rest = [*self._declared(PIP, self._wanted.files), f"{PIP} {' '.join(self._runner)}"]
-        return [_install_tool("poetry"), create, " ".join(install), *rest]
+        return [_install_tool("poetry"), self._create, " ".join(install), *rest]
 
     def _declared(self, pip: str, paths: Iterable[str], others: Iterable[str] = ()) -> list[str]:
         """These were meant for another machine. One that fails here may leave most tests able to run."""
@@ -172,4 +166,4 @@ def _is_among(name: str, known: list[str]) -> bool:
 
 def _install_tool(name: str) -> str:
     """Outside .venv, which the tool may replace or prune."""
-    return f"python3 -m venv ~/.tools && ~/.tools/bin/pip install {name}"
+    return f"{VIA_UV} python3 -m venv ~/.tools && {VIA_UV} ~/.tools/bin/pip install {name}"

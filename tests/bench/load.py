@@ -1,9 +1,9 @@
 """Sends signed deliveries over kept connections, for a small part of what a server spends on them."""
 
 import hmac
+import itertools
 import selectors
 import socket
-import statistics
 import time
 import uuid
 from collections import Counter
@@ -18,14 +18,13 @@ CONNECTIONS = 32
 @dataclass(frozen=True)
 class Burst:
     rate: float
-    p99_ms: float
     statuses: Counter
 
 
 def requests_for(url, secret, deliveries):
     """Each delivery is an event's name and a body."""
     address = urlsplit(url)
-    return [
+    return (
         (
             f"POST {address.path} HTTP/1.1\r\nHost: {address.netloc}\r\nUser-Agent: GitHub-Hookshot/bench\r\n"
             f"Accept: */*\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n"
@@ -34,7 +33,7 @@ def requests_for(url, secret, deliveries):
         ).encode()
         + body
         for event, body in deliveries
-    ]
+    )
 
 
 class _Sender:
@@ -44,24 +43,26 @@ class _Sender:
         self.parser, self._requests, self._answers = httptools.HttpResponseParser(self), requests, answers
 
     def send(self):
-        if request := next(self._requests, None):
-            self._sent_at = time.perf_counter()
+        request = next(self._requests, None)
+        self.is_waiting = request is not None
+        if request:
             self.socket.sendall(request)
 
     def on_message_complete(self):
-        self._answers.append((self.parser.get_status_code(), time.perf_counter() - self._sent_at))
+        self._answers[self.parser.get_status_code()] += 1
         self.send()
 
 
-def burst(url, secret, deliveries):
-    requests, answers = iter(requests_for(url, secret, deliveries)), []
+def burst(url, requests, seconds):
+    """Sends for so long, and then waits for the last answers."""
+    began, answers = time.perf_counter(), Counter()
+    requests = itertools.takewhile(lambda _: time.perf_counter() < began + seconds, requests)
     senders = [_Sender(urlsplit(url), requests, answers) for _ in range(CONNECTIONS)]
     with selectors.DefaultSelector() as selector:
-        began = time.perf_counter()
         for sender in senders:
             selector.register(sender.socket, selectors.EVENT_READ, sender)
             sender.send()
-        while len(answers) < len(deliveries):
+        while any(sender.is_waiting for sender in senders):
             for key, _ in selector.select():
                 received = key.fileobj.recv(65536)
                 assert received, "The server closed a connection."
@@ -69,5 +70,4 @@ def burst(url, secret, deliveries):
         took = time.perf_counter() - began
     for sender in senders:
         sender.socket.close()
-    statuses, waits = zip(*answers, strict=True)
-    return Burst(len(answers) / took, 1000 * statistics.quantiles(waits, n=100)[-1], Counter(statuses))
+    return Burst(answers.total() / took, answers)

@@ -1,4 +1,4 @@
-"""The peer: Probot, with an empty handler for every event and no logging."""
+"""The peer: Probot with no logging, which appends each command to a file, syncs it, and ignores the rest."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from tests.support.downloads import cache_entry
 
 VERSION = "14.3.2"
 APP = """
+import { open } from "node:fs/promises";
 import pino from "pino";
 import { Probot, Server } from "probot";
 
@@ -17,14 +18,21 @@ const options = JSON.parse(process.env.OPTIONS);
 const log = pino({ enabled: false });
 const Configured = Probot.defaults({ ...options.app, log });
 const server = new Server({ ...options.server, log, Probot: Configured });
-await server.load((app) => app.onAny(async () => {}));
+const file = await open(options.file, "a");
+await server.load((app) =>
+  app.on(["issue_comment.created", "pull_request_review_comment.created"], async ({ id, payload }) => {
+    if (!payload.comment.body.startsWith("/flow")) return;
+    await file.write(JSON.stringify({ id, payload }) + "\\n");
+    await file.sync();
+  }),
+);
 await server.start();
 console.log("listening");
 """
 
 
 @contextmanager
-def running_probot(app):
+def running_probot(app, file):
     """Its webhook's address. `app` is the playground's, for a key and a secret."""
     with cache_entry(f"probot-{VERSION}") as folder:
         if not (folder / "node_modules/probot").exists():
@@ -33,6 +41,7 @@ def running_probot(app):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = {
+        "file": str(file),
         "server": {"host": "127.0.0.1", "port": port, "webhookPath": "/webhook"},
         "app": {
             "appId": app.id,

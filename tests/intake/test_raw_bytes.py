@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flowkeeper.intake.changes import read_change
-from flowkeeper.intake.deliveries import ci_commit_in, may_matter, read_payload
+from flowkeeper.intake.deliveries import ci_commit_in, may_command, may_matter, read_payload
 from tests.support.downloads import webhook_examples
 
 WRITINGS = {
@@ -33,3 +33,35 @@ def test_a_glance_agrees_with_parsing_on_every_real_payload(write):
         turned_away += not may_matter(event, body)
 
     assert wanted > 40 and turned_away > 100
+
+
+def is_parsed(text, write=json.dumps):
+    issue = {"title": '"comment": {"body": ""}', "body": "/flow bugfix"}
+    payload = {"action": "created", "issue": issue, "comment": {"user": {"login": "flow"}, "body": text}}
+    return may_matter("issue_comment", write(payload).encode())
+
+
+@pytest.mark.parametrize("write", WRITINGS.values(), ids=WRITINGS)
+def test_every_way_to_address_us_is_parsed(write):
+    for text in [
+        'A "quote", and \\\r\n\r\n/FLOW approve', "\u200b/flow", "\\flow approve", "\uff0f\u3164flow approve",
+        "/ flwo approve", "/flostatus", "Flow approve", "@flowkeeper Why?", "Hello.\r\u00a0@our-app Why?",
+    ]:  # fmt: skip
+        assert may_command(text, "our-app[bot]") and is_parsed(text, write), text
+
+
+def test_an_ordinary_comment_is_not_parsed_whatever_its_issue_says():
+    ordinary = [
+        "The workflow in .github/workflows overflows.",
+        "As @octocat said, it\u2019s <b>done</b>.",
+        "",
+        None,
+    ]
+
+    assert list(filter(is_parsed, ordinary)) == []
+
+
+def test_another_object_called_comment_hides_no_command():
+    payload = {"action": "created", "issue": {"comment": {"body": ""}}, "comment": {"body": "/flow status"}}
+
+    assert may_matter("issue_comment", json.dumps(payload).encode())

@@ -11,7 +11,7 @@ from flowkeeper.github.outsiders import Outsiders
 from flowkeeper.handlers.inbox import Inbox
 from flowkeeper.intake.deliveries import Delivery
 from flowkeeper.scheduler.queues import Queues
-from flowkeeper.store import tables
+from flowkeeper.store import failing_tasks, tables
 from flowkeeper.store.database import Database
 from tests.support import databases
 
@@ -76,3 +76,20 @@ def test_a_burst_holds_nothing_back_and_shares_no_queue_with_a_runs_commands(run
     tasks = [task for task in databases.waiting_tasks(runs.database) if "deliveries" in task[0]]
     assert sorted(tasks) == sorted(expected)
     assert Queues(runs.database).backlogs()["deliveries"].waiting == 30
+
+
+def test_a_key_gets_another_task_only_when_its_first_may_not_come_soon(runs):
+    def tasks_after(text):
+        comment = {"id": 1, "body": text, "created_at": datetime.now(UTC)}
+        keys_of(runs, delivery(issue={"number": 7}, comment=comment))
+        return databases.waiting_tasks(runs.database).count(("deliveries", "1#7"))
+
+    assert [tasks_after(text) for text in ("/flow status", "/flow note Don't cancel.")] == [1, 1]
+    assert tasks_after("/flow CANCEL") == 2
+    failing_tasks.count(runs.database, "deliveries", "1#7", "502")
+    assert tasks_after("/flow status") == 3
+    failing_tasks.clear(runs.database, "deliveries", "1#7")
+    assert tasks_after("/flow status") == 3
+    with runs.database.writing() as connection:
+        connection.execute(update(tables.inbox).values(delivery=None))
+    assert tasks_after("/flow status") == 4

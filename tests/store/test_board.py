@@ -171,7 +171,7 @@ def steps_with(folder, count):
             (board.flows, everywhere),
             (runs.about, 1, 70),
             (runs.all_about, 1, 70),
-            (runs.active_id_about, 1, 70),
+            (runs.active_ids_about, 1, [70, 71]),
             (runs.latest, 5),
             (runs.unpublished,),
             (runs.due,),

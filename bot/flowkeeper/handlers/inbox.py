@@ -61,13 +61,14 @@ class Inbox:
         """Leaves out those that are known to have no effect, so that no command waits behind them."""
         if not (wanted := [each for each in deliveries if self._wants(each.payload)]):
             return
-        with self.queues.database.writing() as connection:
-            threads: dict[str, str] = {}
-            entries = [
-                (each.guid, _ordering_key(connection, each, threads), each.model_dump_json())
-                for each in wanted
-            ]
-            for key in inbox.add(connection, *entries):
+        cancels = {each.guid for each in wanted if each.payload.is_cancel}
+        texts = {each.guid: each.model_dump_json() for each in wanted}
+        with self.queues.database.writing(is_urgent=True) as connection:
+            threads = _runs_of_threads(connection, [each.payload for each in wanted])
+            keys = {each.guid: _ordering_key(each, threads) for each in wanted}
+            new = inbox.add(connection, *((guid, key, texts[guid]) for guid, key in keys.items()))
+            # The task that would take a cancel may be waiting out a rate limit.
+            for key in inbox.keys_needing_task(connection, new) | {keys[guid] for guid in new & cancels}:
                 self.queues.put(connection, queue_of_deliveries(key), key)
 
     def _wants(self, payload: Payload) -> bool:
@@ -89,8 +90,20 @@ class Inbox:
             self.schedules.note_change(change)
 
 
-def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str, str]) -> str:
-    """The active run's id, or else `REPOSITORY#NUMBER`. `threads` has those already looked up."""
+def _runs_of_threads(connection: Connection, payloads: Sequence[Payload]) -> dict[str, str]:
+    """The active runs' ids, by `REPOSITORY#NUMBER`."""
+    found = {}
+    for repository_id in {each.repository.id for each in payloads}:
+        numbers = [each.number for each in payloads if each.repository.id == repository_id]
+        for number, run_id in runs.active_ids_about(connection, repository_id, numbers).items():
+            # What came before the run began goes first.
+            if not inbox.waiting(connection, thread := f"{repository_id}#{number}", 1):
+                found[thread] = run_id
+    return found
+
+
+def _ordering_key(delivery: Delivery, runs_of_threads: dict[str, str]) -> str:
+    """The active run's id, or else `REPOSITORY#NUMBER`."""
     payload, request = delivery.payload, delivery.payload.console_request
     if payload.only_proposes_rule:
         # It waits for writes to GitHub, and must hold up no command for a run.
@@ -106,11 +119,7 @@ def _ordering_key(connection: Connection, delivery: Delivery, threads: dict[str,
         )
         return f"{payload.repository.id}#{subject}"
     thread = f"{payload.repository.id}#{payload.number}"
-    if thread not in threads:
-        run_id = runs.active_id_about(connection, payload.repository.id, payload.number)
-        # What came before the run began goes first.
-        threads[thread] = run_id if run_id and not inbox.waiting(connection, thread, 1) else thread
-    return threads[thread]
+    return runs_of_threads.get(thread, thread)
 
 
 @dataclass(frozen=True)

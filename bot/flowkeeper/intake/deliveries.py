@@ -1,12 +1,15 @@
 """A webhook's payload, cut to the fields that we use, and whether it is worth storing."""
 
+import json
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from flowkeeper.github.models import (
     OWN_CHECKS,
+    Authored,
     CheckRun,
     Identified,
     Issue,
@@ -18,7 +21,7 @@ from flowkeeper.github.models import (
     WorkflowRun,
 )
 from flowkeeper.intake import changes
-from flowkeeper.intake.commands import Steer, parse
+from flowkeeper.intake.commands import SPACES, Steer, parse
 from flowkeeper.intake.console_requests import ConsoleRequest, SteerRequest
 from flowkeeper.intake.near_misses import MISSPELLINGS, addressed, near_miss
 from flowkeeper.intake.questions import expects_answer
@@ -37,10 +40,12 @@ ACTIONS = {
 ALL_ACTIONS = ACTIONS | changes.ACTIONS
 _FIRST_KEY = re.compile(rb'\s*\{\s*"action"\s*:\s*"([a-z_]+)"')
 _STATUS_COMMIT = re.compile(rb'\s*\{\s*"id"\s*:\s*\d+\s*,\s*"sha"\s*:\s*"([0-9a-f]+)"')
-# A mention begins a line or the text, unlike the @ of a clone's address.
-_MAY_BE_FOR_US = re.compile(rf'flow|/(?:{"|".join(MISSPELLINGS)})\b|@(?<=["n ]@)'.encode())
+# What every command and near miss has, and "workflow" hasn't, or a mention at the start of a line.
+_MAY_BE_FOR_US = re.compile(rf"(?<![a-z])(?:flow|{'|'.join(MISSPELLINGS)})|^{SPACES}@", re.MULTILINE)
 # Inside a string, the quotes would be escaped.
 _REPLY = re.compile(rb'"in_reply_to_id"\s*:\s*\d')
+_COMMENT = b'"comment":'
+_BODY = re.compile(rb'"body"\s*:\s*(null|"(?:[^"\\]++|\\.)*+")')
 _HEAD_COMMIT = re.compile(rb'"head_sha"\s*:\s*"([0-9a-f]+)"')
 
 
@@ -106,14 +111,14 @@ class Payload(BaseModel):
     def is_cancel(self) -> bool:
         if self.requested_action:
             return self.requested_action.identifier.startswith("cancel:")
-        command = self.console_request or (self.comment and parse(self.comment.body))
+        command = self.console_request or _command_with("cancel", self.comment)
         return isinstance(command, Steer | SteerRequest) and command.word == "cancel"
 
     @property
     def only_proposes_rule(self) -> bool:
         """A review that approves or asks for changes also concerns the run."""
         said = self.comment or (self.review if self.review and self.review.state == "commented" else None)
-        command = parse(said.body) if said and "remember" in (said.body or "").lower() else None
+        command = _command_with("remember", said)
         return isinstance(command, Steer) and command.word == "remember"
 
     @property
@@ -142,6 +147,11 @@ class Payload(BaseModel):
             return self.console_request.number
         pulls = self.check_suite.pull_requests if self.check_suite else []
         return self.subject.number if self.subject else pulls[0].number if pulls else 0
+
+
+def _command_with(word: str, said: Authored | None) -> object:
+    """These are asked while GitHub waits, so a text that lacks the word is not parsed."""
+    return parse(said.body) if said and word in (said.body or "").lower() else None
 
 
 class Delivery(BaseModel):
@@ -215,8 +225,18 @@ def may_matter(event: str, body: bytes) -> bool:
         return True
     if event == "pull_request_review_comment" and _REPLY.search(body):
         return True
-    # The first test spares most commands the last. JSON may escape any letter.
-    return b"/flow" in body or b"\\u" in body or _MAY_BE_FOR_US.search(body.lower()) is not None
+    text = _comment_in(body)
+    return text is None or _MAY_BE_FOR_US.search(text.lower().replace("\r", "\n")) is not None
+
+
+def _comment_in(body: bytes) -> str | None:
+    """None if it is not written as GitHub writes it."""
+    start = body.find(_COMMENT)
+    # Of the objects in a comment, none has a body of its own.
+    if 0 <= start == body.rfind(_COMMENT) and (found := _BODY.search(body, start)):
+        with suppress(ValueError):
+            return str(json.loads(found[1].decode()))
+    return None
 
 
 def ci_commit_in(event: str, body: bytes) -> str | None:

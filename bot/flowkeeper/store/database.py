@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,6 +40,8 @@ class Database:
         self.name = make_url(url).difference_update_query(["password"]).render_as_string()
         # Threads wait here, where they hold no connection and SQLite doesn't make them poll.
         self._one_writer = threading.RLock()
+        # All but urgent writers pass this first, so an urgent one waits for one transaction and not for all.
+        self._usual_writers = threading.RLock()
         self._locks: dict[str, threading.Lock] = {}
         if revision:
             self.migrate(revision)
@@ -60,10 +62,11 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def writing(self, *, is_urgent: bool = False) -> Iterator[Connection]:
         """One at a time across all processes, so what the transaction reads still holds when it writes."""
         callbacks: dict[tuple[Any, ...], None] = {}
-        with self._one_writer, self.engine.begin() as connection:
+        turn = nullcontext() if is_urgent else self._usual_writers
+        with turn, self._one_writer, self.engine.begin() as connection:
             connection.exec_driver_sql(_postgres_lock("flowkeeper") if self.is_shared else "BEGIN IMMEDIATE")
             yield connection.execution_options(after_commit=callbacks)
         for callback, *arguments in callbacks:

@@ -1,11 +1,12 @@
 """Deliveries that have been acknowledged to GitHub, until they are handled."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
-from flowkeeper.store.tables import inbox
+from flowkeeper.store.tables import failing_tasks, inbox
 
 _KNOWN = select(inbox.c.guid).where(inbox.c.guid.in_(bindparam("guids")))
 _INSERT = insert(inbox)
@@ -15,6 +16,15 @@ _WAITING = (
     .where(inbox.c.ordering_key == bindparam("key"), _IS_WAITING)
     .order_by(inbox.c.id)
     .limit(bindparam("most"))
+)
+_earlier = inbox.alias()
+_IS_BEHIND = exists().where(
+    _earlier.c.ordering_key == inbox.c.ordering_key,
+    _earlier.c.id < inbox.c.id,
+    _earlier.c.delivery.is_not(None),
+)
+_UNATTENDED = select(inbox.c.ordering_key).where(
+    inbox.c.guid.in_(bindparam("guids")), ~_IS_BEHIND | inbox.c.ordering_key.in_(select(failing_tasks.c.key))
 )
 
 
@@ -27,7 +37,7 @@ class InboxEntry:
 
 
 def add(connection: Connection, *entries: tuple[str, str, str]) -> set[str]:
-    """Each is a GUID, an ordering key and a delivery. Returns the keys of those that are no redelivery."""
+    """Each is a GUID, an ordering key and a delivery. Returns the GUIDs of those that are no redelivery."""
     known = set(connection.scalars(_KNOWN, {"guids": [guid for guid, _, _ in entries]}))
     now = time.time()
     rows = {
@@ -37,7 +47,12 @@ def add(connection: Connection, *entries: tuple[str, str, str]) -> set[str]:
     }
     if rows:
         connection.execute(_INSERT, list(rows.values()))
-    return {key for guid, key, _ in entries if guid in rows}
+    return set(rows)
+
+
+def keys_needing_task(connection: Connection, guids: Collection[str]) -> set[str]:
+    """An earlier entry's task also takes the later ones. One that is failing gets another try at once."""
+    return set(connection.scalars(_UNATTENDED, {"guids": list(guids)}))
 
 
 def waiting(connection: Connection, key: str, most: int) -> list[InboxEntry]:

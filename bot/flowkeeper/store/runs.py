@@ -74,8 +74,16 @@ def numbered(
 
 
 # With `active` as a condition, SQLite would read all the active runs.
-_IDS_ABOUT = select(runs.c.id, runs.c.active).where(
-    numbered([bindparam("repository")], bindparam("number")), ~runs.c.judges
+_ON_THREADS = union_all(
+    *(
+        select(thread, runs.c.id, runs.c.active).where(
+            runs.c.repository_id == bindparam("repository"),
+            thread.in_(bindparam("numbers")),
+            ~runs.c.answers,
+            ~runs.c.judges,
+        )
+        for thread in (runs.c.number, runs.c.pull)
+    )
 )
 
 
@@ -91,10 +99,10 @@ def has_any_about(connection: Connection, repository_id: int, number: int) -> bo
     return connection.scalar(on_it.limit(1)) is not None
 
 
-def active_id_about(connection: Connection, repository_id: int, number: int) -> str | None:
-    """Its active run, unless that only judges, since each push replaces such a one."""
-    found = connection.execute(_IDS_ABOUT, {"repository": repository_id, "number": number}).all()
-    return next((run_id for run_id, is_active in found if is_active), None)
+def active_ids_about(connection: Connection, repository_id: int, numbers: Sequence[int]) -> dict[int, str]:
+    """Each one's active run, unless that only judges, since each push replaces such a one."""
+    found = connection.execute(_ON_THREADS, {"repository": repository_id, "numbers": numbers}).all()
+    return {number: run_id for number, run_id, is_active in found if is_active}
 
 
 def active_about(connection: Connection, repository_id: int, number: int, *, judges: bool) -> Run | None:

@@ -167,7 +167,7 @@ inbox = Table(
     # None once handled.
     Column("delivery", Text),
     Column("failures", Integer, nullable=False),
-    Index("inbox_by_ordering_key", "ordering_key"),
+    _partial_index("inbox_waiting", column("delivery").is_not(None), "ordering_key", "id"),
 )
 
 outbox = Table(

@@ -79,7 +79,7 @@ def _to_hide(text: str, known: Iterable[str]) -> list[Span]:
 
 def _sure_secrets(text: str, known: Iterable[str]) -> Iterator[tuple[str, Span]]:
     for value in map(str.strip, known):
-        if len(value) >= MIN_KNOWN_LENGTH:
+        if len(value) >= MIN_KNOWN_LENGTH and value in text:
             for match in re.finditer(re.escape(value), text):
                 yield "configured secret", match.span()
     for match in _PRIVATE_KEY.finditer(text):

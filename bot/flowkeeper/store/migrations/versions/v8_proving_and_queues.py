@@ -1,7 +1,7 @@
 """Runs that only judge or answer, replies that wait, and DBOS in place of our own stage queue."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, false, text
 
 revision = "8"
 down_revision = "7"
@@ -35,7 +35,10 @@ def upgrade() -> None:
     op.alter_column("claims", "stint", new_column_name="assignment")
     op.drop_index("inbox_by_lane")
     op.alter_column("inbox", "lane", new_column_name="ordering_key")
-    op.create_index("inbox_by_ordering_key", "inbox", ["ordering_key"])
+    unhandled = text("delivery IS NOT NULL")
+    op.create_index(
+        "inbox_waiting", "inbox", ["ordering_key", "id"], sqlite_where=unhandled, postgresql_where=unhandled
+    )
 
     # The first start queues the stage jobs again from the runs, in their order.
     op.drop_table("turns")

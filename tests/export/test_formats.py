@@ -10,9 +10,11 @@ import pytest
 
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.export import cells
+from flowkeeper.export.composing import compose
 from flowkeeper.export.converting import convert
 from flowkeeper.export.formats import format_named
-from flowkeeper.export.source import Source
+from flowkeeper.export.source import Prose, Source
+from flowkeeper.export.writers.pdf import write as write_pdf
 from flowkeeper.publish.i18n import phrases
 from tests.support.exports import csv_rows, exported, pdf_pages, text_of, word_as_html, workbook
 
@@ -39,6 +41,37 @@ def test_a_pdf_has_the_text_an_outline_and_links():
     assert "012 1.9 3 $1,040.00 80%" in text and "5. Counts on from five" in text
     assert "**" not in text and "|" not in text
     assert b"https://example.com/pull/41" in content
+
+
+def test_a_long_pdf_is_laid_out_in_parts_and_loses_nothing(monkeypatch):
+    monkeypatch.setattr("flowkeeper.export.writers.pdf_parts.PART_CHARACTERS", 700)
+    shapes = [
+        "| row{} |",
+        "{0}. item{0}",
+        "code{} " + "x" * 30,
+        "> quote{}\n>",
+        "**bold{}** and",
+        "## head{}",
+    ]
+    table, listing, code, *others = ("\n".join(map(each.format, range(1, 21))) for each in shapes)
+    blocks = [
+        "# Long",
+        f"| Rows |\n|-|\n{table}",
+        listing,
+        f"```\n{code}\n```",
+        *others,
+        "<https://example.com>",
+    ]
+
+    content = write_pdf(compose(Source("notes", [Prose("\n\n".join(blocks))]), []))
+
+    pdf, pages = pypdfium2.PdfDocument(content), [page.get_text_range() for page in pdf_pages(content)]
+    words = [f"{name}{n}" for name in ("row", "item", "code", "quote", "bold", "head") for n in range(1, 21)]
+    assert re.findall(r"[a-z]+\d+", " ".join(pages)) == words
+    assert len(pages) > 6 and [page.split()[-1] for page in pages] == [str(n + 1) for n in range(len(pages))]
+    assert all("Rows" in page for page in pages if "row" in page) and "20. item20" in " ".join(pages)
+    assert [each.get_title() for each in pdf.get_toc()] == ["Long", *words[-20:]]
+    assert pdf.get_metadata_value("Title") == "Long" and b"/URI" in content
 
 
 def test_arabic_in_a_pdf_is_joined_and_runs_from_the_right_around_its_code():

@@ -28,7 +28,7 @@ class Format:
 
 FONT_PACKAGES = ("fontpkg_ibm_plex_sans", "fontpkg_ibm_plex_sans_arabic")
 FORMATS = (
-    Format("pdf", "PDF", "application/pdf", "pdf", needs=("typst", *FONT_PACKAGES)),
+    Format("pdf", "PDF", "application/pdf", "pdf", needs=("typst", "pypdf", *FONT_PACKAGES)),
     Format("docx", "Word", f"{_OFFICE}.wordprocessingml.document", "word", ("word", "doc"), ("docx",)),
     Format("xlsx", "Excel", f"{_OFFICE}.spreadsheetml.sheet", "excel", ("excel", "xls"), ("xlsxwriter",)),
     Format("csv", "CSV", "text/csv", "csv"),

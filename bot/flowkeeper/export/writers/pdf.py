@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 from importlib.util import find_spec
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from flowkeeper.export.document import (
 )
 from flowkeeper.export.formats import FONT_PACKAGES
 from flowkeeper.export.paper import MAX_COLUMNS, PADDING, WORD, Paper, paper_for, width_of
+from flowkeeper.export.writers.pdf_parts import parts_of
 from flowkeeper.text.hazards import BREAK
 
 MAX_COLOURED = 20_000
@@ -44,12 +46,25 @@ _LONG_LINE = re.compile(f".{{{MAX_LINE}}}(?=.)")
 
 def write(document: Document) -> bytes:
     paper = paper_for(document)
-    content = {
-        "title": document.title,
-        "language": document.language,
-        "sideways": paper.is_sideways,
-        "blocks": _blocks(document.blocks, document.is_rtl, paper),
-    }
+    about = {"title": document.title, "language": document.language, "sideways": paper.is_sideways}
+    parts = parts_of(_blocks(document.blocks, document.is_rtl, paper))
+    if len(parts) == 1:
+        return _typeset(about | {"blocks": parts[0]}, first_page=None)
+    # It is slow to import, and few documents need it.
+    from pypdf import PdfReader, PdfWriter
+
+    whole = PdfWriter()
+    for blocks in parts:
+        part = PdfReader(BytesIO(_typeset(about | {"blocks": blocks}, first_page=len(whole.pages) + 1)))
+        whole.append(part)
+        _free_layouts()
+    whole.metadata = part.metadata
+    whole.write(written := BytesIO())
+    return written.getvalue()
+
+
+def _typeset(content: dict[str, Any], first_page: int | None) -> bytes:
+    """`first_page` is for a part of a document."""
     # The packages' own code is never run.
     specs = filter(None, map(find_spec, FONT_PACKAGES))
     fonts = [folder for spec in specs for folder in spec.submodule_search_locations or ()]
@@ -58,8 +73,16 @@ def write(document: Document) -> bytes:
             str(shutil.copy(Path(__file__).with_suffix(".typ"), root)),
             root=root,
             font_paths=fonts,
-            sys_inputs={"document": json.dumps(content)},
+            sys_inputs={"document": json.dumps(content | {"first-page": first_page})},
+            # Joining the parts would drop them.
+            pdf_tags=first_page is None,
         )
+
+
+def _free_layouts() -> None:
+    """Typst caches each until ten later documents have not used it, and has no call to clear them."""
+    for _ in range(10):
+        typst.compile(b"", ignore_system_fonts=True)
 
 
 def _blocks(blocks: list[Block], is_rtl: bool, paper: Paper) -> list[dict[str, Any]]:

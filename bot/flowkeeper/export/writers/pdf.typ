@@ -16,7 +16,12 @@
     set text(size: 8pt, fill: muted)
     let letters = doc.title.clusters()
     let title = if letters.len() > 80 { letters.slice(0, 80).join() + "…" } else { doc.title }
-    grid(columns: (1fr, auto), title, text(dir: ltr, counter(page).display("1 / 1", both: true)))
+    let number = if doc.first-page == none {
+      counter(page).display("1 / 1", both: true)
+    } else {
+      str(doc.first-page + here().page() - 1)
+    }
+    grid(columns: (1fr, auto), title, text(dir: ltr, number))
   },
 )
 #set list(indent: 0.4em, body-indent: 0.6em, spacing: 0.6em, marker: ([•], [–]))

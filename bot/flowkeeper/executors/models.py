@@ -1,5 +1,6 @@
 """The operator's models as a whole. An SDK takes seconds to import, so that waits until it is asked for."""
 
+import gc
 import threading
 from functools import cache
 
@@ -46,7 +47,7 @@ def secret_values(settings: Settings | None = None) -> list[str]:
 
 
 def warm_up(settings: Settings) -> None:
-    """Imports the providers in use, so that the first stage doesn't wait for them."""
+    """Imports the providers in use, ahead of a stage that someone is waiting for."""
     if why_unusable(settings):
         return
     for agent_config in configured(settings):
@@ -69,6 +70,8 @@ def _import_provider(model: str) -> None:
         import_sdk(model)
     else:
         connect(Route(model=model))
+    # A full collection would otherwise walk all of it, and stop every thread meanwhile.
+    gc.freeze()
 
 
 def configured(settings: Settings) -> list[AgentConfig]:

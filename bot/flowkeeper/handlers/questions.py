@@ -1,5 +1,6 @@
 """Tells a writer's question from other words, and gives its run what the thread's own run has done."""
 
+import threading
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from flowkeeper.definitions.flow import ASK
 from flowkeeper.engine.questions import OtherRun
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
+from flowkeeper.executors import models
 from flowkeeper.git.program import GitError
 from flowkeeper.github.models import Issue, ReviewComment
 from flowkeeper.handlers import commands, permissions
@@ -72,6 +74,9 @@ def prepare(context: EventContext, issue: Issue, command: Start, label: str | No
             raise CannotStart("no_question")
         # What stands above the question, such as a quotation or a log, is part of it.
         command = replace(command, task=said.body or "")
+    if context.settings.workers:
+        # A process's first answer would otherwise wait for GitHub, and then for the model's libraries.
+        threading.Thread(target=models.warm_up, args=[context.settings], daemon=True).start()
     request, other = context.trigger.on_issue(issue, command), context.run
     spec = prepare_run(context.settings, context.remote, replace(request, label=label, beside=other))
     assert spec.question

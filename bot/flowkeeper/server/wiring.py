@@ -181,8 +181,6 @@ class Bot:
             self.inbox.own_login = self.app.login
         except GitHubError as error:
             log.warning("GitHub did not accept the App; run `flowkeeper doctor`", error=str(error))
-        if self.settings.workers:
-            models.warm_up(self.settings)
         # A full collection would otherwise walk every loaded library, and stop all threads meanwhile.
         gc.freeze()
 

@@ -8,7 +8,7 @@ import httpx
 
 from flowkeeper.store.database import Database
 from tests.support import databases, shop
-from tests.support.conversation import running_bench, start_worker, until
+from tests.support.conversation import UNFINISHED, running_bench, start_worker, until
 from tests.support.images import png
 
 
@@ -53,6 +53,24 @@ def test_a_frozen_workers_stage_is_taken_over_and_a_stopped_one_finishes_its_own
         assert httpx.get(f"{bench.service.url}/artifacts/%00/a/b", trust_env=False).status_code == 404
         # The log may hold errors: a process that freezes in a transaction wakes without its connection.
         assert bench.api.violations == []
+
+
+def test_commands_that_share_a_task_outlive_the_process_that_stored_them_and_keep_their_order(tmp_path):
+    with running_bench(tmp_path, database="postgresql", takeover_seconds=3) as bench, ExitStack() as stack:
+        repo, names = bench.repo(), [f"missing{number}" for number in range(5)]
+        issue = repo.report_bug().target
+        fault = bench.hub.fail("GET", f"{repo.full_name}/collaborators/", times=10**6)
+        for name in names:
+            issue.comment(f"/flow {name}")
+            bench.hub.webhooks.wait()
+        start_worker(stack, bench, tmp_path / "worker")
+        until(lambda: not bench.query(f"{UNFINISHED} AND queue_name = 'periodic'")[0][0])
+
+        bench.service.kill()
+        fault.times = 0
+        until(lambda: len(repo.unread()) == len(names))
+
+        repo.expect(*names)
 
 
 def test_runs_at_a_gate_and_in_mid_stage_go_on_from_a_backup_of_the_first_schema(tmp_path):

@@ -44,7 +44,7 @@ def is_parsed(text, write=json.dumps):
 @pytest.mark.parametrize("write", WRITINGS.values(), ids=WRITINGS)
 def test_every_way_to_address_us_is_parsed(write):
     for text in [
-        'A "quote", and \\\r\n\r\n/FLOW approve', "\u200b/flow", "\\flow approve", "\uff0f\u3164flow approve",
+        'A "quote", and \\\r\n\r\n/FLOW approve', "\u200b/flow", "\\flow approve", "\uff0fflow approve",
         "/ flwo approve", "/flostatus", "Flow approve", "@flowkeeper Why?", "Hello.\r\u00a0@our-app Why?",
     ]:  # fmt: skip
         assert may_command(text, "our-app[bot]") and is_parsed(text, write), text

@@ -7,13 +7,16 @@ from pathlib import Path
 from tests.bench.figures import Figure, at_most, seconds
 
 
-def _own_processes(pid="self"):
+def _own_processes(pid="self", are_forked=False):
     """Flowkeeper's, among those that this one started. Git and the sandbox are left out."""
     for task in Path(f"/proc/{pid}/task").iterdir():
         for child in (task / "children").read_text().split():
-            if b"\0flowkeeper" in Path(f"/proc/{child}/cmdline").read_bytes():
+            command = Path(f"/proc/{child}/cmdline").read_bytes()
+            if are_forked or b"\0flowkeeper" in command:
                 yield Path(f"/proc/{child}")
                 yield from _own_processes(child)
+            elif pid == "self" and b"forkserver" in command:
+                yield from _own_processes(child, are_forked=True)
 
 
 def cost(action):

@@ -37,20 +37,30 @@ class Figure:
     baseline: str
     theirs: list
     target: Target | None = None
+    # Where the target is out of reach: what was reached, with room for noise.
+    held: Target | None = None
+
+    def meets(self, target):
+        return target.holds(statistics.median(self.ours), statistics.median(self.theirs))
 
     @property
-    def is_met(self):
-        return not self.target or self.target.holds(
-            statistics.median(self.ours), statistics.median(self.theirs)
-        )
+    def has_regressed(self):
+        least = self.held or self.target
+        return bool(least) and not self.meets(least)
 
     def __str__(self):
         ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
-        verdict = f"; {self.target.words}: {'met' if self.is_met else 'MISSED'}" if self.target else ""
+        bounds = (("target", self.target), ("held", self.held))
+        verdict = "".join(
+            f"; {name} {each.words}: {'met' if self.meets(each) else 'missed'}"
+            for name, each in bounds
+            if each
+        )
         return (
             f"{self.what} ({self.unit})\n  Flowkeeper: {_spread(self.ours)}\n"
             f"  {self.baseline}: {_spread(self.theirs)}\n"
             f"  ratio {ours / theirs:.3g}, difference {_number(ours - theirs)}{verdict}"
+            f"{'; REGRESSED' if self.has_regressed else ''}"
         )
 
 

@@ -1,15 +1,14 @@
 """Each story through each interface, at its size and at a tenth of it."""
 
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from flowkeeper.playground.github.payloads.issues import issue_json
 from tests.bench.costs import beside_a_tenth, cost
 from tests.bench.figures import at_most_more
 from tests.bench.serving import default_service
-from tests.bench.stories import STORIES
+from tests.bench.stories import STORIES, Story
 from tests.support import shop
 from tests.support.act import pull_request_event
 from tests.support.local_run import Checkout
@@ -23,48 +22,39 @@ MEMORY = at_most_more(150)
 FORMATS = ["pdf", "docx", "xlsx", "html"]
 
 
-class ColdCheckout(Checkout):
-    """Starting up is part of what is measured."""
+def through_the_service(bench, story):
+    repo = bench.repo(story.files)
+    story.instruct(repo.agents)
+    subject, its_runs = story.open_subject(repo.target), f"FROM runs WHERE repository_id = {repo.id}"
 
-    def call(self, *args):
-        command = [sys.executable, "-m", "flowkeeper", *args]
-        pipes = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
-        return subprocess.run(command, cwd=self.root, env=self.environment, **pipes)
-
-
-def through_the_service(folder, story):
-    with default_service(folder) as bench:
-        bench.repo().start()
-        repo = bench.repo(story.files)
-        story.instruct(repo.agents)
-        subject = story.open_subject(repo.target)
+    def after_saying(text, thread):
+        """The cost of the run that this starts."""
         bench.settle()
+        [(before,)] = bench.query(f"SELECT count(*) {its_runs}")
+        spent = cost(lambda: (thread.comment(text), bench.settle()))
+        assert bench.query(f"SELECT ending {its_runs}") == [("done",)] * (before + 1), repo.unread()[-1].body
+        return spent
 
-        def run():
-            subject.comment(f"/flow {story.flow} --gates=auto {story.text}")
-            bench.settle()
+    yield "by a comment", after_saying(f"/flow {story.flow} --gates=auto {story.text}", subject)
+    [(run_id,)] = bench.query(f"SELECT id {its_runs}")
+    yield "then a question", after_saying("@flowkeeper What was changed?", subject)
+    if story.flow == "bugfix":
+        story.discuss(repo.pull.target)
+        yield "then a review", after_saying("/flow review", repo.pull.target)
+    with signed_in(bench) as browser:
 
-        yield "by a comment", cost(run)
-        [(run_id, ending)] = bench.query(f"SELECT id, ending FROM runs WHERE repository_id = {repo.id}")
-        assert ending == "done", repo.status
-        with signed_in(bench) as browser:
+        def read(root, paths):
+            for path in paths:
+                browser.get(f"{root}/{run_id}{path}").raise_for_status()
 
-            def reading(root, paths):
-                return lambda: [browser.get(f"{root}/{run_id}{path}").raise_for_status() for path in paths]
-
-            exports = [f"/export?to={each}" for each in FORMATS]
-            for what, read in [
-                (f"in {len(VIEWS)} API calls", reading("/api/runs", VIEWS)),
-                (f"on {len(PAGES)} pages", reading("/runs", PAGES)),
-                (f"in {len(FORMATS)} exports", reading("/api/runs", exports)),
-            ]:
-                # Templates and converters are loaded on first use.
-                read()
-                yield what, cost(read)
+        exports = [f"/export?to={each}" for each in FORMATS]
+        yield f"in {len(VIEWS)} API calls", cost(partial(read, "/api/runs", VIEWS))
+        yield f"on {len(PAGES)} pages", cost(partial(read, "/runs", PAGES))
+        yield f"in {len(FORMATS)} exports", cost(partial(read, "/api/runs", exports))
 
 
 def as_a_step(folder, story):
-    with open_shop(folder) as team:
+    with open_shop(Path(tempfile.mkdtemp(dir=folder))) as team:
         story.instruct(team.agents)
         subject = story.open_subject(team.create(story.files))
         event = ["pull_request", pull_request_event(subject)] if story.proposed else None
@@ -81,9 +71,9 @@ def in_a_terminal(folder, story):
     """There is no issue to have comments."""
     if story.comments:
         return
-    with open_shop(folder) as team:
+    with open_shop(folder := Path(tempfile.mkdtemp(dir=folder))) as team:
         story.instruct(team.agents)
-        checkout = ColdCheckout(folder, shop.FILES | story.files)
+        checkout = Checkout(folder, shop.FILES | story.files)
         checkout.environment |= team.env
         if story.proposed:
             checkout.git("switch", "-qc", "change")
@@ -97,14 +87,19 @@ def in_a_terminal(folder, story):
         yield "on the command line", cost(run)
 
 
-def measure(folder, _repeats):
+def _figures(interface):
     """A ratio that is out of line is far out, so each is measured once."""
-
-    def costs(interface, story):
-        return dict(interface(Path(tempfile.mkdtemp(dir=folder)), story))
-
+    # The first time loads libraries and templates.
+    dict(interface(Story()))
     for title, (story_of, size) in STORIES.items():
-        for interface in (through_the_service, as_a_step, in_a_terminal):
-            large, small = costs(interface, story_of(size)), costs(interface, story_of(size // 10))
-            for way in large:
-                yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way], MEMORY)
+        # A process may keep the memory that the large one took.
+        small, large = dict(interface(story_of(size // 10))), dict(interface(story_of(size)))
+        for way in large:
+            yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way], MEMORY)
+
+
+def measure(folder, _repeats):
+    with default_service(folder / "service") as bench:
+        yield from _figures(partial(through_the_service, bench))
+    for interface in (as_a_step, in_a_terminal):
+        yield from _figures(partial(interface, folder))

@@ -19,7 +19,7 @@ class Story:
     agents: dict = field(default_factory=dict)
 
     def instruct(self, agents):
-        for stage, plan in self.agents.items():
+        for stage, plan in (_reviewing(["shop.py:2"]) | self.agents).items():
             agents.plan(stage, **plan)
 
     def open_subject(self, repo):
@@ -27,9 +27,12 @@ class Story:
             repo.commit("change", self.proposed)
             return repo.open_pull("change")
         issue = repo.open_issue("Totals are wrong", self.text, by="maintainer")
-        for number in range(self.comments):
-            issue.comment(f"{number}. {PARAGRAPH * 5}", by="reviewer")
+        self.discuss(issue)
         return issue
+
+    def discuss(self, thread):
+        for number in range(self.comments):
+            thread.comment(f"{number}. {PARAGRAPH * 5}", by="reviewer")
 
 
 def _modules(count, value):
@@ -50,11 +53,23 @@ def wide_change(size):
     return Story(files=_modules(size, 1), agents={"fix": edit})
 
 
+def _reviewing(places):
+    cited = [f"- **Optional** `{place}`: Name it." for place in places]
+    return {stage: {"say": "\n\n".join([*cited, "VERDICT: PASS"])} for stage in ("review", "audit")}
+
+
 def wide_review(size):
-    cited = [f"- **Optional** `{path}:2`: Name it." for path in list(_modules(size, 1))[::100]]
-    review = {"say": "\n\n".join([*cited, "VERDICT: PASS"])}
-    agents = {"review": review, "audit": review}
+    agents = _reviewing(f"{path}:2" for path in list(_modules(size, 1))[::100])
     return Story("review", _modules(size, 1), proposed=_modules(size, 2), agents=agents)
+
+
+def many_hunks(size):
+    """In one file, which grows with them."""
+    body = "    price = price + 0\n" * 8
+    rates = "".join(f"def rate{n}(price):\n{body}    return price * 1\n\n\n" for n in range(size))
+    edit = {"write": shop.GOOD_WORK["fix"], "run": "sed -i 's/price . 1/price * 2/' rates.py"}
+    agents = _reviewing(f"rates.py:{12 * n + 10}" for n in range(0, size, 10))
+    return Story(files={"rates.py": rates}, agents={"fix": edit} | agents)
 
 
 def long_log(size):
@@ -85,6 +100,7 @@ STORIES = {
     "A command, an issue and an answer of {:,} characters": (long_text, 65_000),
     "An issue with {:,} comments": (long_issue, 500),
     "A fix that changes {:,} files": (wide_change, 3000),
+    "A fix of {:,} hunks": (many_hunks, 300),
     "A review of {:,} files": (wide_review, 3000),
     "A test log of {:,} MB": (long_log, 100),
     "A report of {:,} tests": (many_tests, 50_000),

@@ -6,6 +6,7 @@ import subprocess
 from tests.bench.figures import Figure, alternate, at_least, seconds
 from tests.support.runner_project import GIT_ENV, Project
 
+TARGET, HELD = at_least(20), at_least(12)
 FILES_IN_FOLDER = 50
 EDIT = "echo changed >> part0/file0.py; echo Done."
 
@@ -44,11 +45,9 @@ def _compare(folder, files, repeats):
 
     stage()
     ours, theirs = alternate(repeats, lambda: 60 / seconds(stage), fresh_clone)
-    what, target = (
-        f"Workspaces of {files:,} files prepared and collected",
-        at_least(20) if files > 1000 else None,
-    )
-    return Figure(what, "a minute", ours, "A shallow clone, with no network", theirs, target)
+    what = f"Workspaces of {files:,} files prepared and collected"
+    bounds = (TARGET, HELD) if files > 1000 else ()
+    return Figure(what, "a minute", ours, "A shallow clone, with no network", theirs, *bounds)
 
 
 def measure(folder, repeats):

@@ -47,6 +47,7 @@ class TemplateCoverage:
         self.rendered, self._environment = set(), environments[0]
         for environment in environments:
             environment.code_generator_class = _Generator
+            environment.bytecode_cache = None
             environment.report_part = self.rendered.add
 
     def missed(self, templates):

@@ -5,20 +5,18 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlsplit
-
-import requests
-from github import Github
-from github.Requester import Requester
-from urllib3 import Retry
-from urllib3.exceptions import NewConnectionError
 
 from flowkeeper.engine.events import AccessLoss
 from flowkeeper.github.rate_limits import FIRST_BACKOFF, HOUR
 from flowkeeper.github.throttle import Throttle
 from flowkeeper.settings import Settings
 from flowkeeper.telemetry import meters
+
+# A local command needs only this module's errors, and PyGithub is slow to import.
+if TYPE_CHECKING:
+    from github.Requester import Requester
 
 API_VERSION = "2022-11-28"
 JSON = "application/vnd.github+json"
@@ -33,8 +31,6 @@ _BARRIERS: dict[AccessLoss, str] = {
 # GraphQL's errors come with the status 200. By their type, this is what REST would have answered.
 _GRAPHQL_STATUSES = {None: 500, "INTERNAL": 500, "SERVICE_UNAVAILABLE": 503, "FORBIDDEN": 403}
 _SLOW_DOWN = re.compile("rate limit|submitted too quickly", re.I)
-# A server may close an idle connection just as it is used again.
-_READ_AGAIN = Retry(total=1, connect=0, other=0, allowed_methods=["GET"], respect_retry_after_header=False)
 Fields = Mapping[str, object]
 
 
@@ -103,15 +99,22 @@ class Client:
         return self._requester.graphql_url
 
     @property
-    def _requester(self) -> Requester:
+    def _requester(self) -> "Requester":
         # PyGithub's connection is not thread-safe. Its own retries would repeat a POST.
         if not hasattr(self._threads, "requester"):
+            from github import Github
+            from urllib3 import Retry
+
+            # A server may close an idle connection just as it is used again.
+            again = Retry(
+                total=1, connect=0, other=0, allowed_methods=["GET"], respect_retry_after_header=False
+            )
             self._threads.requester = Github(
                 base_url=self.settings.github_api_url,
                 timeout=self.settings.github_timeout,
                 user_agent="flowkeeper",
                 api_version=API_VERSION,
-                retry=_READ_AGAIN,
+                retry=again,
                 seconds_between_requests=None,
                 seconds_between_writes=None,
             ).requester
@@ -132,6 +135,9 @@ class Client:
         etag: str | None = None,
         accept: str = JSON,
     ) -> Answer:
+        import requests
+        from urllib3.exceptions import NewConnectionError
+
         headers = {"Accept": accept} | ({"If-None-Match": etag} if etag else {})
         if bearer:
             headers["Authorization"] = f"Bearer {bearer}"

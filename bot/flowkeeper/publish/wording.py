@@ -19,6 +19,7 @@ from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
 from flowkeeper.engine.toolchain import command_name
 from flowkeeper.publish import filters, status
+from flowkeeper.publish.compiled_templates import CompiledTemplates
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text import markdown, secrets
 from flowkeeper.text.direction import right_to_left
@@ -90,6 +91,7 @@ def _environment(language: Language) -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
         auto_reload=False,
+        bytecode_cache=CompiledTemplates(language),
     )
     worded = filters.Worded(phrases(language))
     install_gettext(environment, worded.t, worded.ngettext)

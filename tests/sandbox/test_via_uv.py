@@ -57,3 +57,21 @@ def test_a_failure_is_told_once_in_pips_words(shell):
 
     assert done.exit_code == 1
     assert "No matching distribution found for shop==2" in done.output and "No solution" not in done.output
+
+
+def test_a_folder_is_built_again_after_an_edit(shell, tmp_path):
+    backend = f"""
+        import shutil, zipfile
+
+        def build_wheel(folder, *_, **__):
+            with zipfile.ZipFile(shutil.copy("../index/shop/{WHEEL}", folder), "a") as wheel:
+                wheel.write("own.py")
+            return "{WHEEL}"
+    """
+    manifest = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    write_files(tmp_path, {"own/backend.py": backend, "own/pyproject.toml": manifest, "list.txt": "./own"})
+
+    for text in ("1", "22"):
+        write_files(tmp_path, {"own/own.py": f"print({text})"})
+        done = shell.run(f"{VIA_UV} python3 -m venv .venv && {INSTALL} -r list.txt")
+        assert shell.run("python -m own").output == f"{text}\n", done.output

@@ -111,6 +111,9 @@ def test_cargo_output_that_is_newer_than_the_checked_out_files_is_not_kept(proje
         ("mkdir src; touch src/module.py", "pip", ".venv/", False),
         ("touch grammar.y", "pip", "pkg/parser.py", False),
         ("touch Main.java", "gradle test", "app/build/", True),
+        ("touch a.go", "go test", "go.sum", True),
+        ("for n in $(seq 26); do touch $n.go; done", "go test", "go.sum", False),
+        ("touch requirements.in", "pip", ".venv/", False),
         ("touch main.c", "cmake -B build", "build/", False),
     ],
 )

@@ -19,10 +19,11 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.runner.leftovers import CACHES
 from flowkeeper.runner.setup import setups
 
-# Read by linters' installs and by dependencies' own scripts, or for the project's version.
+# Read by linters' installs, by dependencies' own scripts, or by a manifest.
 ALSO_READ = [
     "package.json", "package-lock.json", "pnpm-lock.yaml", "*.lock", ".pre-commit-config.yaml", "*.prisma",
     ".gitmodules", "VERSION", "VERSION.*", "version.txt", "_version.py", "version.py", "__version__.py",
+    "*requirements*",
 ]  # fmt: skip
 ASSIGNS_VERSION = r"^(__version(_info)?__|VERSION|version(_info)?) *(:[^=]*)?="
 # What setup may leave that no source file went into. An extension's sources are among the inputs.
@@ -37,6 +38,8 @@ REBUILT = {
     "gradle": ["build/", ".gradle/", ".kotlin/"],
 }
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+# Every job compiles again what has changed since setup. Past so many files, setup had better do that once.
+MAX_UNCOMPILED = 25
 
 
 def last_tag(repository: Repository, commit: str) -> str:
@@ -58,6 +61,7 @@ def still_holds(
     paths = [change.path for change in changes]
     return not (
         any(any(GitIgnoreSpec.from_lines(globs or []).match_files(paths)) for globs in [*inputs, ALSO_READ])
+        or sum(path.endswith((".go", ".rs")) for path in paths) > MAX_UNCOMPILED
         or any(SUBMODULE in change.modes for change in changes)
         or _changes_packages(repository, changes, later)
         or _changes_version(repository, paths, earlier, later)

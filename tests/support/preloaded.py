@@ -15,6 +15,7 @@ LOADED_ON_USE = [
     "genai_prices.data",
     "pydantic_ai.models.anthropic",
     "anthropic.resources.beta",
+    "alembic.command",
     "github",
     "psycopg",
     "sqlalchemy.dialects.postgresql.psycopg",

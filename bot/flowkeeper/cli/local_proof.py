@@ -62,6 +62,7 @@ class LocalProof(LocalRun):
         super().__init__(json=json, asks=False, database=database)
         self._terminal = ProofTerminal(json=json, asks=False, secrets=self._secrets)
         self._revisions, self._root = revisions, revisions.root
+        self._fetched: set[str] = set()
 
     def judge(self, change: CommittedChange) -> int:
         run = self._start(self._spec_of(change))
@@ -77,11 +78,13 @@ class LocalProof(LocalRun):
         if len(changes) < count:
             self._terminal.found_fewer(newest, len(changes), len(history), self._revisions.is_shallow)
         judged: list[Run] = []
+        loop = None
         with suppress(KeyboardInterrupt):
             for change in changes:
                 run = self._start(self._sharing_setup(self._spec_of(change), judged))
                 self._terminal.say("judging_next", run, len(judged) + 1, len(changes))
-                judged.append(self._loop(run.id, self._settings).advance(run.id))
+                loop = loop or self._loop(run.id, self._settings)
+                judged.append(loop.advance(run.id))
                 self._terminal.judged(judged[-1])
         code = exits.DONE if all(run.status == "done" for run in judged) else exits.FAILED
         code = code if len(judged) == len(changes) else exits.INTERRUPTED
@@ -101,9 +104,9 @@ class LocalProof(LocalRun):
         return changes_source_and_tests(self._repository, change.since, change.commit, toolchain)
 
     def _sharing_setup(self, spec: RunSpec, earlier: list[Run]) -> RunSpec:
-        """The result of setup is kept for each origin, so an earlier one that has the same is taken."""
+        """The result of setup is kept for each origin, so the last one is taken if it has the same."""
         toolchain, path = spec.toolchain, self._repository.path
-        for other in (run.spec for run in earlier if not toolchain.projects):
+        for other in (run.spec for run in earlier[-1:] if not toolchain.projects):
             if other.toolchain == toolchain and not differing_setups(
                 path, other.origin, spec.origin, toolchain
             ):
@@ -133,7 +136,9 @@ class LocalProof(LocalRun):
     def _fetch(self, change: CommittedChange) -> None:
         """Each end by its id, since our copy's history may be shallow or partial, and its tags old."""
         for commit in (change.commit, change.since):
-            self._repository.fetch(GitRemote(str(self._root)), commit)
+            if commit not in self._fetched or not self._repository.keeps(commit):
+                self._repository.fetch(GitRemote(str(self._root)), commit)
+                self._fetched.add(commit)
 
     @cached_property
     def _repository(self) -> Repository:

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import jwt
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from flowkeeper.github.client import DENIED, Answer, Client, Denied, Fields, NoAccess, Refused, Unavailable
@@ -207,6 +206,9 @@ class App(Client):
         return int(time.time() - self.clock_error)
 
     def _own_token(self) -> str:
+        # It is slow to import, and a local command never signs.
+        import jwt
+
         # PyGithub's would go by this machine's clock. GitHub allows ten minutes.
         claims = {"iat": self._now() - 60, "exp": self._now() + 540, "iss": str(self._credentials.app_id)}
         return jwt.encode(claims, self._key, "RS256")

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Protocol
 
 from flowkeeper.engine import events
@@ -66,7 +67,7 @@ class InProcessLoop:
 
     def _advance(self, run_id: str, pool: ThreadPoolExecutor) -> Run:
         daily = self.settings.daily_dollars, self.settings.daily_tokens
-        job_claims, runner = self.job_claims or JobClaims(self.runs, None, *daily), Runner(self.settings)
+        job_claims, runner = self.job_claims or JobClaims(self.runs, None, *daily), self._runner
         while True:
             stored = self.runs.get(run_id)
             assert stored
@@ -88,6 +89,10 @@ class InProcessLoop:
                 self.runs.apply(run_id, events.Tick(at=max(datetime.now(UTC), run.wakes_at)))
             else:
                 return run
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self.settings)
 
     def _startable(self, run: Run) -> list[str]:
         running = [busy.claim.job for busy in self._busy.values()]

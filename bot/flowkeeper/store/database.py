@@ -9,12 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, create_engine, event, make_url
+from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import DBAPIError, OperationalError
 
@@ -101,6 +96,13 @@ def retry_during_outage(action: Callable[[], Done], errors: type[DBAPIError] = O
 
 
 def upgrade(connection: Connection, revision: str, name: str) -> None:
+    if revision == "head" and revision_of(connection) == newest_revision():
+        return
+    # Alembic is slow to import, and is seldom needed.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     try:
@@ -111,18 +113,25 @@ def upgrade(connection: Connection, revision: str, name: str) -> None:
 
 def schema_refusal(name: str, revision: str) -> str | None:
     """Why a database at this revision can't be brought up to date, if it can't."""
-    known = [each.revision for each in ScriptDirectory(_MIGRATIONS).walk_revisions()]
-    if revision.isdecimal() and int(revision) < int(known[-1]):
+    known = _revisions()
+    if revision.isdecimal() and int(revision) < int(known[0]):
         return f"{name} is older than the first release. Start that release on it once, then this one."
     return None if revision in known else f"{name} was written by a newer Flowkeeper. Upgrade this one."
 
 
 def newest_revision() -> str:
-    return ScriptDirectory(_MIGRATIONS).get_heads()[0]
+    return _revisions()[-1]
+
+
+def _revisions() -> list[str]:
+    """The oldest first. Each is the number in its file's name."""
+    return sorted((path.name[1:].partition("_")[0] for path in _MIGRATIONS.glob("versions/v*.py")), key=int)
 
 
 def revision_of(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
 def _sqlite(url: str) -> Engine:

@@ -131,6 +131,7 @@ class Settings(BaseSettings):
     image_default_registry: Annotated[str, AfterValidator(image_scope)] = ""
     image_logins: dict[Annotated[str, AfterValidator(image_scope)], ImageLogin] = {}
     image_gigabytes: float = Field(10, gt=0)
+    devcontainers: bool = True
 
     run_dollars: float = Field(10, gt=0)
     max_run_dollars: float = Field(50, gt=0)

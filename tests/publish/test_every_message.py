@@ -198,6 +198,7 @@ def previews(language):
       - {id: h, agent: coder, subtasks: true}
     """
     plans = [Plan(spec(**custom_flow(stages))), *(Plan(spec(flow)) for flow in ("check", "task"))]
+    plans[0] = Plan(plans[0].spec.model_copy(update={"warnings": [SENTENCE]}))
     costs = Range(1, 2, 3)
     estimates = [None, Estimate(1, costs, 9, ["old"]), Estimate(2, None, 9, []), Estimate(2, None, 0, [])]
     for plan, estimate in product(plans, estimates):

@@ -29,7 +29,7 @@ def registry(tmp_path_factory):
 class Machine:
     def __init__(self, folder, **settings):
         self.settings = Settings(data_dir=folder / "data", **{"private_hosts": "127.0.0.1", **settings})
-        self.cache = ImageCache(self.settings, folder / "data/images")
+        self.cache = ImageCache(self.settings)
 
     def pin(self, name, subject=ISSUE):
         return pin(self.settings, name, subject)
@@ -69,11 +69,11 @@ def test_the_least_recently_used_image_goes_first_and_one_in_use_stays(registry,
     with machine.use(old) as first, machine.use(new) as second:
         assert machine.cache.evict(0) == sum(each.size for each in machine.cache.entries()) > 0
     os.utime(first.root.parent, (0, 0))
-    (tmp_path / "data/images/left-by-a-kill").mkdir()
+    (tmp_path / "data/workspaces/images/left-by-a-kill").mkdir()
 
     machine.cache.evict(machine.cache.entries()[0].size)
 
-    assert list((tmp_path / "data/images").iterdir()) == [second.root.parent]
+    assert list((tmp_path / "data/workspaces/images").iterdir()) == [second.root.parent]
 
 
 def test_an_image_brings_only_plain_files_and_writes_nothing_outside_itself(registry, tmp_path):

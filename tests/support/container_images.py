@@ -20,6 +20,7 @@ import yaml
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 USER, PASSWORD = "reader", "open-sesame"
+SHOP_CONFIG = "setup: []\ntest: $SHOP_PYTHON run_tests.py {TESTS} --junit {REPORT}\n"
 # bcrypt, of that password.
 HTPASSWD = "reader:$2b$04$abcdefghijklmnopqrstuuXcjcm5avyCiJoD2uS24xa2lb6fjMB3G\n"
 
@@ -49,6 +50,12 @@ def busybox():
     names = subprocess.run([program, "--list"], capture_output=True, text=True, check=True).stdout.split()
     links = {f"/bin/{name}": link("busybox") for name in names}
     return links | {"/bin/busybox": Path(program), "/usr/bin/env": link("/bin/busybox")}
+
+
+def shop_image(registry, name, version="1"):
+    """One in which the tests of `shop` run with SHOP_CONFIG, as they can nowhere else."""
+    files = {"/opt/shop/python": '#!/bin/sh\nexec "$FLOW_PYTHON" "$@"', "/version": version}
+    return registry.push(name, busybox(), files, Env=["PATH=/bin", "SHOP_PYTHON=/opt/shop/python"])
 
 
 def layer(files):

@@ -17,7 +17,7 @@ from flowkeeper.engine.proof.evidence import Choice, SuiteSummary
 from flowkeeper.engine.protocol import Case, CommandReport, JobError, Usage
 from flowkeeper.engine.run import Spend
 from flowkeeper.engine.stages.failures import stop
-from flowkeeper.engine.toolchain import Linter, Subproject, Suite, Toolchain
+from flowkeeper.engine.toolchain import Image, Linter, Subproject, Suite, Toolchain
 from flowkeeper.engine.trees import Accepted
 from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
@@ -461,6 +461,7 @@ def receipts_with_everything_to_report():
         checks=["make lint"],
         linters=[Linter(name="ruff"), Linter(name="black", is_guess=True)],
         detected="Node",
+        image=Image(name="node:22", digest=f"sha256:{'0' * 64}", devcontainer=".devcontainer.json"),
     )
     run.spec = changed(run.spec, toolchain=toolchain, warnings=run.missing)
     yield world

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from flowkeeper.definitions.automation import Launch, Name, OnPullRequest, Schedule, Starters
 from flowkeeper.definitions.errors import FieldError
 from flowkeeper.definitions.format import Command, DefaultGate, Format, Language, Machine, OneOrMore, shaped
+from flowkeeper.definitions.images import RootImageName
 from flowkeeper.definitions.names import quoted
 from flowkeeper.definitions.people import Approvers
 from flowkeeper.message import Message
@@ -137,6 +138,7 @@ class BudgetConfig(Format):
 
 
 class RepoConfig(Format):
+    image: RootImageName | None = None
     setup: Commands | None = None
     test: Command | None = None
     format: Commands = []

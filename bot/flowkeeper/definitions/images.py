@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import SecretStr
+from pydantic import BeforeValidator, SecretStr
 
 from flowkeeper.definitions.format import Format, OneOrMore, shaped
 from flowkeeper.message import Message
@@ -27,6 +27,12 @@ ImageName = Annotated[
         Message("an image's name"),
         Message("a name such as `python:3.13` or `registry.example.com/team/ci:2`"),
     ),
+]
+# The machine's own system, even where there is a dev container.
+NO_IMAGE = "none"
+RootImageName = Annotated[
+    ImageName,
+    BeforeValidator(lambda name: NO_IMAGE if str(name).lower() in (NO_IMAGE, "false", "no", "off") else name),
 ]
 
 

@@ -68,6 +68,7 @@ FrontMatter:
   allowed-tools: Any of read, search, edit, run, web-search and mcp__NAME.
   writes: What the role may change. Its other changes are dropped.
 RepoConfig:
+  image: The container image that commands run in, or `none` for the machine's own system. Absent, it is the dev container's.
   setup: Commands that install the project. Absent, they are detected.
   test: The command that runs the tests. {REPORT} is the path for JUnit XML, and {TESTS} the files to run.
   format: Commands that tidy each change by an agent.

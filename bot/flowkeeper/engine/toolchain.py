@@ -18,6 +18,8 @@ class Image(Data):
     digest: Annotated[str, Field(pattern=f"^{DIGEST}$")]
     # The run may use the operator's credential for it.
     signs_in: bool = False
+    # The dev container's file, if that is what named it.
+    devcontainer: str = ""
 
     @property
     def pinned(self) -> str:

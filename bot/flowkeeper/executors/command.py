@@ -58,7 +58,11 @@ def watch_artifact(shell: Shell, env: dict[str, str]) -> None:
 
 def written_artifact(shell: Shell, env: dict[str, str]) -> str | None:
     """The file at FLOW_ARTIFACT, if it has been written since `watch_artifact`."""
-    return None if shell.run(WAS_WRITTEN, env=env).exit_code else _read_artifact(shell, env["FLOW_ARTIFACT"])
+    return (
+        None
+        if shell.own_tools.run(WAS_WRITTEN, env=env).exit_code
+        else _read_artifact(shell, env["FLOW_ARTIFACT"])
+    )
 
 
 def _failure(done: Completed) -> JobError:

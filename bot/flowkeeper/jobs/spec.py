@@ -120,7 +120,9 @@ def spec_for(
             common["judges"] = work.purpose
         return CommandSpec(**common, commands=work.commands)
     if lacks_setup(run):
-        common["toolchain"] = Toolchain(env=spec.toolchain.env, hosts=spec.toolchain.hosts)
+        common["toolchain"] = Toolchain(
+            image=spec.toolchain.image, env=spec.toolchain.env, hosts=spec.toolchain.hosts
+        )
     plain = with_plain_tests(spec.toolchain, keeps_setup=job.runs_on == "external")
     macros = Macros(run=run, facts=facts or Facts(), toolchain=plain)
     if work.purpose == "stage":

@@ -23,7 +23,7 @@ from flowkeeper.runner.disk_limits import DiskLimits, DiskUse
 from flowkeeper.runner.eviction import Eviction
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
 from flowkeeper.runner.images.cache import ImageCache
-from flowkeeper.runner.images.root import in_image
+from flowkeeper.runner.images.root import in_image, with_way_out
 from flowkeeper.runner.layers import LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
 from flowkeeper.runner.tests import run_tests
@@ -52,7 +52,7 @@ class Runner:
         self._settings = settings
         self._root = settings.data_dir.resolve() / "workspaces"
         self._layers = LayerCache(self._root / "layers")
-        self._images = ImageCache(settings, self._root / "images")
+        self._images = ImageCache(settings)
         self._room = self._layers.room
         disk = disk or Disk(settings.data_dir)
         self.eviction = Eviction(disk, self._layers.entries, self._images.entries)
@@ -109,9 +109,10 @@ class Runner:
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None
+        problem = result.problem and with_way_out(result.problem, spec.toolchain.image)
         # A slice is only text, so what fits is left whole.
         named = [min(each, each[:MAX_MISSING_CHARACTERS], key=len) for each in missing[:MAX_MISSING]]
-        return result.model_copy(update={"missing": named})
+        return result.model_copy(update={"missing": named, "problem": problem})
 
     def tidy(self, room: int) -> None:
         """Removes what killed jobs left, and keeps images and layers within so many bytes from now on."""

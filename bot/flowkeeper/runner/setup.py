@@ -16,7 +16,7 @@ from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.linters.running import install
 from flowkeeper.toolchains.node_version import old_node_remedy
-from flowkeeper.toolchains.readiness import missing_among, missing_programs, record_setup
+from flowkeeper.toolchains.readiness import lacking_in_image, missing_among, missing_programs, record_setup
 from flowkeeper.toolchains.reports.results import readable
 
 REFUSALS_NAMED = 5
@@ -30,6 +30,8 @@ Setup = Toolchain | Suite
 
 def check_programs(job: JobContext, shell: Shell) -> None:
     if missing := missing_among(shell, ["git", *job.spec.toolchain.needs]):
+        if shell.image:
+            raise JobFailed("toolchain", lacking_in_image(shell.image.name, missing))
         message = Message(
             "This project needs {programs}, which the sandbox doesn't have. Install what is missing on the"
             " machine that runs Flowkeeper. If it is there already, add the folder that holds its bin/ to"

@@ -21,6 +21,7 @@ from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.remotes.remote import Remote, branch_name
 from flowkeeper.runs import earlier_runs, preflight
 from flowkeeper.runs.guides import Guides, convention_at, rule_files, shown_rules
+from flowkeeper.runs.images import with_images
 from flowkeeper.runs.model_choice import check_model
 from flowkeeper.runs.questions import offers
 from flowkeeper.runs.refusals import CannotStart
@@ -102,7 +103,7 @@ def prepare_run(settings: Settings, remote: Remote, request: RunRequest) -> RunS
         spec = preflight.cleared(remote, spec, request.default_head)
     if not request.dry_run:
         check_model(settings, spec)
-    return spec
+    return with_images(settings, remote.repository, spec, request.default_head)
 
 
 def make_spec(settings: Settings, repository: Repository, request: RunRequest) -> RunSpec:

@@ -34,13 +34,15 @@ class SandboxStatus:
     limits: dict[str, str] = field(default_factory=dict)
     # Where commands find each toolchain program, by name.
     programs: dict[str, str] = field(default_factory=dict)
+    # The image in which they were looked for, if any.
+    image: str = ""
 
 
 def probe(settings: Settings, more_programs: Iterable[str] = ()) -> SandboxStatus:
     try:
         launcher = working_launcher(settings)
-        with temporary(settings.data_dir) as folder, launcher.open(folder, _mounts(folder), Watch()) as shell:
-            programs = locate(shell, [*PROGRAMS, *more_programs])
+        with temporary(settings.data_dir) as folder:
+            programs = programs_of(launcher, folder, more_programs)
     except SandboxWontStart as error:
         return SandboxStatus(works=False, cause=str(error), remedy=remedy(this_system()))
     except SandboxError as error:
@@ -55,6 +57,11 @@ def probe(settings: Settings, more_programs: Iterable[str] = ()) -> SandboxStatu
         limits=_limits(launcher, settings),
         programs=programs,
     )
+
+
+def programs_of(launcher: Launcher, folder: Path, more_programs: Iterable[str]) -> dict[str, str]:
+    with launcher.open(folder, _mounts(folder), Watch()) as shell:
+        return locate(shell, [*PROGRAMS, *more_programs])
 
 
 def working_launcher(settings: Settings) -> Launcher:

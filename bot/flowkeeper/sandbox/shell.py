@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flowkeeper.sandbox.errors import Cancelled, OutOfTime, TooLarge
 from flowkeeper.sandbox.image_root import BASH, LENT_BASH, ImageRoot
@@ -44,6 +44,13 @@ class Shell:
     # The repository's variables, which our own scripts run without.
     project_env: Mapping[str, str]
     image: ImageRoot | None = None
+
+    @property
+    def own_tools(self) -> "Shell":
+        """For our searches. In an image, whose `grep` or `find` may be BusyBox's, they get the host's."""
+        if not self.image:
+            return self
+        return replace(self, project_env={}, image=replace(self.image, env={}, bash=LENT_BASH))
 
     def run(
         self,

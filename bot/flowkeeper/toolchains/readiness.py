@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 from flowkeeper.engine.toolchain import Suite
+from flowkeeper.message import Message
 from flowkeeper.sandbox.probe import locate
 from flowkeeper.sandbox.shell import Shell
 
@@ -17,8 +18,19 @@ def missing_among(shell: Shell, programs: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(programs) if name not in found)
 
 
+def lacking_in_image(image: str, programs: str) -> str:
+    return Message(
+        "This project needs {programs}, which the image `{image}` doesn't have on its PATH. Use an image that"
+        " has what is missing.",
+        programs,
+        image,
+    )
+
+
 def missing_programs(shell: Shell, suite: Suite) -> str:
     missing = missing_among(shell, suite.needs)
+    if missing and shell.image:
+        return lacking_in_image(shell.image.name, missing)
     return missing and (
         f"These tests need {missing}, which the sandbox doesn't have. Install what is missing, "
         "or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."

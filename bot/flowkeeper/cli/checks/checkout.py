@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.image import check_image
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
@@ -14,6 +15,7 @@ from flowkeeper.git.checkout import ask, git
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
+from flowkeeper.toolchains.readiness import lacking_in_image
 from flowkeeper.toolchains.test_runners.registry import result_warnings
 
 
@@ -30,15 +32,16 @@ def definitions(context: Context) -> Iterator[Finding]:
         return
     yield Finding("ok", "flows", ", ".join(catalog.flow_names))
     yield from (Finding("note", "flows", warning) for warning in warnings)
-    yield from _commands(root, catalog.config, context.sandbox)
+    yield from _commands(root, catalog.config, context)
 
 
-def _commands(root: Path, config: RepoConfig, sandbox: SandboxStatus) -> Iterator[Finding]:
+def _commands(root: Path, config: RepoConfig, context: Context) -> Iterator[Finding]:
     def read(path: str) -> bytes:
         return (root / path).read_bytes() if (root / path).is_file() else b""
 
     paths = split_records(git(root, "ls-files", "-z").stdout)
     toolchain = detect(paths, read, config)
+    sandbox = yield from check_image(root, config, toolchain, context)
     for project in toolchain.projects:
         own = commands_for(toolchain, [project.path])
         yield from _findings(own.model_copy(update={"detected": project.path}), sandbox)
@@ -62,7 +65,10 @@ def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]
     yield from (Finding("note", "project", warning) for warning in result_warnings(toolchain))
     for suite in toolchain.suites:
         yield _of_suite(suite, sandbox)
-    if sandbox.works and (missing := [name for name in toolchain.needs if name not in sandbox.programs]):
+    missing = [name for name in toolchain.needs if sandbox.works and name not in sandbox.programs]
+    if missing and sandbox.image:
+        yield Finding("FAIL", "toolchain", lacking_in_image(sandbox.image, ", ".join(dict.fromkeys(missing))))
+    elif missing:
         remedy = "Install what is missing, or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         yield Finding(
             "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"

@@ -131,7 +131,7 @@ class SearchTool(Action):
         else:
             finder = ["ls-files", "--cached", "--others", "--exclude-standard"]
         command = shlex.join(["git", "-c", "core.quotePath=false", *finder, "--", self.path or "."])
-        done = shell.run(
+        done = shell.own_tools.run(
             f"{command} | head -n {MAX_FOUND_LINES + 1} | cut -b -{MAX_FOUND_LINE}",
             timeout=SEARCH_SECONDS,
             split_errors=True,

@@ -44,8 +44,8 @@ class Unpacked:
 class ImageCache:
     """An entry is locked, shared, for as long as a job uses it. Its modification time is its last use."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
-        self._settings, self._folder = settings, folder
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._folder = settings, settings.data_dir.resolve() / "workspaces/images"
 
     @contextmanager
     def use(self, image: Image, scratch: Path, watch: Watch) -> Iterator[Unpacked]:
@@ -54,6 +54,7 @@ class ImageCache:
         # With the name, nobody gets a private image by serving its manifest from a registry of their own.
         key = f"{LAYOUT} {Reference.parse(image.name).repository}@{image.digest}"
         entry = self._folder / hashlib.sha256(key.encode()).hexdigest()[:KEY_LENGTH]
+        self._folder.parent.mkdir(mode=0o700, exist_ok=True)
         with lock(entry, watch, shared=True):
             record = _load(entry) or self._add(image, entry, scratch, watch)
             os.utime(entry)

@@ -18,10 +18,11 @@ from pathlib import Path
 from flowkeeper.definitions.images import ImageLogin, Reference
 from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.toolchain import Image
-from flowkeeper.message import Message
+from flowkeeper.message import Message, joined
+from flowkeeper.runner.failure import problem_of
 from flowkeeper.runner.images.errors import ImageError, NotFetched, explained, too_large
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
-from flowkeeper.sandbox.errors import OutOfTime
+from flowkeeper.sandbox.errors import OutOfTime, SandboxError
 from flowkeeper.sandbox.folders import temporary
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import OPEN_PORTS, AddressGuard, Allowance
@@ -79,6 +80,9 @@ def pin(settings: Settings, name: str, subject: Subject) -> Image:
             PIN_SECONDS,
         )
         raise NotFetched(message) from None
+    except SandboxError as error:
+        cause = Message("The image `{image}` is looked up in a sandbox, and none could be made.", name)
+        raise ImageError(joined(cause, problem_of(error, "", PIN_SECONDS).message)) from None
     if _packed_bytes(manifest) > settings.image_gigabytes * 2**30:
         raise too_large(name, settings.image_gigabytes)
     digest = reference.digest or f"sha256:{hashlib.sha256(manifest.encode()).hexdigest()}"

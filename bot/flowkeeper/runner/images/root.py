@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from flowkeeper.message import Message
+from flowkeeper.engine.protocol import JobError
+from flowkeeper.engine.toolchain import Image
+from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.images.cache import Unpacked
 from flowkeeper.runner.images.errors import ImageError
 from flowkeeper.sandbox.bubblewrap import HOME
 from flowkeeper.sandbox.image_root import (
@@ -19,7 +22,7 @@ from flowkeeper.sandbox.image_root import (
     host_variables,
     own_variables,
 )
-from flowkeeper.sandbox.launch import UV
+from flowkeeper.sandbox.launch import UV, Launcher
 from flowkeeper.sandbox.lent_programs import LentPrograms
 
 NEEDED = ["/bin/sh", "/usr/bin/env"]
@@ -28,38 +31,58 @@ NEEDED = ["/bin/sh", "/usr/bin/env"]
 @contextmanager
 def in_image(job: JobContext) -> Iterator[JobContext]:
     """The job as it is, if it has no image. Raises ImageError."""
-    image, view = job.spec.toolchain.image, job.launcher.view
+    spec, image = job.spec, job.spec.toolchain.image
     if image is None:
         yield job
         return
     job.heartbeat.announce(f"preparing the image {image.name}")
     with job.images.use(image, job.folder, job.watch) as unpacked:
         # However long the pull took, setup has all its time.
-        job.watch.allow(job.spec.seconds)
+        job.watch.allow(spec.seconds)
         job.heartbeat.announce("preparing the workspace")
-        if lacking := [path for path in NEEDED if not find_in(unpacked.root, path)]:
-            message = Message(
-                "The image `{image}` has no {programs}, so commands can't run in it. Use an image that has"
-                " a shell.",
-                image.name,
-                ", ".join(lacking),
-            )
-            raise ImageError(message)
-        lent = LentPrograms(view, job.folder / "lent")
-        if job.spec.kind == "agent" and (preset := job.spec.agent_config.preset):
-            lent.add_agent(preset["program"])
-        own = own_variables(unpacked.config.variables, HOME)
-        kept = free_in(unpacked.root, view.operator_paths)
-        added = [part for part in view.env["PATH"].split(":") if any(map(Path(part).is_relative_to, kept))]
-        bash = BASH if find_in(unpacked.root, BASH) else LENT_BASH
-        env = host_variables(view, own) | {
-            # Our own scripts get the host's programs first, and the repository's commands the image's.
-            "PATH": f"{LENT}/bin:{own['PATH']}",
-            "SHELL": bash,
-            "FLOW_IMAGE": image.pinned,
-            "FLOW_PYTHON": f"{LENT}/python",
-            "FLOW_UV": lent.add_mounted("uv", UV.source, UV.target),
-        }
-        own["PATH"] = ":".join([own["PATH"], f"{LENT}/bin", *added])
-        root = ImageRoot(image.name, unpacked.root, own, job.folder / "lent", lent.python, bash, kept)
-        yield replace(job, launcher=job.launcher.with_root(root, env))
+        preset = spec.agent_config.preset if spec.kind == "agent" else None
+        agent = preset["program"] if preset else ""
+        yield replace(job, launcher=launcher_in(job.launcher, image, unpacked, job.folder / "lent", agent))
+
+
+def launcher_in(host: Launcher, image: Image, unpacked: Unpacked, folder: Path, agent: str = "") -> Launcher:
+    """Fills `folder`, which must outlast its sandboxes. `agent` is a vendor's program. Raises ImageError."""
+    view, files = host.view, unpacked.root
+    if lacking := [path for path in NEEDED if not find_in(files, path)]:
+        message = Message(
+            "The image `{image}` has no {programs}, so commands can't run in it. Use an image that has"
+            " a shell.",
+            image.name,
+            ", ".join(lacking),
+        )
+        raise ImageError(message)
+    lent = LentPrograms(view, folder)
+    if agent:
+        lent.add_agent(agent)
+    own = own_variables(unpacked.config.variables, HOME)
+    kept = free_in(files, view.operator_paths)
+    added = [part for part in view.env["PATH"].split(":") if any(map(Path(part).is_relative_to, kept))]
+    bash = BASH if find_in(files, BASH) else LENT_BASH
+    env = host_variables(view, own) | {
+        # Our own scripts get the host's programs first, and the repository's commands the image's.
+        "PATH": f"{LENT}/bin:{own['PATH']}",
+        "SHELL": bash,
+        "FLOW_IMAGE": image.pinned,
+        "FLOW_PYTHON": f"{LENT}/python",
+        "FLOW_UV": lent.add_mounted("uv", UV.source, UV.target),
+    }
+    own["PATH"] = ":".join([own["PATH"], f"{LENT}/bin", *added])
+    return host.with_root(ImageRoot(image.name, files, own, folder, lent.python, bash, kept), env)
+
+
+def with_way_out(problem: JobError, image: Image | None) -> JobError:
+    """Nobody chose a dev container's image for us, so a failure that it may have caused says so."""
+    if not (image and image.devcontainer and problem.cause in ("toolchain", "setup", "agent")):
+        return problem
+    way_out = Message(
+        "The image `{image}` comes from `{file}`. To use the machine's own system instead, put `image: none`"
+        " in .github/flowkeeper.yml.",
+        image.name,
+        image.devcontainer,
+    )
+    return problem.model_copy(update={"message": joined(problem.message, way_out)})

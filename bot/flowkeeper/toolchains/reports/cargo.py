@@ -34,7 +34,7 @@ class Places:
     """Where the tests are declared, since the output names only their modules."""
 
     def __init__(self, shell: Shell) -> None:
-        found = shell.run(FIND, limit=MAX_REPORT_BYTES).output
+        found = shell.own_tools.run(FIND, limit=MAX_REPORT_BYTES).output
         self._files = set(re.findall(r"(?m)^\./(.+\.rs):[01]$", found))
         self._lines: dict[str, dict[str, int]] = defaultdict(dict)
         for file, line, name in re.findall(r"(?m)^\./(.+?\.rs)[:-](\d+)[:-].*?\bfn (\w+)", found):

@@ -22,7 +22,7 @@ class Places:
         every = "\0".join(sorted({file for own in files.values() for file in own}))
         pattern = shlex.quote(r"^\s*((TYPED_)?TEST\w*|SCENARIO)\(")
         search = f"xargs -0 grep -sHnIE {pattern} -- /dev/null"
-        found = shell.run(search, stdin=every.encode(), limit=MAX_REPORT_BYTES).output
+        found = shell.own_tools.run(search, stdin=every.encode(), limit=MAX_REPORT_BYTES).output
         self._declared = {
             (file, title or f"{suite}.{name}"): int(line)
             for file, line, title, suite, name in DECLARATION.findall(found)

@@ -27,7 +27,7 @@ class Places:
     """Where the tests are declared, since the events name only the package."""
 
     def __init__(self, shell: Shell) -> None:
-        found = shell.run(FIND, limit=MAX_REPORT_BYTES).output
+        found = shell.own_tools.run(FIND, limit=MAX_REPORT_BYTES).output
         modules = dict(re.findall(r'(?m)^(\..*)/go\.mod:\d+:\s*module\s+"?([^\s"]+)', found))
         # From the repository's root, by import path.
         self.folders: dict[str, str] = {}

@@ -55,7 +55,9 @@ class Sources:
     def __init__(self, shell: Shell, folder: str) -> None:
         def run(script: str, stdin: str = "") -> list[str]:
             command = f"cd ./{shlex.quote(folder)} && {script}"
-            done = shell.run(command, stdin=stdin.encode(), limit=MAX_REPORT_BYTES, split_errors=True)
+            done = shell.own_tools.run(
+                command, stdin=stdin.encode(), limit=MAX_REPORT_BYTES, split_errors=True
+            )
             return done.output.split("\n")
 
         paths = sorted(filter(TEST_SOURCE.fullmatch, (path.removeprefix("./") for path in run(LIST))))

@@ -64,9 +64,8 @@ class Builder:
 
     def _run_as_tests(self, targets: list[Target]) -> dict[str, str]:
         """The names of targets, by their programs."""
-        scripts = self._run(
-            f"grep -rh --include=CTestTestfile.cmake add_test {shlex.quote(self.folder)}"
-        ).output
+        search = f"grep -rh --include=CTestTestfile.cmake add_test {shlex.quote(self.folder)}"
+        scripts = self.attempt.shell.own_tools.run(search, limit=MAX_REPORT_BYTES).output
         return {
             file.path: each.name for each in targets for file in each.artifacts if f'"{file.path}"' in scripts
         }

@@ -79,7 +79,7 @@ def _report_unlisted(attempt: Attempt, paths: set[str]) -> None:
         search = ["grep", "-rlwF", *kinds, "-e", basename(path).rpartition(".")[0], "."]
         naming = {
             results.relative(f"{attempt.shell.workspace}/{file}")
-            for file in attempt.shell.run(shlex.join(search)).output.split("\n")
+            for file in attempt.shell.own_tools.run(shlex.join(search)).output.split("\n")
         }
         if not naming - {"", results.relative(path)}:
             results.cannot_load(results.relative(path), "No target of CMake's builds this file.")

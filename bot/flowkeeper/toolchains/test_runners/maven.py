@@ -96,7 +96,9 @@ def _reports(attempt: Attempt) -> list[str]:
         f"cd ./{shlex.quote(attempt.folder)} && find . -name junitreports -prune -o -name '*-classes' -prune"
         f" -o -path '*/*-reports/*' -name 'TEST-*.xml' -newer {shlex.quote(attempt.scratch)}/stopped -print"
     )
-    return sorted(attempt.shell.run(search, limit=MAX_REPORT_BYTES, split_errors=True).output.splitlines())
+    return sorted(
+        attempt.shell.own_tools.run(search, limit=MAX_REPORT_BYTES, split_errors=True).output.splitlines()
+    )
 
 
 def _reported(attempt: Attempt, path: str) -> Iterator[Reported]:

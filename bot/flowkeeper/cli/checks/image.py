@@ -1,0 +1,50 @@
+"""The container image of the checkout that the command is run in."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+
+from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.definitions.config import RepoConfig
+from flowkeeper.definitions.devcontainer import in_folder
+from flowkeeper.engine.spec import Subject
+from flowkeeper.engine.toolchain import Image, Toolchain
+from flowkeeper.runner.failure import EXPECTED, problem_of
+from flowkeeper.runner.images.cache import ImageCache
+from flowkeeper.runner.images.root import launcher_in, with_way_out
+from flowkeeper.runs.images import root_image
+from flowkeeper.sandbox.folders import temporary
+from flowkeeper.sandbox.launch import Launcher
+from flowkeeper.sandbox.probe import SandboxStatus, programs_of
+from flowkeeper.sandbox.watch import Watch
+from flowkeeper.settings import Settings
+
+
+def check_image(
+    root: Path, config: RepoConfig, toolchain: Toolchain, context: Context
+) -> Generator[Finding, None, SandboxStatus]:
+    """Gives the sandbox that the project's commands would get."""
+    settings, sandbox, image = context.settings, context.sandbox, None
+    if not sandbox.works:
+        return sandbox
+    subject = Subject(kind="checkout", repository=str(root), title="")
+    try:
+        image, warnings = root_image(settings, config, subject, in_folder(root))
+        yield from (Finding("note", "image", warning) for warning in warnings)
+        if image is None:
+            return sandbox
+        # Before the pull, which may take minutes.
+        yield Finding("ok", "image", ", from ".join(filter(None, [image.pinned, image.devcontainer])))
+        return replace(sandbox, image=image.name, programs=_programs(settings, image, toolchain.needs))
+    except EXPECTED as error:
+        problem = problem_of(error, "pulling the image", settings.stage_seconds)
+        yield Finding("FAIL", "image", with_way_out(problem, image).message)
+        return replace(sandbox, works=False)
+
+
+def _programs(settings: Settings, image: Image, needed: list[str]) -> dict[str, str]:
+    """The image stays in the cache, for the first run."""
+    watch = Watch()
+    watch.allow(settings.stage_seconds)
+    with temporary(settings.data_dir) as folder, ImageCache(settings).use(image, folder, watch) as unpacked:
+        return programs_of(launcher_in(Launcher(settings), image, unpacked, folder / "lent"), folder, needed)

@@ -32,6 +32,9 @@ inputs:
   ports:
     description: Ports on this runner that the sandbox may reach, besides those of the job's services.
     default: ""
+  private-registries:
+    description: A YAML list of private package registries, with credentials from your secrets. They never enter the sandbox.
+    default: ""
   python:
     description: An interpreter that has Flowkeeper installed already, which spares installing it.
     default: ""
@@ -92,6 +95,7 @@ runs:
         FLOWKEEPER_ACTION_SERVER: ${{ inputs.server }}
         FLOWKEEPER_ACTION_JOB: ${{ inputs.job }}
         FLOWKEEPER_ACTION_PORTS: ${{ inputs.ports }}
+        FLOWKEEPER_ACTION_REGISTRIES: ${{ inputs.private-registries }}
         FLOWKEEPER_ACTION_SERVICES: ${{ toJSON(job.services) }}
         FLOWKEEPER_ACTION_TOKEN: ${{ inputs.github-token }}
       # With exec, the signal that cancels the job reaches Flowkeeper itself.

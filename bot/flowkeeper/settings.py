@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -27,6 +28,7 @@ from flowkeeper.definitions.errors import DefinitionError, located
 from flowkeeper.definitions.format import Command, Format
 from flowkeeper.definitions.images import ImageLogin, image_scope, image_scopes
 from flowkeeper.definitions.names import quoted, suggestion
+from flowkeeper.definitions.private_registry import PrivateRegistries
 from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
@@ -123,6 +125,7 @@ class Settings(BaseSettings):
     sandbox_ports: str = Field("", coerce_numbers_to_str=True)
     private_hosts: str = ""
     private_submodules: str = ""
+    private_registries: PrivateRegistries = []
     sandbox_megabytes: int = Field(8192, ge=256)
     sandbox_gigabytes: float = Field(50, gt=0)
     sandbox_processes: int = Field(1024, ge=16)
@@ -145,6 +148,10 @@ class Settings(BaseSettings):
     def daily_tokens(self) -> int:
         """The day's budget for models with no known price."""
         return round(self.run_tokens * self.daily_dollars / self.run_dollars)
+
+    @property
+    def registry_secrets(self) -> list[str]:
+        return [form for registry in self.private_registries for form in registry.secret_forms]
 
     @property
     def local_url(self) -> str:
@@ -290,11 +297,17 @@ def given_settings() -> Settings:
     try:
         return Settings(**values)
     except ValidationError as error:
-        fault = error.errors()[0]
-        rule = fault["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
-        key, *inner = map(str, fault["loc"])
-        at = f" at {'.'.join(inner).removesuffix('.[key]')}:" if inner else ""
-        raise SettingsError(f"{places[key]}{at} {rule.removesuffix('.')}.") from None
+        raise setting_error(places, error) from None
+
+
+def setting_error(places: Mapping[str, str], error: ValidationError) -> SettingsError:
+    """`places` says where each setting was written."""
+    fault = error.errors()[0]
+    rule = fault["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
+    key, *inner = fault["loc"]
+    steps = [f"entry {step + 1}" if isinstance(step, int) else step for step in inner]
+    at = f" at {'.'.join(steps).removesuffix('.[key]')}:" if inner else ""
+    return SettingsError(f"{places[str(key)]}{at} {rule.removesuffix('.')}.")
 
 
 def _read_file() -> tuple[dict[str, Any], dict[str, str]]:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, RootModel, ValidationError
 
+from flowkeeper.definitions.private_registry import PrivateRegistries, PrivateRegistry
 from flowkeeper.sandbox.network import OPEN_PORTS
-from flowkeeper.settings import Settings, SettingsError, load_settings
+from flowkeeper.settings import Settings, SettingsError, load_settings, setting_error
 
 Environ = Mapping[str, str]
 
@@ -31,6 +32,10 @@ VERSION_CHOICES = ["GOTOOLCHAIN", "RUSTUP_TOOLCHAIN", "UV_PYTHON"]
 class JobService(BaseModel):
     # The runner's port, by the container's.
     ports: dict[int, int] | None = None
+
+
+class StepRegistries(BaseModel):
+    private_registries: PrivateRegistries
 
 
 def runner_settings(environ: Environ) -> Settings:
@@ -67,8 +72,21 @@ def runner_settings(environ: Environ) -> Settings:
             "sandbox_ports": _joined(",", *ports, settings.sandbox_ports),
             "sandbox_env": variables | _tool_variables(environ, toolchains) | settings.sandbox_env,
             "sandbox_caches": caches,
+            "private_registries": _registries(environ, settings),
         }
     )
+
+
+def _registries(environ: Environ, settings: Settings) -> list[PrivateRegistry]:
+    """The step's own are for its repository, unless they name others. The machine's must name it."""
+    given = {"private_registries": environ.get("FLOWKEEPER_ACTION_REGISTRIES", "")}
+    try:
+        registries = StepRegistries.model_validate(given).private_registries
+    except ValidationError as error:
+        raise setting_error({"private_registries": "`private-registries`"}, error) from None
+    own = {"repositories": [environ.get("GITHUB_REPOSITORY", "").lower()]}
+    registries = [each if each.repositories else each.model_copy(update=own) for each in registries]
+    return [*registries, *settings.private_registries]
 
 
 def _runner_paths(environ: Environ, temporary: Path) -> Iterator[Path]:

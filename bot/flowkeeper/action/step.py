@@ -126,7 +126,10 @@ class FlowStep:
             return spec
         subject, own_key = spec.subject, self._settings.encryption_key
         keys = [*([own_key.get_secret_value()] if own_key else []), *secret_values(self._settings)]
-        keys = [key for key in keys if len(key) >= SHORTEST_KEY]
+        # A registry's token is often shared with other workflows.
+        keys = [
+            key for key in keys if len(key) >= SHORTEST_KEY and key not in self._settings.registry_secrets
+        ]
         scope = (
             subject.repository_id,
             subject.number,

@@ -51,6 +51,15 @@ class Usage(Data):
         )
 
 
+class Requester(Data):
+    """Whose job it is, which decides the private registries that it may use."""
+
+    # "owner/name". Empty for a person's checkout.
+    repository: str = ""
+    is_public: bool = False
+    is_fork: bool = False
+
+
 class Spec(Data):
     # The trusted commit: only its setup may reach any public address.
     origin: str
@@ -61,6 +70,7 @@ class Spec(Data):
     toolchain: Toolchain
     seconds: int
     network: Literal["none", "setup"] = "none"
+    requester: Requester = Requester()
     # Earlier artifacts by file name, laid in .workbench/artifacts/.
     artifacts: dict[str, str] = {}
 

@@ -38,12 +38,12 @@ def why_unusable(settings: Settings) -> str | None:
 
 
 def secret_values(settings: Settings | None = None) -> list[str]:
-    """The providers' usual keys and those that the settings name, for redaction."""
+    """The providers' usual keys and the secrets that the settings name, for redaction."""
     names = {name for provider in PROVIDERS.values() for name in provider.key_variables}
     names |= named_variables(settings) if settings else set()
     # Where no cloud is used, these may hold a word of the project's, such as a local MinIO's `minioadmin`.
     names |= set(CLOUD_SECRETS) if not settings or may_use_a_cloud(settings) else set()
-    return sorted(set(filter(None, map(variable, names))))
+    return sorted({*filter(None, map(variable, names)), *(settings.registry_secrets if settings else ())})
 
 
 def warm_up(settings: Settings) -> None:

@@ -10,9 +10,10 @@ from flowkeeper.engine.answers.shape import shape_of
 from flowkeeper.engine.checks.answers import lacks_setup
 from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.proof import monorepo
-from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, SuiteSpec
+from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, Requester, SuiteSpec
 from flowkeeper.engine.results import may_ask, may_dispute
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.stages import budget
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import with_tools
@@ -94,6 +95,7 @@ def spec_for(
         "base": run.trees.base.commit,
         "toolchain": monorepo.toolchain_of(run, work),
         "seconds": spec.limits.stage_seconds,
+        "requester": _requester(spec.subject),
     }
     if not isinstance(work, AgentWork | CommandWork):
         return SuiteSpec(**common, files=work.files, test_seconds=work.test_seconds, repeat=work.repeat)
@@ -144,6 +146,13 @@ def spec_for(
         max_calls=spec.limits.stage_calls,
         max_cost=dollars,
     )
+
+
+def _requester(subject: Subject) -> Requester:
+    if subject.kind == "checkout":
+        return Requester()
+    is_fork = subject.kind == "fork"
+    return Requester(repository=subject.repository, is_public=not subject.private, is_fork=is_fork)
 
 
 def _role(macros: Macros, run: Run, name: str, writes: Writes) -> dict[str, Any]:

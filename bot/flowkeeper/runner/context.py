@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.runner.failure import new_log
 from flowkeeper.runner.images.cache import ImageCache
+from flowkeeper.runner.installer_settings import write_settings
+from flowkeeper.runner.private_packages import PrivatePackages
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import Allowance
@@ -84,15 +86,23 @@ class JobContext:
     source: Source
     # What its workspace lacks, known once that is prepared.
     missing: list[str]
+    packages: PrivatePackages
 
     def paths(self, commit: str) -> set[str]:
         return set(Repository(self.repository).paths(commit))
 
+    @contextmanager
     def sandbox(
         self, mounts: Sequence[Mount], base: str, allowance: Allowance | None = None
-    ) -> AbstractContextManager[Shell]:
-        env = self.spec.toolchain.env | {"FLOW_BASE": base}
-        return self.launcher.open(self.folder, mounts, self.watch, allowance=allowance, env=env)
+    ) -> Iterator[Shell]:
+        env = self.packages.placeholders | self.spec.toolchain.env | {"FLOW_BASE": base}
+        gateway = self.packages.gateway if allowance else None
+        with self.launcher.open(
+            self.folder, mounts, self.watch, allowance=allowance, env=env, gateway=gateway
+        ) as shell:
+            if gateway:
+                write_settings(shell, self.packages.granted)
+            yield shell
 
     def run(self, shell: Shell, purpose: str, command: str, log: Output | None = None) -> CommandReport:
         self.heartbeat.announce(f"{purpose}: {command_name(command)}")

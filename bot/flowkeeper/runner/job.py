@@ -26,6 +26,7 @@ from flowkeeper.runner.images.cache import ImageCache
 from flowkeeper.runner.images.root import in_image, with_way_out
 from flowkeeper.runner.layers import LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
+from flowkeeper.runner.private_packages import PrivatePackages
 from flowkeeper.runner.tests import run_tests
 from flowkeeper.runner.workspace import Workspace
 from flowkeeper.sandbox.errors import OutOfTime
@@ -80,17 +81,19 @@ class Runner:
                 job_heartbeat.announce("preparing the workspace")
                 watch.check()
                 launcher = self._ready_launcher()
+                packages = PrivatePackages.of(self._settings, spec, repository, source or Source(), launcher)
                 with self._limits.folder_for(key, disk_use) as folder:
                     job = JobContext(
                         spec,
                         repository.resolve(),
                         folder,
-                        launcher,
+                        launcher.without_caches() if packages.hides_caches else launcher,
                         self._images,
                         watch,
                         job_heartbeat,
                         source or Source(),
                         missing,
+                        packages,
                     )
                     with in_image(job) as job, self._layers.use(job) as layer:
                         workspace = Workspace(job, layer)

@@ -286,6 +286,7 @@ def _surroundings(job: JobContext) -> str:
         last_repair(job.repository),
         [job.source.url, job.source.private_submodules],
         launcher.view.env,
+        job.packages.key,
         place,
         # With overlays, a layer holds only its changes to the caches.
         [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],

@@ -65,11 +65,14 @@ def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchai
 
 def run_setup(job: JobContext, shell: Shell, allowance: Allowance, chosen: list[Setup]) -> None:
     """Only the main project's failure stops the job. Another's is kept for its tests to report."""
+    job.packages.forget_traffic()
     for each in chosen:
         if isinstance(each, Suite):
-            record_setup(shell, each, missing_programs(shell, each) or _set_up_other(job, shell, each))
+            failure = missing_programs(shell, each) or _set_up_other(job, shell, allowance, each)
+            record_setup(shell, each, failure)
         else:
             _set_up_main(job, shell, allowance)
+    job.packages.check(has_failed=False)
 
 
 def install_linters(job: JobContext, shell: Shell) -> list[str]:
@@ -91,11 +94,13 @@ def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
         job.heartbeat.announce(f"setup: {name}")
         done = shell.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
+            job.packages.check(has_failed=True)
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
             cause = _cause(shell, command, done.output)
             sentences = [
                 Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
                 cause,
+                *job.packages.hints(allowance),
                 *(
                     Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
                     for host, reason in refusals
@@ -109,7 +114,7 @@ def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
             raise JobFailed("setup", joined(*sentences), log)
 
 
-def _set_up_other(job: JobContext, shell: Shell, suite: Suite) -> str:
+def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Suite) -> str:
     """Why it failed, or nothing."""
     for command in suite.setup:
         name = command_name(command)
@@ -122,7 +127,7 @@ def _set_up_other(job: JobContext, shell: Shell, suite: Suite) -> str:
                 if done.timed_out
                 else f"exited with status {done.exit_code}"
             )
-            cause = _cause(shell, command, done.output)
+            cause = joined(_cause(shell, command, done.output), *job.packages.hints(allowance))
             return (
                 f"The setup command `{name}` {ending}.{cause and ' '}{cause} Correct the cause, or give "
                 f"this project's own `setup` under `projects` in .github/flowkeeper.yml."

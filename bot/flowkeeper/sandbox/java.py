@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,13 +11,18 @@ from flowkeeper.sandbox.shell import Shell
 OPTIONS_VARIABLE = "JAVA_TOOL_OPTIONS"
 
 
-def java_variables(shell: Shell, env: Mapping[str, str], *, isolated: bool) -> dict[str, str]:
-    """Empty where nothing needs saying, since every JVM prints a line when the variable is set."""
+def java_variables(
+    shell: Shell, env: Mapping[str, str], *, isolated: bool, bundle: bytes | None = None
+) -> dict[str, str]:
+    """Empty where nothing needs saying, since every JVM prints a line when the variable is set.
+
+    `bundle` is what SSL_CERT_FILE holds, where only the sandbox has that file.
+    """
     properties = dict(_proxies(env))
     if not isolated:
         # Java takes the home from /etc/passwd.
         properties["user.home"] = env["HOME"]
-    if properties and (store := _trust_store(env.get("SSL_CERT_FILE", ""))):
+    if properties and (store := _trust_store(bundle or env.get("SSL_CERT_FILE", ""))):
         path = properties["javax.net.ssl.trustStore"] = f"{shell.scratch}/trust-store.p12"
         shell.write(path, store)
     options = [f'"-D{name}={value}"' for name, value in properties.items()]
@@ -41,8 +46,8 @@ def _proxies(env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         yield "aether.transport.apache.useSystemProperties", "true"
 
 
-@cache
-def _trust_store(bundle: str) -> bytes | None:
+@lru_cache(maxsize=16)
+def _trust_store(bundle: str | bytes) -> bytes | None:
     """None leaves Java its own, for want of a readable file of certificates."""
     # Loaded late, since most sandboxes have no network.
     from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
@@ -51,7 +56,8 @@ def _trust_store(bundle: str) -> bytes | None:
     try:
         # Some old authorities' certificates have faults that draw warnings.
         with warnings.catch_warnings(action="ignore"):
-            certificates = load_pem_x509_certificates(Path(bundle).read_bytes())
+            content = Path(bundle).read_bytes() if isinstance(bundle, str) else bundle
+            certificates = load_pem_x509_certificates(content)
     except (OSError, ValueError):
         return None
     named = [pkcs12.PKCS12Certificate(found, b"%d" % number) for number, found in enumerate(certificates)]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uv import find_uv_bin
 
@@ -26,6 +27,9 @@ from flowkeeper.sandbox.shell import PROJECT_TOOLS, Shell
 from flowkeeper.sandbox.view import host_view
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
+
+if TYPE_CHECKING:
+    from flowkeeper.sandbox.private_registries.gateway import RegistryGateway
 
 SUPERVISOR = Mount(Path(__file__).with_name("supervisor.py"), "/run/flowkeeper/supervisor")
 MEMORY = Mount(Path(__file__).with_name("memory.py"), "/run/flowkeeper/memory.py")
@@ -67,6 +71,11 @@ class Launcher:
         launcher.image, launcher.view = image, replace(self.view, env=env)
         return launcher
 
+    def without_caches(self) -> "Launcher":
+        launcher = copy.copy(self)
+        launcher.view = replace(self.view, caches={})
+        return launcher
+
     def inside(self, mount: Mount) -> str:
         """Where commands find a mount."""
         return mount.target if self.bubblewrap else str(mount.source)
@@ -80,6 +89,7 @@ class Launcher:
         *,
         allowance: Allowance | None = None,
         env: Mapping[str, str] | None = None,
+        gateway: "RegistryGateway | None" = None,
     ) -> Iterator[Shell]:
         """The mounts include WORKSPACE and HOME. Files are left in `folder`, which the caller removes.
 
@@ -107,29 +117,37 @@ class Launcher:
             stack.callback(shell.stop)
             stack.enter_context(watch.on_cancel(shell.stop))
             if self.bubblewrap:
-                base_env.update(stack.enter_context(self._connected(shell, allowance)))
-            base_env.update(java_variables(shell, base_env, isolated=bool(self.bubblewrap)))
+                base_env.update(stack.enter_context(self._connected(shell, allowance, gateway)))
+            bundle = gateway.bundle if gateway else None
+            base_env.update(java_variables(shell, base_env, isolated=bool(self.bubblewrap), bundle=bundle))
             if self.image:
                 base_env.update(moved_certificates(base_env, self.view))
             yield shell
 
     @contextmanager
-    def _connected(self, shell: Shell, allowance: Allowance | None) -> Iterator[dict[str, str]]:
+    def _connected(
+        self, shell: Shell, allowance: Allowance | None, gateway: "RegistryGateway | None"
+    ) -> Iterator[dict[str, str]]:
         """Opens the ways out of a sandbox, and gives the variables that name its proxy."""
         with ExitStack() as stack:
             # These go first, so that the proxy's free port can't be one of them.
-            for inside, outside in self.ports.items():
+            handlers = {inside: to_host_port(outside) for inside, outside in self.ports.items()}
+            if gateway and allowance:
+                handlers |= gateway.on_loopback(allowance, self._guard)
+            for inside, handler in handlers.items():
                 with shell.listen(inside) as listener:
-                    stack.enter_context(serving(listener, to_host_port(outside)))
+                    stack.enter_context(serving(listener, handler))
             variables = {}
             if allowance:
                 with shell.listen() as listener:
                     proxy = f"http://127.0.0.1:{listener.getsockname()[1]}"
-                    stack.enter_context(serving(listener, Proxy(allowance, self._guard).handle))
+                    handler = Proxy(allowance, self._guard, gateway=gateway).handle
+                    stack.enter_context(serving(listener, handler))
                 variables = dict.fromkeys(PROXY_VARIABLES, proxy) | {
                     "NO_PROXY": LOOPBACK,
                     "no_proxy": LOOPBACK,
                 }
+                variables |= gateway.be_trusted_by(shell) if gateway else {}
             yield variables
 
     def _spawn(

@@ -9,11 +9,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from ssl import SSLCertVerificationError
+from typing import TYPE_CHECKING
 
 from flowkeeper.sandbox.machine_proxy import MachineProxy, machine_proxy
 from flowkeeper.sandbox.network import AddressGuard, Allowance
 from flowkeeper.sandbox.proxy_requests import END, Refusal, Request, parse_request, without_hop_headers
 from flowkeeper.sandbox.relay import Streams, copy, relay, serving
+
+if TYPE_CHECKING:
+    from flowkeeper.sandbox.private_registries.gateway import RegistryGateway
 
 CONNECT_SECONDS = 10
 HEAD_SECONDS = 60
@@ -22,7 +26,14 @@ _STATUS = re.compile(rb"HTTP/\d\.\d (\d{3})")
 
 
 class Proxy:
-    def __init__(self, allowance: Allowance, guard: AddressGuard, login: str = "") -> None:
+    def __init__(
+        self,
+        allowance: Allowance,
+        guard: AddressGuard,
+        login: str = "",
+        gateway: "RegistryGateway | None" = None,
+    ) -> None:
+        self._gateway = gateway
         self._allowance = allowance
         self._guard = guard
         self._login = base64.b64encode(login.encode())
@@ -43,6 +54,9 @@ class Proxy:
         # The name is judged before it is looked up: a look-up alone can carry data out.
         if not self._allowance.covers(host):
             raise self._forbid(host, "it isn't under `hosts` in .github/flowkeeper.yml")
+        if request.is_tunnel and self._gateway and (site := self._gateway.sites.get((host, request.port))):
+            client[1].write(ESTABLISHED)
+            return await self._gateway.serve(site, self._allowance, self._guard, client)
         found = await self._look_up(host)
         permitted = [address for address in found if self._guard.permits(host, address)]
         if proxy := machine_proxy(request.scheme, host, request.port, found):
@@ -56,7 +70,9 @@ class Proxy:
             raise self._fail(request, "its name could not be looked up")
         if not is_permitted:
             raise self._forbid(host, "its address is private, and FLOWKEEPER_PRIVATE_HOSTS doesn't list it")
-        await (self._pass_on(request, proxy, client) if proxy else self._dial(request, permitted, client))
+        return await (
+            self._pass_on(request, proxy, client) if proxy else self._dial(request, permitted, client)
+        )
 
     async def _look_up(self, host: str) -> list[str]:
         if host not in self._unknown:

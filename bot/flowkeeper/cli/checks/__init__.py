@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from flowkeeper.cli.checks import agents, app, checkout, machine, service
+from flowkeeper.cli.checks import agents, app, checkout, machine, registries, service
 from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.settings import SettingsError, load_settings
 
@@ -10,6 +10,7 @@ CHECKS: list[Callable[[Context], Iterator[Finding]]] = [
     machine.variables,
     machine.data_folder,
     machine.sandbox,
+    registries.private_registries,
     agents.model,
     agents.executors,
     service.database,

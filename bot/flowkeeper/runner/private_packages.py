@@ -1,0 +1,171 @@
+"""Which of the operator's private registries one job may use, and what to say when that stops its setup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry
+from flowkeeper.engine.protocol import Requester, Spec
+from flowkeeper.git.source import Source
+from flowkeeper.message import Message
+from flowkeeper.runner.installer_settings import placeholder_variables
+from flowkeeper.sandbox.errors import SandboxError
+from flowkeeper.sandbox.launch import Launcher
+from flowkeeper.sandbox.network import Allowance
+from flowkeeper.settings import Settings
+
+if TYPE_CHECKING:
+    from flowkeeper.sandbox.private_registries.gateway import RegistryGateway, Traffic
+
+REFUSALS = {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}
+
+
+@dataclass(frozen=True)
+class Withheld:
+    registry: PrivateRegistry
+    reason: Message
+    # Otherwise the repository isn't even told of it, unless it asks for that host.
+    is_listed: bool
+
+
+@dataclass
+class PrivatePackages:
+    granted: list[PrivateRegistry] = field(default_factory=list)
+    withheld: list[Withheld] = field(default_factory=list)
+    # The operator's package caches may hold what a trusted job downloaded.
+    hides_caches: bool = False
+    # Every sandbox's variables.
+    env: dict[str, str] = field(default_factory=dict)
+    # Variables from which the project's settings take a login.
+    placeholders: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, settings: Settings, spec: Spec, repository: Path, source: Source, launcher: Launcher
+    ) -> "PrivatePackages":
+        packages, requester = cls(env=launcher.view.env), spec.requester
+        name = (source.name_of(source.site) or "") if source.checkout else requester.repository
+        for registry in settings.private_registries:
+            is_listed = registry.lists(name) or bool(source.checkout and not registry.repositories)
+            if reason := _why_not(registry, requester, is_listed, settings):
+                packages.withheld.append(Withheld(registry, reason, is_listed))
+            else:
+                packages.granted.append(registry)
+        is_open_to_all = requester.is_public and any(each.is_listed for each in packages.withheld)
+        packages.hides_caches = bool(packages.withheld) and (requester.is_fork or is_open_to_all)
+        if any(each.kind == "npm" for each in packages.granted):
+            wanted = placeholder_variables(repository, spec.origin)
+            packages.placeholders = {name: text for name, text in wanted.items() if name not in packages.env}
+        return packages
+
+    @property
+    def key(self) -> list[object]:
+        """Jobs may share what setup downloaded only if this is the same. A renewed token changes nothing."""
+        shown = {"kind", "url", "downloads", "username", "default", "names"}
+        return [[each.model_dump(include=shown) for each in self.granted], self.placeholders]
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted({site.host for each in self.granted for site in each.sites})
+
+    @cached_property
+    def gateway(self) -> "RegistryGateway | None":
+        if not self.granted:
+            return None
+        # Loaded late, since most jobs have no private registry.
+        from flowkeeper.sandbox.private_registries.gateway import RegistryGateway
+
+        return RegistryGateway(self.granted, self.env)
+
+    def forget_traffic(self) -> None:
+        """What was asked for before setup says nothing about it."""
+        if self.gateway:
+            self.gateway.traffic.clear()
+
+    def check(self, *, has_failed: bool) -> None:
+        """Raises SandboxError where the fault is in the operator's setting, and so no agent could mend it.
+
+        Even a setup that passed may have taken a stranger's package of the same name from another index.
+        """
+        for registry, traffic in self._traffic():
+            if traffic.has_served and not has_failed:
+                continue
+            if traffic.fault:
+                raise SandboxError(traffic.fault)
+            if HTTPStatus.UNAUTHORIZED in traffic.statuses:
+                raise SandboxError(refused_credential(registry, HTTPStatus.UNAUTHORIZED))
+            # One that serves other packages forbids only some, and an agent may do without those.
+            if has_failed and HTTPStatus.FORBIDDEN in traffic.statuses and not traffic.has_served:
+                raise SandboxError(refused_credential(registry, HTTPStatus.FORBIDDEN))
+
+    def hints(self, allowance: Allowance) -> Iterator[Message]:
+        """What may be why a setup command failed."""
+        asked = {*allowance.reached, *allowance.refused}
+        for each in self.withheld:
+            if each.is_listed or asked & {site.host for site in each.registry.sites} - set(LOOPBACK):
+                yield each.reason
+        for registry, traffic in self._traffic():
+            if traffic.unlisted:
+                yield Message(
+                    "{address} was asked for without a credential. If packages are kept there, add its"
+                    " folder to `downloads` of {url} in `private_registries`.",
+                    traffic.unlisted,
+                    registry.url,
+                )
+            if refused := traffic.statuses & REFUSALS:
+                yield Message(
+                    "The registry {url} refused some packages ({status}). Check what its credential may read.",
+                    registry.url,
+                    int(min(refused)),
+                )
+            elif traffic.statuses == {HTTPStatus.NOT_FOUND}:
+                yield Message(
+                    "The registry {url} had none of the packages. Some registries say so of a wrong"
+                    " credential, so check that and the address in `private_registries`.",
+                    registry.url,
+                )
+
+    def _traffic(self) -> list[tuple[PrivateRegistry, "Traffic"]]:
+        gateway = self.gateway
+        return [(each, gateway.traffic[each.url]) for each in self.granted] if gateway else []
+
+
+def refused_credential(registry: PrivateRegistry, status: int) -> Message:
+    return Message(
+        "The registry {url} refused its credential ({status}). Put one that may read its packages in"
+        " `private_registries`.",
+        registry.url,
+        int(status),
+    )
+
+
+def _why_not(
+    registry: PrivateRegistry, requester: Requester, is_listed: bool, settings: Settings
+) -> Message | None:
+    host = ", ".join(sorted({site.host for site in registry.sites}))
+    if not is_listed:
+        return Message(
+            "This repository gets no private packages from {host}. The operator can add it to that"
+            " registry's `repositories` in `private_registries`.",
+            host,
+        )
+    if requester.is_fork:
+        return Message(
+            "A pull request from a fork gets no private packages, so {host} was given no credential. If it"
+            " needs them, someone with write access can read the change and push it to a branch here.",
+            host,
+        )
+    if requester.is_public and not registry.public:
+        return Message(
+            "A public repository gets no private packages from {host}, since a run may quote them in public."
+            " The operator can allow it with `public: true` in `private_registries`.",
+            host,
+        )
+    if settings.sandbox == "none":
+        return Message(
+            "Without the sandbox, nothing adds the credential for {host}. Unset FLOWKEEPER_SANDBOX.", host
+        )
+    return None

@@ -1,0 +1,234 @@
+"""Takes a sandbox's requests to the private registries, and adds the credential to those for packages."""
+
+import json
+import ssl
+import zlib
+from base64 import b64decode
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from http import HTTPStatus
+
+import h11
+import httpx
+from anyio import BrokenResourceError, EndOfStream
+
+from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry, Site, split_address
+from flowkeeper.message import Message
+from flowkeeper.sandbox.network import AddressGuard, Allowance
+from flowkeeper.sandbox.private_registries import PLACEHOLDER
+from flowkeeper.sandbox.private_registries.certificates import BUNDLE_VARIABLES, Authority, trusted_bundle
+from flowkeeper.sandbox.private_registries.connection import Connection
+from flowkeeper.sandbox.private_registries.echoes import Echoed, EchoFilter, gunzipped
+from flowkeeper.sandbox.private_registries.reads import is_package_read
+from flowkeeper.sandbox.private_registries.upstream import (
+    addresses_of,
+    client_context,
+    request_to,
+    transport_to,
+    why_unreachable,
+)
+from flowkeeper.sandbox.relay import Handler, Streams
+from flowkeeper.sandbox.shell import Shell
+
+# No others go with a credential: some change the method or the path, and a range would cut an echo in two.
+REQUEST_HEADERS = {b"accept", b"user-agent", b"if-none-match", b"if-modified-since", b"cache-control"}
+# Nor do others come back, such as a session's cookie.
+RESPONSE_HEADERS = {
+    b"content-type", b"content-length", b"content-disposition", b"location", b"etag", b"last-modified",
+    b"date", b"cache-control", b"retry-after", b"x-checksum-sha1", b"x-checksum-md5",
+}  # fmt: skip
+HOP_HEADERS = {b"host", b"connection", b"keep-alive", b"upgrade", b"expect", b"te", b"transfer-encoding"}
+MAX_CONFIG_BYTES = 100_000
+_BROKEN = (BrokenResourceError, EndOfStream, h11.ProtocolError, httpx.HTTPError, httpx.InvalidURL, ValueError)
+
+
+@dataclass
+class Traffic:
+    """What one job's requests to one registry came to."""
+
+    # Of the requests that had the credential.
+    statuses: set[int] = field(default_factory=set)
+    # Why one got no answer.
+    fault: Message | None = None
+    # The last read that the registry, or the address rules, turned away because it had no credential.
+    unlisted: str = ""
+
+    @property
+    def has_served(self) -> bool:
+        return any(status < HTTPStatus.BAD_REQUEST for status in self.statuses)
+
+
+def no_credential(registry: PrivateRegistry) -> Message:
+    return Message(
+        "The credential for {url} is empty. Check the name of the variable or secret that"
+        " `private_registries` takes it from.",
+        registry.url,
+    )
+
+
+class RegistryGateway:
+    """One job's, for the registries that it may use."""
+
+    def __init__(self, registries: Sequence[PrivateRegistry], env: Mapping[str, str]) -> None:
+        # Where one address lies under another, the nearer one's credential is meant.
+        self._registries = sorted(registries, key=lambda each: -len(each.url))
+        self._env = env
+        self.sites = {(site.host, site.port): site for each in registries for site in each.sites}
+        self.traffic: defaultdict[str, Traffic] = defaultdict(Traffic)
+        self._authority = Authority()
+        self._tls = self._authority.server_context({host for host, _ in self.sites})
+
+    @cached_property
+    def bundle(self) -> bytes:
+        """All the authorities that a sandbox is to trust."""
+        return self._authority.pem + trusted_bundle(self._env)
+
+    @cached_property
+    def _trust(self) -> ssl.SSLContext:
+        return client_context(trusted_bundle())
+
+    def be_trusted_by(self, shell: Shell) -> dict[str, str]:
+        """The variables that its programs then need."""
+        shell.write(path := f"{shell.scratch}/authorities.pem", self.bundle)
+        return dict.fromkeys(BUNDLE_VARIABLES, path)
+
+    def on_loopback(self, allowance: Allowance, guard: AddressGuard) -> dict[int, Handler]:
+        """By port, the registries on this machine, which a sandbox looks for on its own loopback."""
+        local = [
+            site for site in self.sites.values() if site.host in LOOPBACK and allowance.covers(site.host)
+        ]
+        return {site.port: partial(self.serve, site, allowance, guard) for site in local}
+
+    async def serve(self, site: Site, allowance: Allowance, guard: AddressGuard, client: Streams) -> None:
+        with suppress(*_BROKEN):
+            connection = await Connection.accept(client, self._tls if site.scheme == "https" else None)
+            addresses = await addresses_of(site)
+            is_open = all(guard.permits(site.host, each) for each in addresses)
+            is_open = is_open if addresses else guard.permits_unknown(site.host)
+            async with transport_to(site, addresses, self._trust) as transport:
+                async for request in connection.requests():
+                    exchange = _Exchange(site, connection, transport, request)
+                    if registry := self._registry_for(exchange):
+                        await exchange.read(registry, self.traffic[registry.url])
+                    elif await exchange.pass_on(is_open, allowance):
+                        self._note_unlisted(exchange)
+
+    def _registry_for(self, exchange: "_Exchange") -> PrivateRegistry | None:
+        asked = exchange.site, exchange.method, exchange.target
+        return next((each for each in self._registries if is_package_read(each, *asked)), None)
+
+    def _note_unlisted(self, exchange: "_Exchange") -> None:
+        # npm asks for its own routes in passing, and does without them.
+        if exchange.method == "GET" and "/-/npm/" not in exchange.target:
+            for each in self._registries:
+                if exchange.site in each.sites:
+                    self.traffic[each.url].unlisted = (
+                        exchange.site.url + exchange.target.partition("?")[0][:200]
+                    )
+
+
+@dataclass(frozen=True)
+class _Exchange:
+    site: Site
+    connection: Connection
+    transport: httpx.AsyncHTTPTransport
+    request: h11.Request
+
+    @property
+    def method(self) -> str:
+        return self.request.method.decode()
+
+    @property
+    def target(self) -> str:
+        return self.request.target.decode()
+
+    async def read(self, registry: PrivateRegistry, traffic: Traffic) -> None:
+        """With the credential, and without any body."""
+        try:
+            if registry.secret:
+                await self._read(registry, traffic)
+                return
+            traffic.fault = no_credential(registry)
+        except httpx.TransportError as error:
+            traffic.fault = why_unreachable(registry.url, error)
+        except (Echoed, zlib.error):
+            traffic.fault = Message(
+                "An answer of the registry {url} was withheld, since it held the credential or could not be"
+                " searched for it. Use a token that no page or package of the registry holds.",
+                registry.url,
+            )
+        if not self.connection.has_responded:
+            # Installers would spend minutes on trying a 502 again.
+            await self.connection.say(HTTPStatus.FAILED_DEPENDENCY, traffic.fault)
+
+    async def _read(self, registry: PrivateRegistry, traffic: Traffic) -> None:
+        is_cargo_config = (
+            registry.kind == "cargo" and self.target == f"{split_address(registry.url)[1]}config.json"
+        )
+        wanted = {b"accept", b"user-agent"} if is_cargo_config else REQUEST_HEADERS
+        headers = [(name, value) for name, value in self.request.headers if name in wanted]
+        headers += [(b"authorization", registry.authorization.encode()), (b"accept-encoding", b"identity")]
+        request = request_to(self.site, self.method, self.request.target, headers)
+        async with aclosing(await self.transport.handle_async_request(request)) as response:
+            status, echoes = response.status_code, EchoFilter(registry)
+            traffic.statuses.add(status)
+            kept = [(name.lower(), value) for name, value in response.headers.raw]
+            kept = [(name, value) for name, value in kept if name in RESPONSE_HEADERS]
+            if status >= HTTPStatus.BAD_REQUEST:
+                # An error page is where a request is most often quoted, in any encoding.
+                await self.connection.say(status, f"{registry.url} answered {status}.")
+                return
+            echoes.check(b"\n".join(value for _, value in kept))
+            body, encoding = (
+                response.aiter_raw(),
+                response.headers.get("content-encoding", "identity").lower(),
+            )
+            if encoding == "gzip" and self.target.endswith((".tgz", ".tar.gz")):
+                # Some servers say this of the archive itself, which must still match its checksum.
+                kept.append((b"content-encoding", b"gzip"))
+            elif encoding == "gzip":
+                body, kept = gunzipped(body), [each for each in kept if each[0] != b"content-length"]
+            elif encoding != "identity":
+                raise Echoed
+            body = echoes.checked(body)
+            if is_cargo_config and status == HTTPStatus.OK and self.method == "GET":
+                await self.connection.say(status, await _without_login(body), b"application/json")
+            else:
+                await self.connection.respond(status, kept, body)
+
+    async def pass_on(self, is_open: bool, allowance: Allowance) -> bool:
+        """With no credential, and under the rules for any other host. Whether it was turned away."""
+        if not is_open:
+            refusal = f"The sandbox may only read packages from {self.site.url}, under the listed addresses."
+            await self.connection.say(HTTPStatus.FORBIDDEN, refusal)
+            return True
+        given = self.request.headers
+        headers = [(name, value) for name, value in given if name not in HOP_HEADERS and not _is_ours(value)]
+        has_body = any(name in (b"content-length", b"transfer-encoding") for name, _ in given)
+        body = self.connection.body() if has_body else None
+        request = request_to(self.site, self.method, self.request.target, headers, body)
+        async with aclosing(await self.transport.handle_async_request(request)) as response:
+            allowance.note_reached(self.site.host)
+            kept = [(name, value) for name, value in response.headers.raw if name.lower() not in HOP_HEADERS]
+            await self.connection.respond(response.status_code, kept, response.aiter_raw())
+        return response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+
+
+def _is_ours(value: bytes) -> bool:
+    """A server may turn the placeholder away where it would serve a stranger."""
+    with suppress(ValueError):
+        value = b64decode(value.removeprefix(b"Basic ")) if value.startswith(b"Basic ") else value
+    return PLACEHOLDER.encode() in value
+
+
+async def _without_login(body: AsyncIterator[bytes]) -> str:
+    """Told `auth-required`, Cargo stops unless it has a token of its own."""
+    content = b""
+    async for piece in body:
+        content = (content + piece)[:MAX_CONFIG_BYTES]
+    with suppress(ValueError, TypeError):
+        return json.dumps(json.loads(content) | {"auth-required": False})
+    return content.decode(errors="replace")

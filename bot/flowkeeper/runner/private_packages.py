@@ -117,7 +117,8 @@ class PrivatePackages:
                 )
             if refused := traffic.statuses & REFUSALS:
                 yield Message(
-                    "The registry {url} refused some packages ({status}). Check what its credential may read.",
+                    "The registry {url} refused some packages ({status}). Check what its credential may"
+                    " read.",
                     registry.url,
                     int(min(refused)),
                 )

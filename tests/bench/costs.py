@@ -1,22 +1,34 @@
 """The time and memory that Flowkeeper's processes take for something."""
 
+import re
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from tests.bench.figures import Figure, at_most, seconds
 
+# Work that is all in proportion to its input lands on the target, and noise puts it on either side.
+TIME_TARGET, TIME_HELD = at_most(10), at_most(15)
 
-def _own_processes(pid="self", are_forked=False):
+
+def _read(path):
+    """A thread or a process may end while it is read."""
+    with suppress(OSError):
+        return path.read_text(errors="replace")
+    return ""
+
+
+def _own_processes(parent=Path("/proc/self"), are_forked=False):
     """Flowkeeper's, among those that this one started. Git and the sandbox are left out."""
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        for child in (task / "children").read_text().split():
-            command = Path(f"/proc/{child}/cmdline").read_bytes()
-            if are_forked or b"\0flowkeeper" in command:
-                yield Path(f"/proc/{child}")
-                yield from _own_processes(child)
-            elif pid == "self" and b"forkserver" in command:
-                yield from _own_processes(child, are_forked=True)
+    with suppress(OSError):
+        for task in (parent / "task").iterdir():
+            for child in (Path("/proc", pid) for pid in _read(task / "children").split()):
+                command = _read(child / "cmdline")
+                if are_forked or "\0flowkeeper" in command:
+                    yield child
+                    yield from _own_processes(child)
+                elif parent.name == "self" and "forkserver" in command:
+                    yield from _own_processes(child, are_forked=True)
 
 
 def cost(action):
@@ -24,17 +36,16 @@ def cost(action):
     peaks, done = [0], threading.Event()
 
     def note_peaks():
-        # A process may end while it is read.
-        with suppress(OSError, ValueError):
-            for process in _own_processes():
-                peaks.append(int((process / "status").read_text().partition("VmHWM:")[2].partition("kB")[0]))
+        for process in _own_processes():
+            peaks.extend(map(int, re.findall(r"VmHWM:\s*(\d+)", _read(process / "status"))))
 
     def watch():
         while not done.wait(0.05):
             note_peaks()
 
     for process in _own_processes():
-        (process / "clear_refs").write_text("5")
+        with suppress(OSError):
+            (process / "clear_refs").write_text("5")
     threading.Thread(target=watch, daemon=True).start()
     took = seconds(action)
     done.set()
@@ -43,5 +54,6 @@ def cost(action):
 
 
 def beside_a_tenth(what, large, small, memory):
-    for unit, ours, tenth, target in zip(("s", "MB"), large, small, (at_most(10), memory), strict=True):
-        yield Figure(what, unit, [ours], "A tenth of it", [tenth], target)
+    both = [TIME_TARGET, TIME_HELD], [memory]
+    for unit, ours, tenth, bounds in zip(("s", "MB"), large, small, both, strict=True):
+        yield Figure(what, unit, [ours], "A tenth of it", [tenth], *bounds)

@@ -11,6 +11,7 @@ from tests.bench.serving import default_service
 from tests.bench.stories import STORIES, Story
 from tests.support import shop
 from tests.support.act import pull_request_event
+from tests.support.conversation import until
 from tests.support.local_run import Checkout
 from tests.support.signing_in import signed_in
 from tests.support.step import open_shop
@@ -31,7 +32,7 @@ def through_the_service(bench, story):
         """The cost of the run that this starts."""
         bench.settle()
         [(before,)] = bench.query(f"SELECT count(*) {its_runs}")
-        spent = cost(lambda: (thread.comment(text), bench.settle()))
+        spent = cost(lambda: (thread.comment(text), until(bench.is_quiet, 600)))
         assert bench.query(f"SELECT ending {its_runs}") == [("done",)] * (before + 1), repo.unread()[-1].body
         return spent
 

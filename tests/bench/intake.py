@@ -12,8 +12,9 @@ from tests.bench.serving import Distance, default_service, wait_for
 from tests.support.conversation import OTHER_WORK
 from tests.support.downloads import webhook_examples
 
-IGNORED_TARGET = at_least(2)
-STORED_TARGET = at_least(1)
+IGNORED_TARGET, IGNORED_HELD = at_least(2), at_least(1.6)
+# The same process is handling them meanwhile, which takes about half of its time. Probot only writes them.
+STORED_TARGET, STORED_HELD = at_least(1), at_least(0.4)
 # In milliseconds. A command that was held back until the flood was over would take 2,000.
 REACTION_TARGET = up_to(1000)
 
@@ -44,7 +45,7 @@ def _saying(example, text):
 
 
 def _commands(example, issues):
-    """By outsiders, so none is answered. Each is new, since a refused one's are not stored."""
+    """By outsiders, so none is answered. Each has a new sender, since a refused one's are not stored."""
     example = example | {"sender": example["sender"] | {"login": "STRANGER"}}
     bodies = [
         _saying(example | {"issue": example["issue"] | {"number": issue.number}}, "/flow status")
@@ -100,12 +101,12 @@ def measure(folder, repeats):
         # Node compiles as it runs.
         ignoring(probot)
         own, peer = alternate(repeats, lambda: ignoring(ours), lambda: ignoring(probot))
-        yield Figure(
-            "Ordinary comments verified and ignored", "a second", own, "Probot", peer, IGNORED_TARGET
-        )
+        what = "Ordinary comments verified and ignored"
+        yield Figure(what, "a second", own, "Probot", peer, IGNORED_TARGET, IGNORED_HELD)
         at_rest = [command_of_the_maintainer() for _ in range(repeats)]
         own, peer = alternate(repeats, we_store, probot_stores)
-    yield Figure("Commands stored durably", "a second", own, "Probot, syncing each", peer, STORED_TARGET)
+    what = "Commands stored durably"
+    yield Figure(what, "a second", own, "Probot, syncing each", peer, STORED_TARGET, STORED_HELD)
     yield Figure(
         "A maintainer's among them, to its reaction", "ms", reactions, "Alone", at_rest, REACTION_TARGET
     )

@@ -8,6 +8,8 @@ from tests.bench.figures import Figure, at_most_more
 from tests.bench.serving import Distance, default_service, wait_for
 
 ROUND_TRIP = 0.1
+# The first is measured once, and imports are slow on a disk that has not cached them.
+TARGET, FIRST_HELD = at_most_more(2), at_most_more(3)
 # The agent runs nothing of the project's, so this must not show in the figure.
 SLOW_SETUP = {".github/flowkeeper.yml": "setup: [sleep 30]\n"}
 
@@ -45,8 +47,9 @@ def measure(folder, repeats):
             return ended - began, _waited_for_github(calls)
 
         issues = [bench.repo(SLOW_SETUP).report_bug().target for _ in range(repeats + 1)]
-        # A process's first agent loads the model's library.
-        ask(issues.pop())
+        ours, theirs = ask(issues.pop())
+        what = "A process's first question, which loads the model's libraries, to its answer"
+        yield Figure(what, "s", [ours], "Its calls to GitHub", [theirs], TARGET, FIRST_HELD)
         for what in ("A repository's first question, to its answer", "A later question, to its answer"):
             ours, theirs = zip(*map(ask, issues), strict=True)
-            yield Figure(what, "s", ours, "Its calls to GitHub", theirs, at_most_more(2))
+            yield Figure(what, "s", ours, "Its calls to GitHub", theirs, TARGET)

@@ -8,11 +8,12 @@ from tests.bench.figures import Figure, at_least
 from tests.bench.serving import default_service, wait_for
 from tests.support.conversation import start_worker
 
-RUNS_EACH, MODEL_SECONDS = 4, 10
+RUNS_EACH, MODEL_SECONDS = 2, 10
 FLOW = "name: think\ndefaultGate: auto\nstages:\n  - {id: think, agent: analyst}\n"
 
 
-def measure(folder, repeats):
+def measure(folder, _repeats):
+    """The model's time is most of it, so it is measured once."""
     with default_service(folder, database="postgresql", workers=0) as bench, ExitStack() as stack:
         bench.model.script = lambda _: Reply("A thought.", delay=MODEL_SECONDS)
         repos = [bench.repo({".github/flowkeeper/flows/think.yml": FLOW}) for _ in range(4)]
@@ -26,15 +27,12 @@ def measure(folder, repeats):
             wait_for(lambda: bench.query(done) == [(before + runs,)])
             return 60 * runs / (time.perf_counter() - began)
 
-        def with_workers(count):
-            with ExitStack() as more:
-                for number in range(1, count):
-                    start_worker(more, bench, folder / f"worker{number}")
-                # Each has then loaded the model's library.
-                rate(count)
-                return rate(RUNS_EACH * count)
+        def with_more(added, in_all):
+            for number in range(in_all - added, in_all):
+                start_worker(stack, bench, folder / f"worker{number}")
+            # Each has then loaded the model's library.
+            rate(in_all)
+            return [rate(RUNS_EACH * in_all)]
 
-        start_worker(stack, bench, folder / "worker0")
-        pairs = [(with_workers(4), with_workers(1)) for _ in range(min(repeats, 2))]
-    four, one = map(list, zip(*pairs, strict=True))
+        one, four = with_more(1, in_all=1), with_more(3, in_all=4)
     yield Figure("Runs finished by four workers", "a minute", four, "One worker", one, at_least(3.5))

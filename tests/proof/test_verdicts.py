@@ -1,8 +1,11 @@
 """Each rule of the proof, on small projects with their real test runners."""
 
+import json
+
 import pytest
 
 from tests.support.verdicts import PYTEST, Project
+from tests.support.version_mirror import version_mirror
 
 SHOP = """\
 def total(prices):
@@ -400,14 +403,18 @@ def test_javascript_tests_that_read_or_import_what_is_new_show_nothing(project):
     assert (result["proof"], result["witnesses"]) == ("proven", ["b.test.mjs::five"])
 
 
-@pytest.mark.parametrize(
-    ("setup", "old"), [("node -e 'process.exit(1)'", ""), ([], "later();"), ([], "test('old', () => {});")]
-)
-def test_a_node_that_is_too_old_is_named_when_setup_or_the_tests_fail(project, setup, old):
+def test_the_verdict_names_the_version_used_or_the_one_that_cannot_be_had(project, tmp_path, monkeypatch):
     header = "const test = require('node:test');\n"
-    files = {"package.json": '{"engines": {"node": ">=999"}}', "a.js": "", "old.test.js": header + old}
-    shop = project(files, config={"setup": setup, "test": "node --test {TESTS}"})
+    files = {".nvmrc": "80", "a.js": "", "old.test.js": header + "test('old', () => {});"}
+    shop = project(files, config={"setup": [], "test": "node --test {TESTS}"})
+    change = {"a.js": "exports.a = 1;", "new.test.js": f"{header}test('new', () => [].later());"}
 
-    result = shop.prove({"a.js": "1;", "new.test.js": f"{header}test('new', () => [].later());"})
+    with version_mirror(tmp_path / "go") as mirror:
+        monkeypatch.setenv("FLOWKEEPER_SANDBOX_PORTS", mirror.settings["sandbox_ports"])
+        monkeypatch.setenv("FLOWKEEPER_SANDBOX_ENV", json.dumps(mirror.settings["sandbox_env"]))
+        refused = shop.prove(change)
+    shop.checkout.commit({".nvmrc": "system"})
+    shop.prove({"a.js": "exports.a = 2;", "third.test.js": f"{header}test('third', () => {{}});"})
 
-    assert "asks for Node `>=999`, and the sandbox has `v" in result["reason"]
+    assert "`.nvmrc` asks for Node `80`. The machine lacks it" in refused["reason"]
+    assert "Versions: Node " in shop.said

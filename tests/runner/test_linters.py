@@ -123,7 +123,7 @@ def test_a_failed_install_is_tried_again_later(project, tmp_path, monkeypatch):
     assert linted.reports()["late"].exit_code == NOT_AVAILABLE
 
     (served / "back").touch()
-    monkeypatch.setattr(layers, "LINTER_RETRY_SECONDS", 0)
+    monkeypatch.setattr(layers, "TOOL_RETRY_SECONDS", 0)
 
     assert linted.reports()["late"].exit_code == 0
 

@@ -16,6 +16,7 @@ from flowkeeper.engine.gates.rounds import close_round, open_round
 from flowkeeper.engine.proof.evidence import Choice, SuiteSummary
 from flowkeeper.engine.protocol import Case, CommandReport, JobError, Usage
 from flowkeeper.engine.run import Spend
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.stages.failures import stop
 from flowkeeper.engine.toolchain import Image, Linter, Subproject, Suite, Toolchain
 from flowkeeper.engine.trees import Accepted
@@ -454,6 +455,7 @@ def receipts_with_everything_to_report():
     lists = dict.fromkeys(("passed", "failing_on_base", "linted", "relaxed"), NAMES)
     run.checked = changed(run.checked, not_run={"mypy": "no network"}, waived=failure("checks-fail"), **lists)
     run.missing = [Message("The run has ended.")]
+    run.versions_used = [VersionUsed(tool="node", name="Node 22.1.0", folder=each) for each in ("", "web")]
     own = {"setup": ["npm ci"], "build": ["make"], "test": "node --test {TESTS}"}
     toolchain = Toolchain(
         **own,

@@ -129,12 +129,11 @@ def test_a_feature_that_the_machine_cannot_build_is_reported_and_hides_nothing_e
     assert "no such library" in report.unloadable["sys/vendor/sys/src/lib.rs"]
 
 
-def test_warnings_features_and_a_missing_toolchain_keep_no_test_from_running(tmp_path):
+def test_warnings_and_features_keep_no_test_from_running(tmp_path):
     files = {
         "Cargo.toml": package(
             "shop", '[features]\nextra = []\n[[test]]\nname = "a"\nrequired-features = ["extra"]'
         ),
-        "rust-toolchain.toml": '[toolchain]\nchannel = "1.2.0"\n',
         "src/lib.rs": "#![deny(warnings)]\nfn unused() {}",
         "tests/a.rs": OK,
     }

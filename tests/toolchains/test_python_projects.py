@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.paths import matcher_for_tests
 from tests.support.projects import outcomes, toolchain_of
 
@@ -213,28 +212,6 @@ def test_the_projects_own_call_decides_the_command(files, command, settings):
 
     assert (toolchain.test, toolchain.env.get("DJANGO_SETTINGS_MODULE")) == (command, settings)
     assert "DATABASE_URL" not in toolchain.env
-
-
-@pytest.mark.parametrize(
-    ("wanted", "start"),
-    [
-        (">=3.9", "python3 "),
-        (">=3.13,<4", '"$(command -v python3.13 python3.14 python3.15 python3 '),
-        (">=3.9, <3.11", '"$(command -v python3.10 python3.9 python3 '),
-        ("~=3.12.1", '"$(command -v python3.12 python3 '),
-    ],
-)
-def test_a_python_that_the_project_allows_is_chosen(wanted, start):
-    files = {"pyproject.toml": f'[project]\nrequires-python = "{wanted}"'}
-
-    assert toolchain_of(TESTS | files).setup[0].startswith(f"{VIA_UV} {start}")
-
-
-@pytest.mark.parametrize(
-    "files", [{".python-version": "3.13.1"}, {".github/workflows/a.yml": "python-version: ['3.13', '3.14']"}]
-)
-def test_an_application_gets_the_python_that_it_runs_on(files):
-    assert ' "$(command -v python3.13 python3.14 ' in toolchain_of(TESTS | files).setup[0]
 
 
 def test_source_is_told_from_tests_where_names_mislead():

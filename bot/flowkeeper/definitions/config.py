@@ -1,7 +1,7 @@
 """A repository's `.github/flowkeeper.yml`."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
@@ -38,6 +38,10 @@ Value = Annotated[
     str,
     BeforeValidator(lambda value: "" if value is None else value, json_schema_input_type=str | None),
     shaped(r"[^\0]*", Message("a variable's value"), Message("text without a NUL character")),
+]
+ToolName = Literal["python", "node", "go", "rust"]
+Version = Annotated[
+    str, shaped(r"[ -~]{1,60}", Message("a version"), Message("one such as `22` or `3.12`, or `system`"))
 ]
 Host = Annotated[
     str,
@@ -151,6 +155,7 @@ class RepoConfig(Format):
     test_seconds: int = Field(0, ge=0, le=86_400)
     services: Commands = []
     env: dict[Variable, Value] = {}
+    versions: dict[ToolName, Version] = {}
     hosts: Annotated[list[Host], OneOrMore] = []
     runs_on: Machine = "host"
     executor: str | None = None

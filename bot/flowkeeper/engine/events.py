@@ -6,6 +6,7 @@ from typing import Literal
 from flowkeeper.engine.attachments import Attachment
 from flowkeeper.engine.data import Data, Sentence
 from flowkeeper.engine.jobs import Outcome
+from flowkeeper.engine.runtimes import VersionUsed
 
 
 class Event(Data):
@@ -17,6 +18,7 @@ class JobDone(Event):
     outcome: Outcome
     # What its workspace lacked. None: it had no workspace.
     missing: list[Sentence] | None = None
+    versions: list[VersionUsed] = []
 
 
 class Attached(Event):

@@ -58,7 +58,7 @@ def commands_for(toolchain: Toolchain, folders: Collection[str]) -> Toolchain:
         return toolchain
     chosen = [project for project in toolchain.projects if project.path in folders]
     parts = [toolchain, *map(_from_root, chosen)]
-    lists = "setup", "build", "format", "checks", "services", "needs", "suites"
+    lists = "setup", "build", "format", "checks", "services", "needs", "suites", "runtimes"
     inputs = [part.setup_inputs for part in parts if part.setup]
     return toolchain.model_copy(
         update={

@@ -8,6 +8,7 @@ from pydantic import Field
 from flowkeeper.definitions.format import Effort, Writes
 from flowkeeper.definitions.role import Tool
 from flowkeeper.engine.data import Data, Sentence
+from flowkeeper.engine.runtimes import MAX_VERSIONS_USED, VersionUsed
 from flowkeeper.engine.toolchain import Toolchain
 
 MAX_ARTIFACT_BYTES = 1_000_000
@@ -308,6 +309,7 @@ class JobResult(Data):
     missing: list[Annotated[Sentence, Field(max_length=MAX_MISSING_CHARACTERS)]] = Field(
         [], max_length=MAX_MISSING
     )
+    versions: list[VersionUsed] = Field([], max_length=MAX_VERSIONS_USED)
 
 
 class Progress(Data):

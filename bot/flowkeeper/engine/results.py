@@ -62,6 +62,8 @@ def job_done(run: Run, event: JobDone) -> None:
         return
     if event.missing is not None:
         run.missing = event.missing
+    latest = {(each.tool, each.folder): each for each in run.versions_used + event.versions}
+    run.versions_used = list(latest.values())
     if job.runs_on == "actions":
         run.progress = None
     if isinstance(job.work, StageWork):

@@ -22,6 +22,7 @@ from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.proof.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.proof.suite import SuiteRuns
 from flowkeeper.engine.protocol import Usage
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
@@ -141,6 +142,8 @@ class Run(BaseModel):
     upstream: Upstream = Upstream()
     # A sentence for each submodule, or set of LFS files, that the latest workspace lacked.
     missing: list[Sentence] = []
+    # Of Python, Node, Go and Rust: the latest for each tool and folder.
+    versions_used: list[VersionUsed] = []
     # While it stands, no job is made and nothing is published.
     access_loss: AccessLoss | None = Field(None, alias="barrier")
     evidence: Evidence = Evidence()
@@ -188,7 +191,8 @@ class Run(BaseModel):
     @property
     def not_provided(self) -> list[str]:
         """What its agents have had to work without."""
-        return [*warnings_about(self.attachments), *self.missing]
+        versions = dict.fromkeys(each.problem for each in self.versions_used if each.problem)
+        return [*warnings_about(self.attachments), *self.missing, *versions]
 
     def attached_to(self, note: Note) -> list[Attachment]:
         return [each for each in self.attachments if any(each.key in text for text in note.texts)]

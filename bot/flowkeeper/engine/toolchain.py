@@ -8,6 +8,7 @@ from pydantic import Field
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.images import DIGEST, ImageName
 from flowkeeper.engine.data import Data
+from flowkeeper.engine.runtimes import Runtime
 
 
 class Image(Data):
@@ -87,6 +88,7 @@ class Toolchain(Data):
     detected: str = ""
     # Programs that the commands need on the sandbox's PATH.
     needs: list[str] = []
+    runtimes: list[Runtime] = []
     # Globs of the files that setup reads. None: unknown, so it runs again on every other tree.
     setup_inputs: list[str] | None = None
     # The commands of the steps `lint`, `audit` and `scan`. One whose program is missing exits with 127.

@@ -15,6 +15,7 @@ from flowkeeper.engine.events import JobDone
 from flowkeeper.engine.jobs import Answered, Job, Outcome
 from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, JobError, Progress, Usage
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.stages import budget
 from flowkeeper.message import Message
 from flowkeeper.publish.wording import render
@@ -41,6 +42,7 @@ class Claim:
     carried: Usage
     usage: Usage = field(default_factory=Usage)
     missing: list[str] | None = None
+    versions: list[VersionUsed] = field(default_factory=list)
     activity: str = ""
     stored_activity: str = ""
     stored_usage: Usage = field(default_factory=Usage)
@@ -216,7 +218,7 @@ class JobClaims:
                     dispatches.release(connection, run_id, key)
                 for blob in results:
                     blobs.add(connection, run_id, blob)
-                self._finish(connection, run_id, key, outcome, usage, claim.missing)
+                self._finish(connection, run_id, key, outcome, usage, claim)
 
     def abandon(self, connection: Connection, run_id: str, key: str, problem: JobError) -> None:
         """Reports in the place of a runner that never will."""
@@ -231,16 +233,16 @@ class JobClaims:
         key: str,
         outcome: Outcome,
         usage: Usage,
-        missing: list[str] | None = None,
+        claim: Claim | None = None,
     ) -> None:
         blobs.discard_checkpoint(connection, run_id, key)
         if isinstance(outcome, Answered):
             outcome = outcome.model_copy(update={"usage": usage})
         elif isinstance(outcome, JobError) and usage != Usage():
             outcome = Answered(problem=outcome, usage=usage)
-        self.runs.apply_in(
-            connection, run_id, JobDone(at=datetime.now(UTC), job=key, outcome=outcome, missing=missing)
-        )
+        missing, versions = (claim.missing, claim.versions) if claim else (None, [])
+        done = JobDone(at=datetime.now(UTC), job=key, outcome=outcome, missing=missing, versions=versions)
+        self.runs.apply_in(connection, run_id, done)
 
     def daily_refusal(self, run: Run) -> JobError | None:
         """Why the run's agents may call no model today. Jobs under way count, in every process."""

@@ -50,7 +50,7 @@ class JobResults:
     def outcome(self, result: JobResult) -> Outcome:
         claim, work, problem = self.claim, self.claim.job.work, result.problem
         if claim.job.runs_on != "external":
-            claim.missing = result.missing
+            claim.missing, claim.versions = result.missing, result.versions
         if not isinstance(work, AgentWork):
             return problem or result.suite or Ran(reports=result.commands)
         run, claim.usage = claim.run, result.usage

@@ -14,6 +14,7 @@ from flowkeeper.engine.protocol import (
     JobResult,
     JobSpec,
 )
+from flowkeeper.engine.runtimes import MAX_VERSIONS_USED, VersionUsed
 from flowkeeper.executors.run import run_agent
 from flowkeeper.git.source import Source
 from flowkeeper.message import Message, joined
@@ -103,6 +104,7 @@ class Runner:
                             with suppress(*EXPECTED):
                                 bundle = workspace.collect_after_stop(spec, FINISHING_SECONDS)
                                 result, is_unsaved = result.model_copy(update={"bundle": bundle}), False
+                        result = _with_versions(result, layer.record.versions)
             except EXPECTED as error:
                 result = JobResult(problem=problem_of(error, job_heartbeat.activity, watch.allowed))
         if disk_use.problem:
@@ -138,6 +140,13 @@ class Runner:
                 self._root.mkdir(mode=0o700, exist_ok=True)
                 self._clear()
             return launcher
+
+
+def _with_versions(result: JobResult, versions: list[VersionUsed]) -> JobResult:
+    suite, remedy = result.suite, next((each.problem for each in versions if each.problem), "")
+    if suite and suite.exit_code and remedy:
+        suite = suite.model_copy(update={"remedy": remedy})
+    return result.model_copy(update={"suite": suite, "versions": versions[:MAX_VERSIONS_USED]})
 
 
 def _has_checkpoints(spec: JobSpec) -> bool:

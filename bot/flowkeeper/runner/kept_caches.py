@@ -8,7 +8,7 @@ from pathlib import Path
 from flowkeeper.runner.checkout import BACKDATE_SECONDS, nul_terminated
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.output import Output
-from flowkeeper.sandbox.shell import Shell
+from flowkeeper.sandbox.shell import VERSIONS, Shell
 
 # Caches only grow, so they are begun again after this.
 MAX_CACHE_AGE_SECONDS = 30 * 24 * 3600
@@ -17,6 +17,7 @@ IN_HOME = [
     ".cache/uv", ".cache/pip", ".cache/pypoetry/artifacts", ".npm/_cacache", ".cache/yarn",
     ".yarn/berry/cache", ".local/share/pnpm/store", "go/pkg/mod", ".cache/go-build", ".cargo/registry",
     ".cargo/git", ".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper",
+    ".local/share/uv/python", f"{VERSIONS}/node", f"{VERSIONS}/rustup/toolchains",
 ]  # fmt: skip
 # Not the programs beside these, since Cargo leaves one in place when its source has gone.
 IN_CARGO_TARGET = [b"debug/deps", b"debug/build", b"debug/.fingerprint", b"debug/incremental"]

@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from flowkeeper.engine.data import Data, Sentence
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.git.damage import this_boot
 from flowkeeper.git.repository import Repository, last_repair
 from flowkeeper.message import Message
@@ -27,7 +28,7 @@ from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.history import history_state
 from flowkeeper.runner.kept_caches import MAX_CACHE_AGE_SECONDS, earlier_mount, take_caches
 from flowkeeper.runner.locks import lock, try_lock
-from flowkeeper.runner.setup import check_programs, install_linters, run_setup, setups
+from flowkeeper.runner.setup import check_programs, first_setup, install_linters, setups
 from flowkeeper.runner.setup_reuse import last_tag, still_holds
 from flowkeeper.runner.submodules import Submodule
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
@@ -45,7 +46,7 @@ KEY_LENGTH = 32
 MAX_EARLIER = 8
 RETRY_SECONDS = 300
 # Longer, since the whole setup is repeated.
-LINTER_RETRY_SECONDS = 3600
+TOOL_RETRY_SECONDS = 3600
 # Linux writes a changed file to the disk within about half of this.
 FLUSH_SECONDS = 70
 HISTORY = "/run/flowkeeper/history"
@@ -85,12 +86,14 @@ class LayerManifest(Data):
     submodules: list[Submodule] = []
     missing: list[Sentence] = []
     failed_linters: list[str] = []
+    versions: list[VersionUsed] = []
     boot: str = ""
 
     @property
     def is_old(self) -> bool:
         age = time.time() - self.setup.ended
-        return age >= (LINTER_RETRY_SECONDS if self.failed_linters else MAX_AGE_SECONDS)
+        lacks_tools = self.failed_linters or any(each.problem for each in self.versions)
+        return age >= (TOOL_RETRY_SECONDS if lacks_tools else MAX_AGE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -300,6 +303,7 @@ def _commands(job: JobContext) -> str:
     parts = [
         toolchain.setup,
         toolchain.env,
+        [each.model_dump() for each in toolchain.runtimes],
         # A suite that could not be set up is tried again once its programs are installed.
         [
             [suite.setup, suite.env, [shutil.which(program, path=path) for program in suite.needs]]
@@ -328,12 +332,12 @@ def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
     allowance = Allowance(hosts=None)
     shown = [earlier_mount(earlier.folder)] if earlier else []
     with job.sandbox([*mounts, *shown], origin, allowance) as shell:
-        check_programs(job, shell)
+        check_programs(shell, ["git"])
         Checkout(shell, histories).populate(origin)
         submodules.check_out(job, shell, histories, [], modules)
         if earlier:
             take_caches(shell, job.launcher.inside(shown[0]), earlier.record.untracked, earlier.record.built)
-        run_setup(job, shell, allowance, setups(job.spec.toolchain))
+        versions = first_setup(job, shell, allowance)
         has_failed = any(why_not_ready(shell, suite) for suite in job.spec.toolchain.suites if suite.setup)
     failed_linters = []
     if job.spec.toolchain.linters:
@@ -366,6 +370,7 @@ def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
         submodules=modules,
         missing=job.missing,
         failed_linters=failed_linters,
+        versions=versions,
     )
     (layer / "record").write_text(record.model_dump_json())
     return record
@@ -392,6 +397,7 @@ def _take_over(job: JobContext, earlier: Layer) -> LayerManifest:
         taken_from=earlier.folder.parent.name,
         is_stacked=is_stacked,
         hosts=earlier.record.hosts,
+        versions=earlier.record.versions,
         untracked=sorted(leftovers.untracked),
         size=disk_usage(layer),
         built=time.time(),

@@ -1,11 +1,13 @@
 """Runs a project's setup commands."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 from pathspec import GitIgnoreSpec
 
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.toolchain import Suite, Toolchain, command_name
 from flowkeeper.git.repository import Repository
 from flowkeeper.message import Message, joined
@@ -15,9 +17,9 @@ from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.linters.running import install
-from flowkeeper.toolchains.node_version import old_node_remedy
 from flowkeeper.toolchains.readiness import lacking_in_image, missing_among, missing_programs, record_setup
 from flowkeeper.toolchains.reports.results import readable
+from flowkeeper.toolchains.versions.provide import NoSuchVersion, as_set_up, provide
 
 REFUSALS_NAMED = 5
 MAX_OUTPUT_BYTES = 2_000_000
@@ -28,8 +30,20 @@ OTHER_SUITE_SHARE = 0.25
 Setup = Toolchain | Suite
 
 
-def check_programs(job: JobContext, shell: Shell) -> None:
-    if missing := missing_among(shell, ["git", *job.spec.toolchain.needs]):
+def first_setup(job: JobContext, shell: Shell, allowance: Allowance) -> list[VersionUsed]:
+    """All of it, with the versions that the project asks for."""
+    toolchain = job.spec.toolchain
+    try:
+        versions = provide(shell, toolchain.runtimes, allowance, job.heartbeat.announce)
+    except NoSuchVersion as error:
+        raise JobFailed("toolchain", error.message) from None
+    check_programs(shell, toolchain.needs)
+    run_setup(job, shell, allowance, setups(toolchain), versions)
+    return list(as_set_up(shell, versions))
+
+
+def check_programs(shell: Shell, programs: list[str]) -> None:
+    if missing := missing_among(shell, programs):
         if shell.image:
             raise JobFailed("toolchain", lacking_in_image(shell.image.name, missing))
         message = Message(
@@ -63,7 +77,13 @@ def differing_setups(repository: Path, one: str, other: str, toolchain: Toolchai
     return [each for each in every if is_stale(each.setup_inputs)]
 
 
-def run_setup(job: JobContext, shell: Shell, allowance: Allowance, chosen: list[Setup]) -> None:
+def run_setup(
+    job: JobContext,
+    shell: Shell,
+    allowance: Allowance,
+    chosen: list[Setup],
+    versions: Sequence[VersionUsed] = (),
+) -> None:
     """Only the main project's failure stops the job. Another's is kept for its tests to report."""
     job.packages.forget_traffic()
     for each in chosen:
@@ -71,7 +91,7 @@ def run_setup(job: JobContext, shell: Shell, allowance: Allowance, chosen: list[
             failure = missing_programs(shell, each) or _set_up_other(job, shell, allowance, each)
             record_setup(shell, each, failure)
         else:
-            _set_up_main(job, shell, allowance)
+            _set_up_main(job, shell, allowance, versions)
     job.packages.check(has_failed=False)
 
 
@@ -87,7 +107,9 @@ def install_linters(job: JobContext, shell: Shell) -> list[str]:
     return failed
 
 
-def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
+def _set_up_main(
+    job: JobContext, shell: Shell, allowance: Allowance, versions: Sequence[VersionUsed]
+) -> None:
     toolchain = job.spec.toolchain
     for command in toolchain.setup:
         name = command_name(command)
@@ -96,7 +118,7 @@ def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
         if done.exit_code != 0:
             job.packages.check(has_failed=True)
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
-            cause = _cause(shell, command, done.output)
+            cause = _cause(done.output)
             sentences = [
                 Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
                 cause,
@@ -106,6 +128,7 @@ def _set_up_main(job: JobContext, shell: Shell, allowance: Allowance) -> None:
                     for host, reason in refusals
                 ),
                 *job.missing[:REFUSALS_NAMED],
+                *[each.problem for each in versions if each.problem][:REFUSALS_NAMED],
                 Message(
                     "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."
                 ),
@@ -127,7 +150,7 @@ def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Su
                 if done.timed_out
                 else f"exited with status {done.exit_code}"
             )
-            cause = joined(_cause(shell, command, done.output), *job.packages.hints(allowance))
+            cause = joined(_cause(done.output), *job.packages.hints(allowance))
             return (
                 f"The setup command `{name}` {ending}.{cause and ' '}{cause} Correct the cause, or give "
                 f"this project's own `setup` under `projects` in .github/flowkeeper.yml."
@@ -136,11 +159,9 @@ def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Su
     return ""
 
 
-def _cause(shell: Shell, command: str, output: str) -> str:
+def _cause(output: str) -> str:
     error = first_error(output).partition("\n")[0].strip()
-    return joined(
-        error and Message('Its first error was "{detail}".', error), old_node_remedy(shell, command)
-    )
+    return error and Message('Its first error was "{detail}".', error)
 
 
 def _excerpt(output: str) -> str:

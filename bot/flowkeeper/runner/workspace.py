@@ -175,7 +175,7 @@ class Workspace:
 
     def _enter(self, shell: Shell) -> None:
         job, checkout, at_origin = self._job, self._checkout(shell), self._layer.record.submodules
-        check_programs(job, shell)
+        check_programs(shell, ["git", *job.spec.toolchain.needs])
         submodules.remove(checkout, at_origin, self._submodules)
         checkout.move(job.spec.origin, job.spec.commit)
         histories = [job.launcher.inside(mount) for mount in self._histories]

@@ -23,7 +23,7 @@ from flowkeeper.sandbox.network import AddressGuard, Allowance, forwarded_ports
 from flowkeeper.sandbox.programs import INTERPRETER
 from flowkeeper.sandbox.proxy import Proxy
 from flowkeeper.sandbox.relay import serving, to_host_port
-from flowkeeper.sandbox.shell import PROJECT_TOOLS, Shell
+from flowkeeper.sandbox.shell import PROJECT_TOOLS, Shell, versions_bin
 from flowkeeper.sandbox.view import host_view
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
@@ -45,7 +45,7 @@ PROXY_VARIABLES = [
     "YARN_HTTP_PROXY",
     "YARN_HTTPS_PROXY",
 ]
-TOOLS = [*((WORKSPACE, folder) for folder in PROJECT_TOOLS), (HOME, ".tools/bin")]
+TOOLS = [*((WORKSPACE, folder) for folder in PROJECT_TOOLS), (HOME, versions_bin("")), (HOME, ".tools/bin")]
 LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
 START_SECONDS = 60
 STOP_SECONDS = 10

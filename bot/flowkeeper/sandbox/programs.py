@@ -18,6 +18,7 @@ PROGRAMS = [
     "node", "npm", "npx", "corepack", "pnpm", "yarn", "go", "gofmt", "cargo", "rustc",
     "java", "javac", "mvn", "gradle", "ruby", "bundle", *STANDALONE,
 ]  # fmt: skip
+RUSTUP_PROXIES = ["rustup", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver"]
 VERSIONED_PYTHONS = [f"python3.{minor}" for minor in range(8, 20)]
 SYSTEM_PATH = [Path(folder) for folder in ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")]
 INSTALLATION_MARKS = ["lib", "pkg", "package.json"]
@@ -80,8 +81,7 @@ def _add_prefixes(found: HostPrograms, prefixes: list[Path]) -> None:
 def _add_rustup(found: HostPrograms) -> None:
     home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     if rustup := shutil.which("rustup"):
-        proxies = ("rustup", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver")
-        found.shown += [Path(rustup).with_name(name) for name in proxies]
+        found.shown += [Path(rustup).with_name(name) for name in RUSTUP_PROXIES]
         found.shown += [home / "toolchains", home / "settings.toml"]
         found.blank.append(home.resolve())
         found.env["RUSTUP_HOME"] = str(home)

@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import posixpath
 import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,13 @@ from flowkeeper.sandbox.watch import Watch
 ENTERS_FOLDERS = re.compile(r"(?:cd +[\w./-]+ *&& *)+")
 ERROR_TAIL_BYTES = 8000
 PROJECT_TOOLS = [".venv/bin", "node_modules/.bin"]
+# In the home folder: the versions of Python, Node, Go and Rust that setup chose.
+VERSIONS = ".flowkeeper/versions"
+
+
+def versions_bin(folder: str) -> str:
+    """Where the programs are that start the versions for a folder of the workspace."""
+    return posixpath.join(VERSIONS, "in", folder, ".chosen/bin")
 
 
 @dataclass(frozen=True)
@@ -151,7 +159,10 @@ class Shell:
         # A project in a subfolder has its own programs.
         folder, entering = self.workspace, ENTERS_FOLDERS.match(command)
         for name in entering[0].split("&&")[:-1] if entering else ():
-            folder += f"/{name.split()[1]}"
+            for part in filter(None, name.split()[1].removeprefix(self.workspace).split("/")):
+                folder += f"/{part}"
+                versions = versions_bin(folder.removeprefix(f"{self.workspace}/"))
+                merged["PATH"] = f"{self.base_env['HOME']}/{versions}:{merged['PATH']}"
             merged["PATH"] = ":".join([*(f"{folder}/{tools}" for tools in PROJECT_TOOLS), merged["PATH"]])
         return "run", self.image.bash if self.image else BASH, command, merged
 

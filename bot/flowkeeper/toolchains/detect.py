@@ -23,6 +23,7 @@ from flowkeeper.toolchains.projects import make
 from flowkeeper.toolchains.projects.project import Files, Project, Target
 from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.tools import tools_for
+from flowkeeper.toolchains.versions.runtimes import with_runtimes
 
 MAX_OTHER_PROJECTS = 29
 
@@ -32,6 +33,7 @@ def detect(
 ) -> Toolchain:
     files = Files(paths, cache(read))
     commands = _of_monorepo(files, config) if config.projects else _commands(files, config)
+    commands = with_runtimes(commands, files, config)
     linters = linters_for(files, config) if with_linters else []
     return commands.model_copy(update={"tools": tools_for(files, config), "linters": linters})
 

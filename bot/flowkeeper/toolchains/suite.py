@@ -10,7 +10,6 @@ from flowkeeper.sandbox.shell import Completed, Shell
 from flowkeeper.toolchains.attempts import LOG_CHARACTERS, WHOLE_COMMAND, run_command
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.errors import first_error
-from flowkeeper.toolchains.node_version import old_node_remedy
 from flowkeeper.toolchains.readiness import why_not_ready
 from flowkeeper.toolchains.reports.results import readable
 from flowkeeper.toolchains.test_runners.registry import runner_or_generic
@@ -39,8 +38,6 @@ def run_suite(
         else:
             failed = _build(shell, suite.build, env, built)
             report = failed or run_command(shell, suite.test or "", env, own_files, test_seconds)
-        if report.exit_code and (remedy := old_node_remedy(shell, suite.test or "")):
-            report = report.model_copy(update={"remedy": remedy, "log": f"{report.log}\n\n{remedy}"})
         reports[suite.name] = report
     return _merged(reports, len(suites)) if toolchain.suites else reports[""]
 
@@ -124,6 +121,5 @@ def _merged(reports: dict[str, SuiteReport], suites: int) -> SuiteReport:
             for name, error in each.unloadable.items()
         },
         cut_short=any(each.cut_short for each in reports.values()),
-        remedy=max(each.remedy for each in reports.values()),
         log="\n\n".join(logs),
     )

@@ -58,7 +58,7 @@ def _of_linter(linter: Linter) -> str:
 
 def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]:
     if toolchain.test:
-        commands = _listed(toolchain)
+        commands = [*_asked_versions(toolchain), *_listed(toolchain)]
         yield Finding("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))
     else:
         yield Finding("note", "project", "No tests were detected. Set `test` in .github/flowkeeper.yml.")
@@ -73,6 +73,15 @@ def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]
         yield Finding(
             "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"
         )
+
+
+def _asked_versions(toolchain: Toolchain) -> list[str]:
+    asked = (
+        f"{each.tool}: {each.request.text}, from {each.request.file}"
+        for each in toolchain.runtimes
+        if each.request and each.request.file
+    )
+    return list(dict.fromkeys(asked))
 
 
 def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Finding:

@@ -7,7 +7,6 @@ from flowkeeper.toolchains.linters.calls import LinterCall
 from flowkeeper.toolchains.linters.python import from_pypi
 from flowkeeper.toolchains.linters.record import Guess, KnownLinter, either, has, installed, says
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.projects.rust import ANY_TOOLCHAIN
 
 _GO = has(r"go\.mod")
 _JVM_SOURCES = ["*.java", "*.kt", "*.kts", "*.scala", "*.groovy", "*.gradle", "pom.xml"]
@@ -32,10 +31,8 @@ def _in_module(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
 def _with_toolchain(linter: Linter, files: Files, call: LinterCall) -> Linter | None:
     """Nightly's rustfmt has options that another would format against."""
     program = "cargo +nightly" if call.text.startswith("cargo +nightly") else "cargo"
-    start = ANY_TOOLCHAIN if files.matching(r"rust-toolchain(\.toml)?") else ""
     commands = {
-        key: f"export RUSTUP_AUTO_INSTALL=0; {start}" * bool(start or program != "cargo")
-        + command.replace("cargo", program)
+        key: "export RUSTUP_AUTO_INSTALL=0; " * (program != "cargo") + command.replace("cargo", program)
         for key in ("install", "fix", "check")
         if (command := getattr(linter, key))
     }

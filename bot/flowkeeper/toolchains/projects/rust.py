@@ -15,8 +15,6 @@ FOR_SHOW = re.compile(r"(.*/)?(examples?|bench(es|marks?)?|fuzz)(/.*)?")
 # A newer compiler warns of more, and a warning is not a failed test.
 DENIES_WARNINGS = re.compile(r"(?m)^#!\[.*\b(deny|forbid)\([^)]*\bwarnings\b")
 ALLOW_WARNINGS = """ --config 'build.rustflags=["--cap-lints=warn"]'"""
-# The sandbox can't install a toolchain for good, so the default stands in for one that is missing.
-ANY_TOOLCHAIN = "{ cargo -V || export RUSTUP_TOOLCHAIN=$(rustup default | cut -d' ' -f1); } &>/dev/null; "
 
 
 def find(files: Files) -> Project | None:
@@ -36,7 +34,6 @@ def find(files: Files) -> Project | None:
         for name in features_for(crate, _calls_for(crate, ci, has_root=has_root))
     ]
     plain, options = options, options + (f" --features {','.join(features)}" if features else "")
-    start = ANY_TOOLCHAIN if pinned else ""
     # Cargo builds the examples for the whole suite only.
     runs_examples = any(
         re.search(r'join\("examples"|debug/examples', text) for crate in crates for text in crate.tests
@@ -44,11 +41,10 @@ def find(files: Files) -> Project | None:
     return Project(
         stack="Rust",
         runner="cargo test",
-        setup=[f"{start}cargo fetch", start + _first_build(options, plain, is_locked="Cargo.lock" in files)],
-        build=[f"{start}cargo build{options} --offline --examples || true"] if runs_examples else [],
-        test=f"{start}cargo test{options} --offline --no-fail-fast {{TESTS}}",
+        setup=["cargo fetch", _first_build(options, plain, is_locked="Cargo.lock" in files)],
+        build=[f"cargo build{options} --offline --examples || true"] if runs_examples else [],
+        test=f"cargo test{options} --offline --no-fail-fast {{TESTS}}",
         needs=["cargo", "cc"],
-        env={"RUSTUP_AUTO_INSTALL": "0"} if pinned else {},
         setup_inputs=["Cargo.toml", "Cargo.lock", "rust-toolchain*", "**/.cargo/config*"],
         test_paths=TEST_PATHS + [glob for crate in crates for glob in crate.test_paths()],
         members=[crate.folder for crate in members if crate.folder],

@@ -6,19 +6,18 @@ from flowkeeper.toolchains.projects.project import Files, Language, Project, Tar
 from flowkeeper.toolchains.projects.python import layout
 from flowkeeper.toolchains.projects.python.declared import declared_in
 from flowkeeper.toolchains.projects.python.install import PythonSetup
-from flowkeeper.toolchains.projects.python.interpreter import allowed_minors, python_for
 from flowkeeper.toolchains.projects.python.manifest import has_manifest
 from flowkeeper.toolchains.projects.python.testing import pytest_config, testing_for
 from flowkeeper.toolchains.test_runners.pytest import PYTEST_MODULE, RUNNER, TEST_MODULE
+from flowkeeper.toolchains.versions.requests import likely_python_minor
 
 
 def find(files: Files) -> Project | None:
     if not files.matching(r".*\.py|pyproject\.toml"):
         return None
-    minors = allowed_minors(files)
-    declared = declared_in(files, minors[0])
+    declared = declared_in(files, likely_python_minor(files))
     testing = testing_for(files, declared)
-    installation = PythonSetup(files, declared, testing.packages, python_for(minors))
+    installation = PythonSetup(files, declared, testing.packages)
 
     tests = files.matching(PYTEST_MODULE) or files.matching(TEST_MODULE)
     has_tests = tests or "python_files" in pytest_config(files) or files.matching(r"tests?/.*\.py")

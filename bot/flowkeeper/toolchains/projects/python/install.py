@@ -25,9 +25,9 @@ PIP, UV_PIP = f"{VIA_UV} .venv/bin/pip install", "~/.tools/bin/uv pip install"
 
 
 class PythonSetup:
-    def __init__(self, files: Files, declared: Declared, runner: list[str], python: str) -> None:
-        self._files, self._wanted, self._runner, self._python = files, declared.requirements, runner, python
-        self._create = f"{VIA_UV} {python} -m venv .venv"
+    def __init__(self, files: Files, declared: Declared, runner: list[str]) -> None:
+        self._files, self._wanted, self._runner = files, declared.requirements, runner
+        self._create = f"{VIA_UV} python3 -m venv .venv"
         self._pyproject = files.manifest("pyproject.toml")
         self._locked = f" -c{LOCKED}" if "pdm.lock" in files and self.installer == "pip" else ""
         self._is_complete = declared.is_complete
@@ -97,10 +97,11 @@ class PythonSetup:
         sync = ["~/.tools/bin/uv sync"]
         if "uv.lock" in self._files:
             sync.append("--frozen")
-        if ".python-version" in self._files:
-            # uv would download that very version, from a host that the sandbox may not reach.
-            sync.append(f"--python {self._python}")
-        if self._pyproject["tool"]["uv"]["workspace"]:
+        is_workspace = bool(self._pyproject["tool"]["uv"]["workspace"])
+        # The one that was chosen for the project. With no pin, a workspace's members may need a newer one.
+        if ".python-version" in self._files or not is_workspace:
+            sync.append('--python "$(command -v python3)"')
+        if is_workspace:
             sync.append("--all-packages")
         sync += [f"--extra {shlex.quote(name)}" for name in self._extras()]
         groups = self._groups(self._pyproject["dependency-groups"].names)
@@ -165,5 +166,6 @@ def _is_among(name: str, known: list[str]) -> bool:
 
 
 def _install_tool(name: str) -> str:
-    """Outside .venv, which the tool may replace or prune."""
-    return f"{VIA_UV} python3 -m venv ~/.tools && {VIA_UV} ~/.tools/bin/pip install {name}"
+    """Outside .venv, which the tool may replace or prune. The project's Python may be too old for it."""
+    python = '"$(command -v machine-python3 || echo python3)"'
+    return f"{VIA_UV} {python} -m venv ~/.tools && {VIA_UV} ~/.tools/bin/pip install {name}"

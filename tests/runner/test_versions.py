@@ -1,0 +1,181 @@
+"""Jobs get the versions that a project asks for, through the real installers and a mirror on loopback."""
+
+import json
+import subprocess
+
+import pytest
+
+from flowkeeper.engine.projects import commands_for
+from tests.support.projects import toolchain_of, write_files
+from tests.support.version_mirror import NODE_ARCH, URL, archive, says, version_mirror
+
+SOURCES = {"a.py": "", "a.js": "", "a.go": "", "a.rs": ""}
+RUST = '[toolchain]\nchannel = "{}"\n'
+
+
+@pytest.fixture
+def mirror(tmp_path):
+    with version_mirror(tmp_path / "go") as server:
+        yield server
+
+
+@pytest.fixture
+def job(project, mirror):
+    """Commits the files, and runs the test command, or the given ones."""
+
+    def run(files, *commands, **config):
+        if files:
+            write_files(project.files, SOURCES | files)
+            project.origin = project.commit("")
+        present = {path: (project.files / path).read_text() for path in project.sh("git ls-files").split()}
+        found = toolchain_of(present, **{"setup": []} | config)
+        found = commands_for(found, [each.path for each in found.projects])
+        own = {"setup": found.setup, "runtimes": found.runtimes, "env": found.env}
+        return project.run(*commands or [found.test], settings=mirror.settings, **own)
+
+    return run
+
+
+def printed(result):
+    assert result.problem is None, result.problem.message
+    return [each.log.strip() for each in result.commands]
+
+
+def names(result):
+    return [each.name for each in result.versions]
+
+
+def on_machine(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True, cwd="/").stdout.strip()
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "name"),
+    [
+        ({".python-version": "3.77"}, "python3 -V", "Python 3.77.1"),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.77"'}, "python3 -V", "Python 3.77.1"),
+        ({".nvmrc": "lts/zinc"}, "npm -v", "Node 78.2.0"),
+        ({".tool-versions": "nodejs 78.1.0"}, "node -v", "Node 78.1.0"),
+        ({"package.json": '{"engines": {"node": ">=78"}}'}, "node -v", "Node 78.2.0"),
+        ({"go.mod": "module a\ngo 1.21\ntoolchain go1.777.0"}, "go version", "Go 1.777.0"),
+        ({"rust-toolchain.toml": RUST.format("1.777.0")}, "rustc -V", "Rust 1.777.0"),
+    ],
+)
+def test_a_version_is_installed_once_for_a_projects_own_setup_and_its_jobs(job, mirror, files, command, name):
+    first = job(files, "cat ~/at-setup", command, setup=f"{command} > ~/at-setup", test=command)
+    mirror.requests.clear()
+    again = job({}, command, setup=f"{command} > ~/at-setup", test=command)
+
+    assert all(name.split()[1] in line for line in printed(first) + printed(again))
+    assert (names(first), names(again), mirror.requests) == ([name], [name], [])
+
+
+def test_the_machines_versions_are_used_where_they_suit(job, mirror):
+    rust = on_machine("rustc", "-V").split()[1]
+    files = {
+        ".nvmrc": on_machine("node", "-v"),
+        "pyproject.toml": '[project]\nrequires-python = ">=3.8"',
+        "go.mod": "module a\ngo 1.20",
+        # rustup itself would look for a toolchain of this very name.
+        "rust-toolchain": rust.rpartition(".")[0],
+    }
+
+    result = job(files, test="node -v && rustc -V && go version && python3 -V")
+
+    assert all(name.split()[1] in printed(result)[0] for name in names(result))
+    assert (len(result.versions), result.commands[0].exit_code, mirror.requests) == (4, 0, [])
+    assert not any(each.problem for each in result.versions)
+
+
+def test_a_new_pin_sets_up_again_and_a_kept_version_is_not_fetched_twice(job, mirror):
+    config = {"test": "node -v"}
+    seen = [printed(job({".nvmrc": pin}, **config))[0].split()[0] for pin in ("78.1", "79", "78.1.0")]
+
+    assert seen == ["v78.1.0", "v79.0.0", "v78.1.0"]
+    assert sum(path.endswith(".tar.gz") for path in mirror.requests) == 2
+
+
+def test_each_project_of_a_monorepo_has_its_own(job):
+    files = {"web/.nvmrc": "79", "web/src/a.js": "", "api/.nvmrc": "78", "old/.nvmrc": "system"}
+    projects = [{"path": path, "setup": [], "test": "node -v"} for path in ("web", "api", "old")]
+    commands = [f"cd {path} && node -v" for path in ("web/src", "/workspace/api", "old")]
+
+    result = job(files, *commands, projects=projects)
+
+    assert printed(result) == ["v79.0.0", "v78.2.0 lts Zinc", on_machine("node", "-v")]
+    assert {(each.folder, each.name) for each in result.versions} >= {("web", "Node 79.0.0")}
+
+
+def test_rusts_targets_are_installed_too(job):
+    pin = RUST.format("1.777.0") + 'targets = ["wasm32-unknown-unknown"]'
+
+    result = job({"rust-toolchain.toml": pin}, test="rustup target list --installed")
+
+    assert (printed(result), result.versions[0].problem) == (["wasm32-unknown-unknown"], "")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "command", "parts"),
+    [
+        (
+            ".python-version",
+            "3.78",
+            "pytest",
+            ["Python `3.78`", "UV_PYTHON_INSTALL_MIRROR", "python: system"],
+        ),
+        (".python-version", "2.7.18", "pytest", ["needs Python 3.8 or newer"]),
+        (".nvmrc", "80", "npm test", ["Node `80`", "No such version", "NODEJS_ORG_MIRROR"]),
+        (".nvmrc", "77", "npm test", ["does not have the checksum"]),
+        (".nvmrc", "twenty", "npm test", ["`twenty`", "not a version"]),
+        ("go.mod", "module a\ngo 1.778", "go test", ["Go `>=1.778`", "GOPROXY"]),
+        (
+            "rust-toolchain.toml",
+            RUST.format("1.778.0"),
+            "cargo test",
+            ["Rust `1.778.0`", "RUSTUP_DIST_SERVER"],
+        ),
+    ],
+)
+def test_a_version_that_cannot_be_had_stops_the_job_before_any_command(job, path, text, command, parts):
+    result = job({path: text}, test=command)
+
+    assert (result.problem.cause, result.commands) == ("toolchain", [])
+    assert [part for part in [f"`{path}` asks for", *parts] if part not in result.problem.message] == []
+
+
+def test_the_configuration_or_a_tools_own_variable_overrules_a_pin(job, mirror):
+    files = {".nvmrc": "80", ".go-version": "1.778"}
+
+    result = job(
+        files, test="node -v && go version", versions={"node": "system"}, env={"GOTOOLCHAIN": "local"}
+    )
+
+    assert (printed(result)[0].split()[0], mirror.requests) == (on_machine("node", "-v"), [])
+
+
+def test_what_the_main_project_can_do_without_is_a_warning(job):
+    result = job({".nvmrc": "80", ".python-version": "3.77.0"}, test="python3 -V")
+    assert result.problem.cause == "toolchain"
+
+    series = on_machine("/usr/bin/python3", "-V").split()[1].rpartition(".")[0]
+    result = job({".python-version": f"{series}.999"}, test="python3 -V")
+
+    assert printed(result)[0].startswith(f"Python {series}.")
+    assert [f"{each.name} is used in its place" in each.problem for each in result.versions] == [True, True]
+
+
+def test_node_comes_from_npms_registry_where_its_makers_are_out_of_reach(job, mirror):
+    del mirror.files["/node/index.json"]
+    for name, version, path in [
+        (f"node-linux-{NODE_ARCH}", "78.3.0", "node"),
+        ("npm", "11.0.0", "npm-cli.js"),
+    ]:
+        manifest = {"name": name, "version": version}
+        mirror.files[f"/npm/{name}.tgz"] = archive(
+            {"package/package.json": json.dumps(manifest), f"package/bin/{path}": says(version)}
+        )
+        release = manifest | {"dist": {"tarball": f"{URL}/npm/{name}.tgz"}}
+        listing = {"name": name, "dist-tags": {"latest": version}, "versions": {version: release}}
+        mirror.files[f"/npm/{name}"] = json.dumps(listing).encode()
+
+    assert printed(job({".nvmrc": "78"}, "node -v", "npm -v", test="npm test")) == ["78.3.0", "11.0.0"]

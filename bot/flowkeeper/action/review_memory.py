@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import jwt
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.data import Data
 from flowkeeper.engine.earlier_reviews import ReviewRecord
 from flowkeeper.github.models import Review

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
+from flowkeeper.caching import cached_property
 from flowkeeper.cli import exits
 from flowkeeper.cli.checkout import user_name
 from flowkeeper.cli.definitions import checkout_definitions

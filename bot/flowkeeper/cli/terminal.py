@@ -7,7 +7,6 @@ import termios
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import cached_property
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -15,6 +14,7 @@ from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine import events
 from flowkeeper.engine.gates.rounds import open_questions
 from flowkeeper.engine.run import Run

@@ -1,10 +1,11 @@
 """A repository's flows, roles, rules and configuration, over the built-in ones."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple, get_args
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.automation import EVERY
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.config_file import changes_files, read_config, unknown_flows, unsuitable_flows

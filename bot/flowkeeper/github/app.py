@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
+from flowkeeper.caching import cached_property
 from flowkeeper.github.client import DENIED, Answer, Client, Denied, Fields, NoAccess, Refused, Unavailable
 from flowkeeper.github.credentials import Credentials
 from flowkeeper.github.denials import Denials

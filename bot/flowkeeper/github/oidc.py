@@ -1,12 +1,12 @@
 """Checks the token by which an Actions job says who it is."""
 
-from functools import cached_property
 from json import JSONDecodeError
 
 import httpx
 import jwt
 from pydantic import BaseModel, ValidationError
 
+from flowkeeper.caching import cached_property
 from flowkeeper.github.client import Unavailable
 from flowkeeper.settings import Settings
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.run import Run

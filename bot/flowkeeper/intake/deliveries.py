@@ -45,7 +45,8 @@ _MAY_BE_FOR_US = re.compile(rf"(?<![a-z])(?:flow|{'|'.join(MISSPELLINGS)})|^{SPA
 # Inside a string, the quotes would be escaped.
 _REPLY = re.compile(rb'"in_reply_to_id"\s*:\s*\d')
 _COMMENT = b'"comment":'
-_BODY = re.compile(rb'"body"\s*:\s*(null|"(?:[^"\\]++|\\.)*+")')
+_BODY = re.compile(rb'"body"\s*:\s*')
+_JSON = json.JSONDecoder()
 _HEAD_COMMIT = re.compile(rb'"head_sha"\s*:\s*"([0-9a-f]+)"')
 
 
@@ -235,7 +236,7 @@ def _comment_in(body: bytes) -> str | None:
     # Of the objects in a comment, none has a body of its own.
     if 0 <= start == body.rfind(_COMMENT) and (found := _BODY.search(body, start)):
         with suppress(ValueError):
-            return str(json.loads(found[1].decode()))
+            return str(_JSON.raw_decode(body[found.end() :].decode())[0])
     return None
 
 

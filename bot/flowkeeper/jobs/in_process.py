@@ -7,9 +7,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Protocol
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine import events
 from flowkeeper.engine.jobs import RunnerWork
 from flowkeeper.engine.run import Run

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 import structlog
 from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine import jobs
 from flowkeeper.engine.branch.pushes import DOCUMENTS
 from flowkeeper.engine.branch.upstream import CaughtUp

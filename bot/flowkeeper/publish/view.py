@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from markupsafe import Markup
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.format import Language
 from flowkeeper.engine.notices import Notice
 from flowkeeper.engine.run import Run

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.jobs import Blocked, CiSeen, CiWork, Job, Moved, Pushed, PushWork
 from flowkeeper.engine.run import Run
 from flowkeeper.github.app import App, Scope

@@ -1,9 +1,9 @@
 """A push whose commit GitHub signs. Such a commit differs each time, so one that has landed is looked for."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import takewhile
 
+from flowkeeper.caching import cached_property
 from flowkeeper.git import pushing
 from flowkeeper.github.client import Denied, Refused
 from flowkeeper.github.git_data import GitData

@@ -4,9 +4,9 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import unified_diff
-from functools import cached_property
 from posixpath import dirname, splitext
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.proof.new_findings import added, listed
 from flowkeeper.engine.protocol import MAX_PLACES, NOT_AVAILABLE, NOTHING_TO_CHECK, Case, CommandReport
 from flowkeeper.engine.toolchain import Linter

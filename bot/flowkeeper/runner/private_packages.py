@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry
 from flowkeeper.engine.protocol import Requester, Spec
 from flowkeeper.git.source import Source

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from posixpath import basename, dirname, join
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.rules import MAX_RULE_BYTES, Rules
 from flowkeeper.engine.spec import Convention
 from flowkeeper.git.objects import SYMLINK, printable

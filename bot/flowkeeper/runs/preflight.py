@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from urllib.parse import urlsplit
 
 import structlog
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES
 from flowkeeper.engine.plan import Plan
 from flowkeeper.engine.spec import BranchRules, Pattern, RunSpec

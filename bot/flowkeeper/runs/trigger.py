@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.automation import Launch, Unattended
 from flowkeeper.definitions.catalog import Catalog
 from flowkeeper.definitions.config import RepoConfig

@@ -1,9 +1,9 @@
 """What every check is given, and what it gives back."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
+from flowkeeper.caching import cached_property
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.executors.vendors.presets import Preset, load
 from flowkeeper.sandbox.probe import SandboxStatus, probe

@@ -2,9 +2,9 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
+from flowkeeper.caching import cached_property
 from flowkeeper.cli.revisions import CommittedChange
 from flowkeeper.engine.jobs import Blocked, Job, Moved, Pushed, PushWork
 from flowkeeper.engine.run import Run

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from pydantic import BaseModel
 
+from flowkeeper.caching import cached_property
 from flowkeeper.console.context import RequestContext
 from flowkeeper.console.editor.edits import plain_text
 from flowkeeper.console.editor.yaml_format import scalar

@@ -1,8 +1,8 @@
 """Puts a proof together: its witnesses, the old tests, the whole suite and the unneeded parts."""
 
 from dataclasses import replace
-from functools import cached_property
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.check_failures import CheckFailure, Failed
 from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof.before import run_before, showing_a_bug

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.check_failures import MAX_CASES_SHOWN, CheckFailure, CheckFailureName, Failed
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.jobs import SuiteWork

@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from http import HTTPStatus
 
 import h11
 import httpx
 from anyio import BrokenResourceError, EndOfStream
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry, Site, split_address
 from flowkeeper.message import Message
 from flowkeeper.sandbox.network import AddressGuard, Allowance

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
 from posixpath import dirname, join, normpath
 
 from pathspec import GitIgnoreSpec
 
+from flowkeeper.caching import cached_property
 from flowkeeper.toolchains.manifests import Value
 from flowkeeper.toolchains.projects.project import Files
 

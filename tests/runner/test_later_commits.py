@@ -110,6 +110,7 @@ def test_cargo_output_that_is_newer_than_the_checked_out_files_is_not_kept(proje
         ("rm pkg/__init__.py", "pip", ".venv/", False),
         ("mkdir src; touch src/module.py", "pip", ".venv/", False),
         ("touch grammar.y", "pip", "pkg/parser.py", False),
+        ("touch build_ffi.py.in", "pip", "pkg/_fast.abi3.so", False),
         ("touch Main.java", "gradle test", "app/build/", True),
         ("touch a.go", "go test", "go.sum", True),
         ("for n in $(seq 26); do touch $n.go; done", "go test", "go.sum", False),

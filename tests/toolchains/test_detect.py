@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.toolchains.commands import VIA_UV
@@ -57,6 +58,7 @@ def test_pip_installs_what_the_tests_need(files, installs):
     [
         ({"uv.lock": "", "pyproject.toml": "[dependency-groups]\ntest=[]"}, "uv sync --frozen --group test"),
         ({"pyproject.toml": "[project]\n[tool.uv]"}, "uv sync && rm uv.lock"),
+        ({"uv.lock": "", "pyproject.toml": "[project]\nname='a'"}, "uv sync --reinstall-package=a --frozen"),
         (
             {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test]\noptional=true"},
             "poetry install --with test",
@@ -149,7 +151,29 @@ def test_setup_runs_on_every_tree_when_it_may_copy_or_build_code(files, config):
     assert toolchain_of(files, **config).setup_inputs is None
 
 
+@pytest.mark.parametrize(
+    ("files", "read"),
+    [
+        ({"requirements.txt": "-rdeps/a.txt # not unread.py", "deps/a.txt": "-c b.txt"}, "deps/b.txt"),
+        ({"requirements.txt": "vendor/a-1.0+x.whl"}, "vendor/a-1.0+x.whl"),
+        ({"setup.py": "setup(scripts=['bin/shop'], readme='README.md')"}, "bin/shop"),
+        ({"setup.py": "", "setup.cfg": "[options]\nscripts=\n  shop\n[flake8]\nexclude=unread.py"}, "shop"),
+        ({"pyproject.toml": "[tool.setuptools.dynamic]\ndependencies.file = ['deps.in']"}, "deps.in"),
+        (
+            {"package.json": '{"dependencies":{"ava":""},"scripts":{"prepare":"./a.js","test":"ava"}}'},
+            "a.js",
+        ),
+    ],
+)
+def test_a_file_that_an_install_names_is_a_setup_input(files, read):
+    others = ["README.md"] + ["unread.py"] * ("package.json" not in files)
+    inputs = toolchain_of(dict.fromkeys([read, *others], "") | files).setup_inputs
+
+    assert list(GitIgnoreSpec.from_lines(inputs).match_files([read, *others])) == [read]
+
+
 def test_an_extensions_sources_are_setup_inputs():
+    assert "*.py" in toolchain_of({"setup.py": "setup(ext_modules=mypycify(paths))"}).setup_inputs
     assert "*.c" in toolchain_of({"setup.py": "", "fast.c": ""}).setup_inputs
     assert "*.c" not in toolchain_of({"setup.py": ""}).setup_inputs
 

@@ -24,7 +24,7 @@ from flowkeeper.git.partial_clones import is_partial
 from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.splitting import changes_source_and_tests
 from flowkeeper.publish.wording import render
-from flowkeeper.runner.setup import differing_setups
+from flowkeeper.runner.setup_reuse import still_holds
 from flowkeeper.runs.start import RunRequest, definitions_at, prepare_run
 
 
@@ -106,10 +106,10 @@ class LocalProof(LocalRun):
 
     def _sharing_setup(self, spec: RunSpec, earlier: list[Run]) -> RunSpec:
         """The result of setup is kept for each origin, so the last one is taken if it has the same."""
-        toolchain, path = spec.toolchain, self._repository.path
+        toolchain = spec.toolchain
         for other in (run.spec for run in earlier[-1:] if not toolchain.projects):
-            if other.toolchain == toolchain and not differing_setups(
-                path, other.origin, spec.origin, toolchain
+            if other.toolchain == toolchain and still_holds(
+                self._repository, toolchain, other.origin, [], spec.origin
             ):
                 return spec.model_copy(update={"origin": other.origin})
         return spec

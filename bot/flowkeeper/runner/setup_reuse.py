@@ -26,9 +26,9 @@ ALSO_READ = [
     "*requirements*",
 ]  # fmt: skip
 ASSIGNS_VERSION = r"^(__version(_info)?__|VERSION|version(_info)?) *(:[^=]*)?="
-# What setup may leave that no source file went into. An extension's sources are among the inputs.
+# What setup may leave that no source file went into.
 INSTALLED = [
-    *CACHES, ".venv/", "*.egg-info/", ".eggs/", "_version.py", "*.so", "node_modules/", ".pnpm-store/",
+    *CACHES, ".venv/", "*.egg-info/", ".eggs/", "_version.py", "node_modules/", ".pnpm-store/",
     ".yarn/", "package-lock.json", "*.lock", "go.sum", "go.work.sum",
 ]  # fmt: skip
 # By build tool, the output that it brings up to date by itself before each run of the tests.

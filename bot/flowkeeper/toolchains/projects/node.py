@@ -20,7 +20,8 @@ PROGRAMS = r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|ava|tape?|jasmine|nyc|c8|n
 UNKNOWN_RUNNER = "its test script"
 SETUP_INPUTS = [
     "package.json", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml",
-    "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "/.yarn/", "/patches/",
+    "pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "/.yarn/", "/patches/", "*.patch",
+    ".pnpmfile.cjs",
 ]  # fmt: skip
 TEST_FILE = rf"{JAVASCRIPT_TEST.pattern}|(.*/)?(tests?|specs?|__tests__)/.*\.[cm]?[jt]sx?"
 # By the dependency, the command that runs the tests where no script does.
@@ -53,7 +54,7 @@ def find(files: Files) -> Project | None:
         test=test,
         parts=commands,
         needs=["node", "npm"] if installer.setup or not runners else ["node"],
-        setup_inputs=None if installer.setup and _installs_own_code(workspace) else SETUP_INPUTS,
+        setup_inputs=_setup_inputs(workspace) if installer.setup else SETUP_INPUTS,
         weight=len(tests),
         env=installer.env | ({LEFT_OUT: "\n".join(files.subprojects)} if files.subprojects else {}),
         test_paths=_test_paths(workspace),
@@ -148,6 +149,16 @@ def _command(steps: list[ScriptCommand]) -> str:
         command = f"failed=0; {'; '.join(each)}; exit $failed"
     # The runner keeps its own arguments, and the hooks do the narrowing.
     return f"{command} # {' '.join(_runners(run))} {{TESTS}}"
+
+
+def _setup_inputs(workspace: NodeWorkspace) -> list[str] | None:
+    scripts = [
+        f"/{path}"
+        for package in workspace.packages
+        for hook in ("preinstall", "install", "postinstall", "prepare")
+        for path in workspace.files.named_in(package.script(hook), package.folder)
+    ]
+    return None if _installs_own_code(workspace) else [*SETUP_INPUTS, *scripts]
 
 
 def _installs_own_code(workspace: NodeWorkspace) -> bool:

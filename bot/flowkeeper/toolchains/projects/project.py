@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from posixpath import join, normpath
 
 from flowkeeper.toolchains.ci import WORKFLOW, CiStep, read_steps, steps_within
 from flowkeeper.toolchains.manifests import Value, decode, parse
@@ -62,6 +63,11 @@ class Files:
     def matching(self, pattern: str | re.Pattern[str]) -> list[str]:
         """The project's own files whose whole path matches."""
         return list(filter(re.compile(pattern).fullmatch, self._own))
+
+    def named_in(self, text: str, folder: str = "") -> list[str]:
+        """The files whose paths from that folder are words of the text."""
+        words = re.findall(r"[\w.][\w./+-]*", text)
+        return sorted(self._paths.intersection(normpath(join(folder, word)) for word in words))
 
     def text(self, path: str) -> str:
         return decode(self._read(path)) if path in self else ""

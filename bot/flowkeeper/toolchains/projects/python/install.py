@@ -8,10 +8,10 @@ from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python import manifest
 from flowkeeper.toolchains.projects.python.declared import Declared
+from flowkeeper.toolchains.projects.python.inputs import build_inputs, with_included
 from flowkeeper.toolchains.projects.python.manifest import MANIFESTS, for_tests, texts
 from flowkeeper.toolchains.projects.python.requirements import is_test_package
 
-COMPILED_SUFFIXES = ["c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90"]
 # tox may ask for these extras too. Some bring plugins that run linters as tests.
 NOT_FOR_TESTS = re.compile(r"docs?|lint(ing)?|check|type|enabler")
 LOCKED = ".venv/locked.txt"
@@ -46,15 +46,14 @@ class PythonSetup:
         return {"uv": self._with_uv, "Poetry": self._with_poetry, "pip": self._with_pip}[self.installer]()
 
     def inputs(self) -> list[str] | None:
-        paths = list(dict.fromkeys([*self._usual_files(), *self._listed_files(), *self._wanted.constraints]))
+        listed = [*self._usual_files(), *self._listed_files(), *self._wanted.constraints]
+        paths = with_included(self._files, listed)
         # A folder that is installed by copying goes stale with any edit.
         copies = r"(?m)^(\.(?!\s*$|\[)|file:)" if self.is_packaged else r"(?m)^(\.|file:)"
         if re.search(copies, "\n".join(map(self._files.text, paths))) or self._copies_a_folder():
             return None
         inputs = [*MANIFESTS, "*requirements*.txt", "requirements/", "constraints*.txt", ".python-version"]
-        compiled = [f"*.{suffix}" for suffix in COMPILED_SUFFIXES]
-        if self.is_packaged and self._files.matching(rf".*\.({'|'.join(COMPILED_SUFFIXES)})"):
-            inputs += [*compiled, "Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build"]
+        inputs += build_inputs(self._files) if self.is_packaged else []
         return [*inputs, *(f"/{path}" for path in paths)]
 
     @property
@@ -108,6 +107,9 @@ class PythonSetup:
         sync += [f"--group {shlex.quote(name)}" for name in groups if name != "dev"]
         if "uv.lock" not in self._files:
             sync.append("&& rm uv.lock")
+        if self._pyproject["project"]["name"]:
+            # uv would build it again only for a new manifest, and keep an extension whose source has changed.
+            sync.insert(1, f"--reinstall-package={shlex.quote(self._pyproject['project']['name'].text)}")
         rest = [*self._declared(UV_PIP, self._wanted.files), f"{UV_PIP} {' '.join(self._runner)}"]
         return [_install_tool("uv"), " ".join(sync), *rest]
 

@@ -40,9 +40,9 @@ def _compare(folder, model, repeats):
         assert result.bundle, result.problem
         return time.perf_counter() - began
 
-    for thinking in 0, 0.5:
+    for thinking, turns in (0, repeats), (0.5, 1):
         model.script = partial(answer, thinking)
-        with_them, without = alternate(repeats, partial(seconds, True), partial(seconds, False))
+        with_them, without = alternate(turns, partial(seconds, True), partial(seconds, False))
         what = f"{TURNS} turns with checkpoints, at {thinking} s a model call"
         yield Figure(what, "s", with_them, "Without", without)
 

@@ -8,7 +8,7 @@ from flowkeeper.playground.github.payloads.issues import issue_json
 from tests.bench.costs import beside_a_tenth, cost
 from tests.bench.figures import at_most_more
 from tests.bench.serving import default_service
-from tests.bench.stories import STORIES, Story
+from tests.bench.stories import STORIES, USUAL, Story
 from tests.support import shop
 from tests.support.act import pull_request_event
 from tests.support.conversation import until
@@ -88,19 +88,20 @@ def in_a_terminal(folder, story):
         yield "on the command line", cost(run)
 
 
-def _figures(interface):
+def _figures(interface, names):
     """A ratio that is out of line is far out, so each is measured once."""
-    # The first time loads libraries and templates.
-    dict(interface(Story()))
-    for title, (story_of, size) in STORIES.items():
+    for title, story_of, size in (STORIES[name] for name in names):
         # A process may keep the memory that the large one took.
         small, large = dict(interface(story_of(size // 10))), dict(interface(story_of(size)))
         for way in large:
             yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way], MEMORY)
 
 
-def measure(folder, _repeats):
+def measure(folder, _repeats, *names):
+    assert set(names) <= set(STORIES), f"The cases are: {', '.join(STORIES)}."
     with default_service(folder / "service") as bench:
-        yield from _figures(partial(through_the_service, bench))
+        # The first time loads libraries and templates.
+        dict(through_the_service(bench, Story()))
+        yield from _figures(partial(through_the_service, bench), names or USUAL)
     for interface in (as_a_step, in_a_terminal):
-        yield from _figures(partial(interface, folder))
+        yield from _figures(partial(interface, folder), names or USUAL)

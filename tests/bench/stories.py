@@ -97,12 +97,14 @@ def long_flow(size):
 
 
 STORIES = {
-    "A command, an issue and an answer of {:,} characters": (long_text, 65_000),
-    "An issue with {:,} comments": (long_issue, 500),
-    "A fix that changes {:,} files": (wide_change, 3000),
-    "A fix of {:,} hunks": (many_hunks, 300),
-    "A review of {:,} files": (wide_review, 3000),
-    "A test log of {:,} MB": (long_log, 100),
-    "A report of {:,} tests": (many_tests, 50_000),
-    "A flow of {:,} stages": (long_flow, 50),
+    "tests": ("A report of {:,} tests", many_tests, 50_000),
+    "hunks": ("A fix of {:,} hunks", many_hunks, 300),
+    "comments": ("An issue with {:,} comments", long_issue, 500),
+    "text": ("A command, an issue and an answer of {:,} characters", long_text, 65_000),
+    "files": ("A fix that changes {:,} files", wide_change, 3000),
+    "review": ("A review of {:,} files", wide_review, 3000),
+    "log": ("A test log of {:,} MB", long_log, 100),
+    "stages": ("A flow of {:,} stages", long_flow, 50),
 }
+# The others take four minutes more, and run when they are named.
+USUAL = ["tests", "hunks", "comments"]

@@ -8,7 +8,7 @@ from tests.bench.serving import default_service
 from tests.support import subtasks
 from tests.support.conversation import until
 
-NAMES, MODEL_SECONDS = list("abcdefgh"), 5
+NAMES, MODEL_SECONDS = list("abcdefgh"), 2.5
 FLOW = subtasks.FLOW + "  - {id: after, agent: analyst}\n"
 
 

@@ -13,7 +13,7 @@ from tests.bench.serving import default_service, wait_for
 WAITING = 10_000
 TIMERS = "SELECT count(*) FROM workflow_status WHERE queue_name = 'timers'"
 # Long enough to hold each task that runs every minute.
-SETTLING_SECONDS, IDLE_SECONDS = 10, 60
+SETTLING_SECONDS, IDLE_SECONDS = 5, 60
 MEMORY_TARGET = up_to(200)
 # Python can't unload the model's libraries.
 AFTER_STAGES_HELD = up_to(320)

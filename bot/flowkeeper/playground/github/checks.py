@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
+from flowkeeper.caching import cached_property
 from flowkeeper.playground.github.payloads.checks import check_run_json, check_suite_json
 from flowkeeper.playground.github.refusal import Refusal
 from flowkeeper.playground.github.site import MAINTAINER, locked
@@ -101,7 +101,7 @@ class CheckSuite:
         self.head_sha = head_sha
         self.created_at = repo.site.now()
 
-    @functools.cached_property
+    @cached_property
     def commit(self) -> Commit:
         return self.repo.git.log("-1", self.head_sha)[0]
 

@@ -1,4 +1,5 @@
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from flowkeeper.sandbox import probe
 from flowkeeper.store.database import Database
 from tests.support import databases
 from tests.support.checkout import Checkout
+from tests.support.private_registry import TOKEN, private_registry
 
 pytestmark = pytest.mark.fast
 
@@ -234,3 +236,29 @@ def test_what_names_no_repository_on_this_github_is_refused(written, capsys):
     with pytest.raises(typer.Exit):
         repository_name(written, "https://github.com")
     assert "as OWNER/REPO" in capsys.readouterr().err
+
+
+def test_each_private_registry_is_asked_whether_it_takes_its_credential(examine, tmp_path, monkeypatch):
+    with private_registry(tmp_path / "registry") as registry:
+        registry.be_found(monkeypatch)
+        entries = [
+            registry.entry("python", repositories=[]),
+            registry.entry("npm", token="an-expired-token"),
+            registry.entry("go", token="${NOT_SET_ANYWHERE}"),
+            registry.entry("cargo", url=registry.url("maven")),
+        ]
+        code, said = examine(PRIVATE_REGISTRIES=json.dumps(entries))
+        monkeypatch.delenv("CURL_CA_BUNDLE")
+        _, untrusted = examine(PRIVATE_REGISTRIES=json.dumps(entries[:1]))
+    _, down = examine(PRIVATE_REGISTRIES=json.dumps(entries[:1]))
+
+    assert code == 1 and TOKEN not in said and "an-expired-token" not in said
+    for words in (
+        f"ok registry {registry.url('python')} takes its credential",
+        "has no `repositories`",
+        f"{registry.url('npm')} refused its credential (401)",
+        f"{registry.url('go')} is empty",
+        "has no config.json",
+    ):
+        assert words in said
+    assert "set SSL_CERT_FILE" in untrusted and "could not be reached" in down

@@ -3,17 +3,20 @@
 import json
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from flowkeeper.engine.protocol import Requester
+from flowkeeper.engine.protocol import PackageAccess
+from flowkeeper.engine.toolchain import Image
 from flowkeeper.git.source import Source
-from tests.support.downloads import npm_package
+from tests.support.container_images import busybox, programs, running_registry
+from tests.support.downloads import npm_package, python_packages
 from tests.support.private_registry import BASIC, HOST, OTHER_HOST, TOKEN, private_registry
 
-OURS = Requester(repository="acme/shop")
-PIP = f"{Path(sys.base_prefix, 'bin/python3')} -m pip"
+OURS = PackageAccess(repository="acme/shop")
+PYTHON = Path(sys.base_prefix, "bin/python3")
 PACKAGE = json.dumps({"name": "shop", "version": "1.0.0", "dependencies": {"@acme/rates": "1.0.0"}})
 NPMRC = "@acme:registry=URL\nBARE:_authToken=${NPM_TOKEN}\nalways-auth=true\n"
 NODE_RATE = "node -p 'require(\"@acme/rates\").rate'"
@@ -23,15 +26,28 @@ POM = """<project><modelVersion>4.0.0</modelVersion><artifactId>shop</artifactId
 <parent><groupId>acme</groupId><artifactId>rates</artifactId><version>1</version></parent></project>"""
 PYPROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = ["acme-rates"]\n'
 UV_INDEX = '[[tool.uv.index]]\nurl = "URL"\ndefault = true\nauthenticate = "always"'
+POETRY_SOURCE = '[[tool.poetry.source]]\nname = "acme"\nurl = "URL"\n'
+# The installers that the machine lacks: each one's package, and the command for the folder that holds it.
+INSTALLERS = {
+    "poetry": (partial(python_packages, "poetry==2.5.4"), f"PYTHONPATH=FOLDER {PYTHON} -m poetry"),
+    "yarn": (partial(npm_package, "yarn", "1.22.22"), "node FOLDER/bin/yarn.js"),
+    "yarn 4": (partial(npm_package, "@yarnpkg/cli-dist", "4.9.2"), "node FOLDER/bin/yarn.js"),
+    "pnpm": (partial(npm_package, "pnpm", "10.12.1"), "node FOLDER/bin/pnpm.cjs"),
+}
 # The registry's kind and options, the project's files, its setup, and what then prints 42 with no network.
 PROJECTS = {
     "pip, by default": (
         "python", {"default": True}, {},
-        f"{PIP} install --target ~/lib acme-rates", "cat ~/lib/acme_rates.py",
+        f"{PYTHON} -m pip install --target ~/lib acme-rates", "cat ~/lib/acme_rates.py",
     ),
     "uv, told always to sign in": (
         "python", {}, {"pyproject.toml": PYPROJECT + UV_INDEX},
         '"$FLOW_UV" sync --python "$(command -v python3)"', "cat .venv/lib/*/*/acme_rates.py",
+    ),
+    "poetry, by its source": (
+        "python", {}, {"pyproject.toml": PYPROJECT + POETRY_SOURCE},
+        "python3 -m venv --without-pip .venv && PROGRAM install --no-root",
+        "cat .venv/lib/*/*/acme_rates.py",
     ),
     "npm, by scope": (
         "npm", {"names": "@acme"}, {"package.json": PACKAGE},
@@ -39,7 +55,14 @@ PROJECTS = {
     ),
     "yarn, with a token in .npmrc": (
         "npm", {}, {"package.json": PACKAGE, ".npmrc": NPMRC},
-        "node YARN install --disable-self-update-check", f"node YARN -s exec true && {NODE_RATE}",
+        "PROGRAM install --disable-self-update-check", f"PROGRAM -s exec true && {NODE_RATE}",
+    ),
+    "yarn 4, by scope": (
+        "npm", {"names": "@acme"}, {"package.json": PACKAGE, ".yarnrc.yml": "nodeLinker: node-modules"},
+        "PROGRAM install --no-immutable", NODE_RATE,
+    ),
+    "pnpm, with a token in .npmrc": (
+        "npm", {}, {"package.json": PACKAGE, ".npmrc": NPMRC}, "PROGRAM install", NODE_RATE,
     ),
     "go": (
         "go", {"default": True, "names": "example.test/acme"}, {"go.mod": "module shop\n"},
@@ -84,12 +107,14 @@ def listing(*entries, **more):
 def test_an_installer_gets_a_private_package(project, registry, name):
     kind, options, files, setup, check = PROJECTS[name]
     settings = listing(registry.entry(kind, **options))
-    if "YARN" in setup:
-        settings["sandbox_paths"] = str(yarn := npm_package("yarn", "1.22.22").resolve())
-        setup, check = (each.replace("YARN", shlex.quote(f"{yarn}/bin/yarn.js")) for each in (setup, check))
+    if installer := INSTALLERS.get(name.partition(",")[0]):
+        fetch, command = installer
+        settings["sandbox_paths"] = folder = str(fetch().resolve())
+        command = command.replace("FOLDER", shlex.quote(folder))
+        setup, check = (each.replace("PROGRAM", command) for each in (setup, check))
     commit_files(project, files, registry.url(kind))
 
-    assert "42" in project.output(check, setup=[setup], settings=settings, requester=OURS)
+    assert "42" in project.output(check, setup=[setup], settings=settings, package_access=OURS)
 
 
 def test_the_credential_goes_only_with_reads_of_packages_and_never_comes_back(project, registry):
@@ -113,7 +138,12 @@ def test_the_credential_goes_only_with_reads_of_packages_and_never_comes_back(pr
     settings = listing(registry.entry("npm"), private_hosts=f"{HOST},{OTHER_HOST}")
 
     result = project.run(
-        *commands, f"curl -sL {npm}moved", search, hosts=[HOST, OTHER_HOST], settings=settings, requester=OURS
+        *commands,
+        f"curl -sL {npm}moved",
+        search,
+        hosts=[HOST, OTHER_HOST],
+        settings=settings,
+        package_access=OURS,
     )
 
     *answers, headers, echo, error, location, moved, found = (each.log for each in result.commands)
@@ -131,7 +161,7 @@ def test_the_credential_goes_only_with_reads_of_packages_and_never_comes_back(pr
 
 def test_only_setup_reaches_the_registry_and_a_private_address_opens_only_for_reads(project, registry):
     project.commit("touch README")
-    given = {"settings": listing(registry.entry("npm")), "requester": OURS}
+    given = {"settings": listing(registry.entry("npm")), "package_access": OURS}
     publish = f"curl -s -X PUT -d package {registry.url('npm')}@acme/rates"
 
     assert project.run(download(registry), **given).commands[0].exit_code != 0
@@ -147,24 +177,24 @@ def test_a_registry_on_localhost_is_served_on_the_sandboxs_own(project, registry
     settings = listing(registry.entry("npm", url=registry.url("npm", "localhost")))
 
     project.output(
-        "tar -tf ~/rates.tgz", setup=[download(registry, "localhost")], settings=settings, requester=OURS
+        "tar -tf ~/rates.tgz", setup=[download(registry, "localhost")], settings=settings, package_access=OURS
     )
 
 
 @pytest.mark.parametrize(
-    ("requester", "why"),
+    ("package_access", "why"),
     [
-        (Requester(repository="acme/shop", is_fork=True), "from a fork gets no private packages"),
-        (Requester(repository="acme/shop", is_public=True), "`public: true`"),
-        (Requester(repository="other/shop"), "can add it to that registry's `repositories`"),
+        (PackageAccess(repository="acme/shop", is_fork=True), "from a fork gets no private packages"),
+        (PackageAccess(repository="acme/shop", is_public=True), "`public: true`"),
+        (PackageAccess(repository="other/shop"), "can add it to that registry's `repositories`"),
     ],
 )
-def test_others_get_no_package_even_after_a_trusted_job_did(project, registry, requester, why):
+def test_others_get_no_package_even_after_a_trusted_job_did(project, registry, package_access, why):
     project.commit("touch README")
     given = {"setup": [download(registry)], "settings": listing(registry.entry("npm"), private_hosts=HOST)}
-    project.output("test -s ~/rates.tgz", requester=OURS, **given)
+    project.output("test -s ~/rates.tgz", package_access=OURS, **given)
 
-    problem = project.run("true", requester=requester, **given).problem
+    problem = project.run("true", package_access=package_access, **given).problem
 
     assert problem.cause == "setup" and why in problem.message
     assert [bool(login) for *_, login in registry.requests()] == [True, False]
@@ -176,18 +206,18 @@ def test_a_fork_is_not_shown_the_operators_package_caches(project, registry, tmp
     (cache / "private.tgz").touch()
     settings = listing(registry.entry("npm", public=True), sandbox_caches={".npm": cache})
     given = {"setup": ["true"], "settings": settings}
-    public = Requester(repository="acme/shop", is_public=True)
+    public = PackageAccess(repository="acme/shop", is_public=True)
 
-    assert "private.tgz" in project.output("find ~", requester=public, **given)
+    assert "private.tgz" in project.output("find ~", package_access=public, **given)
     fork = public.model_copy(update={"is_fork": True})
-    assert "private.tgz" not in project.output("find ~", requester=fork, **given)
+    assert "private.tgz" not in project.output("find ~", package_access=fork, **given)
 
 
 def test_a_registry_that_lists_no_repository_is_only_for_a_checkout(project, registry):
     project.commit("touch README")
     given = {"setup": [download(registry)], "settings": listing(registry.entry("npm", repositories=[]))}
 
-    assert "gets no private packages" in project.run("true", requester=OURS, **given).problem.message
+    assert "gets no private packages" in project.run("true", package_access=OURS, **given).problem.message
     project.source = Source(checkout=project.files)
     project.output("test -s ~/rates.tgz", **given)
 
@@ -205,7 +235,7 @@ def test_a_wrong_credential_stops_the_job_before_its_agent(project, registry, to
     settings = listing(registry.entry("npm", token=token))
 
     result = project.agent(
-        "touch ran", setup=[download(registry) + ending], settings=settings, requester=OURS
+        "touch ran", setup=[download(registry) + ending], settings=settings, package_access=OURS
     )
 
     assert why in result.problem.message and registry.url("npm") in result.problem.message
@@ -217,10 +247,56 @@ def test_files_at_another_address_are_named_with_the_remedy(project, registry):
     project.commit("touch README")
     entry = registry.entry("python", url=f"{registry.url()}other/simple/")
     files = f"{registry.url()}pypi/files/"
-    given = {"setup": [f"curl -fsSO {files}acme_rates-1.0-py3-none-any.whl"], "requester": OURS}
+    given = {"setup": [f"curl -fsSO {files}acme_rates-1.0-py3-none-any.whl"], "package_access": OURS}
 
     message = project.run("true", settings=listing(entry), **given).problem.message
 
     assert f"{files}acme_rates" in message and "`downloads`" in message
     project.output("ls *.whl", settings=listing(entry | {"downloads": files}), **given)
     assert registry.requests()[-1][-1] == f"Basic {BASIC}"
+
+
+@pytest.mark.parametrize("place", ["operator", "project"])
+def test_a_proxy_in_gos_variables_does_not_hide_the_private_one(project, registry, place):
+    _, _, files, setup, check = PROJECTS["go"]
+    commit_files(project, files, "")
+    env = {"GOPROXY": "file:///mirror", "GONOSUMDB": "example.test/other"}
+    settings = listing(registry.entry("go", names="example.test/acme"))
+    given = {"env": env} if place == "project" else {}
+    settings |= {} if given else {"sandbox_env": env}
+
+    said = project.output(
+        f"{check}; go env GOPROXY GONOSUMDB", setup=[setup], settings=settings, package_access=OURS, **given
+    )
+
+    assert said.split()[-3:] == [
+        "42", f"{registry.url('go')},file:///mirror", "example.test/acme,example.test/other"
+    ]  # fmt: skip
+
+
+def test_an_images_own_installer_gets_a_private_package(project, registry, tmp_path):
+    project.commit("touch README")
+    settings = listing(registry.entry("npm", default=True), private_hosts="127.0.0.1")
+    with running_registry(tmp_path / "images") as images:
+        name = images.push("team/ci:1", busybox(), programs("curl"), Env=["CURL_CA_BUNDLE=/its/own.pem"])
+        given = {"image": Image(name=name, digest=images.digest(name)), "package_access": OURS}
+
+        said = project.output(
+            "tar -xzOf ~/rates.tgz; cat ~/.npmrc", setup=[download(registry)], settings=settings, **given
+        )
+
+    assert "rate = 42" in said and f"registry={registry.url('npm')}" in said
+
+
+def test_an_agent_that_may_install_is_not_started_once_the_token_has_expired(project, registry):
+    project.commit("touch README")
+
+    def agent(token, **more):
+        settings = listing(registry.entry("npm", token=token))
+        given = {"setup": [download(registry)], "settings": settings, "package_access": OURS}
+        return project.agent("touch ran", **given, **more)
+
+    assert project.changes(agent(TOKEN, network="setup")) == {"ran": "A"}
+    assert project.changes(agent("an-expired-token")) == {"ran": "A"}
+    stopped = agent("an-expired-token", network="setup")
+    assert "refused its credential (401)" in stopped.problem.message and not stopped.bundle

@@ -6,12 +6,12 @@ import json
 
 import pytest
 
-from flowkeeper.definitions.private_registry import PrivateRegistry, Site
+from flowkeeper.definitions.private_registry import PrivateRegistry, RegistryServer
 from flowkeeper.sandbox.private_registries.echoes import Echoed, EchoFilter, gunzipped
 from flowkeeper.sandbox.private_registries.reads import is_package_read
 from flowkeeper.settings import SettingsError, load_settings
 
-SITE = Site("https", "packages.example.com", 443)
+SITE = RegistryServer("https", "packages.example.com", 443)
 SECRET = "a-secret/of+the-registry"
 ENTRY = {"kind": "npm", "url": f"{SITE.url}/r", "token": SECRET}
 # By kind and the path of its address: what installers ask for, and what they don't.

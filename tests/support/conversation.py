@@ -99,7 +99,14 @@ class Bench:
 
 @contextmanager
 def running_bench(
-    folder, enterprise=False, programs=(), database=None, middleware=(), process=ForkedService, **settings
+    folder,
+    enterprise=False,
+    programs=(),
+    database=None,
+    middleware=(),
+    process=ForkedService,
+    variables=None,
+    **settings,
 ):
     """With `programs`, the service finds only those. `process` is the class that runs it."""
     folder.mkdir(exist_ok=True)
@@ -109,6 +116,7 @@ def running_bench(
         environment = model.environment(stack.enter_context(serve_in_thread(model.app)))
         settings = {"model": PRICED_MODEL, "ci_start_seconds": 0, "recovery_seconds": 10**9, **settings}
         environment |= {f"FLOWKEEPER_{name.upper()}": str(value) for name, value in settings.items()}
+        environment |= variables or {}
         for program in programs:
             (folder / "bin").mkdir(exist_ok=True)
             (folder / "bin" / program).symlink_to(shutil.which(program))

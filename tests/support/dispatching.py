@@ -13,13 +13,13 @@ jobs: {stage: {runs-on: ubuntu-latest, steps: [{run: "true"}]}}
 FILES = {".github/workflows/flowkeeper.yml": WORKFLOW}
 
 
-def play_the_runner(repo, folder):
+def play_the_runner(repo, folder, **given):
     """Serves every later dispatch. Gives the function that does it, for an earlier one."""
 
     def serve(run):
         environment, conclusion = run.environment(), "failure"
         try:
-            settings = Settings(data_dir=folder / str(run.id))
+            settings = Settings(data_dir=folder / str(run.id), **given)
             work(
                 repo.bench.service.url, run.inputs["job"], environment["GITHUB_TOKEN"], settings, environment
             )

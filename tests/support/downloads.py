@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,20 @@ def npm_package(name: str, version: str) -> Path:
                 unpacked.mkdir()
                 subprocess.run(["tar", "-xzf", archive, "--strip-components=1", "-C", unpacked], check=True)
                 unpacked.rename(folder)
+        return folder
+
+
+def python_packages(release: str) -> Path:
+    """A folder for PYTHONPATH, with the release and all that it needs. Treat it as read-only."""
+    with cache_entry(f"installed-{release.replace('==', '-')}-{sys.implementation.cache_tag}") as folder:
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                target = Path(scratch, "packages")
+                install = ["-m", "uv", "pip", "install", "--quiet", f"--target={target}", release]
+                subprocess.run(
+                    [sys.executable, *install], env={"UV_NATIVE_TLS": "1", **os.environ}, check=True
+                )
+                target.rename(folder)
         return folder
 
 

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from flowkeeper.sandbox.private_registries.certificates import Authority
+from tests.support import shop
 from tests.support.conda import conda_program
 
 HOST, OTHER_HOST = "packages.example.test", "files.example.test"
@@ -66,6 +67,21 @@ class Registry:
         login = {"username": USER, "password": TOKEN} if kind in ("python", "maven") else {"token": TOKEN}
         return {"kind": kind, "url": self.url(kind), "repositories": ["acme/*"], **login, **more}
 
+    @property
+    def trust(self):
+        """The variable with which another process accepts its certificate."""
+        return {"CURL_CA_BUNDLE": str(self.folder / "authority.pem")}
+
+    @property
+    def shop_config(self):
+        """For `shop`, whose setup then needs a private package."""
+        download = f"curl -fsS {self.url('npm', 'localhost')}tarballs/rates-1.0.0.tgz -o ~/rates.tgz"
+        return {".github/flowkeeper.yml": shop.CONFIG.replace("[]", json.dumps([download]))}
+
+    def local_entry(self, kind="npm", **more):
+        """For another process, which can't look up our names."""
+        return self.entry(kind, url=self.url(kind, "localhost"), **more)
+
     def requests(self):
         """Each as its method, host, target and Authorization header."""
         return [tuple(json.loads(line)) for line in (self.folder / "requests").read_text().splitlines()]
@@ -79,7 +95,7 @@ class Registry:
             return look_up("127.0.0.1" if name in (HOST, OTHER_HOST) else host, *rest, **options)
 
         monkeypatch.setattr(socket, "getaddrinfo", with_our_names)
-        monkeypatch.setenv("CURL_CA_BUNDLE", str(self.folder / "authority.pem"))
+        monkeypatch.setenv("CURL_CA_BUNDLE", self.trust["CURL_CA_BUNDLE"])
         monkeypatch.setenv("no_proxy", "example.test")
 
 

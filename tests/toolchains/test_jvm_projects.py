@@ -2,7 +2,7 @@ import pytest
 
 from flowkeeper.toolchains.paths import changes_runner_config, matcher_for_tests
 from flowkeeper.toolchains.projects.jvm import choose_jdk
-from flowkeeper.toolchains.test_runners.registry import has_results
+from flowkeeper.toolchains.test_runners.known import has_results
 from tests.support.jvm import JUNIT_4, JUPITER, build, plugin, pom
 from tests.support.projects import outcomes, toolchain_of, write_files
 from tests.support.shell import shell_in

@@ -8,7 +8,7 @@ from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.toolchain import Suite, Toolchain
 from flowkeeper.toolchains.paths import changes_runner_config, matcher_for_tests
 from flowkeeper.toolchains.suite import run_suite
-from flowkeeper.toolchains.test_runners.registry import result_warnings
+from flowkeeper.toolchains.test_runners.known import result_warnings
 from tests.support.projects import outcomes, toolchain_of, write_files
 from tests.support.shell import shell_in
 

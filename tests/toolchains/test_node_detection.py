@@ -5,7 +5,7 @@ import json
 import pytest
 
 from flowkeeper.toolchains.paths import changes_runner_config
-from flowkeeper.toolchains.test_runners.registry import runner_in
+from flowkeeper.toolchains.test_runners.known import runner_in
 from tests.support.projects import toolchain_of
 
 SOURCE = {"src/a.js": "", "test/a.js": "require('../src/a')"}

@@ -1,6 +1,6 @@
 import pytest
 
-from flowkeeper.toolchains.test_runners.registry import with_results
+from flowkeeper.toolchains.test_runners.known import with_results
 
 
 @pytest.mark.parametrize(

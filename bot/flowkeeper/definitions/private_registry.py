@@ -23,7 +23,7 @@ from flowkeeper.definitions.format import OneOrMore
 Kind = Literal["python", "npm", "go", "cargo", "maven"]
 
 # A sandbox has a loopback of its own, so its programs never ask the proxy for these.
-LOOPBACK = ("localhost", "127.0.0.1")
+LOCAL_HOSTS = ("localhost", "127.0.0.1")
 # A shorter password may be an ordinary word, which would be found in every package and log.
 SHORTEST_TELLING_SECRET = 12
 _ADDRESS = re.compile(r"(https?)://([a-z0-9][a-z0-9.-]*)(?::([0-9]{1,5}))?((?:/[\w.~@+%-]+)*)/?", re.I | re.A)
@@ -34,7 +34,7 @@ _NAMES = {
 }
 
 
-class Site(NamedTuple):
+class RegistryServer(NamedTuple):
     scheme: str
     host: str
     port: int
@@ -45,24 +45,24 @@ class Site(NamedTuple):
         return f"{self.scheme}://{self.host}" + ("" if is_usual else f":{self.port}")
 
 
-def split_address(url: str) -> tuple[Site, str]:
+def split_address(url: str) -> tuple[RegistryServer, str]:
     """The path ends with a slash. Raises ValueError."""
     found = _ADDRESS.fullmatch(url.strip().removeprefix("sparse+"))
     if not found or int(found[3] or 0) > 65535 or re.search(r"/\.+(/|$)", found[4]):
         raise ValueError(
             "should be an address like https://packages.example.com/npm/, with no password or query"
         )
-    site = Site(found[1].lower(), found[2].lower().rstrip("."), int(found[3] or 443))
-    if site.host not in LOOPBACK and site.scheme != "https":
+    server = RegistryServer(found[1].lower(), found[2].lower().rstrip("."), int(found[3] or 443))
+    if server.host not in LOCAL_HOSTS and server.scheme != "https":
         raise ValueError("should start with https://, since the credential would cross the network")
-    if site.host in LOOPBACK and site.port < 1024:
+    if server.host in LOCAL_HOSTS and server.port < 1024:
         raise ValueError("should have a port from 1024 up, since it is on this machine")
-    return site, f"{found[4]}/"
+    return server, f"{found[4]}/"
 
 
 def _tidy_address(url: str) -> str:
-    site, path = split_address(url)
-    return site.url + path
+    server, path = split_address(url)
+    return server.url + path
 
 
 def _repository(pattern: str) -> str:
@@ -111,7 +111,7 @@ class PrivateRegistry(BaseModel):
         return sorted(form for form in forms if self.secret and len(form) >= SHORTEST_TELLING_SECRET)
 
     @property
-    def sites(self) -> set[Site]:
+    def servers(self) -> set[RegistryServer]:
         return {split_address(url)[0] for url in (self.url, *self.downloads)}
 
     def lists(self, repository: str) -> bool:

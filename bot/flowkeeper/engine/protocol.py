@@ -52,7 +52,7 @@ class Usage(Data):
         )
 
 
-class Requester(Data):
+class PackageAccess(Data):
     """Whose job it is, which decides the private registries that it may use."""
 
     # "owner/name". Empty for a person's checkout.
@@ -71,7 +71,7 @@ class Spec(Data):
     toolchain: Toolchain
     seconds: int
     network: Literal["none", "setup"] = "none"
-    requester: Requester = Requester()
+    package_access: PackageAccess = PackageAccess()
     # Earlier artifacts by file name, laid in .workbench/artifacts/.
     artifacts: dict[str, str] = {}
 

@@ -10,7 +10,7 @@ from flowkeeper.engine.answers.shape import shape_of
 from flowkeeper.engine.checks.answers import lacks_setup
 from flowkeeper.engine.jobs import AgentWork, CommandWork, Job, RunnerWork
 from flowkeeper.engine.proof import monorepo
-from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, Requester, SuiteSpec
+from flowkeeper.engine.protocol import AgentSpec, CommandSpec, JobError, JobSpec, PackageAccess, SuiteSpec
 from flowkeeper.engine.results import may_ask, may_dispute
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import Subject
@@ -95,7 +95,7 @@ def spec_for(
         "base": run.trees.base.commit,
         "toolchain": monorepo.toolchain_of(run, work),
         "seconds": spec.limits.stage_seconds,
-        "requester": _requester(spec.subject),
+        "package_access": _package_access(spec.subject),
     }
     if not isinstance(work, AgentWork | CommandWork):
         return SuiteSpec(**common, files=work.files, test_seconds=work.test_seconds, repeat=work.repeat)
@@ -148,11 +148,11 @@ def spec_for(
     )
 
 
-def _requester(subject: Subject) -> Requester:
+def _package_access(subject: Subject) -> PackageAccess:
     if subject.kind == "checkout":
-        return Requester()
+        return PackageAccess()
     is_fork = subject.kind == "fork"
-    return Requester(repository=subject.repository, is_public=not subject.private, is_fork=is_fork)
+    return PackageAccess(repository=subject.repository, is_public=not subject.private, is_fork=is_fork)
 
 
 def _role(macros: Macros, run: Run, name: str, writes: Writes) -> dict[str, Any]:

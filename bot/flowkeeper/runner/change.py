@@ -9,7 +9,7 @@ from flowkeeper.engine.protocol import Case
 from flowkeeper.runner.checkout import Checkout
 from flowkeeper.sandbox.errors import TooLarge
 from flowkeeper.sandbox.shell import Shell
-from flowkeeper.toolchains.linters.registry import CONFIG_FILES, is_shared, sections_of
+from flowkeeper.toolchains.linters.known import CONFIG_FILES, is_shared, sections_of
 
 # Nobody wrote a larger file by hand.
 MAX_FILE_BYTES = 2_000_000

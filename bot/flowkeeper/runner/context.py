@@ -16,7 +16,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.git.source import Source
 from flowkeeper.runner.failure import new_log
 from flowkeeper.runner.images.cache import ImageCache
-from flowkeeper.runner.installer_settings import write_settings
+from flowkeeper.runner.installer_settings import go_variables, write_settings
 from flowkeeper.runner.private_packages import PrivatePackages
 from flowkeeper.sandbox.bubblewrap import Mount
 from flowkeeper.sandbox.launch import Launcher
@@ -96,6 +96,8 @@ class JobContext:
         self, mounts: Sequence[Mount], base: str, allowance: Allowance | None = None
     ) -> Iterator[Shell]:
         env = self.packages.placeholders | self.spec.toolchain.env | {"FLOW_BASE": base}
+        image_env = self.launcher.image.env if self.launcher.image else {}
+        env |= go_variables(self.packages.granted, image_env | self.launcher.view.env | env)
         gateway = self.packages.gateway if allowance else None
         with self.launcher.open(
             self.folder, mounts, self.watch, allowance=allowance, env=env, gateway=gateway

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from flowkeeper.definitions.private_registry import PrivateRegistry
@@ -36,7 +36,8 @@ def placeholder_variables(repository: Path, commit: str) -> dict[str, str]:
 
 def write_settings(shell: Shell, registries: Sequence[PrivateRegistry]) -> None:
     """In the home folder, so that the project's own settings come first. What setup put there is kept."""
-    words = {path: shlex.quote(text) for path, text in _files(registries).items() if text} | _go(registries)
+    words = {path: shlex.quote(text) for path, text in _files(registries).items() if text}
+    words |= _go_file(registries)
     shell.run(
         "\n".join(
             f'[ -e ~/{path} ] || {{ mkdir -p "$(dirname ~/{path})" && printf %s {word} > ~/{path}; }}'
@@ -57,7 +58,9 @@ def _files(registries: Sequence[PrivateRegistry]) -> dict[str, str]:
     scopes = named("npm").items()
     yarn_scopes = "".join(f'  "{scope[1:]}":\n    npmRegistryServer: "{url}"\n' for scope, url in scopes)
     cargo = '[source.crates-io]\nreplace-with = "private"\n[source.private]\nregistry = "sparse+{url}"\n'
-    python_hosts = sorted({site.host for each in registries if each.kind == "python" for site in each.sites})
+    python_hosts = sorted(
+        {server.host for each in registries if each.kind == "python" for server in each.servers}
+    )
     return {
         ".config/pip/pip.conf": pointing("python", "[global]\nindex-url = {url}\n"),
         ".config/uv/uv.toml": pointing("python", '[[index]]\nurl = "{url}"\ndefault = true\n'),
@@ -73,13 +76,30 @@ def _files(registries: Sequence[PrivateRegistry]) -> dict[str, str]:
     }
 
 
-def _go(registries: Sequence[PrivateRegistry]) -> dict[str, str]:
-    """The file's text is a word for bash. A module's path names no proxy, so Go tries each in turn."""
+def go_variables(registries: Sequence[PrivateRegistry], env: Mapping[str, str]) -> dict[str, str]:
+    """Those of `env` that would hide the private proxies, since Go puts a variable before its file."""
+    if env.get("GOPROXY") == "off":
+        return {}
+    return {name: value for name, value in _go_settings(registries, env).items() if env.get(name)}
+
+
+def _go_file(registries: Sequence[PrivateRegistry]) -> dict[str, str]:
+    """The file's text is a word for bash."""
+    usual = {"GOPROXY": "$(cd / && go env GOPROXY 2>/dev/null || echo direct)", "GOPRIVATE": "$GOPRIVATE"}
+    text = "".join(f"{name}={value}\n" for name, value in _go_settings(registries, usual).items())
+    return {".config/go/env": f'"{text}"'} if text else {}
+
+
+def _go_settings(registries: Sequence[PrivateRegistry], env: Mapping[str, str]) -> dict[str, str]:
+    """A module's path names no proxy, so Go tries each in turn."""
     proxies = sorted((each for each in registries if each.kind == "go"), key=lambda each: each.default)
     if not proxies:
         return {}
-    urls = ",".join(each.url for each in proxies)
-    usual = "" if proxies[-1].default else ",$(cd / && go env GOPROXY 2>/dev/null || echo direct)"
-    private = ",".join(name for each in proxies for name in each.names)
-    # GONOPROXY would otherwise follow a project's GOPRIVATE, and send Go to git.
-    return {".config/go/env": f'"GOPROXY={urls}{usual}\nGONOPROXY=none\nGONOSUMDB={private}\n"'}
+    usual = [] if proxies[-1].default else [env.get("GOPROXY", "")]
+    private = [name for each in proxies for name in each.names]
+    return {
+        "GOPROXY": ",".join([*(each.url for each in proxies), *usual]),
+        # It would otherwise follow a project's GOPRIVATE, and send Go to git.
+        "GONOPROXY": "none",
+        "GONOSUMDB": ",".join([*private, env.get("GONOSUMDB") or env.get("GOPRIVATE", "")]),
+    }

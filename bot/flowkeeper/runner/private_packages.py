@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowkeeper.caching import cached_property
-from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry
-from flowkeeper.engine.protocol import Requester, Spec
+from flowkeeper.definitions.private_registry import LOCAL_HOSTS, PrivateRegistry
+from flowkeeper.engine.protocol import PackageAccess, Spec
 from flowkeeper.git.source import Source
 from flowkeeper.message import Message
 from flowkeeper.runner.installer_settings import placeholder_variables
@@ -18,13 +18,13 @@ from flowkeeper.sandbox.network import Allowance
 from flowkeeper.settings import Settings
 
 if TYPE_CHECKING:
-    from flowkeeper.sandbox.private_registries.gateway import RegistryGateway, Traffic
+    from flowkeeper.sandbox.private_registries.gateway import RegistryGateway, RegistryReads
 
 REFUSALS = {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}
 
 
 @dataclass(frozen=True)
-class Withheld:
+class DeniedRegistry:
     registry: PrivateRegistry
     reason: Message
     # Otherwise the repository isn't even told of it, unless it asks for that host.
@@ -34,7 +34,7 @@ class Withheld:
 @dataclass
 class PrivatePackages:
     granted: list[PrivateRegistry] = field(default_factory=list)
-    withheld: list[Withheld] = field(default_factory=list)
+    denied: list[DeniedRegistry] = field(default_factory=list)
     # The operator's package caches may hold what a trusted job downloaded.
     hides_caches: bool = False
     # Every sandbox's variables.
@@ -46,16 +46,16 @@ class PrivatePackages:
     def of(
         cls, settings: Settings, spec: Spec, repository: Path, source: Source, launcher: Launcher
     ) -> "PrivatePackages":
-        packages, requester = cls(env=launcher.view.env), spec.requester
-        name = (source.name_of(source.site) or "") if source.checkout else requester.repository
+        packages, package_access = cls(env=launcher.view.env), spec.package_access
+        name = (source.name_of(source.site) or "") if source.checkout else package_access.repository
         for registry in settings.private_registries:
             is_listed = registry.lists(name) or bool(source.checkout and not registry.repositories)
-            if reason := _why_not(registry, requester, is_listed, settings):
-                packages.withheld.append(Withheld(registry, reason, is_listed))
+            if reason := _why_not(registry, package_access, is_listed, settings):
+                packages.denied.append(DeniedRegistry(registry, reason, is_listed))
             else:
                 packages.granted.append(registry)
-        is_open_to_all = requester.is_public and any(each.is_listed for each in packages.withheld)
-        packages.hides_caches = bool(packages.withheld) and (requester.is_fork or is_open_to_all)
+        is_open_to_all = package_access.is_public and any(each.is_listed for each in packages.denied)
+        packages.hides_caches = bool(packages.denied) and (package_access.is_fork or is_open_to_all)
         if any(each.kind == "npm" for each in packages.granted):
             wanted = placeholder_variables(repository, spec.origin)
             packages.placeholders = {name: text for name, text in wanted.items() if name not in packages.env}
@@ -69,7 +69,7 @@ class PrivatePackages:
 
     @property
     def hosts(self) -> list[str]:
-        return sorted({site.host for each in self.granted for site in each.sites})
+        return sorted({server.host for each in self.granted for server in each.servers})
 
     @cached_property
     def gateway(self) -> "RegistryGateway | None":
@@ -80,58 +80,65 @@ class PrivatePackages:
 
         return RegistryGateway(self.granted, self.env)
 
-    def forget_traffic(self) -> None:
+    def forget_reads(self) -> None:
         """What was asked for before setup says nothing about it."""
         if self.gateway:
-            self.gateway.traffic.clear()
+            self.gateway.reads.clear()
+
+    def check_credentials(self) -> None:
+        """For an agent that may install, where a kept setup has not tried them. Raises SandboxError."""
+        if self.gateway:
+            self.forget_reads()
+            self.gateway.try_credentials()
+            self.check(has_failed=False)
 
     def check(self, *, has_failed: bool) -> None:
         """Raises SandboxError where the fault is in the operator's setting, and so no agent could mend it.
 
         Even a setup that passed may have taken a stranger's package of the same name from another index.
         """
-        for registry, traffic in self._traffic():
-            if traffic.has_served and not has_failed:
+        for registry, reads in self._reads():
+            if reads.has_served and not has_failed:
                 continue
-            if traffic.fault:
-                raise SandboxError(traffic.fault)
-            if HTTPStatus.UNAUTHORIZED in traffic.statuses:
+            if reads.fault:
+                raise SandboxError(reads.fault)
+            if HTTPStatus.UNAUTHORIZED in reads.statuses:
                 raise SandboxError(refused_credential(registry, HTTPStatus.UNAUTHORIZED))
             # One that serves other packages forbids only some, and an agent may do without those.
-            if has_failed and HTTPStatus.FORBIDDEN in traffic.statuses and not traffic.has_served:
+            if has_failed and HTTPStatus.FORBIDDEN in reads.statuses and not reads.has_served:
                 raise SandboxError(refused_credential(registry, HTTPStatus.FORBIDDEN))
 
     def hints(self, allowance: Allowance) -> Iterator[Message]:
         """What may be why a setup command failed."""
         asked = {*allowance.reached, *allowance.refused}
-        for each in self.withheld:
-            if each.is_listed or asked & {site.host for site in each.registry.sites} - set(LOOPBACK):
+        for each in self.denied:
+            if each.is_listed or asked & {server.host for server in each.registry.servers} - set(LOCAL_HOSTS):
                 yield each.reason
-        for registry, traffic in self._traffic():
-            if traffic.unlisted:
+        for registry, reads in self._reads():
+            if reads.unlisted:
                 yield Message(
                     "{address} was asked for without a credential. If packages are kept there, add its"
                     " folder to `downloads` of {url} in `private_registries`.",
-                    traffic.unlisted,
+                    reads.unlisted,
                     registry.url,
                 )
-            if refused := traffic.statuses & REFUSALS:
+            if refused := reads.statuses & REFUSALS:
                 yield Message(
                     "The registry {url} refused some packages ({status}). Check what its credential may"
                     " read.",
                     registry.url,
                     int(min(refused)),
                 )
-            elif traffic.statuses == {HTTPStatus.NOT_FOUND}:
+            elif reads.statuses == {HTTPStatus.NOT_FOUND}:
                 yield Message(
                     "The registry {url} had none of the packages. Some registries say so of a wrong"
                     " credential, so check that and the address in `private_registries`.",
                     registry.url,
                 )
 
-    def _traffic(self) -> list[tuple[PrivateRegistry, "Traffic"]]:
+    def _reads(self) -> list[tuple[PrivateRegistry, "RegistryReads"]]:
         gateway = self.gateway
-        return [(each, gateway.traffic[each.url]) for each in self.granted] if gateway else []
+        return [(each, gateway.reads[each.url]) for each in self.granted] if gateway else []
 
 
 def refused_credential(registry: PrivateRegistry, status: int) -> Message:
@@ -144,22 +151,22 @@ def refused_credential(registry: PrivateRegistry, status: int) -> Message:
 
 
 def _why_not(
-    registry: PrivateRegistry, requester: Requester, is_listed: bool, settings: Settings
+    registry: PrivateRegistry, package_access: PackageAccess, is_listed: bool, settings: Settings
 ) -> Message | None:
-    host = ", ".join(sorted({site.host for site in registry.sites}))
+    host = ", ".join(sorted({server.host for server in registry.servers}))
     if not is_listed:
         return Message(
             "This repository gets no private packages from {host}. The operator can add it to that"
             " registry's `repositories` in `private_registries`.",
             host,
         )
-    if requester.is_fork:
+    if package_access.is_fork:
         return Message(
             "A pull request from a fork gets no private packages, so {host} was given no credential. If it"
             " needs them, someone with write access can read the change and push it to a branch here.",
             host,
         )
-    if requester.is_public and not registry.public:
+    if package_access.is_public and not registry.public:
         return Message(
             "A public repository gets no private packages from {host}, since a run may quote them in public."
             " The operator can allow it with `public: true` in `private_registries`.",

@@ -85,7 +85,7 @@ def run_setup(
     versions: Sequence[VersionUsed] = (),
 ) -> None:
     """Only the main project's failure stops the job. Another's is kept for its tests to report."""
-    job.packages.forget_traffic()
+    job.packages.forget_reads()
     for each in chosen:
         if isinstance(each, Suite):
             failure = missing_programs(shell, each) or _set_up_other(job, shell, allowance, each)

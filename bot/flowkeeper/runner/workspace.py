@@ -69,6 +69,8 @@ class Workspace:
         job, spec = self._job, self._job.spec
         set_up_again = differing_setups(job.repository, spec.origin, spec.commit, spec.toolchain)
         installs = spec.network == "setup"
+        if installs and spec.kind == "agent":
+            job.packages.check_credentials()
         # Before anything of the job's own commit is in the workspace.
         registries = registry_hosts(job, self._layer, self._mounts) if set_up_again or installs else []
         setup_hosts = [*self._layer.record.hosts, *registries, *job.packages.hosts]

@@ -28,7 +28,7 @@ from flowkeeper.runs.refusals import CannotStart
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
-from flowkeeper.toolchains.test_runners.registry import result_warnings
+from flowkeeper.toolchains.test_runners.known import result_warnings
 
 MAX_MANIFEST_BYTES = 2_000_000
 

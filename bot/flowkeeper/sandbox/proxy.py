@@ -54,9 +54,13 @@ class Proxy:
         # The name is judged before it is looked up: a look-up alone can carry data out.
         if not self._allowance.covers(host):
             raise self._forbid(host, "it isn't under `hosts` in .github/flowkeeper.yml")
-        if request.is_tunnel and self._gateway and (site := self._gateway.sites.get((host, request.port))):
+        if (
+            request.is_tunnel
+            and self._gateway
+            and (server := self._gateway.servers.get((host, request.port)))
+        ):
             client[1].write(ESTABLISHED)
-            return await self._gateway.serve(site, self._allowance, self._guard, client)
+            return await self._gateway.serve(server, self._allowance, self._guard, client)
         found = await self._look_up(host)
         permitted = [address for address in found if self._guard.permits(host, address)]
         if proxy := machine_proxy(request.scheme, host, request.port, found):

@@ -10,7 +10,7 @@ from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.progress import SuiteProgress
 from flowkeeper.toolchains.reports.results import Results, Unreadable, identifier, readable
 from flowkeeper.toolchains.test_runners import generic
-from flowkeeper.toolchains.test_runners.registry import runner_or_generic, runner_that_printed, with_results
+from flowkeeper.toolchains.test_runners.known import runner_or_generic, runner_that_printed, with_results
 from flowkeeper.toolchains.test_runners.runner import Attempt, SuiteRunner
 from flowkeeper.toolchains.watchdog import Watchdog
 

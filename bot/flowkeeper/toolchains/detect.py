@@ -20,8 +20,8 @@ from flowkeeper.toolchains.discovery import (
 )
 from flowkeeper.toolchains.linters.detect import linters_for
 from flowkeeper.toolchains.projects import make
+from flowkeeper.toolchains.projects.known import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.projects.project import Files, Project, Target
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.tools import tools_for
 from flowkeeper.toolchains.versions.runtimes import with_runtimes
 

@@ -8,9 +8,9 @@ from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.toolchain import Suite
 from flowkeeper.toolchains.commands import in_folder
+from flowkeeper.toolchains.projects.known import DEFAULT_TEST_PATHS, LANGUAGES
 from flowkeeper.toolchains.projects.project import Files, Language, Project
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS, LANGUAGES
-from flowkeeper.toolchains.test_runners.registry import has_results
+from flowkeeper.toolchains.test_runners.known import has_results
 
 MAX_FOLDERS = 60
 # Commands take a folder's name unquoted.

@@ -11,8 +11,8 @@ from flowkeeper.engine.projects import holds
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.manifests import decode, parse
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
-from flowkeeper.toolchains.test_runners.registry import RUNNERS
+from flowkeeper.toolchains.projects.known import DEFAULT_TEST_PATHS
+from flowkeeper.toolchains.test_runners.known import RUNNERS
 
 RUNNER_FILES = GitIgnoreSpec.from_lines(glob for runner in RUNNERS for glob in runner.config_files)
 PARTLY_CONFIG = {

@@ -11,7 +11,7 @@ from flowkeeper.engine.toolchain import Suite, Toolchain, without_comment
 from flowkeeper.sandbox.shell import ENTERS_FOLDERS, PROJECT_TOOLS
 from flowkeeper.toolchains.commands import fill, folder_of
 from flowkeeper.toolchains.reports.results import NAME_CHARACTERS
-from flowkeeper.toolchains.test_runners.registry import mentions, runner_or_generic
+from flowkeeper.toolchains.test_runners.known import mentions, runner_or_generic
 from flowkeeper.toolchains.test_runners.runner import Selection, SuiteRunner, as_path
 
 REPORT = "/tmp/report.xml"

@@ -12,7 +12,7 @@ from flowkeeper.toolchains.commands import folder_of
 from flowkeeper.toolchains.errors import first_error
 from flowkeeper.toolchains.readiness import why_not_ready
 from flowkeeper.toolchains.reports.results import readable
-from flowkeeper.toolchains.test_runners.registry import runner_or_generic
+from flowkeeper.toolchains.test_runners.known import runner_or_generic
 from flowkeeper.toolchains.test_runners.runner import SuiteRunner
 
 BUILD = "the build"

@@ -7,8 +7,8 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import SURVEY_STEPS, SurveyStep
 from flowkeeper.engine.protocol import NOTHING_TO_CHECK
 from flowkeeper.toolchains.linters.compiled import cargo
+from flowkeeper.toolchains.linters.known import RECORDS
 from flowkeeper.toolchains.linters.record import Sign, has, says
-from flowkeeper.toolchains.linters.registry import RECORDS
 from flowkeeper.toolchains.projects.project import Files
 
 # Fills `files` with those that `wanted` accepts: of the change, or of the whole project when there is none.

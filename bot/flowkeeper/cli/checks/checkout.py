@@ -16,7 +16,7 @@ from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.readiness import lacking_in_image
-from flowkeeper.toolchains.test_runners.registry import result_warnings
+from flowkeeper.toolchains.test_runners.known import result_warnings
 
 
 def definitions(context: Context) -> Iterator[Finding]:

@@ -2,26 +2,16 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import aclosing
 from http import HTTPStatus
 
 import httpx
 
 from flowkeeper.cli.checks.context import Context, Finding, Verdict
-from flowkeeper.definitions.private_registry import PrivateRegistry, split_address
+from flowkeeper.definitions.private_registry import PrivateRegistry
 from flowkeeper.runner.private_packages import REFUSALS, refused_credential
 from flowkeeper.sandbox.private_registries import upstream
-from flowkeeper.sandbox.private_registries.certificates import trusted_bundle
 from flowkeeper.sandbox.private_registries.gateway import no_credential
-
-# A listing that an installer could ask for. It need not exist.
-LISTINGS = {
-    "python": "flowkeeper-doctor/",
-    "npm": "{scope}flowkeeper-doctor",
-    "go": "example.com/flowkeeper-doctor/@v/list",
-    "cargo": "config.json",
-    "maven": "com/example/flowkeeper-doctor/maven-metadata.xml",
-}
+from flowkeeper.sandbox.private_registries.sign_in import listing_status
 
 
 def private_registries(context: Context) -> Iterator[Finding]:
@@ -38,7 +28,8 @@ def _judge(registry: PrivateRegistry) -> tuple[Verdict, str]:
     if not registry.secret:
         return "FAIL", no_credential(registry)
     try:
-        signed_in, stranger = asyncio.run(_statuses(registry))
+        signed_in = asyncio.run(listing_status(registry))
+        stranger = asyncio.run(listing_status(registry, signs_in=False))
     except httpx.TransportError as error:
         return "FAIL", upstream.why_unreachable(url, error)
     if signed_in in REFUSALS:
@@ -50,16 +41,3 @@ def _judge(registry: PrivateRegistry) -> tuple[Verdict, str]:
     if signed_in == stranger:
         return "note", f"{url} answers a stranger in the same way, so only an install can try its credential."
     return "ok", f"{url} takes its credential"
-
-
-async def _statuses(registry: PrivateRegistry) -> list[int]:
-    """With the credential, and without."""
-    site, path = split_address(registry.url)
-    path += LISTINGS[registry.kind].format(scope="".join(f"{name}%2f" for name in registry.names[:1]))
-    trust, statuses = upstream.client_context(trusted_bundle()), []
-    async with upstream.transport_to(site, await upstream.addresses_of(site), trust) as transport:
-        for headers in [(b"authorization", registry.authorization.encode())], []:
-            request = upstream.request_to(site, "GET", path.encode(), headers, timeout=httpx.Timeout(15))
-            async with aclosing(await transport.handle_async_request(request)) as response:
-                statuses.append(response.status_code)
-    return statuses

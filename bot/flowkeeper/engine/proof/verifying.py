@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from flowkeeper.engine import projects
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
-from flowkeeper.engine.checks import registry
+from flowkeeper.engine.checks import by_step
 from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof import linters, prover
 from flowkeeper.engine.proof.evidence import Checked, Proof, SuiteSummary
@@ -247,7 +247,7 @@ def verify_for_hand_over(run: Run) -> None:
         raise Failed(CheckFailure(name="no-change"))
     if run.plan.proves:
         prove(run)
-    registry.hold_at_hand_over(run)
+    by_step.hold_at_hand_over(run)
     if run.plan.only_documents and _holds_only_prose(run):
         run.checked = Checked(tree=run.trees.work.tree, suite=None, passed=[], failing_on_base=[])
     else:

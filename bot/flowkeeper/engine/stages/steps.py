@@ -3,7 +3,7 @@
 from flowkeeper.definitions.flow import RunStep
 from flowkeeper.engine.branch import base_branch, ci, pushes
 from flowkeeper.engine.check_failures import CheckFailure, Failed, Unproven
-from flowkeeper.engine.checks import answers, follow_ups, registry
+from flowkeeper.engine.checks import answers, by_step, follow_ups
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.gates import changes, external_stages, holds
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
@@ -153,7 +153,7 @@ def _try_step(run: Run) -> None:
             if not _gate(run):
                 return
         case step:
-            registry.check(run, run.stage, step, informs=run.step.phase == "pre" and bool(run.stage.agent))
+            by_step.check(run, run.stage, step, informs=run.step.phase == "pre" and bool(run.stage.agent))
     if run.step.action in ("fails-before", "passes-before") and _new_tests_fail_checks(run):
         return
     if not run.waits and not run.ending:

@@ -18,11 +18,10 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from flowkeeper.sandbox.view import CERTIFICATE_VARIABLES
+
 # Each names a file of authorities for some installer.
-BUNDLE_VARIABLES = [
-    "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO",
-]  # fmt: skip
+BUNDLE_VARIABLES = [name for name in CERTIFICATE_VARIABLES if name != "SSL_CERT_DIR"]
 LIFETIME = timedelta(days=30)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _SIGNS_CERTIFICATES = x509.KeyUsage(

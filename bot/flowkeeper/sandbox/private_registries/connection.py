@@ -35,14 +35,14 @@ class _Stream(ByteStream):
         self.streams[1].close()
 
 
-class Connection:
+class InstallerConnection:
     def __init__(self, stream: ByteStream) -> None:
         self._stream = stream
         self._http = h11.Connection(h11.SERVER)
         self._has_body = True
 
     @classmethod
-    async def accept(cls, client: Streams, tls: ssl.SSLContext | None) -> "Connection":
+    async def accept(cls, client: Streams, tls: ssl.SSLContext | None) -> "InstallerConnection":
         if tls is None:
             return cls(_Stream(client))
         return cls(

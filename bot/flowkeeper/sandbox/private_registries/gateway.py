@@ -1,5 +1,6 @@
 """Takes a sandbox's requests to the private registries, and adds the credential to those for packages."""
 
+import asyncio
 import json
 import ssl
 import zlib
@@ -16,14 +17,20 @@ import httpx
 from anyio import BrokenResourceError, EndOfStream
 
 from flowkeeper.caching import cached_property
-from flowkeeper.definitions.private_registry import LOOPBACK, PrivateRegistry, Site, split_address
+from flowkeeper.definitions.private_registry import (
+    LOCAL_HOSTS,
+    PrivateRegistry,
+    RegistryServer,
+    split_address,
+)
 from flowkeeper.message import Message
 from flowkeeper.sandbox.network import AddressGuard, Allowance
 from flowkeeper.sandbox.private_registries import PLACEHOLDER
 from flowkeeper.sandbox.private_registries.certificates import BUNDLE_VARIABLES, Authority, trusted_bundle
-from flowkeeper.sandbox.private_registries.connection import Connection
+from flowkeeper.sandbox.private_registries.connection import InstallerConnection
 from flowkeeper.sandbox.private_registries.echoes import Echoed, EchoFilter, gunzipped
 from flowkeeper.sandbox.private_registries.reads import is_package_read
+from flowkeeper.sandbox.private_registries.sign_in import listing_status
 from flowkeeper.sandbox.private_registries.upstream import (
     addresses_of,
     client_context,
@@ -47,7 +54,7 @@ _BROKEN = (BrokenResourceError, EndOfStream, h11.ProtocolError, httpx.HTTPError,
 
 
 @dataclass
-class Traffic:
+class RegistryReads:
     """What one job's requests to one registry came to."""
 
     # Of the requests that had the credential.
@@ -77,10 +84,10 @@ class RegistryGateway:
         # Where one address lies under another, the nearer one's credential is meant.
         self._registries = sorted(registries, key=lambda each: -len(each.url))
         self._env = env
-        self.sites = {(site.host, site.port): site for each in registries for site in each.sites}
-        self.traffic: defaultdict[str, Traffic] = defaultdict(Traffic)
+        self.servers = {(server.host, server.port): server for each in registries for server in each.servers}
+        self.reads: defaultdict[str, RegistryReads] = defaultdict(RegistryReads)
         self._authority = Authority()
-        self._tls = self._authority.server_context({host for host, _ in self.sites})
+        self._tls = self._authority.server_context({host for host, _ in self.servers})
 
     @cached_property
     def bundle(self) -> bytes:
@@ -96,45 +103,67 @@ class RegistryGateway:
         shell.write(path := f"{shell.scratch}/authorities.pem", self.bundle)
         return dict.fromkeys(BUNDLE_VARIABLES, path)
 
+    def try_credentials(self) -> None:
+        """Notes in `reads` those that are empty or refused. A registry that is down may not be needed."""
+
+        async def attempt(registry: PrivateRegistry) -> None:
+            if not registry.secret:
+                self.reads[registry.url].fault = no_credential(registry)
+                return
+            with suppress(httpx.TransportError):
+                if (status := await listing_status(registry)) == HTTPStatus.UNAUTHORIZED:
+                    self.reads[registry.url].statuses.add(status)
+
+        async def attempt_all() -> None:
+            await asyncio.gather(*map(attempt, self._registries))
+
+        asyncio.run(attempt_all())
+
     def on_loopback(self, allowance: Allowance, guard: AddressGuard) -> dict[int, Handler]:
         """By port, the registries on this machine, which a sandbox looks for on its own loopback."""
         local = [
-            site for site in self.sites.values() if site.host in LOOPBACK and allowance.covers(site.host)
+            server
+            for server in self.servers.values()
+            if server.host in LOCAL_HOSTS and allowance.covers(server.host)
         ]
-        return {site.port: partial(self.serve, site, allowance, guard) for site in local}
+        return {server.port: partial(self.serve, server, allowance, guard) for server in local}
 
-    async def serve(self, site: Site, allowance: Allowance, guard: AddressGuard, client: Streams) -> None:
+    async def serve(
+        self, server: RegistryServer, allowance: Allowance, guard: AddressGuard, client: Streams
+    ) -> None:
         with suppress(*_BROKEN):
-            connection = await Connection.accept(client, self._tls if site.scheme == "https" else None)
-            addresses = await addresses_of(site)
-            is_open = all(guard.permits(site.host, each) for each in addresses)
-            is_open = is_open if addresses else guard.permits_unknown(site.host)
-            async with transport_to(site, addresses, self._trust) as transport:
+            connection = await InstallerConnection.accept(
+                client, self._tls if server.scheme == "https" else None
+            )
+            addresses = await addresses_of(server)
+            is_open = all(guard.permits(server.host, each) for each in addresses)
+            is_open = is_open if addresses else guard.permits_unknown(server.host)
+            async with transport_to(server, addresses, self._trust) as transport:
                 async for request in connection.requests():
-                    exchange = _Exchange(site, connection, transport, request)
+                    exchange = _Exchange(server, connection, transport, request)
                     if registry := self._registry_for(exchange):
-                        await exchange.read(registry, self.traffic[registry.url])
+                        await exchange.read(registry, self.reads[registry.url])
                     elif await exchange.pass_on(is_open, allowance):
                         self._note_unlisted(exchange)
 
     def _registry_for(self, exchange: "_Exchange") -> PrivateRegistry | None:
-        asked = exchange.site, exchange.method, exchange.target
+        asked = exchange.server, exchange.method, exchange.target
         return next((each for each in self._registries if is_package_read(each, *asked)), None)
 
     def _note_unlisted(self, exchange: "_Exchange") -> None:
         # npm asks for its own routes in passing, and does without them.
         if exchange.method == "GET" and "/-/npm/" not in exchange.target:
             for each in self._registries:
-                if exchange.site in each.sites:
-                    self.traffic[each.url].unlisted = (
-                        exchange.site.url + exchange.target.partition("?")[0][:200]
+                if exchange.server in each.servers:
+                    self.reads[each.url].unlisted = (
+                        exchange.server.url + exchange.target.partition("?")[0][:200]
                     )
 
 
 @dataclass(frozen=True)
 class _Exchange:
-    site: Site
-    connection: Connection
+    server: RegistryServer
+    connection: InstallerConnection
     transport: httpx.AsyncHTTPTransport
     request: h11.Request
 
@@ -146,36 +175,36 @@ class _Exchange:
     def target(self) -> str:
         return self.request.target.decode()
 
-    async def read(self, registry: PrivateRegistry, traffic: Traffic) -> None:
+    async def read(self, registry: PrivateRegistry, reads: RegistryReads) -> None:
         """With the credential, and without any body."""
         try:
             if registry.secret:
-                await self._read(registry, traffic)
+                await self._read(registry, reads)
                 return
-            traffic.fault = no_credential(registry)
+            reads.fault = no_credential(registry)
         except httpx.TransportError as error:
-            traffic.fault = why_unreachable(registry.url, error)
+            reads.fault = why_unreachable(registry.url, error)
         except (Echoed, zlib.error):
-            traffic.fault = Message(
+            reads.fault = Message(
                 "An answer of the registry {url} was withheld, since it held the credential or could not be"
                 " searched for it. Use a token that no page or package of the registry holds.",
                 registry.url,
             )
         if not self.connection.has_responded:
             # Installers would spend minutes on trying a 502 again.
-            await self.connection.say(HTTPStatus.FAILED_DEPENDENCY, traffic.fault)
+            await self.connection.say(HTTPStatus.FAILED_DEPENDENCY, reads.fault)
 
-    async def _read(self, registry: PrivateRegistry, traffic: Traffic) -> None:
+    async def _read(self, registry: PrivateRegistry, reads: RegistryReads) -> None:
         is_cargo_config = (
             registry.kind == "cargo" and self.target == f"{split_address(registry.url)[1]}config.json"
         )
         wanted = {b"accept", b"user-agent"} if is_cargo_config else REQUEST_HEADERS
         headers = [(name, value) for name, value in self.request.headers if name in wanted]
         headers += [(b"authorization", registry.authorization.encode()), (b"accept-encoding", b"identity")]
-        request = request_to(self.site, self.method, self.request.target, headers)
+        request = request_to(self.server, self.method, self.request.target, headers)
         async with aclosing(await self.transport.handle_async_request(request)) as response:
             status, echoes = response.status_code, EchoFilter(registry)
-            traffic.statuses.add(status)
+            reads.statuses.add(status)
             kept = [(name.lower(), value) for name, value in response.headers.raw]
             kept = [(name, value) for name, value in kept if name in RESPONSE_HEADERS]
             if status >= HTTPStatus.BAD_REQUEST:
@@ -203,16 +232,18 @@ class _Exchange:
     async def pass_on(self, is_open: bool, allowance: Allowance) -> bool:
         """With no credential, and under the rules for any other host. Whether it was turned away."""
         if not is_open:
-            refusal = f"The sandbox may only read packages from {self.site.url}, under the listed addresses."
+            refusal = (
+                f"The sandbox may only read packages from {self.server.url}, under the listed addresses."
+            )
             await self.connection.say(HTTPStatus.FORBIDDEN, refusal)
             return True
         given = self.request.headers
         headers = [(name, value) for name, value in given if name not in HOP_HEADERS and not _is_ours(value)]
         has_body = any(name in (b"content-length", b"transfer-encoding") for name, _ in given)
         body = self.connection.body() if has_body else None
-        request = request_to(self.site, self.method, self.request.target, headers, body)
+        request = request_to(self.server, self.method, self.request.target, headers, body)
         async with aclosing(await self.transport.handle_async_request(request)) as response:
-            allowance.note_reached(self.site.host)
+            allowance.note_reached(self.server.host)
             kept = [(name, value) for name, value in response.headers.raw if name.lower() not in HOP_HEADERS]
             await self.connection.respond(response.status_code, kept, response.aiter_raw())
         return response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)

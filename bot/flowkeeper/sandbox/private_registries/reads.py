@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from flowkeeper.definitions.private_registry import PrivateRegistry, Site, split_address
+from flowkeeper.definitions.private_registry import PrivateRegistry, RegistryServer, split_address
 
 # No server may read these as another path: there is no `..`, `;`, `\`, `?`, `//`, or escape left to undo.
 _PLAIN = re.compile(r"(?:(?!\.+(?:/|$))[\w.~@+!=,-]+(?:/|$))*", re.A)
@@ -34,12 +34,12 @@ _INDEX_FOLDERS = {"python": r"\+?simple/$", "cargo": "index/$"}
 MAX_TARGET = 1000
 
 
-def is_package_read(registry: PrivateRegistry, site: Site, method: str, target: str) -> bool:
+def is_package_read(registry: PrivateRegistry, server: RegistryServer, method: str, target: str) -> bool:
     if method not in ("GET", "HEAD") or len(target) > MAX_TARGET:
         return False
     for url, pattern in _places(registry):
-        listed_site, prefix = split_address(url)
-        if listed_site == site and target.startswith(prefix):
+        listed_server, prefix = split_address(url)
+        if listed_server == server and target.startswith(prefix):
             rest = unquote(target.removeprefix(prefix))
             if _PLAIN.fullmatch(rest) and re.fullmatch(pattern, rest):
                 return True
@@ -51,5 +51,5 @@ def _places(registry: PrivateRegistry) -> Iterator[tuple[str, str]]:
     yield registry.url, _LISTINGS[registry.kind]
     yield from ((url, files) for url in (registry.url, *registry.downloads))
     if folder := _INDEX_FOLDERS.get(registry.kind):
-        site, path = split_address(registry.url)
-        yield site.url + re.sub(f"(?<=/){folder}", "", path), files
+        server, path = split_address(registry.url)
+        yield server.url + re.sub(f"(?<=/){folder}", "", path), files

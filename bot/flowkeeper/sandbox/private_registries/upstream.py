@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import httpx
 
-from flowkeeper.definitions.private_registry import LOOPBACK, Site
+from flowkeeper.definitions.private_registry import LOCAL_HOSTS, RegistryServer
 from flowkeeper.message import Message
 from flowkeeper.sandbox.machine_proxy import machine_proxy
 
@@ -20,28 +20,34 @@ def client_context(bundle: bytes) -> ssl.SSLContext:
     return ssl.create_default_context(cadata=bundle.decode())
 
 
-async def addresses_of(site: Site) -> list[str]:
+async def addresses_of(server: RegistryServer) -> list[str]:
     with suppress(OSError, UnicodeError):
-        found = await asyncio.get_running_loop().getaddrinfo(site.host, None, type=socket.SOCK_STREAM)
+        found = await asyncio.get_running_loop().getaddrinfo(server.host, None, type=socket.SOCK_STREAM)
         return [str(address) for *_, (address, *_) in found]
     return []
 
 
-def transport_to(site: Site, addresses: list[str], trust: ssl.SSLContext) -> httpx.AsyncHTTPTransport:
+def transport_to(
+    server: RegistryServer, addresses: list[str], trust: ssl.SSLContext
+) -> httpx.AsyncHTTPTransport:
     """Unlike a client, it keeps no cookie and follows no redirect."""
-    proxy = None if site.host in LOOPBACK else machine_proxy(site.scheme, site.host, site.port, addresses)
+    proxy = (
+        None
+        if server.host in LOCAL_HOSTS
+        else machine_proxy(server.scheme, server.host, server.port, addresses)
+    )
     return httpx.AsyncHTTPTransport(verify=trust, proxy=proxy.url if proxy else None)
 
 
 def request_to(
-    site: Site,
+    server: RegistryServer,
     method: str,
     target: bytes,
     headers: Headers,
     body: AsyncIterator[bytes] | None = None,
     timeout: httpx.Timeout = TIMEOUT,
 ) -> httpx.Request:
-    url = httpx.URL(site.url).copy_with(raw_path=target)
+    url = httpx.URL(server.url).copy_with(raw_path=target)
     return httpx.Request(
         method, url, headers=headers, content=body, extensions={"timeout": timeout.as_dict()}
     )

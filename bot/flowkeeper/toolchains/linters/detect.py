@@ -13,9 +13,9 @@ from flowkeeper.engine.toolchain import Linter
 from flowkeeper.toolchains.commands import names_program
 from flowkeeper.toolchains.discovery import MAX_FOLDERS, project_folders
 from flowkeeper.toolchains.linters.calls import LinterCall, find_call, script_lines
+from flowkeeper.toolchains.linters.known import RECORDS
 from flowkeeper.toolchains.linters.pre_commit import Hook, hooks_of
 from flowkeeper.toolchains.linters.record import KnownLinter
-from flowkeeper.toolchains.linters.registry import RECORDS
 from flowkeeper.toolchains.projects.project import Files
 
 MANIFESTS = r"pyproject\.toml|setup\.cfg|package\.json|go\.mod|Cargo\.toml"

@@ -10,9 +10,9 @@ from flowkeeper.toolchains.ci import WORKFLOW
 from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.linters.calls import TASKS, LinterCall, listed_globs
 from flowkeeper.toolchains.linters.record import Guess, KnownLinter, Sign, either, has, says
+from flowkeeper.toolchains.projects.known import DEFAULT_TEST_PATHS
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python.manifest import REQUIREMENTS
-from flowkeeper.toolchains.projects.registry import DEFAULT_TEST_PATHS
 
 CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 SOURCES = ["*.py", "*.pyi"]

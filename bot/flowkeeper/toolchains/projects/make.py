@@ -4,7 +4,7 @@ import re
 
 from flowkeeper.toolchains.projects.project import Files, Target
 from flowkeeper.toolchains.test_runners.javascript_runners import JAVASCRIPT_RUNNERS
-from flowkeeper.toolchains.test_runners.registry import mentions, runner_in
+from flowkeeper.toolchains.test_runners.known import mentions, runner_in
 
 
 def find(files: Files) -> Target | None:

@@ -14,7 +14,7 @@ from flowkeeper.toolchains.projects.project import Files, Language, Project, Tar
 from flowkeeper.toolchains.reports.javascript import JAVASCRIPT_TEST
 from flowkeeper.toolchains.test_runners.javascript import LEFT_OUT
 from flowkeeper.toolchains.test_runners.javascript_runners import SCRIPTS
-from flowkeeper.toolchains.test_runners.registry import has_results, runner_in
+from flowkeeper.toolchains.test_runners.known import has_results, runner_in
 
 PROGRAMS = r"node|npm|npx|pnpm|yarn|jest|vitest|mocha|ava|tape?|jasmine|nyc|c8|node_modules"
 UNKNOWN_RUNNER = "its test script"

@@ -9,7 +9,7 @@ from typing import Literal
 
 from flowkeeper.toolchains.projects.node_packages import NodeWorkspace, Package
 from flowkeeper.toolchains.test_runners.javascript_runners import JAVASCRIPT_RUNNERS, NODE_TEST, SCRIPTS
-from flowkeeper.toolchains.test_runners.registry import mentions
+from flowkeeper.toolchains.test_runners.known import mentions
 
 MAX_STEPS = 400
 WORD = r"""(?:[^\s'"]|'[^']*'|"(?:\\.|[^"\\])*")+"""

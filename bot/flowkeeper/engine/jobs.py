@@ -18,7 +18,7 @@ from flowkeeper.engine.protocol import (
     SuiteReport,
     Usage,
 )
-from flowkeeper.engine.trees import Accepted, Adoption, Comparison, Trees
+from flowkeeper.engine.trees import Accepted, Adoption, Comparison, OldForms, Trees
 
 
 class AgentWork(Data):
@@ -34,10 +34,17 @@ class SuiteWork(Data):
     kind: Literal["suite"] = "suite"
     on: Snapshot
     files: list[str] = []
+    tests: list[str] = []
+    lists: bool = False
     # In a monorepo.
     project: str = ""
     test_seconds: int = LONGEST_TEST_SECONDS
     repeat: Repeat | None = None
+    # The limit was set before the base's times were known.
+    is_guess: bool = False
+    # It runs beside others. With `must_pass`, it then counts only if nothing fails.
+    is_beside: bool = False
+    must_pass: bool = False
 
 
 # Their reports are evidence about a tree, and no step's own result.
@@ -251,6 +258,13 @@ class Need(Exception):
         self.work = work
 
 
+class NeedAll(Exception):
+    """The same, for runs of the tests that go on side by side."""
+
+    def __init__(self, works: list[SuiteWork]) -> None:
+        self.works = works
+
+
 class Answered(Data):
     artifact: str = ""
     model: str = ""
@@ -284,11 +298,15 @@ class Split(Data):
     # its own manifests.
     old: Snapshot
     old_with_manifests: Snapshot
+    # None: any old test may fare differently there.
+    old_forms: OldForms | None = None
     # The work with the tests as their own stages left them.
     as_written: Snapshot
     # The files in which the change has new or changed tests, and those in which it changes source.
     tests: list[str]
     sources: list[str]
+    # The names of the new and changed tests. Empty: any test in their files may differ.
+    touched: list[str] = []
     # It changes only comments or layout there.
     same_program: bool = False
     added_names: list[str] = []

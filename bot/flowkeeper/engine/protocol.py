@@ -186,6 +186,10 @@ class SuiteSpec(Spec):
     kind: Literal["suite"] = "suite"
     # Changed test files to narrow the run to. Empty: the whole suite.
     files: list[str] = []
+    # The names of the only tests that are wanted in those files. A runner may run others too.
+    tests: list[str] = []
+    # A listing of the suite will do.
+    lists: bool = False
     # A test that runs for longer has failed.
     test_seconds: int = LONGEST_TEST_SECONDS
     repeat: Repeat | None = None
@@ -239,6 +243,8 @@ class SuiteReport(Data):
     exit_code: int
     # False when the run was narrowed to some files.
     whole: bool = True
+    # The tests were loaded and named, and few or none were run. Their outcomes say nothing about them.
+    is_listing: bool = False
     # By an id that is the same on every tree, narrowed or not. None: the runner gave an exit code only.
     cases: dict[str, Case] | None = None
     # Files or packages that failed to load or compile, each with its error.
@@ -258,6 +264,10 @@ class SuiteReport(Data):
     @property
     def has_hung(self) -> bool:
         return any(case.hung for case in (self.cases or {}).values())
+
+    @property
+    def slowest(self) -> float:
+        return max((case.seconds for case in (self.cases or {}).values() if not case.hung), default=0)
 
 
 class CommandReport(Data):

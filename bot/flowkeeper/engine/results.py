@@ -72,6 +72,9 @@ def job_done(run: Run, event: JobDone) -> None:
         case DifferenceWork() as difference, JobError():
             # The round can do without it.
             run.evidence.answers.append((difference, Differed()))
+        case SuiteWork(is_beside=True), JobError() | SuiteReport(shares_services=True):
+            # Its neighbours may be the cause. If its result is needed, it runs again alone.
+            run.evidence.runs_in_turn = True
         case _, JobError():
             _could_not_work(run, job, outcome)
         case AgentWork(purpose="stage") as asked, Answered():

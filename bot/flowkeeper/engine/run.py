@@ -213,7 +213,10 @@ class Run(BaseModel):
 
     @property
     def suite(self) -> SuiteRuns:
-        return SuiteRuns(self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds)
+        together = self.spec.tests_side_by_side and not self.plan.uses_actions
+        return SuiteRuns(
+            self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds, together
+        )
 
     @property
     def stage(self) -> Stage:

@@ -124,6 +124,8 @@ class RunSpec(Data):
     config: RepoConfig
     toolchain: Toolchain
     limits: Limits
+    # Whether several runs of the tests can go on at once without meeting each other.
+    tests_side_by_side: bool = False
     model_names: list[str] = []
     warnings: list[Sentence] = []
     rules: BranchRules = BranchRules()

@@ -24,6 +24,8 @@ class Comparison(Data):
 
     # Files that differ between the base and the tests.
     new_tests: list[str]
+    # The names of the tests that differ there. Empty: any test in those files may.
+    touched: list[str] = []
     # Files that differ between the tests and the fix.
     changed: list[str] = []
     # Those of the new tests whose added lines the fix changed, and the new ones that it changed at all.
@@ -34,6 +36,14 @@ class Comparison(Data):
     edited_config: list[str] = []
     # When the fix changed test files: the fix with those put back, which has to pass too.
     with_tests_restored: Snapshot | None = None
+
+
+class OldForms(Data):
+    """The only old tests that a change's own suite does not run as they stood."""
+
+    files: list[str] = []
+    # Their names. Empty: all in those files.
+    tests: list[str] = []
 
 
 class Trees(Data):

@@ -5,6 +5,7 @@ import re
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Comparison, Trees
 from flowkeeper.git.committing import commit_on
+from flowkeeper.git.narrowing import EditToTests
 from flowkeeper.git.objects import FileChange, parse_hunks, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains import paths
@@ -34,6 +35,7 @@ def compare(repository: Repository, trees: Trees, toolchain: Toolchain) -> Compa
     other_tests = {path: old for path, old, _ in fix if is_test(path)}
     return Comparison(
         new_tests=list(map(printable, new_tests)),
+        touched=EditToTests(repository, trees.base, trees.tests, toolchain).touched(),
         changed=[printable(change.path) for change in fix],
         edited_tests=[printable(change.path) for change in fix if edits_new_test(change)],
         reformatted=list(map(printable, reformatted)),

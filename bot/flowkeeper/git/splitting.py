@@ -10,6 +10,7 @@ from flowkeeper.engine.jobs import Pruned, PruneWork, Split, SplitWork
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.committing import commit_on
 from flowkeeper.git.comparing import runner_config_changes
+from flowkeeper.git.narrowing import EditToTests
 from flowkeeper.git.objects import Content, FileChange, TreeEntry, printable
 from flowkeeper.git.repository import Repository
 from flowkeeper.toolchains.paths import matcher_for_tests
@@ -45,14 +46,17 @@ def split(repository: Repository, work: SplitWork, toolchain: Toolchain) -> Spli
     contents = repository.both_sides(sources[:MAX_FILES_PARSED])
     parsed = [(path, contents[old], contents[new]) for path, old, new in sources[:MAX_FILES_PARSED]]
     is_edit = all(old and new and old.mode == new.mode for _, old, new in sources)
+    old = exchanged(base, change)
     return Split(
         change=change,
         before=before,
         with_manifests=commit_on(repository, before.commit, manifests, "Take the manifests"),
-        old=exchanged(base, change),
+        old=old,
+        old_forms=EditToTests(repository, old, change, toolchain).old_forms(),
         old_with_manifests=exchanged(base, change, among=lambda path: is_test(path) or not is_manifest(path)),
         as_written=exchanged(tests, work.trees.work, among=lambda path: path not in doubts),
         tests=[printable(each.path) for each in repository.changes(base.tree, before.tree) if each.new],
+        touched=EditToTests(repository, base, before, toolchain).touched(),
         sources=[printable(each.path) for each in sources],
         same_program=(
             0 < len(sources) <= MAX_FILES_PARSED

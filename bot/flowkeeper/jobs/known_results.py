@@ -90,12 +90,13 @@ def results_for(run: Run, on: Snapshot, feedback: CheckFailure | None) -> KnownR
     example = min(witnesses or passing, key=len, default=None) if not failing else None
     # With no new failure in sight, one of these may be the bug.
     may_matter = not (failing or witnesses) and len(red) <= MAX_IN_FULL_ON_BASE
+    is_tested = base and any(each.report.whole for each in base.values())
     checks = run.evidence.checks.get(trees.base.tree, [])
     return KnownResults(
         failing=_failures(run, dict(sorted(failing.items(), key=lambda each: each[0] not in named))),
         blamed=_failures(run, blamed),
         on_base=_failures(run, red, MAX_IN_FULL_ON_BASE if may_matter else 0),
-        passing_on_base=sum(each.case.outcome == "passed" for each in base.values()) if base else None,
+        passing_on_base=sum(each.case.outcome == "passed" for each in base.values()) if is_tested else None,
         checks_failing_on_base=[each for each in checks if each.exit_code],
         example=_shown(run, example, (base | here)[example]) if example else None,
         files=[each.case.file for each in failing.values() if each.case.file],
@@ -121,7 +122,7 @@ def _outcomes(run: Run, on: Snapshot) -> dict[str, _Found]:
     """By the ids that the engine uses. A test's last result stands."""
     found = {}
     for stored in run.evidence.reports:
-        if stored.tree == on.tree and not stored.repeat:
+        if stored.tree == on.tree and not (stored.repeat or stored.is_listing or stored.is_void):
             for name, case in _cases(stored.report):
                 full = projects.joined_id(stored.project, name) if stored.project else name
                 found[full] = _Found(case, stored.project, name, stored.report)

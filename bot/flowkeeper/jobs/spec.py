@@ -98,7 +98,9 @@ def spec_for(
         "package_access": _package_access(spec.subject),
     }
     if not isinstance(work, AgentWork | CommandWork):
-        return SuiteSpec(**common, files=work.files, test_seconds=work.test_seconds, repeat=work.repeat)
+        return SuiteSpec(
+            **common, **work.model_dump(include={"files", "tests", "lists", "test_seconds", "repeat"})
+        )
     if work.purpose in ("audit", "scan"):
         # These tools look advisories up, usually where the packages came from.
         common["network"] = "setup"

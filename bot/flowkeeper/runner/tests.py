@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 from flowkeeper.engine.protocol import Repeat, SuiteReport, SuiteSpec
 from flowkeeper.sandbox.errors import TooLarge
@@ -21,16 +21,16 @@ def run_tests(shell: Shell, spec: SuiteSpec) -> SuiteReport:
             return shell.read(path, MAX_TEST_FILE_BYTES).decode(errors="replace").split("\n")
         return []
 
+    run = partial(run_suite, shell, spec.toolchain, spec.files, spec.test_seconds, spec.tests, spec.lists)
     started = time.monotonic()
-    report = run_suite(shell, spec.toolchain, spec.files, spec.test_seconds)
+    report = run()
     if spec.repeat:
         # The job's own limit would end it with nothing to show.
         deadline = started + min(spec.repeat.seconds, spec.seconds / 3)
         for _ in range(spec.repeat.times - 1):
             if _has_seen_all(report, spec.repeat) or time.monotonic() > deadline:
                 break
-            again = run_suite(shell, spec.toolchain, spec.files, spec.test_seconds)
-            report = _combined(report, again, spec.repeat)
+            report = _combined(report, run(), spec.repeat)
     return with_causes(report, matcher_for_tests(spec.toolchain), lines_of)
 
 

@@ -129,6 +129,7 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
         remembered=shown_rules(catalog.rules),
         toolchain=Toolchain(),
         limits=_limits(settings, request),
+        tests_side_by_side=settings.sandbox != "none" and not settings.sandbox_ports and settings.workers > 1,
         model_names=list(settings.models),
         origin=request.origin,
         base=repository.snapshot(request.base),

@@ -1,6 +1,7 @@
 """Runs one test command, and again without any test that hangs or kills the runner."""
 
 import re
+from collections.abc import Sequence
 from posixpath import relpath
 from uuid import uuid4
 
@@ -24,7 +25,13 @@ SPECIAL = re.compile(r"[][(){}*?+^$|\\:!\n]|\.\.\.")
 
 
 def run_command(
-    shell: Shell, command: str, env: dict[str, str], files: list[str], test_seconds: int
+    shell: Shell,
+    command: str,
+    env: dict[str, str],
+    files: list[str],
+    test_seconds: int,
+    tests: Sequence[str],
+    lists: bool,
 ) -> SuiteReport:
     runner, folder = runner_or_generic(command), folder_of(command)
     so_far: SuiteReport | None = None
@@ -42,8 +49,10 @@ def run_command(
             culprits=culprits,
             number=number,
             finished=finished,
+            may_list=lists,
         )
         _narrow(attempt, runner, files)
+        attempt.tests = tests if attempt.files else ()
         report, at_fault = _attempt(attempt, runner)
         so_far = _continued(so_far, report) if so_far else report
         resumes = runner.resumes and not set(at_fault) <= set(culprits)
@@ -74,7 +83,8 @@ def _attempt(attempt: Attempt, runner: SuiteRunner) -> tuple[SuiteReport, list[s
         log += f"\n{reason}"
     report = SuiteReport(
         exit_code=done.exit_code or int(bool(at_fault or results.unloadable)),
-        whole=not attempt.files,
+        whole=not (attempt.files or attempt.is_listing),
+        is_listing=attempt.is_listing,
         cases=results.cases if per_test else None,
         unloadable=results.unloadable if per_test else {},
         cut_short=bool(at_fault or attempt.again) or done.timed_out or results.cut_short,

@@ -1,6 +1,7 @@
 """Runs a repository's tests in the sandbox and reads the result of each."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from posixpath import normpath
 
 from flowkeeper.engine.projects import cases_of, holds
@@ -20,9 +21,14 @@ CANNOT_RUN = 127
 
 
 def run_suite(
-    shell: Shell, toolchain: Toolchain, files: list[str], test_seconds: int = LONGEST_TEST_SECONDS
+    shell: Shell,
+    toolchain: Toolchain,
+    files: list[str],
+    test_seconds: int = LONGEST_TEST_SECONDS,
+    tests: Sequence[str] = (),
+    lists: bool = False,
 ) -> SuiteReport:
-    """Narrows the run to the changed test `files` where that is sound."""
+    """Narrows the run to the changed test `files` where that is sound. See SuiteSpec for the rest."""
     if toolchain.test is None:
         reason = "No test command was found. Set `test` in .github/flowkeeper.yml."
         return SuiteReport(exit_code=CANNOT_RUN, cases={}, unloadable={WHOLE_COMMAND: reason})
@@ -37,7 +43,9 @@ def run_suite(
             )
         else:
             failed = _build(shell, suite.build, env, built)
-            report = failed or run_command(shell, suite.test or "", env, own_files, test_seconds)
+            report = failed or run_command(
+                shell, suite.test or "", env, own_files, test_seconds, tests, lists
+            )
         reports[suite.name] = report
     return _merged(reports, len(suites)) if toolchain.suites else reports[""]
 
@@ -114,6 +122,7 @@ def _merged(reports: dict[str, SuiteReport], suites: int) -> SuiteReport:
     return SuiteReport(
         exit_code=in_order[-1][1].exit_code,
         whole=len(reports) == suites and all(each.whole for each in reports.values()),
+        is_listing=any(each.is_listing for each in reports.values()),
         cases=None if has_exit_codes_only else cases,
         unloadable={
             named(suite, name) if name in (WHOLE_COMMAND, BUILD) else name: error

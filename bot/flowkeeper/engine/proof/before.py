@@ -32,6 +32,7 @@ class Before:
     def failing_twice(self, after: SuiteReport | None = None) -> set[str]:
         """`after` has the tests of files that the project's own code keeps from loading."""
         shown = _shown(self.report, after)
+        self.suite.confirm(shown)
         return shown and shown & _shown(self.suite.run(self.on, self.files, nth=2), after)
 
     def naming_additions(self, added: Collection[str]) -> set[str]:

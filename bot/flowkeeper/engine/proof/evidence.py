@@ -137,6 +137,8 @@ class Evidence(BaseModel):
     measured: list[tuple[CommandWork, list[CommandReport]]] = []
     answers: list[tuple[Question, QuestionResult]] = []
     record: ProofRecord | None = None
+    # A run beside others has gone wrong.
+    runs_in_turn: bool = False
 
     def suite(self, work: SuiteWork, nth: int = 1) -> SuiteReport:
         if self.choice is None or work.project:
@@ -156,6 +158,16 @@ class Evidence(BaseModel):
         if len(found) < nth:
             raise self._lack(work)
         return found[nth - 1].report
+
+    def has(self, work: SuiteWork) -> bool:
+        return any(stored.answers(work) for stored in self.reports)
+
+    def has_tried(self, work: SuiteWork) -> bool:
+        return work.on.tree in self.cannot_run or any(stored.is_for(work) for stored in self.reports)
+
+    def narrowed_runs(self, on: Snapshot, test_seconds: int) -> list[SuiteReport]:
+        narrowed = (each for each in self.reports if each.tree == on.tree and each.files and not each.repeat)
+        return [each.report for each in narrowed if each.test_seconds >= test_seconds]
 
     def since(self, on: Snapshot) -> "Evidence":
         """Without the tests that ran before the first run on this tree."""
@@ -213,4 +225,5 @@ class Evidence(BaseModel):
 
 def _share(work: SuiteWork, project: str, files: list[str]) -> SuiteWork:
     repeat = work.repeat and work.repeat.model_copy(update={"tests": own_ids(project, work.repeat.tests)})
-    return work.model_copy(update={"project": project, "files": files, "repeat": repeat})
+    tests = work.tests if files else []
+    return work.model_copy(update={"project": project, "files": files, "tests": tests, "repeat": repeat})

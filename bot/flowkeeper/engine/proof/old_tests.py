@@ -20,6 +20,8 @@ class OldTests:
 
 
 def judge_old_tests(suite: SuiteRuns, split: Split, witnesses: set[str], now: SuiteReport) -> OldTests:
+    if intact := _judge_old_forms(suite, split, witnesses, now):
+        return intact
     found = _judge(suite, split, split.old, witnesses, now)
     if found.fault and split.old_with_manifests.tree != split.old.tree:
         # A manifest that configures the runner may also hold what the fix needs.
@@ -28,10 +30,53 @@ def judge_old_tests(suite: SuiteRuns, split: Split, witnesses: set[str], now: Su
     return found
 
 
+def _judge_old_forms(
+    suite: SuiteRuns, split: Split, witnesses: set[str], now: SuiteReport
+) -> OldTests | None:
+    """`now` has run the other old tests as they stood. None: anything is amiss, so all have to run."""
+    base, forms = suite.on_base, split.old_forms
+    if forms is None or not (base.cases and now.cases) or not _is_complete(now, base):
+        return None
+    # A file in which the runner finds no tests is a helper or a sample, whatever its name.
+    if not (_has_tests_in(now, split.tests) and _has_tests_in(base, forms.files)):
+        return None
+    # One that is no witness may have been loosened, and fail in its old form only after some other test.
+    if not all(any(rows.is_named(witness, name) for witness in witnesses) for name in forms.tests):
+        return None
+    passed = passing(now)
+    if forms.files:
+        report = suite.for_old_forms(forms).run(split.old, forms.files)
+        if not _is_complete(report, base):
+            return None
+        suite.confirm((report.cases or {}).keys() - passing(report))
+        asked = {
+            name
+            for name, case in base.cases.items()
+            if case.file in forms.files
+            and (not forms.tests or any(rows.is_named(name, each) for each in forms.tests))
+        }
+        passed = passed - asked - (report.cases or {}).keys() | passing(report)
+    suspects = passing(base) - passed
+    suite.confirm(suspects)
+    rewritten = rows.corrected(suspects, witnesses - failing(base), base.cases, now.cases)
+    return (
+        OldTests(split.old, rewritten) if suspects <= rewritten and not failing(now) - failing(base) else None
+    )
+
+
+def _is_complete(report: SuiteReport, base: SuiteReport) -> bool:
+    return not report.cut_short and report.unloadable.keys() <= base.unloadable.keys()
+
+
+def _has_tests_in(report: SuiteReport, files: list[str]) -> bool:
+    return {case.file for case in (report.cases or {}).values()}.issuperset(files)
+
+
 def _judge(suite: SuiteRuns, split: Split, on: Snapshot, witnesses: set[str], now: SuiteReport) -> OldTests:
     base, report = suite.on_base, suite.run(on)
     if base.cases is None or report.cases is None:
         return OldTests(on)
+    suite.confirm_against(report)
     unloaded = report.unloadable.keys() - base.unloadable.keys()
     suspects = passing(base) - passing(report)
     if not unloaded and not report.cut_short:

@@ -1,5 +1,6 @@
 """Puts a proof together: its witnesses, the old tests, the whole suite and the unneeded parts."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from flowkeeper.caching import cached_property
@@ -8,6 +9,7 @@ from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof.before import run_before, showing_a_bug
 from flowkeeper.engine.proof.evidence import Proof
 from flowkeeper.engine.proof.old_tests import judge_old_tests
+from flowkeeper.engine.proof.side_by_side import start_together
 from flowkeeper.engine.proof.suite import SuiteRuns, failing, fault_in, passing
 from flowkeeper.engine.proof.unneeded import unneeded_parts
 from flowkeeper.engine.proof.witnesses import WitnessSearch, search, search_known_failures
@@ -17,20 +19,31 @@ from flowkeeper.engine.trees import Trees
 
 def fails_before(suite: SuiteRuns, trees: Trees, *, new_names: bool) -> None:
     """Raises Failed unless some test is there for a fix to mend."""
-    suite = replace(suite, stretch=1)
-    base = suite.on_base
+    suite = suite.for_proof()
     if trees.tests.tree == trees.base.tree:
+        suite.require_whole_base()
+        base = suite.on_base
         known = showing_a_bug(base)
         if not (known or base.unloadable_by_project or (base.cases is None and base.exit_code)):
             raise Failed(CheckFailure(name="no-new-test"))
-        return
-    files = suite.evidence.comparison(trees).new_tests
+        return None
+    comparison = suite.evidence.comparison(trees)
+    with suppress(Failed):
+        return _require_failure(
+            replace(suite, only=comparison.touched), trees, comparison.new_tests, new_names
+        )
+    suite.require_whole_base()
+    # A test may need the others in its file.
+    return _require_failure(suite, trees, comparison.new_tests, new_names)
+
+
+def _require_failure(suite: SuiteRuns, trees: Trees, files: list[str], new_names: bool) -> None:
     before = run_before(suite, [trees.tests], files, None)
     if before.report.cases is None:
         _require_red(before.report)
         return
     naming = set() if new_names else before.naming_additions(())
-    if not before.failing_twice() - naming - (failing(base) - before.own(before.report)):
+    if not before.failing_twice() - naming - (failing(suite.on_base) - before.own(before.report)):
         raise Failed(before.why_nothing_fails(naming))
 
 
@@ -47,7 +60,7 @@ class Prover:
     ) -> None:
         """With `protects`, an agent made the fix, and had to leave the tests that it was given alone."""
         self._protects, self._new_names = protects, new_names
-        self._suite, self._trees, self._doubts = replace(suite, stretch=1), trees, doubts
+        self._suite, self._trees, self._doubts = suite.for_proof(), trees, doubts
         self._proof = Proof(trees=trees)
         self._searches: list[WitnessSearch] = []
 
@@ -56,16 +69,20 @@ class Prover:
         try:
             self._find_witnesses()
         except Failed as failed:
+            self._suite.require_whole_base()
             self._note(fault=failed.fault)
         if thorough or self._proof.fault is None or self._proof.fault.name == "exit-codes-only":
             try:
                 self._judge_suite(thorough)
             except Failed as failed:
                 self._note_further(failed.fault)
-        if self._proof.fault is None:
+        if self._proof.fault:
+            self._suite.require_whole_base()
+        else:
             groups = [each.before.files for each in self._searches if each.witnesses]
             files = sorted({file for group in groups for file in group}) if all(groups) else []
-            unneeded, untried = unneeded_parts(self._suite, self._split, self._witnesses, files)
+            suite = self._searches[0].before.suite if len(self._searches) == 1 else self._suite
+            unneeded, untried = unneeded_parts(suite, self._split, self._witnesses, files)
             self._note(unneeded=unneeded, untried_parts=untried)
         return self._proof
 
@@ -96,7 +113,7 @@ class Prover:
             self._judge_by_exit_code(has_tests)
         before = None
         if has_tests:
-            self._take(search(self._suite, split, split.tests, new_names=self._new_names))
+            self._take(self._search_own_tests())
             before = self._searches[0].before
         if not (before and before.report.whole) and (
             mended := search_known_failures(self._suite, split, self._witnesses)
@@ -117,6 +134,18 @@ class Prover:
                 else CheckFailure(name="no-new-test")
             )
 
+    def _search_own_tests(self) -> WitnessSearch:
+        suite, split = self._suite, self._split
+        own = replace(suite, only=split.touched)
+        # An agent's fix that still fails goes back without a run of the whole suite.
+        if own.may_run_together and self._protects and not failing(own.run(split.change, split.tests)):
+            start_together(suite, split, self._trees.work)
+        found = search(own, split, split.tests, new_names=self._new_names)
+        if found.witnesses and not found.fault:
+            return found
+        # A test may need the others in its file.
+        return search(suite, split, split.tests, new_names=self._new_names)
+
     def _require_tests_as_written(self) -> None:
         if not self._protects:
             return
@@ -133,7 +162,7 @@ class Prover:
 
     def _take(self, found: WitnessSearch) -> None:
         self._searches.append(found)
-        self._suite = found.before.suite
+        self._suite = replace(found.before.suite, only=())
         self._note(
             before=[*self._proof.before, found.before.on.tree],
             witnesses=sorted(self._witnesses),
@@ -168,6 +197,10 @@ class Prover:
     def _judge_suite(self, thorough: bool) -> None:
         suite, work = self._suite, self._trees.work
         now = suite.run(work)
+        if failing(now):
+            suite.require_whole_base()
+        suite.confirm_against(now)
+        suite.confirm_against(suite.run(self._split.change))
         # Not `now`, where a file of the tester's may keep the witnesses from loading.
         old = judge_old_tests(suite, self._split, self._witnesses, suite.run(self._split.change))
         broken = set(old.fault.names if old.fault else ())

@@ -56,7 +56,7 @@ def _outcomes(run: Run, trees: Collection[str]) -> dict[str, list[str]]:
     """Repeated runs are left out, since their one report stands for many."""
     found: dict[str, list[str]] = {}
     for stored in run.evidence.reports:
-        if stored.tree in trees and not stored.repeat:
+        if stored.tree in trees and not (stored.repeat or stored.is_listing or stored.is_void):
             report = joined({stored.project: stored.report}) if run.evidence.choice else stored.report
             for name, case in (report.cases or {}).items():
                 found.setdefault(name, []).append(case.outcome)

@@ -25,6 +25,16 @@ def without_parameters(name: str) -> str:
     return _VALUE_IN_TITLE.sub("", name)
 
 
+def own_name(test: str) -> str:
+    """How the names of all rows of its table begin, without their file or package."""
+    return re.split(r"[\[/ ]", test.partition("::")[2])[0]
+
+
+def is_named(test: str, name: str) -> bool:
+    """In Rust, a function's name comes after those of modules that its file doesn't show."""
+    return f"::{name}::" in f"::{own_name(test)}::"
+
+
 def corrected(
     broken: set[str], witnesses: set[str], base: Mapping[str, Case], now: Mapping[str, Case]
 ) -> set[str]:

@@ -2,22 +2,26 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flowkeeper.caching import cached_property
 from flowkeeper.engine.check_failures import MAX_CASES_SHOWN, CheckFailure, CheckFailureName, Failed
 from flowkeeper.engine.data import Snapshot
-from flowkeeper.engine.jobs import SuiteWork
+from flowkeeper.engine.jobs import NeedAll, SuiteWork
 from flowkeeper.engine.projects import EXIT_CODE
 from flowkeeper.engine.proof.evidence import Evidence, SuiteSummary
-from flowkeeper.engine.proof.rows import without_parameters
-from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Repeat, SuiteReport, Until
+from flowkeeper.engine.proof.rows import own_name, without_parameters
+from flowkeeper.engine.protocol import LONGEST_TEST_SECONDS, Case, Repeat, SuiteReport, Until
+from flowkeeper.engine.trees import OldForms
 
 SHORTEST_LIMIT_SECONDS = 10
 # A test may take this many times as long as the base's slowest.
 SLOWER = 3
+# For a test in the whole suite, while the base's times are not known.
+GUESSED_LIMIT_SECONDS = 60
+USUAL_STRETCH = 6
 REPEATS = 20
-# What re-runs on one tree, or the search for unneeded parts, may take: twice the base's suite, within these.
+# What re-runs on one tree, or the search for unneeded parts, may take: twice the suite, within these.
 EXTRA_SECONDS = 40, 600
 MAX_AWAITED = 200
 MAX_ERRORS_SHOWN = 4
@@ -54,16 +58,86 @@ class SuiteRuns:
     narrows: bool
     # The configured floor for one test's limit.
     least_seconds: int = 0
+    side_by_side: bool = False
     # By how much the limit is stretched, for new tests that may be slower than any on the base.
-    stretch: int = 6
+    stretch: int = USUAL_STRETCH
+    # Whether a listing may stand for the base's suite, for as long as nothing is amiss.
+    may_list: bool = False
+    # The names of the tests that a narrowed run is for. Empty: all in its files.
+    only: Sequence[str] = ()
+
+    def for_proof(self) -> "SuiteRuns":
+        return replace(self, stretch=1, may_list=self.narrows and self.evidence.choice is None)
+
+    def for_old_forms(self, forms: OldForms) -> "SuiteRuns":
+        """Their files may hold tests that are slower than any whose time on the base is known."""
+        return replace(self, only=forms.tests, stretch=USUAL_STRETCH)
 
     @property
     def first_run(self) -> SuiteWork:
         return SuiteWork(on=self.base, test_seconds=max(LONGEST_TEST_SECONDS, self.least_seconds))
 
+    @property
+    def first_look(self) -> SuiteWork:
+        return self.first_run.model_copy(
+            update={"lists": self.may_list and not self.evidence.has(self.first_run)}
+        )
+
     @cached_property
     def on_base(self) -> SuiteReport:
-        return self.evidence.suite(self.first_run)
+        """In a listing, each test is taken to pass until it has run. Call `confirm` where that matters."""
+        report = self.evidence.suite(self.first_look)
+        if not report.is_listing:
+            return report
+        if report.cut_short or report.has_hung or not report.cases:
+            return self.evidence.suite(self.first_run)
+        listed = {name: Case("passed", case.file, case.line) for name, case in report.cases.items()}
+        return report.model_copy(update={"cases": listed | self._confirmed})
+
+    @cached_property
+    def _confirmed(self) -> dict[str, Case]:
+        reports = self.evidence.narrowed_runs(self.base, self.first_run.test_seconds)
+        if any(failing(each) or each.cut_short for each in reports):
+            # A test that fails alone may pass after others.
+            self.evidence.suite(self.first_run)
+        return {name: case for each in reports for name, case in (each.cases or {}).items()}
+
+    def require_whole_base(self) -> None:
+        """A listing is never the ground for blaming a change, or for excusing it."""
+        if self.on_base.is_listing:
+            self.evidence.suite(self.first_run)
+
+    def confirm(self, tests: Iterable[str]) -> None:
+        """Runs those on the base that have only been listed there. A subtest is listed as its parent."""
+        base = self.on_base
+        listed = (base.cases or {}).keys() - self._confirmed.keys() if base.is_listing else set()
+        if due := listed & {each for name in tests for each in (name, without_parameters(name))}:
+            self._run_on_base(due, self.first_run.test_seconds)
+            # That run has not reached them.
+            self.require_whole_base()
+
+    def confirm_against(self, after: SuiteReport) -> None:
+        """Finds out all about the base that is needed to judge this run of the whole suite."""
+        base, cases = self.on_base, after.cases or {}
+        if not base.is_listing:
+            return
+        if after.cut_short or (after.exit_code and not (failing(after) or base.unloadable)):
+            self.require_whole_base()
+        self.confirm((passing(base) | cases.keys()) - passing(after))
+        if after.slowest > self.test_seconds:
+            # It is within the limit if it takes a third as long on the base, and need not end there.
+            slowest = max(cases, key=lambda name: cases[name].seconds)
+            seconds = math.ceil(after.slowest / SLOWER)
+            then = self._run_on_base({slowest}, seconds) if slowest in passing(base) else base
+            if not (then.has_hung or then.slowest >= seconds):
+                self.require_whole_base()
+
+    def _run_on_base(self, tests: set[str], seconds: int) -> SuiteReport:
+        names, files = sorted(set(map(own_name, tests))), self.files_of(tests, self.on_base)
+        if not files:
+            self.require_whole_base()
+        wanted = names if len(names) <= MAX_AWAITED and all(names) else []
+        return self.evidence.suite(SuiteWork(on=self.base, files=files, tests=wanted, test_seconds=seconds))
 
     @cached_property
     def test_seconds(self) -> int:
@@ -71,28 +145,64 @@ class SuiteRuns:
         if not base.seconds:
             # A report that was stored without its times.
             return self.first_run.test_seconds
-        times = [case.seconds for case in (base.cases or {}).values() if not case.hung]
         # Where the runner times no test, any one of them may have taken all of the run.
-        slowest = max(times, default=0) or (0 if base.has_hung else base.seconds)
+        slowest = base.slowest or (0 if base.has_hung or base.is_listing else base.seconds)
         return max(
             self.stretch * max(SHORTEST_LIMIT_SECONDS, math.ceil(SLOWER * slowest)), self.least_seconds
         )
 
     @property
     def extra_seconds(self) -> int:
-        return min(max(EXTRA_SECONDS[0], math.ceil(2 * self.on_base.seconds)), EXTRA_SECONDS[1])
+        return self.extra_seconds_for(self.on_base)
+
+    @staticmethod
+    def extra_seconds_for(whole: SuiteReport) -> int:
+        return min(max(EXTRA_SECONDS[0], math.ceil(2 * whole.seconds)), EXTRA_SECONDS[1])
 
     def run(
         self, on: Snapshot, files: Sequence[str] = (), nth: int = 1, repeat: Repeat | None = None
     ) -> SuiteReport:
-        return self.evidence.suite(self._work(on, files, repeat), nth)
+        report = self.evidence.suite(self._work(on, files, repeat), nth)
+        if report.has_hung:
+            # The base's times may call for a longer limit.
+            self.require_whole_base()
+        return report
 
     def run_after(self, earlier: Snapshot, on: Snapshot, files: Sequence[str]) -> SuiteReport:
         return self.evidence.since(earlier).suite(self._work(on, files))
 
     def _work(self, on: Snapshot, files: Sequence[str], repeat: Repeat | None = None) -> SuiteWork:
-        narrowed = list(files) if self.narrows else []
-        return SuiteWork(on=on, files=narrowed, test_seconds=self.test_seconds, repeat=repeat)
+        work = self._guessed(on, files) if self.on_base.is_listing else self._untimed(on, files)
+        limit = max(work.test_seconds if work.is_guess else 0, self.test_seconds)
+        return work.model_copy(update={"test_seconds": limit, "repeat": repeat})
+
+    def _untimed(self, on: Snapshot, files: Sequence[str]) -> SuiteWork:
+        is_narrowed = self.narrows and files
+        return SuiteWork(on=on, files=list(files), tests=list(self.only)) if is_narrowed else SuiteWork(on=on)
+
+    def _guessed(self, on: Snapshot, files: Sequence[str]) -> SuiteWork:
+        work = self._untimed(on, files)
+        limit = max(
+            self.stretch * SHORTEST_LIMIT_SECONDS if work.files else GUESSED_LIMIT_SECONDS, self.least_seconds
+        )
+        return work.model_copy(update={"test_seconds": limit, "is_guess": True})
+
+    def planned(self, on: Snapshot, files: Sequence[str] = ()) -> SuiteWork:
+        """For `run_together`, which may start it beside the base's first run."""
+        return self._work(on, files) if self.evidence.has(self.first_look) else self._guessed(on, files)
+
+    @property
+    def may_run_together(self) -> bool:
+        return self.side_by_side and self.evidence.choice is None and not self.evidence.runs_in_turn
+
+    def run_together(self, works: Iterable[SuiteWork]) -> None:
+        """Has those run side by side that are likely to be asked for."""
+        due: dict[object, SuiteWork] = {}
+        for work in works:
+            if not self.evidence.has_tried(work):
+                due.setdefault((work.on.tree, *work.files, *work.tests), work)
+        if len(due) > 1:
+            raise NeedAll([work.model_copy(update={"is_beside": True}) for work in due.values()])
 
     def files_of(self, tests: Iterable[str], report: SuiteReport) -> list[str]:
         """Empty, which runs the whole suite, unless each one's file is known."""
@@ -140,6 +250,7 @@ class SuiteRuns:
         """Of tests that did not pass in the whole suite, those whose failure is the tree's and no flake."""
         if not suspects:
             return set()
+        self.require_whole_base()
         on_base = passing(self.on_base)
         group = self._repeat(on, self.files_of(suspects, self.run(on)), suspects, until="failed")
         back = self._fail_again(suspects, group)

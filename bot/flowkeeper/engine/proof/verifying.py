@@ -9,6 +9,7 @@ from flowkeeper.engine.checks import by_step
 from flowkeeper.engine.jobs import Split, SplitWork
 from flowkeeper.engine.proof import linters, prover
 from flowkeeper.engine.proof.evidence import Checked, Proof, SuiteSummary
+from flowkeeper.engine.proof.side_by_side import start_together
 from flowkeeper.engine.proof.suite import MAX_ERRORS_SHOWN, failing, fault_in, with_outcome
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run
@@ -30,7 +31,7 @@ def baseline_problem(run: Run) -> JobError | None:
     if any(project.toolchain.test for project in toolchain.projects):
         return next(filter(None, map(_load_problem, _known_projects(run))), None)
     if toolchain.test:
-        if problem := _load_problem(run.suite.on_base):
+        if problem := _base_problem(run):
             return problem
     elif (
         plan.proves
@@ -47,6 +48,15 @@ def baseline_problem(run: Run) -> JobError | None:
                 log=check.log,
             )
     return None
+
+
+def _base_problem(run: Run) -> JobError | None:
+    suite = run.suite.for_proof() if run.plan.proves else run.suite
+    if run.plan.judges_change:
+        split = run.evidence.answer(SplitWork(trees=run.trees), Split)
+        start_together(suite, split, run.trees.work)
+    # The few tests that a listing runs may be the only ones in trouble.
+    return _load_problem(run.evidence.suite(suite.first_look)) and _load_problem(run.suite.on_base)
 
 
 def _known_projects(run: Run) -> Iterator[SuiteReport]:

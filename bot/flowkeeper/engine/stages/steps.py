@@ -7,7 +7,7 @@ from flowkeeper.engine.checks import answers, by_step, follow_ups
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.gates import changes, external_stages, holds
 from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_approvals
-from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need
+from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need, NeedAll
 from flowkeeper.engine.proof import monorepo, verifying
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, merge_changes, parallel, revisions, subtasks
@@ -69,6 +69,9 @@ def _take_step(run: Run) -> None:
             stop(run, problem)
         else:
             run.add_job(need.work)
+    except NeedAll as needs:
+        for work in needs.works:
+            run.add_job(work)
     except Failed as failed:
         is_input = run.step.phase == "pre" and (
             run.plan.writes(run.stage) != "none"

@@ -46,7 +46,7 @@ function follow(env) {
   }
   for (const name of ["it", "fit"]) {
     wrap(globalThis, name, (it, title, body, ...rest) => {
-      const test = new Test(seen, site(), [...suites, title]);
+      const test = new Test(seen, site(), [...suites, title]).orListed();
       const apply = (...call) => {
         test.entered = true;
         return Reflect.apply(...call);

@@ -90,7 +90,7 @@ function followCircus(environment, place, hookFailed) {
     const test = tests.get(node);
     if (event.name === "run_start") environment.global[Symbol.for("RETRY_TIMES")] = 0;
     else if (event.name === "test_start") {
-      tests.set(node, new Test(seen, { ...place, ...site(place.path, node.asyncError) }, names(node)));
+      tests.set(node, new Test(seen, { ...place, ...site(place.path, node.asyncError) }, names(node)).orListed());
       if (!tests.get(node).runs) node.mode = "skip";
       if (node.errors.length) hookFailed.add(tests.get(node).id);
       tests.get(node).start();

@@ -52,7 +52,7 @@ function follow(runner, seen, places) {
   const within = (suite) => [...suite.tests, ...suite.suites.flatMap(within)];
   const placeOf = (node) => (places.get(node)?.path ? places.get(node) : { path: node.file });
   const record = (node) => {
-    if (!tests.has(node)) tests.set(node, new Test(seen, placeOf(node), names(node)));
+    if (!tests.has(node)) tests.set(node, new Test(seen, placeOf(node), names(node)).orListed());
     return tests.get(node);
   };
   const choose = (suite) => {

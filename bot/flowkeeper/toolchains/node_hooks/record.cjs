@@ -120,10 +120,19 @@ class Test {
     Object.assign(this, { path, line, names, file: fromRoot(path), wanted: isWanted(path) });
     const name = `${this.file}::${names.map(String).filter(Boolean).join(" > ")}`;
     const [nth, run] = [(seen.get(name) ?? 0) + 1, this.wanted ? runNumber(this.file) : 1];
+    this.isFirst = !seen.size;
     seen.set(name, nth);
     this.id =
       name + (nth > 1 ? ` #${nth}` : "") + (project ? `[${project}]` : "") + (run > 1 ? `[run ${run}]` : "");
     this.runs = this.wanted && !plan.culprits.includes(this.id);
+  }
+
+  /** A listing runs only the first test of each file or process, which shows that the setup works. */
+  orListed() {
+    if (!plan.lists || this.isFirst) return this;
+    this.end("skipped");
+    this.runs = false;
+    return this;
   }
 
   start() {

@@ -101,7 +101,7 @@ exports.inWorker = ({ beforeEach, afterEach }) => {
   };
   beforeEach((context) => {
     const task = context.task ?? context.meta;
-    if (!testOf(task).runs) context.skip();
+    if (!testOf(task).orListed().runs) context.skip();
     testOf(task).start();
     context.onTestFinished?.(() => finish(task));
   });

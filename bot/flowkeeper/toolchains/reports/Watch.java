@@ -31,6 +31,7 @@ public final class Watch implements ClassFileTransformer {
     private static List<String> stopped;
     private static OutputStream log;
     private static long limit;
+    private static boolean lists;
 
     /** Thrown in place of a call that hung or ended the JVM before, so that the framework reports it and goes on. */
     public static final class Stopped extends Error {
@@ -42,12 +43,13 @@ public final class Watch implements ClassFileTransformer {
         long deadline;
     }
 
-    /** The argument is the limit in seconds, a comma, and the folder for logs. */
+    /** The argument is the limit in seconds, whether to only list the tests, and the folder for logs. */
     public static void premain(String argument, Instrumentation instrumentation) throws IOException {
-        String[] parts = argument.split(",", 2);
+        String[] parts = argument.split(",", 3);
         limit = Long.parseLong(parts[0]) * 1_000_000_000L;
-        stopped = Files.readAllLines(Paths.get(parts[1], "stopped"));
-        log = new FileOutputStream(new File(parts[1], "calls-" + System.nanoTime()));
+        lists = Boolean.parseBoolean(parts[1]);
+        stopped = Files.readAllLines(Paths.get(parts[2], "stopped"));
+        log = new FileOutputStream(new File(parts[2], "calls-" + System.nanoTime()));
         write("ready");
         instrumentation.addTransformer(new Watch());
         Thread clock = new Thread(Watch::watchTheClock, "flowkeeper");
@@ -71,6 +73,7 @@ public final class Watch implements ClassFileTransformer {
         write("start\t" + call.name);
         try {
             if (stopped.contains(call.name)) throw new InvocationTargetException(new Stopped(stopped.indexOf(call.name)));
+            if (lists && !isHook && method.getReturnType() == void.class) return null;
             return method.invoke(target, arguments);
         } catch (InvocationTargetException error) {
             thrown = error.getCause().getClass().getName();

@@ -11,6 +11,7 @@ from flowkeeper.toolchains.reports.results import MAX_REPORT_BYTES, Results
 
 # Before Go 1.24 this line, like the compiler's errors, is not JSON.
 NOT_BUILT = re.compile(r"(?m)^FAIL\t(\S+) \[(?:build|setup) failed\]")
+LISTED = re.compile(r"(?m)^(?:Test|Example|Fuzz)\w*$")
 CHATTER = ("=== ", "--- PASS", "PASS\n")
 CRASH = re.compile(r"(?ms)^(?:panic: |fatal error: |runtime: goroutine stack|SIG[A-Z]+: ).*")
 # The testing package reports a panic in a test's own goroutine as its failure, and then dies of it.
@@ -111,6 +112,11 @@ def add_package(name: str, package: Package, culprits: list[str], places: Places
         if outcome and not is_meant:
             message = "" if outcome == "passed" else message
             results.add(id_of(name, test), outcome, *places.of(name, test), message, seconds=run.seconds)
+
+
+def add_listed(name: str, package: Package, places: Places, results: Results) -> None:
+    for test in LISTED.findall("".join(package.own.output)):
+        results.add(id_of(name, test), "passed", *places.of(name, test))
 
 
 def add_unloadable(output: Output, results: Results) -> None:

@@ -53,6 +53,7 @@ def _prepare(attempt: Attempt) -> None:
     attempt.env = VARIABLES | attempt.env
     attempt.follow, attempt.follows_open_lines = cargo.Follower(attempt.progress), True
     if command := CargoCommand.parse(attempt.command):
+        attempt.is_listing = attempt.may_list
         attempt.command = plan(attempt, command)
     else:
         attempt.again = False

@@ -13,6 +13,8 @@ from flowkeeper.toolchains.test_runners.launcher import write_launcher
 from flowkeeper.toolchains.test_runners.runner import Attempt
 
 MESSAGES = "--message-format=json-render-diagnostics"
+# It ignores every test. Unlike `--list`, it prints their names as a run does.
+ONLY_NAMES = "--bench"
 MAY_HOLD_EXAMPLES = r"```|~~~|include_str|doctest|doc_comment|//[/!]     "
 
 
@@ -57,7 +59,9 @@ def _options(attempt: Attempt, target: Target, chosen: list[Target]) -> list[str
     ]
     if (chosen and target not in chosen) or name in attempt.finished or OWN_HARNESS in culprits:
         return None
-    return ["--exact", *(f"--skip={test}" for test in culprits)] if culprits else []
+    if culprits:
+        return ["--exact", *(f"--skip={test}" for test in culprits)]
+    return [ONLY_NAMES] if attempt.is_listing else list(attempt.tests)
 
 
 def _example_calls(attempt: Attempt, build: Build, packages: list[Package]) -> list[str]:
@@ -70,7 +74,10 @@ def _example_calls(attempt: Attempt, build: Build, packages: list[Package]) -> l
         and target.src_path in build.libraries
         and f"{target.crate}/doc" not in attempt.finished
     ]
-    filters = []
+    filters = ["--", ONLY_NAMES] if attempt.is_listing else []
+    # An example's name begins with its file's.
+    if attempt.tests and not any("." in name for name in attempt.tests):
+        return []
     if attempt.files:
         places = [(path, package_of(path, packages)) for path in _files_with_examples(attempt)]
         filters = ["--", *(relpath(path, own.folder) for path, own in places if own and own in documented)]

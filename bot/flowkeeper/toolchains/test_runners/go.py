@@ -15,6 +15,7 @@ from flowkeeper.toolchains.test_runners.runner import (
     Selection,
     SuiteRunner,
     as_paths,
+    as_pattern,
     check_printed,
     is_cut,
     names_report,
@@ -36,6 +37,12 @@ def _prepare(attempt: Attempt) -> None:
         return
     attempt.follow = Follower(attempt.progress)
     options = [*OPTIONS, *_resuming(attempt)] if attempt.number else OPTIONS
+    attempt.is_listing = attempt.may_list and bool(CALL.search(attempt.command))
+    if attempt.is_listing:
+        options = [*options, "-list=."]
+    elif attempt.tests:
+        functions = sorted({as_pattern(name.partition("/")[0]) for name in attempt.tests})
+        options = [*options, f"-run=^({'|'.join(functions)})$"]
     attempt.command = CALL.sub(lambda call: f"{call[0]} {shlex.join(options)}", attempt.command)
 
 
@@ -74,6 +81,8 @@ def _read(attempt: Attempt, done: Completed, results: Results) -> str:
             # Parallel tests were running. The next attempt runs them in turn, which shows the one at fault.
             culprits, attempt.again = [], True
         go.add_package(name, package, culprits, places, results)
+        if attempt.is_listing:
+            go.add_listed(name, package, places, results)
         for test in culprits if go.has_died(package) else ():
             attempt.progress.start(id_of(name, test))
         if package.own.outcome and not go.has_died(package):

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files as package_files
 from posixpath import join, normpath
 
@@ -45,12 +46,16 @@ def hooked_runner(
     config_files: Sequence[str],
     in_manifest: Callable[[Value], object] | None = None,
     select: Callable[[Selection], list[str]] | None = None,
+    lists: bool = False,
 ) -> SuiteRunner:
-    """`in_manifest` gives the part of package.json that configures it."""
+    """`in_manifest` gives the part of package.json that configures it.
+
+    One whose tests can declare others has no listing, which would miss those.
+    """
     return SuiteRunner(
         name=name,
         program=program,
-        prepare=_prepare,
+        prepare=partial(_prepare, lists=lists),
         runnable=javascript.SOURCE,
         narrow=_narrow,
         select=select,
@@ -84,7 +89,7 @@ def _holds_only_tests(attempt: Attempt, file: str) -> bool:
     return False
 
 
-def _prepare(attempt: Attempt) -> None:
+def _prepare(attempt: Attempt, *, lists: bool) -> None:
     if _has_own_ids(attempt.command):
         return
     if attempt.number and not attempt.culprits:
@@ -92,7 +97,9 @@ def _prepare(attempt: Attempt) -> None:
     for hook in package_files("flowkeeper.toolchains").joinpath("node_hooks").iterdir():
         attempt.install(f"node_hooks/{hook.name}")
     option = f"--require {json.dumps(f'{attempt.scratch}/preload.cjs', ensure_ascii=False)}"
+    attempt.is_listing = attempt.may_list and lists
     plan = {
+        "lists": attempt.is_listing,
         "root": attempt.shell.workspace,
         "files": [normpath(join(attempt.folder, file)) for file in attempt.files],
         "leftOut": [

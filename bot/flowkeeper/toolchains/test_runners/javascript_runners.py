@@ -62,6 +62,7 @@ VITEST = hooked_runner(
     ],
     in_manifest=lambda manifest: manifest["vitest"],
     select=_in_vitest,
+    lists=True,
 )  # fmt: skip
 JEST = hooked_runner(
     name="jest",
@@ -72,6 +73,7 @@ JEST = hooked_runner(
     ],
     in_manifest=lambda manifest: (manifest["jest"], manifest["babel"]),
     select=_in_jest,
+    lists=True,
 )  # fmt: skip
 MOCHA = hooked_runner(
     name="mocha",
@@ -79,6 +81,7 @@ MOCHA = hooked_runner(
     config_files=[".mocharc", ".mocharc.*", "mocha.opts"],
     in_manifest=lambda manifest: manifest["mocha"],
     select=lambda test: _by_name("--grep", _pattern(test.name), test),
+    lists=True,
 )
 AVA = hooked_runner(
     name="ava",
@@ -99,6 +102,7 @@ JASMINE = hooked_runner(
     program=r"jasmine(\.js|-ts)?",
     config_files=["jasmine.json", "**/support/jasmine.*", "jasmine.config.*"],
     select=lambda test: _by_name("--filter", _pattern(test.name), test),
+    lists=True,
 )
 NODE_TEST = hooked_runner(
     name="node --test",

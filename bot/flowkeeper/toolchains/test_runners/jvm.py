@@ -127,7 +127,11 @@ def install_agent(attempt: Attempt) -> list[str]:
     # With no compiler the build fails too, and says why.
     if attempt.shell.run(shlex.join(javac), env=attempt.env).exit_code:
         return []
-    return [QUICK_START, f"-javaagent:{scratch}/watch.jar={attempt.test_seconds},{scratch}"]
+    attempt.is_listing = attempt.may_list
+    return [
+        QUICK_START,
+        f"-javaagent:{scratch}/watch.jar={attempt.test_seconds},{attempt.is_listing},{scratch}",
+    ]
 
 
 def _read(

@@ -42,6 +42,7 @@ def has_reported(attempt: Attempt) -> bool:
 def _read(attempt: Attempt, done: Completed, results: Results) -> str:
     if has_reported(attempt):
         return read_events(attempt, done, results)
+    attempt.is_listing = False
     junit.read(attempt.read(attempt.report), results, from_pytest=True)
     return done.output
 

@@ -1,5 +1,6 @@
 """Loads our reporter into whichever Python a test command starts."""
 
+import json
 import re
 import shlex
 from importlib.resources import files as package_files
@@ -35,6 +36,9 @@ def install(attempt: Attempt, *, hooks_unittest: bool) -> None:
     attempt.shell.run(_WRITE_PTH, stdin=f"{folder}\n{_IMPORT_HOOKS * hooks_unittest}\n".encode())
     attempt.env["PYTHONPATH"] = ":".join(filter(None, [attempt.env.get("PYTHONPATH"), folder]))
     attempt.env["FLOWKEEPER_WORKSPACE"] = attempt.shell.workspace
+    attempt.env["FLOWKEEPER_TESTS"] = json.dumps(list(attempt.tests))
+    attempt.is_listing = attempt.may_list
+    attempt.env["FLOWKEEPER_LISTS"] = "1" * attempt.is_listing
     attempt.command = re.sub(
         r"(?<![\w$])PYTHONPATH=", lambda found: f"{found[0]}{shlex.quote(folder)}:", attempt.command
     )

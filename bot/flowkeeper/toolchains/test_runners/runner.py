@@ -32,6 +32,11 @@ class Attempt:
     arguments: list[str] = field(default_factory=list)
     # The test files that the run is narrowed to, from `folder`. Empty: the whole suite.
     files: list[str] = field(default_factory=list)
+    # The names of the only tests that are wanted in those files. A runner may run others too.
+    tests: Sequence[str] = ()
+    # Whether a listing will do, and whether the runner has arranged for one.
+    may_list: bool = False
+    is_listing: bool = False
     # After a hang or a crash: the tests at fault, which must be left out.
     culprits: Sequence[str] = ()
     # How many attempts came before, and the packages or targets that a runner has noted as run to their end.

@@ -29,6 +29,9 @@ class Reporter:
         self._write, self._clock, self._encode = os.write, time.monotonic, json.JSONEncoder().encode
         self.workspace = os.environ["FLOWKEEPER_WORKSPACE"] + "/"
         self._skipped = set(json.loads(Path(os.environ["FLOWKEEPER_SKIP"]).read_bytes()))
+        self._chosen = tuple(json.loads(os.environ.get("FLOWKEEPER_TESTS", "[]"))) or ""
+        self._lists = bool(os.environ.get("FLOWKEEPER_LISTS"))
+        self._has_run_one = False
         self._test: dict[str, object] = {}
         self._result = ("passed", "")
         self._started = 0.0
@@ -36,6 +39,14 @@ class Reporter:
     @property
     def is_running(self) -> bool:
         return bool(self._test)
+
+    @property
+    def only_names(self) -> bool:
+        """A listing runs tests until one has got past its fixtures, which shows that the setup works."""
+        return self._lists and self._has_run_one
+
+    def is_chosen(self, name: str) -> bool:
+        return name.startswith(self._chosen)
 
     def leaves_out(self, file: str, name: str) -> bool:
         """Whether the test hung, or killed the runner, in an earlier attempt."""
@@ -58,6 +69,7 @@ class Reporter:
         if not self._test:
             return
         outcome, message = self._result
+        self._has_run_one |= outcome in ("passed", "failed")
         seconds = self._clock() - self._started
         self._send(event="end", outcome=outcome, message=message, seconds=seconds, **self._test)
         self._test = {}

@@ -40,6 +40,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
         return
     reporter = events.Reporter()
     early_config.pluginmanager.register(Plugin(reporter, early_config))
+    early_config.pluginmanager.register(Listing(reporter))
     # pytest-cov starts here, and would fail the run for its threshold.
     early_config.known_args_namespace.cov_source = []
     # Under `filterwarnings = error`, a pytest that is newer than the project would refuse its tests.
@@ -61,6 +62,16 @@ def _raised(outcome: Any) -> BaseException | None:
 
 def _file_of(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+class Listing:
+    def __init__(self, reporter: events.Reporter) -> None:
+        self._reporter = reporter
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self) -> bool | None:
+        """Any result keeps pytest from running the test."""
+        return self._reporter.only_names or None
 
 
 class Plugin:
@@ -109,7 +120,7 @@ class Plugin:
             # An inherited test is declared in another file. pytest counts lines from zero.
             is_here = str(declared_in) == file and isinstance(line, int) and line >= 0
             self._tests[id(item)] = file, name, line + 1 if is_here else None
-            if not self._reporter.leaves_out(file, name):
+            if self._reporter.is_chosen(name) and not self._reporter.leaves_out(file, name):
                 kept.append(item)
         items[:] = kept
 

@@ -42,6 +42,7 @@ class Hooks:
     def _is_wanted(self, test: unittest.TestCase) -> bool:
         file, name, _ = self._identify(test)
         is_chosen = not self._files or file in self._files or (_is_failed_import(test) and not file)
+        is_chosen &= _is_failed_import(test) or self._reporter.is_chosen(name)
         return is_chosen and not self._reporter.leaves_out(file, name)
 
     def _run(
@@ -63,6 +64,8 @@ class Hooks:
             self._reporter.cannot_load(file, name, _import_error(test))
         elif isinstance(test, unittest.TestCase) and type(test).__module__ != "unittest.loader":
             self._reporter.start(*self._identify(test))
+            if self._reporter.only_names:
+                _pass_over(test, result)
 
     def _set_up_class(self, set_up: Callable[..., None], suite: object, test: object, result: Any) -> None:
         set_up(suite, test, result)
@@ -120,6 +123,14 @@ class Hooks:
 
     def _absolute(self, path: str | None) -> str:
         return os.path.normpath(self._folder / path) if path else ""
+
+
+def _pass_over(test: Any, result: Any) -> None:
+    if type(test) is result._previousTestClass:
+        # A class that has been set up must still be torn down.
+        setattr(test, test._testMethodName, unittest.skip("")(lambda: None))
+    else:
+        type(test).__unittest_skip__ = True
 
 
 def _is_failed_import(test: object) -> bool:

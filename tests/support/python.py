@@ -24,12 +24,12 @@ def environment_with(*requirements):
         return folder
 
 
-def suite_under(environment, folder, files, changed=(), test_seconds=120, **config):
+def suite_under(environment, folder, files, changed=(), test_seconds=120, lists=False, **config):
     write_files(folder, files)
     toolchain = toolchain_of(files, setup=[], **config)
     with shell_in(folder, sandbox_paths=str(environment)) as shell:
         shell.run(f"ln -sfn {environment} .venv")
-        return run_suite(shell, toolchain, list(changed), test_seconds)
+        return run_suite(shell, toolchain, list(changed), test_seconds, lists=lists)
 
 
 def short_outcomes(report):

@@ -61,6 +61,18 @@ def test_inline_integration_and_doc_tests_are_placed_and_narrowed(tmp_path):
     assert '"reason"' not in inline.log
 
 
+def test_a_listing_has_the_ids_of_a_run_and_runs_nothing(tmp_path):
+    example = "/// ```\n/// panic!()\n/// ```\npub fn one() {}\n"
+    code = f"{example}{OK}#[test] #[should_panic] fn panics() {{ panic!() }}\n#[test] fn no() {{ panic!() }}"
+
+    with compiled(tmp_path, SHOP | {"src/lib.rs": code}) as suite:
+        listed, whole, chosen = suite(lists=True), suite(), suite(["src/lib.rs"], tests=["ok"])
+
+    assert (listed.is_listing, listed.exit_code, len(whole.cases)) == (True, 0, 4)
+    assert listed.cases.keys() == whole.cases.keys()
+    assert outcomes(chosen) == {"shop/src/lib.rs::ok": "passed"}
+
+
 def test_each_crash_and_hang_is_pinned_on_its_test_and_the_rest_still_run(tmp_path):
     files = {
         "Cargo.toml": package("shop", '[lib]\ndoctest = false\n[[test]]\nname = "own"\nharness = false\n'),

@@ -52,6 +52,17 @@ def test_a_package_that_does_not_build_or_start_hides_no_other(go):
     assert '"Action"' not in report.log
 
 
+def test_tests_are_listed_without_running_or_chosen_by_name(tmp_path):
+    tests = go_test('func TestDies(t *testing.T) { panic("ran") }', OK, OK.replace("Ok", "OkToo"))
+
+    with compiled(tmp_path, GO_MOD | {"a_test.go": tests}, setup=[]) as suite:
+        listed, chosen = suite(lists=True), suite(["a_test.go"], tests=["TestOk"])
+
+    assert (listed.is_listing, listed.exit_code) == (True, 0)
+    assert list(listed.cases) == ["shop::TestDies", "shop::TestOk", "shop::TestOkToo"]
+    assert (outcomes(chosen), chosen.whole) == ({"shop::TestOk": "passed"}, False)
+
+
 def test_each_crash_is_pinned_on_its_test_and_the_rest_still_run(go):
     rows = (
         'for _, row := range []string{"a", "b (1+1)", "c"} { t.Run(row, func(t *testing.T) { check(row) }) }'

@@ -48,6 +48,10 @@ def test_each_runner_gives_the_same_results_and_survives_hangs_and_crashes(runne
     toolchain = toolchain_of(files)
     with shell_in(tmp_path) as shell:
         whole = run_suite(shell, toolchain, [])
+        if runner in ("jest", "vitest", "mocha", "jasmine"):
+            listed = run_suite(shell, toolchain, [], lists=True)
+            assert (listed.is_listing, listed.cases.keys()) == (True, whole.cases.keys())
+            assert listed.cases["test/cart.test.js::cart > row 2"].outcome == "skipped"
         write_files(tmp_path, {"test/deadly.test.js": deadly_file(runner)})
         narrowed = run_suite(shell, toolchain, ["test/-o it's.test.js", "test/deadly.test.js"], 3)
 

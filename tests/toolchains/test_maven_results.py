@@ -108,6 +108,13 @@ def test_a_file_that_does_not_compile_is_named_with_its_line_and_left_in_place(p
     assert project[0].run(f"test -f {file}").exit_code == 0
 
 
+def test_a_listing_has_the_ids_of_a_run_and_calls_no_test(project, whole):
+    listed = run_suite(*project, [], test_seconds=4, lists=True)
+
+    assert (listed.is_listing, listed.has_hung, listed.cut_short) == (True, False, False)
+    assert listed.cases.keys() == whole.cases.keys()
+
+
 def test_a_deleted_test_leaves_no_class_behind(whole):
     assert not [name for name in whole.cases if "gone" in name]
 

@@ -78,6 +78,13 @@ def test_only_a_test_that_ran_and_failed_counts_as_failed(run):
     assert "not_yet" in report.unloadable["tests/test_broken.py"]
 
 
+def test_a_listing_has_the_ids_of_a_run_and_runs_one_test(run):
+    listed, whole = run(EVERY_OUTCOME, lists=True), run(EVERY_OUTCOME)
+
+    assert (listed.cases.keys(), listed.unloadable.keys()) == (whole.cases.keys(), whole.unloadable.keys())
+    assert (listed.is_listing, list(outcomes(listed).values()).count("failed")) == (True, 1)
+
+
 def test_narrowing_keeps_ids_and_treats_odd_names_as_text(run, tmp_path):
     odd = "tests/-p it's; touch planted &_test.py"
     files = {"tests/pytest.ini": "[pytest]", odd: PASSING, "tests/test_other.py": PASSING}

@@ -101,6 +101,15 @@ def test_unittest_gives_each_tests_outcome(run):
     assert report.unloadable["test_broken.py"].startswith("ImportError: cannot import name 'not_yet'")
 
 
+def test_a_listing_has_the_ids_of_a_run_and_runs_one_test(run):
+    files = {"shop.py": "def total(prices): pass", "test_shop.py": EVERY_OUTCOME}
+
+    listed, whole = (run(files, lists=lists, test="python -m unittest") for lists in (True, False))
+
+    assert (listed.is_listing, listed.cases.keys()) == (True, whole.cases.keys())
+    assert sum(each in ("passed", "failed") for each in outcomes(listed).values()) == 1
+
+
 def test_django_runs_in_one_process_so_that_a_crash_is_named(django):
     files = DJANGO_APP | {
         "manage.py": MANAGE % "sys.argv",

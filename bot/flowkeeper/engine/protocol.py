@@ -245,6 +245,8 @@ class SuiteReport(Data):
     whole: bool = True
     # The tests were loaded and named, and few or none were run. Their outcomes say nothing about them.
     is_listing: bool = False
+    # A listing that has the outcomes and times of an earlier run of the whole suite on the same tree.
+    is_kept: bool = False
     # By an id that is the same on every tree, narrowed or not. None: the runner gave an exit code only.
     cases: dict[str, Case] | None = None
     # Files or packages that failed to load or compile, each with its error.

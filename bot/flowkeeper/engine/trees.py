@@ -39,11 +39,13 @@ class Comparison(Data):
 
 
 class OldForms(Data):
-    """The only old tests that a change's own suite does not run as they stood."""
+    """The old tests that a change's own suite does not run as they stood, or runs after its new ones."""
 
     files: list[str] = []
     # Their names. Empty: all in those files.
     tests: list[str] = []
+    # The names of those that the change edits.
+    changed: list[str] = []
 
 
 class Trees(Data):

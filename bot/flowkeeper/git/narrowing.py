@@ -44,16 +44,20 @@ class EditToTests:
         if len(self._trees) < len(self._changes):
             return None
         if all(map(self._keeps_to_its_tests, self._changes)):
-            changed = {path: edit.changed for path, edit in self._edits.items() if edit and edit.changed}
-            names = sorted({name for each in changed.values() for name in each})
-            files = list(changed)
+            edits = {path: edit for path, edit in self._edits.items() if edit}
+            files = [path for path, edit in edits.items() if edit.changed or edit.following]
+            changed = {name for edit in edits.values() for name in edit.changed}
+            names = changed.union(*(edit.following for edit in edits.values()))
+            altered = [path for path in files if edits[path].changed]
         elif all(map(self._keeps_to_its_file, self._changes)):
-            files, names = [each.path for each in self._changes if each.old], []
+            files, changed, names = [each.path for each in self._changes if each.old], set(), set()
+            altered = files
         else:
             return None
-        if any(map(self._is_named_elsewhere, files)):
+        if any(map(self._is_named_elsewhere, altered)):
             return None
-        return OldForms(files=list(map(printable, files)), tests=names)
+        tests = sorted(names) if len(names) <= MAX_NAMES else []
+        return OldForms(files=list(map(printable, files)), tests=tests, changed=sorted(changed))
 
     @cached_property
     def _trees(self) -> dict[str, tuple[Node, Node]]:
@@ -81,7 +85,7 @@ class EditToTests:
 
     def _keeps_to_its_tests(self, change: FileChange) -> bool:
         edit = self._edits[change.path]
-        if not edit or edit.deleted or len(edit.changed) * len(self._changes) > MAX_NAMES:
+        if not edit or edit.deleted:
             return False
         loads_more = edit.imports != edit.old_imports and edit.may_load_more(self._modules)
         return not loads_more and have_same_side_effects(*self._trees[change.path])

@@ -85,7 +85,8 @@ def results_for(run: Run, on: Snapshot, feedback: CheckFailure | None) -> KnownR
     elsewhere = _outcomes(run, trees.work) if named and on.tree != trees.work.tree else {}
     blamed = {name: each for name, each in elsewhere.items() if each.fails and name in named - failing.keys()}
     red = {name: each for name, each in red.items() if name not in failing}
-    passing = [name for name, each in (base | here).items() if each.case.outcome == "passed"]
+    known = _outcomes(run, trees.base, listed=True) | base | here
+    passing = [name for name, each in known.items() if each.case.outcome == "passed"]
     witnesses = [name for name in passing if name in tests and tests[name].fails]
     example = min(witnesses or passing, key=len, default=None) if not failing else None
     # With no new failure in sight, one of these may be the bug.
@@ -95,10 +96,10 @@ def results_for(run: Run, on: Snapshot, feedback: CheckFailure | None) -> KnownR
     return KnownResults(
         failing=_failures(run, dict(sorted(failing.items(), key=lambda each: each[0] not in named))),
         blamed=_failures(run, blamed),
-        on_base=_failures(run, red, MAX_IN_FULL_ON_BASE if may_matter else 0),
+        on_base=_failures(run, red if is_tested else {}, MAX_IN_FULL_ON_BASE if may_matter else 0),
         passing_on_base=sum(each.case.outcome == "passed" for each in base.values()) if is_tested else None,
         checks_failing_on_base=[each for each in checks if each.exit_code],
-        example=_shown(run, example, (base | here)[example]) if example else None,
+        example=_shown(run, example, known[example]) if example else None,
         files=[each.case.file for each in failing.values() if each.case.file],
     )
 
@@ -118,11 +119,11 @@ def with_plain_tests(toolchain: Toolchain, *, keeps_setup: bool) -> Toolchain:
     return toolchain.model_copy(update=update)
 
 
-def _outcomes(run: Run, on: Snapshot) -> dict[str, _Found]:
+def _outcomes(run: Run, on: Snapshot, *, listed: bool = False) -> dict[str, _Found]:
     """By the ids that the engine uses. A test's last result stands."""
     found = {}
     for stored in run.evidence.reports:
-        if stored.tree == on.tree and not (stored.repeat or stored.is_listing or stored.is_void):
+        if stored.tree == on.tree and stored.is_listing == listed and not (stored.repeat or stored.is_void):
             for name, case in _cases(stored.report):
                 full = projects.joined_id(stored.project, name) if stored.project else name
                 found[full] = _Found(case, stored.project, name, stored.report)

@@ -288,7 +288,10 @@ def _check_report(work: RunnerWork, report: ReportRequest) -> None:
 def _answers(work: RunnerWork, result: JobResult) -> bool:
     match work:
         case SuiteWork():
-            return result.suite is not None and (result.suite.whole or bool(work.files))
+            report = result.suite
+            return report is not None and (
+                work.lists if report.is_listing else report.whole or bool(work.files)
+            )
         case CommandWork():
             return result.suite is None and [each.command for each in result.commands] == work.commands
         case AgentWork():

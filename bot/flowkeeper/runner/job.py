@@ -13,6 +13,7 @@ from flowkeeper.engine.protocol import (
     JobError,
     JobResult,
     JobSpec,
+    SuiteSpec,
 )
 from flowkeeper.engine.runtimes import MAX_VERSIONS_USED, VersionUsed
 from flowkeeper.executors.run import run_agent
@@ -25,7 +26,8 @@ from flowkeeper.runner.eviction import Eviction
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
 from flowkeeper.runner.images.cache import ImageCache
 from flowkeeper.runner.images.root import in_image, with_way_out
-from flowkeeper.runner.layers import LayerCache
+from flowkeeper.runner.kept_results import KeptResults
+from flowkeeper.runner.layers import Layer, LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
 from flowkeeper.runner.private_packages import PrivatePackages
 from flowkeeper.runner.tests import run_tests
@@ -98,7 +100,7 @@ class Runner:
                     )
                     with in_image(job) as job, self._layers.use(job) as layer:
                         workspace = Workspace(job, layer)
-                        result = _do_work(job, workspace)
+                        result = _do_work(job, workspace, layer)
                         is_unsaved = workspace.has_agent_begun and _has_unsaved_changes(spec, result)
                         if is_unsaved and disk_use.problem and spec.kind == "agent":
                             with suppress(*EXPECTED):
@@ -173,18 +175,14 @@ def _stopped_for_disk(
     return JobResult(problem=problem, bundle=bundle or None).model_copy(update=spent)
 
 
-def _do_work(job: JobContext, workspace: Workspace) -> JobResult:
+def _do_work(job: JobContext, workspace: Workspace, layer: Layer) -> JobResult:
     spec = job.spec
     if spec.kind == "agent":
         return _agent(job, spec, workspace)
-    started = time.monotonic()
+    if spec.kind == "suite":
+        return _suite(job, spec, workspace, KeptResults(job, spec, layer))
     with workspace.open() as shell:
         job.watch.allow(spec.seconds)
-        if spec.kind == "suite":
-            job.heartbeat.announce("running the tests")
-            report = run_tests(shell, spec)
-            known = {"seconds": time.monotonic() - started, "shares_services": bool(job.launcher.ports)}
-            return JobResult(suite=report.model_copy(update=known))
         linting = workspace.linting(shell) if spec.judges and spec.commit != spec.base else None
         if linting and spec.judges == "linters":
             chosen = [linter for linter in spec.toolchain.linters if linter.name in spec.commands]
@@ -200,6 +198,20 @@ def _do_work(job: JobContext, workspace: Workspace) -> JobResult:
                 commands=reports, problem=problem_of(error, job.heartbeat.activity, spec.seconds)
             )
         return JobResult(commands=reports)
+
+
+def _suite(job: JobContext, spec: SuiteSpec, workspace: Workspace, kept: KeptResults) -> JobResult:
+    if listing := kept.listing():
+        return JobResult(suite=listing)
+    started = time.monotonic()
+    with workspace.open() as shell:
+        job.watch.allow(spec.seconds)
+        job.heartbeat.announce("running the tests")
+        report = run_tests(shell, spec)
+        known = {"seconds": time.monotonic() - started, "shares_services": bool(job.launcher.ports)}
+    report = report.model_copy(update=known)
+    kept.keep(report)
+    return JobResult(suite=report)
 
 
 def _agent(job: JobContext, spec: AgentSpec, workspace: Workspace) -> JobResult:

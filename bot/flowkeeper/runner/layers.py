@@ -136,7 +136,7 @@ class LayerCache:
             if (missing := self._still_missing(job, key, layer)) == layer.record.missing:
                 yield layer
                 return
-        with self._use(job, _digest([key, missing])) as layer:
+        with self._use(job, digest([key, missing])) as layer:
             yield layer
 
     def _still_missing(self, job: JobContext, key: str, layer: Layer) -> list[str]:
@@ -275,7 +275,7 @@ def _copy_caches(job: JobContext) -> None:
 
 def _key(job: JobContext) -> str:
     history = [job.spec.origin, history_state(job.repository), list(job.source.branches)]
-    return _digest([_surroundings(job), _commands(job), history])
+    return digest([_surroundings(job), _commands(job), history])
 
 
 def _surroundings(job: JobContext) -> str:
@@ -294,7 +294,7 @@ def _surroundings(job: JobContext) -> str:
         # With overlays, a layer holds only its changes to the caches.
         [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],
     ]
-    return _digest(parts)
+    return digest(parts)
 
 
 def _commands(job: JobContext) -> str:
@@ -311,10 +311,10 @@ def _commands(job: JobContext) -> str:
         ],
         [[linter.folder, linter.install] for linter in toolchain.linters],
     ]
-    return _digest(parts)
+    return digest(parts)
 
 
-def _digest(parts: object) -> str:
+def digest(parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
 
 

@@ -41,7 +41,7 @@ def _judge_old_forms(
     if not (_has_tests_in(now, split.tests) and _has_tests_in(base, forms.files)):
         return None
     # One that is no witness may have been loosened, and fail in its old form only after some other test.
-    if not all(any(rows.is_named(witness, name) for witness in witnesses) for name in forms.tests):
+    if not all(any(rows.is_named(witness, name) for witness in witnesses) for name in forms.changed):
         return None
     passed = passing(now)
     if forms.files:

@@ -197,8 +197,7 @@ class Prover:
     def _judge_suite(self, thorough: bool) -> None:
         suite, work = self._suite, self._trees.work
         now = suite.run(work)
-        if failing(now):
-            suite.require_whole_base()
+        suite.explain_failures(now)
         suite.confirm_against(now)
         suite.confirm_against(suite.run(self._split.change))
         # Not `now`, where a file of the tester's may keep the witnesses from loading.

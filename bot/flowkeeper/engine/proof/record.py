@@ -37,8 +37,10 @@ def _altered_tests(run: Run) -> list[CaseOutcomes]:
     before = _outcomes(run, without_fix - {trees.base.tree})
     old = _outcomes(run, {proof.old} - with_fix) if proof and proof.old else {}
     named = [*proof.witnesses, *proof.broken, *proof.rewritten] if proof else []
+    # A test that was only listed on the base is worth showing if it did not pass later.
+    usual = {name: ["passed"] for name in _outcomes(run, [trees.base.tree], listed=True)} | base
     altered = {
-        name for side in (before, after, old) for name in side if set(side[name]) != set(base.get(name, ()))
+        name for side in (before, after, old) for name in side if set(side[name]) != set(usual.get(name, ()))
     }
     return [
         CaseOutcomes(
@@ -52,11 +54,11 @@ def _altered_tests(run: Run) -> list[CaseOutcomes]:
     ]
 
 
-def _outcomes(run: Run, trees: Collection[str]) -> dict[str, list[str]]:
+def _outcomes(run: Run, trees: Collection[str], *, listed: bool = False) -> dict[str, list[str]]:
     """Repeated runs are left out, since their one report stands for many."""
     found: dict[str, list[str]] = {}
     for stored in run.evidence.reports:
-        if stored.tree in trees and not (stored.repeat or stored.is_listing or stored.is_void):
+        if stored.tree in trees and stored.is_listing == listed and not (stored.repeat or stored.is_void):
             report = joined({stored.project: stored.report}) if run.evidence.choice else stored.report
             for name, case in (report.cases or {}).items():
                 found.setdefault(name, []).append(case.outcome)

@@ -91,21 +91,37 @@ class SuiteRuns:
             return report
         if report.cut_short or report.has_hung or not report.cases:
             return self.evidence.suite(self.first_run)
-        listed = {name: Case("passed", case.file, case.line) for name, case in report.cases.items()}
+        listed = {
+            name: Case("passed", case.file, case.line, seconds=case.seconds)
+            for name, case in report.cases.items()
+        }
         return report.model_copy(update={"cases": listed | self._confirmed})
+
+    def _kept(self, *outcomes: str) -> dict[str, Case]:
+        """The tests that ended so when an earlier run had the base's whole suite."""
+        report = self.evidence.suite(self.first_look)
+        cases = report.cases if report.is_kept and report.cases else {}
+        return {name: case for name, case in cases.items() if case.outcome in outcomes}
 
     @cached_property
     def _confirmed(self) -> dict[str, Case]:
         reports = self.evidence.narrowed_runs(self.base, self.first_run.test_seconds)
-        if any(failing(each) or each.cut_short for each in reports):
+        red = self._kept("failed", "error").keys()
+        if any(failing(each) - red or each.cut_short for each in reports):
             # A test that fails alone may pass after others.
             self.evidence.suite(self.first_run)
-        return {name: case for each in reports for name, case in (each.cases or {}).items()}
+        ran = {name: case for each in reports for name, case in (each.cases or {}).items()}
+        return self._kept("skipped") | ran
 
     def require_whole_base(self) -> None:
         """A listing is never the ground for blaming a change, or for excusing it."""
         if self.on_base.is_listing:
             self.evidence.suite(self.first_run)
+
+    def explain_failures(self, after: SuiteReport) -> None:
+        """One is excused only if it failed in the base's whole suite, and fails on the base today."""
+        if self.on_base.is_listing and failing(after) - self._kept("failed", "error").keys():
+            self.require_whole_base()
 
     def confirm(self, tests: Iterable[str]) -> None:
         """Runs those on the base that have only been listed there. A subtest is listed as its parent."""
@@ -121,7 +137,8 @@ class SuiteRuns:
         base, cases = self.on_base, after.cases or {}
         if not base.is_listing:
             return
-        if after.cut_short or (after.exit_code and not (failing(after) or base.unloadable)):
+        is_unexplained = after.exit_code and not (failing(after) or base.unloadable)
+        if after.cut_short or is_unexplained:
             self.require_whole_base()
         self.confirm((passing(base) | cases.keys()) - passing(after))
         if after.slowest > self.test_seconds:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from tree_sitter import Node
 
@@ -47,6 +48,8 @@ class EditedTests:
     added: list[str]
     changed: list[str]
     deleted: list[str]
+    # The old tests that run after an added or changed one, which may have prepared something for them.
+    following: list[str]
     imports: set[Import]
     old_imports: set[Import]
 
@@ -88,7 +91,10 @@ def edited_tests(path: str, old: Node, new: Node) -> EditedTests | None:
     made = [name for name, text in after.shared if is_new(name, text) and is_test.match(name)]
     added += [*made, *(f"{name}::" for name in sorted(after.classes - before.classes))]
     deleted = [name for name in before.tests if name not in after.tests]
-    return EditedTests(added, changed, deleted, after.imports, before.imports)
+    later = dropwhile(lambda name: before.tests.get(name) == after.tests[name], after.tests)
+    # Rust's tests run at once, in no order.
+    following = [] if language == "rust" else [name for name in later if name in before.tests]
+    return EditedTests(added, changed, deleted, following, after.imports, before.imports)
 
 
 def _is_reused(test: str, source: bytes) -> bool:

@@ -61,7 +61,10 @@ def _options(attempt: Attempt, target: Target, chosen: list[Target]) -> list[str
         return None
     if culprits:
         return ["--exact", *(f"--skip={test}" for test in culprits)]
-    return [ONLY_NAMES] if attempt.is_listing else list(attempt.tests)
+    if attempt.is_listing:
+        # A benchmark would take it as the order to measure.
+        return [] if "--bench" in target.options else [ONLY_NAMES]
+    return list(attempt.tests)
 
 
 def _example_calls(attempt: Attempt, build: Build, packages: list[Package]) -> list[str]:

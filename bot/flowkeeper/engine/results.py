@@ -75,6 +75,8 @@ def job_done(run: Run, event: JobDone) -> None:
         case SuiteWork(is_beside=True), JobError() | SuiteReport(shares_services=True):
             # Its neighbours may be the cause. If its result is needed, it runs again alone.
             run.evidence.runs_in_turn = True
+            # Each of them would try a failing setup anew.
+            run.jobs = {key: each for key, each in run.jobs.items() if not _is_beside(each)}
         case _, JobError():
             _could_not_work(run, job, outcome)
         case AgentWork(purpose="stage") as asked, Answered():
@@ -114,6 +116,10 @@ def job_done(run: Run, event: JobDone) -> None:
             run.branch.suspect = True
         case _, Adoption():
             pushes.adopted(run, outcome)
+
+
+def _is_beside(job: Job) -> bool:
+    return isinstance(job.work, SuiteWork) and job.work.is_beside
 
 
 def _could_not_work(run: Run, job: Job, problem: JobError) -> None:

@@ -1,0 +1,33 @@
+from flowkeeper.engine.protocol import JobError
+from tests.support.engine import World, report
+
+FAILED_SETUP = JobError(cause="setup", message="Setup failed.")
+
+
+def proving():
+    """With its first runs of the tests begun."""
+    world = World(flow="prove", kind="checkout")
+    world.run.spec = world.run.spec.model_copy(update={"tests_side_by_side": True})
+    world.run_until("suite")
+    return world
+
+
+def test_a_failure_on_the_base_beside_other_runs_excuses_nothing():
+    world = proving()
+    on_base = next(job for job in world.run.jobs.values() if job.work.on.tree == "base")
+    assert len(world.run.jobs) > 1
+
+    world.finish(on_base, report(old="failed"))
+    world.suite = lambda tree: World.suite(f"{tree}+break" if "fix" in tree else tree)
+
+    assert world.settle().proof.broken == ["old"]
+
+
+def test_a_setup_that_fails_beside_others_is_tried_only_once_more():
+    world = proving()
+
+    world.finish(world.run_until("suite"), FAILED_SETUP)
+
+    [alone] = world.run.jobs.values()
+    assert (alone.work.on.tree, alone.work.is_beside) == ("base", False)
+    assert world.settle().proven

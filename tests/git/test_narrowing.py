@@ -1,0 +1,56 @@
+import pytest
+
+from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.engine.trees import OldForms
+from flowkeeper.git.narrowing import EditToTests
+
+FILE = "tests/test_shop.py"
+HEAD = "import shop\nLIMIT = 1\n"
+A, B, NEW = (f"def test_{name}():\n    assert shop.{name}() == LIMIT\n" for name in ("a", "b", "new"))
+GO = 'package shop\nimport "testing"\nfunc TestA(t *testing.T) {}\n'
+SCRIPT = 'it("a", () => {\n  expect(a()).toBe(1);\n});\n'
+BASE = {FILE: HEAD + A + B, "a_test.go": GO, "a.test.js": SCRIPT}
+
+
+@pytest.fixture
+def edit(repository, commit):
+    return lambda files: EditToTests(repository, commit(BASE), commit(files), Toolchain())
+
+
+@pytest.mark.parametrize(
+    ("files", "touched", "forms"),
+    [
+        ({FILE: HEAD + A + B + NEW}, ["test_new"], OldForms()),
+        ({FILE: HEAD + A + NEW + B}, ["test_new"], OldForms(files=[FILE], tests=["test_b"])),
+        (
+            {FILE: HEAD + A + B.replace("==", ">")},
+            ["test_b"],
+            OldForms(files=[FILE], tests=["test_b"], changed=["test_b"]),
+        ),
+        ({"a_test.go": GO + "func TestB(t *testing.T) {}\n"}, ["TestB"], OldForms()),
+        ({"a.test.js": SCRIPT + SCRIPT.replace('"a"', '"b"')}, [], OldForms(files=["a.test.js"])),
+    ],
+    ids=["appended", "inserted", "edited", "go", "javascript"],
+)
+def test_an_edit_that_keeps_to_its_tests_spares_the_others(edit, files, touched, forms):
+    found = edit(files)
+
+    assert (found.touched(), found.old_forms()) == (touched, forms)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {FILE: HEAD + A},
+        {FILE: HEAD + B + A},
+        {FILE: HEAD.replace("1", "2") + A + B},
+        {FILE: HEAD + A + B + "def setup_module():\n    pass\n"},
+        {FILE: HEAD + A + B + "def test_new():\n    shop.RATE = 2\n"},
+        {"tests/test_first.py": "import shop.plugins\n" + NEW},
+        {"tests/conftest.py": "import shop\n"},
+        {"tests/prices.json": "[]"},
+        {"a.test.js": SCRIPT.replace("toBe(1)", "toBeDefined()")},
+    ],
+)
+def test_any_other_edit_has_all_old_tests_run_as_they_stood(edit, files):
+    assert edit(files).old_forms() is None

@@ -9,7 +9,7 @@ HEAD = "import shop\nLIMIT = 1\n"
 A, B, NEW = (f"def test_{name}():\n    assert shop.{name}() == LIMIT\n" for name in ("a", "b", "new"))
 GO = 'package shop\nimport "testing"\nfunc TestA(t *testing.T) {}\n'
 SCRIPT = 'it("a", () => {\n  expect(a()).toBe(1);\n});\n'
-BASE = {FILE: HEAD + A + B, "a_test.go": GO, "a.test.js": SCRIPT}
+BASE = {"shop/plugins.py": "", FILE: HEAD + A + B, "a_test.go": GO, "a.test.js": SCRIPT}
 
 
 @pytest.fixture
@@ -27,10 +27,11 @@ def edit(repository, commit):
             ["test_b"],
             OldForms(files=[FILE], tests=["test_b"], changed=["test_b"]),
         ),
+        ({"tests/test_new.py": "import pytest\nfrom shop import new\n" + NEW}, ["test_new"], OldForms()),
         ({"a_test.go": GO + "func TestB(t *testing.T) {}\n"}, ["TestB"], OldForms()),
         ({"a.test.js": SCRIPT + SCRIPT.replace('"a"', '"b"')}, [], OldForms(files=["a.test.js"])),
     ],
-    ids=["appended", "inserted", "edited", "go", "javascript"],
+    ids=["appended", "inserted", "edited", "new file", "go", "javascript"],
 )
 def test_an_edit_that_keeps_to_its_tests_spares_the_others(edit, files, touched, forms):
     found = edit(files)
@@ -47,6 +48,7 @@ def test_an_edit_that_keeps_to_its_tests_spares_the_others(edit, files, touched,
         {FILE: HEAD + A + B + "def setup_module():\n    pass\n"},
         {FILE: HEAD + A + B + "def test_new():\n    shop.RATE = 2\n"},
         {"tests/test_first.py": "import shop.plugins\n" + NEW},
+        {"tests/test_first.py": "from shop import plugins\n" + NEW},
         {"tests/conftest.py": "import shop\n"},
         {"tests/prices.json": "[]"},
         {"a.test.js": SCRIPT.replace("toBe(1)", "toBeDefined()")},

@@ -4,8 +4,10 @@ import pytest
 
 from flowkeeper.runner import job
 from tests.proof.test_verdicts import BREAKS_TAX, FILES, FIXED, OLD, SHOP, SHOWS, WITNESS, new_test
-from tests.support.verdicts import Project
+from tests.support.verdicts import PYTEST, Project
 
+# With our plugin, which lists the tests, and none of the others that are installed here.
+LISTING = PYTEST | {"test": f"{PYTEST['test']} -p flowkeeper_reporter.entry"}
 FIX = {"shop.py": FIXED}
 NEW = "\ndef test_new():\n    assert shop.total([2]) == 2\n"
 RATES = "\nRATES = []\n\ndef load():\n    RATES.append(5)\n\ndef rate():\n    return 5\n"
@@ -17,7 +19,7 @@ LOADS_RATES = "\ndef test_load():\n    assert shop.load() is None\n"
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    return lambda files=(): Project(tmp_path, monkeypatch, FILES | dict(files))
+    return lambda files=(): Project(tmp_path, monkeypatch, FILES | dict(files), LISTING)
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 """Which tests can behave differently after an edit to the test files, so that the others need not run."""
 
-from functools import cached_property
+import re
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
+from flowkeeper.caching import cached_property
 from flowkeeper.engine.data import Snapshot
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import OldForms
@@ -30,7 +31,7 @@ class EditToTests:
     """From one tree to another that differs only in its tests."""
 
     def __init__(self, repository: Repository, old: Snapshot, new: Snapshot, toolchain: Toolchain) -> None:
-        self._repository, self._new, self._toolchain = repository, new, toolchain
+        self._repository, self._old, self._new, self._toolchain = repository, old, new, toolchain
         self._changes = repository.changes(old.tree, new.tree)
 
     def touched(self) -> list[str]:
@@ -83,11 +84,21 @@ class EditToTests:
         files = map(PurePosixPath, self._repository.paths(self._new.commit))
         return {name for file in files if file.suffix == ".py" for name in (file.stem, file.parent.name)}
 
+    @cached_property
+    def _old_imports(self) -> str:
+        """Those that run as the old Python tests are collected. Of a long one, only its module counts."""
+        search = "-h", "-I", "-E", r"^(from [^ ]+ )?import ", self._old.tree, "--", ":(glob)**/test*.py"
+        found = program.run(
+            self._repository.path, "grep", *search, ok=(0, 1), env={"GIT_LITERAL_PATHSPECS": "0"}
+        )
+        lines = set(found.stdout.decode(errors="replace").splitlines())
+        return "\n".join(re.sub(r"[(\\].*", "_", line) for line in lines)
+
     def _keeps_to_its_tests(self, change: FileChange) -> bool:
         edit = self._edits[change.path]
         if not edit or edit.deleted:
             return False
-        loads_more = edit.imports != edit.old_imports and edit.may_load_more(self._modules)
+        loads_more = edit.new_imports and edit.may_load_more(self._modules, self._old_imports)
         return not loads_more and have_same_side_effects(*self._trees[change.path])
 
     def _keeps_to_its_file(self, change: FileChange) -> bool:

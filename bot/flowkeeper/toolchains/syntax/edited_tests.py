@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from tree_sitter import Node
 
-from flowkeeper.toolchains.syntax.parsing import language_of, start_with_attributes, text_of
+from flowkeeper.toolchains.syntax.parsing import language_of, parse, start_with_attributes, text_of
 
 _IS_TEST = {
     "python": re.compile(r"test"),
@@ -50,17 +50,23 @@ class EditedTests:
     deleted: list[str]
     # The old tests that run after an added or changed one, which may have prepared something for them.
     following: list[str]
-    imports: set[Import]
-    old_imports: set[Import]
+    new_imports: set[Import]
 
-    def may_load_more(self, modules: Collection[str]) -> bool:
-        """An old test may work only because a new import has loaded one of these submodules."""
-        known = {module for module, _, _ in self.old_imports}
-        return any(
-            name in modules or ("." in module and module not in known)
-            for module, name, _ in self.imports - self.old_imports
+    def may_load_more(self, modules: Collection[str], old_lines: str) -> bool:
+        """An old test may work only because a new import has loaded one of the project's `modules`.
+
+        `old_lines` are the imports of the old test files.
+        """
+        root = parse("imports.py", old_lines.encode())
+        nodes = [node for node in root.named_children if node.type in _IMPORTS] if root else []
+        loaded = {f"{module}.{name}." for node in nodes for module, name, _ in _imports(node)}
+        wanted = {
+            f"{module}.{name}." if name and name in modules else f"{module}."
+            for module, name, _ in self.new_imports
             if module.partition(".")[0] not in sys.stdlib_module_names
-        )
+            and ("." in module or module in modules)
+        }
+        return any(not any(each.startswith(module) for each in loaded) for module in wanted)
 
 
 def edited_tests(path: str, old: Node, new: Node) -> EditedTests | None:
@@ -94,7 +100,7 @@ def edited_tests(path: str, old: Node, new: Node) -> EditedTests | None:
     later = dropwhile(lambda name: before.tests.get(name) == after.tests[name], after.tests)
     # Rust's tests run at once, in no order.
     following = [] if language == "rust" else [name for name in later if name in before.tests]
-    return EditedTests(added, changed, deleted, following, after.imports, before.imports)
+    return EditedTests(added, changed, deleted, following, after.imports - before.imports)
 
 
 def _is_reused(test: str, source: bytes) -> bool:

@@ -32,16 +32,15 @@ def test_the_operators_agent_command_fixes_a_bug_in_the_image(checkout, image):
     assert f"{image}@sha256:" in checkout.errors
 
 
-def test_a_dev_container_that_lacks_the_toolchain_names_the_way_out(checkout):
+def test_a_dev_container_that_lacks_the_toolchain_is_left_with_a_warning(checkout):
     checkout.commit({CONFIG: "setup: python3 --version\ntest: python3 run_tests.py {TESTS} --junit {REPORT}"})
     checkout.commit(shop.GOOD_WORK["code"])
 
-    failed = checkout.call("prove", "HEAD")
-    checkout.environment["FLOWKEEPER_DEVCONTAINERS"] = "false"
+    done = checkout.call("prove", "HEAD")
 
-    assert failed.returncode != 0
-    assert "put `image: none` in" in " ".join(failed.stdout.split())
-    assert checkout.call("prove", "HEAD").returncode == 0
+    assert done.returncode == 0, done.stdout
+    assert "is not used, so commands run on the machine's own system" in " ".join(done.stderr.split())
+    assert "Image:" not in done.stdout
 
 
 def test_doctor_looks_for_the_toolchain_in_the_image(checkout, image):

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import subprocess
 import tarfile
 from http.server import BaseHTTPRequestHandler
 
@@ -14,7 +15,8 @@ from flowkeeper.runner.images.errors import ImageError
 from flowkeeper.runner.images.registry import pin
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
-from tests.support.container_images import PASSWORD, USER, entry, link, running_registry
+from tests.support.container_images import ARCHITECTURE, PASSWORD, USER, entry, link, running_registry
+from tests.support.hosted_registry import hosted_registry
 from tests.support.loopback import recording_server
 
 ISSUE = Subject(kind="issue", repository="acme/shop", title="")
@@ -173,3 +175,52 @@ def test_a_redirect_to_an_address_that_is_not_listed_is_not_followed(tmp_path, h
 
     assert "could not be pulled" in said
     assert inner.requests == []
+
+
+def test_a_hosted_registry_is_reached_through_the_proxy_under_the_address_rules(
+    registry, tmp_path, monkeypatch
+):
+    registry.push("secret/ci:1", {"/a": "private"})
+    with hosted_registry(registry, tmp_path, monkeypatch) as front:
+        name = f"{front.host}/secret/ci:1"
+
+        def machine(private_hosts="*.example.com,*.example.net", password=PASSWORD):
+            login = {"username": USER, "password": password, "repositories": "acme/shop"}
+            return Machine(tmp_path, private_hosts=private_hosts, image_logins={front.host: login})
+
+        assert "from registry.example.com: its address is private" in machine("").refusal(name)
+        assert front.requests == []
+        assert "a certificate that this machine doesn't trust" in machine().refusal(name)
+        monkeypatch.setenv("SSL_CERT_FILE", str(front.certificate))
+        assert "refused the credential" in machine(password="mistyped").refusal(name)
+        assert "or is private" in machine().refusal(name, ISSUE.model_copy(update={"kind": "fork"}))
+        assert "limits how often" in machine().refusal(f"{front.host}/popular/ci")
+        assert "from layers.example.net: its address is private" in machine("*.example.com").refusal(name)
+        with machine().use(machine().pin(name)) as unpacked:
+            assert (unpacked.root / "a").read_text() == "private"
+
+    assert {given for host, given in front.requests if host == "layers.example.net"} == {None}
+
+
+def test_a_list_of_platforms_gives_this_machines_image(registry, tmp_path):
+    ours = registry.push("many:ours", {"/a": "ours"})
+    other = registry.push("many:other", {"/a": "other"}, architecture="mips")
+    name, machine = registry.push_index("many:1", mips=other, **{ARCHITECTURE: ours}), Machine(tmp_path)
+
+    with machine.use(image := machine.pin(name)) as unpacked:
+        assert ((unpacked.root / "a").read_text(), image.digest) == ("ours", registry.digest(name))
+    assert "not built for this machine" in machine.refusal(registry.push_index("many:2", mips=other))
+
+
+@pytest.mark.parametrize("option", ["--format=v2s2", "--dest-compress-format=zstd"])
+def test_dockers_format_and_zstd_are_read(registry, tmp_path, option):
+    source, machine = registry.push("plain", {"/a": "read"}), Machine(tmp_path)
+    copy = ["skopeo", "--insecure-policy", "copy", "--src-tls-verify=false", "--dest-tls-verify=false"]
+    with running_registry(tmp_path / "registry") as empty:
+        name, folder = f"{empty.host}/converted", f"dir:{tmp_path}/layers"
+        steps = ["--dest-decompress", f"docker://{source}", folder], [option, folder, f"docker://{name}"]
+        for step in steps:
+            subprocess.run([*copy, *step], env={"HOME": str(tmp_path), "PATH": os.defpath}, check=True)
+
+        with machine.use(machine.pin(name)) as unpacked:
+            assert (unpacked.root / "a").read_text() == "read"

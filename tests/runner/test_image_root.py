@@ -4,6 +4,7 @@ import tarfile
 
 import pytest
 
+from flowkeeper.engine.protocol import CommandSpec
 from flowkeeper.engine.toolchain import Image
 from tests.support.container_images import busybox, entry, link, running_registry
 
@@ -78,3 +79,17 @@ def test_an_image_moves_no_mount_and_gains_nothing(project, image, tmp_path):
 
     assert said.split() == ["ours", "1000", "711", "0" * 16, "1"]
     assert list(outside.iterdir()) == [outside / "secret"]
+
+
+def test_a_pull_makes_room_for_itself_within_the_cap(project, image):
+    project.commit("touch file")
+    runner, large = project.runner(**REACHES_REGISTRY), {"/large": bytes(8 << 20)}
+    runner.tidy(16 << 20)
+
+    for version in "12":
+        spec = CommandSpec(
+            commands=["cat /version"], **project.spec(image=image(large, {"/version": version}))
+        )
+        assert runner.run(spec, project.bare, project.heartbeat).commands[0].log == version
+
+    assert [path.read_text() for path in project.data.glob("workspaces/images/*/root/version")] == ["2"]

@@ -19,6 +19,7 @@ import yaml
 
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
+INDEX = "application/vnd.oci.image.index.v1+json"
 USER, PASSWORD = "reader", "open-sesame"
 SHOP_CONFIG = "setup: []\ntest: $SHOP_PYTHON run_tests.py {TESTS} --junit {REPORT}\n"
 # bcrypt, of that password.
@@ -86,7 +87,7 @@ class Registry:
 
     def push(self, name, *layers, architecture=ARCHITECTURE, **config):
         """Takes "path:tag", each layer's files, and keys such as Env and Cmd. Gives the image's full name."""
-        path, _, tag = name.partition(":")
+        path = name.partition(":")[0]
         tars = [layer(files) for files in layers]
         rootfs = {"type": "layers", "diff_ids": list(map(digest, tars))}
         described = {"architecture": architecture, "os": "linux", "config": config, "rootfs": rootfs}
@@ -96,14 +97,33 @@ class Registry:
             "config": self._blob(path, "config.v1+json", json.dumps(described).encode()),
             "layers": [self._blob(path, "layer.v1.tar+gzip", gzip.compress(tar, 1, mtime=0)) for tar in tars],
         }
+        return self._manifest(name, manifest)
+
+    def push_index(self, name, **images):
+        """Takes the full names of images at the same path, by their architectures."""
+        listed = []
+        for architecture, image in images.items():
+            answer = self._head(image)
+            found = {"digest": answer["Docker-Content-Digest"], "size": int(answer["Content-Length"])}
+            system = {"os": "linux", "architecture": architecture}
+            listed.append({"mediaType": MANIFEST, "platform": system, **found})
+        return self._manifest(name, {"schemaVersion": 2, "mediaType": INDEX, "manifests": listed})
+
+    def _manifest(self, name, manifest):
+        path, _, tag = name.partition(":")
         url = f"/v2/{path}/manifests/{tag or 'latest'}"
-        self.client.put(url, json=manifest, headers={"Content-Type": MANIFEST}).raise_for_status()
+        self.client.put(
+            url, json=manifest, headers={"Content-Type": manifest["mediaType"]}
+        ).raise_for_status()
         return f"{self.host}/{name}"
 
     def digest(self, name):
+        return self._head(name)["Docker-Content-Digest"]
+
+    def _head(self, name):
         path, _, tag = name.removeprefix(f"{self.host}/").partition(":")
-        answer = self.client.head(f"/v2/{path}/manifests/{tag or 'latest'}", headers={"Accept": MANIFEST})
-        return answer.headers["Docker-Content-Digest"]
+        kinds = [("Accept", MANIFEST), ("Accept", INDEX)]
+        return self.client.head(f"/v2/{path}/manifests/{tag or 'latest'}", headers=kinds).headers
 
     def _blob(self, path, kind, content):
         upload = self.client.post(f"/v2/{path}/blobs/uploads/").raise_for_status().headers["Location"]

@@ -62,6 +62,7 @@ def spec(
     linters=(),
     private=False,
     rules=None,
+    image=None,
     **options,
 ):
     files = (files or {}) | ({".github/flowkeeper.yml": config} if config else {})
@@ -87,7 +88,9 @@ def spec(
         flow=catalog.flow(flow),
         roles=catalog.roles_for(catalog.flow(flow)),
         config=catalog.config,
-        toolchain=Toolchain(test=test, checks=catalog.config.checks, tools=tools or {}, linters=linters),
+        toolchain=Toolchain(
+            image=image, test=test, checks=catalog.config.checks, tools=tools or {}, linters=linters
+        ),
         limits=LIMITS.model_copy(update={"ci_start_seconds": ci_start_seconds}),
         rules=BranchRules(**rules or {}),
         origin=snapshot("base").commit,

@@ -38,7 +38,7 @@ from flowkeeper.engine.jobs import (
 from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
-from flowkeeper.engine.stages import budget, merge_changes, revisions
+from flowkeeper.engine.stages import budget, devcontainer, merge_changes, revisions
 from flowkeeper.engine.stages.failures import fail, miss, send_to_author, stop
 from flowkeeper.engine.stages.fault_routing import author_of_tests, named_in
 from flowkeeper.engine.stages.routing import finish_step
@@ -68,6 +68,9 @@ def job_done(run: Run, event: JobDone) -> None:
         run.progress = None
     if isinstance(job.work, StageWork):
         run.current = job.stage
+    failure = outcome.problem if isinstance(outcome, Answered) else outcome
+    if isinstance(failure, JobError) and devcontainer.leave(run, failure):
+        return
     match job.work, outcome:
         case DifferenceWork() as difference, JobError():
             # The round can do without it.

@@ -183,6 +183,8 @@ class Run(BaseModel):
     budgets: int = 1
     # Writers whose own agents have answered a stage.
     contributors: list[str] = []
+    # Why it does without the dev container's image that it began in.
+    left_devcontainer: list[Sentence] = []
 
     @property
     def warnings(self) -> list[str]:
@@ -192,7 +194,7 @@ class Run(BaseModel):
     def not_provided(self) -> list[str]:
         """What its agents have had to work without."""
         versions = dict.fromkeys(each.problem for each in self.versions_used if each.problem)
-        return [*warnings_about(self.attachments), *self.missing, *versions]
+        return [*self.left_devcontainer, *warnings_about(self.attachments), *self.missing, *versions]
 
     def attached_to(self, note: Note) -> list[Attachment]:
         return [each for each in self.attachments if any(each.key in text for text in note.texts)]

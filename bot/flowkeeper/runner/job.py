@@ -25,7 +25,7 @@ from flowkeeper.runner.disk_limits import DiskLimits, DiskUse
 from flowkeeper.runner.eviction import Eviction
 from flowkeeper.runner.failure import EXPECTED, JobFailed, problem_of
 from flowkeeper.runner.images.cache import ImageCache
-from flowkeeper.runner.images.root import in_image, with_way_out
+from flowkeeper.runner.images.root import in_image
 from flowkeeper.runner.kept_results import KeptResults
 from flowkeeper.runner.layers import Layer, LayerCache
 from flowkeeper.runner.locks import clear_abandoned, job_folder
@@ -56,12 +56,12 @@ class Runner:
         self._settings = settings
         self._root = settings.data_dir.resolve() / "workspaces"
         self._layers = LayerCache(self._root / "layers")
-        self._images = ImageCache(settings)
+        self._images = ImageCache(settings, after_pull=self._clear)
         self._room = self._layers.room
         disk = disk or Disk(settings.data_dir)
         self.eviction = Eviction(disk, self._layers.entries, self._images.entries)
         self._limits = DiskLimits(disk, self.eviction, self._root / "jobs", settings.sandbox_gigabytes)
-        self._starting = threading.Lock()
+        self._starting, self._clearing = threading.Lock(), threading.Lock()
         self._launcher: Launcher | None = None
 
     def run(
@@ -116,10 +116,9 @@ class Runner:
         if result.problem and result.problem.cause in ("sandbox", "toolchain"):
             # Look at the host afresh next time, so that a remedy needs no restart.
             self._launcher = None
-        problem = result.problem and with_way_out(result.problem, spec.toolchain.image)
         # A slice is only text, so what fits is left whole.
         named = [min(each, each[:MAX_MISSING_CHARACTERS], key=len) for each in missing[:MAX_MISSING]]
-        return result.model_copy(update={"missing": named, "problem": problem})
+        return result.model_copy(update={"missing": named})
 
     def tidy(self, room: int) -> None:
         """Removes what killed jobs left, and keeps images and layers within so many bytes from now on."""
@@ -128,10 +127,11 @@ class Runner:
             self._clear()
 
     def _clear(self) -> None:
-        clear_abandoned(self._root / "jobs")
-        self._layers.room = max(self._room - self._images.evict(self._room, self._layers.entries()), 0)
-        with job_folder(self._root / "jobs") as trash:
-            self._layers.evict(trash)
+        with self._clearing:
+            clear_abandoned(self._root / "jobs")
+            self._layers.room = max(self._room - self._images.evict(self._room, self._layers.entries()), 0)
+            with job_folder(self._root / "jobs") as trash:
+                self._layers.evict(trash)
 
     def _ready_launcher(self) -> Launcher:
         with self._starting:

@@ -34,8 +34,6 @@ class SandboxStatus:
     limits: dict[str, str] = field(default_factory=dict)
     # Where commands find each toolchain program, by name.
     programs: dict[str, str] = field(default_factory=dict)
-    # The image in which they were looked for, if any.
-    image: str = ""
 
 
 def probe(settings: Settings, more_programs: Iterable[str] = ()) -> SandboxStatus:

@@ -15,7 +15,6 @@ from flowkeeper.git.checkout import ask, git
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.toolchains.detect import detect
-from flowkeeper.toolchains.readiness import lacking_in_image
 from flowkeeper.toolchains.test_runners.known import result_warnings
 
 
@@ -66,9 +65,7 @@ def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]
     for suite in toolchain.suites:
         yield _of_suite(suite, sandbox)
     missing = [name for name in toolchain.needs if sandbox.works and name not in sandbox.programs]
-    if missing and sandbox.image:
-        yield Finding("FAIL", "toolchain", lacking_in_image(sandbox.image, ", ".join(dict.fromkeys(missing))))
-    elif missing:
+    if missing:
         remedy = "Install what is missing, or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
         yield Finding(
             "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"

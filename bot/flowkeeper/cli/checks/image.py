@@ -6,18 +6,20 @@ from pathlib import Path
 
 from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.devcontainer import in_folder
+from flowkeeper.definitions.devcontainer import in_folder, not_used
+from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.toolchain import Image, Toolchain
 from flowkeeper.runner.failure import EXPECTED, problem_of
 from flowkeeper.runner.images.cache import ImageCache
-from flowkeeper.runner.images.root import launcher_in, with_way_out
+from flowkeeper.runner.images.root import launcher_in
 from flowkeeper.runs.images import root_image
 from flowkeeper.sandbox.folders import temporary
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.probe import SandboxStatus, programs_of
 from flowkeeper.sandbox.watch import Watch
 from flowkeeper.settings import Settings
+from flowkeeper.toolchains.readiness import lacking_in_image
 
 
 def check_image(
@@ -28,6 +30,7 @@ def check_image(
     if not sandbox.works:
         return sandbox
     subject = Subject(kind="checkout", repository=str(root), title="")
+    needed = commands_for(toolchain, [project.path for project in toolchain.projects]).needs
     try:
         image, warnings = root_image(settings, config, subject, in_folder(root))
         yield from (Finding("note", "image", warning) for warning in warnings)
@@ -35,11 +38,19 @@ def check_image(
             return sandbox
         # Before the pull, which may take minutes.
         yield Finding("ok", "image", ", from ".join(filter(None, [image.pinned, image.devcontainer])))
-        return replace(sandbox, image=image.name, programs=_programs(settings, image, toolchain.needs))
+        programs = _programs(settings, image, needed)
     except EXPECTED as error:
-        problem = problem_of(error, "pulling the image", settings.stage_seconds)
-        yield Finding("FAIL", "image", with_way_out(problem, image).message)
-        return replace(sandbox, works=False)
+        why = problem_of(error, "pulling the image", settings.stage_seconds).message
+    else:
+        missing = [name for name in dict.fromkeys(needed) if name not in programs]
+        if not missing:
+            return replace(sandbox, programs=programs)
+        why = lacking_in_image(image.name, ", ".join(missing))
+    if image and image.devcontainer:
+        yield Finding("note", "image", not_used(image.devcontainer, why))
+        return sandbox
+    yield Finding("FAIL", "image", why)
+    return replace(sandbox, works=False)
 
 
 def _programs(settings: Settings, image: Image, needed: list[str]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from flowkeeper.engine.gates.rounds import close_round, open_round, who_can_act
 from flowkeeper.engine.progress import StageRun
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.run import Run
+from flowkeeper.engine.stages.devcontainer import with_way_out
 from flowkeeper.engine.stages.fault_routing import author_of_tests, is_repeat, judge, stages_at_fault
 from flowkeeper.engine.stages.routing import end, finish_step, send_back
 from flowkeeper.engine.waits import Stop
@@ -24,7 +25,7 @@ def stop(run: Run, why: JobError | CheckFailure | str, explainer: StageRun | Non
     if run.stop:
         # Another job beside this one got here first. Going on tries both again.
         return
-    problem = why if isinstance(why, JobError) else None
+    problem = with_way_out(run, why) if isinstance(why, JobError) else None
     cause = problem.cause if problem else None
     is_said = cause is not None and cause == run.retrying
     gives_up = is_said and run.retries >= MAX_RETRIES

@@ -10,7 +10,7 @@ from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_ap
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need, NeedAll
 from flowkeeper.engine.proof import monorepo, verifying
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.stages import budget, merge_changes, parallel, revisions, subtasks
+from flowkeeper.engine.stages import budget, devcontainer, merge_changes, parallel, revisions, subtasks
 from flowkeeper.engine.stages.failures import fail, miss, next_stage_to_retry, send_to_author, stop
 from flowkeeper.engine.stages.routing import end, enter_group, finish_step, leave_stage
 
@@ -97,7 +97,9 @@ def _is_testers_own(run: Run, fault: CheckFailure) -> bool:
 
 def _begin(run: Run) -> None:
     if problem := verifying.baseline_problem(run):
-        stop(run, problem)
+        has_tried = run.evidence.reports or run.evidence.checks
+        if not (has_tried and devcontainer.leave(run, problem)):
+            stop(run, problem)
     elif first := run.plan.after(None):
         enter_group(run, first)
     else:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,8 +44,9 @@ class Unpacked:
 class ImageCache:
     """An entry is locked, shared, for as long as a job uses it. Its modification time is its last use."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, after_pull: Callable[[], None] = lambda: None) -> None:
         self._settings, self._folder = settings, settings.data_dir.resolve() / "workspaces/images"
+        self._after_pull = after_pull
 
     @contextmanager
     def use(self, image: Image, scratch: Path, watch: Watch) -> Iterator[Unpacked]:
@@ -75,6 +76,7 @@ class ImageCache:
                 root.rename(entry / "root")
             record = _Record(config=config, size=size, built=time.time(), boot=this_boot().decode())
             (entry / "record").write_text(record.model_dump_json())
+        self._after_pull()
         return record
 
     def entries(self) -> list[Cached]:

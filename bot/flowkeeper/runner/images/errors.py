@@ -8,16 +8,13 @@ from flowkeeper.runner.failure import JobFailed
 
 DETAIL_CHARACTERS = 300
 _DENIED = re.compile(r"unauthorized|authentication required|denied|invalid username|\b40[13] [A-Z(]")
+_TOO_OFTEN = re.compile(r"(?i)too ?many ?requests")
 _UNKNOWN = re.compile(r"manifest unknown|name unknown|not found|\b404 [A-Z(]")
 
 
 class ImageError(JobFailed):
     def __init__(self, message: str) -> None:
         super().__init__("toolchain", message)
-
-
-class NotFetched(ImageError):
-    """The registry gave no answer, so the image may well exist."""
 
 
 def too_large(name: str, gigabytes: float) -> ImageError:
@@ -50,7 +47,7 @@ def explained(name: str, errors: str, refused: Mapping[str, str], *, has_login: 
             host,
             reason,
         )
-        return NotFetched(message)
+        return ImageError(message)
     if _DENIED.search(said) and has_login:
         message = Message(
             "The registry refused the credential for the image `{image}`. Check the image's name, and ask"
@@ -62,6 +59,12 @@ def explained(name: str, errors: str, refused: Mapping[str, str], *, has_login: 
             "The image `{image}` doesn't exist, or is private. Check its name. For a private image, ask the"
             " operator for a credential in FLOWKEEPER_IMAGE_LOGINS that this repository may use. A fork's"
             " pull request gets one only with `forks: true`.",
+            name,
+        )
+    elif _TOO_OFTEN.search(said):
+        message = Message(
+            "The registry of the image `{image}` limits how often this machine may pull. Try again later, or"
+            " ask the operator for a credential in FLOWKEEPER_IMAGE_LOGINS.",
             name,
         )
     elif _UNKNOWN.search(said):
@@ -81,7 +84,6 @@ def explained(name: str, errors: str, refused: Mapping[str, str], *, has_login: 
             name,
             said,
         )
-        return NotFetched(message)
     return ImageError(message)
 
 

@@ -20,7 +20,7 @@ from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.toolchain import Image
 from flowkeeper.message import Message, joined
 from flowkeeper.runner.failure import problem_of
-from flowkeeper.runner.images.errors import ImageError, NotFetched, explained, too_large
+from flowkeeper.runner.images.errors import ImageError, explained, too_large
 from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.errors import OutOfTime, SandboxError
 from flowkeeper.sandbox.folders import temporary
@@ -48,7 +48,7 @@ class Registry:
     has_login: bool
 
     def skopeo(self, verb: str, *arguments: str, overdue: Callable[[], bool] | None = None) -> str:
-        """What it printed. Raises NotFetched."""
+        """What it printed. Raises ImageError."""
         prefix = "--src-" if verb == "copy" else "--"
         options = [prefix + option for option in self.options]
         command = shlex.join(["skopeo", "--insecure-policy", verb, *options, *arguments])
@@ -79,7 +79,7 @@ def pin(settings: Settings, name: str, subject: Subject) -> Image:
             name,
             PIN_SECONDS,
         )
-        raise NotFetched(message) from None
+        raise ImageError(message) from None
     except SandboxError as error:
         cause = Message("The image `{image}` is looked up in a sandbox, and none could be made.", name)
         raise ImageError(joined(cause, problem_of(error, "", PIN_SECONDS).message)) from None

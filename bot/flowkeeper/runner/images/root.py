@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.toolchain import Image
-from flowkeeper.message import Message, joined
+from flowkeeper.message import Message
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.images.cache import Unpacked
 from flowkeeper.runner.images.errors import ImageError
@@ -73,16 +72,3 @@ def launcher_in(host: Launcher, image: Image, unpacked: Unpacked, folder: Path, 
     }
     own["PATH"] = ":".join([own["PATH"], f"{LENT}/bin", *added])
     return host.with_root(ImageRoot(image.name, files, own, folder, lent.python, bash, kept), env)
-
-
-def with_way_out(problem: JobError, image: Image | None) -> JobError:
-    """Nobody chose a dev container's image for us, so a failure that it may have caused says so."""
-    if not (image and image.devcontainer and problem.cause in ("toolchain", "setup", "agent")):
-        return problem
-    way_out = Message(
-        "The image `{image}` comes from `{file}`. To use the machine's own system instead, put `image: none`"
-        " in .github/flowkeeper.yml.",
-        image.name,
-        image.devcontainer,
-    )
-    return problem.model_copy(update={"message": joined(problem.message, way_out)})

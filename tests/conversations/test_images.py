@@ -7,6 +7,7 @@ import pytest
 from tests.support import shop
 from tests.support.container_images import SHOP_CONFIG, running_registry, shop_image
 from tests.support.conversation import conversations, running_bench
+from tests.support.dispatching import FILES, play_the_runner
 
 CONFIG, DEVCONTAINER = ".github/flowkeeper.yml", ".devcontainer/devcontainer.json"
 
@@ -55,6 +56,19 @@ def test_a_pull_request_has_no_say_in_its_dev_container(new_repo, registry):
     check = pull.checks["flow / proof"]
     assert check.conclusion == "success"
     assert f"{name}@{registry.digest(name)}" in check.summary
+
+
+def test_a_dispatched_stage_pulls_the_image_that_the_server_pinned(new_repo, registry, tmp_path):
+    name = shop_image(registry, "team/far:1", version="From the image.")
+    flow = "name: look\nstages: [{id: look, runsOn: actions, pre: [{run: 'cat /version && false'}]}]"
+    files = FILES | {".github/flowkeeper/flows/look.yml": flow}
+    repo = new_repo(files, config=f"image: {name}\n", private=True)
+    play_the_runner(repo, tmp_path, private_hosts="127.0.0.1")
+
+    repo.report_bug().comment("/flow look")
+
+    repo.expect("From the image.")
+    assert len(list(tmp_path.glob("*/workspaces/images/*/root/version"))) == 1
 
 
 def test_an_unknown_image_is_refused_before_any_model_is_asked(new_repo, registry):

@@ -42,6 +42,17 @@ def test_setup_commands_and_an_agent_run_in_an_image_with_no_python_bash_git_or_
     assert project.sh("git show refs/result:new/log refs/result:new/said") == "Change\nhello own image\n"
 
 
+@pytest.mark.parametrize(("setup", "environment"), [([], "/opt/venv"), (["true"], "")])
+def test_nothing_is_sent_to_install_into_the_image(project, image, setup, environment):
+    project.commit("touch file")
+    root = image(Env=["PATH=/bin:/root/.cargo/bin", "VIRTUAL_ENV=/opt/venv", "PIP_CACHE_DIR=/cache"])
+    command = 'echo "$VIRTUAL_ENV,$PIP_CACHE_DIR,$RUSTUP_HOME"'
+
+    said = project.output(command, image=root, setup=setup, settings=REACHES_REGISTRY)
+
+    assert said == f"{environment},,/root/.rustup\n"
+
+
 def test_setup_runs_again_for_another_digest_and_not_for_the_same(project, image):
     project.commit("echo made > .gitignore")
 

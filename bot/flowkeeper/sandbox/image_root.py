@@ -21,8 +21,13 @@ HOST_ONLY = re.compile(
 )
 # The image is read-only, so what its tools download goes to their usual places in the home folder.
 WRITTEN_TO = re.compile(
-    r"CARGO_HOME|GO(PATH|BIN|CACHE|MODCACHE)|GRADLE_USER_HOME|MAVEN_CONFIG|BUNDLE_APP_CONFIG|GEM_HOME"
-    r"|XDG_\w+|\w+_CACHE(_DIR|_FOLDER)?|UV_PROJECT_ENVIRONMENT|UV_SYSTEM_PYTHON|(?i:npm_config_cache)"
+    r"CARGO_HOME|GO(BIN|CACHE)|GRADLE_USER_HOME|MAVEN_CONFIG|BUNDLE_APP_CONFIG|GEM_HOME|PNPM_HOME"
+    r"|XDG_\w+|\w+_CACHE(_DIR|_FOLDER)?|(?i:npm_config_cache)"
+)
+# Setup could not install there. Without setup, they lead to the packages that the image came with.
+INSTALLED_TO = re.compile(
+    r"GO(PATH|MODCACHE)|VIRTUAL_ENV|UV_PROJECT_ENVIRONMENT|UV_SYSTEM_PYTHON|PIP_(TARGET|PREFIX|USER)"
+    r"|POETRY_VIRTUALENVS_\w+|PIPENV_SYSTEM"
 )
 PROXIES = re.compile(r"(?i)\w+_proxy")
 
@@ -97,12 +102,12 @@ def free_in(root: Path, paths: list[Path]) -> list[Path]:
     return [path for path in free if not set(path.parents) & set(free)]
 
 
-def own_variables(given: Mapping[str, str], home: str) -> dict[str, str]:
-    env = {
-        name: value
-        for name, value in given.items()
-        if not PROXIES.fullmatch(name) and not WRITTEN_TO.fullmatch(name)
-    }
+def own_variables(given: Mapping[str, str], home: str, *, has_setup: bool) -> dict[str, str]:
+    dropped = [PROXIES, WRITTEN_TO, *[INSTALLED_TO] * has_setup]
+    env = {name: value for name, value in given.items() if not any(each.fullmatch(name) for each in dropped)}
+    if cargo := re.search(r"([^:]+)/\.cargo/bin", env.get("PATH", "")):
+        # rustup would look in our home folder, and not in the one where it was installed.
+        env.setdefault("RUSTUP_HOME", f"{cargo[1]}/.rustup")
     if gems := given.get("GEM_HOME"):
         # The closing colon keeps Ruby's default folders.
         env |= {"GEM_HOME": f"{home}/.gem", "GEM_PATH": f"{given.get('GEM_PATH', gems)}:"}

@@ -41,10 +41,20 @@ def in_image(job: JobContext) -> Iterator[JobContext]:
         job.heartbeat.announce("preparing the workspace")
         preset = spec.agent_config.preset if spec.kind == "agent" else None
         agent = preset["program"] if preset else ""
-        yield replace(job, launcher=launcher_in(job.launcher, image, unpacked, job.folder / "lent", agent))
+        has_setup = any(each.setup for each in (spec.toolchain, *spec.toolchain.suites))
+        launcher = launcher_in(job.launcher, image, unpacked, job.folder / "lent", agent, has_setup=has_setup)
+        yield replace(job, launcher=launcher)
 
 
-def launcher_in(host: Launcher, image: Image, unpacked: Unpacked, folder: Path, agent: str = "") -> Launcher:
+def launcher_in(
+    host: Launcher,
+    image: Image,
+    unpacked: Unpacked,
+    folder: Path,
+    agent: str = "",
+    *,
+    has_setup: bool = False,
+) -> Launcher:
     """Fills `folder`, which must outlast its sandboxes. `agent` is a vendor's program. Raises ImageError."""
     view, files = host.view, unpacked.root
     if lacking := [path for path in NEEDED if not find_in(files, path)]:
@@ -58,7 +68,7 @@ def launcher_in(host: Launcher, image: Image, unpacked: Unpacked, folder: Path, 
     lent = LentPrograms(view, folder)
     if agent:
         lent.add_agent(agent)
-    own = own_variables(unpacked.config.variables, HOME)
+    own = own_variables(unpacked.config.variables, HOME, has_setup=has_setup)
     kept = free_in(files, view.operator_paths)
     added = [part for part in view.env["PATH"].split(":") if any(map(Path(part).is_relative_to, kept))]
     bash = BASH if find_in(files, BASH) else LENT_BASH

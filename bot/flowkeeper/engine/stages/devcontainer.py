@@ -20,7 +20,7 @@ def leave(run: Run, problem: JobError) -> bool:
         return False
     run.left_devcontainer = [not_used(toolchain.image.devcontainer, problem.message)]
     run.spec = run.spec.model_copy(update={"toolchain": toolchain.model_copy(update={"image": None})})
-    run.evidence = Evidence()
+    run.evidence, run.versions_used = Evidence(), []
     run.jobs = {key: job for key, job in run.jobs.items() if not isinstance(job.work, InSandbox)}
     return True
 
@@ -29,7 +29,7 @@ def _has_only_begun(run: Run) -> bool:
     """Once anything has been built on a result from the image, the run has to stay there."""
     found = run.evidence
     has_results = found.reports or found.checks or found.measured
-    has_answers = run.spend or any(state.artifact for state in run.stages.values())
+    has_answers = run.spend or any(state.source for state in run.stages.values())
     return not has_answers and not (run.current and has_results)
 
 

@@ -41,7 +41,7 @@ def in_image(job: JobContext) -> Iterator[JobContext]:
         job.heartbeat.announce("preparing the workspace")
         preset = spec.agent_config.preset if spec.kind == "agent" else None
         agent = preset["program"] if preset else ""
-        has_setup = any(each.setup for each in (spec.toolchain, *spec.toolchain.suites))
+        has_setup = bool(spec.toolchain.setup) or any(each.setup for each in spec.toolchain.suites)
         launcher = launcher_in(job.launcher, image, unpacked, job.folder / "lent", agent, has_setup=has_setup)
         yield replace(job, launcher=launcher)
 

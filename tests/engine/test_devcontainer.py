@@ -28,7 +28,7 @@ def test_a_run_that_cannot_begin_in_it_begins_again_without(outcome):
 
 
 def test_a_flow_that_begins_with_an_agent_does_too():
-    world = World(flow="review", kind="pull", image=FOUND)
+    world = World(flow="plan", gates="auto", image=FOUND)
     job = world.run_until("agent")
 
     world.finish(job, Answered(problem=LACKS))

@@ -117,14 +117,15 @@ def validate(
 
 def _check_devcontainer() -> None:
     """It was not written for us, so nothing in it is an error."""
-    from flowkeeper.definitions.devcontainer import Unusable, find_devcontainer, in_folder, not_used
+    from flowkeeper.definitions.devcontainer import Unusable, find_devcontainer, in_folder
+    from flowkeeper.definitions.images import devcontainer_not_used
 
     if catalog_here().config.image or not (found := find_devcontainer(in_folder(root_here()))):
         return
     try:
         typer.echo(f"{found.path}: commands run in the image {found.image()}")
     except Unusable as error:
-        typer.echo(f"warning: {not_used(found.path, error.args[0])}", err=True)
+        typer.echo(f"warning: {devcontainer_not_used(found.path, error.args[0])}", err=True)
 
 
 def checkout_definitions(root: Path) -> dict[str, bytes]:

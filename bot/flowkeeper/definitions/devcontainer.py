@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES
 from flowkeeper.definitions.images import REFERENCE
-from flowkeeper.message import Message, joined
+from flowkeeper.message import Message
 
 Read = Callable[[str], bytes | None]
 
@@ -50,14 +50,6 @@ def in_folder(root: Path) -> Read:
         return None
 
     return read
-
-
-def not_used(path: str, why: str) -> str:
-    return joined(
-        Message("`{file}` is not used, so commands run on the machine's own system.", path),
-        why,
-        Message("To choose that, put `image: none` in .github/flowkeeper.yml."),
-    )
 
 
 def _image(content: bytes) -> str:

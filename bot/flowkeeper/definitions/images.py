@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import BeforeValidator, SecretStr
 
 from flowkeeper.definitions.format import Format, OneOrMore, shaped
-from flowkeeper.message import Message
+from flowkeeper.message import Message, joined
 
 DIGEST = r"sha256:[0-9a-f]{64}"
 _LABEL = r"[A-Za-z0-9][A-Za-z0-9-]*"
@@ -66,6 +66,14 @@ class ImageLogin(Format):
     # As `owner/name`, in which `*` stands for anything.
     repositories: Annotated[list[str], OneOrMore]
     forks: bool = False
+
+
+def devcontainer_not_used(path: str, why: str) -> str:
+    return joined(
+        Message("`{file}` is not used, so commands run on the machine's own system.", path),
+        why,
+        Message("To choose that, put `image: none` in .github/flowkeeper.yml."),
+    )
 
 
 def image_scope(scope: str) -> str:

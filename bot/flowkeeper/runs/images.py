@@ -4,8 +4,8 @@ from pathlib import Path
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.devcontainer import Read, Unusable, find_devcontainer, in_folder, not_used
-from flowkeeper.definitions.images import NO_IMAGE
+from flowkeeper.definitions.devcontainer import Read, Unusable, find_devcontainer, in_folder
+from flowkeeper.definitions.images import NO_IMAGE, devcontainer_not_used
 from flowkeeper.engine.spec import RunSpec, Subject
 from flowkeeper.engine.toolchain import Image
 from flowkeeper.git.repository import Repository
@@ -46,7 +46,7 @@ def root_image(
     try:
         image = pinned(settings, found.image(), subject)
     except (Unusable, ImageError) as error:
-        return None, [not_used(found.path, error.args[0])]
+        return None, [devcontainer_not_used(found.path, error.args[0])]
     return image.model_copy(update={"devcontainer": found.path}), []
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.definitions.config import RepoConfig
-from flowkeeper.definitions.devcontainer import in_folder, not_used
+from flowkeeper.definitions.devcontainer import in_folder
+from flowkeeper.definitions.images import devcontainer_not_used
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.toolchain import Image, Toolchain
@@ -47,7 +48,7 @@ def check_image(
             return replace(sandbox, programs=programs)
         why = lacking_in_image(image.name, ", ".join(missing))
     if image and image.devcontainer:
-        yield Finding("note", "image", not_used(image.devcontainer, why))
+        yield Finding("note", "image", devcontainer_not_used(image.devcontainer, why))
         return sandbox
     yield Finding("FAIL", "image", why)
     return replace(sandbox, works=False)

@@ -1,6 +1,6 @@
 """Nobody chose a dev container's image for us, so a run that can't begin in it does without."""
 
-from flowkeeper.definitions.devcontainer import not_used
+from flowkeeper.definitions.images import devcontainer_not_used
 from flowkeeper.engine.jobs import AgentWork, CommandWork, SuiteWork
 from flowkeeper.engine.proof.evidence import Evidence
 from flowkeeper.engine.protocol import JobError
@@ -18,7 +18,7 @@ def leave(run: Run, problem: JobError) -> bool:
         return False
     if problem.cause not in MAY_BE_THE_IMAGES or not _has_only_begun(run):
         return False
-    run.left_devcontainer = [not_used(toolchain.image.devcontainer, problem.message)]
+    run.left_devcontainer = [devcontainer_not_used(toolchain.image.devcontainer, problem.message)]
     run.spec = run.spec.model_copy(update={"toolchain": toolchain.model_copy(update={"image": None})})
     run.evidence, run.versions_used = Evidence(), []
     run.jobs = {key: job for key, job in run.jobs.items() if not isinstance(job.work, InSandbox)}

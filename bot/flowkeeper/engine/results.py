@@ -69,7 +69,7 @@ def job_done(run: Run, event: JobDone) -> None:
     if isinstance(job.work, StageWork):
         run.current = job.stage
     failure = outcome.problem if isinstance(outcome, Answered) else outcome
-    if isinstance(failure, JobError) and devcontainer.leave(run, failure):
+    if isinstance(failure, JobError) and not _is_beside(job) and devcontainer.leave(run, failure):
         return
     match job.work, outcome:
         case DifferenceWork() as difference, JobError():

@@ -11,6 +11,7 @@ from flowkeeper.definitions.format import Command, DefaultGate, Format, Language
 from flowkeeper.definitions.images import RootImageName
 from flowkeeper.definitions.names import quoted
 from flowkeeper.definitions.people import Approvers
+from flowkeeper.definitions.services import Services
 from flowkeeper.message import Message
 
 DEFAULT_PREFIX = "flow/"
@@ -105,7 +106,7 @@ class ProjectConfig(Format):
     test: Command | None = None
     format: Commands = []
     checks: Commands = []
-    services: Commands = []
+    services: Services = []
     # Files and folders elsewhere in the repository whose changes can break it.
     uses: Annotated[list[ProjectPath], OneOrMore] = []
 
@@ -153,7 +154,7 @@ class RepoConfig(Format):
     benchmark: Command | None = None
     test_paths: Annotated[list[str], OneOrMore] | None = None
     test_seconds: int = Field(0, ge=0, le=86_400)
-    services: Commands = []
+    services: Services = []
     env: dict[Variable, Value] = {}
     versions: dict[ToolName, Version] = {}
     hosts: Annotated[list[Host], OneOrMore] = []

@@ -10,6 +10,7 @@ from flowkeeper.definitions.errors import FieldError, FieldErrors, Location
 from flowkeeper.definitions.flow import COMMON_SIZES, Flow
 from flowkeeper.definitions.names import no_flow, quoted, suggestion
 from flowkeeper.definitions.role import Role
+from flowkeeper.definitions.services import shared_ports
 from flowkeeper.message import Message
 
 MAX_SCHEDULES = 20
@@ -32,6 +33,8 @@ def read_config(document: Document) -> tuple[RepoConfig, list[str]]:
 
 
 def _ill_formed(config: RepoConfig) -> FieldErrors:
+    own = [(("projects", index, "services"), each.services) for index, each in enumerate(config.projects)]
+    yield from shared_ports([(("services",), config.services), *own])
     if len(config.schedules) > MAX_SCHEDULES:
         yield (
             ("schedules",),

@@ -79,7 +79,7 @@ RepoConfig:
   benchmark: The command that the `benchmark` step times.
   testPaths: Patterns for the files that count as tests.
   testSeconds: The least time that one test is given before it counts as hung.
-  services: Commands that start what the tests need, inside the sandbox.
+  services: Commands and container images that start what the tests need, inside the sandbox.
   env: Variables for every command.
   hosts: The hosts that agents and checks may reach.
   runsOn: Whether stages run on the server or in the repository's workflow.
@@ -131,8 +131,16 @@ ProjectConfig:
   test: The command that runs the project's tests. Absent, it is detected.
   format: Commands that tidy each change by an agent.
   checks: Commands that must pass besides the tests.
-  services: Commands that start what the tests need, inside the sandbox.
+  services: Commands and container images that start what the tests need, inside the sandbox.
   uses: Paths elsewhere in the repository whose changes can break this project.
+ServiceConfig:
+  image: The container image, such as `postgres:17`.
+  name: A host name by which commands and other services reach it, besides localhost.
+  env: Variables for the service.
+  ports: The ports that must be open before it counts as ready, as `5432` or `15432:5432`.
+  entrypoint: What runs in place of the image's entrypoint.
+  command: What runs in place of the image's command.
+  options: Docker's options for a health check, such as `--health-cmd`.
 BudgetConfig:
   runDollars: Dollars for one run.
   stageTokens: Tokens for one stage.

@@ -60,9 +60,11 @@ def commands_for(toolchain: Toolchain, folders: Collection[str]) -> Toolchain:
     parts = [toolchain, *map(_from_root, chosen)]
     lists = "setup", "build", "format", "checks", "services", "needs", "suites", "runtimes"
     inputs = [part.setup_inputs for part in parts if part.setup]
+    images = [each for part in parts for each in part.service_images]
     return toolchain.model_copy(
         update={
             **{name: [each for part in parts for each in getattr(part, name)] for name in lists},
+            "service_images": [each for at, each in enumerate(images) if each not in images[:at]],
             "test": parts[1].test if len(chosen) == 1 else None,
             "env": {name: value for part in reversed(parts) for name, value in part.env.items()},
             "setup_inputs": None if None in inputs else [glob for globs in inputs for glob in globs or []],

@@ -27,6 +27,22 @@ class Image(Data):
         return f"{self.name}@{self.digest}"
 
 
+class ServiceImage(Data):
+    image: Image
+    # A host name for the loopback.
+    name: str | None = None
+    env: dict[str, str] = {}
+    # Each in place of the image's own.
+    entrypoint: list[str] = []
+    command: list[str] = []
+    # The service's own port, by the one that commands use.
+    ports: dict[int, int] = {}
+    # A line of shell that succeeds in the image once the service can answer.
+    check: str = ""
+    check_seconds: int
+    ready_seconds: int
+
+
 class Suite(Data):
     """Tests beside the main ones: another language's, or another folder's. Its commands run from the root."""
 
@@ -80,7 +96,9 @@ class Toolchain(Data):
     format: list[str] = []
     checks: list[str] = []
     linters: list[Linter] = []
+    # Commands, which start once the images are ready.
     services: list[str] = []
+    service_images: list[ServiceImage] = []
     env: dict[str, str] = {}
     hosts: list[str] = []
     test_paths: list[str] = []

@@ -48,18 +48,20 @@ def read_activity(shell: Shell) -> Activity:
 
 @dataclass
 class ProjectService:
+    # Or an image's name. As in a container, an image's service ends with its first process.
     command: str
     process: Process
+    is_image: bool = False
     # What it added to the sandbox by the time that it was ready.
     own: Activity = field(default_factory=Activity)
 
-    def fail(self, what: Message, remedy: Message | None = None) -> JobFailed:
+    def fail(self, what: Message, remedy: Message | None = None, more: str = "") -> JobFailed:
         remedy = remedy or Message("Correct it, or `services` in .github/flowkeeper.yml.")
         message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
-        return JobFailed("setup", message, self.process.output.text)
+        return JobFailed("setup", message, self.process.output.text + more)
 
 
-class Services:
+class RunningServices:
     def __init__(self, job: JobContext, shell: Shell, stack: ExitStack) -> None:
         self._job, self._shell, self._stack = job, shell, stack
         # With no sandbox, the machine's other processes and ports can't be told from a service's.
@@ -67,49 +69,11 @@ class Services:
         self._started: list[ProjectService] = []
         self._death: JobFailed | None = None
 
-    def start(self) -> None:
-        """Each is ready before the next one starts."""
-        for command in self._job.spec.toolchain.services:
-            self._job.heartbeat.announce(f"service: {command}")
-            before = read_activity(self._shell)
-            service = ProjectService(
-                command, self._stack.enter_context(self._shell.start(command, new_log()))
-            )
-            self._await_ready(service, before)
-            self._started.append(service)
+    def _keep_watch(self) -> None:
         self._check()
         if self._started:
             self._stack.callback(self._raise_death)
             self._stack.enter_context(in_background(self._watch))
-
-    def _await_ready(self, service: ProjectService, before: Activity) -> None:
-        started = since = time.monotonic()
-        seen = (0, False)
-        may_be_worker = any(each.own.sockets for each in self._started) and not WAITS.search(service.command)
-        while True:
-            exit_code = service.process.follow(0.1)
-            self._follow(0.01)
-            self._check()
-            now, service.own = time.monotonic(), read_activity(self._shell) - before
-            listening = bool(service.own.sockets)
-            state = (0 if listening else service.process.output.size, listening)
-            if state != seen:
-                seen, since = state, now
-            if exit_code is not None:
-                is_starting = self._isolated and service.own.processes and not listening
-                if exit_code or not is_starting or now - started >= QUIET_SECONDS:
-                    return
-            elif now - since >= (LISTENING_SECONDS if listening else QUIET_SECONDS) and (
-                listening or may_be_worker
-            ):
-                return
-            elif now - started >= MAX_WAIT_SECONDS:
-                raise service.fail(
-                    Message(
-                        "neither ended nor listened on a socket within {number} seconds", MAX_WAIT_SECONDS
-                    ),
-                    Message("Correct it in .github/flowkeeper.yml. If it needs no socket, end it with `&`."),
-                )
 
     def _follow(self, seconds: float) -> None:
         """A service whose output nobody reads would soon be blocked."""
@@ -122,6 +86,8 @@ class Services:
             exit_code = service.process.follow(0.001)
             if exit_code:
                 raise service.fail(Message("exited with status {status}", exit_code))
+            if exit_code == 0 and service.is_image:
+                raise service.fail(Message("has stopped running"))
             was_to_stay = service.own.sockets or GOES_TO_BACKGROUND.match(service.command)
             if exit_code == 0 and was_to_stay and self._isolated:
                 now = now or read_activity(self._shell)
@@ -153,3 +119,49 @@ class Services:
             self._check()
         except JobFailed as death:
             self._death = self._death or death
+
+
+class Services(RunningServices):
+    def start(self) -> None:
+        """Each is ready before the next one starts."""
+        for command in self._job.spec.toolchain.services:
+            self._job.heartbeat.announce(f"service: {command}")
+            before = read_activity(self._shell)
+            service = ProjectService(
+                command, self._stack.enter_context(self._shell.start(command, new_log()))
+            )
+            self._await_ready(service, before)
+            self._started.append(service)
+        self._keep_watch()
+
+    def _await_ready(self, service: ProjectService, before: Activity) -> None:
+        started = since = time.monotonic()
+        seen = (0, False)
+        has_server = self._job.spec.toolchain.service_images or any(
+            each.own.sockets for each in self._started
+        )
+        may_be_worker = has_server and not WAITS.search(service.command)
+        while True:
+            exit_code = service.process.follow(0.1)
+            self._follow(0.01)
+            self._check()
+            now, service.own = time.monotonic(), read_activity(self._shell) - before
+            listening = bool(service.own.sockets)
+            state = (0 if listening else service.process.output.size, listening)
+            if state != seen:
+                seen, since = state, now
+            if exit_code is not None:
+                is_starting = self._isolated and service.own.processes and not listening
+                if exit_code or not is_starting or now - started >= QUIET_SECONDS:
+                    return
+            elif now - since >= (LISTENING_SECONDS if listening else QUIET_SECONDS) and (
+                listening or may_be_worker
+            ):
+                return
+            elif now - started >= MAX_WAIT_SECONDS:
+                raise service.fail(
+                    Message(
+                        "neither ended nor listened on a socket within {number} seconds", MAX_WAIT_SECONDS
+                    ),
+                    Message("Correct it in .github/flowkeeper.yml. If it needs no socket, end it with `&`."),
+                )

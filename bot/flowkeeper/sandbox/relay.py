@@ -30,6 +30,13 @@ def to_host_port(port: int) -> Handler:
     return forward
 
 
+def to_socket(connect: Callable[[], socket.socket]) -> Handler:
+    async def forward(client: Streams) -> None:
+        await relay(client, await asyncio.open_connection(sock=await asyncio.to_thread(connect)))
+
+    return forward
+
+
 async def relay(client: Streams, server: Streams) -> None:
     with closing(server[1]):
         upload = asyncio.create_task(copy(client[0], server[1]))

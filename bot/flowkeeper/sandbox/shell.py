@@ -101,17 +101,13 @@ class Shell:
                 # What the caller made of a closed stream matters less than why it closed.
                 self.watch.check()
 
-    @contextmanager
-    def listen(self, port: int = 0) -> Iterator[socket.socket]:
+    def listen(self, port: int = 0) -> socket.socket:
         """A socket on the sandbox's 127.0.0.1, for the host to accept on. 0 picks a port. Raises OSError."""
-        ours, theirs = socket.socketpair()
-        with ours, theirs, self._start(("listen", port), theirs, Output(0)) as process:
-            if code := process.wait(math.inf):
-                raise OSError(code, f"Port {port} can't be opened in the sandbox: {os.strerror(code)}")
-            descriptors = socket.recv_fds(ours, 1, 1)[1]
-        with socket.socket(fileno=descriptors[0]) as listener:
-            listener.set_inheritable(False)
-            yield listener
+        return self._socket("listen", port)
+
+    def connect(self, port: int) -> socket.socket:
+        """A connection to a port of the sandbox's 127.0.0.1. Raises OSError."""
+        return self._socket("connect", port)
 
     def read(self, path: str, limit: int) -> bytes:
         """Raises OSError for anything but a readable regular file, and TooLarge."""
@@ -132,10 +128,13 @@ class Shell:
             yield process
 
     def start_in(
-        self, root: str, folder: str, program: list[str], env: Mapping[str, str], output: Output
+        self, root: str, folders: list[str], program: list[str], env: Mapping[str, str], output: Output
     ) -> AbstractContextManager[Process]:
-        """As `start`, in a folder of one of the SERVICE_ROOTS, with no shell and only these variables."""
-        return self._start(("run_in", root, folder, program, dict(env)), b"", output)
+        """As `start`, in one of the SERVICE_ROOTS, with no shell and only these variables.
+
+        The folders are made if they are missing, and it runs in the last.
+        """
+        return self._start(("run_in", root, folders, program, dict(env)), b"", output)
 
     def script(
         self, script: str, env: Mapping[str, str], stdin: bytes, output: Output, errors: Output
@@ -165,6 +164,15 @@ class Shell:
                 merged["PATH"] = f"{self.base_env['HOME']}/{versions}:{merged['PATH']}"
             merged["PATH"] = ":".join([*(f"{folder}/{tools}" for tools in PROJECT_TOOLS), merged["PATH"]])
         return "run", self.image.bash if self.image else BASH, command, merged
+
+    def _socket(self, action: str, port: int) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with ours, theirs, self._start((action, port), theirs, Output(0)) as process:
+            if code := process.wait(math.inf):
+                raise OSError(code, f"Port {port} can't be opened in the sandbox: {os.strerror(code)}")
+            opened = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+        opened.set_inheritable(False)
+        return opened
 
     def _use_file(self, request: Request, path: str, stdin: bytes, output: Output) -> None:
         if "\0" in path:

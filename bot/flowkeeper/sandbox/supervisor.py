@@ -209,13 +209,14 @@ def run(bash: str, command: str, env: dict[str, str]) -> int:
         return CANNOT_RUN
 
 
-def run_in(folder: str, program: list[str], env: dict[str, str]) -> int:
+def run_in(folders: list[str], program: list[str], env: dict[str, str]) -> int:
     """`execvpe` would import a module, and the root that this runs in has none of ours."""
     name = program[0]
     paths = [name] if "/" in name else [f"{each}/{name}" for each in env["PATH"].split(":")]
     try:
-        os.makedirs(folder, exist_ok=True)
-        os.chdir(folder)
+        for folder in folders:
+            os.makedirs(os.path.realpath(folder), exist_ok=True)
+        os.chdir(folders[-1])
         os.execve(next(filter(os.path.isfile, paths)), program, env)
     except StopIteration:
         tell(2, f"The image has no program {name}.\n".encode())
@@ -262,15 +263,29 @@ def listen(port: int) -> int:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(("127.0.0.1", port))
         listener.listen(512)
-        passed = listener.fileno().to_bytes(INT_BYTES, sys.byteorder)
-        socket.socket(fileno=1).sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, passed)])
+        hand_over(listener)
     except OSError as error:
         return error.errno or errno.EIO
     return 0
 
 
+def connect(port: int) -> int:
+    try:
+        connection = socket.socket()
+        connection.connect(("127.0.0.1", port))
+        hand_over(connection)
+    except OSError as error:
+        return error.errno or errno.EIO
+    return 0
+
+
+def hand_over(opened: socket.socket) -> None:
+    passed = opened.fileno().to_bytes(INT_BYTES, sys.byteorder)
+    socket.socket(fileno=1).sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, passed)])
+
+
 ACTIONS: dict[str, "Callable[..., int]"] = {
-    action.__name__: action for action in (run, run_in, read, write, listen)
+    action.__name__: action for action in (run, run_in, read, write, listen, connect)
 }
 
 

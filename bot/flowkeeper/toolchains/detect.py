@@ -109,7 +109,7 @@ def _fill(files: Files, found: list[Found], config: RepoConfig) -> Toolchain:
         suites=(suites_of(chosen[0], is_main=True) if tested else []) + _suites(others, chosen, config),
         format=config.format,
         checks=config.checks,
-        services=config.services,
+        services=[each for each in config.services if isinstance(each, str)],
         env={name: value for project in projects for name, value in project.env.items()} | config.env,
         hosts=config.hosts,
         test_paths=config.test_paths or DEFAULT_TEST_PATHS + own_paths,

@@ -47,7 +47,8 @@ class Place(NamedTuple):
 def lacks_setup(run: Run) -> bool:
     """Most questions run none of the project's code, so it is set up only when the agent asks for that."""
     toolchain = run.spec.toolchain
-    has_setup = toolchain.setup or toolchain.services or toolchain.suites or toolchain.projects
+    has_services = toolchain.services or toolchain.service_images
+    has_setup = toolchain.setup or has_services or toolchain.suites or toolchain.projects
     return run.plan.answers and bool(has_setup) and not run.check_results.wants_setup
 
 

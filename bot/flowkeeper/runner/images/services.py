@@ -1,0 +1,190 @@
+"""Runs the services that are images, each in a root of its own within the job's sandbox."""
+
+import re
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from flowkeeper.engine.toolchain import ServiceImage
+from flowkeeper.message import Message
+from flowkeeper.runner.context import JobContext
+from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
+from flowkeeper.runner.images.unpack import ImageConfig
+from flowkeeper.runner.services import QUIET_SECONDS, ProjectService, RunningServices
+from flowkeeper.sandbox.bubblewrap import GENERATED, HOME, SERVICE_ROOTS, Mount
+from flowkeeper.sandbox.folders import copy, remove
+from flowkeeper.sandbox.image_root import DEFAULT_PATH
+from flowkeeper.sandbox.output import Output
+from flowkeeper.sandbox.process import Process
+from flowkeeper.sandbox.relay import serving, to_socket
+from flowkeeper.sandbox.shell import Shell
+
+LOOK_SECONDS = 0.1
+READ = "command -p cat /proc/net/tcp /proc/net/tcp6"
+LISTENER = re.compile(r"(?m)^ *\d+: (\w+):(\w+) 0+:0000 0A ")
+# PostgreSQL opens its port before it takes queries.
+POSTGRES_CHECK = "! command -v pg_isready || pg_isready --host 127.0.0.1 --port {port}"
+
+
+@dataclass(frozen=True)
+class ServiceRoot:
+    given: ServiceImage
+    config: ImageConfig
+    mount: Mount
+
+    @property
+    def program(self) -> list[str]:
+        """As in Docker, another entrypoint also drops the image's command."""
+        given, own = self.given, self.config
+        return [
+            *(given.entrypoint or own.entrypoint),
+            *(given.command or ([] if given.entrypoint else own.cmd)),
+        ]
+
+    @contextmanager
+    def start(self, shell: Shell, program: list[str], output: Output) -> Iterator[Process]:
+        env = {"PATH": DEFAULT_PATH, "HOME": HOME, "HOSTNAME": "sandbox"} | self.config.variables
+        folders = ["/tmp", HOME, *self.config.volumes, self.config.working_dir or "/"]
+        with shell.start_in(self.mount.target, folders, program, env | self.given.env, output) as process:
+            yield process
+
+
+@contextmanager
+def service_roots(job: JobContext) -> Iterator[list[ServiceRoot]]:
+    """Each is writable, and what is written goes with the job's folder. Raises ImageError."""
+    with ExitStack() as stack:
+        roots = []
+        for number, given in enumerate(job.spec.toolchain.service_images):
+            job.heartbeat.announce(f"preparing the image {given.image.name}")
+            unpacked = stack.enter_context(job.images.use(given.image, job.folder, job.watch))
+            job.watch.allow(job.spec.seconds)
+            own, lower = job.folder / f"service-{number}", [unpacked.root] if job.launcher.overlay else []
+            if not lower:
+                copy(unpacked.root, own)
+            (own / "etc").mkdir(parents=True, exist_ok=True)
+            (own / "etc/hosts").write_text(_hosts(job))
+            # Where the image has a link, it would move what is mounted there.
+            for name in ("proc", "dev"):
+                remove(own / name)
+                (own / name).mkdir()
+            mount = Mount(own, f"{SERVICE_ROOTS}/{number}", writable=True, lower=lower)
+            roots.append(ServiceRoot(given, unpacked.config, mount))
+        yield roots
+
+
+def service_mounts(job: JobContext, roots: list[ServiceRoot]) -> list[Mount]:
+    if not roots:
+        return []
+    (hosts := job.folder / "hosts").write_text(_hosts(job))
+    return [*(root.mount for root in roots), Mount(hosts, "/etc/hosts")]
+
+
+def _names(job: JobContext) -> list[str]:
+    return [each.name for each in job.spec.toolchain.service_images if each.name]
+
+
+def _hosts(job: JobContext) -> str:
+    return GENERATED["hosts"] + "".join(f"127.0.0.1 {name}\n" for name in _names(job))
+
+
+def with_service_names(job: JobContext, shell: Shell) -> Shell:
+    """One whose commands don't ask the proxy for a service."""
+    given = {name: shell.base_env[name] for name in ("NO_PROXY", "no_proxy") if name in shell.base_env}
+    direct = {name: ",".join([hosts, *_names(job)]) for name, hosts in given.items()}
+    return replace(shell, base_env={**shell.base_env, **direct})
+
+
+class ImageServices(RunningServices):
+    def start(self, roots: list[ServiceRoot]) -> None:
+        """Each is ready before the next one starts."""
+        for root in roots:
+            name = root.given.image.name
+            self._job.heartbeat.announce(f"service: {name}")
+            taken, published = set(self._listening()), root.given.ports
+            for port in taken & {*published, *published.values()}:
+                message = Message(
+                    "The service `{command}` needs port {port}, which another service or"
+                    " FLOWKEEPER_SANDBOX_PORTS has taken. Give it another.",
+                    name,
+                    str(port),
+                )
+                raise JobFailed("setup", message)
+            if not root.program:
+                message = Message(
+                    "The image `{image}` names nothing to run. Give the service a `command`.", name
+                )
+                raise JobFailed("setup", message)
+            process = self._stack.enter_context(root.start(self._shell, root.program, new_log()))
+            service = ProjectService(name, process, is_image=True)
+            self._started.append(service)
+            self._await_ready(root, service, taken)
+            for port, own in published.items():
+                if port != own and port not in self._listening():
+                    self._publish(port, own)
+        self._keep_watch()
+
+    def _await_ready(self, root: ServiceRoot, service: ProjectService, taken: set[int]) -> None:
+        given, started = root.given, time.monotonic()
+        wanted = set(given.ports.values())
+        needs_port = bool(root.config.exposed_ports) or not given.check
+        since: dict[int, float] = {}
+        said = None
+        while True:
+            self._follow(LOOK_SECONDS / len(self._started))
+            self._check()
+            now, listening = time.monotonic(), self._listening()
+            since = {port: since.get(port, now) for port in listening.keys() - taken}
+            # An entrypoint may fill the database through a server of its own, which Docker would not reach.
+            reachable = {port for port in since if listening[port] or now - since[port] >= QUIET_SECONDS}
+            if wanted <= reachable and (reachable or not needs_port):
+                said = self._failure(root, min(wanted or reachable, default=0))
+                if said is None:
+                    return
+            if now - started >= given.ready_seconds:
+                raise _not_ready(service, given, wanted - reachable, said)
+
+    def _failure(self, root: ServiceRoot, port: int) -> str | None:
+        """What the health check printed, unless it passed."""
+        is_postgres = not root.given.check and "PGDATA" in root.config.variables
+        check = POSTGRES_CHECK.format(port=port) if is_postgres else root.given.check
+        if not check:
+            return None
+        deadline = time.monotonic() + root.given.check_seconds
+        with root.start(self._shell, ["/bin/sh", "-c", check], new_log()) as process:
+            while (exit_code := process.wait(LOOK_SECONDS)) is None and time.monotonic() < deadline:
+                self._check()
+            if exit_code is None:
+                process.kill()
+            return None if exit_code == 0 else f"$ {check}\n{process.output.text}"
+
+    def _listening(self) -> dict[int, bool]:
+        """Each open port, and whether it is open on every address."""
+        found = LISTENER.findall(self._shell.run(READ, limit=8 << 20, split_errors=True).output)
+        # Zeros sort last, and so win.
+        return {int(port, 16): not address.strip("0") for address, port in sorted(found, reverse=True)}
+
+    def _publish(self, port: int, own: int) -> None:
+        def connect() -> socket.socket:
+            try:
+                return self._shell.connect(own)
+            except EXPECTED as error:
+                # The job may be ending, which its own thread finds out.
+                raise ConnectionError from error
+
+        self._stack.enter_context(serving(self._shell.listen(port), to_socket(connect)))
+
+
+def _not_ready(service: ProjectService, given: ServiceImage, closed: set[int], said: str | None) -> JobFailed:
+    seconds = given.ready_seconds
+    if said is not None:
+        what = Message("did not pass its health check within {number} seconds", seconds)
+        remedy = Message("Correct its `--health-cmd`, or give it longer with `--health-start-period`.")
+        return service.fail(what, remedy, said)
+    if closed:
+        what = Message("did not open port {port} within {number} seconds", str(min(closed)), seconds)
+    else:
+        what = Message("opened no port within {number} seconds", seconds)
+    remedy = Message("Correct its `ports` or its `command`, or give it longer with `--health-start-period`.")
+    return service.fail(what, remedy)

@@ -26,6 +26,11 @@ MAX_WAIT_SECONDS = 60
 CHECK_SECONDS = 1
 GOES_TO_BACKGROUND = re.compile(r"(?s)(?!.*\bwait\b).*(?<![&>|<])&(?:\s|\)|$)")
 WAITS = re.compile(r"\b(until|while)\b|\bwait")
+CORRECT_COMMAND = Message("Correct it, or `services` in .github/flowkeeper.yml.")
+CORRECT_IMAGE = Message(
+    "Read its output, and correct its `env` or `command` in .github/flowkeeper.yml. It must be able to run"
+    " without root."
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class ProjectService:
     own: Activity = field(default_factory=Activity)
 
     def fail(self, what: Message, remedy: Message | None = None, more: str = "") -> JobFailed:
-        remedy = remedy or Message("Correct it, or `services` in .github/flowkeeper.yml.")
+        remedy = remedy or (CORRECT_IMAGE if self.is_image else CORRECT_COMMAND)
         message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
         return JobFailed("setup", message, self.process.output.text + more)
 

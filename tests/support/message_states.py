@@ -18,7 +18,7 @@ from flowkeeper.engine.protocol import Case, CommandReport, JobError, Usage
 from flowkeeper.engine.run import Spend
 from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.stages.failures import stop
-from flowkeeper.engine.toolchain import Image, Linter, Subproject, Suite, Toolchain
+from flowkeeper.engine.toolchain import Image, Linter, ServiceImage, Subproject, Suite, Toolchain
 from flowkeeper.engine.trees import Accepted
 from flowkeeper.engine.waits import AskedAgain
 from flowkeeper.git.dropping import PROTECTED
@@ -464,6 +464,11 @@ def receipts_with_everything_to_report():
         linters=[Linter(name="ruff"), Linter(name="black", is_guess=True)],
         detected="Node",
         image=Image(name="node:22", digest=f"sha256:{'0' * 64}", devcontainer=".devcontainer.json"),
+        service_images=[
+            ServiceImage(
+                image=Image(name="redis:8", digest=f"sha256:{'1' * 64}"), check_seconds=1, ready_seconds=1
+            )
+        ],
     )
     run.spec = changed(run.spec, toolchain=toolchain, warnings=run.missing)
     yield world

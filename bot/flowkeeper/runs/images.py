@@ -1,5 +1,6 @@
 """Chooses a run's container images, and pins them before anything is spent."""
 
+from functools import partial
 from pathlib import Path
 
 from flowkeeper.definitions.catalog import MAX_FILE_BYTES
@@ -12,6 +13,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.runner.images.errors import ImageError
 from flowkeeper.runner.images.registry import pin
 from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.service_images import with_service_images
 from flowkeeper.settings import Settings
 
 # `prove` and `trial` start many runs in one command. They ask a registry once, and all get the same answer.
@@ -28,9 +30,12 @@ def with_images(settings: Settings, repository: Repository, spec: RunSpec, defau
     read = in_folder(Path(subject.repository)) if subject.kind == "checkout" else on_default_branch
     try:
         image, warnings = root_image(settings, spec.config, subject, read)
+        toolchain = with_service_images(
+            spec.toolchain, spec.config, partial(pinned, settings, subject=subject)
+        )
     except ImageError as error:
         raise CannotStart("no_image", error.problem.message) from None
-    toolchain = spec.toolchain.model_copy(update={"image": image})
+    toolchain = toolchain.model_copy(update={"image": image})
     # Only the first few warnings are shown.
     return spec.model_copy(update={"toolchain": toolchain, "warnings": [*warnings, *spec.warnings]})
 

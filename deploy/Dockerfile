@@ -16,7 +16,8 @@ ARG FONTS="fonts-noto-color-emoji"
 # Debian keeps only a package's latest version, so pins would break the build. The lists are meant to be split.
 # hadolint ignore=DL3008,SC2086
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git mount $FONTS $TOOLCHAINS \
+    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git mount skopeo umoci \
+        $FONTS $TOOLCHAINS \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/flowkeeper --shell /usr/sbin/nologin flowkeeper \
     && install --directory --owner 10001 --mode 700 /var/lib/flowkeeper \

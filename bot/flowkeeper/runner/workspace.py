@@ -17,7 +17,7 @@ from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_paths, touched_since
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
-from flowkeeper.runner.images.services import ImageServices, service_mounts, service_roots, with_service_names
+from flowkeeper.runner.images.services import ImageServices, service_mounts, service_names, service_roots
 from flowkeeper.runner.layers import HISTORY, Layer, lay_over
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, covering, is_never_a_change
 from flowkeeper.runner.linting import Linting
@@ -83,13 +83,13 @@ class Workspace:
                 with self._mendable():
                     run_setup(job, shell, allowance, set_up_again)
         allowance = self._allowance(setup_hosts if installs else [])
+        allowance.local_names = service_names(job)
         with ExitStack() as stack:
             roots = stack.enter_context(service_roots(job))
             mounts = [*self._mounts, *service_mounts(job, roots)]
             shell = stack.enter_context(
                 job.sandbox(mounts, spec.base, allowance if allowance.hosts else None)
             )
-            shell = with_service_names(job, shell)
             if set_up_again:
                 self._leftovers |= self._checkout(shell).restore(spec.commit)
             else:

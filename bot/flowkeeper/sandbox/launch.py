@@ -143,10 +143,8 @@ class Launcher:
                     proxy = f"http://127.0.0.1:{listener.getsockname()[1]}"
                     handler = Proxy(allowance, self._guard, gateway=gateway).handle
                     stack.enter_context(serving(listener, handler))
-                variables = dict.fromkeys(PROXY_VARIABLES, proxy) | {
-                    "NO_PROXY": LOOPBACK,
-                    "no_proxy": LOOPBACK,
-                }
+                direct = ",".join([LOOPBACK, *allowance.local_names])
+                variables = dict.fromkeys(PROXY_VARIABLES, proxy) | {"NO_PROXY": direct, "no_proxy": direct}
                 variables |= gateway.be_trusted_by(shell) if gateway else {}
             yield variables
 

@@ -114,6 +114,8 @@ class Allowance:
 
     # None: any host.
     hosts: frozenset[str] | None
+    # Further names of its own loopback, for which commands don't ask the proxy.
+    local_names: list[str] = field(default_factory=list)
     reached: set[str] = field(default_factory=set)
     # The reason, by host.
     refused: dict[str, str] = field(default_factory=dict)

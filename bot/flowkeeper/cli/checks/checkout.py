@@ -5,6 +5,7 @@ from pathlib import Path
 
 from flowkeeper.cli.checks.context import Context, Finding
 from flowkeeper.cli.checks.image import check_image
+from flowkeeper.cli.checks.service_images import check_service_images
 from flowkeeper.cli.definitions import checkout_definitions
 from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
@@ -41,6 +42,7 @@ def _commands(root: Path, config: RepoConfig, context: Context) -> Iterator[Find
     paths = split_records(git(root, "ls-files", "-z").stdout)
     toolchain = detect(paths, read, config)
     sandbox = yield from check_image(root, config, toolchain, context)
+    yield from check_service_images(root, config, context)
     for project in toolchain.projects:
         own = commands_for(toolchain, [project.path])
         yield from _findings(own.model_copy(update={"detected": project.path}), sandbox)

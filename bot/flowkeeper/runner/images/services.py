@@ -1,11 +1,12 @@
 """Runs the services that are images, each in a root of its own within the job's sandbox."""
 
 import re
+import shlex
 import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from flowkeeper.engine.toolchain import ServiceImage
 from flowkeeper.message import Message
@@ -22,6 +23,8 @@ from flowkeeper.sandbox.relay import serving, to_socket
 from flowkeeper.sandbox.shell import Shell
 
 LOOK_SECONDS = 0.1
+NOT_FOUND = 127
+SHELL = ["/bin/sh", "-c"]
 READ = "command -p cat /proc/net/tcp /proc/net/tcp6"
 LISTENER = re.compile(r"(?m)^ *\d+: (\w+):(\w+) 0+:0000 0A ")
 # PostgreSQL opens its port before it takes queries.
@@ -42,6 +45,17 @@ class ServiceRoot:
             *(given.entrypoint or own.entrypoint),
             *(given.command or ([] if given.entrypoint else own.cmd)),
         ]
+
+    def check(self, port: int) -> list[str]:
+        """The program that succeeds once it can answer. Empty if an open port has to do."""
+        if self.given.check:
+            return [*SHELL, self.given.check]
+        match self.config.healthcheck:
+            case ["CMD", *program]:
+                return program
+            case ["CMD-SHELL", line]:
+                return [*SHELL, line]
+        return [*SHELL, POSTGRES_CHECK.format(port=port)] if "PGDATA" in self.config.variables else []
 
     @contextmanager
     def start(self, shell: Shell, program: list[str], output: Output) -> Iterator[Process]:
@@ -81,19 +95,12 @@ def service_mounts(job: JobContext, roots: list[ServiceRoot]) -> list[Mount]:
     return [*(root.mount for root in roots), Mount(hosts, "/etc/hosts")]
 
 
-def _names(job: JobContext) -> list[str]:
+def service_names(job: JobContext) -> list[str]:
     return [each.name for each in job.spec.toolchain.service_images if each.name]
 
 
 def _hosts(job: JobContext) -> str:
-    return GENERATED["hosts"] + "".join(f"127.0.0.1 {name}\n" for name in _names(job))
-
-
-def with_service_names(job: JobContext, shell: Shell) -> Shell:
-    """One whose commands don't ask the proxy for a service."""
-    given = {name: shell.base_env[name] for name in ("NO_PROXY", "no_proxy") if name in shell.base_env}
-    direct = {name: ",".join([hosts, *_names(job)]) for name, hosts in given.items()}
-    return replace(shell, base_env={**shell.base_env, **direct})
+    return GENERATED["hosts"] + "".join(f"127.0.0.1 {name}\n" for name in service_names(job))
 
 
 class ImageServices(RunningServices):
@@ -139,25 +146,27 @@ class ImageServices(RunningServices):
             # An entrypoint may fill the database through a server of its own, which Docker would not reach.
             reachable = {port for port in since if listening[port] or now - since[port] >= QUIET_SECONDS}
             if wanted <= reachable and (reachable or not needs_port):
-                said = self._failure(root, min(wanted or reachable, default=0))
+                said = self._failure(root, service, min(wanted or reachable, default=0))
                 if said is None:
                     return
             if now - started >= given.ready_seconds:
-                raise _not_ready(service, given, wanted - reachable, said)
+                raise _not_ready(service, given, wanted - reachable, set(since) - wanted, said)
 
-    def _failure(self, root: ServiceRoot, port: int) -> str | None:
+    def _failure(self, root: ServiceRoot, service: ProjectService, port: int) -> str | None:
         """What the health check printed, unless it passed."""
-        is_postgres = not root.given.check and "PGDATA" in root.config.variables
-        check = POSTGRES_CHECK.format(port=port) if is_postgres else root.given.check
-        if not check:
+        if not (check := root.check(port)):
             return None
         deadline = time.monotonic() + root.given.check_seconds
-        with root.start(self._shell, ["/bin/sh", "-c", check], new_log()) as process:
+        with root.start(self._shell, check, new_log()) as process:
             while (exit_code := process.wait(LOOK_SECONDS)) is None and time.monotonic() < deadline:
                 self._check()
             if exit_code is None:
                 process.kill()
-            return None if exit_code == 0 else f"$ {check}\n{process.output.text}"
+            said = f"$ {check[-1] if check[:2] == SHELL else shlex.join(check)}\n{process.output.text}"
+        if exit_code == NOT_FOUND:
+            what = Message("has a health check that needs a program which the image lacks")
+            raise service.fail(what, Message("Give it another with `--health-cmd`."), said)
+        return None if exit_code == 0 else said
 
     def _listening(self) -> dict[int, bool]:
         """Each open port, and whether it is open on every address."""
@@ -176,13 +185,17 @@ class ImageServices(RunningServices):
         self._stack.enter_context(serving(self._shell.listen(port), to_socket(connect)))
 
 
-def _not_ready(service: ProjectService, given: ServiceImage, closed: set[int], said: str | None) -> JobFailed:
+def _not_ready(
+    service: ProjectService, given: ServiceImage, closed: set[int], others: set[int], said: str | None
+) -> JobFailed:
     seconds = given.ready_seconds
     if said is not None:
         what = Message("did not pass its health check within {number} seconds", seconds)
         remedy = Message("Correct its `--health-cmd`, or give it longer with `--health-start-period`.")
         return service.fail(what, remedy, said)
-    if closed:
+    if closed and others:
+        what = Message("opened port {other}, but not {port}", str(min(others)), str(min(closed)))
+    elif closed:
         what = Message("did not open port {port} within {number} seconds", str(min(closed)), seconds)
     else:
         what = Message("opened no port within {number} seconds", seconds)

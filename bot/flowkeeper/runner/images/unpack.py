@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_pascal
 
 from flowkeeper.definitions.images import Reference
@@ -21,7 +21,6 @@ from flowkeeper.settings import Settings
 
 # What a file costs, however empty it is.
 BYTES_PER_FILE = 4096
-MAX_CONFIG_BYTES = 1 << 20
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 # A named pipe would join all the sandboxes that share the image. Without root, umoci makes no devices.
 UNPACK = """
@@ -47,6 +46,8 @@ class ImageConfig(BaseModel):
     # As "5432/tcp", and as paths.
     exposed_ports: Annotated[list[str], BeforeValidator(lambda names: list(names or ()))] = []
     volumes: Annotated[list[str], BeforeValidator(lambda names: list(names or ()))] = []
+    # Docker's own, as ["CMD", "program", "argument"] or ["CMD-SHELL", "line"].
+    healthcheck: Words = Field([], validation_alias=AliasPath("Healthcheck", "Test"))
 
     @property
     def variables(self) -> dict[str, str]:
@@ -101,9 +102,9 @@ def unpack(settings: Settings, image: Image, folder: Path, watch: Watch) -> tupl
             if limit.is_passed:
                 raise too_large(image.name, settings.image_gigabytes) from None
             raise
+        # The copy's configuration has lost the health check, which OCI's format has no place for.
+        config = _config(image, registry.skopeo("inspect", "--config", "--raw", source))
         shell = registry.shell
-        described = shell.run("skopeo inspect --config oci:packed:image", limit=MAX_CONFIG_BYTES)
-        config = _config(image, described.output)
         # Nothing that reads the image's files has the credential in reach.
         shell.write(f"{shell.scratch}/auth.json", b"")
         limit = _Limit(root, most)

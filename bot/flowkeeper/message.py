@@ -1,9 +1,10 @@
 """A sentence that is made far from where it is shown, and so before its reader's language is known."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Self
 
+MAX_NAMES_SHOWN = 10
 _PLACEHOLDER = re.compile(r"\{(\w+)(?::([.,\w]+))?\}")
 
 
@@ -39,6 +40,12 @@ def joined(*sentences: str) -> Message:
     said = list(filter(None, sentences))
     code = " ".join(f"{{s{index}}}" for index in range(len(said)))
     return Message(code, *said)
+
+
+def first_names(names: Iterable[str], most: int = MAX_NAMES_SHOWN) -> tuple[list[str], int]:
+    """Those that a sentence has room for, and how many more there are."""
+    names = list(names)
+    return names[:most], len(names[most:])
 
 
 def translated(text: str, gettext: Callable[[str], str]) -> str:

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from typing import Literal
 
 from flowkeeper.engine.data import Data
-from flowkeeper.message import Message
+from flowkeeper.message import Message, first_names
 
 # In an agent's workspace.
 FOLDER = ".workbench/attachments"
-MAX_NAMES_SHOWN = 10
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _UPLOAD = re.compile(rf"/files/\d+/|{UUID}")
 
@@ -72,5 +71,6 @@ def warnings_about(attachments: Iterable[Attachment]) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    shown, more = ", ".join(f"`{name}`" for name in names[:MAX_NAMES_SHOWN]), len(names) - MAX_NAMES_SHOWN
-    return Message("{names} and {number} others", shown, more) if more > 0 else shown
+    first, more = first_names(names)
+    shown = ", ".join(f"`{name}`" for name in first)
+    return Message("{names} and {number} others", shown, more) if more else shown

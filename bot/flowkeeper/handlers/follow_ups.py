@@ -17,13 +17,13 @@ from flowkeeper.github.models import Pull
 from flowkeeper.github.repo import Repo
 from flowkeeper.github.throttle import request_priority
 from flowkeeper.handlers.context import EventContext, known_config
-from flowkeeper.handlers.pull_requests import is_admitted, within
+from flowkeeper.handlers.pull_requests import for_author, is_admitted
 from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.runs.following import following, last_review
 from flowkeeper.runs.refusals import REFUSALS, reply_to
 from flowkeeper.runs.start import prepare_run
-from flowkeeper.runs.trigger import Trigger, command_for, mentioning
+from flowkeeper.runs.trigger import Trigger, command_for
 from flowkeeper.scheduler.queues import Queue
 from flowkeeper.scheduler.run_tasks import ANY_HEAD, follow_up_key
 from flowkeeper.settings import Settings
@@ -106,7 +106,6 @@ class FollowUps:
         if not Plan(spec).follows_pull or self.runs.was_triggered(trigger):
             return
         spec = following(remote, spec, last_review(reviews, wanted.flow), after_push=True)
-        spec = mentioning(spec, wanted, [pull.author] if by_writer else [])
         if active:
             self.runs.apply(active.id, Cancel(at=max(now, active.now), key=trigger, actor=self.app.login))
-        self.runs.start(spec if by_writer else within(spec, wanted.outsider_dollars), trigger)
+        self.runs.start(for_author(spec, wanted, pull, by_writer), trigger)

@@ -51,9 +51,7 @@ def start_on_opening(context: EventContext, pull: Pull) -> None:
     spec = prepare_run(context.settings, context.remote, as_app.on_issue(pull, command_for(wanted)))
     if Plan(spec).changes_code:
         raise CannotStart("writes_on_pull", wanted.flow)
-    spec = mentioning(spec, wanted, [pull.author] if by_writer else [])
-    spec = spec if by_writer else within(spec, wanted.outsider_dollars)
-    context.runs.start(spec, trigger)
+    context.runs.start(for_author(spec, wanted, pull, by_writer), trigger)
 
 
 def judge_head(context: EventContext, pull: Pull) -> None:
@@ -131,7 +129,14 @@ def is_admitted(
     return has_room
 
 
-def within(spec: RunSpec, dollars: float) -> RunSpec:
+def for_author(spec: RunSpec, wanted: OnPullRequest, pull: Pull, by_writer: bool) -> RunSpec:
+    """A writer is mentioned, and an outsider's run gets the smaller budget."""
+    if by_writer:
+        return mentioning(spec, wanted, [pull.author])
+    return _within(mentioning(spec, wanted, []), wanted.outsider_dollars)
+
+
+def _within(spec: RunSpec, dollars: float) -> RunSpec:
     """Tokens shrink in step, since they are the budget where a price is unknown."""
     limits = spec.limits
     dollars = min(dollars, limits.run_dollars)

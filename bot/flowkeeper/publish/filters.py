@@ -11,14 +11,13 @@ from markupsafe import Markup
 
 from flowkeeper.definitions.flow import Flow, Stage
 from flowkeeper.engine.protocol import Usage
-from flowkeeper.message import Message
+from flowkeeper.message import MAX_NAMES_SHOWN, Message, first_names
 from flowkeeper.publish import status
 from flowkeeper.publish.i18n import Phrases
 from flowkeeper.text import markdown, secrets
 
 MAX_ARTIFACT_SHOWN = 40_000
 MAX_LOG_SHOWN = 6_000
-MAX_NAMES_SHOWN = 10
 MAX_NAME = 100
 _CODE_OR_WORDS = re.compile(r"`([^`]+)`|[^` ](?:[^`]*[^` ])?|`")
 
@@ -100,9 +99,9 @@ class Worded:
         return Markup(f"{as_text(title)} ({code(flow.name)})") if title else code(flow.name)
 
     def codes(self, names: Iterable[str], most: int = MAX_NAMES_SHOWN) -> Markup:
-        names = list(names)
-        shown, more = self.t(", ").join(map(code, names[:most])), len(names) - most
-        if more <= 0:
+        first, more = first_names(names, most)
+        shown = self.t(", ").join(map(code, first))
+        if not more:
             return shown
         return self.ngettext("{names} and {count} more", "{names} and {count} more", more, names=shown)
 

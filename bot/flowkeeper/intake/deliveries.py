@@ -41,7 +41,9 @@ ALL_ACTIONS = ACTIONS | changes.ACTIONS
 _FIRST_KEY = re.compile(rb'\s*\{\s*"action"\s*:\s*"([a-z_]+)"')
 _STATUS_COMMIT = re.compile(rb'\s*\{\s*"id"\s*:\s*\d+\s*,\s*"sha"\s*:\s*"([0-9a-f]+)"')
 # What every command and near miss has, and "workflow" hasn't, or a mention at the start of a line.
-_MAY_BE_FOR_US = re.compile(rf"(?<![a-z])(?:flow|{'|'.join(MISSPELLINGS)})|^{SPACES}@", re.MULTILINE)
+# A search is several times as fast when each choice begins with a fixed character.
+_WORDS = "|".join(f"{word}(?<![a-z]{word})" for word in ("flow", *MISSPELLINGS))
+_MAY_BE_FOR_US = re.compile(rf"{_WORDS}|\n{SPACES}@")
 # Inside a string, the quotes would be escaped.
 _REPLY = re.compile(rb'"in_reply_to_id"\s*:\s*\d')
 _COMMENT = b'"comment":'
@@ -227,7 +229,7 @@ def may_matter(event: str, body: bytes) -> bool:
     if event == "pull_request_review_comment" and _REPLY.search(body):
         return True
     text = _comment_in(body)
-    return text is None or _MAY_BE_FOR_US.search(text.lower().replace("\r", "\n")) is not None
+    return text is None or _MAY_BE_FOR_US.search("\n" + text.lower().replace("\r", "\n")) is not None
 
 
 def _comment_in(body: bytes) -> str | None:

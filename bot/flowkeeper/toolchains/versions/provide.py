@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from shlex import quote
 
+from flowkeeper.caching import cached_property
 from flowkeeper.definitions.config import ToolName
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.runtimes import Runtime, VersionChoice, VersionRequest, VersionUsed

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.conda import conda_program
+from tests.support.projects import write_files
 
 PREPARE = Path(__file__).parents[2] / "action/prepare"
 
@@ -67,6 +69,19 @@ def test_a_sandbox_that_stays_blocked_fails_the_step_with_the_cause(prepare, tmp
 
     assert done.returncode == 1
     assert "no namespaces" in done.stderr and "won't start" in done.stderr and "Traceback" not in done.stderr
+    assert not (tmp_path / "output").exists()
+
+
+def test_a_sandbox_that_is_prepared_during_the_install_fails_the_step_too(prepare, tmp_path):
+    home = tmp_path / "a temp/flowkeeper"
+    pins = hashlib.sha256(PREPARE.parents[1].joinpath("requirements/run.txt").read_bytes()).hexdigest()
+    write_files(home, {"venv/pins": f"{pins}  -", "venv/bin/python": "#!/bin/sh", "uv/bin/uv": "#!/bin/sh"})
+    for program in home.glob("*/bin/*"):
+        program.chmod(0o755)
+
+    done = prepare({"bwrap": "exit 1"})
+
+    assert done.returncode == 1 and "won't start" in done.stderr
     assert not (tmp_path / "output").exists()
 
 

@@ -1,6 +1,9 @@
 """`flowkeeper run`, `prove`, `trial` and `status`: their options."""
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 import typer
@@ -11,6 +14,17 @@ from flowkeeper.cli.exits import refuse
 Gates = Literal["review", "ai", "auto", "off", "balanced", "strict", "terminal", "dashboard"]
 Depth = Literal["short", "standard", "deep"]
 Speed = Literal["fast", "balanced", "quality"]
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What an import makes is never garbage, and looking through it would take a tenth of the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def run(
@@ -73,10 +87,11 @@ def run(
     if not resume and not flow:
         refuse('Give a flow and a task, as in: flowkeeper run bugfix "Totals are off by one cent"')
 
-    from flowkeeper.cli.local import LocalRun
-    from flowkeeper.definitions.format import GATE_CHOICES
-    from flowkeeper.engine import events
-    from flowkeeper.engine.spec import Options
+    with _importing():
+        from flowkeeper.cli.local import LocalRun
+        from flowkeeper.definitions.format import GATE_CHOICES
+        from flowkeeper.engine import events
+        from flowkeeper.engine.spec import Options
 
     local = LocalRun(json=json, asks=not until_gate)
     if resume:
@@ -120,12 +135,14 @@ def prove(
 
     Exits with 0 when proven or when no source file changed, 1 when not proven and 2 on bad input.
     """
-    from flowkeeper.cli.revisions import read_revisions
+    with _importing():
+        from flowkeeper.cli.revisions import read_revisions
 
     revisions = read_revisions(commit, base)
     changes = revisions.history() if last else [revisions.change()]
 
-    from flowkeeper.cli.local_proof import LocalProof
+    with _importing():
+        from flowkeeper.cli.local_proof import LocalProof
 
     local = LocalProof(revisions, json=json)
     raise typer.Exit(local.judge_latest(changes, last) if last else local.judge(changes[0]))

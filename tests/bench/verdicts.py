@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from flowkeeper.cli.records import LOCAL_DATABASE
 from flowkeeper.store import claims, runs
 from flowkeeper.store.database import Database
 from tests.bench.figures import Figure, alternate, at_most, at_most_more, seconds
-from tests.bench.releases import CACHES, LONG_SUITE, PIP, RELEASES, UV, Release, with_caches
+from tests.bench.releases import CACHES, LONG_SUITE, PIP, RELEASES, UV, Release, described_in, with_caches
 from tests.proof.bugs import Edit
 from tests.proof.real_code import git, scripted_agent, start_history
 from tests.support.downloads import cache_entry
@@ -29,13 +29,15 @@ from tests.support.step import open_shop
 
 PROGRAMS = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
+# By a figure's name: what it reaches, where that is short of its target.
+HELD = {}
 ONE_TEST = Release(
     "one test",
     lambda target, _: write_files(target, {"requirements.txt": "pytest\n", "one.py": "ONE = 0\n"}),
     install=f"{PIP} -r requirements.txt",
     suite=".venv/bin/python -m pytest",
-    test=Edit("test_one.py", "from one import ONE\n\n\ndef test_one():\n    assert ONE == 1\n"),
-    fix=Edit("one.py", old="ONE = 0", new="ONE = 1"),
+    test=[Edit("test_one.py", "from one import ONE\n\n\ndef test_one():\n    assert ONE == 1\n")],
+    fix=[Edit("one.py", old="ONE = 0", new="ONE = 1")],
     comment="#",
     also_fetched=f"{UV} pytest",
 )
@@ -46,11 +48,14 @@ class Project:
         self.release, self.folder, self.checkout = release, folder, folder / "checkout"
         shutil.copytree(release.source(), self.checkout)
         start_history(self.checkout)
-        edits = {"reproduce": {"edits": [asdict(release.test)]}, "fix": {"edits": [asdict(release.fix)]}}
+        edits = {
+            "reproduce": {"edits": list(map(asdict, release.test))},
+            "fix": {"edits": list(map(asdict, release.fix))},
+        }
         self.agent = scripted_agent(folder / "agent", edits)
         with cache_entry(f"caches-{release.name.replace(' ', '-')}") as self.home:
             if not (self.home / "warm").exists():
-                _edit(clone := self.clone(), release.test, release.fix)
+                _edit(clone := self.clone(), *release.test, *release.fix)
                 self.shell(clone, f"{release.install} && {release.suite}")
                 self.shell(clone, f"PATH=$PATH:{PROGRAMS}; {release.also_fetched}")
                 (self.home / "warm").touch()
@@ -68,7 +73,7 @@ class Project:
     def move_on(self):
         """A new commit on main, which changes the file that the fix does."""
         git(self.checkout, "switch", "--quiet", "main")
-        self.commit(Edit(self.release.fix.path, f"\n\n{self.release.comment} {uuid.uuid4().hex}\n"))
+        self.commit(Edit(self.release.fix[0].path, f"\n\n{self.release.comment} {uuid.uuid4().hex}\n"))
 
     def commit(self, *edits):
         _edit(self.checkout, *edits)
@@ -79,25 +84,25 @@ class Project:
         """The seconds of its install, of the suite without the fix, and of the suite with it."""
         self.move_on()
         clone, release = self.clone(), self.release
-        _edit(clone, release.test)
+        _edit(clone, *release.test)
         install = seconds(lambda: self.shell(clone, release.install))
         without = seconds(lambda: self.shell(clone, release.suite, passes=False))
-        _edit(clone, release.fix)
+        _edit(clone, *release.fix)
         return install, without, seconds(lambda: self.shell(clone, release.suite))
 
     def prove(self, data):
         self.move_on()
         git(self.checkout, "switch", "--quiet", "--detach")
-        self.commit(self.release.test, self.release.fix)
-        return self._flowkeeper(data, "prove")
+        self.commit(*self.release.test, *self.release.fix)
+        return self.flowkeeper(data, "prove")
 
     def bugfix(self, data):
         self.move_on()
-        return self._flowkeeper(
+        return self.flowkeeper(
             data, "run", "bugfix", "Mend it", "--gates=auto", "--agent-command", self.agent
         )
 
-    def _flowkeeper(self, data, *arguments):
+    def flowkeeper(self, data, *arguments):
         env = os.environ | {
             "FLOWKEEPER_DATA_DIR": str(self.folder / data),
             "FLOWKEEPER_SANDBOX_PATHS": str(self.folder / "agent"),
@@ -109,7 +114,8 @@ class Project:
         )
         took = time.perf_counter() - began
         assert done.returncode == 0, done.stdout + done.stderr
-        assert json.loads(done.stdout)["proof"] == "proven", done.stdout
+        printed = json.loads(done.stdout)
+        assert {each["proof"] for each in printed.get("commits", [printed])} == {"proven"}, done.stdout
         return took
 
 
@@ -117,6 +123,7 @@ def _edit(folder, *edits):
     for edit in edits:
         path = folder / edit.path
         text = path.read_text() if path.exists() else ""
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text.replace(edit.old, edit.new) if edit.old else text + edit.new)
 
 
@@ -144,7 +151,7 @@ def _fixed_costs(folder, repeats):
     project = Project(folder, ONE_TEST)
     clone = project.clone()
     project.prove("data")
-    _edit(clone, ONE_TEST.test, ONE_TEST.fix)
+    _edit(clone, *ONE_TEST.test, *ONE_TEST.fix)
     project.shell(clone, f"{ONE_TEST.install} && {ONE_TEST.suite}")
     for name, command in {"prove": project.prove, "run bugfix": project.bugfix}.items():
         one_run = partial(seconds, partial(project.shell, clone, ONE_TEST.suite))
@@ -170,7 +177,7 @@ def _action(folder, _):
         base = {path.name: path.read_text() for path in ONE_TEST.source().iterdir()}
         call = f"__import__('socket').create_connection({listener.getsockname()})\n"
         shop.create(project=base | {"conftest.py": call})
-        shop.repo.commit("main", {"one.py": ONE_TEST.fix.new, ONE_TEST.test.path: ONE_TEST.test.new})
+        shop.repo.commit("main", {edit.path: edit.new for edit in ONE_TEST.test + ONE_TEST.fix})
         port = str(listener.getsockname()[1])
         job, env = shop.job("push", {}, flow="prove", ports=port)
         env = os.environ | env | {"FLOWKEEPER_SANDBOX_CACHES": project.caches}
@@ -187,15 +194,37 @@ def _action(folder, _):
     yield Figure(what, "s", [took], "A job that only sets the project up", [bare], at_most_more(10))
 
 
+def _history(folder, _, commits=200):
+    """Each commit replaces the one test, so that the suite doesn't grow."""
+    project = Project(folder, ONE_TEST)
+    for number in range(1, commits + 2):
+        test = f"import one\n\n\ndef test_one():\n    assert one.ONE == {number}\n"
+        write_files(project.checkout, {"one.py": f"ONE = {number}\n", "test_one.py": test})
+        project.commit()
+    few, all_ = (
+        project.flowkeeper(str(last), "prove", f"--last={last}") for last in (commits // 10, commits)
+    )
+    yield Figure(f"prove --last {commits}", "s", [all_], f"--last {commits // 10}", [few], at_most(11))
+
+
 CASES = {name: partial(_beside_the_script, release) for name, release in RELEASES.items()} | {
     "long": _beside_one_suite,
     "fixed": _fixed_costs,
     "action": _action,
 }
+# It takes as long as all the others.
+ON_REQUEST = {"history": _history}
+
+
+def _case(name):
+    if name.endswith(".toml"):
+        return partial(_beside_the_script, described_in(Path(name).resolve()))
+    if name not in (known := CASES | ON_REQUEST):
+        raise SystemExit(f"There is no case called {name}. Give a .toml file, or one of {', '.join(known)}.")
+    return known[name]
 
 
 def measure(folder, repeats, *chosen):
-    if unknown := set(chosen) - set(CASES):
-        raise SystemExit(f"There is no case called {', '.join(unknown)}. Choose from {', '.join(CASES)}.")
-    for name in chosen or CASES:
-        yield from CASES[name](folder / name, repeats)
+    for number, case in enumerate([*map(_case, chosen or CASES)]):
+        for figure in case(folder / str(number), repeats):
+            yield replace(figure, held=HELD.get(figure.what))

@@ -8,7 +8,7 @@ stage = os.environ["FLOW_STAGE"]
 part = json.loads(Path(__file__).with_name("edits.json").read_text()).get(stage, {})
 for edit in part.get("edits", []):
     path = Path(edit["path"])
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     text = path.read_text() if path.exists() else ""
     assert not edit["old"] or text.count(edit["old"]) == 1
     path.write_text(text.replace(edit["old"], edit["new"]) if edit["old"] else text + edit["new"])

@@ -7,6 +7,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.runner import kept_caches, layers
 from flowkeeper.runner.setup_reuse import still_holds
 from flowkeeper.sandbox.folders import remove
+from flowkeeper.toolchains.commands import OR_GO_ON
 
 INSTALL = {"setup": ["mkdir .venv; git rev-parse HEAD > .venv/from"], "setup_inputs": ["deps.txt"]}
 
@@ -72,6 +73,17 @@ def test_a_suite_whose_setup_failed_is_tried_again_on_the_next_commit(project):
     merge(project, "touch mended")
 
     assert project.output("ls ~", suites=suites) == "done\n"
+
+
+@pytest.mark.parametrize("install", ["true", "false"])
+def test_an_install_that_failed_without_stopping_setup_is_soon_tried_again(project, monkeypatch, install):
+    setup = INSTALL | {"setup": [*INSTALL["setup"], f"{install} {OR_GO_ON}"]}
+    first = project.commit("touch file")
+    project.output("true", **setup)
+    monkeypatch.setattr(layers, "TOOL_RETRY_SECONDS", 0)
+    later = merge(project, "echo 2 > file")
+
+    assert project.output("cat .venv/from", **setup).strip() == (first if install == "true" else later)
 
 
 def test_a_new_setup_gets_only_the_caches_of_an_earlier_trusted_one(project, monkeypatch):

@@ -35,6 +35,7 @@ from flowkeeper.sandbox.bubblewrap import HOME, WORKSPACE, Mount
 from flowkeeper.sandbox.folders import copy, disk_usage, remove
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
+from flowkeeper.toolchains.commands import INCOMPLETE
 from flowkeeper.toolchains.readiness import why_not_ready
 
 MAX_CACHE_BYTES = 20 << 30
@@ -86,13 +87,14 @@ class LayerManifest(Data):
     submodules: list[Submodule] = []
     missing: list[Sentence] = []
     failed_linters: list[str] = []
+    is_incomplete: bool = False
     versions: list[VersionUsed] = []
     boot: str = ""
 
     @property
     def is_old(self) -> bool:
         age = time.time() - self.setup.ended
-        lacks_tools = self.failed_linters or any(each.problem for each in self.versions)
+        lacks_tools = self.is_incomplete or self.failed_linters or any(each.problem for each in self.versions)
         return age >= (TOOL_RETRY_SECONDS if lacks_tools else MAX_AGE_SECONDS)
 
 
@@ -339,6 +341,7 @@ def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
             take_caches(shell, job.launcher.inside(shown[0]), earlier.record.untracked, earlier.record.built)
         versions = first_setup(job, shell, allowance)
         has_failed = any(why_not_ready(shell, suite) for suite in job.spec.toolchain.suites if suite.setup)
+        is_incomplete = shell.run(f"test -e {INCOMPLETE}").exit_code == 0
     failed_linters = []
     if job.spec.toolchain.linters:
         # The hosts that only they come from are not opened to later jobs.
@@ -370,6 +373,7 @@ def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
         submodules=modules,
         missing=job.missing,
         failed_linters=failed_linters,
+        is_incomplete=is_incomplete,
         versions=versions,
     )
     (layer / "record").write_text(record.model_dump_json())
@@ -396,6 +400,7 @@ def _take_over(job: JobContext, earlier: Layer) -> LayerManifest:
         setup=earlier.record.setup,
         taken_from=earlier.folder.parent.name,
         is_stacked=is_stacked,
+        is_incomplete=earlier.record.is_incomplete,
         hosts=earlier.record.hosts,
         versions=earlier.record.versions,
         untracked=sorted(leftovers.untracked),

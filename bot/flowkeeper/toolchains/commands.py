@@ -8,6 +8,9 @@ from flowkeeper.sandbox.shell import ENTERS_FOLDERS
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
 # Goes before `python -m venv` or a venv's `pip install`. Outside a sandbox, they run as they are.
 VIA_UV = '"${FLOW_VIA_UV:-env}"'
+# Follows an install that setup can go on without. Its result is then kept only for a short time.
+INCOMPLETE = "~/.setup-incomplete"
+OR_GO_ON = f"|| touch {INCOMPLETE}"
 
 
 def folder_of(command: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from flowkeeper.toolchains.commands import OR_GO_ON
 from flowkeeper.toolchains.projects.node_packages import NodeWorkspace
 from flowkeeper.toolchains.projects.project import Files
 
@@ -51,7 +52,7 @@ def installer_of(workspace: NodeWorkspace, ci_commands: list[str]) -> Installer:
         return Installer("npm", [], {})
     # This follows the lock file as far as it is in step, and lets engines and peers disagree.
     install = f"npm install --no-save --no-audit --ignore-scripts --force{options}"
-    return Installer("npm", [install, "npm rebuild --force || true"], ENV)
+    return Installer("npm", [install, f"npm rebuild --force {OR_GO_ON}"], ENV)
 
 
 def _manager(workspace: NodeWorkspace, ci_commands: list[str]) -> str:
@@ -73,7 +74,7 @@ def _pnpm(files: Files, version: str, options: str) -> Installer:
     setup = [
         _install_tool(f"pnpm@{version}"),
         f"~/.tools/bin/pnpm install {lockfile} --ignore-scripts --config.engine-strict=false{options}",
-        "~/.tools/bin/pnpm rebuild --recursive || true",
+        f"~/.tools/bin/pnpm rebuild --recursive {OR_GO_ON}",
     ]
     return Installer("pnpm", setup, ENV | {f"npm_config_{name}": "false" for name in relaxed})
 
@@ -83,13 +84,13 @@ def _yarn(files: Files, version: str, options: str) -> Installer:
     version = version or ("1" if not lock else "3" if int(lock[1]) < 8 else "4")
     if version.partition(".")[0] == "1":
         install = f"~/.tools/bin/yarn install --pure-lockfile --ignore-scripts{options}"
-        setup = [_install_tool(f"yarn@{version}"), install, "npm rebuild --force || true"]
+        setup = [_install_tool(f"yarn@{version}"), install, f"npm rebuild --force {OR_GO_ON}"]
         return Installer("yarn", setup, ENV | {"YARN_IGNORE_ENGINES": "true"})
     skip = "--skip-builds" if version.startswith("2") else "--mode=skip-build"
     setup = [
         _install_tool(f"@yarnpkg/cli-dist@{version}"),
         f"~/.tools/bin/yarn install --no-immutable {skip}",
-        "~/.tools/bin/yarn rebuild || true",
+        f"~/.tools/bin/yarn rebuild {OR_GO_ON}",
     ]
     # The runners are then found as with any other installer.
     return Installer("yarn", setup, ENV | {"YARN_NODE_LINKER": "node-modules"})

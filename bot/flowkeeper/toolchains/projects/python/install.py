@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from flowkeeper.toolchains.commands import VIA_UV
+from flowkeeper.toolchains.commands import OR_GO_ON, VIA_UV
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python import manifest
 from flowkeeper.toolchains.projects.python.declared import Declared
@@ -135,7 +135,7 @@ class PythonSetup:
             return []
         pip = " ".join([pip, *(shlex.quote(f"-c{path}") for path in self._wanted.constraints)])
         listed = shlex.join(dict.fromkeys(arguments))
-        return [f'{pip} {listed}{self._locked} || for each in {listed}; do {pip} "$each" || true; done']
+        return [f'{pip} {listed}{self._locked} || for each in {listed}; do {pip} "$each" {OR_GO_ON}; done']
 
     def _usual_files(self) -> list[str]:
         if self._is_complete and self.is_packaged:

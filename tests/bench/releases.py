@@ -57,6 +57,7 @@ def with_caches(home):
         "GOCACHE": f"{home}/.cache/go-build",
         "GOFLAGS": "-modcacherw",
         "CARGO_HOME": f"{home}/.cargo",
+        "JAVA_HOME": str(Path(shutil.which("javac") or "/usr/bin/javac").resolve().parents[1]),
         "MAVEN_OPTS": f"-Dmaven.repo.local={home}/.m2/repository",
     }
 

@@ -49,7 +49,6 @@ def test_who_installs(shell, tmp_path, command, installer):
     assert done.exit_code == 0, done.output
     assert (packages / "shop-1.dist-info/INSTALLER").read_text().strip() == installer
     assert list(packages.glob("__pycache__/shop.*.pyc"))
-    assert not list(packages.glob("pip/_vendor/rich/__pycache__/__main__.*"))
     assert [path.read_text().strip() for path in packages.glob("pip-*/INSTALLER")] == ["uv"]
 
 

@@ -10,6 +10,7 @@ from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.detect import detect
 from tests.support.projects import toolchain_of
 
+PYTHON = '--python "$(command -v python3)"'
 PYTHON_TESTS = {"tests/test_a.py": ""}
 BUILD_SYSTEM = '[build-system]\nrequires = ["hatchling"]\n'
 
@@ -56,9 +57,15 @@ def test_pip_installs_what_the_tests_need(files, installs):
 @pytest.mark.parametrize(
     ("files", "command"),
     [
-        ({"uv.lock": "", "pyproject.toml": "[dependency-groups]\ntest=[]"}, "uv sync --frozen --group test"),
-        ({"pyproject.toml": "[project]\n[tool.uv]"}, "uv sync && rm uv.lock"),
-        ({"uv.lock": "", "pyproject.toml": "[project]\nname='a'"}, "uv sync --reinstall-package=a --frozen"),
+        (
+            {"uv.lock": "", "pyproject.toml": "[dependency-groups]\ntest=[]"},
+            f"uv sync --frozen {PYTHON} --group test",
+        ),
+        ({"pyproject.toml": "[project]\n[tool.uv]"}, f"uv sync {PYTHON} && rm uv.lock"),
+        (
+            {"uv.lock": "", "pyproject.toml": "[project]\nname='a'"},
+            f"--reinstall-package=a --frozen {PYTHON}",
+        ),
         (
             {"poetry.lock": "", "pyproject.toml": "[tool.poetry.group.test]\noptional=true"},
             "poetry install --with test",

@@ -91,10 +91,9 @@ def test_a_test_that_fails_alone_on_the_base_is_not_excused_by_that(project):
     assert (result["witnesses"], result["broken"]) == ([WITNESS], ["tests/test_shop.py::test_rate"])
 
 
-@pytest.mark.parametrize("call", ["shop.load()", "assert shop.load() is None"])
-def test_a_new_test_cannot_hide_a_break_by_preparing_for_an_old_one(project, call):
+def test_a_new_test_cannot_hide_a_break_by_preparing_for_an_old_one(project):
     shop = project({"shop.py": SHOP + RATES, "tests/test_shop.py": OLD + TEST_OF_RATE})
-    prepares = f"{OLD}{NEW}\ndef test_load():\n    {call}\n{TEST_OF_RATE}"
+    prepares = OLD + NEW + LOADS_RATES + TEST_OF_RATE
 
     result = shop.prove({"shop.py": FIXED + READS_RATES, "tests/test_shop.py": prepares})
 

@@ -107,7 +107,10 @@ def test_a_listing_has_the_ids_of_a_run_and_runs_one_test(run):
     listed, whole = (run(files, lists=lists, test="python -m unittest") for lists in (True, False))
 
     assert (listed.is_listing, listed.cases.keys()) == (True, whole.cases.keys())
-    assert sum(each in ("passed", "failed") for each in outcomes(listed).values()) == 1
+    assert [short_outcomes(listed)[f"Plain::test_{name}"] for name in ("fails", "raises")] == [
+        "failed",
+        "skipped",
+    ]
 
 
 def test_django_runs_in_one_process_so_that_a_crash_is_named(django):

@@ -1,3 +1,4 @@
+from flowkeeper.engine.proof.record import record_of
 from flowkeeper.engine.protocol import JobError
 from tests.support.engine import World, report
 
@@ -31,3 +32,13 @@ def test_a_setup_that_fails_beside_others_is_tried_only_once_more():
     [alone] = world.run.jobs.values()
     assert (alone.work.on.tree, alone.work.is_beside) == ("base", False)
     assert world.settle().proven
+
+
+def test_the_record_gives_no_outcome_to_a_test_that_was_only_listed():
+    world = World(flow="prove", kind="checkout", test="run-tests {TESTS} {REPORT}")
+    listing = report(whole=False, old="skipped").model_copy(update={"is_listing": True})
+
+    world.finish(world.run_until("suite"), listing)
+
+    assert world.settle().proven
+    assert [(each.name, each.base) for each in record_of(world.run).tests] == [("new", [])]

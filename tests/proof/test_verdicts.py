@@ -405,16 +405,17 @@ def test_javascript_tests_that_read_or_import_what_is_new_show_nothing(project):
 
 def test_the_verdict_names_the_version_used_or_the_one_that_cannot_be_had(project, tmp_path, monkeypatch):
     header = "const test = require('node:test');\n"
-    files = {".nvmrc": "80", "a.js": "", "old.test.js": header + "test('old', () => {});"}
+    files = {".nvmrc": "200", "a.js": "", "old.test.js": header + "test('old', () => {});"}
     shop = project(files, config={"setup": [], "test": "node --test {TESTS}"})
     change = {"a.js": "exports.a = 1;", "new.test.js": f"{header}test('new', () => [].later());"}
 
     with version_mirror(tmp_path / "go") as mirror:
+        mirror.files.clear()
         monkeypatch.setenv("FLOWKEEPER_SANDBOX_PORTS", mirror.settings["sandbox_ports"])
         monkeypatch.setenv("FLOWKEEPER_SANDBOX_ENV", json.dumps(mirror.settings["sandbox_env"]))
         refused = shop.prove(change)
-    shop.checkout.commit({".nvmrc": "system"})
-    shop.prove({"a.js": "exports.a = 2;", "third.test.js": f"{header}test('third', () => {{}});"})
+        shop.checkout.commit({".nvmrc": "16.0.1"})
+        shop.prove({"a.js": "exports.a = 2;", "third.test.js": f"{header}test('third', () => {{}});"})
 
-    assert "`.nvmrc` asks for Node `80`. The machine lacks it" in refused["reason"]
-    assert "Versions: Node " in shop.said
+    assert "`.nvmrc` asks for Node `200`. The machine lacks it" in refused["reason"]
+    assert "(not what the project asks for)" in shop.said.partition("Versions: Node ")[2]

@@ -1,13 +1,12 @@
 """Jobs get the versions that a project asks for, through the real installers and a mirror on loopback."""
 
-import json
 import subprocess
 
 import pytest
 
 from flowkeeper.engine.projects import commands_for
 from tests.support.projects import toolchain_of, write_files
-from tests.support.version_mirror import NODE_ARCH, URL, archive, says, version_mirror
+from tests.support.version_mirror import URL, version_mirror
 
 SOURCES = {"a.py": "", "a.js": "", "a.go": "", "a.rs": ""}
 RUST = '[toolchain]\nchannel = "{}"\n'
@@ -53,9 +52,7 @@ def on_machine(*command):
     ("files", "command", "name"),
     [
         ({".python-version": "3.77"}, "python3 -V", "Python 3.77.1"),
-        ({"pyproject.toml": '[project]\nrequires-python = ">=3.77"'}, "python3 -V", "Python 3.77.1"),
         ({".nvmrc": "lts/zinc"}, "npm -v", "Node 78.2.0"),
-        ({".tool-versions": "nodejs 78.1.0"}, "node -v", "Node 78.1.0"),
         ({"package.json": '{"engines": {"node": ">=78"}}'}, "node -v", "Node 78.2.0"),
         ({"go.mod": "module a\ngo 1.21\ntoolchain go1.777.0"}, "go version", "Go 1.777.0"),
         ({"rust-toolchain.toml": RUST.format("1.777.0")}, "rustc -V", "Rust 1.777.0"),
@@ -123,20 +120,14 @@ def test_rusts_targets_are_installed_too(job):
             "pytest",
             ["Python `3.78`", "UV_PYTHON_INSTALL_MIRROR", "python: system"],
         ),
-        (".python-version", "2.7.18", "pytest", ["needs Python 3.8 or newer"]),
-        (".nvmrc", "80", "npm test", ["Node `80`", "No such version", "NODEJS_ORG_MIRROR"]),
+        (".nvmrc", "20.99", "npm test", ["Node `20.99`", "No such version", "NODEJS_ORG_MIRROR"]),
         (".nvmrc", "77", "npm test", ["does not have the checksum"]),
         (".nvmrc", "twenty", "npm test", ["`twenty`", "not a version"]),
         ("go.mod", "module a\ngo 1.778", "go test", ["Go `>=1.778`", "GOPROXY"]),
-        (
-            "rust-toolchain.toml",
-            RUST.format("1.778.0"),
-            "cargo test",
-            ["Rust `1.778.0`", "RUSTUP_DIST_SERVER"],
-        ),
+        ("rust-toolchain.toml", RUST.format("1.80.9"), "cargo test", ["Rust `1.80.9`", "RUSTUP_DIST_SERVER"]),
     ],
 )
-def test_a_version_that_cannot_be_had_stops_the_job_before_any_command(job, path, text, command, parts):
+def test_a_version_that_does_not_exist_stops_the_job_before_any_command(job, path, text, command, parts):
     result = job({path: text}, test=command)
 
     assert (result.problem.cause, result.commands) == ("toolchain", [])
@@ -153,29 +144,44 @@ def test_the_configuration_or_a_tools_own_variable_overrules_a_pin(job, mirror):
     assert (printed(result)[0].split()[0], mirror.requests) == (on_machine("node", "-v"), [])
 
 
-def test_what_the_main_project_can_do_without_is_a_warning(job):
+def test_the_machines_versions_stand_in_for_those_out_of_reach(job, mirror):
+    mirror.files.clear()
+    go = on_machine("go", "env", "GOVERSION")
+    python = on_machine("/usr/bin/python3", "-V").split()[1].rpartition(".")[0]
+    files = {
+        ".tool-versions": f"python {python}.999\nnodejs 16.0.1",
+        "go.mod": f"module a\ngo 1.21\ntoolchain {go.rpartition('.')[0]}.99",
+        "rust-toolchain.toml": RUST.format("1.70.9"),
+    }
+
+    result = job(files, test="python3 -V && node -v && go version && cargo -V", env={"GOPROXY": f"{URL}/go"})
+
+    machine = [f"Python {python}.", on_machine("node", "-v"), go, on_machine("cargo", "-V")]
+    assert [each for each in machine if each not in printed(result)[0]] == []
+    assert [f"{each.name} is used in its place" in each.problem for each in result.versions] == [True] * 4
+
+
+def test_a_setup_that_fails_with_a_stand_in_says_so(job, mirror):
+    mirror.files.clear()
+
+    problem = job({".nvmrc": "16.0.1"}, setup="node -e 'process.exit(3)'", test="node -v").problem
+
+    assert problem.cause == "setup"
+    assert "`.nvmrc` asks for Node `16.0.1`" in problem.message
+
+
+def test_versions_too_old_for_the_reporters_are_not_installed(job, mirror):
+    files = {".python-version": "2.7.18", ".nvmrc": "10", "rust-toolchain": "1.41.0"}
+
+    result = job(files, test="python3 -V && node -v && cargo -V")
+
+    needs = [each.problem.partition("Flowkeeper needs ")[2].partition(" or")[0] for each in result.versions]
+    assert needs == ["Python 3.8", "Node 14", "Rust 1.63"]
+    assert (result.commands[0].exit_code, mirror.requests) == (0, [])
+
+
+def test_a_patch_that_uv_lacks_gives_its_series_and_an_unused_language_only_a_warning(job):
     result = job({".nvmrc": "80", ".python-version": "3.77.0"}, test="python3 -V")
-    assert result.problem.cause == "toolchain"
 
-    series = on_machine("/usr/bin/python3", "-V").split()[1].rpartition(".")[0]
-    result = job({".python-version": f"{series}.999"}, test="python3 -V")
-
-    assert printed(result)[0].startswith(f"Python {series}.")
+    assert printed(result) == ["3.77.1 cpython"]
     assert [f"{each.name} is used in its place" in each.problem for each in result.versions] == [True, True]
-
-
-def test_node_comes_from_npms_registry_where_its_makers_are_out_of_reach(job, mirror):
-    del mirror.files["/node/index.json"]
-    for name, version, path in [
-        (f"node-linux-{NODE_ARCH}", "78.3.0", "node"),
-        ("npm", "11.0.0", "npm-cli.js"),
-    ]:
-        manifest = {"name": name, "version": version}
-        mirror.files[f"/npm/{name}.tgz"] = archive(
-            {"package/package.json": json.dumps(manifest), f"package/bin/{path}": says(version)}
-        )
-        release = manifest | {"dist": {"tarball": f"{URL}/npm/{name}.tgz"}}
-        listing = {"name": name, "dist-tags": {"latest": version}, "versions": {version: release}}
-        mirror.files[f"/npm/{name}"] = json.dumps(listing).encode()
-
-    assert printed(job({".nvmrc": "78"}, "node -v", "npm -v", test="npm test")) == ["78.3.0", "11.0.0"]

@@ -455,7 +455,10 @@ def receipts_with_everything_to_report():
     lists = dict.fromkeys(("passed", "failing_on_base", "linted", "relaxed"), NAMES)
     run.checked = changed(run.checked, not_run={"mypy": "no network"}, waived=failure("checks-fail"), **lists)
     run.missing = [Message("The run has ended.")]
-    run.versions_used = [VersionUsed(tool="node", name="Node 22.1.0", folder=each) for each in ("", "web")]
+    run.versions_used = [
+        VersionUsed(tool="node", name="Node 22.1.0"),
+        VersionUsed(tool="node", name="Node 20.1.0", folder="web", problem=Message("The image lacks it.")),
+    ]
     own = {"setup": ["npm ci"], "build": ["make"], "test": "node --test {TESTS}"}
     toolchain = Toolchain(
         **own,

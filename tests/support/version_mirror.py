@@ -114,7 +114,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         content = self.server.files.get(self.path, b"")
-        self.send_response(200 if content else 404)
+        self.send_response(200 if content else 404 if self.server.files else 403)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)
@@ -125,7 +125,10 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def version_mirror(folder):
-    """Has `requests`, `files`, and the operator's `settings` that send every installer to it."""
+    """Has `requests`, `files`, and the operator's `settings` that send every installer to it.
+
+    With no files it refuses everything, as a closed network does.
+    """
     write_go_proxy(folder)
     with recording_server(Handler) as server:
         server.files = python_files() | node_files() | rust_files()
@@ -136,7 +139,6 @@ def version_mirror(folder):
                 "UV_PYTHON_DOWNLOADS_JSON_URL": f"{URL}/python/list.json",
                 "UV_PYTHON_INSTALL_MIRROR": f"{URL}/python",
                 "NODEJS_ORG_MIRROR": f"{URL}/node",
-                "npm_config_registry": f"{URL}/npm/",
                 "RUSTUP_DIST_SERVER": f"{URL}/rust",
                 "GOPROXY": f"file://{folder}",
                 "GOSUMDB": "off",

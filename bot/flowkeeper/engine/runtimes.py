@@ -24,6 +24,8 @@ class VersionRequest(Data):
     text: str
     # Any one of them will do. With none, the text could not be read.
     choices: list[VersionChoice]
+    # For a pin: what the manifest allows, should the pin be out of reach.
+    allowed: list[VersionChoice] = []
     # Rust's components, with a target as `rust-std-TARGET`.
     parts: list[str] = []
 
@@ -34,7 +36,7 @@ class Runtime(Data):
     tool: ToolName
     folder: str = ""
     request: VersionRequest | None = None
-    # The main project's commands use it, so a job stops without the right version.
+    # The main project's commands use it, so a job stops if the version doesn't exist.
     is_needed: bool = True
 
 

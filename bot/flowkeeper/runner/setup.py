@@ -37,6 +37,9 @@ def first_setup(job: JobContext, shell: Shell, allowance: Allowance) -> list[Ver
         versions = provide(shell, toolchain.runtimes, allowance, job.heartbeat.announce)
     except NoSuchVersion as error:
         raise JobFailed("toolchain", error.message) from None
+    lacking = [each.problem for each in versions if each.problem and not each.name]
+    if lacking and missing_among(shell, toolchain.needs):
+        raise JobFailed("toolchain", lacking[0])
     check_programs(shell, toolchain.needs)
     run_setup(job, shell, allowance, setups(toolchain), versions)
     return list(as_set_up(shell, versions))

@@ -3,25 +3,26 @@
 from posixpath import dirname
 from shlex import quote
 
-from packaging.version import Version
-
 from flowkeeper.engine.runtimes import VersionChoice
 from flowkeeper.toolchains.versions import ranges
-from flowkeeper.toolchains.versions.installer import OWN, Build, Installer, Run, starters
-
-# From here on, a first release is named 1.N.0.
-FIRST_WITH_ZERO = Version("1.21")
+from flowkeeper.toolchains.versions.installer import OWN, Build, Installer, NotInstalled, Run, starters
 
 
 def _install(run: Run, choice: VersionChoice, parts: list[str]) -> None:
     version = ranges.lowest(choice.range)
     assert version, "a request has no choice that allows nothing"
-    lacks_zero = len(version.release) == 2 and version >= FIRST_WITH_ZERO and not version.pre
+    # A first release is named 1.N.0.
+    lacks_zero = len(version.release) == 2 and not version.pre
     name = f"go{version}" + ".0" * lacks_zero
-    run(
-        f"unset GOROOT; root=$(GOTOOLCHAIN={name} go env GOROOT)\n"
-        f'mkdir -p {OWN}/go && ln -sfn "$root" {OWN}/go/{name}'
-    )
+    try:
+        run(
+            f"unset GOROOT; root=$(GOTOOLCHAIN={name} go env GOROOT)\n"
+            f'mkdir -p {OWN}/go && ln -sfn "$root" {OWN}/go/{name}'
+        )
+    except NotInstalled as error:
+        # Go says the same where a proxy serves no toolchains, and an older version is likely real.
+        error.is_unknown = error.is_unknown and version > (ranges.parsed(run("go version")) or version)
+        raise
 
 
 def _use(build: Build) -> str:
@@ -32,10 +33,14 @@ def _use(build: Build) -> str:
 INSTALLER = Installer(
     title="Go",
     program="go",
+    oldest="1.21",
+    unreleased_in=lambda year: f"1.{2 * (year - 2012)}",
     others=f"type -aP go; ls -d {OWN}/go/*/bin/go",
     describe='"$program" version | cut -d" " -f3',
     install=_install,
+    says_unknown="toolchain not available",
     use=_use,
+    stop_downloads="""sed -i 's/; exec /; GOTOOLCHAIN=local exec /' "$bin/go\"""",
     mirror_variable="GOPROXY",
     is_overruled='[ "${GOTOOLCHAIN:-auto}" != auto ]',
 )

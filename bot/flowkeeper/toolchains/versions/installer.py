@@ -20,8 +20,9 @@ Run = Callable[[str], str]
 
 
 class NotInstalled(Exception):
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
+    def __init__(self, reason: str, *, is_unknown: bool = False) -> None:
+        # `is_unknown`: there is no such version, as against one that is out of reach.
+        self.reason, self.is_unknown = reason, is_unknown
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Build:
 class Installer:
     title: str
     program: str
+    # The test reporters, or the installer, can't work with an older one.
+    oldest: str
+    # By the tool's schedule, a version that is yet to come at the end of a year.
+    unreleased_in: Callable[[int], str]
+    # How many of a version's numbers name a series of releases.
+    series_numbers: int = 2
     # Prints the path of the machine's own version, where that takes more than a look at the PATH.
     default: str = ""
     # Prints the paths of its other versions.
@@ -49,8 +56,12 @@ class Installer:
     describe: str
     # Installs a version with its parts.
     install: Callable[[Run, VersionChoice, list[str]], None]
+    # A pattern for the installer's error about a version that doesn't exist.
+    says_unknown: str = "(?!)"
     # A script that makes a build the one for the folder "$folder", whose commands have "$bin" on their PATH.
     use: Callable[[Build], str]
+    # Runs after that, where the tool would go on trying to download the version that is out of reach.
+    stop_downloads: str = ""
     mirror_variable: str
     # Succeeds if a variable of the tool's own has already chosen the version.
     is_overruled: str = "false"

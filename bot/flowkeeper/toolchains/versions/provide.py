@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from shlex import quote
+
+from packaging.version import Version
 
 from flowkeeper.caching import cached_property
 from flowkeeper.definitions.config import ToolName
@@ -12,8 +15,9 @@ from flowkeeper.engine.runtimes import Runtime, VersionChoice, VersionRequest, V
 from flowkeeper.message import Message, joined
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell, versions_bin
-from flowkeeper.toolchains.versions import go, node, python, rust
+from flowkeeper.toolchains.versions import go, node, python, ranges, rust
 from flowkeeper.toolchains.versions.installer import Build, Installer, NotInstalled, find, name_of
+from flowkeeper.toolchains.versions.requests import ANY
 
 INSTALLERS: dict[ToolName, Installer] = {
     "python": python.INSTALLER,
@@ -22,7 +26,7 @@ INSTALLERS: dict[ToolName, Installer] = {
     "rust": rust.INSTALLER,
 }
 MAX_OUTPUT_BYTES = 2_000_000
-REASON_CHARACTERS = 300
+REASON_CHARACTERS = 150
 INSTALLS_TRIED = REFUSALS_NAMED = 3
 
 
@@ -60,7 +64,7 @@ class _Tool:
         self._shell, self._name, self._allowance, self._announce = shell, name, allowance, announce
         self._installer = INSTALLERS[name]
         self._default = next(iter(find(shell, self._installer, self._installer.default)), None)
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, NotInstalled] = {}
 
     def provide(self, runtimes: list[Runtime]) -> Iterator[VersionUsed]:
         if (
@@ -74,7 +78,9 @@ class _Tool:
             build, problem = self._choose(request, runtime.is_needed) if request else (self._default, "")
             around = chosen[max((at for at in chosen if holds(at or ".", folder)), key=len)]
             is_pinned = self._installer.reads_pins and request and not request.file.endswith("Cargo.toml")
-            if build and (build != around or is_pinned):
+            if build and problem and self._installer.stop_downloads and not self._shell.image:
+                self._use(build, folder, self._installer.stop_downloads)
+            elif build and (build != around or is_pinned):
                 self._use(build, folder)
             if problem or (build and (build != around or not folder)):
                 yield VersionUsed(tool=self._name, name=self._title(build), folder=folder, problem=problem)
@@ -86,40 +92,58 @@ class _Tool:
             return build, ""
         if not request.file:
             return self._default, ""
-        title = self._installer.title
-        asks = Message("`{file}` asks for {tool} `{version}`.", request.file, title, request.text)
-        if self._shell.image:
-            return self._default, joined(asks, Message("The image lacks it. Use an image that has it."))
-        if request.choices:
-            reason = self._install(request)
-            if build := self._suited(request.choices, request.parts):
-                return build, ""
-            cause = joined(Message("The machine lacks it, and it could not be installed."), reason)
-            remedy = Message(
-                "Correct the file, or put that version on the PATH of the process that runs Flowkeeper, or"
-                " name a mirror as {variable} in FLOWKEEPER_SANDBOX_ENV.",
-                self._installer.mirror_variable,
-            )
-        else:
-            cause, remedy = Message("That is not a version."), Message("Correct the file.")
-        near = self._suited(list(map(self._loosened, request.choices)), [])
-        if is_needed and not near:
-            own = Message(
-                "To use the machine's own, put `{setting}` in .github/flowkeeper.yml.", self._setting
-            )
-            raise NoSuchVersion(joined(asks, cause, remedy, own if self._default else ""))
-        build = near or self._default
+        failure = self._install(request)
+        if build := self._suited(request.choices, request.parts):
+            return build, ""
+        installer, setting = self._installer, f"versions: {{{self._name}: system}}"
+        wanted = " + ".join([request.text, *request.parts])
+        asks = Message("`{file}` asks for {tool} `{version}`.", request.file, installer.title, wanted)
+        if is_needed and failure.is_unknown:
+            own = Message("To use the machine's own, put `{setting}` in .github/flowkeeper.yml.", setting)
+            remedy = self._remedy(request, failure)
+            raise NoSuchVersion(joined(asks, failure.reason, remedy, own if self._default else ""))
+        # Most projects work with another release, and their own installers refuse one that won't do.
+        build = self._nearest(request)
         instead = Message("{version} is used in its place.", self._title(build)) if build else ""
-        return build, joined(asks, cause, instead, remedy)
+        return build, joined(asks, failure.reason, instead, self._remedy(request, failure))
 
-    @property
-    def _setting(self) -> str:
-        return f"versions: {{{self._name}: system}}"
+    def _remedy(self, request: VersionRequest, failure: NotInstalled) -> str:
+        if not self._supported(request):
+            return Message("Correct the file.")
+        if self._shell.image:
+            return Message("Use an image that has it.")
+        provide = Message(
+            "To provide it, put it on the PATH of the process that runs Flowkeeper, or name a mirror as"
+            " {variable} in FLOWKEEPER_SANDBOX_ENV.",
+            self._installer.mirror_variable,
+        )
+        return joined(Message("Correct the file if it is wrong.") if failure.is_unknown else "", provide)
 
-    def _loosened(self, choice: VersionChoice) -> VersionChoice:
-        """uv has no build of many a patch release of Python."""
-        series = re.sub(r"^(==3\.\d+)\.\d+", r"\1.*", choice.range)
-        return choice.model_copy(update={"range": series}) if self._name == "python" else choice
+    def _supported(self, request: VersionRequest) -> list[VersionChoice]:
+        oldest = f">={self._installer.oldest}"
+        narrowed = [ranges.both(each, VersionChoice(range=oldest)) for each in request.choices]
+        return [each for each in narrowed if each]
+
+    def _nearest(self, request: VersionRequest) -> Build | None:
+        """Within what the manifest allows: one of the same series, or else a newer one, or else any."""
+        newer = [VersionChoice(range=f">={self._series_name(each)}") for each in request.choices]
+        for choices in (request.choices, self._series(request.choices), newer, [ANY]):
+            allowed = [ranges.both(each, limit) for each in choices for limit in request.allowed or [ANY]]
+            if build := self._suited([each for each in allowed if each], []):
+                return build
+        return self._default
+
+    def _series(self, choices: list[VersionChoice]) -> list[VersionChoice]:
+        return [
+            VersionChoice(label="nightly")
+            if each.label.startswith("nightly")
+            else VersionChoice(range=f"=={self._series_name(each)}.*", label=each.label)
+            for each in choices
+        ]
+
+    def _series_name(self, choice: VersionChoice) -> str:
+        numbers = (ranges.lowest(choice.range) or Version("0")).release
+        return ".".join(map(str, numbers[: self._installer.series_numbers]))
 
     def _suited(self, choices: list[VersionChoice], parts: list[str]) -> Build | None:
         def suits(build: Build) -> bool:
@@ -136,36 +160,59 @@ class _Tool:
 
     @cached_property
     def _others(self) -> list[Build]:
-        return find(self._shell, self._installer, self._installer.others)
+        found = find(self._shell, self._installer, self._installer.others)
+        return [each for each in found if each.version >= Version(self._installer.oldest)]
 
-    def _install(self, request: VersionRequest) -> str:
-        """Why it failed, if it did."""
-        key = repr([request.choices, request.parts])
-        if key not in self._failures:
-            self._announce(f"installing {self._installer.title} {request.text}")
-            reasons = []
-            for choice in request.choices[:INSTALLS_TRIED]:
-                try:
-                    self._installer.install(self._run, choice, request.parts)
-                    break
-                except NotInstalled as error:
-                    reasons.append(error.reason)
-            refusals = [
-                Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
-                for host, reason in list(self._allowance.refused.items())[:REFUSALS_NAMED]
-            ]
-            self._allowance.refused.clear()
-            self._failures[key] = joined(*reasons[:1], *refusals)
+    def _install(self, request: VersionRequest) -> NotInstalled:
+        """Gives the cause, should the version still be missing afterwards."""
+        installer, choices = self._installer, self._supported(request)
+        if not request.choices:
+            return NotInstalled(Message("That is not a version."), is_unknown=True)
+        if not choices:
+            return NotInstalled(
+                Message("Flowkeeper needs {tool} {version} or newer.", installer.title, installer.oldest)
+            )
+        key = repr([choices, request.parts])
+        if self._shell.image:
+            self._failures[key] = NotInstalled(Message("The image lacks it."))
+        elif key not in self._failures:
+            self._announce(f"installing {installer.title} {request.text}")
+            self._failures[key] = self._download(choices[:INSTALLS_TRIED], request.parts)
             with suppress(AttributeError):
                 del self._others
-        return self._failures[key]
+        failure = self._failures[key]
+        # With the releases out of reach, only this tells a slip such as `200` from a real version.
+        released = VersionChoice(range=f"<{installer.unreleased_in(datetime.now(UTC).year)}")
+        is_real = any(ranges.both(each, released) for each in choices) or self._suited(
+            self._series(choices), []
+        )
+        return failure if is_real else NotInstalled(failure.reason, is_unknown=True)
 
-    def _use(self, build: Build, folder: str) -> None:
+    def _download(self, choices: list[VersionChoice], parts: list[str]) -> NotInstalled:
+        errors: list[NotInstalled] = []
+        for choice in choices:
+            try:
+                self._installer.install(self._run, choice, parts)
+            except NotInstalled as error:
+                errors.append(error)
+            else:
+                errors = [NotInstalled(Message("What was downloaded is another version, or doesn't run."))]
+                break
+        refusals = [
+            Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
+            for host, reason in list(self._allowance.refused.items())[:REFUSALS_NAMED]
+        ]
+        self._allowance.refused.clear()
+        lacks = Message("The machine lacks it, and it could not be installed.")
+        is_unknown = all(each.is_unknown for each in errors)
+        return NotInstalled(joined(lacks, errors[0].reason, *refusals), is_unknown=is_unknown)
+
+    def _use(self, build: Build, folder: str, then: str = "") -> None:
         place = (
             f'folder={quote(f"{self._shell.workspace}/{folder}")} bin="$HOME"/{quote(versions_bin(folder))}'
         )
         try:
-            self._run(f'{place}\nmkdir -p "$bin"\n{self._installer.use(build)}')
+            self._run(f'{place}\nmkdir -p "$bin"\n{self._installer.use(build)}\n{then}')
         except NotInstalled as error:
             unusable = Message("{version} could not be put to use.", self._title(build))
             raise NoSuchVersion(joined(unusable, error.reason)) from None
@@ -176,8 +223,12 @@ class _Tool:
         if done.exit_code:
             lines = [line.strip() for line in done.errors.splitlines() if line.strip()]
             start = next((at for at, line in enumerate(lines) if line.startswith("error")), -1)
-            detail = " ".join(lines[start:])[:REASON_CHARACTERS]
-            raise NotInstalled(detail and Message('Its first error was "{detail}".', detail))
+            detail = " ".join(lines[start:])
+            if len(detail) > 2 * REASON_CHARACTERS:
+                # The cause comes last.
+                detail = f"{detail[:REASON_CHARACTERS]} … {detail[-REASON_CHARACTERS:]}"
+            reason = detail and Message('Its first error was "{detail}".', detail)
+            raise NotInstalled(reason, is_unknown=bool(re.search(self._installer.says_unknown, done.errors)))
         return done.output
 
     def _title(self, build: Build | None) -> str:

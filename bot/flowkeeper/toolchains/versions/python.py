@@ -2,6 +2,8 @@
 
 from shlex import quote
 
+from packaging.version import Version
+
 from flowkeeper.engine.runtimes import VersionChoice
 from flowkeeper.message import Message
 from flowkeeper.toolchains.versions import ranges
@@ -9,10 +11,7 @@ from flowkeeper.toolchains.versions.installer import Build, Installer, NotInstal
 
 # Where uv itself looks, so that a project's own `uv sync` finds them.
 FOLDER = '"$HOME"/.local/share/uv/python'
-# The test reporters don't load in an older one.
-SUPPORTED = ">=3.8"
 DESCRIBE = """"$program" -ISc 'import sys
-assert sys.version_info >= (3, 8)
 print(sys.version.split()[0], "freethreaded" if "t" in sys.abiflags else sys.implementation.name)'"""
 # For Poetry and uv, which all the projects of a repository share.
 KEEP_DEFAULT = """
@@ -24,14 +23,24 @@ fi"""
 
 
 def _install(run: Run, choice: VersionChoice, parts: list[str]) -> None:
-    allowed = f"{choice.range},{SUPPORTED}".lstrip(",")
-    if not (lowest := ranges.lowest(allowed)):
-        raise NotInstalled(Message("Flowkeeper needs Python 3.8 or newer."))
-    wanted = ("pypy" if choice.label == "pypy" else "cpython") + allowed
+    lowest = ranges.lowest(choice.range)
+    assert lowest, "a request has no choice that allows nothing"
+    kind, series = "pypy" if choice.label == "pypy" else "cpython", f"=={lowest.major}.{lowest.minor}.*"
+    wanted = kind + choice.range
     if choice.label == "freethreaded" or lowest.pre:
         # uv takes no range for these.
         wanted = f"{lowest}" + "t" * (choice.label == "freethreaded")
-    run(f'"$FLOW_UV" python install --no-config --no-bin --install-dir {FOLDER} {quote(wanted)}')
+    elif kind == "cpython" and ranges.allows(choice.range, Version("3.999")):
+        # uv would take the newest, which the project's locked packages may not support yet.
+        wanted += f",{series}"
+    install = f'"$FLOW_UV" python install --no-config --no-bin --install-dir {FOLDER} '
+    try:
+        run(install + quote(wanted))
+    except NotInstalled as error:
+        if not (error.is_unknown and len(lowest.release) > 2):
+            raise
+        run(install + quote(kind + series))
+        raise NotInstalled(Message("uv has no build of that patch release.")) from None
 
 
 def _use(build: Build) -> str:
@@ -46,9 +55,12 @@ def _use(build: Build) -> str:
 INSTALLER = Installer(
     title="Python",
     program="python3",
+    oldest="3.8",
+    unreleased_in=lambda year: f"3.{year - 2009}",
     others=f"type -aP python3 python3.{{8..19}} python3.{{13..19}}t pypy3; ls -d {FOLDER}/*/bin/python3",
     describe=DESCRIBE,
     install=_install,
+    says_unknown="No download found",
     use=_use,
     mirror_variable="UV_PYTHON_INSTALL_MIRROR",
     is_overruled='[ -n "$UV_PYTHON" ]',

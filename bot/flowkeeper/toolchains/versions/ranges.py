@@ -6,6 +6,8 @@ from contextlib import suppress
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
+from flowkeeper.engine.runtimes import VersionChoice
+
 MAX_CHARACTERS, MAX_VERSION_CHARACTERS = 200, 40
 NUMBER = r"\d{1,6}"
 # A pre-release's tag is read past, and its range is that of its release.
@@ -85,6 +87,12 @@ def lowest(specifier: str) -> Version | None:
         following = f"{major}.{minor}.{each.micro + 1}", f"{major}.{minor + 1}", f"{major + 1}"
         near += [each, *map(Version, following)]
     return min((each for each in near if allows(specifier, each)), default=None)
+
+
+def both(choice: VersionChoice, limit: VersionChoice) -> VersionChoice | None:
+    """The choice within the limit's range. None: no version is in both."""
+    merged = ",".join(filter(None, [choice.range, limit.range]))
+    return choice.model_copy(update={"range": merged}) if lowest(merged) else None
 
 
 def parsed(text: str) -> Version | None:

@@ -9,7 +9,7 @@ from flowkeeper.engine.runtimes import VersionChoice, VersionRequest
 from flowkeeper.toolchains.ci import MAX_WORKFLOWS, WORKFLOW
 from flowkeeper.toolchains.manifests import Value, parse
 from flowkeeper.toolchains.projects.project import Files
-from flowkeeper.toolchains.versions import ranges
+from flowkeeper.toolchains.versions import node, ranges
 
 CONFIG = ".github/flowkeeper.yml"
 TOOL_VERSIONS = ".tool-versions"
@@ -39,7 +39,6 @@ PYTHON_NAME = re.compile(r"[\w.+-]*[^\W\d][\w.+/:-]*|[/~.].*")
 RUST_HOST = r"(?:-(?:x86_64|aarch64|i686)-[\w-]+)?"
 RUST_CHANNEL = r"(?:stable|beta|nightly)(?:-\d{4}-\d\d-\d\d)?"
 RUST_PART = re.compile(r"\w[\w.-]{0,60}", re.ASCII)
-OLDEST_NODE = 14
 LIKELY_PYTHON_MINORS = [*range(11, 20), 10, 9, 8]
 
 
@@ -51,19 +50,14 @@ def request_for(files: Files, tool: ToolName, folder: str) -> VersionRequest | N
     limit = _first(_limit(files, path) for path in manifests)
     if not (pin and limit and pin.choices):
         return pin or limit
-    both = [
-        choice.model_copy(update={"range": merged})
-        for choice in pin.choices
-        for allowed in limit.choices
-        if ranges.lowest(merged := ",".join(filter(None, [choice.range, allowed.range])))
-    ]
+    both = [each for choice in pin.choices for other in limit.choices if (each := ranges.both(choice, other))]
     # npm only warns about `engines`. The other installers refuse a pin that the manifest rules out.
     if tool == "node" and not both:
         return pin
     if not both:
         return limit.model_copy(update={"parts": pin.parts})
     return (limit if ANY in pin.choices else pin).model_copy(
-        update={"choices": both[:MAX_CHOICES], "parts": pin.parts}
+        update={"choices": both[:MAX_CHOICES], "allowed": limit.choices, "parts": pin.parts}
     )
 
 
@@ -203,7 +197,7 @@ def _limit(files: Files, path: str) -> VersionRequest | None:
 
 def _of_engines(text: str) -> list[str]:
     """npm never enforced it, so many a package still names only a Node that is long gone."""
-    return [each for each in ranges.of_npm(text) if ranges.lowest(f"{each},>={OLDEST_NODE}")]
+    return [each for each in ranges.of_npm(text) if ranges.lowest(f"{each},>={node.INSTALLER.oldest}")]
 
 
 def _at_least(files: Files, path: str) -> str:

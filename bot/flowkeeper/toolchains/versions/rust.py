@@ -73,10 +73,14 @@ def _use(build: Build) -> str:
 INSTALLER = Installer(
     title="Rust",
     program="rustc",
+    oldest="1.63",
+    unreleased_in=lambda year: f"1.{9 * (year - 2014)}",
     default=DEFAULT,
     others=f"{LINK}ls -d {HOME}/toolchains/*/bin/rustc",
     describe=DESCRIBE,
     install=_install,
+    # It calls a version nonexistent whatever the refusal.
+    says_unknown="nonexistent rust version.*: 404",
     use=_use,
     mirror_variable="RUSTUP_DIST_SERVER",
     is_overruled='[ -n "$RUSTUP_TOOLCHAIN" ]',

@@ -31,6 +31,8 @@ def requires(text):
         ("python", {".python-version": "3.11.4/envs/shop"}, "3.11.4 cpython", "3.12.0 cpython"),
         ("python", {".python-version": "pypy3.10-7.3.12"}, "3.10.1 pypy", "3.10.1 cpython"),
         ("python", {".python-version": "3.13t"}, "3.13.1 freethreaded", "3.13.1 cpython"),
+        ("python", {".python-version": "3.13+freethreaded"}, "3.13.1 freethreaded", "3.13.1 cpython"),
+        ("python", {".python-version": "3.10.4:3.9.1"}, "3.9.1 cpython", "3.11.0 cpython"),
         ("python", {".python-version": "shop-env"} | requires("~=3.12.1"), "3.12.2", "3.13.0"),
         ("python", {".python-version": "3.9"} | requires(">=3.11"), "3.11.0", "3.9.0 cpython"),
         ("python", requires(">=3.9, <3.11"), "3.10.9", "3.11.0"),

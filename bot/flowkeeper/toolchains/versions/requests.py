@@ -31,7 +31,7 @@ ANY = VersionChoice()
 NUMBERS = r"\d{1,6}(?:\.\d{1,6}){0,2}"
 RELEASE = rf"{NUMBERS}(?:(?:a|b|rc)\d{{1,3}})?"
 PYTHON = re.compile(
-    rf"(?:(?P<kind>pypy|cpython|python)[-@]?|v)?(?P<version>{RELEASE})(?:\.[x*])?(?P<free>t)?"
+    rf"(?:(?P<kind>pypy|cpython|python)[-@]?|v)?(?P<version>{RELEASE})(?:\.[x*])?(?P<free>t|\+freethreaded)?"
     r"(?:-dev|-[\d.]+|-(?:linux|macos|windows)-[\w-]+|/envs/.+|:latest)?"
 )
 # Such as a virtualenv's, which means something only on its author's machine.
@@ -109,7 +109,7 @@ def _pin(files: Files, tool: ToolName, path: str) -> VersionRequest | None:
     elif tool == "rust" and (path.endswith(".toml") or "[toolchain]" in text):
         return _rust_table(path, parse("toolchain.toml", text.encode())["toolchain"], lines)
     elif tool == "python":
-        entries = " ".join(lines).split()
+        entries = re.sub(r":(?=\d)", " ", " ".join(lines)).split()
     else:
         # nvm keeps lines with `=` for settings.
         entries = [line for line in lines if not re.match(r"\w+ *=", line)][:1]

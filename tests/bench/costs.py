@@ -53,7 +53,7 @@ def cost(action):
     return took, max(peaks) / 1000
 
 
-def beside_a_tenth(what, large, small, memory):
-    both = [TIME_TARGET, TIME_HELD], [memory]
+def beside_a_tenth(what, large, small, *memory_bounds):
+    both = [TIME_TARGET, TIME_HELD], memory_bounds
     for unit, ours, tenth, bounds in zip(("s", "MB"), large, small, both, strict=True):
         yield Figure(what, unit, [ours], "A tenth of it", [tenth], *bounds)

@@ -19,7 +19,7 @@ from tests.support.step import open_shop
 VIEWS = ["", "/diff", "/artifacts", "/transcripts", "/audit"]
 PAGES = [*VIEWS, "/proof", "/task"]
 # Most of a process is its libraries, which would hide any growth from a ratio.
-MEMORY = at_most_more(150)
+MEMORY_TARGET, MEMORY_HELD = at_most_more(150), at_most_more(200)
 FORMATS = ["pdf", "docx", "xlsx", "html"]
 
 
@@ -94,7 +94,8 @@ def _figures(interface, names):
         # A process may keep the memory that the large one took.
         small, large = dict(interface(story_of(size // 10))), dict(interface(story_of(size)))
         for way in large:
-            yield from beside_a_tenth(f"{title.format(size)}, {way}", large[way], small[way], MEMORY)
+            what = f"{title.format(size)}, {way}"
+            yield from beside_a_tenth(what, large[way], small[way], MEMORY_TARGET, MEMORY_HELD)
 
 
 def measure(folder, _repeats, *names):

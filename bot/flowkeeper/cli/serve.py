@@ -15,6 +15,8 @@ from flowkeeper.cli.exits import lock_or_refuse, refuse, refuse_data_folder
 if TYPE_CHECKING:
     from flowkeeper.settings import Settings
 
+M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES = -3, 512 * 1024
+
 
 def serve() -> None:
     """Run the GitHub App. With no App yet, print a link that sets one up."""
@@ -128,6 +130,7 @@ def _starting() -> Iterator["Settings"]:
     from flowkeeper.telemetry import logs
 
     cgroups.delegated()
+    _return_large_blocks()
     # The database holds private repositories' code.
     os.umask(0o077)
     # A container's first process would otherwise ignore it while it waits for an App.
@@ -141,6 +144,15 @@ def _starting() -> Iterator["Settings"]:
         refuse(error)
     except OSError as error:
         refuse_data_folder(error)
+
+
+def _return_large_blocks() -> None:
+    """Left to itself, glibc would keep the room of each thread's largest report or log for good."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
 
 
 def _warn_of_lacks(settings: "Settings") -> list[str]:

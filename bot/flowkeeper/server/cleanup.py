@@ -51,6 +51,7 @@ class Cleanup:
     def _keep_reading(self) -> None:
         while True:
             time.sleep(READING_SECONDS)
+            forget_open_reports()
             with suppress(OperationalError):
                 self._read_runs()
 
@@ -61,7 +62,6 @@ class Cleanup:
 
     def _keep_tidying(self) -> None:
         while True:
-            forget_open_reports()
             try:
                 self.tidy_disk()
             except Exception:

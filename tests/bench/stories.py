@@ -106,5 +106,6 @@ STORIES = {
     "log": ("A test log of {:,} MB", long_log, 100),
     "stages": ("A flow of {:,} stages", long_flow, 50),
 }
-# The others take four minutes more, and run when they are named.
-USUAL = ["tests", "hunks", "comments"]
+# The others take four minutes more, and run when they are named. The service keeps some of the
+# memory that the tests took, which would hide a later story's.
+USUAL = ["comments", "hunks", "tests"]

@@ -1,4 +1,5 @@
 # Build from the repository's root: docker build --file deploy/Dockerfile --tag flowkeeper .
+# Podman and Buildah need `--format docker` too, or they leave out the health check.
 #
 # The sandbox makes user namespaces, which a container forbids by default. It needs no capability and no
 # `--privileged`, only these options to `docker run`, which compose.yml explains:

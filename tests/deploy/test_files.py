@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from flowkeeper.runner.images.registry import TOOLS
 from flowkeeper.sandbox.probe import probe
 from flowkeeper.settings import Settings
 from tests.support.conda import conda_program
@@ -51,6 +52,12 @@ def test_the_dockerfile_passes_hadolint(folder):
 
     change(folder / "Dockerfile", "USER 10001", "USER root")
     assert "DL3002" in run(*lint).stdout
+
+
+@pytest.mark.parametrize("file", [DEPLOY / "Dockerfile", DEPLOY.parent / "docs/deploy.md"])
+def test_a_deployment_installs_the_programs_that_jobs_run(file):
+    [packages] = re.findall(r"apt-get install (.*)", file.read_text())
+    assert {"bubblewrap", "curl", "git", *TOOLS} <= set(packages.split())
 
 
 def test_the_installer_passes_shellcheck(folder):

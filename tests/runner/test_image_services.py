@@ -1,6 +1,8 @@
-"""Services that are images, from a real registry. BusyBox's web server stands where a database would."""
+"""Services that are images, from a real registry. In most, BusyBox's web server stands for a database."""
 
 from functools import partial
+from itertools import chain, repeat
+from unittest.mock import Mock
 
 import pytest
 
@@ -8,10 +10,12 @@ from flowkeeper.definitions.config_file import read_config
 from flowkeeper.definitions.document import parse_document
 from flowkeeper.engine.projects import commands_for
 from flowkeeper.engine.toolchain import Image
+from flowkeeper.runner.images.services import ImageServices
 from flowkeeper.runs.service_images import with_service_images
 from flowkeeper.sandbox import probe
 from flowkeeper.toolchains.detect import detect
 from tests.support.container_images import busybox, link, running_registry
+from tests.support.database_images import postgres_image, redis_image
 
 SETTINGS = {"private_hosts": "127.0.0.1"}
 # As the official images do, it changes owners only as root, and fills its data through a server of its own.
@@ -92,11 +96,13 @@ def test_a_workflows_services_are_reached_by_name_and_by_published_port(project,
           --health-cmd "test -s /data/index.html" --health-interval 10s
           --health-timeout=5s --health-retries 5 --shm-size 1g
     """
-    script = f'echo "$no_proxy"; for at in second:8002 localhost:9001; do {GET} -Y off $at; done'
+    script = f"for at in second:8002 localhost:9001; do {GET} -Y off $at; done"
+    script += "; echo $no_proxy $JAVA_TOOL_OPTIONS"
 
-    direct, *answers = project.output(script, **given(config)).split()
+    first, second, direct, *java = project.output(script, **given(config)).split()
 
-    assert (direct.split(",")[-2:], answers) == (["first", "second"], ["one", "one"])
+    assert (first, second, direct.split(",")[-2:]) == ("one", "one", ["first", "second"])
+    assert "|first|second" in "".join(java)
 
 
 def test_projects_share_an_equal_entry_and_commands_start_after_it(project, given):
@@ -134,7 +140,7 @@ def test_a_service_that_ends_as_it_starts_keeps_the_agent_from_starting(project,
 
     result = project.agent("touch worked", **services)
 
-    assert (result.problem.cause, result.problem.log.strip(), result.bundle) == ("setup", log, None)
+    assert (result.problem.cause, result.problem.log.strip(), result.bundle) == ("toolchain", log, None)
     assert f"store:1` {what}" in result.problem.message
 
 
@@ -142,7 +148,7 @@ def test_a_service_that_ends_as_it_starts_keeps_the_agent_from_starting(project,
     ("entry", "what"),
     [
         ("entrypoint: sleep 600", "opened no port within 1 seconds"),
-        ("entrypoint: httpd -fp 8001, ports: 8002", "did not open port 8002 within 1 seconds"),
+        ("entrypoint: sleep 600, ports: 8002", "did not open port 8002 within 1 seconds"),
     ],
 )
 def test_a_service_that_opens_no_port_stops_the_job(project, given, entry, what):
@@ -151,14 +157,50 @@ def test_a_service_that_opens_no_port_stops_the_job(project, given, entry, what)
     assert what in result.problem.message and not result.commands
 
 
-def test_a_health_check_that_never_passes_is_shown(project, given, registry):
-    worker = registry.push("worker:1", busybox(), Cmd=["sleep", "600"])
-    config = f"services: {{image: '{worker}', options: [--health-cmd, 'echo not yet; false']}}"
+def test_a_port_that_opened_in_place_of_the_listed_one_is_named(project, given, monkeypatch):
+    monkeypatch.setattr(ImageServices, "_listening", Mock(side_effect=chain([{}], repeat({8001: True}))))
 
-    problem = project.run("true", **given(config, ready_seconds=1)).problem
+    result = project.run(
+        "true", **given("services: {image: STORE, entrypoint: sleep 600, ports: 8002}", ready_seconds=1)
+    )
 
-    assert "did not pass its health check" in problem.message
-    assert problem.log == "$ echo not yet; false\nnot yet\n"
+    assert "opened port 8001, but not 8002" in result.problem.message
+
+
+@pytest.mark.parametrize(
+    ("options", "seconds", "what", "check"),
+    [
+        ("[]", 1, "did not pass its health check", "cat /ready"),
+        ("--health-cmd curl", 600, "needs a program which the image lacks", "curl"),
+    ],
+)
+def test_a_health_check_that_fails_is_shown(project, given, registry, options, seconds, what, check):
+    own = {"Test": ["CMD", "cat", "/ready"]}
+    worker = registry.push("worker:1", busybox(), Cmd=["sleep", "600"], Healthcheck=own)
+    config = f"services: {{image: '{worker}', options: {options}}}"
+
+    problem = project.run("true", **given(config, ready_seconds=seconds)).problem
+
+    assert what in problem.message and problem.log.startswith(f"$ {check}\n")
+
+
+def test_postgresql_and_redis_answer_at_once_in_a_root_image_and_forget_each_job(project, given, registry):
+    postgres, redis = postgres_image(registry), redis_image(registry)
+    config = f"""
+    services:
+      db: {{image: '{postgres}', env: {{POSTGRES_USER: shop, POSTGRES_PASSWORD: secret}}}}
+      cache: {{image: '{redis}', ports: [16379:6379], options: --health-cmd "redis-cli ping"}}
+    """
+    script = """
+    PGPASSWORD=secret psql -qAt -h db -U shop -c 'CREATE TABLE once ()' -c 'SELECT current_database()'
+    PGPASSWORD=wrong psql -h db -U shop -c '' 2>&1 | grep -o 'authentication failed'
+    printf 'INCR jobs\\r\\nSAVE\\r\\nQUIT\\r\\n' | nc cache 16379
+    """
+    root = Image(name=postgres, digest=registry.digest(postgres))
+
+    said = [project.output(script, image=root, **given(config)).split() for _ in range(2)]
+
+    assert said == [["shop", "authentication", "failed", ":1", "+OK", "+OK"]] * 2
 
 
 def test_a_service_that_dies_during_the_job_stops_it(project, given):
@@ -166,4 +208,5 @@ def test_a_service_that_dies_during_the_job_stops_it(project, given):
 
     problem = project.run("echo bye > /dev/tcp/127.0.0.1/8001; sleep 600", **services).problem
 
-    assert "store:1` exited with status 4" in problem.message and problem.log == "bye\n"
+    assert "store:1` exited with status 4" in problem.message
+    assert (problem.cause, problem.log) == ("setup", "bye\n")

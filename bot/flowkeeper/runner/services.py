@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from typing import Literal
 
 from flowkeeper.message import Message
 from flowkeeper.runner.context import JobContext, in_background
@@ -57,13 +58,15 @@ class ProjectService:
     command: str
     process: Process
     is_image: bool = False
+    # An image starts before any of the project's code, so no change or command is to blame if it fails to.
+    cause: Literal["setup", "toolchain"] = "setup"
     # What it added to the sandbox by the time that it was ready.
     own: Activity = field(default_factory=Activity)
 
     def fail(self, what: Message, remedy: Message | None = None, more: str = "") -> JobFailed:
         remedy = remedy or (CORRECT_IMAGE if self.is_image else CORRECT_COMMAND)
         message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
-        return JobFailed("setup", message, self.process.output.text + more)
+        return JobFailed(self.cause, message, self.process.output.text + more)
 
 
 class RunningServices:

@@ -12,6 +12,7 @@ from flowkeeper.engine.toolchain import ServiceImage
 from flowkeeper.message import Message
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
+from flowkeeper.runner.images.errors import ImageError
 from flowkeeper.runner.images.unpack import ImageConfig
 from flowkeeper.runner.services import QUIET_SECONDS, ProjectService, RunningServices
 from flowkeeper.sandbox.bubblewrap import GENERATED, HOME, SERVICE_ROOTS, Mount
@@ -46,8 +47,9 @@ class ServiceRoot:
             *(given.command or ([] if given.entrypoint else own.cmd)),
         ]
 
-    def check(self, port: int) -> list[str]:
-        """The program that succeeds once it can answer. Empty if an open port has to do."""
+    @property
+    def own_check(self) -> list[str]:
+        """The health check that the repository or else the image gives, if any."""
         if self.given.check:
             return [*SHELL, self.given.check]
         match self.config.healthcheck:
@@ -55,7 +57,12 @@ class ServiceRoot:
                 return program
             case ["CMD-SHELL", line]:
                 return [*SHELL, line]
-        return [*SHELL, POSTGRES_CHECK.format(port=port)] if "PGDATA" in self.config.variables else []
+        return []
+
+    def check(self, port: int) -> list[str]:
+        """The program that succeeds once it can answer. Empty if an open port has to do."""
+        is_postgres = "PGDATA" in self.config.variables
+        return self.own_check or ([*SHELL, POSTGRES_CHECK.format(port=port)] if is_postgres else [])
 
     @contextmanager
     def start(self, shell: Shell, program: list[str], output: Output) -> Iterator[Process]:
@@ -117,25 +124,28 @@ class ImageServices(RunningServices):
                     name,
                     str(port),
                 )
-                raise JobFailed("setup", message)
+                raise ImageError(message)
             if not root.program:
                 message = Message(
                     "The image `{image}` names nothing to run. Give the service a `command`.", name
                 )
-                raise JobFailed("setup", message)
+                raise ImageError(message)
             process = self._stack.enter_context(root.start(self._shell, root.program, new_log()))
-            service = ProjectService(name, process, is_image=True)
+            service = ProjectService(name, process, is_image=True, cause="toolchain")
             self._started.append(service)
             self._await_ready(root, service, taken)
             for port, own in published.items():
                 if port != own and port not in self._listening():
                     self._publish(port, own)
+        self._check()
+        for service in self._started:
+            service.cause = "setup"
         self._keep_watch()
 
     def _await_ready(self, root: ServiceRoot, service: ProjectService, taken: set[int]) -> None:
         given, started = root.given, time.monotonic()
         wanted = set(given.ports.values())
-        needs_port = bool(root.config.exposed_ports) or not given.check
+        needs_port = bool(root.config.exposed_ports) or not root.own_check
         since: dict[int, float] = {}
         said = None
         while True:

@@ -81,6 +81,7 @@ RepoConfig:
   testSeconds: The least time that one test is given before it counts as hung.
   services: Commands and container images that start what the tests need, inside the sandbox.
   env: Variables for every command.
+  versions: The versions of Python, Node, Go and Rust, in place of those that the files ask for.
   hosts: The hosts that agents and checks may reach.
   runsOn: Whether stages run on the server or in the repository's workflow.
   executor: The agent program that does the stages, or `builtin`.

@@ -139,6 +139,7 @@ class Settings(BaseSettings):
     run_dollars: float = Field(10, gt=0)
     max_run_dollars: float = Field(50, gt=0)
     daily_dollars: float = Field(50, gt=0)
+    setup_dollars: float = Field(1, ge=0)
     run_tokens: int = Field(20_000_000, gt=0)
     stage_tokens: int = Field(8_000_000, gt=0)
     stage_calls: int = Field(150, gt=0)

@@ -137,9 +137,8 @@ def visit_forms(tour, repo, other, monkeypatch):
     tour.visit(f"/runs/new?repository={repo.full_name}&subject=1", "This flow can't run")
     tour.visit(f"/runs/new?repository={other.full_name}", "flowkeeper.yml")
     start = {"repository": repo.full_name, "flow": "ask", "action": "start"}
-    tour.visit(
-        "/runs/new", "needs a title or a task", 422, form=start | {"gates": "strict", "rubric": "true"}
-    )
+    options = {"gates": "strict", "rubric": "true", "retry_setup": "true"}
+    tour.visit("/runs/new", "needs a title or a task", 422, form=start | options)
     tour.visit("/runs/new", "Dry run", form=start | {"action": "preview"})
 
     schedule = f"/schedules/{repo.full_name}"
@@ -190,7 +189,7 @@ def store(tour, repo, name, world):
     with tour.bench.database.writing() as connection:
         for earlier, job, outcome in world.history:
             claims.take(connection, placed(earlier), job.key)
-            if isinstance(outcome, Answered):
+            if isinstance(outcome, Answered) and job.stage:
                 blobs.add(connection, name, blobs.Blob("artifact", job.key, outcome.artifact.encode()))
             if isinstance(outcome, Answered) and name == "gate":
                 blobs.add(

@@ -34,6 +34,7 @@ from flowkeeper.publish.wording import Macros, render
 from flowkeeper.runs.dry_run import Row
 from flowkeeper.runs.estimates import Estimate, Range
 from flowkeeper.runs.model_choice import purposes
+from tests.support.agent_setup import CANDIDATE
 from tests.support.catalogue import FOR_AGENTS, refuse
 from tests.support.engine import World, custom_flow, spec
 from tests.support.message_states import (
@@ -180,6 +181,7 @@ def on_their_own(language):
     yield from (say("terminal", "found_fewer", 1, 9, True), say("terminal", "takes_plan"))
     yield from (say("step", "no_review", SENTENCE), say("step", "where_keys_go"))
     yield say("step", "comment_permission")
+    yield say("setup", "description", CANDIDATE.toolchain.chosen_by, ".github/flowkeeper.yml", 7)
     yield from (say("step", "not_resolved", SENTENCE), say("step", "no_memory"))
     for stage, has_passed in product(runs[1].plan.stages, (True, False)):
         yield render("rounds", "accepted", stage, has_passed, run=runs[1])

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import product
 
+from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.engine import events
 from flowkeeper.engine.attachments import Attachment
 from flowkeeper.engine.check_results import FindingTest
@@ -25,7 +26,7 @@ from flowkeeper.settings import Settings
 from flowkeeper.toolchains.selecting import OneTest
 from tests.engine.test_follow_ups import following_review, posted
 from tests.engine.test_promises import world_of
-from tests.support import subtasks
+from tests.support import agent_setup, subtasks
 from tests.support.catalogue import FOR_AGENTS, refuse
 from tests.support.engine import World, custom_flow, snapshot
 from tests.support.message_states import at_last_gate, changed, each_flow, failure
@@ -141,8 +142,16 @@ def told(world):
         yield render("prompt", "received", changed(run.state, questions=[]), fault, run=run)
 
 
+def about_the_setup():
+    world = agent_setup.searching()
+    world.finish(agent_setup.next_job(world), agent_setup.answer(refusal="It is no command."))
+    for given in ({}, {"setup": []}, {"test": "make test"}):
+        yield render("prompt", "setup_search", world.run.setup, RepoConfig(**given), Toolchain(**given))
+
+
 def test_every_sentence_is_rendered_and_no_placeholder_is_left(monkeypatch):
     said, texts = Said(monkeypatch), set()
+    assert all(about_the_setup())
     for world in worlds():
         while world.run.jobs or world.run.round:
             texts.update(told(world))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from flowkeeper.engine.toolchain import Linter
 from tests.support.loopback import fetch, recording_server
 from tests.support.projects import write_files
 
@@ -58,3 +59,43 @@ def test_the_registries_are_those_of_the_trusted_commit(project):
         )
 
     assert {path.split("/")[1] for path in server.requests} == {"trusted", "allowed"}
+
+
+def test_an_agents_commands_reach_only_the_trusted_commits_registries(project):
+    with recording_server() as server:
+        trusted, other = (f"http://{host}:{server.server_port}" for host in ("localhost", "127.0.0.1"))
+        project.commit(f"echo registry={trusted}/trusted > .npmrc")
+        project.commit("touch later")
+        asking = f"{fetch(f'{trusted}/allowed')}; {fetch(f'{other}/refused')}; true"
+        given = {
+            "setup": [f"npm --version; echo registry={other}/other > ~/.npmrc; rm .npmrc; {asking}"],
+            "linters": [Linter(name="lint", install=asking)],
+            "env": {"NO_PROXY": "", "no_proxy": ""},
+            "settings": {"private_hosts": "127.0.0.1"},
+        }
+
+        project.output(asking, network="setup", registries_only=["npm"], **given)
+        assert {path.split("/")[1] for path in server.requests} == {"trusted", "allowed"}
+
+        # Once they are merged, they run afresh, as any configured setup does.
+        project.output("true", **given)
+        assert "/refused" in server.requests
+
+
+@pytest.mark.parametrize(
+    ("output", "key"),
+    [
+        ("error: no extra named test in line 401", "setup"),
+        ("npm error code E401", None),
+        ("401 Client Error: Unauthorized for url", None),
+        ("OSError: No space left on device", None),
+        ("503 Service Unavailable", None),
+        ("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed", None),
+    ],
+)
+def test_a_failed_setup_says_whether_other_commands_could_help(project, output, key):
+    project.commit("touch file")
+
+    problem = project.run("true", setup=[f"echo '{output}'; false"]).problem
+
+    assert (problem.failed_key, problem.is_beyond_commands) == (key, not key)

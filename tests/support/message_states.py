@@ -25,7 +25,7 @@ from flowkeeper.git.dropping import PROTECTED
 from flowkeeper.message import Message
 from tests.engine.test_follow_ups import called_mended, following_review, posted
 from tests.engine.test_promises import world_of
-from tests.support import finding_tests, run_states, subtasks
+from tests.support import agent_setup, finding_tests, run_states, subtasks
 from tests.support.engine import World, custom_flow, report, snapshot
 from tests.support.questions import answered, asking
 
@@ -503,6 +503,20 @@ def questions():
     yield world
     world = answered("Yes.", private=True, disclosure="private")
     world.send(events.MadePublic)
+    yield world
+
+
+@state
+def searches_for_the_setup():
+    world = agent_setup.searching()
+    for _ in range(3):
+        yield world
+        refused = agent_setup.answer(artifact="```\ntest: []\n```", refusal="It is no command.")
+        world.finish(agent_setup.next_job(world), refused)
+    yield world
+    world = agent_setup.settle(agent_setup.searching())
+    yield world
+    world.command(events.Approve)
     yield world
 
 

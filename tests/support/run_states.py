@@ -8,7 +8,7 @@ from flowkeeper.engine.check_failures import CheckFailure
 from flowkeeper.engine.progress import Withheld
 from flowkeeper.engine.protocol import JobError, Usage
 from flowkeeper.engine.spec import Passage
-from tests.support import subtasks
+from tests.support import agent_setup, subtasks
 from tests.support.engine import World, custom_flow
 
 LONG = "tests/integration/test_checkout.py::test_" + "the_total_includes_the_first_price_" * 4
@@ -336,6 +336,13 @@ def not_proven():
 @state("No pip.")
 def cannot_start():
     return failing("suite", cause="setup", message="No pip.", log="not found")
+
+
+@state("Setup", transcripts="Setup")
+def seeking_setup():
+    world = agent_setup.searching(kind_of_world=LongNames)
+    world.finish(agent_setup.next_job(world), agent_setup.answer(refusal="It is no command."))
+    return world
 
 
 @state("Answer", task="a comment")

@@ -42,6 +42,9 @@ def run(
     size: Annotated[str | None, typer.Option(help="One of the flow's sizes.")] = None,
     depth: Annotated[Depth | None, typer.Option(case_sensitive=False, help="How deep a plan goes.")] = None,
     rubric: Annotated[bool, typer.Option("--rubric", help="Also score the change, out of 200.")] = False,
+    retry_setup: Annotated[
+        bool, typer.Option("--retry-setup", help="If detection fails, ask an agent for the commands again.")
+    ] = False,
     against: Annotated[
         str | None, typer.Option(metavar="BRANCH", help="For a review: what to compare HEAD with.")
     ] = None,
@@ -78,7 +81,7 @@ def run(
 
     Exits with 0 when done, 1 when failed, 2 on bad input and 3 when waiting for a person.
     """
-    if resume and (flow or gates or speed or size or depth or rubric or against or finding or dry_run):
+    if resume and any((flow, gates, speed, size, depth, rubric, retry_setup, against, finding, dry_run)):
         refuse(
             "A resumed run keeps its flow, task and options. To answer it, add --approve, --revise or --note."
         )
@@ -111,6 +114,7 @@ def run(
         size=size and size.lower(),
         depth=depth,
         rubric=rubric,
+        retry_setup=retry_setup,
         agent_command=agent_command,
     )
     raise typer.Exit(

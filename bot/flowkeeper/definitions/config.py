@@ -146,6 +146,7 @@ class RepoConfig(Format):
     image: RootImageName | None = None
     setup: Commands | None = None
     test: Command | None = None
+    setup_agent: bool = True
     format: Commands = []
     checks: Commands = []
     lint: Commands | None = None

@@ -71,6 +71,7 @@ RepoConfig:
   image: The container image that commands run in, or `none` for the machine's own system. Absent, it is the dev container's.
   setup: Commands that install the project. Absent, they are detected.
   test: The command that runs the tests. {REPORT} is the path for JUnit XML, and {TESTS} the files to run.
+  setupAgent: Whether an agent works out `setup` and `test` when detection fails.
   format: Commands that tidy each change by an agent.
   checks: Commands that must pass besides the tests.
   lint: Linters and type checkers, for the `lint` step. Absent, they are detected.

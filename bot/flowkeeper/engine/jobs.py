@@ -7,6 +7,7 @@ from pydantic import Field
 
 from flowkeeper.definitions.flow import SurveyStep
 from flowkeeper.definitions.format import Format, RunsOn
+from flowkeeper.engine.agent_setup import Candidate
 from flowkeeper.engine.branch.upstream import CaughtUp, LeftBehind, Markers
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
@@ -23,8 +24,9 @@ from flowkeeper.engine.trees import Accepted, Adoption, Comparison, OldForms, Tr
 
 class AgentWork(Data):
     kind: Literal["agent"] = "agent"
-    # The stage's own work, or the critic on its `done` criteria or at its gate.
-    purpose: Literal["stage", "criteria", "gate"]
+    # The stage's own work, or the critic on its `done` criteria or at its gate. Or, before any stage,
+    # the search for the project's commands.
+    purpose: Literal["stage", "criteria", "gate", "setup"]
     on: Snapshot
     # What the change is measured from, when `on` also holds the stage's earlier edits to protected paths.
     parent: Snapshot | None = None
@@ -53,7 +55,7 @@ Measure = SurveyStep | Literal["benchmark", "script", "linters"]
 
 class CommandWork(Data):
     kind: Literal["command"] = "command"
-    purpose: Literal["checks", "context", "step"] | Measure
+    purpose: Literal["checks", "context", "step", "setup"] | Measure
     on: Snapshot
     commands: list[str]
 
@@ -282,6 +284,7 @@ class Answered(Data):
     # What the runner left out of the change, each with the reason, and the new files that git ignores.
     left_out: dict[str, Sentence] = {}
     ignored: list[str] = []
+    candidate: Candidate | None = None
 
 
 class Ran(Data):

@@ -227,9 +227,7 @@ class Plan:
         if isinstance(work, CommandWork) and work.purpose == "context":
             return "host"
         # Test results are compared with each other, so they all come from the same kind of machine.
-        if isinstance(work, SuiteWork) or (
-            isinstance(work, CommandWork) and work.purpose in ("checks", "linters")
-        ):
+        if isinstance(work, SuiteWork) or work.purpose in ("checks", "linters", "setup"):
             stage = self.verifier
         own = stage.runs_on if stage else None
         return own if own and own != "external" else self.spec.config.runs_on

@@ -218,6 +218,10 @@ class JobError(Data):
     # The seconds to wait, when GitHub is rate-limited, or every route to a model is that or down,
     # or the disk is full through no fault of the job's.
     retry_after: int | None = Field(None, ge=0, le=86_400)
+    # The key of the configuration whose command failed, where another command might not.
+    failed_key: Literal["setup", "test"] | None = None
+    # Setup met an outage, a refused credential or a full disk.
+    is_beyond_commands: bool = False
 
 
 # A model would take several times the memory, and a suite may have 200,000.

@@ -30,6 +30,7 @@ from flowkeeper.engine.jobs import (
     Question,
     QuestionResult,
     Ran,
+    RunnerWork,
     StageWork,
     SuiteWork,
     SweepWork,
@@ -38,7 +39,7 @@ from flowkeeper.engine.jobs import (
 from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
-from flowkeeper.engine.stages import budget, devcontainer, merge_changes, revisions
+from flowkeeper.engine.stages import budget, devcontainer, merge_changes, revisions, setup_search
 from flowkeeper.engine.stages.failures import fail, miss, send_to_author, stop
 from flowkeeper.engine.stages.fault_routing import author_of_tests, named_in
 from flowkeeper.engine.stages.routing import finish_step
@@ -72,6 +73,8 @@ def job_done(run: Run, event: JobDone) -> None:
     if isinstance(failure, JobError) and not _is_beside(job) and devcontainer.leave(run, failure):
         return
     match job.work, outcome:
+        case work, _ if run.seeks_setup and isinstance(work, RunnerWork):
+            setup_search.job_done(run, outcome)
         case DifferenceWork() as difference, JobError():
             # The round can do without it.
             run.evidence.answers.append((difference, Differed()))
@@ -134,7 +137,7 @@ def _could_not_work(run: Run, job: Job, problem: JobError) -> None:
     if isinstance(job.work, SweepWork):
         run.sweep_at = run.now + SWEEP_PAUSE if problem.cause == "github" else None
     elif not (run.ending or is_aside or _blamed_on_change(run, job, problem)):
-        stop(run, problem)
+        setup_search.begin_or_stop(run, problem)
 
 
 def _blamed_on_change(run: Run, job: Job, problem: JobError) -> bool:

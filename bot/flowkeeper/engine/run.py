@@ -23,6 +23,7 @@ from flowkeeper.engine.proof.evidence import Checked, Ci, Evidence, Proof
 from flowkeeper.engine.proof.suite import SuiteRuns
 from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.runtimes import VersionUsed
+from flowkeeper.engine.setup_progress import SetupProgress
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.engine.trees import Trees
@@ -131,6 +132,7 @@ class Run(BaseModel):
     current: str | None = None
     stages: dict[str, StageRun]
     breakdown: Breakdown | None = None
+    setup: SetupProgress | None = None
     jobs: dict[str, Job] = {}
     waits: list[Wait] = []
     jobs_made: int = 0
@@ -212,6 +214,11 @@ class Run(BaseModel):
     @property
     def has_tests(self) -> bool:
         return bool(self.evidence.choice.tested if self.evidence.choice else self.spec.toolchain.test)
+
+    @property
+    def seeks_setup(self) -> bool:
+        """An agent is working out the project's commands, or programs are checking them."""
+        return self.setup is not None and not self.setup.is_over
 
     @property
     def suite(self) -> SuiteRuns:
@@ -338,7 +345,9 @@ class Run(BaseModel):
 
     @property
     def attempt(self) -> str:
-        return f"{self.current}.{self.state.attempts}" if self.current else "start.1"
+        if self.current:
+            return f"{self.current}.{self.state.attempts}"
+        return f"start.{self.setup.attempt if self.setup else 1}"
 
     @property
     def busy(self) -> bool:

@@ -9,6 +9,7 @@ from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.flow import Flow
 from flowkeeper.definitions.format import Depth, Gates, Tier
 from flowkeeper.definitions.role import Role
+from flowkeeper.engine.agent_setup import SetupSearch
 from flowkeeper.engine.check_results import FindingTest
 from flowkeeper.engine.data import Data, Sentence, Snapshot
 from flowkeeper.engine.earlier_reviews import EarlierReview
@@ -58,6 +59,8 @@ class Options(Data):
     size: str | None = None
     depth: Depth | None = None
     rubric: bool = False
+    # What an earlier run's agent made of the setup is dropped.
+    retry_setup: bool = False
     # From the command line, so that a resumed run keeps its agent.
     agent_command: str | None = None
 
@@ -123,6 +126,7 @@ class RunSpec(Data):
     roles: dict[str, Role]
     config: RepoConfig
     toolchain: Toolchain
+    setup_search: SetupSearch | None = None
     limits: Limits
     # Whether several runs of the tests can go on at once without meeting each other.
     tests_side_by_side: bool = False

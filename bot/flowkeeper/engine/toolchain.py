@@ -83,6 +83,19 @@ class Linter(Data):
     is_guess: bool = False
 
 
+class ChosenByAgent(Data):
+    """Commands that no person has reviewed. What the repository has configured is not among them."""
+
+    setup: list[str] | None = None
+    test: str | None = None
+    model: str
+    run: str
+
+    @property
+    def commands(self) -> dict[str, object]:
+        return self.model_dump(include={"setup", "test"}, exclude_none=True)
+
+
 class Toolchain(Data):
     """How a project is set up and tested: the repository's config, with the gaps filled by detection."""
 
@@ -104,6 +117,9 @@ class Toolchain(Data):
     test_paths: list[str] = []
     # What detection found, for people: "Python, uv, pytest". Empty when the config gave every command.
     detected: str = ""
+    chosen_by: ChosenByAgent | None = None
+    # Setup reaches only `hosts` and these installers' registries. None: any public address.
+    registries_only: list[str] | None = None
     # Programs that the commands need on the sandbox's PATH.
     needs: list[str] = []
     runtimes: list[Runtime] = []

@@ -8,8 +8,10 @@ from flowkeeper.engine.run import Run
 from flowkeeper.github.client import NoAccess
 from flowkeeper.github.repo import Repo
 from flowkeeper.handlers.repository_changes import RepositoryChanges
+from flowkeeper.handlers.setup_offers import is_to_offer, offer_setup
 from flowkeeper.publish.publisher import Publisher
 from flowkeeper.publish.view import Links, View
+from flowkeeper.remotes.github import GitHubRemote
 from flowkeeper.runs.apply import Runs
 from flowkeeper.settings import Settings
 from flowkeeper.store import runs
@@ -23,6 +25,7 @@ class Publishing:
     runs: Runs
     repository_changes: RepositoryChanges
     repo_of: Callable[[Run], Repo]
+    remote_of: Callable[[Repo], GitHubRemote]
     secrets: Sequence[str]
 
     def view(self, run: Run) -> View:
@@ -40,6 +43,9 @@ class Publishing:
         try:
             if not stored.run.access_loss:
                 Publisher(self.repo_of(stored.run), writes, view, partial(self.runs.apply, run_id)).publish()
+                if is_to_offer(stored.run):
+                    remote = self.remote_of(self.repo_of(stored.run))
+                    offer_setup(self.runs.database, remote, stored.run, self.secrets)
         except NoAccess:
             self.repository_changes.apply_change(run_id)
             raise

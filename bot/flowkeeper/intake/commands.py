@@ -28,12 +28,14 @@ class Start:
     depth: Depth | None = None
     rubric: bool = False
     dry_run: bool = False
+    retry_setup: bool = False
 
     @property
     def line(self) -> str:
         """As a comment would begin, with the options and without the task."""
         options = (f"--{name}={getattr(self, name)}" for name in _VALUED_FLAGS if getattr(self, name))
-        return " ".join([f"/flow {self.flow}", *options, *(["--rubric"] if self.rubric else [])])
+        switches = {"--rubric": self.rubric, "--retry-setup": self.retry_setup}
+        return " ".join([f"/flow {self.flow}", *options, *filter(switches.get, switches)])
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ _FLAGS = {
     "size": "--size=NAME",
     "depth": "--depth=deep",
     "rubric": "--rubric",
+    "retry-setup": "--retry-setup",
     "dry-run": "--dry-run",
 }
 _VALUED_FLAGS = [name for name, example in _FLAGS.items() if "=" in example]
@@ -215,6 +218,7 @@ def _start(text: str, mask: str) -> Start:
         depth=_DEPTHS[_choice("depth", flags["depth"], _DEPTHS)] if "depth" in flags else None,
         rubric="rubric" in flags,
         dry_run="dry-run" in flags,
+        retry_setup="retry-setup" in flags,
     )
 
 

@@ -62,7 +62,8 @@ class Claim:
 
 
 def notes_since(run: Run, known: int) -> list[str]:
-    return [render("prompt", "new_note", note, run=run) for note in run.notes[known:]]
+    """The agent that works out the setup, before any stage, is given nobody's words."""
+    return [render("prompt", "new_note", note, run=run) for note in run.notes[known:] if run.current]
 
 
 def held_claim(

@@ -20,6 +20,7 @@ from flowkeeper.git.dropping import OMISSIONS
 from flowkeeper.git.objects import Content
 from flowkeeper.git.repository import GitError, Repository
 from flowkeeper.jobs.claims import Claim
+from flowkeeper.jobs.setup_search import with_candidate
 from flowkeeper.remotes.remote import Remote
 from flowkeeper.runs.start import catalog_at
 from flowkeeper.store import blobs
@@ -54,7 +55,6 @@ class JobResults:
         if not isinstance(work, AgentWork):
             return problem or result.suite or Ran(reports=result.commands)
         run, claim.usage = claim.run, result.usage
-        self.store("artifact", result.artifact)
         self.store("transcript", result.transcript)
         omitted = {redact(path, self.secrets): why for path, why in result.left_out.items()}
         answer = Answered(
@@ -67,8 +67,14 @@ class JobResults:
             left_out={path: OMISSIONS[why] for path, why in omitted.items() if why != "ignored"},
             ignored=[path for path, why in omitted.items() if why == "ignored"],
         )
-        path = run.plan.saves(run.stage)
         try:
+            if work.purpose == "setup":
+                answer = with_candidate(self.repository, run, answer, self.secrets)
+                if answer.candidate:
+                    self.keep(*answer.candidate.spoilt.values())
+                return answer
+            self.store("artifact", result.artifact)
+            path = run.plan.saves(run.stage)
             if work.purpose == "stage" and path and result.artifact.strip() and not problem:
                 return answer.model_copy(update={"change": self._save_plan(work, path, result.artifact)})
             if work.purpose == "stage" and run.writes_of(claim.job) != "none" and result.bundle:

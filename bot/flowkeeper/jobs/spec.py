@@ -19,6 +19,7 @@ from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.agent_config import with_tools
 from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.git.repository import Repository
+from flowkeeper.jobs import setup_search
 from flowkeeper.jobs.attachments import Attachments, excerpts
 from flowkeeper.jobs.claims import Claim, JobClaims
 from flowkeeper.jobs.facts import Facts, facts_for
@@ -43,9 +44,11 @@ def prepare_job(
         if refusal := job_claims.daily_refusal(run):
             return refusal
         dollars = claim.dollars_left
-    run = _with_plan_reread(repository, run, work)
-    patch, facts = _restore_patch(repository, run), facts_for(repository, run, job, work)
-    files = attachments.files(run, run.attachments)
+    patch, facts, files = "", Facts(), []
+    if work.purpose != "setup":
+        run = _with_plan_reread(repository, run, work)
+        patch, facts = _restore_patch(repository, run), facts_for(repository, run, job, work)
+        files = attachments.files(run, run.attachments)
     try:
         spec = spec_for(settings, run, job, work, dollars, patch, replace(facts, excerpts=excerpts(files)))
     except UnusableModel as error:
@@ -97,6 +100,10 @@ def spec_for(
         "seconds": spec.limits.stage_seconds,
         "package_access": _package_access(spec.subject),
     }
+    if run.seeks_setup:
+        common |= setup_search.workspace_of(run, work)
+        if isinstance(work, AgentWork):
+            return setup_search.agent_spec(settings, run, common, dollars)
     if not isinstance(work, AgentWork | CommandWork):
         return SuiteSpec(
             **common, **work.model_dump(include={"files", "tests", "lists", "test_seconds", "repeat"})
@@ -106,7 +113,7 @@ def spec_for(
         common["network"] = "setup"
     elif work.purpose == "script":
         common["network"] = run.stage.network
-    elif work.purpose not in ("checks", "linters", "lint", "benchmark"):
+    elif work.purpose not in ("checks", "linters", "lint", "benchmark", "setup"):
         # Stages may share a document. It is then the last one's that has written it.
         written = ((run.plan.artifact(stage), run.stages[stage.id].artifact) for stage in run.plan.stages)
         texts = {name: text for name, text in written if text}

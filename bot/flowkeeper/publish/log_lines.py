@@ -17,6 +17,8 @@ class LogLines:
         yield from self.missing(run)
         if run.ending:
             return
+        if run.setup and run.seeks_setup and run.setup.trusted_problem and self._is_new(run.setup.attempt):
+            yield render("setup", "searching", run.setup, run=run)
         # A subtask begins after its stage does, and ends before the next stage begins.
         yield from self._subtasks(run, "done")
         for stage in run.running:

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from jinja2.environment import TemplateModule
 from markupsafe import Markup
 
+from flowkeeper.definitions.config_edit import as_yaml
 from flowkeeper.definitions.format import Language
 from flowkeeper.definitions.subtasks import MAX_SUBTASKS, PHASES
 from flowkeeper.engine.check_results import RUBRIC
@@ -117,6 +118,7 @@ def _environment(language: Language) -> Environment:
         whole_suite=whole_suite,
         listed=worded.listed,
         revealed=reveal,
+        as_yaml=as_yaml,
         shell=shlex.join,
     )
     environment.tests.update(translatable=worded.is_translatable)

@@ -15,9 +15,21 @@ LOG_BYTES = 8000
 
 class JobFailed(Exception):
     def __init__(
-        self, cause: Literal["toolchain", "setup", "agent", "git", "internal"], message: str, log: str = ""
+        self,
+        cause: Literal["toolchain", "setup", "agent", "git", "internal"],
+        message: str,
+        log: str = "",
+        *,
+        failed_key: Literal["setup"] | None = None,
+        is_beyond_commands: bool = False,
     ) -> None:
-        self.problem = JobError(cause=cause, message=message, log=log)
+        self.problem = JobError(
+            cause=cause,
+            message=message,
+            log=log,
+            failed_key=failed_key,
+            is_beyond_commands=is_beyond_commands,
+        )
         super().__init__(self.problem.message)
 
 

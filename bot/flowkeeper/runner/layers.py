@@ -296,6 +296,9 @@ def _surroundings(job: JobContext) -> str:
         # With overlays, a layer holds only its changes to the caches.
         [(name, str(cache), bool(launcher.overlay)) for name, cache in sorted(launcher.view.caches.items())],
     ]
+    if (installers := job.spec.toolchain.registries_only) is not None:
+        # What unreviewed commands leave must reach no setup that has the whole network.
+        parts.append([installers, job.spec.toolchain.hosts])
     return digest(parts)
 
 
@@ -322,6 +325,9 @@ def digest(parts: object) -> str:
 
 def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
     """Runs setup, with the earlier layer's caches."""
+    if job.spec.toolchain.registries_only is not None:
+        # Unreviewed commands filled them, and the network is open until the registries have been found.
+        earlier = None
     origin, layer = job.spec.origin, job.folder / "layer"
     history = Mount(layer / "history", HISTORY)
     modules = submodules.export_origin(job, history.source)
@@ -345,7 +351,7 @@ def _build(job: JobContext, tag: str, earlier: Layer | None) -> LayerManifest:
     failed_linters = []
     if job.spec.toolchain.linters:
         # The hosts that only they come from are not opened to later jobs.
-        with job.sandbox(mounts, origin, Allowance(hosts=None)) as shell:
+        with job.sandbox(mounts, origin, Allowance(allowance.hosts)) as shell:
             failed_linters = install_linters(job, shell)
     # In a new sandbox, nothing that setup started is still writing.
     with job.sandbox(mounts, origin) as shell:

@@ -13,9 +13,10 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
+from flowkeeper.runner.registries import limit_to_registries
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
-from flowkeeper.toolchains.errors import first_error
+from flowkeeper.toolchains.errors import first_error, is_beyond_commands
 from flowkeeper.toolchains.linters.running import install
 from flowkeeper.toolchains.readiness import lacking_in_image, missing_among, missing_programs, record_setup
 from flowkeeper.toolchains.reports.results import readable
@@ -41,6 +42,7 @@ def first_setup(job: JobContext, shell: Shell, allowance: Allowance) -> list[Ver
     if lacking and missing_among(shell, toolchain.needs):
         raise JobFailed("toolchain", lacking[0])
     check_programs(shell, toolchain.needs)
+    limit_to_registries(job, shell, allowance)
     run_setup(job, shell, allowance, setups(toolchain), versions)
     return list(as_set_up(shell, versions))
 
@@ -121,10 +123,7 @@ def _set_up_main(
         if done.exit_code != 0:
             job.packages.check(has_failed=True)
             refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
-            cause = _cause(done.output)
-            sentences = [
-                Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
-                cause,
+            lacks = [
                 *job.packages.hints(allowance),
                 *(
                     Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
@@ -132,12 +131,24 @@ def _set_up_main(
                 ),
                 *job.missing[:REFUSALS_NAMED],
                 *[each.problem for each in versions if each.problem][:REFUSALS_NAMED],
+            ]
+            message = joined(
+                Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
+                _cause(done.output),
+                *lacks,
                 Message(
                     "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."
                 ),
-            ]
-            log = f"{_excerpt(done.output)}\n\n{_to_try(toolchain, command)}"
-            raise JobFailed("setup", joined(*sentences), log)
+            )
+            excerpt = _excerpt(done.output)
+            is_beyond = not refusals and is_beyond_commands(excerpt)
+            raise JobFailed(
+                "setup",
+                message,
+                f"{excerpt}\n\n{_to_try(toolchain, command)}",
+                failed_key=None if lacks or is_beyond else "setup",
+                is_beyond_commands=is_beyond,
+            )
 
 
 def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Suite) -> str:

@@ -73,7 +73,7 @@ class Workspace:
         if installs and spec.kind == "agent":
             job.packages.check_credentials()
         # Before anything of the job's own commit is in the workspace.
-        registries = registry_hosts(job, self._layer, self._mounts) if set_up_again or installs else []
+        registries = registry_hosts(job, self._layer.folder, self._mounts) if set_up_again or installs else []
         setup_hosts = [*self._layer.record.hosts, *registries, *job.packages.hosts]
         # Setup gets a sandbox of its own, so that its network and its processes end with it.
         if set_up_again:

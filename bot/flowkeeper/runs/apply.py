@@ -13,7 +13,8 @@ from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
 from flowkeeper.runs.refusals import AlreadyActive
-from flowkeeper.store import audit, claims, runs
+from flowkeeper.runs.setup_search import with_kept_setup
+from flowkeeper.store import audit, claims, runs, setups
 from flowkeeper.store.database import Database
 from flowkeeper.telemetry import logs
 
@@ -58,7 +59,7 @@ class Runs:
 
     def start(self, spec: RunSpec, trigger: str = "") -> Run:
         """`trigger` names the act that starts it, where that may be handled twice. Raises AlreadyActive."""
-        decision = start(new_run_id(), spec)
+        decision = start(new_run_id(), with_kept_setup(self.database, spec))
         self.add(decision, trigger or decision.run.id)
         return decision.run
 
@@ -67,6 +68,8 @@ class Runs:
             check_only_active(connection, decision.run)
             logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
+            if decision.run.spec.setup_search and decision.run.spec.options.retry_setup:
+                setups.forget(connection, decision.run.spec)
             audit.add(connection, audit.started(decision.run))
             if self._scheduler:
                 self._scheduler.dispatch(connection, decision)
@@ -86,6 +89,8 @@ class Runs:
         if before.ending and not decision.run.ending:
             check_only_active(connection, decision.run)
         runs.save(connection, decision.run)
+        if before.seeks_setup and decision.run.setup and (result := decision.run.setup.result):
+            setups.save(connection, before.spec, result)
         audit.add(connection, audit.acts(before, event, decision.run))
         dropped = before.jobs.keys() - decision.run.jobs - {event.job if isinstance(event, JobDone) else ""}
         if self._scheduler:

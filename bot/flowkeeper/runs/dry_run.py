@@ -12,6 +12,7 @@ from flowkeeper.executors.routes import UnusableModel
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.estimates import Estimate, estimate, total
 from flowkeeper.runs.model_choice import planned_agent_config, purposes
+from flowkeeper.runs.setup_search import with_kept_setup
 from flowkeeper.settings import Settings
 from flowkeeper.store import history
 from flowkeeper.store.database import Database
@@ -32,7 +33,7 @@ class Row:
 def dry_run(settings: Settings, spec: RunSpec, database: Database, language: Language | None = None) -> str:
     with database.reading() as connection:
         earlier = list(history.costs_of_runs(connection, spec.subject, spec.flow.name))
-    return preview(settings, spec, earlier, language)
+    return preview(settings, with_kept_setup(database, spec), earlier, language)
 
 
 def preview(

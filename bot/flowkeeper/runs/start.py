@@ -1,6 +1,6 @@
 """Prepares every run, whatever asks for it: freezes its flow, roles, commands and limits in its spec."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -25,6 +25,7 @@ from flowkeeper.runs.images import with_images
 from flowkeeper.runs.model_choice import check_model
 from flowkeeper.runs.questions import offers
 from flowkeeper.runs.refusals import CannotStart
+from flowkeeper.runs.setup_search import search_for
 from flowkeeper.settings import Settings
 from flowkeeper.text.fix_claims import claims_fix
 from flowkeeper.toolchains.detect import detect
@@ -157,14 +158,16 @@ def make_spec(settings: Settings, repository: Repository, request: RunRequest) -
     # The built-in roles that list web search work without it.
     own_roles = [role for role in spec.roles.values() if not catalog.is_builtin_role(role.name)]
     warnings += [warning for role in own_roles for warning in missing_tools(settings, role)]
-    return spec.model_copy(update={"warnings": warnings})
+    search = search_for(settings, repository, catalog, spec, paths, manifest_reader(repository, spec.origin))
+    return spec.model_copy(update={"warnings": warnings, "setup_search": search})
+
+
+def manifest_reader(repository: Repository, commit: str) -> Callable[[str], bytes]:
+    return lambda path: repository.read(commit, path, MAX_MANIFEST_BYTES) or b""
 
 
 def _with_project(spec: RunSpec, repository: Repository, paths: list[str]) -> RunSpec:
-    def read(path: str) -> bytes:
-        return repository.read(spec.origin, path, MAX_MANIFEST_BYTES) or b""
-
-    guides = Guides(repository, spec.origin, paths)
+    read, guides = manifest_reader(repository, spec.origin), Guides(repository, spec.origin, paths)
     return spec.model_copy(
         update={
             "toolchain": detect(paths, read, spec.config, with_linters=Plan(spec).writes_code),

@@ -76,6 +76,7 @@ def options_of(command: Start) -> Options:
         size=command.size,
         depth=command.depth,
         rubric=command.rubric,
+        retry_setup=command.retry_setup,
     )
 
 

@@ -89,7 +89,7 @@ class Bot:
         self.runner_api = RunnerApi(self._dispatcher, Verifier(settings), self._worker, self.known_secrets)
         self.editors = Editors(self.runner_api, self.repo_of)
         self.publishing = Publishing(
-            settings, self.runs, self._repository_changes, self.repo_of, self.known_secrets
+            settings, self.runs, self._repository_changes, self.repo_of, self.remote, self.known_secrets
         )
         self._cleanup = cleanup.Cleanup(settings, database, self._runner)
         self._schedules = ScheduleWatcher(

@@ -205,6 +205,15 @@ writes = Table(
     Column("record", Text, nullable=False),
 )
 
+setups = Table(
+    "setups",
+    metadata,
+    Column("repository", Text, primary_key=True),
+    Column("manifests", Text, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("record", Text, nullable=False),
+)
+
 failing_tasks = Table(
     "failing_tasks",
     metadata,

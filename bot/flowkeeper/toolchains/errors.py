@@ -14,6 +14,16 @@ ERROR = re.compile(
     r"|\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error |.*: (?:command )?not found$|.*: undefined reference to "
     r"|\u27a4 YN00(?:01|09|28|35|82))"
 )
+BEYOND_COMMANDS = re.compile(
+    r"\b(?:E401|ENEEDAUTH|ENOSPC|E50[234])\b|\b401\W{1,3}(?:Unauthorized|Client Error|Error)"
+    r"|(?:error|status(?: code)?:?|got) (?:401|50[234])\b"
+    r"|\b50[234]\W{1,3}(?:Bad Gateway|Service Un|Gateway Time)"
+    r"|too many 50[234] error|Authentication failed|could not read Username|No space left on device"
+    r"|Disk quota exceeded|Too Many Requests|Read timed out|\bE(?:429|TIMEDOUT|CONNRESET)\b"
+    r"|certificate verify failed|self.signed cert|unable to get local issuer cert|invalid peer certificate"
+    r"|certificate signed by unknown authority|PKIX path building failed",
+    re.IGNORECASE,
+)
 
 
 def first_error(output: str) -> str:
@@ -23,3 +33,8 @@ def first_error(output: str) -> str:
     ]
     first = next((number for number, line in enumerate(lines) if ERROR.match(line)), len(lines))
     return "\n".join(lines[first : first + LINES])
+
+
+def is_beyond_commands(output: str) -> bool:
+    """Whether it shows a refused credential or certificate, a full disk or an outage."""
+    return bool(BEYOND_COMMANDS.search(output))

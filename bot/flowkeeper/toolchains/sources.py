@@ -14,6 +14,13 @@ _MANIFESTS = GitIgnoreSpec.from_lines([
     "go.work.sum", "Cargo.toml", "pom.xml", "*.gradle", "*.gradle.kts", "gradle.properties", "/gradle/",
     "CMakeLists.txt",
 ])  # fmt: skip
+_ALSO_FOR_SETUP = GitIgnoreSpec.from_lines([
+    "Makefile", "GNUmakefile", "makefile", "justfile", "Justfile", "Taskfile.y*ml", "Rakefile", "Gemfile",
+    "*.gemspec", "composer.json", "mix.exs", "*.csproj", "*.cabal", "meson.build", "configure.ac", "cpanfile",
+    "Makefile.PL", "Build.PL", "build.xml", "build.sbt", "pubspec.yaml", "deno.json*", "environment.y*ml",
+    "pytest.ini", ".python-version", ".nvmrc", ".node-version", ".go-version", ".tool-versions",
+    "rust-toolchain*", "devcontainer.json", ".devcontainer.json",
+])  # fmt: skip
 _BESIDE_THE_CODE = GitIgnoreSpec.from_lines([
     ".*", "/examples/", "benches/", "/bench/", "/bench[_-]*/", "/benchmark*/",
     # In Go, any folder is a package.
@@ -79,6 +86,11 @@ def is_code(path: str) -> bool:
 
 def is_manifest(path: str) -> bool:
     return _MANIFESTS.match_file(path)
+
+
+def read_by_setup(path: str) -> bool:
+    """Also in ecosystems that detection doesn't know."""
+    return is_manifest(path) or _ALSO_FOR_SETUP.match_file(path)
 
 
 def is_source(path: str) -> bool:

@@ -18,7 +18,9 @@ class JobDetail(BaseModel):
     subtask: str | None
     attempt: int
     kind: str = Field("agent", description="`agent`, `suite` or `command`.")
-    purpose: str = Field("stage", description="For an agent: `stage`, or the critic's `criteria` or `gate`.")
+    purpose: str = Field(
+        "stage", description="For an agent: `stage`, `setup`, or the critic's `criteria` or `gate`."
+    )
     status: Literal["queued", "running", "ended"]
     role: str = ""
     executor: str = ""

@@ -43,6 +43,7 @@ class NewRun(Keyed):
     size: str = Field("", max_length=64)
     depth: Depth | None = None
     rubric: bool = False
+    retry_setup: bool = False
     dry_run: bool = False
 
     @field_validator("gates", "speed", "depth", mode="before")
@@ -74,7 +75,7 @@ def _start(context: RequestContext, repo: WritableRepo, asked: NewRun) -> Sent:
         task=task,
         base=asked.base.strip() or None,
         size=asked.size.strip().lower() or None,
-        **asked.model_dump(include={"gates", "speed", "depth", "rubric", "dry_run"}),
+        **asked.model_dump(include={"gates", "speed", "depth", "rubric", "retry_setup", "dry_run"}),
     )
     return send(context, repo, StartRequest(command=command, number=number, title=title), asked.key)
 

@@ -29,7 +29,7 @@ def baseline_problem(run: Run) -> JobError | None:
     if plan.judges_change and not _changes_source(run):
         return None
     if any(project.toolchain.test for project in toolchain.projects):
-        return next(filter(None, map(_load_problem, _known_projects(run))), None)
+        return next(filter(None, map(load_problem, _known_projects(run))), None)
     if toolchain.test:
         if problem := _base_problem(run):
             return problem
@@ -39,7 +39,7 @@ def baseline_problem(run: Run) -> JobError | None:
         or plan.naming("can-fail")
         or (plan.verifier and not toolchain.checks)
     ):
-        return JobError(cause="setup", message=Message("No test command was found."))
+        return JobError(cause="setup", message=Message("No test command was found."), failed_key="test")
     for check in run.evidence.check_reports(run.trees.base, [] if plan.judges_change else toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
             return JobError(
@@ -56,7 +56,7 @@ def _base_problem(run: Run) -> JobError | None:
         split = run.evidence.answer(SplitWork(trees=run.trees), Split)
         start_together(suite, split, run.trees.work)
     # The few tests that a listing runs may be the only ones in trouble.
-    return _load_problem(run.evidence.suite(suite.first_look)) and _load_problem(run.suite.on_base)
+    return load_problem(run.evidence.suite(suite.first_look)) and load_problem(run.suite.on_base)
 
 
 def _known_projects(run: Run) -> Iterator[SuiteReport]:
@@ -69,13 +69,14 @@ def _known_projects(run: Run) -> Iterator[SuiteReport]:
             yield run.evidence.suite(run.suite.first_run.model_copy(update={"project": project}))
 
 
-def _load_problem(report: SuiteReport) -> JobError | None:
+def load_problem(report: SuiteReport) -> JobError | None:
     is_broken = report.exit_code in CANNOT_EXECUTE or report.unloadable or with_outcome(report, "error")
     if is_broken and not with_outcome(report, "passed", "failed"):
         log = "\n".join([*list(report.unloadable.values())[:MAX_ERRORS_SHOWN], report.log])
-        return JobError(
-            cause="setup", message=report.remedy or Message("The base's tests could not run."), log=log
-        )
+        if report.remedy:
+            return JobError(cause="setup", message=report.remedy, log=log)
+        message = Message("The base's tests could not run.")
+        return JobError(cause="setup", message=message, log=log, failed_key="test")
     return None
 
 

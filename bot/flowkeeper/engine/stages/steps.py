@@ -10,7 +10,15 @@ from flowkeeper.engine.gates.rounds import open_questions, open_round, settle_ap
 from flowkeeper.engine.jobs import AdoptWork, AgentWork, CommandWork, Need, NeedAll
 from flowkeeper.engine.proof import monorepo, verifying
 from flowkeeper.engine.run import Run
-from flowkeeper.engine.stages import budget, devcontainer, merge_changes, parallel, revisions, subtasks
+from flowkeeper.engine.stages import (
+    budget,
+    devcontainer,
+    merge_changes,
+    parallel,
+    revisions,
+    setup_search,
+    subtasks,
+)
 from flowkeeper.engine.stages.failures import fail, miss, next_stage_to_retry, send_to_author, stop
 from flowkeeper.engine.stages.routing import end, enter_group, finish_step, leave_stage
 
@@ -96,10 +104,14 @@ def _is_testers_own(run: Run, fault: CheckFailure) -> bool:
 
 
 def _begin(run: Run) -> None:
-    if problem := verifying.baseline_problem(run):
+    if run.seeks_setup:
+        setup_search.go_on(run)
+    elif problem := verifying.baseline_problem(run):
         has_tried = run.evidence.reports or run.evidence.checks
         if not (has_tried and devcontainer.leave(run, problem)):
-            stop(run, problem)
+            setup_search.begin_or_stop(run, problem)
+    elif setup_search.begin_if_red(run):
+        pass
     elif first := run.plan.after(None):
         enter_group(run, first)
     else:

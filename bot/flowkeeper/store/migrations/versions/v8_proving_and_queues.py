@@ -32,6 +32,14 @@ def upgrade() -> None:
         Column("reply", Text, nullable=False),
     )
 
+    op.create_table(
+        "setups",
+        Column("repository", Text, primary_key=True),
+        Column("manifests", Text, primary_key=True),
+        Column("at", Float, nullable=False),
+        Column("record", Text, nullable=False),
+    )
+
     op.alter_column("claims", "stint", new_column_name="assignment")
     op.drop_index("inbox_by_lane")
     op.alter_column("inbox", "lane", new_column_name="ordering_key")

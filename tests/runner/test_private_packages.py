@@ -14,6 +14,8 @@ from flowkeeper.git.source import Source
 from tests.support.container_images import busybox, programs, running_registry
 from tests.support.downloads import npm_package, python_packages
 from tests.support.private_registry import BASIC, HOST, OTHER_HOST, TOKEN, private_registry
+from tests.support.projects import toolchain_of
+from tests.support.version_mirror import version_mirror
 
 OURS = PackageAccess(repository="acme/shop")
 PYTHON = Path(sys.base_prefix, "bin/python3")
@@ -227,6 +229,7 @@ def test_a_registry_that_lists_no_repository_is_only_for_a_checkout(project, reg
     [
         ("an-expired-token", "", "refused its credential (401). Put one that"),
         ("an-expired-token", " || true", "refused its credential (401). Put one that"),
+        ("a-forbidden-token", " || true", "refused its credential (403). Put one that"),
         ("${NOT_SET_ANYWHERE}", "", "is empty. Check the name"),
     ],
 )
@@ -300,3 +303,22 @@ def test_an_agent_that_may_install_is_not_started_once_the_token_has_expired(pro
     assert project.changes(agent("an-expired-token")) == {"ran": "A"}
     stopped = agent("an-expired-token", network="setup")
     assert "refused its credential (401)" in stopped.problem.message and not stopped.bundle
+
+
+@pytest.mark.parametrize("token", [TOKEN, "an-expired-token"])
+def test_a_version_is_looked_for_in_the_private_proxy_and_then_in_the_mirror(
+    project, registry, tmp_path, token
+):
+    files = {"go.mod": "module a\ngo 1.777.0\n", "a.go": ""}
+    commit_files(project, files, "")
+    with version_mirror(tmp_path / "go") as mirror:
+        settings = listing(registry.entry("go", token=token), **mirror.settings)
+        runtimes = toolchain_of(files).runtimes
+
+        result = project.run("go version", runtimes=runtimes, settings=settings, package_access=OURS)
+
+    assert registry.requests()[0][2].startswith("/go/golang.org/toolchain/")
+    if token == TOKEN:
+        assert "go1.777.0" in result.commands[0].log
+    else:
+        assert "refused its credential (401)" in result.problem.message

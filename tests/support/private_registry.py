@@ -41,6 +41,7 @@ http {
     listen 127.0.0.1:PORT ssl;
     root files;
     if ($host = OTHER_HOST) { return 200 "from the other host"; }
+    if ($http_authorization = "Bearer a-forbidden-token") { return 403; }
     if ($stranger) { return 401; }
     add_header Set-Cookie session=signed-in;
     location = /npm/echo { return 200 "you sent $http_authorization"; }

@@ -104,8 +104,8 @@ class PrivatePackages:
                 raise SandboxError(reads.fault)
             if HTTPStatus.UNAUTHORIZED in reads.statuses:
                 raise SandboxError(refused_credential(registry, HTTPStatus.UNAUTHORIZED))
-            # One that serves other packages forbids only some, and an agent may do without those.
-            if has_failed and HTTPStatus.FORBIDDEN in reads.statuses and not reads.has_served:
+            # Some say this of a wrong credential. One that says anything else forbids only some packages.
+            if reads.statuses == {HTTPStatus.FORBIDDEN}:
                 raise SandboxError(refused_credential(registry, HTTPStatus.FORBIDDEN))
 
     def hints(self, allowance: Allowance) -> Iterator[Message]:

@@ -37,6 +37,8 @@ def first_setup(job: JobContext, shell: Shell, allowance: Allowance) -> list[Ver
     try:
         versions = provide(shell, toolchain.runtimes, allowance, job.heartbeat.announce)
     except NoSuchVersion as error:
+        # Node and Go may come through a private registry.
+        job.packages.check(has_failed=True)
         raise JobFailed("toolchain", error.message) from None
     lacking = [each.problem for each in versions if each.problem and not each.name]
     if lacking and missing_among(shell, toolchain.needs):

@@ -45,6 +45,13 @@ def test_a_fork_gets_no_package_even_where_github_gives_it_the_secret(team, regi
     assert "from a fork gets no private packages" in ended.summary and registry.requests() == []
 
 
+def test_a_wrong_secret_gets_one_remedy(team, registry):
+    ended = prove(team, registry, team.propose(shop.GOOD_WORK["code"]), "an-expired-token")
+
+    assert ended.code == 1 and "refused its credential (401)" in ended.summary
+    assert "replace the detected commands" not in ended.summary
+
+
 def test_a_faulty_list_names_the_input(team):
     ended = team.step(flow="prove", registries=f"- kind: pip\n  token: {TOKEN}")
 

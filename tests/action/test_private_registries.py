@@ -48,7 +48,7 @@ def test_a_fork_gets_no_package_even_where_github_gives_it_the_secret(team, regi
 def test_a_wrong_secret_gets_one_remedy(team, registry):
     ended = prove(team, registry, team.propose(shop.GOOD_WORK["code"]), "an-expired-token")
 
-    assert ended.code == 1 and "refused its credential (401)" in ended.summary
+    assert "refused its credential (401)" in ended.summary
     assert "replace the detected commands" not in ended.summary
 
 

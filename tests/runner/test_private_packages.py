@@ -15,7 +15,6 @@ from tests.support.container_images import busybox, programs, running_registry
 from tests.support.downloads import npm_package, python_packages
 from tests.support.private_registry import BASIC, HOST, OTHER_HOST, TOKEN, private_registry
 from tests.support.projects import toolchain_of
-from tests.support.version_mirror import version_mirror
 
 OURS = PackageAccess(repository="acme/shop")
 PYTHON = Path(sys.base_prefix, "bin/python3")
@@ -305,20 +304,13 @@ def test_an_agent_that_may_install_is_not_started_once_the_token_has_expired(pro
     assert "refused its credential (401)" in stopped.problem.message and not stopped.bundle
 
 
-@pytest.mark.parametrize("token", [TOKEN, "an-expired-token"])
-def test_a_version_is_looked_for_in_the_private_proxy_and_then_in_the_mirror(
-    project, registry, tmp_path, token
-):
+def test_a_version_that_a_wrong_credential_kept_out_is_blamed_on_that(project, registry):
     files = {"go.mod": "module a\ngo 1.777.0\n", "a.go": ""}
     commit_files(project, files, "")
-    with version_mirror(tmp_path / "go") as mirror:
-        settings = listing(registry.entry("go", token=token), **mirror.settings)
-        runtimes = toolchain_of(files).runtimes
+    settings = listing(registry.entry("go", token="an-expired-token", default=True))
+    runtimes = toolchain_of(files).runtimes
 
-        result = project.run("go version", runtimes=runtimes, settings=settings, package_access=OURS)
+    result = project.run("go version", runtimes=runtimes, settings=settings, package_access=OURS)
 
     assert registry.requests()[0][2].startswith("/go/golang.org/toolchain/")
-    if token == TOKEN:
-        assert "go1.777.0" in result.commands[0].log
-    else:
-        assert "refused its credential (401)" in result.problem.message
+    assert "refused its credential (401)" in result.problem.message

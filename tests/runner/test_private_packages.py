@@ -314,3 +314,15 @@ def test_a_version_that_a_wrong_credential_kept_out_is_blamed_on_that(project, r
 
     assert registry.requests()[0][2].startswith("/go/golang.org/toolchain/")
     assert "refused its credential (401)" in result.problem.message
+
+
+def test_commands_that_an_agent_chose_reach_the_private_registry_and_no_other_host(project, registry):
+    project.commit("touch README")
+    settings = listing(registry.entry("npm"), private_hosts=OTHER_HOST)
+    setup = [download(registry), f"! {download(registry, OTHER_HOST)}"]
+
+    project.output(
+        "tar -tf ~/rates.tgz", setup=setup, registries_only=[], settings=settings, package_access=OURS
+    )
+
+    assert [host for _, host, *_ in registry.requests()] == [HOST]

@@ -13,7 +13,7 @@ from flowkeeper.git.repository import Repository
 from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
 from flowkeeper.runner.failure import JobFailed
-from flowkeeper.runner.registries import limit_to_registries
+from flowkeeper.runner.installer_hosts import limit_to_registries
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
 from flowkeeper.toolchains.errors import first_error, is_beyond_commands
@@ -42,6 +42,7 @@ def first_setup(job: JobContext, shell: Shell, allowance: Allowance) -> list[Ver
         raise JobFailed("toolchain", error.message) from None
     lacking = [each.problem for each in versions if each.problem and not each.name]
     if lacking and missing_among(shell, toolchain.needs):
+        job.packages.check(has_failed=True)
         raise JobFailed("toolchain", lacking[0])
     check_programs(shell, toolchain.needs)
     limit_to_registries(job, shell, allowance)

@@ -18,10 +18,10 @@ from flowkeeper.runner.file_stats import Stats, stats_at_start, touched_paths, t
 from flowkeeper.runner.formatting import format_change
 from flowkeeper.runner.history import export_rest
 from flowkeeper.runner.images.services import ImageServices, service_mounts, service_names, service_roots
+from flowkeeper.runner.installer_hosts import registry_hosts
 from flowkeeper.runner.layers import HISTORY, Layer, lay_over
 from flowkeeper.runner.leftovers import WORKBENCH, Leftovers, covering, is_never_a_change
 from flowkeeper.runner.linting import Linting
-from flowkeeper.runner.registries import registry_hosts
 from flowkeeper.runner.services import Services
 from flowkeeper.runner.setup import check_programs, differing_setups, run_setup
 from flowkeeper.runner.survey import WorkspaceSurvey, may_have_staged

@@ -116,6 +116,16 @@ def test_an_image_over_the_limit_is_refused_and_leaves_nothing(registry, tmp_pat
     assert [path for path in (tmp_path / "data").rglob("*") if path.is_file()] == []
 
 
+def test_an_image_that_was_too_large_is_not_pulled_again(tmp_path):
+    machine = Machine(tmp_path, image_gigabytes=0.001)
+    with running_registry(tmp_path / "registry") as passing:
+        image = machine.pin(name := passing.push("large", {"/zeros": bytes(4 << 20)}))
+        machine.refusal(name)
+
+    with pytest.raises(ImageError, match="over the limit"), machine.use(image):
+        pass
+
+
 def test_each_slip_gets_its_cause_and_remedy(registry, tmp_path):
     name, machine = registry.push("team/app:1", {"/a": ""}), Machine(tmp_path)
     foreign = registry.push("foreign", {"/a": ""}, architecture="mips")

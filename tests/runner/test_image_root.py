@@ -30,6 +30,7 @@ def test_setup_commands_and_an_agent_run_in_an_image_with_no_python_bash_git_or_
     project.commit("mkdir old; echo one > old/file; echo made > .gitignore")
     project.commit("echo two > old/file")
     variables = ["PATH=/opt/tool/bin:/bin", "FLAVOUR=image", "KEPT=image", "HOME=/root", "https_proxy=x"]
+    variables.append("LC_ALL=en_US.UTF-8")
     tool = image({"/opt/tool/bin/greet": '#!/bin/sh\necho "hello $FLAVOUR $KEPT"'}, Env=variables)
     given = {"image": tool, "setup": ["greet > made"], "env": {"FLAVOUR": "own"}}
     given["settings"] = REACHES_REGISTRY

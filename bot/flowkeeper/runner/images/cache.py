@@ -13,6 +13,7 @@ from flowkeeper.engine.data import Data
 from flowkeeper.engine.toolchain import Image
 from flowkeeper.git.damage import this_boot
 from flowkeeper.runner.eviction import Cached, discard
+from flowkeeper.runner.images.errors import ImageTooLarge, too_large
 from flowkeeper.runner.images.registry import allowed
 from flowkeeper.runner.images.unpack import ImageConfig, unpack
 from flowkeeper.runner.locks import lock
@@ -47,6 +48,8 @@ class ImageCache:
     def __init__(self, settings: Settings, after_pull: Callable[[], None] = lambda: None) -> None:
         self._settings, self._folder = settings, settings.data_dir.resolve() / "workspaces/images"
         self._after_pull = after_pull
+        # Finding that out takes minutes, which each run of a repository with such a dev container would lose.
+        self._too_large: set[Path] = set()
 
     @contextmanager
     def use(self, image: Image, scratch: Path, watch: Watch) -> Iterator[Unpacked]:
@@ -69,8 +72,14 @@ class ImageCache:
         with lock(entry / "pulling", watch):
             if record := _load(entry):
                 return record
+            if entry in self._too_large:
+                raise too_large(image.name, self._settings.image_gigabytes)
             with temporary(scratch) as folder:
-                root, config, size = unpack(self._settings, image, folder, watch)
+                try:
+                    root, config, size = unpack(self._settings, image, folder, watch)
+                except ImageTooLarge:
+                    self._too_large.add(entry)
+                    raise
                 watch.check()
                 remove(entry / "root")
                 root.rename(entry / "root")

@@ -17,14 +17,18 @@ class ImageError(JobFailed):
         super().__init__("toolchain", message)
 
 
-def too_large(name: str, gigabytes: float) -> ImageError:
+class ImageTooLarge(ImageError):
+    pass
+
+
+def too_large(name: str, gigabytes: float) -> ImageTooLarge:
     message = Message(
         "The image `{image}` is over the limit of {gigabytes:g} GB. Use a smaller one, or ask the operator"
         " to raise FLOWKEEPER_IMAGE_GIGABYTES.",
         name,
         gigabytes,
     )
-    return ImageError(message)
+    return ImageTooLarge(message)
 
 
 def detail(errors: str) -> str:

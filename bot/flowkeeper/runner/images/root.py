@@ -72,6 +72,9 @@ def launcher_in(
     kept = free_in(files, view.operator_paths)
     added = [part for part in view.env["PATH"].split(":") if any(map(Path(part).is_relative_to, kept))]
     bash = BASH if find_in(files, BASH) else LENT_BASH
+    if bash == LENT_BASH and "LC_ALL" in own:
+        # The host's bash would warn in every command's output that it lacks that locale.
+        own["LANG"] = own.pop("LC_ALL")
     env = host_variables(view, own) | {
         # Our own scripts get the host's programs first, and the repository's commands the image's.
         "PATH": f"{LENT}/bin:{own['PATH']}",

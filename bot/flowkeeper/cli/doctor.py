@@ -11,7 +11,7 @@ import typer
 from flowkeeper.cli.exits import FAILED, INTERRUPTED, refuse
 
 if TYPE_CHECKING:
-    from flowkeeper.cli.checks.context import Finding
+    from flowkeeper.cli.checks.context import Diagnosis
 
 COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 PLAN = """\
@@ -37,8 +37,8 @@ def doctor(
 
     verdicts = []
 
-    def show(finding: "Finding") -> None:
-        verdict, subject, text = finding
+    def show(diagnosis: "Diagnosis") -> None:
+        verdict, subject, text = diagnosis
         verdicts.append(verdict)
         mark = typer.style(f"{verdict:<5}", fg=COLOURS[verdict], bold=True)
         typer.echo(f"{mark}{subject:<12}" + text.strip().replace("\n", "\n" + " " * 17))

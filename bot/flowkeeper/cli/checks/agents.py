@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 
-from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.context import Context, Diagnosis
 from flowkeeper.executors.models import describe, resolve, why_unusable
 from flowkeeper.executors.providers import PROVIDERS, TIERS
 from flowkeeper.executors.routes import UnusableModel, routes_for
@@ -12,29 +12,29 @@ from flowkeeper.sandbox.probe import SandboxStatus
 from flowkeeper.settings import Settings
 
 
-def model(context: Context) -> Iterator[Finding]:
+def model(context: Context) -> Iterator[Diagnosis]:
     settings = context.settings
     if reason := why_unusable(settings):
-        yield Finding("FAIL", "model", reason)
+        yield Diagnosis("FAIL", "model", reason)
     elif settings.agent_command:
-        yield Finding("ok", "model", "none needed: FLOWKEEPER_AGENT_COMMAND plays every role")
+        yield Diagnosis("ok", "model", "none needed: FLOWKEEPER_AGENT_COMMAND plays every role")
     else:
         names = dict.fromkeys([*TIERS, *settings.models])
         chosen = "".join(f"{name}: {resolve(name, settings)}\n" for name in names)
-        yield Finding(
+        yield Diagnosis(
             "ok", "model", chosen if context.is_live else f"{chosen}Only `--live` calls the provider."
         )
 
 
-def executors(context: Context) -> Iterator[Finding]:
+def executors(context: Context) -> Iterator[Diagnosis]:
     if isinstance(context.presets, UnusableModel):
-        yield Finding("FAIL", "executor", str(context.presets))
+        yield Diagnosis("FAIL", "executor", str(context.presets))
     elif context.sandbox.works:
         for name, preset in context.presets.items():
             yield _executor(name, preset, context.settings, context.sandbox)
 
 
-def _executor(name: str, preset: Preset, settings: Settings, sandbox: SandboxStatus) -> Finding:
+def _executor(name: str, preset: Preset, settings: Settings, sandbox: SandboxStatus) -> Diagnosis:
     try:
         routes = routes_for("balanced", settings, preset.providers)
     except UnusableModel:
@@ -49,6 +49,6 @@ def _executor(name: str, preset: Preset, settings: Settings, sandbox: SandboxSta
         place = f"is not installed ({preset.install})"
     text = f"{name} {place}, and {access}"
     if path and routes:
-        return Finding("ok", "executor", text)
+        return Diagnosis("ok", "executor", text)
     is_chosen = name == settings.executor.lower() and not settings.agent_command
-    return Finding("FAIL" if is_chosen else "note", "executor", text)
+    return Diagnosis("FAIL" if is_chosen else "note", "executor", text)

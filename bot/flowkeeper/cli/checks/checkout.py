@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.context import Context, Diagnosis
 from flowkeeper.cli.checks.image import check_image
 from flowkeeper.cli.checks.service_images import check_service_images
 from flowkeeper.cli.definitions import checkout_definitions
@@ -19,7 +19,7 @@ from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.test_runners.known import result_warnings
 
 
-def definitions(context: Context) -> Iterator[Finding]:
+def definitions(context: Context) -> Iterator[Diagnosis]:
     if not (context.has_git and (found := ask(Path(), "rev-parse", "--show-toplevel"))):
         return
     root = Path(found)
@@ -28,14 +28,14 @@ def definitions(context: Context) -> Iterator[Finding]:
         catalog = load_catalog(files)
         warnings = [warning for path in files for warning in catalog.check_own(path)[1]]
     except DefinitionError as error:
-        yield Finding("FAIL", "flows", str(error))
+        yield Diagnosis("FAIL", "flows", str(error))
         return
-    yield Finding("ok", "flows", ", ".join(catalog.flow_names))
-    yield from (Finding("note", "flows", warning) for warning in warnings)
+    yield Diagnosis("ok", "flows", ", ".join(catalog.flow_names))
+    yield from (Diagnosis("note", "flows", warning) for warning in warnings)
     yield from _commands(root, catalog.config, context)
 
 
-def _commands(root: Path, config: RepoConfig, context: Context) -> Iterator[Finding]:
+def _commands(root: Path, config: RepoConfig, context: Context) -> Iterator[Diagnosis]:
     def read(path: str) -> bytes:
         return (root / path).read_bytes() if (root / path).is_file() else b""
 
@@ -45,11 +45,11 @@ def _commands(root: Path, config: RepoConfig, context: Context) -> Iterator[Find
     yield from check_service_images(root, config, context)
     for project in toolchain.projects:
         own = commands_for(toolchain, [project.path])
-        yield from _findings(own.model_copy(update={"detected": project.path}), sandbox)
+        yield from _diagnoses(own.model_copy(update={"detected": project.path}), sandbox)
     if not toolchain.projects:
-        yield from _findings(toolchain, sandbox)
+        yield from _diagnoses(toolchain, sandbox)
     if toolchain.linters:
-        yield Finding("ok", "linters", "\n".join(map(_of_linter, toolchain.linters)))
+        yield Diagnosis("ok", "linters", "\n".join(map(_of_linter, toolchain.linters)))
 
 
 def _of_linter(linter: Linter) -> str:
@@ -57,19 +57,19 @@ def _of_linter(linter: Linter) -> str:
     return linter.name if linter.is_hook else f"{linter.name}{condition}: {linter.check or linter.fix}"
 
 
-def _findings(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Finding]:
+def _diagnoses(toolchain: Toolchain, sandbox: SandboxStatus) -> Iterator[Diagnosis]:
     if toolchain.test:
         commands = [*_asked_versions(toolchain), *_listed(toolchain)]
-        yield Finding("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))
+        yield Diagnosis("ok", "project", "\n".join([toolchain.detected or "as configured", *commands]))
     else:
-        yield Finding("note", "project", "No tests were detected. Set `test` in .github/flowkeeper.yml.")
-    yield from (Finding("note", "project", warning) for warning in result_warnings(toolchain))
+        yield Diagnosis("note", "project", "No tests were detected. Set `test` in .github/flowkeeper.yml.")
+    yield from (Diagnosis("note", "project", warning) for warning in result_warnings(toolchain))
     for suite in toolchain.suites:
         yield _of_suite(suite, sandbox)
     missing = [name for name in toolchain.needs if sandbox.works and name not in sandbox.programs]
     if missing:
         remedy = "Install what is missing, or add the folder that holds its bin/ to FLOWKEEPER_SANDBOX_PATHS."
-        yield Finding(
+        yield Diagnosis(
             "FAIL", "toolchain", f"The sandbox has no {', '.join(dict.fromkeys(missing))}. {remedy}"
         )
 
@@ -83,12 +83,12 @@ def _asked_versions(toolchain: Toolchain) -> list[str]:
     return list(dict.fromkeys(asked))
 
 
-def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Finding:
+def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Diagnosis:
     missing = [name for name in dict.fromkeys(suite.needs) if sandbox.works and name not in sandbox.programs]
     if missing or not suite.test:
         why = f"the sandbox has no {', '.join(missing)}" if suite.test else "there are too many projects"
-        return Finding("note", "project", f"{suite.name} will not be tested, because {why}.")
-    return Finding("ok", "project", "\n".join([suite.name, *_listed(suite)]))
+        return Diagnosis("note", "project", f"{suite.name} will not be tested, because {why}.")
+    return Diagnosis("ok", "project", "\n".join([suite.name, *_listed(suite)]))
 
 
 def _listed(commands: Toolchain | Suite) -> list[str]:

@@ -12,7 +12,7 @@ from flowkeeper.settings import Settings
 Verdict = Literal["ok", "note", "FAIL"]
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     """The text of a failure names its remedy."""
 
     verdict: Verdict

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 
-from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.context import Context, Diagnosis
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.devcontainer import in_folder
 from flowkeeper.definitions.images import devcontainer_not_used
@@ -25,7 +25,7 @@ from flowkeeper.toolchains.readiness import lacking_in_image
 
 def check_image(
     root: Path, config: RepoConfig, toolchain: Toolchain, context: Context
-) -> Generator[Finding, None, SandboxStatus]:
+) -> Generator[Diagnosis, None, SandboxStatus]:
     """Gives the sandbox that the project's commands would get."""
     settings, sandbox, image = context.settings, context.sandbox, None
     if not sandbox.works:
@@ -34,11 +34,11 @@ def check_image(
     needed = commands_for(toolchain, [project.path for project in toolchain.projects]).needs
     try:
         image, warnings = root_image(settings, config, subject, in_folder(root))
-        yield from (Finding("note", "image", warning) for warning in warnings)
+        yield from (Diagnosis("note", "image", warning) for warning in warnings)
         if image is None:
             return sandbox
         # Before the pull, which may take minutes.
-        yield Finding("ok", "image", ", from ".join(filter(None, [image.pinned, image.devcontainer])))
+        yield Diagnosis("ok", "image", ", from ".join(filter(None, [image.pinned, image.devcontainer])))
         programs = _programs(settings, image, needed)
     except EXPECTED as error:
         why = problem_of(error, "pulling the image", settings.stage_seconds).message
@@ -48,9 +48,9 @@ def check_image(
             return replace(sandbox, programs=programs)
         why = lacking_in_image(image.name, ", ".join(missing))
     if image and image.devcontainer:
-        yield Finding("note", "image", devcontainer_not_used(image.devcontainer, why))
+        yield Diagnosis("note", "image", devcontainer_not_used(image.devcontainer, why))
         return sandbox
-    yield Finding("FAIL", "image", why)
+    yield Diagnosis("FAIL", "image", why)
     return replace(sandbox, works=False)
 
 

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 import httpx
 
-from flowkeeper.cli.checks.context import Context, Finding, Verdict
+from flowkeeper.cli.checks.context import Context, Diagnosis, Verdict
 from flowkeeper.definitions.private_registry import PrivateRegistry
 from flowkeeper.runner.private_packages import REFUSALS, refused_credential
 from flowkeeper.sandbox.private_registries import upstream
@@ -14,13 +14,13 @@ from flowkeeper.sandbox.private_registries.gateway import no_credential
 from flowkeeper.sandbox.private_registries.sign_in import listing_status
 
 
-def private_registries(context: Context) -> Iterator[Finding]:
+def private_registries(context: Context) -> Iterator[Diagnosis]:
     for registry in context.settings.private_registries:
         verdict, text = _judge(registry)
-        yield Finding(verdict, "registry", text)
+        yield Diagnosis(verdict, "registry", text)
         if not registry.repositories:
             text = f"{registry.url} has no `repositories`, so local commands use it, but the service won't."
-            yield Finding("note", "registry", text)
+            yield Diagnosis("note", "registry", text)
 
 
 def _judge(registry: PrivateRegistry) -> tuple[Verdict, str]:

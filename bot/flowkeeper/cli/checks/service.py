@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from flowkeeper.cli.checks.context import Context, Finding
+from flowkeeper.cli.checks.context import Context, Diagnosis
 from flowkeeper.settings import Settings
 from flowkeeper.store import failing_tasks, processes
 from flowkeeper.store.database import Database, UnusableDatabase, newest_revision, revision_of, schema_refusal
@@ -17,10 +17,10 @@ MOST_FAILURES_SHOWN = 10
 _NONE_YET = "`flowkeeper serve` makes it."
 
 
-def database(context: Context) -> Iterator[Finding]:
+def database(context: Context) -> Iterator[Diagnosis]:
     settings = context.settings
     if settings.database_file and not settings.database_file.exists():
-        yield Finding("note", "database", f"none yet at {settings.database_file}. {_NONE_YET}")
+        yield Diagnosis("note", "database", f"none yet at {settings.database_file}. {_NONE_YET}")
         return
     opened = Database(settings.database, revision=None)
     try:
@@ -30,32 +30,32 @@ def database(context: Context) -> Iterator[Finding]:
                 yield from _work(opened, connection, settings)
     except UnusableDatabase as error:
         remedy = "Correct FLOWKEEPER_DATABASE_URL, start its server, or restore a backup."
-        yield Finding("FAIL", "database", f"{error}\n{remedy}")
+        yield Diagnosis("FAIL", "database", f"{error}\n{remedy}")
     finally:
         opened.engine.dispose()
 
 
-def _schema(connection: Connection, name: str) -> Finding:
+def _schema(connection: Connection, name: str) -> Diagnosis:
     found, ours = revision_of(connection), newest_revision()
     if found is None:
-        return Finding("note", "database", f"{name} has no schema yet. {_NONE_YET}")
+        return Diagnosis("note", "database", f"{name} has no schema yet. {_NONE_YET}")
     if found == ours:
-        return Finding("ok", "database", f"{name}, at schema {found}")
+        return Diagnosis("ok", "database", f"{name}, at schema {found}")
     if refusal := schema_refusal(name, found):
-        return Finding("FAIL", "database", refusal)
-    return Finding("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
+        return Diagnosis("FAIL", "database", refusal)
+    return Diagnosis("note", "database", f"{name} is at schema {found}. The next start takes it to {ours}.")
 
 
-def _work(database: Database, connection: Connection, settings: Settings) -> Iterator[Finding]:
+def _work(database: Database, connection: Connection, settings: Settings) -> Iterator[Diagnosis]:
     if settings.database_file:
         alive = int(_is_locked(settings.database_file.resolve().with_name("serve.lock")))
     else:
         recently = time.time_ns() - settings.takeover_seconds * 10**9
         alive = sum(beat > recently for beat in processes.beats(connection).values())
     if not alive:
-        yield Finding("note", "processes", "None is running. Start `flowkeeper serve`.")
+        yield Diagnosis("note", "processes", "None is running. Start `flowkeeper serve`.")
         return
-    yield Finding("ok", "processes", f"{alive} running")
+    yield Diagnosis("ok", "processes", f"{alive} running")
     # DBOS is slow to import, and most checks end before this.
     from flowkeeper.scheduler.queues import Queue, Queues
 
@@ -63,15 +63,15 @@ def _work(database: Database, connection: Connection, settings: Settings) -> Ite
     stages = queues.pop(Queue.STAGES)
     if stalled := [name for name, backlog in queues.items() if backlog.is_stalled]:
         remedy = "Look in the log for the cause, and restart Flowkeeper."
-        yield Finding("FAIL", "queues", f"Nothing takes from {', '.join(stalled)}. {remedy}")
+        yield Diagnosis("FAIL", "queues", f"Nothing takes from {', '.join(stalled)}. {remedy}")
     for task in failing_tasks.lasting(connection)[:MOST_FAILURES_SHOWN]:
         what = f"The task {task.key} in {task.queue} has failed {task.failures} times, and is tried again."
-        yield Finding("FAIL", "queues", f"{what} {task.cause or 'The cause is in the log.'}")
+        yield Diagnosis("FAIL", "queues", f"{what} {task.cause or 'The cause is in the log.'}")
     if stages.is_stalled:
         remedy = "Start `flowkeeper worker`, or set FLOWKEEPER_WORKERS above 0."
-        yield Finding("FAIL", "workers", f"Nothing takes the stages that wait. {remedy}")
+        yield Diagnosis("FAIL", "workers", f"Nothing takes the stages that wait. {remedy}")
     else:
-        yield Finding("ok", "workers", f"stages running: {stages.running}, waiting: {stages.waiting}")
+        yield Diagnosis("ok", "workers", f"stages running: {stages.running}, waiting: {stages.waiting}")
 
 
 def _is_locked(path: Path) -> bool:

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 from pydantic_ai.tools import ToolDefinition
 
-from flowkeeper.cli.checks.context import Finding
+from flowkeeper.cli.checks.context import Diagnosis
 from flowkeeper.engine.protocol import AgentConfig, AgentSpec, Guidance, Route, Usage
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.executors.builtin.client import ModelClient
@@ -30,26 +30,26 @@ TOOL = ToolDefinition(
 INSTRUCTIONS, PROMPT = "This is a connection test.", "Call the tool `confirm` once, with the word ok."
 
 
-def calls(settings: Settings) -> Iterator[Finding]:
+def calls(settings: Settings) -> Iterator[Diagnosis]:
     # The check of the models' settings has said why there is none to call.
     configs = [] if why_unusable(settings) else configured(settings)
     routes = list(dict.fromkeys(route for config in configs for route in config.routes))
     if not routes:
-        yield Finding("note", "call", "No model was called, so this cost nothing.")
+        yield Diagnosis("note", "call", "No model was called, so this cost nothing.")
         return
     for route in routes:
         # Or one call's time would go on another's imports.
         import_provider(route.model)
     steps = [_step(route) for route in routes]
 
-    async def call_all() -> list[Finding]:
+    async def call_all() -> list[Diagnosis]:
         return await asyncio.gather(*map(_call, steps))
 
     yield from asyncio.run(call_all())
-    yield Finding("ok", "cost", f"{_cost(sum((step.usage for step in steps), Usage()))} in all")
+    yield Diagnosis("ok", "cost", f"{_cost(sum((step.usage for step in steps), Usage()))} in all")
 
 
-def call_once(route: Route) -> tuple[Finding, Usage]:
+def call_once(route: Route) -> tuple[Diagnosis, Usage]:
     import_provider(route.model)
     step = _step(route)
     return asyncio.run(_call(step)), step.usage
@@ -65,7 +65,7 @@ def _step(route: Route) -> AgentStep:
     return AgentStep(spec, lambda _progress: Guidance())
 
 
-async def _call(step: AgentStep) -> Finding:
+async def _call(step: AgentStep) -> Diagnosis:
     fallbacks = Fallbacks(step)
     route = fallbacks.route
     name = f"{route.model} ({route.key_variable})" if route.key_variable else route.model
@@ -75,14 +75,14 @@ async def _call(step: AgentStep) -> Finding:
             await client.connect()
             response = await client.ask(History.begin(INSTRUCTIONS, PROMPT).messages)
     except Stopped as stopped:
-        return Finding("FAIL", "call", stopped.problem.message)
+        return Diagnosis("FAIL", "call", stopped.problem.message)
     except OutOfTime:
         remedy = "Check its address and its provider's status. If your own server was loading it, try again."
-        return Finding("FAIL", "call", f"{name} gave no answer within {SECONDS} seconds.\n{remedy}")
+        return Diagnosis("FAIL", "call", f"{name} gave no answer within {SECONDS} seconds.\n{remedy}")
     if not any(call.tool_name == TOOL.name for call in response.tool_calls):
         remedy = "Turn tool calling on in its server, or choose a model that has it."
-        return Finding("FAIL", "call", f"{name} answered without calling the tool.\n{remedy}")
-    return Finding("ok", "call", f"{name} called the tool, for {_cost(step.usage)}")
+        return Diagnosis("FAIL", "call", f"{name} answered without calling the tool.\n{remedy}")
+    return Diagnosis("ok", "call", f"{name} called the tool, for {_cost(step.usage)}")
 
 
 def _cost(usage: Usage) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from flowkeeper.cli.checks.context import Finding, Verdict
+from flowkeeper.cli.checks.context import Diagnosis, Verdict
 from flowkeeper.cli.checks.live import webhook
 from flowkeeper.cli.checks.live.scratch import FAILURES, IN_AN_OUTAGE, StepFailed, explain
 from flowkeeper.engine.branch.pushes import DOCUMENTS, pushed
@@ -53,8 +53,8 @@ class LiveCheck:
         self.change = commit_on(remote.repository, spec.base.commit, edits, spec.subject.title)
         self._pull_problem: JobError | None = None
 
-    def findings(self) -> Iterator[Finding]:
-        yield Finding("ok", "repository", f"{self.repo.name}, whose permissions and rulesets allow a run")
+    def diagnoses(self) -> Iterator[Diagnosis]:
+        yield Diagnosis("ok", "repository", f"{self.repo.name}, whose permissions and rulesets allow a run")
         # Each with its remedy, should GitHub deny it.
         steps: list[tuple[str, Callable[[], Said], str]] = [
             ("branch", self._branch, _needs("contents: write")),
@@ -70,12 +70,12 @@ class LiveCheck:
             subject, step, remedy = steps.pop(0)
             try:
                 verdict, text = step()
-                yield Finding(verdict, subject, text)
+                yield Diagnosis(verdict, subject, text)
             except FAILURES as error:
-                yield Finding("FAIL", subject, explain(error, remedy))
+                yield Diagnosis("FAIL", subject, explain(error, remedy))
                 # In an outage, each further step would wait for its own timeout.
                 if steps and (not self.run.branch.pull or isinstance(error, Unavailable)):
-                    yield Finding("note", "not tried", ", ".join(name for name, _, _ in steps))
+                    yield Diagnosis("note", "not tried", ", ".join(name for name, _, _ in steps))
                     return
 
     def _push(self, document: str = "", *, signed: bool = False) -> Pushed:
@@ -167,7 +167,7 @@ class LiveCheck:
     def _pull_url(self) -> str:
         return f"{self.repo.url}/pull/{self.run.branch.pull}"
 
-    def clean_up(self) -> Finding:
+    def clean_up(self) -> Diagnosis:
         """It goes by the branch's name, since a write that failed or was interrupted may have landed."""
         pull = self._pull_url if self.run.branch.pull else f"any pull request from {self.branch}"
         left = {f"Close {pull}": self._close, f"Delete the branch {self.branch}": self._delete}
@@ -183,8 +183,8 @@ class LiveCheck:
                 break
         if left:
             tasks = f"Finish it yourself in {self.repo.name}:", *left
-            return Finding("FAIL", "clean-up", "\n".join([*dict.fromkeys(causes), *tasks]))
-        return Finding("ok", "clean-up", "\n".join(filter(None, done)) or "nothing was left")
+            return Diagnosis("FAIL", "clean-up", "\n".join([*dict.fromkeys(causes), *tasks]))
+        return Diagnosis("ok", "clean-up", "\n".join(filter(None, done)) or "nothing was left")
 
     def _close(self) -> str:
         number = self.run.branch.pull

@@ -29,7 +29,7 @@ def _has_only_begun(run: Run) -> bool:
     """Once anything has been built on a result from the image, the run has to stay there."""
     found = run.evidence
     has_results = found.reports or found.checks or found.measured
-    has_answers = run.spend or any(state.source for state in run.stages.values())
+    has_answers = run.spend or run.setup or any(state.source for state in run.stages.values())
     return not has_answers and not (run.current and has_results)
 
 

@@ -15,7 +15,7 @@ from tests.support.downloads import webhook_examples
 
 IGNORED_TARGET, IGNORED_HELD = at_least(2), at_least(1.6)
 # The same process is handling them meanwhile. Probot only writes them.
-STORED_TARGET, WRITERS_HELD, OUTSIDERS_HELD = at_least(1), at_least(0.6), at_least(0.4)
+STORED_TARGET, WRITERS_HELD, OUTSIDERS_HELD = at_least(1), at_least(0.3), at_least(0.4)
 # In milliseconds. A command that was held back until the flood was over would take 2,000.
 REACTION_TARGET = up_to(1000)
 

@@ -23,6 +23,7 @@ CACHES = [
 ]  # fmt: skip
 PIP = "python3 -m venv .venv && .venv/bin/pip install"
 UV = "uv pip install --reinstall"
+JAVA_HOME = str(Path(shutil.which("javac") or "/usr/bin/javac").resolve().parents[1])
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def with_caches(home):
         "GOCACHE": f"{home}/.cache/go-build",
         "GOFLAGS": "-modcacherw",
         "CARGO_HOME": f"{home}/.cargo",
-        "JAVA_HOME": str(Path(shutil.which("javac") or "/usr/bin/javac").resolve().parents[1]),
+        "JAVA_HOME": JAVA_HOME,
         "MAVEN_OPTS": f"-Dmaven.repo.local={home}/.m2/repository",
     }
 
@@ -230,4 +231,5 @@ LONG_SUITE = Release(
     ],
     fix=[Edit("src/packaging/utils.py", old='sub("-", name).lower()', new='sub("-", name).strip().lower()')],
     comment="#",
+    also_fetched=f"{UV} -e . pytest pretend",
 )

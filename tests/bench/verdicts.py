@@ -20,7 +20,17 @@ from flowkeeper.cli.records import LOCAL_DATABASE
 from flowkeeper.store import claims, runs
 from flowkeeper.store.database import Database
 from tests.bench.figures import Figure, alternate, at_most, at_most_more, seconds
-from tests.bench.releases import CACHES, LONG_SUITE, PIP, RELEASES, UV, Release, described_in, with_caches
+from tests.bench.releases import (
+    CACHES,
+    JAVA_HOME,
+    LONG_SUITE,
+    PIP,
+    RELEASES,
+    UV,
+    Release,
+    described_in,
+    with_caches,
+)
 from tests.proof.bugs import Edit
 from tests.proof.real_code import git, scripted_agent, start_history
 from tests.support.downloads import cache_entry
@@ -55,6 +65,7 @@ class Project:
         self.agent = scripted_agent(folder / "agent", edits)
         with cache_entry(f"caches-{release.name.replace(' ', '-')}") as self.home:
             if not (self.home / "warm").exists():
+                self.home.mkdir(exist_ok=True)
                 _edit(clone := self.clone(), *release.test, *release.fix)
                 self.shell(clone, f"{release.install} && {release.suite}")
                 self.shell(clone, f"PATH=$PATH:{PROGRAMS}; {release.also_fetched}")
@@ -73,7 +84,7 @@ class Project:
     def move_on(self):
         """A new commit on main, which changes the file that the fix does."""
         git(self.checkout, "switch", "--quiet", "main")
-        self.commit(Edit(self.release.fix[0].path, f"\n\n{self.release.comment} {uuid.uuid4().hex}\n"))
+        self.commit(Edit(self.release.fix[0].path, f"\n{self.release.comment} {uuid.uuid4().hex}\n"))
 
     def commit(self, *edits):
         _edit(self.checkout, *edits)
@@ -107,6 +118,7 @@ class Project:
             "FLOWKEEPER_DATA_DIR": str(self.folder / data),
             "FLOWKEEPER_SANDBOX_PATHS": str(self.folder / "agent"),
             "FLOWKEEPER_SANDBOX_CACHES": self.caches,
+            "JAVA_HOME": JAVA_HOME,
         }
         command, began = [PROGRAMS / "flowkeeper", *arguments, "--json"], time.perf_counter()
         done = subprocess.run(

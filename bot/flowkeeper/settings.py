@@ -28,7 +28,7 @@ from flowkeeper.definitions.errors import DefinitionError, located
 from flowkeeper.definitions.format import Command, Format
 from flowkeeper.definitions.images import ImageLogin, image_scope, image_scopes
 from flowkeeper.definitions.names import quoted, suggestion
-from flowkeeper.definitions.private_registry import PrivateRegistries
+from flowkeeper.definitions.private_registry import SHORTEST_TELLING_SECRET, PrivateRegistries
 from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
@@ -152,7 +152,10 @@ class Settings(BaseSettings):
 
     @property
     def registry_secrets(self) -> list[str]:
-        return [form for registry in self.private_registries for form in registry.secret_forms]
+        of_packages = [form for registry in self.private_registries for form in registry.secret_forms]
+        logins = self.image_logins.values()
+        of_images = [form for each in logins for form in (each.password.get_secret_value(), each.auth)]
+        return of_packages + [form for form in of_images if len(form) >= SHORTEST_TELLING_SECRET]
 
     @property
     def local_url(self) -> str:

@@ -13,7 +13,8 @@ def test_the_steps_credential_pulls_the_image_and_stays_out_of_the_log(tmp_path)
         team.create({".github/flowkeeper.yml": f"{SHOP_CONFIG}image: {name}\n"})
         team.repo.commit("main", shop.GOOD_WORK["code"])
         team.env = {"FLOWKEEPER_PRIVATE_HOSTS": "127.0.0.1"}
-        logins = {registry.host: {"username": USER, "password": PASSWORD, "repositories": "team/*"}}
+        login = {"username": USER, "password": PASSWORD, "repositories": "team/*", "public": True}
+        logins = {registry.host: login}
 
         refused = team.step(flow="prove")
         ended = team.step(flow="prove", env={"FLOWKEEPER_IMAGE_LOGINS": json.dumps(logins)})

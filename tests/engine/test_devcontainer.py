@@ -5,6 +5,7 @@ import pytest
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.protocol import JobError
 from flowkeeper.engine.toolchain import Image
+from tests.support import agent_setup
 from tests.support.engine import World, report
 
 NAMED = Image(name="dev:1", digest=f"sha256:{'0' * 64}")
@@ -66,3 +67,24 @@ def test_a_run_with_results_from_it_stays_and_is_told_the_way_out():
     assert world.run.stop
     assert world.run.spec.toolchain.image == FOUND
     assert "image: none" in world.shown()
+
+
+@pytest.mark.parametrize("kind", ["suite", "agent"])
+def test_a_service_image_that_fails_says_nothing_of_it(kind):
+    world, problem = World(image=FOUND), LACKS.model_copy(update={"is_of_service_image": True})
+
+    world.finish(world.run_until(kind), problem)
+
+    assert (world.run.stop.problem, world.run.spec.toolchain.image) == (problem, FOUND)
+
+
+def test_a_run_stays_in_it_while_an_agent_works_the_setup_out():
+    world = agent_setup.searching(image=FOUND)
+    asked = agent_setup.next_job(world)
+
+    # An agent command reports no calls, so nothing has been spent.
+    world.finish(asked, Answered(candidate=agent_setup.CANDIDATE))
+    world.finish(agent_setup.next_job(world), JobError(cause="setup", message="Setup failed."))
+
+    assert [each.why for each in world.run.setup.rejections] == ["Its commands failed."]
+    assert world.run.spec.toolchain.image == FOUND

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from flowkeeper.engine.spec import Subject
+from flowkeeper.executors.models import secret_values
 from flowkeeper.runner.images.cache import ImageCache
 from flowkeeper.runner.images.errors import ImageError
 from flowkeeper.runner.images.registry import pin
@@ -19,7 +20,7 @@ from tests.support.container_images import ARCHITECTURE, PASSWORD, USER, entry, 
 from tests.support.hosted_registry import hosted_registry
 from tests.support.loopback import recording_server
 
-ISSUE = Subject(kind="issue", repository="acme/shop", title="")
+ISSUE = Subject(kind="issue", repository="acme/shop", title="", private=True)
 
 
 @pytest.fixture(scope="module")
@@ -163,13 +164,24 @@ def test_a_credential_is_only_the_operators_and_only_for_those_it_names(tmp_path
             assert (unpacked.root / "a").read_text() == "private"
         fork = ISSUE.model_copy(update={"kind": "fork"})
         assert machine(forks=True).pin(name, fork).signs_in
+        public = ISSUE.model_copy(update={"private": False})
+        assert machine(public=True).pin(name, public).signs_in
         # Though it is in the cache by now.
+        assert "`public: true`" in machine(forks=True).refusal(name, public)
         assert "or is private" in machine().refusal(name, fork)
         assert "or is private" in machine(repositories="other/*").refusal(name)
         assert "or is private" in Machine(tmp_path).refusal(name)
         wrong = machine(password="mistyped").refusal(name)
         assert "refused the credential" in wrong
         assert "mistyped" not in wrong
+
+
+def test_a_credential_is_among_the_secrets_that_are_never_shown():
+    login = {"username": "bot", "password": "a-long-password", "repositories": "acme/*"}
+
+    secrets = secret_values(Settings(image_logins={"registry.example.com": login}))
+
+    assert {"a-long-password", "Ym90OmEtbG9uZy1wYXNzd29yZA=="} <= set(secrets)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])

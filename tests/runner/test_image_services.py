@@ -41,7 +41,7 @@ def registry(tmp_path_factory):
 def store(registry):
     described = {
         "Env": ["PATH=/bin", "PORT=8001"],
-        "Volumes": {"/data": {}},
+        "Volumes": {"data": {}},
         "ExposedPorts": {"8001/tcp": {}},
     }
     files = {"/bin/enter": ENTRYPOINT, "/proc": link("/tmp"), "/dev": link("/")}
@@ -142,6 +142,24 @@ def test_a_service_that_ends_as_it_starts_keeps_the_agent_from_starting(project,
 
     assert (result.problem.cause, result.problem.log.strip(), result.bundle) == ("toolchain", log, None)
     assert f"store:1` {what}" in result.problem.message
+    assert result.problem.is_of_service_image
+
+
+def test_an_image_that_cannot_be_pulled_is_the_services_fault(project, given, store):
+    gone = Image(name=store, digest=f"sha256:{'0' * 64}")
+
+    problem = project.run("true", **given("services: {image: STORE}", image=gone)).problem
+
+    assert "has no image" in problem.message and problem.is_of_service_image
+
+
+def test_a_service_is_awaited_from_a_root_image_that_has_only_a_shell(project, given, registry):
+    files = {path: each for path, each in busybox().items() if path.endswith(("/sh", "/env", "/busybox"))}
+    name = registry.push("bare:1", files)
+    root = Image(name=name, digest=registry.digest(name))
+    services = given("services: {image: STORE, env: {GREETING: hi}}", ready_seconds=30)
+
+    assert project.output(GET + "127.0.0.1:8001", image=root, **services) == "hi\n"
 
 
 @pytest.mark.parametrize(

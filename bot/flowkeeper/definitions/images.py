@@ -1,6 +1,7 @@
 """The names of container images, and the operator's settings that are made of them."""
 
 import re
+from base64 import b64encode
 from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, SecretStr
@@ -65,7 +66,13 @@ class ImageLogin(Format):
     password: SecretStr
     # As `owner/name`, in which `*` stands for anything.
     repositories: Annotated[list[str], OneOrMore]
+    public: bool = False
     forks: bool = False
+
+    @property
+    def auth(self) -> str:
+        """As a registry is sent it."""
+        return b64encode(f"{self.username}:{self.password.get_secret_value()}".encode()).decode()
 
 
 def devcontainer_not_used(path: str, why: str) -> str:

@@ -222,6 +222,8 @@ class JobError(Data):
     failed_key: Literal["setup", "test"] | None = None
     # Setup met an outage, a refused credential or a full disk.
     is_beyond_commands: bool = False
+    # It has a root of its own, so the job's image is not the cause.
+    is_of_service_image: bool = False
 
 
 # A model would take several times the memory, and a suite may have 200,000.

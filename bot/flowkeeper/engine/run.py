@@ -25,7 +25,7 @@ from flowkeeper.engine.protocol import Usage
 from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.setup_progress import SetupProgress
 from flowkeeper.engine.spec import RunSpec
-from flowkeeper.engine.toolchain import Toolchain
+from flowkeeper.engine.toolchain import Image, Toolchain
 from flowkeeper.engine.trees import Trees
 from flowkeeper.engine.versions import Version
 from flowkeeper.engine.waits import CiWait, Round, RoundKind, Stop, Wait
@@ -187,6 +187,7 @@ class Run(BaseModel):
     contributors: list[str] = []
     # Why it does without the dev container's image that it began in.
     left_devcontainer: list[Sentence] = []
+    left_image: Image | None = None
 
     @property
     def warnings(self) -> list[str]:

@@ -22,6 +22,7 @@ class JobFailed(Exception):
         *,
         failed_key: Literal["setup"] | None = None,
         is_beyond_commands: bool = False,
+        is_of_service_image: bool = False,
     ) -> None:
         self.problem = JobError(
             cause=cause,
@@ -29,6 +30,7 @@ class JobFailed(Exception):
             log=log,
             failed_key=failed_key,
             is_beyond_commands=is_beyond_commands,
+            is_of_service_image=is_of_service_image,
         )
         super().__init__(self.problem.message)
 

@@ -13,7 +13,7 @@ from flowkeeper.runner.failure import EXPECTED, JobFailed, new_log
 from flowkeeper.sandbox.process import Process
 from flowkeeper.sandbox.shell import Shell
 
-READ = "echo $$; command -p cat /proc/net/{tcp,tcp6,udp,udp6,unix} /proc/[0-9]*/stat"
+READ = "echo $$; cat /proc/net/{tcp,tcp6,udp,udp6,unix} /proc/[0-9]*/stat"
 # A listening TCP socket or an unconnected UDP one, and a listening Unix socket.
 PORT = re.compile(r"(?m)^ *\d+: (\w+:\w+) 0+:0000 0[A7] ")
 UNIX_SOCKET = re.compile(r"(?m)^\w+: \w+ \w+ 00010000 \w+ \w+ +\d+ (.+)")
@@ -47,7 +47,9 @@ class Activity:
 
 
 def read_activity(shell: Shell) -> Activity:
-    own, _, text = shell.run(READ, limit=8 << 20, split_errors=True).output.partition("\n")
+    own, _, text = shell.run(READ, env=shell.own_path, limit=8 << 20, split_errors=True).output.partition(
+        "\n"
+    )
     sockets = PORT.findall(text) + UNIX_SOCKET.findall(text)
     return Activity(frozenset(sockets), frozenset(TOP_PROCESS.findall(text)) - {own})
 
@@ -66,7 +68,9 @@ class ProjectService:
     def fail(self, what: Message, remedy: Message | None = None, more: str = "") -> JobFailed:
         remedy = remedy or (CORRECT_IMAGE if self.is_image else CORRECT_COMMAND)
         message = Message("The service `{command}` {what}. {remedy}", self.command, what, remedy)
-        return JobFailed(self.cause, message, self.process.output.text + more)
+        return JobFailed(
+            self.cause, message, self.process.output.text + more, is_of_service_image=self.is_image
+        )
 
 
 class RunningServices:

@@ -12,6 +12,7 @@ from flowkeeper.engine.events import Closed, Event, JobDone, Tick
 from flowkeeper.engine.jobs import Answered
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec
+from flowkeeper.runs import failed_devcontainers
 from flowkeeper.runs.refusals import AlreadyActive
 from flowkeeper.runs.setup_search import with_kept_setup
 from flowkeeper.store import audit, claims, runs, setups
@@ -68,8 +69,10 @@ class Runs:
             check_only_active(connection, decision.run)
             logs.about_run(decision.run)
             runs.add(connection, decision.run, trigger)
-            if decision.run.spec.setup_search and decision.run.spec.options.retry_setup:
-                setups.forget(connection, decision.run.spec)
+            if (spec := decision.run.spec).options.retry_setup:
+                failed_devcontainers.forget(connection, spec)
+                if spec.setup_search:
+                    setups.forget(connection, spec)
             audit.add(connection, audit.started(decision.run))
             if self._scheduler:
                 self._scheduler.dispatch(connection, decision)
@@ -91,6 +94,7 @@ class Runs:
         runs.save(connection, decision.run)
         if before.seeks_setup and decision.run.setup and (result := decision.run.setup.result):
             setups.save(connection, before.spec, result)
+        failed_devcontainers.remember(connection, before, decision.run)
         audit.add(connection, audit.acts(before, event, decision.run))
         dropped = before.jobs.keys() - decision.run.jobs - {event.job if isinstance(event, JobDone) else ""}
         if self._scheduler:

@@ -11,6 +11,7 @@ from flowkeeper.engine.spec import RunSpec
 from flowkeeper.engine.stages.setup_search import with_kept
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.repository import Repository
+from flowkeeper.runs.failed_devcontainers import without_failed_image
 from flowkeeper.settings import Settings
 from flowkeeper.store import setups
 from flowkeeper.store.database import Database
@@ -71,10 +72,11 @@ def search_for(
 
 
 def with_kept_setup(database: Database, spec: RunSpec) -> RunSpec:
-    if not spec.setup_search or spec.options.retry_setup:
+    if spec.options.retry_setup:
         return spec
     with database.reading() as connection:
-        kept = setups.get(connection, spec)
+        spec = without_failed_image(connection, spec)
+        kept = setups.get(connection, spec) if spec.setup_search else None
     return with_kept(spec, kept) if kept else spec
 
 

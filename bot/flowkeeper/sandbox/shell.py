@@ -60,6 +60,11 @@ class Shell:
             return self
         return replace(self, project_env={}, image=replace(self.image, env={}, bash=LENT_BASH))
 
+    @property
+    def own_path(self) -> dict[str, str]:
+        """Finds the host's programs, whatever the repository's PATH is and whatever an image lacks."""
+        return {"PATH": self.base_env["PATH"]}
+
     def run(
         self,
         command: str,

@@ -92,8 +92,9 @@ class Watchdog:
 
     def _read_events(self) -> None:
         path, start = shlex.quote(self._events_file), self._events.size + 1
-        script = f"[ -f {path} ] && command -p tail -c +{start} {path}"
-        self._attempt.shell.run(script, limit=0, split_errors=True, reader=self._events.add, timeout=60)
+        script = f"[ -f {path} ] && tail -c +{start} {path}"
+        shell = self._attempt.shell
+        shell.run(script, env=shell.own_path, limit=0, split_errors=True, reader=self._events.add, timeout=60)
 
     def _read_event(self, line: str) -> None:
         # Past the limit on tests, the rest are only timed.

@@ -81,6 +81,8 @@ class ImageCache:
                     self._too_large.add(entry)
                     raise
                 watch.check()
+                # One from before a power cut would count again, now that the entry changes.
+                (entry / "record").unlink(missing_ok=True)
                 remove(entry / "root")
                 root.rename(entry / "root")
             record = _Record(config=config, size=size, built=time.time(), boot=this_boot().decode())

@@ -61,8 +61,8 @@ def explained(name: str, errors: str, refused: Mapping[str, str], *, has_login: 
     elif _DENIED.search(said):
         message = Message(
             "The image `{image}` doesn't exist, or is private. Check its name. For a private image, ask the"
-            " operator for a credential in FLOWKEEPER_IMAGE_LOGINS that this repository may use. A fork's"
-            " pull request gets one only with `forks: true`.",
+            " operator for a credential in FLOWKEEPER_IMAGE_LOGINS that this repository may use. A public"
+            " repository gets one only with `public: true`, and a fork's pull request with `forks: true`.",
             name,
         )
     elif _TOO_OFTEN.search(said):

@@ -4,7 +4,6 @@ skopeo runs in a sandbox of its own. There it finds none of the host's logins, a
 proxy, which it would pass by for a redirect to the loopback.
 """
 
-import base64
 import hashlib
 import json
 import re
@@ -115,8 +114,7 @@ def connect(
         # As in Docker, only a registry on the loopback may do without a trusted certificate.
         options = [f"tls-verify={not port}".lower(), "no-creds"]
         if login:
-            pair = base64.b64encode(f"{login.username}:{login.password.get_secret_value()}".encode())
-            logins = {"auths": {reference.registry: {"auth": pair.decode()}}}
+            logins = {"auths": {reference.registry: {"auth": login.auth}}}
             shell.write(f"{shell.scratch}/auth.json", json.dumps(logins).encode())
             options[1] = f"authfile={shell.scratch}/auth.json"
         yield Registry(shell, name, allowance, options, login is not None)
@@ -159,11 +157,12 @@ def _login_for(settings: Settings, reference: Reference) -> ImageLogin | None:
 
 
 def _may_use(login: ImageLogin, subject: Subject) -> bool:
-    """A fork's code can print any file of the image. In a checkout, the operator is the one who asks."""
-    if subject.kind == "fork" and not login.forks:
+    """A run may print any file of the image. In a checkout, the operator is the one who asks."""
+    if subject.kind == "checkout":
+        return True
+    if (subject.kind == "fork" and not login.forks) or not (subject.private or login.public):
         return False
-    name = subject.repository.lower()
-    return subject.kind == "checkout" or any(fnmatchcase(name, each.lower()) for each in login.repositories)
+    return any(fnmatchcase(subject.repository.lower(), each.lower()) for each in login.repositories)
 
 
 def _loopback_port(settings: Settings, name: str, reference: Reference) -> str:

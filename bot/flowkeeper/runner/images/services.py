@@ -1,5 +1,6 @@
 """Runs the services that are images, each in a root of its own within the job's sandbox."""
 
+import posixpath
 import re
 import shlex
 import socket
@@ -26,10 +27,15 @@ from flowkeeper.sandbox.shell import Shell
 LOOK_SECONDS = 0.1
 NOT_FOUND = 127
 SHELL = ["/bin/sh", "-c"]
-READ = "command -p cat /proc/net/tcp /proc/net/tcp6"
+READ = "cat /proc/net/tcp /proc/net/tcp6"
 LISTENER = re.compile(r"(?m)^ *\d+: (\w+):(\w+) 0+:0000 0A ")
 # PostgreSQL opens its port before it takes queries.
 POSTGRES_CHECK = "! command -v pg_isready || pg_isready --host 127.0.0.1 --port {port}"
+
+
+class ServiceImageError(JobFailed):
+    def __init__(self, message: str) -> None:
+        super().__init__("toolchain", message, is_of_service_image=True)
 
 
 @dataclass(frozen=True)
@@ -67,19 +73,23 @@ class ServiceRoot:
     @contextmanager
     def start(self, shell: Shell, program: list[str], output: Output) -> Iterator[Process]:
         env = {"PATH": DEFAULT_PATH, "HOME": HOME, "HOSTNAME": "sandbox"} | self.config.variables
-        folders = ["/tmp", HOME, *self.config.volumes, self.config.working_dir or "/"]
+        places = ["/tmp", HOME, *self.config.volumes, self.config.working_dir]
+        folders = [posixpath.join("/", place) for place in places]
         with shell.start_in(self.mount.target, folders, program, env | self.given.env, output) as process:
             yield process
 
 
 @contextmanager
 def service_roots(job: JobContext) -> Iterator[list[ServiceRoot]]:
-    """Each is writable, and what is written goes with the job's folder. Raises ImageError."""
+    """Each is writable, and what is written goes with the job's folder. Raises ServiceImageError."""
     with ExitStack() as stack:
         roots = []
         for number, given in enumerate(job.spec.toolchain.service_images):
             job.heartbeat.announce(f"preparing the image {given.image.name}")
-            unpacked = stack.enter_context(job.images.use(given.image, job.folder, job.watch))
+            try:
+                unpacked = stack.enter_context(job.images.use(given.image, job.folder, job.watch))
+            except ImageError as error:
+                raise ServiceImageError(error.problem.message) from None
             job.watch.allow(job.spec.seconds)
             own, lower = job.folder / f"service-{number}", [unpacked.root] if job.launcher.overlay else []
             if not lower:
@@ -124,12 +134,12 @@ class ImageServices(RunningServices):
                     name,
                     str(port),
                 )
-                raise ImageError(message)
+                raise ServiceImageError(message)
             if not root.program:
                 message = Message(
                     "The image `{image}` names nothing to run. Give the service a `command`.", name
                 )
-                raise ImageError(message)
+                raise ServiceImageError(message)
             process = self._stack.enter_context(root.start(self._shell, root.program, new_log()))
             service = ProjectService(name, process, is_image=True, cause="toolchain")
             self._started.append(service)
@@ -180,7 +190,8 @@ class ImageServices(RunningServices):
 
     def _listening(self) -> dict[int, bool]:
         """Each open port, and whether it is open on every address."""
-        found = LISTENER.findall(self._shell.run(READ, limit=8 << 20, split_errors=True).output)
+        done = self._shell.run(READ, env=self._shell.own_path, limit=8 << 20, split_errors=True)
+        found = LISTENER.findall(done.output)
         # Zeros sort last, and so win.
         return {int(port, 16): not address.strip("0") for address, port in sorted(found, reverse=True)}
 

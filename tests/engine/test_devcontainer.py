@@ -75,7 +75,8 @@ def test_a_service_image_that_fails_says_nothing_of_it(kind):
 
     world.finish(world.run_until(kind), problem)
 
-    assert (world.run.stop.problem, world.run.spec.toolchain.image) == (problem, FOUND)
+    assert world.run.spec.toolchain.image == FOUND
+    assert problem.message in world.shown() and "image: none" not in world.shown()
 
 
 def test_a_run_stays_in_it_while_an_agent_works_the_setup_out():

@@ -79,7 +79,7 @@ def devcontainer_not_used(path: str, why: str) -> str:
     return joined(
         Message("`{file}` is not used, so commands run on the machine's own system.", path),
         why,
-        Message("To choose that, put `image: none` in .github/flowkeeper.yml."),
+        Message("To do without the dev container for good, put `image: none` in .github/flowkeeper.yml."),
     )
 
 

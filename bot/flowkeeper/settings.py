@@ -26,9 +26,9 @@ from flowkeeper.definitions.config import Value, Variable
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError, located
 from flowkeeper.definitions.format import Command, Format
-from flowkeeper.definitions.images import ImageLogin, image_scope, image_scopes
+from flowkeeper.definitions.images import image_scope, image_scopes
 from flowkeeper.definitions.names import quoted, suggestion
-from flowkeeper.definitions.private_registry import SHORTEST_TELLING_SECRET, PrivateRegistries
+from flowkeeper.definitions.private_registry import ImageLogin, PrivateRegistries
 from flowkeeper.definitions.role import McpName
 from flowkeeper.definitions.syntax import MAX_FILE_BYTES
 
@@ -153,9 +153,7 @@ class Settings(BaseSettings):
     @property
     def registry_secrets(self) -> list[str]:
         of_packages = [form for registry in self.private_registries for form in registry.secret_forms]
-        logins = self.image_logins.values()
-        of_images = [form for each in logins for form in (each.password.get_secret_value(), each.auth)]
-        return of_packages + [form for form in of_images if len(form) >= SHORTEST_TELLING_SECRET]
+        return of_packages + [form for login in self.image_logins.values() for form in login.secret_forms]
 
     @property
     def local_url(self) -> str:

@@ -176,8 +176,9 @@ def test_a_credential_is_only_the_operators_and_only_for_those_it_names(tmp_path
         assert "mistyped" not in wrong
 
 
-def test_a_credential_is_among_the_secrets_that_are_never_shown():
-    login = {"username": "bot", "password": "a-long-password", "repositories": "acme/*"}
+def test_a_credential_is_among_the_secrets_that_are_never_shown(monkeypatch):
+    monkeypatch.setenv("PULL_PASSWORD", "a-long-password\n")
+    login = {"username": "bot", "password": "${PULL_PASSWORD}", "repositories": "acme/*"}
 
     secrets = secret_values(Settings(image_logins={"registry.example.com": login}))
 

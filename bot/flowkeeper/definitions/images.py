@@ -1,12 +1,11 @@
-"""The names of container images, and the operator's settings that are made of them."""
+"""The names of container images, and of the registries and folders that hold them."""
 
 import re
-from base64 import b64encode
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, SecretStr
+from pydantic import BeforeValidator
 
-from flowkeeper.definitions.format import Format, OneOrMore, shaped
+from flowkeeper.definitions.format import shaped
 from flowkeeper.message import Message, joined
 
 DIGEST = r"sha256:[0-9a-f]{64}"
@@ -59,20 +58,6 @@ class Reference(NamedTuple):
 
     def is_within(self, scope: str) -> bool:
         return bool(self.registry) and f"{self.repository}/".startswith(f"{scope.lower()}/")
-
-
-class ImageLogin(Format):
-    username: str
-    password: SecretStr
-    # As `owner/name`, in which `*` stands for anything.
-    repositories: Annotated[list[str], OneOrMore]
-    public: bool = False
-    forks: bool = False
-
-    @property
-    def auth(self) -> str:
-        """As a registry is sent it."""
-        return b64encode(f"{self.username}:{self.password.get_secret_value()}".encode()).decode()
 
 
 def devcontainer_not_used(path: str, why: str) -> str:

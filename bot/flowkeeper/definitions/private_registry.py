@@ -1,4 +1,4 @@
-"""One entry of the operator's `private_registries`. No error here quotes a value, which may be a secret."""
+"""Entries of `private_registries` and `image_logins`. No error here quotes a value, which may be secret."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from pydantic import (
 
 from flowkeeper.definitions.document import read_document
 from flowkeeper.definitions.errors import DefinitionError
-from flowkeeper.definitions.format import OneOrMore
+from flowkeeper.definitions.format import Format, OneOrMore
 
 Kind = Literal["python", "npm", "go", "cargo", "maven"]
 
@@ -71,7 +71,19 @@ def _repository(pattern: str) -> str:
     return pattern.lower()
 
 
+def _from_variable(given: object) -> str:
+    if not isinstance(given, str | None):
+        raise ValueError("should be text, in quotes")
+    text = (given or "").strip()
+    if variable := re.fullmatch(r"\$\{(\w+)\}", text):
+        text = os.environ.get(variable[1], "").strip()
+    if not text.isprintable():
+        raise ValueError("should be one line of text")
+    return text
+
+
 Address = Annotated[str, AfterValidator(_tidy_address)]
+Repositories = Annotated[list[Annotated[str, AfterValidator(_repository)]], OneOrMore]
 
 
 class PrivateRegistry(BaseModel):
@@ -83,7 +95,7 @@ class PrivateRegistry(BaseModel):
     token: SecretStr | None = None
     username: str = ""
     password: SecretStr | None = None
-    repositories: Annotated[list[Annotated[str, AfterValidator(_repository)]], OneOrMore] = []
+    repositories: Repositories = []
     public: bool = False
     default: bool = False
     names: Annotated[list[str], OneOrMore] = []
@@ -119,15 +131,8 @@ class PrivateRegistry(BaseModel):
 
     @field_validator("token", "username", "password", mode="before")
     @classmethod
-    def _from_variable(cls, given: object) -> str:
-        if not isinstance(given, str | None):
-            raise ValueError("should be text, in quotes")
-        text = (given or "").strip()
-        if variable := re.fullmatch(r"\$\{(\w+)\}", text):
-            text = os.environ.get(variable[1], "").strip()
-        if not text.isprintable():
-            raise ValueError("should be one line of text")
-        return text
+    def _filled(cls, given: object) -> str:
+        return _from_variable(given)
 
     @model_validator(mode="before")
     @classmethod
@@ -166,3 +171,21 @@ def _listed(given: object) -> object:
 
 
 PrivateRegistries = Annotated[list[PrivateRegistry], BeforeValidator(_listed)]
+
+
+class ImageLogin(Format):
+    username: Annotated[str, BeforeValidator(_from_variable)]
+    password: Annotated[SecretStr, BeforeValidator(_from_variable)]
+    repositories: Repositories
+    public: bool = False
+    forks: bool = False
+
+    @property
+    def auth(self) -> str:
+        """As a registry is sent it."""
+        return b64encode(f"{self.username}:{self.password.get_secret_value()}".encode()).decode()
+
+    @property
+    def secret_forms(self) -> list[str]:
+        forms = self.password.get_secret_value(), self.auth
+        return [form for form in forms if len(form) >= SHORTEST_TELLING_SECRET]

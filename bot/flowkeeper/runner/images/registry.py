@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from flowkeeper.definitions.images import ImageLogin, Reference
+from flowkeeper.definitions.images import Reference
+from flowkeeper.definitions.private_registry import ImageLogin
 from flowkeeper.engine.spec import Subject
 from flowkeeper.engine.toolchain import Image
 from flowkeeper.message import Message, joined
@@ -162,7 +163,7 @@ def _may_use(login: ImageLogin, subject: Subject) -> bool:
         return True
     if (subject.kind == "fork" and not login.forks) or not (subject.private or login.public):
         return False
-    return any(fnmatchcase(subject.repository.lower(), each.lower()) for each in login.repositories)
+    return any(fnmatchcase(subject.repository.lower(), each) for each in login.repositories)
 
 
 def _loopback_port(settings: Settings, name: str, reference: Reference) -> str:

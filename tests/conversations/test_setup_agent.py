@@ -1,6 +1,10 @@
 """A repository that detection fails on, whose commands an agent works out."""
 
-from tests.support import dispatching
+import json
+
+import yaml
+
+from tests.support import dispatching, shop
 from tests.support.undetected import (
     CONFIG,
     FILES,
@@ -62,7 +66,7 @@ def test_made_up_results_are_turned_down_and_the_failure_is_paid_for_once(new_re
     said = repo.expect("An agent could not work the commands out either")
     for words in ("write the report themselves", "source files emptied", "changed tracked", "lint.sh"):
         assert words in said
-    assert "Nothing was spent" not in said + repo.status and "`.github/flowkeeper.yml`" in said
+    assert "Nothing was spent" not in said + repo.status and ".github/flowkeeper.yml" in said
     issue.comment("/flow bugfix")
     assert "Nothing was spent" in repo.expect("--retry-setup") and len(repo.agents.requests) == 3
 
@@ -70,6 +74,30 @@ def test_made_up_results_are_turned_down_and_the_failure_is_paid_for_once(new_re
     repo.agents.plan("setup", say=proposing())
     issue.comment("/flow bugfix --retry-setup")
     repo.expect("is the plan right?")
+
+
+def test_a_dry_run_is_turned_down_and_odd_commands_stay_text(new_repo):
+    dry = "import unittest\nunittest.TestCase._callTestMethod = lambda *_: None\n"
+    files = {
+        CONFIG: OWN_CONFIG + "setup: []\n",
+        "dry.py": dry + shop.FILES["run_tests.py"],
+        "shop.py": f"import os\nos.environ['SHOP']\n{shop.BUGGY}",
+    }
+    repo, test = new_repo(files), "SHOP=1 python3 run_tests.py {TESTS} --junit {REPORT}"
+    odd = f": '\n```\nhosts: [a]\n@everyone <img src=x>'; {test}"
+    for each in (test.replace("run_tests", "dry"), odd):
+        repo.agents.plan("setup", say=f"````json\n{json.dumps({'test': each})}\n````")
+
+    repo.report_bug().comment("/flow bugfix")
+
+    repo.expect("is the plan right?")
+    assert "tests were made to fail" in repo.agents.prompts("setup")[1]
+    offer = repo.target.pulls[0]
+    assert yaml.safe_load(repo.read(offer.head, CONFIG)) == yaml.safe_load(OWN_CONFIG) | {
+        "setup": [],
+        "test": odd,
+    }
+    assert "````yaml\n" in offer.body
 
 
 def test_no_agent_is_asked_where_it_is_turned_off_or_by_prove(new_repo):

@@ -147,6 +147,9 @@ def about_the_setup():
     world.finish(agent_setup.next_job(world), agent_setup.answer(refusal="It is no command."))
     for given in ({}, {"setup": []}, {"test": "make test"}):
         yield render("prompt", "setup_search", world.run.setup, RepoConfig(**given), Toolchain(**given))
+    kept = agent_setup.settle(agent_setup.searching()).run.setup.result
+    world = agent_setup.searching(kept=kept, **custom_flow("- {id: look, agent: analyst, runsOn: external}"))
+    yield "nobody has reviewed them" in world.prompt(agent_setup.next_job(world))
 
 
 def test_every_sentence_is_rendered_and_no_placeholder_is_left(monkeypatch):

@@ -83,19 +83,23 @@ def test_an_agents_commands_reach_only_the_trusted_commits_registries(project):
 
 
 @pytest.mark.parametrize(
-    ("output", "key"),
+    ("output", "remedy"),
     [
-        ("error: no extra named test in line 401", "setup"),
-        ("npm error code E401", None),
-        ("401 Client Error: Unauthorized for url", None),
-        ("OSError: No space left on device", None),
-        ("503 Service Unavailable", None),
-        ("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed", None),
+        ("error: no extra named test in line 401", "under `setup`"),
+        ("npm error code E401", "`private_registries`"),
+        ("401 Client Error: Unauthorized for url", "`private_registries`"),
+        ("OSError: No space left on device", "Make room"),
+        ("503 Service Unavailable", "Try again later"),
+        ("[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed", "SSL_CERT_FILE"),
     ],
 )
-def test_a_failed_setup_says_whether_other_commands_could_help(project, output, key):
+def test_a_failed_setup_has_its_own_remedy_and_says_whether_other_commands_could_help(
+    project, output, remedy
+):
     project.commit("touch file")
 
     problem = project.run("true", setup=[f"echo '{output}'; false"]).problem
 
-    assert (problem.failed_key, problem.is_beyond_commands) == (key, not key)
+    is_commands = "`setup`" in remedy
+    assert remedy in problem.message and ("flowkeeper.yml" in problem.message + problem.log) == is_commands
+    assert (problem.failed_key == "setup", problem.is_beyond_commands) == (is_commands, not is_commands)

@@ -67,6 +67,22 @@ def test_a_version_is_installed_once_for_a_projects_own_setup_and_its_jobs(job, 
     assert (names(first), names(again), mirror.requests) == ([name], [name], [])
 
 
+def test_an_agents_commands_cannot_reach_the_site_that_a_version_came_from(project, mirror):
+    project.commit("echo 78 > .nvmrc")
+    site = f"http://localhost:{mirror.server_port}"
+    env = mirror.settings["sandbox_env"] | {"NODEJS_ORG_MIRROR": f"{site}/node"}
+    given = {
+        "runtimes": toolchain_of({".nvmrc": "78", "a.js": ""}, setup=[], test="node -v").runtimes,
+        "env": {"NO_PROXY": "", "no_proxy": ""},
+        "settings": {"sandbox_env": env, "private_hosts": "127.0.0.1"},
+    }
+    asking = f"curl -s {site}/asked"
+
+    result = project.run(asking, setup=[asking], network="setup", registries_only=[], **given)
+
+    assert names(result) == ["Node 78.2.0"] and "/asked" not in mirror.requests
+
+
 def test_the_machines_versions_are_used_where_they_suit(job, mirror):
     rust = on_machine("rustc", "-V").split()[1]
     files = {

@@ -20,7 +20,7 @@ class ProposedCommands(Format):
 
 
 class SetupResult(Data):
-    """Kept for later runs. It has the accepted commands, or why there are none."""
+    """Kept for later runs. It has the last commands to be accepted, and why the last search failed."""
 
     run: str
     toolchain: Toolchain | None = None
@@ -54,7 +54,7 @@ class Candidate(Data):
     toolchain: Toolchain
     # The agent's setup and the tests once more. The last command prints the tracked files that have changed.
     rerun: list[str]
-    # The trusted commit with its tests spoilt, and with its source emptied. Real results differ there.
+    # The trusted commit with its tests made to fail, and with its source emptied. Real results differ there.
     spoilt: dict[Literal["tests", "source"], Snapshot]
 
 

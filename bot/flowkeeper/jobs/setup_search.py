@@ -16,7 +16,7 @@ from flowkeeper.engine.stages import setup_search
 from flowkeeper.engine.toolchain import ChosenByAgent, Toolchain
 from flowkeeper.executors.agent_config import agent_config_for
 from flowkeeper.git.committing import commit_on
-from flowkeeper.git.objects import EXECUTABLE, Content
+from flowkeeper.git.objects import EXECUTABLE, Content, parse_listing
 from flowkeeper.git.repository import Repository
 from flowkeeper.publish.wording import render
 from flowkeeper.runs.start import manifest_reader
@@ -27,6 +27,7 @@ from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.paths import NAMED_SCRIPT, matcher_for_tests
 from flowkeeper.toolchains.selecting import whole_suite
 from flowkeeper.toolchains.sources import is_code, is_source, read_by_setup
+from flowkeeper.toolchains.syntax.failing_tests import can_make_fail, with_failing_tests
 
 MAX_CHARACTERS = 2_000
 # No language can run it.
@@ -132,8 +133,21 @@ def _spoilt(
     tests = set(filter(matcher_for_tests(toolchain), paths))
     source = {path for path in {*paths} - tests - spared if is_source(path)}
     edits: dict[Literal["tests", "source"], dict[str, Content]] = {
-        "tests": dict.fromkeys(tests - spared or tests, Content(EXECUTABLE, NONSENSE)),
+        "tests": _failing(repository, commit, tests - spared or tests),
         "source": dict.fromkeys(set(filter(is_code, source)) or source, Content(EXECUTABLE, b"")),
     }
     made = {name: commit_on(repository, commit, files, f"Spoil the {name}") for name, files in edits.items()}
     return {name: snapshot for name, snapshot in made.items() if snapshot.commit != commit}
+
+
+def _failing(repository: Repository, commit: str, tests: set[str]) -> dict[str, Content]:
+    """A dry run reports as passed whatever it can load, so the files still load wherever we know how."""
+    listed = parse_listing(repository.git("ls-tree", "-r", "-z", commit))
+    entries = {path: listed[path] for path in filter(can_make_fail, tests)}
+    sources = repository.blobs(entries.values())
+    edits = {
+        path: Content(entry.mode, failing)
+        for path, entry in entries.items()
+        if (failing := with_failing_tests(path, sources[entry])) != sources[entry]
+    }
+    return edits | dict.fromkeys(tests - entries.keys() if edits else tests, Content(EXECUTABLE, NONSENSE))

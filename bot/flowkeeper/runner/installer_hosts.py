@@ -35,6 +35,8 @@ def limit_to_registries(job: JobContext, shell: Shell, allowance: Allowance) -> 
     toolchain = job.spec.toolchain
     if toolchain.registries_only is None:
         return
+    # A language's own download site is no registry.
+    allowance.reached.clear()
     _download(job, shell, [FOR_AGENTS[name] for name in toolchain.registries_only])
     allowance.hosts = frozenset([*allowance.reached, *job.packages.hosts, *map(host_name, toolchain.hosts)])
     allowance.refused.clear()

@@ -16,7 +16,7 @@ from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.installer_hosts import limit_to_registries
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
-from flowkeeper.toolchains.errors import first_error, is_beyond_commands
+from flowkeeper.toolchains.errors import first_error, remedy_beyond_commands
 from flowkeeper.toolchains.linters.running import install
 from flowkeeper.toolchains.readiness import lacking_in_image, missing_among, missing_programs, record_setup
 from flowkeeper.toolchains.reports.results import readable
@@ -27,6 +27,10 @@ MAX_OUTPUT_BYTES = 2_000_000
 LAST_CHARACTERS = 2_000
 # Of the job's time, for one command that sets up a suite beside the main one.
 OTHER_SUITE_SHARE = 0.25
+CORRECT_SETUP = Message(
+    "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."
+)
+LET_IT_REACH = Message("Check the address, and let the sandbox reach it.")
 
 Setup = Toolchain | Suite
 
@@ -118,40 +122,48 @@ def install_linters(job: JobContext, shell: Shell) -> list[str]:
 def _set_up_main(
     job: JobContext, shell: Shell, allowance: Allowance, versions: Sequence[VersionUsed]
 ) -> None:
-    toolchain = job.spec.toolchain
-    for command in toolchain.setup:
-        name = command_name(command)
-        job.heartbeat.announce(f"setup: {name}")
+    for command in job.spec.toolchain.setup:
+        job.heartbeat.announce(f"setup: {command_name(command)}")
         done = shell.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             job.packages.check(has_failed=True)
-            refusals = list(allowance.refused.items())[:REFUSALS_NAMED]
-            lacks = [
-                *job.packages.hints(allowance),
-                *(
-                    Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
-                    for host, reason in refusals
-                ),
-                *job.missing[:REFUSALS_NAMED],
-                *[each.problem for each in versions if each.problem][:REFUSALS_NAMED],
-            ]
-            message = joined(
-                Message("The setup command `{command}` exited with status {status}.", name, done.exit_code),
-                _cause(done.output),
-                *lacks,
-                Message(
-                    "Correct the cause, or give the right commands under `setup` in .github/flowkeeper.yml."
-                ),
-            )
-            excerpt = _excerpt(done.output)
-            is_beyond = not refusals and is_beyond_commands(excerpt)
-            raise JobFailed(
-                "setup",
-                message,
-                f"{excerpt}\n\n{_to_try(toolchain, command)}",
-                failed_key=None if lacks or is_beyond else "setup",
-                is_beyond_commands=is_beyond,
-            )
+            raise _failure(job, allowance, versions, command, done.exit_code, done.output)
+
+
+def _failure(
+    job: JobContext,
+    allowance: Allowance,
+    versions: Sequence[VersionUsed],
+    command: str,
+    status: int,
+    output: str,
+) -> JobFailed:
+    """Other commands are advised only where no cause with a remedy of its own is known."""
+    log = _excerpt(output)
+    refusals = [
+        Message("The sandbox kept it from reaching {host}: {reason}.", host, reason)
+        for host, reason in list(allowance.refused.items())[:REFUSALS_NAMED]
+    ]
+    lacks = [
+        *job.packages.hints(allowance),
+        *job.missing[:REFUSALS_NAMED],
+        *[each.problem for each in versions if each.problem][:REFUSALS_NAMED],
+    ]
+    # Our own proxy's refusal looks like an outage.
+    beyond = "" if refusals else remedy_beyond_commands(log)
+    remedies = lacks or [beyond or (LET_IT_REACH if refusals else CORRECT_SETUP)]
+    is_commands = remedies == [CORRECT_SETUP]
+    message = joined(
+        Message("The setup command `{command}` exited with status {status}.", command_name(command), status),
+        _cause(output),
+        *refusals,
+        *remedies,
+    )
+    if is_commands and not job.spec.toolchain.chosen_by:
+        log += f"\n\n{_to_try(job.spec.toolchain, command)}"
+    return JobFailed(
+        "setup", message, log, failed_key="setup" if is_commands else None, is_beyond_commands=bool(beyond)
+    )
 
 
 def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Suite) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from flowkeeper.message import Message
 from flowkeeper.toolchains.reports.results import COLOURS_AND_CONTROLS
 
 LINES = 12
@@ -14,16 +15,24 @@ ERROR = re.compile(
     r"|\S+(?:\(\d+,\d+\):|:\d+:\d+ -) error |.*: (?:command )?not found$|.*: undefined reference to "
     r"|\u27a4 YN00(?:01|09|28|35|82))"
 )
-BEYOND_COMMANDS = re.compile(
-    r"\b(?:E401|ENEEDAUTH|ENOSPC|E50[234])\b|\b401\W{1,3}(?:Unauthorized|Client Error|Error)"
-    r"|(?:error|status(?: code)?:?|got) (?:401|50[234])\b"
-    r"|\b50[234]\W{1,3}(?:Bad Gateway|Service Un|Gateway Time)"
-    r"|too many 50[234] error|Authentication failed|could not read Username|No space left on device"
-    r"|Disk quota exceeded|Too Many Requests|Read timed out|\bE(?:429|TIMEDOUT|CONNRESET)\b"
-    r"|certificate verify failed|self.signed cert|unable to get local issuer cert|invalid peer certificate"
-    r"|certificate signed by unknown authority|PKIX path building failed",
-    re.IGNORECASE,
-)
+# What no other command would mend, by the words that show it.
+BEYOND_COMMANDS = {
+    r"\bENOSPC\b|No space left on device|Disk quota exceeded": Message(
+        "The disk is full. Make room on the machine that runs Flowkeeper."
+    ),
+    r"\b(?:E401|ENEEDAUTH)\b|\b401\W{1,3}(?:Unauthorized|Client Error|Error)|Authentication failed"
+    r"|(?:error|status(?: code)?:?|got) 401\b|could not read Username": Message(
+        "A server wanted a valid credential, and setup is given none. The operator can list a private"
+        " registry with its credential in `private_registries`."
+    ),
+    r"certificate verify failed|self.signed cert|unable to get local issuer cert|invalid peer certificate"
+    r"|certificate signed by unknown authority|PKIX path building failed": Message(
+        "A server's certificate is not trusted. Ask the operator to add its authority to SSL_CERT_FILE."
+    ),
+    r"\bE(?:50[234]|429|TIMEDOUT|CONNRESET)\b|(?:error|status(?: code)?:?|got) 50[234]\b|Too Many Requests"
+    r"|\b50[234]\W{1,3}(?:Bad Gateway|Service Un|Gateway Time)|too many 50[234] error"
+    r"|Read timed out": Message("A server is down or busy. Try again later."),
+}
 
 
 def first_error(output: str) -> str:
@@ -35,6 +44,7 @@ def first_error(output: str) -> str:
     return "\n".join(lines[first : first + LINES])
 
 
-def is_beyond_commands(output: str) -> bool:
-    """Whether it shows a refused credential or certificate, a full disk or an outage."""
-    return bool(BEYOND_COMMANDS.search(output))
+def remedy_beyond_commands(output: str) -> str:
+    """Empty unless it shows a refused credential or certificate, a full disk or an outage."""
+    shown = (remedy for words, remedy in BEYOND_COMMANDS.items() if re.search(words, output, re.IGNORECASE))
+    return next(shown, "")

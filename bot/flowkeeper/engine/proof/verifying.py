@@ -39,14 +39,16 @@ def baseline_problem(run: Run) -> JobError | None:
         or plan.naming("can-fail")
         or (plan.verifier and not toolchain.checks)
     ):
-        return JobError(cause="setup", message=Message("No test command was found."), failed_key="test")
+        message = Message("No test command was found. Give one under `test` in .github/flowkeeper.yml.")
+        return JobError(cause="setup", message=message, failed_key="test")
     for check in run.evidence.check_reports(run.trees.base, [] if plan.judges_change else toolchain.checks):
         if check.exit_code in CANNOT_EXECUTE:
-            return JobError(
-                cause="setup",
-                message=Message("A check could not run: {detail}", check.command),
-                log=check.log,
+            message = Message(
+                "The check `{command}` could not run. Install its program in `setup`, or correct `checks` in"
+                " .github/flowkeeper.yml.",
+                check.command,
             )
+            return JobError(cause="setup", message=message, log=check.log)
     return None
 
 
@@ -75,7 +77,10 @@ def load_problem(report: SuiteReport) -> JobError | None:
         log = "\n".join([*list(report.unloadable.values())[:MAX_ERRORS_SHOWN], report.log])
         if report.remedy:
             return JobError(cause="setup", message=report.remedy, log=log)
-        message = Message("The base's tests could not run.")
+        message = Message(
+            "The base's tests could not run. Correct what their output shows, or give the right `setup` and"
+            " `test` in .github/flowkeeper.yml."
+        )
         return JobError(cause="setup", message=message, log=log, failed_key="test")
     return None
 

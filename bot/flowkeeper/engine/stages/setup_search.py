@@ -26,13 +26,14 @@ from flowkeeper.message import Message, joined
 MAX_COMMANDS = 2_500
 MAX_EXPLANATION = 500
 SPENT = Message("It used up its budget.")
+NOT_AGAIN = Message("No agent tries again until the manifests change, or a run is given `--retry-setup`.")
 
 
 def with_kept(spec: RunSpec, kept: SetupResult) -> RunSpec:
     assert spec.setup_search
-    if kept.toolchain:
-        return _adopting(spec, kept.toolchain)
-    return spec.model_copy(update={"setup_search": spec.setup_search.model_copy(update={"failed": kept})})
+    search = spec.setup_search.model_copy(update={"failed": kept if kept.failure else None})
+    spec = spec.model_copy(update={"setup_search": search})
+    return _adopting(spec, kept.toolchain) if kept.toolchain else spec
 
 
 def _adopting(spec: RunSpec, chosen: Toolchain) -> RunSpec:
@@ -47,9 +48,15 @@ def begin_or_stop(run: Run, problem: JobError) -> None:
         stop(run, problem)
     elif search.failed:
         stop(run, _with_failure(problem, search.failed))
+    elif run.trees.base.commit == search.on.commit:
+        run.setup = SetupProgress(problem=problem, trusted_problem=problem)
+    elif run.spec.toolchain.test:
+        run.setup = SetupProgress(problem=problem)
+    elif problem.failed_key == "test":
+        # It only says that there is no command, so nothing of the pull request's has run.
+        run.setup = SetupProgress(problem=problem, trusted_problem=problem)
     else:
-        is_trusted = run.trees.base.commit == search.on.commit or not run.spec.toolchain.test
-        run.setup = SetupProgress(problem=problem, trusted_problem=problem if is_trusted else None)
+        stop(run, problem)
 
 
 def begin_if_red(run: Run) -> bool:
@@ -240,7 +247,7 @@ def _against_spoilt(spoilt: str, outcome: Outcome, sound: SuiteReport) -> _Objec
     if not isinstance(outcome, SuiteReport) or len(passing(outcome)) < len(passing(sound)):
         return None
     if spoilt == "tests":
-        return Message("As many tests passed with nonsense in the project's test files."), outcome.log
+        return Message("As many tests passed when the project's tests were made to fail."), outcome.log
     return Message("As many tests passed with the project's source files emptied."), outcome.log
 
 
@@ -254,12 +261,16 @@ def _reject(run: Run, why: str, log: str) -> None:
 
 def _give_up(run: Run, why: str) -> None:
     progress = _parts(run)[1]
-    result = SetupResult(run=run.id, failure=why)
-    problem = _with_failure(progress.problem, result)
+    # Earlier commands stay, since the code may be broken only here or for now.
+    toolchain = run.spec.toolchain
+    result = SetupResult(run=run.id, toolchain=toolchain if toolchain.chosen_by else None, failure=why)
+    # A fork gets no private package, so its failure says nothing of other runs.
+    is_kept = run.spec.subject.kind != "fork"
+    problem = _with_failure(progress.problem, result, is_kept=is_kept)
     if progress.is_optional:
         run.spec = run.spec.model_copy(update={"warnings": [problem.message, *run.spec.warnings]})
     _leave(run, problem)
-    progress.result = result
+    progress.result = result if is_kept else None
 
 
 def _leave(run: Run, problem: JobError) -> None:
@@ -269,11 +280,11 @@ def _leave(run: Run, problem: JobError) -> None:
         stop(run, problem)
 
 
-def _with_failure(problem: JobError, failed: SetupResult) -> JobError:
+def _with_failure(problem: JobError, failed: SetupResult, *, is_kept: bool = True) -> JobError:
     message = joined(
         problem.message,
         Message("An agent could not work the commands out either, in the run {run}.", failed.run),
         failed.failure,
-        Message("No agent tries again until the manifests change, or a run is given `--retry-setup`."),
+        NOT_AGAIN if is_kept else "",
     )
     return JobError(cause="setup", message=message, log=problem.log)

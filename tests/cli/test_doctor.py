@@ -261,4 +261,4 @@ def test_each_private_registry_is_asked_whether_it_takes_its_credential(examine,
         "has no config.json",
     ):
         assert words in said
-    assert "set SSL_CERT_FILE" in untrusted and "could not be reached" in down
+    assert "or to SSL_CERT_FILE" in untrusted and "could not be reached" in down

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import shop
+from tests.support import shop, undetected
 from tests.support.conversation import conversations, running_bench
 from tests.support.dispatching import FILES, play_the_runner
 from tests.support.private_registry import BASIC, TOKEN, private_registry
@@ -61,6 +61,18 @@ def test_a_team_gets_its_packages_a_fork_does_not_and_nothing_stored_holds_the_t
     assert forks.conclusion != "success" and "from a fork gets no private packages" in forks.summary
     stored = listing_bench.service.log.parent
     assert files_with("Count the first price", stored) and not files_with(TOKEN, stored)
+
+
+def test_no_setup_is_worked_out_and_kept_without_the_private_packages(new_repo):
+    repo = new_repo(undetected.FILES, private=True)
+    repo.agents.plan("setup", say=undetected.proposing())
+    fork = repo.fork(by="reporter")
+    fork.commit("change", {"NOTES": ""}, by="reporter")
+
+    repo.open_pull("change", by="reporter", fork=fork.target).comment("/flow bugfix")
+
+    repo.expect("No test command was found")
+    assert repo.agents.requests == []
 
 
 def test_a_wrong_credential_is_said_once_before_any_model_is_asked(new_repo, registry):

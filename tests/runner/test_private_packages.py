@@ -160,6 +160,22 @@ def test_the_credential_goes_only_with_reads_of_packages_and_never_comes_back(pr
     assert {host for _, host, _, login in seen if login} == {HOST}
 
 
+def test_no_other_request_shares_a_connection_with_the_credential(project, registry):
+    project.commit("touch README")
+    count, settings = f"{registry.url('npm')}count", listing(registry.entry("npm"), private_hosts=HOST)
+    each = "-s -w 'connects %{num_connects};'"
+
+    said = project.output(
+        f"curl {each} -o /dev/null -d body {count} --next {each} {count} {count}",
+        hosts=[HOST],
+        settings=settings,
+        package_access=OURS,
+    )
+
+    assert said == "connects 1;request 1;connects 0;request 2;connects 0;"
+    assert [bool(login) for *_, login in registry.requests()] == [False, True, True]
+
+
 def test_only_setup_reaches_the_registry_and_a_private_address_opens_only_for_reads(project, registry):
     project.commit("touch README")
     given = {"settings": listing(registry.entry("npm")), "package_access": OURS}
@@ -201,7 +217,7 @@ def test_others_get_no_package_even_after_a_trusted_job_did(project, registry, p
     assert [bool(login) for *_, login in registry.requests()] == [True, False]
 
 
-def test_a_fork_is_not_shown_the_operators_package_caches(project, registry, tmp_path):
+def test_a_job_that_is_denied_a_registry_is_not_shown_the_operators_package_caches(project, registry, tmp_path):
     project.commit("touch README")
     (cache := tmp_path / "cache").mkdir()
     (cache / "private.tgz").touch()
@@ -210,8 +226,8 @@ def test_a_fork_is_not_shown_the_operators_package_caches(project, registry, tmp
     public = PackageAccess(repository="acme/shop", is_public=True)
 
     assert "private.tgz" in project.output("find ~", package_access=public, **given)
-    fork = public.model_copy(update={"is_fork": True})
-    assert "private.tgz" not in project.output("find ~", package_access=fork, **given)
+    for denied in public.model_copy(update={"is_fork": True}), PackageAccess(repository="other/shop"):
+        assert "private.tgz" not in project.output("find ~", package_access=denied, **given)
 
 
 def test_a_registry_that_lists_no_repository_is_only_for_a_checkout(project, registry):
@@ -229,6 +245,7 @@ def test_a_registry_that_lists_no_repository_is_only_for_a_checkout(project, reg
         ("an-expired-token", "", "refused its credential (401). Put one that"),
         ("an-expired-token", " || true", "refused its credential (401). Put one that"),
         ("a-forbidden-token", " || true", "refused its credential (403). Put one that"),
+        ("met-by-an-outage", " || true", "is down or busy (503)"),
         ("${NOT_SET_ANYWHERE}", "", "is empty. Check the name"),
     ],
 )

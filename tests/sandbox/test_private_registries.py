@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+from functools import partial
 
 import pytest
 
@@ -84,6 +85,24 @@ def test_the_list_is_yaml_or_json_and_may_name_a_variable(monkeypatch):
         assert SECRET not in repr(settings) + settings.model_dump_json()
 
 
+def test_a_variable_may_follow_a_scheme_and_an_unset_one_leaves_no_credential(monkeypatch):
+    monkeypatch.setenv("READ_TOKEN", SECRET)
+    cargo = partial(PrivateRegistry, kind="cargo", url=SITE.url)
+
+    assert cargo(token="Bearer ${READ_TOKEN}").authorization == f"Bearer {SECRET}"
+    assert cargo(token="Bearer ${NOT_SET_ANYWHERE}").secret == ""
+    assert cargo(username="${NOT_SET_ANYWHERE}", password=SECRET).secret == ""
+    assert cargo(username="reader", password="$2y$Pa$$WORD").secret == "$2y$Pa$$WORD"
+
+
+def test_a_short_token_is_looked_for_as_it_is_sent():
+    echoes = EchoFilter(PrivateRegistry(**ENTRY | {"token": "ordinary"}))
+
+    echoes.check(b"an ordinary package")
+    with pytest.raises(Echoed):
+        echoes.check(b"you sent Bearer ordinary")
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [
@@ -93,6 +112,9 @@ def test_the_list_is_yaml_or_json_and_may_name_a_variable(monkeypatch):
         (ENTRY | {"url": "https://localhost"}, "a port from 1024 up"),
         (ENTRY | {"password": SECRET}, "either `token`, or `username` and `password`"),
         (ENTRY | {"token": f"{SECRET}\nHost: other"}, "one line"),
+        (ENTRY | {"token": "$READ_TOKEN"}, "entry 1.token: should name its variable as ${NAME}"),
+        (ENTRY | {"token": "${{ secrets.READ_TOKEN }}"}, "as ${NAME}"),
+        (ENTRY | {"token": "${READ_TOKEN:-}"}, "as ${NAME}"),
         (ENTRY | {SECRET: ""}, "unknown key. The keys are kind, url"),
         (ENTRY | {"repositories": ["shop"]}, "like acme/shop or acme/*"),
         (ENTRY | {"names": ["acme"]}, "scopes, such as @acme"),

@@ -42,12 +42,14 @@ http {
     root files;
     if ($host = OTHER_HOST) { return 200 "from the other host"; }
     if ($http_authorization = "Bearer a-forbidden-token") { return 403; }
+    if ($http_authorization = "Bearer met-by-an-outage") { return 503; }
     if ($stranger) { return 401; }
     add_header Set-Cookie session=signed-in;
     location = /npm/echo { return 200 "you sent $http_authorization"; }
     location = /npm/echo-in-error { return 500 "you sent $http_authorization"; }
     location = /npm/echo-in-header { return 302 "/npm/?as=$http_authorization"; }
     location = /npm/headers { return 200 "[$http_x_http_method_override$http_x_original_url$http_range]"; }
+    location = /npm/count { return 200 "request $connection_requests;"; }
     location = /npm/moved { return 302 https://OTHER_HOST:PORT/file; }
     location /npm/-/ { return 200 "a new token"; }
   }

@@ -27,6 +27,7 @@ LOCAL_HOSTS = ("localhost", "127.0.0.1")
 # A shorter password may be an ordinary word, which would be found in every package and log.
 SHORTEST_TELLING_SECRET = 12
 _ADDRESS = re.compile(r"(https?)://([a-z0-9][a-z0-9.-]*)(?::([0-9]{1,5}))?((?:/[\w.~@+%-]+)*)/?", re.I | re.A)
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _NAMES = {
     "npm": (r"@[a-z0-9][\w.-]*", "scopes, such as @acme"),
     "go": (r"[\w.~/*-]+", "the starts of module paths, such as example.com/acme"),
@@ -75,8 +76,10 @@ def _from_variable(given: object) -> str:
     if not isinstance(given, str | None):
         raise ValueError("should be text, in quotes")
     text = (given or "").strip()
-    if variable := re.fullmatch(r"\$\{(\w+)\}", text):
-        text = os.environ.get(variable[1], "").strip()
+    if re.search(r"(?:^| )\$(?:[A-Z][A-Z0-9_]+$|\{(?!\w+\}))", text):
+        raise ValueError("should name its variable as ${NAME}")
+    values = {name: os.environ.get(name, "").strip() for name in _VARIABLE.findall(text)}
+    text = _VARIABLE.sub(lambda found: values[found[1]], text) if all(values.values()) else ""
     if not text.isprintable():
         raise ValueError("should be one line of text")
     return text
@@ -104,7 +107,8 @@ class PrivateRegistry(BaseModel):
     def secret(self) -> str:
         """Empty where a variable or a workflow's secret is missing, as on a fork's pull request."""
         given = self.token or self.password
-        return given.get_secret_value() if given else ""
+        lacks_user = self.password is not None and not self.username
+        return given.get_secret_value() if given and not lacks_user else ""
 
     @property
     def authorization(self) -> str:
@@ -116,9 +120,10 @@ class PrivateRegistry(BaseModel):
     @property
     def secret_forms(self) -> list[str]:
         """What must never be shown."""
+        sent = self.authorization.split(" ")[-1]
         forms = {
             self.secret.rpartition(" ")[2] if self.token else self.secret,
-            self.authorization.split(" ")[-1],
+            sent if len(sent) >= SHORTEST_TELLING_SECRET else self.authorization,
         }
         return sorted(form for form in forms if self.secret and len(form) >= SHORTEST_TELLING_SECRET)
 

@@ -35,8 +35,6 @@ class DeniedRegistry:
 class PrivatePackages:
     granted: list[PrivateRegistry] = field(default_factory=list)
     denied: list[DeniedRegistry] = field(default_factory=list)
-    # The operator's package caches may hold what a trusted job downloaded.
-    hides_caches: bool = False
     # Every sandbox's variables.
     env: dict[str, str] = field(default_factory=dict)
     # Variables from which the project's settings take a login.
@@ -54,12 +52,15 @@ class PrivatePackages:
                 packages.denied.append(DeniedRegistry(registry, reason, is_listed))
             else:
                 packages.granted.append(registry)
-        is_open_to_all = package_access.is_public and any(each.is_listed for each in packages.denied)
-        packages.hides_caches = bool(packages.denied) and (package_access.is_fork or is_open_to_all)
         if any(each.kind == "npm" for each in packages.granted):
             wanted = placeholder_variables(repository, spec.origin)
             packages.placeholders = {name: text for name, text in wanted.items() if name not in packages.env}
         return packages
+
+    @property
+    def hides_caches(self) -> bool:
+        """The operator's package caches may hold packages of a registry that this job is denied."""
+        return bool(self.denied)
 
     @property
     def key(self) -> list[object]:

@@ -57,13 +57,17 @@ def search_for(
     if not any(map(matcher_for_tests(spec.toolchain), paths)):
         return None
     calls_model = any(stage.agent and not plan.is_external(stage) for stage in plan.stages)
+    # What an agent made of the setup without the private packages would be kept for the team's own runs.
+    is_denied = spec.subject.kind == "fork" and any(
+        registry.lists(spec.subject.repository) for registry in settings.private_registries
+    )
     endings = {splitext(path)[1] for path in paths}
     # A script may use any of the project's languages, and so may the agent.
     scripted = with_runtimes(Toolchain(test="./script"), Files(paths, read), config)
     return SetupSearch(
         manifests=_digest(repository, spec, paths),
         on=repository.snapshot(spec.origin),
-        role=catalog.role(ROLE) if calls_model and not plan.judges_change else None,
+        role=catalog.role(ROLE) if calls_model and not (plan.judges_change or is_denied) else None,
         dollars=settings.setup_dollars,
         installers=sorted({*ALWAYS, *(name for ending, name in INSTALLERS.items() if ending in endings)}),
         runtimes=spec.toolchain.runtimes if spec.toolchain.test else scripted.runtimes,

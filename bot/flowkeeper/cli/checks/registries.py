@@ -10,7 +10,7 @@ from flowkeeper.cli.checks.context import Context, Diagnosis, Verdict
 from flowkeeper.definitions.private_registry import PrivateRegistry
 from flowkeeper.runner.private_packages import REFUSALS, refused_credential
 from flowkeeper.sandbox.private_registries import upstream
-from flowkeeper.sandbox.private_registries.gateway import no_credential
+from flowkeeper.sandbox.private_registries.gateway import is_down, no_credential, registry_down
 from flowkeeper.sandbox.private_registries.sign_in import listing_status
 
 
@@ -34,8 +34,8 @@ def _judge(registry: PrivateRegistry) -> tuple[Verdict, str]:
         return "FAIL", upstream.why_unreachable(url, error)
     if signed_in in REFUSALS:
         return "FAIL", refused_credential(registry, signed_in)
-    if signed_in >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return "FAIL", f"{url} answered {signed_in}. Check that the registry is up."
+    if is_down(signed_in):
+        return "FAIL", registry_down(registry, signed_in)
     if registry.kind == "cargo" and signed_in == HTTPStatus.NOT_FOUND:
         return "FAIL", f"{url} has no config.json. Give the address of a sparse index."
     if signed_in == stranger:

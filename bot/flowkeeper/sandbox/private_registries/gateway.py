@@ -59,7 +59,7 @@ class RegistryReads:
 
     # Of the requests that had the credential.
     statuses: set[int] = field(default_factory=set)
-    # Why one got no answer.
+    # Why one got no answer, or only the server's error.
     fault: Message | None = None
     # The last read that the registry, or the address rules, turned away because it had no credential.
     unlisted: str = ""
@@ -74,6 +74,18 @@ def no_credential(registry: PrivateRegistry) -> Message:
         "The credential for {url} is empty. Check the name of the variable or secret that"
         " `private_registries` takes it from.",
         registry.url,
+    )
+
+
+def is_down(status: int) -> bool:
+    return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
+
+
+def registry_down(registry: PrivateRegistry, status: int) -> Message:
+    return Message(
+        "The registry {url} is down or busy ({status}). Check that it is up, and try again.",
+        registry.url,
+        status,
     )
 
 
@@ -138,16 +150,21 @@ class RegistryGateway:
             addresses = await addresses_of(server)
             is_open = all(guard.permits(server.host, each) for each in addresses)
             is_open = is_open if addresses else guard.permits_unknown(server.host)
-            async with transport_to(server, addresses, self._trust) as transport:
+            # On one connection, a server could take an unread body as the start of the next request.
+            async with (
+                transport_to(server, addresses, self._trust) as signed_in,
+                transport_to(server, addresses, self._trust) as anonymous,
+            ):
                 async for request in connection.requests():
-                    exchange = _Exchange(server, connection, transport, request)
-                    if registry := self._registry_for(exchange):
+                    registry = self._registry_for(server, request)
+                    exchange = _Exchange(server, connection, signed_in if registry else anonymous, request)
+                    if registry:
                         await exchange.read(registry, self.reads[registry.url])
                     elif await exchange.pass_on(is_open, allowance):
                         self._note_unlisted(exchange)
 
-    def _registry_for(self, exchange: "_Exchange") -> PrivateRegistry | None:
-        asked = exchange.server, exchange.method, exchange.target
+    def _registry_for(self, server: RegistryServer, request: h11.Request) -> PrivateRegistry | None:
+        asked = server, request.method.decode(), request.target.decode()
         return next((each for each in self._registries if is_package_read(each, *asked)), None)
 
     def _note_unlisted(self, exchange: "_Exchange") -> None:
@@ -205,6 +222,8 @@ class _Exchange:
         async with aclosing(await self.transport.handle_async_request(request)) as response:
             status, echoes = response.status_code, EchoFilter(registry)
             reads.statuses.add(status)
+            if is_down(status):
+                reads.fault = registry_down(registry, status)
             kept = [(name.lower(), value) for name, value in response.headers.raw]
             kept = [(name, value) for name, value in kept if name in RESPONSE_HEADERS]
             if status >= HTTPStatus.BAD_REQUEST:

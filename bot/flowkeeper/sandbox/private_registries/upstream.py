@@ -58,7 +58,7 @@ def why_unreachable(url: str, error: httpx.TransportError) -> Message:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return Message(
             "The registry {url} has a certificate that this machine doesn't accept. If your company issued"
-            " it, set SSL_CERT_FILE to a file that holds the company's authority.",
+            " it, add the company's authority to the system's certificates, or to SSL_CERT_FILE.",
             url,
         )
     return Message(

@@ -71,7 +71,7 @@ def test_no_setup_is_worked_out_and_kept_without_the_private_packages(new_repo):
 
     repo.open_pull("change", by="reporter", fork=fork.target).comment("/flow bugfix")
 
-    repo.expect("No test command was found")
+    repo.expect("can't push to a fork", "No test command was found")
     assert repo.agents.requests == []
 
 

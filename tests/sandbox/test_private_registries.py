@@ -115,6 +115,8 @@ def test_a_short_token_is_looked_for_as_it_is_sent():
         (ENTRY | {"token": "$READ_TOKEN"}, "entry 1.token: should name its variable as ${NAME}"),
         (ENTRY | {"token": "${{ secrets.READ_TOKEN }}"}, "as ${NAME}"),
         (ENTRY | {"token": "${READ_TOKEN:-}"}, "as ${NAME}"),
+        ([SITE.url], "entry 1: should have the keys `kind` and `url`"),
+        ({"kind": "npm", "token": SECRET}, "entry 1: should have the keys `kind` and `url`"),
         (ENTRY | {SECRET: ""}, "unknown key. The keys are kind, url"),
         (ENTRY | {"repositories": ["shop"]}, "like acme/shop or acme/*"),
         (ENTRY | {"names": ["acme"]}, "scopes, such as @acme"),

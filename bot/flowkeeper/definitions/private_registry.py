@@ -142,8 +142,11 @@ class PrivateRegistry(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: object) -> object:
-        if isinstance(given, dict) and not given.keys() <= cls.model_fields.keys():
+        keys = given.keys() if isinstance(given, dict) else set()
+        if not keys <= cls.model_fields.keys():
             raise ValueError(f"has an unknown key. The keys are {', '.join(cls.model_fields)}")
+        if not keys >= {"kind", "url"}:
+            raise ValueError("should have the keys `kind` and `url`, and a credential")
         return given
 
     @model_validator(mode="after")

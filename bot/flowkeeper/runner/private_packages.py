@@ -15,12 +15,11 @@ from flowkeeper.runner.installer_settings import placeholder_variables
 from flowkeeper.sandbox.errors import SandboxError
 from flowkeeper.sandbox.launch import Launcher
 from flowkeeper.sandbox.network import Allowance
+from flowkeeper.sandbox.private_registries import REFUSALS
 from flowkeeper.settings import Settings
 
 if TYPE_CHECKING:
     from flowkeeper.sandbox.private_registries.gateway import RegistryGateway, RegistryReads
-
-REFUSALS = {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import httpx
 
 from flowkeeper.cli.checks.context import Context, Diagnosis, Verdict
 from flowkeeper.definitions.private_registry import PrivateRegistry
-from flowkeeper.runner.private_packages import REFUSALS, refused_credential
-from flowkeeper.sandbox.private_registries import upstream
+from flowkeeper.runner.private_packages import refused_credential
+from flowkeeper.sandbox.private_registries import REFUSALS, upstream
 from flowkeeper.sandbox.private_registries.gateway import is_down, no_credential, registry_down
 from flowkeeper.sandbox.private_registries.sign_in import listing_status
 

@@ -6,7 +6,7 @@ import ssl
 import zlib
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,7 +25,7 @@ from flowkeeper.definitions.private_registry import (
 )
 from flowkeeper.message import Message
 from flowkeeper.sandbox.network import AddressGuard, Allowance
-from flowkeeper.sandbox.private_registries import PLACEHOLDER
+from flowkeeper.sandbox.private_registries import PLACEHOLDER, REFUSALS
 from flowkeeper.sandbox.private_registries.certificates import BUNDLE_VARIABLES, Authority, trusted_bundle
 from flowkeeper.sandbox.private_registries.connection import InstallerConnection
 from flowkeeper.sandbox.private_registries.echoes import Echoed, EchoFilter, gunzipped
@@ -160,8 +160,8 @@ class RegistryGateway:
                     exchange = _Exchange(server, connection, signed_in if registry else anonymous, request)
                     if registry:
                         await exchange.read(registry, self.reads[registry.url])
-                    elif await exchange.pass_on(is_open, allowance):
-                        self._note_unlisted(exchange)
+                    else:
+                        await exchange.pass_on(is_open, allowance, self._note_unlisted)
 
     def _registry_for(self, server: RegistryServer, request: h11.Request) -> PrivateRegistry | None:
         asked = server, request.method.decode(), request.target.decode()
@@ -248,14 +248,20 @@ class _Exchange:
             else:
                 await self.connection.respond(status, kept, body)
 
-    async def pass_on(self, is_open: bool, allowance: Allowance) -> bool:
-        """With no credential, and under the rules for any other host. Whether it was turned away."""
+    async def pass_on(
+        self, is_open: bool, allowance: Allowance, note_refusal: Callable[["_Exchange"], None]
+    ) -> None:
+        """With no credential, and under the rules for any other host.
+
+        A refusal is noted first, since the installer may end as soon as it hears of it.
+        """
         if not is_open:
+            note_refusal(self)
             refusal = (
                 f"The sandbox may only read packages from {self.server.url}, under the listed addresses."
             )
             await self.connection.say(HTTPStatus.FORBIDDEN, refusal)
-            return True
+            return
         given = self.request.headers
         headers = [(name, value) for name, value in given if name not in HOP_HEADERS and not _is_ours(value)]
         has_body = any(name in (b"content-length", b"transfer-encoding") for name, _ in given)
@@ -263,9 +269,10 @@ class _Exchange:
         request = request_to(self.server, self.method, self.request.target, headers, body)
         async with aclosing(await self.transport.handle_async_request(request)) as response:
             allowance.note_reached(self.server.host)
+            if response.status_code in REFUSALS:
+                note_refusal(self)
             kept = [(name, value) for name, value in response.headers.raw if name.lower() not in HOP_HEADERS]
             await self.connection.respond(response.status_code, kept, response.aiter_raw())
-        return response.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 def _is_ours(value: bytes) -> bool:

@@ -53,7 +53,7 @@ def test_a_wrong_secret_gets_one_remedy(team, registry):
 
 
 def test_a_faulty_list_names_the_input(team):
-    ended = team.step(flow="prove", registries=f"- kind: pip\n  token: {TOKEN}")
+    ended = team.step(flow="prove", registries=f"- kind: pip\n  url: https://example.com\n  token: {TOKEN}")
 
     assert ended.code == 1 and "`private-registries` at entry 1.kind: should be" in ended.log
     assert TOKEN not in ended.log

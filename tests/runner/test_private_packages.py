@@ -217,7 +217,7 @@ def test_others_get_no_package_even_after_a_trusted_job_did(project, registry, p
     assert [bool(login) for *_, login in registry.requests()] == [True, False]
 
 
-def test_a_job_that_is_denied_a_registry_is_not_shown_the_operators_package_caches(project, registry, tmp_path):
+def test_a_denied_job_is_not_shown_the_operators_package_caches(project, registry, tmp_path):
     project.commit("touch README")
     (cache := tmp_path / "cache").mkdir()
     (cache / "private.tgz").touch()

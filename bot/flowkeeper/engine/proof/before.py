@@ -46,7 +46,7 @@ class Before:
         cases, old = report.cases or {}, self.suite.on_base.cases or {}
         return {name for name, case in cases.items() if case.file in self.files or name not in old}
 
-    def why_nothing_fails(self, naming: set[str]) -> CheckFailure:
+    def why_nothing_fails(self, naming: set[str], gone: Collection[str] = ()) -> CheckFailure:
         base, report = self.suite.on_base, self.report
         if naming:
             return fault_in(report, "new-tests-name-additions", naming)
@@ -58,7 +58,9 @@ class Before:
             )
         if errors := with_outcome(report, "error") - failing(base):
             return fault_in(report, "new-tests-unloadable", errors)
-        if unsteady := failing(report) - failing(base):
+        if gone and self.own(report).issubset(gone):
+            return CheckFailure(name="no-new-test")
+        if unsteady := failing(report) - failing(base) - set(gone):
             return fault_in(report, "new-tests-unsteady", unsteady)
         new = (report.cases or {}).keys() - (base.cases or {}).keys()
         if not new and (known := self.own(report) & failing(report)):

@@ -122,7 +122,7 @@ class Prover:
         if self._witnesses:
             self._require_passing_as_written()
         elif before:
-            fault = before.why_nothing_fails(set(self._proof.naming_additions))
+            fault = before.why_nothing_fails(set(self._proof.naming_additions), self._searches[0].gone)
             # An old test may have been edited for any reason, as by a fix of typos or of types.
             has_new = not passing(before.report) <= (base.cases or {}).keys()
             self._note(refuted=fault.name == "new-tests-pass" and has_new)

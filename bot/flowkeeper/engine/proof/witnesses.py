@@ -24,6 +24,8 @@ class WitnessSearch:
     unsteady: set[str] = field(default_factory=set)
     # About tests that show a bug, and don't pass with the change.
     fault: CheckFailure | None = None
+    # Old tests that the change takes away with their source file, and that so say nothing about it.
+    gone: set[str] = field(default_factory=set)
 
 
 def search(
@@ -39,7 +41,8 @@ def search(
     if suite.stretch == 1 and _needs_longer(before, split, first):
         return search(replace(suite, stretch=SLOWER), split, files, only, new_names=new_names)
 
-    shown = before.failing_twice(first) - _too_slow(before, first)
+    gone = _gone_with_source(before, split, first)
+    shown = before.failing_twice(first) - _too_slow(before, first) - gone
     shown = shown if only is None else shown & only
     if before.control and shown & passing(first):
         naming |= shown & passing(first) - passing(suite.run(before.control, files))
@@ -64,7 +67,7 @@ def search(
             within = {name for name in due - failing(first) if without_parameters(name) in found}
             due -= found | unsteady | within
     return WitnessSearch(
-        before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None
+        before, found, naming, unsteady, fault_in(first, "still-failing", due) if due else None, gone
     )
 
 
@@ -77,6 +80,15 @@ def search_known_failures(suite: SuiteRuns, split: Split, found: set[str]) -> Wi
     after = suite.run(split.change)
     mended = (known | kept_from_loading(base, after)) & passing(after) - found
     return search(suite, split, suite.files_of(mended, after), mended) if mended else None
+
+
+def _gone_with_source(before: Before, split: Split, after: SuiteReport) -> set[str]:
+    """A moved module's tests fail without the change if their fixtures, which count as tests, move too."""
+    base, cases = before.suite.on_base, before.report.cases or {}
+    if after.cases is None or after.cut_short or after.unloadable.keys() - base.unloadable.keys():
+        return set()
+    missing = failing(before.report) & passing(base) - after.cases.keys()
+    return {name for name in missing if cases[name].file in split.sources}
 
 
 def _leaves_out(suite: SuiteRuns, whole: SuiteReport, narrowed: SuiteReport, tests: set[str]) -> bool:

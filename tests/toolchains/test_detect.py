@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
+from flowkeeper.action import workflows
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.toolchains.commands import VIA_UV
 from flowkeeper.toolchains.detect import detect
@@ -123,6 +126,17 @@ def test_nothing_to_test_is_none(files):
 )
 def test_a_mixed_repository_goes_by_where_its_tests_are(files, detected):
     assert toolchain_of(files).detected == detected
+
+
+@pytest.mark.parametrize("files", [{"uv.lock": ""}, {"poetry.lock": ""}, {"requirements-dev.txt": "mock"}])
+def test_commands_are_written_as_a_person_would_and_still_count_as_detected(files):
+    files = files | PYTHON_TESTS | {"pyproject.toml": "[project]"}
+    detected = toolchain_of(files)
+
+    written = workflows.config(detected, in_actions=False)
+
+    assert not re.search("FLOW_|machine-python|incomplete", written)
+    assert toolchain_of(files, **yaml.safe_load(written)).setup == detected.setup
 
 
 def test_configured_commands_win():

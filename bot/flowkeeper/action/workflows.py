@@ -12,6 +12,7 @@ import yaml
 
 from flowkeeper.engine.toolchain import Toolchain
 from flowkeeper.git.checkout import ask
+from flowkeeper.toolchains.commands import as_typed
 
 PLACEHOLDER = f"OWNER/REPOSITORY/action@{'0' * 40}"
 _GITHUB = re.compile(r"(?:https|ssh)://(?:[^/@]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
@@ -102,7 +103,7 @@ def workflow(action: str, server: str | None = None, key: str = "ANTHROPIC_API_K
 
 
 def config(toolchain: Toolchain, *, in_actions: bool) -> str:
-    found = {"setup": toolchain.setup, "test": toolchain.test, "env": toolchain.env}
+    found = {"setup": list(map(as_typed, toolchain.setup)), "test": toolchain.test, "env": toolchain.env}
     values = {key: value for key, value in found.items() if value}
     values |= {"runsOn": "actions"} if in_actions else {}
     parts = [

@@ -18,13 +18,13 @@ from flowkeeper.engine.checks.answers import lacks_setup
 from flowkeeper.engine.proof import monorepo
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.stages import budget, routing
-from flowkeeper.engine.toolchain import command_name
 from flowkeeper.publish import filters, status
 from flowkeeper.publish.compiled_templates import CompiledTemplates
 from flowkeeper.publish.i18n import install_gettext, phrases
 from flowkeeper.text import markdown, secrets
 from flowkeeper.text.direction import right_to_left
 from flowkeeper.text.visible import reveal
+from flowkeeper.toolchains.commands import as_typed, shown
 from flowkeeper.toolchains.selecting import whole_suite
 
 # GitHub takes 65,536 characters or, for a check run, bytes. The rest is room for a marker.
@@ -114,7 +114,8 @@ def _environment(language: Language) -> Environment:
         question_of=worded.question_of,
         summary_of=worded.summary_of,
         flow_name=worded.flow_name,
-        tool=command_name,
+        tool=shown,
+        as_typed=as_typed,
         whole_suite=whole_suite,
         listed=worded.listed,
         revealed=reveal,

@@ -8,7 +8,7 @@ import yaml
 from pathspec import GitIgnoreSpec
 
 from flowkeeper.engine.runtimes import VersionUsed
-from flowkeeper.engine.toolchain import Suite, Toolchain, command_name
+from flowkeeper.engine.toolchain import Suite, Toolchain
 from flowkeeper.git.repository import Repository
 from flowkeeper.message import Message, joined
 from flowkeeper.runner.context import JobContext
@@ -16,6 +16,7 @@ from flowkeeper.runner.failure import JobFailed
 from flowkeeper.runner.installer_hosts import limit_to_registries
 from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell
+from flowkeeper.toolchains.commands import as_typed, shown
 from flowkeeper.toolchains.errors import first_error, remedy_beyond_commands
 from flowkeeper.toolchains.linters.running import install
 from flowkeeper.toolchains.readiness import lacking_in_image, missing_among, missing_programs, record_setup
@@ -123,7 +124,7 @@ def _set_up_main(
     job: JobContext, shell: Shell, allowance: Allowance, versions: Sequence[VersionUsed]
 ) -> None:
     for command in job.spec.toolchain.setup:
-        job.heartbeat.announce(f"setup: {command_name(command)}")
+        job.heartbeat.announce(f"setup: {shown(command)}")
         done = shell.run(command, limit=MAX_OUTPUT_BYTES)
         if done.exit_code != 0:
             job.packages.check(has_failed=True)
@@ -154,7 +155,7 @@ def _failure(
     remedies = lacks or [beyond or (LET_IT_REACH if refusals else CORRECT_SETUP)]
     is_commands = remedies == [CORRECT_SETUP]
     message = joined(
-        Message("The setup command `{command}` exited with status {status}.", command_name(command), status),
+        Message("The setup command `{command}` exited with status {status}.", shown(command), status),
         _cause(output),
         *refusals,
         *remedies,
@@ -169,7 +170,7 @@ def _failure(
 def _set_up_other(job: JobContext, shell: Shell, allowance: Allowance, suite: Suite) -> str:
     """Why it failed, or nothing."""
     for command in suite.setup:
-        name = command_name(command)
+        name = shown(command)
         job.heartbeat.announce(f"setup: {name}")
         seconds = job.spec.seconds * OTHER_SUITE_SHARE
         done = shell.run(command, env=suite.env, limit=MAX_OUTPUT_BYTES, timeout=seconds)
@@ -209,7 +210,7 @@ def _to_try(toolchain: Toolchain, failed: str) -> str:
 
     lines = ["# Put this in .github/flowkeeper.yml, and correct the marked line:\n", "setup:\n"]
     for command in toolchain.setup:
-        lines += ["# This one failed:\n"] * (command == failed) + [dump([command])]
+        lines += ["# This one failed:\n"] * (command == failed) + [dump([as_typed(command)])]
     env = {name: value for name, value in toolchain.env.items() if f"${name}" in "".join(toolchain.setup)}
     rest = {key: value for key, value in {"test": toolchain.test, "env": env}.items() if value}
     return "".join([*lines, dump(rest) if rest else ""]).strip()

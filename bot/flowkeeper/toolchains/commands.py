@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from flowkeeper.engine.toolchain import command_name
 from flowkeeper.sandbox.shell import ENTERS_FOLDERS
 
 PLACEHOLDER = re.compile(r"""(["']?)\{(TESTS|REPORT)\}\1""")
@@ -11,6 +12,17 @@ VIA_UV = '"${FLOW_VIA_UV:-env}"'
 # Follows an install that setup can go on without. Its result is then kept only for a short time.
 INCOMPLETE = "~/.setup-incomplete"
 OR_GO_ON = f"|| touch {INCOMPLETE}"
+# The sandbox's Python from before a project's own version was put in its place.
+MACHINE_PYTHON = '"$(command -v machine-python3 || echo python3)"'
+
+
+def as_typed(command: str) -> str:
+    """A detected command as a person would write it, without what only our sandbox has a use for."""
+    return command.replace(f"{VIA_UV} ", "").replace(MACHINE_PYTHON, "python3").replace(OR_GO_ON, "|| true")
+
+
+def shown(command: str) -> str:
+    return as_typed(command_name(command))
 
 
 def folder_of(command: str) -> str:

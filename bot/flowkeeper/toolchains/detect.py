@@ -8,7 +8,7 @@ from posixpath import normpath
 from flowkeeper.definitions.config import ProjectConfig, RepoConfig
 from flowkeeper.engine.projects import holds
 from flowkeeper.engine.toolchain import Subproject, Suite, Toolchain
-from flowkeeper.toolchains.commands import folder_of, names_program
+from flowkeeper.toolchains.commands import as_typed, folder_of, names_program
 from flowkeeper.toolchains.discovery import (
     ASIDE,
     Found,
@@ -64,7 +64,8 @@ def _commands(files: Files, config: RepoConfig) -> Toolchain:
     found = discover(files) if may_be_detected or config.test is None else []
     for test in dict.fromkeys([None, config.test]) if may_be_detected else ():
         filled = _fill(files, found, config.model_copy(update={"setup": None, "test": test}))
-        if config.setup in (None, filled.setup) and config.test in (test, filled.test):
+        typed = list(map(as_typed, filled.setup))
+        if config.setup in (None, typed) and config.test in (test, filled.test):
             return filled
     return _fill(files, found, config)
 

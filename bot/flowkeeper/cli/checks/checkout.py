@@ -11,10 +11,11 @@ from flowkeeper.definitions.catalog import load_catalog
 from flowkeeper.definitions.config import RepoConfig
 from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.engine.projects import commands_for
-from flowkeeper.engine.toolchain import Linter, Suite, Toolchain, command_name, without_comment
+from flowkeeper.engine.toolchain import Linter, Suite, Toolchain, without_comment
 from flowkeeper.git.checkout import ask, git
 from flowkeeper.git.objects import split_records
 from flowkeeper.sandbox.probe import SandboxStatus
+from flowkeeper.toolchains.commands import shown
 from flowkeeper.toolchains.detect import detect
 from flowkeeper.toolchains.test_runners.known import result_warnings
 
@@ -93,7 +94,7 @@ def _of_suite(suite: Suite, sandbox: SandboxStatus) -> Diagnosis:
 
 def _listed(commands: Toolchain | Suite) -> list[str]:
     return [
-        *(f"setup: {command_name(command)}" for command in commands.setup),
+        *(f"setup: {shown(command)}" for command in commands.setup),
         *(f"build: {command}" for command in commands.build),
         f"test: {without_comment(commands.test or '')}",
     ]

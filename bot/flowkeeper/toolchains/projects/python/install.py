@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from flowkeeper.toolchains.commands import OR_GO_ON, VIA_UV
+from flowkeeper.toolchains.commands import MACHINE_PYTHON, OR_GO_ON, VIA_UV
 from flowkeeper.toolchains.projects.project import Files
 from flowkeeper.toolchains.projects.python import manifest
 from flowkeeper.toolchains.projects.python.declared import Declared
@@ -169,5 +169,4 @@ def _is_among(name: str, known: list[str]) -> bool:
 
 def _install_tool(name: str) -> str:
     """Outside .venv, which the tool may replace or prune. The project's Python may be too old for it."""
-    python = '"$(command -v machine-python3 || echo python3)"'
-    return f"{VIA_UV} {python} -m venv ~/.tools && {VIA_UV} ~/.tools/bin/pip install {name}"
+    return f"{VIA_UV} {MACHINE_PYTHON} -m venv ~/.tools && {VIA_UV} ~/.tools/bin/pip install {name}"

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from flowkeeper.engine.decide import decide
 from tests.support.verdicts import PYTEST, Project
 from tests.support.version_mirror import version_mirror
 
@@ -353,6 +354,24 @@ def test_rust_tests_are_taken_out_of_their_source_file_and_judged_without_what_i
     assert result["witnesses"] == result["rewritten"] == ["shop/src/lib.rs::tests::one"]
 
 
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_a_test_that_moves_with_its_module_and_its_fixture_is_no_new_test(project, is_fixed):
+    def module(folder):
+        read = f'std::fs::read("fixtures/{folder}").unwrap().len(), 1'
+        return {f"src/{folder}.rs": RUST_TESTS % (RUST_TEST % ("reads", read)), f"fixtures/{folder}": "1"}
+
+    manifest = {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'}
+    files = manifest | module("old") | {"src/lib.rs": f"mod old;\n{RUST}"}
+    shop = project(files, config={"setup": [], "test": "cargo test --lib --no-fail-fast"})
+    fixed = RUST.replace(".skip(1)", "") + RUST_TESTS % (RUST_TEST % ("one", "total(&[5]), 5"))
+    library = {"src/lib.rs": f"mod new;\n{fixed if is_fixed else RUST}"}
+
+    result = shop.prove(dict.fromkeys(module("old")) | module("new") | library)
+
+    assert result["witnesses"] == ["shop/src/lib.rs::tests::one"] * is_fixed
+    assert "Proven." in shop.said if is_fixed else "no test was added or changed" in shop.said
+
+
 def test_go_tests_are_judged_without_those_that_do_not_compile_yet(project):
     code = "package shop\n\nfunc Total(price int) int {\n\treturn 0\n}\n"
     test = 'package shop\n\nimport (\n\t"testing"\n%s)\n\nfunc TestZero(t *testing.T) {}\n'
@@ -419,3 +438,24 @@ def test_the_verdict_names_the_version_used_or_the_one_that_cannot_be_had(projec
 
     assert "`.nvmrc` asks for Node `200`. The machine lacks it" in refused["reason"]
     assert "(not what the project asks for)" in shop.said.partition("Versions: Node ")[2]
+
+
+def test_a_flow_that_begins_with_an_agent_is_warned_of_a_version_before_that_job_ends(project, monkeypatch):
+    shop = project({".nvmrc": "10", "a.js": ""}, config={"setup": [], "test": "node --test {TESTS}"})
+    warned = []
+
+    def spy(run, event):
+        decision = decide(run, event)
+        warned.append(
+            (bool(decision.run.not_provided), any(each.artifact for each in decision.run.stages.values()))
+        )
+        return decision
+
+    monkeypatch.setattr("flowkeeper.runs.apply.decide", spy)
+
+    shop.call(
+        "run", "plan", "Add tax", "--until-gate", "--agent-command", "sh -c 'cat >/dev/null; echo Done.'"
+    )
+
+    assert (True, False) in warned
+    assert "Flowkeeper needs Node 14 or newer" in shop.said

@@ -55,6 +55,7 @@ def on_machine(*command):
         ({".nvmrc": "lts/zinc"}, "npm -v", "Node 78.2.0"),
         ({"package.json": '{"engines": {"node": ">=78"}}'}, "node -v", "Node 78.2.0"),
         ({"go.mod": "module a\ngo 1.21\ntoolchain go1.777.0"}, "go version", "Go 1.777.0"),
+        ({".go-version": "1.777"}, "go version", "Go 1.777.2"),
         ({"rust-toolchain.toml": RUST.format("1.777.0")}, "rustc -V", "Rust 1.777.0"),
     ],
 )
@@ -160,13 +161,13 @@ def test_the_configuration_or_a_tools_own_variable_overrules_a_pin(job, mirror):
     assert (printed(result)[0].split()[0], mirror.requests) == (on_machine("node", "-v"), [])
 
 
-def test_the_machines_versions_stand_in_for_those_out_of_reach(job, mirror):
+def test_the_machines_versions_replace_those_out_of_reach(job, mirror):
     mirror.files.clear()
     go = on_machine("go", "env", "GOVERSION")
     python = on_machine("/usr/bin/python3", "-V").split()[1].rpartition(".")[0]
     files = {
-        ".tool-versions": f"python {python}.999\nnodejs 16.0.1",
-        "go.mod": f"module a\ngo 1.21\ntoolchain {go.rpartition('.')[0]}.99",
+        ".tool-versions": f"python {python}.39\nnodejs 16.0.1",
+        "go.mod": f"module a\ngo 1.21\ntoolchain {go.rpartition('.')[0]}.39",
         "rust-toolchain.toml": RUST.format("1.70.9"),
     }
 
@@ -175,9 +176,23 @@ def test_the_machines_versions_stand_in_for_those_out_of_reach(job, mirror):
     machine = [f"Python {python}.", on_machine("node", "-v"), go, on_machine("cargo", "-V")]
     assert [each for each in machine if each not in printed(result)[0]] == []
     assert [f"{each.name} is used in its place" in each.problem for each in result.versions] == [True] * 4
+    # Another patch of a pinned Python is no reason to set up again, or to doubt a failure.
+    assert [(each.may_come, each.is_harmless) for each in result.versions] == [
+        (False, True),
+        *[(True, False)] * 3,
+    ]
 
 
-def test_a_setup_that_fails_with_a_stand_in_says_so(job, mirror):
+@pytest.mark.parametrize(
+    ("path", "text", "command"), [(".python-version", "3.11.99", "pytest"), (".nvmrc", "20.99", "npm test")]
+)
+def test_a_slip_in_the_last_number_is_known_with_the_releases_out_of_reach(job, mirror, path, text, command):
+    mirror.files.clear()
+
+    assert "Correct the file if it is wrong." in job({path: text}, test=command).problem.message
+
+
+def test_a_setup_that_fails_with_another_version_says_so(job, mirror):
     mirror.files.clear()
 
     problem = job({".nvmrc": "16.0.1"}, setup="node -e 'process.exit(3)'", test="node -v").problem
@@ -187,17 +202,18 @@ def test_a_setup_that_fails_with_a_stand_in_says_so(job, mirror):
 
 
 def test_versions_too_old_for_the_reporters_are_not_installed(job, mirror):
-    files = {".python-version": "2.7.18", ".nvmrc": "10", "rust-toolchain": "1.41.0"}
+    files = {".python-version": "2.7.18", ".nvmrc": "lts/dubnium", "rust-toolchain": "1.41.0"}
 
     result = job(files, test="python3 -V && node -v && cargo -V")
 
     needs = [each.problem.partition("Flowkeeper needs ")[2].partition(" or")[0] for each in result.versions]
     assert needs == ["Python 3.8", "Node 14", "Rust 1.63"]
+    assert not any(each.may_come for each in result.versions)
     assert (result.commands[0].exit_code, mirror.requests) == (0, [])
 
 
 def test_a_patch_that_uv_lacks_gives_its_series_and_an_unused_language_only_a_warning(job):
-    result = job({".nvmrc": "80", ".python-version": "3.77.0"}, test="python3 -V")
+    result = job({".nvmrc": "80", "package.json": "{}", ".python-version": "3.77.0"}, test="python3 -V")
 
     assert printed(result) == ["3.77.1 cpython"]
     assert [f"{each.name} is used in its place" in each.problem for each in result.versions] == [True, True]

@@ -101,13 +101,16 @@ extensions = [{{pkg = "rust-std", target = "{wasm}"}}]
 
 def write_go_proxy(folder):
     """A folder, since Go wants its checksum database to vouch for a toolchain from any server."""
-    version = f"v0.0.1-go1.777.0.linux-{GO_ARCH}"
     place = folder / "golang.org/toolchain/@v"
     place.mkdir(parents=True)
-    go = '#!/bin/sh\nif [ "$1" = env ]; then echo "${0%/bin/go}"; else echo go version go1.777.0; fi\n'
-    with zipfile.ZipFile(place / f"{version}.zip", "w") as packed:
-        for path, text in {"bin/go": go, "bin/gofmt": "", "pkg/tool/none": "", "lib/none": ""}.items():
-            packed.writestr(f"golang.org/toolchain@{version}/{path}", text)
+    versions = {name: f"v0.0.1-{name}.linux-{GO_ARCH}" for name in ("go1.777.0", "go1.777.2")}
+    (place / "list").write_text("\n".join(versions.values()))
+    for name, version in versions.items():
+        (place / f"{version}.info").write_text(json.dumps({"Version": version}))
+        go = f'#!/bin/sh\nif [ "$1" = env ]; then echo "${{0%/bin/go}}"; else echo go version {name}; fi\n'
+        with zipfile.ZipFile(place / f"{version}.zip", "w") as packed:
+            for path, text in {"bin/go": go, "bin/gofmt": "", "pkg/tool/none": "", "lib/none": ""}.items():
+                packed.writestr(f"golang.org/toolchain@{version}/{path}", text)
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -35,12 +35,14 @@ def requires(text):
         ("python", {".python-version": "3.10.4:3.9.1"}, "3.9.1 cpython", "3.11.0 cpython"),
         ("python", {".python-version": "shop-env"} | requires("~=3.12.1"), "3.12.2", "3.13.0"),
         ("python", {".python-version": "3.9"} | requires(">=3.11"), "3.11.0", "3.9.0 cpython"),
+        ("python", {".python-version": ">= 3.9, < 3.11"}, "3.10.9", "3.11.0"),
         ("python", requires(">=3.9, <3.11"), "3.10.9", "3.11.0"),
         ("python", {"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.12"'}, "3.13.0", "3.11.9"),
         ("python", {"setup.py": "setup(python_requires='>=3.8, !=3.9.*')"}, "3.8.0", "3.9.1"),
         ("node", {".nvmrc": "v20.11.1\n"}, "20.11.1", "20.11.0"),
         ("node", {".nvmrc": "lts/*"}, "20.1.0 lts iron", "21.0.0"),
         ("node", {".nvmrc": "lts/Iron # for now"}, "20.1.0 lts iron", "22.1.0 lts jod"),
+        ("node", {".nvmrc": "lts/erbium"}, "12.22.0", "14.0.0"),
         ("node", {".node-version": "22"} | engines(">=22.12"), "22.12.0", "22.11.0"),
         ("node", {".nvmrc": "18"} | engines(">=20"), "18.0.0", "20.0.0"),
         ("node", engines("^18.18 || >= 20.9.0"), "18.19.0", "20.8.0"),
@@ -50,6 +52,8 @@ def requires(text):
         ("go", {"go.mod": "module a\n\ngo 1.22 // why\n"}, "1.23.0", "1.21.9"),
         ("go", {"go.mod": "go 1.22.0\r\ntoolchain go1.23.4\r\n"}, "1.24.0", "1.23.3"),
         ("go", {".tool-versions": "golang 1.22.3", "go.mod": "go 1.21"}, "1.22.3", "1.23.0"),
+        ("go", {".go-version": "^1.22.1"}, "1.23.0", "1.22.0"),
+        ("go", {".go-version": "stable", "go.mod": "go 1.22"}, "1.23.0", "1.21.0"),
         ("rust", {"rust-toolchain": "1.80\n"}, "1.80.1 release", "1.80.0 nightly"),
         ("rust", {"rust-toolchain": '[toolchain]\nchannel = "stable"'}, "1.9.0 stable", "1.9.0 beta"),
         ("rust", {"rust-toolchain": "nightly-2024-05-01"}, "1.80.0 nightly-2024-05-01", "1.80.0 nightly"),
@@ -69,6 +73,18 @@ def test_a_request_tells_versions_apart(tool, files, suits, fails):
 )
 def test_these_ask_for_nothing(files):
     assert request(files, "node") is None
+
+
+@pytest.mark.parametrize("text", ["3,12", "\uff13.\uff11\uff12", "3.12;id", "$(id)"])
+@pytest.mark.parametrize(("tool", "path"), [("python", ".python-version"), ("rust", "rust-toolchain")])
+def test_a_slip_allows_no_version_or_the_one_that_is_meant(tool, path, text):
+    assert [each.range for each in request({path: text}, tool).choices] in ([], ["==3.12.*"])
+
+
+def test_a_pin_of_a_language_that_nothing_uses_installs_nothing():
+    files = {".nvmrc": "22", "docs/theme.js": "", "tests/test_a.py": ""}
+
+    assert [each.tool for each in toolchain_of(files).runtimes] == ["python"]
 
 
 def test_the_nearest_pin_decides():

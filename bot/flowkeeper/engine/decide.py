@@ -91,6 +91,8 @@ def _observe(run: Run, event: events.Event) -> None:
     match event:
         case events.JobDone():
             results.job_done(run, event)
+        case events.VersionsChosen():
+            results.note_versions(run, event.versions)
         case events.Attached():
             latest = {each.key: each for each in (*run.attachments, *event.attachments)}
             run.attachments = list(latest.values())

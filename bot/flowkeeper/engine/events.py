@@ -21,6 +21,12 @@ class JobDone(Event):
     versions: list[VersionUsed] = []
 
 
+class VersionsChosen(Event):
+    """Ahead of a job's end, so that people are warned before its agent has spent anything."""
+
+    versions: list[VersionUsed]
+
+
 class Attached(Event):
     """The host has stored these, or has found that it can't."""
 

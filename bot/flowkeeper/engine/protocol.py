@@ -338,6 +338,8 @@ class Progress(Data):
     checkpoint: Checkpoint | None = None
     # Asks whether the agent may make another model call.
     before_call: bool = False
+    # Sent between setup and an agent's start, if one is not what the project asks for.
+    versions: list[VersionUsed] = Field([], max_length=MAX_VERSIONS_USED)
 
 
 class Guidance(Data):

@@ -39,6 +39,7 @@ from flowkeeper.engine.jobs import (
 from flowkeeper.engine.proof.stored_report import StoredReport
 from flowkeeper.engine.protocol import JobError, SuiteReport
 from flowkeeper.engine.run import Run, Spend
+from flowkeeper.engine.runtimes import VersionUsed
 from flowkeeper.engine.stages import budget, devcontainer, merge_changes, revisions, setup_search
 from flowkeeper.engine.stages.failures import fail, miss, send_to_author, stop
 from flowkeeper.engine.stages.fault_routing import author_of_tests, named_in
@@ -63,8 +64,7 @@ def job_done(run: Run, event: JobDone) -> None:
         return
     if event.missing is not None:
         run.missing = event.missing
-    latest = {(each.tool, each.folder): each for each in run.versions_used + event.versions}
-    run.versions_used = list(latest.values())
+    note_versions(run, event.versions)
     if job.runs_on == "actions":
         run.progress = None
     if isinstance(job.work, StageWork):
@@ -122,6 +122,11 @@ def job_done(run: Run, event: JobDone) -> None:
             run.branch.suspect = True
         case _, Adoption():
             pushes.adopted(run, outcome)
+
+
+def note_versions(run: Run, versions: list[VersionUsed]) -> None:
+    latest = {(each.tool, each.folder): each for each in run.versions_used + versions}
+    run.versions_used = list(latest.values())
 
 
 def _is_beside(job: Job) -> bool:

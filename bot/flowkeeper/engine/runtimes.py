@@ -47,3 +47,7 @@ class VersionUsed(Data):
     folder: Annotated[str, Field(max_length=4096)] = ""
     # Why it is not the one that was asked for, and the remedy.
     problem: Annotated[Sentence, Field(max_length=10_000)] = ""
+    # With a problem: it is only another patch of a pinned release, or the main project doesn't use it.
+    is_harmless: bool = False
+    # A download failed, and may succeed later.
+    may_come: bool = False

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -11,7 +12,7 @@ from functools import partial
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from flowkeeper.engine.events import JobDone
+from flowkeeper.engine.events import JobDone, VersionsChosen
 from flowkeeper.engine.jobs import Answered, Job, Outcome
 from flowkeeper.engine.protocol import AgentSpec, Checkpoint, Guidance, JobError, Progress, Usage
 from flowkeeper.engine.run import Run
@@ -110,6 +111,13 @@ class JobClaims:
         # The next checkpoint leaves out the files that it takes for stored, so this must not fail unseen.
         if progress.checkpoint:
             self._save_checkpoint(claim, progress.checkpoint)
+        if any(each not in claim.run.versions_used for each in progress.versions):
+            # The job's report has them too.
+            with suppress(OperationalError):
+                self.runs.apply(
+                    claim.run.id, VersionsChosen(at=datetime.now(UTC), versions=progress.versions)
+                )
+            claim.versions = progress.versions
         if progress.before_call:
             # What is spent during an outage can't be counted against the day's budget, so the agent waits.
             ask = partial(self._ask_for_call, claim, progress)

@@ -22,6 +22,7 @@ from flowkeeper.settings import Settings
 
 # Merges, pushes and the like never wait for a worker.
 CHORE_THREADS = 4
+LOOK_SECONDS = 0.5
 
 
 class Display(Protocol):
@@ -108,6 +109,11 @@ class InProcessLoop:
         self._busy[pool.submit(worker.work)] = _Busy(worker.claim, shown)
 
     def _wait_for_one(self) -> None:
-        for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
+        """Or until a job has a warning about its versions."""
+        silent = [busy.claim for busy in self._busy.values() if not busy.claim.versions]
+        while not (done := wait(self._busy, LOOK_SECONDS, FIRST_COMPLETED).done):
+            if any(claim.versions for claim in silent):
+                break
+        for future in done:
             self._busy.pop(future).shown.close()
             future.result()

@@ -13,6 +13,7 @@ from flowkeeper.engine.protocol import (
     JobError,
     JobResult,
     JobSpec,
+    Progress,
     SuiteSpec,
 )
 from flowkeeper.engine.runtimes import MAX_VERSIONS_USED, VersionUsed
@@ -145,9 +146,12 @@ class Runner:
 
 
 def _with_versions(result: JobResult, versions: list[VersionUsed]) -> JobResult:
-    suite, remedy = result.suite, next((each.problem for each in versions if each.problem), "")
-    if suite and suite.exit_code and remedy:
-        suite = suite.model_copy(update={"remedy": remedy})
+    suite, problems = (
+        result.suite,
+        [each.problem for each in versions if each.problem and not each.is_harmless],
+    )
+    if suite and suite.exit_code and problems:
+        suite = suite.model_copy(update={"remedy": problems[0]})
     return result.model_copy(update={"suite": suite, "versions": versions[:MAX_VERSIONS_USED]})
 
 
@@ -178,6 +182,8 @@ def _stopped_for_disk(
 def _do_work(job: JobContext, workspace: Workspace, layer: Layer) -> JobResult:
     spec = job.spec
     if spec.kind == "agent":
+        if any(each.problem for each in layer.record.versions):
+            job.heartbeat(Progress(versions=layer.record.versions[:MAX_VERSIONS_USED]))
         return _agent(job, spec, workspace)
     if spec.kind == "suite":
         return _suite(job, spec, workspace, KeptResults(job, spec, layer))

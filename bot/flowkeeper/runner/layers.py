@@ -94,7 +94,9 @@ class LayerManifest(Data):
     @property
     def is_old(self) -> bool:
         age = time.time() - self.setup.ended
-        lacks_tools = self.is_incomplete or self.failed_linters or any(each.problem for each in self.versions)
+        lacks_tools = (
+            self.is_incomplete or self.failed_linters or any(each.may_come for each in self.versions)
+        )
         return age >= (TOOL_RETRY_SECONDS if lacks_tools else MAX_AGE_SECONDS)
 
 

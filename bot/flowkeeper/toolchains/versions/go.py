@@ -3,6 +3,8 @@
 from posixpath import dirname
 from shlex import quote
 
+from packaging.version import Version
+
 from flowkeeper.engine.runtimes import VersionChoice
 from flowkeeper.toolchains.versions import ranges
 from flowkeeper.toolchains.versions.installer import OWN, Build, Installer, NotInstalled, Run, starters
@@ -11,9 +13,13 @@ from flowkeeper.toolchains.versions.installer import OWN, Build, Installer, NotI
 def _install(run: Run, choice: VersionChoice, parts: list[str]) -> None:
     version = ranges.lowest(choice.range)
     assert version, "a request has no choice that allows nothing"
-    # A first release is named 1.N.0.
-    lacks_zero = len(version.release) == 2 and not version.pre
-    name = f"go{version}" + ".0" * lacks_zero
+    if not version.pre and (len(version.release) == 2 or "*" in choice.range):
+        # The newest patch. A proxy may serve toolchains and list none, which leaves the lowest.
+        listed = filter(None, map(ranges.parsed, run("go list -m -versions go || true").split()))
+        series = f"{choice.range},=={version.major}.{version.minor}.*"
+        lowest = Version(f"{version.major}.{version.minor}.{version.micro}")
+        version = max([lowest, *(each for each in listed if ranges.allows(series, each))])
+    name = f"go{version}"
     try:
         run(
             f"unset GOROOT; root=$(GOTOOLCHAIN={name} go env GOROOT)\n"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from posixpath import basename
 from shlex import quote
 
 from packaging.version import Version
@@ -17,7 +18,7 @@ from flowkeeper.sandbox.network import Allowance
 from flowkeeper.sandbox.shell import Shell, versions_bin
 from flowkeeper.toolchains.versions import go, node, python, ranges, rust
 from flowkeeper.toolchains.versions.installer import Build, Installer, NotInstalled, find, name_of
-from flowkeeper.toolchains.versions.requests import ANY
+from flowkeeper.toolchains.versions.requests import ANY, MANIFESTS
 
 INSTALLERS: dict[ToolName, Installer] = {
     "python": python.INSTALLER,
@@ -25,8 +26,11 @@ INSTALLERS: dict[ToolName, Installer] = {
     "go": go.INSTALLER,
     "rust": rust.INSTALLER,
 }
+NONE = Version("0")
 MAX_OUTPUT_BYTES = 2_000_000
 REASON_CHARACTERS = 150
+# No series of these tools has had nearly so many releases.
+MAX_RELEASES_IN_SERIES = 40
 INSTALLS_TRIED = REFUSALS_NAMED = 3
 
 
@@ -83,8 +87,26 @@ class _Tool:
             elif build and (build != around or is_pinned):
                 self._use(build, folder)
             if problem or (build and (build != around or not folder)):
-                yield VersionUsed(tool=self._name, name=self._title(build), folder=folder, problem=problem)
+                yield self._used(runtime, build, problem)
             chosen[folder] = build
+
+    def _used(self, runtime: Runtime, build: Build | None, problem: str) -> VersionUsed:
+        used = VersionUsed(tool=self._name, name=self._title(build), folder=runtime.folder, problem=problem)
+        if not (problem and (request := runtime.request)):
+            return used
+        is_near = build is not None and self._differs_in_patch(request, build)
+        may_come = not (is_near or self._shell.image) and bool(self._supported(request))
+        return used.model_copy(update={"is_harmless": is_near or not runtime.is_needed, "may_come": may_come})
+
+    def _differs_in_patch(self, request: VersionRequest, build: Build) -> bool:
+        """Installers enforce a manifest's range, and nobody minds a pin's last number."""
+        if basename(request.file) in MANIFESTS[self._name] or not build.labels.issuperset(request.parts):
+            return False
+        minor = build.version.release[:2]
+        pinned = [
+            each for each in request.choices if (ranges.lowest(each.range) or NONE).release[:2] == minor
+        ]
+        return any(map(build.suits, self._series(pinned))) and any(map(build.suits, request.allowed or [ANY]))
 
     def _choose(self, request: VersionRequest, is_needed: bool) -> tuple[Build | None, str]:
         """With what is wrong, if it is not what was asked for."""
@@ -142,7 +164,7 @@ class _Tool:
         ]
 
     def _series_name(self, choice: VersionChoice) -> str:
-        numbers = (ranges.lowest(choice.range) or Version("0")).release
+        numbers = (ranges.lowest(choice.range) or NONE).release
         return ".".join(map(str, numbers[: self._installer.series_numbers]))
 
     def _suited(self, choices: list[VersionChoice], parts: list[str]) -> Build | None:
@@ -181,12 +203,17 @@ class _Tool:
             with suppress(AttributeError):
                 del self._others
         failure = self._failures[key]
-        # With the releases out of reach, only this tells a slip such as `200` from a real version.
-        released = VersionChoice(range=f"<{installer.unreleased_in(datetime.now(UTC).year)}")
-        is_real = any(ranges.both(each, released) for each in choices) or self._suited(
-            self._series(choices), []
+        return (
+            failure if any(map(self._may_exist, choices)) else NotInstalled(failure.reason, is_unknown=True)
         )
-        return failure if is_real else NotInstalled(failure.reason, is_unknown=True)
+
+    def _may_exist(self, choice: VersionChoice) -> bool:
+        """With the releases out of reach, only this shows `200` or `3.12.99` to be a slip."""
+        installer, lowest = self._installer, ranges.lowest(choice.range) or NONE
+        if any(each > MAX_RELEASES_IN_SERIES for each in lowest.release[installer.series_numbers :]):
+            return False
+        is_due = lowest < Version(installer.unreleased_in(datetime.now(UTC).year))
+        return is_due or bool(self._suited(self._series([choice]), []))
 
     def _download(self, choices: list[VersionChoice], parts: list[str]) -> NotInstalled:
         errors: list[NotInstalled] = []

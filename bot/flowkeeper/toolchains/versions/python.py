@@ -39,7 +39,8 @@ def _install(run: Run, choice: VersionChoice, parts: list[str]) -> None:
     except NotInstalled as error:
         if not (error.is_unknown and len(lowest.release) > 2):
             raise
-        run(install + quote(kind + series))
+        other = quote(kind + series)
+        run(f'"$FLOW_UV" python find --no-config --system {other} || {install}{other}')
         raise NotInstalled(Message("uv has no build of that patch release.")) from None
 
 

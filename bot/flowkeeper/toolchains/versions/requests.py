@@ -28,8 +28,8 @@ MANIFESTS: dict[ToolName, list[str]] = {
 PLUGINS = {"nodejs": "node", "golang": "go"}
 MAX_CHOICES, MAX_SHOWN_CHARACTERS = 20, 60
 ANY = VersionChoice()
-NUMBERS = r"\d{1,6}(?:\.\d{1,6}){0,2}"
-RELEASE = rf"{NUMBERS}(?:(?:a|b|rc)\d{{1,3}})?"
+NUMBERS = r"[0-9]{1,6}(?:\.[0-9]{1,6}){0,2}"
+RELEASE = rf"{NUMBERS}(?:(?:a|b|rc)[0-9]{{1,3}})?"
 PYTHON = re.compile(
     rf"(?:(?P<kind>pypy|cpython|python)[-@]?|v)?(?P<version>{RELEASE})(?:\.[x*])?(?P<free>t|\+freethreaded)?"
     r"(?:-dev|-[\d.]+|-(?:linux|macos|windows)-[\w-]+|/envs/.+|:latest)?"
@@ -39,6 +39,8 @@ PYTHON_NAME = re.compile(r"[\w.+-]*[^\W\d][\w.+/:-]*|[/~.].*")
 RUST_HOST = r"(?:-(?:x86_64|aarch64|i686)-[\w-]+)?"
 RUST_CHANNEL = r"(?:stable|beta|nightly)(?:-\d{4}-\d\d-\d\d)?"
 RUST_PART = re.compile(r"\w[\w.-]{0,60}", re.ASCII)
+# By number, since these lines are too old to be looked up.
+OLD_NODE_LINES = {"argon": "4", "boron": "6", "carbon": "8", "dubnium": "10", "erbium": "12"}
 LIKELY_PYTHON_MINORS = [*range(11, 20), 10, 9, 8]
 
 
@@ -109,7 +111,8 @@ def _pin(files: Files, tool: ToolName, path: str) -> VersionRequest | None:
     elif tool == "rust" and (path.endswith(".toml") or "[toolchain]" in text):
         return _rust_table(path, parse("toolchain.toml", text.encode())["toolchain"], lines)
     elif tool == "python":
-        entries = re.sub(r":(?=\d)", " ", " ".join(lines)).split()
+        # uv takes a range, which may have spaces in it.
+        entries = re.split(r"\s+|:(?=\d)", " ".join(re.sub(r"(?<=[<>=,]) +", "", each) for each in lines))
     else:
         # nvm keeps lines with `=` for settings.
         entries = [line for line in lines if not re.match(r"\w+ *=", line)][:1]
@@ -131,10 +134,15 @@ def _rust_table(path: str, table: Value, lines: list[str]) -> VersionRequest | N
 def _choices(tool: ToolName, entry: str) -> list[VersionChoice] | None:
     """None: it is not about a version. Empty: it can't be read."""
     entry = entry.strip("\"' ")
-    if entry.startswith(("ref:", "path:")):
+    if not entry or entry.startswith(("ref:", "path:")):
         return None
     entry = entry.lower().removeprefix("latest:").removeprefix("prefix:")
     return [ANY] if entry in ("system", "latest") else READERS[tool](entry)
+
+
+def _within(specifiers: list[str]) -> list[VersionChoice]:
+    """One that allows no version, such as that of `3,12`, is a slip."""
+    return [VersionChoice(range=each) for each in specifiers if ranges.lowest(each)]
 
 
 def _python(entry: str) -> list[VersionChoice] | None:
@@ -145,20 +153,25 @@ def _python(entry: str) -> list[VersionChoice] | None:
         return [VersionChoice(label="pypy")]
     if PYTHON_NAME.fullmatch(entry):
         return None
-    return [VersionChoice(range=each) for each in ranges.of_python(entry)]
+    return _within(ranges.of_python(entry))
 
 
 def _node(entry: str) -> list[VersionChoice]:
     if entry in ("node", "stable", "current", "default"):
         return [ANY]
     if found := re.fullmatch(r"lts(?:[/-](?:\*|-\d|latest|([a-z]{1,20})))?", entry):
-        return [VersionChoice(label=found[1] or "lts")]
-    return [VersionChoice(range=each) for each in ranges.of_npm(entry)]
+        if found[1] not in OLD_NODE_LINES:
+            return [VersionChoice(label=found[1] or "lts")]
+        entry = OLD_NODE_LINES[found[1]]
+    return _within(ranges.of_npm(entry))
 
 
 def _go(entry: str) -> list[VersionChoice]:
+    """The Action setup-go takes npm's ranges and two names too."""
+    if entry in ("stable", "oldstable"):
+        return [ANY]
     found = re.fullmatch(rf"(?:go|v)?({RELEASE})(?:\.x)?", entry)
-    return [VersionChoice(range=ranges.exactly(found[1]))] if found else []
+    return _within([ranges.exactly(found[1])] if found else ranges.of_npm(entry))
 
 
 def _rust(entry: str) -> list[VersionChoice]:
@@ -191,7 +204,7 @@ def _limit(files: Files, path: str) -> VersionRequest | None:
         text = "".join(re.findall(r"python_requires *= *['\"](.*?)['\"]", files.text(path))[:1])
     else:
         text = _at_least(files, path)
-    choices = [VersionChoice(range=each) for each in read(text.strip()) if ranges.lowest(each)]
+    choices = _within(read(text.strip()))
     return _request(path, text, choices) if choices else None
 
 

@@ -57,10 +57,11 @@ def _uses(toolchain: Toolchain, files: Files, home: str) -> dict[tuple[ToolName,
         for tool in present:
             request = request_for(files, tool, folder)
             is_pinned = request is not None and basename(request.file) in PINS[tool]
-            if is_hidden and (is_pinned or any(join(folder, name) in files for name in MANIFESTS[tool])):
+            has_manifest = any(join(folder, name) in files for name in MANIFESTS[tool])
+            if is_hidden and (is_pinned or has_manifest):
                 uses[tool, folder] = True
-            elif is_pinned:
-                # An agent, or the build of an extension, may use it.
+            elif is_pinned and (has_manifest or tool == "rust"):
+                # A package's build may use it. An extension's crate is often in a folder of its own.
                 uses.setdefault((tool, folder), False)
     return uses
 

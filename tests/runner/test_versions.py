@@ -192,13 +192,15 @@ def test_a_slip_in_the_last_number_is_known_with_the_releases_out_of_reach(job, 
     assert "Correct the file if it is wrong." in job({path: text}, test=command).problem.message
 
 
-def test_a_setup_that_fails_with_another_version_says_so(job, mirror):
+@pytest.mark.parametrize("is_patch", [False, True])
+def test_a_setup_that_fails_with_another_version_says_so_and_blames_no_patch(job, mirror, is_patch):
     mirror.files.clear()
+    pin = on_machine("node", "-v").rpartition(".")[0] + ".39" if is_patch else "16.0.1"
 
-    problem = job({".nvmrc": "16.0.1"}, setup="node -e 'process.exit(3)'", test="node -v").problem
+    problem = job({".nvmrc": pin}, setup="node -e 'process.exit(3)'", test="node -v").problem
 
-    assert problem.cause == "setup"
-    assert "`.nvmrc` asks for Node `16.0.1`" in problem.message
+    assert (problem.cause, problem.failed_key) == ("setup", "setup" if is_patch else None)
+    assert f"`.nvmrc` asks for Node `{pin}`" in problem.message
 
 
 def test_versions_too_old_for_the_reporters_are_not_installed(job, mirror):

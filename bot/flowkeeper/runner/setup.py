@@ -148,7 +148,7 @@ def _failure(
     lacks = [
         *job.packages.hints(allowance),
         *job.missing[:REFUSALS_NAMED],
-        *[each.problem for each in versions if each.problem][:REFUSALS_NAMED],
+        *[each.problem for each in versions if each.problem and not each.is_harmless][:REFUSALS_NAMED],
     ]
     # Our own proxy's refusal looks like an outage.
     beyond = "" if refusals else remedy_beyond_commands(log)
@@ -159,6 +159,7 @@ def _failure(
         _cause(output),
         *refusals,
         *remedies,
+        *[each.problem for each in versions if each.is_harmless][:REFUSALS_NAMED],
     )
     if is_commands and not job.spec.toolchain.chosen_by:
         log += f"\n\n{_to_try(job.spec.toolchain, command)}"

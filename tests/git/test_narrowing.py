@@ -9,7 +9,15 @@ HEAD = "import shop\nLIMIT = 1\n"
 A, B, NEW = (f"def test_{name}():\n    assert shop.{name}() == LIMIT\n" for name in ("a", "b", "new"))
 GO = 'package shop\nimport "testing"\nfunc TestA(t *testing.T) {}\n'
 SCRIPT = 'it("a", () => {\n  expect(a()).toBe(1);\n});\n'
-BASE = {"shop/plugins.py": "", FILE: HEAD + A + B, "a_test.go": GO, "a.test.js": SCRIPT}
+CLASS = "class Cart(TestCase):\n    def test_a(self): pass\n    def test_c(self): pass\n"
+FIXTURE = "@pytest.fixture(autouse=True)\ndef test_env(monkeypatch):\n    monkeypatch.setenv('A', '1')\n"
+BASE = {
+    "shop/plugins.py": "",
+    FILE: HEAD + A + B,
+    "test_cart.py": CLASS,
+    "a_test.go": GO,
+    "a.test.js": SCRIPT,
+}
 
 
 @pytest.fixture
@@ -30,8 +38,19 @@ def edit(repository, commit):
         ({"tests/test_new.py": "import pytest\nfrom shop import new\n" + NEW}, ["test_new"], OldForms()),
         ({"a_test.go": GO + "func TestB(t *testing.T) {}\n"}, ["TestB"], OldForms()),
         ({"a.test.js": SCRIPT + SCRIPT.replace('"a"', '"b"')}, [], OldForms(files=["a.test.js"])),
+        (
+            {"test_cart.py": CLASS + "    def test_b(self): pass\n"},
+            ["Cart::test_b"],
+            OldForms(files=["test_cart.py"], tests=["Cart::test_c"]),
+        ),
+        ({FILE: "LIMIT = 1\n" + A + B}, [], OldForms(files=[FILE], tests=["test_a", "test_b"])),
+        (
+            {"a_test.go": GO.replace('testing"', 'x/testing"')},
+            [],
+            OldForms(files=["a_test.go"], tests=["TestA"]),
+        ),
     ],
-    ids=["appended", "inserted", "edited", "new file", "go", "javascript"],
+    ids=["appended", "inserted", "edited", "new file", "go", "javascript", "by name", "import", "go import"],
 )
 def test_an_edit_that_keeps_to_its_tests_spares_the_others(edit, files, touched, forms):
     found = edit(files)
@@ -47,6 +66,9 @@ def test_an_edit_that_keeps_to_its_tests_spares_the_others(edit, files, touched,
         {FILE: HEAD.replace("1", "2") + A + B},
         {FILE: HEAD + A + B + "def setup_module():\n    pass\n"},
         {FILE: HEAD + A + B + "def test_new():\n    shop.RATE = 2\n"},
+        {FILE: HEAD + A + B + FIXTURE},
+        {FILE: '""">>> 1"""\n' + HEAD + A + B},
+        {"b.test.js": 'import "./plugin.js";\n' + SCRIPT},
         {"tests/test_first.py": "import shop.plugins\n" + NEW},
         {"tests/test_first.py": "from shop import plugins\n" + NEW},
         {"tests/test_first.py": HEAD + "def test_new():\n    shop.load()\n"},

@@ -107,3 +107,25 @@ def test_a_witness_may_need_the_tests_before_it(project):
     result = shop.prove({"shop.py": FIXED + READS_RATES, "tests/test_shop.py": OLD + LOADS_RATES + shows})
 
     assert (result["proof"], result["witnesses"]) == ("proven", ["tests/test_shop.py::test_new"])
+
+
+def test_a_deleted_test_that_is_skipped_when_alone_is_still_an_old_test(project):
+    in_company = "\ndef test_rate():\n    if not shop.RATES: __import__('pytest').skip()\n"
+    old = "import shop\n" + LOADS_RATES
+    shop = project(
+        {"shop.py": SHOP + RATES, "tests/test_shop.py": f"{old}{in_company}    assert shop.rate() == 5"}
+    )
+
+    result = shop.prove(SHOWS | {"shop.py": FIXED + RATES.replace("n 5", "n 6"), "tests/test_shop.py": old})
+
+    assert result["broken"] == ["tests/test_shop.py::test_rate"]
+
+
+def test_a_corrected_fixture_with_a_name_like_a_test_s_rewrites_its_tests(project):
+    old = "import pytest, shop\n@pytest.fixture\ndef test_data():\n    return [1, 2], 2\n"
+    old += "def test_sum(test_data):\n    assert shop.total(test_data[0]) == test_data[1]\n"
+    shop = project({"tests/test_shop.py": old})
+
+    result = shop.prove(FIX | {"tests/test_shop.py": old.replace("], 2", "], 3") + NEW})
+
+    assert (result["proof"], result["rewritten"]) == ("proven", ["tests/test_shop.py::test_sum"])

@@ -1,5 +1,7 @@
 """What a later commit takes over from an earlier one's setup."""
 
+import os
+
 import pytest
 
 from flowkeeper.engine.toolchain import Suite, Toolchain
@@ -50,6 +52,20 @@ def test_setup_runs_again_for_other_inputs_a_new_release_or_another_line_of_hist
     release = merge(project, "echo 1 > file")
     project.sh("git tag v1")
     assert set_up_on(project) == release
+
+
+def test_setup_runs_again_once_a_program_that_it_needs_is_upgraded(project, tmp_path):
+    compiler = tmp_path / "tools/bin/compiler"
+    compiler.parent.mkdir(parents=True)
+    compiler.touch(0o755)
+    setup = INSTALL | {"needs": ["compiler"], "settings": {"sandbox_paths": str(tmp_path / "tools")}}
+    project.commit("touch file")
+    project.output("true", **setup)
+    later = merge(project, "echo 2 > file")
+
+    os.utime(compiler, (1, 1))
+
+    assert project.output("cat .venv/from", **setup).strip() == later
 
 
 def test_a_setup_that_was_taken_over_ends_with_the_one_that_ran(project, monkeypatch):

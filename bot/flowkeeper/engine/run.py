@@ -223,7 +223,8 @@ class Run(BaseModel):
 
     @property
     def suite(self) -> SuiteRuns:
-        together = self.spec.tests_side_by_side and not self.plan.uses_actions
+        # Tests may keep data on the hosts that they can reach.
+        together = self.spec.tests_side_by_side and not (self.plan.uses_actions or self.spec.toolchain.hosts)
         return SuiteRuns(
             self.evidence, self.trees.base, self.plan.narrows, self.spec.config.test_seconds, together
         )

@@ -46,9 +46,9 @@ class EditToTests:
             return None
         if all(map(self._keeps_to_its_tests, self._changes)):
             edits = {path: edit for path, edit in self._edits.items() if edit}
-            files = [path for path, edit in edits.items() if edit.changed or edit.following]
+            files = [path for path, edit in edits.items() if edit.changed or edit.affected]
             changed = {name for edit in edits.values() for name in edit.changed}
-            names = changed.union(*(edit.following for edit in edits.values()))
+            names = changed.union(*(edit.affected for edit in edits.values()))
             altered = [path for path in files if edits[path].changed]
         elif all(map(self._keeps_to_its_file, self._changes)):
             files, changed, names = [each.path for each in self._changes if each.old], set(), set()

@@ -311,14 +311,17 @@ def _commands(job: JobContext) -> str:
         toolchain.setup,
         toolchain.env,
         [each.model_dump() for each in toolchain.runtimes],
-        # A suite that could not be set up is tried again once its programs are installed.
-        [
-            [suite.setup, suite.env, [shutil.which(program, path=path) for program in suite.needs]]
-            for suite in toolchain.suites
-        ],
+        [[suite.setup, suite.env] for suite in toolchain.suites],
+        # What setup left may not work with an upgraded program, and what failed may work with a new one.
+        [_installed(program, path) for each in (toolchain, *toolchain.suites) for program in each.needs],
         [[linter.folder, linter.install] for linter in toolchain.linters],
     ]
     return digest(parts)
+
+
+def _installed(program: str, path: str | None) -> tuple[str, float] | None:
+    found = shutil.which(program, path=path)
+    return (os.path.realpath(found), os.path.getmtime(found)) if found else None
 
 
 def digest(parts: object) -> str:

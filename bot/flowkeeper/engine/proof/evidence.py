@@ -174,6 +174,12 @@ class Evidence(BaseModel):
         later = dropwhile(lambda stored: stored.tree != on.tree, self.reports)
         return self.model_copy(update={"reports": list(later)})
 
+    def run_alone(self, *on: Snapshot) -> "Evidence":
+        """Without the tests that ran on these trees beside others."""
+        trees = {each.tree for each in on}
+        alone = [each for each in self.reports if not (each.is_beside and each.tree in trees)]
+        return self.model_copy(update={"reports": alone})
+
     def check_reports(self, on: Snapshot, commands: list[str]) -> list[CommandReport]:
         if commands and on.tree not in self.checks:
             raise self._lack(CommandWork(purpose="checks", on=on, commands=commands))

@@ -48,7 +48,7 @@ def _judge_old_forms(
         report = suite.for_old_forms(forms).run(split.old, forms.files)
         if not _is_complete(report, base):
             return None
-        suite.confirm((report.cases or {}).keys() - passing(report))
+        suite.confirm_failures(report)
         asked = {
             name
             for name, case in base.cases.items()

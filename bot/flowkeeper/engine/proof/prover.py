@@ -143,7 +143,8 @@ class Prover:
         found = search(own, split, split.tests, new_names=self._new_names)
         if found.witnesses and not found.fault:
             return found
-        # A test may need the others in its file.
+        # A test may need the others in its file, or have failed through a run beside it.
+        suite = suite.in_turn(split.change) if found.fault else suite
         return search(suite, split, split.tests, new_names=self._new_names)
 
     def _require_tests_as_written(self) -> None:
@@ -162,7 +163,7 @@ class Prover:
 
     def _take(self, found: WitnessSearch) -> None:
         self._searches.append(found)
-        self._suite = replace(found.before.suite, only=())
+        self._suite = replace(found.before.suite, only=(), evidence=self._suite.evidence)
         self._note(
             before=[*self._proof.before, found.before.on.tree],
             witnesses=sorted(self._witnesses),
@@ -196,6 +197,8 @@ class Prover:
 
     def _judge_suite(self, thorough: bool) -> None:
         suite, work = self._suite, self._trees.work
+        if suite.run(work).unloadable.keys() - suite.on_base.unloadable.keys():
+            suite = suite.in_turn(work, self._split.change)
         now = suite.run(work)
         suite.explain_failures(now)
         suite.confirm_against(now)

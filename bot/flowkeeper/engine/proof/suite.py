@@ -73,6 +73,10 @@ class SuiteRuns:
         """Their files may hold tests that are slower than any whose time on the base is known."""
         return replace(self, only=forms.tests, stretch=USUAL_STRETCH)
 
+    def in_turn(self, *on: Snapshot) -> "SuiteRuns":
+        """For a fault that no repeat would judge, and that another run may have caused."""
+        return replace(self, evidence=self.evidence.run_alone(*on))
+
     @property
     def first_run(self) -> SuiteWork:
         return SuiteWork(on=self.base, test_seconds=max(LONGEST_TEST_SECONDS, self.least_seconds))
@@ -132,6 +136,12 @@ class SuiteRuns:
             # That run has not reached them.
             self.require_whole_base()
 
+    def confirm_failures(self, after: SuiteReport) -> None:
+        """A test that is skipped when it runs alone, or that no listing shows, may pass in the whole suite."""
+        self.confirm((after.cases or {}).keys() - passing(after))
+        if failing(after) - passing(self.on_base) - failing(self.on_base):
+            self.require_whole_base()
+
     def confirm_against(self, after: SuiteReport) -> None:
         """Finds out all about the base that is needed to judge this run of the whole suite."""
         base, cases = self.on_base, after.cases or {}
@@ -141,6 +151,7 @@ class SuiteRuns:
         if after.cut_short or is_unexplained:
             self.require_whole_base()
         self.confirm((passing(base) | cases.keys()) - passing(after))
+        self.confirm_failures(after)
         if after.slowest > self.test_seconds:
             # It is within the limit if it takes a third as long on the base, and need not end there.
             slowest = max(cases, key=lambda name: cases[name].seconds)

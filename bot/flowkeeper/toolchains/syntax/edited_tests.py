@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from tree_sitter import Node
 
-from flowkeeper.toolchains.syntax.parsing import language_of, parse, start_with_attributes, text_of
+from flowkeeper.toolchains.syntax.parsing import language_of, parse, start_with_attributes, text_of, walk
 
 _IS_TEST = {
     "python": re.compile(r"test"),
@@ -18,6 +18,7 @@ _IS_TEST = {
 _RUST_TEST = re.compile(rb"(?m)^\s*#\[(\w+::)*test\b")
 _IMPORTS = {"import_statement", "import_from_statement", "future_import_statement"}
 _INERT = {"comment", "import_declaration", "package_clause"}
+_FIXTURE = re.compile(rb"(?m)^\s*@[\w.]*fixture")
 _GO_DECLARATIONS = {"function_declaration", "type_declaration", "var_declaration", "const_declaration"}
 # Runners call these by themselves, for every test around.
 _HOOK = re.compile(r"(?i)set_?up|tear_?down|pytest|load_tests|__|init$|TestMain$")
@@ -30,6 +31,7 @@ class _Parts:
     # By name, as `Class::test` in a class.
     tests: dict[str, bytes] = field(default_factory=dict)
     imports: set[Import] = field(default_factory=set)
+    go_imports: set[bytes] = field(default_factory=set)
     # All else, each with the name that it declares or the class that holds it.
     shared: list[tuple[str, bytes]] = field(default_factory=list)
     classes: set[str] = field(default_factory=set)
@@ -48,8 +50,8 @@ class EditedTests:
     added: list[str]
     changed: list[str]
     deleted: list[str]
-    # The old tests that run after an added or changed one, which may have prepared something for them.
-    following: list[str]
+    # The old tests that may fare differently now, since an edited one runs first or an import has gone.
+    affected: list[str]
     new_imports: set[Import]
 
     def may_load_more(self, modules: Collection[str], old_lines: str) -> bool:
@@ -97,10 +99,20 @@ def edited_tests(path: str, old: Node, new: Node) -> EditedTests | None:
     made = [name for name, text in after.shared if is_new(name, text) and is_test.match(name)]
     added += [*made, *(f"{name}::" for name in sorted(after.classes - before.classes))]
     deleted = [name for name in before.tests if name not in after.tests]
-    later = dropwhile(lambda name: before.tests.get(name) == after.tests[name], after.tests)
     # Rust's tests run at once, in no order.
-    following = [] if language == "rust" else [name for name in later if name in before.tests]
-    return EditedTests(added, changed, deleted, following, after.imports - before.imports)
+    affected = [] if language == "rust" else _affected(before, after)
+    return EditedTests(added, changed, deleted, affected, after.imports - before.imports)
+
+
+def _affected(before: _Parts, after: _Parts) -> list[str]:
+    old = [name for name in after.tests if name in before.tests]
+    if before.imports - after.imports or before.go_imports - after.go_imports:
+        return old
+    edited = [name for name, text in after.tests.items() if before.tests.get(name) != text]
+    later = set(dropwhile(lambda name: name not in edited, after.tests))
+    # unittest runs the tests of a class in the order of their names.
+    first = {name.partition("::")[0]: name for name in sorted(edited, reverse=True)}
+    return [name for name in old if name in later or name > first.get(name.partition("::")[0], name)]
 
 
 def _is_reused(test: str, source: bytes) -> bool:
@@ -115,17 +127,18 @@ def _parts(root: Node, is_test: re.Pattern[str]) -> _Parts:
     for node in root.named_children:
         definition, name = _definition(node)
         body = definition.child_by_field_name("body")
+        if node.type == "import_declaration":
+            parts.go_imports |= {text_of(each) for each in walk(node) if each.type == "import_spec"}
         if node.type in _IMPORTS:
             parts.imports |= _imports(node)
-        elif _is_function(definition) and is_test.match(name):
+        elif _is_test(node, is_test):
             parts.add_test(name, node)
         elif definition.type == "class_definition" and body:
             parts.classes.add(name)
             parts.shared.append((name, text_of(node)[: body.start_byte - node.start_byte].rstrip()))
             for member in body.named_children:
-                method, own_name = _definition(member)
-                if _is_function(method) and is_test.match(own_name):
-                    parts.add_test(f"{name}::{own_name}", member)
+                if _is_test(member, is_test):
+                    parts.add_test(f"{name}::{_definition(member)[1]}", member)
                 elif not _is_inert(member):
                     parts.shared.append((name, text_of(member)))
         elif not _is_inert(node):
@@ -154,13 +167,16 @@ def _rust_parts(root: Node) -> _Parts:
     return parts
 
 
-def _is_function(node: Node) -> bool:
-    return node.type in ("function_definition", "function_declaration")
+def _is_test(node: Node, is_named_so: re.Pattern[str]) -> bool:
+    """A fixture often has a name like `test_client`."""
+    definition, name = _definition(node)
+    is_function = definition.type in ("function_definition", "function_declaration")
+    return bool(is_function and is_named_so.match(name) and not _FIXTURE.search(text_of(node)))
 
 
 def _is_inert(node: Node) -> bool:
     if node.type == "expression_statement":
-        return node.named_children[0].type == "string"
+        return node.named_children[0].type == "string" and b">>>" not in text_of(node)
     # Go's directives are comments, and a package may be imported only for what that does.
     return node.type in _INERT and not re.search(rb'^//go:|\b_ +"', text_of(node))
 

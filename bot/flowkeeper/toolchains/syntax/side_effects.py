@@ -68,7 +68,7 @@ def _declared(node: Node) -> list[bytes]:
 
 def _write(node: Node, own: set[bytes]) -> list[bytes]:
     """The statement, if it assigns to what is not the function's own, or calls that and drops the result."""
-    if node.type == "global_statement":
+    if node.type == "global_statement" or _is_bare_import(node):
         return [text_of(node)]
     if node.type in _OTHER_WRITES:
         target = text_of(node)
@@ -82,6 +82,11 @@ def _write(node: Node, own: set[bytes]) -> list[bytes]:
         return []
     root = _ROOT.match(target)
     return [text_of(node)] if root and root[1] not in (*own, b"_", b"this") else []
+
+
+def _is_bare_import(node: Node) -> bool:
+    """JavaScript's `import "./plugin.js"`, which is there only for what loading it does."""
+    return node.type == "import_statement" and node.named_children[0].type == "string"
 
 
 def _callee(statement: Node) -> bytes:

@@ -15,6 +15,7 @@ READS_RATES = RATES.replace("return 5", "return RATES[0]")
 WITHOUT_LOADING = READS_RATES.replace("RATES.append(5)", "pass")
 TEST_OF_RATE = "\ndef test_rate():\n    assert shop.rate() == 5\n"
 LOADS_RATES = "\ndef test_load():\n    assert shop.load() is None\n"
+NEEDS_RATES = TEST_OF_RATE.replace("    assert", "    shop.RATES or __import__('pytest').skip()\n    assert")
 
 
 @pytest.fixture
@@ -109,14 +110,19 @@ def test_a_witness_may_need_the_tests_before_it(project):
     assert (result["proof"], result["witnesses"]) == ("proven", ["tests/test_shop.py::test_new"])
 
 
-def test_a_deleted_test_that_is_skipped_when_alone_is_still_an_old_test(project):
-    in_company = "\ndef test_rate():\n    if not shop.RATES: __import__('pytest').skip()\n"
-    old = "import shop\n" + LOADS_RATES
-    shop = project(
-        {"shop.py": SHOP + RATES, "tests/test_shop.py": f"{old}{in_company}    assert shop.rate() == 5"}
-    )
+def test_a_test_that_skips_itself_when_alone_is_broken_if_it_now_does_so_in_company(project):
+    shop = project({"shop.py": SHOP + READS_RATES, "tests/test_shop.py": OLD + LOADS_RATES + NEEDS_RATES})
 
-    result = shop.prove(SHOWS | {"shop.py": FIXED + RATES.replace("n 5", "n 6"), "tests/test_shop.py": old})
+    result = shop.prove(SHOWS | {"shop.py": FIXED + WITHOUT_LOADING})
+
+    assert result["broken"] == ["tests/test_shop.py::test_rate"]
+
+
+def test_a_deleted_test_that_skips_itself_when_alone_is_still_an_old_test(project):
+    shop = project({"shop.py": SHOP + RATES, "tests/test_shop.py": OLD + LOADS_RATES + NEEDS_RATES})
+    breaks = FIXED + RATES.replace("return 5", "return 6")
+
+    result = shop.prove(SHOWS | {"shop.py": breaks, "tests/test_shop.py": OLD + LOADS_RATES})
 
     assert result["broken"] == ["tests/test_shop.py::test_rate"]
 

@@ -43,6 +43,7 @@ def test_a_package_that_does_not_build_or_start_hides_no_other(go):
         "shop::TestTable": "failed",
         "shop::TestTable/one": "failed",
     }
+    assert [name for name, case in report.cases.items() if case.skips_itself] == ["shop::TestSkips"]
     failure = report.cases["shop::TestTable/one"]
     assert (failure.file, failure.line) == ("shop_test.go", 5)
     assert "got 2" in failure.message

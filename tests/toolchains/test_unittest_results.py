@@ -101,6 +101,24 @@ def test_unittest_gives_each_tests_outcome(run):
     assert report.unloadable["test_broken.py"].startswith("ImportError: cannot import name 'not_yet'")
 
 
+@pytest.mark.parametrize("runner", ["unittest", "pytest --junitxml={REPORT}"])
+def test_a_test_that_skips_itself_is_told_from_one_that_is_marked(run, runner):
+    tests = """\
+        import unittest
+        class A(unittest.TestCase):
+            def test_itself(self): self.skipTest("")
+            @unittest.skip("")
+            def test_marked(self): pass
+        @unittest.skip("")
+        class B(unittest.TestCase):
+            def test_marked(self): pass
+    """
+
+    cases = run({"test_a.py": tests}, test=f"python -m {runner}").cases
+
+    assert [name for name, case in cases.items() if case.skips_itself] == ["test_a.py::A::test_itself"]
+
+
 def test_a_listing_has_the_ids_of_a_run_and_runs_one_test(run):
     files = {"shop.py": "def total(prices): pass", "test_shop.py": EVERY_OUTCOME}
 

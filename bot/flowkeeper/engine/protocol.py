@@ -238,6 +238,8 @@ class Case:
     seconds: float = 0
     # It failed by outlasting its limit.
     hung: bool = False
+    # It was skipped by its own code or a fixture, and so perhaps for what other tests did.
+    skips_itself: bool = False
     # Its failure was raised in the project's own code, not in a test file.
     in_project: bool = False
     # Otherwise: a name that the test used and that does not exist, or those that it may have looked for.

@@ -307,13 +307,14 @@ def _surroundings(job: JobContext) -> str:
 def _commands(job: JobContext) -> str:
     """What setup does. Where any of it differs, setup runs again."""
     toolchain, path = job.spec.toolchain, job.launcher.view.env.get("PATH")
+    needs = [*toolchain.needs, *(program for suite in toolchain.suites for program in suite.needs)]
     parts = [
         toolchain.setup,
         toolchain.env,
         [each.model_dump() for each in toolchain.runtimes],
         [[suite.setup, suite.env] for suite in toolchain.suites],
         # What setup left may not work with an upgraded program, and what failed may work with a new one.
-        [_installed(program, path) for each in (toolchain, *toolchain.suites) for program in each.needs],
+        [_installed(program, path) for program in needs],
         [[linter.folder, linter.install] for linter in toolchain.linters],
     ]
     return digest(parts)
@@ -321,7 +322,7 @@ def _commands(job: JobContext) -> str:
 
 def _installed(program: str, path: str | None) -> tuple[str, float] | None:
     found = shutil.which(program, path=path)
-    return (os.path.realpath(found), os.path.getmtime(found)) if found else None
+    return (os.path.realpath(found), Path(found).stat().st_mtime) if found else None
 
 
 def digest(parts: object) -> str:

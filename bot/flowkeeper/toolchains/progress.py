@@ -72,6 +72,8 @@ class ReporterEvent(BaseModel):
     message: str = ""
     seconds: float = 0
     hung: bool = False
+    # No marker or decorator says when it is skipped.
+    may_skip_itself: bool = False
 
 
 def apply_event(line: str, progress: SuiteProgress) -> None:
@@ -95,5 +97,6 @@ def apply_event(line: str, progress: SuiteProgress) -> None:
         progress.end(name)
         if event.outcome:
             results.add(
-                name, event.outcome, file, event.line, event.message, seconds=event.seconds, hung=event.hung
-            )
+                name, event.outcome, file, event.line, event.message,
+                seconds=event.seconds, hung=event.hung, may_skip_itself=event.may_skip_itself,
+            )  # fmt: skip

@@ -137,7 +137,7 @@ class SuiteRuns:
             self.require_whole_base()
 
     def confirm_failures(self, after: SuiteReport) -> None:
-        """A test that is skipped when it runs alone, or that no listing shows, may pass in the whole suite."""
+        """A test that is skipped when alone, or that no listing shows, may pass in the whole suite."""
         self.confirm((after.cases or {}).keys() - passing(after))
         if failing(after) - passing(self.on_base) - failing(self.on_base):
             self.require_whole_base()
@@ -150,7 +150,7 @@ class SuiteRuns:
         is_unexplained = after.exit_code and not (failing(after) or base.unloadable)
         if after.cut_short or is_unexplained:
             self.require_whole_base()
-        self.confirm((passing(base) | cases.keys()) - passing(after))
+        self.confirm((passing(base) | cases.keys()) - passing(after) | self._around_skipped(after))
         self.confirm_failures(after)
         if after.slowest > self.test_seconds:
             # It is within the limit if it takes a third as long on the base, and need not end there.
@@ -159,6 +159,14 @@ class SuiteRuns:
             then = self._run_on_base({slowest}, seconds) if slowest in passing(base) else base
             if not (then.has_hung or then.slowest >= seconds):
                 self.require_whole_base()
+
+    def _around_skipped(self, after: SuiteReport) -> set[str]:
+        """A test that skips itself may do so on the base only when it runs without the others in its file."""
+        listed = self.on_base.cases or {}
+        skipped = {name for name, case in (after.cases or {}).items() if case.skips_itself}
+        due = {each for name in skipped - self._confirmed.keys() for each in (name, without_parameters(name))}
+        files = {listed[name].file for name in due & listed.keys()}
+        return {name for name, case in listed.items() if case.file in files}
 
     def _run_on_base(self, tests: set[str], seconds: int) -> SuiteReport:
         names, files = sorted(set(map(own_name, tests))), self.files_of(tests, self.on_base)

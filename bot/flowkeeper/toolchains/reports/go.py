@@ -111,7 +111,10 @@ def add_package(name: str, package: Package, culprits: list[str], places: Places
         is_meant = outcome == "failed" and test not in at_fault and test.partition("/")[0] in passed
         if outcome and not is_meant:
             message = "" if outcome == "passed" else message
-            results.add(id_of(name, test), outcome, *places.of(name, test), message, seconds=run.seconds)
+            place = places.of(name, test)
+            results.add(
+                id_of(name, test), outcome, *place, message, seconds=run.seconds, may_skip_itself=True
+            )
 
 
 def add_listed(name: str, package: Package, places: Places, results: Results) -> None:

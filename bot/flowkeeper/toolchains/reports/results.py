@@ -59,6 +59,7 @@ class Results:
         *,
         seconds: float = 0,
         hung: bool = False,
+        may_skip_itself: bool = False,
     ) -> None:
         """Tests that share a name are numbered in the order given."""
         if len(self.cases) >= MAX_CASES:
@@ -74,6 +75,7 @@ class Results:
             message=self._brief(message),
             seconds=max(round(seconds, 1), 0.1) if 0 < seconds < 1e6 else 0,
             hung=hung,
+            skips_itself=may_skip_itself and outcome == "skipped",
         )
 
     def cannot_load(self, name: str, message: str) -> None:

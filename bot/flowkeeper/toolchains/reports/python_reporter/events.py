@@ -53,8 +53,9 @@ class Reporter:
         inside = file.startswith(self.workspace)
         return (f"{file[len(self.workspace) :]}::{name}" if inside else name) in self._skipped
 
-    def start(self, file: str, name: str, line: int | None) -> None:
-        self._test = {"file": file, "name": name, "line": line}
+    def start(self, file: str, name: str, line: int | None, is_marked: bool = False) -> None:
+        """`is_marked`: a marker or a decorator says when it is skipped or expected to fail."""
+        self._test = {"file": file, "name": name, "line": line, "may_skip_itself": not is_marked}
         self._result, self._started = ("passed", ""), self._clock()
         # A test may itself run tests, which are not the project's.
         os.environ.pop(EVENTS, None)
@@ -98,6 +99,12 @@ class Reporter:
         # Half a surrogate pair is not valid JSON.
         fields = {key: _encodable(value) if isinstance(value, str) else value for key, value in event.items()}
         self._write(self._file, f"{self._encode(fields)}\n".encode())
+
+
+def is_decorated(*things: object) -> bool:
+    """By unittest, to be skipped or to fail."""
+    marks = "__unittest_skip__", "__unittest_expecting_failure__"
+    return any(getattr(thing, mark, False) is True for thing in things for mark in marks)
 
 
 def is_from_fixture(error: BaseException) -> bool:

@@ -64,6 +64,12 @@ def _file_of(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
 
 
+def _is_marked(item: Any) -> bool:
+    # A function's attributes are among its keywords, and so are its markers and those around it.
+    names = "skip", "skipif", "xfail", "__unittest_skip__", "__unittest_expecting_failure__"
+    return any(name in item.keywords for name in names) or events.is_decorated(getattr(item, "cls", None))
+
+
 class Listing:
     def __init__(self, reporter: events.Reporter) -> None:
         self._reporter = reporter
@@ -126,7 +132,8 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
-        self._reporter.start(*self._tests.get(id(item), (_file_of(item), self._name(item.nodeid), None)))
+        test = self._tests.get(id(item), (_file_of(item), self._name(item.nodeid), None))
+        self._reporter.start(*test, _is_marked(item))
         # A test that ends the whole session is left unfinished, as one that crashes is.
         if not _raised((yield)):
             self._reporter.end()

@@ -63,7 +63,8 @@ class Hooks:
             file, name, _ = self._identify(test)
             self._reporter.cannot_load(file, name, _import_error(test))
         elif isinstance(test, unittest.TestCase) and type(test).__module__ != "unittest.loader":
-            self._reporter.start(*self._identify(test))
+            is_marked = events.is_decorated(test, getattr(test, test._testMethodName, None))
+            self._reporter.start(*self._identify(test), is_marked)
             if self._reporter.only_names:
                 _pass_over(test, result)
 

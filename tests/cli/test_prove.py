@@ -98,6 +98,18 @@ def test_the_working_trees_configuration_applies_and_a_failed_setup_says_why(che
     assert "No 2 compilers" in checkout.errors
 
 
+def test_a_mistake_in_a_past_configuration_is_named_with_its_commit(checkout):
+    checkout.commit({CONFIG: "tset: exit 0\n"})
+    past = checkout.git("rev-parse", "--short=7", "HEAD").strip()
+    checkout.commit(FIX)
+    (checkout.root / CONFIG).unlink()
+
+    assert prove(checkout)[0] == 2
+    assert checkout.errors.startswith(f"At the commit {past}, {CONFIG}, line 1")
+    (checkout.root / CONFIG).write_text("")
+    assert prove(checkout, "--json")[0] != 2
+
+
 def test_ctrl_c_says_how_to_go_on(checkout, tmp_path):
     checkout.commit(FIX)
     checkout.write(checkout.root, with_setup("sleep 600"))

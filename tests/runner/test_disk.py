@@ -207,8 +207,8 @@ def test_the_layer_that_was_last_let_go_is_spared_until_room_is_urgent(project, 
     [other] = root.iterdir()
     os.utime(other, (time.time() - 500,) * 2)
 
-    def as_if_long(_job, workspace):
-        os.utime(workspace._layer.folder.parent, (time.time() - 900,) * 2)
+    def as_if_long(_job, _workspace, layer):
+        os.utime(layer.folder.parent, (time.time() - 900,) * 2)
         return JobResult()
 
     monkeypatch.setattr("flowkeeper.runner.job._do_work", as_if_long)

@@ -16,6 +16,7 @@ from flowkeeper.cli.records import LOCAL_DATABASE
 from flowkeeper.cli.revisions import CommittedChange, Revisions
 from flowkeeper.cli.terminal import Terminal, result
 from flowkeeper.definitions.catalog import Catalog, load_catalog
+from flowkeeper.definitions.errors import DefinitionError
 from flowkeeper.definitions.flow import PROVE
 from flowkeeper.engine.run import Run
 from flowkeeper.engine.spec import RunSpec, Subject
@@ -128,11 +129,20 @@ class LocalProof(LocalRun):
             return self._repository.with_repair(prepare)
 
     def _catalog(self, change: CommittedChange) -> Catalog:
-        files = checkout_definitions(self._root) or definitions_at(self._repository, change.since)
-        catalog = load_catalog(files)
+        files = checkout_definitions(self._root)
+        catalog = load_catalog(files) if files else self._catalog_at(change.since)
         if not catalog.flow(PROVE).only_proves:
             refuse(f"This repository's own flow `{PROVE}` hides the built-in one. Give it another name.")
         return catalog
+
+    def _catalog_at(self, commit: str) -> Catalog:
+        try:
+            return load_catalog(definitions_at(self._repository, commit))
+        except DefinitionError as error:
+            refuse(
+                f"At the commit {commit[:7]}, {error}\n"
+                "A .github/flowkeeper.yml in your working tree, even an empty one, takes its place."
+            )
 
     def _fetch(self, change: CommittedChange) -> None:
         """Each end by its id, since our copy's history may be shallow or partial, and its tags old."""

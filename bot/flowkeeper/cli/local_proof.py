@@ -26,7 +26,7 @@ from flowkeeper.git.repository import GitRemote, Repository
 from flowkeeper.git.splitting import changes_source_and_tests
 from flowkeeper.publish.wording import render
 from flowkeeper.runner.setup_reuse import still_holds
-from flowkeeper.runs.start import RunRequest, definitions_at, prepare_run
+from flowkeeper.runs.start import RunRequest, catalog_at, prepare_run
 
 
 class ProofTerminal(Terminal):
@@ -137,12 +137,15 @@ class LocalProof(LocalRun):
 
     def _catalog_at(self, commit: str) -> Catalog:
         try:
-            return load_catalog(definitions_at(self._repository, commit))
+            catalog = catalog_at(self._repository, commit)
+            # It is read on first use.
+            _ = catalog.config
         except DefinitionError as error:
             refuse(
                 f"At the commit {commit[:7]}, {error}\n"
                 "A .github/flowkeeper.yml in your working tree, even an empty one, takes its place."
             )
+        return catalog
 
     def _fetch(self, change: CommittedChange) -> None:
         """Each end by its id, since our copy's history may be shallow or partial, and its tags old."""

@@ -64,7 +64,8 @@ class Claim:
 
 def notes_since(run: Run, known: int) -> list[str]:
     """The agent that works out the setup, before any stage, is given nobody's words."""
-    return [render("prompt", "new_note", note, run=run) for note in run.notes[known:] if run.current]
+    notes = [] if run.seeks_setup else run.notes[known:]
+    return [render("prompt", "new_note", note, run=run) for note in notes]
 
 
 def held_claim(

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from flowkeeper.engine import events
-from flowkeeper.github.client import Unavailable
+from flowkeeper.github.client import Refused, Unavailable
 from flowkeeper.publish import check_writer
 from flowkeeper.publish.annotations import Annotation
 from flowkeeper.publish.check_writer import CheckWriter
@@ -124,3 +124,25 @@ def test_a_completion_in_doubt_leaves_one_current_check_run(
     *earlier, latest = repo.check_runs
     assert (latest.status, len(latest.annotations)) == (then.status, len(then.output.annotations or []))
     assert all(check.conclusion for check in earlier)
+
+
+@pytest.mark.parametrize("conclusion", ["action_required", "failure"])
+def test_a_check_run_whose_successor_was_never_made_is_closed_with_its_commit(
+    scene, tmp_path, monkeypatch, conclusion
+):
+    run, repo = World().run, scene.stage.repo
+    writes = Writes(Database(f"sqlite:///{tmp_path / 'checks.db'}"), "run")
+    writer = CheckWriter(scene.client, writes, View(run, Links("https://bot.example"), []))
+
+    def write(check):
+        monkeypatch.setattr(check_writer, "check_for", lambda *_: check)
+        writer.write(repo.resolve("main"), run.plan.stages[0])
+
+    write(Check(status="completed", conclusion=conclusion, output=RUNNING.output))
+    scene.stage.hub.fail("POST", "/check-runs", status=422)
+    with pytest.raises(Refused):
+        write(RUNNING)
+    writer.close_old()
+    writer.close_old()
+
+    assert [check.conclusion for check in repo.check_runs] == [conclusion, "neutral"]

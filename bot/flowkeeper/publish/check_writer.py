@@ -30,7 +30,8 @@ class CheckWriter:
             if record.intent:
                 # The edit that would have completed it may never have landed.
                 self._edit(key, record.id, superseded(self.view))
-            record = Written(generation=record.generation + 1)
+            # The old one shows until its successor is made, which a kill may prevent.
+            record = Written(generation=record.generation + 1, unsettled=self.writes.get(key).unsettled)
             self.writes.put(key, record)
         if record.id:
             self._edit(key, record.id, check)
@@ -97,7 +98,7 @@ class CheckWriter:
                 continue
             if record.id and (record.unsettled or record.intent):
                 self._edit(key, record.id, superseded(self.view))
-            elif record.intent:
+            elif record.unsettled or record.intent:
                 check = superseded(self.view)
                 self._edit(key, self._create(key, head, run.plan.stage(stage_id), check), check)
 

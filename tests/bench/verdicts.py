@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 import uuid
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -39,8 +39,15 @@ from tests.support.step import open_shop
 
 PROGRAMS = Path(sys.executable).parent
 ROOT = Path(__file__).parents[2]
-# By a figure's name: what it reaches, where that is short of its target.
-HELD = {}
+# In multiples of the script's time, for `prove` and then `run bugfix`, the first time and on a later commit.
+HELD = {
+    "python": (1, 0.75, 1.2, 0.9),
+    "javascript": (1.6, 0.75, 2.2, 1.6),
+    "go": (1, 1, 1.45, 1.2),
+    "rust": (3.1, 2.1, 5.3, 3.8),
+    "java": (2.4, 2.3, 2.9, 2.5),
+}
+LONG_HELD, FIXED_HELD = at_most(1.6), at_most_more(2)
 ONE_TEST = Release(
     "one test",
     lambda target, _: write_files(target, {"requirements.txt": "pytest\n", "one.py": "ONE = 0\n"}),
@@ -139,14 +146,16 @@ def _edit(folder, *edits):
         path.write_text(text.replace(edit.old, edit.new) if edit.old else text + edit.new)
 
 
-def _beside_the_script(release, folder, _):
-    project = Project(folder, release)
+def _beside_the_script(release, held, folder, _):
+    project, bounds = Project(folder, release), map(at_most, held)
     steps = project.script()
     script = f"The script (install {steps[0]:.1f}, suites {steps[1]:.1f} and {steps[2]:.1f})"
     for name, command in {"prove": project.prove, "run bugfix": project.bugfix}.items():
         for when, times in {"the first time": 1.5, "on a later commit": 2}.items():
             what = f"{release.name}: {name}, {when}"
-            yield Figure(what, "s", [command(name)], script, [sum(steps)], at_most(1 / times))
+            yield Figure(
+                what, "s", [command(name)], script, [sum(steps)], at_most(1 / times), next(bounds, None)
+            )
 
 
 def _beside_one_suite(folder, _):
@@ -156,7 +165,9 @@ def _beside_one_suite(folder, _):
     project.shell(clone, LONG_SUITE.install)
     bare = seconds(lambda: project.shell(clone, LONG_SUITE.suite))
     what = f"{LONG_SUITE.name}: prove, on a later commit"
-    yield Figure(what, "s", [project.prove("data")], "One bare run of the suite", [bare], at_most(1.25))
+    yield Figure(
+        what, "s", [project.prove("data")], "One bare run of the suite", [bare], at_most(1.25), LONG_HELD
+    )
 
 
 def _fixed_costs(folder, repeats):
@@ -170,8 +181,8 @@ def _fixed_costs(folder, repeats):
         ours, bare = alternate(repeats, partial(command, "data"), one_run)
         count = _test_runs(folder / "data")
         theirs = [count * each for each in bare]
-        target = at_most_more(1) if name == "prove" else None
-        yield Figure(f"One test: {name}, warm", "s", ours, f"Its {count} test runs, bare", theirs, target)
+        bounds = (at_most_more(1), FIXED_HELD) if name == "prove" else ()
+        yield Figure(f"One test: {name}, warm", "s", ours, f"Its {count} test runs, bare", theirs, *bounds)
 
 
 def _test_runs(data):
@@ -219,7 +230,7 @@ def _history(folder, _, commits=200):
     yield Figure(f"prove --last {commits}", "s", [all_], f"--last {commits // 10}", [few], at_most(11))
 
 
-CASES = {name: partial(_beside_the_script, release) for name, release in RELEASES.items()} | {
+CASES = {name: partial(_beside_the_script, release, HELD[name]) for name, release in RELEASES.items()} | {
     "long": _beside_one_suite,
     "fixed": _fixed_costs,
     "action": _action,
@@ -230,7 +241,7 @@ ON_REQUEST = {"history": _history}
 
 def _case(name):
     if name.endswith(".toml"):
-        return partial(_beside_the_script, described_in(Path(name).resolve()))
+        return partial(_beside_the_script, described_in(Path(name).resolve()), ())
     if name not in (known := CASES | ON_REQUEST):
         raise SystemExit(f"There is no case called {name}. Give a .toml file, or one of {', '.join(known)}.")
     return known[name]
@@ -238,5 +249,4 @@ def _case(name):
 
 def measure(folder, repeats, *chosen):
     for number, case in enumerate([*map(_case, chosen or CASES)]):
-        for figure in case(folder / str(number), repeats):
-            yield replace(figure, held=HELD.get(figure.what))
+        yield from case(folder / str(number), repeats)

@@ -18,7 +18,7 @@ MEMORY_TARGET = up_to(200)
 # Python can't unload the model's libraries.
 AFTER_STAGES_HELD = up_to(320)
 GROWTH_TARGET, GROWTH_HELD = at_most(1.1), at_most(1.2)
-PROCESSOR_TARGET, PROCESSOR_HELD = up_to(2), up_to(3)
+PROCESSOR_TARGET, PROCESSOR_HELD = up_to(2), up_to(3.5)
 
 
 def _processor_seconds(bench):

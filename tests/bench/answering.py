@@ -73,7 +73,9 @@ def _to_model_call(folder, repeats):
 
         ours, theirs = alternate(3 * repeats, approve, lambda: _two_round_trips(bench))
     what = "Approval to the next stage's first model call"
-    return Figure(what, "ms", ours, "The two calls that it needs", theirs, at_most_more(150))
+    return Figure(
+        what, "ms", ours, "The two calls that it needs", theirs, at_most_more(150), at_most_more(200)
+    )
 
 
 def measure(folder, repeats):

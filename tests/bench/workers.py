@@ -35,4 +35,6 @@ def measure(folder, _repeats):
             return [rate(in_all, MODEL_SECONDS)]
 
         one, four = with_more(1, in_all=1), with_more(3, in_all=4)
-    yield Figure("Runs finished by four workers", "a minute", four, "One worker", one, at_least(3.5))
+    yield Figure(
+        "Runs finished by four workers", "a minute", four, "One worker", one, at_least(3.5), at_least(3.1)
+    )

@@ -9,6 +9,7 @@ import structlog
 from hypothesis import HealthCheck, settings
 
 from flowkeeper.playground.service import OWN_VARIABLES
+from tests.support.container_images import running_registry
 
 # Their tests run whole commands, converters or other projects' test runners, or test the stand-ins.
 SLOW_FOLDERS = {"action", "chaos", "cli", "export", "playground", "proof", "remotes", "toolchains"}
@@ -88,3 +89,10 @@ def database_url(request, tmp_path):
 
     with databases.fresh(tmp_path / "database", request.param) as url:
         yield url
+
+
+@pytest.fixture(scope="module")
+def registry(tmp_path_factory):
+    """Of container images."""
+    with running_registry(tmp_path_factory.mktemp("registry")) as running:
+        yield running

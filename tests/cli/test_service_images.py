@@ -3,17 +3,11 @@
 import pytest
 
 from tests.support import shop
-from tests.support.container_images import busybox, running_registry
+from tests.support.container_images import busybox
 from tests.support.local_run import Checkout
 
 CONFIG = ".github/flowkeeper.yml"
 ASK = 'import socket\nsocket.create_connection(("web", 8001))\n'
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with running_registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -5,17 +5,11 @@ import json
 import pytest
 
 from tests.support import shop
-from tests.support.container_images import SHOP_CONFIG, running_registry, shop_image
+from tests.support.container_images import SHOP_CONFIG, shop_image
 from tests.support.conversation import conversations, running_bench
 from tests.support.dispatching import FILES, play_the_runner
 
 CONFIG, DEVCONTAINER = ".github/flowkeeper.yml", ".devcontainer/devcontainer.json"
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with running_registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -23,12 +23,6 @@ from tests.support.loopback import recording_server
 ISSUE = Subject(kind="issue", repository="acme/shop", title="", private=True)
 
 
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with running_registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
-
-
 class Machine:
     def __init__(self, folder, **settings):
         self.settings = Settings(data_dir=folder / "data", **{"private_hosts": "127.0.0.1", **settings})

@@ -6,15 +6,9 @@ import pytest
 
 from flowkeeper.engine.protocol import CommandSpec
 from flowkeeper.engine.toolchain import Image
-from tests.support.container_images import busybox, entry, link, running_registry
+from tests.support.container_images import busybox, entry, link
 
 REACHES_REGISTRY = {"private_hosts": "127.0.0.1"}
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with running_registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from flowkeeper.runner.images.services import ImageServices
 from flowkeeper.runs.service_images import with_service_images
 from flowkeeper.sandbox import probe
 from flowkeeper.toolchains.detect import detect
-from tests.support.container_images import busybox, link, running_registry
+from tests.support.container_images import busybox, link
 from tests.support.database_images import postgres_image, redis_image
 
 SETTINGS = {"private_hosts": "127.0.0.1"}
@@ -29,12 +29,6 @@ exec "$@"
 """
 SERVE = ["sh", "-c", "exec httpd -f -p $PORT -h /data"]
 GET = "busybox wget -qO- "
-
-
-@pytest.fixture(scope="module")
-def registry(tmp_path_factory):
-    with running_registry(tmp_path_factory.mktemp("registry")) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
